@@ -1,0 +1,1 @@
+"""Internal: the nn dialect. `planish.extend` is the public way in."""

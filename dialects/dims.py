@@ -1,0 +1,217 @@
+"""Symbolic dimensions: making them, comparing them, and their spelling in types."""
+
+import ast
+import itertools
+import keyword
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache, reduce
+from typing import TypeAlias
+
+from planish.dialects import expr
+from planish.dialects.errors import InvalidOp
+from planish.dialects.expr import Atom, high, low
+from planish.dialects.expr import Dim as Dim
+from planish.dialects.expr import Expr as Expr
+from planish.dialects.expr import exact_quotient as exact_quotient
+
+Shape: TypeAlias = tuple[Dim, ...]
+
+LARGEST_SIZE = 2**31 - 1
+"""No dynamic dimension is longer, so a slice that ends here runs to the end."""
+
+LONGEST_EXPRESSION = 240
+"""Inference forgets an expression with a longer spelling, which bounds its own cost."""
+
+_serials = itertools.count(1)
+
+
+def named(name: str) -> Expr:
+    """The size called `name`: one name means one size."""
+    bare = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    return expr.from_atom(Atom(name if bare else repr(name), 0, math.inf, name=name))
+
+
+def unknown(*, signed: bool = False) -> Expr:
+    """A new anonymous size, or with `signed` any integer. It equals only itself."""
+    number = next_serial()
+    return expr.from_atom(
+        Atom(f"?{number:012}", -math.inf if signed else 0, math.inf, serial=number)
+    )
+
+
+def next_serial() -> int:
+    """A number above the serial of every anonymous symbol so far."""
+    return next(_serials)
+
+
+def is_anonymous(dim: Dim) -> bool:
+    return isinstance(dim, Expr) and dim.serial > 0
+
+
+def label(dim: Expr) -> str:
+    """What a model would call `dim`: its own name, or the expression."""
+    return dim.atom.name if dim.atom and dim.atom.name else dim.text
+
+
+def as_size(dim: Dim) -> Dim:
+    """`dim` as the length of an axis, which shows that it is not negative."""
+    if isinstance(dim, int):
+        if dim < 0:
+            raise InvalidOp(f"a dimension would be negative ({dim})")
+        return dim
+    if len(dim.text) > LONGEST_EXPRESSION and not (dim.atom and dim.atom.name):
+        return unknown()
+    return dim if dim.low >= 0 else replace(dim, low=0)
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    result: Dim = 1
+    for dim in dims:
+        result = result * dim
+        if isinstance(result, Expr) and len(result.terms) > LONGEST_EXPRESSION:
+            return unknown(signed=result.low < 0)
+    return result
+
+
+def at_most(a: Dim, b: Dim) -> bool:
+    """Whether `a <= b` for every input. False means only that this is not shown."""
+    return high(a) <= low(b) or _never_negative(b - a, depth=3)
+
+
+def _never_negative(dim: Dim, depth: int) -> bool:
+    if low(dim) >= 0 or isinstance(dim, int) or depth == 0:
+        return low(dim) >= 0
+    for monomial, coefficient in dim.terms.items():
+        if len(monomial) == 1 and (atom := monomial[0]).function in ("min", "max"):
+            rest = dim - coefficient * expr.from_atom(atom)
+            cases = (_never_negative(rest + coefficient * a, depth - 1) for a in atom.arguments)
+            is_largest_case = (atom.function == "max") == (coefficient > 0)
+            if any(cases) if is_largest_case else all(cases):
+                return True
+    return False
+
+
+def differ(a: Dim, b: Dim) -> bool:
+    """Whether `a != b` for every input."""
+    if isinstance(a, int) and isinstance(b, int):
+        return a != b
+    return a != b and (at_most(a + 1, b) or at_most(b + 1, a))
+
+
+def minimum(a: Dim, b: Dim) -> Dim:
+    return a if at_most(a, b) else b if at_most(b, a) else _function("min", (a, b), min, min)
+
+
+def maximum(a: Dim, b: Dim) -> Dim:
+    return b if at_most(a, b) else a if at_most(b, a) else _function("max", (a, b), max, max)
+
+
+def broadcast(a: Dim, b: Dim) -> Dim:
+    """The size that `a` and `b` broadcast to, wherever they do."""
+    if a == b or b == 1:
+        return a
+    if a == 1:
+        return b
+    if isinstance(a, int) and isinstance(b, int):
+        raise InvalidOp(f"sizes {a} and {b} do not broadcast")
+    for fixed in (a, b):
+        if isinstance(fixed, int):
+            return fixed
+    sizes = {*_arguments(a, "broadcast"), *_arguments(b, "broadcast")}
+    sizes -= {size for size in sizes if _is_clamp_of(size, sizes)}
+    if len(sizes) == 1:
+        return sizes.pop()
+    return _function("broadcast", sizes, lambda _: 0, max)
+
+
+def _is_clamp_of(size: Dim, others: set[Dim]) -> bool:
+    """min(n, 512) broadcasts with n only where it is n: it cannot be 1 unless n is."""
+    limits = _arguments(size, "min")
+    return len(limits) > 1 and any(
+        free in others and all(limit == free or low(limit) > 1 for limit in limits)
+        for free in limits
+    )
+
+
+def _arguments(dim: Dim, function: str) -> tuple[Dim, ...]:
+    atom = dim.atom if isinstance(dim, Expr) else None
+    return atom.arguments if atom and atom.function == function else (dim,)
+
+
+_Bound: TypeAlias = Callable[[Iterable[float]], float]
+
+
+def _function(name: str, arguments: Iterable[Dim], lowest: _Bound, highest: _Bound) -> Expr:
+    flat = tuple(sorted({a for dim in arguments for a in _arguments(dim, name)}, key=expr.text))
+    # Without the bounds that hold only where an argument came from: an atom is shared.
+    plain = tuple(expr.polynomial(expr.terms_of(dim)) for dim in flat)
+    bounds = lowest(map(low, plain)), highest(map(high, plain))
+    spelled = f"{name}({', '.join(map(expr.text, flat))})"
+    return expr.from_atom(Atom(spelled, *bounds, name, plain, serial=expr.serial(flat)))
+
+
+_FUNCTIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
+    "min": minimum,
+    "max": maximum,
+    "broadcast": broadcast,
+    "//": operator.floordiv,
+}
+
+
+def symbols(dim: Dim) -> set[Expr]:
+    """The named and anonymous symbols that `dim` is made of."""
+    found: set[Expr] = set()
+    for atom in dim.atoms() if isinstance(dim, Expr) else ():
+        found.update(*map(symbols, atom.arguments), () if atom.function else [expr.from_atom(atom)])
+    return found
+
+
+def substitute(dim: Dim, values: Mapping[Expr, Dim]) -> Dim:
+    """`dim` with some of its symbols replaced."""
+
+    def value(atom: Atom) -> Dim:
+        if atom.function:
+            return reduce(
+                _FUNCTIONS[atom.function], (substitute(a, values) for a in atom.arguments)
+            )
+        symbol = expr.from_atom(atom)
+        return values.get(symbol, symbol)
+
+    return sum(c * product(map(value, monomial)) for monomial, c in expr.terms_of(dim).items())
+
+
+_OPERATORS: dict[type[ast.operator], Callable[[Dim, Dim], Dim]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: lambda a, b: product((a, b)),
+    ast.FloorDiv: operator.floordiv,
+}
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> Dim:
+    """The dimension that `text` spells. Text that is no expression is a name."""
+    try:
+        if len(text) <= LONGEST_EXPRESSION or text[0] in "'\"":
+            return _from_syntax(ast.parse(text.strip(), mode="eval").body)
+    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError, MemoryError):
+        pass
+    return named(text)
+
+
+def _from_syntax(node: ast.expr) -> Dim:
+    match node:
+        case ast.Name(name) | ast.Constant(str(name)):
+            return named(name)
+        case ast.Constant(int(number)) if not isinstance(number, bool):
+            return number
+        case ast.UnaryOp(ast.USub(), operand):
+            return -_from_syntax(operand)
+        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](_from_syntax(left), _from_syntax(right))
+        case ast.Call(ast.Name(name), [_, *_] as arguments, []) if name in _FUNCTIONS:
+            return reduce(_FUNCTIONS[name], map(_from_syntax, arguments))
+    raise ValueError("not a dimension")

@@ -1,0 +1,125 @@
+"""Keeps the facts about each value: its declared type, sharpened by its op's inference.
+
+Facts are cached on the value. A rewrite keeps every value's meaning, so they never become wrong,
+only less sharp than they could be; `refresh` catches up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, TypeGuard, cast
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import UNKNOWN
+from planish.dialects.errors import InvalidOp
+from planish.dialects.tensor import Tensor, tensor_from_type, vagueness
+
+if TYPE_CHECKING:
+    from planish.dialects.op import NnOp
+
+_FACTS = "nn_facts"
+
+
+def facts(value: SSAValue) -> Tensor:
+    """What is known about `value`."""
+    try:
+        return cast(Tensor, value.__dict__[_FACTS])
+    except KeyError:
+        _infer_with_ancestors(value)
+        return cast(Tensor, value.__dict__[_FACTS])
+
+
+def set_facts(value: SSAValue, tensor: Tensor) -> None:
+    value.__dict__[_FACTS] = tensor
+
+
+def _infers(op: Operation | Block) -> TypeGuard[NnOp]:
+    return hasattr(op, "infer_results")
+
+
+def _infer_with_ancestors(value: SSAValue) -> None:
+    pending, entered = [value], set()  # a stack, since a chain of ops can be long
+    while pending:
+        value = pending[-1]
+        owner = value.owner
+        if _FACTS in value.__dict__:
+            pending.pop()
+        elif not _infers(owner):
+            set_facts(value, tensor_from_type(value.type))
+        elif missing := [v for v in owner._operands if _FACTS not in v.__dict__]:
+            if owner in entered:
+                raise InvalidOp("depends on its own result")
+            entered.add(owner)
+            pending += missing
+        else:
+            infer(owner)
+
+
+def infer(op: NnOp) -> None:
+    """Runs the op's inference and adds the outcome to what was known about its results."""
+    newer_than = dims.next_serial()
+    for result, inferred in zip(op.results, op.infer_results(), strict=False):
+        known = result.__dict__.get(_FACTS) or op.declared(result)
+        set_facts(result, combine(inferred, known, newer_than))
+
+
+def combine(inferred: Tensor, known: Tensor, newer_than: float = float("inf")) -> Tensor:
+    """The sharper parts of two descriptions of one value; `known` itself if nothing is new.
+
+    A symbol made after `newer_than` stands for "no idea", and never displaces an older one.
+    """
+    clash = UNKNOWN not in (inferred.dtype, known.dtype) and inferred.dtype is not known.dtype
+    shape = known.shape if inferred.shape is None else inferred.shape
+    if known.shape is not None and shape is not None and shape != known.shape:
+        pairs = list(zip(shape, known.shape, strict=False))
+        clash |= len(shape) != len(known.shape)
+        clash |= any(isinstance(a, int) and isinstance(b, int) and a != b for a, b in pairs)
+        shape = tuple(_sharper(a, b, newer_than) for a, b in pairs)
+    if clash:
+        raise InvalidOp(f"the result is declared as {known}, but the operands give {inferred}")
+    contents = known.contents if inferred.contents is None else inferred.contents
+    if known.contents is not None and contents is not None and contents != known.contents:
+        both = zip(contents, known.contents, strict=True)
+        contents = tuple(_sharper(a, b, newer_than) for a, b in both)
+    dtype = known.dtype if inferred.dtype is UNKNOWN else inferred.dtype
+    same = dtype is known.dtype and shape == known.shape and contents == known.contents
+    if same and inferred.weights is known.weights:
+        return known
+    return Tensor(dtype, shape, contents, inferred.weights)
+
+
+def _sharper(new: Dim, old: Dim, newer_than: float) -> Dim:
+    is_guess = not isinstance(new, int) and new.serial > newer_than
+    return old if is_guess or vagueness(old) < vagueness(new) else new
+
+
+def walk(root: Operation) -> Iterator[Operation]:
+    """The ops inside `root`, each before its own regions. Several times faster than xDSL's walk."""
+    for region in root.regions:
+        for block in region.blocks:
+            op = block.first_op
+            while op is not None:
+                following = op._next_op
+                yield op
+                if op.regions:
+                    yield from walk(op)
+                op = following
+
+
+def refresh(root: Operation) -> bool:
+    """Infers again wherever an operand's facts changed. Says whether any op needed it."""
+    changed = False
+    for op in walk(root):
+        if _infers(op) and (op.regions or op.inferred_from != tuple(map(facts, op._operands))):
+            before = [result.__dict__.get(_FACTS) for result in op.results]
+            infer(op)
+            changed |= before != [facts(result) for result in op.results]
+    return changed
+
+
+def forget(value: SSAValue) -> None:
+    """Drops the cached facts, so that they start from the value's type again."""
+    value.__dict__.pop(_FACTS, None)

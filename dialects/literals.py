@@ -1,0 +1,214 @@
+"""The attribute that holds a constant's data, and its bit-exact text form.
+
+xDSL 0.75 reads `dense<0xFF800000>` as a large number and prints `[0.0, -0.0]` as a splat, so the
+dialect reads and prints `dense<...>` itself.
+"""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.ir import Attribute, BuiltinAttribute, Data
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+from planish.dialects.attributes import trusted
+from planish.dialects.dtypes import BOOL, STRING, UNKNOWN, Array, DType
+from planish.dialects.errors import InvalidOp, require
+from planish.dialects.tensor import LARGEST_RANK, Tensor, tensor_from_type, type_of
+from planish.dialects.weights import Derived, InMemory, Unresolved, Weights
+
+_LONGEST_LIST = 100
+
+
+@irdl_attr_definition
+class WeightsAttr(Data[Weights], BuiltinAttribute):
+    """`dense<...> : type`, or `#nn.weights<"key"> : type` for data in a weights file."""
+
+    name = "nn.weights"
+
+    @staticmethod
+    def of(weights: Weights) -> "WeightsAttr":
+        return trusted(WeightsAttr, data=weights)
+
+    @property
+    def type(self) -> Attribute:
+        return type_of(Tensor(self.data.dtype, self.data.shape))
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Weights:
+        with parser.in_angle_brackets():
+            key = parser.parse_str_literal()
+        return Unresolved(*_parse_static_type(parser), key)
+
+    def print_parameter(self, printer: Printer) -> None:
+        assert isinstance(self.data, Unresolved)
+        with printer.in_angle_brackets():
+            printer.print_string_literal(self.data.key)
+
+    def print_builtin(self, printer: Printer) -> None:
+        if isinstance(self.data, Unresolved):
+            printer.print_string(f"#{self.name}")
+            self.print_parameter(printer)
+        else:
+            printer.print_string(f"dense<{spell_elements(self.data)}>")
+        printer.print_string(" : ")
+        printer.print_attribute(self.type)
+
+
+def weights_of(attribute: Attribute) -> Weights:
+    """The data of either attribute that can hold it: ours, or xDSL's from its own parser."""
+    if isinstance(attribute, WeightsAttr):
+        return attribute.data
+    if not isinstance(attribute, DenseIntOrFPElementsAttr):
+        raise InvalidOp("must be a dense tensor")
+    dtype = tensor_from_type(attribute.type).dtype
+    array = np.frombuffer(attribute.data.data, np.uint8 if dtype is BOOL else dtype.numpy)
+    return InMemory((array != 0 if dtype is BOOL else array).reshape(attribute.get_shape()))
+
+
+def spell_elements(weights: Weights) -> str:
+    """What stands between the angle brackets of `dense<...>`."""
+    array, dtype = weights.array(), weights.dtype
+    if not array.size:
+        return ""
+    if dtype is STRING:
+        return _nested([_quoted(item) for item in array.flat], array.shape)
+    rows = np.ascontiguousarray(array).reshape(-1).view(np.uint8).reshape(array.size, -1)
+    if (rows == rows[0]).all():
+        array, rows = array.reshape(-1)[:1].reshape(()), rows[:1]
+    # MLIR packs the hexadecimal form of booleans, which xDSL cannot read; a list suits both.
+    if dtype is BOOL:
+        return _nested(["true" if item else "false" for item in array.flat], array.shape)
+    if dtype.is_integer and (array.size <= _LONGEST_LIST or dtype.bits < 8):
+        return _nested([str(int(item)) for item in array.flat], array.shape)
+    if dtype.is_float and array.size <= _LONGEST_LIST and np.isfinite(array).all():
+        return _nested([_spell_float(item) for item in array.flat], array.shape)
+    return f'"0x{rows.tobytes().hex().upper()}"'
+
+
+def _spell_float(number: Any) -> str:
+    short = f"{float(number):.6e}"
+    with np.errstate(over="ignore"):
+        if type(number)(float(short)) == number:
+            return short
+    return np.format_float_scientific(number, trim="0")
+
+
+def _quoted(data: bytes) -> str:
+    escaped = (chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data)
+    return f'"{"".join(escaped)}"'
+
+
+def _nested(items: list[str], shape: tuple[int, ...]) -> str:
+    for size in reversed(shape):
+        items = [f"[{', '.join(items[i : i + size])}]" for i in range(0, len(items), size)]
+    return items[0]
+
+
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_BODY = re.compile(rf'<((?:[^">]++|{_STRING})*+)>')
+_TOKEN = re.compile(rf"{_STRING}|//[^\n]*|[\[\],]|\([^)]*\)|[^\s\[\],]+")
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
+_FLOAT = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
+
+
+def parse_dense(parser: AttrParser) -> WeightsAttr:
+    """Reads `<...> : type`, which follows the keyword `dense`."""
+    start = parser.pos
+    if not (body := _BODY.match(parser.lexer.input.content, start)):
+        parser.raise_error("expected '<', the elements and '>' after 'dense'")
+    parser._resume_from(body.end())
+    dtype, shape = _parse_static_type(parser)
+    try:
+        return WeightsAttr.of(read_elements(body[1], dtype, shape))
+    except InvalidOp as error:
+        parser.raise_error(str(error), start)
+
+
+def _parse_static_type(parser: AttrParser) -> tuple[DType, tuple[int, ...]]:
+    parser.parse_punctuation(":", " before the type of a constant")
+    start = parser.pos
+    tensor = tensor_from_type(parser.parse_type())
+    if tensor.static_shape is None or tensor.dtype is UNKNOWN:
+        parser.raise_error("a constant needs a static shape and a known element type", start)
+    if tensor.rank > LARGEST_RANK:
+        parser.raise_error(f"rank {tensor.rank} is past the limit of {LARGEST_RANK}", start)
+    return tensor.dtype, tensor.static_shape
+
+
+def read_elements(body: str, dtype: DType, shape: tuple[int, ...]) -> Weights:
+    """The inverse of `spell_elements`. It reads every form that MLIR prints."""
+    body = body.strip()
+    if body.startswith('"') and dtype is not STRING:
+        array = _from_hexadecimal(body, dtype, shape)
+    else:
+        tokens = [token for token in _TOKEN.findall(body) if not token.startswith("//")]
+        items = [token for token in tokens if token not in "[],"]
+        if len(tokens) != 1 and (items or 0 not in shape):
+            outline = "".join(token if token in "[]," else "x" for token in tokens)
+            fits = len(items) == math.prod(shape) and outline == _outline(shape)
+            require(fits, f"the elements do not have the shape {list(shape)}")
+        array = np.empty(len(items), dtype.numpy)
+        with np.errstate(over="ignore"):
+            for index, item in enumerate(items):
+                array[index] = _read_element(item, dtype)
+    if array.size == math.prod(shape):
+        return InMemory(array.reshape(shape))
+    require(array.size == 1, f"{array.size} elements do not fill the shape {list(shape)}")
+    splat = Derived(dtype, shape, lambda: np.broadcast_to(array[0], shape), ())
+    return InMemory(splat.array()) if dtype is STRING or splat.is_small else splat
+
+
+def _outline(shape: tuple[int, ...]) -> str:
+    return _nested(["x"] * math.prod(shape), shape).replace(" ", "")
+
+
+def _from_hexadecimal(body: str, dtype: DType, shape: tuple[int, ...]) -> Array:
+    try:
+        require(body.startswith('"0x'), 'a string of elements starts with "0x"')
+        data = bytes.fromhex(body[3:-1])
+        array = np.frombuffer(data, np.uint8 if dtype is BOOL else dtype.numpy)
+    except ValueError:
+        raise InvalidOp(
+            f"the string is not a whole number of hexadecimal {dtype} elements"
+        ) from None
+    if dtype is BOOL and array.size == (math.prod(shape) + 7) // 8:
+        array = np.unpackbits(array, count=math.prod(shape), bitorder="little")
+    return array != 0 if dtype is BOOL else array
+
+
+def _read_element(token: str, dtype: DType) -> Any:
+    digits = token.removeprefix("-")
+    if dtype is STRING and token.startswith('"'):
+        return _ESCAPE.sub(_unescape, token[1:-1].encode())
+    if dtype is BOOL and token in ("true", "false", "1", "0"):
+        return token in ("true", "1")
+    try:
+        if dtype.is_float and token.startswith("0x") and int(token, 16) >> dtype.bits == 0:
+            data = int(token, 16).to_bytes(dtype.numpy.itemsize, "little")
+            return np.frombuffer(data, dtype.numpy)[0]
+        if dtype.is_float and _FLOAT.fullmatch(token):
+            return float(token)
+        if dtype.kind == "c":
+            return complex(*map(float, token.strip("()").split(",")))
+        if dtype.is_integer:
+            number = int(token, 16 if digits.startswith("0x") else 10)
+            half = 1 << (dtype.bits - 1)
+            if (0 if dtype.kind == "u" else -half) <= number < 2 * half:
+                return number - 2 * half if dtype.kind == "i" and number >= half else number
+    except (ValueError, TypeError):
+        pass
+    raise InvalidOp(f"{token[:40]} is not a value of type {dtype}")
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    code = escape[1]
+    return (
+        bytes.fromhex(code.decode())
+        if len(code) == 2
+        else {b"n": b"\n", b"t": b"\t"}.get(code, code)
+    )

@@ -1,0 +1,77 @@
+"""A model's names, and where an op came from.
+
+Names live in the location, as `loc("op"("first result"("second result")))`, since attributes
+would keep equal ops from merging.
+"""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, NameLoc, NoneAttr
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.utils.lexer import Span
+
+from planish.dialects.attributes import string, trusted
+
+_END = NoneAttr()
+
+
+def location(names: Sequence[str]) -> LocationAttr:
+    chain: Any = _END
+    for name in reversed(names):
+        if name or chain is not _END:
+            chain = trusted(NameLoc, desc=string(name), location=chain)
+    return UNKNOWN_LOC if chain is _END else cast(LocationAttr, chain)
+
+
+def _name_at(chain: Any, depth: int) -> str:
+    while depth and isinstance(chain, NameLoc):
+        chain, depth = chain.location, depth - 1
+    return chain.desc.data if isinstance(chain, NameLoc) else ""
+
+
+def op_name(op: Operation) -> str:
+    """The op's name in the model, or ""."""
+    return _name_at(op.location, 0)
+
+
+def value_name(value: SSAValue) -> str:
+    """The value's name in the model, or ""."""
+    if isinstance(value, OpResult):
+        return _name_at(value.op.location, value.index + 1)
+    return _name_at(value.location, 0) if isinstance(value, BlockArgument) else ""
+
+
+def set_op_name(op: Operation, name: str) -> None:
+    op.location = location([name, *map(value_name, op.results)])
+
+
+def set_value_name(value: SSAValue, name: str) -> None:
+    if isinstance(value, OpResult):
+        op = value.op
+        results = (name if result is value else value_name(result) for result in op.results)
+        op.location = location([op_name(op), *results])
+    elif isinstance(value, BlockArgument):
+        value.location = location([name])
+
+
+def display_name(op: Operation) -> str:
+    """The best name to show for an op, and to derive new names from."""
+    result = op.results[0] if op.results else None
+    fallback = result and (value_name(result) or result.name_hint)
+    return op_name(op) or fallback or op.name.rpartition(".")[2]
+
+
+def origin(op: Operation) -> Span[str] | None:
+    """Where the op, or the one that it replaced, stands in the text that was read."""
+    return vars(op).get("nn_origin")
+
+
+def set_origin(op: Operation, span: Span[str] | None) -> None:
+    vars(op)["nn_origin"] = span
+
+
+def place(op: Operation) -> str | None:
+    """`file:line:column` of the op, when it was read from text."""
+    span = origin(op)
+    return None if span is None else str(span.get_location())

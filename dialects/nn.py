@@ -1,0 +1,32 @@
+"""The nn dialect: every op under one name, as in `nn.Add`."""
+
+from xdsl.ir import Dialect
+
+from planish.dialects.attributes import TYPES
+from planish.dialects.literals import WeightsAttr
+from planish.dialects.op import NnOp
+from planish.dialects.ops.activation import *
+from planish.dialects.ops.arithmetic import *
+from planish.dialects.ops.constant import *
+from planish.dialects.ops.control import *
+from planish.dialects.ops.conversion import *
+from planish.dialects.ops.gathering import *
+from planish.dialects.ops.layout import *
+from planish.dialects.ops.legacy import *
+from planish.dialects.ops.logic import *
+from planish.dialects.ops.opaque import *
+from planish.dialects.ops.padding import *
+from planish.dialects.ops.products import *
+from planish.dialects.ops.random import *
+from planish.dialects.ops.reduction import *
+from planish.dialects.ops.reshaping import *
+from planish.dialects.ops.shape import *
+from planish.dialects.ops.unary import *
+
+OPS: tuple[type[NnOp], ...] = tuple(
+    op
+    for op in list(globals().values())
+    if isinstance(op, type) and issubclass(op, NnOp) and "name" in vars(op)
+)
+
+NN = Dialect("nn", list(OPS), [*TYPES, WeightsAttr])

@@ -1,0 +1,1 @@
+"""The ops of the nn dialect, one module a family."""

@@ -1,0 +1,232 @@
+"""Activation functions."""
+
+import math
+
+import numpy as np
+
+from planish.dialects.dtypes import FLOAT, NUMBER, SIGNED, Array, widened
+from planish.dialects.fields import Choice, Float, Int, Operand
+from planish.dialects.op import NnOp
+from planish.dialects.ops.elementwise import Elementwise, Unary
+from planish.dialects.ops.unary import erf
+from planish.dialects.tensor import Tensor
+
+
+def sigmoid(x: Array) -> Array:
+    small = np.exp(-np.abs(x))
+    return np.asarray(np.where(x < 0, small, 1) / (1 + small))
+
+
+def softplus(x: Array) -> Array:
+    return np.asarray(np.logaddexp(x, 0))
+
+
+def softmax(x: Array, axis: int) -> Array:
+    powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
+    return np.asarray(powers / powers.sum(axis, keepdims=True))
+
+
+class Activation(Unary):
+    """An activation with fields defines `activate`, which gets narrow floats as float32."""
+
+    def activate(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def compute(self, x: Array) -> Array:
+        return self.activate(widened(x))
+
+
+class Relu(Unary):
+    """`maximum(x, 0)`."""
+
+    name = "nn.relu"
+    x = Operand(SIGNED)
+    exactly_rounded = True
+    function = lambda x: np.maximum(x, 0)
+
+
+class LeakyRelu(Activation):
+    """`x`, times `negative_slope` where it is negative."""
+
+    name = "nn.leaky_relu"
+    exactly_rounded = True
+    negative_slope = Float()
+
+    def activate(self, x: Array) -> Array:
+        return np.where(x < 0, x * self.negative_slope, x)
+
+
+class PRelu(Elementwise):
+    """`x`, times `slope` where it is negative."""
+
+    name = "nn.prelu"
+    exactly_rounded = True
+    x = Operand(NUMBER)
+    slope = Operand(NUMBER)
+    function = lambda x, slope: np.where(x < 0, x * slope, x)
+
+
+class ThresholdedRelu(Activation):
+    """`x` where it is above `alpha`, and 0 elsewhere."""
+
+    name = "nn.thresholded_relu"
+    exactly_rounded = True
+    alpha = Float(1.0)
+
+    def activate(self, x: Array) -> Array:
+        return np.where(x > self.alpha, x, 0)
+
+
+class Elu(Activation):
+    """`x`, or `alpha * (exp(x) - 1)` where it is negative."""
+
+    name = "nn.elu"
+    alpha = Float(1.0)
+
+    def activate(self, x: Array) -> Array:
+        return np.where(x < 0, self.alpha * np.expm1(x), x)
+
+
+class Selu(Activation):
+    """`gamma * elu(x)`."""
+
+    name = "nn.selu"
+    alpha = Float(1.67326319217681884765625)
+    gamma = Float(1.05070102214813232421875)
+
+    def activate(self, x: Array) -> Array:
+        return self.gamma * np.where(x < 0, self.alpha * np.expm1(x), x)
+
+
+class Celu(Activation):
+    """`maximum(x, 0) + minimum(alpha * (exp(x / alpha) - 1), 0)`."""
+
+    name = "nn.celu"
+    alpha = Float(1.0)
+
+    def activate(self, x: Array) -> Array:
+        return np.asarray(np.maximum(x, 0) + np.minimum(self.alpha * np.expm1(x / self.alpha), 0))
+
+
+class Sigmoid(Unary):
+    """`1 / (1 + exp(-x))`."""
+
+    name = "nn.sigmoid"
+    function = sigmoid
+
+
+class HardSigmoid(Activation):
+    """`clip(alpha * x + beta, 0, 1)`."""
+
+    name = "nn.hard_sigmoid"
+    alpha = Float(0.2)
+    beta = Float(0.5)
+
+    def activate(self, x: Array) -> Array:
+        return np.asarray(np.clip(self.alpha * x + self.beta, 0, 1))
+
+
+class Swish(Activation):
+    """`x * sigmoid(alpha * x)`."""
+
+    name = "nn.swish"
+    alpha = Float(1.0)
+
+    def activate(self, x: Array) -> Array:
+        return np.asarray(x * sigmoid(self.alpha * x))
+
+
+class HardSwish(Unary):
+    """`x * clip(x / 6 + 1 / 2, 0, 1)`."""
+
+    name = "nn.hard_swish"
+    function = lambda x: x * np.clip(x / 6 + 0.5, 0, 1)
+
+
+class Softplus(Unary):
+    """`log(1 + exp(x))`."""
+
+    name = "nn.softplus"
+    function = softplus
+
+
+class Softsign(Unary):
+    """`x / (1 + abs(x))`."""
+
+    name = "nn.softsign"
+    function = lambda x: x / (1 + np.abs(x))
+
+
+class Mish(Unary):
+    """`x * tanh(softplus(x))`."""
+
+    name = "nn.mish"
+    function = lambda x: x * np.tanh(softplus(x))
+
+
+class Gelu(Activation):
+    """`x * (1 + erf(x / sqrt(2))) / 2`, or its approximation with `tanh`."""
+
+    name = "nn.gelu"
+    approximate = Choice("none", "tanh", default="none")
+
+    def activate(self, x: Array) -> Array:
+        if self.approximate == "tanh":
+            gate = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
+        else:
+            gate = erf(np.asarray(x / math.sqrt(2)))
+        return np.asarray(0.5 * x * (1 + gate))
+
+
+class Shrink(Activation):
+    """0 within `lambd` of zero, and elsewhere `x` moved towards zero by `bias`."""
+
+    name = "nn.shrink"
+    x = Operand(NUMBER)
+    bias = Float(0.0)
+    lambd = Float(0.5)
+
+    def activate(self, x: Array) -> Array:
+        return np.where(x < -self.lambd, x + self.bias, np.where(x > self.lambd, x - self.bias, 0))
+
+
+class AlongAxis(NnOp):
+    x = Operand(FLOAT)
+    axis = Int(-1)
+
+    def infer(self, x: Tensor) -> Tensor:
+        x.axis(self.axis)
+        return x
+
+
+class Softmax(AlongAxis):
+    """`exp(x)` over its sum along `axis`."""
+
+    name = "nn.softmax"
+
+    def compute(self, x: Array) -> Array:
+        return softmax(widened(x), self.axis)
+
+
+class LogSoftmax(AlongAxis):
+    """`log(softmax(x))`."""
+
+    name = "nn.log_softmax"
+
+    def compute(self, x: Array) -> Array:
+        x = widened(x)
+        shifted = x - x.max(self.axis, keepdims=True, initial=-np.inf)
+        return np.asarray(shifted - np.log(np.exp(shifted).sum(self.axis, keepdims=True)))
+
+
+class Hardmax(AlongAxis):
+    """1 at the first largest element along `axis`, and 0 elsewhere."""
+
+    name = "nn.hardmax"
+    exactly_rounded = True
+
+    def compute(self, x: Array) -> Array:
+        result = np.zeros_like(x)
+        if x.size:
+            np.put_along_axis(result, x.argmax(self.axis, keepdims=True), 1, self.axis)
+        return result

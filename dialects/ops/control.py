@@ -1,0 +1,87 @@
+"""Control flow. A body is a region, so the outer values that it reads are real uses."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from xdsl.ir import Attribute, OpTraits, Region
+from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
+
+from planish.dialects import dims, inference
+from planish.dialects.dtypes import BOOLEAN, UNKNOWN, Array
+from planish.dialects.errors import InvalidOp, require
+from planish.dialects.fields import Operand, Operands
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor, is_tensor_type, type_of
+
+Body: TypeAlias = Callable[..., list[Any]]
+"""Runs a region on its arguments, and gives what it yields."""
+
+
+class Yield(NnOp):
+    """Ends a region, with its results."""
+
+    name = "nn.yield"
+    traits = OpTraits(lambda: (IsTerminator(), Pure()))
+    fewest_results = 0
+    region_count = None
+    values = Operands(tied=False)
+
+    def _add_results(self, count: int) -> None:
+        pass
+
+    def infer(self, *values: Tensor) -> Sequence[Tensor]:
+        return ()
+
+
+def terminator(region: Region) -> Yield:
+    last = region.blocks[0].last_op if len(region.blocks) == 1 else None
+    if not isinstance(last, Yield):
+        raise InvalidOp("a region must be one block that ends in nn.yield")
+    return last
+
+
+class ControlFlow(NnOp):
+    """`compute` also takes `bodies`, one for each region."""
+
+    traits = OpTraits(lambda: (RecursiveMemoryEffect(),))
+
+    @property
+    def is_random(self) -> bool:
+        return any(not isinstance(op, NnOp) or op.is_random for op in inference.walk(self))
+
+
+def either(a: Tensor, b: Tensor) -> Tensor:
+    """What holds for a value that may be `a` or `b`."""
+    clash = a.dtype is not b.dtype and UNKNOWN not in (a.dtype, b.dtype)
+    require(not clash, f"{a} and {b} have different element types")
+    dtype = b.dtype if a.dtype is UNKNOWN else a.dtype
+    if a.shape is None or b.shape is None or a.rank != b.rank:
+        return Tensor(dtype)
+    return Tensor(
+        dtype, tuple(x if x == y else dims.unknown() for x, y in zip(a.dims, b.dims, strict=True))
+    )
+
+
+class If(ControlFlow):
+    """The results of the first region if `condition` holds, and else those of the second."""
+
+    name = "nn.if"
+    region_count = 2
+    condition = Operand(BOOLEAN)
+
+    def infer(self, condition: Tensor) -> Sequence[Tensor]:
+        then, otherwise = (terminator(region).values for region in self.regions)
+        counts = {len(then), len(otherwise), self.result_count}
+        require(len(counts) == 1, "both regions must yield one value for each result")
+        if condition.item is not None:
+            taken = map(facts, then if condition.item else otherwise)
+            return [Tensor(tensor.dtype, tensor.shape, tensor.contents) for tensor in taken]
+        return [either(facts(a), facts(b)) for a, b in zip(then, otherwise, strict=True)]
+
+    def type_for(self, index: int, tensor: Tensor) -> Attribute:
+        yielded = terminator(self.regions[0]).values[index].type
+        return type_of(tensor) if is_tensor_type(yielded) else yielded
+
+    def compute(self, condition: Array, *, bodies: Sequence[Body]) -> tuple[Any, ...]:
+        return tuple(bodies[0 if condition.item() else 1]())

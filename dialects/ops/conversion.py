@@ -1,0 +1,70 @@
+"""Ops that keep the elements, or only change their type."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import ANY, BOOL, NUMBER_OR_BOOL, Array, DType, widened
+from planish.dialects.errors import require
+from planish.dialects.fields import Bool, Choice, ElementType, Operand
+from planish.dialects.inference import facts
+from planish.dialects.ops.elementwise import Elementwise
+from planish.dialects.tensor import Tensor
+
+
+class Identity(Elementwise):
+    """`x` itself. Its result may be declared with another, compatible type."""
+
+    name = "nn.identity"
+    moves_data = exactly_rounded = True
+    x = Operand(ANY)
+    symbolic = lambda x: x
+
+    def compute(self, x: Array) -> Array:
+        return x
+
+
+def convert(x: Array, to: DType, saturate: bool = True, round_mode: str = "up") -> Array:
+    """`x` in another element type, as ONNX's Cast gives it."""
+    if to.is_float and to.bits <= 8:
+        from onnx import numpy_helper  # slow to import, and few models need it
+
+        if to.name == "float8_e8m0fnu":
+            return numpy_helper.to_float8e8m0(x, saturate, round_mode)
+        if saturate and to.bits == 8:
+            return numpy_helper.saturate_cast(widened(x), to.numpy)
+    if to.is_integer and to.bits < 8:
+        return widened(x).astype(np.int64).astype(to.numpy)
+    return widened(x).astype(to.numpy)
+
+
+def _truth(dim: Dim) -> Dim:
+    return 0 if dim == 0 else 1 if dims.differ(dim, 0) else dims.unknown()
+
+
+class Cast(Elementwise):
+    """`x` in the element type `to`. `saturate` and `round_mode` apply to 8-bit floats."""
+
+    name = "nn.cast"
+    exactly_rounded = True
+    x = Operand(NUMBER_OR_BOOL)
+    to = ElementType()
+    saturate = Bool(True)
+    round_mode = Choice("up", "down", "nearest", default="up")
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        require(self.to in NUMBER_OR_BOOL, f"cannot cast to {self.to}")
+        return (self.to,)
+
+    def infer_contents(self, x: Tensor) -> Any:
+        return list(map(_truth, x.entries()) if self.to is BOOL else x.entries())
+
+    def compute(self, x: Array) -> Array:
+        return convert(x, self.to, self.saturate, self.round_mode)
+
+    @property
+    def is_step(self) -> bool:
+        return facts(self.x).dtype.is_float and not self.to.is_float

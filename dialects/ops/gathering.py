@@ -1,0 +1,76 @@
+"""Ops that read elements by index. A negative index counts from the end."""
+
+import numpy as np
+
+from planish.dialects import dims
+from planish.dialects.dtypes import ANY, Array
+from planish.dialects.errors import require
+from planish.dialects.fields import Int, Operand, indices
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor, UnknownRank, agreed
+
+
+class Gathering(NnOp):
+    moves_data = exactly_rounded = True
+    data = Operand(ANY)
+    index = indices()
+
+
+class Gather(Gathering):
+    """The slices of `data` along `axis` that `index` lists."""
+
+    name = "nn.gather"
+    axis = Int(0)
+
+    def infer(self, data: Tensor, index: Tensor) -> Tensor:
+        axis = data.axis(self.axis)
+        return data.with_shape((*data.dims[:axis], *index.dims, *data.dims[axis + 1 :]))
+
+    def compute(self, data: Array, index: Array) -> Array:
+        return np.asarray(np.take(data, index, self.axis), data.dtype)
+
+
+class GatherElements(Gathering):
+    """For each place in `index`, the element of `data` with that index along `axis`."""
+
+    name = "nn.gather_elements"
+    axis = Int(0)
+
+    def infer(self, data: Tensor, index: Tensor) -> Tensor:
+        require(data.rank == index.rank, "'data' and 'index' must have one rank")
+        data.axis(self.axis)
+        return data.with_shape(index.dims)
+
+    def compute(self, data: Array, index: Array) -> Array:
+        return np.asarray(data[element_coordinates(index, self.axis)])
+
+
+def element_coordinates(index: Array, axis: int) -> tuple[Array, ...]:
+    coordinates: list[Array] = list(np.indices(index.shape, sparse=True))
+    coordinates[axis] = index
+    return tuple(coordinates)
+
+
+class GatherND(Gathering):
+    """The slices of `data` at the coordinates along the last axis of `index`.
+
+    The first `batch_dims` axes of both operands correspond.
+    """
+
+    name = "nn.gather_nd"
+    batch_dims = Int(0)
+
+    def infer(self, data: Tensor, index: Tensor) -> Tensor:
+        batch = self.batch_dims
+        require(0 <= batch < min(data.rank, index.rank), "'batch_dims' is out of range")
+        depth = index.dims[-1]
+        if isinstance(depth, dims.Expr):
+            raise UnknownRank
+        require(batch + depth <= data.rank, "'index' has more coordinates than 'data' has axes")
+        for a, b in zip(data.dims[:batch], index.dims, strict=False):
+            agreed(a, b, "batch sizes")
+        return data.with_shape((*index.dims[:-1], *data.dims[batch + depth :]))
+
+    def compute(self, data: Array, index: Array) -> Array:
+        batches = np.indices(index.shape[:-1], sparse=True)[: self.batch_dims]
+        return np.asarray(data[(*batches, *np.moveaxis(index, -1, 0))], data.dtype)

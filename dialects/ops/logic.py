@@ -1,0 +1,139 @@
+"""Comparisons, boolean ops and selection."""
+
+import numpy as np
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import ANY, BOOLEAN, FLOAT, Array
+from planish.dialects.fields import Bool, Operand
+from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
+
+
+def _decided(is_true: bool, is_false: bool) -> Dim:
+    return 1 if is_true else 0 if is_false else dims.unknown()
+
+
+def _less(a: Dim, b: Dim) -> Dim:
+    return _decided(dims.at_most(a + 1, b), dims.at_most(b, a))
+
+
+class Less(Predicate, Binary):
+    """`lhs < rhs`."""
+
+    name = "nn.less"
+    function, symbolic = np.less, _less
+
+
+class LessEqual(Predicate, Binary):
+    """`lhs <= rhs`."""
+
+    name = "nn.less_equal"
+    function, symbolic = np.less_equal, lambda a, b: _less(a, b + 1)
+
+
+class Greater(Predicate, Binary):
+    """`lhs > rhs`."""
+
+    name = "nn.greater"
+    function, symbolic = np.greater, lambda a, b: _less(b, a)
+
+
+class GreaterEqual(Predicate, Binary):
+    """`lhs >= rhs`."""
+
+    name = "nn.greater_equal"
+    function, symbolic = np.greater_equal, lambda a, b: _less(b, a + 1)
+
+
+class Equality(Predicate):
+    commutative = True
+    lhs = Operand(ANY)
+    rhs = Operand(ANY)
+
+    @property
+    def is_step(self) -> bool:
+        return True
+
+
+class Equal(Equality):
+    """`lhs == rhs`."""
+
+    name = "nn.equal"
+    function, symbolic = np.equal, lambda a, b: _decided(a == b, dims.differ(a, b))
+
+
+class NotEqual(Equality):
+    """`lhs != rhs`."""
+
+    name = "nn.not_equal"
+    function, symbolic = np.not_equal, lambda a, b: _decided(dims.differ(a, b), a == b)
+
+
+class Logical(Predicate):
+    commutative = True
+    lhs = Operand(BOOLEAN)
+    rhs = Operand(BOOLEAN)
+
+
+class LogicalAnd(Logical):
+    """`lhs and rhs`."""
+
+    name = "nn.logical_and"
+    function, symbolic = np.logical_and, lambda a, b: _decided(a == b == 1, 0 in (a, b))
+
+
+class LogicalOr(Logical):
+    """`lhs or rhs`."""
+
+    name = "nn.logical_or"
+    function, symbolic = np.logical_or, lambda a, b: _decided(1 in (a, b), a == b == 0)
+
+
+class LogicalXor(Logical):
+    """Whether exactly one operand is true."""
+
+    name = "nn.logical_xor"
+    function, symbolic = np.logical_xor, lambda a, b: _decided({a, b} == {0, 1}, a == b)
+
+
+class LogicalNot(Predicate):
+    """`not x`."""
+
+    name = "nn.logical_not"
+    x = Operand(BOOLEAN)
+    function, symbolic = np.logical_not, lambda a: _decided(a == 0, a == 1)
+
+
+class IsNaN(Predicate):
+    """Whether an element is NaN."""
+
+    name = "nn.is_nan"
+    x = Operand(FLOAT)
+    function = np.isnan
+
+
+class IsInf(Predicate):
+    """Whether an element is an infinity of a sign that is asked for."""
+
+    name = "nn.is_inf"
+    x = Operand(FLOAT)
+    detect_negative = Bool(True)
+    detect_positive = Bool(True)
+
+    def compute(self, x: Array) -> Array:
+        return np.asarray(np.isinf(x) & np.where(x > 0, self.detect_positive, self.detect_negative))
+
+
+def _selected(condition: Dim, a: Dim, b: Dim) -> Dim:
+    return a if condition == 1 or a == b else b if condition == 0 else dims.unknown(signed=True)
+
+
+class Where(Elementwise):
+    """`if_true` where `condition` holds, and `if_false` elsewhere."""
+
+    name = "nn.where"
+    exactly_rounded = True
+    condition = Operand(BOOLEAN, tied=False)
+    if_true = Operand(ANY)
+    if_false = Operand(ANY)
+    function, symbolic = np.where, _selected

@@ -1,0 +1,68 @@
+"""The op that carries every ONNX op without a typed one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import DictionaryAttr
+from xdsl.ir import Attribute, OpResult, OpTraits, SSAValues
+
+from planish.dialects.errors import require
+from planish.dialects.fields import Bool, Field, Int, Ints, ListOf, Operands, Text
+from planish.dialects.op import NnOp
+from planish.dialects.ops.random import FreshResults
+from planish.dialects.tensor import Tensor, tensor_from_type
+
+
+class Dictionary(Field[dict[str, Attribute]]):
+    description = "a dictionary"
+
+    def encode(self, value: dict[str, Attribute]) -> Attribute:
+        return DictionaryAttr(value)
+
+    def decode(self, attribute: Attribute) -> dict[str, Attribute] | None:
+        return dict(attribute.data) if isinstance(attribute, DictionaryAttr) else None
+
+
+class Opaque(NnOp):
+    """An ONNX op that Planish passes through. It is never folded or merged.
+
+    `version` is the opset that defined a standard op. `graphs` names the attribute that each region
+    stands for. With `unchecked`, the sizes in the result types are the model's own claim, and
+    nothing is derived from them.
+    """
+
+    name = "nn.opaque"
+    traits = OpTraits(lambda: (FreshResults(),))
+    fewest_results = 0
+    region_count = None
+    arguments = Operands(tied=False)
+    op_type = Text()
+    domain = Text("")
+    overload = Text("")
+    version = Int().optional()
+    attrs = Dictionary({})
+    graphs = ListOf(Text(), ())
+    omitted_results = Ints(())
+    unchecked = Bool(False)
+
+    def __init__(self, *inputs: Any, result_types: Sequence[Attribute], **fields: Any) -> None:
+        self._result_types = result_types
+        super().__init__(*inputs, **fields)
+
+    def _add_results(self, count: int) -> None:
+        self.results = SSAValues(OpResult(t, self, i) for i, t in enumerate(self._result_types))
+
+    def with_inputs(self, *inputs: Any, **changes: Any) -> Any:
+        return super().with_inputs(*inputs, **{"result_types": self.result_types, **changes})
+
+    def declared(self, result: OpResult) -> Tensor:
+        tensor = tensor_from_type(result.type)
+        return tensor.with_unknown_sizes() if self.unchecked else tensor
+
+    def infer(self, *arguments: Tensor | None) -> Sequence[Tensor]:
+        require(len(self.graphs) == len(self.regions), "'graphs' needs one name for each region")
+        return [self.declared(result) for result in self.results]
+
+    @property
+    def is_random(self) -> bool:
+        return True  # for all that is known

@@ -1,0 +1,61 @@
+"""Padding."""
+
+from typing import Any
+
+import numpy as np
+
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import ANY, Array
+from planish.dialects.errors import require
+from planish.dialects.fields import Choice, Operand, OptionalOperand, indices, optional_indices
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor
+
+
+class Pad(NnOp):
+    """`x` with elements added, or removed by a negative amount, at both ends of each of `axes`.
+
+    `pads` lists the amounts at the starts, then those at the ends.
+    """
+
+    name = "nn.pad"
+    exactly_rounded = True
+    x = Operand(ANY)
+    pads = indices()
+    fill = OptionalOperand(ANY)
+    axes = optional_indices()
+    mode = Choice("constant", "reflect", "edge", "wrap", default="constant")
+
+    def amounts(self) -> list[tuple[Dim, Dim]] | None:
+        """What is added before and after each axis of `x`, when the axes are known."""
+        x, pads = facts(self.x), facts(self.pads)
+        axes = range(x.rank) if self.axes is None else facts(self.axes).ints
+        if axes is None or not pads.can_have_contents:
+            return None
+        return _by_axis(x.rank, x.axes(axes), pads.entries())
+
+    def infer(self, x: Tensor, *others: Tensor | None) -> Tensor:
+        if (amounts := self.amounts()) is None:
+            return x.with_unknown_sizes()
+        return x.with_shape(n + a + b for n, (a, b) in zip(x.dims, amounts, strict=True))
+
+    def compute(self, x: Array, pads: Array, fill: Array | None, axes: Array | None) -> Array:
+        amounts = _by_axis(x.ndim, range(x.ndim) if axes is None else axes.tolist(), pads.tolist())
+        if not amounts:
+            return x
+        added = [(max(before, 0), max(after, 0)) for before, after in amounts]
+        kept = tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in amounts)
+        if self.mode != "constant":
+            mode: Any = self.mode
+            return np.asarray(np.pad(x[kept], added, mode))
+        default = b"" if x.dtype == object else 0
+        return np.pad(x, added, constant_values=default if fill is None else fill.reshape(()))[kept]
+
+
+def _by_axis(rank: int, axes: Any, pads: Any) -> list[tuple[Any, Any]]:
+    require(len(pads) == 2 * len(axes), "needs two amounts for each padded axis")
+    amounts = [(0, 0)] * rank
+    for index, axis in enumerate(axes):
+        amounts[axis] = pads[index], pads[len(axes) + index]
+    return amounts

@@ -1,0 +1,71 @@
+"""Matrix products."""
+
+import numpy as np
+
+from planish.dialects.dims import Shape
+from planish.dialects.dtypes import NUMBER, Array, widened
+from planish.dialects.errors import require
+from planish.dialects.fields import Bool, Float, Operand, OptionalOperand
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import (
+    Tensor,
+    agreed,
+    broadcast_shapes,
+    require_broadcasts_to,
+    unknown_shape,
+)
+
+
+def product_shape(lhs: Shape, rhs: Shape) -> Shape:
+    """The shape of NumPy's `lhs @ rhs`."""
+    require(lhs and rhs, "operands must have at least one axis")
+    agreed(lhs[-1], rhs[-2:][0], "inner sizes")
+    columns = rhs[-1:] if len(rhs) > 1 else ()
+    return (*broadcast_shapes(lhs[:-2], rhs[:-2]), *lhs[-2:-1], *columns)
+
+
+class MatMul(NnOp):
+    """NumPy's `lhs @ rhs`."""
+
+    name = "nn.matmul"
+    lhs = Operand(NUMBER)
+    rhs = Operand(NUMBER)
+
+    def infer(self, lhs: Tensor, rhs: Tensor) -> Tensor:
+        return lhs.with_shape(product_shape(lhs.dims, rhs.dims))
+
+    def compute(self, lhs: Array, rhs: Array) -> Array:
+        return np.asarray(blas_ready(lhs) @ blas_ready(rhs))
+
+
+def blas_ready(x: Array) -> Array:
+    """Weights mapped from a file may be unaligned, which sends NumPy down a far slower path."""
+    return np.require(widened(x), requirements="A")
+
+
+class Gemm(NnOp):
+    """`alpha * lhs @ rhs + beta * bias` on matrices, either of which may be transposed first."""
+
+    name = "nn.gemm"
+    lhs = Operand(NUMBER)
+    rhs = Operand(NUMBER)
+    bias = OptionalOperand(NUMBER)
+    alpha = Float(1.0)
+    beta = Float(1.0)
+    trans_a = Bool(False)
+    trans_b = Bool(False)
+
+    def infer(self, lhs: Tensor, rhs: Tensor, bias: Tensor | None) -> Tensor:
+        a, b = (unknown_shape(2) if t.shape is None else t.shape for t in (lhs, rhs))
+        require(len(a) == len(b) == 2, "'lhs' and 'rhs' must have rank 2")
+        shape = product_shape(a[::-1] if self.trans_a else a, b[::-1] if self.trans_b else b)
+        require_broadcasts_to(bias, shape)
+        return lhs.with_shape(shape)
+
+    def compute(self, lhs: Array, rhs: Array, bias: Array | None) -> Array:
+        a, b = blas_ready(lhs), blas_ready(rhs)
+        product = (a.T if self.trans_a else a) @ (b.T if self.trans_b else b)
+        result = product if self.alpha == 1 else self.alpha * product
+        if bias is not None and self.beta != 0:
+            result = result + (widened(bias) if self.beta == 1 else self.beta * widened(bias))
+        return np.asarray(result)

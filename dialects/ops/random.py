@@ -1,0 +1,157 @@
+"""Ops that draw random numbers. They are never folded or merged."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation, OpTraits
+from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
+
+from planish.dialects.dtypes import BOOL, BOOLEAN, F32, FLOAT, I32, Array, DType, widened
+from planish.dialects.errors import require
+from planish.dialects.fields import ElementType, Float, Int, Operand, OptionalOperand, indices
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor, tensor_from_type
+
+
+class FreshResults(MemoryEffect):
+    """Tells xDSL's own passes that an op may go when it is dead, but never be merged."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> set[EffectInstance]:
+        return {EffectInstance(MemoryEffectKind.ALLOC, result) for result in op.results}
+
+
+class Random(NnOp):
+    traits = OpTraits(lambda: (FreshResults(),))
+
+    @property
+    def is_random(self) -> bool:
+        return True
+
+    def generator(self) -> np.random.Generator:
+        """The same stream on every run when the op has a seed."""
+        seed = self.field_values.get("seed")
+        return np.random.default_rng(None if seed is None else list(struct.pack("<d", seed)))
+
+
+class RandomOfShape(Random):
+    """The element type is that of the result; `dtype` gives it to a builder."""
+
+    shape = indices()
+    seed = Float().optional()
+
+    def __init__(self, *inputs: Any, dtype: DType = F32, **fields: Any) -> None:
+        self._dtype = dtype
+        super().__init__(*inputs, **fields)
+
+    @property
+    def dtype(self) -> DType:
+        return tensor_from_type(self.result.type).dtype if self.results else self._dtype
+
+    def with_inputs(self, *inputs: Any, **changes: Any) -> Any:
+        return super().with_inputs(*inputs, **{"dtype": self.dtype, **changes})
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return (self.dtype,)
+
+    def infer(self, shape: Tensor) -> Tensor:
+        require(self.dtype in FLOAT, f"the result must have float elements, not {self.dtype}")
+        return Tensor(self.dtype, shape.as_shape())
+
+
+class RandomUniform(RandomOfShape):
+    """A tensor of the given shape, drawn evenly from `low` up to `high`."""
+
+    name = "nn.random_uniform"
+    low = Float(0.0)
+    high = Float(1.0)
+
+    def compute(self, shape: Array) -> Array:
+        # On a grid that the element type holds exactly, so that rounding never reaches 1.
+        steps = round(1 / float(np.spacing(np.ones((), self.dtype.numpy))))
+        unit = self.generator().integers(steps, size=shape.tolist()) / steps
+        return np.asarray(self.low + (self.high - self.low) * unit)
+
+
+class RandomNormal(RandomOfShape):
+    """A tensor of the given shape, drawn from a normal distribution."""
+
+    name = "nn.random_normal"
+    mean = Float(0.0)
+    scale = Float(1.0)
+
+    def compute(self, shape: Array) -> Array:
+        return np.asarray(self.mean + self.scale * self.generator().standard_normal(shape.tolist()))
+
+
+class Bernoulli(Random):
+    """1 with probability `p`, and otherwise 0."""
+
+    name = "nn.bernoulli"
+    p = Operand(FLOAT)
+    dtype = ElementType().optional()
+    seed = Float().optional()
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return (self.dtype or tied,)
+
+    def infer(self, p: Tensor) -> Tensor:
+        return p.with_dtype(self.dtype or p.dtype)
+
+    def compute(self, p: Array) -> Array:
+        return np.asarray(self.generator().random(p.shape) < widened(p))
+
+
+class Multinomial(Random):
+    """`sample_size` classes for each row of unnormalised log-probabilities."""
+
+    name = "nn.multinomial"
+    logits = Operand(FLOAT)
+    dtype = ElementType(I32)
+    sample_size = Int(1)
+    seed = Float().optional()
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return (self.dtype,)
+
+    def infer(self, logits: Tensor) -> Tensor:
+        require(logits.rank == 2, "'logits' must have rank 2")
+        return Tensor(self.dtype, (logits.dims[0], self.sample_size))
+
+    def compute(self, logits: Array) -> Array:
+        noise = self.generator().gumbel(size=(len(logits), self.sample_size, logits.shape[1]))
+        return np.asarray((widened(logits)[:, None] + noise).argmax(-1))
+
+
+class Dropout(Random):
+    """`x` itself, unless `training` is true: then a share `ratio` becomes 0 and the rest grows.
+
+    The optional second result says which elements were kept.
+    """
+
+    name = "nn.dropout"
+    x = Operand(FLOAT)
+    ratio = OptionalOperand(FLOAT, tied=False)
+    training = OptionalOperand(BOOLEAN, tied=False)
+    seed = Int().optional()
+
+    @property
+    def is_random(self) -> bool:
+        never_drops = self.ratio is not None and facts(self.ratio).item == 0
+        return self.training is not None and facts(self.training).item != 0 and not never_drops
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return tied, BOOL
+
+    def infer(self, x: Tensor, ratio: Tensor | None, training: Tensor | None) -> Sequence[Tensor]:
+        return x, x.with_dtype(BOOL)
+
+    def compute(self, x: Array, ratio: Array | None, training: Array | None) -> tuple[Array, Array]:
+        if training is None or not training:
+            return x, np.ones(x.shape, bool)
+        share = 0.5 if ratio is None else float(ratio.item())
+        kept = self.generator().random(x.shape) >= share
+        return widened(x) * kept / (1 - share), kept

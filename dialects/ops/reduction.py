@@ -1,0 +1,221 @@
+"""Ops that combine the elements along some axes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from planish.dialects import dims
+from planish.dialects.dtypes import I64, NUMBER, NUMBER_OR_BOOL, Array, DType, dtype_of, widened
+from planish.dialects.fields import Bool, Int, Operand, indices, optional_indices
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor, unknown_shape
+
+
+class Reduction(NnOp):
+    """No `axes` means all of them, or none with `noop_with_empty_axes`."""
+
+    x = Operand(NUMBER)
+    axes = optional_indices()
+    keepdims = Bool(True)
+    noop_with_empty_axes = Bool(False)
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        """The result with the reduced axes kept."""
+        raise NotImplementedError
+
+    def reduced_axes(self) -> tuple[int, ...] | None:
+        """The axes, sorted and counted from the front, when they are known."""
+        x = facts(self.x)
+        listed = () if self.axes is None or facts(self.axes).size == 0 else facts(self.axes).ints
+        return None if listed is None else tuple(sorted(x.axes(self._or_default(listed, x.rank))))
+
+    def _or_default(self, listed: Sequence[int], rank: int) -> tuple[int, ...]:
+        return tuple(listed if listed or self.noop_with_empty_axes else range(rank))
+
+    def infer(self, x: Tensor, axes: Tensor | None) -> Tensor:
+        if (reduced := self.reduced_axes()) is not None:
+            return x.with_shape(_reduced_shape(x, reduced, self.keepdims))
+        assert axes is not None
+        return x.with_shape(unknown_shape(x.rank - (0 if self.keepdims else len(axes.entries()))))
+
+    def compute(self, x: Array, axes: Array | None) -> Array:
+        reduced = self._or_default([] if axes is None else axes.ravel().tolist(), x.ndim)
+        result = np.asarray(self.reduce(widened(x), reduced))
+        return result if self.keepdims else result.squeeze(reduced)
+
+
+def _reduced_shape(x: Tensor, axes: Sequence[int], keep: bool) -> list[dims.Dim]:
+    return [1 if i in axes else size for i, size in enumerate(x.dims) if keep or i not in axes]
+
+
+def _total(x: Array, axes: tuple[int, ...]) -> Any:
+    return x.sum(axes, keepdims=True)
+
+
+class ReduceSum(Reduction):
+    """The sum."""
+
+    name = "nn.reduce_sum"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return _total(x, axes)
+
+
+class ReduceMean(Reduction):
+    """The average."""
+
+    name = "nn.reduce_mean"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return _total(x, axes) / math.prod(x.shape[axis] for axis in axes)
+
+
+class ReduceProd(Reduction):
+    """The product."""
+
+    name = "nn.reduce_prod"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return x.prod(axes, keepdims=True)
+
+    def infer_contents(self, x: Tensor, axes: Tensor | None) -> Any:
+        whole = x.contents is not None and self.reduced_axes() == tuple(range(x.rank))
+        return dims.product(x.entries()) if whole else None
+
+
+def extremes(x: Array) -> tuple[Any, Any]:
+    """The lowest and the highest value of the element type of `x`."""
+    if dtype_of(x).is_integer:
+        return np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
+    return (-np.inf, np.inf) if dtype_of(x).is_float else (False, True)
+
+
+class ReduceMax(Reduction):
+    """The largest element."""
+
+    name = "nn.reduce_max"
+    exactly_rounded = True
+    x = Operand(NUMBER_OR_BOOL)
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return x.max(axes, keepdims=True, initial=extremes(x)[0])
+
+
+class ReduceMin(Reduction):
+    """The smallest element."""
+
+    name = "nn.reduce_min"
+    exactly_rounded = True
+    x = Operand(NUMBER_OR_BOOL)
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return x.min(axes, keepdims=True, initial=extremes(x)[1])
+
+
+class ReduceL1(Reduction):
+    """The sum of magnitudes."""
+
+    name = "nn.reduce_l1"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return _total(np.abs(x), axes)
+
+
+class ReduceL2(Reduction):
+    """The root of the sum of squares."""
+
+    name = "nn.reduce_l2"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return np.sqrt(_total(x * x, axes))
+
+
+class ReduceSumSquare(Reduction):
+    """The sum of squares."""
+
+    name = "nn.reduce_sum_square"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return _total(x * x, axes)
+
+
+class ReduceLogSum(Reduction):
+    """The logarithm of the sum."""
+
+    name = "nn.reduce_log_sum"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        return np.log(_total(x, axes))
+
+
+class ReduceLogSumExp(Reduction):
+    """The logarithm of the sum of exponentials."""
+
+    name = "nn.reduce_log_sum_exp"
+
+    def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
+        peak = x.max(axes, keepdims=True, initial=extremes(x)[0])
+        peak = np.where(np.isfinite(peak), peak, 0)
+        return np.log(_total(np.exp(x - peak), axes)) + peak
+
+
+class ArgReduction(NnOp):
+    exactly_rounded = True
+    x = Operand(NUMBER)
+    axis = Int(0)
+    keepdims = Bool(True)
+    select_last_index = Bool(False)
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return (I64,)
+
+    def infer(self, x: Tensor) -> Tensor:
+        return Tensor(I64, tuple(_reduced_shape(x, [x.axis(self.axis)], self.keepdims)))
+
+    def search(self, find: Any, x: Array) -> Any:
+        if not self.select_last_index:
+            return find(x, self.axis, keepdims=self.keepdims)
+        from_end = find(np.flip(x, self.axis), self.axis, keepdims=self.keepdims)
+        return x.shape[self.axis] - 1 - from_end
+
+
+class ArgMax(ArgReduction):
+    """The index of the largest element along `axis`."""
+
+    name = "nn.arg_max"
+
+    def compute(self, x: Array) -> Any:
+        return self.search(np.argmax, x)
+
+
+class ArgMin(ArgReduction):
+    """The index of the smallest element along `axis`."""
+
+    name = "nn.arg_min"
+
+    def compute(self, x: Array) -> Any:
+        return self.search(np.argmin, x)
+
+
+class CumSum(NnOp):
+    """The running sum along `axis`; with `exclusive`, of the elements before each one."""
+
+    name = "nn.cum_sum"
+    x = Operand(NUMBER)
+    axis = indices()
+    exclusive = Bool(False)
+    reverse = Bool(False)
+
+    def infer(self, x: Tensor, axis: Tensor) -> Tensor:
+        x.axes(axis.ints or ())
+        return x
+
+    def compute(self, x: Array, axis: Array) -> Array:
+        direction = -1 if self.reverse else 1
+        rows = np.moveaxis(widened(x), axis.item(), 0)[::direction]
+        if self.exclusive:
+            rows = np.concatenate([np.zeros_like(rows[:1]), rows[:-1]])
+        return np.moveaxis(rows.cumsum(0)[::direction], 0, axis.item())

@@ -1,0 +1,217 @@
+"""Tree patterns over nn ops, as in `Maximum.of(x, Multiply.of(x, scalar("slope")))`.
+
+Among the operands of `Op.of(...)`:
+
+- a `Pattern` matches as its class says, and a name used twice must match the same thing;
+- a number matches a constant that holds exactly that number and does not widen the result;
+- None matches an omitted operand, and a final `...` matches any further ones.
+
+A keyword matches a field's value. A commutative op matches in either operand order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import fits_into
+
+Captures: TypeAlias = dict[str, Any]
+
+ALONE = "<alone>"
+"""Among the captures: the matched ops that must have no user but the one in the pattern."""
+
+
+class Pattern:
+    def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
+        """`found`, extended in each way that `value`, an operand of `user`, matches."""
+        raise NotImplementedError
+
+    def names(self) -> set[str]:
+        """What a match may capture."""
+        return set()
+
+    def roots(self) -> tuple[type[NnOp], ...]:
+        """The ops that can stand at the top of a match."""
+        return ()
+
+    def __or__(self, other: Pattern | float) -> Pattern:
+        return _Either(self, _as_pattern(other))
+
+    def named(self, name: str) -> Pattern:
+        """Also captures the matched value."""
+        return _Both(self, Capture(name))
+
+
+def _bind(found: Captures, name: str, thing: Any) -> Iterator[Captures]:
+    if name not in found:
+        yield {**found, name: thing}
+    elif found[name] is thing or found[name] == thing:
+        yield found
+
+
+@dataclass(frozen=True)
+class Capture(Pattern):
+    """Any value. With `read`, what that makes of the value and its user, unless it is None."""
+
+    name: str
+    read: Callable[[SSAValue, NnOp], Any] | None = None
+
+    def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
+        if (thing := self.read(value, user) if self.read else value) is not None:
+            yield from _bind(found, self.name, thing) if self.name else (found,)
+
+    def names(self) -> set[str]:
+        return {self.name} - {""}
+
+
+anything = Capture("")
+x, y, z = Capture("x"), Capture("y"), Capture("z")
+
+
+def constant(name: str) -> Pattern:
+    """A constant, captured as its value."""
+    return Capture(name, lambda value, _: value if facts(value).weights is not None else None)
+
+
+def ints(name: str) -> Pattern:
+    """A small integer tensor with known elements, captured as a tuple."""
+    return Capture(name, lambda value, _: facts(value).ints)
+
+
+def scalar(name: str) -> Pattern:
+    """A constant of one element that leaves its user's shape and rank, captured as a number."""
+
+    def read(value: SSAValue, user: NnOp) -> Any:
+        weights = facts(value).weights
+        is_scalar = weights is not None and weights.size == 1 and not widens(value, user)
+        return facts(value).item if is_scalar else None
+
+    return Capture(name, read)
+
+
+def exactly(number: float) -> Pattern:
+    """What a bare number matches. 1e-10 is not 0, but either zero is."""
+    return _filled_with(lambda array: array == number)
+
+
+def near(number: float) -> Pattern:
+    """A number that no float holds, such as the root of 2, to within rounding.
+
+    Exporters compute such numbers in 32 bits or write seven digits, so this allows that much.
+    """
+
+    def is_near(array: Any) -> Any:
+        tolerance = max(2 * float(np.spacing(np.ones((), array.dtype))), 2.5e-7)
+        return np.abs(array.astype(np.float64) - number) <= tolerance * abs(number)
+
+    return _filled_with(is_near, floats_only=True)
+
+
+def _filled_with(holds: Callable[[Any], Any], floats_only: bool = False) -> Pattern:
+    def read(value: SSAValue, user: NnOp) -> bool | None:
+        weights = facts(value).weights
+        if weights is None or not weights.size or (floats_only and not weights.dtype.is_float):
+            return None
+        array = weights.array()
+        fits = holds(array.flat[:1]).all() and holds(array).all() and not widens(value, user)
+        return True if fits else None
+
+    return Capture("", read)
+
+
+def widens(value: SSAValue, user: NnOp) -> bool:
+    """Whether broadcasting with `value` may give `user` a shape that no other operand has."""
+    shape = facts(value).shape
+    if not user.elementwise or shape == ():
+        return False
+    others = list(user.operands)
+    others.remove(value)
+    shapes = (facts(other).shape for other in others)
+    return shape is None or not any(s is not None and fits_into(shape, s) for s in shapes)
+
+
+@dataclass(frozen=True)
+class OpPattern(Pattern):
+    op: type[NnOp]
+    operands: Sequence[Any]
+    fields: Mapping[str, Any]
+    op_name: str = ""
+    is_alone: bool = False
+
+    def __post_init__(self) -> None:
+        if unknown := self.fields.keys() - self.op.fields.keys():
+            raise TypeError(f"{self.op.__name__} has no field {', '.join(sorted(unknown))}")
+        object.__setattr__(self, "operands", tuple(map(_as_pattern, self.operands)))
+
+    def as_op(self, name: str) -> OpPattern:
+        """Also captures the matched op."""
+        return replace(self, op_name=name)
+
+    def alone(self) -> OpPattern:
+        """The rule declines, naming the other users, unless this op has only the one."""
+        return replace(self, is_alone=True)
+
+    def roots(self) -> tuple[type[NnOp], ...]:
+        return (self.op,)
+
+    def names(self) -> set[str]:
+        inner = (p.names() for p in self.operands if isinstance(p, Pattern))
+        return {self.op_name}.union(*inner) - {""}
+
+    def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
+        op: Operation | None = value.op if type(value) is OpResult and not value.index else None
+        if not isinstance(op, self.op):
+            return
+        if any(getattr(op, name) != wanted for name, wanted in self.fields.items()):
+            return
+        if self.is_alone:
+            found = {**found, ALONE: (*found.get(ALONE, ()), (op, user))}
+        inputs = op.inputs
+        for bound in _bind(found, self.op_name, op) if self.op_name else (found,):
+            yield from _match_each(self.operands, inputs, op, bound)
+            if op.commutative and inputs[0] is not inputs[1] and self.operands != (...,):
+                yield from _match_each(self.operands, inputs[::-1], op, bound)
+
+
+def _match_each(
+    patterns: Sequence[Any], values: Sequence[SSAValue | None], user: NnOp, found: Captures
+) -> Iterator[Captures]:
+    if not patterns or patterns[0] is ...:
+        if patterns or not any(values):
+            yield found
+    elif values and (patterns[0] is None) == (values[0] is None):
+        for extended in patterns[0].match(values[0], user, found) if values[0] else (found,):
+            yield from _match_each(patterns[1:], values[1:], user, extended)
+
+
+@dataclass(frozen=True)
+class _Either(Pattern):
+    first: Pattern
+    second: Pattern
+
+    def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
+        yield from self.first.match(value, user, found)
+        yield from self.second.match(value, user, found)
+
+    def names(self) -> set[str]:
+        return self.first.names() | self.second.names()
+
+    def roots(self) -> tuple[type[NnOp], ...]:
+        return (*self.first.roots(), *self.second.roots())
+
+
+class _Both(_Either):
+    def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
+        for extended in self.first.match(value, user, found):
+            yield from self.second.match(value, user, extended)
+
+
+def _as_pattern(operand: Any) -> Any:
+    return exactly(operand) if isinstance(operand, int | float) else operand

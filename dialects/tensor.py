@@ -1,0 +1,241 @@
+"""What is known about a tensor, and how that maps to an MLIR type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    IntegerAttr,
+    NoneAttr,
+    StringAttr,
+    TensorType,
+    UnrankedTensorType,
+)
+from xdsl.ir import Attribute
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim, Expr, Shape
+from planish.dialects.dtypes import BOOL, BY_MLIR, I32, I64, UNKNOWN, Array, DType
+from planish.dialects.errors import InvalidOp, require
+from planish.dialects.weights import InMemory, Stored, Weights
+
+LARGEST_CONTENTS = 64
+"""Inference follows the elements of integer and boolean tensors up to this size."""
+
+LARGEST_RANK = 64
+"""NumPy's own limit."""
+
+
+class UnknownRank(Exception):
+    """Raised by `Tensor.dims`. Inference gives results of unknown rank, and a rule declines."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tensor:
+    """The facts about a value that hold for every input."""
+
+    dtype: DType
+    shape: Shape | None = None
+    """None when the rank is unknown."""
+    contents: tuple[Dim, ...] | None = None
+    """The elements of a small integer or boolean tensor, in row-major order."""
+    weights: Weights | None = None
+    """The data, when the value is a constant."""
+
+    @staticmethod
+    def of(weights: Weights) -> Tensor:
+        tensor = Tensor(weights.dtype, weights.shape)
+        known = tensor.can_have_contents and isinstance(weights, InMemory | Stored)
+        contents = tuple(map(int, weights.array().ravel().tolist())) if known else None
+        return Tensor(weights.dtype, weights.shape, contents, weights)
+
+    @property
+    def dims(self) -> Shape:
+        if self.shape is None:
+            raise UnknownRank
+        return self.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.dims)
+
+    @property
+    def size(self) -> Dim:
+        return dims.product(self.dims)
+
+    @property
+    def static_shape(self) -> tuple[int, ...] | None:
+        return all_ints(self.shape)
+
+    @property
+    def ints(self) -> tuple[int, ...] | None:
+        """The contents, when each element is a known number."""
+        return all_ints(self.contents)
+
+    @property
+    def item(self) -> Any:
+        """The only element as a Python number, when there is one and it is known; else None."""
+        if self.weights is not None and self.weights.size == 1:
+            return self.weights.array().item()
+        return ints[0] if (ints := self.ints) and len(ints) == 1 else None
+
+    @property
+    def can_have_contents(self) -> bool:
+        if self.dtype not in (I64, I32, BOOL) or self.static_shape is None:
+            return False
+        return cast(int, self.size) <= LARGEST_CONTENTS
+
+    def entries(self) -> tuple[Dim, ...]:
+        """The contents of a shape-like operand, with new unknowns where they are not known."""
+        if self.contents is not None:
+            return self.contents
+        if not self.can_have_contents:
+            raise UnknownRank
+        return tuple(dims.unknown(signed=True) for _ in range(cast(int, self.size)))
+
+    def as_shape(self) -> Shape:
+        """The shape that this operand spells."""
+        require(self.rank == 1, f"a shape must have rank 1, not {self.rank}")
+        return tuple(map(dims.as_size, self.entries()))
+
+    def entry_array(self) -> Array:
+        return np.array(self.entries(), object).reshape(cast(tuple[int, ...], self.shape))
+
+    def axis(self, axis: int, extra: int = 0) -> int:
+        """`axis` counted from the front, in a tensor with `extra` more axes than this one."""
+        rank = self.rank + extra
+        if not -rank <= axis < rank:
+            raise InvalidOp(f"axis {axis} is out of range for rank {rank}")
+        return axis % rank
+
+    def axes(self, axes: Iterable[int], extra: int = 0) -> tuple[int, ...]:
+        counted = tuple(self.axis(axis, extra) for axis in axes)
+        require(len(set(counted)) == len(counted), "an axis is listed twice")
+        return counted
+
+    def with_shape(self, shape: Iterable[Dim] | None) -> Tensor:
+        return Tensor(self.dtype, None if shape is None else tuple(shape))
+
+    def with_dtype(self, dtype: DType) -> Tensor:
+        return Tensor(dtype, self.shape)
+
+    def with_dim(self, axis: int, size: Dim) -> Tensor:
+        return Tensor(self.dtype, (*self.dims[:axis], size, *self.dims[axis + 1 :]))
+
+    def with_unknown_sizes(self) -> Tensor:
+        return self.with_shape(None if self.shape is None else unknown_shape(self.rank))
+
+    def __str__(self) -> str:
+        return str(type_of(self))
+
+
+def all_ints(values: tuple[Dim, ...] | None) -> tuple[int, ...] | None:
+    if values is None or Expr in map(type, values):
+        return None
+    return cast(tuple[int, ...], values)
+
+
+def unknown_shape(rank: int) -> Shape:
+    return tuple(dims.unknown() for _ in range(rank))
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    result = max(shapes, key=len)
+    for shape in shapes:
+        if shape and shape != result:
+            start = len(result) - len(shape)
+            try:
+                result = result[:start] + tuple(map(dims.broadcast, result[start:], shape))
+            except InvalidOp:
+                listed = " and ".join(str(list(shape)) for shape in shapes)
+                raise InvalidOp(f"shapes {listed} do not broadcast") from None
+    return result
+
+
+def fits_into(shape: Shape, target: Shape) -> bool:
+    """Whether broadcasting `shape` with `target` is shown to give `target`."""
+    if len(shape) > len(target):
+        return False
+    try:
+        return broadcast_shapes(target, shape) == target
+    except InvalidOp:
+        return False
+
+
+def require_broadcasts_to(tensor: Tensor | None, target: Shape) -> None:
+    """For an operand that is broadcast one way, and so cannot widen the result."""
+    if tensor is not None and tensor.shape is not None:
+        pairs = zip(reversed(tensor.shape), reversed(target), strict=False)
+        clash = any(dims.differ(size, 1) and dims.differ(size, to) for size, to in pairs)
+        if clash or tensor.rank > len(target):
+            raise InvalidOp(f"cannot broadcast {tensor} to {list(target)}")
+
+
+def agreed(a: Dim, b: Dim, what: str) -> Dim:
+    """The better description of a size that an op needs `a` and `b` both to be."""
+    if isinstance(a, int) and isinstance(b, int) and a != b:
+        raise InvalidOp(f"{what} differ: {a} and {b}")
+    return b if vagueness(b) < vagueness(a) else a
+
+
+def vagueness(dim: Dim) -> int:
+    return 0 if isinstance(dim, int) else 2 if dim.serial else 1
+
+
+def type_of(tensor: Tensor) -> Attribute:
+    """The MLIR type. Its encoding spells the dynamic dimensions, in order."""
+    if tensor.shape is None:
+        return _tensor_type(tensor.dtype, None)
+    spelled = (d if isinstance(d, int) else "?" if d.serial else d.text for d in tensor.shape)
+    return _tensor_type(tensor.dtype, tuple(spelled))
+
+
+@lru_cache(maxsize=4096)
+def _tensor_type(dtype: DType, shape: tuple[int | str, ...] | None) -> Attribute:
+    if shape is None:
+        return UnrankedTensorType(dtype.mlir)
+    names = [dim for dim in shape if isinstance(dim, str)]
+    encoding = ArrayAttr(map(StringAttr, names)) if set(names) - {"?"} else NoneAttr()
+    sizes = [DYNAMIC_INDEX if isinstance(dim, str) else dim for dim in shape]
+    return TensorType(dtype.mlir, sizes, encoding)
+
+
+def is_tensor_type(type: Attribute) -> bool:
+    return isinstance(type, TensorType | UnrankedTensorType)
+
+
+def tensor_from_type(type: Attribute) -> Tensor:
+    """What a type says. Each `?` without a name becomes a new unknown."""
+    if (cached := vars(type).get("nn_tensor")) is not None:
+        return cast(Tensor, cached)
+    if not isinstance(type, TensorType | UnrankedTensorType):
+        return Tensor(UNKNOWN)
+    dtype = BY_MLIR.get(type.element_type, UNKNOWN)
+    tensor = Tensor(dtype, _shape_from_type(type) if isinstance(type, TensorType) else None)
+    if not any(map(dims.is_anonymous, tensor.shape or ())):
+        vars(type)["nn_tensor"] = tensor
+    return tensor
+
+
+def _shape_from_type(type: TensorType[Attribute]) -> Shape:
+    sizes = type.get_shape()
+    names = type.encoding.data if isinstance(type.encoding, ArrayAttr) else ()
+    axes = [axis for axis, size in enumerate(sizes) if size == DYNAMIC_INDEX]
+    if names and len(names) not in (len(axes), len(sizes)):
+        raise InvalidOp(f"{type} has {len(axes)} dynamic dimensions but {len(names)} names")
+    by_axis = dict(
+        zip(range(len(sizes)) if len(names) == len(sizes) else axes, names, strict=False)
+    )
+    return tuple(_dim(by_axis.get(i)) if i in axes else size for i, size in enumerate(sizes))
+
+
+def _dim(name: Attribute | None) -> Dim:
+    if isinstance(name, StringAttr) and name.data not in ("", "?"):
+        return dims.as_size(dims.parse(name.data))
+    return dims.as_size(name.value.data) if isinstance(name, IntegerAttr) else dims.unknown()

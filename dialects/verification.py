@@ -1,0 +1,64 @@
+"""The checks that every op gets from its declaration."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import TensorType, UnrankedTensorType
+
+from planish.dialects import inference
+from planish.dialects.dtypes import BY_MLIR, UNKNOWN, DType
+from planish.dialects.errors import InvalidOp, require
+from planish.dialects.fields import OptionalOperand
+from planish.dialects.tensor import Tensor
+
+if TYPE_CHECKING:
+    from planish.dialects.op import NnOp
+
+
+def check_operands(op: type[NnOp], operands: Sequence[Tensor | None]) -> DType:
+    """Checks their number and element types, and returns the type of the tied ones."""
+    tied = UNKNOWN
+    for index, tensor in enumerate(operands):
+        slot = op.slot(index)
+        if tensor is None:
+            if not isinstance(slot, OptionalOperand) and op.region_count == 0:
+                raise InvalidOp(f"needs the operand '{slot.name}'")
+        elif tensor.dtype not in slot.elements:
+            wanted = slot.elements.description
+            raise InvalidOp(f"'{slot.name}' must have {wanted} elements, not {tensor.dtype}")
+        elif slot.tied and tensor.dtype is not UNKNOWN:
+            if tied not in (UNKNOWN, tensor.dtype):
+                raise InvalidOp(
+                    f"operands must have one element type, not {tied} and {tensor.dtype}"
+                )
+            tied = tensor.dtype
+    return tied
+
+
+def verify(op: NnOp) -> None:
+    for name in op.attributes.keys() - op.fields.keys():
+        _check_spelling(op, name)
+    for name in op.fields:
+        getattr(op, name)
+    if op.region_count not in (None, len(op.regions)):
+        raise InvalidOp(f"needs {op.region_count} regions, not {len(op.regions)}")
+    if op.region_count == 0:
+        for value in (*op._operands, *op.results):
+            type = value.type
+            if not isinstance(type, TensorType | UnrankedTensorType):
+                raise InvalidOp(f"works on tensors, not on {type}")
+            if "nn_tensor" not in vars(type) and type.element_type not in BY_MLIR:
+                raise InvalidOp(f"{type.element_type} is not an element type of the nn dialect")
+    require(len(op.results) >= op.fewest_results, "has too few results")
+    inference.infer(op)
+
+
+def _check_spelling(op: NnOp, name: str) -> None:
+    """Other attributes may ride along, but a misspelt field would silently take its default."""
+    if "." not in name and name != "omitted":
+        from difflib import get_close_matches
+
+        for meant in get_close_matches(name.lower(), op.fields, 1, cutoff=0.8):
+            raise InvalidOp(f"has no attribute '{name}'; did you mean '{meant}'?")

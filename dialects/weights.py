@@ -1,0 +1,183 @@
+"""The data of constants: in memory, in a file, or computed when it is needed."""
+
+import math
+import mmap
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from planish.dialects.dtypes import STRING, Array, DType, dtype_of
+from planish.support.errors import PlanishError
+from planish.support.files import reporting
+
+SMALL_BYTES = 1024
+"""Data up to this size is held in memory and printed in the text."""
+
+CHUNK_BYTES = 1 << 22
+
+Chunk: TypeAlias = bytes | memoryview
+
+
+@dataclass(eq=False)
+class Weights(ABC):
+    """A read-only tensor. `==` compares type, shape and bits."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+
+    @abstractmethod
+    def array(self) -> Array:
+        """The data. Large data is read or computed on each call, so drop it after use."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        if self.dtype is STRING:
+            return sum(len(item) + 1 for item in self.array().flat)
+        return (self.size * self.dtype.bits + 7) // 8
+
+    @property
+    def is_small(self) -> bool:
+        return self.nbytes <= SMALL_BYTES
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The bytes in ONNX's layout: little-endian, row-major, narrow elements packed."""
+        data = pack(self.array(), self.dtype)
+        for start in range(0, len(data), CHUNK_BYTES):
+            yield data[start : start + CHUNK_BYTES]
+
+    @cached_property
+    def _fingerprint(self) -> int:
+        return hash((self.dtype, self.shape, self._sample()))
+
+    def _sample(self) -> bytes:
+        return bytes(next(self.chunks(), b"")[:SMALL_BYTES])
+
+    def __hash__(self) -> int:
+        return self._fingerprint
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Weights)
+            and (self.dtype, self.shape, hash(self)) == (other.dtype, other.shape, hash(other))
+            and all(
+                bytes(a) == bytes(b) for a, b in zip(self.chunks(), other.chunks(), strict=False)
+            )
+        )
+
+
+class InMemory(Weights):
+    def __init__(self, data: Array) -> None:
+        super().__init__(dtype_of(data), data.shape)
+        self._data = data.view()
+        self._data.flags.writeable = False
+
+    def array(self) -> Array:
+        return self._data
+
+
+@dataclass(eq=False)
+class Stored(Weights):
+    """A range of a file."""
+
+    path: Path
+    offset: int
+
+    def array(self) -> Array:
+        # A mapping of its own, so that the pages are given back when the array goes.
+        with reporting(self.path, "read"), self.path.open("rb") as file:
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        data = memoryview(mapping)[self.offset : self.offset + self.nbytes]
+        return unpack(data, self.dtype, self.shape)
+
+    def chunks(self) -> Iterator[Chunk]:
+        for start in range(0, self.nbytes, CHUNK_BYTES):
+            yield self._read(start, CHUNK_BYTES)
+
+    def _sample(self) -> bytes:
+        return self._read(0, SMALL_BYTES)
+
+    def _read(self, start: int, most: int) -> bytes:
+        length = min(most, self.nbytes - start)
+        with reporting(self.path, "read"), self.path.open("rb") as file:
+            file.seek(self.offset + start)
+            data = file.read(length)
+        if len(data) < length:
+            raise PlanishError("the file became shorter while it was in use", str(self.path))
+        return data
+
+
+@dataclass(eq=False)
+class Derived(Weights):
+    """A function of other weights, so that a rewrite holds no large result in memory."""
+
+    function: Callable[..., Array]
+    sources: tuple[Weights, ...]
+
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max((s.depth for s in self.sources if isinstance(s, Derived)), default=0)
+
+    def array(self) -> Array:
+        with np.errstate(all="ignore"):
+            data = self.function(*(source.array() for source in self.sources))
+            return np.asarray(data).astype(self.dtype.numpy, copy=False).reshape(self.shape)
+
+
+@dataclass(eq=False)
+class Unresolved(Weights):
+    """A key into a weights file that is not open."""
+
+    key: str
+
+    def array(self) -> Array:
+        raise PlanishError(f"the data of '{self.key}' is needed, but the text has no weights file")
+
+    def _sample(self) -> bytes:
+        return self.key.encode()
+
+    def __hash__(self) -> int:
+        return self._fingerprint
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Unresolved) and hash(self) == hash(other) and self.key == other.key
+
+
+_DEEPEST_DERIVATION = 8
+
+
+def derive(
+    dtype: DType, shape: tuple[int, ...], function: Callable[..., Array], *sources: Weights
+) -> Weights:
+    """`function` of the arrays of `sources`: computed now if it is small, else when it is read."""
+    derived = Derived(dtype, shape, function, sources)
+    if dtype is STRING or derived.is_small or derived.depth > _DEEPEST_DERIVATION:
+        return InMemory(derived.array().copy())
+    return derived
+
+
+def pack(array: Array, dtype: DType) -> Chunk:
+    if dtype is STRING:
+        return repr(array.tolist()).encode()
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    if dtype.bits < 8:
+        bits = np.unpackbits(data[:, None], axis=1, count=dtype.bits, bitorder="little")
+        data = np.packbits(bits, bitorder="little")
+    return data.data
+
+
+def unpack(data: Chunk, dtype: DType, shape: tuple[int, ...]) -> Array:
+    if dtype.bits >= 8:
+        return np.frombuffer(data, dtype.numpy).reshape(shape)
+    count = math.prod(shape) * dtype.bits
+    bits = np.unpackbits(np.frombuffer(data, np.uint8), count=count, bitorder="little")
+    elements = np.packbits(bits.reshape(-1, dtype.bits), axis=1, bitorder="little")
+    return elements.view(dtype.numpy).reshape(shape)

@@ -1,0 +1,1 @@
+"""Planish: a neural-network graph optimizer."""

@@ -1,0 +1,1 @@
+"""Internal: running models and comparing them."""

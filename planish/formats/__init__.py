@@ -1,0 +1,1 @@
+"""Internal: readers and writers of ONNX and textual IR."""

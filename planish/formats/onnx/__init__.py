@@ -1,0 +1,1 @@
+"""Internal: ONNX to the nn dialect and back."""

@@ -1,0 +1,13 @@
+"""How each ONNX op maps to the dialect: `regular` is a table, the others hold the exceptions."""
+
+from planish.formats.onnx.mappings import (  # noqa: F401 (each registers its mappings)
+    control,
+    elementwise,
+    layout,
+    random,
+    regular,
+    sources,
+)
+from planish.formats.onnx.mappings.base import READERS, WRITERS
+
+__all__ = ["READERS", "WRITERS"]

@@ -1,0 +1,33 @@
+"""ONNX's random ops take a fixed shape or an example tensor; the dialect's take a shape."""
+
+from planish.dialects import nn
+from planish.dialects.dtypes import BY_ONNX, F32, I64, UNKNOWN
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.formats.onnx.mappings.base import Row, reads, writes
+from planish.formats.onnx.node import Incoming, Node, NoMapping
+
+
+@reads("RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike")
+def read_random(node: Incoming) -> NnOp:
+    op_type = node.op_type.removesuffix("Like")
+    if op_type == node.op_type:
+        dtype, shape = F32, nn.constant(node.attributes.pop("shape"), I64)
+    else:
+        dtype, shape = node.tensor(0).dtype, nn.ShapeOf(node.input(0)).result
+    dtype = BY_ONNX[node.attributes.pop("dtype", dtype.onnx)]
+    if dtype is UNKNOWN:
+        raise NoMapping
+    node.inputs = [shape]
+    return Row(op_type, getattr(nn, op_type)).read(node, dtype=dtype)
+
+
+@writes(nn.RandomUniform, nn.RandomNormal)
+def write_random(op: nn.RandomOfShape, opset: int) -> Node:
+    op_type, source = type(op).__name__, op.shape.owner
+    attributes = {"dtype": op.dtype, **op.field_values}
+    if isinstance(source, nn.ShapeOf) and not source.field_values:
+        return Node(f"{op_type}Like", source.x, **attributes)
+    if (shape := facts(op.shape).ints) is not None:
+        return Node(op_type, shape=shape, **attributes)
+    return Node(f"{op_type}Like", Node("ConstantOfShape", op.shape), **attributes)

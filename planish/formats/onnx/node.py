@@ -1,0 +1,128 @@
+"""An ONNX node as a mapping sees it: on the way in, and on the way out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.ir import Attribute, Region, SSAValue
+
+from planish.dialects.dtypes import Array, DType
+from planish.dialects.inference import facts
+from planish.dialects.tensor import Tensor
+from planish.dialects.weights import Weights
+from planish.formats.onnx.library import pb
+from planish.formats.onnx.tensors import read_sparse_tensor, read_tensor, write_tensor
+
+
+class NoMapping(Exception):
+    """Reading: the node stays opaque. Writing: the op has no form at this opset, and why."""
+
+
+@dataclass
+class Incoming:
+    """A node being read. A mapping pops each attribute that it handles; one left over keeps the
+    node opaque."""
+
+    op_type: str
+    opset: int
+    inputs: list[SSAValue | None]
+    attributes: dict[str, Any]
+    results: int
+    read_graph: Callable[[pb.GraphProto, Sequence[Attribute] | None], Region]
+    """Reads a subgraph, given the types of its arguments."""
+
+    def input(self, index: int) -> SSAValue:
+        if index >= len(self.inputs) or (value := self.inputs[index]) is None:
+            raise NoMapping
+        return value
+
+    def tensor(self, index: int) -> Tensor:
+        return facts(self.input(index))
+
+
+Argument: TypeAlias = "SSAValue | Node | Array | None"
+
+
+class Node:
+    """A node to write. An input is a value, another node, an array for a constant, or None."""
+
+    def __init__(self, op_type: str, *inputs: Argument, **attributes: Any) -> None:
+        self.op_type = op_type
+        self.inputs = list(inputs)
+        while self.inputs and self.inputs[-1] is None:
+            self.inputs.pop()
+        self.attributes = {name: value for name, value in attributes.items() if value is not None}
+        self.domain = self.overload = ""
+
+    def tree(self) -> Iterator[Node]:
+        """The nodes that this one is built from, and then itself. A shared one may repeat."""
+        for argument in self.inputs:
+            if isinstance(argument, Node):
+                yield from argument.tree()
+        yield self
+
+
+def literal(data: Any, dtype: DType) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(data, dtype.numpy)
+
+
+_A = pb.AttributeProto
+_SINGLE = {_A.FLOAT: "f", _A.INT: "i", _A.STRING: "s", _A.GRAPH: "g"}
+_LISTS = {_A.FLOATS: "floats", _A.INTS: "ints", _A.STRINGS: "strings"}
+
+
+def read_attribute(attribute: pb.AttributeProto, path: Path | None) -> Any:
+    """A number, bytes, a tuple of either, weights or a graph; the message itself for the rest."""
+    kind = attribute.type
+    if kind in _SINGLE:
+        return getattr(attribute, _SINGLE[kind])
+    if kind in _LISTS:
+        return tuple(getattr(attribute, _LISTS[kind]))
+    if kind == _A.SPARSE_TENSOR:
+        return read_sparse_tensor(attribute.sparse_tensor, path)
+    return read_tensor(attribute.t, path) if kind == _A.TENSOR else attribute
+
+
+def write_attribute(attribute: pb.AttributeProto, value: Any) -> None:
+    """The inverse of `read_attribute`. It also takes text, booleans and element types."""
+    if isinstance(value, pb.AttributeProto):
+        attribute.MergeFrom(value)
+    elif isinstance(value, Weights):
+        attribute.type = _A.TENSOR
+        write_tensor(attribute.t, value)
+    elif isinstance(value, tuple | list):
+        items = [_plain(item) for item in value]
+        first = items[0] if items else 0
+        kind = (
+            _A.FLOATS
+            if isinstance(first, float)
+            else _A.INTS
+            if isinstance(first, int)
+            else _A.STRINGS
+        )
+        attribute.type = kind
+        getattr(attribute, _LISTS[kind]).extend(items)
+    else:
+        item = _plain(value)
+        kind = (
+            _A.FLOAT if isinstance(item, float) else _A.INT if isinstance(item, int) else _A.STRING
+        )
+        attribute.type = kind
+        setattr(attribute, _SINGLE[kind], item)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, DType):
+        return value.onnx
+    return (
+        value.encode()
+        if isinstance(value, str)
+        else int(value)
+        if isinstance(value, bool)
+        else value
+    )

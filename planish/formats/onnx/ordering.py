@@ -1,0 +1,44 @@
+"""Puts a graph's nodes in an order in which each value is defined before it is used."""
+
+from collections.abc import Iterator, Sequence
+
+from planish.formats.onnx.library import pb
+from planish.support.errors import PlanishError
+
+
+def describe(node: pb.NodeProto) -> str:
+    name = node.name or next(iter(node.output), "")
+    return f"{node.op_type} '{name}'"
+
+
+def _names_read(node: pb.NodeProto) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        if attribute.type == attribute.GRAPH:
+            graph = attribute.g
+            local = {v.name for v in graph.input} | {t.name for t in graph.initializer}
+            local.update(name for inner in graph.node for name in inner.output)
+            read = [name for inner in graph.node for name in _names_read(inner)]
+            yield from (n for n in (*read, *(v.name for v in graph.output)) if n not in local)
+
+
+def in_order(nodes: Sequence[pb.NodeProto]) -> Iterator[pb.NodeProto]:
+    """The given order wherever that already works."""
+    producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
+    entered: set[int] = set()
+    done: set[int] = set()
+    pending = list(reversed(range(len(nodes))))
+    while pending:
+        index = pending[-1]
+        if index in done:
+            pending.pop()
+            continue
+        needed = (producers.get(name) for name in _names_read(nodes[index]))
+        if not (missing := [i for i in needed if i is not None and i not in done]):
+            done.add(index)
+            yield nodes[index]
+        elif index in entered:
+            raise PlanishError(f"the graph has a cycle through {describe(nodes[index])}")
+        else:
+            entered.add(index)
+            pending += reversed(missing)

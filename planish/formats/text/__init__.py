@@ -1,0 +1,1 @@
+"""Internal: textual IR and its weights file."""

@@ -1,0 +1,1 @@
+"""Internal: errors, files and terminal output that every layer uses."""

@@ -1,0 +1,30 @@
+"""The error that users see."""
+
+from collections.abc import Iterable
+
+
+class PlanishError(Exception):
+    """Input that Planish cannot work with. `place` is a file, or `file:line:column`."""
+
+    def __init__(self, message: str, place: str | None = None) -> None:
+        super().__init__(message, place)
+        self.message = message
+        self.place = place
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}" if self.place else self.message
+
+
+def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
+    """A "did you mean" to append to a message, or nothing when no name is close."""
+    from difflib import get_close_matches
+
+    spellings = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name.casefold(), spellings, count, cutoff=0.5)
+    listed = " or ".join(f"'{spellings[match]}'" for match in matches)
+    return f"; did you mean {listed}?" if matches else ""
+
+
+def printable(text: str) -> str:
+    """`text` with control characters escaped, so that a model's names cannot steer a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,1 @@
+"""Internal: the `planish` and `planish-opt` commands."""

@@ -1,0 +1,1 @@
+"""Internal: the rule base, the scheduler and the passes."""

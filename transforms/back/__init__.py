@@ -1,0 +1,1 @@
+"""Passes that fit a model to its target."""
