@@ -7,21 +7,28 @@ from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import NnOp
 from planish.dialects.ops.activation import *
 from planish.dialects.ops.arithmetic import *
+from planish.dialects.ops.attention import *
 from planish.dialects.ops.constant import *
 from planish.dialects.ops.control import *
 from planish.dialects.ops.conversion import *
+from planish.dialects.ops.convolution import *
 from planish.dialects.ops.gathering import *
 from planish.dialects.ops.layout import *
 from planish.dialects.ops.legacy import *
 from planish.dialects.ops.logic import *
+from planish.dialects.ops.normalization import *
 from planish.dialects.ops.opaque import *
 from planish.dialects.ops.padding import *
+from planish.dialects.ops.pooling import *
 from planish.dialects.ops.products import *
+from planish.dialects.ops.quantization import *
 from planish.dialects.ops.random import *
 from planish.dialects.ops.reduction import *
 from planish.dialects.ops.reshaping import *
+from planish.dialects.ops.selection import *
 from planish.dialects.ops.shape import *
 from planish.dialects.ops.unary import *
+from planish.dialects.ops.window import *
 
 OPS: tuple[type[NnOp], ...] = tuple(
     op

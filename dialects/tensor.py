@@ -91,6 +91,14 @@ class Tensor:
             return False
         return cast(int, self.size) <= LARGEST_CONTENTS
 
+    def dims_of_rank(self, rank: int) -> Shape:
+        """The dimensions of an operand that must have this rank, known or not."""
+        if self.shape is None:
+            return unknown_shape(rank)
+        if len(self.shape) != rank:
+            raise InvalidOp(f"{self} must have rank {rank}")
+        return self.shape
+
     def entries(self) -> tuple[Dim, ...]:
         """The contents of a shape-like operand, with new unknowns where they are not known."""
         if self.contents is not None:

@@ -3,6 +3,7 @@
 from planish.formats.onnx.mappings import (  # noqa: F401 (each registers its mappings)
     control,
     elementwise,
+    layers,
     layout,
     random,
     regular,

@@ -10,6 +10,12 @@ _SAME_NAME = """
     Identity IsInf IsNaN Less Log Log1p MatMul Mean Mish Multinomial NonZero PRelu Range
     Reciprocal Relu Reshape Round Selu Shrink Sigmoid Sign Sin Sinh Size Softplus Softsign Sqrt
     Swish Tan Tanh ThresholdedRelu Tile Transpose Where
+
+    Attention AveragePool BatchNormalization Conv ConvInteger ConvTranspose DequantizeLinear
+    DynamicQuantizeLinear GlobalAveragePool GlobalLpPool GlobalMaxPool GroupNormalization
+    InstanceNormalization LayerNormalization LpNormalization LpPool LRN MatMulInteger MaxPool
+    MeanVarianceNormalization QLinearConv QLinearMatMul QuantizeLinear RMSNormalization
+    RotaryEmbedding Trilu
 """
 
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod SumSquare"

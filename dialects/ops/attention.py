@@ -1,0 +1,209 @@
+"""Attention and rotary embedding.
+
+Their operands are [batch, heads, sequence, head size], or [batch, sequence, heads * head size]
+with the number of heads in a field.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from planish.dialects import dims
+from planish.dialects.dims import Shape
+from planish.dialects.dtypes import FLOAT, NUMBER_OR_BOOL, Array, DType, widened
+from planish.dialects.errors import require
+from planish.dialects.fields import (
+    Bool,
+    ElementType,
+    Float,
+    Int,
+    Operand,
+    OptionalOperand,
+    optional_indices,
+)
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
+
+
+def _shape_by_head(shape: Shape, heads: int | None, field: str) -> tuple[Any, ...]:
+    require(len(shape) in (3, 4), f"operands must have rank 3 or 4, not {len(shape)}")
+    if len(shape) == 4:
+        return shape
+    require(heads is not None and heads >= 1, f"needs '{field}' for operands of rank 3")
+    assert heads is not None
+    batch, length, hidden = shape
+    require(not dims.differ(hidden % heads, 0), f"'{field}' does not divide {hidden}")
+    return batch, heads, length, hidden // heads
+
+
+def _split_heads(x: Array, heads: int | None) -> Array:
+    if x.ndim == 4 or heads is None:
+        return widened(x)
+    return widened(x).reshape(*x.shape[:2], heads, x.shape[2] // heads).swapaxes(1, 2)
+
+
+def _join_heads(x: Array) -> Array:
+    return x.swapaxes(1, 2).reshape(len(x), x.shape[2], x.shape[1] * x.shape[3])
+
+
+class Attention(NnOp):
+    """`softmax(scale * query @ key^T + mask) @ value` for each head.
+
+    A boolean `mask` says which keys count, and a query that sees none gives zeros. Consecutive
+    query heads may share a key head. The optional results are the past and new keys joined,
+    likewise the values, and the scores at the stage that `qk_matmul_output_mode` selects.
+    """
+
+    name = "nn.attention"
+    query = Operand(FLOAT)
+    key = Operand(FLOAT)
+    value = Operand(FLOAT, tied=False)
+    mask = OptionalOperand(NUMBER_OR_BOOL, tied=False)
+    past_key = OptionalOperand(FLOAT)
+    past_value = OptionalOperand(FLOAT, tied=False)
+    key_lengths = optional_indices()
+    is_causal = Bool(False)
+    scale = Float().optional()
+    q_num_heads = Int().optional()
+    kv_num_heads = Int().optional()
+    softcap = Float(0.0)
+    softmax_precision = ElementType().optional()
+    qk_matmul_output_mode = Int(0)
+    left_window_size = Int(-1)
+    right_window_size = Int(-1)
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return tied, tied, facts(self.value).dtype, tied
+
+    def infer(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        mask: Tensor | None,
+        past_key: Tensor | None,
+        past_value: Tensor | None,
+        key_lengths: Tensor | None,
+    ) -> Sequence[Tensor]:
+        require((past_key is None) == (past_value is None), "needs both past operands or neither")
+        require(0 <= self.qk_matmul_output_mode <= 3, "'qk_matmul_output_mode' must be 0 to 3")
+        batch, heads, length, depth = _shape_by_head(query.dims, self.q_num_heads, "q_num_heads")
+        keys, values = (
+            _shape_by_head(tensor.dims_of_rank(query.rank), self.kv_num_heads, "kv_num_heads")
+            for tensor in (key, value)
+        )
+        agreed(depth, keys[3], "the head sizes of 'query' and 'key'")
+        agreed(keys[2], values[2], "the lengths of 'key' and 'value'")
+        shared = keys[1] != 0 and not dims.differ(heads % keys[1], 0)
+        require(shared, f"{heads} query heads cannot share {keys[1]} key heads")
+        total = keys[2] + (0 if past_key is None else past_key.dims_of_rank(4)[2])
+        if mask is not None and mask.shape:  # its last axis may be short
+            require_broadcasts_to(mask.with_shape(mask.shape[:-1]), (batch, heads, length))
+        by_head = (batch, heads, length, values[3])
+        return (
+            query.with_shape(by_head if query.rank == 4 else (batch, length, heads * values[3])),
+            key.with_shape((*keys[:2], total, keys[3])),
+            value.with_shape((*values[:2], total, values[3])),
+            query.with_shape((batch, heads, length, total)),
+        )
+
+    def compute(
+        self,
+        query: Array,
+        key: Array,
+        value: Array,
+        mask: Array | None,
+        past_key: Array | None,
+        past_value: Array | None,
+        key_lengths: Array | None,
+    ) -> tuple[Array, ...]:
+        queries = _split_heads(query, self.q_num_heads)
+        keys, values = (_split_heads(x, self.kv_num_heads) for x in (key, value))
+        if past_key is not None and past_value is not None:
+            keys = np.concatenate([widened(past_key), keys], 2)
+            values = np.concatenate([widened(past_value), values], 2)
+        sharing = queries.shape[1] // keys.shape[1]
+        scale = 1 / math.sqrt(queries.shape[3]) if self.scale is None else self.scale
+        scores = queries @ keys.repeat(sharing, 1).swapaxes(2, 3) * scale
+        capped = self.softcap * np.tanh(scores / self.softcap) if self.softcap > 0 else scores
+        past = 0 if past_key is None else past_key.shape[2]
+        visible = self._visible(queries.shape[2], keys.shape[2], past, key_lengths)
+        biased = capped + np.where(visible, _bias(mask, keys.shape[2]), -np.inf).astype(
+            capped.dtype
+        )
+        weights = _softmax_or_zeros(biased)
+        result = weights @ values.repeat(sharing, 1)
+        stage = (scores, capped, biased, weights)[self.qk_matmul_output_mode]
+        return result if query.ndim == 4 else _join_heads(result), keys, values, stage
+
+    def _visible(self, queries: int, keys: int, past: int, lengths: Array | None) -> Array:
+        """Which keys each query may see, going by their positions."""
+        ends = keys if lengths is None else lengths.reshape(-1, 1, 1, 1)
+        first = past if lengths is None else ends - queries
+        ahead = np.arange(keys) - (np.arange(queries)[:, None] + first)
+        visible = np.arange(keys) < ends
+        if self.is_causal:
+            visible = visible & (ahead <= 0)
+        if self.left_window_size >= 0:
+            visible = visible & (-ahead <= self.left_window_size)
+        if self.right_window_size >= 0:
+            visible = visible & (ahead <= self.right_window_size)
+        return visible
+
+
+def _bias(mask: Array | None, keys: int) -> Array:
+    if mask is None:
+        return np.zeros(())
+    bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(np.float64)
+    if bias.ndim == 0:
+        return bias
+    missing = [(0, 0)] * (bias.ndim - 1) + [(0, keys - bias.shape[-1])]
+    return np.pad(bias, missing, constant_values=-np.inf)
+
+
+def _softmax_or_zeros(scores: Array) -> Array:
+    peak = scores.max(-1, keepdims=True, initial=-np.inf)
+    powers = np.exp(scores - peak)
+    return np.where(peak == -np.inf, 0, powers / powers.sum(-1, keepdims=True))
+
+
+class RotaryEmbedding(NnOp):
+    """`x` with pairs among the first `rotary_embedding_dim` elements of each head rotated.
+
+    A pair has an element of each half, or two neighbours if `interleaved`. `cos` and `sin` are
+    [batch, sequence, pairs], or [positions, pairs] when `positions` picks their rows.
+    """
+
+    name = "nn.rotary_embedding"
+    x = Operand(FLOAT)
+    cos = Operand(FLOAT)
+    sin = Operand(FLOAT)
+    positions = optional_indices()
+    interleaved = Bool(False)
+    num_heads = Int().optional()
+    rotary_embedding_dim = Int(0)
+
+    def infer(self, x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None) -> Tensor:
+        depth = _shape_by_head(x.dims, self.num_heads, "num_heads")[3]
+        for table in (cos, sin):
+            pairs = table.dims_of_rank(3 if positions is None else 2)[-1]
+            rotated = self.rotary_embedding_dim or depth
+            agreed(pairs, rotated // 2, "the numbers of angles and of pairs")
+        return x
+
+    def compute(self, x: Array, cos: Array, sin: Array, positions: Array | None) -> Array:
+        heads = _split_heads(x, self.num_heads)
+        cos, sin = (widened(t if positions is None else t[positions])[:, None] for t in (cos, sin))
+        pairs = cos.shape[-1]
+        first, second = (
+            (np.s_[..., 0 : 2 * pairs : 2], np.s_[..., 1 : 2 * pairs : 2])
+            if self.interleaved
+            else (np.s_[..., :pairs], np.s_[..., pairs : 2 * pairs])
+        )
+        result = heads.copy()
+        result[first] = heads[first] * cos - heads[second] * sin
+        result[second] = heads[first] * sin + heads[second] * cos
+        return result if x.ndim == 4 else _join_heads(result)

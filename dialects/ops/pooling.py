@@ -1,0 +1,164 @@
+"""Ops that combine the elements of each window, channel by channel."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from planish.dialects import dims
+from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, widened
+from planish.dialects.errors import require
+from planish.dialects.fields import Bool, Int, Operand
+from planish.dialects.op import NnOp
+from planish.dialects.ops.reduction import extremes
+from planish.dialects.ops.window import Window, WindowAxis
+from planish.dialects.tensor import Tensor
+
+
+class Pool(Window):
+    """With `ceil_mode` a last window may reach past the padding, if it starts before it."""
+
+    x = Operand(FLOAT)
+    ceil_mode = Bool(False)
+
+    def output_sizes(self, axes: list[WindowAxis]) -> list[Any]:
+        if self.pads_to_same or not self.ceil_mode:
+            return super().output_sizes(axes)
+        reach = (dims.minimum(a.slack + a.stride, a.size + a.before) - 1 for a in axes)
+        return [last // axis.stride + 1 for last, axis in zip(reach, axes, strict=True)]
+
+    def inferred_sizes(self, axes: list[WindowAxis]) -> list[Any]:
+        pairs = zip(self.output_sizes(axes), axes, strict=True)
+        return [dims.unknown() if self._is_disputed(axis) else size for size, axis in pairs]
+
+    def _is_disputed(self, axis: WindowAxis) -> bool:
+        """Whether ONNX Runtime and the standard may give different sizes."""
+        if self.pads_to_same:
+            return axis.dilation > 1 and axis.kernel > 1
+        if axis.stride == 1:
+            return False
+        if self.ceil_mode:
+            return self.auto_pad == "VALID"
+        # The runtime keeps a window that is longer than the input. It refuses an empty axis.
+        shortest = replace(axis, size=dims.maximum(axis.size, 1))
+        return not dims.at_most(0, shortest.slack)
+
+    def infer(self, x: Tensor) -> Tensor | Sequence[Tensor]:
+        batch, channels, *sizes = x.dims_of_rank(2 + len(self.kernel))
+        axes = self.window_axes(tuple(sizes), self.kernel)
+        return x.with_shape((batch, channels, *self.inferred_sizes(axes)))
+
+    def taps(self, x: Array, fill: Any) -> list[Array]:
+        """For each place in the kernel, the element there in every window."""
+        windows = self.windows(x, self.window_axes(x.shape[2:], self.kernel), fill)
+        return [windows[..., *tap] for tap in np.ndindex(windows.shape[x.ndim :])]
+
+
+class MaxPool(Pool):
+    """The largest element of each window.
+
+    The optional second result is its index in the flattened `x`; `storage_order` counts the
+    spatial axes in column-major order.
+    """
+
+    name = "nn.max_pool"
+    exactly_rounded = True
+    x = Operand(NUMBER)
+    storage_order = Bool(False)
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return tied, I64
+
+    def infer(self, x: Tensor) -> Sequence[Tensor]:
+        largest = super().infer(x)
+        assert isinstance(largest, Tensor)
+        return largest, largest.with_dtype(I64)
+
+    def compute(self, x: Array) -> Any:
+        taps = self.taps(widened(x), extremes(x)[0])
+        largest = reduce(np.maximum, taps)
+        if self.result_count == 1:
+            return largest
+        places = np.arange(x.size).reshape(x.shape)
+        if self.storage_order:
+            flipped = places.reshape(*x.shape[:2], *x.shape[:1:-1])
+            places = flipped.transpose(0, 1, *range(x.ndim - 1, 1, -1))
+        index = np.full(largest.shape, -1)
+        for tap, place in zip(taps, self.taps(places, -1), strict=True):
+            index = np.where((index < 0) & ((tap == largest) | (tap != tap)), place, index)
+        return largest, index
+
+
+class AveragePool(Pool):
+    """The average of each window. With `count_include_pad`, the padding counts as zeros."""
+
+    name = "nn.average_pool"
+    count_include_pad = Bool(False)
+
+    def compute(self, x: Array) -> Array:
+        total: Array = reduce(np.add, self.taps(widened(x), 0))
+        axes = self.window_axes(x.shape[2:], self.kernel)
+        counts = map(self._counts, axes, total.shape[2:])
+        return np.asarray(total / reduce(np.multiply.outer, counts).astype(total.dtype))
+
+    def _counts(self, axis: WindowAxis, windows: int) -> Array:
+        """How many elements each window covers along one axis."""
+        starts = np.arange(windows)[:, None] * axis.stride - axis.before
+        places = starts + np.arange(axis.kernel) * axis.dilation
+        if self.count_include_pad:
+            return np.asarray((places < axis.size + axis.after).sum(1))
+        return np.asarray(((places >= 0) & (places < axis.size)).sum(1))
+
+
+class LpPool(Pool):
+    """The `p`-norm of each window."""
+
+    name = "nn.lp_pool"
+    p = Int(2)
+
+    def compute(self, x: Array) -> Array:
+        return np.asarray(sum(self.taps(np.abs(widened(x)) ** self.p, 0)) ** (1 / self.p))
+
+
+class GlobalPool(NnOp):
+    x = Operand(FLOAT)
+
+    def infer(self, x: Tensor) -> Tensor:
+        require(x.rank >= 2, f"{x} needs a batch and a channel axis")
+        return x.with_shape((*x.dims[:2], *[1] * (x.rank - 2)))
+
+
+def spatial_axes(x: Array) -> tuple[int, ...]:
+    return tuple(range(2, x.ndim))
+
+
+class GlobalAveragePool(GlobalPool):
+    """The average over all the spatial axes."""
+
+    name = "nn.global_average_pool"
+
+    def compute(self, x: Array) -> Any:
+        return widened(x).sum(spatial_axes(x), keepdims=True) / math.prod(x.shape[2:])
+
+
+class GlobalMaxPool(GlobalPool):
+    """The largest element over all the spatial axes."""
+
+    name = "nn.global_max_pool"
+    exactly_rounded = True
+
+    def compute(self, x: Array) -> Any:
+        return widened(x).max(spatial_axes(x), keepdims=True, initial=-np.inf)
+
+
+class GlobalLpPool(GlobalPool):
+    """The `p`-norm over all the spatial axes."""
+
+    name = "nn.global_lp_pool"
+    p = Int(2)
+
+    def compute(self, x: Array) -> Any:
+        return (np.abs(widened(x)) ** self.p).sum(spatial_axes(x), keepdims=True) ** (1 / self.p)
