@@ -16,6 +16,7 @@ from planish.dialects.ops.gathering import *
 from planish.dialects.ops.layout import *
 from planish.dialects.ops.legacy import *
 from planish.dialects.ops.logic import *
+from planish.dialects.ops.loops import *
 from planish.dialects.ops.normalization import *
 from planish.dialects.ops.opaque import *
 from planish.dialects.ops.padding import *
