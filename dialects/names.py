@@ -62,6 +62,11 @@ def display_name(op: Operation) -> str:
     return op_name(op) or fallback or op.name.rpartition(".")[2]
 
 
+def describe(op: Operation) -> str:
+    """The op's kind and name, for a message."""
+    return f"{getattr(op, 'op_type', op.name)} '{display_name(op)}'"
+
+
 def origin(op: Operation) -> Span[str] | None:
     """Where the op, or the one that it replaced, stands in the text that was read."""
     return vars(op).get("nn_origin")

@@ -213,6 +213,11 @@ class NnOp(Operation):
         return self.results[0]
 
     @property
+    def is_pinned(self) -> bool:
+        """Whether the op is marked so that its value is never worked out ahead of time."""
+        return "stop_value_propagation" in self.attributes
+
+    @property
     def result_count(self) -> int:
         """The number of results, known already while the constructor infers their types."""
         return len(self.results) or self._results_wanted
@@ -221,6 +226,12 @@ class NnOp(Operation):
     def field_values(self) -> dict[str, Any]:
         """The fields that are set, as the constructor takes them."""
         return {name: getattr(self, name) for name in self.fields if name in self.attributes}
+
+    @property
+    def marks(self) -> dict[str, Attribute]:
+        """The attributes that only ride along."""
+        own = self.fields.keys() | {"omitted"}
+        return {name: value for name, value in self.attributes.items() if name not in own}
 
     def with_inputs(self, *inputs: Input, **changes: Any) -> Self:
         """A new op like this one, on other operands and with some fields changed."""
@@ -252,6 +263,8 @@ class NnOp(Operation):
         if not self.fewest_results <= count <= len(tensors):
             raise InvalidOp(f"cannot have {count} results")
         tensors = [self._settled(tensor, tied) for tensor in tensors[:count]]
+        if self.is_pinned:
+            return [Tensor(tensor.dtype, tensor.shape) for tensor in tensors]
         has_contents = any(tensor.contents is not None for tensor in self.inferred_from)
         if has_contents and tensors and all(tensor.can_have_contents for tensor in tensors):
             found = self.infer_contents(*operands)

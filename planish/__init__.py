@@ -1,1 +1,24 @@
-"""Planish: a neural-network graph optimizer."""
+"""Planish: a neural-network graph optimizer.
+
+The names in `__all__`, and those of `planish.extend`, are public. Every other module is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from planish.support.errors import PlanishError
+
+if TYPE_CHECKING:
+    from planish._optimize import optimize
+
+__all__ = ["PlanishError", "optimize"]
+
+# Loaded on first use, so that the commands import only what they run.
+_HOMES = {"optimize": "planish._optimize"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'planish' has no attribute '{name}'")
+        return getattr(import_module(_HOMES[name]), name)

@@ -1,6 +1,7 @@
 """The error that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class PlanishError(Exception):
@@ -13,6 +14,16 @@ class PlanishError(Exception):
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Gives `place` to an error from the block that has none."""
+    try:
+        yield
+    except PlanishError as error:
+        error.place = error.place or (None if place is None else str(place))
+        raise
 
 
 def nearest(name: str, known: Iterable[str], count: int = 1) -> str:

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint
+
+demo: $(VENV)/.installed
+	@echo "== Before"
+	@$(BIN)/planish-opt examples/demo.mlir
+	@echo "== After"
+	@$(BIN)/planish-opt examples/demo.mlir -p nn-pipeline
+
+test: $(VENV)/.installed
+	$(BIN)/lit -sv tests/filecheck
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,73 @@
+"""Loads and saves a model in the format that its file name gives."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.support.errors import PlanishError, located
+from planish.support.files import replacing, reporting
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+Model: TypeAlias = "ModelProto | str | os.PathLike[str]"
+
+
+def is_onnx(path: Path) -> bool:
+    return path.suffix.lower() in (".onnx", ".onnxtxt")
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise PlanishError(f"the text is not UTF-8 (byte {error.start})") from error
+
+
+def read_text(path: Path) -> str:
+    with located(path), reporting(path, "read"):
+        return decode(path.read_bytes())
+
+
+def load(model: Model) -> ModuleOp:
+    """A file that ends in `.mlir` is textual IR, `.onnxtxt` ONNX's text, and any other ONNX."""
+    path = Path(model) if isinstance(model, str | os.PathLike) else None
+    with located(path):
+        if path and path.suffix.lower() == ".mlir":
+            from planish.formats.text.reader import parse_module
+
+            return parse_module(read_text(path), str(path))
+        from planish.formats.onnx import files, reader
+        from planish.formats.onnx.library import pb
+
+        if isinstance(model, pb.ModelProto):
+            return reader.read_model(model)
+        if path is None:
+            raise TypeError(f"expected a ModelProto or a path, not {type(model).__name__}")
+        is_text = path.suffix.lower() == ".onnxtxt"
+        proto = files.parse_text(read_text(path)) if is_text else files.load_binary(path)
+        return reader.read_model(proto, path)
+
+
+def save(module: ModuleOp, path: Path) -> None:
+    with located(path):
+        if path.suffix.lower() == ".mlir":
+            from planish.formats.text.printer import print_module
+
+            with replacing(path) as stream:
+                stream.write(print_module(module, debuginfo=True).encode())
+            return
+        from planish.formats.onnx import files, writer
+
+        write = files.save_text if path.suffix.lower() == ".onnxtxt" else files.save_binary
+        write(writer.write_model(module), path)
+
+
+def to_proto(module: ModuleOp) -> ModelProto:
+    from planish.formats.onnx.writer import write_model
+
+    return write_model(module).whole()

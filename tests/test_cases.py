@@ -1,0 +1,31 @@
+"""Small models that trap optimizers. Each one's header says what must be preserved."""
+
+from pathlib import Path
+
+import onnx
+import pytest
+
+import planish
+from benchmarks.judge import judge
+
+CASES = sorted((Path(__file__).parent / "cases").rglob("*.onnxtxt"))
+MODES = {
+    "default": {},
+    "exact": {"exact": True},
+    "legacy": {"target": "legacy"},
+    "raised": {"max_opset": 23},
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
+def test_result_is_faithful(case, mode, tmp_path):
+    onnx.save(planish.optimize(case, **MODES[mode]), tmp_path / "after.onnx")
+    judge(case, tmp_path / "after.onnx")
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
+def test_optimizing_twice_changes_nothing(case):
+    once = planish.optimize(case)
+    assert planish.optimize(once) == once

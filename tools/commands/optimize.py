@@ -1,0 +1,50 @@
+"""`planish optimize`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from planish.formats import models
+from planish.support.errors import located
+from planish.tools import summary
+from planish.transforms.options import Options
+from planish.transforms.run import PrintDiagnostics, Run
+from planish.transforms.scheduler import Pipeline
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
+    add("-o", "--output", type=Path, required=True, help="where to write; it may be the input")
+    add("--target", default="onnx", help="onnx (the default) or legacy")
+    add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
+    add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
+    for flag in ("enable", "disable"):
+        what = f"{flag} a pass or a rule; repeat it, or separate names with commas"
+        add(f"--{flag}", action="extend", type=_names, default=[], metavar="NAME", help=what)
+    add("--max-opset", type=int, metavar="N", help="raise the opset up to N where a fusion gains")
+    add(
+        "--size-threshold",
+        type=int,
+        default=Options.size_threshold,
+        metavar="BYTES",
+        help="how much one fold may grow the file (default: %(default)s)",
+    )
+    add("--remarks", action="store_true", help="say why each rule that matched declined")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def run(arguments: Namespace) -> int:
+    options = {name: getattr(arguments, name) for name in Options().option_values()}
+    options.update(enable=tuple(arguments.enable), disable=tuple(arguments.disable))
+    pipeline = Pipeline(**options)
+    module = models.load(arguments.input)
+    before = summary.count_ops(module)
+    state = Run([PrintDiagnostics(arguments.remarks)])
+    with located(arguments.input):
+        pipeline.run_alone(module, state)
+    models.save(module, arguments.output)
+    summary.print_changes(before, summary.count_ops(module), state.fired)
+    return 0

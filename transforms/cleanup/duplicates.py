@@ -1,0 +1,87 @@
+"""Common subexpressions, identical constants and equal shape values."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+from xdsl.ir import Block, Operation
+from xdsl.traits import IsolatedFromAbove
+
+from planish.dialects import model, nn
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.weights import Derived
+from planish.transforms.passes import Pass
+from planish.transforms.rule import EXACT, Outcome, Rule
+
+
+class MergeWithEarlier(Rule):
+    """Replaces an op by an earlier one, in sight of it, that has the same `key`."""
+
+    numerics = EXACT
+
+    def key(self, op: NnOp) -> Hashable | None:
+        raise NotImplementedError
+
+    @cached_property
+    def _seen(self) -> dict[tuple[Block, Hashable], NnOp]:
+        return {}
+
+    def match(self, op: NnOp) -> Outcome:
+        if not op.results or op.parent is None or (key := self.key(op)) is None:
+            return None
+        holder: Operation | None = op
+        while holder and holder.parent and (holder is op or not _is_isolated(holder)):
+            earlier = self._seen.get((holder.parent, key))
+            if earlier is not None and earlier.parent is not None:  # it may have died since
+                return earlier
+            holder = holder.parent_op()
+        self._seen[op.parent, key] = op
+        return None
+
+
+def _is_isolated(op: Operation) -> bool:
+    return op.has_trait(IsolatedFromAbove)
+
+
+class MergeConstants(MergeWithEarlier):
+    """Constants are the same when type, shape and bits are."""
+
+    roots = (nn.Constant,)
+
+    def key(self, op: NnOp) -> Hashable | None:
+        weights = facts(op.result).weights
+        # Comparing large derived weights would compute each of them twice.
+        return None if isinstance(weights, Derived) else weights
+
+
+class MergeEqualShapes(MergeWithEarlier):
+    """Shape values with the same symbolic contents are equal, however they were computed."""
+
+    roots = (NnOp,)
+
+    def key(self, op: NnOp) -> Hashable | None:
+        tensor = facts(op.result)
+        if tensor.contents is None or tensor.weights is not None or len(op.results) > 1:
+            return None
+        return tensor.dtype, tensor.shape, tensor.contents
+
+
+class MergeCommonSubexpressions(MergeWithEarlier):
+    """The same op on the same operands. Random ops, opaque ones and regions are never merged."""
+
+    roots = (NnOp,)
+
+    def key(self, op: NnOp) -> Hashable | None:
+        if not op._operands or op.regions or op.is_random:
+            return None
+        operands = frozenset(op._operands) if op.commutative else tuple(op._operands)
+        fields = frozenset(item for item in op.attributes.items() if item[0] != model.EXTRAS)
+        return type(op), operands, fields, len(op.results)
+
+
+class MergeDuplicates(Pass):
+    """Merges identical constants, equal shape values and common subexpressions."""
+
+    name = "nn-merge-duplicates"
+    rules = (MergeConstants, MergeEqualShapes, MergeCommonSubexpressions)
+    single_sweep = True

@@ -1,0 +1,22 @@
+"""What a user can ask of the pipeline, and of any one pass."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Options:
+    target: str = "onnx"
+    exact: bool = False
+    """Run only the rules that keep every bit of every result."""
+    freeze_random: bool = False
+    enable: tuple[str, ...] = ()
+    """Names of passes or rules."""
+    disable: tuple[str, ...] = ()
+    max_opset: int | None = None
+    """How far the opset may rise, where a fusion gains by it."""
+    size_threshold: int = 1024
+    """How many bytes one rewrite may add to the constants."""
+
+    def option_values(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(Options)}

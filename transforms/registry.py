@@ -1,0 +1,58 @@
+"""Every pass by name. A pass's module is imported only when the pass is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from xdsl.passes import ModulePass
+    from xdsl.universe import Universe
+
+    from planish.transforms.passes import Pass
+
+# Within a phase, passes with no `after` or `before` between them run in this order.
+_PLACES = {
+    "nn-pipeline": "scheduler:Pipeline",
+    # Clean-up
+    "nn-remove-dead-ops": "cleanup.dead_ops:RemoveDeadOps",
+    "nn-merge-duplicates": "cleanup.duplicates:MergeDuplicates",
+    "nn-fold-constants": "cleanup.folding:FoldConstants",
+    "nn-infer-shapes": "cleanup.shapes:InferShapes",
+    # Front
+    # Middle: changes of behaviour
+    # Middle: control flow
+    # Middle: shapes
+    # Middle: recognition
+    # Middle: layout
+    # Middle: algebra
+    # Middle: linear ops
+    # Middle: last
+    "nn-fuse-leaky-relu": "middle.leaky_relu:FuseLeakyRelu",
+    # Back: legacy
+    # Back: target profiles
+    # Back: upstream MLIR
+}
+
+OWN_PASSES: dict[str, Callable[[], type[ModulePass]]] = {
+    name: partial(resolve_name, f"planish.transforms.{place}") for name, place in _PLACES.items()
+}
+
+
+@cache
+def plugins() -> list[Universe]:
+    """What other packages add through xDSL's entry point."""
+    from importlib.metadata import entry_points
+
+    found = sorted(entry_points(group="xdsl.universe"), key=lambda entry: entry.name)
+    return [entry.load() for entry in found if entry.name not in ("xdsl", "planish")]
+
+
+def all_passes() -> list[type[Pass]]:
+    """Planish's own passes, then those that other packages build on `Pass`."""
+    from planish.transforms.passes import Pass
+
+    loaders = [*OWN_PASSES.values(), *(f for p in plugins() for f in p.all_passes.values())]
+    return [kind for load in loaders if issubclass(kind := load(), Pass)]
