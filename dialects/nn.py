@@ -8,10 +8,12 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.activation import *
 from planish.dialects.ops.arithmetic import *
 from planish.dialects.ops.attention import *
+from planish.dialects.ops.blocks import *
 from planish.dialects.ops.constant import *
 from planish.dialects.ops.control import *
 from planish.dialects.ops.conversion import *
 from planish.dialects.ops.convolution import *
+from planish.dialects.ops.einsum import *
 from planish.dialects.ops.gathering import *
 from planish.dialects.ops.layout import *
 from planish.dialects.ops.legacy import *
@@ -24,10 +26,14 @@ from planish.dialects.ops.pooling import *
 from planish.dialects.ops.products import *
 from planish.dialects.ops.quantization import *
 from planish.dialects.ops.random import *
+from planish.dialects.ops.recurrent import *
 from planish.dialects.ops.reduction import *
 from planish.dialects.ops.reshaping import *
+from planish.dialects.ops.resize import *
+from planish.dialects.ops.scatter import *
 from planish.dialects.ops.selection import *
 from planish.dialects.ops.shape import *
+from planish.dialects.ops.signal import *
 from planish.dialects.ops.unary import *
 from planish.dialects.ops.window import *
 

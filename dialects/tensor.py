@@ -112,6 +112,14 @@ class Tensor:
         require(self.rank == 1, f"a shape must have rank 1, not {self.rank}")
         return tuple(map(dims.as_size, self.entries()))
 
+    def as_count(self) -> Dim:
+        """The size that this operand of one element spells."""
+        require(self.shape is None or not dims.differ(self.size, 1), f"{self} is not one number")
+        if self.contents is not None:
+            return dims.as_size(self.contents[0])
+        is_known = self.item is not None and np.isfinite(self.item)
+        return dims.as_size(int(self.item)) if is_known else dims.unknown()
+
     def entry_array(self) -> Array:
         return np.array(self.entries(), object).reshape(cast(tuple[int, ...], self.shape))
 

@@ -9,7 +9,7 @@ from planish.dialects.fields import Choice, Float, Int, Operand
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Unary
 from planish.dialects.ops.unary import erf
-from planish.dialects.tensor import Tensor
+from planish.dialects.tensor import Tensor, agreed
 
 
 def sigmoid(x: Array) -> Array:
@@ -24,6 +24,14 @@ def softplus(x: Array) -> Array:
 def softmax(x: Array, axis: int) -> Array:
     powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
     return np.asarray(powers / powers.sum(axis, keepdims=True))
+
+
+def gelu(x: Array, approximate: str) -> Array:
+    if approximate == "tanh":
+        gate = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
+    else:
+        gate = erf(np.asarray(x / math.sqrt(2)))
+    return np.asarray(0.5 * x * (1 + gate))
 
 
 class Activation(Unary):
@@ -171,11 +179,36 @@ class Gelu(Activation):
     approximate = Choice("none", "tanh", default="none")
 
     def activate(self, x: Array) -> Array:
-        if self.approximate == "tanh":
-            gate = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
-        else:
-            gate = erf(np.asarray(x / math.sqrt(2)))
-        return np.asarray(0.5 * x * (1 + gate))
+        return gelu(x, self.approximate)
+
+
+class Gated(NnOp):
+    gate = Operand(FLOAT)
+    x = Operand(FLOAT)
+
+    def infer(self, gate: Tensor, x: Tensor) -> Tensor:
+        pairs = zip(gate.dims, x.dims_of_rank(gate.rank), strict=True)
+        return gate.with_shape(agreed(*pair, "the sizes of 'gate' and 'x'") for pair in pairs)
+
+
+class SwiGLU(Gated):
+    """`swish(gate) * x`, for operands of one shape."""
+
+    name = "nn.swiglu"
+    alpha = Float(1.0)
+
+    def compute(self, gate: Array, x: Array) -> Array:
+        return np.asarray(widened(gate) * sigmoid(self.alpha * widened(gate)) * widened(x))
+
+
+class GeGLU(Gated):
+    """`gelu(gate) * x`, for operands of one shape."""
+
+    name = "nn.geglu"
+    approximate = Choice("none", "tanh", default="none")
+
+    def compute(self, gate: Array, x: Array) -> Array:
+        return np.asarray(gelu(widened(gate), self.approximate) * widened(x))
 
 
 class Shrink(Activation):
@@ -216,7 +249,11 @@ class LogSoftmax(AlongAxis):
     def compute(self, x: Array) -> Array:
         x = widened(x)
         shifted = x - x.max(self.axis, keepdims=True, initial=-np.inf)
-        return np.asarray(shifted - np.log(np.exp(shifted).sum(self.axis, keepdims=True)))
+        # The largest element adds exactly 1, which would swallow the small ones.
+        is_peak = shifted == 0
+        others = np.where(is_peak, 0, np.exp(shifted)).sum(self.axis, keepdims=True)
+        ties = is_peak.sum(self.axis, x.dtype, keepdims=True) - 1
+        return np.asarray(shifted - np.log1p(others + ties))
 
 
 class Hardmax(AlongAxis):

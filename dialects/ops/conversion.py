@@ -7,7 +7,7 @@ import numpy as np
 
 from planish.dialects import dims
 from planish.dialects.dims import Dim
-from planish.dialects.dtypes import ANY, BOOL, NUMBER_OR_BOOL, Array, DType, widened
+from planish.dialects.dtypes import ANY, BOOL, NUMBER_OR_BOOL, Array, DType, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, ElementType, Operand
 from planish.dialects.inference import facts
@@ -36,7 +36,7 @@ def convert(x: Array, to: DType, saturate: bool = True, round_mode: str = "up") 
             return numpy_helper.to_float8e8m0(x, saturate, round_mode)
         if saturate and to.bits == 8:
             return numpy_helper.saturate_cast(widened(x), to.numpy)
-    if to.is_integer and to.bits < 8:
+    if to.is_integer and to.bits < 8 and not dtype_of(x).is_float:
         return widened(x).astype(np.int64).astype(to.numpy)
     return widened(x).astype(to.numpy)
 

@@ -38,10 +38,12 @@ class Pool(Window):
         """Whether ONNX Runtime and the standard may give different sizes."""
         if self.pads_to_same:
             return axis.dilation > 1 and axis.kernel > 1
+        if self.ceil_mode:  # opset 22 began to drop a last window that starts after the input
+            last_start = -(-axis.slack // axis.stride) * axis.stride
+            kept = axis.after + axis.stride <= axis.extent
+            return not kept and not dims.at_most(last_start + 1, axis.size + axis.before)
         if axis.stride == 1:
             return False
-        if self.ceil_mode:
-            return self.auto_pad == "VALID"
         # The runtime keeps a window that is longer than the input. It refuses an empty axis.
         shortest = replace(axis, size=dims.maximum(axis.size, 1))
         return not dims.at_most(0, shortest.slack)

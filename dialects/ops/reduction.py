@@ -2,12 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from planish.dialects import dims
-from planish.dialects.dtypes import I64, NUMBER, NUMBER_OR_BOOL, Array, DType, dtype_of, widened
+from planish.dialects.dtypes import (
+    FLOAT,
+    I64,
+    NUMBER,
+    NUMBER_OR_BOOL,
+    Array,
+    DType,
+    dtype_of,
+    widened,
+)
 from planish.dialects.fields import Bool, Int, Operand, indices, optional_indices
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
@@ -200,10 +209,8 @@ class ArgMin(ArgReduction):
         return self.search(np.argmin, x)
 
 
-class CumSum(NnOp):
-    """The running sum along `axis`; with `exclusive`, of the elements before each one."""
-
-    name = "nn.cum_sum"
+class Accumulation(NnOp):
+    combine: ClassVar[np.ufunc]
     x = Operand(NUMBER)
     axis = indices()
     exclusive = Bool(False)
@@ -217,5 +224,34 @@ class CumSum(NnOp):
         direction = -1 if self.reverse else 1
         rows = np.moveaxis(widened(x), axis.item(), 0)[::direction]
         if self.exclusive:
-            rows = np.concatenate([np.zeros_like(rows[:1]), rows[:-1]])
-        return np.moveaxis(rows.cumsum(0)[::direction], 0, axis.item())
+            rows = np.concatenate([np.full_like(rows[:1], self.combine.identity), rows[:-1]])
+        return np.moveaxis(self.combine.accumulate(rows)[::direction], 0, axis.item())
+
+
+class CumSum(Accumulation):
+    """The running sum along `axis`; with `exclusive`, of the elements before each one."""
+
+    name = "nn.cum_sum"
+    combine = np.add
+
+
+class CumProd(Accumulation):
+    """The running product along `axis`; with `exclusive`, of the elements before each one."""
+
+    name = "nn.cum_prod"
+    combine = np.multiply
+
+
+class LogCumSumExp(NnOp):
+    """The logarithm of the running sum of exponentials along `axis`."""
+
+    name = "nn.log_cum_sum_exp"
+    x = Operand(FLOAT)
+    axis = Int(0)
+
+    def infer(self, x: Tensor) -> Tensor:
+        x.axis(self.axis)
+        return x
+
+    def compute(self, x: Array) -> Array:
+        return np.logaddexp.accumulate(widened(x), self.axis)

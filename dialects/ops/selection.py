@@ -1,12 +1,16 @@
 """Ops that keep or mark some of the elements."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from planish.dialects.dtypes import ANY, Array
+from planish.dialects import dims
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import ANY, BOOLEAN, I64, NUMBER, NUMBER_OR_BOOL, Array, DType, widened
 from planish.dialects.errors import require
-from planish.dialects.fields import Bool, Operand, optional_indices
+from planish.dialects.fields import Bool, ElementType, Int, Operand, indices, optional_indices
 from planish.dialects.op import NnOp
-from planish.dialects.tensor import Tensor
+from planish.dialects.tensor import Tensor, agreed
 
 
 class Trilu(NnOp):
@@ -27,3 +31,98 @@ class Trilu(NnOp):
         diagonal = 0 if k is None else k.item()
         zero = np.array(b"" if x.dtype == object else 0, x.dtype)
         return np.where(above >= diagonal if self.upper else above <= diagonal, x, zero)
+
+
+class EyeLike(NnOp):
+    """A matrix of the shape of `x`, with ones on the diagonal `k` and zeros elsewhere."""
+
+    name = "nn.eye_like"
+    exactly_rounded = True
+    x = Operand(NUMBER_OR_BOOL)
+    dtype = ElementType().optional()
+    k = Int(0)
+
+    def infer(self, x: Tensor) -> Tensor:
+        return Tensor(self.dtype or x.dtype, x.dims_of_rank(2))
+
+    def compute(self, x: Array) -> Array:
+        return np.eye(x.shape[0], x.shape[1], self.k, np.float32)
+
+
+class OneHot(NnOp):
+    """A new axis of length `depth`, with `values[1]` at each `index` and `values[0]` elsewhere."""
+
+    name = "nn.one_hot"
+    exactly_rounded = True
+    index = Operand(NUMBER, tied=False)
+    depth = Operand(NUMBER, tied=False)
+    values = Operand(ANY)
+    axis = Int(-1)
+
+    def infer(self, index: Tensor, depth: Tensor, values: Tensor) -> Tensor:
+        agreed(values.dims_of_rank(1)[0], 2, "the size of 'values' and that of a pair")
+        axis = index.axis(self.axis, extra=1)
+        return values.with_shape((*index.dims[:axis], depth.as_count(), *index.dims[axis:]))
+
+    def compute(self, index: Array, depth: Array, values: Array) -> Array:
+        count, places = int(depth.item()), widened(index).astype(np.int64)[..., None]
+        is_hot = np.where(places < 0, places + count, places) == np.arange(count)
+        return values[np.moveaxis(is_hot, -1, self.axis).astype(np.intp)]
+
+    @property
+    def is_step(self) -> bool:
+        return True
+
+
+class TopK(NnOp):
+    """The `k` largest or smallest elements along `axis`, and their indices. Ties keep order."""
+
+    name = "nn.top_k"
+    exactly_rounded = True
+    fewest_results = 2
+    x = Operand(NUMBER)
+    k = indices()
+    axis = Int(-1)
+    largest = Bool(True)
+    sorted = Bool(True)
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return tied, I64
+
+    def infer(self, x: Tensor, k: Tensor) -> Sequence[Tensor]:
+        axis, count = x.axis(self.axis), k.as_count()
+        require(not dims.at_most(x.dims[axis] + 1, count), f"{x} has fewer than {count} elements")
+        best = x.with_dim(axis, count)
+        return best, best.with_dtype(I64)
+
+    def compute(self, x: Array, k: Array) -> tuple[Array, Array]:
+        keys = widened(x)
+        if self.largest:
+            keys = -keys if keys.dtype.kind == "f" else ~keys
+        order = np.argsort(keys, self.axis, kind="stable").take(np.arange(k.item()), self.axis)
+        return np.take_along_axis(x, order, self.axis), order
+
+
+class Compress(NnOp):
+    """The slices along `axis` where `condition` is true. Without `axis`, `x` is flattened."""
+
+    name = "nn.compress"
+    exactly_rounded = True
+    x = Operand(ANY)
+    condition = Operand(BOOLEAN, tied=False)
+    axis = Int().optional()
+
+    def infer(self, x: Tensor, condition: Tensor) -> Tensor:
+        length = condition.dims_of_rank(1)[0]
+        if self.axis is None and x.shape is None:
+            return x.with_shape([dims.unknown()])
+        x = x.with_shape([x.size]) if self.axis is None else x
+        axis = x.axis(self.axis or 0)
+        count: Dim = dims.unknown()
+        if condition.ints is not None and dims.at_most(length, x.dims[axis]):
+            count = sum(condition.ints)
+        return x.with_dim(axis, count)
+
+    def compute(self, x: Array, condition: Array) -> Array:
+        length = x.size if self.axis is None else x.shape[self.axis]
+        return x.compress(condition[:length], self.axis)

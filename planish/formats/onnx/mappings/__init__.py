@@ -3,10 +3,12 @@
 from planish.formats.onnx.mappings import (  # noqa: F401 (each registers its mappings)
     control,
     elementwise,
+    indexing,
     layers,
     layout,
     random,
     regular,
+    resize,
     sources,
 )
 from planish.formats.onnx.mappings.base import READERS, WRITERS

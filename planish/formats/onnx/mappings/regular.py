@@ -4,18 +4,18 @@ from planish.dialects import nn
 from planish.formats.onnx.mappings.base import Row
 
 _SAME_NAME = """
-    Abs Acos Acosh Add ArgMax ArgMin Asin Asinh Atan Atanh Bernoulli BitShift BitwiseAnd
-    BitwiseNot BitwiseOr BitwiseXor Cast Ceil Celu Concat Cos Cosh CumSum Elu Equal Erf Exp
-    Expm1 Flatten Floor Gather GatherElements GatherND Gelu Greater HardSigmoid HardSwish
-    Identity IsInf IsNaN Less Log Log1p MatMul Mean Mish Multinomial NonZero PRelu Range
-    Reciprocal Relu Reshape Round Selu Shrink Sigmoid Sign Sin Sinh Size Softplus Softsign Sqrt
-    Swish Tan Tanh ThresholdedRelu Tile Transpose Where
-
-    Attention AveragePool BatchNormalization Conv ConvInteger ConvTranspose DequantizeLinear
-    DynamicQuantizeLinear GlobalAveragePool GlobalLpPool GlobalMaxPool GroupNormalization
-    InstanceNormalization LayerNormalization LpNormalization LpPool LRN MatMulInteger MaxPool
-    MeanVarianceNormalization QLinearConv QLinearMatMul QuantizeLinear RMSNormalization
-    RotaryEmbedding Trilu
+    Abs Acos Acosh Add ArgMax ArgMin Asin Asinh Atan Atanh Attention AveragePool
+    BatchNormalization Bernoulli BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast Ceil
+    Celu Compress Concat Conv ConvInteger ConvTranspose Cos Cosh CumProd CumSum DepthToSpace
+    DequantizeLinear DynamicQuantizeLinear Einsum Elu Equal Erf Exp Expm1 EyeLike Flatten Floor
+    Gather GatherElements GatherND GeGLU Gelu GlobalAveragePool GlobalLpPool GlobalMaxPool Greater
+    GroupNormalization GRU HardSigmoid HardSwish Identity InstanceNormalization IsInf IsNaN
+    LayerNormalization Less Log Log1p LogCumSumExp LpNormalization LpPool LRN LSTM MatMul
+    MatMulInteger MaxPool Mean MeanVarianceNormalization Mish Multinomial NonZero OneHot PRelu
+    QLinearConv QLinearMatMul QuantizeLinear Range Reciprocal Relu Reshape ReverseSequence
+    RMSNormalization RNN RotaryEmbedding Round ScatterElements ScatterND Selu Shrink Sigmoid Sign
+    Sin Sinh Size Softplus Softsign SpaceToDepth Sqrt STFT SwiGLU Swish Tan Tanh TensorScatter
+    ThresholdedRelu Tile TopK Transpose Trilu Where
 """
 
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod SumSquare"

@@ -1,0 +1,64 @@
+"""Sums of products in Einstein's notation."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim, Shape
+from planish.dialects.dtypes import NUMBER, Array
+from planish.dialects.errors import require
+from planish.dialects.fields import Operands, Text
+from planish.dialects.op import NnOp
+from planish.dialects.ops.products import blas_ready
+from planish.dialects.tensor import Tensor, UnknownRank, broadcast_shapes
+
+_TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
+
+
+class Einsum(NnOp):
+    """NumPy's `einsum(equation, *values)`."""
+
+    name = "nn.einsum"
+    values = Operands(NUMBER)
+    equation = Text()
+
+    def terms(self) -> tuple[list[str], str]:
+        """The labels of each operand, and of the result."""
+        left, arrow, result = self.equation.replace(" ", "").partition("->")
+        terms = left.split(",")
+        is_valid = all(map(_TERM.fullmatch, (*terms, result)))
+        require(is_valid, f"cannot read the equation '{self.equation}'")
+        if not arrow:
+            once = "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+            if once not in (once.lower(), once.upper()):  # runtimes sort the two cases differently
+                raise UnknownRank
+            result = "..." + once
+        return terms, result
+
+    def infer(self, *values: Tensor) -> Tensor:
+        terms, result = self.terms()
+        require(len(terms) == len(values), "the equation needs one term for each operand")
+        sizes: dict[str, Dim] = {}
+        unlabelled: Shape = ()
+        for term, value in zip(terms, values, strict=True):
+            head, dots, tail = term.partition("...")
+            shape = value.dims if dots else value.dims_of_rank(len(term))
+            end = len(shape) - len(tail)
+            require(len(head) <= end, f"'{term}' has too many labels for {value}")
+            unlabelled = broadcast_shapes(unlabelled, shape[len(head) : end])
+            for label, size in zip(head + tail, shape[: len(head)] + shape[end:], strict=True):
+                sizes[label] = dims.broadcast(sizes.get(label, 1), size)
+        head, dots, tail = result.partition("...")
+        labels = head + tail
+        require(
+            len(sizes.keys() & labels) == len(labels), f"'{result}' has a new or repeated label"
+        )
+        require(dots or not unlabelled, "the result needs '...' too")
+        return values[0].with_shape(
+            (*(sizes[label] for label in head), *unlabelled, *(sizes[label] for label in tail))
+        )
+
+    def compute(self, *values: Array) -> Any:
+        return np.einsum(self.equation.replace(" ", ""), *map(blas_ready, values), optimize=True)
