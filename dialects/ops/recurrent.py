@@ -109,7 +109,7 @@ class Recurrent(NnOp):
         return self._run(
             _Cell(blas_ready(recurrence[way]).T, state_bias, peepholes, activations),
             x @ blas_ready(weight[way]).T + input_bias,
-            [own(start, (x.shape[1], size), self.layout) for start in rest[: self.states]],
+            [own(start, (x.shape[1], size), int(self.layout)) for start in rest[: self.states]],
             np.full(x.shape[1], len(x)) if lengths is None else lengths,
             backwards=way == 1 or self.direction == "reverse",
         )

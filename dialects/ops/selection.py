@@ -67,7 +67,7 @@ class OneHot(NnOp):
     def compute(self, index: Array, depth: Array, values: Array) -> Array:
         count, places = int(depth.item()), widened(index).astype(np.int64)[..., None]
         is_hot = np.where(places < 0, places + count, places) == np.arange(count)
-        return values[np.moveaxis(is_hot, -1, self.axis).astype(np.intp)]
+        return np.where(np.moveaxis(is_hot, -1, self.axis), values[1:], values[:1])
 
     @property
     def is_step(self) -> bool:
