@@ -44,6 +44,8 @@ class Pass(Options, ModulePass):
     on_by_default: ClassVar[bool] = True
     needs_cleanup: ClassVar[bool] = False
     """Whether folding and merging follow it, when it changed something."""
+    precedes_cleanup: ClassVar[bool] = False
+    """For a middle pass: it also runs once before the first clean-up, which could hide a match."""
     single_sweep: ClassVar[bool] = False
     """Visit each op once, in order, for a rule that remembers the ops before."""
 

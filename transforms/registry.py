@@ -22,7 +22,10 @@ _PLACES = {
     "nn-fold-constants": "cleanup.folding:FoldConstants",
     "nn-infer-shapes": "cleanup.shapes:InferShapes",
     # Front
+    "nn-split-eltwise-n": "front.eltwise_n:SplitEltwiseN",
+    "nn-replace-dropout-random-uniform": "front.dropout:ReplaceDropoutRandomUniform",
     # Middle: changes of behaviour
+    "nn-replace-random-uniform": "middle.random_uniform:ReplaceRandomUniform",
     # Middle: control flow
     # Middle: shapes
     # Middle: recognition
@@ -32,6 +35,11 @@ _PLACES = {
     # Middle: last
     "nn-fuse-leaky-relu": "middle.leaky_relu:FuseLeakyRelu",
     # Back: legacy
+    "nn-divide-to-eltwises": "back.inverses:DivideToEltwises",
+    "nn-subtract-to-eltwises": "back.inverses:SubtractToEltwises",
+    "nn-scalar-eltwise-to-power": "back.scalar_powers:ScalarEltwiseToPower",
+    "nn-merge-powers": "back.merged_powers:MergePowers",
+    "nn-simple-eltwise-to-eltwise": "back.eltwise:SimpleEltwiseToEltwise",
     # Back: target profiles
     # Back: upstream MLIR
 }

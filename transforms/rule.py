@@ -77,6 +77,8 @@ class Rule(RewritePattern):
     """False for a lowering, whose new ops are for later rules to lower further."""
     warns_when_kept: ClassVar[bool] = False
     """Whether users must hear of it when the rule declines."""
+    asked_by: ClassVar[str] = "--enable"
+    """The flag that runs a rule which changes behaviour."""
     _wanted: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls) -> None:
@@ -95,7 +97,7 @@ class Rule(RewritePattern):
         self.options = options
         self.run = run
         self._steps = steps
-        self._is_asked_for = is_asked_for
+        self._is_held_back = self.numerics is BEHAVIOUR and not is_asked_for
 
     def rewrite(self, *captures: Any, **_: Any) -> Outcome:
         raise NotImplementedError
@@ -119,7 +121,8 @@ class Rule(RewritePattern):
                 unused.drop_all_references()
             declined = declined or outcome
         if declined:
-            self.run.decline(self, op, declined.reason, warn=declined.warn or self.warns_when_kept)
+            warn = (declined.warn or self.warns_when_kept) and not self._is_held_back
+            self.run.decline(self, op, declined.reason, warn=warn)
 
     def _attempts(self, op: Operation) -> Iterator[Callable[[], Outcome]]:
         if self.pattern is None:
@@ -159,8 +162,9 @@ class Rule(RewritePattern):
 
     def _objection(self, edit: Edit) -> str | None:
         """The guards that every rule has."""
-        if self.numerics is BEHAVIOUR and not self._is_asked_for:
-            return "it would change what the model computes, so it runs only when asked for"
+        if self._is_held_back:
+            effect = "the pattern was seen, but it would change what the model computes"
+            return f"{effect}, so it runs only when asked for ({self.asked_by})"
         if self.numerics is ROUNDING:
             touched = (*edit.replacements, *edit.root.operands)
             has_floats = any(facts(value).dtype.kind not in "biu" for value in touched)

@@ -74,7 +74,7 @@ class Pipeline(Pass):
         )
         before = run.rewrites
         driver = _Driver(module, run, [by_name[name] for name in CLEANUP])
-        driver.run_each(front)
+        driver.run_each([*front, *(pass_ for pass_ in middle if pass_.precedes_cleanup)])
         driver.clean_up()
         driver.repeat(middle)
         driver.run_each(back)

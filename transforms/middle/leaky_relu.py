@@ -18,7 +18,9 @@ class FuseLeakyReluExactly(Rule):
     pattern = Maximum.of(x, Multiply.of(x, scalar("slope")))
 
     def rewrite(self, x: SSAValue, slope: float) -> Outcome:
-        if not facts(x).dtype.is_float or facts(x).dtype.bits > 32:
+        if not facts(x).dtype.is_float:
+            return Declined("leaky_relu works on floats only")
+        if facts(x).dtype.bits > 32:
             return Declined("ONNX stores the slope as a float of 32 bits")
         if not math.isfinite(slope):
             return Declined("the slope is not finite")

@@ -1,0 +1,123 @@
+// RUN: planish-opt %s -p nn-fold-constants --split-input-file --verify-diagnostics --remarks | filecheck %s
+// RUN: planish-opt %s -p 'nn-fold-constants{exact=true size_threshold=8000}' --split-input-file | filecheck %s --check-prefix OPTIONS
+
+// CHECK-LABEL: @exact_arithmetic(
+// CHECK-NEXT: %y = nn.constant dense<[4.500000e+00, 8.000000e+00]>
+// CHECK-NEXT: func.return %y
+// OPTIONS-LABEL: @exact_arithmetic(
+// OPTIONS-NEXT: %y = nn.constant
+func.func @exact_arithmetic() -> tensor<2xf32> {
+  %a = nn.constant dense<[1.5, -2.0]> : tensor<2xf32>
+  %0 = nn.add %a, %a : tensor<2xf32>
+  %y = nn.multiply %0, %a : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @integer_signs(
+// CHECK-NEXT: %q = nn.constant dense<-3>
+// CHECK-NEXT: %r = nn.constant dense<[1, -1]>
+func.func @integer_signs() -> (tensor<2xi8>, tensor<2xi8>) {
+  %a = nn.constant dense<[-7, 7]> : tensor<2xi8>
+  %b = nn.constant dense<[2, -2]> : tensor<2xi8>
+  %q = nn.divide %a, %b : tensor<2xi8>
+  %r = nn.floor_mod %a, %b : tensor<2xi8>
+  func.return %q, %r : tensor<2xi8>, tensor<2xi8>
+}
+
+// -----
+
+// CHECK-LABEL: @math_library(
+// CHECK-NEXT: %y = nn.constant dense<4.000000e+00>
+// OPTIONS-LABEL: @math_library(
+// OPTIONS: nn.power
+func.func @math_library() -> tensor<f32> {
+  %a = nn.constant dense<2.0> : tensor<f32>
+  %y = nn.power %a, %a : tensor<f32>
+  func.return %y : tensor<f32>
+}
+
+// -----
+
+// CHECK-LABEL: @static_part_of_a_shape(
+// CHECK-NEXT: %known = nn.constant dense<[3, 5]>
+// CHECK-NEXT: %whole = nn.shape_of %x
+func.func @static_part_of_a_shape(%x: tensor<?x3x5xf32>) -> (tensor<2xi64>, tensor<3xi64>) {
+  %known = nn.shape_of %x {start = 1} : tensor<2xi64>
+  %whole = nn.shape_of %x : tensor<3xi64>
+  func.return %known, %whole : tensor<2xi64>, tensor<3xi64>
+}
+
+// -----
+
+// CHECK-LABEL: @random_ops_and_their_shapes(
+// CHECK-NEXT: nn.shape_of
+// CHECK-NEXT: nn.random_uniform
+// CHECK: nn.random_uniform
+func.func @random_ops_and_their_shapes(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %shape = nn.shape_of %x : tensor<1xi64>
+  %p = nn.random_uniform %shape : tensor<4xf32>
+  %fixed = nn.constant dense<4> : tensor<1xi64>
+  %q = nn.random_uniform %fixed {seed = 1.0 : f32} : tensor<4xf32>
+  func.return %p, %q : tensor<4xf32>, tensor<4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @pinned(
+// CHECK: nn.add
+func.func @pinned() -> tensor<i64> {
+  %a = nn.constant dense<2> : tensor<i64>
+  // expected-remark @+1 {{marked stop_value_propagation}}
+  %y = nn.add %a, %a {stop_value_propagation} : tensor<i64>
+  func.return %y : tensor<i64>
+}
+
+// -----
+
+// CHECK-LABEL: @would_grow(
+// CHECK: nn.broadcast
+// OPTIONS-LABEL: @would_grow(
+// OPTIONS-NEXT: %y = nn.constant
+func.func @would_grow() -> tensor<300xf32> {
+  %a = nn.constant dense<1.0> : tensor<f32>
+  %shape = nn.constant dense<300> : tensor<1xi64>
+  // expected-remark @+1 {{the file would grow by 1188 bytes}}
+  %y = nn.broadcast %a, %shape : tensor<300xf32>
+  func.return %y : tensor<300xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @division_by_zero(
+// CHECK: nn.divide
+func.func @division_by_zero() -> tensor<i8> {
+  %a = nn.constant dense<0> : tensor<i8>
+  // expected-remark @+1 {{integer division by zero}}
+  %y = nn.divide %a, %a : tensor<i8>
+  func.return %y : tensor<i8>
+}
+
+// -----
+
+// CHECK-LABEL: @cast_out_of_range(
+// CHECK: nn.cast
+func.func @cast_out_of_range() -> tensor<i8> {
+  %a = nn.constant dense<300.0> : tensor<f32>
+  // expected-remark @+1 {{does not fit the integer type}}
+  %y = nn.cast %a {to = i8} : tensor<i8>
+  func.return %y : tensor<i8>
+}
+
+// -----
+
+// CHECK-LABEL: @quantised_weights(
+// CHECK: nn.dequantize_linear
+func.func @quantised_weights() -> tensor<4xf32> {
+  %a = nn.constant dense<3> : tensor<4xi8>
+  %scale = nn.constant dense<0.5> : tensor<f32>
+  // expected-remark @+1 {{it would undo the quantisation}}
+  %y = nn.dequantize_linear %a, %scale : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
