@@ -188,6 +188,11 @@ class NnOp(Operation):
         """Whether the last bit of a float operand can change the result by a whole unit."""
         return False
 
+    @property
+    def runtimes_differ(self) -> bool:
+        """Whether runtimes may give other results than `compute`, by more than rounding."""
+        return False
+
     # What the base makes of it.
 
     @classmethod

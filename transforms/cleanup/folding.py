@@ -55,6 +55,8 @@ class FoldExactOp(Rule):
             return None
         if op.is_pinned:
             return Declined("it is marked stop_value_propagation")
+        if op.runtimes_differ:
+            return Declined("runtimes differ on its result")
         if op.name == "nn.dequantize_linear":
             return Declined("it would undo the quantisation")
         if isinstance(op, nn.Cast) and not _fits(op):
