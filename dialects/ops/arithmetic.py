@@ -133,7 +133,10 @@ class Minimum(Binary):
 
 
 class Clip(Elementwise):
-    """`minimum(maximum(x, low), high)` with scalar bounds, either of which may be omitted."""
+    """`minimum(maximum(x, low), high)` with scalar bounds.
+
+    An omitted bound is the furthest finite number, so it still clips an infinity.
+    """
 
     name = "nn.clip"
     exactly_rounded = True
@@ -148,6 +151,9 @@ class Clip(Elementwise):
         return x
 
     def compute(self, x: Array, low: Array | None, high: Array | None) -> Array:
+        if dtype_of(x).is_float:
+            largest = np.nextafter(scalar_like(np.inf, x), scalar_like(0, x))
+            low, high = -largest if low is None else low, largest if high is None else high
         x = x if low is None else np.where(x < low.reshape(()), low.reshape(()), x)
         return x if high is None else np.where(x > high.reshape(()), high.reshape(()), x)
 

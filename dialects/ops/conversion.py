@@ -66,5 +66,9 @@ class Cast(Elementwise):
         return convert(x, self.to, self.saturate, self.round_mode)
 
     @property
+    def runtimes_differ(self) -> bool:
+        return self.is_step and self.to.bits < 8  # some round where others truncate
+
+    @property
     def is_step(self) -> bool:
         return facts(self.x).dtype.is_float and not self.to.is_float

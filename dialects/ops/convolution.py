@@ -110,9 +110,17 @@ class ConvTranspose(Convolution):
             for axis, full, size in zip(axes, self._uncropped(axes), wanted, strict=True)
         ]
 
+    @property
+    def explicit_pads(self) -> tuple[int, ...] | None:
+        """None also where `output_shape` lengthens the result, which no `pads` do."""
+        axes = self.window_axes(facts(self.x).dims_of_rank(2 + len(self.kernel))[2:], self.kernel)
+        return super().explicit_pads if self.inferred_sizes(axes) == self._cropped(axes) else None
+
+    def _cropped(self, axes: list[WindowAxis]) -> list[Any]:
+        return [n - a.before - a.after for a, n in zip(axes, self._uncropped(axes), strict=True)]
+
     def output_sizes(self, axes: list[WindowAxis]) -> list[Any]:
-        cropped = [n - a.before - a.after for a, n in zip(axes, self._uncropped(axes), strict=True)]
-        return list(self.output_shape or cropped)
+        return list(self.output_shape or self._cropped(axes))
 
     def infer(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         return x.with_shape(self.output_shape_for(x, weight, bias))

@@ -24,6 +24,15 @@ class Pool(Window):
     x = Operand(FLOAT)
     ceil_mode = Bool(False)
 
+    @property
+    def runtimes_differ(self) -> bool:
+        """ONNX Runtime ignores dilations in `auto_pad`, and crops where windows leave gaps."""
+        moves = zip(self.kernel, self.explicit_strides, self.explicit_dilations, strict=True)
+        return self.pads_to_same and any(
+            not dims.at_most(stride, size) or (dilation > 1 and size != 1)
+            for size, stride, dilation in moves
+        )
+
     def output_sizes(self, axes: list[WindowAxis]) -> list[Any]:
         if self.pads_to_same or not self.ceil_mode:
             return super().output_sizes(axes)
@@ -38,12 +47,8 @@ class Pool(Window):
         """Whether ONNX Runtime and the standard may give different sizes."""
         if self.pads_to_same:
             return axis.dilation > 1 and axis.kernel > 1
-        if self.ceil_mode:  # opset 22 began to drop a last window that starts after the input
-            last_start = -(-axis.slack // axis.stride) * axis.stride
-            kept = axis.after + axis.stride <= axis.extent
-            return not kept and not dims.at_most(last_start + 1, axis.size + axis.before)
-        if axis.stride == 1:
-            return False
+        if self.ceil_mode or axis.stride == 1:
+            return self.auto_pad == "VALID" and axis.stride > 1
         # The runtime keeps a window that is longer than the input. It refuses an empty axis.
         shortest = replace(axis, size=dims.maximum(axis.size, 1))
         return not dims.at_most(0, shortest.slack)

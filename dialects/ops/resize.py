@@ -20,6 +20,7 @@ from planish.dialects.fields import (
     OptionalOperand,
     optional_indices,
 )
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, all_ints, unknown_shape
 
@@ -64,6 +65,15 @@ class Resize(NnOp):
     @property
     def crops(self) -> bool:
         return self.coordinate_transformation_mode == "tf_crop_and_resize"
+
+    @property
+    def runtimes_differ(self) -> bool:
+        """They round integers in their own ways, and some copy `x` if the shape stays the same."""
+        x = facts(self.x)
+        rounds = self.mode != "nearest" and not x.dtype.is_float
+        return rounds or (
+            (self.sizes is None or self.crops) and x.shape == facts(self.result).shape
+        )
 
     def infer(
         self, x: Tensor, roi: Tensor | None, scales: Tensor | None, sizes: Tensor | None

@@ -102,6 +102,10 @@ class TopK(NnOp):
         order = np.argsort(keys, self.axis, kind="stable").take(np.arange(k.item()), self.axis)
         return np.take_along_axis(x, order, self.axis), order
 
+    @property
+    def runtimes_differ(self) -> bool:
+        return not self.sorted
+
 
 class Compress(NnOp):
     """The slices along `axis` where `condition` is true. Without `axis`, `x` is flattened."""

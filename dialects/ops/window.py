@@ -66,7 +66,9 @@ class Window(NnOp):
 
     @property
     def explicit_pads(self) -> tuple[int, ...] | None:
-        """The `pads` that do what the op's fields do, unless they depend on a dynamic size."""
+        """The `pads` that do what the op's fields do, if they are known."""
+        if self.runtimes_differ:
+            return None
         x = facts(self.operands[0]).dims_of_rank(2 + len(self.kernel))
         axes = self.window_axes(x[2:], self.kernel)
         return all_ints((*(axis.before for axis in axes), *(axis.after for axis in axes)))

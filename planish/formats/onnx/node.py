@@ -34,6 +34,8 @@ class Incoming:
     results: int
     read_graph: Callable[[pb.GraphProto, Sequence[Attribute] | None], Region]
     """Reads a subgraph, given the types of its arguments."""
+    is_used: Callable[[int], bool]
+    """Whether the graph reads the result at an index. It searches, so ask rarely."""
 
     def input(self, index: int) -> SSAValue:
         if index >= len(self.inputs) or (value := self.inputs[index]) is None:

@@ -22,6 +22,11 @@ def _names_read(node: pb.NodeProto) -> Iterator[str]:
             yield from (n for n in (*read, *(v.name for v in graph.output)) if n not in local)
 
 
+def is_read(name: str, graph: pb.GraphProto) -> bool:
+    is_output = any(info.name == name for info in graph.output)
+    return is_output or any(name in _names_read(node) for node in graph.node)
+
+
 def in_order(nodes: Sequence[pb.NodeProto]) -> Iterator[pb.NodeProto]:
     """The given order wherever that already works."""
     producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}

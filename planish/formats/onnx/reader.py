@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -23,7 +24,7 @@ from planish.formats.onnx.library import newest_opset, pb
 from planish.formats.onnx.mappings import READERS
 from planish.formats.onnx.node import Incoming, NoMapping, read_attribute
 from planish.formats.onnx.opaque import Rejected, infer_with_onnx, read_opaque
-from planish.formats.onnx.ordering import describe, in_order
+from planish.formats.onnx.ordering import describe, in_order, is_read
 from planish.formats.onnx.tensors import read_sparse_tensor, read_tensor
 from planish.formats.onnx.types import read_type
 from planish.support.errors import PlanishError, nearest
@@ -76,8 +77,10 @@ class Scope:
     values: dict[str, SSAValue] = field(default_factory=dict)
     initializers: dict[str, Weights] = field(default_factory=dict)
     declared: dict[str, pb.TypeProto] = field(default_factory=dict)
+    graph: pb.GraphProto | None = None
 
     def declare(self, graph: pb.GraphProto) -> None:
+        self.graph = graph
         self.declared = {info.name: info.type for info in (*graph.value_info, *graph.output)}
         dense = ((t.name, read_tensor(t, self.path)) for t in graph.initializer)
         sparse = (
@@ -157,11 +160,14 @@ class Scope:
         results = max((index + 1 for index, name in enumerate(node.output) if name), default=1)
         if node.op_type == "Split":
             results = len(node.output)
-        incoming = Incoming(node.op_type, opset, list(inputs), attributes, results, self.read_graph)
+        is_used = partial(self._is_used, node)
+        incoming = Incoming(
+            node.op_type, opset, list(inputs), attributes, results, self.read_graph, is_used
+        )
         with drafting() as made:
             try:
                 op: NnOp = READERS[node.op_type](incoming)
-                if not incoming.attributes and len(op.results) >= results:
+                if not incoming.attributes and len(op.results) >= incoming.results:
                     return made
             except (InvalidOp, *_UNEXPECTED) as error:
                 self._report_if_invalid(node, inputs, error)
@@ -170,6 +176,9 @@ class Scope:
         for dropped in made:
             dropped.drop_all_references()
         return []
+
+    def _is_used(self, node: pb.NodeProto, index: int) -> bool:
+        return self.graph is None or is_read(node.output[index], self.graph)
 
     def _standard_opset(self, node: pb.NodeProto) -> int:
         if "" not in self.opsets:

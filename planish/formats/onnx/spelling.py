@@ -1,12 +1,13 @@
 """How an op is written at a given opset, and whether it can be."""
 
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.dtypes import UNKNOWN, DType, dtype_of
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
@@ -37,6 +38,8 @@ def spell(op: Operation, opset: int) -> Node:
                 node.op_type, opset, dtypes, tuple(node.attributes), results
             ):
                 raise NoMapping(objection)
+            if opset < 8 and node.op_type in ("Max", "Mean", "Min", "Sum"):
+                _check_one_shape(node)
     return root
 
 
@@ -54,6 +57,13 @@ def _check_unchanged(op: nn.Opaque, opset: int) -> None:
         definition = schema(op.op_type, opset)
         if definition is None or definition.since_version != op.version:
             raise NoMapping(f"{op.op_type} is passed through, and is different at opset {opset}")
+
+
+def _check_one_shape(node: Node) -> None:
+    known = (facts(value).shape for value in node.inputs if isinstance(value, SSAValue))
+    for a, b in pairwise(shape for shape in known if shape is not None):
+        if len(a) != len(b) or any(map(dims.differ, a, b)):
+            raise NoMapping(f"{node.op_type} does not broadcast before opset 8")
 
 
 def _dtype(argument: Argument) -> DType | None:

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from planish.dialects import nn
-from planish.dialects.dtypes import I64, UNKNOWN, DType
+from planish.dialects.dtypes import F64, I64, UNKNOWN, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import WRITERS, Row, reads, writes
@@ -125,7 +125,46 @@ def read_cast_like(node: Incoming) -> NnOp:
     if (to := node.tensor(1).dtype) is UNKNOWN:
         raise NoMapping
     node.inputs.pop()
-    return ROW_OF[nn.Cast].read(node, to=to)
+    node.attributes["to"] = to.onnx
+    return read_cast(node)
+
+
+def _saturates_infinity_late(op: nn.Cast) -> bool:
+    """These types took an infinity as NaN before opset 24."""
+    return op.saturate and op.to.name.endswith("fnuz") and not facts(op.x).dtype.is_integer
+
+
+@reads("Cast")
+def read_cast(node: Incoming) -> NnOp:
+    op = ROW_OF[nn.Cast].read(node)
+    if node.opset < 24 and isinstance(op, nn.Cast) and _saturates_infinity_late(op):
+        raise NoMapping
+    return op
+
+
+@writes(nn.Cast)
+def write_cast(op: nn.Cast, opset: int) -> Node:
+    if opset < 24 and _saturates_infinity_late(op):
+        raise NoMapping(f"Cast to {op.to} does not saturate an infinity before opset 24")
+    return ROW_OF[nn.Cast].write(op, opset)
+
+
+@reads("Clip")
+def read_clip(node: Incoming) -> NnOp:
+    if node.opset < 11 and node.tensor(0).dtype is F64:
+        largest = float(np.finfo(np.float32).max)
+        node.attributes = {"min": -largest, "max": largest} | node.attributes
+    return ROW_OF[nn.Clip].read(node)
+
+
+@writes(nn.Clip)
+def write_clip(op: nn.Clip, opset: int) -> Node:
+    if opset < 11 and facts(op.x).dtype is F64 and None in op.inputs:
+        raise NoMapping("an omitted bound is that of 32-bit floats before opset 11")
+    node = ROW_OF[nn.Clip].write(op, opset)
+    if node.attributes.keys() == {"min", "max"}:  # ONNX Runtime refuses crossed bounds here
+        node.attributes["min"] = min(node.attributes["min"], node.attributes["max"])
+    return node
 
 
 _ALONG_AXIS = {name: Row(name, getattr(nn, name)) for name in ("Softmax", "LogSoftmax", "Hardmax")}

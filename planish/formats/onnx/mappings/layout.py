@@ -59,4 +59,7 @@ def write_shape_of(op: nn.ShapeOf, opset: int) -> Node:
 def write_pad(op: nn.Pad, opset: int) -> Node:
     if op.mode == "wrap" and opset < 19:
         raise NoMapping("Pad has no mode 'wrap' before opset 19")
-    return ROW_OF[nn.Pad].write(op, opset)
+    node = ROW_OF[nn.Pad].write(op, opset)
+    if op.axes is not None and (axes := facts(op.axes)).dtype is not I64 and axes.ints is not None:
+        node.inputs[3] = literal(axes.ints, I64)  # ONNX's checker reads no other constant
+    return node

@@ -5,6 +5,7 @@ from planish.dialects.dtypes import BY_ONNX, F32, I64, UNKNOWN
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import Row, reads, writes
+from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import Incoming, Node, NoMapping
 
 
@@ -31,3 +32,20 @@ def write_random(op: nn.RandomOfShape, opset: int) -> Node:
     if (shape := facts(op.shape).ints) is not None:
         return Node(op_type, shape=shape, **attributes)
     return Node(f"{op_type}Like", Node("ConstantOfShape", op.shape), **attributes)
+
+
+@reads("Dropout")
+def read_dropout(node: Incoming) -> NnOp:
+    """Before opset 12 the mask is undefined outside training, and before 10 it is not boolean."""
+    if node.opset < 12 and node.results > 1:
+        if node.is_used(1):
+            raise NoMapping
+        node.results = 1
+    return ROW_OF[nn.Dropout].read(node)
+
+
+@writes(nn.Dropout)
+def write_dropout(op: nn.Dropout, opset: int) -> Node:
+    if opset < 12 and len(op.results) > 1:
+        raise NoMapping("the mask of Dropout is undefined before opset 12")
+    return ROW_OF[nn.Dropout].write(op, opset)

@@ -41,6 +41,13 @@ def read_constant_of_shape(node: Incoming) -> NnOp:
     )
 
 
+@reads("Range")
+def read_range(node: Incoming) -> NnOp:
+    if node.attributes.pop("stash_type", F32.onnx) != F32.onnx:
+        raise NoMapping
+    return nn.Range(*node.inputs)
+
+
 @reads("Expand")
 def read_expand(node: Incoming) -> NnOp:
     return nn.Broadcast(*node.inputs, mode="bidirectional")
