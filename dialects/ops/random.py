@@ -1,7 +1,9 @@
 """Ops that draw random numbers. They are never folded or merged."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,18 @@ from planish.dialects.fields import ElementType, Float, Int, Operand, OptionalOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, tensor_from_type
+
+_source: ContextVar[np.random.Generator | None] = ContextVar("source", default=None)
+
+
+@contextmanager
+def drawing_from(generator: np.random.Generator) -> Iterator[None]:
+    """The random ops that compute in the block take their numbers from `generator`."""
+    token = _source.set(generator)
+    try:
+        yield
+    finally:
+        _source.reset(token)
 
 
 class FreshResults(MemoryEffect):
@@ -33,6 +47,8 @@ class Random(NnOp):
 
     def generator(self) -> np.random.Generator:
         """The same stream on every run when the op has a seed."""
+        if (source := _source.get()) is not None:
+            return source
         seed = self.field_values.get("seed")
         return np.random.default_rng(None if seed is None else list(struct.pack("<d", seed)))
 

@@ -1,0 +1,49 @@
+"""Some ops of a model, copied into a model of their own."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from planish.dialects import model, nn
+from planish.dialects.inference import facts, walk
+from planish.dialects.tensor import is_tensor_type, type_of
+
+
+def reads(op: Operation) -> list[SSAValue]:
+    """The op's operands, and the outer values that its regions use."""
+    if not op.regions:
+        return list(op.operands)
+    used = (value for user in (op, *walk(op)) for value in user.operands)
+    return [value for value in used if not op.is_ancestor(value.owner)]
+
+
+def outside_values(ops: Sequence[Operation]) -> list[SSAValue]:
+    """What `ops` read but do not compute."""
+    own = {result for op in ops for result in op.results}
+    return list(dict.fromkeys(value for op in ops for value in reads(op) if value not in own))
+
+
+def excerpt(ops: Sequence[Operation], results: Sequence[SSAValue]) -> ModuleOp:
+    """A model that takes the `outside_values` of `ops`, runs them in order and gives `results`."""
+    outside = outside_values(ops)
+    types = (type_of(facts(v)) if is_tensor_type(v.type) else v.type for v in outside)
+    block = Block(arg_types=types)
+    copies: dict[SSAValue, SSAValue] = dict(zip(outside, block.args, strict=True))
+    block.add_ops(op.clone(copies) for op in ops)
+    block.add_op(ReturnOp(*(copies[value] for value in results)))
+    function = FuncOp("main", (block.arg_types, ()), Region(block))
+    model.set_interface(
+        function,
+        [model.Port(f"input_{index}", value) for index, value in enumerate(block.args)],
+        [model.Port(f"output_{index}", copies[value]) for index, value in enumerate(results)],
+    )
+    module = ModuleOp([function])
+    # The extras hold the functions that an opaque op may call.
+    calls = any(isinstance(op, nn.Opaque) for op in walk(module))
+    source = ops[0].get_toplevel_object()
+    for key in (model.OPSETS, model.EXTRAS) if calls else (model.OPSETS,):
+        if isinstance(source, ModuleOp) and key in source.attributes:
+            module.attributes[key] = source.attributes[key]
+    return module

@@ -1,0 +1,72 @@
+"""Runs an opaque op on ONNX's reference evaluator."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from onnx.reference import ReferenceEvaluator
+from xdsl.ir import SSAValue
+
+from planish.checking.errors import Failed, Unsupported
+from planish.checking.excerpt import excerpt, outside_values
+from planish.checking.values import with_bytes, with_text
+from planish.dialects import names, nn
+from planish.dialects.dtypes import STRING, UNKNOWN
+from planish.dialects.inference import facts
+from planish.formats.onnx.writer import write_model
+
+# The evaluator wraps some optionals in a list, which could not be told from a sequence.
+_OPTIONALS: dict[str, Callable[..., Any]] = {
+    "Optional": lambda *given: given[0] if given else None,
+    "OptionalGetElement": lambda value: value,
+    "OptionalHasElement": lambda *given: np.array(any(v is not None for v in given)),
+}
+
+
+class Reference:
+    """A standard op without a typed form, or a call of one of the model's functions."""
+
+    def __init__(self, op: nn.Opaque) -> None:
+        self._op = op
+        self._arguments = outside_values([op])
+        self._results = [r for r in op.results if r.index not in op.omitted_results]
+        self._evaluator: Any = None
+
+    def run(self, values: Mapping[SSAValue, Any]) -> list[Any]:
+        op = self._op
+        if not op.domain and op.op_type in _OPTIONALS:
+            return [_OPTIONALS[op.op_type](*(values[value] for value in op.operands))]
+        evaluator = self._evaluator = self._evaluator or self._load()
+        arguments = (with_text(values[value]) for value in self._arguments)
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                found = evaluator.run(
+                    None, dict(zip(evaluator.input_names, arguments, strict=True))
+                )
+        except (NotImplementedError, ImportError) as error:
+            raise self._unsupported() from error
+        except Exception as error:  # the evaluator has no error class of its own
+            raise Failed(f"{names.describe(op)} fails: {error}", names.place(op)) from error
+        by_result = dict(zip(self._results, found, strict=True))
+        return [_typed(by_result.get(result), result) for result in op.results]
+
+    def _load(self) -> ReferenceEvaluator:
+        proto = write_model(excerpt([self._op], self._results)).whole()
+        try:
+            return ReferenceEvaluator(proto)
+        except Exception as error:
+            raise self._unsupported() from error
+
+    def _unsupported(self) -> Unsupported:
+        op = self._op
+        domain = f" of the domain '{op.domain}'" if op.domain else ""
+        cause = f"the built-in interpreter cannot run {names.describe(op)}{domain}"
+        return Unsupported(cause, names.place(op))
+
+
+def _typed(value: Any, result: SSAValue) -> Any:
+    dtype = facts(result).dtype
+    if value is None or dtype in (UNKNOWN, STRING):
+        return with_bytes(value)
+    return np.asarray(value).astype(dtype.numpy, copy=False)
