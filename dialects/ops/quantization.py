@@ -41,8 +41,7 @@ def _centred(x: Array, zero_point: Array | None) -> Array:
 
 
 class LinearQuantization(NnOp):
-    """`scale` and `zero_point` hold one value, one for each index along `axis`, or one for each
-    `block_size` indices along it."""
+    """`scale` and `zero_point` serve the whole tensor, an index along `axis`, or a block there."""
 
     exactly_rounded = True
     x = Operand(NUMBER)
@@ -70,10 +69,7 @@ class LinearQuantization(NnOp):
 
 
 class QuantizeLinear(LinearQuantization):
-    """`round(x / scale) + zero_point`, saturated to the type of `zero_point` or `output_dtype`.
-
-    `scale` holds one value, one for each index along `axis`, or one for each block along it.
-    """
+    """`round(x / scale) + zero_point`, saturated to the type of `zero_point` or `output_dtype`."""
 
     name = "nn.quantize_linear"
     zero_point = OptionalOperand(NUMBER, tied=False)
@@ -104,10 +100,7 @@ class QuantizeLinear(LinearQuantization):
 
 
 class DequantizeLinear(LinearQuantization):
-    """`(x - zero_point) * scale`, in the type of `scale` or in `output_dtype`.
-
-    `scale` holds one value, one for each index along `axis`, or one for each block along it.
-    """
+    """`(x - zero_point) * scale`, in the type of `scale` or in `output_dtype`."""
 
     name = "nn.dequantize_linear"
     scale = Operand(FLOAT, tied=False)
