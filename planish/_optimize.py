@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from planish._job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
 from planish.transforms.options import Options
 from planish.transforms.run import Listener, Run
-from planish.transforms.scheduler import Pipeline
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 def optimize(
     model: models.Model,
     *,
-    target: str = "onnx",
+    target: str | os.PathLike[str] = "onnx",
+    opset: int | None = None,
     exact: bool = False,
     freeze_random: bool = False,
     enable: Iterable[str] = (),
@@ -32,25 +34,13 @@ def optimize(
     The arguments mirror the flags of `planish optimize`. `model` itself is not changed. Bad input
     raises `PlanishError`, and warnings go through Python's `warnings`.
     """
-    module = models.load(model)
-    pipeline = Pipeline(
-        target=target,
-        exact=exact,
-        freeze_random=freeze_random,
-        enable=_names(enable),
-        disable=_names(disable),
-        max_opset=max_opset,
-        size_threshold=size_threshold,
-    )
+    job = Job.of(model, locals())
+    module = job.load()
     collected = _Warnings()
-    pipeline.run_alone(module, Run([collected]))
+    job.carry_out(module, Run([collected]))
     for message in collected.messages:
         warnings.warn(message, stacklevel=2)
     return models.to_proto(module)
-
-
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 class _Warnings(Listener):

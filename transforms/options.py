@@ -7,6 +7,9 @@ from typing import Any
 @dataclass(frozen=True)
 class Options:
     target: str = "onnx"
+    """A target's name, or the path of a profile."""
+    opset: int | None = None
+    """Write exactly this opset."""
     exact: bool = False
     """Run only the rules that keep every bit of every result."""
     freeze_random: bool = False

@@ -75,17 +75,20 @@ class Pass(Options, ModulePass):
         return changed
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        steps, before = Steps(), run.rewrites
-        rules = [
-            rule(self, run, steps, is_asked_for=self.is_asked_for() or rule.name in self.enable)
-            for rule in self.selected_rules()
-        ]
+        rules, before = self.make_rules(run), run.rewrites
         try:
             walker = _Walker(_Dispatcher(rules, run), apply_recursively=not self.single_sweep)
             walker.rewrite_module(module)
         except _Escape as escape:
             raise escape.error from escape.error.__cause__
         return run.rewrites > before
+
+    def make_rules(self, run: Run) -> list[Rule]:
+        steps = Steps()
+        return [
+            rule(self, run, steps, is_asked_for=self.is_asked_for() or rule.name in self.enable)
+            for rule in self.selected_rules()
+        ]
 
     def selected_rules(self) -> list[type[Rule]]:
         whole = self.name in self.enable or (self.on_by_default and self.applies())

@@ -41,6 +41,8 @@ _PLACES = {
     "nn-merge-powers": "back.merged_powers:MergePowers",
     "nn-simple-eltwise-to-eltwise": "back.eltwise:SimpleEltwiseToEltwise",
     # Back: target profiles
+    "nn-fit-target": "back.fitting:FitTarget",
+    "nn-decompose": "back.fitting:Decompose",
     # Back: upstream MLIR
 }
 

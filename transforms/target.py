@@ -1,8 +1,10 @@
-"""Which ops a rewrite may bring into a model."""
+"""Which ops a model may hold, and which a rewrite may bring into it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -12,7 +14,11 @@ from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError, nearest
 from planish.transforms.options import Options
 
-TARGETS = ("onnx", "legacy")
+# Each is a subclass of `Target`, imported only when it is asked for.
+TARGETS = {
+    "onnx": "target:Target",
+    "legacy": "target:Legacy",
+}
 
 _LEGACY_ELEMENTWISE: tuple[type[NnOp], ...] = (
     *nn.ELTWISE_OPERATIONS.values(),
@@ -23,28 +29,73 @@ _LEGACY_ELEMENTWISE: tuple[type[NnOp], ...] = (
 
 @dataclass(frozen=True)
 class Target:
+    """Accepts whatever ONNX can spell at `opset`. Another target overrides `misfit`."""
+
     name: str = "onnx"
     opset: int | None = None
     """None for text that does not come from ONNX."""
 
-    def refusal(self, op: Operation) -> str | None:
-        """Why a rewrite may not create `op`, if it may not."""
-        if not isinstance(op, NnOp) or isinstance(op, nn.Constant):
-            return None
-        if self.name == "legacy" and op.elementwise and not isinstance(op, _LEGACY_ELEMENTWISE):
-            return f"the legacy target has no layer for {op.name}"
+    def misfit(self, op: NnOp) -> str | None:
+        """Why the finished model may not hold `op`. `nn-fit-target` decomposes such an op."""
         if self.opset is None:
             return None
         from planish.formats.onnx.spelling import refusal  # text-only runs never load ONNX
 
         return refusal(op, self.opset)
 
+    def refusal(self, op: Operation) -> str | None:
+        """Why a rewrite may not create `op`, if it may not."""
+        return self.misfit(op) if isinstance(op, NnOp) and not isinstance(op, nn.Constant) else None
+
+    def label(self, op: NnOp) -> str:
+        """What the users of this target call the op."""
+        if self.opset is None:
+            return op.name
+        from planish.formats.onnx.spelling import node_type
+
+        return node_type(op)
+
+    def check_interface(self, module: ModuleOp) -> None:
+        """Raises if the model's inputs or outputs are of a kind that the target cannot take."""
+
+
+class Legacy(Target):
+    """Ops without a layer pass through, but no rewrite makes more of them."""
+
+    def refusal(self, op: Operation) -> str | None:
+        if isinstance(op, NnOp) and op.elementwise and not isinstance(op, _LEGACY_ELEMENTWISE):
+            return f"the legacy target has no layer for {op.name}"
+        return super().refusal(op)
+
+
+def find_target(options: Options, own_opset: int | None) -> Target:
+    name, opset = options.target, options.opset
+    if name in TARGETS:
+        kind: type[Target] = resolve_name(f"planish.transforms.{TARGETS[name]}")
+        target = kind(name, own_opset if opset is None else opset)
+    elif name.lower().endswith(".toml") or Path(name).is_file():
+        from planish.transforms.profiles import read_profile
+
+        target = read_profile(Path(name), opset, own_opset)
+    else:
+        hint = nearest(name, TARGETS) or f"; give {', '.join(TARGETS)} or a profile's .toml file"
+        raise PlanishError(f"there is no target '{name}'{hint}")
+    if opset is not None:
+        from planish.formats.onnx.versions import check_opset
+
+        check_opset(opset)
+        if options.max_opset is not None and options.max_opset < opset:
+            raise PlanishError(f"--opset {opset} is above --max-opset {options.max_opset}")
+    return target
+
 
 @contextmanager
 def targeting(module: ModuleOp, options: Options) -> Iterator[Target]:
-    """The target for the passes that run in the block."""
-    if options.target not in TARGETS:
-        raise PlanishError(
-            f"there is no target '{options.target}'{nearest(options.target, TARGETS)}"
-        )
-    yield Target(options.target, model.opsets(module).get(model.STANDARD_DOMAIN))
+    """The target for the passes that run in the block. The module then gets its opset."""
+    own_opset = model.opsets(module).get(model.STANDARD_DOMAIN)
+    target = find_target(options, own_opset)
+    yield target
+    if target.opset is not None and target.opset != own_opset:
+        from planish.formats.onnx.versions import set_standard_opset
+
+        set_standard_opset(module, target.opset)

@@ -3,19 +3,21 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from planish._job import Job
 from planish.formats import models
-from planish.support.errors import located
+from planish.support.errors import PlanishError
 from planish.tools import summary
 from planish.transforms.options import Options
 from planish.transforms.run import PrintDiagnostics, Run
-from planish.transforms.scheduler import Pipeline
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
-    add("-o", "--output", type=Path, required=True, help="where to write; it may be the input")
-    add("--target", default="onnx", help="onnx (the default) or legacy")
+    add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
+    add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
+    add("--target", default="onnx", help="onnx (the default), legacy, or a profile's .toml file")
+    add("--opset", "--target-opset", type=int, metavar="N", help="write exactly this opset")
     add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
     add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
     for flag in ("enable", "disable"):
@@ -37,14 +39,15 @@ def _names(text: str) -> list[str]:
 
 
 def run(arguments: Namespace) -> int:
-    options = {name: getattr(arguments, name) for name in Options().option_values()}
-    options.update(enable=tuple(arguments.enable), disable=tuple(arguments.disable))
-    pipeline = Pipeline(**options)
-    module = models.load(arguments.input)
+    if (output := arguments.output or arguments.second) is None:
+        raise PlanishError("say where to write, with -o FILE or as a second argument")
+    if arguments.output and arguments.second:
+        raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
+    job = Job.of(arguments.input, vars(arguments))
+    module = job.load()
     before = summary.count_ops(module)
     state = Run([PrintDiagnostics(arguments.remarks)])
-    with located(arguments.input):
-        pipeline.run_alone(module, state)
-    models.save(module, arguments.output)
+    job.carry_out(module, state)
+    models.save(module, output)
     summary.print_changes(before, summary.count_ops(module), state.fired)
     return 0

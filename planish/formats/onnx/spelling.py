@@ -1,5 +1,6 @@
 """How an op is written at a given opset, and whether it can be."""
 
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -13,7 +14,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.tensor import UnknownRank
 from planish.formats.onnx import opaque as opaque  # registers its writer
-from planish.formats.onnx.library import pb, schema
+from planish.formats.onnx.library import newest_opset, pb, schema
 from planish.formats.onnx.mappings import WRITERS
 from planish.formats.onnx.node import Argument, Node, NoMapping
 
@@ -50,6 +51,19 @@ def refusal(op: Operation, opset: int) -> str | None:
     except NoMapping as reason:
         return str(reason)
     return None
+
+
+def qualified_type(node: Node) -> str:
+    """As in `Relu` or `com.microsoft.Gelu`."""
+    return f"{node.domain}.{node.op_type}".lstrip(".")
+
+
+def node_type(op: Operation) -> str:
+    """ONNX's name for the op where it has one, and otherwise the dialect's."""
+    with suppress(NoMapping, UnknownRank, InvalidOp, KeyError):
+        if len(nodes := list(WRITERS[type(op)](op, newest_opset()).tree())) == 1:
+            return qualified_type(nodes[0])
+    return op.name
 
 
 def _check_unchanged(op: nn.Opaque, opset: int) -> None:

@@ -4,7 +4,10 @@ from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
 
 from planish.dialects import model
 from planish.dialects.fields import Int, int_attribute
+from planish.formats.onnx.library import newest_opset
+from planish.support.errors import PlanishError
 
+OLDEST_OPSET = 7
 DEFAULT_OPSET = 18
 """For text that names none: the first one tried."""
 
@@ -20,12 +23,19 @@ def standard_opset(module: ModuleOp) -> int | None:
     return model.opsets(module).get(model.STANDARD_DOMAIN)
 
 
+def check_opset(opset: int) -> None:
+    if not OLDEST_OPSET <= opset <= newest_opset():
+        raise PlanishError(f"Planish writes opsets {OLDEST_OPSET} to {newest_opset()}, not {opset}")
+
+
 def set_standard_opset(module: ModuleOp, opset: int) -> None:
-    """Also raises the IR version as far as that opset needs."""
+    """The IR version follows, since a runtime that needs an old opset refuses a new IR version."""
+    is_lowered = opset < (standard_opset(module) or 0)
     model.set_opsets(module, model.opsets(module) | {model.STANDARD_DOMAIN: opset})
     extras = module.attributes.get(model.EXTRAS)
     if isinstance(extras, DictionaryAttr) and "ir_version" in extras.data:
-        needed = max(Int().decode(extras.data["ir_version"]) or 0, ir_version_for(opset))
+        may_fall = is_lowered and "functions" not in extras.data
+        kept = 0 if may_fall else Int().decode(extras.data["ir_version"]) or 0
         module.attributes[model.EXTRAS] = DictionaryAttr(
-            {**extras.data, "ir_version": int_attribute(needed)}
+            {**extras.data, "ir_version": int_attribute(max(kept, ir_version_for(opset)))}
         )

@@ -1,0 +1,42 @@
+"""The one path that `planish optimize` and `planish.optimize` share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.formats import models
+from planish.support.errors import located
+from planish.transforms.options import Options
+from planish.transforms.run import Run
+from planish.transforms.scheduler import Pipeline
+
+
+@dataclass(frozen=True)
+class Job:
+    model: models.Model
+    pipeline: Pipeline
+
+    @staticmethod
+    def of(model: models.Model, arguments: Mapping[str, Any]) -> Job:
+        """`arguments` are the command's flags or the function's keywords, which share names."""
+        options = {field.name: arguments[field.name] for field in fields(Options)}
+        options["target"] = os.fspath(options["target"])
+        options.update(enable=_names(options["enable"]), disable=_names(options["disable"]))
+        return Job(model, Pipeline(**options))
+
+    def load(self) -> ModuleOp:
+        return models.load(self.model)
+
+    def carry_out(self, module: ModuleOp, run: Run) -> None:
+        """Turns the loaded model into the one to write."""
+        with located(self.model if isinstance(self.model, str | os.PathLike) else None):
+            self.pipeline.run_alone(module, run)
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
