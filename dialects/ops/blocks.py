@@ -7,6 +7,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices
+from planish.dialects.op import NnOp
 from planish.dialects.ops.layout import Layout
 from planish.dialects.tensor import Tensor, agreed
 
@@ -63,10 +64,11 @@ class SpaceToDepth(Blocks):
         return parts.transpose(order).reshape(shape)
 
 
-class ReverseSequence(Layout):
+class ReverseSequence(NnOp):
     """`x` with the first `lengths[i]` steps of each sample `i` reversed."""
 
     name = "nn.reverse_sequence"
+    exactly_rounded = True
     x = Operand(ANY)
     lengths = indices()
     batch_axis = Int(1)
