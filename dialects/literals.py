@@ -6,6 +6,8 @@ dialect reads and prints `dense<...>` itself.
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,11 +18,24 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from planish.dialects.attributes import trusted
-from planish.dialects.dtypes import BOOL, STRING, UNKNOWN, Array, DType
+from planish.dialects.dtypes import BOOL, BY_NAME, STRING, UNKNOWN, Array, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.tensor import LARGEST_RANK, Tensor, tensor_from_type, type_of
-from planish.dialects.weights import Derived, InMemory, Unresolved, Weights
+from planish.dialects.weights import (
+    CHUNK_BYTES,
+    Chunk,
+    Derived,
+    InMemory,
+    Stored,
+    Unresolved,
+    Weights,
+    pack,
+)
 
+LARGEST_SPLAT = 1 << 31
+"""How many bytes one repeated element may stand for."""
+
+_MOST_STRINGS = 1 << 20
 _LONGEST_LIST = 100
 
 
@@ -42,21 +57,46 @@ class WeightsAttr(Data[Weights], BuiltinAttribute):
     def parse_parameter(cls, parser: AttrParser) -> Weights:
         with parser.in_angle_brackets():
             key = parser.parse_str_literal()
-        return Unresolved(*_parse_static_type(parser), key)
+        return Unresolved(*parse_static_type(parser), key)
 
     def print_parameter(self, printer: Printer) -> None:
-        assert isinstance(self.data, Unresolved)
         with printer.in_angle_brackets():
-            printer.print_string_literal(self.data.key)
+            printer.print_string_literal(getattr(self.data, "key", "elided"))
 
     def print_builtin(self, printer: Printer) -> None:
-        if isinstance(self.data, Unresolved):
+        """xDSL's own printer comes here, also for its error messages: it never reads a file."""
+        is_in_file = not self.data.is_small and _rests_on(self.data, Stored)
+        if is_in_file or not has_data(self.data):
             printer.print_string(f"#{self.name}")
             self.print_parameter(printer)
         else:
             printer.print_string(f"dense<{spell_elements(self.data)}>")
         printer.print_string(" : ")
         printer.print_attribute(self.type)
+
+
+class Splat(Derived):
+    """One element, repeated. It takes no memory, also while it is compared or written."""
+
+    def chunks(self) -> Iterator[Chunk]:
+        step = CHUNK_BYTES * 8 // self.dtype.bits
+        element = self.array().flat[:1]
+        if CHUNK_BYTES * 8 % self.dtype.bits:
+            yield from super().chunks()
+            return
+        for start in range(0, self.size, step):
+            yield pack(np.repeat(element, min(step, self.size - start)), self.dtype)
+
+
+def has_data(weights: Weights) -> bool:
+    """False for a reference in text that has no weights file, and for what is derived from one."""
+    return not _rests_on(weights, Unresolved)
+
+
+def _rests_on(weights: Weights, kind: type[Weights]) -> bool:
+    if isinstance(weights, Derived):
+        return any(_rests_on(source, kind) for source in weights.sources)
+    return isinstance(weights, kind)
 
 
 def weights_of(attribute: Attribute) -> Weights:
@@ -72,14 +112,16 @@ def weights_of(attribute: Attribute) -> Weights:
 
 def spell_elements(weights: Weights) -> str:
     """What stands between the angle brackets of `dense<...>`."""
-    array, dtype = weights.array(), weights.dtype
+    return spell_array(weights.array(), weights.dtype)
+
+
+def spell_array(array: Array, dtype: DType) -> str:
     if not array.size:
         return ""
     if dtype is STRING:
-        return _nested([_quoted(item) for item in array.flat], array.shape)
-    rows = np.ascontiguousarray(array).reshape(-1).view(np.uint8).reshape(array.size, -1)
-    if (rows == rows[0]).all():
-        array, rows = array.reshape(-1)[:1].reshape(()), rows[:1]
+        return _nested([quoted(item) for item in array.flat], array.shape)
+    if is_splat(array):
+        array = array.flat[:1].reshape(())
     # MLIR packs the hexadecimal form of booleans, which xDSL cannot read; a list suits both.
     if dtype is BOOL:
         return _nested(["true" if item else "false" for item in array.flat], array.shape)
@@ -87,7 +129,17 @@ def spell_elements(weights: Weights) -> str:
         return _nested([str(int(item)) for item in array.flat], array.shape)
     if dtype.is_float and array.size <= _LONGEST_LIST and np.isfinite(array).all():
         return _nested([_spell_float(item) for item in array.flat], array.shape)
-    return f'"0x{rows.tobytes().hex().upper()}"'
+    return f'"0x{array.tobytes().hex().upper()}"'
+
+
+def is_splat(array: Array) -> bool:
+    """Whether all elements have the same bits."""
+    if array.size < 2 or not any(array.strides):
+        return True
+    if array.dtype == object:
+        return False
+    elements = np.ascontiguousarray(array).reshape(-1).view(f"V{array.itemsize}")
+    return bool(elements[0] == elements[-1] and (elements == elements[0]).all())
 
 
 def _spell_float(number: Any) -> str:
@@ -98,9 +150,20 @@ def _spell_float(number: Any) -> str:
     return np.format_float_scientific(number, trim="0")
 
 
-def _quoted(data: bytes) -> str:
-    escaped = (chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data)
-    return f'"{"".join(escaped)}"'
+def quoted(data: bytes) -> str:
+    """A string literal. Printable UTF-8 stays as it is, so that names are readable."""
+    text = data.decode(errors="surrogateescape")
+    if not text.isprintable() or '"' in text or "\\" in text:
+        text = "".join(map(_escaped, text))
+    return f'"{text}"'
+
+
+def _escaped(character: str) -> str:
+    if character == "\\":
+        return "\\\\"
+    if character.isprintable() and character != '"':
+        return character
+    return "".join(f"\\{byte:02X}" for byte in character.encode(errors="surrogateescape"))
 
 
 def _nested(items: list[str], shape: tuple[int, ...]) -> str:
@@ -110,26 +173,37 @@ def _nested(items: list[str], shape: tuple[int, ...]) -> str:
 
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
-_BODY = re.compile(rf'<((?:[^">]++|{_STRING})*+)>')
-_TOKEN = re.compile(rf"{_STRING}|//[^\n]*|[\[\],]|\([^)]*\)|[^\s\[\],]+")
+_BODY = re.compile(rf'<((?:[^">/]++|{_STRING}|//[^\n]*+)*+)>')
+_TOKEN = re.compile(rf"{_STRING}|//[^\n]*|[\[\],]|\([^()]*+\)|[^\s\[\],]+")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|.)")
 _FLOAT = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 
 
 def parse_dense(parser: AttrParser) -> WeightsAttr:
     """Reads `<...> : type`, which follows the keyword `dense`."""
-    start = parser.pos
-    if not (body := _BODY.match(parser.lexer.input.content, start)):
-        parser.raise_error("expected '<', the elements and '>' after 'dense'")
+    start, elements = parser.pos, skip_elements(parser)
+    dtype, shape = parse_static_type(parser)
+    with blaming(parser, start):
+        return WeightsAttr.of(read_elements(elements, dtype, shape))
+
+
+def skip_elements(parser: AttrParser) -> str:
+    """Moves past `<...>` without making a token of each element, and returns what is inside."""
+    if not (body := _BODY.match(parser.lexer.input.content, parser.pos)):
+        parser.raise_error("expected '<', the elements and '>'")
     parser._resume_from(body.end())
-    dtype, shape = _parse_static_type(parser)
+    return body[1]
+
+
+@contextmanager
+def blaming(parser: AttrParser, position: int) -> Iterator[None]:
     try:
-        return WeightsAttr.of(read_elements(body[1], dtype, shape))
+        yield
     except InvalidOp as error:
-        parser.raise_error(str(error), start)
+        parser.raise_error(str(error), position)
 
 
-def _parse_static_type(parser: AttrParser) -> tuple[DType, tuple[int, ...]]:
+def parse_static_type(parser: AttrParser) -> tuple[DType, tuple[int, ...]]:
     parser.parse_punctuation(":", " before the type of a constant")
     start = parser.pos
     tensor = tensor_from_type(parser.parse_type())
@@ -159,7 +233,9 @@ def read_elements(body: str, dtype: DType, shape: tuple[int, ...]) -> Weights:
     if array.size == math.prod(shape):
         return InMemory(array.reshape(shape))
     require(array.size == 1, f"{array.size} elements do not fill the shape {list(shape)}")
-    splat = Derived(dtype, shape, lambda: np.broadcast_to(array[0], shape), ())
+    splat = Splat(dtype, shape, lambda: np.broadcast_to(array.reshape(()), shape), ())
+    most = _MOST_STRINGS if dtype is STRING else LARGEST_SPLAT // array.itemsize
+    require(splat.size <= most, f"a splat of {dtype} is limited to {most} elements")
     return InMemory(splat.array()) if dtype is STRING or splat.is_small else splat
 
 
@@ -178,6 +254,8 @@ def _from_hexadecimal(body: str, dtype: DType, shape: tuple[int, ...]) -> Array:
         ) from None
     if dtype is BOOL and array.size == (math.prod(shape) + 7) // 8:
         array = np.unpackbits(array, count=math.prod(shape), bitorder="little")
+    if dtype.bits < 8:  # MLIR may leave the sign in the unused bits
+        array = (array.view(np.uint8) & ((1 << dtype.bits) - 1)).view(dtype.numpy)
     return array != 0 if dtype is BOOL else array
 
 
@@ -194,7 +272,9 @@ def _read_element(token: str, dtype: DType) -> Any:
         if dtype.is_float and _FLOAT.fullmatch(token):
             return float(token)
         if dtype.kind == "c":
-            return complex(*map(float, token.strip("()").split(",")))
+            part = BY_NAME[f"float{dtype.bits // 2}"]
+            real, imaginary = (_read_element(p.strip(), part) for p in token[1:-1].split(","))
+            return np.array([real, imaginary], part.numpy).view(dtype.numpy)[0]
         if dtype.is_integer:
             number = int(token, 16 if digits.startswith("0x") else 10)
             half = 1 << (dtype.bits - 1)

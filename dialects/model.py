@@ -91,6 +91,12 @@ def set_interface(function: FuncOp, inputs: Sequence[Port], outputs: Sequence[Po
             del function.properties[key]
 
 
+def fix_interface(module: ModuleOp) -> None:
+    """Writes down the names that ports take from their values, before passes replace those."""
+    function = main_function(module)
+    set_interface(function, inputs(function), outputs(function))
+
+
 def opsets(module: ModuleOp) -> dict[str, int]:
     """Empty for a module that does not come from ONNX."""
     stored = module.attributes.get(OPSETS)

@@ -140,6 +140,8 @@ class NnOp(Operation):
         # Fields are attributes, which IRDL can check; generic text may give them as properties.
         if properties := parts.pop("properties", None):
             parts["attributes"] = {**properties, **parts.get("attributes", {})}
+        for name in syntax.SEGMENT_SIZES:
+            parts.get("attributes", {}).pop(name, None)
         return super().create(**parts)
 
     # What an op defines.

@@ -14,21 +14,29 @@ from planish.dialects.fields import Ints
 if TYPE_CHECKING:
     from planish.dialects.op import NnOp
 
+SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes")
+"""The generic form has these attributes for IRDL's sake alone, so an op does not keep them."""
+
 
 def parse_parts(parser: Parser) -> dict[str, Any]:
     """The arguments for `Operation.create`."""
     inputs = []
-    if parser._current_token.kind is MLIRTokenKind.PERCENT_IDENT or _at_none(parser):
-        inputs = parser.parse_comma_separated_list(parser.Delimiter.NONE, lambda: _input(parser))
+    if _at_operand(parser):
+        inputs.append(_input(parser))
+        while _skip(parser, ","):
+            inputs.append(_input(parser))
     attributes = parser.parse_optional_attr_dict()
-    if omitted := tuple(index for index, value in enumerate(inputs) if value is None):
+    if None in inputs:
+        omitted = tuple(index for index, value in enumerate(inputs) if value is None)
         attributes["omitted"] = Ints().encode(omitted)
     regions = parser.parse_region_list()
     types = []
-    if parser.parse_optional_punctuation(":"):
+    if _skip(parser, ":"):
         if parser._current_token.kind is MLIRTokenKind.L_PAREN:
             parser.raise_error("expected the result type alone, not a function type")
-        types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        types.append(parser.parse_type())
+        while _skip(parser, ","):
+            types.append(parser.parse_type())
     operands = [value for value in inputs if value is not None]
     return {
         "operands": operands,
@@ -38,23 +46,34 @@ def parse_parts(parser: Parser) -> dict[str, Any]:
     }
 
 
-def _at_none(parser: Parser) -> bool:
-    return parser._current_token.text == "none"
+def _skip(parser: Parser, text: str) -> bool:
+    """Several times faster than xDSL's `parse_optional_punctuation`."""
+    state = parser._parser_state
+    if is_there := state.current_token.text == text:
+        state.current_token = state.lexer.lex()
+    return is_there
+
+
+def _at_operand(parser: Parser) -> bool:
+    token = parser._current_token
+    return token.kind is MLIRTokenKind.PERCENT_IDENT or token.text == "none"
 
 
 def _input(parser: Parser) -> SSAValue | None:
-    if _at_none(parser):
-        parser._consume_token()
+    if _skip(parser, "none"):
         return None
     operand = parser.parse_unresolved_operand()
-    values = parser.ssa_values.get(operand.operand_name, ())
+    name = operand.operand_name
+    if (values := parser.ssa_values.get(name)) is None:
+        parser.raise_error(f"%{name} is used before its definition", operand.span)
     if operand.index >= len(values):
-        parser.raise_error(f"%{operand.operand_name} is used before its definition", operand.span)
+        parser.raise_error(f"%{name} has no result #{operand.index}", operand.span)
     return values[operand.index]
 
 
 def print_parts(op: NnOp, printer: Printer) -> None:
-    for index, value in enumerate(op.inputs[: len(op._operands) + len(op.omitted)]):
+    inputs = op.inputs[: len(op._operands) + len(op.omitted)] if op.attributes else op._operands
+    for index, value in enumerate(inputs):
         printer.print_string(", " if index else " ")
         if value is None:
             printer.print_string("none")

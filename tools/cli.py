@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from planish.tools.entry import exit_status
+from planish.tools.entry import Version, exit_status
 
 # Each is a module in `commands` with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -16,6 +16,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser("planish", description="A neural-network graph optimizer.")
+    parser.add_argument("--version", action=Version)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -31,7 +32,7 @@ class Constant(NnOp):
     @classmethod
     def create(cls, **parts: Any) -> Self:
         op = super().create(**parts)
-        if op.attributes.get("value") and TensorData().decode(op.attributes["value"]):
+        if isinstance(op.attributes.get("value"), DenseIntOrFPElementsAttr):
             op.attributes["value"] = WeightsAttr.of(weights_of(op.attributes["value"]))
         return op
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
-from planish.support.files import replacing, reporting
+from planish.support.files import reporting
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -25,7 +26,9 @@ def decode(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise PlanishError(f"the text is not UTF-8 (byte {error.start})") from error
+        line = data.count(b"\n", 0, error.start) + 1
+        cause = f"the text is not UTF-8 (line {line}, byte {error.start}); save it as UTF-8"
+        raise PlanishError(cause) from error
 
 
 def read_text(path: Path) -> str:
@@ -45,21 +48,20 @@ def load(model: Model) -> ModuleOp:
         from planish.formats.onnx.library import pb
 
         if isinstance(model, pb.ModelProto):
-            return reader.read_model(model)
+            return mark_as_model(reader.read_model(model))
         if path is None:
             raise TypeError(f"expected a ModelProto or a path, not {type(model).__name__}")
         is_text = path.suffix.lower() == ".onnxtxt"
         proto = files.parse_text(read_text(path)) if is_text else files.load_binary(path)
-        return reader.read_model(proto, path)
+        return mark_as_model(reader.read_model(proto, path))
 
 
 def save(module: ModuleOp, path: Path) -> None:
     with located(path):
         if path.suffix.lower() == ".mlir":
-            from planish.formats.text.printer import print_module
+            from planish.formats.text.weights_file import save_text
 
-            with replacing(path) as stream:
-                stream.write(print_module(module, debuginfo=True).encode())
+            save_text(module, path)
             return
         from planish.formats.onnx import files, writer
 

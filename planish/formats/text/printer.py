@@ -1,12 +1,207 @@
 """A module as textual IR."""
 
-from io import StringIO
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp, NameLoc
+from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from xdsl.printer import Printer
 
+from planish.dialects import literals, names
+from planish.dialects.literals import WeightsAttr
+from planish.dialects.op import NnOp
+from planish.dialects.weights import Weights
+from planish.formats import irdl
+from planish.formats.text import foreign, header
+from planish.formats.text.header import Header
+from planish.formats.text.references import References
 
-def print_module(module: ModuleOp, *, generic: bool = False, debuginfo: bool = False) -> str:
-    stream = StringIO()
-    Printer(stream, print_generic_format=generic, print_debuginfo=debuginfo).print_op(module)
-    return stream.getvalue() + "\n"
+_LONGEST_NAME = 64
+_ELIDED = "dense_resource<__elided__>"
+_REPEATED = (TypeAttribute, builtin.IntegerAttr, builtin.FloatAttr, builtin.DenseArrayBase)
+
+
+@dataclass(frozen=True)
+class Style:
+    generic: bool = False
+    debuginfo: bool = False
+    elide_above: int | None = None
+    """Leave out the data of constants that have more elements than this."""
+
+
+def print_module(module: ModuleOp, **style: Any) -> str:
+    """The text, in a `Style`. The large data of a whole model is only referred to."""
+    printer = TextPrinter(module, Style(**style))
+    printer.print_file()
+    return printer.text()
+
+
+def ssa_name(name: str) -> str:
+    """`/encoder/layer.0/Add_output_0` as `encoder.layer.0.Add`."""
+    name = re.sub(r"/+|::", ".", name.removesuffix("_output_0"))
+    name = re.sub(r"[^A-Za-z0-9_.]+", "_", name)[-_LONGEST_NAME:].strip(".")
+    return f"v{name}" if name[:1].isdigit() else name
+
+
+class TextPrinter(Printer):
+    """With `is_saving`, the text leads back to the model: it has the locations that hold names."""
+
+    def __init__(self, module: ModuleOp, style: Style, *, is_saving: bool = False) -> None:
+        super().__init__(print_generic_format=style.generic)
+        self.module, self.style, self.is_saving = module, style, is_saving
+        self.print_debuginfo = style.debuginfo or is_saving
+        self.references = References(header.read(module), is_saving)
+        self._pieces: list[str] = []
+        self._spellings: dict[int, tuple[str, Attribute]] = {}
+        self._blobs: dict[str, str] = {}
+        self._op: Operation = module
+        self._header_at: int | None = None
+
+    def print_file(self) -> None:
+        self.print_op(self.module)
+        if self._blobs:
+            listed = ",\n".join(f'      {key}: "{blob}"' for key, blob in self._blobs.items())
+            self._write("\n\n{-#\n  dialect_resources: {\n    builtin: {\n")
+            self._write(listed + "\n    }\n  }\n#-}")
+        self._write("\n")
+
+    def text(self, new_header: Header | None = None) -> str:
+        """A weights file's name and checksum are known only after the rest has been printed."""
+        if new_header and self._header_at is not None:
+            self._pieces[self._header_at] = self._spelled(self._print_other, new_header.attribute)
+        return "".join(self._pieces)
+
+    def _write(self, content: str) -> None:
+        self._pieces.append(content)
+
+    def print_string(self, text: str, *, indent: int | None = None) -> None:
+        if "\n" in text:
+            super().print_string(text, indent=indent)
+        else:
+            self._pieces.append(text)
+
+    def _print_new_line(self, indent: int | None = None, print_message: bool = True) -> None:
+        self._pieces.append("\n" + "  " * (self._indent if indent is None else indent))
+
+    def _spelled(self, print: Callable[[Attribute], None], attribute: Attribute) -> str:
+        start = len(self._pieces)
+        print(attribute)
+        text = "".join(self._pieces[start:])
+        del self._pieces[start:]
+        return text
+
+    # Ops and values
+
+    def print_op(self, op: Operation) -> None:
+        self._op = op
+        if self.print_generic_format or not isinstance(op, NnOp):
+            super().print_op(op)
+            return
+        self._print_results(op)
+        self._pieces.append(op.name)
+        op.print(self)
+        if self.print_debuginfo:
+            self._pieces.append(" ")
+            self.print_attribute(op.location)
+
+    def print_op_with_default_format(self, op: Operation) -> None:
+        own = op.attributes
+        op.attributes = own | irdl.segment_sizes(op) if isinstance(op, NnOp) else own
+        try:
+            super().print_op_with_default_format(op)
+        finally:
+            op.attributes = own
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        if (name := self._ssa_values.get(value)) is None:
+            name = self._ssa_values[value] = self._new_name(value)
+        self._pieces.append("%" + name)
+        return name
+
+    def _new_name(self, value: SSAValue) -> str:
+        """xDSL's own suffixes can clash with a name that has one already."""
+        stem = value._name
+        if not (stem and stem.isascii()):
+            stem = (given := stem or names.value_name(value)) and ssa_name(given)
+        if not stem:
+            return self._get_new_valid_name_id()
+        taken, name = self.ssa_names, stem
+        while name in taken:
+            taken[stem] += 1
+            name = f"{stem}_{taken[stem]}"
+        taken[name] = 0
+        return name
+
+    # Attributes
+
+    def print_bytes_literal(self, bytestring: bytes) -> None:
+        self._pieces.append(literals.quoted(bytestring))
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        if known := self._spellings.get(id(attribute)):
+            self._pieces.append(known[0])
+        elif isinstance(attribute, NameLoc):
+            self._print_names(attribute)
+        elif isinstance(attribute, WeightsAttr):
+            self._print_typed(self._spell_weights(attribute.data), attribute.type)
+        elif isinstance(attribute, _REPEATED):
+            text = self._spelled(super().print_attribute, attribute)
+            self._spellings[id(attribute)] = text, attribute  # which keeps the id its own
+            self._pieces.append(text)
+        elif attribute is self.module.attributes.get(header.FORMAT):
+            self._pieces.append(self._spelled(self._print_other, attribute))
+            self._header_at = len(self._pieces) - 1
+        else:
+            self._print_other(attribute)
+
+    def _print_other(self, attribute: Attribute) -> None:
+        if isinstance(attribute, builtin.UnknownLoc) and self._is_optional_location():
+            self._pieces.pop()
+        elif isinstance(attribute, DenseIntOrFPElementsAttr) and (text := self._dense(attribute)):
+            self._print_typed(text, attribute.type)
+        else:
+            if isinstance(attribute, DenseResourceAttr) and (blob := foreign.blob_of(attribute)):
+                self._blobs[attribute.resource_handle.data] = blob
+            super().print_attribute(attribute)
+
+    def _is_optional_location(self) -> bool:
+        """xDSL puts a space of its own before the location of an op or an argument."""
+        return not self.style.debuginfo and self._pieces[-1] == " "
+
+    def _print_names(self, chain: Any) -> None:
+        """A chain is as long as its op has results, so it is printed in a loop."""
+        with self.in_location():
+            depth = 0
+            while isinstance(chain, NameLoc):
+                self._pieces.append("(" * bool(depth) + literals.quoted(chain.desc.data.encode()))
+                chain, depth = chain.location, depth + 1
+            if not isinstance(chain, builtin.NoneAttr):
+                with self.in_parens():
+                    self.print_attribute(chain)
+            self._pieces.append(")" * (depth - 1))
+
+    def _print_typed(self, text: str, type: Attribute) -> None:
+        self._pieces.append(f"{text} : ")
+        self.print_attribute(type)
+
+    def _is_too_long(self, shape: tuple[int, ...]) -> bool:
+        return self.style.elide_above is not None and math.prod(shape) > self.style.elide_above
+
+    def _spell_weights(self, weights: Weights) -> str:
+        if (key := self.references.key(weights, self._op)) is not None:
+            return f"#{WeightsAttr.name}<{literals.quoted(key.encode())}>"
+        if self._is_too_long(weights.shape) and not literals.is_splat(weights.array()):
+            return _ELIDED
+        return f"dense<{literals.spell_elements(weights)}>"
+
+    def _dense(self, attribute: DenseIntOrFPElementsAttr) -> str | None:
+        if self._is_too_long(attribute.get_shape()):
+            data = attribute.data.data
+            if data != data[: len(data) // len(attribute)] * len(attribute):
+                return _ELIDED
+        elements = foreign.spell_dense(attribute)
+        return None if elements is None else f"dense<{elements}>"

@@ -1,51 +1,52 @@
 """Textual IR as a verified module."""
 
+import re
+from pathlib import Path
+
 from xdsl.context import Context
-from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
-from xdsl.parser import Parser
-from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.exceptions import ParseError
 
-from planish.dialects import names
-from planish.dialects.errors import InvalidOp
-from planish.dialects.inference import walk
-from planish.dialects.nn import NN
-from planish.dialects.op import NnOp
-from planish.support.errors import PlanishError
+from planish.formats.text import header
+from planish.formats.text.context import new_context
+from planish.formats.text.lexer import Place, Source
+from planish.formats.text.parser import TextParser
+from planish.formats.text.verifier import verify_module
+from planish.support.errors import PlanishError, located
 
-
-def new_context(*, allow_unregistered: bool = False) -> Context:
-    context = Context(allow_unregistered=allow_unregistered)
-    for name, load in get_all_dialects().items():
-        context.register_dialect(name, load)
-    context.load_dialect(NN)
-    return context
+__all__ = ["new_context", "parse_module", "verify_module", "with_plain_newlines"]
 
 
-class _Parser(Parser):
-    def parse_operation(self) -> Operation:
-        start = self._current_token.span
-        op = super().parse_operation()
-        names.set_origin(op, start)
-        return op
+def with_plain_newlines(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def parse_module(text: str, name: str, context: Context | None = None) -> ModuleOp:
-    """`name` is the file's, for messages."""
-    try:
-        module = _Parser(context or new_context(), text, name).parse_module()
-    except ParseError as error:
-        raise PlanishError(error.msg, str(error.span.get_location())) from error
-    except InvalidOp as error:
-        raise PlanishError(str(error), name) from error
-    verify_module(module)
-    return module
+    """`name` is the file's, for messages. A weights file is looked for beside it."""
+    source = Source(with_plain_newlines(text), name)
 
+    def place(position: int) -> str:
+        return str(Place(position, position, source).get_location())
 
-def verify_module(module: ModuleOp) -> None:
-    for op in walk(module):
+    parser = None
+    with located(name):
         try:
-            op.verify_() if isinstance(op, NnOp) else op.verify(verify_nested_ops=False)
-        except DiagnosticException as error:
-            raise PlanishError(f"'{op.name}' {error}", names.place(op)) from error
+            parser = TextParser(context or new_context(), source.content, name)
+            module = parser.parse_module()
+        except Exception as error:  # xDSL's parsers also assert, overflow and recurse
+            header.refuse_newer_text(source.content)
+            if isinstance(error, ParseError):
+                raise PlanishError(error.msg, place(error.span.start)) from error
+            cause = getattr(error, "message", str(error)) or "this cannot be read"
+            raise PlanishError(cause, place(parser.pos if parser else 0)) from error
+        if (found := header.read(module)) and found.weights:
+            from planish.formats.text.weights_file import WeightsFile
+
+            weights = WeightsFile(Path(name).parent, found)
+            for reference, position in parser.references:
+                try:
+                    weights.resolve(reference)
+                except PlanishError as error:
+                    raise PlanishError(error.message, place(position)) from error
+        verify_module(module)
+    return module

@@ -1,0 +1,99 @@
+"""Reads ops and regions, and remembers where each op stands."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.parser import UnresolvedOperand
+from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from planish.dialects import names
+from planish.formats.text.attribute_parser import AttributeParser
+from planish.support.errors import nearest
+
+
+class _Scope(dict[str, tuple[SSAValue, ...]]):
+    """xDSL copies every name for each region. `TextParser` drops a region's own instead."""
+
+    def copy(self) -> "_Scope":
+        return self
+
+
+class TextParser(AttributeParser):
+    def __init__(self, context: Context, text: str, name: str) -> None:
+        super().__init__(context, text, name)
+        self.ssa_values = _Scope()
+        self._first_uses: dict[str, Span[str]] = {}
+
+    def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        ops = []
+        while (kind := self._current_token.kind) is not MLIRTokenKind.EOF:
+            if kind in (MLIRTokenKind.HASH_IDENT, MLIRTokenKind.EXCLAMATION_IDENT):
+                self._parse_alias_def()
+            elif kind is MLIRTokenKind.FILE_METADATA_BEGIN:
+                self._parse_file_metadata_dictionary()
+            else:
+                ops.append(self.expect(self.parse_optional_operation, "expected an operation"))
+        for name in self.forward_ssa_references:
+            self.raise_error(f"%{name} is used but never defined", self._first_uses[name])
+        return ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
+
+    def parse_operation(self) -> Operation:
+        start = self._current_token.span
+        try:
+            op = super().parse_operation()
+        except DiagnosticException as error:
+            self.raise_error(str(error), start)
+        names.set_origin(op, start)
+        return op
+
+    def _parse_block(self) -> Any:
+        if self._current_token.kind is not MLIRTokenKind.CARET_IDENT:
+            self.raise_error("expected an operation, or the '}' that ends the region")
+        return super()._parse_block()
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        if known := self.ctx._loaded_ops.get(name):
+            return known
+        dialects = self._parser_state.dialect_stack
+        is_ours = name.startswith("nn.")  # which no flag can make an unregistered dialect
+        if not is_ours and (kind := self.ctx.get_optional_op(name, dialect_stack=dialects)):
+            return kind
+        dialect, dot, _ = name.partition(".")
+        if dot and dialect not in self.ctx.registered_dialect_names:
+            hint = "; --allow-unregistered-dialect accepts it in generic form"
+        else:
+            hint = nearest(name, self.ctx._loaded_ops)
+        start = self.text.rfind(name, 0, self.pos)
+        place = Span(start, start, self.lexer.input) if start >= 0 else self._current_token.span
+        raise ParseError(place, f"the op '{name}' is not registered{hint}")
+
+    def parse_optional_region(self, arguments: Any = None) -> Region | None:
+        outer = len(self.ssa_values)
+        region = self.nested(partial(super().parse_optional_region, arguments))
+        while len(self.ssa_values) > outer:
+            self.ssa_values.popitem()
+        return region
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> Any:
+        name = operand.operand_name
+        values = self.ssa_values.get(name, ())
+        if operand.index < len(values) and values[operand.index].type is type:
+            return values[operand.index]
+        self._first_uses.setdefault(name, operand.span)
+        return super().resolve_operand(operand, type)
+
+    def _register_ssa_definition(
+        self, name: str, values: Sequence[SSAValue], span: Span[str]
+    ) -> None:
+        if name in self.ssa_values or name in self.forward_ssa_references:
+            super()._register_ssa_definition(name, values, span)
+        self.ssa_values[name] = tuple(values)
+        if not name[0].isdigit():
+            for value in values:
+                value._name = name  # `name_hint` would drop the suffix of `input_1`

@@ -1,0 +1,41 @@
+"""Chooses the data that text only refers to, and gives each a key."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation
+
+from planish.dialects import names
+from planish.dialects.literals import Splat, has_data
+from planish.dialects.weights import Weights
+from planish.formats.text.header import Header
+
+
+@dataclass
+class References:
+    header: Header | None
+    is_saving: bool
+    tensors: dict[str, Weights] = field(default_factory=dict)
+    _keys: dict[object, str] = field(default_factory=dict)
+    _repeats: Counter[str] = field(default_factory=Counter)
+
+    def key(self, weights: Weights, op: Operation) -> str | None:
+        """None for data that is spelled out. `op` holds the data, and lends its name."""
+        is_short = isinstance(weights, Splat) or weights.is_small
+        if (self.header is None or is_short) and has_data(weights):
+            return None
+        own: str | None = getattr(weights, "key", None)
+        identity = id(weights) if own is None else (own, weights.dtype, weights.shape)
+        if identity not in self._keys:
+            stem = key = self._new_stem(op) if own is None else own
+            while key in self.tensors or key == "__metadata__":
+                self._repeats[stem] += 1
+                key = f"{stem}_{self._repeats[stem]}"
+            self._keys[identity], self.tensors[key] = key, weights
+        return self._keys[identity]
+
+    def _new_stem(self, op: Operation) -> str:
+        name = (op.results and names.value_name(op.results[0])) or names.display_name(op)
+        # Printed text still names the old weights file, where this key may mean the old data.
+        is_unsaved = self.header and self.header.weights and not self.is_saving
+        return f"unsaved {name}" if is_unsaved else name

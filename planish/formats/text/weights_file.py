@@ -1,0 +1,78 @@
+"""A model as a pair of files: its text, and its large data in a safetensors file beside it."""
+
+import hashlib
+from pathlib import Path
+from typing import BinaryIO
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects.literals import WeightsAttr, has_data
+from planish.dialects.weights import InMemory, Unresolved
+from planish.formats import safetensors
+from planish.formats.text.header import Header
+from planish.formats.text.printer import Style, TextPrinter
+from planish.support.errors import PlanishError, nearest
+from planish.support.files import replace_pair, replacing, reporting
+
+SUFFIX = ".safetensors"
+"""Added to the text's whole name, since a `model.safetensors` beside it is often a checkpoint."""
+
+
+class WeightsFile:
+    def __init__(self, folder: Path, described: Header) -> None:
+        name = described.weights
+        if Path(name).name != name or name == ".." or "\0" in name:
+            raise PlanishError(f"the weights file '{name}' must be in the text's own folder")
+        self.path = folder / name
+        with reporting(self.path, "read"):
+            if not self.path.is_file():
+                raise PlanishError(
+                    f"the weights file {self.path} is missing; keep it beside the text"
+                )
+            self.entries = safetensors.read(self.path)
+            if described.sha256 and described.sha256.lower() != self._checksum():
+                raise PlanishError(
+                    f"the weights file {self.path} does not match this text: its checksum differs, "
+                    "so it was changed or belongs to another model"
+                )
+
+    def _checksum(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def resolve(self, reference: WeightsAttr) -> None:
+        """Gives a reference its data, in place: it may stand deep inside other attributes."""
+        wanted = reference.data
+        if not isinstance(wanted, Unresolved):
+            return
+        if (entry := self.entries.get(wanted.key)) is None:
+            hint = nearest(wanted.key, self.entries)
+            raise PlanishError(f"the weights file {self.path} has no tensor '{wanted.key}'{hint}")
+        if (found := entry.read_as(wanted.dtype, wanted.shape)) is None:
+            held = WeightsAttr.of(entry).type
+            raise PlanishError(f"'{wanted.key}' is a {held} in {self.path}, not a {reference.type}")
+        if found.is_small:  # it is printed in full, perhaps after the file has been replaced
+            found = InMemory(found.array().copy())
+        vars(reference)["data"] = found
+
+
+def save_text(module: ModuleOp, path: Path, style: Style | None = None) -> None:
+    """Writes the text with the model's names, and a weights file if the text refers to one."""
+    printer = TextPrinter(module, style or Style(), is_saving=True)
+    printer.print_file()
+    tensors = printer.references.tensors
+    if not any(map(has_data, tensors.values())):
+        with replacing(path) as stream:
+            stream.write(printer.text(Header()).encode())
+        return
+    digest = hashlib.sha256()
+
+    def write_weights(stream: BinaryIO) -> None:
+        for chunk in safetensors.chunks(tensors):
+            digest.update(chunk)
+            stream.write(chunk)
+
+    def write_text(stream: BinaryIO, name: str) -> None:
+        stream.write(printer.text(Header(name, digest.hexdigest())).encode())
+
+    replace_pair(path, path.with_name(path.name + SUFFIX), write_text, write_weights)
