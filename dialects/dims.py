@@ -183,6 +183,27 @@ def substitute(dim: Dim, values: Mapping[Expr, Dim]) -> Dim:
     return sum(c * product(map(value, monomial)) for monomial, c in expr.terms_of(dim).items())
 
 
+def never_empty(sizes: Iterable[Dim]) -> set[Expr]:
+    """The symbols that cannot be 0, since one of `sizes`, such as 2*n - 1, would be negative."""
+    plain = [s for s in sizes if isinstance(s, Expr) and not any(a.function for a in s.atoms())]
+    return {
+        symbol
+        for size in plain
+        if size.terms.get((), 0) < 0
+        for symbol in symbols(size)
+        if symbol.low >= 0 and at_most(substitute(size, {symbol: 0}), -1)
+    }
+
+
+def bounded_by(dim: Dim, sizes: Iterable[Dim]) -> Dim:
+    """`dim`, known not to be negative if a tensor with these `sizes` can exist only then."""
+    if isinstance(dim, int) or dim.low >= 0:
+        return dim
+    sizes = tuple(sizes)
+    shifted = substitute(dim, {symbol: symbol + 1 for symbol in never_empty(sizes)})
+    return as_size(dim) if dim in sizes or at_most(0, shifted) else dim
+
+
 _OPERATORS: dict[type[ast.operator], Callable[[Dim, Dim], Dim]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

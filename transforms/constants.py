@@ -1,8 +1,9 @@
 """For rules that read constants and make new ones."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
@@ -72,3 +73,9 @@ def growth(options: Options, added: int, replaced: Iterable[Operation]) -> Decli
         if extra > options.size_threshold
         else None
     )
+
+
+def concatenated(constants: Sequence[SSAValue], axis: int) -> SSAValue:
+    shape = list(weights(constants[0]).shape)
+    shape[axis] = sum(weights(value).shape[axis] for value in constants)
+    return derived(lambda *arrays: np.concatenate(arrays, axis), *constants, shape=shape)

@@ -46,6 +46,8 @@ class Pass(Options, ModulePass):
     """Whether folding and merging follow it, when it changed something."""
     precedes_cleanup: ClassVar[bool] = False
     """For a middle pass: it also runs once before the first clean-up, which could hide a match."""
+    waits: ClassVar[bool] = False
+    """Run only once the passes before it change nothing: it could hide their patterns."""
     single_sweep: ClassVar[bool] = False
     """Visit each op once, in order, for a rule that remembers the ops before."""
 

@@ -28,10 +28,25 @@ _PLACES = {
     "nn-replace-random-uniform": "middle.random_uniform:ReplaceRandomUniform",
     # Middle: control flow
     # Middle: shapes
+    "nn-remove-no-ops": "middle.shapes.no_ops:RemoveNoOps",
+    "nn-simplify-shapes": "middle.shapes.targets:SimplifyShapes",
+    "nn-shorten-shape-values": "middle.shapes.values:ShortenShapeValues",
     # Middle: recognition
     # Middle: layout
+    "nn-compose-layouts": "middle.layout.composing:ComposeLayouts",
+    "nn-simplify-slices": "middle.layout.slicing:SimplifySlices",
+    "nn-simplify-concats": "middle.layout.joining:SimplifyConcats",
     # Middle: algebra
+    "nn-simplify-algebra": "middle.algebra.identities:SimplifyAlgebra",
+    "nn-merge-constant-chains": "middle.algebra.chains:MergeConstantChains",
+    "nn-merge-clips": "middle.algebra.clips:MergeClips",
     # Middle: linear ops
+    "nn-fold-into-linear": "middle.linear.folding:FoldIntoLinear",
+    "nn-simplify-products": "middle.linear.products:SimplifyProducts",
+    "nn-sink-layouts": "middle.layout.sinking:SinkLayouts",
+    "nn-fold-distant-scales": "middle.linear.scales:FoldDistantScales",
+    "nn-merge-siblings": "middle.linear.siblings:MergeSiblings",
+    "nn-hoist-above-splits": "middle.layout.hoisting:HoistAboveSplits",
     # Middle: last
     "nn-fuse-leaky-relu": "middle.leaky_relu:FuseLeakyRelu",
     # Back: legacy

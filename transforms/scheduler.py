@@ -89,7 +89,10 @@ class _Driver:
         self._sharpenings = 0
 
     def run_each(self, passes: list[Pass]) -> None:
+        start = self.run.rewrites
         for pass_ in passes:
+            if pass_.waits and self.run.rewrites > start:
+                return
             if self._run(pass_) and pass_.needs_cleanup:
                 self.clean_up()
 

@@ -158,7 +158,7 @@ def position(bound: Dim, size: Dim) -> Dim | None:
         return size
     if dims.at_most(bound, -dims.LARGEST_SIZE):
         return 0
-    if dims.at_most(0, bound):
+    if dims.at_most(0, bound := dims.bounded_by(bound, [size])):
         return bound
     return dims.maximum(bound + size, 0) if dims.at_most(bound, -1) else None
 

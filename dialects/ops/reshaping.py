@@ -27,7 +27,7 @@ class Reshape(Reshaping):
 
     def infer(self, x: Tensor, shape: Tensor) -> Tensor:
         require(shape.rank == 1, f"a shape must have rank 1, not {shape.rank}")
-        target = shape.entries()
+        target = tuple(dims.bounded_by(entry, x.shape or ()) for entry in shape.entries())
         require(target.count(-1) <= 1, "the shape holds -1 twice")
         sizes = [self._size(axis, target, x.shape) for axis in range(len(target))]
         open_axes = [axis for axis, size in enumerate(sizes) if size is None]
@@ -71,6 +71,10 @@ def _zero_could_copy(axis: int, size: Expr, target: Shape, source: Shape) -> boo
         return False
     if size.terms.get((), 0) % math.gcd(*(c for monomial, c in size.terms.items() if monomial)):
         return False  # as 2*n - 1, it is never 0
+    if dims.symbols(size) <= dims.never_empty(source) and dims.at_most(
+        1, dims.substitute(size, {s: s + 1 for s in dims.symbols(size)})
+    ):
+        return False
     others = [(index, entry) for index, entry in enumerate(target) if index != axis]
     if len(size.terms) > 1 or any(atom.function for atom in size.atoms()):
         sizes = [source[i] if entry == 0 and i < len(source) else entry for i, entry in others]

@@ -1,0 +1,1 @@
+"""Rules that compose and cancel ops that only move data."""

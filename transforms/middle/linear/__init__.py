@@ -1,0 +1,1 @@
+"""Rules that fold other ops into convolutions and matrix products."""

@@ -1,0 +1,1 @@
+"""Rules that remove what symbolic shapes show to be needless."""

@@ -1,0 +1,101 @@
+"""Frees reshapes and broadcasts from computed shapes."""
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.inference import facts
+from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
+from planish.dialects.patterns import x, y
+from planish.dialects.tensor import broadcast_shapes
+from planish.transforms.constants import is_constant
+from planish.transforms.passes import MIDDLE, Pass
+from planish.transforms.reshapes import constant_target, nonzero_product, reshaped
+from planish.transforms.rule import EXACT, Declined, Outcome, Rule
+
+
+class MakeReshapeTargetConstant(Rule):
+    """reshape(x, computed shape) -> reshape(x, [0, 0, 12, -1]) or the like"""
+
+    numerics = EXACT
+    pattern = nn.Reshape.of(x, y)
+
+    def rewrite(self, op: nn.Reshape, x: SSAValue, y: SSAValue) -> Outcome:
+        if is_constant(y):
+            return None
+        shape, nonzero = facts(op.result).dims, nonzero_product(op)
+        if (target := constant_target(facts(x).shape or (), shape, nonzero)) is not None:
+            return nn.Reshape(x, target)
+        return reshaped(x, shape) or Declined("no constant target is right for every size")
+
+
+class MakeBroadcastTargetConstant(Rule):
+    """broadcast(x, computed shape) -> a constant shape, with 1 for the sizes that x has"""
+
+    numerics = EXACT
+    pattern = nn.Broadcast.of(x, y)
+
+    def rewrite(self, op: nn.Broadcast, x: SSAValue, y: SSAValue) -> Outcome:
+        if is_constant(y) or facts(x).shape is None or facts(op.result).shape is None:
+            return None
+        shape = facts(op.result).dims
+        source = (1,) * (len(shape) - facts(x).rank) + facts(x).dims
+        target = [1 if size == old else size for size, old in zip(shape, source, strict=True)]
+        sizes = [size for size in target if isinstance(size, int)]
+        return nn.Broadcast(x, sizes, mode="bidirectional") if sizes == target else None
+
+
+class BroadcastToUnsqueeze(Rule):
+    """A broadcast that repeats nothing -> unsqueeze, which composes with its neighbours"""
+
+    numerics = EXACT
+    pattern = nn.Broadcast.of(x, ...)
+
+    def rewrite(self, op: nn.Broadcast, x: SSAValue) -> Outcome:
+        source, shape = facts(x).shape, facts(op.result).shape
+        if source is None or shape is None or shape != (1,) * (len(shape) - len(source)) + source:
+            return None
+        return reshaped(x, shape)
+
+
+class ComposeBroadcasts(Rule):
+    """broadcast(broadcast(x, a), b) -> broadcast(x, b), where b alone gives the same shape"""
+
+    numerics = EXACT
+    pattern = nn.Broadcast.of(nn.Broadcast.of(x, ...), y)
+
+    def rewrite(self, op: nn.Broadcast, x: SSAValue, y: SSAValue) -> Outcome:
+        direct = op.with_inputs(x, y)
+        if facts(direct.result).dims != facts(op.result).dims:
+            return Declined("the inner broadcast may widen the result")
+        return direct
+
+
+class SkipImpliedBroadcast(Rule):
+    """op(broadcast(x), y) -> op(x, y), where the elementwise op broadcasts as far by itself"""
+
+    numerics = EXACT
+    roots = (Binary, Predicate, nn.Where)
+
+    def match(self, op: Elementwise) -> Outcome:
+        for index, value in enumerate(op.operands):
+            if isinstance(source := value.owner, nn.Broadcast):
+                operands = [*op.operands[:index], source.x, *op.operands[index + 1 :]]
+                shape = broadcast_shapes(*(facts(operand).dims for operand in operands))
+                if shape == facts(op.result).dims:
+                    return op.with_inputs(*operands)
+        return None
+
+
+class SimplifyShapes(Pass):
+    """Makes the targets of reshapes and broadcasts constant, and drops needless broadcasts."""
+
+    name = "nn-simplify-shapes"
+    phase = MIDDLE
+    needs_cleanup = True
+    rules = (
+        MakeReshapeTargetConstant,
+        BroadcastToUnsqueeze,
+        ComposeBroadcasts,
+        MakeBroadcastTargetConstant,
+        SkipImpliedBroadcast,
+    )

@@ -1,0 +1,108 @@
+"""Computes a shape value in one op, from values that are there anyway."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+from xdsl.ir import Block, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dims import Dim, Expr
+from planish.dialects.dtypes import I64
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.transforms.passes import MIDDLE, Pass
+from planish.transforms.rule import EXACT, Outcome, Rule
+from planish.transforms.uses import freed_ops
+
+_MOST_REMEMBERED = 4
+"""Of the values that hold one dimension. It bounds the search."""
+
+
+class ShortenShapeValue(Rule):
+    """A chain of ops that spells dimensions -> one shape_of, gather or concat"""
+
+    numerics = EXACT
+    roots = (NnOp,)
+
+    @cached_property
+    def _holders(self) -> dict[tuple[Block | None, Dim, bool], list[SSAValue]]:
+        """The earlier vectors that hold a dimension, by whether they hold nothing else."""
+        return {}
+
+    def match(self, op: NnOp) -> Outcome:
+        if len(op.results) != 1 or (tensor := facts(op.result)).contents is None:
+            return None
+        if tensor.dtype is not I64 or tensor.ints is not None:
+            return None
+        for candidate in self._candidates(op, tensor.contents):
+            if freed_ops(op, candidate.operands) > 1 and not self.run.target.refusal(candidate):
+                self._remember(op, candidate.result)
+                return candidate
+            candidate.operands = ()  # its uses would count against the next candidate
+        self._remember(op, op.result)
+        return None
+
+    def _remember(self, op: NnOp, value: SSAValue) -> None:
+        contents = facts(value).entries()
+        for dim in dict.fromkeys(contents) if facts(value).rank == 1 else ():
+            holders = self._holders.setdefault((op.parent, dim, len(contents) == 1), [])
+            if isinstance(dim, Expr) and len(holders) < _MOST_REMEMBERED:
+                holders.append(value)
+
+    def _earlier(self, op: NnOp, dim: Dim, *, alone: bool) -> list[SSAValue]:
+        holders = self._holders.get((op.parent, dim, alone), [])
+        return [value for value in holders if value.owner.parent is not None]
+
+    def _candidates(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[NnOp]:
+        first = next(dim for dim in contents if isinstance(dim, Expr))
+        for holder in self._earlier(op, first, alone=False) + self._earlier(op, first, alone=True):
+            held = facts(holder).entries()
+            if set(contents) <= set(held):
+                positions = np.array([held.index(dim) for dim in contents], np.int64)
+                yield nn.Gather(holder, positions.reshape(facts(op.result).static_shape or ()))
+        if facts(op.result).rank == 1:
+            yield from self._read_from_tensors(op, contents)
+            yield from self._joined(op, contents)
+
+    def _read_from_tensors(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[NnOp]:
+        """From an input of the block, or from a tensor a few ops up the chain."""
+        nearby = level = list(op.operands)
+        for _ in range(3):
+            level = [
+                v
+                for value in level[:8]
+                if isinstance(value.owner, NnOp)
+                for v in value.owner.operands
+            ]
+            nearby = nearby + level
+        for value in dict.fromkeys((*(op.parent.args[:8] if op.parent else ()), *nearby)):
+            shape = facts(value).shape or ()
+            for start in range(len(shape) - len(contents) + 1):
+                if shape[start : (end := start + len(contents))] == contents:
+                    yield nn.ShapeOf(value, start=start, end=end if end < len(shape) else None)
+                    break
+
+    def _joined(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[NnOp]:
+        parts: list[SSAValue | list[Dim]] = []
+        for is_symbolic, run in groupby(contents, lambda dim: isinstance(dim, Expr)):
+            if not is_symbolic:
+                parts.append(list(run))
+            elif all(found := [self._earlier(op, dim, alone=True) for dim in run]):
+                parts += (holders[0] for holders in found)
+            else:
+                return
+        if len(parts) > 1:
+            yield nn.Concat(
+                *(p if isinstance(p, SSAValue) else nn.constant(p, I64) for p in parts), axis=0
+            )
+
+
+class ShortenShapeValues(Pass):
+    """Computes each shape value in one op, where that frees others."""
+
+    name = "nn-shorten-shape-values"
+    phase = MIDDLE
+    single_sweep = True
+    rules = (ShortenShapeValue,)
