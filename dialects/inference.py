@@ -115,7 +115,14 @@ def refresh(root: Operation) -> bool:
     for op in walk(root):
         if _infers(op) and (op.regions or op.inferred_from != tuple(map(facts, op._operands))):
             before = [result.__dict__.get(_FACTS) for result in op.results]
-            infer(op)
+            try:
+                infer(op)
+            except InvalidOp:
+                # A branch is often there just for the sizes on which the other one would fail.
+                if (parent := op.parent_op()) is None or not _infers(parent):
+                    raise
+                for result in op.results:
+                    result.__dict__.setdefault(_FACTS, op.declared(result))
             changed |= before != [facts(result) for result in op.results]
     return changed
 

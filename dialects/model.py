@@ -104,5 +104,12 @@ def opsets(module: ModuleOp) -> dict[str, int]:
     return {domain: v.value.data for domain, v in entries if isinstance(v, IntegerAttr)}
 
 
+def local_functions(module: ModuleOp) -> ArrayAttr[DictionaryAttr] | None:
+    """ONNX's definitions of the model's own functions, each as its message."""
+    extras = module.attributes.get(EXTRAS)
+    stored = extras.data.get("functions") if isinstance(extras, DictionaryAttr) else None
+    return stored if isinstance(stored, ArrayAttr) else None
+
+
 def set_opsets(module: ModuleOp, versions: Mapping[str, int]) -> None:
     module.attributes[OPSETS] = DictionaryAttr({d: int_attribute(v) for d, v in versions.items()})

@@ -45,6 +45,11 @@ class Weights(ABC):
         return (self.size * self.dtype.bits + 7) // 8
 
     @property
+    def stored_bytes(self) -> int:
+        """What the data adds to a model's file."""
+        return self.nbytes
+
+    @property
     def is_small(self) -> bool:
         return self.nbytes <= SMALL_BYTES
 
@@ -133,6 +138,26 @@ class Derived(Weights):
 
 
 @dataclass(eq=False)
+class Sparse(Weights):
+    """Zeros, but for `values` at the row-major `positions`."""
+
+    values: Weights
+    positions: Weights
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.values.nbytes + self.positions.nbytes
+
+    def array(self) -> Array:
+        is_text = self.dtype is STRING
+        array = (
+            np.full(self.size, b"", object) if is_text else np.zeros(self.size, self.dtype.numpy)
+        )
+        array[self.positions.array()] = self.values.array()
+        return array.reshape(self.shape)
+
+
+@dataclass(eq=False)
 class Unresolved(Weights):
     """A key into a weights file that is not open."""
 
@@ -178,6 +203,8 @@ def unpack(data: Chunk, dtype: DType, shape: tuple[int, ...]) -> Array:
     if dtype.bits >= 8:
         return np.frombuffer(data, dtype.numpy).reshape(shape)
     count = math.prod(shape) * dtype.bits
+    if len(data) != (count + 7) // 8:
+        raise ValueError("the data does not fit the shape")
     bits = np.unpackbits(np.frombuffer(data, np.uint8), count=count, bitorder="little")
     elements = np.packbits(bits.reshape(-1, dtype.bits), axis=1, bitorder="little")
     return elements.view(dtype.numpy).reshape(shape)

@@ -18,6 +18,9 @@ from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, ty
 Body: TypeAlias = Callable[..., list[Any]]
 """Runs a region on its arguments, and gives what it yields."""
 
+INPUTS, OUTPUTS = "nn.inputs", "nn.outputs"
+"""On a `Yield`: what a model declares of each argument of the region, and of each value."""
+
 
 class Yield(NnOp):
     """Ends a region, with its results."""

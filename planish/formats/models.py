@@ -52,12 +52,14 @@ def load(model: Model) -> ModuleOp:
         if path is None:
             raise TypeError(f"expected a ModelProto or a path, not {type(model).__name__}")
         is_text = path.suffix.lower() == ".onnxtxt"
-        proto = files.parse_text(read_text(path)) if is_text else files.load_binary(path)
+        proto = files.parse_text(read_text(path), path) if is_text else files.load_binary(path)
         return mark_as_model(reader.read_model(proto, path))
 
 
-def save(module: ModuleOp, path: Path) -> None:
+def save(module: ModuleOp, path: Path, *, external_data: bool = False) -> None:
     with located(path):
+        if external_data and path.suffix.lower() == ".onnxtxt":
+            raise PlanishError("ONNX's text form holds its own data; write .onnx for external data")
         if path.suffix.lower() == ".mlir":
             from planish.formats.text.weights_file import save_text
 
@@ -65,8 +67,10 @@ def save(module: ModuleOp, path: Path) -> None:
             return
         from planish.formats.onnx import files, writer
 
-        write = files.save_text if path.suffix.lower() == ".onnxtxt" else files.save_binary
-        write(writer.write_model(module), path)
+        if path.suffix.lower() == ".onnxtxt":
+            files.save_text(writer.write_model(module), path)
+        else:
+            files.save_binary(writer.write_model(module), path, external_data=external_data)
 
 
 def to_proto(module: ModuleOp) -> ModelProto:

@@ -31,6 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="BYTES",
         help="how much one fold may grow the file (default: %(default)s)",
     )
+    add(
+        "--save-as-external-data",
+        action="store_true",
+        help="write the weights to OUTPUT.data, as happens anyway above 2 GB",
+    )
     add("--remarks", action="store_true", help="say why each rule that matched declined")
 
 
@@ -48,6 +53,6 @@ def run(arguments: Namespace) -> int:
     before = summary.count_ops(module)
     state = Run([PrintDiagnostics(arguments.remarks)])
     job.carry_out(module, state)
-    models.save(module, output)
+    models.save(module, output, external_data=arguments.save_as_external_data)
     summary.print_changes(before, summary.count_ops(module), state.fired)
     return 0

@@ -1,71 +1,147 @@
 """ONNX files. Weights go from file to file without being loaded."""
 
 import mmap
+import re
 from pathlib import Path
 from typing import BinaryIO
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, EncodeError
 
 from planish.formats.onnx import wire
-from planish.formats.onnx.library import pb
-from planish.formats.onnx.tensors import write_tensor
+from planish.formats.onnx.library import core, pb
+from planish.formats.onnx.validation import other_format
 from planish.formats.onnx.writer import Written
 from planish.support.errors import PlanishError
-from planish.support.files import replacing, reporting
+from planish.support.files import replace_pair, replacing, reporting
+
+LARGEST_MESSAGE = 2**31 - 1
+"""Protobuf's limit."""
 
 _GRAPH = pb.ModelProto.GRAPH_FIELD_NUMBER
 _INITIALIZER = pb.GraphProto.INITIALIZER_FIELD_NUMBER
 _RAW_DATA = pb.TensorProto.RAW_DATA_FIELD_NUMBER
+_ALIGNMENT = 64
 
 
 def load_binary(path: Path) -> pb.ModelProto:
     """The model, with references into the file in place of its large tensors."""
     with reporting(path, "read"), path.open("rb") as file:
-        if not file.peek(1):
+        if not (start := file.peek()[:256]):
             raise PlanishError("the file is empty")
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            try:
+        try:
+            if not path.resolve().is_file():  # a pipe can be read only once
+                return pb.ModelProto.FromString(file.read(LARGEST_MESSAGE))
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 light = wire.without_weights(data, 0, len(data), pb.ModelProto.DESCRIPTOR)
-                return pb.ModelProto.FromString(light)
-            except (wire.Malformed, DecodeError) as error:
-                raise PlanishError(f"this is not a whole ONNX model: {error}") from error
+            return pb.ModelProto.FromString(light)
+        except (wire.Malformed, DecodeError) as error:
+            _refuse_other_formats(start)
+            raise PlanishError(f"this is not a whole ONNX model: {error}") from error
 
 
-def save_binary(written: Written, path: Path) -> None:
-    with replacing(path) as stream:
-        _stream_model(written, stream)
+def _refuse_other_formats(start: bytes) -> None:
+    if what := other_format(start):
+        raise PlanishError(f"this is not an ONNX model but {what}")
 
 
-def _stream_model(written: Written, stream: BinaryIO) -> None:
-    """Fields may come in any order, so the large initializers follow the rest of the graph."""
-    heads = []
-    for name, weights in written.large.items():
-        write_tensor(tensor := pb.TensorProto(name=name), weights, with_data=False)
-        head = tensor.SerializeToString() + wire.header(_RAW_DATA, weights.nbytes)
-        heads.append(wire.header(_INITIALIZER, len(head) + weights.nbytes) + head)
-    graph = written.proto.graph.SerializeToString()
+def save_binary(written: Written, path: Path, *, external_data: bool = False) -> None:
+    """With `external_data`, and above 2 GB, the large initializers go to `<path>.data`."""
+    outer, graph = _encoded(written.proto)
+    heads = [_head(written, name) for name in written.large]
     size = len(graph) + sum(map(len, heads)) + sum(w.nbytes for w in written.large.values())
-    outer = pb.ModelProto()
-    outer.CopyFrom(written.proto)
-    outer.ClearField("graph")
-    stream.write(outer.SerializeToString() + wire.header(_GRAPH, size) + graph)
-    for head, weights in zip(heads, written.large.values(), strict=True):
-        stream.write(head)
-        stream.writelines(weights.chunks())
+    outer += wire.header(_GRAPH, size)
+    if written.large and (external_data or len(outer) + size > LARGEST_MESSAGE):
+        _save_with_data_file(written, path)
+        return
+    if written.source:
+        written.source.check_survives(path)
+    with replacing(path) as stream:
+        # Fields may come in any order, so the large initializers follow the rest of the graph.
+        stream.writelines((outer, graph))
+        for head, weights in zip(heads, written.large.values(), strict=True):
+            stream.write(head)
+            stream.writelines(weights.chunks())
 
 
-def parse_text(text: str) -> pb.ModelProto:
-    """Reads ONNX's textual syntax."""
-    from onnx import parser
-
+def _encoded(proto: pb.ModelProto) -> tuple[bytes, bytes]:
+    """The model without its graph, and the graph."""
+    outer = pb.ModelProto(**{f.name: v for f, v in proto.ListFields() if f.name != "graph"})
     try:
-        return parser.parse_model(text)
-    except parser.ParseError as error:
-        raise PlanishError(" ".join(str(error).split())) from error
+        parts = outer.SerializeToString(), proto.graph.SerializeToString()
+        if sum(map(len, parts)) < LARGEST_MESSAGE:
+            return parts
+    except EncodeError:
+        pass
+    raise PlanishError("the model is above 2 GB even without its initializers")
+
+
+def _head(written: Written, name: str) -> bytes:
+    """What stands before the data of an initializer."""
+    length = written.large[name].nbytes
+    tensor = written.without_data(name).SerializeToString() + wire.header(_RAW_DATA, length)
+    return wire.header(_INITIALIZER, len(tensor) + length) + tensor
+
+
+def _save_with_data_file(written: Written, path: Path) -> None:
+    offsets: dict[str, int] = {}
+
+    def write_data(stream: BinaryIO) -> None:
+        for name, weights in written.large.items():
+            stream.write(bytes(-stream.tell() % _ALIGNMENT))  # so that runtimes can map it
+            offsets[name] = stream.tell()
+            stream.writelines(weights.chunks())
+
+    def write_model(stream: BinaryIO, location: str) -> None:
+        proto = pb.ModelProto()
+        proto.CopyFrom(written.proto)
+        for name, weights in written.large.items():
+            tensor = written.without_data(name)
+            tensor.data_location = tensor.EXTERNAL
+            place = {"location": location, "offset": offsets[name], "length": weights.nbytes}
+            for key, value in place.items():
+                tensor.external_data.add(key=key, value=str(value))
+            proto.graph.initializer.append(tensor)
+        stream.write(proto.SerializeToString())
+
+    data = path.parent / f"{path.name}.data"
+    if data.name != data.name.encode(errors="replace").decode():
+        raise PlanishError("a model can only name a data file whose name is UTF-8", str(data))
+    if written.source:
+        written.source.check_survives(path, data)
+    replace_pair(path, data, write_model, write_data)
+
+
+_PARSE_ERROR = re.compile(r"line: (\d+) column: (\d+)\)\]\nError context: [^\n]*\n(.*)", re.DOTALL)
+
+
+def parse_text(text: str, path: Path | None = None) -> pb.ModelProto:
+    """Reads ONNX's textual syntax. `path` is for the place of an error."""
+    if not text.strip():
+        raise PlanishError("the file is empty")
+    if "\0" in text:  # where the parser would stop
+        raise PlanishError("this is not ONNX's text form: it holds a zero byte")
+    is_parsed, message, encoded = core().parser.parse_model(text)
+    if is_parsed:
+        try:
+            return pb.ModelProto.FromString(encoded)
+        except DecodeError as error:
+            raise PlanishError("subgraphs or types are nested too deeply") from error
+    if not text.lstrip().startswith("<") or "ir_version" not in text:
+        _refuse_other_formats(text[:256].encode())
+    message = message.decode(errors="replace")
+    if not (found := _PARSE_ERROR.search(message)):
+        raise PlanishError(" ".join(message.split()))
+    line, offset = int(found[1]), int(found[2]) - 1
+    column = len(text.split("\n")[line - 1].encode()[:offset].decode(errors="ignore")) + 1
+    cause = re.sub(r"Expected character (.) not found", r"expected '\1'", found[3]).rstrip(".")
+    cause = " ".join((cause[:1].lower() + cause[1:]).split())
+    raise PlanishError(cause, f"{path or '<text>'}:{line}:{column}")
 
 
 def save_text(written: Written, path: Path) -> None:
-    from onnx import printer
+    from planish.formats.onnx.text import print_model
 
+    if written.source:
+        written.source.check_survives(path)
     with replacing(path) as stream:
-        stream.write(printer.to_text(written.whole()).encode() + b"\n")
+        stream.write(print_model(written.whole()).encode())

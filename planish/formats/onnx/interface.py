@@ -1,24 +1,30 @@
-"""A model's inputs and outputs, exactly as it declares them."""
+"""The inputs and outputs of a model and of its subgraphs, as it declares them."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from planish.dialects.inference import facts
-from planish.dialects.model import DIMS, EXTRAS, Port
-from planish.dialects.nn import Opaque
+from planish.dialects.model import DIMS, EXTRAS, NAME, Port
+from planish.dialects.nn import INPUTS, OUTPUTS, Opaque, Yield
 from planish.dialects.tensor import is_tensor_type, type_of
 from planish.formats.onnx import messages
 from planish.formats.onnx.library import pb
+from planish.formats.onnx.source import Source
 from planish.formats.onnx.types import write_type
 
 
 def best_type(value: SSAValue) -> Attribute:
     """The value's type, with all that inference knows."""
-    if is_tensor_type(value.type) and not isinstance(value.owner, Opaque):
-        return type_of(facts(value))
-    return value.type
+    return (
+        type_of(facts(value)) if is_tensor_type(value.type) and not is_claim(value) else value.type
+    )
+
+
+def is_claim(value: SSAValue) -> bool:
+    """Whether the sizes in the value's type are only what the model says."""
+    return isinstance(value.owner, Opaque) and value.owner.unchecked
 
 
 def _sizes(type: pb.TypeProto) -> list[int | str]:
@@ -26,20 +32,22 @@ def _sizes(type: pb.TypeProto) -> list[int | str]:
     return [dim.dim_value if dim.HasField("dim_value") else dim.dim_param for dim in dims]
 
 
-def read_port(info: pb.ValueInfoProto, value: SSAValue, path: Path | None) -> Port:
+def read_port(info: pb.ValueInfoProto, value: SSAValue, source: Source | None) -> Port:
     """Keeps whatever of `info` the value's type does not say."""
     derived = pb.TypeProto()
     write_type(derived, best_type(value))
     tensor = info.type.tensor_type
     has_shape = tensor.HasField("shape")
-    is_plain = derived.tensor_type.elem_type == tensor.elem_type != 0 and not info.type.denotation
-    is_plain = is_plain and not any(dim.denotation for dim in tensor.shape.dim)
+    is_plain = derived.tensor_type.elem_type == tensor.elem_type != 0
+    is_plain = is_plain and not has_denotations(info.type)
     handled = ("name", "type") if is_plain or derived == info.type else ("name",)
-    attributes = messages.extras(info, handled, path)
+    attributes = messages.extras(info, handled, source)
     if has_shape and (
         _sizes(derived) != _sizes(info.type) or not derived.tensor_type.HasField("shape")
     ):
-        attributes[DIMS] = ArrayAttr(messages.scalar_attribute(s, path) for s in _sizes(info.type))
+        attributes[DIMS] = ArrayAttr(
+            messages.scalar_attribute(s, source) for s in _sizes(info.type)
+        )
     return Port(info.name, value, attributes)
 
 
@@ -58,7 +66,17 @@ def write_port(info: pb.ValueInfoProto, port: Port) -> None:
     declared = port.attributes.get(DIMS)
     if isinstance(declared, ArrayAttr):
         _declare(info.type.tensor_type, declared.data)
-    for dim, old in zip(info.type.tensor_type.shape.dim, kept.tensor_type.shape.dim, strict=False):
+    copy_denotations(kept, info.type)
+
+
+def has_denotations(type: pb.TypeProto) -> bool:
+    return bool(type.denotation) or any(dim.denotation for dim in type.tensor_type.shape.dim)
+
+
+def copy_denotations(source: pb.TypeProto, target: pb.TypeProto) -> None:
+    if source.denotation:
+        target.denotation = source.denotation
+    for dim, old in zip(target.tensor_type.shape.dim, source.tensor_type.shape.dim, strict=False):
         if old.denotation:
             dim.denotation = old.denotation
 
@@ -75,3 +93,51 @@ def _declare(tensor: pb.TypeProto.Tensor, declared: tuple[Attribute, ...]) -> No
                 dim.dim_value = size.value.data
             elif isinstance(size, StringAttr) and size.data:
                 dim.dim_param = size.data
+
+
+def keep_region_ports(
+    end: Yield,
+    inputs: Sequence[pb.ValueInfoProto],
+    outputs: Sequence[pb.ValueInfoProto],
+    *,
+    exactly: bool,
+) -> None:
+    """A vendor's op may look up the ports of its subgraphs by name, and read their sizes.
+
+    ONNX's own ops need just the sizes of outputs: a loop that never runs takes its shapes there.
+    """
+    assert end.parent is not None
+    for key, infos, values in ((INPUTS, inputs, end.parent.args), (OUTPUTS, outputs, end.values)):
+        entries = []
+        for info, value in zip(infos, values, strict=True):
+            kept = read_port(info, value, None).attributes
+            if exactly:
+                kept[NAME] = StringAttr(info.name)
+            elif key == INPUTS or not _adds_sizes(info.type, value):
+                kept.pop(DIMS, None)
+            entries.append(DictionaryAttr(kept))
+        if any(entry.data for entry in entries):
+            end.attributes[key] = ArrayAttr(entries)
+
+
+def _adds_sizes(declared: pb.TypeProto, value: SSAValue) -> bool:
+    shape = facts(value).shape
+    pairs = zip(_sizes(declared), shape or (), strict=False)
+    return shape is None or any(isinstance(a, int) > isinstance(b, int) for a, b in pairs)
+
+
+def region_ports(end: Yield) -> tuple[list[Port], list[Port]]:
+    """The inputs and the outputs. A port has a name only where that must stay."""
+    assert end.parent is not None
+    inputs = _ports(end.attributes.get(INPUTS), end.parent.args)
+    return inputs, _ports(end.attributes.get(OUTPUTS), end.values)
+
+
+def _ports(stored: Attribute | None, values: Sequence[SSAValue]) -> list[Port]:
+    ports = [Port("", value) for value in values]
+    if isinstance(stored, ArrayAttr) and len(stored) == len(ports):
+        for port, entry in zip(ports, stored, strict=True):
+            port.attributes = dict(entry.data) if isinstance(entry, DictionaryAttr) else {}
+            if isinstance(name := port.attributes.pop(NAME, None), StringAttr):
+                port.name = name.data
+    return ports

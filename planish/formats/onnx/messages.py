@@ -1,7 +1,6 @@
 """Any protobuf message as a dictionary attribute, for the fields that the dialect only carries."""
 
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import Message
@@ -14,36 +13,44 @@ from planish.dialects.fields import Float, Int, WideFloat
 from planish.dialects.literals import WeightsAttr, weights_of
 from planish.dialects.model import EXTRAS
 from planish.formats.onnx.library import pb
+from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import read_tensor, write_tensor
 from planish.support.errors import PlanishError
 
 
-def extras(message: Message, handled: Collection[str], path: Path | None) -> dict[str, Attribute]:
+def extras(
+    message: Message, handled: Collection[str], source: Source | None
+) -> dict[str, Attribute]:
     """The attribute that holds the fields of `message` beyond `handled`, if there are any."""
-    rest = to_attribute(message, path, handled)
+    rest = to_attribute(message, source, handled)
     return {EXTRAS: rest} if rest is not _EMPTY else {}
 
 
 _EMPTY = DictionaryAttr({})
 
 
-def to_attribute(message: Message, path: Path | None, skip: Collection[str] = ()) -> DictionaryAttr:
+def to_attribute(
+    message: Message, source: Source | None, skip: Collection[str] = ()
+) -> DictionaryAttr:
     entries: dict[str, Attribute] = {}
     for field, value in message.ListFields():
         if field.name not in skip:
             if field.is_repeated:
-                entries[field.name] = ArrayAttr(scalar_attribute(item, path) for item in value)
+                entries[field.name] = ArrayAttr(scalar_attribute(item, source) for item in value)
             else:
-                entries[field.name] = scalar_attribute(value, path)
+                entries[field.name] = scalar_attribute(value, source)
     return DictionaryAttr(entries) if entries else _EMPTY
 
 
-def scalar_attribute(value: Any, path: Path | None) -> Attribute:
+def scalar_attribute(value: Any, source: Source | None) -> Attribute:
     if isinstance(value, pb.TensorProto):
-        data = WeightsAttr.of(read_tensor(value, path))
-        return DictionaryAttr({"name": string(value.name), "data": data}) if value.name else data
+        data = WeightsAttr.of(read_tensor(value, source))
+        described = pb.TensorProto(name=value.name or None, doc_string=value.doc_string or None)
+        described.metadata_props.extend(value.metadata_props)
+        rest = to_attribute(described, source).data
+        return DictionaryAttr({**rest, "data": data}) if rest else data
     if isinstance(value, Message):
-        return to_attribute(value, path)
+        return to_attribute(value, source)
     if isinstance(value, bytes):
         return string(value.decode()) if value.isascii() else BytesAttr(value)
     if isinstance(value, float):
@@ -61,12 +68,12 @@ def restore(message: Message, stored: Attribute | None) -> None:
 
 
 def _restore(message: Message, stored: Any) -> None:
-    if isinstance(message, pb.TensorProto):
-        if isinstance(stored, DictionaryAttr):
-            message.name, stored = _plain(stored.data["name"]), stored.data["data"]
-        write_tensor(message, weights_of(stored))
-        return
+    if isinstance(message, pb.TensorProto) and not isinstance(stored, DictionaryAttr):
+        stored = DictionaryAttr({"data": stored})
     for name, attribute in stored.data.items() if stored else ():
+        if name == "data" and isinstance(message, pb.TensorProto):
+            write_tensor(message, weights_of(attribute))
+            continue
         field, target = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
         as_bytes = field.type == field.TYPE_BYTES
         if field.message_type and field.is_repeated:

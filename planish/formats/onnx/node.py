@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,9 +12,15 @@ from xdsl.ir import Attribute, Region, SSAValue
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor
-from planish.dialects.weights import Weights
+from planish.dialects.weights import Sparse, Weights
 from planish.formats.onnx.library import pb
-from planish.formats.onnx.tensors import read_sparse_tensor, read_tensor, write_tensor
+from planish.formats.onnx.source import Source
+from planish.formats.onnx.tensors import (
+    read_sparse_tensor,
+    read_tensor,
+    write_sparse_tensor,
+    write_tensor,
+)
 
 
 class NoMapping(Exception):
@@ -32,10 +37,14 @@ class Incoming:
     inputs: list[SSAValue | None]
     attributes: dict[str, Any]
     results: int
-    read_graph: Callable[[pb.GraphProto, Sequence[Attribute] | None], Region]
-    """Reads a subgraph, given the types of its arguments."""
+    graph_reader: Callable[[pb.GraphProto, Sequence[Attribute]], Region]
     is_used: Callable[[int], bool]
     """Whether the graph reads the result at an index. It searches, so ask rarely."""
+    regions: list[Region] = field(default_factory=list)
+
+    def read_graph(self, graph: pb.GraphProto, arguments: Sequence[Attribute]) -> Region:
+        self.regions.append(self.graph_reader(graph, arguments))
+        return self.regions[-1]
 
     def input(self, index: int) -> SSAValue:
         if index >= len(self.inputs) or (value := self.inputs[index]) is None:
@@ -76,9 +85,10 @@ def literal(data: Any, dtype: DType) -> Array:
 _A = pb.AttributeProto
 _SINGLE = {_A.FLOAT: "f", _A.INT: "i", _A.STRING: "s", _A.GRAPH: "g"}
 _LISTS = {_A.FLOATS: "floats", _A.INTS: "ints", _A.STRINGS: "strings"}
+_LIST_OF = {_A.FLOAT: _A.FLOATS, _A.INT: _A.INTS, _A.STRING: _A.STRINGS}
 
 
-def read_attribute(attribute: pb.AttributeProto, path: Path | None) -> Any:
+def read_attribute(attribute: pb.AttributeProto, source: Source | None) -> Any:
     """A number, bytes, a tuple of either, weights or a graph; the message itself for the rest."""
     kind = attribute.type
     if kind in _SINGLE:
@@ -86,45 +96,37 @@ def read_attribute(attribute: pb.AttributeProto, path: Path | None) -> Any:
     if kind in _LISTS:
         return tuple(getattr(attribute, _LISTS[kind]))
     if kind == _A.SPARSE_TENSOR:
-        return read_sparse_tensor(attribute.sparse_tensor, path)
-    return read_tensor(attribute.t, path) if kind == _A.TENSOR else attribute
+        return read_sparse_tensor(attribute.sparse_tensor, source)
+    return read_tensor(attribute.t, source) if kind == _A.TENSOR else attribute
 
 
 def write_attribute(attribute: pb.AttributeProto, value: Any) -> None:
     """The inverse of `read_attribute`. It also takes text, booleans and element types."""
     if isinstance(value, pb.AttributeProto):
         attribute.MergeFrom(value)
+    elif isinstance(value, Sparse) and attribute.name == "sparse_value":
+        attribute.type = _A.SPARSE_TENSOR
+        write_sparse_tensor(attribute.sparse_tensor, value)
     elif isinstance(value, Weights):
         attribute.type = _A.TENSOR
         write_tensor(attribute.t, value)
     elif isinstance(value, tuple | list):
         items = [_plain(item) for item in value]
-        first = items[0] if items else 0
-        kind = (
-            _A.FLOATS
-            if isinstance(first, float)
-            else _A.INTS
-            if isinstance(first, int)
-            else _A.STRINGS
-        )
-        attribute.type = kind
-        getattr(attribute, _LISTS[kind]).extend(items)
+        attribute.type = _LIST_OF[_kind(items[0] if items else 0)]
+        getattr(attribute, _LISTS[attribute.type]).extend(items)
     else:
         item = _plain(value)
-        kind = (
-            _A.FLOAT if isinstance(item, float) else _A.INT if isinstance(item, int) else _A.STRING
-        )
-        attribute.type = kind
-        setattr(attribute, _SINGLE[kind], item)
+        attribute.type = _kind(item)
+        setattr(attribute, _SINGLE[attribute.type], item)
+
+
+def _kind(item: Any) -> pb.AttributeProto.AttributeType:
+    return _A.FLOAT if isinstance(item, float) else _A.INT if isinstance(item, int) else _A.STRING
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, DType):
         return value.onnx
-    return (
-        value.encode()
-        if isinstance(value, str)
-        else int(value)
-        if isinstance(value, bool)
-        else value
-    )
+    if isinstance(value, str):
+        return value.encode()
+    return int(value) if isinstance(value, bool) else value

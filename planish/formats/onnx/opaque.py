@@ -1,7 +1,6 @@
 """Nodes that have no typed op: in, with ONNX's own inference, and out again unchanged."""
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import (
@@ -15,13 +14,18 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Region, SSAValue
 
 from planish.dialects import dims, nn
+from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.inference import facts
 from planish.dialects.literals import weights_of
+from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of
 from planish.formats.onnx import messages
-from planish.formats.onnx.interface import best_type
+from planish.formats.onnx.functions import plain_domain
+from planish.formats.onnx.interface import is_claim
 from planish.formats.onnx.library import core, pb, schema
 from planish.formats.onnx.mappings.base import writes
 from planish.formats.onnx.node import Node, read_attribute
+from planish.formats.onnx.ordering import subgraphs
+from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import write_tensor
 from planish.formats.onnx.types import read_type, write_type
 
@@ -30,19 +34,30 @@ class Rejected(Exception):
     """ONNX's inference finds a node invalid."""
 
 
+def shown_type(value: SSAValue) -> Attribute:
+    """The value's type, without the sizes that are only the model's claim."""
+    if is_tensor_type(value.type):
+        return type_of(facts(value))
+    return nn.retyped(value.type, Tensor.with_unknown_sizes) if is_claim(value) else value.type
+
+
+def _type_proto(value: SSAValue) -> pb.TypeProto:
+    write_type(proto := pb.TypeProto(), shown_type(value), lambda dim: dim.text)
+    return proto
+
+
 def infer_with_onnx(
     node: pb.NodeProto, inputs: Sequence[SSAValue | None], opsets: Mapping[str, int]
 ) -> dict[str, Attribute]:
     """The type of each output that ONNX can infer, by name."""
-    domain = "" if node.domain == "ai.onnx" else node.domain
+    domain = plain_domain(node.domain)
     definition = schema(node.op_type, opsets.get(domain, 1), domain)
     if definition is None:
         return {}
     types, data = {}, {}
     for name, value in zip(node.input, inputs, strict=True):
         if value is not None:
-            write_type(proto := pb.TypeProto(), best_type(value), lambda dim: dim.text)
-            if not proto.WhichOneof("value"):
+            if not (proto := _type_proto(value)).WhichOneof("value"):
                 return {}
             types[name] = proto.SerializeToString()
             if (weights := facts(value).weights) is not None and weights.is_small:
@@ -57,8 +72,9 @@ def infer_with_onnx(
         ValueError,
         IndexError,
         RuntimeError,
+        MemoryError,
     ) as error:
-        raise Rejected(str(error)) from error
+        raise Rejected(" ".join(str(error).split())) from error
     return {
         name: read_type(pb.TypeProto.FromString(encoded), _size_from_text)
         for name, encoded in found.items()
@@ -69,51 +85,79 @@ def _size_from_text(text: str) -> dims.Dim:
     return dims.parse(text) if text else dims.unknown()
 
 
+def _with_outlines(node: pb.NodeProto, regions: Sequence[Region]) -> pb.NodeProto:
+    """`node` with subgraphs that only give their types, so that they read no outer values."""
+    copy = pb.NodeProto()
+    copy.CopyFrom(node)
+    graphs = [graph for attribute in copy.attribute for graph in subgraphs(attribute)]
+    for graph, region in zip(graphs, regions, strict=True):
+        graph.Clear()
+        for index, argument in enumerate(region.block.args):
+            graph.input.add(name=f"\0in{index}", type=_type_proto(argument))
+        for index, value in enumerate(nn.terminator(region).values):
+            graph.output.add(name=f"\0out{index}", type=_type_proto(value))
+    return copy
+
+
 def read_opaque(
     node: pb.NodeProto,
     inputs: Sequence[SSAValue | None],
+    regions: Sequence[Region],
+    known: Mapping[str, Attribute],
     opsets: Mapping[str, int],
     declared: Mapping[str, pb.TypeProto],
-    read_graph: Callable[[pb.GraphProto, None], Region],
-    path: Path | None,
+    source: Source | None,
 ) -> nn.Opaque:
+    """`known` has the types of a call's outputs. The declared type serves where none is shown."""
     try:
-        inferred = infer_with_onnx(node, inputs, opsets)
+        outlined = _with_outlines(node, regions) if regions else node
+        shown = {**infer_with_onnx(outlined, inputs, opsets), **known}
     except Rejected:
-        inferred = {}
-    claimed = {
-        name: read_type(declared.get(name, pb.TypeProto()))
-        for name in node.output
-        if name not in inferred
-    }
-    graphs = [a for a in node.attribute if a.type == a.GRAPH]
-    domain = "" if node.domain == "ai.onnx" else node.domain
+        shown = {}
+    claimed = {name: read_type(declared[name]) for name in node.output if name in declared}
+    claimed = {name: t for name, t in claimed.items() if _says_more(t, shown.get(name, _NOTHING))}
+    domain = plain_domain(node.domain)
     definition = None if domain else schema(node.op_type, opsets.get("", 1))
     return nn.Opaque(
         *inputs,
-        result_types=[(inferred | claimed)[name] for name in node.output],
-        regions=[read_graph(attribute.g, None) for attribute in graphs],
+        result_types=[claimed.get(name) or shown.get(name, _NOTHING) for name in node.output],
+        regions=regions,
         op_type=node.op_type,
         domain=domain,
         overload=node.overload,
         version=definition and definition.since_version,
-        attrs={a.name: _stored(a, path) for a in node.attribute if a.type != a.GRAPH},
-        graphs=tuple(attribute.name for attribute in graphs),
+        attrs={a.name: _stored(a, source) for a in node.attribute if not a.HasField("g")},
+        graphs=tuple(a.name for a in node.attribute for _ in subgraphs(a)),
         omitted_results=tuple(index for index, name in enumerate(node.output) if not name),
-        unchecked=any(name in declared for name in claimed),
+        unchecked=bool(claimed),
     )
 
 
-def _stored(attribute: pb.AttributeProto, path: Path | None) -> Attribute:
+_NOTHING = type_of(Tensor(UNKNOWN))
+
+
+def _says_more(claim: Attribute, shown: Attribute) -> bool:
+    if shown == _NOTHING or not is_tensor_type(shown):
+        return shown == _NOTHING != claim
+    said, known = tensor_from_type(claim), tensor_from_type(shown)
+    return known.shape is None and said.shape is not None and known.dtype is said.dtype
+
+
+def _stored(attribute: pb.AttributeProto, source: Source | None) -> Attribute:
     """The plain value where that shows its own kind, and else the whole message."""
-    if attribute.type == attribute.TENSOR and not attribute.t.name:
-        return messages.scalar_attribute(attribute.t, path)
-    value = None if attribute.type == attribute.SPARSE_TENSOR else read_attribute(attribute, path)
+    if attribute.graphs:  # which are regions
+        return messages.to_attribute(attribute, source, skip=("name", "graphs"))
+    if attribute.type == attribute.TENSOR and not attribute.doc_string:
+        tensor = messages.scalar_attribute(attribute.t, source)
+        if not isinstance(tensor, DictionaryAttr):
+            return tensor
+    is_whole = attribute.doc_string or attribute.type in (attribute.TENSOR, attribute.SPARSE_TENSOR)
+    value = None if is_whole else read_attribute(attribute, source)
     if isinstance(value, tuple) and value:
-        return ArrayAttr(messages.scalar_attribute(item, path) for item in value)
+        return ArrayAttr(messages.scalar_attribute(item, source) for item in value)
     if isinstance(value, int | float | bytes):
-        return messages.scalar_attribute(value, path)
-    return messages.to_attribute(attribute, path, skip=("name",))
+        return messages.scalar_attribute(value, source)
+    return messages.to_attribute(attribute, source, skip=("name",))
 
 
 def _restored(stored: Attribute) -> Any:
@@ -134,6 +178,11 @@ def _restored(stored: Attribute) -> Any:
 def write_opaque(op: nn.Opaque, opset: int) -> Node:
     node = Node(op.op_type, *op.inputs)
     node.attributes = {name: _restored(stored) for name, stored in op.attrs.items()}
-    node.attributes.update(zip(op.graphs, op.regions, strict=True))
+    for name, region in zip(op.graphs, op.regions, strict=True):
+        if name in op.attrs:  # which says that it is a list of graphs
+            listed = node.attributes[name]
+            node.attributes[name] = [*(listed if isinstance(listed, list) else ()), region]
+        else:
+            node.attributes[name] = region
     node.domain, node.overload = op.domain, op.overload
     return node

@@ -1,9 +1,12 @@
-"""Puts a graph's nodes in an order in which each value is defined before it is used."""
+"""Walks a graph's nodes, in an order in which each value is defined before it is used."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from planish.formats.onnx.library import pb
 from planish.support.errors import PlanishError
+
+DEEPEST_SUBGRAPH = 30
+"""Protobuf reads little more: each level takes three of its 100 levels of messages."""
 
 
 def describe(node: pb.NodeProto) -> str:
@@ -11,12 +14,25 @@ def describe(node: pb.NodeProto) -> str:
     return f"{node.op_type} '{name}'"
 
 
+def subgraphs(attribute: pb.AttributeProto) -> Sequence[pb.GraphProto]:
+    return (attribute.g,) if attribute.HasField("g") else attribute.graphs
+
+
+def all_nodes(nodes: Iterable[pb.NodeProto]) -> Iterator[pb.NodeProto]:
+    """These nodes, and those of their subgraphs."""
+    for node in nodes:
+        yield node
+        for attribute in node.attribute:
+            for graph in subgraphs(attribute):
+                yield from all_nodes(graph.node)
+
+
 def _names_read(node: pb.NodeProto) -> Iterator[str]:
     yield from node.input
     for attribute in node.attribute:
-        if attribute.type == attribute.GRAPH:
-            graph = attribute.g
+        for graph in subgraphs(attribute):
             local = {v.name for v in graph.input} | {t.name for t in graph.initializer}
+            local.update(tensor.values.name for tensor in graph.sparse_initializer)
             local.update(name for inner in graph.node for name in inner.output)
             read = [name for inner in graph.node for name in _names_read(inner)]
             yield from (n for n in (*read, *(v.name for v in graph.output)) if n not in local)

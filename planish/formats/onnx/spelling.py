@@ -1,11 +1,10 @@
 """How an op is written at a given opset, and whether it can be."""
 
 from contextlib import suppress
-from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, nn
@@ -14,9 +13,12 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.tensor import UnknownRank
 from planish.formats.onnx import opaque as opaque  # registers its writer
-from planish.formats.onnx.library import newest_opset, pb, schema
+from planish.formats.onnx.functions import Functions, change_in, key_of
+from planish.formats.onnx.library import newest_opset, schema
 from planish.formats.onnx.mappings import WRITERS
 from planish.formats.onnx.node import Argument, Node, NoMapping
+from planish.formats.onnx.schemas import change_between, objection, spelled_types
+from planish.formats.onnx.versions import standard_opset
 
 
 def spell(op: Operation, opset: int) -> Node:
@@ -35,10 +37,8 @@ def spell(op: Operation, opset: int) -> Node:
         for node in root.tree():
             dtypes = tuple(map(_dtype, node.inputs))
             results = len(op.results) if node is root else 1
-            if objection := _objection(
-                node.op_type, opset, dtypes, tuple(node.attributes), results
-            ):
-                raise NoMapping(objection)
+            if reason := objection(node.op_type, opset, dtypes, tuple(node.attributes), results):
+                raise NoMapping(reason)
             if opset < 8 and node.op_type in ("Max", "Mean", "Min", "Sum"):
                 _check_one_shape(node)
     return root
@@ -68,9 +68,19 @@ def node_type(op: Operation) -> str:
 
 def _check_unchanged(op: nn.Opaque, opset: int) -> None:
     if op.version is not None:
-        definition = schema(op.op_type, opset)
-        if definition is None or definition.since_version != op.version:
-            raise NoMapping(f"{op.op_type} is passed through, and is different at opset {opset}")
+        attributes = (*op.attrs, *op.graphs)
+        types = spelled_types(value.type for value in (*op.operands, *op.results))
+        if change := change_between(op.op_type, op.version, opset, attributes, types):
+            raise NoMapping(f"it is passed through, and {change}")
+    elif isinstance(module := op.get_toplevel_object(), ModuleOp):
+        if (own := standard_opset(module)) in (None, opset):
+            return
+        if not op.domain and schema(op.op_type, opset) and not schema(op.op_type, own):
+            raise NoMapping(f"{op.op_type} is a vendor's op, and opset {opset} has its own")
+        functions = Functions.of(module)
+        for key in sorted(functions.reached_from([key_of(op)])):
+            if change := change_in(functions.by_key[key], opset):
+                raise NoMapping(change)
 
 
 def _check_one_shape(node: Node) -> None:
@@ -86,35 +96,3 @@ def _dtype(argument: Argument) -> DType | None:
     if isinstance(argument, np.ndarray):
         return dtype_of(argument)
     return None if argument is None else UNKNOWN
-
-
-@cache
-def _objection(
-    op_type: str,
-    opset: int,
-    dtypes: tuple[DType | None, ...],
-    attributes: tuple[str, ...],
-    results: int,
-) -> str | None:
-    definition = schema(op_type, opset)
-    if definition is None or definition.deprecated:
-        return f"opset {opset} has no {op_type}"
-    where = f"{op_type} at opset {opset}"
-    if not definition.min_input <= len(dtypes) <= definition.max_input:
-        return f"{where} does not take {len(dtypes)} inputs"
-    if results > definition.max_output:
-        return f"{where} does not give {results} outputs"
-    for name in attributes:
-        if name not in definition.attributes:
-            return f"{where} has no attribute '{name}'"
-    bound: dict[str, DType] = {}
-    for index, dtype in enumerate(dtypes):
-        formal: Any = definition.inputs[min(index, len(definition.inputs) - 1)]
-        if dtype is None and formal.option.name == "Single":
-            return f"{where} needs its input '{formal.name}'"
-        if dtype is not None and dtype is not UNKNOWN:
-            if f"tensor({pb.TensorProto.DataType.Name(dtype.onnx).lower()})" not in formal.types:
-                return f"{where} does not take {dtype} for '{formal.name}'"
-            if formal.is_homogeneous and bound.setdefault(formal.type_str, dtype) is not dtype:
-                return f"{where} does not mix {bound[formal.type_str]} and {dtype}"
-    return None

@@ -1,106 +1,146 @@
 """ONNX tensors as weights, and back."""
 
 import math
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 
 from planish.dialects.dtypes import BY_ONNX, STRING, UNKNOWN, Array, DType
 from planish.dialects.tensor import LARGEST_RANK
-from planish.dialects.weights import InMemory, Stored, Weights, derive, unpack
+from planish.dialects.weights import SMALL_BYTES, InMemory, Sparse, Stored, Weights, pack, unpack
 from planish.formats.onnx.library import pb
+from planish.formats.onnx.source import Source
 from planish.formats.onnx.wire import THIS_FILE
 from planish.support.errors import PlanishError
 
+MOST_ELEMENTS = 2**48
+MOST_SPARSE_ELEMENTS = 2**30
+"""A sparse tensor costs its file nothing for its size, but a rule may have to build it."""
 
-def read_tensor(tensor: pb.TensorProto, model_path: Path | None) -> Weights:
+
+class SparseInitializer(Sparse):
+    """Written as an initializer again, where other sparse weights become Constant nodes."""
+
+
+def checked_shape(sizes: Sequence[int], what: str, most: int = MOST_ELEMENTS) -> tuple[int, ...]:
+    if len(sizes) > LARGEST_RANK:
+        raise PlanishError(f"{what} has rank {len(sizes)}, past the limit of {LARGEST_RANK}")
+    shape = tuple(sizes)
+    if min(shape, default=0) < 0:
+        raise PlanishError(f"{what} has a negative size: {list(shape)}")
+    if math.prod(filter(None, shape)) > most:
+        limit = f"past the limit of 2^{most.bit_length() - 1} elements"
+        raise PlanishError(f"{what} has the shape {list(shape)}, {limit}")
+    return shape
+
+
+def read_tensor(tensor: pb.TensorProto, source: Source | None) -> Weights:
     """Large data in a file stays there."""
-    dtype, shape = BY_ONNX.get(tensor.data_type, UNKNOWN), tuple(tensor.dims)
+    what = f"tensor '{tensor.name}'"
+    dtype, shape = BY_ONNX.get(tensor.data_type, UNKNOWN), checked_shape(tensor.dims, what)
     if dtype is UNKNOWN:
-        raise PlanishError(f"tensor '{tensor.name}' has the unknown type {tensor.data_type}")
-    if len(shape) > LARGEST_RANK or min(shape, default=0) < 0:
-        raise PlanishError(f"tensor '{tensor.name}' has a negative size or too many axes")
+        raise PlanishError(f"{what} has the unknown type {tensor.data_type}")
     entries = {entry.key: entry.value for entry in tensor.external_data}
     try:
         if tensor.data_location == tensor.EXTERNAL or entries.get("location") == THIS_FILE:
-            stored = _stored(tensor.name, entries, dtype, shape, model_path)
-            return InMemory(stored.array().copy()) if stored.is_small else stored
+            stored = _stored(tensor.name, entries, dtype, shape, source)
+            if stored.is_small:
+                return InMemory(unpack(b"".join(stored.chunks()), dtype, shape))
+            return stored
         return InMemory(_embedded(tensor, dtype, shape))
     except (ValueError, OverflowError):
-        raise PlanishError(f"the data of tensor '{tensor.name}' does not fit its shape") from None
+        raise PlanishError(f"the data of {what} does not fit its shape {list(shape)}") from None
 
 
 def _embedded(tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> Array:
     if dtype is STRING:
         return np.array(list(tensor.string_data), object).reshape(shape)
-    if tensor.HasField("raw_data") or 0 in shape:
+    if tensor.HasField("raw_data"):
         return unpack(tensor.raw_data, dtype, shape)
     if dtype.name in ("float32", "complex64"):
         return np.array(tensor.float_data, np.float32).view(dtype.numpy).reshape(shape)
     if dtype.name in ("float64", "complex128"):
         return np.array(tensor.double_data, np.float64).view(dtype.numpy).reshape(shape)
-    if dtype.name in ("int64", "uint32", "uint64"):
-        return np.array(tensor.int64_data or tensor.uint64_data).astype(dtype.numpy).reshape(shape)
+    if dtype.name == "int64":
+        return np.array(tensor.int64_data, np.int64).reshape(shape)
+    if dtype.name in ("uint32", "uint64"):
+        return np.array(tensor.uint64_data, np.uint64).astype(dtype.numpy).reshape(shape)
     # The other types keep their bits in 32-bit integers: one element each, or one packed byte.
-    words = np.array(tensor.int32_data, np.int32).astype(f"u{max(dtype.bits // 8, 1)}")
-    if dtype.bits == 6 and words.size == math.prod(shape):
-        return words.view(dtype.numpy).reshape(shape)
+    words: Array = np.array(tensor.int32_data, np.int32)
+    if dtype.name == "bool":
+        return words.astype(bool).reshape(shape)
+    words = words.astype(f"u{max(dtype.bits // 8, 1)}")
+    if dtype.bits == 6:
+        return (words & 0x3F).view(dtype.numpy).reshape(shape)
     return unpack(words.tobytes(), dtype, shape)
 
 
+def typed_elements(weights: Weights) -> Array:
+    """The numbers that ONNX's typed fields, and so its text, hold for these weights."""
+    array, dtype = np.ascontiguousarray(weights.array()).reshape(-1), weights.dtype
+    if dtype.kind == "c":
+        return array.view(array.real.dtype)
+    if dtype.bits in (2, 4):
+        return np.frombuffer(pack(array, dtype), np.uint8)
+    as_bits = dtype.kind == "b" or (dtype.is_float and dtype.bits < 32)
+    return array.view(f"u{array.itemsize}") if as_bits else array
+
+
 def _stored(
-    name: str, entries: dict[str, str], dtype: DType, shape: tuple[int, ...], model: Path | None
+    name: str, entries: dict[str, str], dtype: DType, shape: tuple[int, ...], source: Source | None
 ) -> Stored:
-    location = entries.get("location", "")
-    if model is None:
+    if source is None:
         raise PlanishError(f"tensor '{name}' has external data; pass the model's path, or load it")
-    path = model if location == THIS_FILE else _data_path(name, location, model)
-    stored = Stored(dtype, shape, path.resolve(), int(entries.get("offset") or 0))
-    if (
-        dtype is STRING
-        or stored.offset < 0
-        or int(entries.get("length") or stored.nbytes) != stored.nbytes
-    ):
+    location = entries.get("location", "")
+    path, size = source.find(location, name)
+    stored = Stored(dtype, shape, path, int(entries.get("offset") or 0))
+    if dtype is STRING or stored.offset < 0:
+        raise ValueError("no file can hold it")
+    if int(entries.get("length") or stored.nbytes) != stored.nbytes:
         raise ValueError("the length is wrong")
-    if not path.is_file():
-        raise PlanishError(f"the data of tensor '{name}' is missing: there is no file {path}")
-    if (size := path.stat().st_size) < stored.offset + stored.nbytes:
-        needed = stored.offset + stored.nbytes
-        raise PlanishError(f"{path} is too short for tensor '{name}': {size} bytes, not {needed}")
+    if size < (needed := stored.offset + stored.nbytes):
+        file = source.path.parent / location
+        raise PlanishError(f"{file} is too short for tensor '{name}': {size} bytes, not {needed}")
     return stored
 
 
-def _data_path(name: str, location: str, model: Path) -> Path:
-    """In a Hugging Face cache, the model and its data are links into one other folder."""
-    path = model.parent / location
-    leaves = Path(location).is_absolute() or ".." in Path(location).parts
-    folders = model.parent.resolve(), model.resolve().parent
-    if leaves or not any(map(path.resolve().is_relative_to, folders)):
-        raise PlanishError(
-            f"the data of tensor '{name}' lies outside the model's folder: {location}"
-        )
-    return path
+def read_sparse_tensor(
+    tensor: pb.SparseTensorProto, source: Source | None, kind: type[Sparse] = Sparse
+) -> Weights:
+    """A small one becomes dense."""
+    what = f"sparse tensor '{tensor.values.name}'"
+    shape = checked_shape(tensor.dims, what, MOST_SPARSE_ELEMENTS)
+    values = read_tensor(tensor.values, source)
+    has_indices = tensor.HasField("indices")
+    where = read_tensor(tensor.indices, source).array() if has_indices else np.zeros(0, np.int64)
+    forms = (values.shape, (*values.shape, len(shape)))
+    if len(values.shape) != 1 or where.shape not in forms or where.dtype.kind != "i":
+        raise PlanishError(f"{what} needs a list of values and an integer index for each")
+    where = where.astype(np.int64)
+    if ((where < 0) | (where >= (math.prod(shape) if where.ndim == 1 else shape))).any():
+        raise PlanishError(f"{what} has an index outside its shape {list(shape)}")
+    if where.ndim == 2:
+        where = where @ np.array([math.prod(shape[i + 1 :]) for i in range(len(shape))], np.int64)
+    if values.dtype is STRING:
+        checked_shape(shape, what, _MOST_SPARSE_STRINGS)
+    sparse = kind(values.dtype, shape, values, InMemory(where))
+    return InMemory(sparse.array()) if sparse.nbytes <= SMALL_BYTES else sparse
 
 
-def read_sparse_tensor(tensor: pb.SparseTensorProto, model_path: Path | None) -> Weights:
-    """The dense tensor, which is built only when it is read."""
-    values, where = (read_tensor(part, model_path) for part in (tensor.values, tensor.indices))
-    shape = tuple(tensor.dims)
-
-    def dense(values: Array, where: Array) -> Array:
-        array = np.full(shape, b"" if values.dtype == object else 0, values.dtype)
-        array.flat[where if where.ndim == 1 else np.ravel_multi_index(tuple(where.T), shape)] = (
-            values
-        )
-        return array
-
-    return derive(values.dtype, shape, dense, values, where)
+_MOST_SPARSE_STRINGS = 2**20
 
 
 def write_tensor(tensor: pb.TensorProto, weights: Weights, *, with_data: bool = True) -> None:
     tensor.data_type = weights.dtype.onnx
     tensor.dims.extend(weights.shape)
     if weights.dtype is STRING:
-        tensor.string_data.extend(weights.array().flat)
+        items = weights.array().ravel().tolist()
+        tensor.string_data.extend(i.encode() if isinstance(i, str) else i for i in items)
     elif with_data:
         tensor.raw_data = b"".join(weights.chunks())
+
+
+def write_sparse_tensor(tensor: pb.SparseTensorProto, weights: Sparse) -> None:
+    tensor.dims.extend(weights.shape)
+    write_tensor(tensor.values, weights.values)
+    write_tensor(tensor.indices, weights.positions)

@@ -23,7 +23,8 @@ def by_name(name: str) -> Dim:
 def read_type(proto: pb.TypeProto, name_to_dim: Callable[[str], Dim] = by_name) -> Attribute:
     def read_tensor(tensor: pb.TypeProto.Tensor | pb.TypeProto.SparseTensor) -> Attribute:
         if len(tensor.shape.dim) > LARGEST_RANK:
-            raise PlanishError(f"rank {len(tensor.shape.dim)} is past the limit of {LARGEST_RANK}")
+            rank = len(tensor.shape.dim)
+            raise PlanishError(f"a value has rank {rank}, past the limit of {LARGEST_RANK}")
         shape = tuple(
             d.dim_value
             if d.HasField("dim_value") and d.dim_value >= 0

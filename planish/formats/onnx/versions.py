@@ -11,7 +11,7 @@ OLDEST_OPSET = 7
 DEFAULT_OPSET = 18
 """For text that names none: the first one tried."""
 
-_IR_VERSIONS = {9: 4, 10: 5, 11: 6, 12: 7, 15: 8, 19: 9, 21: 10, 23: 11, 24: 12, 25: 13}
+_IR_VERSIONS = {9: 4, 10: 5, 11: 6, 12: 7, 15: 8, 19: 9, 21: 10, 23: 11, 24: 12, 25: 13, 28: 14}
 """The IR version that came with an opset."""
 
 

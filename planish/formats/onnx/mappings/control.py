@@ -92,7 +92,7 @@ def _read_body(
         merged = list(map(nn.either, carried, following))
         if [t.shape is None for t in carried] == [t.shape is None for t in merged]:
             return region
-        region.drop_all_references()
+        node.regions.pop().drop_all_references()
         attempts += 1
         carried = merged if attempts < _MOST_GUESSES else [Tensor(t.dtype) for t in carried]
 

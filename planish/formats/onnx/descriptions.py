@@ -1,0 +1,57 @@
+"""The doc strings, metadata and denotations of inner values and initializers, kept by name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from planish.formats.onnx import messages
+from planish.formats.onnx.interface import copy_denotations, has_denotations
+from planish.formats.onnx.library import pb
+
+DESCRIPTIONS = "nn.descriptions"
+
+Described: TypeAlias = pb.ValueInfoProto | pb.TensorProto
+
+
+@dataclass
+class Descriptions:
+    by_name: dict[str, pb.ValueInfoProto] = field(default_factory=dict)
+
+    @staticmethod
+    def of(function: FuncOp) -> Descriptions:
+        stored, found = function.attributes.get(DESCRIPTIONS), Descriptions()
+        for entry in stored.data if isinstance(stored, ArrayAttr) else ():
+            messages.restore(info := pb.ValueInfoProto(), entry)
+            found.by_name[info.name] = info
+        return found
+
+    def as_attributes(self) -> dict[str, Attribute]:
+        entries = [messages.to_attribute(info, None) for info in self.by_name.values()]
+        return {DESCRIPTIONS: ArrayAttr(entries)} if entries else {}
+
+    def collect(self, graph: pb.GraphProto) -> None:
+        owners: list[Described] = [*graph.value_info, *graph.initializer]
+        for owner in owners:
+            is_denoted = isinstance(owner, pb.ValueInfoProto) and has_denotations(owner.type)
+            if owner.doc_string or owner.metadata_props or is_denoted:
+                _copy_text(owner, kept := pb.ValueInfoProto(name=owner.name))
+                if isinstance(owner, pb.ValueInfoProto) and is_denoted:
+                    kept.type.CopyFrom(owner.type)
+                self.by_name[owner.name] = kept
+
+    def add_to(self, owner: Described) -> None:
+        if (kept := self.by_name.get(owner.name)) is not None:
+            _copy_text(kept, owner)
+            if isinstance(owner, pb.ValueInfoProto):
+                copy_denotations(kept.type, owner.type)
+
+
+def _copy_text(source: Described, target: Described) -> None:
+    if source.doc_string:
+        target.doc_string = source.doc_string
+    target.metadata_props.extend(source.metadata_props)
