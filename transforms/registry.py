@@ -22,11 +22,14 @@ _PLACES = {
     "nn-fold-constants": "cleanup.folding:FoldConstants",
     "nn-infer-shapes": "cleanup.shapes:InferShapes",
     # Front
+    "nn-inline-functions": "front.inline_functions:InlineFunctions",
     "nn-split-eltwise-n": "front.eltwise_n:SplitEltwiseN",
     "nn-replace-dropout-random-uniform": "front.dropout:ReplaceDropoutRandomUniform",
     # Middle: changes of behaviour
     "nn-replace-random-uniform": "middle.random_uniform:ReplaceRandomUniform",
     # Middle: control flow
+    "nn-simplify-control-flow": "middle.control_flow:SimplifyControlFlow",
+    "nn-simplify-sequences": "middle.sequences:SimplifySequences",
     # Middle: shapes
     "nn-remove-no-ops": "middle.shapes.no_ops:RemoveNoOps",
     "nn-simplify-shapes": "middle.shapes.targets:SimplifyShapes",
