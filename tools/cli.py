@@ -10,6 +10,7 @@ from planish.tools.entry import Version, exit_status
 # Each is a module in `commands` with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
     "optimize": "make a model smaller, or fit it to a target",
+    "inspect": "show a model's interface, ops and weights, or draw its graph",
 }
 
 
