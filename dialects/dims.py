@@ -5,10 +5,12 @@ import itertools
 import keyword
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import lru_cache, reduce
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from planish.dialects import expr
 from planish.dialects.errors import InvalidOp
@@ -26,6 +28,32 @@ LONGEST_EXPRESSION = 240
 """Inference forgets an expression with a longer spelling, which bounds its own cost."""
 
 _serials = itertools.count(1)
+
+
+class Demand(NamedTuple):
+    """An op runs only where two sizes are equal or, if it `broadcasts` them, where one is 1."""
+
+    a: Dim
+    b: Dim
+    broadcasts: bool = False
+
+
+_demands: ContextVar[list[Demand] | None] = ContextVar("demands", default=None)
+
+
+@contextmanager
+def demands() -> Iterator[list[Demand]]:
+    """Collects what the inference in the block takes for granted about sizes."""
+    token = _demands.set(collected := list[Demand]())
+    try:
+        yield collected
+    finally:
+        _demands.reset(token)
+
+
+def demand(a: Dim, b: Dim, *, broadcasts: bool = False) -> None:
+    if (collected := _demands.get()) is not None and a != b:
+        collected.append(Demand(a, b, broadcasts))
 
 
 def named(name: str) -> Expr:
@@ -117,6 +145,7 @@ def broadcast(a: Dim, b: Dim) -> Dim:
         return b
     if isinstance(a, int) and isinstance(b, int):
         raise InvalidOp(f"sizes {a} and {b} do not broadcast")
+    demand(a, b, broadcasts=True)
     for fixed in (a, b):
         if isinstance(fixed, int):
             return fixed

@@ -197,6 +197,7 @@ def agreed(a: Dim, b: Dim, what: str) -> Dim:
     """The better description of a size that an op needs `a` and `b` both to be."""
     if isinstance(a, int) and isinstance(b, int) and a != b:
         raise InvalidOp(f"{what} differ: {a} and {b}")
+    dims.demand(a, b)
     return b if vagueness(b) < vagueness(a) else a
 
 

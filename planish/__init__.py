@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING
 from planish.support.errors import PlanishError
 
 if TYPE_CHECKING:
+    from planish._check import CheckResult, check
     from planish._optimize import optimize
 
-__all__ = ["PlanishError", "optimize"]
+__all__ = ["CheckResult", "PlanishError", "check", "optimize"]
 
 # Loaded on first use, so that the commands import only what they run.
-_HOMES = {"optimize": "planish._optimize"}
+_HOMES = {
+    "CheckResult": "planish._check",
+    "check": "planish._check",
+    "optimize": "planish._optimize",
+}
 
 if not TYPE_CHECKING:
 

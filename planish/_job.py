@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -14,6 +15,10 @@ from planish.support.errors import located
 from planish.transforms.options import Options
 from planish.transforms.run import Run
 from planish.transforms.scheduler import Pipeline
+
+if TYPE_CHECKING:
+    from planish.checking.request import Request
+    from planish.checking.result import CheckResult
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,16 @@ class Job:
         """Turns the loaded model into the one to write."""
         with located(self.model if isinstance(self.model, str | os.PathLike) else None):
             self.pipeline.run_alone(module, run)
+
+    def check(
+        self, result: models.Model, request: Request, case_path: Path | None = None
+    ) -> CheckResult:
+        """Compares `result` with the original file, and blames a rule for a difference."""
+        from planish.checking.blame import Inquiry
+        from planish.checking.subject import Subject
+
+        request = replace(request, edges_may_become_defined=not self.pipeline.exact)
+        return Inquiry(Subject.open(self.model), self.carry_out, request, case_path).check(result)
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

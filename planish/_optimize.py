@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from planish._job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
 from planish.transforms.options import Options
 from planish.transforms.run import Listener, Run
 
@@ -28,11 +29,13 @@ def optimize(
     disable: Iterable[str] = (),
     max_opset: int | None = None,
     size_threshold: int = Options.size_threshold,
+    check: bool = False,
 ) -> ModelProto:
     """A smaller model that computes the same as `model`, a `ModelProto` or a path.
 
     The arguments mirror the flags of `planish optimize`. `model` itself is not changed. Bad input
-    raises `PlanishError`, and warnings go through Python's `warnings`.
+    raises `PlanishError`, and so does a result that `check` does not show to be the same.
+    Warnings go through Python's `warnings`.
     """
     job = Job.of(model, locals())
     module = job.load()
@@ -40,7 +43,15 @@ def optimize(
     job.carry_out(module, Run([collected]))
     for message in collected.messages:
         warnings.warn(message, stacklevel=2)
-    return models.to_proto(module)
+    result = models.to_proto(module)
+    if check:
+        from planish.checking.request import Request
+
+        if not (outcome := job.check(result, Request())):
+            raise PlanishError(f"the check failed: {outcome}")
+        if outcome.sensitivity is not None:
+            warnings.warn(str(outcome), stacklevel=2)
+    return result
 
 
 class _Warnings(Listener):

@@ -11,6 +11,8 @@ from planish.tools.entry import Version, exit_status
 COMMANDS = {
     "optimize": "make a model smaller, or fit it to a target",
     "inspect": "show a model's interface, ops and weights, or draw its graph",
+    "check": "say whether two models compute the same",
+    "run": "evaluate a model on given or generated inputs",
 }
 
 

@@ -32,6 +32,7 @@ def new_parser() -> ArgumentParser:
     switch("--split-input-file", help="treat the parts between '// -----' lines as separate inputs")
     switch("--allow-unregistered-dialect", help="accept unknown dialects' ops in generic form")
     switch("--verify-diagnostics", help="compare diagnostics with the input's expected-* comments")
+    switch("--check-each", help="check the results after each pass, and name a rule at fault")
     switch("--remarks", help="say why each rule that matched declined")
 
     add = parser.add_argument_group("printing").add_argument

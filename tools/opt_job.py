@@ -107,6 +107,10 @@ class Job:
         from planish.tools.running import Runner  # reading and printing load no pass
 
         run = Run(self._listeners(), self.flags.max_rewrites)
+        if self.flags.check_each:
+            from planish.checking.each_pass import CheckEachPass
+
+            run.listeners = [*run.listeners, CheckEachPass(context, run)]
         Runner(context, run, module).run_steps(self.steps, module)
 
     def _listeners(self) -> list[Listener]:

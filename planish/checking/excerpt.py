@@ -1,4 +1,4 @@
-"""Some ops of a model, copied into a model of their own."""
+"""Copies of a model: the whole, or some of its ops as a model of their own."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,20 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from planish.dialects import model, nn
+from planish.dialects import inference, model, names, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.tensor import is_tensor_type, type_of
+
+
+def duplicate(module: ModuleOp) -> ModuleOp:
+    """A copy that shares the weights, and keeps what is known of each op and value."""
+    copies: dict[SSAValue, SSAValue] = {}
+    copy = module.clone(copies)
+    for old, new in zip(walk(module), walk(copy), strict=True):
+        names.set_origin(new, names.origin(old))
+    for value, twin in copies.items():
+        inference.set_facts(twin, facts(value))
+    return copy
 
 
 def reads(op: Operation) -> list[SSAValue]:

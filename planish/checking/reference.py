@@ -1,7 +1,7 @@
 """Runs an opaque op on ONNX's reference evaluator."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,7 @@ from planish.dialects.inference import facts
 from planish.formats.onnx.writer import write_model
 
 # The evaluator wraps some optionals in a list, which could not be told from a sequence.
-_OPTIONALS: dict[str, Callable[..., Any]] = {
-    "Optional": lambda *given: given[0] if given else None,
-    "OptionalGetElement": lambda value: value,
-    "OptionalHasElement": lambda *given: np.array(any(v is not None for v in given)),
-}
+_OPTIONALS = ("Optional", "OptionalGetElement", "OptionalHasElement")
 
 
 class Reference:
@@ -36,7 +32,10 @@ class Reference:
     def run(self, values: Mapping[SSAValue, Any]) -> list[Any]:
         op = self._op
         if not op.domain and op.op_type in _OPTIONALS:
-            return [_OPTIONALS[op.op_type](*(values[value] for value in op.operands))]
+            value = values[op.operands[0]] if op.operands else None
+            if value is None and op.op_type == "OptionalGetElement":
+                raise Failed(f"{names.describe(op)} fails: it is empty", names.place(op))
+            return [np.array(value is not None) if op.op_type == "OptionalHasElement" else value]
         evaluator = self._evaluator = self._evaluator or self._load()
         arguments = (with_text(values[value]) for value in self._arguments)
         try:
@@ -52,9 +51,8 @@ class Reference:
         return [_typed(by_result.get(result), result) for result in op.results]
 
     def _load(self) -> ReferenceEvaluator:
-        proto = write_model(excerpt([self._op], self._results)).whole()
         try:
-            return ReferenceEvaluator(proto)
+            return ReferenceEvaluator(write_model(excerpt([self._op], self._results)).whole())
         except Exception as error:
             raise self._unsupported() from error
 

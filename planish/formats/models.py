@@ -44,16 +44,23 @@ def load(model: Model) -> ModuleOp:
             from planish.formats.text.reader import parse_module
 
             return parse_module(read_text(path), str(path))
-        from planish.formats.onnx import files, reader
-        from planish.formats.onnx.library import pb
+        from planish.formats.onnx.reader import read_model
 
-        if isinstance(model, pb.ModelProto):
-            return mark_as_model(reader.read_model(model))
-        if path is None:
-            raise TypeError(f"expected a ModelProto or a path, not {type(model).__name__}")
-        is_text = path.suffix.lower() == ".onnxtxt"
-        proto = files.parse_text(read_text(path), path) if is_text else files.load_binary(path)
-        return mark_as_model(reader.read_model(proto, path))
+        return mark_as_model(read_model(load_proto(model), path))
+
+
+def load_proto(model: Model) -> ModelProto:
+    """An ONNX model as it is, but with references into its file in place of large tensors."""
+    from planish.formats.onnx import files
+    from planish.formats.onnx.library import pb
+
+    if isinstance(model, pb.ModelProto):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(f"expected a ModelProto or a path, not {type(model).__name__}")
+    path = Path(model)
+    is_text = path.suffix.lower() == ".onnxtxt"
+    return files.parse_text(read_text(path), path) if is_text else files.load_binary(path)
 
 
 def save(module: ModuleOp, path: Path, *, external_data: bool = False) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from planish._job import Job
 from planish.formats import models
 from planish.support.errors import PlanishError
-from planish.tools import summary
+from planish.tools import assurance, summary
 from planish.transforms.options import Options
 from planish.transforms.run import PrintDiagnostics, Run
 
@@ -37,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="write the weights to OUTPUT.data, as happens anyway above 2 GB",
     )
     add("--remarks", action="store_true", help="say why each rule that matched declined")
+    assurance.add_arguments(parser)
 
 
 def _names(text: str) -> list[str]:
@@ -51,8 +52,11 @@ def run(arguments: Namespace) -> int:
     job = Job.of(arguments.input, vars(arguments))
     module = job.load()
     before = summary.count_ops(module)
-    state = Run([PrintDiagnostics(arguments.remarks)])
-    job.carry_out(module, state)
+    with assurance.listeners(arguments, module) as listeners:
+        state = Run([PrintDiagnostics(arguments.remarks), *listeners])
+        job.carry_out(module, state)
+    if arguments.check and (status := assurance.check(arguments, job, module, output)):
+        return status
     models.save(module, output, external_data=arguments.save_as_external_data)
     summary.print_changes(before, summary.count_ops(module), state.fired)
     return 0

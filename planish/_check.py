@@ -1,0 +1,32 @@
+"""`planish.check`."""
+
+from collections.abc import Mapping
+
+from planish.checking.comparison import Comparison
+from planish.checking.data import Data
+from planish.checking.request import Request
+from planish.checking.result import CheckResult
+from planish.checking.subject import Subject
+from planish.checking.tolerance import Tolerance
+from planish.formats import models
+
+__all__ = ["CheckResult", "check"]
+
+
+def check(
+    before: models.Model,
+    after: models.Model,
+    *,
+    data: Data = (),
+    dims: Mapping[str, int] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    engine: str = "auto",
+) -> CheckResult:
+    """Whether `after` computes the same as `before`. Each is a `ModelProto` or a path.
+
+    The arguments mirror the flags of `planish check`; `data` may also be arrays by input name.
+    A file or an argument that cannot be used raises `PlanishError`.
+    """
+    request = Request(engine, data, dims or {}, Tolerance(rtol, atol))
+    return Comparison(Subject.open(before), request).against(after)

@@ -1,0 +1,39 @@
+"""The outcome of a check."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from planish.support.errors import printable
+
+_HEADINGS = {"same": "same", "different": "different", "unknown": "could not tell"}
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """True only if the models are the same. `str` gives the report that the command prints."""
+
+    verdict: Literal["same", "different", "unknown"]
+    reason: str
+    details: tuple[str, ...] = ()
+    engine: str | None = None
+    trials: int = 0
+    """How many sets of inputs were compared."""
+    output: str | None = None
+    """The output that differs; or that differs most, though within the original's sensitivity."""
+    max_error: float | None = None
+    relative_error: float | None = None
+    """Both errors are infinite where a type, a shape, a NaN or an infinity differs."""
+    sensitivity: float | None = None
+    """The relative error that a last-bit change causes in the original, where it was measured."""
+    first_departure: str | None = None
+    """The name of the first value that departs, on the way to `output`."""
+    inputs: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    """The inputs that show the difference."""
+
+    def __bool__(self) -> bool:
+        return self.verdict == "same"
+
+    def __str__(self) -> str:
+        lines = f"{_HEADINGS[self.verdict]}: {self.reason}", *self.details
+        return "\n  ".join(map(printable, lines))
