@@ -37,6 +37,8 @@ class Numerics(Enum):
 
 EXACT, ROUNDING, BEHAVIOUR = Numerics
 
+_USERS_NAMED = 8
+
 
 @dataclass(frozen=True)
 class Declined:
@@ -209,6 +211,7 @@ def _as_value(new: SSAValue | Operation) -> SSAValue:
 def other_users(op: Operation, *allowed: Operation) -> Declined | None:
     """Declines, naming them, if `op` has users beyond `allowed`: it would stay, and run twice."""
     users = (use.operation for result in op.results for use in result.uses)
-    others = list(islice((user for user in users if user not in allowed), 4))
-    listed = ", ".join(map(names.describe, dict.fromkeys(reversed(others))))
+    others = list(islice((user for user in users if user not in allowed), _USERS_NAMED + 1))
+    listed = ", ".join(map(names.describe, dict.fromkeys(reversed(others[:_USERS_NAMED]))))
+    listed += " and others" if len(others) > _USERS_NAMED else ""
     return Declined(f"{names.describe(op)} is also used by {listed}") if others else None
