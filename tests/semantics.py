@@ -30,6 +30,7 @@ class StrictInterpreter(Interpreter):
     zero: float | None = None
     """The zero that wins a tie in `maximum` and `minimum`, which is unspecified."""
     steps: int = 0
+    may_have_tied: bool = False
 
     def run(self, function, arguments):
         with patch.object(nn.Random, "generator", _seeded_by_name):
@@ -42,8 +43,10 @@ class StrictInterpreter(Interpreter):
         arrays = [np.array(array, order="C") for array in super()._evaluate(op, values)]
         for result, array in zip(op.results, arrays, strict=True):
             assert _fits(array, result.type), f"{names.describe(op)} gives {array.shape}"
-        if self.zero is not None and _may_tie(op):
-            return [_with_ties_broken(op, [values[v] for v in op.operands], *arrays, self.zero)]
+        if _may_tie(op) and not arrays[0].all():
+            self.may_have_tied = True
+            if self.zero is not None:
+                return [_with_ties_broken(op, [values[v] for v in op.operands], *arrays, self.zero)]
         return arrays
 
 
@@ -74,8 +77,10 @@ def _with_ties_broken(op, operands, result, zero):
 
 def outcomes(function, arguments):
     """The function's results, once for each way in which it may break ties."""
-    zeros = (None, 0.0, -0.0) if any(map(_may_tie, walk(function))) else (None,)
-    return [StrictInterpreter(zero=zero).run(function, arguments) for zero in zeros]
+    plain = StrictInterpreter()
+    results = plain.run(function, arguments)
+    zeros = (0.0, -0.0) if plain.may_have_tied else ()
+    return [results, *(StrictInterpreter(zero=zero).run(function, arguments) for zero in zeros)]
 
 
 def same_bits(a, b):
@@ -109,22 +114,29 @@ def obstacle(function):
 class Rewrite:
     """What a function computed just before a rule changed it."""
 
-    def __init__(self, rule, op, function, given):
+    def __init__(self, rule, op, function, given, previous):
         self.title = f"{rule.name} ({rule.numerics.value}) on {names.describe(op)}"
         self.title += f" in @{function.sym_name.data}"
         self.rule, self.function = rule, function
         dtypes = [facts(v).dtype for op in walk(function) for v in op.operands]
         self.tolerance = TOLERANCES.get(min((t.bits for t in dtypes if t.is_float), default=64), 1)
-        self.runs, failure = [], None
-        for arguments in samples(function, given, special=rule.numerics is EXACT):
+        follows_on = previous and previous.function is function
+        is_alike = follows_on and previous.rule.numerics is rule.numerics
+        self.runs = previous.runs if is_alike else self._first_runs(given)
+
+    def _first_runs(self, given):
+        runs, failure = [], None
+        for arguments in samples(self.function, given, special=self.rule.numerics is EXACT):
             try:
-                self.runs.append((arguments, outcomes(function, arguments)))
+                runs.append((arguments, outcomes(self.function, arguments)))
             except Exception as error:  # the original is not defined here
                 failure = error
-        assert self.runs, f"{self.title}: no input runs, so give one with INPUT: ({failure})"
+        assert runs, f"{self.title}: no input runs, so give one with INPUT: ({failure})"
+        return runs
 
     def check(self):
-        for arguments, before in self.runs:
+        """Leaves the new results in `runs`, for the next rewrite to start from."""
+        for number, (arguments, before) in enumerate(self.runs):
             try:
                 after = outcomes(self.function, arguments)
                 assert len(before[0]) == len(after[0]), "the number of results changed"
@@ -132,6 +144,7 @@ class Rewrite:
                     self._compare([run[index] for run in before], [run[index] for run in after])
             except Exception as error:
                 raise AssertionError(f"{self.title}: {error}\ninputs: {arguments}") from error
+            self.runs[number] = arguments, after
 
     def _compare(self, before, after):
         old, new = before[0], after[0]
@@ -158,22 +171,25 @@ class Referee(Listener):
     _pending: Rewrite | None = None
 
     def before_rewrite(self, rule, edit):
-        self._settle()
-        self.may_skip |= not rule.respects_target  # lowered code is run by its own tests
+        previous = self._settle()
+        # Code that is lowered to other dialects is run by its own tests.
+        self.may_skip |= not all(isinstance(op, NnOp) for op in edit.new_ops)
         function = edit.root
         while function is not None and not isinstance(function, FuncOp):
             function = function.parent_op()
         if self._can_run(function, rule):
-            self._pending = Rewrite(rule, edit.root, function, self.given)
+            self._pending = Rewrite(rule, edit.root, function, self.given, previous)
 
     def after_pass(self, pass_, module, changed):
         self._settle()
 
     def _settle(self):
         rewrite, self._pending = self._pending, None
-        if rewrite and self._can_run(rewrite.function, rewrite.rule):
-            rewrite.check()
-            self.checked += 1
+        if not rewrite or not self._can_run(rewrite.function, rewrite.rule):
+            return None
+        rewrite.check()
+        self.checked += 1
+        return rewrite
 
     def _can_run(self, function, rule):
         reason = obstacle(function)
