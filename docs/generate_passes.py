@@ -1,0 +1,50 @@
+"""Writes the table that ends passes.md. Run `python docs/generate_passes.py` after a change."""
+
+import inspect
+from pathlib import Path
+
+from planish.transforms import registry
+from planish.transforms.passes import Pass
+from planish.transforms.scheduler import CLEANUP, schedule
+
+PAGE = Path(__file__).with_name("passes.md")
+
+MARKER = "<!-- The rest is generated from the classes by `python docs/generate_passes.py`. -->"
+
+
+def summary(kind: type) -> str:
+    """The first paragraph of the class's own docstring, as one table cell."""
+    paragraph = inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0]
+    parts = " ".join(paragraph.split()).split("`")
+    parts[::2] = (part.replace("*", r"\*").replace("<", "&lt;") for part in parts[::2])
+    return "`".join(parts).replace("|", r"\|")
+
+
+def phase(pass_: type[Pass]) -> str:
+    if pass_.phase is None:
+        return "clean-up" if pass_.name in CLEANUP else "when named"
+    return pass_.phase.name.lower() + ("" if pass_.on_by_default else ", when enabled")
+
+
+def rows(pass_: type[Pass], listed: dict[object, str]) -> list[str]:
+    """`listed` holds the rules that earlier rows show, which several passes may share."""
+    owner = listed.setdefault(pass_.rules, pass_.name) if pass_.rules else pass_.name
+    shared = "" if owner == pass_.name else f" Its rules are those of `{owner}`."
+    heading = f"| **`{pass_.name}`** | {phase(pass_)} | {summary(pass_)}{shared} |"
+    rules = () if shared else pass_.rules
+    return [heading, *(f"| `{r.name}` | {r.numerics.value} | {summary(r)} |" for r in rules)]
+
+
+def render() -> str:
+    own = [kind for load in registry.OWN_PASSES.values() if issubclass(kind := load(), Pass)]
+    cleanup = [pass_ for pass_ in own if pass_.name in CLEANUP]
+    listed: dict[object, str] = {}
+    table = ["| Pass or rule | Phase or class | What it does |", "|---|---|---|"]
+    for pass_ in dict.fromkeys([*cleanup, *schedule(own), *own]):
+        table += rows(pass_, listed)
+    written = PAGE.read_text(encoding="utf-8").partition(MARKER)[0]
+    return written + MARKER + "\n\n" + "\n".join(table) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8", newline="\n")
