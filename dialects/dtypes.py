@@ -1,5 +1,6 @@
 """Element types, and the sets of them that operands accept."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,6 +13,7 @@ from xdsl.ir import Attribute
 
 from planish.dialects.attributes import StringType, UnknownType
 from planish.dialects.errors import InvalidOp
+from planish.support.errors import PlanishError, nearest
 
 Array: TypeAlias = NDArray[Any]
 
@@ -92,6 +94,17 @@ BY_MLIR = {dtype.mlir: dtype for dtype in ALL} | {
     IntegerType(dtype.bits, Signedness.SIGNED): dtype for dtype in ALL if dtype.kind == "i"
 }
 _BY_NUMPY: dict[np.dtype[Any], DType] = {}
+
+
+def named(name: str) -> DType:
+    """By any name that users know, as in float32, float, f32 or fp32."""
+    known = {"float": F32, "double": F64, "half": F16, "string": STRING}
+    for dtype in ALL[2:]:
+        short = str(dtype.mlir)
+        known |= dict.fromkeys((short, re.sub("^f", "fp", short), dtype.name), dtype)
+    if (found := known.get(name.strip().lower())) is None:
+        raise PlanishError(f"there is no element type '{name}'{nearest(name, known)}")
+    return found
 
 
 def dtype_of(array: Array) -> DType:

@@ -15,6 +15,7 @@ from planish.support.errors import located
 from planish.transforms.options import Options
 from planish.transforms.run import Run
 from planish.transforms.scheduler import Pipeline
+from planish.transforms.surgery import Surgery
 
 if TYPE_CHECKING:
     from planish.checking.request import Request
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Job:
     model: models.Model
+    surgery: Surgery
     pipeline: Pipeline
 
     @staticmethod
@@ -32,7 +34,9 @@ class Job:
         options = {field.name: arguments[field.name] for field in fields(Options)}
         options["target"] = os.fspath(options["target"])
         options.update(enable=_names(options["enable"]), disable=_names(options["disable"]))
-        return Job(model, Pipeline(**options))
+        given = {field.name: arguments[field.name] for field in fields(Surgery)}
+        surgery = Surgery(**{name: value for name, value in given.items() if value is not None})
+        return Job(model, surgery, Pipeline(**options))
 
     def load(self) -> ModuleOp:
         return models.load(self.model)
@@ -40,6 +44,7 @@ class Job:
     def carry_out(self, module: ModuleOp, run: Run) -> None:
         """Turns the loaded model into the one to write."""
         with located(self.model if isinstance(self.model, str | os.PathLike) else None):
+            self.surgery.apply(module, run, self.pipeline.dtype)
             self.pipeline.run_alone(module, run)
 
     def check(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from planish._job import Job
 from planish.formats import models
@@ -13,6 +13,7 @@ from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.options import Options
 from planish.transforms.run import Listener, Run
+from planish.transforms.surgery.preprocessing import PerChannel
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -30,6 +31,18 @@ def optimize(
     max_opset: int | None = None,
     size_threshold: int = Options.size_threshold,
     check: bool = False,
+    input_shapes: Mapping[str, Iterable[int | str | None]] | Iterable[str] = (),
+    dim: Mapping[str, int | str] | Iterable[str] = (),
+    inputs: Mapping[str, str | None] | Iterable[str] = (),
+    outputs: Mapping[str, str | None] | Iterable[str] = (),
+    rename: Mapping[str, str] | Iterable[str] = (),
+    freeze: Mapping[str, Any] | Iterable[str] = (),
+    dtype: str | None = None,
+    convert_interface: bool = False,
+    mean: PerChannel | None = None,
+    scale: PerChannel | None = None,
+    reverse_channels: bool = False,
+    layout: str | None = None,
 ) -> ModelProto:
     """A smaller model that computes the same as `model`, a `ModelProto` or a path.
 

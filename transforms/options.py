@@ -10,6 +10,8 @@ class Options:
     """A target's name, or the path of a profile."""
     opset: int | None = None
     """Write exactly this opset."""
+    dtype: str | None = None
+    """The float type to compute in."""
     exact: bool = False
     """Run only the rules that keep every bit of every result."""
     freeze_random: bool = False

@@ -77,9 +77,12 @@ class Pass(Options, ModulePass):
         return changed
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        rules, before = self.make_rules(run), run.rewrites
+        return self.run_rules(self.make_rules(run), module, run)
+
+    def run_rules(self, rules: Iterable[Rule], module: ModuleOp, run: Run) -> bool:
+        before = run.rewrites
         try:
-            walker = _Walker(_Dispatcher(rules, run), apply_recursively=not self.single_sweep)
+            walker = _Walker(_Dispatcher(list(rules), run), apply_recursively=not self.single_sweep)
             walker.rewrite_module(module)
         except _Escape as escape:
             raise escape.error from escape.error.__cause__

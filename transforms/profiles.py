@@ -1,12 +1,12 @@
 """A target that a TOML file describes. docs/targets.md gives the format."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dtypes, model, nn
 from planish.dialects.dtypes import DType
@@ -14,7 +14,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, tensor_from_type
 from planish.formats.models import read_text
-from planish.formats.onnx.library import core, pb
+from planish.formats.onnx.library import core
 from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.spelling import qualified_type, spell
 from planish.formats.onnx.versions import DEFAULT_OPSET, check_opset
@@ -56,8 +56,16 @@ class Profile(Target):
         data += (r for r in op.results if r.first_use or not r.index)
         return next(filter(None, (self._objection(_tensor(value)) for value in data)), None)
 
+    def refusal(self, op: Operation) -> str | None:
+        """Floats are judged once `--dtype` has had its turn, and after all the fusions."""
+        floats = {dtypes.F16, dtypes.BF16, dtypes.F32, dtypes.F64}
+        return Target.refusal(replace(self, dtypes=self.dtypes and self.dtypes | floats), op)
+
+    def holds(self, dtype: DType) -> bool:
+        return self.dtypes is None or dtype in self.dtypes
+
     def _objection(self, tensor: Tensor) -> str | None:
-        if self.dtypes is not None and tensor.dtype not in self.dtypes:
+        if not self.holds(tensor.dtype):
             return f"the profile has no {tensor.dtype.name} tensors"
         if self.max_rank is not None and (tensor.shape is None or tensor.rank > self.max_rank):
             return f"the profile allows rank {self.max_rank} at most, not {tensor}"
@@ -111,7 +119,7 @@ def read_profile(path: Path, asked_opset: int | None, own_opset: int | None) -> 
             opset or own_opset or DEFAULT_OPSET,
             _ops(table["ops"]) if "ops" in table else None,
             table.get("static_shapes", False),
-            frozenset(map(_dtype, table["dtypes"])) if "dtypes" in table else None,
+            frozenset(map(dtypes.named, table["dtypes"])) if "dtypes" in table else None,
             table.get("max_rank"),
         )
 
@@ -144,15 +152,3 @@ def _ops(names: list[str]) -> frozenset[str]:
         lines = (f"ONNX has no op '{name}'{nearest(name, known.values())}" for name in wrong)
         raise PlanishError("\n  ".join(lines))
     return frozenset(known.get(name.lower(), name) for name in names)
-
-
-def _dtype(name: str) -> DType:
-    """By NumPy's name, ONNX's or MLIR's, as in float32, FLOAT, f32 or fp32."""
-    known: dict[str, DType] = {}
-    for dtype in dtypes.ALL[1:]:
-        short = str(dtype.mlir)
-        in_onnx = pb.TensorProto.DataType.Name(dtype.onnx).lower()
-        known |= dict.fromkeys((short, short.replace("f", "fp", 1), in_onnx, dtype.name), dtype)
-    if (found := known.get(name.strip().lower())) is None:
-        raise PlanishError(f"there is no element type '{name}'{nearest(name, known)}")
-    return found

@@ -52,6 +52,8 @@ _PLACES = {
     "nn-hoist-above-splits": "middle.layout.hoisting:HoistAboveSplits",
     # Middle: last
     "nn-fuse-leaky-relu": "middle.leaky_relu:FuseLeakyRelu",
+    # Back: precision
+    "nn-convert-precision": "back.precision:ConvertPrecision",
     # Back: legacy
     "nn-divide-to-eltwises": "back.inverses:DivideToEltwises",
     "nn-subtract-to-eltwises": "back.inverses:SubtractToEltwises",

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from planish.dialects import model, nn
+from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError, nearest
 from planish.transforms.options import Options
@@ -54,6 +55,9 @@ class Target:
         from planish.formats.onnx.spelling import node_type
 
         return node_type(op)
+
+    def holds(self, dtype: DType) -> bool:
+        return True
 
     def check_interface(self, module: ModuleOp) -> None:
         """Raises if the model's inputs or outputs are of a kind that the target cannot take."""

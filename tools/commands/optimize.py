@@ -1,10 +1,12 @@
 """`planish optimize`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from pathlib import Path
 
 from planish._job import Job
 from planish.formats import models
+from planish.formats.onnx.library import newest_opset
 from planish.support.errors import PlanishError
 from planish.tools import assurance, summary
 from planish.transforms.options import Options
@@ -17,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
     add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
     add("--target", default="onnx", help="onnx (the default), legacy, or a profile's .toml file")
-    add("--opset", "--target-opset", type=int, metavar="N", help="write exactly this opset")
+    add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
     add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
     add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
     for flag in ("enable", "disable"):
@@ -38,6 +40,33 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--remarks", action="store_true", help="say why each rule that matched declined")
     assurance.add_arguments(parser)
+    _add_surgery(parser)
+
+
+def _add_surgery(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("model surgery").add_argument
+    many = partial(add, nargs="+", action="extend")
+    shapes = ("--input-shapes", "--overwrite-input-shape")
+    many(*shapes, metavar="NAME:SIZES", help="numbers or names, as in x:batch,3,224,224")
+    many("--dim", metavar="NAME=SIZE", help="set a named dimension everywhere")
+    many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values")
+    many("--outputs", metavar="NAME[:TYPE]", help="end the model at these values")
+    many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
+    many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
+    add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")
+    add("--convert-interface", action="store_true", help="give inputs and outputs --dtype too")
+    many("--mean", metavar="[NAME:]A,B,C", help="subtract these from the input's channels")
+    many("--scale", metavar="[NAME:]A,B,C", help="then divide its channels by these")
+    add("--reverse-channels", action="store_true", help="take BGR for RGB, or the reverse")
+    add("--layout", metavar="[NAME:]nhwc", help="take the input with its channels last")
+
+
+def _opset(text: str) -> int:
+    if text.lower() == "latest":
+        return newest_opset()
+    if not text.strip().isdigit():
+        raise ArgumentTypeError(f"'{text}' is neither a number nor 'latest'")
+    return int(text)
 
 
 def _names(text: str) -> list[str]:

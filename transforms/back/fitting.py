@@ -28,11 +28,8 @@ class FitTarget(Pass):
     def applies(self) -> bool:
         return self.target not in ("onnx", "legacy") or self.opset is not None
 
-    def make_rules(self, run: Run) -> list[Rule]:
-        return list(self._routes(run).rules)
-
     def _routes(self, run: Run) -> Routes:
-        rules = cast(list[Decomposition], super().make_rules(run))
+        rules = cast(list[Decomposition], self.make_rules(run))
         routes = Routes(rules, run.target)
         for rule in rules:
             rule.routes = routes
@@ -40,7 +37,7 @@ class FitTarget(Pass):
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         run.target.check_interface(module)
-        changed = super().transform(module, run)
+        changed = self.run_rules(self._routes(run).rules, module, run)
         misfits = [] if run.is_stopped else list(_misfits(module, self._routes(run)))
         if misfits:
             target = run.target

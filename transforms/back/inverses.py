@@ -36,7 +36,7 @@ def _has_safe_reciprocal(divisor: Array) -> bool:
     """It must neither overflow nor lose bits as a subnormal. Zero and infinity invert exactly."""
     from ml_dtypes import finfo  # slow to import
 
-    limits = finfo(divisor.dtype)  # type: ignore[no-untyped-call]
+    limits = finfo(divisor.dtype)
     sizes = np.abs(divisor.astype(np.float64))
     is_unsafe = (sizes <= 1 / float(limits.max)) | (sizes > 1 / float(limits.tiny))
     return not (is_unsafe & (sizes != 0) & np.isfinite(sizes)).any()

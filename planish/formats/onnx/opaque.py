@@ -23,7 +23,7 @@ from planish.formats.onnx.functions import plain_domain
 from planish.formats.onnx.interface import is_claim
 from planish.formats.onnx.library import core, pb, schema
 from planish.formats.onnx.mappings.base import writes
-from planish.formats.onnx.node import Node, read_attribute
+from planish.formats.onnx.node import Node, read_attribute, write_attribute
 from planish.formats.onnx.ordering import subgraphs
 from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import write_tensor
@@ -79,6 +79,21 @@ def infer_with_onnx(
         name: read_type(pb.TypeProto.FromString(encoded), _size_from_text)
         for name, encoded in found.items()
     }
+
+
+def result_types(op: nn.Opaque, opsets: Mapping[str, int]) -> list[Attribute | None]:
+    """What ONNX infers for the op's operands as they are now; None where it infers nothing."""
+    inputs = ["" if value is None else f"input_{index}" for index, value in enumerate(op.inputs)]
+    outputs = ["" if r.index in op.omitted_results else f"output_{r.index}" for r in op.results]
+    node = pb.NodeProto(op_type=op.op_type, domain=op.domain, input=inputs, output=outputs)
+    for name, stored in op.attrs.items():
+        write_attribute(node.attribute.add(name=name), _restored(stored))
+    versions = {"" if domain == "ai.onnx" else domain: v for domain, v in opsets.items()}
+    try:
+        found = {} if op.regions else infer_with_onnx(node, op.inputs, versions)
+    except Rejected:
+        found = {}
+    return [found.get(name) for name in outputs]
 
 
 def _size_from_text(text: str) -> dims.Dim:

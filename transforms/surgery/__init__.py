@@ -1,0 +1,46 @@
+"""Changes to a model's interface that a user asks for. They come before every pass."""
+
+from dataclasses import dataclass, fields
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.transforms.run import Run
+from planish.transforms.surgery import cutting, freezing, preprocessing, shapes
+from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.interface import Interface
+
+
+@dataclass(frozen=True)
+class Surgery:
+    """Every name is one of the original model."""
+
+    input_shapes: Named = ()
+    dim: Named = ()
+    inputs: Named = ()
+    outputs: Named = ()
+    rename: Named = ()
+    freeze: Named = ()
+    mean: preprocessing.PerChannel | None = None
+    scale: preprocessing.PerChannel | None = None
+    reverse_channels: bool = False
+    layout: str | None = None
+    convert_interface: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        return all(getattr(self, field.name) is field.default for field in fields(self))
+
+    def apply(self, module: ModuleOp, run: Run, dtype: str | None) -> None:
+        if self.is_empty:
+            return
+        model = Interface(module, run)
+        sizes = shapes.Sizes(model, self.input_shapes, self.dim, self.layout)
+        cut = cutting.Cut(model, self.inputs, self.outputs)
+        sizes.apply()  # first, so that the types at the cut have them
+        cut.apply()
+        sizes.apply(is_last=True)
+        freezing.freeze(model, self.freeze)
+        preprocessing.add(model, self.mean, self.scale, self.reverse_channels, self.layout)
+        cut.retype(dtype, converts_all=self.convert_interface)
+        cutting.rename(model, self.rename)
+        model.commit()

@@ -1,0 +1,141 @@
+"""`--inputs`, `--outputs` and `--rename`."""
+
+from xdsl.ir import Attribute, SSAValue
+
+from planish.dialects import dtypes, model, names, nn
+from planish.dialects.dtypes import NUMBER_OR_BOOL, UNKNOWN, DType
+from planish.dialects.inference import facts, walk
+from planish.dialects.literals import WeightsAttr
+from planish.dialects.model import Port
+from planish.dialects.tensor import is_tensor_type, type_of
+from planish.dialects.weights import derive
+from planish.support.errors import PlanishError
+from planish.transforms.editing import is_dead
+from planish.transforms.surgery import arguments
+from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.reinference import infer_again
+
+
+class Cut:
+    """`inputs` and `outputs` hold the element type that is asked for with each name, if any."""
+
+    def __init__(self, interface: Interface, inputs: Named, outputs: Named) -> None:
+        self.interface = interface
+        self.inputs = _listed(interface, inputs, "--inputs")
+        self.outputs = _listed(interface, outputs, "--outputs")
+
+    def apply(self) -> None:
+        if not self.inputs and not self.outputs:
+            return
+        interface, values = self.interface, self.interface.values()
+        for name in (*self.inputs, *self.outputs):
+            if name not in values:
+                raise PlanishError(f"'{name}' is no longer computed, with these input shapes")
+        if self.outputs:
+            old = {port.name: port for port in interface.outputs}
+            interface.outputs = [old.get(name) or Port(name, values[name]) for name in self.outputs]
+        were_used = {port.name for port in interface.inputs if port.value.first_use}
+        old = interface.input_named
+        listed = [old.get(name) or self._new_input(name, values[name]) for name in self.inputs]
+        others = [port for port in interface.inputs if port.name not in self.inputs]
+        is_cut = not self.inputs.keys() <= old.keys()
+        if is_cut or not others:
+            interface.inputs = listed + others
+        interface.commit()
+        self._drop_the_rest(were_used, is_cut)
+        infer_again(interface)
+
+    def _new_input(self, name: str, value: SSAValue) -> Port:
+        argument = self.interface.new_argument(name, self._type_at_cut(name, value))
+        self.interface.replace(value, argument)
+        names.set_value_name(value, "")
+        return Port(name, argument)
+
+    def _type_at_cut(self, name: str, value: SSAValue) -> Attribute:
+        if not is_tensor_type(value.type):
+            return value.type
+        tensor = facts(value)
+        if tensor.dtype is not UNKNOWN:
+            return value.type if isinstance(value.owner, nn.Opaque) else type_of(tensor)
+        if (dtype := self.inputs[name]) is None:
+            raise PlanishError(f"the type of '{name}' is not known; give it, as in {name}:fp32")
+        return type_of(tensor.with_dtype(dtype))
+
+    def _drop_the_rest(self, were_used: set[str], is_cut: bool) -> None:
+        interface = self.interface
+        for op in reversed(list(walk(interface.function))):
+            if is_dead(op) and op.parent is not None:
+                op.parent.erase_op(op)
+        for port in list(interface.inputs):
+            is_needed, is_listed = port.value.first_use is not None, port.name in self.inputs
+            if is_listed and not is_needed:
+                interface.warn(f"no output depends on the input '{port.name}'")
+            elif not is_listed and not is_needed and port.name in were_used:
+                interface.inputs.remove(port)
+            elif not is_listed and is_needed and is_cut and port.default is None:
+                interface.warn(f"the outputs also depend on '{port.name}', which stays an input")
+
+    def retype(self, float_type: str | None, *, converts_all: bool) -> None:
+        """Casts between the type that a port is asked to have and the model's own."""
+        if converts_all and float_type is None:
+            raise PlanishError("--convert-interface needs --dtype")
+        every = dtypes.named(float_type) if converts_all and float_type else None
+        interface, passed_on = self.interface, self.interface.input_named
+        for port in interface.inputs:
+            if to := _new_type(port, self.inputs.get(port.name), every):
+                self._retype_input(port, to)
+        for port in interface.outputs:
+            if port.name in passed_on:  # one name has one type
+                port.value = passed_on[port.name].value
+            elif to := _new_type(port, self.outputs.get(port.name), every):
+                with interface.building(at_end=True):
+                    port.value = nn.Cast(port.value, to=to).result
+
+    def _retype_input(self, port: Port, to: DType) -> None:
+        old = facts(port.value)
+        argument = self.interface.new_argument(port.name, type_of(old.with_dtype(to)))
+        with self.interface.building():
+            self.interface.replace(port.value, nn.Cast(argument, to=old.dtype).result)
+        port.value = argument
+        if (default := port.default) is not None:
+            converted = derive(to, default.shape, lambda data: nn.convert(data, to), default)
+            port.attributes[model.DEFAULT] = WeightsAttr.of(converted)
+
+
+def _new_type(port: Port, asked: DType | None, every: DType | None) -> DType | None:
+    own = facts(port.value).dtype
+    to = asked or (every if own.is_float and own.bits >= 16 else None)
+    if to is None or to is own:
+        return None
+    if not is_tensor_type(port.value.type) or not (own in NUMBER_OR_BOOL and to in NUMBER_OR_BOOL):
+        raise PlanishError(f"'{port.name}' is {port.value.type}, which cannot be cast to {to.name}")
+    return to
+
+
+def _listed(interface: Interface, given: Named, flag: str) -> dict[str, DType | None]:
+    values = interface.values()
+    nodes = {names.op_name(op): op for op in interface.block.ops if names.op_name(op)}
+    given = given if isinstance(given, str) or hasattr(given, "items") else list(given)
+    for name, _ in arguments.pairs(given, ":", values):
+        if name not in values and name in nodes:
+            results = ", ".join(f"'{names.value_name(r)}'" for r in nodes[name].results)
+            raise PlanishError(f"{flag}: '{name}' is a node, not a value; it gives {results}")
+    found = arguments.by_name(given, ":", values, flag, "value")
+    return {name: None if to is None else dtypes.named(str(to)) for name, to in found.items()}
+
+
+def rename(interface: Interface, given: Named) -> None:
+    values = interface.values()
+    renamed = arguments.by_name(given, "=", values, "--rename", "value")
+    final = [renamed.get(name, name) for name in values]
+    for old, new in renamed.items():
+        if not new or not isinstance(new, str):
+            raise PlanishError(f"--rename takes OLD=NEW, but '{old}' has no new name")
+        if final.count(new) > 1:
+            raise PlanishError(f"--rename: two values would be called '{new}'")
+    for old, new in renamed.items():
+        if names.value_name(values[old]) in (old, ""):
+            names.set_value_name(values[old], new)
+    for port in (*interface.inputs, *interface.outputs):
+        port.name = renamed.get(port.name, port.name)

@@ -1,0 +1,122 @@
+"""`--freeze`: an input becomes a constant."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import dims, nn
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import I64, STRING, Array, DType, widened
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
+from planish.dialects.tensor import is_tensor_type
+from planish.support.errors import PlanishError
+from planish.support.files import reporting
+from planish.transforms.surgery import arguments, shapes
+from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.reinference import infer_again
+
+
+def freeze(interface: Interface, given: Named) -> None:
+    ports = interface.input_named
+    values = arguments.by_name(given, "=", ports, "--freeze", "input")
+    if not values:
+        return
+    arrays = {name: _fitted(ports[name], value) for name, value in values.items()}
+    if whole := {name: data.shape for name, data in arrays.items() if data.ndim}:
+        shapes.resize(interface, whole, {})
+    interface.inputs = [port for port in interface.inputs if port.name not in arrays]
+    for name, data in arrays.items():
+        with interface.building():
+            interface.replace(ports[name].value, _filled(interface, ports[name], data))
+    infer_again(interface)
+
+
+def _fitted(port: Port, value: Any) -> Array:
+    """In the input's type; and in its shape, unless it is one number."""
+    tensor = facts(port.value)
+    if value is None and port.default is None:
+        raise PlanishError(f"--freeze takes NAME=VALUE, and '{port.name}' has no default value")
+    if not is_tensor_type(port.value.type):
+        raise PlanishError(f"--freeze: the input '{port.name}' is no tensor")
+    try:
+        source = port.default.array() if value is None and port.default else value
+        data = _converted(source, tensor.dtype)
+    except (ValueError, TypeError, OverflowError, EOFError, RecursionError) as error:
+        raise PlanishError(f"--freeze: the value of '{port.name}' {_cause(error)}") from None
+    if tensor.shape is None or not data.ndim:
+        return data
+    open_axes = [size for size in tensor.shape if not isinstance(size, int)]
+    fixed = dims.product(size for size in tensor.shape if isinstance(size, int))
+    if data.ndim == 1 and (data.size == fixed or (len(open_axes) == 1 and fixed)):
+        rest = -1 if len(open_axes) == 1 else 1
+        if not data.size % (fixed or 1):
+            data = data.reshape([size if isinstance(size, int) else rest for size in tensor.shape])
+    if data.ndim != tensor.rank or any(map(dims.differ, data.shape, tensor.shape)):
+        raise PlanishError(f"--freeze: '{port.name}' is {tensor}, not of shape {list(data.shape)}")
+    return data
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OverflowError):
+        return str(error)
+    return "must be a number, true, false, a list of those, or a .npy file"
+
+
+def _converted(value: Any, dtype: DType) -> Array:
+    if isinstance(value, Path) or (isinstance(value, str) and value.lower().endswith(".npy")):
+        with reporting(Path(value), "read"):
+            value = np.load(value, allow_pickle=False)
+    if dtype is STRING:
+        encoded = np.frompyfunc(lambda text: text.encode() if isinstance(text, str) else text, 1, 1)
+        return np.asarray(encoded(np.asarray(value, object)), object)
+    if isinstance(value, str):
+        value = _parsed(value)
+    data = np.asarray(value)
+    if data.dtype.kind in "OSU":
+        raise ValueError
+    with np.errstate(all="ignore"):
+        result = data.astype(dtype.numpy)
+    is_kept = (
+        np.isfinite(widened(result)) == np.isfinite(data) if dtype.is_float else result == data
+    )
+    if not is_kept.all():
+        raise OverflowError(f"does not fit {dtype.name}")
+    return result
+
+
+def _parsed(text: str) -> Any:
+    text = text.strip().lower()
+    if text.startswith("["):
+        return json.loads(text)
+    words = {"true": True, "false": False}
+    numbers = [
+        words[item] if item in words else int(item) if item.lstrip("+-").isdigit() else float(item)
+        for item in arguments.items(text)
+    ]
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def _filled(interface: Interface, port: Port, data: Array) -> SSAValue:
+    """One number fills the input's shape, whose open sizes other inputs must give."""
+    shape = facts(port.value).shape
+    if data.ndim or not shape:
+        return nn.constant(data)
+    if (static := facts(port.value).static_shape) is not None:
+        return nn.Broadcast(nn.constant(data), nn.constant(static, I64)).result
+    sizes = [_size_from_others(interface, port, size) for size in shape]
+    return nn.Broadcast(nn.constant(data), nn.Concat(*sizes, axis=0)).result
+
+
+def _size_from_others(interface: Interface, port: Port, size: Dim) -> SSAValue:
+    if isinstance(size, int):
+        return nn.constant([size], I64)
+    for other in interface.inputs:
+        if size in (shape := facts(other.value).shape or ()):
+            return nn.Gather(nn.ShapeOf(other.value), [shape.index(size)]).result
+    cause = f"'{port.name}' is {facts(port.value)}, and no other input gives its sizes"
+    raise PlanishError(f"--freeze: {cause}; fix them with --input-shapes")

@@ -1,0 +1,67 @@
+"""A model's inputs and outputs while surgery changes them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+
+from planish.dialects import model, names
+from planish.dialects.model import Port
+from planish.dialects.op import drafting
+from planish.support.diagnostics import Diagnostic
+from planish.transforms.run import Run
+
+
+class Interface:
+    def __init__(self, module: ModuleOp, run: Run) -> None:
+        self.module, self.run = module, run
+        self.function = model.main_function(module)
+        self.block = self.function.body.block
+        self.inputs, self.outputs = model.inputs(self.function), model.outputs(self.function)
+
+    @property
+    def input_named(self) -> dict[str, Port]:
+        return {port.name: port for port in self.inputs}
+
+    def values(self) -> dict[str, SSAValue]:
+        """Every named value of the main graph."""
+        results = (result for op in self.block.ops for result in op.results)
+        inner = {name: r for r in results if (name := names.value_name(r) or r.name_hint)}
+        return inner | {port.name: port.value for port in (*self.outputs, *self.inputs)}
+
+    def new_argument(self, name: str, type: Attribute) -> SSAValue:
+        return self.block.insert_arg(type, len(self.block.args), names.location([name]))
+
+    def replace(self, old: SSAValue, new: SSAValue) -> None:
+        """For every user, and as an output."""
+        old.replace_all_uses_with(new)
+        for port in self.outputs:
+            port.value = new if port.value is old else port.value
+
+    @contextmanager
+    def building(self, *, at_end: bool = False) -> Iterator[None]:
+        """Inserts the ops that the block builds."""
+        with drafting() as made:
+            yield
+        place = self.block.last_op if at_end else self.block.first_op
+        assert place is not None
+        self.block.insert_ops_before(made, place)
+
+    def commit(self) -> None:
+        """Makes the function's arguments and results those of the ports."""
+        wanted = [port.value for port in self.inputs]
+        if wanted != list(self.block.args):
+            old: list[BlockArgument] = list(self.block.args)
+            for port in self.inputs:
+                argument = self.new_argument(port.name, port.value.type)
+                argument.name_hint = port.value.name_hint
+                self.replace(port.value, argument)
+                port.value = argument
+            model.returned(self.function).operands = [port.value for port in self.outputs]
+            for argument in reversed(old):
+                self.block.erase_arg(argument)
+        model.set_interface(self.function, self.inputs, self.outputs)
+
+    def warn(self, message: str, op: Operation | None = None) -> None:
+        self.run.say(op or self.function, Diagnostic("warning", message))

@@ -1,0 +1,159 @@
+"""`--input-shapes` and `--dim`."""
+
+from collections.abc import Mapping
+from operator import index
+from typing import Any
+
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
+from xdsl.ir import Attribute
+
+from planish.dialects import dims, model, nn
+from planish.dialects.dims import Dim, Expr, Shape
+from planish.dialects.fields import int_attribute
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
+from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of
+from planish.support.errors import PlanishError
+from planish.transforms.surgery import arguments
+from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.reinference import infer_again
+
+
+class Sizes:
+    """A shape may be for an input that a cut is still to make, so `apply` runs on both sides."""
+
+    def __init__(
+        self, interface: Interface, shapes: Named, named: Named, layout: str | None
+    ) -> None:
+        self.interface = interface
+        self.channels_last = "nhwc" in (layout or "").lower()
+        self.shapes = _given_shapes(interface, shapes)
+        known = _dimension_names(interface)
+        given = arguments.by_name(named, "=", known, "--dim", "dimension")
+        self.symbols = {dims.named(name): _size(size, "--dim") for name, size in given.items()}
+
+    def apply(self, *, is_last: bool = False) -> None:
+        ports = self.interface.input_named
+        ready = {name: self.shapes.pop(name) for name in list(self.shapes) if name in ports}
+        if is_last and self.shapes:
+            raise arguments.unknown("--input-shapes", "input", next(iter(self.shapes)), ports)
+        if ready or (self.symbols and not is_last):
+            oriented = {name: self._oriented(ports[name], shape) for name, shape in ready.items()}
+            resize(self.interface, oriented, self.symbols)
+
+    def _oriented(self, port: Port, shape: Shape) -> Shape:
+        """With `--layout nhwc`, a shape may be that of the new input, if its channels show it."""
+        own = facts(port.value).shape or ()
+        if self.channels_last and len(own) == len(shape) == 4 and shape[1] != own[1] == shape[3]:
+            return shape[0], shape[3], shape[1], shape[2]
+        return shape
+
+
+def _given_shapes(interface: Interface, given: Named) -> dict[str, Shape]:
+    values, shapes = interface.values(), {}
+    required = [port.name for port in interface.inputs if port.default is None]
+    for name, sizes in arguments.pairs(given, ":", values):
+        if sizes is None and name not in values and len(required) == 1 and name[:1].isdigit():
+            name, sizes = required[0], name
+        if sizes is None:
+            raise PlanishError(
+                f"--input-shapes takes NAME:SIZES, as in x:1,3,224,224, not '{name}'"
+            )
+        if name in shapes:
+            raise PlanishError(f"--input-shapes names '{name}' twice")
+        listed = arguments.items(sizes) if isinstance(sizes, str) else list(sizes)
+        if len(listed) > LARGEST_RANK:
+            raise PlanishError(f"rank {len(listed)} is past the limit of {LARGEST_RANK}")
+        shapes[name] = tuple(_size(size, "--input-shapes") for size in listed)
+    return shapes
+
+
+def _size(given: Any, flag: str) -> Dim:
+    """A number or a name; -1 and `?` stand for any size."""
+    text = str(index(given) if hasattr(given, "__index__") else given).strip()
+    if text in ("-1", "?") or (given is None and flag != "--dim"):
+        return dims.unknown()
+    if text.isascii() and text.isdigit() and len(text) <= 10 and int(text) <= dims.LARGEST_SIZE:
+        return int(text)
+    if isinstance(given, str) and (text[:1].isalpha() or text[:1] == "_"):
+        return dims.named(text)
+    if given is None:
+        raise PlanishError("--dim takes NAME=SIZE, as in batch=1")
+    raise PlanishError(f"{flag}: '{given}' is neither a size up to {dims.LARGEST_SIZE} nor a name")
+
+
+def _dimension_names(interface: Interface) -> list[str]:
+    found = []
+    for port in (*interface.inputs, *interface.outputs):
+        symbols = (s for size in facts(port.value).shape or () for s in dims.symbols(size))
+        found += [dims.label(symbol) for symbol in symbols if not dims.is_anonymous(symbol)]
+        found += [size.data for size in _declared(port) if isinstance(size, StringAttr)]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _declared(port: Port) -> tuple[Attribute, ...]:
+    stored = port.attributes.get(model.DIMS)
+    return stored.data if isinstance(stored, ArrayAttr) else ()
+
+
+def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[Expr, Dim]) -> None:
+    """One name means one size, so a size that replaces a name does so on every input."""
+    implied: dict[Expr, set[Dim]] = {}
+    wanted: dict[str, Shape] = {}
+    is_refinement = True
+    for name, shape in shapes.items():
+        if not is_tensor_type((value := interface.input_named[name].value).type):
+            raise PlanishError(f"the input '{name}' is no tensor, so it has no shape")
+        own = facts(value).shape
+        is_aligned = own is not None and len(own) == len(shape)
+        is_refinement &= is_aligned or own is None
+        wanted[name] = ()
+        for old, new in zip(own if own and is_aligned else shape, shape, strict=True):
+            size = _substituted(
+                old if dims.is_anonymous(new) and type(old) is Expr else new, symbols
+            )
+            wanted[name] += (size,)
+            is_refinement &= old == size or isinstance(old, Expr)
+            if is_aligned and isinstance(old, Expr) and old.atom and old.atom.name:
+                implied.setdefault(old, set()).add(size)
+    for symbol in symbols.keys() & implied.keys():
+        if implied[symbol] != {symbols[symbol]}:
+            raise PlanishError(f"--dim and --input-shapes disagree on '{dims.label(symbol)}'")
+    is_refinement &= all(len(sizes) == 1 for sizes in implied.values())
+    symbols = {**{s: next(iter(v)) for s, v in implied.items() if len(v) == 1}, **symbols}
+
+    def substituted(tensor: Tensor) -> Tensor:
+        return tensor.with_shape(tensor.shape and (_substituted(n, symbols) for n in tensor.shape))
+
+    for port in interface.inputs:
+        if port.name in wanted:
+            port.value._type = type_of(facts(port.value).with_shape(wanted[port.name]))
+            port.attributes.pop(model.DIMS, None)
+            _check_default(port, wanted[port.name])
+        else:
+            port.value._type = nn.retyped(port.value.type, substituted)
+    for port in interface.outputs:
+        if is_refinement and model.DIMS in port.attributes:
+            port.attributes[model.DIMS] = ArrayAttr(_renamed(n, symbols) for n in _declared(port))
+        elif model.DIMS in port.attributes:  # only the rank is still to be trusted
+            port.attributes[model.DIMS] = ArrayAttr(StringAttr("") for _ in _declared(port))
+    infer_again(interface, substituted if is_refinement else Tensor.with_unknown_sizes)
+
+
+def _substituted(size: Dim, symbols: Mapping[Expr, Dim]) -> Dim:
+    return dims.substitute(size, symbols) if dims.symbols(size) & symbols.keys() else size
+
+
+def _renamed(size: Attribute, symbols: Mapping[Expr, Dim]) -> Attribute:
+    if not isinstance(size, StringAttr) or (new := symbols.get(dims.named(size.data))) is None:
+        return size
+    if isinstance(new, int):
+        return int_attribute(new)
+    return StringAttr("" if dims.is_anonymous(new) else dims.label(new))
+
+
+def _check_default(port: Port, shape: Shape) -> None:
+    own = shape if port.default is None else port.default.shape
+    if len(own) != len(shape) or any(map(dims.differ, own, shape)):
+        raise PlanishError(f"the input '{port.name}' has a default value of shape {list(own)}")
