@@ -22,6 +22,7 @@ from planish.dialects.ops.control import (
     require_one_element,
     terminator,
 )
+from planish.dialects.ops.conversion import Identity
 from planish.dialects.tensor import Tensor, agreed, is_tensor_type, type_of
 
 T = TypeVar("T")
@@ -82,6 +83,8 @@ class Loop(Repeating):
         if not limit:
             return None
         most, following = dims.maximum(limit[0], 0), self.yielded[0]
+        while isinstance(following.owner, Identity):
+            following = following.owner.x
         goes_on = following is self.arguments[1] or facts(following).item
         return most if most == 0 or (starts and (goes_on or most == 1)) else None
 
@@ -91,8 +94,9 @@ class Loop(Repeating):
         if is_tensor_type(first) and is_tensor_type(last):
             return type_of(tensor)
         merged = either_type(first, last)
-        is_filled = isinstance(merged, OptionalType) and not isinstance(last, OptionalType)
-        return merged.element if isinstance(merged, OptionalType) and is_filled else merged
+        if isinstance(merged, OptionalType) and not isinstance(last, OptionalType):
+            return merged.element  # as ONNX infers it
+        return merged
 
     def compute(
         self,

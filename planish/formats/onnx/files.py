@@ -120,6 +120,7 @@ def parse_text(text: str, path: Path | None = None) -> pb.ModelProto:
         raise PlanishError("the file is empty")
     if "\0" in text:  # where the parser would stop
         raise PlanishError("this is not ONNX's text form: it holds a zero byte")
+    text = text.replace("\r\n", "\n")  # which matters inside a string of several lines
     is_parsed, message, encoded = core().parser.parse_model(text)
     if is_parsed:
         try:

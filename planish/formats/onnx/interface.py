@@ -67,6 +67,8 @@ def write_port(info: pb.ValueInfoProto, port: Port) -> None:
     if isinstance(declared, ArrayAttr):
         _declare(info.type.tensor_type, declared.data)
     copy_denotations(kept, info.type)
+    if not info.type.ByteSize():
+        info.ClearField("type")
 
 
 def has_denotations(type: pb.TypeProto) -> bool:

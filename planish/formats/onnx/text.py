@@ -20,6 +20,7 @@ from planish.support.errors import PlanishError
 
 _LARGEST_SPARSE = 2**20
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_ESCAPED = re.compile(r'["\\]|(?<=\r)\n')  # the last would be read as a Windows line end
 _NUMBER = re.compile(r"(inf|infinity|nan)(_|$)", re.IGNORECASE)
 _TYPE_WORDS = {"seq", "map", "optional", "sparse_tensor", "opaque"}
 _TYPE_WORDS.update(map(element_name, pb.TensorProto.DataType.values()))
@@ -49,7 +50,7 @@ def _quoted(text: str | bytes) -> str:
         raise _cannot("a string that is not UTF-8") from None
     if "\0" in text:
         raise _cannot("a string with a zero byte")
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + _ESCAPED.sub(r"\\\g<0>", text) + '"'
 
 
 def _name(name: str) -> str:
