@@ -1,5 +1,6 @@
 """What both commands do around their work."""
 
+import atexit
 import gc
 import io
 import os
@@ -15,9 +16,11 @@ from planish.support.errors import PlanishError
 
 def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
     """Runs `command`, and turns whatever goes wrong into a message and a status."""
-    # A graph is many long-lived objects, which the collector would scan over and over.
+    # A graph is many long-lived objects, which the collector would scan over and over,
+    # and once more as Python exits.
     thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000, 50, 100)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # printed IR is read back as UTF-8
     try:

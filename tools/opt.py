@@ -1,5 +1,6 @@
 """The `planish-opt` command."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str]) -> int:
     arguments = parse_arguments(argv)
+    if "numpy" not in sys.modules:  # starting a thread per core costs more than a small file does
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from planish.tools.opt_job import Job  # --help and a wrong flag need none of it
 
     return Job(arguments).run()

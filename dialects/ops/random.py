@@ -1,5 +1,7 @@
 """Ops that draw random numbers. They are never folded or merged."""
 
+from __future__ import annotations  # naming np.random would import it
+
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -18,9 +18,9 @@ LONGEST_NUMBER = 400
 """Characters, which is enough for any float written out in full."""
 
 BLANK = r"(?:[ \t\n\r\f\v]++|//[^\n]*+)*+"
-_SUFFIX = r"(?:[0-9]++|[a-zA-Z$._-][a-zA-Z0-9$._-]*+)"
+VALUE_NAME = r"(?:[0-9]++|[a-zA-Z$._-][a-zA-Z0-9$._-]*+)"
 _COMMON = {
-    rf"%{_SUFFIX}": MLIRTokenKind.PERCENT_IDENT,
+    rf"%{VALUE_NAME}": MLIRTokenKind.PERCENT_IDENT,
     r"[a-zA-Z_][a-zA-Z0-9_$.]*+": MLIRTokenKind.BARE_IDENT,
     r"->|[=:,()\[\]<>}?]|\{(?!-#)": None,
     r'"[^"\\\n\v\f]*+"': MLIRTokenKind.STRING_LIT,

@@ -1,7 +1,8 @@
 """Reads ops and regions, and remembers where each op stands."""
 
+import re
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from xdsl.context import Context
@@ -13,8 +14,22 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from planish.dialects import names
+from planish.dialects.op import NnOp
+from planish.dialects.syntax import parse_after_operands
 from planish.formats.text.attribute_parser import AttributeParser
+from planish.formats.text.lexer import VALUE_NAME
 from planish.support.errors import nearest
+
+
+_PLAIN_HEAD = re.compile(
+    rf'%(?P<result>{VALUE_NAME}) = (?P<quote>")?(?P<op>nn\.\w++)(?(quote)"\(| )'
+    rf"%(?P<operands>{VALUE_NAME}(?:, %{VALUE_NAME})*+)(?(quote)\))(?= (?:\{{[^{{}}\n]*+\}} )?:)"
+)
+
+
+@cache
+def _has_shared_syntax(kind: type[Operation]) -> bool:
+    return next(base for base in kind.__mro__ if "parse" in vars(base)) is NnOp
 
 
 class _Scope(dict[str, tuple[SSAValue, ...]]):
@@ -46,11 +61,40 @@ class TextParser(AttributeParser):
     def parse_operation(self) -> Operation:
         start = self._current_token.span
         try:
-            op = super().parse_operation()
+            op = self._parse_plain_operation(start) or super().parse_operation()
         except DiagnosticException as error:
             self.raise_error(str(error), start)
         names.set_origin(op, start)
         return op
+
+    def _parse_plain_operation(self, start: Span[str]) -> Operation | None:
+        """Reads the head of a typical nn op in one step. xDSL reads, or rejects, all else."""
+        if not (head := _PLAIN_HEAD.match(self.text, start.start)):
+            return None
+        kind = self.ctx._loaded_ops.get(head["op"])
+        found = [self.ssa_values.get(name) for name in head["operands"].split(", %")]
+        operands = [values[0] for values in found if values]
+        if kind is None or len(operands) < len(found) or not _has_shared_syntax(kind):
+            return None
+        self._resume_from(head.end())
+        self._parser_state.dialect_stack.append("nn")
+        parse = self._parse_generic_rest if head["quote"] else partial(parse_after_operands, self)
+        parts = parse(operands)
+        self._parser_state.dialect_stack.pop()
+        if parts is None or len(parts["result_types"]) != 1:
+            self._resume_from(start.start)
+            return None
+        op = kind.create(location=self.parse_optional_location(), **parts)
+        self._register_ssa_definition(head["result"], op.results, start)
+        return op
+
+    def _parse_generic_rest(self, operands: Sequence[SSAValue]) -> dict[str, Any] | None:
+        attributes = self.parse_optional_attr_dict()
+        self._parse_token(MLIRTokenKind.COLON, "expected ':' and the op's function type")
+        type = self.parse_function_type()
+        if type.inputs.data != tuple(operand.type for operand in operands):
+            return None
+        return {"operands": operands, "attributes": attributes, "result_types": type.outputs.data}
 
     def _parse_block(self) -> Any:
         if self._current_token.kind is not MLIRTokenKind.CARET_IDENT:
