@@ -40,7 +40,7 @@ from planish.dialects.ops.window import *
 OPS: tuple[type[NnOp], ...] = tuple(
     op
     for op in list(globals().values())
-    if isinstance(op, type) and issubclass(op, NnOp) and "name" in vars(op)
+    if NnOp in getattr(op, "__mro__", ()) and "name" in vars(op)
 )
 
 NN = Dialect("nn", list(OPS), [*TYPES, WeightsAttr])

@@ -7,20 +7,11 @@ from dataclasses import dataclass
 
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.run import Listener
 
 _EXPECTED = re.compile(
     r"expected-(?P<severity>error|warning|remark|note)(?P<re>-re)? *"
     r"(?:@(?P<where>[+-]\d{1,9}|below|above|unknown))? *\{\{(?P<message>.*)\}\}"
 )
-
-
-class Collector(Listener):
-    def __init__(self) -> None:
-        self.seen: list[Diagnostic] = []
-
-    def diagnostic(self, diagnostic: Diagnostic) -> None:
-        self.seen.append(diagnostic)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,13 @@
-"""One run of `planish-opt`: read, transform, write."""
+"""One run of `planish-opt`: read, transform, write.
+
+What only some runs need is imported there, since start-up is most of what a small file costs.
+"""
 
 import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -18,9 +22,8 @@ from planish.formats.text.reader import new_context, parse_module, with_plain_ne
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
 from planish.support.files import replacing
-from planish.tools import expectations, pipelines, watching
+from planish.tools import pipelines
 from planish.transforms import registry
-from planish.transforms.run import Listener, PrintDiagnostics, Run
 
 SEPARATOR = "// -----"
 
@@ -33,9 +36,14 @@ class Job:
         self.steps = [step for text in flags.passes for step in pipelines.parse_pipeline(text)]
         self.style = Style(flags.print_op_generic, flags.print_debuginfo, flags.elide_above)
         self.spell: Callable[[ModuleOp], str] = partial(print_module, **vars(self.style))
-        self.profile = watching.Profile()
-        self.collector = expectations.Collector()
+        self.diagnostics: list[Diagnostic] = []
+        """What --verify-diagnostics holds back."""
         self.has_failed = False
+        self.profile = None
+        if flags.mlir_timing or flags.mlir_pass_statistics:
+            from planish.tools.profile import Profile
+
+            self.profile = Profile()
 
     def run(self) -> int:
         if self.flags.list_passes or self.flags.emit_irdl:
@@ -50,15 +58,16 @@ class Job:
             else:
                 self._print(module, is_first=not index)
         if self.flags.verify_diagnostics:
-            seen, remarks = self.collector.seen, self.flags.remarks
-            for error in expectations.mismatches(text, self.name, seen, remarks):
+            from planish.tools.expectations import mismatches
+
+            for error in mismatches(text, self.name, self.diagnostics, self.flags.remarks):
                 self._fail(error)
         if self.output and not self.has_failed:
-            with self.profile.stage(watching.OUTPUT):
+            with self._stage("Output"):
                 self._save(modules, self.output)
-        if self.flags.mlir_pass_statistics:
+        if self.profile and self.flags.mlir_pass_statistics:
             print(self.profile.statistics(), file=sys.stderr)
-        if self.flags.mlir_timing:
+        if self.profile and self.flags.mlir_timing:
             print(self.profile.timing(), file=sys.stderr)
         return int(self.has_failed)
 
@@ -80,13 +89,12 @@ class Job:
         context = new_context(allow_unregistered=self.flags.allow_unregistered_dialect)
         try:
             with located(self.name):
-                with self.profile.stage(watching.PARSER):
+                with self._stage("Parser"):
                     module = self._parse(text, context)
                 if self.steps:
                     self._transform(module, context)
         except PlanishError as error:
-            self.profile.abandon_passes()
-            report = self.collector.diagnostic if self.flags.verify_diagnostics else self._fail
+            report = self.diagnostics.append if self.flags.verify_diagnostics else self._fail
             report(Diagnostic.of(error))
             return None
         return module
@@ -104,33 +112,22 @@ class Job:
         return module
 
     def _transform(self, module: ModuleOp, context: Context) -> None:
-        from planish.tools.running import Runner  # reading and printing load no pass
+        from planish.tools import running, watching
+        from planish.transforms.run import Run
 
-        run = Run(self._listeners(), self.flags.max_rewrites)
+        listeners = watching.listeners_for(self.flags, self.spell, self.diagnostics)
+        run = Run([*listeners, *filter(None, [self.profile])], self.flags.max_rewrites)
         if self.flags.check_each:
             from planish.checking.each_pass import CheckEachPass
 
             run.listeners = [*run.listeners, CheckEachPass(context, run)]
-        Runner(context, run, module).run_steps(self.steps, module)
+        running.Runner(context, run, module).run_steps(self.steps, module)
 
-    def _listeners(self) -> list[Listener]:
-        flags = self.flags
-        before, after = set(flags.mlir_print_ir_before), set(flags.mlir_print_ir_after)
-        if flags.mlir_print_ir_before_all:
-            before.add(watching.EVERY_PASS)
-        if flags.mlir_print_ir_after_all or (flags.mlir_print_ir_after_change and not after):
-            after.add(watching.EVERY_PASS)
-        listeners: list[Listener] = [
-            self.collector if flags.verify_diagnostics else PrintDiagnostics(flags.remarks),
-            self.profile,
-            watching.PrintAround(self.spell, before, after, flags.mlir_print_ir_after_change),
-        ]
-        if flags.print_between_passes:
-            listeners.append(watching.PrintBetween(self.spell))
-        return listeners
+    def _stage(self, name: str) -> AbstractContextManager[None]:
+        return self.profile.stage(name) if self.profile else nullcontext()
 
     def _print(self, module: ModuleOp | None, is_first: bool) -> None:
-        with self.profile.stage(watching.OUTPUT), located(self.name):
+        with self._stage("Output"), located(self.name):
             sys.stdout.write("" if is_first else f"{SEPARATOR}\n")
             sys.stdout.write("" if module is None else self.spell(module))
 

@@ -1,25 +1,42 @@
-"""The listeners behind the flags that print IR, times and statistics."""
+"""The listeners behind the flags that print IR and diagnostics while passes run."""
 
 from __future__ import annotations
 
 import sys
-import time
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from argparse import Namespace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from planish.transforms.run import Listener
-
-if TYPE_CHECKING:
-    from planish.transforms.editing import Edit
-    from planish.transforms.rule import Rule
+from planish.support.diagnostics import Diagnostic
+from planish.transforms.run import Listener, PrintDiagnostics
 
 EVERY_PASS = "*"
+
+
+def listeners_for(
+    flags: Namespace, spell: Callable[[ModuleOp], str], held_back: list[Diagnostic]
+) -> list[Listener]:
+    before, after = set(flags.mlir_print_ir_before), set(flags.mlir_print_ir_after)
+    if flags.mlir_print_ir_before_all:
+        before.add(EVERY_PASS)
+    if flags.mlir_print_ir_after_all or (flags.mlir_print_ir_after_change and not after):
+        after.add(EVERY_PASS)
+    listeners: list[Listener] = [
+        Collect(held_back) if flags.verify_diagnostics else PrintDiagnostics(flags.remarks),
+        PrintAround(spell, before, after, flags.mlir_print_ir_after_change),
+    ]
+    return [*listeners, PrintBetween(spell)] if flags.print_between_passes else listeners
+
+
+@dataclass
+class Collect(Listener):
+    seen: list[Diagnostic]
+
+    def diagnostic(self, diagnostic: Diagnostic) -> None:
+        self.seen.append(diagnostic)
 
 
 @dataclass
@@ -59,80 +76,3 @@ class PrintBetween(Listener):
 
     def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:
         self._finished = pass_.name
-
-
-@dataclass
-class _Totals:
-    seconds: float = 0.0
-    fired: Counter[str] = field(default_factory=Counter)
-    inside: dict[str, _Totals] = field(default_factory=dict)
-
-    def rows(self, depth: int = 0) -> Iterator[tuple[str, str, _Totals]]:
-        for name, totals in self.inside.items():
-            yield "  " * depth, name, totals
-            yield from totals.rows(depth + 1)
-
-
-class Profile(Listener):
-    """Time and rewrites by pass. The runs of a repeated pass add up."""
-
-    def __init__(self) -> None:
-        self._root = _Totals()
-        self._open = [(self._root, time.perf_counter())]
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        depth = len(self._open)
-        self._enter(name)
-        try:
-            yield
-        finally:
-            self._leave_to(depth)
-
-    def _enter(self, name: str) -> None:
-        totals = self._open[-1][0].inside.setdefault(name, _Totals())
-        self._open.append((totals, time.perf_counter()))
-
-    def _leave_to(self, depth: int) -> None:
-        while len(self._open) > depth:
-            totals, start = self._open.pop()
-            totals.seconds += time.perf_counter() - start
-
-    def abandon_passes(self) -> None:
-        """A pass that fails never reports its end."""
-        self._leave_to(1)
-
-    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
-        self._enter(pass_.name)
-
-    def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:
-        self._leave_to(len(self._open) - 1)
-
-    def before_rewrite(self, rule: Rule, edit: Edit) -> None:
-        self._open[-1][0].fired[rule.name] += 1
-
-    def timing(self) -> str:
-        total = time.perf_counter() - self._open[0][1]
-        rest = total - sum(totals.seconds for totals in self._root.inside.values())
-        rows = [(indent + name, totals.seconds) for indent, name, totals in self._root.rows()]
-        lines = [_banner("Execution time report"), f"  Total Execution Time: {total:.4f} seconds\n"]
-        lines.append("  ----Wall Time----  ----Name----")
-        for name, seconds in (*rows, ("Rest", rest), ("Total", total)):
-            lines.append(f"  {seconds:8.4f} ({seconds / total:6.1%})  {name}")
-        return "\n".join(lines)
-
-    def statistics(self) -> str:
-        lines = [_banner("Pass statistics report")]
-        for indent, name, totals in self._root.rows():
-            if name not in (PARSER, OUTPUT):
-                lines.append(indent + name)
-                lines += (f"{indent}  (S) {n} {rule}" for rule, n in totals.fired.most_common())
-        return "\n".join(lines)
-
-
-PARSER, OUTPUT = "Parser", "Output"
-
-
-def _banner(title: str) -> str:
-    rule = f"==={'-' * 73}==="
-    return f"{rule}\n{f'... {title} ...'.center(len(rule)).rstrip()}\n{rule}"

@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.parser import UnresolvedOperand
 from xdsl.utils.exceptions import DiagnosticException, ParseError
@@ -19,7 +19,6 @@ from planish.dialects.syntax import parse_after_operands
 from planish.formats.text.attribute_parser import AttributeParser
 from planish.formats.text.lexer import VALUE_NAME
 from planish.support.errors import nearest
-
 
 _PLAIN_HEAD = re.compile(
     rf'%(?P<result>{VALUE_NAME}) = (?P<quote>")?(?P<op>nn\.\w++)(?(quote)"\(| )'
@@ -105,9 +104,10 @@ class TextParser(AttributeParser):
         if known := self.ctx._loaded_ops.get(name):
             return known
         dialects = self._parser_state.dialect_stack
-        is_ours = name.startswith("nn.")  # which no flag can make an unregistered dialect
-        if not is_ours and (kind := self.ctx.get_optional_op(name, dialect_stack=dialects)):
+        kind = self.ctx.get_optional_op(name, dialect_stack=dialects)
+        if kind and not (name.startswith("nn.") and issubclass(kind, UnregisteredOp)):
             return kind
+        self.ctx._loaded_ops.pop(name, None)  # no flag makes nn an unregistered dialect
         dialect, dot, _ = name.partition(".")
         if dot and dialect not in self.ctx.registered_dialect_names:
             hint = "; --allow-unregistered-dialect accepts it in generic form"

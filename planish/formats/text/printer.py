@@ -15,7 +15,6 @@ from planish.dialects import literals, names
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
-from planish.formats import irdl
 from planish.formats.text import foreign, header
 from planish.formats.text.header import Header
 from planish.formats.text.references import References
@@ -109,6 +108,8 @@ class TextPrinter(Printer):
             self.print_attribute(op.location)
 
     def print_op_with_default_format(self, op: Operation) -> None:
+        from planish.formats import irdl  # which imports every op
+
         own = op.attributes
         op.attributes = own | irdl.segment_sizes(op) if isinstance(op, NnOp) else own
         try:

@@ -11,9 +11,11 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import DiagnosticException
 
 from planish.dialects import names
-from planish.dialects.nn import Yield
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
+
+_YIELD = "nn.yield"
+_EMPTY = "has an empty block, which needs a terminator"
 
 
 def verify_module(module: ModuleOp) -> None:
@@ -93,13 +95,10 @@ def _check_terminators(parent: Operation, region: Region) -> None:
         last = block.last_op
         if needs_one and (last is None or not last.has_trait(IsTerminator)):
             _fail(last or parent, "ends a block but is not a terminator" if last else _EMPTY)
-        if isinstance(last, Yield) and not isinstance(parent, NnOp | UnregisteredOp):
+        if last and last.name == _YIELD and not isinstance(parent, NnOp | UnregisteredOp):
             _fail(last, f"ends the region of an nn op, not of '{parent.name}'")
         for op in block.ops:
-            if op is not last and (op._successors or isinstance(op, Yield)):
+            if op is not last and (op._successors or op.name == _YIELD):
                 _fail(op, "must be the last op of its block")
         if last and any(successor.parent is not region for successor in last.successors):
             _fail(last, "branches to a block of another region")
-
-
-_EMPTY = "has an empty block, which needs a terminator"
