@@ -63,13 +63,15 @@ def _fits(array, type):
 
 
 def _may_tie(op):
-    is_extreme = isinstance(op, nn.Maximum | nn.Minimum) or (
+    is_extreme = isinstance(op, nn.Maximum | nn.Minimum | nn.Relu) or (
         isinstance(op, nn.Eltwise | nn.EltwiseN) and op.operation in ("min", "max")
     )
     return is_extreme and facts(op.result).dtype.is_float
 
 
 def _with_ties_broken(op, operands, result, zero):
+    if isinstance(op, nn.Relu):
+        return np.where(operands[0] == 0, np.asarray(zero, result.dtype), result)
     marks = [((a == 0) & (np.signbit(a) == np.signbit(zero))).astype(a.dtype) for a in operands]
     is_offered = (op.evaluate(*marks)[0] != 0) | (op.evaluate(*(-m for m in marks))[0] != 0)
     return np.where((result == 0) & is_offered, np.asarray(zero, result.dtype), result)

@@ -45,7 +45,7 @@ class Activation(Unary):
 
 
 class Relu(Unary):
-    """`maximum(x, 0)`."""
+    """`maximum(x, 0)`, so which zero it gives for -0.0 is unspecified."""
 
     name = "nn.relu"
     x = Operand(SIGNED)

@@ -1,8 +1,9 @@
 """Computes a shape value in one op, from values that are there anyway."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from itertools import groupby, takewhile
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Block, SSAValue
@@ -18,6 +19,13 @@ from planish.transforms.uses import freed_ops
 
 _MOST_REMEMBERED = 4
 """Of the values that hold one dimension. It bounds the search."""
+
+
+class _Way(NamedTuple):
+    """One op that would give a shape value, and the values that it would keep in use."""
+
+    kept: list[SSAValue]
+    build: Callable[[], NnOp]
 
 
 class ShortenShapeValue(Rule):
@@ -36,11 +44,12 @@ class ShortenShapeValue(Rule):
             return None
         if tensor.dtype is not I64 or tensor.ints is not None:
             return None
-        for candidate in self._candidates(op, tensor.contents):
-            if freed_ops(op, candidate.operands) > 1 and not self.run.target.refusal(candidate):
-                self._remember(op, candidate.result)
-                return candidate
-            candidate.operands = ()  # its uses would count against the next candidate
+        ranked = sorted(self._ways(op, tensor.contents), key=lambda way: -freed_ops(op, way.kept))
+        for way in takewhile(lambda way: freed_ops(op, way.kept) > 1, ranked):
+            if not self.run.target.refusal(shorter := way.build()):
+                self._remember(op, shorter.result)
+                return shorter
+            shorter.operands = ()  # its uses would count against the next way
         self._remember(op, op.result)
         return None
 
@@ -55,18 +64,19 @@ class ShortenShapeValue(Rule):
         holders = self._holders.get((op.parent, dim, alone), [])
         return [value for value in holders if value.owner.parent is not None]
 
-    def _candidates(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[NnOp]:
+    def _ways(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[_Way]:
         first = next(dim for dim in contents if isinstance(dim, Expr))
         for holder in self._earlier(op, first, alone=False) + self._earlier(op, first, alone=True):
             held = facts(holder).entries()
             if set(contents) <= set(held):
                 positions = np.array([held.index(dim) for dim in contents], np.int64)
-                yield nn.Gather(holder, positions.reshape(facts(op.result).static_shape or ()))
+                index = positions.reshape(facts(op.result).static_shape or ())
+                yield _Way([holder], partial(nn.Gather, holder, index))
         if facts(op.result).rank == 1:
             yield from self._read_from_tensors(op, contents)
             yield from self._joined(op, contents)
 
-    def _read_from_tensors(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[NnOp]:
+    def _read_from_tensors(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[_Way]:
         """From an input of the block, or from a tensor a few ops up the chain."""
         nearby = level = list(op.operands)
         for _ in range(3):
@@ -81,10 +91,11 @@ class ShortenShapeValue(Rule):
             shape = facts(value).shape or ()
             for start in range(len(shape) - len(contents) + 1):
                 if shape[start : (end := start + len(contents))] == contents:
-                    yield nn.ShapeOf(value, start=start, end=end if end < len(shape) else None)
+                    last = end if end < len(shape) else None
+                    yield _Way([value], partial(nn.ShapeOf, value, start=start, end=last))
                     break
 
-    def _joined(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[NnOp]:
+    def _joined(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[_Way]:
         parts: list[SSAValue | list[Dim]] = []
         for is_symbolic, run in groupby(contents, lambda dim: isinstance(dim, Expr)):
             if not is_symbolic:
@@ -94,9 +105,12 @@ class ShortenShapeValue(Rule):
             else:
                 return
         if len(parts) > 1:
-            yield nn.Concat(
-                *(p if isinstance(p, SSAValue) else nn.constant(p, I64) for p in parts), axis=0
-            )
+            yield _Way([p for p in parts if isinstance(p, SSAValue)], partial(_concat, parts))
+
+
+def _concat(parts: list[SSAValue | list[Dim]]) -> NnOp:
+    values = (part if isinstance(part, SSAValue) else nn.constant(part, I64) for part in parts)
+    return nn.Concat(*values, axis=0)
 
 
 class ShortenShapeValues(Pass):
