@@ -115,7 +115,8 @@ class _Driver:
         if self._finished_at.get(pass_.name) == self._state or self.run.is_stopped:
             return False
         changed = pass_.run_on(self.module, self.run)
-        self._finished_at[pass_.name] = self._state
+        if not (changed and pass_.single_sweep):
+            self._finished_at[pass_.name] = self._state
         return changed
 
     def _until_stable(self, one_round: Callable[[], object]) -> None:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.dtypes import BOOL, F32, F64, I8, I32, I64, U8, U32
 from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Binary, Unary
 from planish.dialects.tensor import Tensor
+from tests.fuzz.graph import SYMBOLS
 
 END = 2**63 - 1
 RECIPES = []
@@ -340,7 +341,7 @@ def resample(g):
 
 @recipe(2)
 def quantised(g):
-    x = g.value()
+    x = g.value(where=lambda tensor: tensor.size != 0)  # or ONNX Runtime gives unset memory
     scale, zero = np.float32(0.25), np.uint8(100)
     small = nn.QuantizeLinear(nn.Where(nn.Less(nn.Abs(x), 99), x, 0), scale, zero).result
 
@@ -366,7 +367,12 @@ def quantised(g):
 
 @recipe(2)
 def sequence_layer(g):
-    x = g.value(rank=3, where=lambda tensor: isinstance(tensor.dims[2], int) and tensor.dims[2])
+    def is_plain(tensor):  # an empty input takes ONNX Runtime down
+        return isinstance(tensor.dims[2], int) and all(
+            n in SYMBOLS or dims.at_most(1, n) for n in tensor.dims
+        )
+
+    x = g.value(rank=3, where=is_plain)
     width, heads = shape_of(x)[2], nn.Unsqueeze(x, [1])
     kind, gates = g.pick((nn.RNN, 1), (nn.GRU, 3), (nn.LSTM, 4))
     pairs, angles = nn.Concat(heads, heads, axis=-1), nn.Cos(x)

@@ -209,7 +209,19 @@ class GraphWriter:
                 self._initializer(name, owner.value)
         return name
 
+    @cached_property
+    def _small_constants(self) -> dict[Weights, SSAValue]:
+        owners = (value.owner for op in self.spelled for value in op.operands)
+        constants = (owner for owner in owners if isinstance(owner, nn.Constant))
+        return {
+            op.value: op.result
+            for op in constants
+            if isinstance(op.value, InMemory) and op.value.is_small
+        }
+
     def _literal(self, weights: Weights) -> str:
+        if weights in self._small_constants:
+            return self._name(self._small_constants[weights])
         if weights not in self._literals:
             self._literals[weights] = self._fresh_name("constant")
             self._initializer(self._literals[weights], weights)

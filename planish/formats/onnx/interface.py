@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, OpResult, SSAValue
 
 from planish.dialects.inference import facts
 from planish.dialects.model import DIMS, EXTRAS, NAME, Port
@@ -42,9 +42,10 @@ def read_port(info: pb.ValueInfoProto, value: SSAValue, source: Source | None) -
     is_plain = is_plain and not has_denotations(info.type)
     handled = ("name", "type") if is_plain or derived == info.type else ("name",)
     attributes = messages.extras(info, handled, source)
-    if has_shape and (
-        _sizes(derived) != _sizes(info.type) or not derived.tensor_type.HasField("shape")
-    ):
+    # A rewrite may show another spelling of a computed size, which must not rename it.
+    may_change = isinstance(value, OpResult) and any(dim.dim_param for dim in tensor.shape.dim)
+    differs = _sizes(derived) != _sizes(info.type) or not derived.tensor_type.HasField("shape")
+    if has_shape and (differs or may_change):
         attributes[DIMS] = ArrayAttr(
             messages.scalar_attribute(s, source) for s in _sizes(info.type)
         )

@@ -56,7 +56,7 @@ class FoldAffineBefore(Rule):
             map(is_constant, gated.operands)
         ):
             return Declined("the scale may end an activation, which runtimes fuse as a whole")
-        if (affine := whole.along(1)) is None or facts(whole.x).shape != facts(op.x).shape:
+        if facts(whole.x).shape != facts(op.x).shape or (affine := whole.along(1)) is None:
             return Declined("the constant does not run along the channels")
         filters, depth, *kernel = weights(op.weight).shape
 

@@ -78,6 +78,7 @@ class ShortenShapeValue(Rule):
 
     def _read_from_tensors(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[_Way]:
         """From an input of the block, or from a tensor a few ops up the chain."""
+        takes_a_range = (self.run.target.opset or 15) >= 15  # before, that is a second node
         nearby = level = list(op.operands)
         for _ in range(3):
             level = [
@@ -89,7 +90,8 @@ class ShortenShapeValue(Rule):
             nearby = nearby + level
         for value in dict.fromkeys((*(op.parent.args[:8] if op.parent else ()), *nearby)):
             shape = facts(value).shape or ()
-            for start in range(len(shape) - len(contents) + 1):
+            starts = range(len(shape) - len(contents) + 1)
+            for start in starts if takes_a_range or len(starts) == 1 else ():
                 if shape[start : (end := start + len(contents))] == contents:
                     last = end if end < len(shape) else None
                     yield _Way([value], partial(nn.ShapeOf, value, start=start, end=last))
