@@ -1,0 +1,64 @@
+"""Measures Planish beside its peers, and prints Markdown tables. See docs/benchmarks.md."""
+
+import argparse
+import compileall
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import planish
+from benchmarks import corpus, inference, large_model, optimizers, textual_ir
+from benchmarks.measure import Failed
+from benchmarks.report import Target, print_table, progress
+
+SECTIONS = {
+    "optimizers": optimizers.run,
+    "inference": inference.run,
+    "large-model": large_model.run,
+    "textual-ir": textual_ir.run,
+}
+
+BUILD = Path(__file__).parents[1] / "build"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    add("--models", nargs="+", choices=corpus.MODELS, default=list(corpus.MODELS))
+    add("--corpus", type=Path, default=BUILD / "corpus", help="the folder of models")
+    add("--peers", type=Path, default=BUILD / "peers", help="the peers' virtual environment")
+    add("--exporters", type=Path, default=BUILD / "exporters", help="the one that holds PyTorch")
+    add("--scratch", type=Path, default=BUILD, help="where temporary files go")
+    add("--runs", type=int, default=25, help="timed runs of each model on ONNX Runtime")
+    add("--gigabytes", type=float, default=4, help="the size of the large model")
+    add("--ops", type=int, default=10_000, help="the size of the smaller textual graphs")
+    arguments = parser.parse_args()
+    if arguments.runs < 1 or arguments.ops < 10:
+        parser.error("--runs must be at least 1, and --ops at least 10")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    arguments.scratch.mkdir(parents=True, exist_ok=True)
+    # pip compiled the peers, but not an editable install.
+    package = Path(planish.__file__).parent
+    for folder in (package, *(path for path in package.iterdir() if path.is_symlink())):
+        compileall.compile_dir(folder, quiet=1)
+    targets: list[Target] = []
+    status = 0
+    for section in arguments.sections:
+        with TemporaryDirectory(dir=arguments.scratch) as scratch:
+            try:
+                targets += SECTIONS[section](arguments, Path(scratch))
+            except (Failed, subprocess.CalledProcessError) as error:
+                progress(f"error: the section '{section}' did not finish: {error}")
+                status = 1
+    print_table("Targets", ["Work", "At most", "Measured", "Met"], map(Target.row, targets))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,46 @@
+"""Whether a model still runs as fast, once ONNX Runtime applies its own optimizations."""
+
+import math
+import time
+from argparse import Namespace
+from pathlib import Path
+from statistics import median
+
+from benchmarks import judge, preparation
+from benchmarks.measure import measure
+from benchmarks.optimizers import DEFAULT, RAISED, planish_command
+from benchmarks.report import Target, print_table, progress
+
+
+def median_seconds(before: Path, after: Path, runs: int) -> list[float]:
+    feeds = judge.real_feeds(judge.load(before), seed=0)
+    sessions = [judge.session(judge.load(path), optimized=True) for path in (before, after)]
+    times: list[list[float]] = [[], []]
+    for number in range(runs + 1):
+        for index in (0, 1) if number % 2 else (1, 0):  # neither always gets the warmer caches
+            start = time.process_time()
+            sessions[index].run(None, feeds)
+            times[index].append(time.process_time() - start)
+    return [median(each[1:]) for each in times]  # the first run allocates
+
+
+def run(arguments: Namespace, scratch: Path) -> list[Target]:
+    preparation.build_corpus(arguments.corpus, arguments.models, arguments.exporters)
+    ratios: dict[str, dict[str, float]] = {DEFAULT: {}, RAISED: {}}
+    rows = []
+    for model in arguments.models:
+        source, output = arguments.corpus / f"{model}.onnx", scratch / "out.onnx"
+        rows.append([model])
+        for tool in ratios:
+            progress(f"{model}: running the result of {tool}")
+            try:
+                measure(planish_command(tool, source, output))
+                before, after = median_seconds(source, output, arguments.runs)
+                ratios[tool][model] = after / before
+                rows[-1].append(f"{after / before:.2f} ({after * 1e3:.1f} / {before * 1e3:.1f} ms)")
+            except Exception as error:  # the runtime's errors have no common base
+                progress(f"  {error}")
+                ratios[tool][model] = math.inf
+                rows[-1].append("failed")
+    print_table("Run time on ONNX Runtime, after over before", ["Model", *ratios], rows)
+    return [Target.worst(f"Run time after `{t}` over before", 1.05, r) for t, r in ratios.items()]

@@ -1,0 +1,35 @@
+"""Builds the corpus and the peers' environment, where they do not exist yet."""
+
+import subprocess
+import sys
+import venv
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks import corpus
+from benchmarks.report import progress
+
+PEERS = ("onnxslim==0.1.98", "onnxsim==0.8.1", "onnxscript==0.7.2", "onnxruntime==1.32.0")
+EXPORTERS = ("torch==2.13.0", "transformers==5.27.1", "onnx", "onnxscript==0.7.2")
+
+
+def environment(folder: Path, requirements: Sequence[str]) -> Path:
+    """The Python of a virtual environment that holds `requirements`."""
+    python = folder / "bin" / "python"
+    if not python.exists():
+        progress(f"Installing {' '.join(requirements)} in {folder}")
+        venv.create(folder, with_pip=True)
+    _run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *requirements)
+    return python
+
+
+def build_corpus(folder: Path, models: Sequence[str], exporters: Path) -> None:
+    for name in models:
+        if not (folder / f"{name}.onnx").exists():
+            is_exported = isinstance(corpus.MODELS[name], corpus.Exported)
+            python = environment(exporters, EXPORTERS) if is_exported else sys.executable
+            _run(python, "-P", corpus.__file__, folder, name)
+
+
+def _run(*command: str | Path) -> None:
+    subprocess.run(command, check=True, stdout=sys.stderr)
