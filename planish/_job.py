@@ -16,10 +16,14 @@ from planish.transforms.options import Options
 from planish.transforms.run import Run
 from planish.transforms.scheduler import Pipeline
 from planish.transforms.surgery import Surgery
+from planish.transforms.surgery.interface import Record
 
 if TYPE_CHECKING:
     from planish.checking.request import Request
     from planish.checking.result import CheckResult
+
+_NORM_TOLERANCES = {"float16": 0.02, "bfloat16": 0.1, "float32": 5e-3}
+"""For `--dtype`: the length of an output's error, as a share of its own length."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,32 @@ class Job:
         """Compares `result` with the original file, and blames a rule for a difference."""
         from planish.checking.blame import Inquiry
         from planish.checking.subject import Subject
+        from planish.transforms.back.precision import ConvertPrecision, float_type
 
         request = replace(request, edges_may_become_defined=not self.pipeline.exact)
-        return Inquiry(Subject.open(self.model), self.carry_out, request, case_path).check(result)
+        if self.pipeline.dtype is not None:
+            own = request.tolerance
+            tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.pipeline.dtype).name])
+            request = replace(request, tolerance=tolerance if own.is_default else own)
+            request = replace(request, edge_values=False, approximating=(ConvertPrecision.name,))
+        original = Subject.open(self.model)
+        if self.surgery.is_empty:
+            return Inquiry(original, self.carry_out, request, case_path).check(result)
+        changed = original.copy()
+        record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
+        if request.data or not record.is_complete:
+            return Inquiry(changed, self.pipeline.run_alone, request, case_path).check(result)
+        return Inquiry(original, self.carry_out, _related(request, record), case_path).check(result)
+
+
+def _related(request: Request, record: Record) -> Request:
+    from planish.checking.request import Relation
+
+    new_names = {old: new for new, old in record.old_names.items()}
+    raw = {new_names.get(name, name): undo for name, undo in record.raw.items()}
+    relation = Relation(record.old_names, raw, record.frozen, record.shapes)
+    # Adding the mean back would absorb tiny values.
+    return replace(request, relation=relation, edge_values=request.edge_values and not raw)
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

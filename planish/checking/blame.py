@@ -72,7 +72,10 @@ class Inquiry:
         history = _History()
         with progress("Repeating the rewrites"):
             self._state(None, history)
-        self._rewrites = history.rewrites
+        self._rewrites = [
+            replace(r, is_intended=False) if r.pass_name in self.request.approximating else r
+            for r in history.rewrites
+        ]
         intended = dict.fromkeys(r.rule for r in self._rewrites if r.is_intended)
         if not intended:
             return self._blamed(comparison, outcome, 0, len(self._rewrites))

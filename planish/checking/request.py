@@ -55,6 +55,8 @@ class Request:
     """Whether to try zeros, and tiny and large values, which half precision may not hold."""
     edges_may_become_defined: bool = False
     """Whether, on those values, a NaN or an infinity may become anything: rounding rules may."""
+    approximating: Sequence[str] = ()
+    """Passes that change the numbers on request, and must still stay within the tolerance."""
 
     def after_surgery(self) -> "Request":
         """For comparing two models that both have the changed interface."""

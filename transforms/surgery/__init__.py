@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.transforms.run import Run
 from planish.transforms.surgery import cutting, freezing, preprocessing, shapes
 from planish.transforms.surgery.arguments import Named
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.interface import Interface, Record
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Surgery:
     def is_empty(self) -> bool:
         return all(getattr(self, field.name) is field.default for field in fields(self))
 
-    def apply(self, module: ModuleOp, run: Run, dtype: str | None) -> None:
+    def apply(self, module: ModuleOp, run: Run, dtype: str | None) -> Record:
         if self.is_empty:
-            return
+            return Record()
         model = Interface(module, run)
         sizes = shapes.Sizes(model, self.input_shapes, self.dim, self.layout)
         cut = cutting.Cut(model, self.inputs, self.outputs)
@@ -44,3 +44,4 @@ class Surgery:
         cut.retype(dtype, converts_all=self.convert_interface)
         cutting.rename(model, self.rename)
         model.commit()
+        return model.record

@@ -94,6 +94,7 @@ class Cut:
 
     def _retype_input(self, port: Port, to: DType) -> None:
         old = facts(port.value)
+        self.interface.record.is_complete = False
         argument = self.interface.new_argument(port.name, type_of(old.with_dtype(to)))
         with self.interface.building():
             self.interface.replace(port.value, nn.Cast(argument, to=old.dtype).result)
@@ -137,5 +138,6 @@ def rename(interface: Interface, given: Named) -> None:
     for old, new in renamed.items():
         if names.value_name(values[old]) in (old, ""):
             names.set_value_name(values[old], new)
+    interface.record.old_names = {new: old for old, new in renamed.items()}
     for port in (*interface.inputs, *interface.outputs):
         port.name = renamed.get(port.name, port.name)

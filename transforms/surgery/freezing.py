@@ -31,6 +31,9 @@ def freeze(interface: Interface, given: Named) -> None:
         shapes.resize(interface, whole, {})
     interface.inputs = [port for port in interface.inputs if port.name not in arrays]
     for name, data in arrays.items():
+        shape = facts(ports[name].value).static_shape
+        interface.record.is_complete &= shape is not None and name in interface.own_inputs
+        interface.record.frozen[name] = np.broadcast_to(data, shape or data.shape)
         with interface.building():
             interface.replace(ports[name].value, _filled(interface, ports[name], data))
     infer_again(interface)

@@ -1,16 +1,31 @@
 """A model's inputs and outputs while surgery changes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from planish.dialects import model, names
+from planish.dialects.dtypes import Array
 from planish.dialects.model import Port
 from planish.dialects.op import drafting
 from planish.support.diagnostics import Diagnostic
 from planish.transforms.run import Run
+
+
+@dataclass
+class Record:
+    """How the new interface relates to the old, so that the two models can be compared."""
+
+    old_names: dict[str, str] = field(default_factory=dict)
+    shapes: dict[str, tuple[int | str, ...]] = field(default_factory=dict)
+    frozen: dict[str, Array] = field(default_factory=dict)
+    raw: dict[str, Callable[[Array], Array]] = field(default_factory=dict)
+    """By the old name: the input that preprocessing turns into a given one."""
+    is_complete: bool = True
+    """False if a run of the old model cannot give the new one's inputs."""
 
 
 class Interface:
@@ -19,6 +34,8 @@ class Interface:
         self.function = model.main_function(module)
         self.block = self.function.body.block
         self.inputs, self.outputs = model.inputs(self.function), model.outputs(self.function)
+        self.own_inputs = {port.name for port in self.inputs}
+        self.record = Record()
 
     @property
     def input_named(self) -> dict[str, Port]:

@@ -1,6 +1,7 @@
 """`--mean`, `--scale`, `--reverse-channels` and `--layout`, as ordinary ops on an input."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,11 +40,25 @@ def add(
         if is_reversed or port.name in (*means, *scales, turned):
             if port.default is not None or port.name in (out.name for out in interface.outputs):
                 raise PlanishError(f"'{port.name}' has a default value or is an output too")
-            old = port.value
+            old, steps = port.value, (means.get(port.name), scales.get(port.name), is_reversed)
             with interface.building():
-                x = _new_input(interface, port, is_turned=port.name == turned)
-                new = _normalized(x, means.get(port.name), scales.get(port.name), is_reversed)
+                new = _normalized(
+                    _new_input(interface, port, is_turned=port.name == turned), *steps
+                )
             interface.replace(old, new)
+            interface.record.raw[port.name] = partial(_raw, *steps, port.name == turned)
+
+
+def _raw(mean: Array | None, scale: Array | None, reverse: bool, turn: bool, x: Array) -> Array:
+    """Undoes the preprocessing."""
+    x = x if scale is None else x * _by_channel(scale, x.ndim)
+    x = x if mean is None else x + _by_channel(mean, x.ndim)
+    x = x[:, ::-1] if reverse else x
+    return x.transpose(0, 2, 3, 1) if turn else x
+
+
+def _by_channel(numbers: Array, rank: int) -> Array:
+    return numbers.reshape(() if numbers.size == 1 else (-1, *[1] * (rank - 2)))
 
 
 def _new_input(interface: Interface, port: Port, *, is_turned: bool) -> SSAValue:
@@ -60,15 +75,14 @@ def _new_input(interface: Interface, port: Port, *, is_turned: bool) -> SSAValue
 
 def _normalized(x: SSAValue, mean: Array | None, scale: Array | None, reverse: bool) -> SSAValue:
     """The mean comes first, since padding keeps only it from folding into a convolution."""
-
-    def by_channel(numbers: Array) -> Array:
-        return numbers.reshape(() if numbers.size == 1 else (-1, *[1] * (facts(x).rank - 2)))
-
+    rank = len(facts(x).shape or ())
     if mean is not None and mean.any():
-        x = nn.Subtract(x, by_channel(mean[::-1] if reverse else mean)).result
+        x = nn.Subtract(x, _by_channel(mean[::-1] if reverse else mean, rank)).result
     if reverse:
         x = nn.Gather(x, [2, 1, 0], axis=1).result
-    return x if scale is None or (scale == 1).all() else nn.Divide(x, by_channel(scale)).result
+    if scale is not None and (scale != 1).any():
+        x = nn.Divide(x, _by_channel(scale, rank)).result
+    return x
 
 
 def _float_inputs(interface: Interface) -> list[Port]:

@@ -108,6 +108,7 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
         own = facts(value).shape
         is_aligned = own is not None and len(own) == len(shape)
         is_refinement &= is_aligned or own is None
+        interface.record.is_complete &= is_aligned
         wanted[name] = ()
         for old, new in zip(own if own and is_aligned else shape, shape, strict=True):
             size = _substituted(
@@ -139,6 +140,17 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
         elif model.DIMS in port.attributes:  # only the rank is still to be trusted
             port.attributes[model.DIMS] = ArrayAttr(StringAttr("") for _ in _declared(port))
     infer_again(interface, substituted if is_refinement else Tensor.with_unknown_sizes)
+    _record(interface, is_refinement and shapes.keys() <= interface.own_inputs, symbols)
+
+
+def _record(interface: Interface, is_refinement: bool, symbols: Mapping[Expr, Dim]) -> None:
+    only_fixes = all(isinstance(size, int) for size in symbols.values())
+    interface.record.is_complete &= is_refinement and only_fixes
+    for port in interface.inputs:
+        if port.name in interface.own_inputs and (shape := facts(port.value).shape):
+            interface.record.shapes[port.name] = tuple(
+                n if isinstance(n, int) else "" for n in shape
+            )
 
 
 def _substituted(size: Dim, symbols: Mapping[Expr, Dim]) -> Dim:
