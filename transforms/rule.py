@@ -181,7 +181,8 @@ class Rule(RewritePattern):
             and any(needs_cast(*pair) for pair in edit.replacements.items())
         ):
             return "a user needs the type that it gives"
-        refusals = map(self.run.target.refusal, edit.new_ops if self.respects_target else ())
+        is_bound = self.respects_target and edit.new_ops and not self.run.target.must_go(edit.root)
+        refusals = map(self.run.target.refusal, edit.new_ops if is_bound else ())
         return next(filter(None, refusals), None)
 
     def _commit(self, edit: Edit, rewriter: PatternRewriter) -> None:

@@ -48,6 +48,11 @@ class Target:
         """Why a rewrite may not create `op`, if it may not."""
         return self.misfit(op) if isinstance(op, NnOp) and not isinstance(op, nn.Constant) else None
 
+    def must_go(self, op: Operation) -> bool:
+        """A refused call or body may be opened up into any ops, since those can be decomposed."""
+        is_closed = isinstance(op, nn.Opaque | nn.ControlFlow)
+        return is_closed and self.refusal(op) is not None
+
     def label(self, op: NnOp) -> str:
         """What the users of this target call the op."""
         if self.opset is None:

@@ -28,6 +28,13 @@ class FitTarget(Pass):
     def applies(self) -> bool:
         return self.target not in ("onnx", "legacy") or self.opset is not None
 
+    def selected_rules(self) -> list[type[Rule]]:
+        """One decomposition cannot be enabled alone: there is a target to fit, or there is not."""
+        return super().selected_rules() if self.applies() or self.name in self.enable else []
+
+    def is_asked_for(self) -> bool:
+        return False  # an approximation must be enabled by its own name
+
     def _routes(self, run: Run) -> Routes:
         rules = cast(list[Decomposition], self.make_rules(run))
         routes = Routes(rules, run.target)

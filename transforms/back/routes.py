@@ -12,7 +12,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import InMemory, Stored
 from planish.transforms.back.decompositions.base import Decomposition
-from planish.transforms.rule import ROUNDING, Declined
+from planish.transforms.rule import EXACT, Declined
 from planish.transforms.target import Target
 
 _DEEPEST = 12
@@ -98,7 +98,7 @@ class Routes:
                 new = (new for new in made if not isinstance(new, nn.Constant))
                 parts = [self._explore(part, depth - 1) for part in new]
                 has_floats = any(facts(v).dtype.is_float for v in (*op.operands, *op.results))
-                route.ways.append((rule, rule.numerics is ROUNDING and has_floats, parts))
+                route.ways.append((rule, rule.numerics is not EXACT and has_floats, parts))
 
 
 _ACCEPTED = Route("", None, cost=(False, 1))

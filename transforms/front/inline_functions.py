@@ -28,7 +28,7 @@ class InlineCall(Rule):
             return Declined(str(reason))
         nested = (inner for new in made for inner in walk(new) if not isinstance(inner, nn.Yield))
         refusal = next(filter(None, map(self.run.target.refusal, nested)), None)
-        return Declined(refusal) if refusal else results
+        return Declined(refusal) if refusal and not self.run.target.must_go(op) else results
 
 
 class InlineFunctions(Pass):

@@ -81,19 +81,25 @@ def infer_with_onnx(
     }
 
 
-def result_types(op: nn.Opaque, opsets: Mapping[str, int]) -> list[Attribute | None]:
-    """What ONNX infers for the op's operands as they are now; None where it infers nothing."""
+def bare_node(op: nn.Opaque) -> pb.NodeProto:
+    """The op without its graphs, from `input_0` and so on to `output_0` and so on."""
     inputs = ["" if value is None else f"input_{index}" for index, value in enumerate(op.inputs)]
     outputs = ["" if r.index in op.omitted_results else f"output_{r.index}" for r in op.results]
     node = pb.NodeProto(op_type=op.op_type, domain=op.domain, input=inputs, output=outputs)
     for name, stored in op.attrs.items():
         write_attribute(node.attribute.add(name=name), _restored(stored))
+    return node
+
+
+def result_types(op: nn.Opaque, opsets: Mapping[str, int]) -> list[Attribute | None]:
+    """What ONNX infers for the op's operands as they are now; None where it infers nothing."""
+    node = bare_node(op)
     versions = {"" if domain == "ai.onnx" else domain: v for domain, v in opsets.items()}
     try:
         found = {} if op.regions else infer_with_onnx(node, op.inputs, versions)
     except Rejected:
         found = {}
-    return [found.get(name) for name in outputs]
+    return [found.get(name) for name in node.output]
 
 
 def _size_from_text(text: str) -> dims.Dim:

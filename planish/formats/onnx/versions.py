@@ -3,7 +3,10 @@
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
 
 from planish.dialects import model
+from planish.dialects.dtypes import BF16
 from planish.dialects.fields import Int, int_attribute
+from planish.dialects.inference import facts, walk
+from planish.dialects.tensor import is_tensor_type
 from planish.formats.onnx.library import newest_opset
 from planish.support.errors import PlanishError
 
@@ -28,13 +31,20 @@ def check_opset(opset: int) -> None:
         raise PlanishError(f"Planish writes opsets {OLDEST_OPSET} to {newest_opset()}, not {opset}")
 
 
+def _has_only_old_types(module: ModuleOp) -> bool:
+    """Optionals, and the element types after bfloat16, each came with an IR version."""
+    function = model.main_function(module)
+    values = (*function.args, *(result for op in walk(function) for result in op.results))
+    return all(is_tensor_type(v.type) and facts(v).dtype.onnx <= BF16.onnx for v in values)
+
+
 def set_standard_opset(module: ModuleOp, opset: int) -> None:
     """The IR version follows, since a runtime that needs an old opset refuses a new IR version."""
     is_lowered = opset < (standard_opset(module) or 0)
     model.set_opsets(module, model.opsets(module) | {model.STANDARD_DOMAIN: opset})
     extras = module.attributes.get(model.EXTRAS)
     if isinstance(extras, DictionaryAttr) and "ir_version" in extras.data:
-        may_fall = is_lowered and "functions" not in extras.data
+        may_fall = is_lowered and "functions" not in extras.data and _has_only_old_types(module)
         kept = 0 if may_fall else Int().decode(extras.data["ir_version"]) or 0
         module.attributes[model.EXTRAS] = DictionaryAttr(
             {**extras.data, "ir_version": int_attribute(max(kept, ir_version_for(opset)))}

@@ -8,6 +8,8 @@ from planish.transforms.back.decompositions import (
     layout,
     logic,
     normalization,
+    passed_through,
+    products,
     quantization,
     reductions,
     softmax,
@@ -16,7 +18,7 @@ from planish.transforms.back.decompositions.base import Decomposition
 
 _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
-    *(layout, attention, quantization, forms),
+    *(products, layout, attention, quantization, forms, passed_through),
 )
 
 DECOMPOSITIONS: tuple[type[Decomposition], ...] = tuple(

@@ -5,7 +5,7 @@ import math
 from planish.dialects import nn
 from planish.transforms.back.decompositions.base import Decomposition
 from planish.transforms.back.decompositions.building import Value, number, square, tensor, times
-from planish.transforms.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Outcome
 
 
 class ReluToMaximum(Decomposition):
@@ -223,3 +223,31 @@ class GeluToGate(Decomposition):
         else:
             gate = nn.Erf(nn.Divide(op.x, math.sqrt(2)))
         return nn.Multiply(nn.Multiply(op.x, 0.5), nn.Add(gate, 1))
+
+
+class GatedToProduct(Decomposition):
+    """swiglu(gate, x) -> swish(gate) * x, and geglu likewise"""
+
+    numerics, roots = ROUNDING, (nn.SwiGLU, nn.GeGLU)
+
+    def decompose(self, op: nn.Gated) -> Outcome:
+        activation = nn.Swish if isinstance(op, nn.SwiGLU) else nn.Gelu
+        return nn.Multiply(activation(op.gate, **op.field_values), op.x)
+
+
+class ApproximateErf(Decomposition):
+    """erf(x) -> tanh(x * p(x * x)), with a polynomial fitted to within 6e-8 everywhere"""
+
+    numerics, roots = BEHAVIOUR, (nn.Erf,)
+    coefficients = (
+        *(1.58961127e-7, -5.98570561e-6, 8.97126732e-5, -6.25719786e-4),
+        *(-1.84383466e-4, 0.102765481, 1.12837971),
+    )
+
+    def decompose(self, op: nn.Erf) -> Outcome:
+        if tensor(op).dtype.bits != 32:
+            return Declined("the polynomial is fitted for 32 bits")
+        squared, total = square(op.x), number(self.coefficients[0], op)
+        for coefficient in self.coefficients[1:]:
+            total = nn.Add(nn.Multiply(squared, total), coefficient).result
+        return nn.Tanh(nn.Multiply(op.x, total))

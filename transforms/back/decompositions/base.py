@@ -63,6 +63,9 @@ class Decomposition(Rule):
     @contextmanager
     def trial(self, op: NnOp) -> Iterator[Sequence[NnOp] | Declined | None]:
         """The ops that the rule would make, which last as long as the block."""
+        if self._is_held_back:
+            yield Declined(f"it only approximates; allow that with --enable {self.name}")
+            return
         with drafting() as made:
             try:
                 outcome = self._folded(op)

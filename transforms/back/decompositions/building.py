@@ -19,7 +19,7 @@ TO_THE_END = 2**63 - 1
 
 
 def tensor(x: Value) -> Tensor:
-    return facts(SSAValue.get(x))
+    return facts(x.result if isinstance(x, NnOp) else x)
 
 
 def number(data: Any, like: Value) -> SSAValue:

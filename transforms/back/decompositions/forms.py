@@ -130,3 +130,39 @@ class BernoulliToUniform(Decomposition):
             return Declined("its seed would give other numbers")
         uniform = nn.RandomUniform(nn.ShapeOf(op.p), dtype=tensor(op.p).dtype)
         return cast(nn.Less(uniform, op.p), tensor(op).dtype)
+
+
+class ResizeEveryAxis(Decomposition):
+    """resize with axes -> resize with a scale or a size for every axis"""
+
+    numerics, roots = EXACT, (nn.Resize,)
+
+    def decompose(self, op: nn.Resize) -> Outcome:
+        if op.axes is None or op.crops or op.keep_aspect_ratio_policy != "stretch":
+            return None
+        axes, rank = tensor(op.x).axes(op.axes), tensor(op.x).rank
+        places = [rank + axes.index(axis) if axis in axes else axis for axis in range(rank)]
+        if op.sizes is not None and tensor(op.sizes).shape != (0,):
+            sizes = nn.Gather(nn.Concat(nn.ShapeOf(op.x), op.sizes, axis=0), places)
+            return op.with_inputs(op.x, None, None, sizes, axes=None)
+        scales = nn.Gather(nn.Concat([1] * rank, op.scales, axis=0), places)
+        return op.with_inputs(op.x, None, scales, axes=None)
+
+
+class RecurTimeFirst(Decomposition):
+    """A recurrent layer with the batch first -> one with time first, between transposes"""
+
+    numerics, roots = EXACT, (nn.Recurrent,)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        if not op.layout:
+            return None
+        inputs = (
+            nn.Transpose(value, perm=(1, 0, 2))
+            if value and slot.name in ("x", "hidden", "memory")
+            else value
+            for slot, value in zip(op.slots, op.inputs, strict=True)
+        )
+        history, *states = op.with_inputs(*inputs, layout=False).results
+        last = (nn.Transpose(state, perm=(1, 0, 2)) for state in states)
+        return [nn.Transpose(history, perm=(2, 0, 1, 3)), *last]

@@ -5,6 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from planish.dialects import nn
+from planish.dialects.dims import Shape
 from planish.dialects.dtypes import I64
 from planish.transforms.back.decompositions.base import Decomposition
 from planish.transforms.back.decompositions.building import (
@@ -221,3 +222,25 @@ class SizeToProduct(Decomposition):
 
     def decompose(self, op: nn.Size) -> Outcome:
         return nn.ReduceProd(nn.ShapeOf(op.x), keepdims=False)
+
+
+class BlocksToTranspose(Decomposition):
+    """depth_to_space and space_to_depth -> reshape, transpose, reshape"""
+
+    numerics, roots = EXACT, (nn.Blocks,)
+
+    def decompose(self, op: nn.Blocks) -> Outcome:
+        (batch, channels, height, width), side = tensor(op.x).dims, op.blocksize
+        is_block_first = op.mode == "DCR"
+        middle: Shape
+        parts: Shape
+        if isinstance(op, nn.SpaceToDepth):
+            middle = (channels, height // side, side)
+            parts = (batch, *middle, width // side, side)
+            order = (0, 3, 5, 1, 2, 4) if is_block_first else (0, 1, 3, 5, 2, 4)
+        else:
+            depth = channels // side**2
+            middle = (side, side, depth) if is_block_first else (depth, side, side)
+            parts = (batch, *middle, height, width)
+            order = (0, 3, 4, 1, 5, 2) if is_block_first else (0, 1, 4, 2, 5, 3)
+        return reshaped(nn.Transpose(reshaped(op.x, parts), perm=order), tensor(op).dims)

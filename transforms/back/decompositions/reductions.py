@@ -1,4 +1,4 @@
-"""Reductions, global pools and matrix products."""
+"""Reductions and pools."""
 
 from functools import reduce
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 
 from planish.dialects import dims, nn
 from planish.dialects.errors import InvalidOp
-from planish.dialects.op import NnOp
 from planish.transforms.back.decompositions.base import Decomposition
 from planish.transforms.back.decompositions.building import (
     Value,
@@ -20,7 +19,6 @@ from planish.transforms.back.decompositions.building import (
     square,
     static_size,
     tensor,
-    times,
 )
 from planish.transforms.rule import ROUNDING, Declined, Outcome
 
@@ -231,51 +229,3 @@ class AveragePoolToConv(Decomposition):
         weight = number(np.full((channels, 1, *kernel), 1 / np.prod(kernel)), op)
         window: dict[str, Any] = {"strides": op.strides, "dilations": op.dilations, "pads": pads}
         return nn.Conv(op.x, weight, group=channels, kernel_shape=kernel, **window)
-
-
-class GemmToMatmul(Decomposition):
-    """gemm(a, b, c) -> alpha * (a @ b) + beta * c"""
-
-    numerics, roots = ROUNDING, (nn.Gemm,)
-
-    def decompose(self, op: nn.Gemm) -> Outcome:
-        if tensor(op).dtype.is_integer and (op.alpha % 1 or op.beta % 1):
-            return Declined("integers cannot be scaled by a fraction")
-        lhs = nn.Transpose(op.lhs, perm=(1, 0)) if op.trans_a else op.lhs
-        rhs = nn.Transpose(op.rhs, perm=(1, 0)) if op.trans_b else op.rhs
-        product = times(nn.MatMul(lhs, rhs), op.alpha)
-        if op.bias is None or op.beta == 0:
-            return product
-        return nn.Add(product, times(op.bias, op.beta))
-
-
-def _as_rows(op: NnOp) -> Value | None:
-    """The left operand of a product with one matrix, as a matrix itself."""
-    lhs, rhs = map(tensor, op.operands)
-    if rhs.rank != 2 or not lhs.dtype.is_float:
-        return None
-    return reshaped(op.operands[0], (dims.product(lhs.dims[:-1]), lhs.dims[-1]))
-
-
-class MatmulToGemm(Decomposition):
-    """a @ b -> gemm(a, b), where b is one matrix"""
-
-    numerics, roots = ROUNDING, (nn.MatMul,)
-
-    def decompose(self, op: nn.MatMul) -> Outcome:
-        rows = _as_rows(op)
-        return rows and reshaped(nn.Gemm(rows, op.rhs), tensor(op).dims)
-
-
-class MatmulToConv(Decomposition):
-    """a @ b -> a convolution with a 1 x 1 kernel, where b is one matrix"""
-
-    numerics, roots = ROUNDING, (nn.MatMul,)
-    penalty = 2
-
-    def decompose(self, op: nn.MatMul) -> Outcome:
-        if (rows := _as_rows(op)) is None:
-            return None
-        weight = nn.Unsqueeze(nn.Transpose(op.rhs, perm=(1, 0)), [2, 3])
-        product = nn.Conv(nn.Unsqueeze(rows, [2, 3]), weight, kernel_shape=(1, 1))
-        return reshaped(product, tensor(op).dims)
