@@ -63,6 +63,8 @@ class Interpreter:
 
     def _evaluate(self, op: Operation, values: dict[SSAValue, Any]) -> list[Any]:
         if isinstance(op, nn.Opaque):
+            if (op.domain, op.op_type) == ("", "SequenceMap"):
+                return self._map(op, values)
             return self._reference(op).run(values)
         if isinstance(op, CallOp):
             callee = SymbolTable.lookup_symbol(op, op.callee)
@@ -80,6 +82,15 @@ class Interpreter:
             return op.evaluate(*operands, bodies=bodies) if bodies else op.evaluate(*operands)
         except (ValueError, IndexError, ArithmeticError, MemoryError, InvalidOp) as error:
             raise Failed(f"{names.describe(op)} fails: {error}", names.place(op)) from error
+
+    def _map(self, op: nn.Opaque, values: dict[SSAValue, Any]) -> list[Any]:
+        """The reference evaluator's SequenceMap does not see outer values."""
+        body, operands = self._runner(op.regions[0].block, values), [values[v] for v in op.operands]
+        if len({len(operand) for operand in operands if isinstance(operand, list)}) != 1:
+            raise Failed(f"{names.describe(op)} fails: the lengths differ", names.place(op))
+        columns = (v if isinstance(v, list) else [v] * len(operands[0]) for v in operands)
+        rows = [body(*arguments) for arguments in zip(*columns, strict=True)]
+        return [[row[result.index] for row in rows] for result in op.results]
 
     def _generator(self, op: Random) -> np.random.Generator:
         """One stream for the whole run, so that each trip of a loop draws new numbers."""

@@ -3,6 +3,8 @@
 import shlex
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -18,13 +20,15 @@ from planish.dialects import nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.formats import models
+from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError
 from planish.transforms.editing import Edit
 from planish.transforms.passes import Pass
 from planish.transforms.rule import Rule
 from planish.transforms.run import Listener, Run
 
-_DEPTHS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
+_DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 32)
+_MOST_USER_STEPS = 4
 
 
 class Reproducer(Listener):
@@ -68,28 +72,47 @@ class Reproducer(Listener):
     def _write(self, case: ModuleOp, path: Path | None, what: str) -> list[str]:
         path = path or Path(tempfile.mkdtemp(prefix="planish-"), f"{self._rule}.mlir")
         try:
-            models.save(case, path)
+            models.save(mark_as_model(case) if _has_weights(case) else case, path)
         except PlanishError as error:
             return [f"no small case was saved: {error}"]
-        command = ["planish-opt", str(path), "-p", str(self._pass.spec()), "--check-each"]
+        enabled = tuple(name for name in self._pass.enable if name == self._rule)
+        spec = replace(self._pass, enable=enabled).spec()
+        command = ["planish-opt", str(path), "-p", str(spec), "--check-each"]
         return [f"{what}: {path}", f"run it with: {shlex.join(command)}"]
+
+
+def _has_weights(case: ModuleOp) -> bool:
+    """If so, they go to a file of their own."""
+    return any(isinstance(op, nn.Constant) and not op.value.is_small for op in walk(case))
 
 
 def _excerpts(edit: Edit) -> Iterator[ModuleOp]:
     """First with large constants as inputs, since those are smaller, and then with them."""
     top = edit.root.get_toplevel_object()
     order = [op for op in walk(top) if _is_copyable(op)] if isinstance(top, Operation) else []
-    starts = {edit.root, *(v.owner for pair in edit.replacements.items() for v in pair)}
+    touched = {edit.root, *(v.owner for pair in edit.replacements.items() for v in pair)}
+    starts = {op for op in order if op in touched}
     earlier: set[tuple[Operation, ...]] = set()
-    for keeps_weights in (False, True):
-        for depth in _DEPTHS:
-            cone = _cone({op for op in order if op in starts}, depth, keeps_weights)
-            ops = tuple(op for op in order if op in cone and not _is_inside(op, cone))
-            if ops and ops not in earlier:
-                earlier.add(ops)
-                used = {value for op in ops for value in reads(op)}
-                results = [r for op in ops for r in op.results]
-                yield excerpt(ops, [r for r in results if r in edit.replacements or r not in used])
+    for keeps_weights, depth, has_users in product((False, True), _DEPTHS, (False, True)):
+        # A small error may show only in what is computed from it, such as a square root.
+        users = _users(edit, min(depth, _MOST_USER_STEPS)) if has_users else set()
+        cone = _cone(starts, depth, keeps_weights) | _cone(users, 1, keeps_weights)
+        ops = tuple(op for op in order if op in cone and not _is_inside(op, cone))
+        if ops and ops not in earlier:
+            earlier.add(ops)
+            used = {value for op in ops for value in reads(op)}
+            yield excerpt(ops, [r for op in ops for r in op.results if r not in used])
+
+
+def _users(edit: Edit, steps: int) -> set[Operation]:
+    found: set[Operation] = set()
+    values = list(edit.replacements)
+    for _ in range(steps):
+        users = {use.operation for value in values for use in value.uses}
+        users = {op for op in users - found if _is_copyable(op) and op.parent is edit.root.parent}
+        found |= users
+        values = [result for op in users for result in op.results]
+    return found
 
 
 def _is_copyable(op: object) -> bool:
