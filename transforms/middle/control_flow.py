@@ -1,6 +1,7 @@
 """Simplifies If and Loop. The other passes reach the ops inside their regions."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from xdsl.dialects.builtin import ArrayAttr
@@ -9,7 +10,8 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from planish.dialects import names, nn
 from planish.dialects.attributes import OptionalType
 from planish.dialects.inference import facts, walk
-from planish.dialects.op import draft
+from planish.dialects.op import NnOp, draft
+from planish.dialects.weights import Derived, Weights
 from planish.transforms.passes import MIDDLE, Pass
 from planish.transforms.rule import EXACT, Declined, Outcome, Replace, Rule
 
@@ -181,6 +183,32 @@ class DropIdleLoopValues(Rule):
         return Replace(values | dict(zip(kept, new.results, strict=True)))
 
 
+class ShareConstantAcrossRegions(Rule):
+    """Equal constants that cannot see each other, as in two branches, become one further out."""
+
+    numerics = EXACT
+    roots = (nn.Constant,)
+
+    @cached_property
+    def _in_regions(self) -> dict[tuple[Block | None, Weights], nn.Constant]:
+        return {}
+
+    def match(self, op: nn.Constant) -> Outcome:
+        outermost: Operation = op
+        while isinstance(parent := outermost.parent_op(), NnOp):
+            outermost = parent
+        if (outermost is op and not self._in_regions) or isinstance(op.value, Derived):
+            return None
+        block = outermost.parent
+        other = self._in_regions.get((block, op.value))
+        if block and other and other.parent not in (None, op.parent):
+            shared = nn.constant(op.value)
+            return Replace({op.result: shared, other.result: shared}, before=block.first_op)
+        if outermost is not op:
+            self._in_regions[block, op.value] = op
+        return None
+
+
 class SimplifyControlFlow(Pass):
     """Inlines decided branches and loops of one trip, and drops the values that nobody needs."""
 
@@ -195,4 +223,5 @@ class SimplifyControlFlow(Pass):
         RemoveIdleLoop,
         InlineSingleTrip,
         DropIdleLoopValues,
+        ShareConstantAcrossRegions,
     )

@@ -54,6 +54,26 @@ func.func @common_values(%c: tensor<i1>, %x: tensor<4xf32>) -> (tensor<4xf32>, t
 
 // -----
 
+// CHECK-LABEL: @constant_in_both_branches
+// CHECK-NEXT: %[[W:.*]] = nn.constant
+// CHECK-NEXT: nn.if %c ({
+// CHECK-NEXT: nn.add %x, %[[W]]
+// CHECK: nn.multiply %x, %[[W]]
+func.func @constant_in_both_branches(%c: tensor<i1>, %x: tensor<2xf32>) -> tensor<2xf32> {
+  %y = nn.if %c ({
+    %0 = nn.constant dense<[2.0, 3.0]> : tensor<2xf32>
+    %1 = nn.add %x, %0 : tensor<2xf32>
+    nn.yield %1
+  }, {
+    %2 = nn.constant dense<[2.0, 3.0]> : tensor<2xf32>
+    %3 = nn.multiply %x, %2 : tensor<2xf32>
+    nn.yield %3
+  }) : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}
+
+// -----
+
 // CHECK-LABEL: @negated
 // CHECK-NEXT: nn.if %c ({
 // CHECK-NEXT: nn.yield %x
