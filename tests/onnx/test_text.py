@@ -72,7 +72,8 @@ def test_a_parse_error_gives_line_and_column(tmp_path):
     assert str(caught.value) == f"{path}:3:14: expected ')'"
 
 
-def test_windows_text_reads_the_same(tmp_path):
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_other_line_ends_and_a_byte_order_mark_read_the_same(line_end, tmp_path):
     path = tmp_path / "MODEL.ONNXTXT"
-    path.write_text(CASES[0].read_text(), "utf-8-sig", newline="\r\n")
+    path.write_text(CASES[0].read_text(), "utf-8-sig", newline=line_end)
     assert planish.optimize(path) == planish.optimize(onnx.parser.parse_model(CASES[0].read_text()))

@@ -36,6 +36,8 @@ def load_binary(path: Path) -> pb.ModelProto:
             return pb.ModelProto.FromString(light)
         except (wire.Malformed, DecodeError) as error:
             _refuse_other_formats(start)
+            if b"ir_version" in start:
+                raise PlanishError("this is ONNX's text form; name it .onnxtxt") from error
             raise PlanishError(f"this is not a whole ONNX model: {error}") from error
 
 
@@ -111,6 +113,7 @@ def _save_with_data_file(written: Written, path: Path) -> None:
     replace_pair(path, data, write_model, write_data)
 
 
+_LINE_END = re.compile(r"(?<!\\)\r\n?")  # a string keeps a carriage return that is escaped
 _PARSE_ERROR = re.compile(r"line: (\d+) column: (\d+)\)\]\nError context: [^\n]*\n(.*)", re.DOTALL)
 
 
@@ -120,15 +123,14 @@ def parse_text(text: str, path: Path | None = None) -> pb.ModelProto:
         raise PlanishError("the file is empty")
     if "\0" in text:  # where the parser would stop
         raise PlanishError("this is not ONNX's text form: it holds a zero byte")
-    text = text.replace("\r\n", "\n")  # which matters inside a string of several lines
+    text = _LINE_END.sub("\n", text)
     is_parsed, message, encoded = core().parser.parse_model(text)
     if is_parsed:
         try:
             return pb.ModelProto.FromString(encoded)
         except DecodeError as error:
             raise PlanishError("subgraphs or types are nested too deeply") from error
-    if not text.lstrip().startswith("<") or "ir_version" not in text:
-        _refuse_other_formats(text[:256].encode())
+    _refuse_other_formats(text[:256].encode())
     message = message.decode(errors="replace")
     if not (found := _PARSE_ERROR.search(message)):
         raise PlanishError(" ".join(message.split()))

@@ -20,7 +20,7 @@ from planish.support.errors import PlanishError
 
 _LARGEST_SPARSE = 2**20
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_ESCAPED = re.compile(r'["\\]|(?<=\r)\n')  # the last would be read as a Windows line end
+_ESCAPED = re.compile(r'["\\\r]')
 _NUMBER = re.compile(r"(inf|infinity|nan)(_|$)", re.IGNORECASE)
 _TYPE_WORDS = {"seq", "map", "optional", "sparse_tensor", "opaque"}
 _TYPE_WORDS.update(map(element_name, pb.TensorProto.DataType.values()))

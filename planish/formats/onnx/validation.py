@@ -30,10 +30,7 @@ def other_format(start: bytes) -> str | None:
         if start[offset:].startswith(mark) and b"\0" in start[:offset]:
             return what
     start = start.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    known = next((what for mark, what in _OTHER_FORMATS if start.startswith(mark)), None)
-    if known is None and b"ir_version" in start and start.startswith((b"<", b"#")):
-        return "ONNX's text form; name it .onnxtxt"
-    return known
+    return next((what for mark, what in _OTHER_FORMATS if start.startswith(mark)), None)
 
 
 def check_model(proto: pb.ModelProto) -> None:
