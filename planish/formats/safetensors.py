@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from planish.dialects.dtypes import BY_NAME, STRING, U8, DType
+from planish.dialects.dtypes import BY_NAME, STRING, U8, Array, DType
 from planish.dialects.weights import Chunk, InMemory, Stored, Weights
 from planish.support.errors import PlanishError, located
 from planish.support.files import reporting
@@ -87,7 +87,13 @@ class Entry(Stored):
             items.append(data[start:end])
         if end != len(data) or len(items) != math.prod(shape):
             return None
-        return InMemory(np.array(items, object).reshape(shape))
+        return _Strings(np.array(items, object).reshape(shape), self.key)
+
+
+class _Strings(InMemory):
+    def __init__(self, data: Array, key: str) -> None:
+        super().__init__(data)
+        self.key = key
 
 
 def read(path: Path) -> dict[str, Entry]:

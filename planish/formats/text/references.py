@@ -10,6 +10,9 @@ from planish.dialects.literals import Splat, has_data
 from planish.dialects.weights import Weights
 from planish.formats.text.header import Header
 
+UNSAVED = "unsaved "
+"""Starts the key of data that a pass made, in text that was printed rather than saved."""
+
 
 @dataclass
 class References:
@@ -21,14 +24,14 @@ class References:
 
     def key(self, weights: Weights, op: Operation) -> str | None:
         """None for data that is spelled out. `op` holds the data, and lends its name."""
-        is_short = isinstance(weights, Splat) or weights.is_small
-        if (self.header is None or is_short) and has_data(weights):
+        is_inline = self.header is None or isinstance(weights, Splat)
+        if has_data(weights) and (is_inline or weights.is_small):
             return None
         own: str | None = getattr(weights, "key", None)
         identity = id(weights) if own is None else (own, weights.dtype, weights.shape)
         if identity not in self._keys:
             stem = key = self._new_stem(op) if own is None else own
-            while key in self.tensors or key == "__metadata__":
+            while key in self.tensors or key == "__metadata__":  # which safetensors reserves
                 self._repeats[stem] += 1
                 key = f"{stem}_{self._repeats[stem]}"
             self._keys[identity], self.tensors[key] = key, weights
@@ -38,4 +41,4 @@ class References:
         name = (op.results and names.value_name(op.results[0])) or names.display_name(op)
         # Printed text still names the old weights file, where this key may mean the old data.
         is_unsaved = self.header and self.header.weights and not self.is_saving
-        return f"unsaved {name}" if is_unsaved else name
+        return UNSAVED + name if is_unsaved else name

@@ -11,6 +11,7 @@ from planish.dialects.weights import InMemory, Unresolved
 from planish.formats import safetensors
 from planish.formats.text.header import Header
 from planish.formats.text.printer import Style, TextPrinter
+from planish.formats.text.references import UNSAVED
 from planish.support.errors import PlanishError, nearest
 from planish.support.files import replace_pair, replacing, reporting
 
@@ -46,7 +47,10 @@ class WeightsFile:
         if not isinstance(wanted, Unresolved):
             return
         if (entry := self.entries.get(wanted.key)) is None:
-            hint = nearest(wanted.key, self.entries)
+            is_unsaved = wanted.key.startswith(UNSAVED)
+            hint = (
+                "; only -o saves new weights" if is_unsaved else nearest(wanted.key, self.entries)
+            )
             raise PlanishError(f"the weights file {self.path} has no tensor '{wanted.key}'{hint}")
         if (found := entry.read_as(wanted.dtype, wanted.shape)) is None:
             held = WeightsAttr.of(entry).type
