@@ -33,9 +33,9 @@ _drafts: ContextVar[list[Operation] | None] = ContextVar("drafts", default=None)
 
 
 @contextmanager
-def drafting() -> Iterator[list[Operation]]:
+def drafting(into: list[Operation] | None = None) -> Iterator[list[Operation]]:
     """Collects the ops that the block builds, operands first, for the caller to insert or drop."""
-    made: list[Operation] = []
+    made = [] if into is None else into
     token = _drafts.set(made)
     try:
         yield made

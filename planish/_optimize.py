@@ -50,6 +50,8 @@ def optimize(
     raises `PlanishError`, and so does a result that `check` does not show to be the same.
     Warnings go through Python's `warnings`.
     """
+    if target == "linalg":
+        raise PlanishError("a model lowered to linalg is MLIR, so it cannot be returned as ONNX")
     job = Job.of(model, locals())
     module = job.load()
     collected = _Warnings()

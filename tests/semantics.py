@@ -176,6 +176,9 @@ class Referee(Listener):
         previous = self._settle()
         # Code that is lowered to other dialects is run by its own tests.
         self.may_skip |= not all(isinstance(op, NnOp) for op in edit.new_ops)
+        if rule.name.startswith("lower-"):  # its types no longer tell the interpreter enough
+            self.may_skip = True
+            return
         function = edit.root
         while function is not None and not isinstance(function, FuncOp):
             function = function.parent_op()

@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model
 from planish.formats import models
 from planish.formats.text import header
-from planish.formats.text.printer import Style, print_module
+from planish.formats.text.printer import Style, print_module, stream_module
 from planish.formats.text.reader import new_context, parse_module, with_plain_newlines
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
@@ -129,7 +129,7 @@ class Job:
     def _print(self, module: ModuleOp | None, is_first: bool) -> None:
         with self._stage("Output"), located(self.name):
             sys.stdout.write("" if is_first else f"{SEPARATOR}\n")
-            sys.stdout.write("" if module is None else self.spell(module))
+            sys.stdout.writelines(() if module is None else stream_module(module, self.style))
 
     def _save(self, modules: list[ModuleOp | None], path: Path) -> None:
         module = modules[0] if len(modules) == 1 else None

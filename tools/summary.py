@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
+from planish.dialects.tensor import is_tensor_type
 from planish.formats.onnx.versions import standard_opset
 from planish.formats.onnx.writer import spell_all
 from planish.support.errors import PlanishError, printable
@@ -24,6 +25,13 @@ def count_ops(module: ModuleOp) -> Counter[str]:
         for op in walk(module)
         if isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield)
     ]
+    if not ops:  # it is lowered
+        lowered = (op for op in walk(module) if op.results and is_tensor_type(op.results[0].type))
+        return Counter(
+            op.name
+            for op in lowered
+            if op.name not in ("arith.constant", "nn.constant", "tensor.empty")
+        )
     if (opset := standard_opset(module)) is not None:
         with suppress(PlanishError):  # saving reports it
             spelled = spell_all(model.main_function(module), opset).values()

@@ -64,6 +64,7 @@ _PLACES = {
     "nn-fit-target": "back.fitting:FitTarget",
     "nn-decompose": "back.fitting:Decompose",
     # Back: upstream MLIR
+    "convert-nn-to-linalg": "lowering.conversion:ConvertNnToLinalg",
 }
 
 OWN_PASSES: dict[str, Callable[[], type[ModulePass]]] = {

@@ -167,7 +167,7 @@ class Rule(RewritePattern):
         if self._is_held_back:
             effect = "the pattern was seen, but it would change what the model computes"
             return f"{effect}, so it runs only when asked for ({self.asked_by})"
-        if self.numerics is ROUNDING:
+        if self.numerics is ROUNDING and (self.respects_target or not self.run.target.computes_ops):
             touched = (*edit.replacements, *edit.root.operands)
             has_floats = any(facts(value).dtype.kind not in "biu" for value in touched)
             rounded = list(edit.replacements) if has_floats else []

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -19,6 +20,7 @@ from planish.transforms.options import Options
 TARGETS = {
     "onnx": "target:Target",
     "legacy": "target:Legacy",
+    "linalg": "lowering.target:Linalg",
 }
 
 _LEGACY_ELEMENTWISE: tuple[type[NnOp], ...] = (
@@ -35,6 +37,10 @@ class Target:
     name: str = "onnx"
     opset: int | None = None
     """None for text that does not come from ONNX."""
+
+    computes_ops: ClassVar[bool] = False
+    """Whether decomposing is how the target computes an op at all, as a runtime would. There is
+    then no original whose rounding it could change."""
 
     def misfit(self, op: NnOp) -> str | None:
         """Why the finished model may not hold `op`. `nn-fit-target` decomposes such an op."""

@@ -67,19 +67,19 @@ class Split(Layout):
     sizes = optional_indices()
     axis = Int(0)
 
-    def _equal_parts(self, length: Dim) -> list[Dim]:
+    def equal_parts(self, length: Dim) -> list[Dim]:
         part = (length + self.result_count - 1) // self.result_count
         return [part] * (self.result_count - 1) + [length - part * (self.result_count - 1)]
 
     def infer(self, x: Tensor, sizes: Tensor | None) -> Sequence[Tensor]:
         axis = x.axis(self.axis)
-        parts = self._equal_parts(x.dims[axis]) if sizes is None else sizes.as_shape()
+        parts = self.equal_parts(x.dims[axis]) if sizes is None else sizes.as_shape()
         require(len(parts) == self.result_count, "needs one size for each result")
         require(not dims.differ(sum(parts), x.dims[axis]), f"{list(parts)} do not add up for {x}")
         return [x.with_dim(axis, part) for part in parts]
 
     def compute(self, x: Array, sizes: Array | None) -> tuple[Array, ...]:
-        parts = self._equal_parts(x.shape[self.axis]) if sizes is None else sizes.tolist()
+        parts = self.equal_parts(x.shape[self.axis]) if sizes is None else sizes.tolist()
         return tuple(np.split(x, np.cumsum(np.array(parts[:-1], int)), self.axis))
 
 

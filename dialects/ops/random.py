@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # naming np.random would import it
 
+import math
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -87,11 +88,26 @@ class RandomUniform(RandomOfShape):
     low = Float(0.0)
     high = Float(1.0)
 
+    @property
+    def bits(self) -> int:
+        """How fine the grid is. The element type holds it exactly, so rounding never reaches 1."""
+        return -round(math.log2(np.spacing(np.ones((), self.dtype.numpy))))
+
+    def key(self) -> int:
+        return int(self.generator().integers(2**64, dtype=np.uint64))
+
     def compute(self, shape: Array) -> Array:
-        # On a grid that the element type holds exactly, so that rounding never reaches 1.
-        steps = round(1 / float(np.spacing(np.ones((), self.dtype.numpy))))
-        unit = self.generator().integers(steps, size=shape.tolist()) / steps
+        counters = np.arange(math.prod(shape.tolist()), dtype=np.uint64).reshape(shape.tolist())
+        unit = (split_mix(counters, self.key()) >> (64 - self.bits)) / 2**self.bits
         return np.asarray(self.low + (self.high - self.low) * unit)
+
+
+def split_mix(counter: Any, key: int) -> Any:
+    """SplitMix64's output at `counter`, on anything that acts as unsigned 64-bit integers."""
+    state = (counter + 1) * 0x9E3779B97F4A7C15 + key
+    state = (state ^ (state >> 30)) * 0xBF58476D1CE4E5B9
+    state = (state ^ (state >> 27)) * 0x94D049BB133111EB
+    return state ^ (state >> 31)
 
 
 class RandomNormal(RandomOfShape):

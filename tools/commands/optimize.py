@@ -1,8 +1,11 @@
 """`planish optimize`."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
 
 from planish._job import Job
 from planish.formats import models
@@ -18,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
     add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
     add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
-    add("--target", default="onnx", help="onnx (the default), legacy, or a profile's .toml file")
+    add("--target", default="onnx", help="onnx (the default), legacy, linalg or a .toml profile")
     add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
     add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
     add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
@@ -37,6 +40,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--save-as-external-data",
         action="store_true",
         help="write the weights to OUTPUT.data, as happens anyway above 2 GB",
+    )
+    add(
+        "--weights",
+        choices=("inline", "parameters"),
+        help="for linalg: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
     )
     add("--remarks", action="store_true", help="say why each rule that matched declined")
     assurance.add_arguments(parser)
@@ -73,12 +81,28 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
+def _saving(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
+    if arguments.target != "linalg":
+        if arguments.weights:
+            raise PlanishError("--weights applies only to --target linalg")
+        return partial(models.save, external_data=arguments.save_as_external_data)
+    if models.is_onnx(output):
+        raise PlanishError("--target linalg writes MLIR, so name a .mlir file", str(output))
+    for flag in ("opset", "save-as-external-data", "check"):
+        if getattr(arguments, flag.replace("-", "_")):
+            raise PlanishError(f"--{flag} is for ONNX models, but --target linalg writes MLIR")
+    from planish.formats import lowered
+
+    return partial(lowered.save, as_parameters=arguments.weights == "parameters")
+
+
 def run(arguments: Namespace) -> int:
     if (output := arguments.output or arguments.second) is None:
         raise PlanishError("say where to write, with -o FILE or as a second argument")
     if arguments.output and arguments.second:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
     job = Job.of(arguments.input, vars(arguments))
+    save = _saving(arguments, output)
     module = job.load()
     before = summary.count_ops(module)
     with assurance.listeners(arguments, module) as listeners:
@@ -86,6 +110,6 @@ def run(arguments: Namespace) -> int:
         job.carry_out(module, state)
     if arguments.check and (status := assurance.check(arguments, job, module, output)):
         return status
-    models.save(module, output, external_data=arguments.save_as_external_data)
+    save(module, output)
     summary.print_changes(before, summary.count_ops(module), state.fired)
     return 0

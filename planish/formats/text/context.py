@@ -1,6 +1,6 @@
 """The dialects that text may use: nn, xDSL's own, and those of plugins."""
 
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,6 +11,9 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Operation
 
 from planish.dialects import ops
+
+_EXTENDED = ("arith", "linalg")
+"""Lowered modules hold ops of these dialects that xDSL lacks."""
 
 
 class _Context(Context):
@@ -65,7 +68,10 @@ def _family_sources() -> dict[str, bytes]:
 
 def new_context(*, allow_unregistered: bool = False) -> Context:
     context = _Context(allow_unregistered=allow_unregistered)
-    for name, load in get_all_dialects().items():
+    extended = {
+        n: partial(resolve_name, f"planish.dialects.upstream:{n.upper()}") for n in _EXTENDED
+    }
+    for name, load in (get_all_dialects() | extended).items():
         context.register_dialect(name, load)
     context.register_dialect("nn", lambda: resolve_name("planish.dialects.nn:NN"))
     return context

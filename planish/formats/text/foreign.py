@@ -1,6 +1,7 @@
 """The constants of other dialects, which xDSL 0.75 would corrupt on the way in or out."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from xdsl.dialects.builtin import (
     DenseResourceAttr,
 )
 
-from planish.dialects import literals
+from planish.dialects import blobs, literals
 from planish.dialects.dtypes import BOOL, BY_MLIR, DType
 
 MOST_ELEMENTS = 1 << 26
@@ -72,7 +73,10 @@ def resource(key: str, type: Any, blob: str | None) -> DenseResourceAttr:
     return attribute
 
 
-def blob_of(attribute: DenseResourceAttr) -> str | None:
-    """A resource that a pass made has its data in xDSL's own table."""
+def blob_of(attribute: DenseResourceAttr) -> Iterable[str] | None:
+    """The text in pieces. A resource that a foreign pass made has it in xDSL's own table."""
+    if (weights := blobs.weights_of(attribute)) is not None:
+        return blobs.hexadecimal(weights)
     table = cast(OpAsmDialectInterface, builtin.Builtin.get_interface(OpAsmDialectInterface))
-    return vars(attribute).get("nn_blob", table.lookup(attribute.resource_handle.data))
+    text = vars(attribute).get("nn_blob", table.lookup(attribute.resource_handle.data))
+    return [text] if text else None

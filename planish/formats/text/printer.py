@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,9 +34,14 @@ class Style:
 
 def print_module(module: ModuleOp, **style: Any) -> str:
     """The text, in a `Style`. The large data of a whole model is only referred to."""
-    printer = TextPrinter(module, Style(**style))
+    return "".join(stream_module(module, Style(**style)))
+
+
+def stream_module(module: ModuleOp, style: Style) -> Iterator[str]:
+    """The text in pieces, so that the blobs of a lowered model are never all in memory."""
+    printer = TextPrinter(module, style)
     printer.print_file()
-    return printer.text()
+    return printer.chunks()
 
 
 def ssa_name(name: str) -> str:
@@ -56,23 +61,27 @@ class TextPrinter(Printer):
         self.references = References(header.read(module), is_saving)
         self._pieces: list[str] = []
         self._spellings: dict[int, tuple[str, Attribute]] = {}
-        self._blobs: dict[str, str] = {}
+        self._blobs: dict[str, DenseResourceAttr] = {}
         self._op: Operation = module
         self._header_at: int | None = None
 
     def print_file(self) -> None:
         self.print_op(self.module)
-        if self._blobs:
-            listed = ",\n".join(f'      {key}: "{blob}"' for key, blob in self._blobs.items())
-            self._write("\n\n{-#\n  dialect_resources: {\n    builtin: {\n")
-            self._write(listed + "\n    }\n  }\n#-}")
-        self._write("\n")
 
     def text(self, new_header: Header | None = None) -> str:
+        return "".join(self.chunks(new_header))
+
+    def chunks(self, new_header: Header | None = None) -> Iterator[str]:
         """A weights file's name and checksum are known only after the rest has been printed."""
         if new_header and self._header_at is not None:
             self._pieces[self._header_at] = self._spelled(self._print_other, new_header.attribute)
-        return "".join(self._pieces)
+        yield "".join(self._pieces)
+        opening = "\n\n{-#\n  dialect_resources: {\n    builtin: {"
+        for index, (key, attribute) in enumerate(self._blobs.items()):
+            yield f'{"," if index else opening}\n      {key}: "'
+            yield from foreign.blob_of(attribute) or ()
+            yield '"'
+        yield "\n    }\n  }\n#-}\n" if self._blobs else "\n"
 
     def _write(self, content: str) -> None:
         self._pieces.append(content)
@@ -162,11 +171,15 @@ class TextPrinter(Printer):
     def _print_other(self, attribute: Attribute) -> None:
         if isinstance(attribute, builtin.UnknownLoc) and self._is_optional_location():
             self._pieces.pop()
+        elif isinstance(attribute, DenseResourceAttr) and self._is_too_long(
+            attribute.type.get_shape()
+        ):
+            self._print_typed(_ELIDED, attribute.type)
         elif isinstance(attribute, DenseIntOrFPElementsAttr) and (text := self._dense(attribute)):
             self._print_typed(text, attribute.type)
         else:
-            if isinstance(attribute, DenseResourceAttr) and (blob := foreign.blob_of(attribute)):
-                self._blobs[attribute.resource_handle.data] = blob
+            if isinstance(attribute, DenseResourceAttr) and foreign.blob_of(attribute):
+                self._blobs[attribute.resource_handle.data] = attribute
             super().print_attribute(attribute)
 
     def _is_optional_location(self) -> bool:

@@ -67,7 +67,7 @@ def save_text(module: ModuleOp, path: Path, style: Style | None = None) -> None:
     tensors = printer.references.tensors
     if not any(map(has_data, tensors.values())):
         with replacing(path) as stream:
-            stream.write(printer.text(Header()).encode())
+            stream.writelines(map(str.encode, printer.chunks(Header())))
         return
     digest = hashlib.sha256()
 

@@ -52,7 +52,7 @@ class Decomposition(Rule):
 
     def objection_to(self, op: NnOp, route: Route) -> str | None:
         """Judges the whole route, so that no op is left half decomposed."""
-        if not route.cost or not route.cost[0]:
+        if not route.cost or not route.cost[0] or self.run.target.computes_ops:
             return None
         if self.options.exact:
             return "every way through other ops may round differently, which --exact forbids"
