@@ -35,6 +35,10 @@ _PLACES = {
     "nn-simplify-shapes": "middle.shapes.targets:SimplifyShapes",
     "nn-shorten-shape-values": "middle.shapes.values:ShortenShapeValues",
     # Middle: recognition
+    "nn-fuse-activations": "middle.recognition.activations:FuseActivations",
+    "nn-fuse-normalizations": "middle.recognition.normalization:FuseNormalizations",
+    "nn-simplify-positions": "middle.recognition.positions:SimplifyPositions",
+    "nn-fuse-attention-layers": "middle.recognition.attention:FuseAttentionLayers",
     # Middle: layout
     "nn-compose-layouts": "middle.layout.composing:ComposeLayouts",
     "nn-simplify-slices": "middle.layout.slicing:SimplifySlices",

@@ -13,6 +13,7 @@ from planish.support.errors import PlanishError, nearest
 from planish.transforms import registry
 from planish.transforms.passes import BACK, FRONT, MIDDLE, Pass, endless
 from planish.transforms.run import Run
+from planish.transforms.target import targeting
 
 CLEANUP = ("nn-remove-dead-ops", "nn-merge-duplicates", "nn-fold-constants")
 
@@ -76,8 +77,10 @@ class Pipeline(Pass):
         driver = _Driver(module, run, [by_name[name] for name in CLEANUP])
         driver.run_each([*front, *(pass_ for pass_ in middle if pass_.precedes_cleanup)])
         driver.clean_up()
-        driver.repeat(middle)
-        driver.run_each(back)
+        # The opset may rise further now that functions are inlined and dead ops are gone.
+        with targeting(module, self) as run.target:
+            driver.repeat(middle)
+            driver.run_each(back)
         return run.rewrites > before
 
 

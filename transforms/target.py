@@ -10,10 +10,11 @@ from typing import ClassVar
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from planish.dialects import model, nn
+from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError, nearest
+from planish.transforms.opsets import rising
 from planish.transforms.options import Options
 
 # Each is a subclass of `Target`, imported only when it is asked for.
@@ -107,10 +108,11 @@ def find_target(options: Options, own_opset: int | None) -> Target:
 @contextmanager
 def targeting(module: ModuleOp, options: Options) -> Iterator[Target]:
     """The target for the passes that run in the block. The module then gets its opset."""
-    own_opset = model.opsets(module).get(model.STANDARD_DOMAIN)
-    target = find_target(options, own_opset)
-    yield target
-    if target.opset is not None and target.opset != own_opset:
+    is_open = options.target in TARGETS and options.opset is None  # a profile fixes the opset too
+    with rising(module, options.max_opset if is_open else None) as ceiling:
+        target = find_target(options, ceiling)
+        yield target
+    if target.opset is not None and target.opset != ceiling:
         from planish.formats.onnx.versions import set_standard_opset
 
         set_standard_opset(module, target.opset)

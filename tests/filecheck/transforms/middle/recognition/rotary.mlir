@@ -1,0 +1,368 @@
+// RUN: planish-opt %s -p nn-fuse-attention-layers --split-input-file --verify-diagnostics --remarks | filecheck %s
+
+// CHECK-LABEL: @slices(
+// CHECK: nn.cos %t
+// CHECK: nn.sin %t
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.rotary_embedding %x, %{{.*}}, %{{.*}}
+// CHECK-NEXT: func.return
+func.func @slices(%x: tensor<1x2x?x4xf32, ["s"]>, %t: tensor<1x1x?x2xf32, ["s"]>) -> tensor<1x2x?x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<1x1x?x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x?x2xf32, ["s"]>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x?x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<1x2x?x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<1x2x?x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<1x2x?x4xf32, ["s"]>
+  %v9 = nn.add %v5, %v8 : tensor<1x2x?x4xf32, ["s"]>
+  func.return %v9 : tensor<1x2x?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @split(
+// CHECK: nn.cos %t
+// CHECK: nn.sin %t
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.rotary_embedding %x, %{{.*}}, %{{.*}}
+// CHECK-NEXT: func.return
+func.func @split(%x: tensor<1x2x?x4xf32, ["s"]>, %t: tensor<1x1x?x2xf32, ["s"]>) -> tensor<1x2x?x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<1x1x?x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %v3, %v4 = nn.split %x {axis = -1 : i64} : tensor<1x2x?x2xf32, ["s"]>, tensor<1x2x?x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<1x2x?x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<1x2x?x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<1x2x?x4xf32, ["s"]>
+  %v9 = nn.add %v5, %v8 : tensor<1x2x?x4xf32, ["s"]>
+  func.return %v9 : tensor<1x2x?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @angles_shared_by_the_batch(
+// CHECK: nn.cos %t
+// CHECK: nn.sin %t
+// CHECK: nn.unsqueeze %{{.*}}, %{{.*}}
+// CHECK: nn.concat %{{.*}}, %{{.*}}, %{{.*}} {axis = 0 : i64}
+// CHECK: nn.broadcast %{{.*}}, %{{.*}} {mode = "bidirectional"}
+// CHECK: nn.unsqueeze %{{.*}}, %{{.*}}
+// CHECK: nn.concat %{{.*}}, %{{.*}}, %{{.*}} {axis = 0 : i64}
+// CHECK: nn.broadcast %{{.*}}, %{{.*}} {mode = "bidirectional"}
+// CHECK: nn.rotary_embedding %x, %{{.*}}, %{{.*}}
+// CHECK-NEXT: func.return
+func.func @angles_shared_by_the_batch(%x: tensor<2x2x?x4xf32, ["s"]>, %t: tensor<?x2xf32, ["s"]>) -> tensor<2x2x?x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<?x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<?x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<?x4xf32, ["s"]>
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<2x2x?x2xf32, ["s"]>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<2x2x?x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<2x2x?x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<2x2x?x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<2x2x?x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<2x2x?x4xf32, ["s"]>
+  %v9 = nn.add %v5, %v8 : tensor<2x2x?x4xf32, ["s"]>
+  func.return %v9 : tensor<2x2x?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @heads_after_the_sequence(
+// CHECK: nn.cos %t
+// CHECK: nn.sin %t
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.reshape %x, %{{.*}}
+// CHECK: nn.rotary_embedding %{{.*}}, %{{.*}}, %{{.*}} {num_heads = 2 : i64}
+// CHECK: nn.reshape %{{.*}}, %{{.*}}
+// CHECK-NEXT: func.return
+func.func @heads_after_the_sequence(%x: tensor<1x?x2x4xf32, ["s"]>, %t: tensor<1x?x1x2xf32, ["s"]>) -> tensor<1x?x2x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<1x?x1x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<1x?x1x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<1x?x1x4xf32, ["s"]>
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<1x?x2x2xf32, ["s"]>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<1x?x2x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<1x?x2x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<1x?x2x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<1x?x2x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<1x?x2x4xf32, ["s"]>
+  %v9 = nn.add %v5, %v8 : tensor<1x?x2x4xf32, ["s"]>
+  func.return %v9 : tensor<1x?x2x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @constant_tables(
+// CHECK: nn.gather %{{.*}}, %{{.*}}
+// CHECK: nn.rotary_embedding %x, %{{.*}}, %{{.*}}
+// CHECK-NEXT: func.return
+func.func @constant_tables(%x: tensor<1x2x2x4xf32>) -> tensor<1x2x2x4xf32> {
+  %c0 = nn.constant dense<[[1.000000e+00, 2.000000e+00, 1.000000e+00, 2.000000e+00], [3.000000e+00, 4.000000e+00, 3.000000e+00, 4.000000e+00]]> : tensor<2x4xf32>
+  %c1 = nn.constant dense<[[1, 0]]> : tensor<1x2xi64>
+  %v0 = nn.gather %c0, %c1 : tensor<1x2x4xf32>
+  %c2 = nn.constant dense<[[[5.000000e+00, 6.000000e+00, 5.000000e+00, 6.000000e+00], [7.000000e+00, 8.000000e+00, 7.000000e+00, 8.000000e+00]]]> : tensor<1x2x4xf32>
+  %c3 = nn.constant dense<0> : tensor<1xi64>
+  %c4 = nn.constant dense<2> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v1 = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x2x2xf32>
+  %c6 = nn.constant dense<2> : tensor<1xi64>
+  %c7 = nn.constant dense<4> : tensor<1xi64>
+  %c8 = nn.constant dense<-1> : tensor<1xi64>
+  %v2 = nn.slice %x, %c6, %c7, %c8 : tensor<1x2x2x2xf32>
+  %v3 = nn.multiply %x, %v0 : tensor<1x2x2x4xf32>
+  %v4 = nn.negate %v2 : tensor<1x2x2x2xf32>
+  %v5 = nn.concat %v4, %v1 {axis = -1 : i64} : tensor<1x2x2x4xf32>
+  %v6 = nn.multiply %v5, %c2 : tensor<1x2x2x4xf32>
+  %v7 = nn.add %v3, %v6 : tensor<1x2x2x4xf32>
+  func.return %v7 : tensor<1x2x2x4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @halves_of_the_angles_differ(
+// CHECK-NOT: nn.rotary_embedding
+func.func @halves_of_the_angles_differ(%x: tensor<1x2x?x4xf32, ["s"]>, %t: tensor<1x1x?x2xf32, ["s"]>, %u: tensor<1x1x?x2xf32, ["s"]>) -> tensor<1x2x?x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %u {axis = -1 : i64} : tensor<1x1x?x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x?x2xf32, ["s"]>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x?x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<1x2x?x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<1x2x?x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<1x2x?x4xf32, ["s"]>
+  // expected-remark @below {{halves of the angles may differ}}
+  %v9 = nn.add %v5, %v8 : tensor<1x2x?x4xf32, ["s"]>
+  func.return %v9 : tensor<1x2x?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @angles_for_each_head(
+// CHECK-NOT: nn.rotary_embedding
+func.func @angles_for_each_head(%x: tensor<1x2x3x4xf32>, %t: tensor<1x2x3x2xf32>) -> tensor<1x2x3x4xf32> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<1x2x3x4xf32>
+  %v1 = nn.cos %v0 : tensor<1x2x3x4xf32>
+  %v2 = nn.sin %v0 : tensor<1x2x3x4xf32>
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x3x2xf32>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x3x2xf32>
+  %v5 = nn.multiply %x, %v1 : tensor<1x2x3x4xf32>
+  %v6 = nn.negate %v4 : tensor<1x2x3x2xf32>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<1x2x3x4xf32>
+  %v8 = nn.multiply %v7, %v2 : tensor<1x2x3x4xf32>
+  // expected-remark @below {{differ from head to head}}
+  %v9 = nn.add %v5, %v8 : tensor<1x2x3x4xf32>
+  func.return %v9 : tensor<1x2x3x4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @angles_widen(
+// CHECK-NOT: nn.rotary_embedding
+func.func @angles_widen(%x: tensor<1x2x?x4xf32, ["s"]>, %t: tensor<2x1x?x2xf32, ["s"]>) -> tensor<2x2x?x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<2x1x?x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<2x1x?x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<2x1x?x4xf32, ["s"]>
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x?x2xf32, ["s"]>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x?x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<2x2x?x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<1x2x?x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<2x2x?x4xf32, ["s"]>
+  // expected-remark @below {{may widen the result}}
+  %v9 = nn.add %v5, %v8 : tensor<2x2x?x4xf32, ["s"]>
+  func.return %v9 : tensor<2x2x?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @halves_swapped(
+// CHECK-NOT: nn.rotary_embedding
+func.func @halves_swapped(%x: tensor<1x2x?x4xf32, ["s"]>, %t: tensor<1x1x?x2xf32, ["s"]>) -> tensor<1x2x?x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<1x1x?x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<1x1x?x4xf32, ["s"]>
+  %c0 = nn.constant dense<2> : tensor<1xi64>
+  %c1 = nn.constant dense<4> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x?x2xf32, ["s"]>
+  %c3 = nn.constant dense<0> : tensor<1xi64>
+  %c4 = nn.constant dense<2> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x?x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<1x2x?x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<1x2x?x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<1x2x?x4xf32, ["s"]>
+  %v9 = nn.add %v5, %v8 : tensor<1x2x?x4xf32, ["s"]>
+  func.return %v9 : tensor<1x2x?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @matrix(
+// CHECK-NOT: nn.rotary_embedding
+func.func @matrix(%x: tensor<?x4xf32, ["s"]>, %t: tensor<?x2xf32, ["s"]>) -> tensor<?x4xf32, ["s"]> {
+  %v0 = nn.concat %t, %t {axis = -1 : i64} : tensor<?x4xf32, ["s"]>
+  %v1 = nn.cos %v0 : tensor<?x4xf32, ["s"]>
+  %v2 = nn.sin %v0 : tensor<?x4xf32, ["s"]>
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.slice %x, %c0, %c1, %c2 : tensor<?x2xf32, ["s"]>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %x, %c3, %c4, %c5 : tensor<?x2xf32, ["s"]>
+  %v5 = nn.multiply %x, %v1 : tensor<?x4xf32, ["s"]>
+  %v6 = nn.negate %v4 : tensor<?x2xf32, ["s"]>
+  %v7 = nn.concat %v6, %v3 {axis = -1 : i64} : tensor<?x4xf32, ["s"]>
+  %v8 = nn.multiply %v7, %v2 : tensor<?x4xf32, ["s"]>
+  // expected-remark @below {{must have rank 3 or 4}}
+  %v9 = nn.add %v5, %v8 : tensor<?x4xf32, ["s"]>
+  func.return %v9 : tensor<?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @pair(
+// CHECK: nn.rotary_embedding %x, %cos, %sin
+// CHECK-NEXT: func.return
+func.func @pair(%x: tensor<1x2x?x4xf32, ["s"]>, %cos: tensor<1x?x2xf32, ["s"]>, %sin: tensor<1x?x2xf32, ["s"]>) -> tensor<1x2x?x4xf32, ["s"]> {
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<2> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v0 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x?x2xf32, ["s"]>
+  %c3 = nn.constant dense<2> : tensor<1xi64>
+  %c4 = nn.constant dense<4> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v1 = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x?x2xf32, ["s"]>
+  %v2 = nn.multiply %v0, %cos : tensor<1x2x?x2xf32, ["s"]>
+  %v3 = nn.multiply %v1, %sin : tensor<1x2x?x2xf32, ["s"]>
+  %v4 = nn.subtract %v2, %v3 : tensor<1x2x?x2xf32, ["s"]>
+  %v5 = nn.multiply %v0, %sin : tensor<1x2x?x2xf32, ["s"]>
+  %v6 = nn.multiply %v1, %cos : tensor<1x2x?x2xf32, ["s"]>
+  %v7 = nn.add %v5, %v6 : tensor<1x2x?x2xf32, ["s"]>
+  %v8 = nn.concat %v4, %v7 {axis = 3 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  func.return %v8 : tensor<1x2x?x4xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @partial(
+// CHECK: nn.cos %t
+// CHECK: nn.sin %t
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.rotary_embedding %x, %{{.*}}, %{{.*}} {rotary_embedding_dim = 4 : i64}
+// CHECK-NEXT: func.return
+func.func @partial(%x: tensor<1x2x?x6xf32, ["s"]>, %t: tensor<1x1x?x2xf32, ["s"]>) -> tensor<1x2x?x6xf32, ["s"]> {
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<4> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v0 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x?x4xf32, ["s"]>
+  %v1 = nn.concat %t, %t {axis = -1 : i64} : tensor<1x1x?x4xf32, ["s"]>
+  %v2 = nn.cos %v1 : tensor<1x1x?x4xf32, ["s"]>
+  %v3 = nn.sin %v1 : tensor<1x1x?x4xf32, ["s"]>
+  %c3 = nn.constant dense<0> : tensor<1xi64>
+  %c4 = nn.constant dense<2> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %v0, %c3, %c4, %c5 : tensor<1x2x?x2xf32, ["s"]>
+  %c6 = nn.constant dense<2> : tensor<1xi64>
+  %c7 = nn.constant dense<4> : tensor<1xi64>
+  %c8 = nn.constant dense<-1> : tensor<1xi64>
+  %v5 = nn.slice %v0, %c6, %c7, %c8 : tensor<1x2x?x2xf32, ["s"]>
+  %v6 = nn.multiply %v0, %v2 : tensor<1x2x?x4xf32, ["s"]>
+  %v7 = nn.negate %v5 : tensor<1x2x?x2xf32, ["s"]>
+  %v8 = nn.concat %v7, %v4 {axis = -1 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  %v9 = nn.multiply %v8, %v3 : tensor<1x2x?x4xf32, ["s"]>
+  %v10 = nn.add %v6, %v9 : tensor<1x2x?x4xf32, ["s"]>
+  %c9 = nn.constant dense<4> : tensor<1xi64>
+  %c10 = nn.constant dense<6> : tensor<1xi64>
+  %c11 = nn.constant dense<-1> : tensor<1xi64>
+  %v11 = nn.slice %x, %c9, %c10, %c11 : tensor<1x2x?x2xf32, ["s"]>
+  %v12 = nn.concat %v10, %v11 {axis = -1 : i64} : tensor<1x2x?x6xf32, ["s"]>
+  func.return %v12 : tensor<1x2x?x6xf32, ["s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @partial_with_a_gap(
+// CHECK: nn.slice %x, %{{.*}}, %{{.*}}, %{{.*}}
+// CHECK: nn.cos %t
+// CHECK: nn.sin %t
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.squeeze %{{.*}}, %{{.*}}
+// CHECK: nn.rotary_embedding %{{.*}}, %{{.*}}, %{{.*}}
+// CHECK: nn.slice %x, %{{.*}}, %{{.*}}, %{{.*}}
+// CHECK: nn.concat %{{.*}}, %{{.*}} {axis = -1 : i64}
+// CHECK-NEXT: func.return
+func.func @partial_with_a_gap(%x: tensor<1x2x?x6xf32, ["s"]>, %t: tensor<1x1x?x2xf32, ["s"]>) -> tensor<1x2x?x5xf32, ["s"]> {
+  %c0 = nn.constant dense<0> : tensor<1xi64>
+  %c1 = nn.constant dense<4> : tensor<1xi64>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v0 = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x?x4xf32, ["s"]>
+  %v1 = nn.concat %t, %t {axis = -1 : i64} : tensor<1x1x?x4xf32, ["s"]>
+  %v2 = nn.cos %v1 : tensor<1x1x?x4xf32, ["s"]>
+  %v3 = nn.sin %v1 : tensor<1x1x?x4xf32, ["s"]>
+  %c3 = nn.constant dense<0> : tensor<1xi64>
+  %c4 = nn.constant dense<2> : tensor<1xi64>
+  %c5 = nn.constant dense<-1> : tensor<1xi64>
+  %v4 = nn.slice %v0, %c3, %c4, %c5 : tensor<1x2x?x2xf32, ["s"]>
+  %c6 = nn.constant dense<2> : tensor<1xi64>
+  %c7 = nn.constant dense<4> : tensor<1xi64>
+  %c8 = nn.constant dense<-1> : tensor<1xi64>
+  %v5 = nn.slice %v0, %c6, %c7, %c8 : tensor<1x2x?x2xf32, ["s"]>
+  %v6 = nn.multiply %v0, %v2 : tensor<1x2x?x4xf32, ["s"]>
+  %v7 = nn.negate %v5 : tensor<1x2x?x2xf32, ["s"]>
+  %v8 = nn.concat %v7, %v4 {axis = -1 : i64} : tensor<1x2x?x4xf32, ["s"]>
+  %v9 = nn.multiply %v8, %v3 : tensor<1x2x?x4xf32, ["s"]>
+  %v10 = nn.add %v6, %v9 : tensor<1x2x?x4xf32, ["s"]>
+  %c9 = nn.constant dense<5> : tensor<1xi64>
+  %c10 = nn.constant dense<6> : tensor<1xi64>
+  %c11 = nn.constant dense<-1> : tensor<1xi64>
+  %v11 = nn.slice %x, %c9, %c10, %c11 : tensor<1x2x?x1xf32, ["s"]>
+  %v12 = nn.concat %v10, %v11 {axis = -1 : i64} : tensor<1x2x?x5xf32, ["s"]>
+  func.return %v12 : tensor<1x2x?x5xf32, ["s"]>
+}
