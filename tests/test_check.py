@@ -199,6 +199,17 @@ def test_amplified_rounding_is_told_from_a_fault(engine):
     assert not compared(ROW, before, rounded, constants, engine=engine, rtol=1e-5)
 
 
+@both_engines
+def test_a_fault_is_found_inside_a_model_whose_output_is_all_rounding(engine):
+    constants = f"{CONSTANTS}, float huge = {{1e8}}"
+    body = "{}  u = Tanh(t)  h = Mul(u, huge)  y = Sin(h)"
+    before, rounded = body.format("t = Div(x, three)"), body.format("t = Mul(x, third)")
+    result = compared(ROW, before, rounded, constants, engine=engine)
+    assert result and result.sensitivity > 0.5 and "3 inner values" in str(result)
+    result = compared(ROW, before, body.format("t = Mul(x, near)"), constants, engine=engine)
+    assert (result.verdict, result.first_departure) == ("different", "t")
+
+
 def test_tolerances():
     pair = ROW, "y = Sin(x)", "s = Sin(x)  y = Mul(s, near)"
     assert compared(*pair, rtol=2e-3, atol=0) and compared(*pair, rtol=0, atol=2e-3)

@@ -1,14 +1,17 @@
 """Runs a rewritten model on the original's trials, on one engine."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from planish.checking import draws
 from planish.checking.baseline import Baseline
-from planish.checking.departure import first_departure
+from planish.checking.departure import Departure, Tracing
 from planish.checking.errors import Failed, Unsupported
 from planish.checking.request import Relation, Request
 from planish.checking.result import CheckResult
@@ -22,6 +25,8 @@ from planish.support.progress import progress
 
 _NOISE_FLOOR = 0.1
 """Results that cancel to nearly 0 are measured against this share of the ordinary ones."""
+_SWAMPED = 0.01
+"""With a sensitivity above this, an output could hide a fault, so inner values are compared."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class Match:
         self._relation = request.relation or Relation()
         self._pairing: Sequence[int] = ()
         """For each of AFTER's random ops, the position of BEFORE's whose seed it gets."""
+        self._excuses: list[_Excuse] = []
+        self._stable_values: int | None = None
 
     def result(self, only_trial: int | None, traces: bool) -> CheckResult:
         engine = self._baseline.engine
@@ -79,25 +86,24 @@ class Match:
 
     def _on_trials(self, only_trial: int | None) -> tuple[CheckResult, Trial | None]:
         """Also gives the trial that shows a difference."""
-        excuses: list[_Excuse] = []
-        count, is_telling = 0, False
+        self._excuses, self._stable_values = [], None
+        trials, count, is_telling = self._baseline.trials(), 0, False
+        if only_trial is not None:
+            trials = islice(trials, only_trial, only_trial + 1)
         with progress("Comparing", USUAL_COUNT if only_trial is None else 1) as begin:
-            for trial in self._baseline.trials():
-                if only_trial in (None, trial.number):
-                    begin(trial.description)
-                    count += 1
-                    if (found := self._difference(trial, excuses)) is not None:
-                        found = replace(found, inputs=trial.feeds, trials=trial.number + 1)
-                        return replace(found, details=(f"on {trial.description}",)), trial
-                    is_telling |= any(map(_is_telling, trial.results.values())) or not trial.feeds
-                if only_trial == trial.number:
-                    break
+            for trial in trials:
+                begin(trial.description)
+                if (found := self._difference(trial)) is not None:
+                    found = replace(found, details=(f"on {trial.description}", *found.details))
+                    return replace(found, inputs=trial.feeds, trials=trial.number + 1), trial
+                count += 1
+                is_telling |= any(map(_is_telling, trial.results.values())) or not trial.feeds
         if not is_telling:
             reason = "BEFORE gave only NaN or empty results; pass inputs that suit it with --data"
             return CheckResult("unknown", reason, trials=count), None
-        return self._agreement(count, excuses), None
+        return self._agreement(count), None
 
-    def _difference(self, trial: Trial, excuses: list[_Excuse]) -> CheckResult | None:
+    def _difference(self, trial: Trial) -> CheckResult | None:
         try:
             results = self._runner.run(self._feeds(trial), self._seeds(trial))
         except Failed as error:
@@ -115,10 +121,35 @@ class Match:
                     own = self._sensitivity.explaining(trial, source, found)
                 if own is None:
                     return _about(port.name, found, CheckResult("different", ""))
-                excuses.append(_Excuse(port.name, found, own))
+                self._excuses.append(_Excuse(port.name, found, own))
+                if own > _SWAMPED and (first := self._stable_departure(trial, port.name)):
+                    cause = f"{first}: its relative error is {first.gap.relative:.2g}"
+                    result = CheckResult("different", "", (cause,), first_departure=first.name)
+                    return _about(port.name, found, result)
         return None
 
-    def _agreement(self, count: int, excuses: list[_Excuse]) -> CheckResult:
+    def _stable_departure(self, trial: Trial, output: str) -> Departure | None:
+        """Looks on one trial only, since that takes three more sessions."""
+        if self._stable_values is not None:
+            return None
+        first, self._stable_values = None, 0
+        with progress("Comparing inner values"), suppress(Failed, Unsupported):
+            nudged = partial(self._sensitivity.trace, trial)
+            first, self._stable_values = self._tracing(trial).stable_departure(output, nudged)
+        return first
+
+    def _tracing(self, trial: Trial) -> Tracing:
+        baseline, engine = self._baseline, self._baseline.engine
+
+        def before(wanted: Sequence[str]) -> Feeds:
+            return engine(baseline.subject, wanted).run(trial.feeds, baseline.seeds(trial.number))
+
+        def after(wanted: Sequence[str]) -> Feeds:
+            return engine(self._after, wanted).run(self._feeds(trial), self._seeds(trial))
+
+        return Tracing(baseline.subject, self._after, trial.sizes, before, after)
+
+    def _agreement(self, count: int) -> CheckResult:
         runner = self._baseline.runner
         sets = f"{count} set{'s' * (count != 1)} of inputs"
         result = CheckResult(
@@ -126,9 +157,9 @@ class Match:
         )
         if runner.draws:
             result = replace(result, details=("both models were given the same random numbers",))
-        if not excuses:
+        if not self._excuses:
             return result
-        worst = max(excuses, key=lambda excuse: (excuse.gap.is_numeric, excuse.gap.relative))
+        worst = max(self._excuses, key=lambda excuse: (excuse.gap.is_numeric, excuse.gap.relative))
         note = (
             f"but only up to rounding: the output '{worst.output}' has a relative error of up to "
             f"{worst.gap.relative:.2g}, which is within the original's own sensitivity (a change "
@@ -136,7 +167,8 @@ class Match:
             "this model amplifies rounding; `planish optimize --exact` keeps every bit",
         )
         measured = _about(worst.output, worst.gap, result)
-        details = (*note, *result.details)
+        inner = f"{self._stable_values} inner values that rounding does not disturb agree"
+        details = (*note, *[inner] * bool(self._stable_values), *result.details)
         return replace(
             measured, reason=result.reason, details=details, sensitivity=worst.sensitivity
         )
@@ -154,28 +186,18 @@ class Match:
             details.append(f"a random op was frozen or merged: AFTER lacks {', '.join(lost)}")
         elif old:
             details.append("both models were given the same random numbers")
-        if not (traces and result.output):
-            return replace(result, details=tuple(details))
-
-        def trace_before(wanted: Sequence[str]) -> Feeds:
-            return baseline.engine(baseline.subject, wanted).run(trial.feeds, seeds)
-
-        def trace_after(wanted: Sequence[str]) -> Feeds:
-            return baseline.engine(self._after, wanted).run(self._feeds(trial), self._seeds(trial))
-
-        models, tracers = (baseline.subject, self._after), (trace_before, trace_after)
-        try:
-            with progress("Tracing the difference"):
-                tolerance = self._request.tolerance
-                first = first_departure(*models, result.output, trial.sizes, tracers, tolerance)
-        except (Failed, Unsupported):
-            first = None
-        name = first.name if first else result.output
-        if first and name != result.output:
-            details.append(f"the first value that departs is '{name}', {first.description}")
+        result = replace(result, details=tuple(details))
+        if not (traces and result.output) or result.first_departure:
+            return result
+        first = None
+        with progress("Tracing the difference"), suppress(Failed, Unsupported):
+            first = self._tracing(trial).first_departure(result.output, self._request.tolerance)
+        if first and first.name != result.output:
+            name, line = first.name, f"{first}, which {first.gap.description}"
         else:
-            details.append(f"no value before '{name}' departs, of those that both models name")
-        return replace(result, details=tuple(details), first_departure=name)
+            name = result.output
+            line = f"the first value that departs, of those that both models name, is '{name}'"
+        return replace(result, details=(*details, line), first_departure=name)
 
     def _by_distribution(self) -> CheckResult:
         trial, ports = self._baseline.first, self._after.outputs

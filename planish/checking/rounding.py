@@ -1,5 +1,6 @@
 """How far the original model's results move when its own numbers change in their last bits."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -22,7 +23,7 @@ _STEPS = (1, 4, 16)
 _FEWEST_WEIGHTS = 16
 """A smaller constant is a setting, such as a divisor, and is meant exactly."""
 _MARGIN = 3
-_ANY_CHANGE = Tolerance(rtol=0, atol=0)
+ANY_CHANGE = Tolerance(rtol=0, atol=0)
 
 
 class Sensitivity:
@@ -36,24 +37,31 @@ class Sensitivity:
         try:
             for steps in _STEPS:
                 nudged = self._nudged_results(trial, steps)[name]
-                if _accounts_for(gap(trial.results[name], nudged, _ANY_CHANGE), found):
+                if _accounts_for(gap(trial.results[name], nudged, ANY_CHANGE), found):
                     # The copy went through the reader and the writer, whose faults are no excuse.
-                    own = gap(self._nudged_results(trial, 0)[name], nudged, _ANY_CHANGE)
+                    own = gap(self._nudged_results(trial, 0)[name], nudged, ANY_CHANGE)
                     if own and _accounts_for(own, found):
                         return own.relative
         except (Failed, Unsupported, KeyError):
             pass
         return None
 
+    def trace(self, trial: Trial, wanted: Sequence[str]) -> Feeds:
+        """Inner values, after the largest of the changes."""
+        baseline, steps = self._baseline, _STEPS[-1]
+        runner = baseline.engine(_nudged_model(baseline.subject, steps), wanted)
+        return self._run(runner, trial, steps)
+
     def _nudged_results(self, trial: Trial, steps: int) -> Feeds:
         if (key := (trial.number, steps)) not in self._results:
-            baseline, runner = self._baseline, self._runner(steps)
-            feeds = {name: _nudged(value, steps, 0) for name, value in trial.feeds.items()}
-            pairing = next(iter(pairings(baseline.runner.draws, runner.draws)[0]), None)
-            if pairing is None:
-                raise Unsupported("the random ops of the copy are others")
-            self._results[key] = runner.run(feeds, baseline.seeds(trial.number, pairing))
+            self._results[key] = self._run(self._runner(steps), trial, steps)
         return self._results[key]
+
+    def _run(self, runner: Runner, trial: Trial, steps: int) -> Feeds:
+        feeds = {name: _nudged(value, steps, 0) for name, value in trial.feeds.items()}
+        for pairing in pairings(self._baseline.runner.draws, runner.draws)[0]:
+            return runner.run(feeds, self._baseline.seeds(trial.number, pairing))
+        raise Unsupported("the copy has other random ops")
 
     def _runner(self, steps: int) -> Runner:
         """Only the usual ones are kept: each holds a copy of the weights."""
