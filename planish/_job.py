@@ -55,7 +55,7 @@ class Job:
         self, result: models.Model, request: Request, case_path: Path | None = None
     ) -> CheckResult:
         """Compares `result` with the original file, and blames a rule for a difference."""
-        from planish.checking.blame import Inquiry
+        from planish.blame.inquiry import Inquiry
         from planish.checking.subject import Subject
         from planish.transforms.back.precision import ConvertPrecision, float_type
 

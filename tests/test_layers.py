@@ -13,8 +13,9 @@ MAY_IMPORT = {
     "formats": {"dialects", "support"},
     "transforms": {"formats", "dialects", "support"},
     "checking": {"formats", "dialects", "support"},
-    "root": {"transforms", "checking", "formats", "dialects", "support"},
-    "tools": {"root", "transforms", "checking", "formats", "dialects", "support"},
+    "blame": {"transforms", "checking", "formats", "dialects", "support"},
+    "root": {"blame", "transforms", "checking", "formats", "dialects", "support"},
+    "tools": {"root", "blame", "transforms", "checking", "formats", "dialects", "support"},
 }
 
 

@@ -54,7 +54,7 @@ def listeners(arguments: Namespace, module: ModuleOp) -> Iterator[list[Listener]
         raise PlanishError("--data, --rtol and --atol need --check")
     explanations: list[Listener] = []
     if arguments.explain is not None:
-        from planish.checking.explain import Explanation
+        from planish.blame.explain import Explanation
 
         explanations.append(Explanation(arguments.explain, module))
     try:

@@ -118,7 +118,7 @@ class Job:
         listeners = watching.listeners_for(self.flags, self.spell, self.diagnostics)
         run = Run([*listeners, *filter(None, [self.profile])], self.flags.max_rewrites)
         if self.flags.check_each:
-            from planish.checking.each_pass import CheckEachPass
+            from planish.blame.each_pass import CheckEachPass
 
             run.listeners = [*run.listeners, CheckEachPass(context, run)]
         running.Runner(context, run, module).run_steps(self.steps, module)

@@ -1,1 +1,1 @@
-"""Internal: running models and comparing them."""
+"""Internal: runs and compares models. It knows nothing of the rules that it judges."""

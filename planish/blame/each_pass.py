@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
-from planish.checking.blame import Inquiry
+from planish.blame.inquiry import Inquiry
 from planish.checking.excerpt import duplicate
 from planish.checking.request import Request
 from planish.checking.result import CheckResult

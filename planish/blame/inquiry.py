@@ -12,8 +12,8 @@ from typing import TypeAlias
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from planish.blame.reproducer import Reproducer
 from planish.checking.comparison import Comparison
-from planish.checking.reproducer import Reproducer
 from planish.checking.request import Request
 from planish.checking.result import CheckResult
 from planish.checking.subject import Subject
