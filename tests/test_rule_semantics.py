@@ -93,7 +93,7 @@ def test_every_rule_fires_in_a_lit_case():
     fired = set().union(*(run_file(path, interpret=False) for path in FILES))
     passes = [load() for load in registry.OWN_PASSES.values()]
     registered = {rule.name for pass_ in passes for rule in getattr(pass_, "rules", ())}
-    assert sorted(registered - fired) == []
+    assert registered <= fired, f"no lit case fires {', '.join(sorted(registered - fired))}"
 
 
 def referee_after(numerics, pattern, rewrite, op, constant, tensor="tensor<?x4xf32>"):
