@@ -60,6 +60,7 @@ def test_the_pair_holds_the_model_bit_for_bit_and_can_move(pair, tmp_path):
     text, weights = pair
     assert text.read_text().count("#nn.weights<") == 6 and text.stat().st_size < 3000
     assert load_file(weights)["权重/é"].tobytes() == odd_floats(0).tobytes()
+    assert load_file(weights)["__metadata___1"].tobytes() == odd_floats(1).tobytes()
     (folder := tmp_path / "other pláce").mkdir()
     for path in pair:
         shutil.move(path, folder)

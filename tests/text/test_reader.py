@@ -184,6 +184,12 @@ WRONG = {
     "a splat of f32 is limited": f"%c = nn.constant dense<1.0> : tensor<{10**15}xf32>",
     "another dialect's splat": f"%c = arith.constant dense<1> : tensor<{10**15}xi8>",
     "do not have the shape": f"%c = nn.constant dense<[1]> : tensor<{10**15}xi8>",
+    "1:6: Unexpected character: ²": "#a = ²",
+    "not the parameters of 'nn.sequence'": "!t = !nn.sequence",
+    "uses %v before its definition": function(
+        "%c = arith.constant true cf.cond_br %c, ^a, ^b ^a: %v = arith.constant 1 : i8 cf.br ^b "
+        "^b: %w = arith.addi %v, %v : i8 return"
+    ),
     "stands for more than": ALIASES,
     "format version 2, but this Planish reads up to version 1": (
         "module attributes {nn.format = {version = 2}} { future syntax }"
@@ -198,6 +204,16 @@ def test_wrong_text(message):
     with pytest.raises(PlanishError) as caught:
         read(WRONG[message])
     assert str(caught.value).startswith("t.mlir:") and message in str(caught.value)
+
+
+def test_nesting_up_to_the_limit_works(planish_opt):
+    body = "nn.yield %x"
+    for depth in range(56):
+        branch = f"%y{depth} = nn.if %c ({{ {body} }}, {{ nn.yield %x }}) : tensor<f32>"
+        body = f"{branch} nn.yield %y{depth}"
+    text = f"func.func @f(%c: tensor<i1>, %x: tensor<f32>) {{ {branch} return }}"
+    generic = planish_opt("--print-op-generic", stdin=text).out
+    assert planish_opt(stdin=generic).out.count("nn.if") == 56
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])

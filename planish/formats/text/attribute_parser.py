@@ -209,7 +209,11 @@ class AttributeParser(Parser):
 
     def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: Any) -> Any:
         self._expansion += self._alias_sizes.get("#!"[is_type] + attr_or_dialect_name, 0)
-        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+        start = self.pos
+        try:
+            return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+        except ValueError:
+            self.raise_error(f"these are not the parameters of '{attr_or_dialect_name}'", start)
 
     # Locations
 

@@ -77,6 +77,8 @@ class Lexer(MLIRLexer):
 
     def _lex_number(self, start_pos: int) -> MLIRToken:
         token = super()._lex_number(start_pos)
+        if not token.text.isascii():
+            raise ParseError(token.span, f"Unexpected character: {token.text[0]}")
         if len(token.span) > LONGEST_NUMBER:
             raise ParseError(token.span, f"a number is longer than {LONGEST_NUMBER} characters")
         return token

@@ -76,13 +76,20 @@ def _check_unusual_use(op: Operation, operand: SSAValue) -> None:
             _fail(op, f"uses {name}, which is defined outside its '{holder.name}'")
         holder = holder.parent_op()
     if here is not home:
-        from xdsl.irdl.dominance import strictly_dominates
-
-        is_allowed = strictly_dominates(home, here)
+        is_allowed = not _is_reached_without(here, home, region)
     else:
         is_allowed = not isinstance(op, NnOp) and _may_be_graph(region)
     if not is_allowed:
         _fail(op, f"uses {name} before its definition")
+
+
+def _is_reached_without(target: Block, avoided: Block, region: Region) -> bool:
+    pending, seen = [region.blocks[0]], {avoided}
+    while pending:
+        if (block := pending.pop()) not in seen:
+            seen.add(block)
+            pending += block.last_op.successors if block.last_op else ()
+    return target in seen
 
 
 def _may_be_graph(region: Region) -> bool:
