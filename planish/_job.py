@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.dialects.model import fix_interface
 from planish.formats import models
-from planish.support.errors import located
+from planish.formats.text import header
+from planish.support.errors import PlanishError, located
 from planish.transforms.options import Options
 from planish.transforms.run import Run
 from planish.transforms.scheduler import Pipeline
@@ -48,6 +51,9 @@ class Job:
     def carry_out(self, module: ModuleOp, run: Run) -> None:
         """Turns the loaded model into the one to write."""
         with located(self.model if isinstance(self.model, str | os.PathLike) else None):
+            if header.read(module) is None:
+                with suppress(PlanishError):  # text with no main function has no interface
+                    fix_interface(module)
             self.surgery.apply(module, run, self.pipeline.dtype)
             self.pipeline.run_alone(module, run)
 

@@ -127,10 +127,13 @@ def test_output_may_be_the_input_or_a_dash(planish_opt, tmp_path):
     assert path.read_text() == printed and "tanh" not in printed
 
 
-def test_text_keeps_its_interface_in_onnx(planish_opt, tmp_path):
-    planish_opt("--nn-pipeline", "-o", tmp_path / "m.ONNX", stdin=TEXT)
-    graph = onnx.load(tmp_path / "m.ONNX", "protobuf").graph
-    assert [port.name for port in (*graph.input, *graph.output)] == ["input_1", "y"]
+def test_text_keeps_its_interface_in_onnx(planish_opt, planish, tmp_path):
+    (path := tmp_path / "m.mlir").write_text(TEXT.replace("identity %top", "identity %input_1"))
+    planish_opt(path, "--nn-pipeline", "-o", tmp_path / "a.ONNX")
+    planish("optimize", path, "-o", tmp_path / "b.onnx")
+    for name in ("a.ONNX", "b.onnx"):
+        graph = onnx.load(tmp_path / name, "protobuf").graph
+        assert [port.name for port in (*graph.input, *graph.output)] == ["input_1", "y"]
 
 
 def test_dumps_show_the_passes_inside_the_pipeline(planish_opt):
