@@ -27,7 +27,7 @@ class Unsuited(Exception):
 class Graph:
     def __init__(self, seed):
         self.random = np.random.default_rng(seed)
-        self.opset = self.pick(9, 11, 13, 17, 18, 21, 23, 24, 28)
+        self.opset = self.pick(9, 11, 13, 17, 18, 21, 23, 24, 28, 29)
         self.block = Block()
         self.values = []
         for _ in range(self.pick(1, 1, 2)):

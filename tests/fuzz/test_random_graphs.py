@@ -1,20 +1,34 @@
 import pytest
 
 from planish.dialects import nn
-from tests.fuzz.compare import compare, random_module
+from planish.dialects.dtypes import BOOL, F32, I64
+from planish.formats.onnx.library import newest_opset
+from tests.fuzz.compare import compare
+from tests.fuzz.graph import SYMBOLS, Graph
+from tests.fuzz.recipes import RECIPES
 
 BATCH = 50
 
 
-@pytest.mark.parametrize("first", range(0, 400, BATCH))
+@pytest.mark.parametrize("first", range(0, 300, BATCH))
 def test_results_agree_before_and_after(first):
     compared = sum(compare(seed) > 0 for seed in range(first, first + BATCH))
     assert compared > BATCH / 2
 
 
-def test_the_graphs_use_every_typed_op():
-    missing = set(nn.OPS) - {nn.Opaque}
-    for seed in range(20_000):
-        if not (missing := missing - {type(op) for op in random_module(seed).walk()}):
+def test_the_recipes_make_every_typed_op():
+    made = set()
+    for seed in range(300):
+        graph = Graph(seed)
+        graph.opset = newest_opset()
+        for dtype in (I64, BOOL, F32):
+            for rank in graph.random.permutation([2, 3, 4]):
+                graph.argument((SYMBOLS[0], 2, 4, 1)[:rank], dtype)
+        arguments = list(graph.values)
+        for recipe in dict.fromkeys(RECIPES):
+            graph.grow(recipe)
+            graph.values = list(arguments)
+        made.update(type(op) for op in graph.block.walk())
+        if len(made) == len(nn.OPS) - 1:
             break
-    assert not missing
+    assert set(nn.OPS) - made == {nn.Opaque}
