@@ -54,7 +54,8 @@ def _given_shapes(interface: Interface, given: Named) -> dict[str, Shape]:
     values, shapes = interface.values(), {}
     required = [port.name for port in interface.inputs if port.default is None]
     for name, sizes in arguments.pairs(given, ":", values):
-        if sizes is None and name not in values and len(required) == 1 and name[:1].isdigit():
+        is_bare = sizes is None and name not in values and ("," in name or name.isdigit())
+        if is_bare and len(required) == 1:
             name, sizes = required[0], name
         if sizes is None:
             raise PlanishError(

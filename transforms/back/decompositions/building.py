@@ -72,29 +72,21 @@ def static_size(x: Value, axis: int) -> int:
 
 
 def reshaped(x: Value, shape: Sequence[Dim]) -> Value:
-    """`x` in a shape that is given in terms of its own sizes."""
+    """`x` in a shape that is given in terms of its own sizes.
+
+    A constant shape is preferred, though its -1 fails where a size that it copies is 0.
+    """
     source = tensor(x).dims
     if tuple(shape) == source:
         return x
-    if 0 in shape:
-        return nn.Reshape(x, list(map(_fixed, shape)), allowzero=True)
     entries = [
         size if isinstance(size, int) else 0 if source[axis : axis + 1] == (size,) else -1
         for axis, size in enumerate(shape)
     ]
-    if entries.count(-1) <= 1:
+    if entries.count(-1) <= 1 and 0 not in shape:
         return nn.Reshape(x, nn.constant(entries, I64))
-    parts = [
-        _computed(x, size) if entry == -1 else nn.constant([entry], I64)
-        for entry, size in zip(entries, shape, strict=True)
-    ]
-    return nn.Reshape(x, nn.Concat(*parts, axis=0))
-
-
-def _fixed(size: Dim) -> int:
-    if not isinstance(size, int):
-        raise InvalidOp("an empty tensor's other sizes must be fixed")
-    return size
+    parts = [nn.constant([n], I64) if isinstance(n, int) else _computed(x, n) for n in shape]
+    return nn.Reshape(x, nn.Concat(*parts, axis=0), allowzero=True)
 
 
 def _computed(x: Value, size: Dim) -> Value:

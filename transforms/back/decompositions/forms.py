@@ -28,7 +28,7 @@ class FoldRefusedRoundedOp(FoldRefusedOp):
     numerics = ROUNDING
 
 
-class ComputeIn32Bits(Decomposition):
+class ComputeInWideFloats(Decomposition):
     """op(x) -> cast(op(cast(x))), for 16-bit floats"""
 
     numerics, roots = ROUNDING, (NnOp,)

@@ -64,7 +64,11 @@ class ReduceSumToMean(Decomposition):
 
     def decompose(self, op: nn.ReduceSum) -> Outcome:
         x = tensor(op.x)
-        if not x.dtype.is_float or x.dtype.bits < 32 or any(x.dims[a] == 0 for a in _axes(op)):
+        if (
+            not x.dtype.is_float
+            or x.dtype.bits < 32
+            or any(not dims.differ(x.dims[a], 0) for a in _axes(op))
+        ):
             return None
         return nn.Multiply(_like(op, nn.ReduceMean, op.x), _count(op))
 

@@ -1,0 +1,87 @@
+// RUN: planish-opt %s -p 'nn-convert-precision{dtype=fp16 opset=13}' --split-input-file 2>%t | filecheck %s
+// RUN: filecheck %s --check-prefix REPORT < %t
+
+// CHECK-LABEL: @chain(%x: tensor<2x300xf32>) -> tensor<2x300xf32>
+// CHECK-NEXT: nn.constant {{.*}} : tensor<300xf16>
+// CHECK-NEXT: nn.cast %x {to = f16}
+// CHECK-NEXT: nn.add {{.*}} : tensor<2x300xf16>
+// CHECK-NEXT: nn.relu {{.*}} : tensor<2x300xf16>
+// CHECK-NEXT: %y = nn.cast {{.*}} {to = f32}
+func.func @chain(%x: tensor<2x300xf32>) -> tensor<2x300xf32> {
+  %w = nn.constant dense<0.5> : tensor<300xf32>
+  %s = nn.add %x, %w : tensor<2x300xf32>
+  %y = nn.relu %s : tensor<2x300xf32>
+  func.return %y : tensor<2x300xf32>
+}
+
+// -----
+
+// The floor makes a row that is hidden whole come out even, as it does in 32 bits.
+// CHECK-LABEL: @mask(
+// CHECK: nn.constant dense<-1{{.*}}> : tensor<f16>
+// CHECK: nn.maximum
+// CHECK-NEXT: nn.softmax {{.*}} : tensor<4xf16>
+// REPORT: clamped these constants to fit float16:
+// REPORT-NEXT: -3e+38 to -10000
+func.func @mask(%x: tensor<4xf32>, %m: tensor<4xf32>) -> tensor<4xf32> {
+  %far = nn.constant dense<-3.0e38> : tensor<f32>
+  %bias = nn.multiply %m, %far : tensor<4xf32>
+  %s = nn.add %x, %bias : tensor<4xf32>
+  %y = nn.softmax %s : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @squares_stay_wide(
+// CHECK-NEXT: nn.multiply %x, %x : tensor<4xf32>
+// CHECK-NEXT: nn.reduce_mean {{.*}} : tensor<1xf32>
+// CHECK-NEXT: nn.sqrt {{.*}} : tensor<1xf32>
+// CHECK-NEXT: nn.divide {{.*}} : tensor<4xf32>
+// CHECK: nn.relu {{.*}} : tensor<4xf16>
+// REPORT: kept in 32 bits or more, as float16 could break them: 1 Mul, 1 ReduceMean, 1 Sqrt, 1 Div
+func.func @squares_stay_wide(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %s = nn.multiply %x, %x : tensor<4xf32>
+  %m = nn.reduce_mean %s : tensor<1xf32>
+  %r = nn.sqrt %m : tensor<1xf32>
+  %q = nn.divide %x, %r : tensor<4xf32>
+  %y = nn.relu %q : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @angles_and_steps_stay_wide(
+// CHECK-NOT: f16
+// CHECK: func.return
+func.func @angles_and_steps_stay_wide(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
+  %c = nn.constant dense<3.0> : tensor<f32>
+  %a = nn.multiply %x, %c : tensor<4xf32>
+  %y = nn.sin %a : tensor<4xf32>
+  %b = nn.divide %x, %c : tensor<4xf32>
+  %z = nn.floor %b : tensor<4xf32>
+  func.return %y, %z : tensor<4xf32>, tensor<4xf32>
+}
+
+// -----
+
+// A factor is no mask, so clamping it would change the answer.
+// CHECK-LABEL: @large_factor_stays_wide(
+// CHECK-NOT: f16
+// CHECK: func.return
+func.func @large_factor_stays_wide(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %c = nn.constant dense<100000.0> : tensor<f32>
+  %y = nn.multiply %x, %c : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @epsilon_stays_above_zero(
+// CHECK: nn.constant dense<5.96{{.*}}> : tensor<f16>
+// REPORT: 1e-12 to 5.96046e-08
+func.func @epsilon_stays_above_zero(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %c = nn.constant dense<1.0e-12> : tensor<f32>
+  %y = nn.maximum %x, %c : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}

@@ -1,0 +1,56 @@
+// RUN: planish-opt %s -p 'nn-fit-target{target="%S/Inputs/format-1.toml"}' --split-input-file --verify-diagnostics | filecheck %s
+
+// CHECK-LABEL: @several_steps(
+// CHECK: nn.reduce_max
+// CHECK: nn.multiply
+// CHECK-NEXT: nn.add
+// CHECK-NEXT: nn.exp
+// CHECK: nn.reduce_sum
+// CHECK: nn.power
+// CHECK-NEXT: %y = nn.multiply
+func.func @several_steps(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+  %y = nn.softmax %x : tensor<2x3xf32>
+  func.return %y : tensor<2x3xf32>
+}
+
+// -----
+
+// An exact way may end at a step.
+// CHECK-LABEL: @exact_before_step(
+// CHECK: nn.multiply
+// CHECK-NEXT: nn.add
+// CHECK-NEXT: nn.floor
+func.func @exact_before_step(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
+  %d = nn.subtract %a, %b : tensor<4xf32>
+  %y = nn.floor %d : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @rounding_before_step(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{Div 'q': the profile has no Div; other ops may round differently, and the result reaches nn.floor 'y'}}
+  %q = nn.divide %a, %b : tensor<4xf32>
+  %y = nn.floor %q : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @no_way(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{Tan 'y': the profile has no Tan; it could be built with Sin and Cos}}
+  %y = nn.tan %x : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+// Ops on constants need no support.
+// CHECK-LABEL: @constants_fold(
+// CHECK-NOT: nn.sqrt
+// CHECK: %y = nn.add
+func.func @constants_fold(%x: tensor<2x2x3xf32>) -> tensor<2x2x3xf32> {
+  %c = nn.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %y = nn.batch_normalization %x, %c, %c, %c, %c : tensor<2x2x3xf32>
+  func.return %y : tensor<2x2x3xf32>
+}
