@@ -63,7 +63,7 @@ def referee_for(chunk):
 def run_file(path, *, interpret):
     """The names of the rules that fired."""
     text, fired = path.read_text(encoding="utf-8"), set()
-    runs = pipelines(text)
+    runs = pipelines(text.replace("%S", str(path.parent)))
     assert runs or "// NOT-INTERPRETED: " in text, f"{path} has no `RUN: planish-opt %s -p ...`"
     for passes in runs:
         for chunk in chunks(text):
