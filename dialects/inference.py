@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, TypeGuard, cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from planish.dialects import dims
+from planish.dialects import dims, names
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.errors import InvalidOp
 from planish.dialects.tensor import Tensor, tensor_from_type, vagueness
+from planish.support.errors import PlanishError
 
 if TYPE_CHECKING:
     from planish.dialects.op import NnOp
@@ -117,10 +118,10 @@ def refresh(root: Operation) -> bool:
             before = [result.__dict__.get(_FACTS) for result in op.results]
             try:
                 infer(op)
-            except InvalidOp:
+            except InvalidOp as error:
                 # A branch is often there just for the sizes on which the other one would fail.
                 if (parent := op.parent_op()) is None or not _infers(parent):
-                    raise
+                    raise PlanishError(f"{names.describe(op)}: {error}", names.place(op)) from error
                 for result in op.results:
                     result.__dict__.setdefault(_FACTS, op.declared(result))
             changed |= before != [facts(result) for result in op.results]

@@ -85,6 +85,12 @@ BAD = {
     "'x' is defined twice": graph("x = Constant<value_float = 1.0>()  y = Abs(x)"),
     r"uses 'a\nb'": graph('y = Neg("a\nb")'),
     "do not broadcast": graph("c = Constant<value_floats = [1.0, 2.0, 3.0]>()  y = Add(x, c)"),
+    "shapes [2] and [3] do not broadcast": graph("""
+        k = Constant<value_floats = [1.0, 2.0, 3.0]>()  one = Constant<value_float = 1.0>()
+        never = Less(one, one)
+        v = If(never) <then_branch = t () => (p) { p = Neg(k) },
+                       else_branch = e () => (q) { q = Neg(x) }>
+        w = Abs(v)  y = Add(w, k)"""),
     "function 'F' calls itself": graph("y = local.F(x)", function("F", "y = local.F(x)")),
     "calls itself through": graph(
         "y = local.F(x)", function("F", "y = local.G(x)") + function("G", "y = local.F(x)")

@@ -176,11 +176,13 @@ def test_a_kept_function_follows_the_opset_as_far_as_it_can():
     onnx.checker.check_model(models.to_proto(module), full_check=True)
 
 
-def test_two_processes_write_the_same_bytes():
+def test_two_processes_write_the_same_bytes_without_importing_onnx():
     script = """if True:
         import pathlib, planish, sys
         for case in sorted(pathlib.Path(sys.argv[1]).glob("[f-l]*.onnxtxt")):
-            print(planish.optimize(case).SerializeToString())"""
+            print(planish.optimize(case).SerializeToString())
+        assert "onnx" not in sys.modules
+    """
     outputs = {
         subprocess.check_output(
             [sys.executable, "-c", script, CASES], env=os.environ | {"PYTHONHASHSEED": seed}
