@@ -144,6 +144,7 @@ class FuseAttentionLayers(Pass):
     phase = MIDDLE
     rules = (
         rotary.FuseRotatedHalf,
+        rotary.FuseRotatedNeighbours,
         rotary.FuseRotatedPair,
         rotary.AbsorbUnrotatedPart,
         heads.TransposeWithoutFlattening,

@@ -14,6 +14,7 @@ from planish.dialects.tensor import all_ints
 from planish.transforms.constants import array, is_constant
 from planish.transforms.middle.recognition import affine
 from planish.transforms.middle.recognition.affine import filled, is_filled
+from planish.transforms.middle.recognition.axes import padded
 from planish.transforms.middle.recognition.runtime import lacks_kernel, may_be_empty
 from planish.transforms.middle.recognition.standardized import Standardized, standardized
 from planish.transforms.passes import MIDDLE, Pass
@@ -56,17 +57,18 @@ class FuseInstanceNormalization(FuseStandardized):
         return nn.InstanceNormalization(found.x, ones, zeros, epsilon=found.epsilon)
 
     def _suits_a_layer(self, found: Standardized) -> bool:
-        """Both ops fit these axes, so the scale that follows decides."""
-        shape, place = facts(found.x).dims, found.occurrence
+        """Where both ops fit these axes, the scale that follows decides."""
+        if isinstance(layer := _trailing(nn.LayerNormalization, found), Declined):
+            return False
+        rank, place = facts(found.x).rank, found.occurrence
         users = (use.operation for use in place.top.uses)
         factors = [v for user in users if isinstance(user, nn.Multiply) for v in user.operands]
-        scales = [v for v in (place.factor.value, *factors) if v is not None and v is not place.top]
-        if scales:
-            return any(
-                size != 1 for scale in scales for size in facts(scale).dims[2 - len(shape) :]
-            )
-        layer = _trailing(nn.LayerNormalization, found) if len(shape) == 3 else None
-        return isinstance(layer, NnOp) and not self.run.target.refusal(layer)
+        for scale in (place.factor.value, *factors):
+            if scale is not None and scale is not place.top:
+                _, channels, *spatial = padded(facts(scale).dims, rank)[-rank:]
+                if (channels != 1) != any(size != 1 for size in spatial):
+                    return channels == 1
+        return rank == 3 and not self.run.target.refusal(layer)
 
 
 def _trailing(kind: type[nn.TrailingNormalization], found: Standardized) -> NnOp | Declined:

@@ -438,6 +438,28 @@ func.func @instance_with_computed_parameters(%x: tensor<?x3x?xf32, ["n", "t"]>, 
 
 // -----
 
+// CHECK-LABEL: @instance_times_a_mask(
+// CHECK: nn.instance_normalization %x, %{{.*}}, %{{.*}}
+// CHECK: nn.multiply %{{.*}}, %mask
+// CHECK-NEXT: func.return
+func.func @instance_times_a_mask(%x: tensor<?x3x?xf32, ["n", "t"]>, %mask: tensor<?x1x?xf32, ["n", "t"]>) -> tensor<?x3x?xf32, ["n", "t"]> {
+  %c0 = nn.constant dense<-1> : tensor<1xi64>
+  %v0 = nn.reduce_mean %x, %c0 : tensor<?x3x1xf32, ["n"]>
+  %v1 = nn.subtract %x, %v0 : tensor<?x3x?xf32, ["n", "t"]>
+  %c1 = nn.constant dense<2.000000e+00> : tensor<f32>
+  %v2 = nn.power %v1, %c1 : tensor<?x3x?xf32, ["n", "t"]>
+  %c2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.reduce_mean %v2, %c2 : tensor<?x3x1xf32, ["n"]>
+  %c3 = nn.constant dense<1.000000e-05> : tensor<f32>
+  %v4 = nn.add %v3, %c3 : tensor<?x3x1xf32, ["n"]>
+  %v5 = nn.sqrt %v4 : tensor<?x3x1xf32, ["n"]>
+  %v6 = nn.divide %v1, %v5 : tensor<?x3x?xf32, ["n", "t"]>
+  %v7 = nn.multiply %v6, %mask : tensor<?x3x?xf32, ["n", "t"]>
+  func.return %v7 : tensor<?x3x?xf32, ["n", "t"]>
+}
+
+// -----
+
 // CHECK-LABEL: @scale_for_each_sample(
 // CHECK: nn.instance_normalization %x, %{{.*}}, %{{.*}}
 // CHECK: nn.multiply %{{.*}}, %g
