@@ -13,14 +13,15 @@ from planish.transforms.lowering import generics, sizes, values, views, window
 from planish.transforms.lowering.lowering import Lowering
 from planish.transforms.lowering.scalars import Scalar, number, wide
 
+_LANES = 8
+
 
 class LowerConv(Lowering):
     roots = (nn.Conv,)
 
     def lower(self, op: nn.Conv) -> SSAValue:
         x, weight = _operands(op)
-        axes = op.window_axes(sizes.shape(op.x)[2:], sizes.shape(weight)[2:])
-        x = window.padded(x, axes, number(0, facts(x).dtype))
+        axes = op.window_axes(sizes.shape(x)[2:], sizes.shape(weight)[2:])
         return _finished(op, _convolve(x, weight, op.group, axes, tuple(op.output_sizes(axes))))
 
 
@@ -31,35 +32,31 @@ class LowerConvTranspose(Lowering):
 
     def lower(self, op: nn.ConvTranspose) -> SSAValue:
         x, weight = _operands(op)
-        batch, *space, channels = sizes.shape(x)
+        batch, channels, *space = sizes.shape(x)
         axes = op.window_axes(tuple(space), sizes.shape(weight)[2:])
-        counts, zero = tuple(op.output_sizes(axes)), number(0, facts(x).dtype)
+        counts = tuple(op.output_sizes(axes))
         spread = [(axis.size - 1) * axis.stride + 1 for axis in axes]
         if spread != space:
-            zeros = values.full((batch, *spread, channels), zero)
-            strides = (1, *(axis.stride for axis in axes), 1)
+            zeros = values.full((batch, channels, *spread), number(0, facts(x).dtype))
+            strides = (1, 1, *(axis.stride for axis in axes))
             x = views.insert_slice(x, zeros, (0,) * len(strides), strides)
         plain = [
             replace(a, stride=1, before=a.extent - 1 - a.before, after=count - size + a.before)
             for a, size, count in zip(axes, spread, counts, strict=True)
         ]
-        x = window.padded(x, plain, zero)
         return _finished(op, _convolve(x, _adjoint(weight, op.group), op.group, plain, counts))
 
 
-def _operands(op: nn.Conv | nn.ConvTranspose) -> tuple[SSAValue, SSAValue]:
-    x, weight = (generics.converted(v, wide(facts(v).dtype)) for v in (op.x, op.weight))
-    return window.channels_last(x), weight
+def _operands(op: nn.Conv | nn.ConvTranspose) -> list[SSAValue]:
+    return [generics.converted(x, wide(facts(x).dtype)) for x in (op.x, op.weight)]
 
 
 def _finished(op: nn.Conv | nn.ConvTranspose, result: SSAValue) -> SSAValue:
-    dtype = facts(op.result).dtype
-    if op.bias is not None:
-        bias = views.reshape(op.bias, sizes.shape(result)[-1:])
-        result = generics.elementwise(
-            dtype, lambda a, b: a + b.widened(), result, bias, shape=sizes.shape(result)
-        )
-    return window.channels_first(generics.converted(result, dtype))
+    dtype, shape = facts(op.result).dtype, sizes.shape(result)
+    if op.bias is None:
+        return generics.converted(result, dtype)
+    bias = views.reshape(op.bias, (shape[1], *(1,) * (len(shape) - 2)))
+    return generics.elementwise(dtype, lambda a, b: a + b.widened(), result, bias, shape=shape)
 
 
 def _adjoint(weight: SSAValue, group: int) -> SSAValue:
@@ -87,27 +84,62 @@ def _reversed(weight: SSAValue) -> SSAValue:
 def _convolve(
     x: SSAValue, weight: SSAValue, group: int, axes: list[WindowAxis], counts: Shape
 ) -> SSAValue:
-    """`x` is padded and has its channels last, as has the result. `weight` is as in ONNX."""
-    (batch, *space, _), (filters, depth, *kernel) = sizes.shape(x), sizes.shape(weight)
-    rank, letters, shape = len(axes), window.spatial_letters(len(axes)), (batch, *counts, filters)
-    taps, inner = range(2, 2 + rank), shape
+    """`counts` are the spatial sizes of the result."""
+    filters, depth = sizes.shape(weight)[:2]
+    shape = (sizes.shape(x)[0], filters, *counts)
     if group == 1:
-        name, layout = f"conv_{rank}d_n{letters}c_{letters}cf", upstream.DENSE
-        weight = views.transpose(weight, [*taps, 1, 0])
-    elif depth == 1 and filters == group:
-        name, layout = f"depthwise_conv_{rank}d_n{letters}c_{letters}c", upstream.DEPTHWISE
-        weight = views.reshape(views.transpose(weight, [*taps, 1, 0]), (*kernel, filters))
-    else:
-        name, layout = f"conv_{max(rank, 2)}d_nhwgc_gfhwc", upstream.GROUPED
-        row = (1,) if rank == 1 else ()  # linalg names only the two-dimensional one
-        axes = [*(WindowAxis(1, 1, 1, 1, 0, 0) for _ in row), *axes]
-        x = views.reshape(x, (batch, *row, *space, group, depth))
-        weight = views.transpose(weight, [0, *taps, 1])
-        weight = views.reshape(weight, (group, filters // group, *row, *kernel, depth))
-        inner = (batch, *row, *counts, group, filters // group)
-    operands = x, weight, values.full(inner, number(0, facts(x).dtype))
-    result = window.slide(name, layout, operands, axes, lambda a, b, total: total + a * b)
-    return views.reshape(result, shape)
+        return _dense(x, weight, axes, shape)
+    if depth == 1 and filters == group:
+        return _depthwise(x, weight, axes, shape)
+    return _grouped(window.padded(x, axes, 0), weight, group, axes, shape)
+
+
+def _dense(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
+    """IREE vectorises along rows only by a divisor of their width, so rows get a few more windows."""
+    *others, last = axes
+    width, letters = shape[-1], window.spatial_letters(len(axes))
+    is_product = set(sizes.shape(weight)[2:]) == {1} and last.stride == 1
+    extra = -width % _LANES if isinstance(width, int) and width > 5 and not is_product else 0
+    x = window.padded(x, [*others, replace(last, after=last.after + extra * last.stride)], 0)
+    name = f"conv_{len(axes)}d_nc{letters}_fc{letters}"
+    result = _slide(name, upstream.DENSE, x, weight, axes, (*shape[:-1], width + extra))
+    return views.extract_slice(result, (0,) * len(shape), shape)
+
+
+def _depthwise(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
+    """With the channels last, along which it vectorises."""
+    filters, _, *kernel = sizes.shape(weight)
+    letters = window.spatial_letters(len(axes))
+    x = window.channels_last(window.padded(x, axes, 0))
+    weight = views.transpose(
+        views.reshape(weight, (filters, *kernel)), [*range(1, 1 + len(axes)), 0]
+    )
+    name = f"depthwise_conv_{len(axes)}d_n{letters}c_{letters}c"
+    result = _slide(name, upstream.DEPTHWISE, x, weight, axes, (shape[0], *shape[2:], filters))
+    return window.channels_first(result)
+
+
+def _grouped(
+    x: SSAValue, weight: SSAValue, group: int, axes: list[WindowAxis], shape: Shape
+) -> SSAValue:
+    """linalg names only the two-dimensional one, so a line becomes an image of one row."""
+    (batch, _, *space), (filters, depth, *kernel) = sizes.shape(x), sizes.shape(weight)
+    row = (1,) if len(axes) == 1 else ()
+    axes = [*(WindowAxis(1, 1, 1, 1, 0, 0) for _ in row), *axes]
+    x = views.reshape(x, (batch, group, depth, *row, *space))
+    weight = views.reshape(weight, (group, filters // group, depth, *row, *kernel))
+    name, parted = (
+        f"conv_{len(axes)}d_ngchw_gfchw",
+        (batch, group, filters // group, *row, *shape[2:]),
+    )
+    return views.reshape(_slide(name, upstream.GROUPED, x, weight, axes, parted), shape)
+
+
+def _slide(
+    name: str, layout: str, x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape
+) -> SSAValue:
+    operands = x, weight, values.full(shape, number(0, facts(x).dtype))
+    return window.slide(name, layout, operands, axes, lambda a, b, total: total + a * b)
 
 
 RULES = (LowerConv, LowerConvTranspose)

@@ -1,4 +1,4 @@
-"""What convolutions and pooling share. Both work with the channels last, where they vectorise."""
+"""What convolutions and pooling share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from planish.dialects import upstream
 from planish.dialects.inference import facts
 from planish.dialects.ops.window import WindowAxis
 from planish.transforms.lowering import generics, values, views
-from planish.transforms.lowering.scalars import Scalar
+from planish.transforms.lowering.scalars import number
 
 _NAMED: dict[str, Any] = {op.name: op for op in upstream.LINALG.operations}
 
@@ -24,9 +24,9 @@ def channels_first(x: SSAValue) -> SSAValue:
     return views.transpose(x, [0, last, *range(1, last)])
 
 
-def padded(x: SSAValue, axes: Sequence[WindowAxis], fill: Scalar) -> SSAValue:
-    """`x` has its channels last."""
-    return views.pad(x, [(0, 0), *((axis.before, axis.after) for axis in axes), (0, 0)], fill)
+def padded(x: SSAValue, axes: Sequence[WindowAxis], fill: float) -> SSAValue:
+    amounts = [(0, 0), (0, 0), *((axis.before, axis.after) for axis in axes)]
+    return views.pad(x, amounts, number(fill, facts(x).dtype))
 
 
 def spatial_letters(rank: int) -> str:

@@ -4,7 +4,7 @@
 
 // CHECK-LABEL: @conv_1d(
 // CHECK: tensor.pad
-// CHECK: linalg.conv_1d_nwc_wcf
+// CHECK: linalg.conv_1d_ncw_fcw
 func.func @conv_1d(%x: tensor<?x2x?xf32, ["n", "m"]>, %w: tensor<3x2x2xf32>, %b: tensor<3xf32>)
     -> tensor<?x3x?xf32, ["n", "((m + 1)//2) + 1"]> {
   %r = nn.conv %x, %w, %b {strides = array<i64: 2>, pads = array<i64: 2, 1>} : tensor<?x3x?xf32, ["n", "((m + 1)//2) + 1"]>
@@ -14,7 +14,7 @@ func.func @conv_1d(%x: tensor<?x2x?xf32, ["n", "m"]>, %w: tensor<3x2x2xf32>, %b:
 // -----
 
 // CHECK-LABEL: @conv_2d(
-// CHECK: linalg.conv_2d_nhwc_hwcf
+// CHECK: linalg.conv_2d_nchw_fchw
 func.func @conv_2d(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x2x3xf32>)
     -> tensor<?x3x?x2xf32, ["n", "m + 1"]> {
   %r = nn.conv %x, %w {strides = array<i64: 1, 2>, dilations = array<i64: 2, 1>, pads = array<i64: 1, 0, 2, 1>} : tensor<?x3x?x2xf32, ["n", "m + 1"]>
@@ -24,7 +24,7 @@ func.func @conv_2d(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x2x3xf32>)
 // -----
 
 // CHECK-LABEL: @conv_3d(
-// CHECK: linalg.conv_3d_ndhwc_dhwcf
+// CHECK: linalg.conv_3d_ncdhw_fcdhw
 func.func @conv_3d(%x: tensor<?x2x3x3x?xf32, ["n", "m"]>, %w: tensor<2x2x2x1x2xf32>)
     -> tensor<?x2x3x2x?xf32, ["n", "((m + 2)//3)"]> {
   %r = nn.conv %x, %w {auto_pad = "SAME_LOWER", strides = array<i64: 1, 2, 3>} : tensor<?x2x3x2x?xf32, ["n", "((m + 2)//3)"]>
@@ -34,7 +34,7 @@ func.func @conv_3d(%x: tensor<?x2x3x3x?xf32, ["n", "m"]>, %w: tensor<2x2x2x1x2xf
 // -----
 
 // CHECK-LABEL: @pointwise(
-// CHECK: linalg.
+// CHECK: linalg.conv_2d_nchw_fchw
 func.func @pointwise(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x1x1xf32>, %b: tensor<3xf32>)
     -> (tensor<?x3x?x5xf32, ["n", "m"]>, tensor<?x3x?x3xf32, ["n", "((m + 1)//2)"]>) {
   %p = nn.conv %x, %w, %b : tensor<?x3x?x5xf32, ["n", "m"]>
@@ -44,12 +44,13 @@ func.func @pointwise(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x1x1xf32
 
 // -----
 
-// CHECK-LABEL: @constant_filters(
-// CHECK: arith.constant {{.*}} : tensor<2x1x2xf32>
-func.func @constant_filters(%x: tensor<?x1x4xf32, ["n"]>) -> tensor<?x2x3xf32, ["n"]> {
+// CHECK-LABEL: @rows_fill_whole_vectors(
+// CHECK: linalg.conv_1d_ncw_fcw {{.*}} -> tensor<?x2x8xf32>
+// CHECK: tensor.extract_slice {{.*}} to tensor<?x2x7xf32>
+func.func @rows_fill_whole_vectors(%x: tensor<?x1x14xf32, ["n"]>) -> tensor<?x2x7xf32, ["n"]> {
   %w = nn.constant dense<[[[1.0, 2.0]], [[3.0, 4.0]]]> : tensor<2x1x2xf32>
-  %r = nn.conv %x, %w : tensor<?x2x3xf32, ["n"]>
-  func.return %r : tensor<?x2x3xf32, ["n"]>
+  %r = nn.conv %x, %w {strides = array<i64: 2>} : tensor<?x2x7xf32, ["n"]>
+  func.return %r : tensor<?x2x7xf32, ["n"]>
 }
 
 // -----
@@ -67,8 +68,8 @@ func.func @depthwise(%x: tensor<?x3x4x?xf32, ["n", "m"]>, %w: tensor<3x1x2x2xf32
 // -----
 
 // CHECK-LABEL: @grouped(
-// CHECK: linalg.conv_2d_nhwgc_gfhwc
-// CHECK: linalg.conv_2d_nhwgc_gfhwc
+// CHECK: linalg.conv_2d_ngchw_gfchw
+// CHECK: linalg.conv_2d_ngchw_gfchw
 // CHECK: linalg.generic
 func.func @grouped(%x: tensor<?x4x3x3xf32, ["n"]>, %w: tensor<6x2x2x2xf32>, %y: tensor<?x2x?xf32, ["n", "m"]>, %v: tensor<4x1x2xf32>, %z: tensor<?x4x2x2x2xf32, ["n"]>, %u: tensor<2x2x1x2x1xf32>)
     -> (tensor<?x6x2x2xf32, ["n"]>, tensor<?x4x?xf32, ["n", "m + 1"]>, tensor<?x2x2x1x2xf32, ["n"]>) {
@@ -82,7 +83,7 @@ func.func @grouped(%x: tensor<?x4x3x3xf32, ["n"]>, %w: tensor<6x2x2x2xf32>, %y: 
 
 // CHECK-LABEL: @transposed(
 // CHECK: tensor.insert_slice
-// CHECK: linalg.conv_2d_nhwgc_gfhwc
+// CHECK: linalg.conv_2d_ngchw_gfchw
 func.func @transposed(%x: tensor<?x4x?x2xf32, ["n", "m"]>, %w: tensor<4x3x2x3xf32>, %b: tensor<6xf32>)
     -> tensor<?x6x?x3xf32, ["n", "2*m + 1"]> {
   %r = nn.conv_transpose %x, %w, %b {group = 2, strides = array<i64: 2, 3>, dilations = array<i64: 2, 1>, pads = array<i64: 0, 3, 1, 0>, output_padding = array<i64: 1, 0>} : tensor<?x6x?x3xf32, ["n", "2*m + 1"]>
@@ -92,7 +93,7 @@ func.func @transposed(%x: tensor<?x4x?x2xf32, ["n", "m"]>, %w: tensor<4x3x2x3xf3
 // -----
 
 // CHECK-LABEL: @transposed_constant_filters(
-// CHECK: linalg.conv_1d_nwc_wcf
+// CHECK: linalg.conv_1d_ncw_fcw
 func.func @transposed_constant_filters(%x: tensor<?x1x?xf32, ["n", "m"]>)
     -> tensor<?x2x?xf32, ["n", "2*m"]> {
   %w = nn.constant dense<[[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]]> : tensor<1x2x3xf32>
