@@ -1,24 +1,23 @@
-"""Compare Planish's lowering with IREE's own ONNX import, by the compiled modules' run time.
+"""Planish's lowering beside IREE's own ONNX import, by the run time of the compiled modules."""
 
-    python -m benchmarks.iree CORPUS WORK [NAME...]
-
-CORPUS holds NAME.onnx. The modules that IREE's own route gives are kept in WORK and used again.
-Both routes get the same compiler flags, and both are checked against ONNX Runtime at two sizes.
-"""
-
-import argparse
 import math
 import statistics
 import subprocess
-import sys
 import time
+from argparse import Namespace
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import iree.runtime
 import numpy as np
+import onnx
 import onnxruntime
+
+from benchmarks import preparation
+from benchmarks.measure import Failed, script
+from benchmarks.report import Target, print_table, progress
 
 MODELS = ("minilm", "distilbert", "distilgpt2", "smollm2", "resnet50", "whisper-encoder")
 FLAGS = (
@@ -30,20 +29,17 @@ SIZES = ({"batch": 1, "length": 128, "samples": 16000}, {"batch": 2, "length": 2
 """The first is timed."""
 TOLERANCE = 1e-3
 ROUNDS = 5
+OURS, PEER = "planish", "iree-import-onnx"
 
 Model = Callable[..., list[Any]]
 
 
-class Failed(Exception):
-    pass
-
-
 def tool(name: str, *arguments: object) -> None:
-    words = [str(Path(sys.executable).with_name(name)), *map(str, arguments)]
+    words = [str(script(name)), *map(str, arguments)]
     done = subprocess.run(words, capture_output=True, text=True)
     if done.returncode:
         lines = [line for line in done.stderr.splitlines() if "error" in line.lower()]
-        raise Failed(f"{name}: {(lines or [done.stderr])[0].partition('error: ')[2][:110]}")
+        raise Failed(f"{name}: {(lines or [done.stderr])[0].rpartition('error: ')[2][:110]}")
 
 
 def compiled(text: Path) -> Path:
@@ -65,18 +61,16 @@ def through_planish(model: Path, work: Path) -> Path:
 
 
 def through_importer(model: Path, work: Path) -> Path:
+    """A module that `work` holds from an earlier run is used again."""
     text = work / f"{model.stem}.importer.mlir"
     if text.with_suffix(".vmfb").exists():
         return text.with_suffix(".vmfb")
-    # IREE's guide asks for opset 17 or later.
     opset = ("--opset-version", 17) if standard_opset(model) < 17 else ()
     tool("iree-import-onnx", model, *opset, "-o", text)
     return compiled(text)
 
 
 def standard_opset(model: Path) -> int:
-    import onnx
-
     imports = onnx.load(model, load_external_data=False).opset_import
     return next(entry.version for entry in imports if entry.domain in ("", "ai.onnx"))
 
@@ -145,42 +139,31 @@ def milliseconds(runs: dict[str, Model], inputs: list[Any]) -> dict[str, float]:
     return {route: statistics.median(each) for route, each in times.items()}
 
 
-def compare(model: Path, work: Path) -> tuple[dict[str, float], dict[str, float]]:
+def compare(model: Path, scratch: Path, kept: Path) -> tuple[dict[str, float], dict[str, float]]:
     """The time and the error, for each route that works."""
     cases, runs, errors = references(model), {}, {}
-    for route, build in (("planish", through_planish), ("importer", through_importer)):
+    for route, build, work in ((OURS, through_planish, scratch), (PEER, through_importer, kept)):
         try:
             run = load(build(model, work))
             errors[route], runs[route] = worst_error(run, cases), run
         except (Failed, RuntimeError, ValueError) as error:
-            print(f"{model.stem} fails through the route '{route}': {error}", file=sys.stderr)
+            progress(f"  {route}: {error}")
     return milliseconds(runs, cases[0][0]), errors
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("names", nargs="*", default=MODELS)
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    print("| Model | Planish, ms | IREE's importer, ms | Ratio | Planish's error |")
-    print("|---|---:|---:|---:|---:|")
-    ratios, status = [], 0
-    for name in arguments.names:
-        times, errors = compare(arguments.corpus / f"{name}.onnx", arguments.work)
-        cells = [f"{times[r]:.0f}" if r in times else "fails" for r in ("planish", "importer")]
-        if len(times) == 2:
-            ratios.append(times["planish"] / times["importer"])
-        cells.append(f"{ratios[-1]:.2f}" if len(times) == 2 else "")
-        cells.append(f"{errors['planish']:.0e}" if "planish" in errors else "")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-        status |= "planish" not in times
-    print(f"| Geometric mean | | | {statistics.geometric_mean(ratios or [math.nan]):.2f} | |")
-    return status
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def run(arguments: Namespace, scratch: Path) -> list[Target]:
+    names = [name for name in MODELS if name in arguments.models]
+    preparation.build_corpus(arguments.corpus, names, arguments.exporters)
+    kept = arguments.scratch / f"iree-{version('iree-base-compiler')}"
+    kept.mkdir(exist_ok=True)
+    ratios, rows = {}, []
+    for name in names:
+        progress(f"{name}: compiling with IREE")
+        times, errors = compare(arguments.corpus / f"{name}.onnx", scratch, kept)
+        if OURS not in times or PEER in times:
+            ratios[name] = times[OURS] / times[PEER] if OURS in times else math.inf
+        cells = (f"{times[route]:.0f} ms" if route in times else "failed" for route in (OURS, PEER))
+        ratio = f"{ratios[name]:.2f}" if name in ratios else ""
+        rows.append([name, *cells, ratio, f"{errors[OURS]:.0e}" if OURS in errors else ""])
+    print_table("Run time on IREE", ["Model", OURS, PEER, "Ratio", "Planish's error"], rows)
+    return [Target.mean("Run time on IREE over that of its own import route", 1.0, ratios)]

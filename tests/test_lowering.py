@@ -20,13 +20,15 @@ from planish.formats.text.reader import parse_module
 from planish.support.errors import PlanishError
 from planish.transforms.cleanup.shapes import InferShapes
 from planish.transforms.lowering.conversion import ConvertNnToLinalg
+from planish.transforms.lowering.target import LOWERINGS
 from planish.transforms.run import Run
 from tests import mlir_runner
 from tests.samples import samples
 from tests.test_rule_semantics import FOLDER, chunks, referee_for
 
-FILES = [p for p in sorted((FOLDER / "lowering").glob("*.mlir")) if "%mlir-opt" in p.read_text()]
-SUMS = nn.Convolution | nn.MatMul | nn.Einsum | nn.Resize
+NOT_RUN = ("interface", "obstacles")
+FILES = [path for path in sorted((FOLDER / "lowering").glob("*.mlir")) if path.stem not in NOT_RUN]
+SUMS = nn.Convolution | nn.MatMul | nn.Gemm | nn.Einsum | nn.Resize
 """Whether they overflow depends on the order of the terms."""
 TOLERANCES = {2: 4e-3, 4: 2e-5, 8: 1e-12}
 """By the bytes of a float."""
@@ -98,3 +100,9 @@ def test_lowered_cases_compute_what_numpy_does(path):
     for call, got in zip(calls, results, strict=True):
         call.check(got)
     assert print_module(parse_module(text, "lowered.mlir")) == text
+
+
+def test_every_op_with_a_lowering_is_in_a_case():
+    text = "".join(path.read_text() for path in FILES)
+    lowered = (op for op in nn.OPS if any(issubclass(op, rule.roots) for rule in LOWERINGS))
+    assert [op.name for op in lowered if f"{op.name} " not in text] == []

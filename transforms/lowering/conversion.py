@@ -53,4 +53,4 @@ class ConvertNnToLinalg(Pass):
         from planish.transforms.lowering import finishing
 
         super().apply(ctx, op)
-        finishing.hand_blobs_to_xdsl(op)
+        finishing.hand_blobs_to_xdsl(ctx, op)

@@ -95,7 +95,7 @@ def _convolve(
 
 
 def _dense(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
-    """IREE vectorises along rows only by a divisor of their width, so rows get a few more windows."""
+    """IREE vectorises a row by a divisor of its width, so rows get a few more windows."""
     *others, last = axes
     width, letters = shape[-1], window.spatial_letters(len(axes))
     is_product = set(sizes.shape(weight)[2:]) == {1} and last.stride == 1

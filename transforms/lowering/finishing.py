@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from xdsl.context import Context
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import Builtin, DenseResourceAttr, ModuleOp
@@ -38,8 +39,9 @@ def give_blobs_unique_keys(module: ModuleOp) -> None:
         blobs.rename(attribute, key)
 
 
-def hand_blobs_to_xdsl(module: ModuleOp) -> None:
+def hand_blobs_to_xdsl(context: Context, module: ModuleOp) -> None:
     """xDSL's own tools print a blob from its text, in their table."""
+    context.get_optional_dialect("builtin")  # they look for the table among the loaded ones
     table = Builtin.get_interface(OpAsmDialectInterface)
     assert table is not None
     for attribute in _resources(module):

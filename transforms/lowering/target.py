@@ -31,9 +31,9 @@ _FAMILIES = (
     *(shape, elementwise, layout, gathering, scatter, reduction),
     *(products, convolution, pooling, resize, random, control),
 )
-_LOWERINGS: tuple[type[Lowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
+LOWERINGS: tuple[type[Lowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
 
-RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownContents, *_LOWERINGS)
+RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownContents, *LOWERINGS)
 
 
 class Linalg(Target):
@@ -65,7 +65,7 @@ class Linalg(Target):
 
 @cache
 def _lowering_for(kind: type[NnOp]) -> type[Lowering] | None:
-    return next((rule for rule in _LOWERINGS if issubclass(kind, rule.roots)), None)
+    return next((rule for rule in LOWERINGS if issubclass(kind, rule.roots)), None)
 
 
 def _has_arithmetic(dtype: DType) -> bool:
