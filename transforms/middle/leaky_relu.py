@@ -46,4 +46,5 @@ class FuseLeakyRelu(Pass):
 
     name = "nn-fuse-leaky-relu"
     phase = MIDDLE
+    after = ("nn-fuse-activations", "nn-fuse-normalizations", "nn-fuse-attention-layers")
     rules = (FuseLeakyReluExactly, FuseLeakyReluUpToZero)
