@@ -131,7 +131,9 @@ def graphs(draw, dtypes, rough):
 
 
 def meaning_preserving_passes():
-    scheduled = (p for p in registry.all_passes() if p.phase or p.name in CLEANUP)
+    """But not the conversions to other dialects, whose results their own tests execute."""
+    within_nn = (p for p in registry.all_passes() if p.name.startswith("nn-"))
+    scheduled = (p for p in within_nn if p.phase or p.name in CLEANUP)
     return [p for p in scheduled if all(rule.numerics is not BEHAVIOUR for rule in p.rules)]
 
 
