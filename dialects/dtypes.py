@@ -44,6 +44,15 @@ class DType:
         return np.dtype(scalar)
 
     @property
+    def limits(self) -> "np.finfo[Any]":
+        """Of a float type."""
+        if self.name in np.sctypeDict and self.numpy.kind == "f":
+            return np.finfo(self.numpy)
+        import ml_dtypes
+
+        return ml_dtypes.finfo(self.numpy)
+
+    @property
     def is_float(self) -> bool:
         return self.kind == "f"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects.model import fix_interface
+from planish.dialects.inference import facts
+from planish.dialects.model import fix_interface, inputs, main_function
 from planish.formats import models
 from planish.formats.text import header
 from planish.support.errors import PlanishError, located
@@ -24,6 +25,9 @@ from planish.transforms.surgery.interface import Record
 if TYPE_CHECKING:
     from planish.checking.request import Request
     from planish.checking.result import CheckResult
+
+_FIXED_SHAPE_THRESHOLD = 1 << 18
+"""Whoever fixes every input wants the positions and masks that follow from the sizes folded."""
 
 _NORM_TOLERANCES = {"float16": 0.02, "bfloat16": 0.1, "float32": 5e-3}
 """For `--dtype`: the length of an output's error, as a share of its own length."""
@@ -42,8 +46,8 @@ class Job:
         options["target"] = os.fspath(options["target"])
         options.update(enable=_names(options["enable"]), disable=_names(options["disable"]))
         given = {field.name: arguments[field.name] for field in fields(Surgery)}
-        surgery = Surgery(**{name: value for name, value in given.items() if value is not None})
-        return Job(model, surgery, Pipeline(**options))
+        surgery = {name: _reusable(value) for name, value in given.items() if value is not None}
+        return Job(model, Surgery(**surgery), Pipeline(**options))
 
     def load(self) -> ModuleOp:
         return models.load(self.model)
@@ -55,7 +59,16 @@ class Job:
                 with suppress(PlanishError):  # text with no main function has no interface
                     fix_interface(module)
             self.surgery.apply(module, run, self.pipeline.dtype)
-            self.pipeline.run_alone(module, run)
+            self._optimize(module, run)
+
+    def _optimize(self, module: ModuleOp, run: Run) -> None:
+        pipeline, surgery = self.pipeline, self.surgery
+        is_fixed = bool(surgery.input_shapes or surgery.dim) and all(
+            facts(port.value).static_shape is not None for port in inputs(main_function(module))
+        )
+        if is_fixed and pipeline.size_threshold == Options.size_threshold:
+            pipeline = replace(pipeline, size_threshold=_FIXED_SHAPE_THRESHOLD)
+        pipeline.run_alone(module, run)
 
     def check(
         self, result: models.Model, request: Request, case_path: Path | None = None
@@ -77,7 +90,7 @@ class Job:
         changed = original.copy()
         record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
         if request.data or not record.is_complete:
-            return Inquiry(changed, self.pipeline.run_alone, request, case_path).check(result)
+            return Inquiry(changed, self._optimize, request, case_path).check(result)
         return Inquiry(original, self.carry_out, _related(request, record), case_path).check(result)
 
 
@@ -89,6 +102,11 @@ def _related(request: Request, record: Record) -> Request:
     relation = Relation(record.old_names, raw, record.frozen, record.shapes)
     # Adding the mean back would absorb tiny values.
     return replace(request, relation=relation, edge_values=request.edge_values and not raw)
+
+
+def _reusable(argument: Any) -> Any:
+    """A check repeats the surgery."""
+    return tuple(argument) if isinstance(argument, Iterator) else argument
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

@@ -47,6 +47,15 @@ def test_fixed_inputs_leave_no_shape_computation(tmp_path, flags):
     close(run(fixed, X, GAIN)[0], OUT)
 
 
+def test_fixed_inputs_fold_long_ranges_too():
+    model = parse(
+        """(int64[n] x) => (int64[n] y) <int64 zero = {0}, int64 one = {1}> {
+            n = Size (x) positions = Range (zero, n, one) y = Add (x, positions)
+        }"""
+    )
+    assert op_types(planish.optimize(model, dim={"n": 4096})) == {"Add": 1}
+
+
 def test_a_name_replaces_a_dimension_everywhere():
     named = planish.optimize(MODEL, input_shapes={"in:0": ["n", 3, 6]}, check=True)
     assert ports((*named.graph.input, *named.graph.output)) == [

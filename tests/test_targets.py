@@ -114,6 +114,15 @@ def test_an_op_is_judged_by_the_nodes_that_spell_it(profile):
         planish.optimize(model, target=profile('opset = 11\nops = ["LessOrEqual", "Less", "Or"]'))
 
 
+def test_a_repeated_output_needs_no_identity(profile):
+    model = parse("(float[2] x) => (float[2] a, float[2] b) { a = Exp (x) b = Identity (a) }")
+    fitted = planish.optimize(model, target=profile('ops = ["Exp", "Mul"]'))
+    assert op_types(fitted) == {"Exp": 1, "Mul": 1}
+    np.testing.assert_allclose(run(fitted, np.float32([0, 1])), [[1, np.e]] * 2, 1e-6)
+    with pytest.raises(planish.PlanishError, match="has no Identity"):
+        planish.optimize(model, target=profile('ops = ["Exp"]'))
+
+
 def test_functions_and_branches_are_fitted_too(profile):
     model = onnx.parser.parse_model(
         """<ir_version: 10, opset_import: ["": 17, "own": 1]>
@@ -189,6 +198,13 @@ def test_opset_goes_down(opset):
     assert [(entry.domain, entry.version) for entry in fitted.opset_import] == [("", opset)]
     assert ("LayerNormalization" in op_types(fitted)) == (opset >= 17)
     np.testing.assert_allclose(run(fitted, x)[0], run(BLOCK, x)[0], 1e-4, 1e-5)
+
+
+def test_a_quantised_model_goes_down_too():
+    body = "<float s = {0.05}> { h = HardSwish (x) y = QuantizeLinear (h, s) }"
+    model, x = parse(f"(float[64] x) => (uint8[64] y) {body}"), normal(64)
+    fitted = planish.optimize(model, opset=13)
+    assert np.abs(run(fitted, x)[0].astype(int) - run(model, x)[0]).max() <= 1
 
 
 def test_opset_goes_up_past_a_change_of_meaning(tmp_path):

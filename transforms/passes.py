@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
 
 from planish.dialects.inference import walk
+from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.transforms.options import Options
 from planish.transforms.rule import Rule
@@ -50,6 +51,8 @@ class Pass(Options, ModulePass):
     """Run only once the passes before it change nothing: it could hide their patterns."""
     single_sweep: ClassVar[bool] = False
     """Visit each op once, in order, for a rule that remembers the ops before."""
+    tolerated_steps: ClassVar[tuple[type[NnOp], ...]] = ()
+    """The steps before which the pass's rules may round all the same."""
 
     def applies(self) -> bool:
         """The pass's condition on the options, such as the target."""
@@ -89,15 +92,24 @@ class Pass(Options, ModulePass):
         return run.rewrites > before
 
     def make_rules(self, run: Run) -> list[Rule]:
-        steps = Steps()
+        steps = Steps(self.tolerated_steps)
         return [
             rule(self, run, steps, is_asked_for=self.is_asked_for() or rule.name in self.enable)
             for rule in self.selected_rules()
         ]
 
+    @property
+    def is_selected(self) -> bool:
+        """Whether the pipeline runs it. A pass without rules does its work in `transform`."""
+        return bool(self.selected_rules()) if self.rules else self._is_wholly_on
+
+    @property
+    def _is_wholly_on(self) -> bool:
+        is_on = self.name in self.enable or (self.on_by_default and self.applies())
+        return is_on and self.name not in self.disable
+
     def selected_rules(self) -> list[type[Rule]]:
-        whole = self.name in self.enable or (self.on_by_default and self.applies())
-        whole = whole and self.name not in self.disable
+        whole = self._is_wholly_on
         chosen = (rule for rule in self.rules if whole or rule.name in self.enable)
         return [rule for rule in chosen if rule.name not in self.disable]
 

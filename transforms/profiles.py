@@ -74,20 +74,12 @@ class Profile(Target):
         return None
 
     def check_interface(self, module: ModuleOp) -> None:
-        function, lines = model.main_function(module), []
-        inputs, outputs = model.inputs(function), model.outputs(function)
-        for port in inputs:
+        lines = []
+        for port in model.inputs(model.main_function(module)):
             if objection := self._objection(tensor := facts(port.value)):
                 is_dynamic = self.static_shapes and tensor.static_shape is None
                 hint = "; fix its shape with --input-shapes or --dim" if is_dynamic else ""
                 lines.append(f"input '{port.name}': {objection}{hint}")
-        owners = {port.value: port.name for port in reversed((*inputs, *outputs))}
-        if self.ops is not None and "Identity" not in self.ops:
-            lines += (
-                f"output '{port.name}' repeats '{owners[port.value]}', which takes an Identity"
-                for port in outputs
-                if owners[port.value] != port.name
-            )
         if lines:
             raise PlanishError("\n  ".join([f"the model does not fit {self.name}:", *lines]))
 

@@ -66,6 +66,7 @@ _PLACES = {
     "nn-simple-eltwise-to-eltwise": "back.eltwise:SimpleEltwiseToEltwise",
     # Back: target profiles
     "nn-fit-target": "back.fitting:FitTarget",
+    "nn-copy-outputs": "back.copies:CopyOutputs",
     "nn-decompose": "back.fitting:Decompose",
     # Back: upstream MLIR
     "convert-nn-to-linalg": "lowering.conversion:ConvertNnToLinalg",

@@ -70,7 +70,7 @@ class Pipeline(Pass):
         by_name = {kind.name: kind(**self.option_values()) for kind in available}
         ordered = [by_name[kind.name] for kind in schedule(available)]
         front, middle, back = (
-            [pass_ for pass_ in ordered if pass_.phase is phase and pass_.selected_rules()]
+            [pass_ for pass_ in ordered if pass_.phase is phase and pass_.is_selected]
             for phase in (FRONT, MIDDLE, BACK)
         )
         before = run.rewrites

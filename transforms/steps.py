@@ -10,7 +10,8 @@ from planish.dialects.op import NnOp
 class Steps:
     """Remembers what it has searched, so that a long elementwise chain is searched once."""
 
-    def __init__(self) -> None:
+    def __init__(self, tolerated: tuple[type[NnOp], ...] = ()) -> None:
+        self._tolerated = tolerated
         self._reached: dict[SSAValue, NnOp | None] = {}
 
     def reached_from(self, start: SSAValue) -> NnOp | None:
@@ -22,7 +23,9 @@ class Steps:
                 continue
             users = [use.operation for use in value.uses if isinstance(use.operation, NnOp)]
             onward = [user.result for user in users if user.elementwise]
-            step = next((user for user in users if user.is_step), None)
+            step = next(
+                (u for u in users if u.is_step and not isinstance(u, self._tolerated)), None
+            )
             if step is None and (unsearched := [v for v in onward if v not in reached]):
                 pending += unsearched
             else:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
-import ml_dtypes
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
@@ -44,7 +43,7 @@ class Delicate:
     """`ops` must keep their floats as they are."""
 
     def __init__(self, ops: list[NnOp], to: DType) -> None:
-        self.limits = ml_dtypes.finfo(to.numpy)
+        self.limits = to.limits
         self.ops: set[NnOp] = {op for op in ops if op.is_random or isinstance(op, _QUANTIZING)}
         self._reach: dict[SSAValue, _Reach] = {}
         if to.bits == 16:

@@ -24,6 +24,8 @@ class FitTarget(Pass):
     phase = BACK
     rules = DECOMPOSITIONS
     needs_cleanup = True
+    # One level is within a quantised model's own noise, and the only other way is to refuse it.
+    tolerated_steps = (nn.QuantizeLinear, nn.DynamicQuantizeLinear)
 
     def applies(self) -> bool:
         return self.target not in ("onnx", "legacy") or self.opset is not None

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import cast
 
-import ml_dtypes
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -41,7 +40,7 @@ class Conversion:
 
     @property
     def largest(self) -> float:
-        return float(ml_dtypes.finfo(self.to.numpy).max)
+        return float(self.to.limits.max)
 
     @property
     def mask(self) -> float:
@@ -66,7 +65,7 @@ class Conversion:
     def constant(self, value: SSAValue, *, is_bound: bool = False) -> SSAValue:
         limit, data = self.largest if is_bound else self.mask, widened(array(value))
         name = f"'{names.value_name(value)}'" if names.value_name(value) else "a constant"
-        smallest = float(ml_dtypes.finfo(self.to.numpy).smallest_subnormal)
+        smallest = float(self.to.limits.smallest_subnormal)
         if data.size == 1 and 0 < abs(number := data.item()) < smallest:  # such as an epsilon
             self.clamped[f"{name}: {number:g} to {np.copysign(smallest, number):g}"] = None
             return nn.constant(np.copysign(smallest, data), self.to)

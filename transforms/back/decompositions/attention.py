@@ -125,7 +125,8 @@ def _weights(op: nn.Attention, scores: Value) -> Value:
     weights = nn.Softmax(cast(scores, op.softmax_precision or tensor(scores).dtype))
     if not _may_hide_all(op, scores):
         return weights
-    return nn.Where(nn.Equal(nn.ReduceMax(scores, [-1]), -np.inf), 0, weights)
+    lowest = float(tensor(scores).dtype.limits.min)
+    return nn.Where(nn.Less(nn.ReduceMax(scores, [-1]), lowest), 0, weights)
 
 
 def _may_hide_all(op: nn.Attention, scores: Value) -> bool:

@@ -119,7 +119,7 @@ class LogSumExpToSum(Decomposition):
     def decompose(self, op: nn.ReduceLogSumExp) -> Outcome:
         if not tensor(op).dtype.is_float or tensor(op).dtype.bits < 32:
             return None
-        largest = float(np.finfo(tensor(op).dtype.numpy).max)
+        largest = float(tensor(op).dtype.limits.max)
         kept: dict[str, Any] = {"noop_with_empty_axes": op.noop_with_empty_axes}
         peak = nn.Clip(nn.ReduceMax(op.x, op.axes, **kept), -largest, largest)
         total = nn.ReduceSum(nn.Exp(nn.Subtract(op.x, peak)), op.axes, **kept)

@@ -67,8 +67,8 @@ func.func @attention_to_products_causal_shared_heads(%q: tensor<2x?x8xf32, ["n"]
 // CHECK-NEXT: %13 = nn.softmax %12
 // CHECK-NEXT: %14 = nn.constant dense<-1> : tensor<1xi64>
 // CHECK-NEXT: %15 = nn.reduce_max %12, %14
-// CHECK-NEXT: %16 = nn.constant dense<"0x000080FF"> : tensor<f32>
-// CHECK-NEXT: %17 = nn.equal %15, %16
+// CHECK-NEXT: %16 = nn.constant dense<-3.4028235e+38> : tensor<f32>
+// CHECK-NEXT: %17 = nn.less %15, %16
 // CHECK-NEXT: %18 = nn.constant dense<0.000000e+00> : tensor<f32>
 // CHECK-NEXT: %19 = nn.where %17, %18, %13
 // CHECK-NEXT: %y = nn.matmul %19, %v
@@ -95,8 +95,8 @@ func.func @attention_to_products_hidden_row(%q: tensor<1x1x2x4xf32>, %k: tensor<
 // CHECK-NEXT: %8 = nn.softmax %7
 // CHECK-NEXT: %9 = nn.constant dense<-1> : tensor<1xi64>
 // CHECK-NEXT: %10 = nn.reduce_max %7, %9
-// CHECK-NEXT: %11 = nn.constant dense<"0x000080FF"> : tensor<f32>
-// CHECK-NEXT: %12 = nn.equal %10, %11
+// CHECK-NEXT: %11 = nn.constant dense<-3.4028235e+38> : tensor<f32>
+// CHECK-NEXT: %12 = nn.less %10, %11
 // CHECK-NEXT: %13 = nn.constant dense<0.000000e+00> : tensor<f32>
 // CHECK-NEXT: %14 = nn.where %12, %13, %8
 // CHECK-NEXT: %y = nn.matmul %14, %u
