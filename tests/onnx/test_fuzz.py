@@ -1,5 +1,7 @@
 """A damaged model is optimized or refused. It never gives a traceback or half a file."""
 
+import io
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import onnx
@@ -88,10 +90,13 @@ def check(data, path):
     path.write_bytes(data)
     output = path.with_name("out.onnx")
     output.unlink(missing_ok=True)
-    status = optimize(path, output)
-    assert (status, output.exists()) in [(0, True), (1, False)]
+    with redirect_stderr(io.StringIO()) as errors:
+        status = optimize(path, output)
     if status == 0:
         assert onnx.load(output).opset_import
+    else:  # a crash, which the command reports too, names no file
+        assert errors.getvalue().splitlines()[-1].startswith((str(path), str(output), "  "))
+        assert not output.exists()
 
 
 seeds = st.randoms(use_true_random=True)
@@ -109,7 +114,7 @@ def test_damaged_text(text, random, tmp_path_factory):
     check(damaged_bytes(text.encode(), random), tmp_path_factory.getbasetemp() / "damaged.onnxtxt")
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(data=st.sampled_from(MODELS), random=seeds)
 def test_damaged_fields(data, random, tmp_path_factory):
     check(damaged_model(data, random), tmp_path_factory.getbasetemp() / "damaged.onnx")

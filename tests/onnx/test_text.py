@@ -64,6 +64,12 @@ def test_what_the_syntax_cannot_hold_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_element_type_that_onnx_lacks_is_undefined(tmp_path):
+    model = parse("g (float[2] x) => (float[2] x) {}")
+    model.graph.input[0].type.tensor_type.elem_type = 64
+    assert through_text(model, tmp_path).graph.input[0].type.tensor_type.elem_type == 0
+
+
 def test_a_parse_error_gives_line_and_column(tmp_path):
     path = tmp_path / "bad.onnxtxt"
     path.write_text('<ir_version: 10>\ng (float x) => (float y) {\n  "é" = Neg(x]\n}', "utf-8")

@@ -7,7 +7,7 @@ from typing import Any
 from xdsl.ir import Attribute
 
 from planish.dialects.attributes import OptionalType, SequenceType
-from planish.dialects.dtypes import UNKNOWN, DType
+from planish.dialects.dtypes import BY_ONNX, UNKNOWN, DType
 from planish.dialects.tensor import tensor_from_type
 from planish.formats.onnx.library import pb, schema
 
@@ -97,7 +97,7 @@ def _spelled(type: Attribute) -> str:
 
 
 def element_name(data_type: int) -> str:
-    return pb.TensorProto.DataType.Name(data_type).lower()
+    return pb.TensorProto.DataType.Name(data_type if data_type in BY_ONNX else 0).lower()
 
 
 @cache
