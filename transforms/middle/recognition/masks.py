@@ -1,7 +1,8 @@
 """Turns what is added to attention's scores into a mask that ONNX Runtime reads the same way.
 
 That runtime gives zeros for a query whose keys are all masked with the lowest float or with minus
-infinity. Softmax gives equal weights for the first, and NaN for the second.
+infinity. Softmax gives equal weights for the first, and NaN for the second. Subtracting the row's
+peak brings that NaN back.
 """
 
 import numpy as np
@@ -30,12 +31,28 @@ def for_runtime(mask: SSAValue, *, has_nan_guard: bool) -> SSAValue:
     dtype, levels = facts(mask).dtype, _levels(mask)
     if is_constant(mask) and (np.atleast_1d(array(mask)).max(-1, initial=-np.inf) > -100).all():
         return mask
-    if levels == {0, -np.inf}:
-        return mask if has_nan_guard else nn.Subtract(mask, _peak(mask)).result  # NaN, as before
+    keeps_nan = not has_nan_guard and _least(mask) == -np.inf
+    if levels == {0, -np.inf} or (keeps_nan and dtype is F16):
+        return nn.Subtract(mask, _peak(mask)).result if keeps_nan else mask
     if dtype is F16:
         # The decomposed ops add the mask in f32, where it does not round the scores away.
         return nn.Subtract(mask, nn.Maximum(_peak(mask), lowest(dtype))).result
-    return mask if levels and lowest(dtype) not in levels else _raised(mask)
+    if not levels or lowest(dtype) in levels:
+        mask = _raised(mask)
+    return nn.Add(mask, nn.Subtract(peak := _peak(mask), peak)).result if keeps_nan else mask
+
+
+def _least(mask: SSAValue, depth: int = 8) -> float:
+    """The least number that the model's own constants put in the mask."""
+    op = mask.owner
+    if is_constant(mask):
+        return float(array(mask).min(initial=0))
+    if not isinstance(op, nn.Add | nn.Multiply | nn.Where | nn.Broadcast | nn.Reshaping):
+        return 0
+    floats = [value for value in op.operands if facts(value).dtype.is_float and depth]
+    parts = [_least(value, depth - 1) for value in floats]
+    least = sum(parts) if isinstance(op, nn.Add) else min(parts, default=0)
+    return -np.inf if least < 1.5 * lowest(facts(mask).dtype) else least
 
 
 def _peak(mask: SSAValue) -> SSAValue:

@@ -94,6 +94,27 @@ func.func @infinity_keeps_nan(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x
 
 // -----
 
+// CHECK-LABEL: @infinity_and_bias_keep_nan(
+// CHECK: nn.where %m, %bias, %{{.*}}
+// CHECK: nn.multiply %{{.*}}, %{{.*}}
+// CHECK: nn.reduce_max %{{.*}}, %{{.*}}
+// CHECK: nn.subtract %{{.*}}, %{{.*}}
+// CHECK: nn.add %{{.*}}, %{{.*}}
+// CHECK: nn.attention %x, %x, %x, %{{.*}} {scale = 1.000000e+00 : f32}
+// CHECK-NEXT: func.return
+func.func @infinity_and_bias_keep_nan(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x1x?x?xi1, ["b", "s", "s"]>, %bias: tensor<2x?x?xf32, ["s", "s"]>) -> tensor<?x2x?x4xf32, ["b", "s"]> {
+  %v0 = nn.transpose %x {perm = array<i64: 0, 1, 3, 2>} : tensor<?x2x4x?xf32, ["b", "s"]>
+  %v1 = nn.matmul %x, %v0 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  %v2 = nn.add %v1, %bias : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  %c0 = nn.constant dense<"0x000080FF"> : tensor<f32>
+  %v3 = nn.where %m, %v2, %c0 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  %v4 = nn.softmax %v3 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  %v5 = nn.matmul %v4, %x : tensor<?x2x?x4xf32, ["b", "s"]>
+  func.return %v5 : tensor<?x2x?x4xf32, ["b", "s"]>
+}
+
+// -----
+
 // CHECK-LABEL: @filled(
 // CHECK: nn.where %m, %{{.*}}, %{{.*}}
 // CHECK: nn.attention %x, %x, %x, %{{.*}} {scale = 1.000000e+00 : f32}
