@@ -175,6 +175,12 @@ def test_check_each_leaves_right_passes_alone(tmp_path, capsys):
     assert capsys.readouterr().out == unchecked
 
 
+def test_check_each_runs_calls_with_default_attributes(capsys):
+    case = Path(__file__).parent / "filecheck/transforms/front/inline-functions.mlir"
+    assert opt.main([str(case), "--split-input-file", "--nn-inline-functions", "--check-each"]) == 0
+    assert "@each_call_has_its_attributes" not in capsys.readouterr().err
+
+
 def test_explain(tmp_path, capsys):
     body = "m = Mul(x, gentle)  a = Max(x, m)  n = Mul(a, steep)  y = Max(a, n)"
     source = saved(tmp_path / "in.onnx", ROW, body, "float gentle = {0.1}, float steep = {2.0}")

@@ -157,6 +157,17 @@ def test_interface(after, cause):
     assert result.verdict == "different" and cause in result.reason
 
 
+def test_the_checker_has_a_say_but_not_on_vendor_ops():
+    before, after = (parsed(ROW, "n = Neg(x)  y = Abs(n)") for _ in range(2))
+    after.graph.value_info.append(onnx.helper.make_tensor_value_info("n", 1, [3, 3, 3]))
+    assert "fails ONNX's checker" in str(planish.check(before, after))
+    spelled_out = """q = Mul(x, x)  v = ReduceMean<axes=[1]>(q)  a = Add(v, one)
+        s = Sqrt(a)  y = Div(x, s)"""
+    fused = "y = SimplifiedLayerNormalization<epsilon=1.0>(x, gain)"
+    constants = "float one = {1.0}, float[8] gain = {1, 1, 1, 1, 1, 1, 1, 1}"
+    assert planish.check(*(parsed(ROW, body, constants, opset=13) for body in (spelled_out, fused)))
+
+
 def test_lost_metadata_is_a_difference():
     before, after = parsed(ROW, "y = Neg(x)"), parsed(ROW, "y = Neg(x)")
     before.metadata_props.add(key="labels", value="cat,dog")

@@ -167,6 +167,13 @@ def test_lengths_fit_their_sequence_and_scales_stay_near_1():
             assert 1 <= feeds["used"].min() <= feeds["used"].max() == feeds["x"].shape[1]
 
 
+def test_integers_that_steer_an_op_stay_small():
+    found = trials("(float[3] x, int64[1] size) => (float[N] y)", "y = CenterCropPad(x, size)")
+    assert 1 < max(feeds["size"] for feeds in found) < 10
+    found = trials("(float[3] x, int64 axis) => (float[3] y)", "y = CumSum(x, axis)")
+    assert {int(feeds["axis"]) for feeds in found} == {0}
+
+
 @pytest.mark.parametrize(
     ("inputs", "body", "fits"),
     [

@@ -67,7 +67,9 @@ class Comparison:
         if before.proto is None or after.proto is None:
             return None
         complaint = checker_complaint(after.proto, after.path)
-        return None if complaint and checker_complaint(before.proto, before.path) else complaint
+        if complaint is None or complaint.startswith("No Op registered"):
+            return None  # vendors put ops in the default domain; running shows if they exist
+        return None if checker_complaint(before.proto, before.path) else complaint
 
     def _values(self, after: Subject, only_trial: int | None, traces: bool) -> CheckResult:
         obstacles = []

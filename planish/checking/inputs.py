@@ -167,8 +167,8 @@ class _Filler:
             size = size_at(table.size, self.sizes)
             least = max(least, -(table.low // table.factor))
             most = min(most, ((2 if size is None else size) - 1 - table.high) // table.factor)
-        if self.style.spread == 0 or self.style.integers == 1:
-            most = min(most, least + (self.style.spread > 0))
+        if self.style.spread == 0 or self.style.integers <= 1:
+            most = min(most, least + (self.style.integers if self.style.spread else 0))
         return least, max(least, most)
 
     def _spanning(self, least: int, most: int) -> Array:
@@ -179,10 +179,13 @@ class _Filler:
         return data
 
     def _integers(self, dtype: DType) -> Array:
-        if self.style.spread == 0:
+        most = min(self.style.integers, _largest(dtype))
+        if self.style.spread == 0 or not most:
             return np.full(self.shape, int(self.role.is_divisor))
-        is_pixels = dtype.bits == 8 and self.style.integers > 1
-        most = _largest(dtype) if is_pixels else min(self.style.integers, _largest(dtype))
+        if self.role.steers:
+            most = min(most, _SMALL_INTEGER)
+        elif dtype.bits == 8 and most > 1:  # pixels, or quantized values
+            most = _largest(dtype)
         data = self.rng.integers(1, most, self.shape, endpoint=True)
         if self.style.signed and dtype.kind == "i":
             data = data * self.rng.choice([-1, 1], self.shape)

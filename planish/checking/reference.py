@@ -5,15 +5,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from onnx.inliner import inline_local_functions
 from onnx.reference import ReferenceEvaluator
 from xdsl.ir import SSAValue
 
 from planish.checking.errors import Failed, Unsupported
 from planish.checking.excerpt import excerpt, outside_values
+from planish.checking.subject import inner_messages
 from planish.checking.values import with_bytes, with_text
 from planish.dialects import names, nn
 from planish.dialects.dtypes import STRING, UNKNOWN
 from planish.dialects.inference import facts
+from planish.formats.onnx.library import pb
 from planish.formats.onnx.writer import write_model
 
 # The evaluator wraps some optionals in a list, which could not be told from a sequence.
@@ -43,7 +46,7 @@ class Reference:
                 found = evaluator.run(
                     None, dict(zip(evaluator.input_names, arguments, strict=True))
                 )
-        except (NotImplementedError, ImportError) as error:
+        except (NotImplementedError, ImportError, TypeError) as error:
             raise self._unsupported() from error
         except Exception as error:  # the evaluator has no error class of its own
             raise Failed(f"{names.describe(op)} fails: {error}", names.place(op)) from error
@@ -52,7 +55,8 @@ class Reference:
 
     def _load(self) -> ReferenceEvaluator:
         try:
-            return ReferenceEvaluator(write_model(excerpt([self._op], self._results)).whole())
+            proto = write_model(excerpt([self._op], self._results)).whole()
+            return ReferenceEvaluator(_inlined(proto) if proto.functions else proto)
         except Exception as error:
             raise self._unsupported() from error
 
@@ -61,6 +65,16 @@ class Reference:
         domain = f" of the domain '{op.domain}'" if op.domain else ""
         cause = f"the built-in interpreter cannot run {names.describe(op)}{domain}"
         return Unsupported(cause, names.place(op))
+
+
+def _inlined(proto: pb.ModelProto) -> pb.ModelProto:
+    """The evaluator passes few attributes into a function, and the inliner no default ones."""
+    functions = {(function.domain, function.name): function for function in proto.functions}
+    for node in inner_messages(proto, pb.NodeProto):
+        if (function := functions.get((node.domain, node.op_type))) is not None:
+            given = {attribute.name for attribute in node.attribute}
+            node.attribute.extend(a for a in function.attribute_proto if a.name not in given)
+    return inline_local_functions(proto)
 
 
 def _typed(value: Any, result: SSAValue) -> Any:

@@ -42,6 +42,8 @@ class Role:
     is_scale: bool = False
     """A setting such as a speed, which is sensible only near 1."""
     is_divisor: bool = False
+    steers: bool = False
+    """It may be a size, a count or an axis, and so has to stay small."""
 
 
 class _Path(NamedTuple):
@@ -81,6 +83,7 @@ def _size(tensor: Tensor) -> Dim | None:
 def _note_use(role: Role, op: NnOp, path: _Path, source: Tensor) -> None:
     value, is_plain = path.value, path[1:] == (1, 0, 0)
     other = next((operand for operand in op.operands if operand is not value), value)
+    role.steers |= any(v is value and not op.slot(i).tied for i, v in enumerate(op.inputs))
     if getattr(op, "index", None) is value and path.factor >= 1:
         offsets = int(path.factor), int(path.low), int(path.high)
         role.tables += (Table(size, *offsets) for size in _table_sizes(op))

@@ -52,7 +52,8 @@ class Planner:
         self._dimensions = maker.dimensions
         self._tried: list[Feeds] = []
         self._count = 0
-        self._is_cautious = False
+        self._integer_limit: int | None = None
+        """For a model that rejects ordinary integers: they may be axes, or hidden indices."""
         self._first_failure: Failed | None = None
 
     def trials(self, *, edges: bool, repeats: bool) -> Iterator[Trial]:
@@ -71,7 +72,7 @@ class Planner:
     def _search(self) -> tuple[Trial, int, bool]:
         """The first trial that gives results, preferring small and unequal sizes."""
         empty = None
-        for self._is_cautious in (False, True):
+        for self._integer_limit in (None, 1, 0):
             for step, others in enumerate(_STEPS):
                 for batch, is_tied in ((2, False), (2, True), (1, False), (1, True)):
                     sizes = self._dimensions.choose(batch, others[:1] if is_tied else others)
@@ -81,13 +82,16 @@ class Planner:
                         empty = empty or (trial, step, is_tied)
             if empty:
                 return empty
+        self._integer_limit = None
         if trial := self._attempt(self._dimensions.choose(1, [1]), ORDINARY):
             return trial, 0, True
         assert self._first_failure is not None
         if not self._maker.ports:
             raise self._first_failure
-        cause = "found no inputs that the model accepts, so pass --data or --dim. The first try"
-        raise Unsupported(f"{cause}: {self._first_failure.message}", self._first_failure.place)
+        cause = "found no inputs that the model accepts (`check` and `run` take --data and --dim)"
+        raise Unsupported(
+            f"{cause}; the first try: {self._first_failure.message}", self._first_failure.place
+        )
 
     def _plan(self, first: Trial, step: int, is_tied: bool) -> Iterator[tuple[Sizes, Style]]:
         def choose(batch: int, others: Sequence[int], pinned: Sizes | None = None) -> Sizes:
@@ -120,8 +124,8 @@ class Planner:
     def _attempt(self, sizes: Sizes, style: Style, *, repeats: bool = False) -> Trial | None:
         if self._is_too_large(sizes):
             return None
-        if self._is_cautious:
-            style = replace(style, integers=1, signed=False, keeps_defaults=True)
+        if self._integer_limit is not None:
+            style = replace(style, integers=self._integer_limit, signed=False, keeps_defaults=True)
         feeds = self._maker.make(sizes, style, self._count, self._seed)
         if not repeats and any(_are_equal(feeds, earlier) for earlier in self._tried):
             return None
