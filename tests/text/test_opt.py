@@ -218,3 +218,19 @@ def test_unexpected_remarks_count_only_when_asked_for(planish_opt):
     flags, text = ("--nn-fuse-leaky-relu", "--verify-diagnostics"), TEXT.replace("0.25", "2.5")
     assert not planish_opt(*flags, stdin=text).err
     assert "unexpected remark" in planish_opt(*flags, "--remarks", stdin=text, status=1).err
+
+
+def test_rewrites_reach_each_of_very_many_outputs(planish_opt, tmp_path):
+    count, type = 300, "tensor<2xf32>"
+    types, results = ", ".join([type] * count), ", ".join(f"%y{i}" for i in range(count))
+    body = "".join(
+        f"%a{i} = nn.constant dense<{i + 1}.0e-3> : tensor<f32>\n"
+        f"%m{i} = nn.multiply %x, %a{i} : {type}\n%y{i} = nn.maximum %x, %m{i} : {type}\n"
+        for i in range(count)
+    )
+    text = f"func.func @main(%x: {type}) -> ({types}) {{\n{body}func.return {results} : {types}\n}}"
+    out = planish_opt("-p", "nn-fuse-leaky-relu,cse,dce", stdin=text).out
+    assert re.findall(r"= (nn\.\w+)", out) == ["nn.leaky_relu"] * count
+    assert f"func.return {results} :" in out
+    planish_opt("--nn-fuse-leaky-relu", "-o", tmp_path / "m.onnx", stdin=text)
+    assert len(onnx.load(tmp_path / "m.onnx").graph.output) == count
