@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, cast
 
@@ -32,15 +31,19 @@ Input: TypeAlias = "SSAValue | Operation | float | Sequence[float] | Array | Non
 _drafts: ContextVar[list[Operation] | None] = ContextVar("drafts", default=None)
 
 
-@contextmanager
-def drafting(into: list[Operation] | None = None) -> Iterator[list[Operation]]:
+class drafting:
     """Collects the ops that the block builds, operands first, for the caller to insert or drop."""
-    made = [] if into is None else into
-    token = _drafts.set(made)
-    try:
-        yield made
-    finally:
-        _drafts.reset(token)
+
+    # Every attempt of a rule enters one, and `contextmanager` costs more than most attempts.
+    def __init__(self, into: list[Operation] | None = None) -> None:
+        self._made = [] if into is None else into
+
+    def __enter__(self) -> list[Operation]:
+        self._token = _drafts.set(self._made)
+        return self._made
+
+    def __exit__(self, *_: object) -> None:
+        _drafts.reset(self._token)
 
 
 def draft(op: Operation) -> None:

@@ -18,6 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import fits_into
@@ -46,7 +47,7 @@ class Pattern:
 
     def named(self, name: str) -> Pattern:
         """Also captures the matched value."""
-        return _Both(self, Capture(name))
+        return _Named(self, name)
 
 
 def _bind(found: Captures, name: str, thing: Any) -> Iterator[Captures]:
@@ -98,7 +99,7 @@ def scalar(name: str) -> Pattern:
 
 def exactly(number: float) -> Pattern:
     """What a bare number matches. 1e-10 is not 0, but either zero is."""
-    return _filled_with(lambda array: array == number)
+    return _filled_with(lambda element, _: element == number)
 
 
 def near(number: float) -> Pattern:
@@ -107,21 +108,22 @@ def near(number: float) -> Pattern:
     Exporters compute such numbers in 32 bits or write seven digits, so this allows that much.
     """
 
-    def is_near(array: Any) -> Any:
-        tolerance = max(2 * float(np.spacing(np.ones((), array.dtype))), 2.5e-7)
-        return np.abs(array.astype(np.float64) - number) <= tolerance * abs(number)
+    def is_near(element: float, dtype: DType) -> bool:
+        tolerance = max(2 * float(np.spacing(np.ones((), dtype.numpy))), 2.5e-7)
+        return abs(element - number) <= tolerance * abs(number)
 
-    return _filled_with(is_near, floats_only=True)
+    return _filled_with(lambda element, dtype: dtype.is_float and is_near(element, dtype))
 
 
-def _filled_with(holds: Callable[[Any], Any], floats_only: bool = False) -> Pattern:
+def _filled_with(holds: Callable[[Any, DType], bool]) -> Pattern:
+    """A constant that repeats one element, for which `holds` is true."""
+
     def read(value: SSAValue, user: NnOp) -> bool | None:
         weights = facts(value).weights
-        if weights is None or not weights.size or (floats_only and not weights.dtype.is_float):
+        if weights is None or not weights.size or not holds(weights.first, weights.dtype):
             return None
-        array = weights.array()
-        fits = holds(array.flat[:1]).all() and holds(array).all() and not widens(value, user)
-        return True if fits else None
+        is_filled = weights.size == 1 or (weights.array() == weights.first).all()
+        return True if is_filled and not widens(value, user) else None
 
     return Capture("", read)
 
@@ -169,7 +171,7 @@ class OpPattern(Pattern):
         op: Operation | None = value.op if type(value) is OpResult and not value.index else None
         if not isinstance(op, self.op):
             return
-        if any(getattr(op, name) != wanted for name, wanted in self.fields.items()):
+        if self.fields and any(getattr(op, name) != wanted for name, wanted in self.fields.items()):
             return
         if self.is_alone:
             found = {**found, ALONE: (*found.get(ALONE, ()), (op, user))}
@@ -191,26 +193,41 @@ def _match_each(
             yield from _match_each(patterns[1:], values[1:], user, extended)
 
 
-@dataclass(frozen=True)
 class _Either(Pattern):
-    first: Pattern
-    second: Pattern
+    def __init__(self, *choices: Pattern) -> None:
+        self.choices = [c for p in choices for c in (p.choices if isinstance(p, _Either) else [p])]
+        self._by_class: dict[type, list[Pattern]] = {}
 
     def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
-        yield from self.first.match(value, user, found)
-        yield from self.second.match(value, user, found)
+        if (kind := type(value.owner)) not in self._by_class:
+            possible = (
+                c for c in self.choices if not isinstance(c, OpPattern) or issubclass(kind, c.op)
+            )
+            self._by_class[kind] = list(possible)
+        for choice in self._by_class[kind]:
+            yield from choice.match(value, user, found)
 
     def names(self) -> set[str]:
-        return self.first.names() | self.second.names()
+        return {name for choice in self.choices for name in choice.names()}
 
     def roots(self) -> tuple[type[NnOp], ...]:
-        return (*self.first.roots(), *self.second.roots())
+        return tuple(root for choice in self.choices for root in choice.roots())
 
 
-class _Both(_Either):
+@dataclass(frozen=True)
+class _Named(Pattern):
+    inner: Pattern
+    name: str
+
     def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
-        for extended in self.first.match(value, user, found):
-            yield from self.second.match(value, user, extended)
+        for extended in self.inner.match(value, user, found):
+            yield from _bind(extended, self.name, value)
+
+    def names(self) -> set[str]:
+        return {self.name, *self.inner.names()}
+
+    def roots(self) -> tuple[type[NnOp], ...]:
+        return self.inner.roots()
 
 
 def _as_pattern(operand: Any) -> Any:

@@ -82,7 +82,7 @@ class Tensor:
     def item(self) -> Any:
         """The only element as a Python number, when there is one and it is known; else None."""
         if self.weights is not None and self.weights.size == 1:
-            return self.weights.array().item()
+            return self.weights.first
         return ints[0] if (ints := self.ints) and len(ints) == 1 else None
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -58,6 +58,11 @@ class Weights(ABC):
         data = pack(self.array(), self.dtype)
         for start in range(0, len(data), CHUNK_BYTES):
             yield data[start : start + CHUNK_BYTES]
+
+    @cached_property
+    def first(self) -> Any:
+        """The first element, as a Python number."""
+        return self.array().item(0)
 
     @cached_property
     def _fingerprint(self) -> int:

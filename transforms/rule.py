@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -126,12 +126,13 @@ class Rule(RewritePattern):
             warn = (declined.warn or self.warns_when_kept) and not self._is_held_back
             self.run.decline(self, op, declined.reason, warn=warn)
 
-    def _attempts(self, op: Operation) -> Iterator[Callable[[], Outcome]]:
+    def _attempts(self, op: Operation) -> Iterable[Callable[[], Outcome]]:
         if self.pattern is None:
-            yield partial(self.match, op)
-        elif isinstance(op, NnOp) and op.results:
-            for captures in self.pattern.match(op.result, op, {}):
-                yield partial(self._rewrite_match, {"op": op, **captures})
+            return (partial(self.match, op),)
+        if not isinstance(op, NnOp) or not op.results:
+            return ()
+        matches = self.pattern.match(op.result, op, {})
+        return (partial(self._rewrite_match, {"op": op, **captures}) for captures in matches)
 
     def _rewrite_match(self, captures: Captures) -> Outcome:
         for inner, user in captures.get(ALONE, ()):

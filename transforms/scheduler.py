@@ -15,7 +15,7 @@ from planish.transforms.passes import BACK, FRONT, MIDDLE, Pass, endless
 from planish.transforms.run import Run
 from planish.transforms.target import targeting
 
-CLEANUP = ("nn-remove-dead-ops", "nn-merge-duplicates", "nn-fold-constants")
+CLEANUP = ("nn-merge-duplicates", "nn-fold-constants")
 
 _PATIENCE = 20
 """How many rounds of a repeated group may pass without removing an op."""
@@ -76,6 +76,7 @@ class Pipeline(Pass):
         before = run.rewrites
         driver = _Driver(module, run, [by_name[name] for name in CLEANUP])
         driver.run_each([*front, *(pass_ for pass_ in middle if pass_.precedes_cleanup)])
+        driver.run_each([by_name["nn-remove-dead-ops"]])  # once: no rewrite leaves more behind
         driver.clean_up()
         # The opset may rise further now that functions are inlined and dead ops are gone.
         with targeting(module, self) as run.target:
@@ -118,7 +119,7 @@ class _Driver:
         if self._finished_at.get(pass_.name) == self._state or self.run.is_stopped:
             return False
         changed = pass_.run_on(self.module, self.run)
-        if not (changed and pass_.single_sweep):
+        if not (changed and pass_.single_sweep) or pass_ in self.cleanup:
             self._finished_at[pass_.name] = self._state
         return changed
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from functools import cached_property
 
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block
 from xdsl.traits import IsolatedFromAbove
 
 from planish.dialects import model, nn
@@ -23,24 +23,27 @@ class MergeWithEarlier(Rule):
         raise NotImplementedError
 
     @cached_property
-    def _seen(self) -> dict[tuple[Block, Hashable], NnOp]:
+    def _seen(self) -> dict[Block, list[dict[Hashable, NnOp]]]:
         return {}
 
     def match(self, op: NnOp) -> Outcome:
         if not op.results or op.parent is None or (key := self.key(op)) is None:
             return None
-        holder: Operation | None = op
-        while holder and holder.parent and (holder is op or not _is_isolated(holder)):
-            earlier = self._seen.get((holder.parent, key))
+        tables = self._in_sight(op.parent)
+        for table in tables:
+            earlier = table.get(key)
             if earlier is not None and earlier.parent is not None:  # it may have died since
                 return earlier
-            holder = holder.parent_op()
-        self._seen[op.parent, key] = op
+        tables[0][key] = op
         return None
 
-
-def _is_isolated(op: Operation) -> bool:
-    return op.has_trait(IsolatedFromAbove)
+    def _in_sight(self, block: Block) -> list[dict[Hashable, NnOp]]:
+        """The ops seen so far in `block`, and in each block around it whose values it may use."""
+        if block not in self._seen:
+            holder = block.parent_op()
+            outer = holder.parent if holder and not holder.has_trait(IsolatedFromAbove) else None
+            self._seen[block] = [{}, *(self._in_sight(outer) if outer else ())]
+        return self._seen[block]
 
 
 class MergeConstants(MergeWithEarlier):
@@ -75,7 +78,7 @@ class MergeCommonSubexpressions(MergeWithEarlier):
         if not op._operands or op.regions or op.is_random:
             return None
         operands = frozenset(op._operands) if op.commutative else tuple(op._operands)
-        fields = frozenset(item for item in op.attributes.items() if item[0] != model.EXTRAS)
+        fields = frozenset([item for item in op.attributes.items() if item[0] != model.EXTRAS])
         return type(op), operands, fields, len(op.results)
 
 
