@@ -195,7 +195,9 @@ def _match_each(
 
 class _Either(Pattern):
     def __init__(self, *choices: Pattern) -> None:
-        self.choices = [c for p in choices for c in (p.choices if isinstance(p, _Either) else [p])]
+        self.choices: list[Pattern] = [
+            c for p in choices for c in (p.choices if isinstance(p, _Either) else [p])
+        ]
         self._by_class: dict[type, list[Pattern]] = {}
 
     def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
