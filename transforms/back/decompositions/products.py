@@ -115,6 +115,17 @@ def _arranged(x: Value, labels: str, wanted: str) -> Value:
     return x if kept == list(wanted) else nn.Transpose(x, perm=tuple(map(kept.index, wanted)))
 
 
+def _gives_a_phase(spectrum: nn.STFT) -> bool:
+    pending: list[NnOp] = [spectrum]
+    seen = set(pending)
+    while pending:
+        users = {use.operation for result in pending.pop().results for use in result.uses}
+        onward = {u for u in users if isinstance(u, NnOp) and (u.elementwise or u.moves_data)}
+        pending += onward - seen
+        seen |= onward
+    return any(isinstance(op, nn.Atan) for op in seen)
+
+
 class StftToConv(Decomposition):
     """stft(x) -> a convolution with windowed cosines and sines, for a real signal"""
 
@@ -130,6 +141,9 @@ class StftToConv(Decomposition):
             size = static_size(op.window, 0) if op.window else static_size(op.signal, 1)
         if step is None or size is None or size > _LONGEST_FRAME:
             return Declined("the frame's step and length are not small constants")
+        if self.name not in self.options.enable and _gives_a_phase(op):
+            cause = "the model takes its phase, which rounding flips between pi and -pi"
+            return Declined(f"{cause}; allow that with --enable {self.name}")
         bins = size // 2 + 1 if op.onesided else size
         turns = np.outer(np.arange(bins), np.arange(size)) % size / size
         waves = np.stack([np.cos(2 * np.pi * turns), -np.sin(2 * np.pi * turns)], 1)

@@ -54,3 +54,13 @@ func.func @constants_fold(%x: tensor<2x2x3xf32>) -> tensor<2x2x3xf32> {
   %y = nn.batch_normalization %x, %c, %c, %c, %c : tensor<2x2x3xf32>
   func.return %y : tensor<2x2x3xf32>
 }
+
+// -----
+
+func.func @phase(%x: tensor<1x8xf32>, %w: tensor<4xf32>) -> tensor<1x3x3x2xf32> {
+  %step = nn.constant dense<2> : tensor<i64>
+  // expected-error @+1 {{stft-to-conv declined: the model takes its phase}}
+  %s = nn.stft %x, %step, %w : tensor<1x3x3x2xf32>
+  %y = nn.atan %s : tensor<1x3x3x2xf32>
+  func.return %y : tensor<1x3x3x2xf32>
+}
