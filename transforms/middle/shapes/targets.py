@@ -10,7 +10,7 @@ from planish.dialects.tensor import broadcast_shapes
 from planish.transforms.constants import is_constant
 from planish.transforms.passes import MIDDLE, Pass
 from planish.transforms.reshapes import constant_target, nonzero_product, reshaped
-from planish.transforms.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.rule import EXACT, Declined, Outcome, Rule, other_users
 
 
 class MakeReshapeTargetConstant(Rule):
@@ -86,6 +86,25 @@ class SkipImpliedBroadcast(Rule):
         return None
 
 
+class ComputeBeforeBroadcast(Rule):
+    """op(broadcast(a), b) -> broadcast(op(a, b)) for constants of one element, which then fold"""
+
+    numerics = EXACT
+    roots = (Elementwise,)
+
+    def match(self, op: Elementwise) -> Outcome:
+        spread = [v.owner for v in op.operands if isinstance(v.owner, nn.Broadcast)]
+        if len(spread) != 1 or not op.exactly_rounded or op.is_pinned:
+            return None
+        inputs = [spread[0].x if value is spread[0].result else value for value in op.inputs]
+        if not all(is_constant(v) and facts(v).size == 1 for v in inputs if v is not None):
+            return None
+        if facts(op.result).rank != facts(spread[0].result).rank:
+            return Declined("a constant adds an axis")
+        fill = op.with_inputs(*inputs)
+        return other_users(spread[0], op) or spread[0].with_inputs(fill, spread[0].shape)
+
+
 class SimplifyShapes(Pass):
     """Makes the targets of reshapes and broadcasts constant, and drops needless broadcasts."""
 
@@ -98,4 +117,5 @@ class SimplifyShapes(Pass):
         ComposeBroadcasts,
         MakeBroadcastTargetConstant,
         SkipImpliedBroadcast,
+        ComputeBeforeBroadcast,
     )
