@@ -7,7 +7,6 @@ import sys
 import tracemalloc
 from pathlib import Path
 
-import iree.runtime
 import numpy as np
 import onnx
 import onnxruntime
@@ -50,14 +49,13 @@ def test_the_page_leads_to_a_module_that_agrees_with_onnx_runtime(minilm, tmp_pa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(SCRIPTS), prepend=os.pathsep)
     Path("model.onnx").symlink_to(minilm)
-    defined = {}
     for language, block in re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL):
         if language == "python":
-            exec(block, defined)
+            command(sys.executable, "-c", block + "np.savez('python.npz', ids=ids, hidden=hidden)")
         elif not block.startswith("make bench"):
             subprocess.run(["sh", "-ec", block], check=True, stdout=subprocess.DEVNULL)
-    short, ids = np.array([[101, 7592, 2088, 102]]), defined["ids"]
-    runs = (np.load("hidden.npy"), short), (np.load("slim.npy"), short), (defined["hidden"], ids)
+    short, (ids, hidden) = np.array([[101, 7592, 2088, 102]]), np.load("python.npz").values()
+    runs = (np.load("hidden.npy"), short), (np.load("slim.npy"), short), (hidden, ids)
     for got, given in runs:
         (wanted,) = reference(minilm, given, np.sign(given), np.zeros_like(given))
         assert np.linalg.norm(got - wanted) < 1e-4 * np.linalg.norm(wanted)
@@ -77,11 +75,15 @@ def test_unsigned_and_boolean_tensors_cross_irees_interface(tmp_path):
     assert lower(source, tmp_path / "model.mlir") == 0
     compiled = tmp_path / "model.vmfb"
     command(SCRIPTS / "iree-compile", tmp_path / "model.mlir", "-o", compiled, *FOR_THIS_CPU)
-    module = iree.runtime.load_vm_flatbuffer(compiled.read_bytes(), driver="local-sync")
     for x, y in (([200, 3, 90], [100]), ([130], [255, 0]), ([1, 250], [128, 127])):
         inputs = np.uint8(x), np.uint8(y), np.arange(len(x)) != 1
-        for got, wanted in zip(module.main(*inputs), reference(source, *inputs), strict=True):
-            np.testing.assert_array_equal(got.to_host(), wanted, strict=True)
+        files = [tmp_path / f"{name}.npy" for name in ("x", "y", "keep", "z", "less")]
+        for file, array in zip(files, inputs, strict=False):
+            np.save(file, array)
+        flags = [f"--{'input' if i < 3 else 'output'}=@{file}" for i, file in enumerate(files)]
+        command(SCRIPTS / "iree-run-module", f"--module={compiled}", "--function=main", *flags)
+        for file, wanted in zip(files[3:], reference(source, *inputs), strict=True):
+            np.testing.assert_array_equal(np.load(file), wanted, strict=True)
 
 
 def test_names_stay_as_attributes(tmp_path):
