@@ -103,6 +103,18 @@ def test_names_stay_as_attributes(tmp_path):
     assert '{planish.dims = ["rows", "3"], planish.name = "sum"}' in text
 
 
+def test_the_pass_alone_inlines_local_functions(tmp_path):
+    source = save(
+        tmp_path,
+        """main (float[n] x) => (float[n] y) { y = acme.Twice (x) }
+        <domain: "acme", opset_import: ["" : 20]> Twice (a) => (b) { b = Add (a, a) }""",
+    )
+    output = tmp_path / "model.mlir"
+    assert opt.main([str(source), "-p", "convert-nn-to-linalg", "-o", str(output)]) == 0
+    assert "arith.addf" in output.read_text()
+    assert "nn." not in output.read_text()
+
+
 def test_the_only_function_becomes_main(tmp_path):
     source = tmp_path / "model.mlir"
     source.write_text(

@@ -8,9 +8,15 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import inference
 from planish.transforms.back.fitting import FitTarget
 from planish.transforms.cleanup.dead_ops import RemoveDeadOps
+from planish.transforms.front.inline_functions import InlineFunctions
+from planish.transforms.middle.control_flow import SimplifyControlFlow
+from planish.transforms.middle.sequences import SimplifySequences
 from planish.transforms.passes import BACK, Pass
 from planish.transforms.rule import Rule
 from planish.transforms.run import Run
+
+_PREPARATIONS = (InlineFunctions, SimplifyControlFlow, SimplifySequences, RemoveDeadOps, FitTarget)
+"""They remove ops that have no lowering. The pipeline has run them already."""
 
 
 class ConvertNnToLinalg(Pass):
@@ -39,9 +45,9 @@ class ConvertNnToLinalg(Pass):
         from planish.transforms.lowering import finishing, interface
 
         before = run.rewrites
-        inference.refresh(module)
-        RemoveDeadOps().run_on(module, run)
-        FitTarget(**self.option_values()).run_on(module, run)
+        for preparation in _PREPARATIONS:
+            inference.refresh(module)
+            preparation(**self.option_values()).run_on(module, run)
         if not run.is_stopped:
             interface.make_plain(module)
             super().transform(module, run)

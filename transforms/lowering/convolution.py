@@ -1,6 +1,7 @@
 """Lowers convolutions to linalg's named ones."""
 
 from dataclasses import replace
+from functools import reduce
 
 from xdsl.ir import SSAValue
 
@@ -37,14 +38,25 @@ class LowerConvTranspose(Lowering):
         counts = tuple(op.output_sizes(axes))
         spread = [(axis.size - 1) * axis.stride + 1 for axis in axes]
         if spread != space:
-            zeros = values.full((batch, channels, *spread), number(0, facts(x).dtype))
-            strides = (1, 1, *(axis.stride for axis in axes))
-            x = views.insert_slice(x, zeros, (0,) * len(strides), strides)
+            x = _spread(x, [axis.stride for axis in axes], (batch, channels, *spread))
         plain = [
             replace(a, stride=1, before=a.extent - 1 - a.before, after=count - size + a.before)
             for a, size, count in zip(axes, spread, counts, strict=True)
         ]
         return _finished(op, _convolve(x, _adjoint(weight, op.group), op.group, plain, counts))
+
+
+def _spread(x: SSAValue, strides: list[int], shape: Shape) -> SSAValue:
+    """With zeros between the elements. IREE gets a strided `tensor.insert_slice` wrong."""
+
+    def element(place: list[Scalar]) -> Scalar:
+        moves = list(zip(place[2:], strides, strict=True))
+        is_kept = reduce(Scalar.__and__, (at.remainder(step).equals(0) for at, step in moves))
+        return is_kept.select(
+            values.extract(x, [*place[:2], *(at / step for at, step in moves)]), 0
+        )
+
+    return generics.generate(facts(x).dtype, shape, element)
 
 
 def _operands(op: nn.Conv | nn.ConvTranspose) -> list[SSAValue]:

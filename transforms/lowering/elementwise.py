@@ -8,7 +8,7 @@ from xdsl.dialects import math
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import F64, I64
+from planish.dialects.dtypes import F64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.lowering import generics
@@ -104,9 +104,29 @@ class LowerPower(LowerElementwise):
         if (times := facts(op.rhs).item) in (1, 2, 3, 4):
             return reduce(Scalar.__mul__, [base] * int(times))
         if base.dtype.is_integer and exponent.dtype.is_integer:
-            return base.to(I64).apply(math.IPowIOp, exponent.to(I64))
+            known = facts(op.rhs).ints
+            bits = max(known).bit_length() if known and min(known) >= 0 else exponent.dtype.bits
+            return _integer_power(base, exponent, bits)
         precision = base.dtype if base.dtype.is_float else F64
-        return base.to(precision).apply(math.PowFOp, exponent.to(precision))
+        return _float_power(base.to(precision), exponent.to(precision))
+
+
+def _integer_power(base: Scalar, exponent: Scalar, bits: int) -> Scalar:
+    """By repeated squaring, since IREE lacks `math.ipowi`."""
+    result, square = base.like(1), base
+    for bit in range(bits):
+        result = (exponent & (1 << bit)).differs(0).select(result * square, result)
+        square = square * square
+    return ((exponent >= 0) | _magnitude(base).equals(1)).select(result, 0)
+
+
+def _float_power(base: Scalar, exponent: Scalar) -> Scalar:
+    """IREE's `math.powf` gives NaN for a negative base even with a whole exponent."""
+    is_whole = exponent.apply(math.FloorOp).equals(exponent)
+    is_odd = is_whole & (exponent / 2).apply(math.FloorOp).differs(exponent / 2)
+    size = is_whole.select(_magnitude(base), base).apply(math.PowFOp, exponent)
+    is_negative = (base < 0) | (base.like(1) / base < 0)  # the second finds -0.0
+    return exponent.differs(0).select((is_odd & is_negative).select(-size, size), 1)
 
 
 class LowerBitShift(LowerElementwise):

@@ -65,7 +65,7 @@ def elementwise(
 
     def body(*elements: Scalar) -> Scalar:
         given = dict(zip(mapped, elements, strict=False))
-        return function(*(given[x] if x in given else _read(x, rank) for x in operands))
+        return function(*(given[x] if x in given else _read(x, shape) for x in operands))
 
     all_maps = [*mapped.values(), AffineMap.identity(rank)]
     return generic(list(mapped), values.empty(dtype, shape), all_maps, body)
@@ -76,7 +76,7 @@ def _follows_from_sizes(x: SSAValue) -> bool:
     return len(contents) == 1 and sizes.is_known(contents[0])
 
 
-def may_stretch(size: Dim, to: Dim) -> bool:
+def _may_stretch(size: Dim, to: Dim) -> bool:
     """Whether only the run can tell if an axis is broadcast."""
     return size not in (1, to) and not dims.differ(size, 1)
 
@@ -84,19 +84,22 @@ def may_stretch(size: Dim, to: Dim) -> bool:
 def _broadcast_map(shape: Shape, target: Shape) -> AffineMap | None:
     """None where it depends on the input whether an axis is broadcast."""
     aligned = list(enumerate(shape, len(target) - len(shape)))
-    if any(may_stretch(size, target[loop]) for loop, size in aligned):
+    if any(_may_stretch(size, target[loop]) for loop, size in aligned):
         return None
     axes = [None if size == 1 and target[loop] != 1 else loop for loop, size in aligned]
     return over(len(target), axes)
 
 
-def _read(x: SSAValue, loops: int) -> Scalar:
+def _read(x: SSAValue, target: Shape) -> Scalar:
     """The element of `x` for the present place, whichever of its axes turn out to have size 1."""
     if (known := values.known_element(x)) is not None:
         return known
     shape = sizes.shape(x)
-    aligned = enumerate(shape, loops - len(shape))
-    return values.extract(x, [position(loop).minimum(sizes.index(n - 1)) for loop, n in aligned])
+    place = (
+        position(loop) if size == target[loop] else position(loop).minimum(sizes.index(size - 1))
+        for loop, size in enumerate(shape, len(target) - len(shape))
+    )
+    return values.extract(x, list(place))
 
 
 def converted(x: SSAValue, dtype: DType) -> SSAValue:

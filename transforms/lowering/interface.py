@@ -54,8 +54,10 @@ def make_plain(module: ModuleOp) -> None:
             _cast_operands(op, declared, keep_sharper=False)
     for function in (op for op in ops if isinstance(op, func.FuncOp)):
         _retype(function)
-    for holder in (module, *(op for op in ops if not isinstance(op, NnOp))):
-        holder.attributes = _foreign(holder.attributes)
+    for op in (module, *ops):
+        # The marks of an nn op would pass to the upstream op that replaces it.
+        dropped = op.marks if isinstance(op, NnOp) else ()
+        op.attributes = {k: v for k, v in _foreign(op.attributes).items() if k not in dropped}
 
 
 def _defined_by(op: Operation) -> Iterator[SSAValue]:

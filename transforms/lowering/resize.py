@@ -86,7 +86,9 @@ def _common_ratio(op: nn.Resize, old: Shape, wanted: Shape) -> Scalar:
 def _scaled(op: nn.Resize, axis: int, scale: Callable[[], Scalar], half: float) -> _Axis:
     old, new = sizes.shape(op.x)[axis], facts(op.result).dims[axis]
     if not sizes.is_known(new):
-        new = sizes.symbol(lambda: (scale() * index(old).to(F32) + half).to(INDEX))
+        new = sizes.symbol(
+            lambda: (scale() * index(old).to(F32) + half).apply(math.FloorOp).to(INDEX)
+        )
     return _Axis(axis, old, new, scale)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from xdsl.dialects import scf, tensor
+from xdsl.dialects import scf
 from xdsl.ir import Block, SSAValue
 
 from planish.dialects import nn
@@ -12,6 +12,7 @@ from planish.dialects.op import draft
 from planish.dialects.tensor import Tensor
 from planish.transforms.lowering import generics, sizes, values, views
 from planish.transforms.lowering.gathering import from_front
+from planish.transforms.lowering.layout import replaced
 from planish.transforms.lowering.lowering import Lowering
 from planish.transforms.lowering.scalars import INDEX, Scalar, filling
 from planish.transforms.lowering.sizes import index
@@ -25,18 +26,35 @@ _COMBINE: dict[str, generics.Body] = {
 
 
 def _for_each(
-    shape: Shape, start: SSAValue, step: Callable[[SSAValue, Shape], SSAValue], outer: Shape = ()
+    shape: Shape, start: SSAValue, step: Callable[[SSAValue, Shape], SSAValue]
 ) -> SSAValue:
-    """`start`, after `step` has changed it for each place in `shape`, in row-major order."""
-    if not shape:
-        return step(start, outer)
-    known, block = facts(start), Block(arg_types=[INDEX.mlir, start.type])
-    set_facts(block.args[1], Tensor(known.dtype, sizes.shape(start)))
+    """`start`, after `step` has changed it for each place in `shape`, in row-major order.
+
+    It is one flat loop, since IREE loses dynamic sizes in nested ones.
+    """
+    block = Block(arg_types=[INDEX.mlir, start.type])
+    set_facts(block.args[1], Tensor(facts(start).dtype, sizes.shape(start)))
     with filling(block) as (counter, carried), sizes.inside():
-        place = (*outer, sizes.symbol(lambda: Scalar(counter, INDEX)))
-        draft(scf.YieldOp(_for_each(shape[1:], carried, step, place)))
-    bounds = index(0).value, index(shape[0]).value, index(1).value
+        rest: Dim = sizes.symbol(lambda: Scalar(counter, INDEX))
+        place: Shape = ()
+        for size in reversed(shape[1:]):
+            rest, place = rest // size, (rest % size, *place)
+        draft(scf.YieldOp(step(carried, (rest, *place)[: len(shape)])))
+    bounds = index(0).value, index(sizes.count(shape)).value, index(1).value
     return values.made_like(scf.ForOp(*bounds, [start], block), start)
+
+
+def _coordinate(op: nn.Scattering, entry: Shape, axis: int) -> Dim:
+    """The place along `axis` that an entry of the index gives."""
+    size = sizes.shape(op.data)[axis]
+    return sizes.symbol(lambda: from_front(values.extract(op.index, [*map(index, entry)]), size))
+
+
+def _written(op: nn.Scattering, new: SSAValue, data: SSAValue, offsets: Shape) -> SSAValue:
+    if op.reduction != "none":
+        old = views.extract_slice(data, offsets, sizes.shape(new))
+        new = generics.elementwise(facts(data).dtype, _COMBINE[op.reduction], old, new)
+    return views.insert_slice(new, data, offsets)
 
 
 class LowerScatterElements(Lowering):
@@ -50,12 +68,8 @@ class LowerScatterElements(Lowering):
         axis = facts(op.data).axis(op.axis)
 
         def step(data: SSAValue, place: Shape) -> SSAValue:
-            at = list(map(index, place))
-            new = values.extract(op.updates, at)
-            at[axis] = from_front(values.extract(op.index, at), sizes.shape(data)[axis])
-            if op.reduction != "none":
-                new = _COMBINE[op.reduction](values.extract(data, at), new)
-            return values.made_like(tensor.InsertOp(new.value, data, [i.value for i in at]), data)
+            new = views.extract_slice(op.updates, place, (1,) * len(place))
+            return _written(op, new, data, replaced(place, axis, _coordinate(op, place, axis)))
 
         return _for_each(sizes.shape(op.index), op.data, step)
 
@@ -70,23 +84,15 @@ class LowerScatterND(Lowering):
         return LowerScatterElements.obstacle(op)
 
     def lower(self, op: nn.ScatterND) -> SSAValue:
-        shape, (*outer, depth) = sizes.shape(op.data), sizes.shape(op.index)
+        *outer, depth = sizes.shape(op.index)
         assert isinstance(depth, int)
-        rest = shape[depth:]
-        origin, part = (0,) * len(rest), (*(1,) * depth, *rest)
+        rest = sizes.shape(op.data)[depth:]
+        origin = (0,) * len(rest)
 
         def step(data: SSAValue, place: Shape) -> SSAValue:
-            def coordinate(axis: int) -> Dim:
-                at = [*map(index, place), index(axis)]
-                return sizes.symbol(lambda: from_front(values.extract(op.index, at), shape[axis]))
-
-            offsets = (*map(coordinate, range(depth)), *origin)
             row = views.extract_slice(op.updates, (*place, *origin), (*(1,) * len(outer), *rest))
-            new = views.reshape(row, part)
-            if op.reduction != "none":
-                old = views.extract_slice(data, offsets, part)
-                new = generics.elementwise(facts(data).dtype, _COMBINE[op.reduction], old, new)
-            return views.insert_slice(new, data, offsets)
+            start = (_coordinate(op, (*place, axis), axis) for axis in range(depth))
+            return _written(op, views.reshape(row, (*(1,) * depth, *rest)), data, (*start, *origin))
 
         return _for_each(tuple(outer), op.data, step)
 

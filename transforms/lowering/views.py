@@ -119,9 +119,9 @@ def extract_slice(x: SSAValue, offsets: Shape, shape: Shape, strides: Shape = ()
     return made(op, dtype, shape)
 
 
-def insert_slice(x: SSAValue, into: SSAValue, offsets: Shape, strides: Shape = ()) -> SSAValue:
+def insert_slice(x: SSAValue, into: SSAValue, offsets: Shape) -> SSAValue:
     shape = sizes.shape(x)
-    lists = {"offsets": offsets, "sizes": shape, "strides": strides or (1,) * len(shape)}
+    lists = {"offsets": offsets, "sizes": shape, "strides": (1,) * len(shape)}
     op = tensor.InsertSliceOp.build(
         operands=[x, into, *map(sizes.dynamic, lists.values())],
         result_types=[into.type],

@@ -82,7 +82,7 @@ func.func @grouped(%x: tensor<?x4x3x3xf32, ["n"]>, %w: tensor<6x2x2x2xf32>, %y: 
 // -----
 
 // CHECK-LABEL: @transposed(
-// CHECK: tensor.insert_slice
+// CHECK: arith.remsi
 // CHECK: linalg.conv_2d_ngchw_gfchw
 func.func @transposed(%x: tensor<?x4x?x2xf32, ["n", "m"]>, %w: tensor<4x3x2x3xf32>, %b: tensor<6xf32>)
     -> tensor<?x6x?x3xf32, ["n", "2*m + 1"]> {

@@ -310,7 +310,7 @@ func.func @small_powers(%x: tensor<?xf32, ["n"]>) -> tensor<?xf32, ["n"]> {
 // -----
 
 // CHECK-LABEL: @integer_powers(
-// CHECK: math.ipowi
+// CHECK: arith.muli
 // CHECK: math.powf
 func.func @integer_powers(%x: tensor<?x4xi32, ["n"]>)
     -> (tensor<?x4xi32, ["n"]>, tensor<?x4xi32, ["n"]>) {
@@ -323,6 +323,17 @@ func.func @integer_powers(%x: tensor<?x4xi32, ["n"]>)
   %r = nn.power %x, %k : tensor<?x4xi32, ["n"]>
   %s = nn.power %b, %h : tensor<?x4xi32, ["n"]>
   func.return %r, %s : tensor<?x4xi32, ["n"]>, tensor<?x4xi32, ["n"]>
+}
+
+// -----
+
+// INPUT: %x = [2, -1, 1, -3, 5, -1]
+// INPUT: %k = [-1, -3, -2, 5, 0, 100]
+// CHECK-LABEL: @integer_power_of_inputs(
+// CHECK: arith.muli
+func.func @integer_power_of_inputs(%x: tensor<6xi16>, %k: tensor<6xi8>) -> tensor<6xi16> {
+  %r = nn.power %x, %k : tensor<6xi16>
+  func.return %r : tensor<6xi16>
 }
 
 // -----

@@ -46,7 +46,7 @@ func.func @gather_nd(%x: tensor<?x4x4x2xf32, ["n"]>, %index: tensor<?x?x2xi64, [
 
 // CHECK-LABEL: @scatter_elements(
 // CHECK: scf.for
-// CHECK: tensor.insert
+// CHECK: tensor.insert_slice
 func.func @scatter_elements(%x: tensor<?x4xf32, ["n"]>, %index: tensor<?x2xi64, ["n"]>, %updates: tensor<?x2xf32, ["n"]>)
     -> (tensor<?x4xf32, ["n"]>, tensor<?x4xf32, ["n"]>, tensor<?x4xf32, ["n"]>) {
   %a = nn.scatter_elements %x, %index, %updates {axis = 1} : tensor<?x4xf32, ["n"]>

@@ -13,9 +13,10 @@ func.func @names_and_signs(%x: tensor<?x3xui8, ["n"]> {nn.name = "pixels"}) -> t
 // -----
 
 // CHECK-LABEL: @keeps_a_vaguer_result_type
+// CHECK-NOT: nn.onnx
 // CHECK: tensor.cast %y : tensor<3xf32> to tensor<?xf32>
 func.func @keeps_a_vaguer_result_type(%x: tensor<3xf32>) -> tensor<?xf32> {
-  %y = nn.exp %x : tensor<?xf32>
+  %y = nn.exp %x {nn.onnx = {doc_string = "only for ONNX"}} : tensor<?xf32>
   func.return %y : tensor<?xf32>
 }
 
