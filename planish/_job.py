@@ -89,7 +89,7 @@ class Job:
             return Inquiry(original, self.carry_out, request, case_path).check(result)
         changed = original.copy()
         record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
-        if request.data or not record.is_complete:
+        if request.data or not record.is_complete or not original.names_its_ports:
             return Inquiry(changed, self._optimize, request, case_path).check(result)
         return Inquiry(original, self.carry_out, _related(request, record), case_path).check(result)
 

@@ -1,12 +1,14 @@
 """The flags that change a model's interface or precision."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 import planish
+from planish.tools.cli import main
 from tests.fitting import command, normal, op_types, parse, ports, run
 
 W = normal(6, 6)
@@ -198,6 +200,12 @@ def test_an_image_can_come_as_bytes():
 def test_a_bad_request_is_explained(arguments, message):
     with pytest.raises(planish.PlanishError, match=re.escape(message)):
         planish.optimize(MODEL, **arguments)
+
+
+def test_plain_text_is_checked_after_surgery(tmp_path):
+    demo, output = Path(__file__).parents[1] / "examples" / "demo.mlir", tmp_path / "out.onnx"
+    assert main(["optimize", str(demo), str(output), "--rename", "x=image", "--check"]) == 0
+    assert onnx.load(output).graph.input[0].name == "image"
 
 
 def test_half_precision_there_and_back(tmp_path):

@@ -156,6 +156,20 @@ def test_limits_on_tensors(profile, text, model, message):
         planish.optimize(model, target=profile(text))
 
 
+def test_an_epsilon_stays_above_zero_without_float32(profile):
+    model = parse("(float[1] x) => (float[1] y) <float e = {1e-12}> { y = Add (x, e) }")
+    target = profile('dtypes = ["float16"]')
+    with pytest.warns(UserWarning, match="'e': 1e-12 to 5.96046e-08"):
+        fitted = planish.optimize(model, target=target, dtype="fp16", convert_interface=True)
+    assert run(fitted, np.float16([0]))[0].tolist() == [2**-24]
+
+
+def test_a_sequence_cannot_be_passed_on_before_opset_14():
+    case = Path(__file__).parent / "cases" / "sequences-flow-and-fold.onnxtxt"
+    with pytest.raises(planish.PlanishError, match="no Identity for it before opset 14"):
+        planish.optimize(case, opset=13)
+
+
 def test_a_half_precision_device(profile):
     target = profile('ops = ["Add", "Mul", "Exp", "Reciprocal"]\ndtypes = ["float16"]')
     fitted = planish.optimize(unary("Sigmoid"), target=target, dtype="fp16", convert_interface=True)

@@ -6,11 +6,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import inference, model, names, nn
+from planish.dialects.attributes import OptionalType
 from planish.dialects.dtypes import I64
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
-from planish.dialects.tensor import UnknownRank
+from planish.dialects.tensor import UnknownRank, is_tensor_type
 from planish.support.errors import PlanishError
 from planish.transforms.passes import BACK, Pass
 from planish.transforms.run import Run
@@ -34,10 +35,12 @@ class CopyOutputs(Pass):
     after = ("nn-fit-target",)
 
     def applies(self) -> bool:
-        return self.target not in TARGETS
+        return self.target not in TARGETS or self.opset is not None
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         changed = False
+        if run.target.computes_ops:  # it writes no ONNX
+            return False
         for end, index in list(_passed_on(module)):
             if made := _copy(end.operands[index], run.target):
                 assert end.parent is not None
@@ -65,6 +68,12 @@ def _passed_on(module: ModuleOp) -> Iterator[tuple[Operation, int]]:
 
 def _copy(value: SSAValue, target: Target) -> list[Operation]:
     """Nothing, if the target has an Identity."""
+    name = names.value_name(value) or "a value"
+    if not is_tensor_type(value.type):
+        since = 16 if isinstance(value.type, OptionalType) else 14
+        if (target.opset or since) < since:
+            cause = f"there is no Identity for it before opset {since}"
+            raise PlanishError(f"'{name}' is passed on as an output, but {cause}")
     for copy in (nn.Identity, *_COPIES):
         with drafting() as made:
             try:
@@ -77,5 +86,4 @@ def _copy(value: SSAValue, target: Target) -> list[Operation]:
             op.drop_all_references()
         if is_accepted:
             return []
-    name = names.value_name(value) or "a value"
     raise PlanishError(f"'{name}' is passed on as an output, but {target.name} has no Identity")

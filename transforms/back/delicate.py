@@ -1,6 +1,6 @@
 """Finds the ops that 16-bit floats would break."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -26,6 +26,7 @@ _KEEPING_SIZE = (
     *(nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Negate, nn.Abs, nn.Maximum, nn.Minimum),
     *(nn.Clip, nn.Relu, nn.Where, nn.EltwiseN, nn.Cast, nn.Rounding, nn.Reduction, nn.Pad),
 )
+_LIGHT = (nn.Reduction, nn.AlongAxis, nn.Pad)
 _QUANTIZING = (nn.LinearQuantization, nn.DynamicQuantizeLinear, nn.QLinearConv, nn.QLinearMatMul)
 
 
@@ -65,45 +66,48 @@ class Delicate:
         self.ops.update(s for s in sources if isinstance(s, NnOp) and _passes_digits_on(s))
 
     def _follow(self, op: NnOp) -> None:
-        incoming = max((self._reach.get(v, _Reach.NOWHERE) for v in op.operands), default=0)
-        grows = _grows(op) or self._has_unfit_constant(
-            op, even_masks=bool(incoming) or op in self.ops
-        )
-        is_light = (
-            op.elementwise or op.moves_data or isinstance(op, nn.Reduction | nn.AlongAxis | nn.Pad)
-        )
-        if grows or (incoming and is_light) or isinstance(op, _GROWING_INSIDE):
+        incoming = max([_Reach.NOWHERE, *(self._reach.get(v, _Reach.NOWHERE) for v in op.operands)])
+        constants = list(_small_constants(op))
+        is_wide = bool(incoming) or op in self.ops
+        grows = _grows(op) or any(self._is_unfit(data, op, is_wide) for data in constants)
+        has_epsilon = op.elementwise and any(map(self._is_tiny, constants))
+        is_light = op.elementwise or op.moves_data or isinstance(op, _LIGHT)
+        if grows or has_epsilon or (incoming and is_light) or isinstance(op, _GROWING_INSIDE):
             self.ops.add(op)
-        reach = _Reach.NOWHERE
-        if isinstance(op, nn.Sqrt | nn.Reciprocal | nn.ReduceL2):
-            reach = _Reach.USERS if op in self.ops else reach
-        elif isinstance(op, nn.Divide) and self._reach.get(op.rhs):
-            pass
-        elif grows or (
-            incoming is _Reach.ONWARD and (op.moves_data or isinstance(op, _KEEPING_SIZE))
-        ):
-            reach = _Reach.ONWARD
-        elif incoming and isinstance(op, nn.Clip | nn.Maximum | nn.Broadcast | nn.Reshaping):
-            reach = _Reach.USERS
+        reach = self._reach_from(op, incoming, grows, has_epsilon)
         self._reach.update((r, reach) for r in op.results if facts(r).dtype.is_float)
 
-    def _has_unfit_constant(self, op: NnOp, *, even_masks: bool) -> bool:
-        """One that is out of range, where clamping it would change the answer."""
-        for value in op.operands:
-            weights = facts(value).weights
-            if weights is None or not weights.dtype.is_float or not weights.is_small:
-                continue
-            data = widened(weights.array())
-            beyond = out_of_range(data, float(self.limits.max))
-            is_mask = (beyond < 0) | (beyond >= _SURELY_A_MASK)
-            is_bound = isinstance(op, nn.Clip | nn.Minimum | nn.Maximum)
-            may_clamp = not even_masks and not isinstance(op, nn.Divide)
-            if beyond.size and not is_bound and not (may_clamp and is_mask.all()):
-                return True
-            is_factor = isinstance(op, nn.Multiply | nn.Divide) and data.size == 1
-            if is_factor and 0 < abs(data.item()) < float(self.limits.tiny):
-                return True
-        return False
+    def _reach_from(self, op: NnOp, incoming: _Reach, grows: bool, has_epsilon: bool) -> _Reach:
+        if isinstance(op, nn.Sqrt | nn.Reciprocal | nn.ReduceL2):
+            return _Reach.USERS if op in self.ops else _Reach.NOWHERE
+        if isinstance(op, nn.Divide) and self._reach.get(op.rhs):
+            return _Reach.NOWHERE  # a normalisation ends here
+        if grows or (
+            incoming is _Reach.ONWARD and (op.moves_data or isinstance(op, _KEEPING_SIZE))
+        ):
+            return _Reach.ONWARD
+        passes_on = isinstance(op, nn.Clip | nn.Maximum | nn.Broadcast | nn.Reshaping)
+        return _Reach.USERS if has_epsilon or (incoming and passes_on) else _Reach.NOWHERE
+
+    def _is_tiny(self, data: Array) -> bool:
+        return data.size == 1 and 0 < abs(data.item()) < float(self.limits.tiny)
+
+    def _is_unfit(self, data: Array, user: NnOp, is_wide: bool) -> bool:
+        """Out of range, and not to be clamped as a mask value or a bound is."""
+        if isinstance(user, nn.Divide) and self._is_tiny(data):
+            return True
+        beyond = out_of_range(data, float(self.limits.max))
+        if not beyond.size or isinstance(user, nn.Clip | nn.Minimum | nn.Maximum):
+            return False
+        is_mask = ((beyond < 0) | (beyond >= _SURELY_A_MASK)).all()
+        return is_wide or isinstance(user, nn.Divide) or not is_mask
+
+
+def _small_constants(op: NnOp) -> Iterator[Array]:
+    for value in op.operands:
+        weights = facts(value).weights
+        if weights is not None and weights.dtype.is_float and weights.is_small:
+            yield widened(weights.array())
 
 
 def out_of_range(data: Array, largest: float) -> Array:

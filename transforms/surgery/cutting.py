@@ -123,7 +123,8 @@ def _listed(interface: Interface, given: Named, flag: str) -> dict[str, DType | 
             results = ", ".join(f"'{names.value_name(r)}'" for r in nodes[name].results)
             raise PlanishError(f"{flag}: '{name}' is a node, not a value; it gives {results}")
     found = arguments.by_name(given, ":", values, flag, "value")
-    return {name: None if to is None else dtypes.named(str(to)) for name, to in found.items()}
+    spelled = {name: getattr(to, "__name__", to) for name, to in found.items()}  # as np.float16
+    return {name: None if to is None else dtypes.named(str(to)) for name, to in spelled.items()}
 
 
 def rename(interface: Interface, given: Named) -> None:

@@ -106,7 +106,8 @@ def _image(interface: Interface, name: str | None, flag: str) -> Port:
             raise PlanishError(f"{flag}: the input '{name}' does not hold floats")
         return ports[name]
     floats = _float_inputs(interface)
-    candidates = [port for port in floats if _rank(port) == 4] or floats
+    batched = [port for port in floats if _rank(port) >= 2]
+    candidates = [port for port in floats if _rank(port) == 4] or batched or floats
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
@@ -151,7 +152,7 @@ def _grouped(given: PerChannel | None) -> dict[str | None, list[Any]]:
         return {name: _grouped(numbers).get(None, []) for name, numbers in given.items()}
     groups: dict[str | None, list[Any]] = {}
     name = None
-    for word in [given] if isinstance(given, str | int | float) else np.ravel(list(given)).tolist():
+    for word in np.ravel(np.array(given, object)).tolist():
         if isinstance(word, str):
             prefix, _, text = word.rpartition(":")
             name = prefix or name

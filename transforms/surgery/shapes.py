@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from operator import index
 from typing import Any
 
+import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Attribute
 
@@ -63,7 +64,9 @@ def _given_shapes(interface: Interface, given: Named) -> dict[str, Shape]:
             )
         if name in shapes:
             raise PlanishError(f"--input-shapes names '{name}' twice")
-        listed = arguments.items(sizes) if isinstance(sizes, str) else list(sizes)
+        listed = (
+            arguments.items(sizes) if isinstance(sizes, str) else np.ravel(np.array(sizes, object))
+        )
         if len(listed) > LARGEST_RANK:
             raise PlanishError(f"rank {len(listed)} is past the limit of {LARGEST_RANK}")
         shapes[name] = tuple(_size(size, "--input-shapes") for size in listed)

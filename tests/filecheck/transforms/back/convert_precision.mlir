@@ -77,11 +77,12 @@ func.func @large_factor_stays_wide(%x: tensor<4xf32>) -> tensor<4xf32> {
 
 // -----
 
-// CHECK-LABEL: @epsilon_stays_above_zero(
-// CHECK: nn.constant dense<5.96{{.*}}> : tensor<f16>
-// REPORT: 1e-12 to 5.96046e-08
-func.func @epsilon_stays_above_zero(%x: tensor<4xf32>) -> tensor<4xf32> {
+// CHECK-LABEL: @epsilon_stays_wide(
+// CHECK-NOT: f16
+// CHECK: func.return
+func.func @epsilon_stays_wide(%x: tensor<4xf32>) -> tensor<4xf32> {
   %c = nn.constant dense<1.0e-12> : tensor<f32>
-  %y = nn.maximum %x, %c : tensor<4xf32>
+  %m = nn.maximum %x, %c : tensor<4xf32>
+  %y = nn.log %m : tensor<4xf32>
   func.return %y : tensor<4xf32>
 }
