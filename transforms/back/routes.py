@@ -12,6 +12,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import InMemory, Stored
 from planish.transforms.back.decompositions.base import Decomposition
+from planish.transforms.back.decompositions.forms import ComputeInWideFloats
 from planish.transforms.rule import EXACT, Declined
 from planish.transforms.target import Target
 
@@ -88,6 +89,10 @@ class Routes:
             for rule in self.rules:
                 if isinstance(op, rule.roots):
                     self._try(rule, op, route, depth)
+            if self.target.computes_ops and not isinstance(op, nn.Opaque):
+                # As in a runtime's kernel, the steps of a 16-bit op are not rounded to 16 bits.
+                wide = [way for way in route.ways if isinstance(way[0], ComputeInWideFloats)]
+                route.ways = wide or route.ways
         return route
 
     def _try(self, rule: Decomposition, op: NnOp, route: Route, depth: int) -> None:

@@ -114,6 +114,8 @@ def extract_slice(x: SSAValue, offsets: Shape, shape: Shape, strides: Shape = ()
     strides, dtype = strides or (1,) * len(shape), facts(x).dtype
     if shape == sizes.shape(x) and set(offsets) <= {0} and set(strides) <= {1}:
         return x
+    if 0 in shape or 0 in sizes.shape(x):  # MLIR refuses even the offset 0 into an empty axis
+        return values.empty(dtype, shape)
     starts, lengths, steps = map(sizes.mixed, (offsets, shape, strides))
     op = tensor.ExtractSliceOp(x, starts, lengths, steps, plain_type(dtype, shape))
     return made(op, dtype, shape)

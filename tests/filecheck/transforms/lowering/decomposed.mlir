@@ -41,6 +41,20 @@ func.func @layers(%x: tensor<?x4xf32, ["n"]>, %w: tensor<3x4xf32>, %b: tensor<3x
 // -----
 
 // ORDINARY-INPUTS: a decomposition need agree only where the op is defined.
+// CHECK-LABEL: @narrow_floats_decompose_wide(
+// CHECK-NOT: linalg.generic {{.*}} outs({{.*}}xf16>)
+// CHECK: math.log {{.*}} : f32
+// CHECK: arith.truncf
+func.func @narrow_floats_decompose_wide(%x: tensor<?x4xf16, ["n"]>)
+    -> (tensor<?x4xf16, ["n"]>, tensor<?x4xf16, ["n"]>) {
+  %a = nn.log_softmax %x : tensor<?x4xf16, ["n"]>
+  %b = nn.gelu %x : tensor<?x4xf16, ["n"]>
+  func.return %a, %b : tensor<?x4xf16, ["n"]>, tensor<?x4xf16, ["n"]>
+}
+
+// -----
+
+// ORDINARY-INPUTS: a decomposition need agree only where the op is defined.
 // CHECK-LABEL: @legacy_layers(
 // CHECK: arith.cmpf olt
 func.func @legacy_layers(%x: tensor<?x3x?xf32, ["n", "m"]>, %y: tensor<3xf32>)

@@ -151,6 +151,17 @@ func.func @split(%x: tensor<?x?xf32, ["n", "m"]>, %y: tensor<?x5xf32, ["n"]>)
 
 // -----
 
+// INPUT: %sizes = [0, 0]
+// CHECK-LABEL: @split_nothing(
+// CHECK-NOT: tensor.extract_slice
+func.func @split_nothing(%x: tensor<0xf32>, %sizes: tensor<2xi64>)
+    -> (tensor<?xf32>, tensor<?xf32>) {
+  %a, %b = nn.split %x, %sizes : tensor<?xf32>, tensor<?xf32>
+  func.return %a, %b : tensor<?xf32>, tensor<?xf32>
+}
+
+// -----
+
 // CHECK-LABEL: @slice(
 // CHECK: tensor.extract_slice
 func.func @slice(%x: tensor<?x?xf32, ["n", "m"]>)
