@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import numpy_helper
 
@@ -350,3 +351,10 @@ def test_a_pipe_gets_no_progress_and_pays_nothing_for_it(before):
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("False\n", "")
+
+
+def test_a_minus_one_that_fails_on_an_empty_batch_is_different():
+    text = """<ir_version: 10, opset_import: ["" : 18]>
+        g (float[N,2,2] x) => (float[N,4] y) <int64[2] t = {0, %d}> { y = Reshape(x, t) }"""
+    result = planish.check(*(onnx.parser.parse_model(text % size) for size in (4, -1)))
+    assert (result.verdict, "fails to run" in result.reason) == ("different", True)

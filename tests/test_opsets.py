@@ -82,6 +82,8 @@ def test_the_gaps_are_those_of_the_installed_runtime():
         for version in range(first, (last if last < 1000 else first) + 1)
     }
     gaps, runs = {"Bernoulli": RUNTIME_GAPS["RandomUniformLike"]}, set()  # its function calls that
+    with pytest.raises(Exception, match="Swish"):  # its function is valid at one opset only
+        session(model("y = Swish(x) z = Neg(x)", gaps.setdefault("Swish", 25)))
     for schema in sorted(onnx.defs.get_all_schemas_with_history(), key=lambda s: s.since_version):
         if schema.domain or schema.deprecated or schema.since_version > NEWEST_ON_RUNTIME:
             continue
@@ -106,3 +108,29 @@ def test_every_layer_of_minilm_is_recognised(minilm, tmp_path):
     assert counts["Transpose"] == counts["Reshape"] == 0
     onnx.save(result, tmp_path / "after.onnx")
     judge(minilm, tmp_path / "after.onnx")
+
+
+@pytest.mark.parametrize(("opset", "fuses"), [(24, True), (25, False)])
+def test_swish_is_made_only_where_the_runtime_has_it(opset, fuses):
+    result = planish.optimize(model("s = Sigmoid(x) y = Mul(x, s) z = Neg(x)", opset))
+    assert (opset_of(result), "Swish" in op_types(result)) == (opset, fuses)
+
+
+def attention(element, batch):
+    return onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["" : 23]>
+        g ({element}[{batch},2,3,4] x) => ({element}[{batch},2,3,4] y) {{
+          k = Transpose<perm = [0, 1, 3, 2]>(x) s = MatMul(x, k) p = Softmax(s) y = MatMul(p, x)
+        }}""")
+
+
+def test_half_precision_attention_is_fused_only_when_asked():
+    assert "Attention" not in op_types(planish.optimize(attention("float16", 1)))
+    assert "Attention" in op_types(planish.optimize(attention("float16", 1), max_opset=23))
+
+
+def test_a_check_reports_the_empty_batch_that_the_runtime_rejects():
+    before = attention("float", "N")
+    result = planish.check(before, planish.optimize(before, max_opset=23))
+    assert result.verdict == "same"
+    assert any("cannot run AFTER on an empty input" in line for line in result.details)

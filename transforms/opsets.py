@@ -23,6 +23,7 @@ RUNTIME_GAPS = {
     "RandomUniform": 22,
     "RandomUniformLike": 22,
     "RoiAlign": 22,
+    "Swish": 25,
     "DequantizeLinear": 28,
     "Optional": 28,
     "OptionalGetElement": 28,

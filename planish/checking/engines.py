@@ -97,7 +97,7 @@ def engines_for(name: str) -> list[type[Runner]]:
     if find_spec("onnxruntime") is None:
         if name == "auto":
             return [Builtin]
-        raise PlanishError("ONNX Runtime is not installed: pip install 'planish[onnxruntime]'")
+        raise PlanishError("ONNX Runtime is not installed: pip install onnxruntime")
     from planish.checking.runtime import OnnxRuntime
 
     return [OnnxRuntime, Builtin] if name == "auto" else [OnnxRuntime]

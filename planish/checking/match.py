@@ -12,6 +12,7 @@ import numpy as np
 from planish.checking import draws
 from planish.checking.baseline import Baseline
 from planish.checking.departure import Departure, Tracing
+from planish.checking.engines import Builtin
 from planish.checking.errors import Failed, Unsupported
 from planish.checking.request import Relation, Request
 from planish.checking.result import CheckResult
@@ -47,6 +48,7 @@ class Match:
         """For each of AFTER's random ops, the position of BEFORE's whose seed it gets."""
         self._excuses: list[_Excuse] = []
         self._stable_values: int | None = None
+        self._rejection: str | None = None
 
     def result(self, only_trial: int | None, traces: bool) -> CheckResult:
         engine = self._baseline.engine
@@ -103,9 +105,28 @@ class Match:
             return CheckResult("unknown", reason, trials=count), None
         return self._agreement(count), None
 
+    def _run(self, trial: Trial) -> Feeds:
+        feeds, seeds = self._feeds(trial), self._seeds(trial)
+        try:
+            return self._runner.run(feeds, seeds)
+        except Failed as error:
+            # A kernel may reject an empty operand that ONNX allows, though the meaning is the same.
+            is_empty = any(isinstance(v, np.ndarray) and not v.size for v in feeds.values())
+            if not is_empty or isinstance(self._runner, Builtin):
+                raise
+            try:
+                results = Builtin(self._after).run(feeds, seeds)
+            except (Failed, Unsupported):
+                raise error from None
+            self._rejection = (
+                f"{self._runner.title} cannot run AFTER on an empty input, where {Builtin.title} "
+                f"agrees with BEFORE: {error.message}"
+            )
+            return results
+
     def _difference(self, trial: Trial) -> CheckResult | None:
         try:
-            results = self._runner.run(self._feeds(trial), self._seeds(trial))
+            results = self._run(trial)
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
         request = self._request
@@ -157,6 +178,8 @@ class Match:
         )
         if runner.draws:
             result = replace(result, details=("both models were given the same random numbers",))
+        if self._rejection:
+            result = replace(result, details=(*result.details, self._rejection))
         if not self._excuses:
             return result
         worst = max(self._excuses, key=lambda excuse: (excuse.gap.is_numeric, excuse.gap.relative))

@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dims import Shape
-from planish.dialects.dtypes import F32, DType
+from planish.dialects.dtypes import F16, F32, DType
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, Pattern, x
 from planish.dialects.tensor import fits_into
@@ -64,6 +64,9 @@ class FuseAttention(Rule):
             return Declined("a mask may widen the scores")
         if facts(value).dtype is not dtype:
             return Declined("the values have another type than the queries")
+        is_asked_for = self.options.max_opset or self.options.opset
+        if dtype is F16 and self.run.target.opset is not None and not is_asked_for:
+            return Declined("in 16 bits its other rounding shows, so it needs --max-opset")
         if declined := (
             lacks_kernel(query)
             or _misfit(*(facts(operand).dims for operand in (query, keys, value)))

@@ -18,7 +18,8 @@ from planish.transforms.middle.recognition.polynomials import (
     is_near,
 )
 from planish.transforms.middle.recognition.runtime import lacks_kernel
-from planish.transforms.rule import ROUNDING, Outcome, Rule
+from planish.transforms.opsets import RUNTIME_GAPS
+from planish.transforms.rule import ROUNDING, Declined, Outcome, Rule
 
 
 def _gated(
@@ -105,6 +106,8 @@ class FuseSwish(Rule):
             if len(argument.terms) != 1 or not 0 < abs(alpha) < 1e4:
                 continue
             if outcome := _gated(source, op, partial(nn.Swish, alpha=alpha), *argument.ops):
+                if (self.run.target.opset or 0) >= RUNTIME_GAPS["Swish"]:
+                    return Declined("ONNX Runtime has no Swish at this opset")
                 return outcome
         return None
 

@@ -314,3 +314,17 @@ func.func @keys_not_split(%x: tensor<?x?x8xf32, ["b", "s"]>, %k: tensor<?x2x?x4x
   %v3 = nn.transpose %v2 {perm = array<i64: 0, 2, 1, 3>} : tensor<?x?x2x4xf32, ["b", "s"]>
   func.return %v3 : tensor<?x?x2x4xf32, ["b", "s"]>
 }
+
+// -----
+
+// CHECK-LABEL: @half_precision_model
+// CHECK: nn.softmax
+builtin.module attributes {nn.opsets = {ai.onnx = 23}} {
+  func.func @half_precision_model(%x: tensor<1x2x3x3xf16>) -> tensor<1x2x3x3xf16> {
+    %scores = nn.matmul %x, %x : tensor<1x2x3x3xf16>
+    %weights = nn.softmax %scores : tensor<1x2x3x3xf16>
+    // expected-remark @+1 {{in 16 bits its other rounding shows}}
+    %y = nn.matmul %weights, %x : tensor<1x2x3x3xf16>
+    func.return %y : tensor<1x2x3x3xf16>
+  }
+}

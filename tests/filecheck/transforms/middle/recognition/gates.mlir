@@ -412,3 +412,16 @@ func.func @hard_swish_of_another_slope(%x: tensor<?x4xf32, ["n"]>) -> tensor<?x4
   %v1 = nn.multiply %x, %v0 : tensor<?x4xf32, ["n"]>
   func.return %v1 : tensor<?x4xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @swish_past_its_opset
+// CHECK: nn.sigmoid
+builtin.module attributes {nn.opsets = {ai.onnx = 25}} {
+  func.func @swish_past_its_opset(%x: tensor<4xf32>) -> tensor<4xf32> {
+    // expected-remark @+1 {{ONNX Runtime has no Swish at this opset}}
+    %gate = nn.sigmoid %x : tensor<4xf32>
+    %y = nn.multiply %x, %gate : tensor<4xf32>
+    func.return %y : tensor<4xf32>
+  }
+}
