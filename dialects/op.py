@@ -323,11 +323,12 @@ class NnOp(Operation):
 def _with_contents(tensor: Tensor, elements: Any) -> Tensor:
     contents = np.asarray(elements, object).ravel().tolist()
     limit = 1 << (tensor.dtype.bits - 1)
+    largest_factor = dims.LARGEST_SIZE if tensor.dtype is I64 else 1 << 15
 
     def fitted(element: Dim) -> Dim:
         """An element that may have wrapped around, or grown unwieldy, becomes unknown."""
         if isinstance(element, dims.Expr):
-            small = all(abs(c) < dims.LARGEST_SIZE for c in element.terms.values())
+            small = all(abs(c) < largest_factor for c in element.terms.values())
             fits = small and len(element.text) <= dims.LONGEST_EXPRESSION
         else:
             element, fits = int(element), -limit <= element < limit

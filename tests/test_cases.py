@@ -29,3 +29,8 @@ def test_result_is_faithful(case, mode, tmp_path):
 def test_optimizing_twice_changes_nothing(case):
     once = planish.optimize(case)
     assert planish.optimize(once) == once
+
+
+def test_outputs_are_not_copied_to_save_one_node():
+    case = next(case for case in CASES if case.stem == "parts-are-all-outputs")
+    assert len(planish.optimize(case).graph.node) == 3

@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, nn
-from planish.dialects.inference import walk
+from planish.dialects.dtypes import F64
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 
 NEWEST_ON_RUNTIME = 28
 """The newest opset that ONNX Runtime loads."""
+
+CLIP_IN_F64 = 12
+"""The opset from which ONNX Runtime has a Clip for f64."""
 
 RUNTIME_GAPS = {
     "Bernoulli": 22,
@@ -69,6 +73,8 @@ def _nodes_at(opset: int, module: ModuleOp, own: int) -> float:
         except NoMapping:
             return math.inf
         if any(node.op_type in lost for node in nodes):
+            return math.inf
+        if opset < CLIP_IN_F64 and isinstance(op, nn.Clip) and facts(op.x).dtype is F64:
             return math.inf
         count += len(nodes)
     return count

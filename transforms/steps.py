@@ -4,7 +4,29 @@ from collections.abc import Iterable
 
 from xdsl.ir import SSAValue
 
+from planish.dialects import nn
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+
+_LONGEST_SHAPE = 8
+
+
+def _passes_on(op: NnOp) -> bool:
+    """Elementwise ops, and those that list a few floats, as a model does to compute a shape."""
+    if op.elementwise or not op.moves_data:
+        return op.elementwise
+    tensor = facts(op.result)
+    shape = tensor.static_shape
+    is_short = shape is not None and len(shape) <= 1 and sum(shape) <= _LONGEST_SHAPE
+    return is_short and tensor.dtype.is_float
+
+
+def _sets_size(op: NnOp, index: int) -> bool:
+    """Whether the op rounds its float operand at `index` to a length."""
+    is_size = isinstance(op, nn.Range) or (
+        isinstance(op, nn.Resize) and op.operands[index] is op.scales
+    )
+    return is_size and facts(op.operands[index]).dtype.is_float
 
 
 class Steps:
@@ -15,17 +37,16 @@ class Steps:
         self._reached: dict[SSAValue, NnOp | None] = {}
 
     def reached_from(self, start: SSAValue) -> NnOp | None:
-        """A step, such as `floor`, that `start` reaches through elementwise ops alone."""
+        """A step, such as `floor`, that `start` reaches through ops that pass it on."""
         reached, pending = self._reached, [start]
         while pending:
             if (value := pending[-1]) in reached:
                 pending.pop()
                 continue
-            users = [use.operation for use in value.uses if isinstance(use.operation, NnOp)]
-            onward = [user.result for user in users if user.elementwise]
-            step = next(
-                (u for u in users if u.is_step and not isinstance(u, self._tolerated)), None
-            )
+            users = [(u.operation, u.index) for u in value.uses if isinstance(u.operation, NnOp)]
+            onward = [result for user, _ in users if _passes_on(user) for result in user.results]
+            steps = (user for user, index in users if user.is_step or _sets_size(user, index))
+            step = next((user for user in steps if not isinstance(user, self._tolerated)), None)
             if step is None and (unsearched := [v for v in onward if v not in reached]):
                 pending += unsearched
             else:

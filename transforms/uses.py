@@ -1,14 +1,16 @@
 """For rules that need to know what a rewrite would free."""
 
 from collections import Counter, deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import TypeVar
 
+from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.op import NnOp
+from planish.transforms.rule import Declined
 
 Op = TypeVar("Op", bound=Operation)
 
@@ -39,6 +41,26 @@ def freed_ops(op: Operation, kept: Collection[SSAValue] = ()) -> int:
 
 def _has_uses(value: SSAValue, count: int) -> bool:
     return sum(1 for _ in islice(value.uses, count + 1)) == count
+
+
+def needs_copies(op: Operation, values: Sequence[SSAValue]) -> Declined | None:
+    """Declines if `values`, in place of the results of `op`, would take more nodes than it does.
+
+    ONNX spends an Identity on each output that has no node of its own.
+    """
+    if len(op.results) < 2:
+        return None
+    copies = sum(
+        _is_output(old) and (new.owner.parent is not op.parent or _is_output(new))
+        for old, new in zip(op.results, values, strict=True)
+    )
+    grows = copies > freed_ops(op, values)
+    return Declined("each of several outputs would need a copy") if grows else None
+
+
+def _is_output(value: SSAValue) -> bool:
+    users = (use.operation for use in islice(value.uses, _MOST_COUNTED))
+    return any(isinstance(user, ReturnOp | nn.Yield) for user in users)
 
 
 def in_block_order(ops: Collection[Op]) -> list[Op]:

@@ -12,6 +12,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived
 from planish.transforms.passes import Pass
 from planish.transforms.rule import EXACT, Outcome, Rule
+from planish.transforms.uses import needs_copies
 
 
 class MergeWithEarlier(Rule):
@@ -33,7 +34,7 @@ class MergeWithEarlier(Rule):
         for table in tables:
             earlier = table.get(key)
             if earlier is not None and earlier.parent is not None:  # it may have died since
-                return earlier
+                return needs_copies(op, earlier.results) or earlier
         tables[0][key] = op
         return None
 
@@ -63,6 +64,8 @@ class MergeEqualShapes(MergeWithEarlier):
     roots = (NnOp,)
 
     def key(self, op: NnOp) -> Hashable | None:
+        if op.regions:
+            return None  # the ops inside it come later, and cannot use its result
         tensor = facts(op.result)
         if tensor.contents is None or tensor.weights is not None or len(op.results) > 1:
             return None

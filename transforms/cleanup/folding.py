@@ -27,8 +27,16 @@ class FoldKnownContents(Rule):
             return None
         if isinstance(op, nn.ShapeOf) and _only_shapes_random_ops(op):
             return None  # ONNX spells the two as one node, and the random replacers match them
+        if _copies_for_region(op):
+            return None
         arrays = (np.array(t.ints, t.dtype.numpy).reshape(t.static_shape or ()) for t in tensors)
         return [nn.constant(data) for data in arrays]
+
+
+def _copies_for_region(op: NnOp) -> bool:
+    """ONNX needs this copy to yield a constant. Folding it would rename that on every run."""
+    is_copy = isinstance(op, nn.Identity) and is_constant(op.x)
+    return is_copy and isinstance(op.result.get_user_of_unique_use(), nn.Yield)
 
 
 def _only_shapes_random_ops(op: nn.ShapeOf) -> bool:
@@ -46,7 +54,7 @@ class FoldExactOp(Rule):
     def match(self, op: NnOp) -> Outcome:
         if not op._operands or not all(map(is_constant, op._operands)):
             return None
-        if op.regions or not op.results or isinstance(op, nn.Opaque):
+        if op.regions or not op.results or isinstance(op, nn.Opaque) or _copies_for_region(op):
             return None
         has_floats = any(facts(value).dtype.is_float for value in (*op.operands, *op.results))
         if (op.exactly_rounded or not has_floats) != (self.numerics is EXACT):

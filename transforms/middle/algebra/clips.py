@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dtypes import F64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
+from planish.transforms.opsets import CLIP_IN_F64
 from planish.transforms.passes import MIDDLE, Pass
 from planish.transforms.rule import EXACT, Declined, Outcome, Rule, other_users
 
@@ -58,6 +60,9 @@ class MergeBounds(Rule):
             return outer.x
         if facts(inner.x).dtype.is_integer and facts(inner.x).dtype.bits == 16:
             return Declined("ONNX Runtime has no Clip for 16-bit integers")
+        is_old = (self.run.target.opset or CLIP_IN_F64) < CLIP_IN_F64
+        if lows and highs and is_old and facts(inner.x).dtype is F64:
+            return Declined(f"ONNX Runtime has no Clip for f64 before opset {CLIP_IN_F64}")
         if shared := other_users(source, op):
             return shared
         if lows and highs:

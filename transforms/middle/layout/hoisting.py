@@ -99,7 +99,9 @@ class _Joiner:
 
 
 def _users(split: nn.Split) -> list[object]:
-    return [result.get_user_of_unique_use() for result in split.results]
+    """None for a user in a region, which may be there to guard it, as against a zero divisor."""
+    users = (result.get_user_of_unique_use() for result in split.results)
+    return [user if user and user.parent is split.parent else None for user in users]
 
 
 def _keeps_shape(op: object, part: SSAValue) -> bool:

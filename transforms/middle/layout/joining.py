@@ -11,7 +11,7 @@ from planish.dialects.tensor import all_ints
 from planish.transforms.middle.layout.slicing import part_of, parts_of
 from planish.transforms.passes import MIDDLE, Pass
 from planish.transforms.rule import EXACT, Outcome, Rule
-from planish.transforms.uses import sole_user
+from planish.transforms.uses import needs_copies, sole_user
 
 
 def _axis(op: nn.Concat) -> int:
@@ -87,7 +87,7 @@ class TakeFromConcat(Rule):
         starts = accumulate(sizes, initial=0)
         spans = {(a, a + n): v for a, n, v in zip(starts, sizes, joined.values, strict=False)}
         found = [spans[span] for part in parts if (span := (part.start, part.end)) in spans]
-        return found if len(found) == len(parts) else None
+        return needs_copies(op, found) or found if len(found) == len(parts) else None
 
 
 class SimplifyConcats(Pass):

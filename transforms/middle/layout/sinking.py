@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from xdsl.ir import SSAValue
 
@@ -15,6 +16,12 @@ from planish.transforms.passes import MIDDLE, Pass
 from planish.transforms.rule import EXACT, Declined, Outcome, Rule
 
 _LARGEST_GROUP = 32
+
+
+def _suits_any_layout(op: object) -> TypeGuard[Elementwise]:
+    """A clip does not broadcast its bounds, so they cannot take on more axes."""
+    bounds = op.operands[1:] if isinstance(op, nn.Clip) else ()
+    return isinstance(op, Elementwise) and all(facts(bound).shape == () for bound in bounds)
 
 
 @dataclass
@@ -31,7 +38,7 @@ class Group:
         shape = facts(root.operands[0]).shape
         while len(group.ops) < _LARGEST_GROUP:
             inside = (v.owner for v in group.leaves if facts(v).shape == shape and group.owns(v))
-            if (op := next((o for o in inside if isinstance(o, Elementwise)), None)) is None:
+            if (op := next((o for o in inside if _suits_any_layout(o)), None)) is None:
                 break
             group.ops.append(op)
             group.leaves = [

@@ -32,6 +32,11 @@ def _gated(
     return lacks_kernel(x) or found.replace(found.rebuilt(build(x).result), gate, *inner)
 
 
+def _is_made_with_number(value: SSAValue) -> bool:
+    op = value.owner
+    return isinstance(op, NnOp) and any(facts(v).item is not None for v in op.operands)
+
+
 class FuseGelu(Rule):
     """x * (1 + erf(x / sqrt(2))) / 2 -> gelu(x), and likewise its approximation with tanh"""
 
@@ -40,7 +45,10 @@ class FuseGelu(Rule):
 
     def match(self, op: nn.Erf | nn.Tanh) -> Outcome:
         is_exact = isinstance(op, nn.Erf)
-        for source in below(op.x)[1:]:
+        sources = below(op.x)
+        if not any(map(_is_made_with_number, sources)):
+            return None  # either form scales x, and expanding each source is slow
+        for source in sources[1:]:
             t, argument = Polynomial.of(source), expand(op.x, source)
             cubic = (t + t * t * t * 0.044715) * math.sqrt(2 / math.pi)
             if not argument.is_near(t * math.sqrt(0.5) if is_exact else cubic, facts(op.x).dtype):

@@ -1,5 +1,6 @@
 """Ops that change nothing."""
 
+import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
@@ -115,6 +116,29 @@ class RemoveDecidedWhere(Rule):
         return chosen
 
 
+_SAME_ELEMENTS = (nn.Broadcast, nn.Reshaping, nn.Slice, nn.Split, nn.Tile, nn.Transpose, nn.Gather)
+
+
+def _is_zeros(value: SSAValue) -> bool:
+    while isinstance(value.owner, _SAME_ELEMENTS) and not value.owner.is_pinned:
+        value = value.owner.operands[0]
+    return is_constant(value) and not (array(value).any() or np.signbit(array(value)).any())
+
+
+class OmitZeroState(Rule):
+    """A recurrent layer starts from zeros where it is given no state."""
+
+    numerics = EXACT
+    roots = (nn.Recurrent,)
+
+    def match(self, op: nn.Recurrent) -> Outcome:
+        inputs = [
+            None if slot.name in ("hidden", "memory") and value and _is_zeros(value) else value
+            for slot, value in zip(op.slots, op.inputs, strict=True)
+        ]
+        return None if tuple(inputs) == op.inputs else op.with_inputs(*inputs)
+
+
 class RemoveSameCast(Rule):
     """A cast to the type that x already has -> x"""
 
@@ -173,6 +197,7 @@ class RemoveNoOps(Pass):
         RemoveEmptyPad,
         RemoveWholeGather,
         RemoveDecidedWhere,
+        OmitZeroState,
         RemoveSameCast,
         SkipLosslessCast,
     )

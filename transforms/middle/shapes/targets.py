@@ -3,6 +3,7 @@
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dtypes import BOOL, F16, F32, F64, I32, I64
 from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
 from planish.dialects.patterns import x, y
@@ -11,6 +12,8 @@ from planish.transforms.constants import is_constant
 from planish.transforms.passes import MIDDLE, Pass
 from planish.transforms.reshapes import constant_target, nonzero_product, reshaped
 from planish.transforms.rule import EXACT, Declined, Outcome, Rule, other_users
+
+_BROADCAST_EVERYWHERE = (BOOL, I32, I64, F16, F32, F64)
 
 
 class MakeReshapeTargetConstant(Rule):
@@ -87,7 +90,7 @@ class SkipImpliedBroadcast(Rule):
 
 
 class ComputeBeforeBroadcast(Rule):
-    """op(broadcast(a), b) -> broadcast(op(a, b)) for constants of one element, which then fold"""
+    """op(broadcast(a), b) -> broadcast(op(a, b)) for a constant a and a number b, which fold"""
 
     numerics = EXACT
     roots = (Elementwise,)
@@ -97,8 +100,13 @@ class ComputeBeforeBroadcast(Rule):
         if len(spread) != 1 or not op.exactly_rounded or op.is_pinned:
             return None
         inputs = [spread[0].x if value is spread[0].result else value for value in op.inputs]
-        if not all(is_constant(v) and facts(v).size == 1 for v in inputs if v is not None):
+        others = (value for value in op.operands if value is not spread[0].result)
+        if not is_constant(spread[0].x) or not all(
+            is_constant(v) and facts(v).size == 1 for v in others
+        ):
             return None
+        if (dtype := facts(op.result).dtype) not in _BROADCAST_EVERYWHERE:
+            return Declined(f"not every runtime broadcasts {dtype}")
         if facts(op.result).rank != facts(spread[0].result).rank:
             return Declined("a constant adds an axis")
         fill = op.with_inputs(*inputs)

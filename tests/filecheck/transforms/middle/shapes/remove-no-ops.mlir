@@ -324,3 +324,27 @@ func.func @narrowest_types(%x: tensor<?xi4, ["n"]>) -> tensor<?xi64, ["n"]> {
   %1 = nn.cast %0 {to = i64} : tensor<?xi64, ["n"]>
   func.return %1 : tensor<?xi64, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @zero_state(
+// CHECK-NOT: nn.broadcast
+// CHECK: nn.lstm %x, %w, %w :
+func.func @zero_state(%x: tensor<3x2x1xf32>, %w: tensor<1x4x1xf32>) -> tensor<3x1x2x1xf32> {
+  %0 = nn.constant dense<0.0> : tensor<f32>
+  %1 = nn.constant dense<[2, 2, 1]> : tensor<3xi64>
+  %2 = nn.broadcast %0, %1 : tensor<2x2x1xf32>
+  %3, %4 = nn.split %2 : tensor<1x2x1xf32>, tensor<1x2x1xf32>
+  %5 = nn.lstm %x, %w, %w, %3, %4 {omitted = array<i64: 3, 4>} : tensor<3x1x2x1xf32>
+  func.return %5 : tensor<3x1x2x1xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @other_state(
+// CHECK: nn.lstm {{.*}}%0, %h
+func.func @other_state(%x: tensor<3x2x1xf32>, %w: tensor<1x4x1xf32>, %h: tensor<1x2x1xf32>) -> tensor<3x1x2x1xf32> {
+  %0 = nn.constant dense<[[[0.0], [1.0]]]> : tensor<1x2x1xf32>
+  %1 = nn.lstm %x, %w, %w, %0, %h {omitted = array<i64: 3, 4>} : tensor<3x1x2x1xf32>
+  func.return %1 : tensor<3x1x2x1xf32>
+}

@@ -270,3 +270,31 @@ func.func @broadcast_not_implied(%x: tensor<4xf32>, %y: tensor<?x4xf32, ["n"]>, 
   %2 = nn.add %1, %z : tensor<?x4xf32, ["broadcast(m, n)"]>
   func.return %2 : tensor<?x4xf32, ["broadcast(m, n)"]>
 }
+
+// -----
+
+// CHECK-LABEL: @compute_before_broadcast(
+// CHECK: %[[SMALL:.*]] = nn.subtract {{.*}} : tensor<2xf32>
+// CHECK-NEXT: nn.broadcast %[[SMALL]]
+func.func @compute_before_broadcast(%x: tensor<?x2xf32, ["n"]>) -> tensor<?x2xf32, ["n"]> {
+  %0 = nn.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %1 = nn.constant dense<0.5> : tensor<f32>
+  %2 = nn.shape_of %x : tensor<2xi64>
+  %3 = nn.broadcast %0, %2 : tensor<?x2xf32, ["n"]>
+  %4 = nn.subtract %1, %3 : tensor<?x2xf32, ["n"]>
+  func.return %4 : tensor<?x2xf32, ["n"]>
+}
+
+// -----
+
+// CHECK-LABEL: @broadcast_would_run_twice(
+func.func @broadcast_would_run_twice(%x: tensor<?x2xf32, ["n"]>) -> (tensor<?x2xf32, ["n"]>, tensor<?x2xf32, ["n"]>, tensor<?x2xbf16, ["n"]>) {
+  %0 = nn.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %1 = nn.shape_of %x : tensor<2xi64>
+  %2 = nn.broadcast %0, %1 : tensor<?x2xf32, ["n"]>
+  // expected-remark @+1 {{is also used by}}
+  %3 = nn.negate %2 : tensor<?x2xf32, ["n"]>
+  // expected-remark @+1 {{not every runtime broadcasts bf16}}
+  %4 = nn.cast %2 {to = bf16} : tensor<?x2xbf16, ["n"]>
+  func.return %2, %3, %4 : tensor<?x2xf32, ["n"]>, tensor<?x2xf32, ["n"]>, tensor<?x2xbf16, ["n"]>
+}
