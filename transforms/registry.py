@@ -51,6 +51,7 @@ _PLACES = {
     "nn-fold-into-linear": "middle.linear.folding:FoldIntoLinear",
     "nn-simplify-products": "middle.linear.products:SimplifyProducts",
     "nn-sink-layouts": "middle.layout.sinking:SinkLayouts",
+    "nn-simplify-reductions": "middle.algebra.reductions:SimplifyReductions",
     "nn-fold-distant-scales": "middle.linear.scales:FoldDistantScales",
     "nn-merge-siblings": "middle.linear.siblings:MergeSiblings",
     "nn-hoist-above-splits": "middle.layout.hoisting:HoistAboveSplits",

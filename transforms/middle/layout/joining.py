@@ -4,14 +4,16 @@ from itertools import accumulate
 
 from xdsl.ir import SSAValue
 
-from planish.dialects import nn
+from planish.dialects import dims, nn
+from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import all_ints
+from planish.transforms.constants import growth
 from planish.transforms.middle.layout.slicing import part_of, parts_of
 from planish.transforms.passes import MIDDLE, Pass
-from planish.transforms.rule import EXACT, Outcome, Rule
-from planish.transforms.uses import needs_copies, sole_user
+from planish.transforms.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.uses import freed_ops, needs_copies, sole_user
 
 
 def _axis(op: nn.Concat) -> int:
@@ -90,9 +92,47 @@ class TakeFromConcat(Rule):
         return needs_copies(op, found) or found if len(found) == len(parts) else None
 
 
+def _every_other_pixel(value: SSAValue) -> tuple[SSAValue, int] | None:
+    """For x[:, :, i::2, j::2] in one slice or two: x, and 2 * i + j."""
+    starts: dict[int, int] = {}
+    while len(starts) < 2 and isinstance(op := value.owner, nn.Slice) and (ranges := op.ranges()):
+        for axis, (start, end, step) in ranges.items():
+            is_open = any(dims.at_most(n, end) for n in (facts(op.x).dims[axis], dims.LARGEST_SIZE))
+            if axis < 2 or axis in starts or start not in (0, 1) or step != 2 or not is_open:
+                return None
+            starts[axis] = int(start == 1)
+        value = op.x
+    return (value, 2 * starts[2] + starts[3]) if len(starts) == 2 else None
+
+
+class FuseSpaceToDepth(Rule):
+    """The four x[:, :, i::2, j::2] joined as channels -> space_to_depth(x), in their order"""
+
+    numerics = EXACT
+    roots = (nn.Concat,)
+
+    def match(self, op: nn.Concat) -> Outcome:
+        if len(op.values) != 4 or len(facts(op.result).shape or ()) != 4 or _axis(op) != 1:
+            return None
+        found = list(filter(None, map(_every_other_pixel, op.values)))
+        corners = [corner for _, corner in found]
+        if sorted(corners) != [0, 1, 2, 3] or len({source for source, _ in found}) > 1:
+            return None
+        x = found[0][0]
+        if facts(x).dtype is not F32 or not isinstance(channels := facts(x).dims[1], int):
+            return Declined("it needs f32, and a known number of channels")
+        stacked = nn.SpaceToDepth(x, blocksize=2)
+        if corners == sorted(corners):
+            return stacked
+        if freed_ops(op, [x]) <= 2:
+            return Declined("the slices have other users")
+        order = [corner * channels + channel for corner in corners for channel in range(channels)]
+        return growth(self.options, 8 * len(order), []) or nn.Gather(stacked, order, axis=1)
+
+
 class SimplifyConcats(Pass):
     """Flattens concats, and cancels them against slices and splits."""
 
     name = "nn-simplify-concats"
     phase = MIDDLE
-    rules = (FlattenConcats, JoinAdjacentParts, TakeFromConcat)
+    rules = (FlattenConcats, JoinAdjacentParts, TakeFromConcat, FuseSpaceToDepth)

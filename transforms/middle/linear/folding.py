@@ -98,15 +98,24 @@ class FoldChannelOrder(Rule):
 
 
 class FoldPad(Rule):
-    """A pad with zeros before a convolution or an average pool -> its own pads"""
+    """Zeros padded before a convolution or average pool, or -inf before a max pool -> its pads"""
 
     numerics = ROUNDING
-    roots = (nn.Conv, nn.AveragePool)
+    roots = (nn.Conv, nn.AveragePool, nn.MaxPool)
 
-    def match(self, op: nn.Conv | nn.AveragePool) -> Outcome:
+    def match(self, op: nn.Conv | nn.AveragePool | nn.MaxPool) -> Outcome:
         if not isinstance(pad := op.x.owner, nn.Pad):
             return None
-        if pad.mode != "constant" or (pad.fill is not None and facts(pad.fill).item != 0):
+        fill = 0 if pad.fill is None else facts(pad.fill).item
+        if isinstance(op, nn.MaxPool):
+            if (
+                pad.mode != "constant"
+                or fill != -np.inf
+                or len(op.results) > 1
+                or (op.dilations and max(op.dilations) > 1)
+            ):
+                return Declined("the padding could be the maximum, or would shift an index")
+        elif pad.mode != "constant" or fill != 0:
             return Declined("the padding is not zeros")
         amounts = pad.amounts() or [(0, 1)]
         added = all_ints(tuple(pair[side] for side in (0, 1) for pair in amounts[2:]))
@@ -116,14 +125,17 @@ class FoldPad(Rule):
             return Declined("the op works out its own padding")
         pads = [a + b for a, b in zip(added, op.pads or [0] * len(added), strict=True)]
         changes: dict[str, Any] = {"pads": pads, "auto_pad": "NOTSET"}
-        if isinstance(op, nn.AveragePool):
-            counts_all = op.count_include_pad or not any(op.pads or ())
+        if not isinstance(op, nn.Conv):
+            counts_all = (
+                isinstance(op, nn.MaxPool) or op.count_include_pad or not any(op.pads or ())
+            )
             fits = all(dims.at_most(n + 1, k) for n, k in zip(pads, op.kernel * 2, strict=True))
             if op.ceil_mode or not counts_all or not fits:
-                return Declined("the pool would average other windows")
+                return Declined("the pool would see other windows")
             axes = zip(facts(pad.x).dims[2:], pads, pads[len(op.kernel) :], op.kernel, strict=False)
             if any(dims.at_most(k, a + b) and not dims.at_most(1, size) for size, a, b, k in axes):
                 return Declined("ONNX Runtime would reject an empty axis that the padding fills")
+        if isinstance(op, nn.AveragePool):
             changes["count_include_pad"] = True
         return op.with_inputs(pad.x, *op.inputs[1:], **changes)
 

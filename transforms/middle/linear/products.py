@@ -57,6 +57,18 @@ class AbsorbTranspose(Rule):
         return None
 
 
+class AbsorbTransposedResult(Rule):
+    """transpose(gemm(x, y)) -> gemm(y, x), with both transposed"""
+
+    numerics = ROUNDING
+    pattern = nn.Transpose.of(nn.Gemm.of(x, y).as_op("product").alone())
+
+    def rewrite(self, op: nn.Transpose, product: nn.Gemm, x: SSAValue, y: SSAValue) -> Outcome:
+        if op.permutation != (1, 0):
+            return None
+        return product.with_inputs(y, x, trans_a=not product.trans_b, trans_b=not product.trans_a)
+
+
 class UnflattenProduct(Rule):
     """reshape(gemm(x as a matrix, y, b)) back to the axes of x -> x @ y + b"""
 
@@ -101,4 +113,4 @@ class SimplifyProducts(Pass):
 
     name = "nn-simplify-products"
     phase = MIDDLE
-    rules = (UnflattenProduct, FuseGemm, AbsorbTranspose)
+    rules = (UnflattenProduct, FuseGemm, AbsorbTranspose, AbsorbTransposedResult)

@@ -7,7 +7,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import BF16, BOOL, F16, F32, F64, UNKNOWN, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.patterns import Capture, x, y
+from planish.dialects.patterns import Capture, x, y, z
 from planish.dialects.tensor import fits_into
 from planish.transforms.constants import array, is_constant
 from planish.transforms.passes import MIDDLE, Pass
@@ -139,6 +139,23 @@ class OmitZeroState(Rule):
         return None if tuple(inputs) == op.inputs else op.with_inputs(*inputs)
 
 
+class RemoveRequantization(Rule):
+    """quantize(dequantize(x)) with one scale and zero point -> x"""
+
+    numerics = EXACT
+    pattern = nn.QuantizeLinear.of(nn.DequantizeLinear.of(x, y, z).as_op("inner"), y, z)
+
+    def rewrite(
+        self, op: nn.QuantizeLinear, inner: nn.DequantizeLinear, x: SSAValue, y: SSAValue
+    ) -> Outcome:
+        dtype, scale = facts(x).dtype, facts(y).item
+        if op.precision or (facts(y).dtype, facts(inner.result).dtype) != (F32, F32):
+            return Declined("it is not computed in f32")
+        if not dtype.is_integer or dtype.bits > 16 or scale is None or not 1e-30 < scale < 1e30:
+            return Declined("the round trip may not be exact")
+        return x
+
+
 class RemoveSameCast(Rule):
     """A cast to the type that x already has -> x"""
 
@@ -198,6 +215,7 @@ class RemoveNoOps(Pass):
         RemoveWholeGather,
         RemoveDecidedWhere,
         OmitZeroState,
+        RemoveRequantization,
         RemoveSameCast,
         SkipLosslessCast,
     )

@@ -131,3 +131,45 @@ func.func @split_elsewhere(%x: tensor<?x2xf32, ["n"]>, %y: tensor<?x3xf32, ["n"]
   %2, %3 = nn.split %0, %1 {axis = 1 : i64} : tensor<?x3xf32, ["n"]>, tensor<?x2xf32, ["n"]>
   func.return %2, %3 : tensor<?x3xf32, ["n"]>, tensor<?x2xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @pixels_as_channels(
+// CHECK-NEXT: nn.space_to_depth %x
+// CHECK-NEXT: nn.constant dense<[0, 1, 4, 5, 2, 3, 6, 7]>
+// CHECK-NEXT: nn.gather
+func.func @pixels_as_channels(%x: tensor<1x2x4x2xf32>) -> tensor<1x8x2x1xf32> {
+  %ends = nn.constant dense<4> : tensor<2xi64>
+  %axes = nn.constant dense<[2, 3]> : tensor<2xi64>
+  %steps = nn.constant dense<2> : tensor<2xi64>
+  %0 = nn.constant dense<[0, 0]> : tensor<2xi64>
+  %1 = nn.slice %x, %0, %ends, %axes, %steps : tensor<1x2x2x1xf32>
+  %2 = nn.constant dense<[1, 0]> : tensor<2xi64>
+  %3 = nn.slice %x, %2, %ends, %axes, %steps : tensor<1x2x2x1xf32>
+  %4 = nn.constant dense<[0, 1]> : tensor<2xi64>
+  %5 = nn.slice %x, %4, %ends, %axes, %steps : tensor<1x2x2x1xf32>
+  %6 = nn.constant dense<[1, 1]> : tensor<2xi64>
+  %7 = nn.slice %x, %6, %ends, %axes, %steps : tensor<1x2x2x1xf32>
+  %8 = nn.concat %1, %3, %5, %7 {axis = 1 : i64} : tensor<1x8x2x1xf32>
+  func.return %8 : tensor<1x8x2x1xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @integer_pixels(
+func.func @integer_pixels(%x: tensor<1x2x4x2xi32>) -> tensor<1x8x2x1xi32> {
+  %ends = nn.constant dense<4> : tensor<2xi64>
+  %axes = nn.constant dense<[2, 3]> : tensor<2xi64>
+  %steps = nn.constant dense<2> : tensor<2xi64>
+  %0 = nn.constant dense<[0, 0]> : tensor<2xi64>
+  %1 = nn.slice %x, %0, %ends, %axes, %steps : tensor<1x2x2x1xi32>
+  %2 = nn.constant dense<[1, 0]> : tensor<2xi64>
+  %3 = nn.slice %x, %2, %ends, %axes, %steps : tensor<1x2x2x1xi32>
+  %4 = nn.constant dense<[0, 1]> : tensor<2xi64>
+  %5 = nn.slice %x, %4, %ends, %axes, %steps : tensor<1x2x2x1xi32>
+  %6 = nn.constant dense<[1, 1]> : tensor<2xi64>
+  %7 = nn.slice %x, %6, %ends, %axes, %steps : tensor<1x2x2x1xi32>
+  // expected-remark @+1 {{it needs f32}}
+  %8 = nn.concat %1, %3, %5, %7 {axis = 1 : i64} : tensor<1x8x2x1xi32>
+  func.return %8 : tensor<1x8x2x1xi32>
+}

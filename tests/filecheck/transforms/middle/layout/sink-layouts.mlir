@@ -162,3 +162,74 @@ func.func @constant_along_changed_axis(%x: tensor<?x2x3xf32, ["n"]>) -> tensor<?
   %5 = nn.reshape %3, %4 : tensor<?x2x3xf32, ["n"]>
   func.return %5 : tensor<?x2x3xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @across_concat_pad_and_slice(
+// CHECK-NOT: nn.transpose
+// CHECK: nn.concat %x, %y {axis = 1 : i64}
+// CHECK-NOT: nn.transpose
+func.func @across_concat_pad_and_slice(%x: tensor<?x2x3xf32, ["n"]>, %y: tensor<?x2x3xf32, ["n"]>) -> tensor<?x3x4xf32, ["n"]> {
+  %0 = nn.transpose %x {perm = array<i64: 0, 2, 1>} : tensor<?x3x2xf32, ["n"]>
+  %1 = nn.transpose %y {perm = array<i64: 0, 2, 1>} : tensor<?x3x2xf32, ["n"]>
+  %2 = nn.concat %0, %1 {axis = -1 : i64} : tensor<?x3x4xf32, ["n"]>
+  %3 = nn.constant dense<[0, 1, 0, 0, 0, 0]> : tensor<6xi64>
+  %4 = nn.pad %2, %3 : tensor<?x4x4xf32, ["n"]>
+  %5 = nn.constant dense<[0, 0, 1]> : tensor<3xi64>
+  %6 = nn.constant dense<[2147483647, 4, 4]> : tensor<3xi64>
+  %7 = nn.slice %4, %5, %6 : tensor<?x4x3xf32, ["n"]>
+  %8 = nn.transpose %7 {perm = array<i64: 0, 2, 1>} : tensor<?x3x4xf32, ["n"]>
+  func.return %8 : tensor<?x3x4xf32, ["n"]>
+}
+
+// -----
+
+// CHECK-LABEL: @across_softmax_and_sum(
+// CHECK-NOT: nn.transpose
+// CHECK: nn.softmax %x {axis = 0 : i64}
+// CHECK-NOT: nn.transpose
+func.func @across_softmax_and_sum(%x: tensor<2x3x4xf32>) -> tensor<2x1x4xf32> {
+  %0 = nn.transpose %x {perm = array<i64: 1, 2, 0>} : tensor<3x4x2xf32>
+  %1 = nn.softmax %0 : tensor<3x4x2xf32>
+  %2 = nn.constant dense<0> : tensor<1xi64>
+  %3 = nn.reduce_sum %1, %2 : tensor<1x4x2xf32>
+  %4 = nn.transpose %3 {perm = array<i64: 2, 0, 1>} : tensor<2x1x4xf32>
+  func.return %4 : tensor<2x1x4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @across_split(
+// CHECK-NEXT: nn.split %x {axis = 1 : i64}
+// CHECK-NEXT: func.return
+func.func @across_split(%x: tensor<2x4x3xf32>) -> (tensor<2x2x3xf32>, tensor<2x2x3xf32>) {
+  %0 = nn.transpose %x {perm = array<i64: 1, 2, 0>} : tensor<4x3x2xf32>
+  %1, %2 = nn.split %0 : tensor<2x3x2xf32>, tensor<2x3x2xf32>
+  %3 = nn.transpose %1 {perm = array<i64: 2, 0, 1>} : tensor<2x2x3xf32>
+  %4 = nn.transpose %2 {perm = array<i64: 2, 0, 1>} : tensor<2x2x3xf32>
+  func.return %3, %4 : tensor<2x2x3xf32>, tensor<2x2x3xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @one_transpose_for_both(
+// CHECK-NEXT: nn.concat %x, %y {axis = 1 : i64}
+// CHECK-NEXT: nn.transpose
+// CHECK-NEXT: func.return
+func.func @one_transpose_for_both(%x: tensor<2x4x3xf32>, %y: tensor<2x1x3xf32>) -> tensor<5x3x2xf32> {
+  %0 = nn.transpose %x {perm = array<i64: 1, 2, 0>} : tensor<4x3x2xf32>
+  %1 = nn.transpose %y {perm = array<i64: 1, 2, 0>} : tensor<1x3x2xf32>
+  %2 = nn.concat %0, %1 {axis = 0 : i64} : tensor<5x3x2xf32>
+  func.return %2 : tensor<5x3x2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @transpose_stays_in_use(
+func.func @transpose_stays_in_use(%x: tensor<2x3xf32>, %y: tensor<2x3xf32>) -> (tensor<3x2xf32>, tensor<3x2xf32>) {
+  %0 = nn.transpose %x : tensor<3x2xf32>
+  %1 = nn.transpose %y : tensor<3x2xf32>
+  // expected-remark @+1 {{a transpose has other users}}
+  %2 = nn.add %0, %1 : tensor<3x2xf32>
+  func.return %1, %2 : tensor<3x2xf32>, tensor<3x2xf32>
+}

@@ -494,7 +494,22 @@ func.func @conv_pads_to_same(%x: tensor<?x1x5xf32, ["n"]>) -> tensor<?x1x7xf32, 
 func.func @pool_leaves_out_its_pads(%x: tensor<?x1x5xf32, ["n"]>) -> tensor<?x1x7xf32, ["n"]> {
   %0 = nn.constant dense<[0, 0, 1, 0, 0, 1]> : tensor<6xi64>
   %1 = nn.pad %x, %0 : tensor<?x1x7xf32, ["n"]>
-  // expected-remark @+1 {{the pool would average other windows}}
+  // expected-remark @+1 {{the pool would see other windows}}
   %2 = nn.average_pool %1 {kernel_shape = array<i64: 3>, pads = array<i64: 1, 1>} : tensor<?x1x7xf32, ["n"]>
   func.return %2 : tensor<?x1x7xf32, ["n"]>
+}
+
+// -----
+
+// CHECK-LABEL: @pad_before_max_pool(
+// CHECK: nn.max_pool %x {{.*}}pads = array<i64: 0, 1>
+func.func @pad_before_max_pool(%x: tensor<1x1x4xf32>) -> (tensor<1x1x3xf32>, tensor<1x1x3xf32>) {
+  %0 = nn.constant dense<[0, 0, 0, 0, 0, 1]> : tensor<6xi64>
+  %1 = nn.constant dense<0xFF800000> : tensor<f32>
+  %2 = nn.pad %x, %0, %1 : tensor<1x1x5xf32>
+  %3 = nn.max_pool %2 {kernel_shape = array<i64: 3>} : tensor<1x1x3xf32>
+  %4 = nn.pad %x, %0 : tensor<1x1x5xf32>
+  // expected-remark @+1 {{the padding could be the maximum}}
+  %5 = nn.max_pool %4 {kernel_shape = array<i64: 3>} : tensor<1x1x3xf32>
+  func.return %3, %5 : tensor<1x1x3xf32>, tensor<1x1x3xf32>
 }

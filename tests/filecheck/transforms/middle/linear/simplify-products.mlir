@@ -233,3 +233,14 @@ func.func @shared_gemm(%x: tensor<?x2x3xf32, ["n"]>) -> (tensor<?x4xf32, ["2*n"]
   %5 = nn.reshape %3, %4 : tensor<?x2x4xf32, ["n"]>
   func.return %3, %5 : tensor<?x4xf32, ["2*n"]>, tensor<?x2x4xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @transposed_result(
+// CHECK-NEXT: nn.gemm %y, %x {trans_b = true}
+// CHECK-NEXT: func.return
+func.func @transposed_result(%x: tensor<2x3xf32>, %y: tensor<4x3xf32>) -> tensor<4x2xf32> {
+  %0 = nn.gemm %x, %y {trans_b = true} : tensor<2x4xf32>
+  %1 = nn.transpose %0 : tensor<4x2xf32>
+  func.return %1 : tensor<4x2xf32>
+}

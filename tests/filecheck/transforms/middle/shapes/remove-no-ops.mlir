@@ -348,3 +348,18 @@ func.func @other_state(%x: tensor<3x2x1xf32>, %w: tensor<1x4x1xf32>, %h: tensor<
   %1 = nn.lstm %x, %w, %w, %0, %h {omitted = array<i64: 3, 4>} : tensor<3x1x2x1xf32>
   func.return %1 : tensor<3x1x2x1xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @requantized(
+// CHECK: func.return %x,
+func.func @requantized(%x: tensor<4xi8>, %scale: tensor<f32>) -> (tensor<4xi8>, tensor<4xi8>) {
+  %0 = nn.constant dense<0.1> : tensor<f32>
+  %1 = nn.constant dense<3> : tensor<i8>
+  %2 = nn.dequantize_linear %x, %0, %1 : tensor<4xf32>
+  %3 = nn.quantize_linear %2, %0, %1 : tensor<4xi8>
+  %4 = nn.dequantize_linear %x, %scale, %1 : tensor<4xf32>
+  // expected-remark @+1 {{the round trip may not be exact}}
+  %5 = nn.quantize_linear %4, %scale, %1 : tensor<4xi8>
+  func.return %3, %5 : tensor<4xi8>, tensor<4xi8>
+}
