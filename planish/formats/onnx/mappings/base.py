@@ -121,6 +121,8 @@ def _count_axes_from_front(op: NnOp, attributes: dict[str, Any]) -> None:
         rank = len(shapes[0])
         if attributes.get("axis", 0) < 0:
             attributes["axis"] += rank
+            if "axis" in op.fields and op.fields["axis"].is_default(attributes["axis"]):
+                del attributes["axis"]  # as it would be once the model is read again
         if attributes.get("axes"):
             rank = max(rank, len(shapes[-1] or ()))
             attributes["axes"] = tuple(axis % rank for axis in attributes["axes"])
