@@ -34,3 +34,8 @@ def test_optimizing_twice_changes_nothing(case):
 def test_outputs_are_not_copied_to_save_one_node():
     case = next(case for case in CASES if case.stem == "parts-are-all-outputs")
     assert len(planish.optimize(case).graph.node) == 3
+
+
+def test_a_merged_constant_keeps_its_name():
+    case = next(case for case in CASES if case.stem == "fill-equals-a-named-constant")
+    assert {tensor.name for tensor in planish.optimize(case).graph.initializer} == {"one", "zero"}

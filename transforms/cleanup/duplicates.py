@@ -6,7 +6,7 @@ from functools import cached_property
 from xdsl.ir import Block
 from xdsl.traits import IsolatedFromAbove
 
-from planish.dialects import model, nn
+from planish.dialects import model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived
@@ -56,6 +56,14 @@ class MergeConstants(MergeWithEarlier):
         weights = facts(op.result).weights
         # Comparing large derived weights would compute each of them twice.
         return None if isinstance(weights, Derived) else weights
+
+    def match(self, op: NnOp) -> Outcome:
+        earlier = super().match(op)
+        # One that was read from an attribute has no name, and the model's own name should last.
+        name = names.value_name(op.result)
+        if name and isinstance(earlier, NnOp) and not names.value_name(earlier.result):
+            names.set_value_name(earlier.result, name)
+        return earlier
 
 
 class MergeEqualShapes(MergeWithEarlier):
