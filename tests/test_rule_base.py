@@ -10,6 +10,7 @@ from planish.formats.text.reader import parse_module, verify_module
 from planish.transforms.passes import Pass
 from planish.transforms.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
 from planish.transforms.run import Listener, Run
+from planish.transforms.scheduler import Pipeline
 
 T = "tensor<4xf32>"
 DOUBLING = f"""%two = nn.constant dense<2.0> : tensor<f32>
@@ -145,3 +146,22 @@ def test_a_fault_in_a_rule_is_raised_as_it_is():
         applied(variant(rewrite=rewrite))
     assert caught.value.args == ("twice",)
     assert not hasattr(caught.value, "__notes__")  # xDSL's walker would attach the whole module
+
+
+def test_each_operand_of_a_very_wide_op_is_replaced():
+    count, tensor = 300, "tensor<1xf32>"
+    copies = "\n".join(f"%v{index} = nn.identity %x : {tensor}" for index in range(count))
+    operands = ", ".join(f"%v{index}" for index in range(count))
+    module = parse_module(
+        f"""func.func @main(%x: {tensor}) -> tensor<{count}xf32> {{
+          {copies}
+          %y = nn.concat {operands} {{axis = 0}} : tensor<{count}xf32>
+          func.return %y : tensor<{count}xf32>
+        }}""",
+        "wide.mlir",
+    )
+    Pipeline().run_alone(module, Run())
+    module.verify()
+    (function,) = module.ops
+    concat, _ = function.body.block.ops
+    assert list(concat.operands) == [function.args[0]] * count

@@ -14,7 +14,7 @@ from planish.dialects import inference, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor
-from planish.transforms.wide_returns import move_wide_returns
+from planish.transforms.wide_ops import move_wide_uses
 
 
 @dataclass
@@ -82,7 +82,8 @@ class Edit:
     def _move_uses(self, old: SSAValue, new: SSAValue, rewriter: PatternRewriter) -> None:
         own = set(self.new_ops)  # a new op may be computed from the value that it replaces
         returns = [use.operation for use in old.uses if isinstance(use.operation, ReturnOp)]
-        rewriter.has_done_action |= move_wide_returns(old, new)
+        for user in move_wide_uses(old, new, but=own):
+            rewriter.notify_op_modified(user)
         rewriter.replace_uses_with_if(old, new, lambda use: use.operation not in own)
         for function in map(Operation.parent_op, returns if old.type != new.type else ()):
             assert isinstance(function, FuncOp)

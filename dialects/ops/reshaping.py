@@ -64,8 +64,8 @@ class Reshape(Reshaping):
 def _zero_could_copy(axis: int, size: Expr, target: Shape, source: Shape) -> bool:
     """Whether a reshape can succeed where `size` is 0 and so copies a different size.
 
-    The tensor is empty then, so the result needs a 0 or a -1 on another axis. Unrelated dimensions
-    are taken not to be empty at once.
+    The tensor is empty then, so the result needs a 0 or a -1 on another axis. Two named
+    dimensions are taken not to be empty at once, but an anonymous one may follow from any other.
     """
     if axis >= len(source) or dims.exact_quotient(source[axis], size) is not None:
         return False
@@ -76,8 +76,11 @@ def _zero_could_copy(axis: int, size: Expr, target: Shape, source: Shape) -> boo
     ):
         return False
     others = [(index, entry) for index, entry in enumerate(target) if index != axis]
+    sizes = [source[i] if entry == 0 and i < len(source) else entry for i, entry in others]
+    may_be_zero = (other for other in sizes if isinstance(other, Expr) and other.low < 1)
+    if any(size.serial or other.serial for other in may_be_zero):
+        return True
     if len(size.terms) > 1 or any(atom.function for atom in size.atoms()):
-        sizes = [source[i] if entry == 0 and i < len(source) else entry for i, entry in others]
         related = (dims.symbols(other) & dims.symbols(size) for other in sizes)
         return any(related) or any(other == 0 or not dims.at_most(0, other) for other in sizes)
     for symbol in dims.symbols(size):

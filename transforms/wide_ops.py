@@ -1,12 +1,15 @@
-"""Changes one operand of a very long `func.return` in constant time.
+"""Changes one operand of a very wide op, such as a concat or a return, in constant time.
 
-xDSL copies all of an op's operands to change one, which is quadratic over many outputs.
+xDSL copies all of an op's operands to change one, which is quadratic over them all.
 """
 
+from collections.abc import Container
 from typing import Any, cast
 
 from xdsl.dialects.func import ReturnOp
-from xdsl.ir import Attribute, SSAValue, SSAValues
+from xdsl.ir import Attribute, Operation, SSAValue, SSAValues
+
+from planish.dialects.op import NnOp
 
 _WIDE = 256
 
@@ -23,12 +26,14 @@ class _Operands(list[SSAValue]):
         return SSAValues(found) if isinstance(index, slice) else found
 
 
-def move_wide_returns(old: SSAValue, new: SSAValue) -> bool:
-    """Makes each long return give `new` in place of `old`. Says whether there was one."""
+def move_wide_uses(old: SSAValue, new: SSAValue, but: Container[Operation]) -> list[Operation]:
+    """Makes each wide user of `old`, but for some, use `new`. Gives the ops that it changed."""
     uses = [
         use
         for use in old.uses
-        if isinstance(use.operation, ReturnOp) and len(use.operation._operands) > _WIDE
+        if len(use.operation._operands) > _WIDE
+        and isinstance(use.operation, ReturnOp | NnOp)
+        and use.operation not in but
     ]
     for use in uses:
         op = cast(Any, use.operation)
@@ -37,4 +42,4 @@ def move_wide_returns(old: SSAValue, new: SSAValue) -> bool:
         op._operands[use.index] = new
         old.remove_use(use)
         new.add_use(use)
-    return bool(uses)
+    return [use.operation for use in uses]
