@@ -1,4 +1,5 @@
 import pytest
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
 from planish.dialects import nn
@@ -170,3 +171,8 @@ def test_each_name_means_one_pass_or_rule():
     rules = {rule for pass_ in registry.all_passes() for rule in pass_.rules}
     names = [*registry.OWN_PASSES, *(rule.name for rule in rules)]
     assert sorted(name for name in names if names.count(name) > 1) == []
+
+
+def test_enabling_a_pass_that_has_no_phase_is_an_error():
+    with pytest.raises(PlanishError, match="'nn-infer-shapes' is in no phase"):
+        Pipeline(enable=("nn-infer-shapes",)).run_alone(ModuleOp([]), Run())

@@ -45,7 +45,7 @@ def rising(module: ModuleOp, max_opset: int | None) -> Iterator[int | None]:
     if own is None or max_opset is None or max_opset <= own or model.local_functions(module):
         yield own
         return
-    from planish.formats.onnx.library import newest_opset  # text-only runs never load ONNX
+    from planish.formats.onnx.bindings import newest_opset  # text-only runs never load ONNX
     from planish.formats.onnx.versions import set_standard_opset
 
     higher = range(min(max_opset, NEWEST_ON_RUNTIME, newest_opset()), own, -1)

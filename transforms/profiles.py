@@ -14,7 +14,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, tensor_from_type
 from planish.formats.models import read_text
-from planish.formats.onnx.library import core
+from planish.formats.onnx.bindings import core
 from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.spelling import qualified_type, spell
 from planish.formats.onnx.versions import DEFAULT_OPSET, check_opset

@@ -16,6 +16,7 @@ from planish.transforms.run import Run
 from planish.transforms.target import targeting
 
 CLEANUP = ("nn-merge-duplicates", "nn-fold-constants")
+_DEAD_OPS = "nn-remove-dead-ops"
 
 _PATIENCE = 20
 """How many rounds of a repeated group may pass without removing an op."""
@@ -69,6 +70,9 @@ class Pipeline(Pass):
         check_names((*self.enable, *self.disable), available)
         by_name = {kind.name: kind(**self.option_values()) for kind in available}
         ordered = [by_name[kind.name] for kind in schedule(available)]
+        for name in by_name.keys() & set(self.enable) - {self.name, _DEAD_OPS, *CLEANUP}:
+            if by_name[name].phase is None:
+                raise PlanishError(f"'{name}' is in no phase, so only `planish-opt -p` runs it")
         front, middle, back = (
             [pass_ for pass_ in ordered if pass_.phase is phase and pass_.is_selected]
             for phase in (FRONT, MIDDLE, BACK)
@@ -76,7 +80,7 @@ class Pipeline(Pass):
         before = run.rewrites
         driver = _Driver(module, run, [by_name[name] for name in CLEANUP])
         driver.run_each([*front, *(pass_ for pass_ in middle if pass_.precedes_cleanup)])
-        driver.run_each([by_name["nn-remove-dead-ops"]])  # once: no rewrite leaves more behind
+        driver.run_each([by_name[_DEAD_OPS]])  # once: no rewrite leaves more behind
         driver.clean_up()
         # The opset may rise further now that functions are inlined and dead ops are gone.
         with targeting(module, self) as run.target:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from planish.checking.subject import Subject
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN
 from planish.dialects.model import Port
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.interface import write_port
-from planish.formats.onnx.library import pb
 
 _METADATA = ("doc_string", "domain", "model_version")
 

@@ -16,7 +16,7 @@ from planish.checking.values import with_bytes, with_text
 from planish.dialects import names, nn
 from planish.dialects.dtypes import STRING, UNKNOWN
 from planish.dialects.inference import facts
-from planish.formats.onnx.library import pb
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.writer import write_model
 
 # The evaluator wraps some optionals in a list, which could not be told from a sequence.

@@ -15,7 +15,7 @@ from planish.checking.subject import Subject, inner_messages, is_binary_file
 from planish.checking.values import Feeds
 from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
-from planish.formats.onnx.library import pb
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.source import source_of
 from planish.formats.onnx.tensors import read_tensor, write_tensor
 from planish.formats.onnx.writer import Written, write_model

@@ -18,7 +18,7 @@ from planish.checking.errors import Failed
 from planish.checking.excerpt import duplicate
 from planish.dialects import model, names
 from planish.formats import models
-from planish.formats.onnx.library import core, pb
+from planish.formats.onnx.bindings import core, pb
 from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import read_tensor
 from planish.formats.text.header import mark_as_model

@@ -52,7 +52,7 @@ def load(model: Model) -> ModuleOp:
 def load_proto(model: Model) -> ModelProto:
     """An ONNX model as it is, but with references into its file in place of large tensors."""
     from planish.formats.onnx import files
-    from planish.formats.onnx.library import pb
+    from planish.formats.onnx.bindings import pb
 
     if isinstance(model, pb.ModelProto):
         return model

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish._job import Job
 from planish.formats import models
-from planish.formats.onnx.library import newest_opset
+from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError
 from planish.tools import assurance, summary
 from planish.transforms.options import Options

@@ -4,8 +4,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
+from planish.formats.onnx.bindings import core, pb, schema
 from planish.formats.onnx.interface import best_type
-from planish.formats.onnx.library import core, pb, schema
 from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.opaque import bare_node
 from planish.formats.onnx.reader import read_model

@@ -10,8 +10,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from planish.formats.onnx import messages
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.interface import copy_denotations, has_denotations
-from planish.formats.onnx.library import pb
 
 DESCRIPTIONS = "nn.descriptions"
 

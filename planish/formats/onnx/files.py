@@ -8,7 +8,7 @@ from typing import BinaryIO
 from google.protobuf.message import DecodeError, EncodeError
 
 from planish.formats.onnx import wire
-from planish.formats.onnx.library import core, pb
+from planish.formats.onnx.bindings import core, pb
 from planish.formats.onnx.validation import other_format
 from planish.formats.onnx.writer import Written
 from planish.support.errors import PlanishError

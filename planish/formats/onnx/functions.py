@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp
 
 from planish.dialects import model, nn
 from planish.formats.onnx import messages
-from planish.formats.onnx.library import pb, schema
+from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.ordering import all_nodes, subgraphs
 from planish.formats.onnx.schemas import change_between
 from planish.support.errors import PlanishError

@@ -13,7 +13,7 @@ from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import Sparse, Weights
-from planish.formats.onnx.library import pb
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import (
     read_sparse_tensor,

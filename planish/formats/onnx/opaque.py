@@ -19,9 +19,9 @@ from planish.dialects.inference import facts
 from planish.dialects.literals import weights_of
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of
 from planish.formats.onnx import messages
+from planish.formats.onnx.bindings import core, pb, schema
 from planish.formats.onnx.functions import plain_domain
 from planish.formats.onnx.interface import is_claim
-from planish.formats.onnx.library import core, pb, schema
 from planish.formats.onnx.mappings.base import writes
 from planish.formats.onnx.node import Node, read_attribute, write_attribute
 from planish.formats.onnx.ordering import subgraphs

@@ -11,9 +11,9 @@ from planish.dialects import model, nn
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import draft
 from planish.formats.onnx import messages
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.functions import Functions, imports, key_of, plain_domain
 from planish.formats.onnx.interface import read_port
-from planish.formats.onnx.library import pb
 from planish.formats.onnx.node import NoMapping, write_attribute
 from planish.formats.onnx.opaque import write_opaque
 from planish.formats.onnx.ordering import all_nodes

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute
 from planish.dialects.attributes import OptionalType, SequenceType
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN, DType
 from planish.dialects.tensor import tensor_from_type
-from planish.formats.onnx.library import pb, schema
+from planish.formats.onnx.bindings import pb, schema
 
 
 def _versions(listed: str) -> set[tuple[str, int]]:

@@ -18,6 +18,7 @@ from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor, UnknownRank, is_tensor_type, type_of
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
+from planish.formats.onnx.bindings import newest_opset, pb
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.functions import (
     Functions,
@@ -28,7 +29,6 @@ from planish.formats.onnx.functions import (
     takes_graphs,
 )
 from planish.formats.onnx.interface import keep_region_ports
-from planish.formats.onnx.library import newest_opset, pb
 from planish.formats.onnx.mappings import READERS
 from planish.formats.onnx.node import Incoming, NoMapping, read_attribute
 from planish.formats.onnx.opaque import Rejected, infer_with_onnx, read_opaque, shown_type

@@ -13,8 +13,8 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.tensor import UnknownRank
 from planish.formats.onnx import opaque as opaque  # registers its writer
+from planish.formats.onnx.bindings import newest_opset, schema
 from planish.formats.onnx.functions import Functions, change_in, key_of
-from planish.formats.onnx.library import newest_opset, schema
 from planish.formats.onnx.mappings import WRITERS
 from planish.formats.onnx.node import Argument, Node, NoMapping
 from planish.formats.onnx.schemas import change_between, objection, spelled_types

@@ -12,7 +12,7 @@ import numpy as np
 
 from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
-from planish.formats.onnx.library import pb
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.node import read_attribute
 from planish.formats.onnx.schemas import element_name
 from planish.formats.onnx.tensors import read_sparse_tensor, read_tensor, typed_elements

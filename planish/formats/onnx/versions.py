@@ -7,7 +7,7 @@ from planish.dialects.dtypes import BF16
 from planish.dialects.fields import Int, int_attribute
 from planish.dialects.inference import facts, walk
 from planish.dialects.tensor import is_tensor_type
-from planish.formats.onnx.library import newest_opset
+from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError
 
 OLDEST_OPSET = 7

@@ -5,7 +5,7 @@ from mmap import mmap
 from typing import Any
 
 from planish.dialects.weights import SMALL_BYTES
-from planish.formats.onnx.library import pb
+from planish.formats.onnx.bindings import pb
 
 THIS_FILE = "\0"
 """As the location of external data: the model's own file. No real path holds this character."""

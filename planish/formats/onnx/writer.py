@@ -10,10 +10,10 @@ from planish.dialects import model, names, nn
 from planish.dialects.inference import walk
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
+from planish.formats.onnx.bindings import newest_opset, pb
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.functions import follow_opset
 from planish.formats.onnx.graph_writer import GraphWriter
-from planish.formats.onnx.library import newest_opset, pb
 from planish.formats.onnx.node import Node, NoMapping
 from planish.formats.onnx.source import Source, source_of
 from planish.formats.onnx.spelling import refusal, spell

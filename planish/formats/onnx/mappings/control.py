@@ -9,7 +9,7 @@ from planish.dialects.dtypes import BOOL, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, type_of
-from planish.formats.onnx.library import pb
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.mappings.base import reads, writes
 from planish.formats.onnx.node import Incoming, Node, NoMapping
 
