@@ -96,12 +96,14 @@ def _result(tool: str, python: Path, source: Path, output: Path) -> Result:
         with ProcessPoolExecutor(1) as judging:  # a bad model can crash the runtime
             may_round = source.stem in AMPLIFIERS and tool != EXACT
             verdict = judging.submit(_verdict, source, output, may_round).result()
-        return Result(verdict, count_nodes(output), output.stat().st_size, cost)
+        size = sum(path.stat().st_size for path in output.parent.iterdir())  # with external data
+        return Result(verdict, count_nodes(output), size, cost)
     except (Failed, BrokenProcessPool) as error:
         progress(f"  {error}")
         return Result()
     finally:
-        output.unlink(missing_ok=True)
+        for path in output.parent.iterdir():
+            path.unlink()
 
 
 def run(arguments: Namespace, scratch: Path) -> list[Target]:
