@@ -13,6 +13,7 @@ from planish.dialects.fields import Bool, Choice, ElementType, Operand
 from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Elementwise
 from planish.dialects.tensor import Tensor
+from planish.dialects.weights import InMemory
 
 
 class Identity(Elementwise):
@@ -58,6 +59,15 @@ class Cast(Elementwise):
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         require(self.to in NUMBER_OR_BOOL, f"cannot cast to {self.to}")
         return (self.to,)
+
+    def infer(self, x: Tensor) -> Tensor:
+        """Exporters write some integers, such as the step of a range, as a cast of a float."""
+        result = super().infer(x)
+        if x.dtype.is_float and self.to.is_integer and result.can_have_contents:
+            number = x.item if isinstance(x.weights, InMemory) else None
+            if number is not None and abs(number) < dims.LARGEST_SIZE:
+                return Tensor(self.to, result.shape, (int(number),))
+        return result
 
     def infer_contents(self, x: Tensor) -> Any:
         return list(map(_truth, x.entries()) if self.to is BOOL else x.entries())
