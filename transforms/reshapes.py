@@ -47,7 +47,7 @@ def reshaped(x: SSAValue, shape: Shape, nonzero: Dim = 1) -> SSAValue | None:
         op = nn.Reshape(x, target)
     elif (axis := _flattened_at(source, shape)) is not None:
         op = nn.Flatten(x, axis=axis)
-    elif len(source) == len(shape) and _without_units(source) == _without_units(shape):
+    elif len(source) == len(shape) and without_units(source) == without_units(shape):
         old, new = (sorted(range(len(s)), key=lambda a: s[a] == 1) for s in (source, shape))
         op = nn.Transpose(x, perm=[old[new.index(axis)] for axis in range(len(shape))])
     else:
@@ -64,7 +64,7 @@ def nonzero_product(op: object) -> Dim:
     return dims.product(size for size, entry in sizes if entry != -1) or 1
 
 
-def _without_units(shape: Shape) -> Shape:
+def without_units(shape: Shape) -> Shape:
     return tuple(size for size in shape if size != 1)
 
 

@@ -148,7 +148,7 @@ class Rule(RewritePattern):
             outcome = attempt()
             if outcome is None or isinstance(outcome, Declined):
                 return outcome
-            replace = outcome if isinstance(outcome, Replace) else _replacing(op, outcome)
+            replace = outcome if isinstance(outcome, Replace) else replacing_results(op, outcome)
             values = {old: _as_value(new) for old, new in replace.values.items()}
             edit = Edit(op, values, made, replace.before or op, replace.warning)
             sharper = edit.combined_facts(newer_than)
@@ -195,7 +195,7 @@ class Rule(RewritePattern):
         edit.apply(rewriter, self.cast)
 
 
-def _replacing(
+def replacing_results(
     op: Operation, outcome: SSAValue | Operation | Sequence[SSAValue | Operation]
 ) -> Replace:
     if isinstance(outcome, Operation):

@@ -17,7 +17,7 @@ from planish.dialects.op import NnOp, draft, drafting
 from planish.dialects.ops.elementwise import Elementwise
 from planish.dialects.tensor import UnknownRank
 from planish.transforms.constants import array, derived, is_constant
-from planish.transforms.rule import Declined, Outcome, Replace, Rule
+from planish.transforms.rule import Declined, Outcome, Replace, Rule, replacing_results
 
 if TYPE_CHECKING:
     from planish.transforms.back.routes import Route, Routes
@@ -140,12 +140,8 @@ def folded(op: NnOp, *, is_needed: bool) -> list[SSAValue]:
 
 
 def _replacing(op: NnOp, outcome: SSAValue | Operation | Sequence[SSAValue | Operation]) -> Replace:
-    listed = outcome.results if isinstance(outcome, Operation) else outcome
-    new = [listed] if isinstance(listed, SSAValue) else listed
-    if any(result.first_use for result in op.results[len(new) :]):
-        raise InvalidOp(f"another result of {names.describe(op)} is in use")
-    pairs = zip(op.results, new, strict=False)
-    return Replace({old: value for old, value in pairs if old.first_use or not old.index})
+    pairs = replacing_results(op, outcome).values.items()
+    return Replace({old: value for old, value in pairs if old.first_use or old is op.result})
 
 
 def _needed(made: list[Operation], replace: Replace) -> list[NnOp]:

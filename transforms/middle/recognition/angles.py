@@ -6,7 +6,8 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.constants import array, derived, is_constant
-from planish.transforms.middle.recognition.axes import in_shape, without_units
+from planish.transforms.middle.recognition.axes import in_shape
+from planish.transforms.reshapes import without_units
 
 _DEPTH = 10
 

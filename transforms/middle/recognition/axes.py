@@ -8,11 +8,7 @@ from planish.dialects.dtypes import I64
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.transforms.middle.recognition.runtime import model_inputs
-from planish.transforms.reshapes import keeps_order, reshaped
-
-
-def without_units(shape: Shape) -> Shape:
-    return tuple(size for size in shape if size != 1)
+from planish.transforms.reshapes import keeps_order, reshaped, without_units
 
 
 def padded(shape: Shape, rank: int) -> Shape:

@@ -13,8 +13,9 @@ from planish.dialects.dtypes import I64, Array
 from planish.dialects.inference import facts
 from planish.dialects.patterns import scalar, x, y
 from planish.transforms.constants import array, is_constant
-from planish.transforms.middle.recognition.axes import in_shape, padded, repeated, without_units
+from planish.transforms.middle.recognition.axes import in_shape, padded, repeated
 from planish.transforms.passes import MIDDLE, Pass
+from planish.transforms.reshapes import without_units
 from planish.transforms.rule import EXACT, Outcome, Rule
 
 _DEPTH = 12
