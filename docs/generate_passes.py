@@ -4,8 +4,8 @@ import inspect
 from pathlib import Path
 
 from planish.transforms import registry
-from planish.transforms.passes import Pass
-from planish.transforms.scheduler import CLEANUP, schedule
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.scheduler import CLEANUP, schedule
 
 PAGE = Path(__file__).with_name("passes.md")
 

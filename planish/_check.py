@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from planish.checking.comparison import Comparison
-from planish.checking.data import Data
-from planish.checking.request import Request
+from planish.checking.compare.comparison import Comparison
+from planish.checking.compare.tolerance import Tolerance
+from planish.checking.inputs.data import Data
+from planish.checking.options import Request
 from planish.checking.result import CheckResult
-from planish.checking.subject import Subject
-from planish.checking.tolerance import Tolerance
+from planish.execution.loaded_model import Subject
 from planish.formats import models
 
 __all__ = ["CheckResult", "check"]

@@ -16,14 +16,14 @@ from planish.dialects.model import fix_interface, inputs, main_function
 from planish.formats import models
 from planish.formats.text import header
 from planish.support.errors import PlanishError, located
-from planish.transforms.options import Options
-from planish.transforms.run import Run
-from planish.transforms.scheduler import Pipeline
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.run import Run
+from planish.transforms.engine.scheduler import Pipeline
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.interface import Record
 
 if TYPE_CHECKING:
-    from planish.checking.request import Request
+    from planish.checking.options import Request
     from planish.checking.result import CheckResult
 
 _FIXED_SHAPE_THRESHOLD = 1 << 18
@@ -74,9 +74,9 @@ class Job:
         self, result: models.Model, request: Request, case_path: Path | None = None
     ) -> CheckResult:
         """Compares `result` with the original file, and blames a rule for a difference."""
-        from planish.blame.inquiry import Inquiry
-        from planish.checking.subject import Subject
-        from planish.transforms.back.precision import ConvertPrecision, float_type
+        from planish.checking.blame.find_rewrite import Inquiry
+        from planish.execution.loaded_model import Subject
+        from planish.transforms.precision.convert import ConvertPrecision, float_type
 
         request = replace(request, edges_may_become_defined=not self.pipeline.exact)
         if self.pipeline.dtype is not None:
@@ -95,7 +95,7 @@ class Job:
 
 
 def _related(request: Request, record: Record) -> Request:
-    from planish.checking.request import Relation
+    from planish.checking.options import Relation
 
     new_names = {old: new for new, old in record.old_names.items()}
     raw = {new_names.get(name, name): undo for name, undo in record.raw.items()}

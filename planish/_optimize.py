@@ -11,8 +11,8 @@ from planish._job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.options import Options
-from planish.transforms.run import Listener, Run
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.run import Listener, Run
 from planish.transforms.surgery.preprocessing import PerChannel
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def optimize(
         warnings.warn(message, stacklevel=2)
     result = models.to_proto(module)
     if check:
-        from planish.checking.request import Request
+        from planish.checking.options import Request
 
         if not (outcome := job.check(result, Request())):
             raise PlanishError(f"the check failed: {outcome}")

@@ -12,9 +12,9 @@ from planish.dialects.ops.elementwise import Binary, Unary
 from planish.dialects.patterns import Capture, constant, scalar
 from planish.dialects.tensor import Tensor
 from planish.formats.text.reader import parse_module
-from planish.transforms.passes import BACK, FRONT, MIDDLE, Pass
-from planish.transforms.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Outcome, Rule
-from planish.transforms.scheduler import Pipeline
+from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass
+from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.engine.scheduler import Pipeline
 
 __all__ = [
     "BACK",

@@ -1,7 +1,14 @@
+import io
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from planish.tools import cli, opt
+from tests.helpers.programs import need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -13,3 +20,39 @@ def minilm():
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+
+
+def _runner(main, capsys, monkeypatch):
+    def run(*arguments, stdin="", status=0):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+        try:
+            returned = main(list(map(str, arguments)))
+        except SystemExit as exit:
+            returned = exit.code
+        out, err = capsys.readouterr()
+        assert returned == status, err
+        assert "Traceback" not in err and "internal error" not in err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def planish_opt(capsys, monkeypatch):
+    return _runner(opt.main, capsys, monkeypatch)
+
+
+@pytest.fixture
+def planish(capsys, monkeypatch):
+    return _runner(cli.main, capsys, monkeypatch)
+
+
+@pytest.fixture
+def mlir_opt():
+    program = need("mlir-opt-22", "mlir-opt")
+
+    def run(text, *flags):
+        return subprocess.run([program, *flags], input=text, capture_output=True, encoding="utf-8")
+
+    return run

@@ -1,14 +1,13 @@
 """Small models that trap optimizers. Each one's header says what must be preserved."""
 
-from pathlib import Path
-
 import onnx
 import pytest
 
 import planish
 from benchmarks.judge import judge
+from tests.helpers import paths
 
-CASES = sorted((Path(__file__).parent / "cases").rglob("*.onnxtxt"))
+CASES = sorted(paths.CASES.rglob("*.onnxtxt"))
 MODES = {
     "default": {},
     "exact": {"exact": True},

@@ -15,15 +15,15 @@ from onnx.backend.test.loader import load_model_tests
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
 
 import planish
-from planish.checking.interpreter import Interpreter
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
+from planish.execution.interpreter import Interpreter
 from planish.formats.onnx.mappings import READERS
 from planish.formats.onnx.reader import read_model
 from planish.formats.onnx.versions import set_standard_opset
 from planish.formats.onnx.writer import write_model
-from tests import test_dialect_ops as dialect_ops
-from tests.conformance import assert_close, assert_holds, name_sizes, plain, run_in_runtime
+from tests.dialects import test_ops as dialect_ops
+from tests.helpers.conformance import assert_close, assert_holds, name_sizes, plain, run_in_runtime
 
 OTHER_NUMBERS = {
     "averagepool_3d.*pad_is_1_ceil_mode_is_True": "unlike runtimes, it counts past the padding",

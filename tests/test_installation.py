@@ -10,7 +10,8 @@ from pathlib import Path
 import onnx
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.helpers.paths import ROOT
+
 DEMO = ROOT / "examples" / "demo.mlir"
 PLUGIN = ROOT / "examples" / "plugin"
 OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")

@@ -1,21 +1,20 @@
 """Imports point one way."""
 
 import ast
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.helpers.paths import ROOT
 
 MAY_IMPORT = {
     "support": set(),
     "dialects": {"support"},
     "formats": {"dialects", "support"},
-    "transforms": {"formats", "dialects", "support"},
-    "checking": {"formats", "dialects", "support"},
-    "blame": {"transforms", "checking", "formats", "dialects", "support"},
-    "root": {"blame", "transforms", "checking", "formats", "dialects", "support"},
-    "tools": {"root", "blame", "transforms", "checking", "formats", "dialects", "support"},
+    "execution": {"formats", "dialects", "support"},
+    "transforms": {"execution", "formats", "dialects", "support"},
+    "checking": {"transforms", "execution", "formats", "dialects", "support"},
+    "root": {"checking", "transforms", "execution", "formats", "dialects", "support"},
+    "tools": {"root", "checking", "transforms", "execution", "formats", "dialects", "support"},
 }
 
 

@@ -11,66 +11,66 @@ if TYPE_CHECKING:
     from xdsl.passes import ModulePass
     from xdsl.universe import Universe
 
-    from planish.transforms.passes import Pass
+    from planish.transforms.engine.passes import Pass
 
 # Within a phase, passes with no `after` or `before` between them run in this order.
 _PLACES = {
-    "nn-pipeline": "scheduler:Pipeline",
+    "nn-pipeline": "engine.scheduler:Pipeline",
     # Clean-up
-    "nn-remove-dead-ops": "cleanup.dead_ops:RemoveDeadOps",
-    "nn-merge-duplicates": "cleanup.duplicates:MergeDuplicates",
-    "nn-fold-constants": "cleanup.folding:FoldConstants",
-    "nn-infer-shapes": "cleanup.shapes:InferShapes",
+    "nn-remove-dead-ops": "rules.cleanup.dead_ops:RemoveDeadOps",
+    "nn-merge-duplicates": "rules.cleanup.duplicates:MergeDuplicates",
+    "nn-fold-constants": "rules.cleanup.folding:FoldConstants",
+    "nn-infer-shapes": "rules.cleanup.shapes:InferShapes",
     # Front
-    "nn-inline-functions": "front.inline_functions:InlineFunctions",
-    "nn-split-eltwise-n": "front.eltwise_n:SplitEltwiseN",
-    "nn-replace-dropout-random-uniform": "front.dropout:ReplaceDropoutRandomUniform",
+    "nn-inline-functions": "rules.prepare.inline_functions:InlineFunctions",
+    "nn-split-eltwise-n": "rules.prepare.eltwise_n:SplitEltwiseN",
+    "nn-replace-dropout-random-uniform": "rules.random.dropout:ReplaceDropoutRandomUniform",
     # Middle: changes of behaviour
-    "nn-replace-random-uniform": "middle.random_uniform:ReplaceRandomUniform",
+    "nn-replace-random-uniform": "rules.random.uniform:ReplaceRandomUniform",
     # Middle: control flow
-    "nn-simplify-control-flow": "middle.control_flow:SimplifyControlFlow",
-    "nn-simplify-sequences": "middle.sequences:SimplifySequences",
+    "nn-simplify-control-flow": "rules.control_flow.if_and_loop:SimplifyControlFlow",
+    "nn-simplify-sequences": "rules.control_flow.sequences:SimplifySequences",
     # Middle: shapes
-    "nn-remove-no-ops": "middle.shapes.no_ops:RemoveNoOps",
-    "nn-simplify-shapes": "middle.shapes.targets:SimplifyShapes",
-    "nn-shorten-shape-values": "middle.shapes.values:ShortenShapeValues",
+    "nn-remove-no-ops": "rules.shapes.no_ops:RemoveNoOps",
+    "nn-simplify-shapes": "rules.shapes.constant_shapes:SimplifyShapes",
+    "nn-shorten-shape-values": "rules.shapes.values:ShortenShapeValues",
     # Middle: recognition
-    "nn-fuse-activations": "middle.recognition.activations:FuseActivations",
-    "nn-fuse-normalizations": "middle.recognition.normalization:FuseNormalizations",
-    "nn-simplify-positions": "middle.recognition.positions:SimplifyPositions",
-    "nn-fuse-attention-layers": "middle.recognition.attention:FuseAttentionLayers",
+    "nn-fuse-activations": "rules.fusion.activations.fuse:FuseActivations",
+    "nn-fuse-normalizations": "rules.fusion.normalization.fuse:FuseNormalizations",
+    "nn-simplify-positions": "rules.fusion.attention.positions:SimplifyPositions",
+    "nn-fuse-attention-layers": "rules.fusion.attention.fuse:FuseAttentionLayers",
     # Middle: layout
-    "nn-compose-layouts": "middle.layout.composing:ComposeLayouts",
-    "nn-simplify-slices": "middle.layout.slicing:SimplifySlices",
-    "nn-simplify-concats": "middle.layout.joining:SimplifyConcats",
+    "nn-compose-layouts": "rules.layout.composing:ComposeLayouts",
+    "nn-simplify-slices": "rules.layout.slicing:SimplifySlices",
+    "nn-simplify-concats": "rules.layout.joining:SimplifyConcats",
     # Middle: algebra
-    "nn-simplify-algebra": "middle.algebra.identities:SimplifyAlgebra",
-    "nn-merge-constant-chains": "middle.algebra.chains:MergeConstantChains",
-    "nn-merge-clips": "middle.algebra.clips:MergeClips",
+    "nn-simplify-algebra": "rules.algebra.identities:SimplifyAlgebra",
+    "nn-merge-constant-chains": "rules.algebra.chains:MergeConstantChains",
+    "nn-merge-clips": "rules.algebra.clips:MergeClips",
     # Middle: linear ops
-    "nn-fold-into-linear": "middle.linear.folding:FoldIntoLinear",
-    "nn-simplify-products": "middle.linear.products:SimplifyProducts",
-    "nn-sink-layouts": "middle.layout.sinking:SinkLayouts",
-    "nn-simplify-reductions": "middle.algebra.reductions:SimplifyReductions",
-    "nn-fold-distant-scales": "middle.linear.scales:FoldDistantScales",
-    "nn-merge-siblings": "middle.linear.siblings:MergeSiblings",
-    "nn-hoist-above-splits": "middle.layout.hoisting:HoistAboveSplits",
+    "nn-fold-into-linear": "rules.linear.folding:FoldIntoLinear",
+    "nn-simplify-products": "rules.linear.products:SimplifyProducts",
+    "nn-sink-layouts": "rules.layout.sinking:SinkLayouts",
+    "nn-simplify-reductions": "rules.algebra.reductions:SimplifyReductions",
+    "nn-fold-distant-scales": "rules.linear.scales:FoldDistantScales",
+    "nn-merge-siblings": "rules.linear.siblings:MergeSiblings",
+    "nn-hoist-above-splits": "rules.layout.hoisting:HoistAboveSplits",
     # Middle: last
-    "nn-fuse-leaky-relu": "middle.leaky_relu:FuseLeakyRelu",
+    "nn-fuse-leaky-relu": "rules.fusion.activations.leaky_relu:FuseLeakyRelu",
     # Back: precision
-    "nn-convert-precision": "back.precision:ConvertPrecision",
+    "nn-convert-precision": "precision.convert:ConvertPrecision",
     # Back: legacy
-    "nn-divide-to-eltwises": "back.inverses:DivideToEltwises",
-    "nn-subtract-to-eltwises": "back.inverses:SubtractToEltwises",
-    "nn-scalar-eltwise-to-power": "back.scalar_powers:ScalarEltwiseToPower",
-    "nn-merge-powers": "back.merged_powers:MergePowers",
-    "nn-simple-eltwise-to-eltwise": "back.eltwise:SimpleEltwiseToEltwise",
+    "nn-divide-to-eltwises": "targets.legacy.inverses:DivideToEltwises",
+    "nn-subtract-to-eltwises": "targets.legacy.inverses:SubtractToEltwises",
+    "nn-scalar-eltwise-to-power": "targets.legacy.scalar_powers:ScalarEltwiseToPower",
+    "nn-merge-powers": "targets.legacy.merged_powers:MergePowers",
+    "nn-simple-eltwise-to-eltwise": "targets.legacy.eltwise:SimpleEltwiseToEltwise",
     # Back: target profiles
-    "nn-fit-target": "back.fitting:FitTarget",
-    "nn-copy-outputs": "back.copies:CopyOutputs",
-    "nn-decompose": "back.fitting:Decompose",
+    "nn-fit-target": "decompositions.fit_target:FitTarget",
+    "nn-copy-outputs": "targets.copy_outputs:CopyOutputs",
+    "nn-decompose": "decompositions.fit_target:Decompose",
     # Back: upstream MLIR
-    "convert-nn-to-linalg": "lowering.conversion:ConvertNnToLinalg",
+    "convert-nn-to-linalg": "targets.linalg.conversion:ConvertNnToLinalg",
 }
 
 OWN_PASSES: dict[str, Callable[[], type[ModulePass]]] = {
@@ -89,7 +89,7 @@ def plugins() -> list[Universe]:
 
 def all_passes() -> list[type[Pass]]:
     """Planish's own passes, then those that other packages build on `Pass`."""
-    from planish.transforms.passes import Pass
+    from planish.transforms.engine.passes import Pass
 
     loaders = [*OWN_PASSES.values(), *(f for p in plugins() for f in p.all_passes.values())]
     return [kind for load in loaders if issubclass(kind := load(), Pass)]

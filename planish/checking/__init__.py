@@ -1,1 +1,1 @@
-"""Internal: runs and compares models. It knows nothing of the rules that it judges."""
+"""Internal: compares models. Only `blame` knows of the rules that it judges."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.transforms.run import Run
+from planish.transforms.engine.run import Run
 from planish.transforms.surgery import cutting, freezing, preprocessing, shapes
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface, Record

@@ -10,7 +10,7 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type, type_of
 from planish.dialects.weights import derive
 from planish.support.errors import PlanishError
-from planish.transforms.editing import is_dead
+from planish.transforms.engine.edit import is_dead
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface

@@ -12,7 +12,7 @@ from planish.dialects.dtypes import Array
 from planish.dialects.model import Port
 from planish.dialects.op import drafting
 from planish.support.diagnostics import Diagnostic
-from planish.transforms.run import Run
+from planish.transforms.engine.run import Run
 
 
 @dataclass

@@ -1,0 +1,70 @@
+"""`planish-opt --check-each`."""
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.passes import ModulePass
+
+from planish.checking.blame.find_rewrite import Inquiry
+from planish.checking.options import Request
+from planish.checking.result import CheckResult
+from planish.dialects import names
+from planish.execution.loaded_model import Subject
+from planish.execution.subgraph import duplicate
+from planish.formats.text.verifier import verify_module
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.run import Listener, Run
+from planish.transforms.engine.scheduler import Pipeline
+
+
+class CheckEachPass(Listener):
+    """Interprets each function before and after each pass that changes something."""
+
+    def __init__(self, context: Context, run: Run) -> None:
+        self._context, self._run = context, run
+        self._snapshots: list[ModuleOp | None] = []
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        self._snapshots.append(None if isinstance(pass_, Pipeline) else duplicate(module))
+
+    def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:
+        if (before := self._snapshots.pop()) is None or not changed:
+            return
+        try:
+            verify_module(module)
+        except PlanishError as error:
+            raise PlanishError(f"after '{pass_.name}': {error.message}", error.place) from error
+        old, after = _functions(before), duplicate(module)
+        for name, function in _functions(module).items():
+            if name in old:
+                subjects = (Subject(m, function_name=name) for m in (before, after))
+                result = self._check(pass_, *subjects)
+                what, place = f"@{name} after '{pass_.name}'", names.place(function)
+                if result.verdict == "different":
+                    raise PlanishError(f"{what} is {result}", place)
+                if not result:
+                    message = f"{what} is not checked: {result.reason}"
+                    self._run.say(function, Diagnostic("warning", message, place))
+
+    def _check(self, pass_: ModulePass, before: Subject, after: Subject) -> CheckResult:
+        if len(before.function.body.blocks) != 1 or len(after.function.body.blocks) != 1:
+            return CheckResult("unknown", "it has several blocks")
+
+        def transform(module: ModuleOp, run: Run) -> None:
+            if isinstance(pass_, Pass):
+                run.target = self._run.target
+                pass_.run_on(module, run)
+            else:
+                pass_.apply(self._context, module)
+
+        is_exact = isinstance(pass_, Pass) and pass_.exact
+        request = Request("builtin", edges_may_become_defined=not is_exact)
+        remedy = "--disable {rule}, or in planish-opt {pass_name}{{disable={rule}}}"
+        return Inquiry(before, transform, request, remedy=remedy).check(after)
+
+
+def _functions(module: ModuleOp) -> dict[str, FuncOp]:
+    found = (op for op in module.ops if isinstance(op, FuncOp) and not op.is_declaration)
+    return {function.sym_name.data: function for function in found}

@@ -1,0 +1,92 @@
+"""`--explain`: which rules fired on an op, and which matched but declined."""
+
+from collections.abc import Iterable
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from planish.dialects import names, nn
+from planish.dialects.inference import walk
+from planish.dialects.op import NnOp
+from planish.support.errors import PlanishError, nearest, printable
+from planish.transforms import registry
+from planish.transforms.engine.edit import Edit
+from planish.transforms.engine.rule import Rule
+from planish.transforms.engine.run import Listener
+
+
+class Explanation(Listener):
+    """`name` is that of an op, of a value or of a rule; or "" for everything."""
+
+    def __init__(self, name: str, module: ModuleOp) -> None:
+        self._name = name
+        self._events: dict[str, list[str]] = {}
+        self._followed = {op for op in walk(module) if name in _names_of(op)}
+        """The ops with that name, and those that took their place."""
+        self._followed.update(
+            use.operation
+            for op in walk(module)
+            for region in op.regions
+            for block in region.blocks
+            for argument in block.args
+            if name in (names.value_name(argument), argument.name_hint)
+            for use in argument.uses
+        )
+        rules = [rule.name for pass_ in registry.all_passes() for rule in pass_.rules]
+        if name and not self._followed and name not in rules:
+            known = [*(known for op in walk(module) for known in _names_of(op)), *rules]
+            hint = nearest(name, filter(None, known), 3)
+            raise PlanishError(f"--explain: there is no op, value or rule '{name}'{hint}")
+
+    def before_rewrite(self, rule: Rule, edit: Edit) -> None:
+        gone = _replaced_ops(edit)
+        if is_followed := not self._followed.isdisjoint(gone):
+            self._followed.update(edit.new_ops)
+        if is_followed or self._name in ("", rule.name):
+            made = [op for op in edit.new_ops if not isinstance(op, nn.Constant)] or edit.new_ops
+            outcome = f"became {', '.join(op.name for op in made)}" if made else "went"
+            others = [names.describe(op) for op in gone[1:] if not isinstance(op, nn.Constant)]
+            along = f", along with {_some(others)}" if others else ""
+            self._note(edit.root, f"{rule.name} fired: it {outcome}{along}")
+
+    def declined(self, rule: Rule, op: Operation, reason: str) -> None:
+        is_about_it = op in self._followed or f"'{self._name}'" in reason
+        if is_about_it or self._name in ("", rule.name):
+            self._note(op, f"{rule.name} declined: {reason}")
+
+    def _note(self, op: Operation, event: str) -> None:
+        events = self._events.setdefault(names.describe(op), [])
+        if event not in events:
+            events.append(event)
+
+    def __str__(self) -> str:
+        if not self._events:
+            return printable(f"No rule matched{self._name and f' {self._name!r}'}.")
+        each = ([f"{op}:", *(f"  {event}" for event in self._events[op])] for op in self._events)
+        return "\n".join(printable(line) for lines in each for line in lines)
+
+
+def _names_of(op: Operation) -> list[str]:
+    given = names.op_name(op), *map(names.value_name, op.results)
+    return [name for name in (*given, *(result.name_hint for result in op.results)) if name]
+
+
+def _replaced_ops(edit: Edit) -> list[Operation]:
+    """The matched op, and the ops that the rewrite leaves without a use."""
+    owners = (value.owner for value in edit.replacements if isinstance(value.owner, Operation))
+    gone = dict.fromkeys([edit.root, *owners])
+    kept = {value.owner for value in edit.replacements.values()}
+    pending = list(gone)
+    while pending:
+        for source in (value.owner for value in pending.pop().operands):
+            if isinstance(source, NnOp) and source not in gone and source not in kept:
+                users = (use.operation for result in source.results for use in result.uses)
+                if all(user in gone for user in users):
+                    gone[source] = None
+                    pending.append(source)
+    return list(gone)
+
+
+def _some(items: Iterable[str], most: int = 6) -> str:
+    listed = list(items)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if listed[most:] else "")

@@ -1,0 +1,156 @@
+"""Checks the result of some passes and, if it differs, finds the rewrite at fault."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import TypeAlias
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from planish.checking.blame.reproducer import Reproducer
+from planish.checking.compare.comparison import Comparison
+from planish.checking.options import Request
+from planish.checking.result import CheckResult
+from planish.dialects import names
+from planish.execution.loaded_model import Subject
+from planish.formats.models import Model
+from planish.support.errors import PlanishError
+from planish.support.progress import progress
+from planish.transforms.engine.edit import Edit
+from planish.transforms.engine.rule import BEHAVIOUR, Rule
+from planish.transforms.engine.run import Listener, Run
+
+Transform: TypeAlias = Callable[[ModuleOp, Run], object]
+"""All that was done to the original. It runs again on copies, with a limit on its rewrites."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    rule: str
+    pass_name: str
+    op: str
+    place: str | None
+    is_intended: bool
+    """Whether it changes what the model computes, on request."""
+
+
+class _History(Listener):
+    def __init__(self) -> None:
+        self.rewrites: list[Rewrite] = []
+        self._pass_name = ""
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        self._pass_name = pass_.name
+
+    def before_rewrite(self, rule: Rule, edit: Edit) -> None:
+        op, place = names.describe(edit.root), names.place(edit.root)
+        self.rewrites.append(
+            Rewrite(rule.name, self._pass_name, op, place, rule.numerics is BEHAVIOUR)
+        )
+
+
+@dataclass
+class Inquiry:
+    original: Subject
+    transform: Transform
+    request: Request
+    case_path: Path | None = None
+    """Where to save a case that reproduces a fault; by default in a new temporary folder."""
+    remedy: str = "--disable {rule}"
+
+    def check(self, result: Subject | Model) -> CheckResult:
+        """A difference comes back with the blame among its details."""
+        comparison = Comparison(self.original, self.request)
+        outcome = comparison.against(result)
+        if outcome.verdict != "different":
+            return outcome
+        history = _History()
+        with progress("Repeating the rewrites"):
+            self._state(None, history)
+        self._rewrites = [
+            replace(r, is_intended=False) if r.pass_name in self.request.approximating else r
+            for r in history.rewrites
+        ]
+        intended = dict.fromkeys(r.rule for r in self._rewrites if r.is_intended)
+        if not intended:
+            return self._blamed(comparison, outcome, 0, len(self._rewrites))
+        outcomes = []
+        for start, end in self._stretches():
+            if start:
+                comparison = Comparison(self._state(start), self.request.after_surgery())
+            outcome = comparison.against(result if end == len(self._rewrites) else self._state(end))
+            if outcome.verdict == "different":
+                return self._blamed(comparison, outcome, start, end)
+            outcomes.append(outcome)
+        outcome = min(reversed(outcomes), key=bool)
+        note = f"apart from the changes that were asked for: {', '.join(intended)}"
+        return replace(outcome, details=(note, *outcome.details))
+
+    def _stretches(self) -> Iterator[tuple[int, int]]:
+        """Where each stretch without an intended change starts and ends, in rewrites made."""
+        start = position = 0
+        for is_intended, group in groupby(rewrite.is_intended for rewrite in self._rewrites):
+            length = len(list(group))
+            if is_intended:
+                yield start, position
+                start = position + length
+            position += length
+        yield start, position
+
+    def _state(self, rewrites: int | None, *listeners: Listener) -> Subject:
+        """The model after this many rewrites."""
+        state, run = self.original.copy(), Run(listeners, max_rewrites=rewrites)
+        try:
+            self.transform(state.module, run)
+        except PlanishError:
+            if not run.is_stopped:  # a model that is half done need not fit its target
+                raise
+        return state
+
+    def _blamed(
+        self, comparison: Comparison, outcome: CheckResult, start: int, end: int
+    ) -> CheckResult:
+        number = self._first_wrong(comparison, outcome, start, end)
+        if number == start:
+            lines = ["no rule is at fault: the model differs before the first rewrite"]
+        elif number > end:
+            lines = ["no rule is at fault: the model is right until after the last rewrite"]
+        else:
+            lines = self._accusation(number)
+        return replace(outcome, details=(*outcome.details, *lines))
+
+    def _first_wrong(
+        self, comparison: Comparison, outcome: CheckResult, start: int, end: int
+    ) -> int:
+        """The count of rewrites after which the model first differs, or `end + 1`."""
+
+        def differs(rewrites: int) -> bool:
+            begin(f"after {rewrites} of {len(self._rewrites)} rewrites")
+            state = self._state(rewrites)
+            return comparison.against(state, only_trial=trial, traces=False).verdict == "different"
+
+        trial = None if outcome.inputs is None else outcome.trials - 1
+        with progress("Bisecting", (end - start + 1).bit_length()) as begin:
+            number = start + bisect_left(range(start, end + 1), True, key=differs)
+        if start < number and trial is not None:  # an earlier fault may show only on other inputs
+            earlier = comparison.against(self._state(number - 1), traces=False)
+            if earlier.verdict == "different":
+                return self._first_wrong(comparison, earlier, start, number - 2)
+        return number
+
+    def _accusation(self, number: int) -> list[str]:
+        rewrite = self._rewrites[number - 1]
+        place = f" at {rewrite.place}" if rewrite.place else ""
+        lines = [
+            f"at fault: the rule {rewrite.rule} of {rewrite.pass_name}, on {rewrite.op}{place} "
+            f"(rewrite {number} of {len(self._rewrites)})",
+            f"avoid it with: {self.remedy.format(rule=rewrite.rule, pass_name=rewrite.pass_name)}",
+        ]
+        with progress("Making a small case"):
+            self._state(number, reproducer := Reproducer(number))
+            return [*lines, *reproducer.save(self.case_path, self.request.tolerance)]

@@ -1,0 +1,136 @@
+"""Cuts the ops around one rewrite out of a model, as a small case for `planish-opt`."""
+
+import shlex
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from planish.checking.compare.comparison import Comparison
+from planish.checking.compare.tolerance import Tolerance
+from planish.checking.options import Request
+from planish.dialects import nn
+from planish.dialects.inference import walk
+from planish.dialects.op import NnOp
+from planish.execution.loaded_model import Subject
+from planish.execution.subgraph import duplicate, excerpt, reads
+from planish.formats import models
+from planish.formats.text.header import mark_as_model
+from planish.support.errors import PlanishError
+from planish.transforms.engine.edit import Edit
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.rule import Rule
+from planish.transforms.engine.run import Listener, Run
+
+_DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 32)
+_MOST_USER_STEPS = 4
+
+
+class Reproducer(Listener):
+    """Listens to a run, and takes ever larger excerpts at the rewrite with this number."""
+
+    def __init__(self, number: int) -> None:
+        self._remaining = number
+        self._cases: list[ModuleOp] = []
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        if self._remaining > 0 and isinstance(pass_, Pass):
+            self._pass = pass_
+
+    def before_rewrite(self, rule: Rule, edit: Edit) -> None:
+        self._remaining -= 1
+        if self._remaining == 0:
+            self._rule, self._cases = rule.name, list(_excerpts(edit))
+
+    def save(self, path: Path | None, tolerance: Tolerance) -> list[str]:
+        """Saves the smallest case that shows the fault, and says what was saved."""
+        firing = None
+        for case in self._cases:
+            module, run = duplicate(case), Run()
+            try:
+                self._pass.run_alone(module, run)
+            except PlanishError:
+                continue
+            if run.fired[self._rule]:
+                firing = firing or case
+                comparison = Comparison(Subject(case), Request("builtin", tolerance=tolerance))
+                if comparison.against(Subject(module), traces=False).verdict == "different":
+                    return self._write(case, path, "a small case that reproduces it")
+        if firing is None:
+            return ["no small case was saved: the rule does not fire on an excerpt"]
+        return self._write(
+            firing,
+            path,
+            "a small case of the rewrite, though no generated input shows the fault in it",
+        )
+
+    def _write(self, case: ModuleOp, path: Path | None, what: str) -> list[str]:
+        path = path or Path(tempfile.mkdtemp(prefix="planish-"), f"{self._rule}.mlir")
+        try:
+            models.save(mark_as_model(case) if _has_weights(case) else case, path)
+        except PlanishError as error:
+            return [f"no small case was saved: {error}"]
+        enabled = tuple(name for name in self._pass.enable if name == self._rule)
+        spec = replace(self._pass, enable=enabled).spec()
+        command = ["planish-opt", str(path), "-p", str(spec), "--check-each"]
+        return [f"{what}: {path}", f"run it with: {shlex.join(command)}"]
+
+
+def _has_weights(case: ModuleOp) -> bool:
+    """If so, they go to a file of their own."""
+    return any(isinstance(op, nn.Constant) and not op.value.is_small for op in walk(case))
+
+
+def _excerpts(edit: Edit) -> Iterator[ModuleOp]:
+    """First with large constants as inputs, since those are smaller, and then with them."""
+    top = edit.root.get_toplevel_object()
+    order = [op for op in walk(top) if _is_copyable(op)] if isinstance(top, Operation) else []
+    touched = {edit.root, *(v.owner for pair in edit.replacements.items() for v in pair)}
+    starts = {op for op in order if op in touched}
+    earlier: set[tuple[Operation, ...]] = set()
+    for keeps_weights, depth, has_users in product((False, True), _DEPTHS, (False, True)):
+        # A small error may show only in what is computed from it, such as a square root.
+        users = _users(edit, min(depth, _MOST_USER_STEPS)) if has_users else set()
+        cone = _cone(starts, depth, keeps_weights) | _cone(users, 1, keeps_weights)
+        ops = tuple(op for op in order if op in cone and not _is_inside(op, cone))
+        if ops and ops not in earlier:
+            earlier.add(ops)
+            used = {value for op in ops for value in reads(op)}
+            yield excerpt(ops, [r for op in ops for r in op.results if r not in used])
+
+
+def _users(edit: Edit, steps: int) -> set[Operation]:
+    found: set[Operation] = set()
+    values = list(edit.replacements)
+    for _ in range(steps):
+        users = {use.operation for value in values for use in value.uses}
+        users = {op for op in users - found if _is_copyable(op) and op.parent is edit.root.parent}
+        found |= users
+        values = [result for op in users for result in op.results]
+    return found
+
+
+def _is_copyable(op: object) -> bool:
+    return isinstance(op, NnOp) and not isinstance(op, nn.Yield)
+
+
+def _is_inside(op: Operation, holders: set[Operation]) -> bool:
+    parent = op.parent_op()
+    return parent is not None and (parent in holders or _is_inside(parent, holders))
+
+
+def _cone(ops: set[Operation], depth: int, keeps_weights: bool) -> set[Operation]:
+    """`ops`, those up to `depth - 1` steps before them, and the constants of all."""
+    cone, edge = set(ops), ops
+    for step in range(1, depth + 1):
+        sources = {v.owner for op in edge for v in reads(op) if isinstance(v.owner, NnOp)}
+        constants = {op for op in sources if isinstance(op, nn.Constant)}
+        cone.update(op for op in constants if keeps_weights or op.value.is_small)
+        edge = {op for op in sources - cone if op not in constants} if step < depth else set()
+        cone |= edge
+    return cone

@@ -1,0 +1,1 @@
+"""Compares the interfaces and the outputs of two models."""

@@ -1,0 +1,116 @@
+"""Looks inside two models, at the values that both have names for."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from planish.checking.compare.sensitivity import ANY_CHANGE
+from planish.checking.compare.tolerance import Gap, Tolerance, gap
+from planish.checking.inputs.sizes import Sizes, size_at
+from planish.dialects import names, nn
+from planish.dialects.inference import facts
+from planish.execution.loaded_model import Subject
+from planish.execution.subgraph import reads
+from planish.execution.values import Feeds
+
+Tracer: TypeAlias = Callable[[Sequence[str]], Feeds]
+"""Runs a model on one trial, and gives the values with these names."""
+
+_GROUP_ELEMENTS = 1 << 27
+_GUESSED_SIZE = 64
+_SAMPLE_ELEMENTS = 1 << 14
+_STABLE = 1e-3
+"""A value is stable if last-bit changes give it a smaller relative error than this."""
+
+
+@dataclass(frozen=True)
+class Departure:
+    name: str
+    op: str
+    gap: Gap
+
+    def __str__(self) -> str:
+        return f"the first value that departs is '{self.name}', of {self.op}"
+
+
+@dataclass
+class Tracing:
+    before: Subject
+    after: Subject
+    sizes: Sizes
+    trace_before: Tracer
+    trace_after: Tracer
+
+    def first_departure(self, output: str, tolerance: Tolerance) -> Departure | None:
+        gaps: dict[str, Gap | None] = {}
+        for group in self._shared_names():
+            old, new = self.trace_before(group), self.trace_after(group)
+            gaps.update((n, gap(old[n], new[n], tolerance)) for n in group if n in old and n in new)
+        return next(self._departures(output, gaps), None)
+
+    def stable_departure(self, output: str, trace_nudged: Tracer) -> tuple[Departure | None, int]:
+        """For an output that rounding swamps: a fault in a value that it does not swamp.
+
+        Also gives the number of such values that were compared.
+        """
+        gaps: dict[str, Gap | None] = {}
+        for group in self._shared_names():
+            tracers = self.trace_before, self.trace_after, trace_nudged
+            old, new, nudged = (_samples(trace(group)) for trace in tracers)
+            for name in old.keys() & new.keys() & nudged.keys() & set(group):
+                own = gap(old[name], nudged[name], ANY_CHANGE)
+                if own is None or own.relative < _STABLE:
+                    gaps[name] = gap(old[name], new[name], Tolerance(norm=10 * _STABLE))
+        # One value alone may be a name that was reused, with no stable value after it.
+        departures = list(self._departures(output, gaps))
+        return departures[0] if len(departures) > 1 else None, len(gaps)
+
+    def _shared_names(self) -> Iterator[list[str]]:
+        """The computed values that both models name, in groups that fit in memory."""
+        group, elements = list[str](), 0
+        for name, value in self.before.values.items():
+            if _is_computed(value) and _is_computed(self.after.values.get(name)):
+                shape = facts(value).shape or ()
+                elements += math.prod(size_at(dim, self.sizes) or _GUESSED_SIZE for dim in shape)
+                group.append(name)
+                if elements > _GROUP_ELEMENTS:
+                    yield group
+                    group, elements = [], 0
+        if group:
+            yield group
+
+    def _departures(self, output: str, gaps: Mapping[str, Gap | None]) -> Iterator[Departure]:
+        """In order, those from which a path without an agreeing value leads to `output`.
+
+        Optimizers reuse names, so a value that differs but leads to one that agrees is no fault.
+        """
+        values = self.after.values
+        agreeing = {values[name] for name, found in gaps.items() if found is None}
+        reached, pending = set(), [values[output]]
+        while pending:
+            if (value := pending.pop()) not in reached and value not in agreeing:
+                reached.add(value)
+                pending += reads(value.owner) if isinstance(value.owner, Operation) else ()
+        for name, value in values.items():
+            found = gaps.get(name)
+            if found and value in reached and isinstance(value.owner, Operation):
+                yield Departure(name, names.describe(value.owner), found)
+
+
+def _is_computed(value: SSAValue | None) -> bool:
+    owner = value and value.owner
+    return isinstance(owner, Operation) and not isinstance(owner, nn.Constant)
+
+
+def _samples(values: Feeds) -> dict[str, Any]:
+    """The same elements of any two arrays of one size, so that whole traces need not be kept."""
+    samples = dict(values)
+    for name, value in values.items():
+        if isinstance(value, np.ndarray) and value.size > _SAMPLE_ELEMENTS:
+            places = np.random.default_rng(0).integers(value.size, size=_SAMPLE_ELEMENTS)
+            samples[name] = value.ravel()[places]
+    return samples

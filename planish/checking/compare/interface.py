@@ -1,0 +1,111 @@
+"""Compares what two models declare: inputs, outputs and metadata."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from planish.dialects.dtypes import BY_ONNX, UNKNOWN
+from planish.dialects.model import Port
+from planish.execution.loaded_model import Subject
+from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.interface import write_port
+
+_METADATA = ("doc_string", "domain", "model_version")
+
+
+@dataclass(frozen=True)
+class Change:
+    description: str
+    breaks_calls: bool = True
+    """False where both models still take the same inputs, so that values can be compared."""
+
+
+def interface_changes(before: Subject, after: Subject) -> list[Change]:
+    changes = [*_port_changes(before, after, "input"), *_port_changes(before, after, "output")]
+    defaults = {port.name: port.default for port in after.inputs}
+    for port in before.inputs:
+        if port.default is not None and defaults.get(port.name, port) is None:
+            changes.append(Change(f"the input '{port.name}' lost its default value"))
+    if before.proto is not None and after.proto is not None:
+        old, new = before.proto, after.proto
+        entries = {entry.key: entry.value for entry in new.metadata_props}
+        lost = [
+            key for key in _METADATA if getattr(old, key) and getattr(old, key) != getattr(new, key)
+        ]
+        lost += [e.key for e in old.metadata_props if entries.get(e.key) != e.value]
+        if lost:
+            changes.append(Change(f"metadata was lost or changed: {', '.join(lost)}", False))
+    return changes
+
+
+def _port_changes(before: Subject, after: Subject, side: str) -> Iterator[Change]:
+    old, new = _declared(before, side), _declared(after, side)
+    yield from (Change(f"the {side} '{name}' is gone") for name in old if name not in new)
+    yield from (Change(f"the {side} '{name}' is new") for name in new if name not in old)
+    if old.keys() == new.keys() and list(old) != list(new):
+        yield Change(f"the order of the {side}s changed from {list(old)} to {list(new)}", False)
+    for name in (name for name in old if name in new):
+        # Only ONNX declares an output's sizes; text gives whatever inference finds.
+        is_declared = before.proto is not None and after.proto is not None
+        if (breaks := _type_change(old[name], new[name], side, is_declared)) is not None:
+            cause = f"the {side} '{name}' was {_spelled(old[name])} and is {_spelled(new[name])}"
+            yield Change(cause, breaks)
+
+
+def _declared(subject: Subject, side: str) -> dict[str, pb.TypeProto]:
+    ports: Sequence[Port] = getattr(subject, f"{side}s")
+    if subject.proto is not None:
+        types = {info.name: info.type for info in getattr(subject.proto.graph, side)}
+        return {port.name: types[port.name] for port in ports}
+    infos = [pb.ValueInfoProto() for _ in ports]
+    for info, port in zip(infos, ports, strict=True):
+        write_port(info, port)
+    return {info.name: info.type for info in infos}
+
+
+def _type_change(old: pb.TypeProto, new: pb.TypeProto, side: str, is_declared: bool) -> bool | None:
+    """None if `new` keeps the promises of `old`, and else whether the change breaks calls."""
+    kind = old.WhichOneof("value")
+    if kind is None:
+        return None
+    if kind != new.WhichOneof("value"):
+        return True
+    if kind in ("sequence_type", "optional_type"):
+        a, b = getattr(old, kind).elem_type, getattr(new, kind).elem_type
+        return _type_change(a, b, side, is_declared)
+    if kind != "tensor_type":
+        return None
+    if old.tensor_type.elem_type not in (0, new.tensor_type.elem_type):
+        return True
+    was, now = _sizes(old), _sizes(new)
+    if side == "output" and (was is None or not is_declared):
+        return None
+    if was is None or now is None or len(was) != len(now):
+        return None if was == now else side == "input" and now is not None
+    pairs = [(a, b) for a, b in zip(was, now, strict=True) if a != b]
+    if side == "input":
+        if any(isinstance(b, int) for _, b in pairs):
+            return True
+        return False if any(a is not None for a, _ in pairs) else None
+    # An output's named size may become a number, which the values then have to bear out.
+    is_kept = all(a is None or (isinstance(a, str) and isinstance(b, int)) for a, b in pairs)
+    return None if is_kept else False
+
+
+def _sizes(type: pb.TypeProto) -> list[int | str | None] | None:
+    if not type.tensor_type.HasField("shape"):
+        return None
+    return [
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
+        for dim in type.tensor_type.shape.dim
+    ]
+
+
+def _spelled(type: pb.TypeProto) -> str:
+    kind = type.WhichOneof("value") or "untyped"
+    if kind in ("sequence_type", "optional_type"):
+        return f"{kind.removesuffix('_type')}({_spelled(getattr(type, kind).elem_type)})"
+    if kind != "tensor_type":
+        return kind.removesuffix("_type")
+    sizes = _sizes(type)
+    shape = "..." if sizes is None else ", ".join("?" if s is None else str(s) for s in sizes)
+    return f"{BY_ONNX.get(type.tensor_type.elem_type, UNKNOWN).name}[{shape}]"

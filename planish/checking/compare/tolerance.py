@@ -1,0 +1,131 @@
+"""When two values count as the same, and how far apart they are if not."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from planish.dialects.dtypes import Array, dtype_of
+from planish.execution.values import describe
+from planish.support.errors import PlanishError
+
+_RTOL = {"float64": 1e-7, "complex128": 1e-7, "float16": 1e-2, "bfloat16": 5e-2}
+_RTOL_32_BITS = 1e-4
+_RTOL_8_BITS = 0.25
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A float may be off by `atol + rtol * |expected|`. Other types must be equal.
+
+    `rtol` defaults to a figure for the element type. `atol` defaults to that figure times the
+    typical size of the expected values, so that results which are tiny are still compared.
+    """
+
+    rtol: float | None = None
+    atol: float | None = None
+    norm: float | None = None
+    """If given, the only test: the error's length as a share of the expected value's length."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None and not 0 <= value < math.inf:
+                raise PlanishError(f"{name} must be a finite number from 0 up, not {value}")
+
+    @property
+    def is_default(self) -> bool:
+        return self == Tolerance()
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Both errors are infinite where types, shapes, NaNs or infinities differ."""
+
+    description: str
+    largest: float = math.inf
+    relative: float = math.inf
+    """The error's length over the expected value's; for integers, the share that differ."""
+
+    @property
+    def is_numeric(self) -> bool:
+        return math.isfinite(self.largest)
+
+
+def typical_size(value: Any) -> float:
+    """The median size of the nonzero finite elements, which a few huge ones cannot move."""
+    if not _is_float(value):
+        return 0
+    sizes = np.abs(_wide(value)).ravel()
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return float(np.median(sizes)) if sizes.size else 0
+
+
+def gap(
+    want: Any, got: Any, tolerance: Tolerance, least_size: float = 0, *, finite_only: bool = False
+) -> Gap | None:
+    """`least_size` is a floor for the typical size. `finite_only` skips NaN and inf in `want`."""
+    if describe(want) != describe(got):
+        return Gap(f"was {describe(want)} and is {describe(got)}")
+    if isinstance(want, dict):
+        if want.keys() != got.keys():
+            return Gap("has other keys")
+        want, got = (np.array([entries[key] for key in want]) for entries in (want, got))
+    if isinstance(want, list):
+        pairs = zip(want, got, strict=True)
+        gaps = (gap(a, b, tolerance, least_size, finite_only=finite_only) for a, b in pairs)
+        return max(filter(None, gaps), key=lambda found: found.relative, default=None)
+    if not isinstance(want, np.ndarray):
+        return None
+    with np.errstate(all="ignore"):
+        if _is_float(want):
+            return _float_gap(want, got, tolerance, least_size, finite_only)
+        if not (wrong := np.asarray(want != got)).any():
+            return None
+        is_text = want.dtype.kind in "OSU"
+        error = wrong * 1.0 if is_text else np.abs(want.astype(float) - got.astype(float))
+        share = float(wrong.mean())
+        return Gap(_example(want, got, wrong, error + wrong), float(error.max()), share)
+
+
+def _float_gap(
+    want: Array, got: Array, tolerance: Tolerance, least_size: float, finite_only: bool
+) -> Gap | None:
+    a, b = _wide(want), _wide(got)
+    finite = np.isfinite(a) & np.isfinite(b)
+    special = ~finite & (a != b) & ~(np.isnan(a) & np.isnan(b))
+    if finite_only:
+        special &= np.isfinite(a)
+    if special.any():
+        return Gap(_example(want, got, special, special))
+    error, size = np.where(finite, np.abs(a - b), 0), np.where(finite, np.abs(a), 0)
+    if not error.any():
+        return None
+    own = _RTOL_8_BITS if dtype_of(want).bits <= 8 else _RTOL.get(want.dtype.name, _RTOL_32_BITS)
+    rtol = own if tolerance.rtol is None else tolerance.rtol
+    atol = tolerance.atol
+    if atol is None:
+        atol = min(own, rtol) * max(typical_size(want), least_size)
+    unit = max(size.max(), error.max())  # squares must not overflow
+    relative = float(np.linalg.norm(error / unit) / (np.linalg.norm(size / unit) or 1))
+    wrong = error > atol + rtol * size if tolerance.norm is None else error > 0
+    if not wrong.any() or (tolerance.norm is not None and relative <= tolerance.norm):
+        return None
+    largest = float(error.max())
+    summary = f"is off by up to {largest:.3g} (relative error {relative:.2g})"
+    return Gap(f"{summary}: it {_example(want, got, wrong, error * wrong)}", largest, relative)
+
+
+def _example(want: Array, got: Array, wrong: Array, weight: Array) -> str:
+    index = tuple(map(int, np.unravel_index(np.argmax(weight), want.shape)))
+    where = f"at {list(index)}, " if index else ""
+    count = f"differs in {np.count_nonzero(wrong)} of {want.size} elements"
+    return f"{count}; {where}{want[index]!s} became {got[index]!s}"
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and dtype_of(value).kind in "fc"
+
+
+def _wide(array: Array) -> Array:
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)

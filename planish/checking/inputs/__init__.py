@@ -1,0 +1,1 @@
+"""The inputs of a check: given by the user, or generated."""

@@ -1,0 +1,138 @@
+"""Chooses sizes for a model's dynamic dimensions."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TypeAlias
+
+from xdsl.ir import Attribute
+
+from planish.dialects import dims, nn
+from planish.dialects.attributes import MapType, OptionalType, SequenceType
+from planish.dialects.dims import Demand, Dim, Expr, Shape
+from planish.dialects.errors import InvalidOp
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, unknown_shape
+from planish.execution.loaded_model import Subject
+from planish.support.errors import PlanishError, nearest
+
+Sizes: TypeAlias = dict[Expr, int]
+
+_NEARBY = 64
+_FARTHEST = 1 << 20
+
+
+def element_tensor(port: Port) -> Tensor:
+    """The port's tensor, or the one inside its sequence, optional or map."""
+    type: Attribute = port.value.type
+    while isinstance(type, SequenceType | OptionalType | MapType):
+        type = type.element
+    return facts(port.value) if is_tensor_type(port.value.type) else tensor_from_type(type)
+
+
+def size_at(dim: Dim, sizes: Mapping[Expr, int]) -> int | None:
+    """None where `dim` depends on more than the sizes of the inputs, or is undefined."""
+    with suppress(InvalidOp, ZeroDivisionError):
+        size = dims.substitute(dim, sizes)
+        return size if isinstance(size, int) else None
+    return None
+
+
+class Dimensions:
+    """The dynamic dimensions of a model's inputs, and what its ops demand of them."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.shapes: dict[str, Shape] = {}
+        self.fixed: Sizes = {}
+        """The sizes that the user chose."""
+        for port in subject.inputs:
+            shape = element_tensor(port).shape
+            if shape is None:
+                shape = unknown_shape(2) if port.default is None else port.default.shape
+            self.shapes[port.name] = shape
+        every = (size for shape in self.shapes.values() for size in shape)
+        each = (sorted(dims.symbols(size), key=lambda s: s.text) for size in every)
+        self.symbols = list(dict.fromkeys(symbol for symbols in each for symbol in symbols))
+        self._demands = self._demands_of(subject) if self.symbols else []
+
+    def _demands_of(self, subject: Subject) -> list[Demand]:
+        with dims.demands() as found:
+            for op in subject.function.body.block.ops:
+                if isinstance(op, NnOp) and not op.regions:
+                    op.infer_results()
+                if isinstance(op, nn.Reshape):
+                    old, new = facts(op.operands[0]), facts(op.result)
+                    if old.shape is not None and new.shape is not None:
+                        dims.demand(old.size, new.size)
+            for symbol in self.symbols:  # a name such as "past + 1"
+                dims.demand(symbol, dims.parse(dims.label(symbol)))
+        known = set(self.symbols)
+        return [d for d in dict.fromkeys(found) if dims.symbols(d.a) | dims.symbols(d.b) <= known]
+
+    def is_batch(self, symbol: Expr) -> bool:
+        leads = any(len(shape) > 1 and shape[0] == symbol for shape in self.shapes.values())
+        follows = any(symbol in shape[1:] for shape in self.shapes.values())
+        return "batch" in dims.label(symbol).lower() or (leads and not follows)
+
+    def fix_named(self, name: str, size: int) -> None:
+        named = {dims.label(symbol): symbol for symbol in self.symbols if not symbol.serial}
+        if name not in named:
+            known = f"; there are: {', '.join(named)}" if named else ""
+            raise PlanishError(f"no input has a dimension '{name}'{nearest(name, named) or known}")
+        if not 0 <= size <= dims.LARGEST_SIZE:
+            raise PlanishError(f"the dimension '{name}' cannot have the size {size}")
+        self.fixed[named[name]] = size
+
+    def fix_shape(self, name: str, shape: Sequence[int | str]) -> None:
+        """Takes over the numbers in `shape`, which the input `name` is known to have."""
+        for dim, size in zip(self.shapes[name], shape, strict=False):
+            if isinstance(dim, Expr) and dim in self.symbols and isinstance(size, int):
+                earlier = self.fixed.setdefault(dim, size)
+                if earlier != size:
+                    clash = f"makes '{dims.label(dim)}' {size}, but it is {earlier} elsewhere"
+                    raise PlanishError(f"the input '{name}' {clash}")
+
+    def choose(self, batch: int, others: Sequence[int], pinned: Sizes | None = None) -> Sizes:
+        """Hands out `batch` and `others` in turn, and then moves sizes to meet the demands."""
+        batches = [symbol for symbol in self.symbols if self.is_batch(symbol)]
+        rest = [symbol for symbol in self.symbols if symbol not in batches]
+        sizes = {symbol: others[index % len(others)] for index, symbol in enumerate(rest)}
+        spare = [size for size in range(batch, batch + 64) if size not in sizes.values()]
+        for index, symbol in enumerate(batches):
+            sizes[symbol] = spare[index % 8] if len(others) > 1 else batch
+        settled = (pinned or {}) | self.fixed
+        sizes |= settled
+        for _ in range(len(self.symbols)):
+            moved = [self._meet(demand, sizes, settled) for demand in self._demands]
+            if not any(moved):
+                break
+        return {symbol: sizes[symbol] for symbol in self.symbols}
+
+    def _meet(self, demand: Demand, sizes: Sizes, settled: Sizes) -> bool:
+        """Moves the latest symbol that can meet `demand`. Says whether one moved."""
+        a, b = size_at(demand.a, sizes), size_at(demand.b, sizes)
+        if a == b or (demand.broadcasts and 1 in (a, b)):
+            return False
+        involved = dims.symbols(demand.a) | dims.symbols(demand.b)
+        free = [s for s in reversed(self.symbols) if s in involved and s not in settled]
+        for symbol in free:
+            if (size := _root(demand.a - demand.b, symbol, sizes)) is not None:
+                sizes[symbol] = size
+                if len(free) == 1:
+                    settled[symbol] = size
+                return True
+        return False
+
+
+def _root(difference: Dim, symbol: Expr, sizes: Sizes) -> int | None:
+    """A size for `symbol` at which `difference` is 0: a little larger than now, or any."""
+
+    def at(size: int) -> int | None:
+        return size_at(difference, sizes | {symbol: size})
+
+    direction = 1 if (at(_FARTHEST) or 0) > 0 else -1
+    crossing = bisect_left(range(_FARTHEST), 0, lo=1, key=lambda size: direction * (at(size) or 0))
+    nearby = range(sizes[symbol] + 1, sizes[symbol] + _NEARBY)
+    return next((size for size in (*nearby, crossing) if at(size) == 0), None)

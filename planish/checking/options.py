@@ -1,0 +1,63 @@
+"""What a comparison is asked to do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from planish.checking.compare.tolerance import Tolerance
+from planish.checking.inputs.data import Data
+from planish.dialects.dtypes import UNKNOWN, Array
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
+from planish.execution.values import Feeds
+
+
+@dataclass(frozen=True)
+class Relation:
+    """How AFTER's inputs and outputs follow from BEFORE's, where they were changed on purpose.
+
+    BEFORE runs first. Each of AFTER's ports then takes one of BEFORE's values, which is fed if
+    the port is an input, and expected if it is an output. It is cast to the port's element type.
+    """
+
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """BEFORE's name for each renamed port. In a cut, any value of its main graph can be one."""
+    conversions: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
+    """By AFTER's port: what to do to the source's value, such as undoing a preprocessing."""
+    frozen: Feeds = field(default_factory=dict)
+    """The values of those inputs of BEFORE that AFTER holds as constants."""
+    shapes: Mapping[str, Sequence[int | str]] = field(default_factory=dict)
+    """By BEFORE's input: the sizes that AFTER fixes. A name leaves a size free."""
+
+    def source(self, port: Port) -> str:
+        return self.sources.get(port.name, port.name)
+
+    def value_for(self, port: Port, before: Feeds) -> Any:
+        value = before[self.source(port)]
+        if port.name in self.conversions:
+            value = self.conversions[port.name](value)
+        if isinstance(value, np.ndarray) and (dtype := facts(port.value).dtype) is not UNKNOWN:
+            return np.asarray(value, dtype.numpy, order="C")
+        return value
+
+
+@dataclass(frozen=True)
+class Request:
+    engine: str = "auto"
+    data: Data = ()
+    dims: Mapping[str, int] = field(default_factory=dict)
+    tolerance: Tolerance = field(default_factory=Tolerance)
+    relation: Relation | None = None
+    """None if the interface must stay as it is."""
+    edge_values: bool = True
+    """Whether to try zeros, and tiny and large values, which half precision may not hold."""
+    edges_may_become_defined: bool = False
+    """Whether, on those values, a NaN or an infinity may become anything: rounding rules may."""
+    approximating: Sequence[str] = ()
+    """Passes that change the numbers on request, and must still stay within the tolerance."""
+
+    def after_surgery(self) -> "Request":
+        """For comparing two models that both have the changed interface."""
+        return replace(self, relation=None, data=(), dims={}) if self.relation else self

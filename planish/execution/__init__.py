@@ -1,0 +1,1 @@
+"""Internal: runs a model, on the interpreter or on a runtime."""

@@ -1,0 +1,130 @@
+"""A model under test, both as it was given and as a module."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import EncodeError
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+
+from planish.dialects import model, names
+from planish.execution.errors import Failed
+from planish.execution.subgraph import duplicate
+from planish.formats import models
+from planish.formats.onnx.bindings import core, pb
+from planish.formats.onnx.source import Source
+from planish.formats.onnx.tensors import read_tensor
+from planish.formats.text.header import mark_as_model
+from planish.support.errors import PlanishError, located
+
+
+@dataclass
+class Subject:
+    module: ModuleOp
+    proto: pb.ModelProto | None = None
+    """The ONNX model that `module` was read from. Running it involves neither reader nor writer."""
+    path: Path | None = None
+    function_name: str | None = None
+    """For a module of several functions; by default the main one."""
+
+    @staticmethod
+    def open(source: models.Model) -> Subject:
+        """Raises `Failed` for a whole ONNX file that holds an invalid model."""
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
+        if path and path.suffix.lower() == ".mlir":
+            subject = Subject(models.load(path), None, path)
+            with located(path):
+                model.returned(subject.function)
+            return subject
+        from planish.formats.onnx.reader import read_model
+
+        with located(path):
+            proto = models.load_proto(source)
+            try:
+                return Subject(mark_as_model(read_model(proto, path)), proto, path)
+            except PlanishError as error:
+                for tensor in inner_messages(proto, pb.TensorProto):
+                    read_tensor(
+                        tensor, Source(path) if path else None
+                    )  # the file's fault, if it raises
+                if proto.HasField("graph") and checker_complaint(proto, path):
+                    raise Failed(error.message, error.place) from error
+                raise
+
+    @cached_property
+    def function(self) -> FuncOp:
+        named = (op for op in self.module.ops if isinstance(op, FuncOp))
+        found = (op for op in named if op.sym_name.data == self.function_name)
+        return next(found, None) or model.main_function(self.module)
+
+    def copy(self) -> Subject:
+        """The same function in a copy of the module, for a caller to change."""
+        return Subject(duplicate(self.module), function_name=self.function_name)
+
+    @property
+    def names_its_ports(self) -> bool:
+        described = (*(self.function.arg_attrs or ()), *(self.function.res_attrs or ()))
+        return any(model.NAME in attributes.data for attributes in described)
+
+    def named_like(self, other: Subject) -> Subject:
+        """Plain text has no names for its inputs and outputs, so they correspond by position."""
+        if (len(self.inputs), len(self.outputs)) != (len(other.inputs), len(other.outputs)):
+            return self
+        inputs, outputs = (
+            [replace(port, name=like.name) for port, like in zip(*sides, strict=True)]
+            for sides in ((self.inputs, other.inputs), (self.outputs, other.outputs))
+        )
+        model.set_interface(self.function, inputs, outputs)
+        return replace(self)
+
+    @cached_property
+    def inputs(self) -> list[model.Port]:
+        return model.inputs(self.function)
+
+    @cached_property
+    def outputs(self) -> list[model.Port]:
+        return model.outputs(self.function)
+
+    @cached_property
+    def values(self) -> dict[str, SSAValue]:
+        """The named values of the main graph, in the order in which they are computed."""
+        results = (result for op in self.function.body.block.ops for result in op.results)
+        inner = {name: r for r in results if (name := names.value_name(r) or r.name_hint)}
+        return inner | {port.name: port.value for port in (*self.inputs, *self.outputs)}
+
+
+def is_binary_file(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() not in (".onnxtxt", ".mlir") and path.is_file()
+
+
+def checker_complaint(proto: pb.ModelProto, path: Path | None) -> str | None:
+    """What ONNX's own checker, with shape inference, has against the model."""
+    checker = core().checker
+    try:
+        if is_binary_file(path):
+            checker.check_model_path(str(path), True)
+        else:
+            checker.check_model(proto.SerializeToString(), True)
+    except (checker.ValidationError, core().shape_inference.InferenceError, ValueError) as error:
+        return " ".join(str(error).split())
+    except EncodeError:  # past 2 GB, the checker takes only files
+        pass
+    return None
+
+
+def inner_messages(message: Any, kind: type) -> Iterator[Any]:
+    """Each message of this kind inside `message`, also in subgraphs and functions."""
+    for field, value in message.ListFields():
+        if field.message_type is not None and field.message_type.name != "ValueInfoProto":
+            for inner in [value] if hasattr(value, "ListFields") else value:
+                if isinstance(inner, kind):
+                    yield inner
+                if not isinstance(inner, pb.TensorProto):
+                    yield from inner_messages(inner, kind)

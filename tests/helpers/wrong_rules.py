@@ -1,0 +1,87 @@
+"""Rules that are wrong on purpose, for the checker to catch."""
+
+import numpy as np
+
+from planish.dialects import names, nn
+from planish.dialects.inference import facts
+from planish.dialects.patterns import scalar, x
+from planish.transforms import registry
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import EXACT, Rule
+
+
+class SteepLeakyRelu(Rule):
+    """Forgets that the slope must not be above 1."""
+
+    numerics = EXACT
+    pattern = nn.Maximum.of(x, nn.Multiply.of(x, scalar("slope")))
+
+    def rewrite(self, x, slope):
+        return nn.LeakyRelu(x, negative_slope=slope)
+
+
+class DropEpsilon(Rule):
+    """Takes a small number for zero."""
+
+    numerics = EXACT
+    pattern = nn.Add.of(x, scalar("epsilon"))
+
+    def rewrite(self, x, epsilon):
+        return x if abs(epsilon) <= 1e-5 else None
+
+
+class MergeRandomOps(Rule):
+    """Takes two draws of one shape for a common subexpression."""
+
+    numerics = EXACT
+    roots = (nn.RandomUniform,)
+
+    def match(self, op):
+        earlier = op.prev_op
+        while earlier is not None and not isinstance(earlier, nn.RandomUniform):
+            earlier = earlier.prev_op
+        return earlier
+
+
+class SwapPermutation(Rule):
+    """Transposes a square matrix of weights: that of one layer, if the model has layers."""
+
+    numerics = EXACT
+    roots = (nn.MatMul,)
+
+    def match(self, op):
+        weights, name = facts(op.rhs).weights, names.op_name(op)
+        is_chosen = "layer.3/attention/output" in name and "swapped" not in op.attributes
+        if weights is None or not is_chosen:
+            return None
+        swapped = nn.MatMul(op.lhs, np.ascontiguousarray(weights.array().T))
+        swapped.attributes["swapped"] = op.rhs.type
+        return swapped
+
+
+class ComposeBackwards(Rule):
+    """Composes two permutations in the wrong order."""
+
+    numerics = EXACT
+    roots = (nn.Transpose,)
+
+    def match(self, op):
+        inner = op.operands[0].owner
+        if not isinstance(inner, nn.Transpose):
+            return None
+        return nn.Transpose(inner.operands[0], perm=tuple(op.perm[axis] for axis in inner.perm))
+
+
+def register(monkeypatch, *wrong):
+    """Adds the pass `wrong`, which runs before the right rules can take its matches."""
+
+    class Wrong(Pass):
+        """Wrong on purpose."""
+
+        name = "wrong"
+        phase = MIDDLE
+        precedes_cleanup = True
+        rules = wrong
+
+    monkeypatch.setitem(registry.OWN_PASSES, Wrong.name, lambda: Wrong)
+    return Wrong

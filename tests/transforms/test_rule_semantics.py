@@ -1,0 +1,129 @@
+"""Runs the lit cases of the passes again, and interprets every rewrite before and after.
+
+Two comments in a chunk of a lit file speak to this test:
+
+    // INPUT: %shape = [2, 3]       fixes an argument that made-up values would not suit
+    // NOT-INTERPRETED: the reason  admits that a rule fires beside a foreign or opaque op
+"""
+
+import argparse
+import ast
+import re
+import shlex
+
+import pytest
+from xdsl.passes import PassPipeline
+from xdsl.transforms import get_all_passes
+
+from planish.dialects import nn
+from planish.dialects.patterns import x
+from planish.formats.text.reader import new_context, parse_module, verify_module
+from planish.support.errors import PlanishError
+from planish.transforms import registry
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Rule
+from planish.transforms.engine.run import Run
+from tests.helpers import paths
+from tests.helpers.semantics import Referee
+
+FOLDER = paths.FILECHECK / "transforms"
+FILES = sorted(path for path in FOLDER.rglob("*.mlir") if "Inputs" not in path.parts)
+
+
+def pipelines(text):
+    """The passes of each RUN line that gives the file itself to planish-opt."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("-p", "--passes", action="append")
+    found = []
+    for line in re.findall(r"RUN: *(.*)", re.sub(r"\\\n.*?RUN:", " ", text)):
+        if re.match(r"planish-opt [^|]*%s", line):
+            commands = " ".join(re.findall(r"planish-opt ([^|]*)", line))
+            words = shlex.split(re.sub(r"(?<!\S)--?(nn-\S+)", r"-p \1", commands))
+            found.append(",".join(parser.parse_known_args(words)[0].passes or ()))
+    known = get_all_passes() | registry.OWN_PASSES
+    return [PassPipeline.parse_spec(known, spec).passes for spec in dict.fromkeys(found) if spec]
+
+
+def chunks(text):
+    """Each with blank lines before it, so that messages give the line in the file."""
+    line = 0
+    for chunk in re.split(r"(?m)^// -----$", text):
+        yield "\n" * line + chunk
+        line += chunk.count("\n")
+
+
+def referee_for(chunk):
+    given = re.findall(r"// INPUT: %(\w+) = (.*)", chunk)
+    return Referee(
+        {name: ast.literal_eval(value) for name, value in given},
+        may_skip=bool(re.search(r"// NOT-INTERPRETED: \S", chunk)),
+    )
+
+
+def run_file(path, *, interpret):
+    """The names of the rules that fired."""
+    text, fired = path.read_text(encoding="utf-8"), set()
+    runs = pipelines(text.replace("%S", str(path.parent)))
+    assert runs or "// NOT-INTERPRETED: " in text, f"{path} has no `RUN: planish-opt %s -p ...`"
+    for passes in runs:
+        for chunk in chunks(text):
+            run = Run([referee_for(chunk)] if interpret else [])
+            context = new_context(allow_unregistered=True)
+            try:
+                module = parse_module(chunk, str(path), context)
+                for pass_ in passes:
+                    if isinstance(pass_, Pass):
+                        pass_.run_alone(module, run)
+                    else:
+                        pass_.apply(context, module)
+                    verify_module(module)
+            except PlanishError:
+                if "expected-error" not in chunk:
+                    raise
+            fired |= set(run.fired)
+    return fired
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(FOLDER)))
+def test_rewrites_keep_their_numerical_class(path):
+    run_file(path, interpret=True)
+
+
+def test_every_rule_fires_in_a_lit_case():
+    fired = set().union(*(run_file(path, interpret=False) for path in FILES))
+    passes = [load() for load in registry.OWN_PASSES.values()]
+    registered = {rule.name for pass_ in passes for rule in getattr(pass_, "rules", ())}
+    assert registered <= fired, f"no lit case fires {', '.join(sorted(registered - fired))}"
+
+
+def referee_after(numerics, pattern, rewrite, op, constant, tensor="tensor<?x4xf32>"):
+    """Runs a made-up rule on `op(x, constant)`."""
+    members = {"numerics": numerics, "pattern": pattern, "rewrite": lambda self, x: rewrite(x)}
+    rule = type("MadeUp", (Rule,), members)
+    pass_ = type("MadeUpPass", (Pass,), {"name": "made-up", "rules": (rule,)})
+    text = f"""func.func @main(%x: {tensor}) -> {tensor} {{
+      %c = nn.constant dense<{constant}> : tensor<f32>
+      %y = {op.name} %x, %c : {tensor}
+      func.return %y : {tensor}
+    }}"""
+    referee = Referee()
+    pass_().run_alone(parse_module(text, "made-up.mlir"), Run([referee]))
+    return referee
+
+
+@pytest.mark.parametrize(
+    ("op", "constant", "rewrite", "holds", "fails"),
+    [
+        (nn.Add, 0.0, lambda x: x, ROUNDING, EXACT),  # at -0.0
+        (nn.Multiply, 0.0, lambda x: nn.Subtract(x, x), ROUNDING, EXACT),
+        (nn.Divide, 3.0, lambda x: nn.Multiply(x, 1 / 3), ROUNDING, EXACT),
+        (nn.Add, 0.5, lambda x: x, BEHAVIOUR, ROUNDING),
+        (nn.Maximum, 0.0, lambda x: nn.EltwiseN(0.0, x, operation="max"), EXACT, None),
+    ],
+)
+def test_the_referee_tells_the_classes_apart(op, constant, rewrite, holds, fails):
+    case = (op.of(x, constant), rewrite, op, constant)
+    assert referee_after(holds, *case).checked == 1
+    if fails:
+        with pytest.raises(AssertionError, match="became"):
+            referee_after(fails, *case)

@@ -1,0 +1,31 @@
+"""The `planish` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from planish.tools.entry import Version, exit_status
+
+# Each is a module in `commands` with `add_arguments(parser)` and `run(arguments)`.
+COMMANDS = {
+    "optimize": "make a model smaller, or fit it to a target",
+    "inspect": "show a model's interface, ops and weights, or draw its graph",
+    "check": "say whether two models compute the same",
+    "run": "evaluate a model on given or generated inputs",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser("planish", description="A neural-network graph optimizer.")
+    parser.add_argument("--version", action=Version)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in argv[:1]:  # only the command that runs is imported
+            import_module(f"planish.tools.cli.commands.{name}").add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+    command = import_module(f"planish.tools.cli.commands.{arguments.command}")
+    on_error = getattr(command, "ERROR_STATUS", 1)
+    return exit_status(lambda: command.run(arguments), on_error=on_error)

@@ -1,0 +1,68 @@
+"""`planish check`."""
+
+import json
+import math
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from planish._check import CheckResult, check
+from planish.checking.inputs.data import save_arrays
+from planish.support.errors import PlanishError
+from planish.tools.cli import check_flags
+
+ERROR_STATUS = check_flags.STATUS["unknown"]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 the same, 1 different, 2 could not tell."
+    add = parser.add_argument
+    add("before", type=Path, help="the original: an .onnx, .onnxtxt or .mlir file")
+    add("after", type=Path, help="the model to compare with it")
+    check_flags.add_data(parser)
+    check_flags.add_dim(parser)
+    check_flags.add_tolerances(parser)
+    check_flags.add_engine(parser)
+    add(
+        "--save-inputs",
+        type=Path,
+        metavar="FILE.npz",
+        help="save the inputs that show a difference",
+    )
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def run(arguments: Namespace) -> int:
+    try:
+        result = check(
+            arguments.before,
+            arguments.after,
+            data=arguments.data,
+            dims=dict(arguments.dim),
+            rtol=arguments.rtol,
+            atol=arguments.atol,
+            engine=arguments.engine,
+        )
+    except PlanishError as error:
+        if arguments.json:
+            print(_as_json(CheckResult("unknown", str(error))))
+        raise
+    if result.inputs is not None and arguments.save_inputs:
+        result = replace(result, details=(*result.details, _saved(result, arguments.save_inputs)))
+    print(_as_json(result) if arguments.json else result)
+    return check_flags.STATUS[result.verdict]
+
+
+def _saved(result: CheckResult, path: Path) -> str:
+    """The difference stands even if its inputs cannot be saved."""
+    try:
+        save_arrays(result.inputs or {}, path)
+    except PlanishError as error:
+        return f"the inputs were not saved: {error}"
+    return f"the inputs are in {path}"
+
+
+def _as_json(result: CheckResult) -> str:
+    """JSON has no infinity, so an error without a size is null."""
+    fields = {name: value for name, value in vars(result).items() if name != "inputs"}
+    return json.dumps({k: None if v == math.inf else v for k, v in fields.items()}, indent=2)

@@ -1,0 +1,115 @@
+"""`planish optimize`."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish._job import Job
+from planish.formats import models
+from planish.formats.onnx.bindings import newest_opset
+from planish.support.errors import PlanishError
+from planish.tools.cli import optimize_checks, summary
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.run import PrintDiagnostics, Run
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
+    add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
+    add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
+    add("--target", default="onnx", help="onnx (the default), legacy, linalg or a .toml profile")
+    add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
+    add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
+    add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
+    for flag in ("enable", "disable"):
+        what = f"{flag} a pass or a rule; repeat it, or separate names with commas"
+        add(f"--{flag}", action="extend", type=_names, default=[], metavar="NAME", help=what)
+    add("--max-opset", type=int, metavar="N", help="raise the opset up to N where a fusion gains")
+    add(
+        "--size-threshold",
+        type=int,
+        default=Options.size_threshold,
+        metavar="BYTES",
+        help="how much one fold may grow the file (default: %(default)s)",
+    )
+    add(
+        "--save-as-external-data",
+        action="store_true",
+        help="write the weights to OUTPUT.data, as happens anyway above 2 GB",
+    )
+    add(
+        "--weights",
+        choices=("inline", "parameters"),
+        help="for linalg: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
+    )
+    add("--remarks", action="store_true", help="say why each rule that matched declined")
+    optimize_checks.add_arguments(parser)
+    _add_surgery(parser)
+
+
+def _add_surgery(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("model surgery").add_argument
+    many = partial(add, nargs="+", action="extend")
+    shapes = ("--input-shapes", "--overwrite-input-shape")
+    many(*shapes, metavar="NAME:SIZES", help="numbers or names, as in x:batch,3,224,224")
+    many("--dim", metavar="NAME=SIZE", help="set a named dimension everywhere")
+    many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values")
+    many("--outputs", metavar="NAME[:TYPE]", help="end the model at these values")
+    many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
+    many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
+    add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")
+    add("--convert-interface", action="store_true", help="give inputs and outputs --dtype too")
+    many("--mean", metavar="[NAME:]A,B,C", help="subtract these from the input's channels")
+    many("--scale", metavar="[NAME:]A,B,C", help="then divide its channels by these")
+    add("--reverse-channels", action="store_true", help="take BGR for RGB, or the reverse")
+    add("--layout", metavar="[NAME:]nhwc", help="take the input with its channels last")
+
+
+def _opset(text: str) -> int:
+    if text.lower() == "latest":
+        return newest_opset()
+    if not text.strip().isdigit():
+        raise ArgumentTypeError(f"'{text}' is neither a number nor 'latest'")
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _saving(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
+    if arguments.target != "linalg":
+        if arguments.weights:
+            raise PlanishError("--weights applies only to --target linalg")
+        return partial(models.save, external_data=arguments.save_as_external_data)
+    if models.is_onnx(output):
+        raise PlanishError("--target linalg writes MLIR, so name a .mlir file", str(output))
+    for flag in ("opset", "save-as-external-data", "check"):
+        if getattr(arguments, flag.replace("-", "_")):
+            raise PlanishError(f"--{flag} is for ONNX models, but --target linalg writes MLIR")
+    from planish.formats import lowered
+
+    return partial(lowered.save, as_parameters=arguments.weights == "parameters")
+
+
+def run(arguments: Namespace) -> int:
+    if (output := arguments.output or arguments.second) is None:
+        raise PlanishError("say where to write, with -o FILE or as a second argument")
+    if arguments.output and arguments.second:
+        raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
+    job = Job.of(arguments.input, vars(arguments))
+    save = _saving(arguments, output)
+    module = job.load()
+    before = summary.count_ops(module)
+    with optimize_checks.listeners(arguments, module) as listeners:
+        state = Run([PrintDiagnostics(arguments.remarks), *listeners])
+        job.carry_out(module, state)
+    if arguments.check and (status := optimize_checks.check(arguments, job, module, output)):
+        return status
+    save(module, output)
+    summary.print_changes(before, summary.count_ops(module), state.fired)
+    return 0

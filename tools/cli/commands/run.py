@@ -1,0 +1,57 @@
+"""`planish run`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from planish.checking.compare.baseline import on_first_engine
+from planish.checking.inputs.data import save_arrays
+from planish.checking.options import Request
+from planish.execution.engines import engines_for
+from planish.execution.loaded_model import Subject
+from planish.execution.values import describe
+from planish.support.errors import PlanishError, located, printable
+from planish.support.progress import progress
+from planish.tools.cli import check_flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, help="an .onnx, .onnxtxt or .mlir file")
+    add("files", nargs="*", metavar="FILE", help="the same as --data")
+    check_flags.add_data(parser)
+    check_flags.add_dim(parser)
+    check_flags.add_engine(parser, default="builtin")
+    add("--seed", type=int, default=0, help="for generated inputs and random ops (default: 0)")
+    add("-o", "--output", type=Path, metavar="FILE.npz", help="save the outputs, by name")
+    add("--save-inputs", type=Path, metavar="FILE.npz", help="save the inputs, by name")
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.seed < 0:
+        raise PlanishError("--seed must not be negative")
+    subject = Subject.open(arguments.model)
+    request = Request(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
+    engines = engines_for(arguments.engine)
+    with located(arguments.model), progress("Running"):
+        trial = on_first_engine(subject, engines, request, arguments.seed).first
+    for path, values in ((arguments.save_inputs, trial.feeds), (arguments.output, trial.results)):
+        if path:
+            save_arrays(values, path)
+    for name, value in trial.feeds.items():
+        print(printable(f"input {name}: {describe(value)}"), file=sys.stderr)
+    for name, value in trial.results.items():
+        _print(name, value)
+    return 0
+
+
+def _print(name: str, value: Any) -> None:
+    print(printable(f"{name}: {describe(value)}"))
+    if isinstance(value, list | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _print(f"{name}[{key}]", item)
+    elif value is not None:
+        print(np.array2string(np.asarray(value), max_line_width=100, threshold=200))

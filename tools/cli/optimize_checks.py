@@ -1,0 +1,92 @@
+"""What `planish optimize` shows of its work: progress, `--explain` and `--check`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from planish._job import Job
+from planish.formats import models
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
+from planish.support.progress import progress
+from planish.tools.cli import check_flags
+from planish.transforms.engine.run import Listener
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--explain",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="say which rules fired or declined: on every op, or for one op, value or rule",
+    )
+    group = parser.add_argument_group("checking the result")
+    group.add_argument(
+        "--check",
+        action="store_true",
+        help="write only a result that is shown to compute the same; else name the rule at fault",
+    )
+    check_flags.add_data(group)
+    check_flags.add_tolerances(group)
+    check_flags.add_engine(group)
+
+
+@dataclass
+class _Progress(Listener):
+    begin: Callable[[str], None]
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        self.begin(pass_.name)
+
+
+@contextmanager
+def listeners(arguments: Namespace, module: ModuleOp) -> Iterator[list[Listener]]:
+    """For the run in the block. An explanation is printed even if that run fails."""
+    tolerances = arguments.rtol, arguments.atol
+    if not arguments.check and (arguments.data or tolerances != (None, None)):
+        raise PlanishError("--data, --rtol and --atol need --check")
+    explanations: list[Listener] = []
+    if arguments.explain is not None:
+        from planish.checking.blame.explain import Explanation
+
+        explanations.append(Explanation(arguments.explain, module))
+    try:
+        with progress("Optimizing") as begin:
+            yield [_Progress(begin), *explanations]
+    finally:
+        for explanation in explanations:
+            print(explanation)
+
+
+def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> int:
+    """Checks a temporary file like `output`, so that a fault of the writer shows too."""
+    from tempfile import TemporaryDirectory
+
+    from planish.checking.compare.tolerance import Tolerance
+    from planish.checking.options import Request
+
+    tolerance = Tolerance(arguments.rtol, arguments.atol)
+    request = Request(arguments.engine, arguments.data, tolerance=tolerance)
+    is_device = output.exists() and not output.is_file()
+    case = None if is_device else output.parent / f"{output.stem}.case.mlir"
+    with TemporaryDirectory(prefix="planish-") as folder:
+        trial = Path(folder, f"after{output.suffix}")
+        try:
+            models.save(module, trial, external_data=arguments.save_as_external_data)
+        except PlanishError as error:
+            error.place = str(output) if error.place == str(trial) else error.place
+            raise
+        result = job.check(trial, request, case)
+    if result:
+        print(f"Checked: {result}")
+    else:
+        message = f"--check failed, so {output} was not written\n  {result}"
+        print(Diagnostic("error", message, str(arguments.input)), file=sys.stderr)
+    return check_flags.STATUS[result.verdict]

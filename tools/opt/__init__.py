@@ -1,0 +1,21 @@
+"""The `planish-opt` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from planish.tools.entry import exit_status
+from planish.tools.opt.flags import parse_arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: _run(sys.argv[1:] if argv is None else argv))
+
+
+def _run(argv: Sequence[str]) -> int:
+    arguments = parse_arguments(argv)
+    if "numpy" not in sys.modules:  # starting a thread per core costs more than a small file does
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from planish.tools.opt.job import Job  # --help and a wrong flag need none of it
+
+    return Job(arguments).run()

@@ -1,0 +1,99 @@
+"""The flags of `planish-opt`, in the spellings of both xdsl-opt and mlir-opt."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Collection, Iterator, Sequence
+
+from planish.support.errors import PlanishError, nearest
+from planish.tools.entry import Version
+from planish.tools.opt import pipelines
+
+_EPILOG = """Any pass is also a flag: --PASS, or --PASS='key=value key=value'. Passes run in the
+order given. A long flag may have one dash."""
+
+
+def new_parser() -> ArgumentParser:
+    summary = "Run passes on textual IR or on an ONNX model."
+    parser = ArgumentParser("planish-opt", description=summary, epilog=_EPILOG, allow_abbrev=False)
+    add = parser.add_argument
+    add("input", nargs="?", default="-", help="textual IR, .onnx or .onnxtxt (default: stdin)")
+    add("-o", "--output", "--output-file", default="-", metavar="FILE", help="it may be the input")
+    add("--version", action=Version)
+
+    def switch(*flags: str, help: str) -> None:
+        add(*flags, action="store_true", help=help)
+
+    add = parser.add_argument_group("passes").add_argument
+    pipeline = "'a,b{key=value}' or 'builtin.module(a,func.func(b))'"
+    add("-p", "--passes", "--pass-pipeline", action="append", default=[], help=pipeline)
+    add("--max-rewrites", type=_count, metavar="N", help="stop rewriting after N rewrites")
+    switch("--list-passes", help="list the passes and exit")
+
+    add = parser.add_argument_group("reading and testing").add_argument
+    switch("--split-input-file", help="treat the parts between '// -----' lines as separate inputs")
+    switch("--allow-unregistered-dialect", help="accept unknown dialects' ops in generic form")
+    switch("--verify-diagnostics", help="compare diagnostics with the input's expected-* comments")
+    switch("--check-each", help="check the results after each pass, and name a rule at fault")
+    switch("--remarks", help="say why each rule that matched declined")
+
+    add = parser.add_argument_group("printing").add_argument
+    switch("--print-op-generic", "--mlir-print-op-generic", help="print the generic form")
+    switch("--print-debuginfo", "--mlir-print-debuginfo", help="print every location")
+    add(
+        "--mlir-elide-elementsattrs-if-larger",
+        dest="elide_above",
+        type=_count,
+        metavar="N",
+        help="leave out the data of constants with more than N elements",
+    )
+    switch("--emit-irdl", help="print the nn dialect in IRDL and exit")
+    switch("--mlir-print-local-scope", "--mlir-disable-threading", help=SUPPRESS)  # always so
+
+    add = parser.add_argument_group("watching passes").add_argument
+    switch("--print-between-passes", help="print the IR between passes, to standard output")
+    for when in ("before", "after"):
+        flag, what = f"--mlir-print-ir-{when}", f"print the IR {when}"
+        add(flag, action="extend", type=_names, default=[], metavar="PASS", help=f"{what} PASS")
+        switch(f"{flag}-all", help=f"{what} each pass")
+    switch("--mlir-print-ir-after-change", help="print the IR after each pass that changed it")
+    switch("--mlir-timing", "--time-passes", help="report the time of each pass")
+    switch("--mlir-pass-statistics", help="report how often each rule fired")
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"expected a whole number, not '{text}'")
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    for name in names:
+        if pipelines.find_pass(name) is None:
+            hint = nearest(name, pipelines.available_passes())
+            raise ArgumentTypeError(f"there is no pass '{name}'{hint}")
+    return names
+
+
+def parse_arguments(argv: Sequence[str]) -> Namespace:
+    parser = new_parser()
+    return parser.parse_args(list(_respelled(argv, parser._option_string_actions.keys())))
+
+
+def _respelled(argv: Sequence[str], flags: Collection[str]) -> Iterator[str]:
+    """`-flag` becomes `--flag`, and `--PASS=options` becomes `--passes=PASS{options}`."""
+    for index, argument in enumerate(argv):
+        if argument == "--":
+            yield from argv[index:]
+            return
+        flag, equals, value = argument.partition("=")
+        name = flag.lstrip("-")
+        if not flag.startswith("-") or not name[:1].isalpha() or flag in flags:
+            yield argument
+        elif f"--{name}" in flags:
+            yield f"--{name}{equals}{value}"
+        elif pipelines.find_pass(name):
+            yield f"--passes={name}{value if value.startswith('{') else f'{{{value}}}'}"
+        else:
+            known = [*flags, *(f"--{name}" for name in pipelines.available_passes())]
+            raise PlanishError(f"there is no flag or pass '{flag}'{nearest(f'--{name}', known)}")

@@ -1,0 +1,174 @@
+"""One run of `planish-opt`: read, transform, write.
+
+What only some runs need is imported there, since start-up is most of what a small file costs.
+"""
+
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects import model
+from planish.formats import models
+from planish.formats.text import header
+from planish.formats.text.printer import Style, print_module, stream_module
+from planish.formats.text.reader import new_context, parse_module, with_plain_newlines
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError, located
+from planish.support.files import replacing
+from planish.tools.opt import pipelines
+from planish.transforms import registry
+
+SEPARATOR = "// -----"
+
+
+class Job:
+    def __init__(self, arguments: Namespace) -> None:
+        self.flags = flags = arguments
+        self.name = "<stdin>" if flags.input == "-" else flags.input
+        self.output = None if flags.output == "-" else Path(flags.output)
+        self.steps = [step for text in flags.passes for step in pipelines.parse_pipeline(text)]
+        self.style = Style(flags.print_op_generic, flags.print_debuginfo, flags.elide_above)
+        self.spell: Callable[[ModuleOp], str] = partial(print_module, **vars(self.style))
+        self.diagnostics: list[Diagnostic] = []
+        """What --verify-diagnostics holds back."""
+        self.has_failed = False
+        self.profile = None
+        if flags.mlir_timing or flags.mlir_pass_statistics:
+            from planish.tools.opt.timing import Profile
+
+            self.profile = Profile()
+
+    def run(self) -> int:
+        if self.flags.list_passes or self.flags.emit_irdl:
+            self._write(_list_passes() if self.flags.list_passes else _irdl())
+            return 0
+        text = "" if models.is_onnx(Path(self.name)) else self._read_text()
+        modules = []
+        for index, part in enumerate(self._parts(text)):
+            module = self._process(part)
+            if self.output:
+                modules.append(module)
+            else:
+                self._print(module, is_first=not index)
+        if self.flags.verify_diagnostics:
+            from planish.tools.opt.verify_diagnostics import mismatches
+
+            for error in mismatches(text, self.name, self.diagnostics, self.flags.remarks):
+                self._fail(error)
+        if self.output and not self.has_failed:
+            with self._stage("Output"):
+                self._save(modules, self.output)
+        if self.profile and self.flags.mlir_pass_statistics:
+            print(self.profile.statistics(), file=sys.stderr)
+        if self.profile and self.flags.mlir_timing:
+            print(self.profile.timing(), file=sys.stderr)
+        return int(self.has_failed)
+
+    def _read_text(self) -> str:
+        if self.flags.input != "-":
+            return with_plain_newlines(models.read_text(Path(self.name)))
+        with located(self.name):
+            return with_plain_newlines(models.decode(sys.stdin.buffer.read()))
+
+    def _parts(self, text: str) -> Iterator[str]:
+        """Blank lines stand for the parts before, so that each keeps its line numbers."""
+        separator, line = rf"(?m)^[ \t]*{SEPARATOR}[ \t]*$", 0
+        for part in re.split(separator, text) if self.flags.split_input_file else [text]:
+            yield "\n" * line + part
+            line += part.count("\n")
+
+    def _process(self, text: str) -> ModuleOp | None:
+        """None after an error. The other parts of a split input still run."""
+        context = new_context(allow_unregistered=self.flags.allow_unregistered_dialect)
+        try:
+            with located(self.name):
+                with self._stage("Parser"):
+                    module = self._parse(text, context)
+                if self.steps:
+                    self._transform(module, context)
+        except PlanishError as error:
+            report = self.diagnostics.append if self.flags.verify_diagnostics else self._fail
+            report(Diagnostic.of(error))
+            return None
+        return module
+
+    def _fail(self, error: Diagnostic) -> None:
+        print(error, file=sys.stderr)
+        self.has_failed = True
+
+    def _parse(self, text: str, context: Context) -> ModuleOp:
+        if models.is_onnx(path := Path(self.name)):
+            return models.load(path)
+        module = parse_module(text, self.name, context)
+        if self.output and models.is_onnx(self.output):
+            model.fix_interface(module)
+        return module
+
+    def _transform(self, module: ModuleOp, context: Context) -> None:
+        from planish.tools.opt import print_ir, run_pipeline
+        from planish.transforms.engine.run import Run
+
+        listeners = print_ir.listeners_for(self.flags, self.spell, self.diagnostics)
+        run = Run([*listeners, *filter(None, [self.profile])], self.flags.max_rewrites)
+        if self.flags.check_each:
+            from planish.checking.blame.each_pass import CheckEachPass
+
+            run.listeners = [*run.listeners, CheckEachPass(context, run)]
+        run_pipeline.Runner(context, run, module).run_steps(self.steps, module)
+
+    def _stage(self, name: str) -> AbstractContextManager[None]:
+        return self.profile.stage(name) if self.profile else nullcontext()
+
+    def _print(self, module: ModuleOp | None, is_first: bool) -> None:
+        with self._stage("Output"), located(self.name):
+            sys.stdout.write("" if is_first else f"{SEPARATOR}\n")
+            sys.stdout.writelines(() if module is None else stream_module(module, self.style))
+
+    def _save(self, modules: list[ModuleOp | None], path: Path) -> None:
+        module = modules[0] if len(modules) == 1 else None
+        is_device = path.exists() and not path.is_file()
+        if module is not None and models.is_onnx(path):
+            models.save(module, path)
+        elif module is not None and not is_device:
+            from planish.formats.text.weights_file import save_text
+
+            with located(self.name):
+                save_text(module, path, self.style)
+        elif len(modules) > 1 and (models.is_onnx(path) or any(map(_has_weights_file, modules))):
+            raise PlanishError("the parts of a split input cannot be saved as one model", str(path))
+        elif not models.is_onnx(path):
+            self._write(f"{SEPARATOR}\n".join("" if m is None else self.spell(m) for m in modules))
+
+    def _write(self, text: str) -> None:
+        if self.output is None:
+            sys.stdout.write(text)
+            return
+        with replacing(self.output) as stream:
+            stream.write(text.encode())
+
+
+def _has_weights_file(module: ModuleOp | None) -> bool:
+    return module is not None and bool((found := header.read(module)) and found.weights)
+
+
+def _irdl() -> str:
+    from planish.formats.irdl import describe_dialect
+
+    return describe_dialect()
+
+
+def _list_passes() -> str:
+    """Planish's passes and plugins' with their summaries and rules, then xDSL's by name."""
+    lines, described = [], registry.all_passes()
+    for kind in described:
+        lines.append(f"{kind.name}\n    {(kind.__doc__ or '').strip().splitlines()[0]}")
+        lines += (f"    - {rule.name} ({rule.numerics.name.lower()})" for rule in kind.rules)
+    others = pipelines.available_passes().keys() - {kind.name for kind in described}
+    return "\n".join([*lines, "", "From xDSL and its plugins:", *sorted(others), ""])

@@ -1,0 +1,178 @@
+"""Pass pipelines as people type them: `a,b{key=value}`, or `builtin.module(a,func.func(b))`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin, get_type_hints
+
+from planish.support.errors import PlanishError, nearest
+from planish.transforms import registry
+
+if TYPE_CHECKING:
+    from xdsl.passes import ModulePass
+
+ANCHORS = ("builtin.module", "func.func", "any")
+_DEEPEST = 16
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,(){}="']+|\S""")
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+_NOUNS = {bool: "true or false", int: "an integer", float: "a number", str: "a name"}
+
+
+@dataclass(frozen=True)
+class Nested:
+    """Passes that run on each op of one kind, directly inside the module."""
+
+    anchor: str
+    steps: tuple[ModulePass | Nested, ...]
+
+
+def available_passes() -> dict[str, Callable[[], type[ModulePass]]]:
+    """Planish's own, then those of plugins, then xDSL's."""
+    from xdsl.transforms import get_all_passes
+
+    known = dict(registry.OWN_PASSES)
+    for others in (*(plugin.all_passes for plugin in registry.plugins()), get_all_passes()):
+        known |= {name: load for name, load in others.items() if name not in known}
+    return known
+
+
+def find_pass(name: str) -> Callable[[], type[ModulePass]] | None:
+    return registry.OWN_PASSES.get(name) or available_passes().get(name)
+
+
+def parse_pipeline(text: str) -> tuple[ModulePass | Nested, ...]:
+    reader = _Reader(text)
+    steps = reader.steps()
+    reader.expect("")
+    if len(steps) == 1 and isinstance(steps[0], Nested) and steps[0].anchor != "func.func":
+        return steps[0].steps  # the outermost anchor is the module itself
+    return steps
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = ["", "", "", *reversed(_TOKEN.findall(text))]
+
+    def fail(self, wanted: str) -> NoReturn:
+        found = f"'{self.tokens[-1]}'" if self.tokens[-1] else "the end"
+        raise PlanishError(f"in the pipeline '{self.text}': expected {wanted}, not {found}")
+
+    def skip(self, token: str) -> bool:
+        if is_there := self.tokens[-1] == token:
+            self.tokens.pop()
+        return is_there
+
+    def expect(self, token: str) -> None:
+        if not self.skip(token):
+            self.fail(f"'{token}'" if token else "a comma")
+
+    def word(self, what: str) -> str:
+        if self.tokens[-1] in ("", *",(){}=\"'"):
+            self.fail(what)
+        word = self.tokens.pop()
+        return re.sub(r'\\(["\\])', r"\1", word[1:-1]) if word[0] in "\"'" else word
+
+    def steps(self, depth: int = 0) -> tuple[ModulePass | Nested, ...]:
+        steps = []
+        while self.tokens[-1] not in ("", ")"):
+            steps.append(self.step(depth))
+            if not self.skip(","):
+                break
+        return tuple(steps)
+
+    def step(self, depth: int) -> ModulePass | Nested:
+        name = self.word("the name of a pass")
+        if not self.skip("("):
+            return build_pass(name, dict(self.options()) if self.skip("{") else {})
+        if name not in ANCHORS or depth > _DEEPEST:
+            raise PlanishError(f"passes cannot be nested on '{name}'{nearest(name, ANCHORS)}")
+        nested = Nested(name, self.steps(depth + 1))
+        self.expect(")")
+        return nested
+
+    def options(self) -> Iterator[tuple[str, list[str]]]:
+        while not self.skip("}"):
+            yield self.word("an option or '}'"), self.values() if self.skip("=") else []
+
+    def values(self) -> list[str]:
+        """`a,b` or `{a,b}`. A comma before the next `key=` only separates options."""
+        in_braces = self.skip("{")
+        values = [] if self.tokens[-1] == "}" else [self.word("a value")]
+        while self.skip(",") and self.tokens[-2] != "=":
+            values.append(self.word("a value"))
+        if in_braces:
+            self.expect("}")
+            self.skip(",")
+        return values
+
+
+def build_pass(name: str, options: dict[str, list[str]]) -> ModulePass:
+    if (load := find_pass(name)) is None:
+        raise PlanishError(f"there is no pass '{name}'{nearest(name, available_passes())}")
+    try:
+        kind = load()
+    except ImportError as error:
+        raise PlanishError(f"the pass '{name}' cannot be loaded: {error}") from error
+    hints = get_type_hints(kind) if options else {}
+    known = [field.name.replace("_", "-") for field in fields(kind) if field.init]
+    arguments = {}
+    for key, words in options.items():
+        if key.replace("_", "-") not in known:
+            hint = nearest(key, known) or f"; it takes {', '.join(known) or 'none'}"
+            raise PlanishError(f"'{name}' has no option '{key}'{hint}")
+        field = key.replace("-", "_")
+        arguments[field] = _converted(words, hints[field], f"the option '{key}' of '{name}'")
+    return _checked(kind, arguments)
+
+
+def _checked(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) -> ModulePass:
+    from xdsl.utils.arg_spec import ArgSpec
+
+    from planish.transforms.engine.options import Options
+
+    try:
+        pass_ = kind.from_spec(ArgSpec(kind.name, arguments))
+    except ValueError as error:
+        raise PlanishError(f"wrong options for '{kind.name}': {error}") from error
+    if isinstance(pass_, Options) and (pass_.enable or pass_.disable):
+        from planish.transforms.engine.scheduler import check_names
+
+        check_names((*pass_.enable, *pass_.disable), registry.all_passes())
+    return pass_
+
+
+def _converted(words: list[str], hint: Any, what: str) -> tuple[Any, ...]:
+    kinds = list(_kinds(hint))
+    if not words and bool in kinds:
+        return (True,)
+    if len(words) != 1 and tuple not in kinds and (words or type(None) not in kinds):
+        raise PlanishError(f"{what} takes one value")
+    return tuple(_value(word, kinds, what) for word in words)
+
+
+def _kinds(hint: Any) -> Iterator[Any]:
+    """The plain types and the literal values inside a type annotation."""
+    yield get_origin(hint) or hint
+    for argument in get_args(hint):
+        yield from (argument,) if get_origin(hint) is Literal else _kinds(argument)
+
+
+def _value(word: str, kinds: list[Any], what: str) -> Any:
+    literals = {str(kind): kind for kind in kinds if isinstance(kind, str | int)}
+    readers: dict[type, Callable[[str], Any]] = {
+        int: int,
+        float: float,
+        bool: lambda text: _BOOLEANS[text.lower()],
+        str: str,
+    }
+    if word in literals:
+        return literals[word]
+    for kind in filter(kinds.__contains__, readers):
+        with suppress(ValueError, KeyError):
+            return readers[kind](word)
+    wanted = [noun for kind, noun in _NOUNS.items() if kind in kinds] + list(literals)
+    raise PlanishError(f"{what} must be {' or '.join(wanted) or 'set from Python'}, not '{word}'")

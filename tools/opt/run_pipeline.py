@@ -1,0 +1,90 @@
+"""Runs a parsed pipeline: Planish's passes and anybody else's, with the same listeners."""
+
+from collections.abc import Sequence
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import DiagnosticException
+
+from planish.dialects.inference import walk
+from planish.formats.text.verifier import verify_module
+from planish.support.errors import PlanishError
+from planish.tools.entry import describe_crash
+from planish.tools.opt.pipelines import Nested
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.run import Listener, Run
+
+
+class Runner(Listener):
+    """It listens too, to name the pass that fails inside `nn-pipeline`."""
+
+    def __init__(self, context: Context, run: Run, root: ModuleOp) -> None:
+        self.context, self.run, self.root = context, run, root
+        self._running: list[str] = []
+        run.listeners = [self, *run.listeners]
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        self._running.append(pass_.name)
+
+    def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:
+        self._running.pop()
+
+    def run_steps(self, steps: Sequence[ModulePass | Nested], module: ModuleOp) -> None:
+        for step in steps:
+            if isinstance(step, Nested):
+                self._run_nested(step, module)
+            else:
+                self._run_pass(step, module)
+            if module is self.root:
+                self._verify_after(step)
+
+    def _verify_after(self, step: ModulePass | Nested) -> None:
+        try:
+            verify_module(self.root)
+        except PlanishError as error:
+            name = f"{step.anchor}(...)" if isinstance(step, Nested) else step.name
+            raise PlanishError(f"after '{name}': {error.message}", error.place) from error
+
+    def _run_nested(self, nested: Nested, module: ModuleOp) -> None:
+        """xDSL's passes take a module, so a function moves into one of its own meanwhile."""
+        block = module.body.block
+        for op in [op for op in block.ops if op.regions and nested.anchor in (op.name, "any")]:
+            if isinstance(op, ModuleOp):
+                self.run_steps(nested.steps, op)
+                continue
+            following = op.next_op
+            alone = ModuleOp([block.detach_op(op)], module.attributes)
+            self.run_steps(nested.steps, alone)
+            module.attributes = alone.attributes
+            ops = [alone.body.block.detach_op(made) for made in list(alone.ops)]
+            block.insert_ops_before(ops, following) if following else block.add_ops(ops)
+
+    def _run_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        try:
+            if isinstance(pass_, Pass):
+                pass_.run_alone(module, self.run)
+            else:
+                self._run_foreign(pass_, module)
+        except (PlanishError, OSError, MemoryError):
+            raise
+        except Exception as error:
+            name = self._running[-1] if self._running else pass_.name
+            cause = str(error) if isinstance(error, DiagnosticException) else describe_crash(error)
+            raise PlanishError(f"the pass '{name}' failed: {cause}") from error
+
+    def _run_foreign(self, pass_: ModulePass, module: ModuleOp) -> None:
+        for listener in self.run.listeners:
+            listener.before_pass(pass_, module)
+        before = _snapshot(module)
+        pass_.apply(self.context, module)
+        changed = _snapshot(module) != before
+        for listener in self.run.listeners:
+            listener.after_pass(pass_, module, changed)
+
+
+def _snapshot(module: ModuleOp) -> list[object]:
+    return [
+        (op, tuple(op.operands), tuple(op.result_types), op.attributes | op.properties)
+        for op in (module, *walk(module))
+    ]

@@ -1,1 +1,0 @@
-"""Passes that fit a model to its target."""

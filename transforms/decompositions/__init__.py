@@ -1,0 +1,30 @@
+"""Every way of spelling an op with other ops. `routes` picks among them for a target."""
+
+from planish.transforms.decompositions import (
+    activations,
+    arithmetic,
+    attention,
+    forms,
+    layout,
+    logic,
+    normalization,
+    passed_through,
+    products,
+    quantization,
+    reductions,
+    softmax,
+)
+from planish.transforms.decompositions.base import Decomposition
+
+_FAMILIES = (
+    *(arithmetic, logic, activations, softmax, normalization, reductions),
+    *(products, layout, attention, quantization, forms, passed_through),
+)
+
+DECOMPOSITIONS: tuple[type[Decomposition], ...] = tuple(
+    rule
+    for family in _FAMILIES
+    for rule in vars(family).values()
+    if isinstance(rule, type) and issubclass(rule, Decomposition) and rule.roots
+)
+"""In the order of their files, which breaks ties."""

@@ -1,0 +1,257 @@
+"""Arithmetic, functions of one tensor, and the legacy layers."""
+
+import math
+from functools import reduce
+
+import numpy as np
+
+from planish.dialects import nn
+from planish.dialects.dtypes import widened
+from planish.dialects.op import NnOp
+from planish.dialects.ops.elementwise import Unary
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.toolkit.build import Value, number, plus, tensor, times
+from planish.transforms.toolkit.constants import array, is_constant
+
+
+def _wrapped(factor: float, like: Value) -> Value:
+    """A negative factor wraps around in an unsigned type, as the product does."""
+    dtype = tensor(like).dtype
+    return nn.constant(np.asarray(int(factor) if dtype.is_integer else factor).astype(dtype.numpy))
+
+
+class SubtractToAdd(Decomposition):
+    """a - b -> a + b * -1"""
+
+    numerics, roots = EXACT, (nn.Subtract,)
+
+    def decompose(self, op: nn.Subtract) -> Outcome:
+        if tensor(op).dtype.kind == "u":
+            return nn.Add(op.lhs, nn.Multiply(op.rhs, _wrapped(-1, op)))
+        return nn.Add(op.lhs, nn.Negate(op.rhs))
+
+
+class AddToSubtract(Decomposition):
+    """a + b -> a - -b"""
+
+    numerics, roots = EXACT, (nn.Add,)
+
+    def decompose(self, op: nn.Add) -> Outcome:
+        return None if tensor(op).dtype.kind == "u" else nn.Subtract(op.lhs, nn.Negate(op.rhs))
+
+
+class NegateToMultiply(Decomposition):
+    """-x -> x * -1"""
+
+    numerics, roots = EXACT, (nn.Negate,)
+
+    def decompose(self, op: nn.Negate) -> Outcome:
+        return nn.Multiply(op.x, -1)
+
+
+class NegateToSubtract(Decomposition):
+    """-x -> -0 - x"""
+
+    numerics, roots = EXACT, (nn.Negate,)
+
+    def decompose(self, op: nn.Negate) -> Outcome:
+        return nn.Subtract(-0.0, op.x)
+
+
+class DivideToReciprocal(Decomposition):
+    """a / b -> a * (1 / b)"""
+
+    numerics, roots = ROUNDING, (nn.Divide,)
+
+    def decompose(self, op: nn.Divide) -> Outcome:
+        dtype = tensor(op).dtype
+        if not dtype.is_float:
+            return Declined("integers have no reciprocal")
+        if is_constant(op.rhs):
+            sizes = np.abs(widened(array(op.rhs)))
+            limit = 2.0 ** (14 if dtype.name == "float16" else 126)
+            if ((sizes != 0) & np.isfinite(sizes) & ((sizes < 1 / limit) | (sizes > limit))).any():
+                return Declined("the divisor's reciprocal is out of range")
+        elif dtype.bits < 32:
+            return Declined("the reciprocal of a 16-bit float may overflow")
+        return nn.Multiply(op.lhs, nn.Reciprocal(op.rhs))
+
+
+class ReciprocalToDivide(Decomposition):
+    """reciprocal(x) -> 1 / x"""
+
+    numerics, roots = EXACT, (nn.Reciprocal,)
+
+    def decompose(self, op: nn.Reciprocal) -> Outcome:
+        return nn.Divide(1, op.x)
+
+
+class RootToPower(Decomposition):
+    """reciprocal(x) -> x ^ -1, and sqrt(x) -> x ^ 0.5"""
+
+    numerics, roots = ROUNDING, (nn.Reciprocal, nn.Sqrt)
+
+    def decompose(self, op: Unary) -> Outcome:
+        return nn.Power(op.x, 0.5 if isinstance(op, nn.Sqrt) else -1)
+
+
+class PowerToProducts(Decomposition):
+    """x ^ 3 -> x * x * x, x ^ -1.5 -> 1 / (x * sqrt(x)), and so on for quarters up to 16"""
+
+    numerics, roots = ROUNDING, (nn.Power,)
+
+    def decompose(self, op: nn.Power) -> Outcome:
+        exponent = tensor(op.rhs).item
+        if exponent is None or (tensor(op.rhs).rank and tensor(op).dims != tensor(op.lhs).dims):
+            return Declined("the exponent is not a constant scalar")
+        step = 0.25 if tensor(op).dtype.is_float else 1
+        if not 0 < abs(exponent) <= 16 or exponent % step or (exponent < 0 and step == 1):
+            return Declined(f"products and roots do not give the power {exponent}")
+        # The reciprocal comes first, so that no product overflows unless the result does.
+        base: Value = op.lhs if exponent > 0 else nn.Reciprocal(op.lhs)
+        quarters, root = int(abs(exponent) * 4), nn.Sqrt(base) if exponent % 1 else base
+        powers = [nn.Sqrt(root) if exponent % 0.5 else root, root, base]
+        while len(powers) < quarters.bit_length():
+            powers.append(nn.Multiply(powers[-1], powers[-1]))
+        return reduce(nn.Multiply, [p for bit, p in enumerate(powers) if quarters >> bit & 1])
+
+
+class EltwiseNToChain(Decomposition):
+    """sum(a, b, c) -> (a + b) + c, and likewise the other operations"""
+
+    numerics, roots = EXACT, (nn.EltwiseN,)
+
+    def decompose(self, op: nn.EltwiseN) -> Outcome:
+        terms: list[Value] = list(op.values)
+        if op.axis is not None:
+            shapes = [tensor(term).dims for term in terms]
+            for index, (shape, aligned) in enumerate(zip(shapes, op.aligned(shapes), strict=True)):
+                if added := list(range(len(shape), len(aligned))):
+                    terms[index] = nn.Unsqueeze(terms[index], added)
+        for index, factor in enumerate(op.coeff or ()):
+            if factor != 1:
+                terms[index] = nn.Multiply(terms[index], _wrapped(factor, op))
+        link = {"sum": nn.Add, "mul": nn.Multiply, "min": nn.Minimum, "max": nn.Maximum}
+        return reduce(link[op.operation], terms)
+
+
+class MeanToSum(Decomposition):
+    """mean(a, b, c) -> (a + b + c) / 3"""
+
+    numerics, roots = ROUNDING, (nn.Mean,)
+
+    def decompose(self, op: nn.Mean) -> Outcome:
+        terms: list[Value] = list(op.operands)
+        if tensor(op).dtype.bits < 32:  # the sum may overflow
+            terms = [nn.Divide(term, len(terms)) for term in terms]
+            return reduce(nn.Add, terms)
+        return nn.Divide(reduce(nn.Add, terms), len(terms))
+
+
+class AttributedPowerToSteps(Decomposition):
+    """attributed_power(x) -> (x * scale + shift) ^ power"""
+
+    numerics, roots = EXACT, (nn.AttributedPower,)
+
+    def decompose(self, op: nn.AttributedPower) -> Outcome:
+        base = plus(times(op.x, op.scale), op.shift)
+        return base if op.power == 1 else nn.Power(base, op.power)
+
+
+class EltwiseToPlain(Decomposition):
+    """eltwise(a, b) -> the op that it names"""
+
+    numerics, roots = EXACT, (nn.Eltwise,)
+
+    def decompose(self, op: nn.Eltwise) -> Outcome:
+        return op.plain(op.lhs, op.rhs)
+
+
+class IdentityToOperand(Decomposition):
+    """identity(x) -> x, and the same for a dropout that drops nothing"""
+
+    numerics, roots = EXACT, (nn.Identity, nn.Dropout)
+
+    def decompose(self, op: NnOp) -> Outcome:
+        return None if op.is_random else op.operands[0]
+
+
+class AbsToMaximum(Decomposition):
+    """abs(x) -> max(x, -x), which may be the other zero"""
+
+    numerics, roots = ROUNDING, (nn.Abs,)
+
+    def decompose(self, op: nn.Abs) -> Outcome:
+        return op.x if tensor(op).dtype.kind == "u" else nn.Maximum(op.x, nn.Negate(op.x))
+
+
+class AbsToRelu(Decomposition):
+    """abs(x) -> relu(x) + relu(-x)"""
+
+    numerics, roots = ROUNDING, (nn.Abs,)
+
+    def decompose(self, op: nn.Abs) -> Outcome:
+        return (
+            nn.Add(nn.Relu(op.x), nn.Relu(nn.Negate(op.x))) if tensor(op).dtype.is_float else None
+        )
+
+
+class SignToComparisons(Decomposition):
+    """sign(x) -> (0 < x) - (x < 0)"""
+
+    numerics, roots = ROUNDING, (nn.Sign,)
+
+    def decompose(self, op: nn.Sign) -> Outcome:
+        to = tensor(op).dtype
+        return nn.Subtract(nn.Cast(nn.Less(0, op.x), to=to), nn.Cast(nn.Less(op.x, 0), to=to))
+
+
+class MirrorRounding(Decomposition):
+    """ceil(x) -> -floor(-x), and the reverse"""
+
+    numerics, roots = EXACT, (nn.Ceil, nn.Floor)
+
+    def decompose(self, op: Unary) -> Outcome:
+        return nn.Negate((nn.Floor if isinstance(op, nn.Ceil) else nn.Ceil)(nn.Negate(op.x)))
+
+
+class TanToQuotient(Decomposition):
+    """tan(x) -> sin(x) / cos(x)"""
+
+    numerics, roots = ROUNDING, (nn.Tan,)
+
+    def decompose(self, op: nn.Tan) -> Outcome:
+        return nn.Divide(nn.Sin(op.x), nn.Cos(op.x))
+
+
+class ExpToPower(Decomposition):
+    """exp(x) -> 2 ^ (x * log2(e))"""
+
+    numerics, roots = ROUNDING, (nn.Exp,)
+    penalty = 2
+
+    def decompose(self, op: nn.Exp) -> Outcome:
+        if tensor(op).dtype.bits < 32:
+            return Declined("the product is too coarse in 16 bits")
+        return nn.Power(number(2, op), nn.Multiply(op.x, math.log2(math.e)))
+
+
+class Expm1ToTanh(Decomposition):
+    """expm1(x) -> tanh(x / 2) * (exp(x) + 1), which stays accurate near zero"""
+
+    numerics, roots = ROUNDING, (nn.Expm1,)
+
+    def decompose(self, op: nn.Expm1) -> Outcome:
+        return nn.Multiply(nn.Tanh(nn.Multiply(op.x, 0.5)), nn.Add(nn.Exp(op.x), 1))
+
+
+class Log1pToLog(Decomposition):
+    """log1p(x) -> log(u) + (x - (u - 1)) / u with u = 1 + x, which makes up for rounding u"""
+
+    numerics, roots = ROUNDING, (nn.Log1p,)
+
+    def decompose(self, op: nn.Log1p) -> Outcome:
+        total = nn.Add(op.x, 1)
+        lost = nn.Subtract(op.x, nn.Subtract(total, 1))
+        return nn.Add(nn.Log(total), nn.Where(nn.Less(0, nn.Abs(lost)), nn.Divide(lost, total), 0))

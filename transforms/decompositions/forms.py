@@ -1,0 +1,168 @@
+"""The same op in a plainer form: without a newer field or operand, or in a wider type."""
+
+from planish.dialects import nn
+from planish.dialects.dtypes import BOOL, F32, I32, I64
+from planish.dialects.op import NnOp
+from planish.dialects.ops.elementwise import Binary
+from planish.transforms.decompositions.base import Decomposition, folded
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
+from planish.transforms.toolkit.build import cast, tensor
+
+
+class FoldRefusedOp(Decomposition):
+    """An op on constants -> its result, even where that grows the file"""
+
+    numerics, roots = EXACT, (NnOp,)
+    penalty = 50
+
+    def decompose(self, op: NnOp) -> Outcome:
+        has_floats = any(tensor(value).dtype.is_float for value in (*op.operands, *op.results))
+        if not op.operands or (op.exactly_rounded or not has_floats) != (self.numerics is EXACT):
+            return None
+        return folded(op, is_needed=True) or None
+
+
+class FoldRefusedRoundedOp(FoldRefusedOp):
+    """The same for an op whose last bit depends on the runtime"""
+
+    numerics = ROUNDING
+
+
+class ComputeInWideFloats(Decomposition):
+    """op(x) -> cast(op(cast(x))), for 16-bit floats"""
+
+    numerics, roots = ROUNDING, (NnOp,)
+    penalty = 4
+
+    def decompose(self, op: NnOp) -> Outcome:
+        narrow = [v for v in op.operands if tensor(v).dtype.is_float and tensor(v).dtype.bits == 16]
+        if not narrow or op.regions or op.is_random or isinstance(op, nn.Cast):
+            return None
+        wide = op.with_inputs(*(cast(v, F32) if v and v in narrow else v for v in op.inputs))
+        pairs = zip(wide.results, op.results, strict=True)
+        return [cast(new, tensor(old).dtype) for new, old in pairs]
+
+
+class ComputeInWideIntegers(Decomposition):
+    """op(x) -> cast(op(cast(x))), for booleans and integers of up to 16 bits"""
+
+    numerics, roots = EXACT, (Binary, nn.Equality, nn.Relu, nn.Clip, nn.ReduceMax, nn.ReduceMin)
+    penalty = 4
+
+    def decompose(self, op: NnOp) -> Outcome:
+        dtype = tensor(op.operands[0]).dtype
+        if dtype.kind not in "biu" or dtype.bits > 16 or isinstance(op, nn.Power):
+            return None
+        wide = op.with_inputs(
+            *(cast(v, I32) if v and tensor(v).dtype is dtype else v for v in op.inputs)
+        )
+        if isinstance(op, nn.Reduction):  # of nothing, it gives the extreme of the wide type
+            highest = 1 if dtype is BOOL else (1 << dtype.bits - (dtype.kind == "i")) - 1
+            wide = nn.Clip(wide, -highest - 1 if dtype.kind == "i" else 0, highest)
+        return cast(wide, tensor(op).dtype)
+
+
+class DropAllowzero(Decomposition):
+    """reshape with allowzero -> reshape, where no 0 in the shape could copy another size"""
+
+    numerics, roots = EXACT, (nn.Reshape,)
+
+    def decompose(self, op: nn.Reshape) -> Outcome:
+        if not op.allowzero:
+            return None
+        plain = nn.Reshape(op.x, op.shape)
+        if tensor(op).shape is not None and tensor(plain).shape == tensor(op).shape:
+            return plain
+        if 0 in (tensor(op.shape).contents or ()):
+            return Declined("its shape holds a 0")
+        warning = "a Reshape loses 'allowzero', so it may fail on an empty tensor"
+        return Replace({op.result: plain}, warning=warning)
+
+
+class ListAxes(Decomposition):
+    """A reduction with noop_with_empty_axes or an empty list -> one with its axes spelled out"""
+
+    numerics, roots = EXACT, (nn.Reduction,)
+
+    def decompose(self, op: nn.Reduction) -> Outcome:
+        is_empty = op.axes is not None and tensor(op.axes).size == 0
+        if not (op.noop_with_empty_axes or is_empty) or (axes := op.reduced_axes()) is None:
+            return None
+        if axes:
+            return op.with_inputs(op.x, list(axes), noop_with_empty_axes=False)
+        return type(op)(nn.Unsqueeze(op.x, [0]), [0], keepdims=False)
+
+
+class PadEveryAxis(Decomposition):
+    """pad with axes -> pad with an amount for every axis"""
+
+    numerics, roots = EXACT, (nn.Pad,)
+
+    def decompose(self, op: nn.Pad) -> Outcome:
+        if op.axes is None or (listed := tensor(op.axes).ints) is None:
+            return None
+        axes, rank = tensor(op.x).axes(listed), tensor(op.x).rank
+        places = [
+            axes.index(axis) + side * len(axes) if axis in axes else 2 * len(axes)
+            for side in (0, 1)
+            for axis in range(rank)
+        ]
+        amounts = nn.Gather(nn.Concat(op.pads, nn.constant([0], I64), axis=0), places)
+        return op.with_inputs(op.x, amounts, op.fill)
+
+
+class DropUnitDilations(Decomposition):
+    """A pool with dilations of 1 -> one without"""
+
+    numerics, roots = EXACT, (nn.Pool,)
+
+    def decompose(self, op: nn.Pool) -> Outcome:
+        return op.with_inputs(op.x, dilations=None) if set(op.dilations or ()) == {1} else None
+
+
+class BernoulliToUniform(Decomposition):
+    """bernoulli(p) -> random_uniform < p"""
+
+    numerics, roots = EXACT, (nn.Bernoulli,)
+
+    def decompose(self, op: nn.Bernoulli) -> Outcome:
+        if op.seed is not None:
+            return Declined("its seed would give other numbers")
+        uniform = nn.RandomUniform(nn.ShapeOf(op.p), dtype=tensor(op.p).dtype)
+        return cast(nn.Less(uniform, op.p), tensor(op).dtype)
+
+
+class ResizeEveryAxis(Decomposition):
+    """resize with axes -> resize with a scale or a size for every axis"""
+
+    numerics, roots = EXACT, (nn.Resize,)
+
+    def decompose(self, op: nn.Resize) -> Outcome:
+        if op.axes is None or op.crops or op.keep_aspect_ratio_policy != "stretch":
+            return None
+        axes, rank = tensor(op.x).axes(op.axes), tensor(op.x).rank
+        places = [rank + axes.index(axis) if axis in axes else axis for axis in range(rank)]
+        if op.sizes is not None and tensor(op.sizes).shape != (0,):
+            sizes = nn.Gather(nn.Concat(nn.ShapeOf(op.x), op.sizes, axis=0), places)
+            return op.with_inputs(op.x, None, None, sizes, axes=None)
+        scales = nn.Gather(nn.Concat([1] * rank, op.scales, axis=0), places)
+        return op.with_inputs(op.x, None, scales, axes=None)
+
+
+class RecurTimeFirst(Decomposition):
+    """A recurrent layer with the batch first -> one with time first, between transposes"""
+
+    numerics, roots = EXACT, (nn.Recurrent,)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        if not op.layout:
+            return None
+        inputs = (
+            nn.Transpose(value, perm=(1, 0, 2))
+            if value and slot.name in ("x", "hidden", "memory")
+            else value
+            for slot, value in zip(op.slots, op.inputs, strict=True)
+        )
+        history, *states = op.with_inputs(*inputs, layout=False).results
+        last = (nn.Transpose(state, perm=(1, 0, 2)) for state in states)
+        return [nn.Transpose(history, perm=(2, 0, 1, 3)), *last]

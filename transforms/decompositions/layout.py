@@ -1,0 +1,246 @@
+"""Ops that only move elements."""
+
+from itertools import accumulate
+
+import numpy as np
+
+from planish.dialects import nn
+from planish.dialects.dims import Shape
+from planish.dialects.dtypes import I64
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.engine.rule import EXACT, Declined, Outcome
+from planish.transforms.toolkit.build import (
+    TO_THE_END,
+    Value,
+    along,
+    number,
+    positions,
+    reshaped,
+    sliced,
+    static_size,
+    tensor,
+)
+
+_MOST_PIECES = 64
+
+
+class ReshapingToReshape(Decomposition):
+    """flatten, squeeze and unsqueeze -> reshape"""
+
+    numerics, roots = EXACT, (nn.Flatten, nn.Squeeze, nn.Unsqueeze)
+
+    def decompose(self, op: nn.Reshaping) -> Outcome:
+        return reshaped(op.x, tensor(op).dims)
+
+
+class SplitToSlices(Decomposition):
+    """split(x) -> a slice for each part"""
+
+    numerics, roots = EXACT, (nn.Split,)
+
+    def decompose(self, op: nn.Split) -> Outcome:
+        sizes = [tensor(result).dims[op.axis] for result in op.results[:-1]]
+        fixed = [size for size in sizes if isinstance(size, int)]
+        if len(fixed) == len(sizes):
+            bounds = [0, *accumulate(fixed), TO_THE_END]
+            return [sliced(op.x, op.axis, *bounds[i : i + 2]) for i in range(len(op.results))]
+        count, axis = len(op.results), tensor(op.x).axis(op.axis)
+        equal = nn.Divide(nn.Add(nn.ShapeOf(op.x, start=axis, end=axis + 1), count - 1), count)
+        ends: list[Value] = [nn.constant([0], I64)]
+        for index in range(count):
+            size = equal if op.sizes is None else sliced(op.sizes, 0, index, index + 1)
+            ends.append(nn.Add(ends[-1], size) if index else size)
+        return [nn.Slice(op.x, *ends[index : index + 2], [axis]) for index in range(count)]
+
+
+class SliceToGather(Decomposition):
+    """slice(x) -> gather(x, indices), one axis at a time"""
+
+    numerics, roots = EXACT, (nn.Slice,)
+    penalty = 1
+
+    def decompose(self, op: nn.Slice) -> Outcome:
+        x: Value = op.x
+        if (ranges := op.ranges()) is None:
+            return Declined("the axes are not constant")
+        for axis, (start, end, step) in ranges.items():
+            if not (isinstance(start, int) and isinstance(end, int) and isinstance(step, int)):
+                return Declined("the bounds are not constant")
+            size = static_size(x, axis)
+            x = nn.Gather(x, np.arange(size)[nn.python_slice(size, start, end, step)], axis=axis)
+        return x
+
+
+class GatherToSlices(Decomposition):
+    """gather(x, constant indices) -> concat of slices"""
+
+    numerics, roots = EXACT, (nn.Gather,)
+
+    def decompose(self, op: nn.Gather) -> Outcome:
+        if not (indices := tensor(op.index).ints) or len(indices) > _MOST_PIECES:
+            return None
+        runs: list[list[int]] = []
+        for index in indices:
+            if runs and runs[-1][1] == index != 0:
+                runs[-1][1] += 1
+            else:
+                runs.append([index, index + 1])
+        pieces = [sliced(op.data, op.axis, start, end or TO_THE_END) for start, end in runs]
+        joined = pieces[0] if len(pieces) == 1 else nn.Concat(*pieces, axis=op.axis)
+        return reshaped(joined, tensor(op).dims)
+
+
+class TileToConcat(Decomposition):
+    """tile(x) -> concat(x, x, ...), one axis at a time"""
+
+    numerics, roots = EXACT, (nn.Tile,)
+
+    def decompose(self, op: nn.Tile) -> Outcome:
+        x: Value = op.x
+        repeats = tensor(op.repeats).ints
+        if repeats is None or not all(0 < count <= _MOST_PIECES for count in repeats):
+            return Declined("the repeats are not small constants")
+        for axis, count in enumerate(repeats):
+            x = x if count == 1 else nn.Concat(*[x] * count, axis=axis)
+        return x
+
+
+class BroadcastToTile(Decomposition):
+    """broadcast(x) -> tile(x), where the sizes that grow are fixed"""
+
+    numerics, roots = EXACT, (nn.Broadcast,)
+
+    def decompose(self, op: nn.Broadcast) -> Outcome:
+        target = tensor(op).dims
+        source = (1,) * (len(target) - tensor(op.x).rank) + tensor(op.x).dims
+        pairs = list(zip(source, target, strict=True))
+        repeats = [1 if a == b else b for a, b in pairs if a == b or (a == 1 and type(b) is int)]
+        if len(repeats) < len(pairs):
+            return Declined("a size that grows is not fixed")
+        x = reshaped(op.x, source)
+        return x if source == target else nn.Tile(x, nn.constant(repeats, I64))
+
+
+class BroadcastToMultiply(Decomposition):
+    """broadcast(x) -> x * ones"""
+
+    numerics, roots = EXACT, (nn.Broadcast,)
+    penalty = 2
+
+    def decompose(self, op: nn.Broadcast) -> Outcome:
+        shape = tensor(op.shape).ints
+        if shape is None or tensor(op).dtype.kind not in "iuf":
+            return None
+        own = (1,) * len(shape) + tensor(op.x).dims
+        grown = [
+            1 if a == b else a for a, b in zip(shape, own[len(own) - len(shape) :], strict=True)
+        ]
+        return nn.Multiply(op.x, nn.Broadcast(number(1, op), nn.constant(grown, I64)))
+
+
+class FillToExpand(Decomposition):
+    """ONNX's ConstantOfShape -> its Expand"""
+
+    numerics, roots = EXACT, (nn.Broadcast,)
+
+    def decompose(self, op: nn.Broadcast) -> Outcome:
+        is_fill = op.mode == "numpy" and tensor(op.x).shape == ()
+        return op.with_inputs(op.x, op.shape, mode="bidirectional") if is_fill else None
+
+
+class PadToConcat(Decomposition):
+    """pad(x) -> concat(fill, x, fill), for fixed sizes"""
+
+    numerics, roots = EXACT, (nn.Pad,)
+
+    def decompose(self, op: nn.Pad) -> Outcome:
+        x: Value = op.x
+        if op.mode != "constant" or tensor(op).dtype.kind == "s":
+            return None
+        if (amounts := op.amounts()) is None or any(
+            not isinstance(amount, int) or amount < 0 for pair in amounts for amount in pair
+        ):
+            return Declined("the amounts are not constant, or negative")
+        fill = number(0, op) if op.fill is None else reshaped(op.fill, ())
+        for axis, pair in enumerate(amounts):
+            if any(pair):
+                shape = [static_size(x, index) for index in range(len(amounts))]
+                sides = (nn.constant([*shape[:axis], n, *shape[axis + 1 :]], I64) for n in pair)
+                before, after = (nn.Broadcast(fill, side) for side in sides)
+                x = nn.Concat(*[before] * bool(pair[0]), x, *[after] * bool(pair[1]), axis=axis)
+        return x
+
+
+class PadToGather(Decomposition):
+    """pad(x) -> gather(x, indices), for the modes that repeat elements"""
+
+    numerics, roots = EXACT, (nn.Pad,)
+
+    def decompose(self, op: nn.Pad) -> Outcome:
+        x: Value = op.x
+        if op.mode == "constant":
+            return None
+        if (amounts := op.amounts()) is None or tensor(op.pads).ints is None:
+            return Declined("the amounts are not constant")
+        for axis, pair in enumerate(amounts):
+            if any(pair):
+                indices = nn.Pad(np.arange(static_size(x, axis)), np.array(pair), mode=op.mode)
+                x = nn.Gather(x, indices, axis=axis)
+        return x
+
+
+class TriluToWhere(Decomposition):
+    """trilu(x) -> where(column - row >= k, x, 0), or <= for the lower one"""
+
+    numerics, roots = EXACT, (nn.Trilu,)
+
+    def decompose(self, op: nn.Trilu) -> Outcome:
+        if tensor(op).dtype.kind == "s":
+            return None
+        rows = along(positions(op.x, -2), 0, 2)
+        diagonal = rows if op.k is None else nn.Add(rows, reshaped(op.k, ()))
+        dropped = (nn.Less if op.upper else nn.Greater)(positions(op.x, -1), diagonal)
+        if tensor(op).dtype.kind == "b":
+            return nn.LogicalAnd(nn.LogicalNot(dropped), op.x)
+        return nn.Where(dropped, 0, op.x)
+
+
+class ShapeToSlice(Decomposition):
+    """shape_of(x, start, end) -> slice(shape_of(x))"""
+
+    numerics, roots = EXACT, (nn.ShapeOf,)
+
+    def decompose(self, op: nn.ShapeOf) -> Outcome:
+        end = TO_THE_END if op.end is None else op.end
+        return sliced(nn.ShapeOf(op.x), 0, op.start, end) if op.field_values else None
+
+
+class SizeToProduct(Decomposition):
+    """size(x) -> reduce_prod(shape_of(x))"""
+
+    numerics, roots = EXACT, (nn.Size,)
+
+    def decompose(self, op: nn.Size) -> Outcome:
+        return nn.ReduceProd(nn.ShapeOf(op.x), keepdims=False)
+
+
+class BlocksToTranspose(Decomposition):
+    """depth_to_space and space_to_depth -> reshape, transpose, reshape"""
+
+    numerics, roots = EXACT, (nn.Blocks,)
+
+    def decompose(self, op: nn.Blocks) -> Outcome:
+        (batch, channels, height, width), side = tensor(op.x).dims, op.blocksize
+        is_block_first = op.mode == "DCR"
+        middle: Shape
+        parts: Shape
+        if isinstance(op, nn.SpaceToDepth):
+            middle = (channels, height // side, side)
+            parts = (batch, *middle, width // side, side)
+            order = (0, 3, 5, 1, 2, 4) if is_block_first else (0, 1, 3, 5, 2, 4)
+        else:
+            depth = channels // side**2
+            middle = (side, side, depth) if is_block_first else (depth, side, side)
+            parts = (batch, *middle, height, width)
+            order = (0, 3, 4, 1, 5, 2) if is_block_first else (0, 1, 4, 2, 5, 3)
+        return reshaped(nn.Transpose(reshaped(op.x, parts), perm=order), tensor(op).dims)

@@ -1,0 +1,218 @@
+"""Comparisons, selections and bounds."""
+
+import numpy as np
+
+from planish.dialects import nn
+from planish.dialects.dtypes import BOOL, F32, widened
+from planish.dialects.op import NnOp
+from planish.dialects.ops.elementwise import Binary
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.toolkit.build import Value, reshaped, tensor
+from planish.transforms.toolkit.constants import array, is_constant
+
+
+class MirrorComparison(Decomposition):
+    """a < b -> b > a, and so on"""
+
+    numerics, roots = EXACT, (nn.Less, nn.Greater, nn.LessEqual, nn.GreaterEqual)
+
+    def decompose(self, op: Binary) -> Outcome:
+        if isinstance(op, nn.Less | nn.Greater):
+            return (nn.Greater if isinstance(op, nn.Less) else nn.Less)(op.rhs, op.lhs)
+        return (nn.GreaterEqual if isinstance(op, nn.LessEqual) else nn.LessEqual)(op.rhs, op.lhs)
+
+
+class OrEqualToEither(Decomposition):
+    """a <= b -> a < b or a == b"""
+
+    numerics, roots = EXACT, (nn.LessEqual, nn.GreaterEqual)
+
+    def decompose(self, op: Binary) -> Outcome:
+        strict = nn.Less if isinstance(op, nn.LessEqual) else nn.Greater
+        return nn.LogicalOr(strict(op.lhs, op.rhs), nn.Equal(op.lhs, op.rhs))
+
+
+class OrEqualToNot(Decomposition):
+    """a <= b -> not b < a, for integers, which have no NaN"""
+
+    numerics, roots = EXACT, (nn.LessEqual, nn.GreaterEqual)
+
+    def decompose(self, op: Binary) -> Outcome:
+        opposite = nn.Greater if isinstance(op, nn.LessEqual) else nn.Less
+        return nn.LogicalNot(opposite(op.lhs, op.rhs)) if tensor(op.lhs).dtype.is_integer else None
+
+
+class NotEqualToNot(Decomposition):
+    """a != b -> not a == b"""
+
+    numerics, roots = EXACT, (nn.NotEqual,)
+
+    def decompose(self, op: nn.NotEqual) -> Outcome:
+        return nn.LogicalNot(nn.Equal(op.lhs, op.rhs))
+
+
+class EqualToBounds(Decomposition):
+    """a == b -> a <= b and b <= a"""
+
+    numerics, roots = EXACT, (nn.Equal,)
+
+    def decompose(self, op: nn.Equal) -> Outcome:
+        if tensor(op.lhs).dtype.kind not in "iuf":
+            return None
+        return nn.LogicalAnd(nn.LessEqual(op.lhs, op.rhs), nn.LessEqual(op.rhs, op.lhs))
+
+
+class IsNanToNotEqual(Decomposition):
+    """is_nan(x) -> x != x"""
+
+    numerics, roots = EXACT, (nn.IsNaN,)
+
+    def decompose(self, op: nn.IsNaN) -> Outcome:
+        return nn.NotEqual(op.x, op.x)
+
+
+class IsInfToEqual(Decomposition):
+    """is_inf(x) -> x == inf or x == -inf"""
+
+    numerics, roots = EXACT, (nn.IsInf,)
+
+    def decompose(self, op: nn.IsInf) -> Outcome:
+        if tensor(op.x).dtype.bits < 16:
+            return Declined("the element type may have no infinity")
+        above = nn.Equal(op.x, np.inf) if op.detect_positive else nn.Less(np.inf, op.x)
+        return nn.LogicalOr(above, nn.Equal(op.x, -np.inf)) if op.detect_negative else above
+
+
+class DeMorgan(Decomposition):
+    """a and b -> not (not a or not b), and the reverse"""
+
+    numerics, roots = EXACT, (nn.LogicalAnd, nn.LogicalOr)
+
+    def decompose(self, op: nn.Logical) -> Outcome:
+        other = nn.LogicalOr if isinstance(op, nn.LogicalAnd) else nn.LogicalAnd
+        return nn.LogicalNot(other(nn.LogicalNot(op.lhs), nn.LogicalNot(op.rhs)))
+
+
+class LogicToArithmetic(Decomposition):
+    """and, or, xor and not -> a * b, a + b, a - b and 1 - x, between casts"""
+
+    numerics, roots = EXACT, (nn.Logical, nn.LogicalNot)
+
+    def decompose(self, op: NnOp) -> Outcome:
+        numbers = [nn.Cast(operand, to=F32) for operand in op.operands]
+        if isinstance(op, nn.LogicalNot):
+            return nn.Cast(nn.Subtract(1, *numbers), to=BOOL)
+        link = {"nn.logical_and": nn.Multiply, "nn.logical_or": nn.Add}.get(op.name, nn.Subtract)
+        return nn.Cast(link(*numbers), to=BOOL)
+
+
+class WhereToArithmetic(Decomposition):
+    """where(c, a, b) -> c * a + (1 - c) * b"""
+
+    numerics, roots = ROUNDING, (nn.Where,)
+
+    def decompose(self, op: nn.Where) -> Outcome:
+        to, choices = tensor(op).dtype, (op.if_true, op.if_false)
+        if to.kind not in "iuf":
+            return None
+        finite = (is_constant(v) and np.isfinite(widened(array(v))).all() for v in choices)
+        if to.is_float and not all(finite):
+            return Declined("an infinity or a NaN on the other side would leak through")
+        share = nn.Cast(op.condition, to=to)
+        return nn.Add(
+            nn.Multiply(share, choices[0]), nn.Multiply(nn.Subtract(1, share), choices[1])
+        )
+
+
+class WhereToLogic(Decomposition):
+    """where(c, a, b) -> (c and a) or (not c and b), for booleans"""
+
+    numerics, roots = EXACT, (nn.Where,)
+
+    def decompose(self, op: nn.Where) -> Outcome:
+        if tensor(op).dtype is not BOOL:
+            return None
+        otherwise = nn.LogicalAnd(nn.LogicalNot(op.condition), op.if_false)
+        return nn.LogicalOr(nn.LogicalAnd(op.condition, op.if_true), otherwise)
+
+
+def _scalar(bound: Value) -> Value:
+    return reshaped(bound, ())
+
+
+class ClipToBounds(Decomposition):
+    """clip(x, low, high) -> min(max(x, low), high), which may be the other zero"""
+
+    numerics, roots = ROUNDING, (nn.Clip,)
+
+    def decompose(self, op: nn.Clip) -> Outcome:
+        x = op.x if op.low is None else nn.Maximum(op.x, _scalar(op.low))
+        return x if op.high is None else nn.Minimum(x, _scalar(op.high))
+
+
+class ClipToWhere(Decomposition):
+    """clip(x, low, high) -> where(x < low, low, x), and likewise above"""
+
+    numerics, roots = EXACT, (nn.Clip,)
+
+    def decompose(self, op: nn.Clip) -> Outcome:
+        x: Value = op.x
+        if op.low is not None:
+            x = nn.Where(nn.Less(x, low := _scalar(op.low)), low, x)
+        if op.high is not None:
+            x = nn.Where(nn.Less(high := _scalar(op.high), x), high, x)
+        return x
+
+
+class MirrorExtreme(Decomposition):
+    """min(a, b) -> -max(-a, -b), and the reverse"""
+
+    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+
+    def decompose(self, op: Binary) -> Outcome:
+        if not tensor(op).dtype.is_float:  # the lowest integer has no negative
+            return None
+        other = nn.Maximum if isinstance(op, nn.Minimum) else nn.Minimum
+        return nn.Negate(other(nn.Negate(op.lhs), nn.Negate(op.rhs)))
+
+
+class ExtremeToWhere(Decomposition):
+    """max(a, b) -> where(a < b, b, a), which does not pass on a NaN in b"""
+
+    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+
+    def decompose(self, op: Binary) -> Outcome:
+        a, b = (op.rhs, op.lhs) if is_constant(op.lhs) else (op.lhs, op.rhs)
+        return nn.Where(nn.Less(a, b) if isinstance(op, nn.Maximum) else nn.Less(b, a), b, a)
+
+
+class ExtremeToClip(Decomposition):
+    """max(x, c) -> clip(x, c), for a scalar"""
+
+    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+
+    def decompose(self, op: Binary) -> Outcome:
+        x, bound = (op.rhs, op.lhs) if is_constant(op.lhs) else (op.lhs, op.rhs)
+        if tensor(bound).shape != ():
+            return None
+        return nn.Clip(x, bound) if isinstance(op, nn.Maximum) else nn.Clip(x, None, bound)
+
+
+class ExtremeToRelu(Decomposition):
+    """max(x, c) -> relu(x - c) + c, and min(x, c) -> c - relu(c - x), for a small constant"""
+
+    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+    penalty = 2
+
+    def decompose(self, op: Binary) -> Outcome:
+        x, bound = (op.rhs, op.lhs) if is_constant(op.lhs) else (op.lhs, op.rhs)
+        if not tensor(op).dtype.is_float or not is_constant(bound):
+            return None
+        if not (np.abs(widened(array(bound))) <= 8).all():
+            return Declined("a large bound would absorb the other operand")
+        if isinstance(op, nn.Minimum):
+            return nn.Subtract(bound, nn.Relu(nn.Subtract(bound, x)))
+        if tensor(bound).item == 0 and not tensor(bound).rank:
+            return nn.Relu(x)
+        return nn.Add(nn.Relu(nn.Subtract(x, bound)), bound)

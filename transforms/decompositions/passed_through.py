@@ -1,0 +1,56 @@
+"""Standard ops that have no typed op here, rewritten by the `onnx` package."""
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from planish.dialects import model, names, nn
+from planish.dialects.op import draft
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
+
+
+class ConvertVersion(Decomposition):
+    """An op of one opset -> what ONNX's version converter makes of it for another"""
+
+    numerics, roots = EXACT, (nn.Opaque,)
+
+    def decompose(self, op: nn.Opaque) -> Outcome:
+        if (opset := self.run.target.opset) is None:
+            return None
+        from planish.formats.onnx.node import NoMapping  # text-only runs never load ONNX
+
+        try:
+            module = self.rewritten(op, opset)
+        except NoMapping as reason:
+            return Declined(str(reason))
+        return module and _inlined(module, op)
+
+    def rewritten(self, op: nn.Opaque, opset: int) -> ModuleOp | None:
+        from planish.formats.onnx.conversion import converted
+        from planish.formats.onnx.spelling import refusal
+
+        return converted(op, opset) if refusal(op, opset) else None
+
+
+class ExpandDefinition(ConvertVersion):
+    """An op that ONNX defines by other ops -> those"""
+
+    numerics = ROUNDING
+
+    def rewritten(self, op: nn.Opaque, opset: int) -> ModuleOp | None:
+        from planish.formats.onnx.conversion import expanded
+
+        return expanded(op)
+
+
+def _inlined(module: ModuleOp, op: nn.Opaque) -> Replace:
+    function = model.main_function(module)
+    operands = {f"input_{index}": value for index, value in enumerate(op.inputs) if value}
+    copies: dict[SSAValue, SSAValue] = {p.value: operands[p.name] for p in model.inputs(function)}
+    for inner in list(function.body.block.ops)[:-1]:
+        copy = inner.clone(copies)
+        copy.location = names.location([])
+        draft(copy)
+    results = (result for result in op.results if result.index not in op.omitted_results)
+    pairs = zip(results, model.outputs(function), strict=True)
+    return Replace({result: copies[port.value] for result, port in pairs})

@@ -1,0 +1,148 @@
+"""Matrix products, and the ops that are products in disguise."""
+
+import numpy as np
+
+from planish.dialects import dims, nn
+from planish.dialects.op import NnOp
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
+from planish.transforms.toolkit.build import Value, number, reshaped, static_size, tensor, times
+
+_LONGEST_FRAME = 4096
+
+
+class GemmToMatmul(Decomposition):
+    """gemm(a, b, c) -> alpha * (a @ b) + beta * c"""
+
+    numerics, roots = ROUNDING, (nn.Gemm,)
+
+    def decompose(self, op: nn.Gemm) -> Outcome:
+        if tensor(op).dtype.is_integer and (op.alpha % 1 or op.beta % 1):
+            return Declined("integers cannot be scaled by a fraction")
+        lhs = nn.Transpose(op.lhs, perm=(1, 0)) if op.trans_a else op.lhs
+        rhs = nn.Transpose(op.rhs, perm=(1, 0)) if op.trans_b else op.rhs
+        product = times(nn.MatMul(lhs, rhs), op.alpha)
+        if op.bias is None or op.beta == 0:
+            return product
+        return nn.Add(product, times(op.bias, op.beta))
+
+
+def _as_rows(op: NnOp) -> Value | None:
+    """The left operand of a product with one matrix, as a matrix itself."""
+    lhs, rhs = map(tensor, op.operands)
+    if rhs.rank != 2 or not lhs.dtype.is_float:
+        return None
+    return reshaped(op.operands[0], (dims.product(lhs.dims[:-1]), lhs.dims[-1]))
+
+
+class MatmulToGemm(Decomposition):
+    """a @ b -> gemm(a, b), where b is one matrix"""
+
+    numerics, roots = ROUNDING, (nn.MatMul,)
+
+    def decompose(self, op: nn.MatMul) -> Outcome:
+        rows = _as_rows(op)
+        return rows and reshaped(nn.Gemm(rows, op.rhs), tensor(op).dims)
+
+
+class MatmulToConv(Decomposition):
+    """a @ b -> a convolution with a 1 x 1 kernel, where b is one matrix"""
+
+    numerics, roots = ROUNDING, (nn.MatMul,)
+    penalty = 2
+
+    def decompose(self, op: nn.MatMul) -> Outcome:
+        if (rows := _as_rows(op)) is None:
+            return None
+        weight = nn.Unsqueeze(nn.Transpose(op.rhs, perm=(1, 0)), [2, 3])
+        product = nn.Conv(nn.Unsqueeze(rows, [2, 3]), weight, kernel_shape=(1, 1))
+        return reshaped(product, tensor(op).dims)
+
+
+class EinsumToMatmul(Decomposition):
+    """einsum of one or two operands -> sums, transposes and one matrix product"""
+
+    numerics, roots = ROUNDING, (nn.Einsum,)
+
+    def decompose(self, op: nn.Einsum) -> Outcome:
+        terms, result = _labels(op)
+        if len(terms) > 2 or any(len(set(term)) < len(term) for term in terms):
+            return Declined("it has more than two operands, or takes a diagonal")
+        if len(terms) == 1:
+            return _arranged(op.values[0], terms[0], result)
+        left, right = terms
+        shared = "".join(label for label in left if label in right)
+        batch = "".join(label for label in shared if label in result)
+        inner = "".join(label for label in shared if label not in result)
+        rows, columns = ("".join(c for c in t if c in result and c not in shared) for t in terms)
+        lhs = _arranged(op.values[0], left, batch + rows + inner)
+        rhs = _arranged(op.values[1], right, batch + inner + columns)
+        a, b, start = tensor(lhs).dims, tensor(rhs).dims, len(batch)
+        if (summed := a[start + len(rows) :]) != b[start : start + len(inner)]:
+            return Declined("the sizes that it sums over may broadcast")
+        tall, wide = a[start : start + len(rows)], b[start + len(inner) :]
+        product = nn.MatMul(
+            reshaped(lhs, (*a[:start], dims.product(tall), dims.product(summed))),
+            reshaped(rhs, (*b[:start], dims.product(summed), dims.product(wide))),
+        )
+        whole = reshaped(product, (*tensor(product).dims[:start], *tall, *wide))
+        return _arranged(whole, batch + rows + columns, result)
+
+
+def _labels(op: nn.Einsum) -> tuple[list[str], str]:
+    """With a label of its own for each axis that `...` stands for."""
+    terms, result = op.terms()
+
+    def spelled(term: str, value: Value) -> str:
+        count = tensor(value).rank - len(term.replace("...", ""))
+        return term.replace("...", "".join(chr(256 + index) for index in reversed(range(count))))
+
+    return list(map(spelled, terms, op.values)), spelled(result, op)
+
+
+def _arranged(x: Value, labels: str, wanted: str) -> Value:
+    """`x` summed over the labels that are not wanted, with the others in that order."""
+    if summed := [axis for axis, label in enumerate(labels) if label not in wanted]:
+        x = nn.ReduceSum(x, summed, keepdims=False)
+    kept = [label for label in labels if label in wanted]
+    return x if kept == list(wanted) else nn.Transpose(x, perm=tuple(map(kept.index, wanted)))
+
+
+def _gives_a_phase(spectrum: nn.STFT) -> bool:
+    pending: list[NnOp] = [spectrum]
+    seen = set(pending)
+    while pending:
+        users = {use.operation for result in pending.pop().results for use in result.uses}
+        onward = {u for u in users if isinstance(u, NnOp) and (u.elementwise or u.moves_data)}
+        pending += onward - seen
+        seen |= onward
+    return any(isinstance(op, nn.Atan) for op in seen)
+
+
+class StftToConv(Decomposition):
+    """stft(x) -> a convolution with windowed cosines and sines, for a real signal"""
+
+    numerics, roots = ROUNDING, (nn.STFT,)
+
+    def decompose(self, op: nn.STFT) -> Outcome:
+        signal, step = tensor(op.signal), tensor(op.frame_step).item
+        if signal.dims[2:] not in ((), (1,)):
+            return Declined("the signal is complex")
+        if op.frame_length is not None:
+            size = tensor(op.frame_length).item
+        else:
+            size = static_size(op.window, 0) if op.window else static_size(op.signal, 1)
+        if step is None or size is None or size > _LONGEST_FRAME:
+            return Declined("the frame's step and length are not small constants")
+        if self.name not in self.options.enable and _gives_a_phase(op):
+            cause = "the model takes its phase, which rounding flips between pi and -pi"
+            return Declined(f"{cause}; allow that with --enable {self.name}")
+        bins = size // 2 + 1 if op.onesided else size
+        turns = np.outer(np.arange(bins), np.arange(size)) % size / size
+        waves = np.stack([np.cos(2 * np.pi * turns), -np.sin(2 * np.pi * turns)], 1)
+        waves[np.abs(waves) < 1e-15] = 0  # a real bin has no phase, not a tiny one
+        weight: Value = number(waves.reshape(-1, 1, size), op)
+        weight = weight if op.window is None else nn.Multiply(weight, op.window)
+        samples = reshaped(op.signal, (signal.dims[0], 1, signal.dims[1]))
+        spectrum = nn.Conv(samples, weight, kernel_shape=(size,), strides=(step,))
+        return nn.Reshape(nn.Transpose(spectrum, perm=(0, 2, 1)), [0, 0, bins, 2])

@@ -1,0 +1,83 @@
+"""Quantised ops, as the arithmetic that defines them."""
+
+import numpy as np
+
+from planish.dialects import nn
+from planish.dialects.dtypes import F32, I32, U8, DType
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.engine.rule import EXACT, Declined, Outcome
+from planish.transforms.toolkit.build import Value, along, cast, reshaped, static_size, tensor
+
+
+def _spread(op: nn.LinearQuantization, values: Value) -> Value:
+    """A scale or a zero point in 32 bits, shaped to broadcast with `x`."""
+    values = cast(values, F32)
+    if tensor(values).size == 1:
+        return reshaped(values, ())
+    if op.block_size:
+        blocks = np.arange(static_size(op.x, op.axis)) // op.block_size
+        return nn.Gather(values, blocks, axis=op.axis)
+    return along(values, tensor(op.x).axis(op.axis), tensor(op.x).rank)
+
+
+def _saturated(x: Value, to: DType) -> Value:
+    """NaN, which no integer stands for, gives the lowest one."""
+    lowest = -(1 << to.bits - 1) if to.kind == "i" else 0
+    above = nn.Where(nn.Less(lowest, x), x, lowest)
+    return nn.Cast(nn.Clip(above, None, lowest + (1 << to.bits) - 1), to=to)
+
+
+class DequantizeToArithmetic(Decomposition):
+    """dequantize(x) -> (x - zero_point) * scale"""
+
+    numerics, roots = EXACT, (nn.DequantizeLinear,)
+
+    def decompose(self, op: nn.DequantizeLinear) -> Outcome:
+        zero = (0,) if op.zero_point is None else tensor(op.zero_point).ints
+        if tensor(op.x).dtype.bits > 16 and (zero is None or any(zero)):
+            return Declined("a float does not hold the difference")
+        x = cast(op.x, F32)
+        steps = x if op.zero_point is None else nn.Subtract(x, _spread(op, op.zero_point))
+        return cast(nn.Multiply(steps, _spread(op, op.scale)), tensor(op).dtype)
+
+
+class QuantizeToArithmetic(Decomposition):
+    """quantize(x) -> cast(clip(round(x / scale) + zero_point))"""
+
+    numerics, roots = EXACT, (nn.QuantizeLinear,)
+
+    def decompose(self, op: nn.QuantizeLinear) -> Outcome:
+        to = tensor(op).dtype
+        if not to.is_integer or tensor(op.x).dtype is not F32 or op.precision not in (None, F32):
+            return None
+        steps = nn.Round(nn.Divide(op.x, _spread(op, op.scale)))
+        moved = steps if op.zero_point is None else nn.Add(steps, _spread(op, op.zero_point))
+        return _saturated(moved, to)
+
+
+class DynamicQuantizeToRange(Decomposition):
+    """dynamic_quantize(x) -> quantize(x) over the range from min(x, 0) to max(x, 0)"""
+
+    numerics, roots = EXACT, (nn.DynamicQuantizeLinear,)
+
+    def decompose(self, op: nn.DynamicQuantizeLinear) -> Outcome:
+        lowest = nn.Minimum(nn.ReduceMin(op.x, keepdims=False), 0)
+        width = nn.Subtract(nn.Maximum(nn.ReduceMax(op.x, keepdims=False), 0), lowest)
+        scale = nn.Where(nn.Equal(width, 0), 1, nn.Divide(width, 255))
+        zero_point = _saturated(nn.Round(nn.Divide(nn.Negate(lowest), scale)), U8)
+        return [nn.QuantizeLinear(op.x, scale, zero_point), scale, zero_point]
+
+
+class MatmulIntegerToMatmul(Decomposition):
+    """matmul_integer(a, b) -> (a - zero_point) @ (b - zero_point), in 32 bits"""
+
+    numerics, roots = EXACT, (nn.MatMulInteger,)
+
+    def decompose(self, op: nn.MatMulInteger) -> Outcome:
+        lhs, rhs = cast(op.lhs, I32), cast(op.rhs, I32)
+        if (zero := op.lhs_zero_point) is not None:
+            is_per_row = tensor(zero).rank == 1 and tensor(zero).size != 1
+            lhs = nn.Subtract(lhs, cast(along(zero, 0, 2) if is_per_row else zero, I32))
+        if op.rhs_zero_point is not None:
+            rhs = nn.Subtract(rhs, cast(op.rhs_zero_point, I32))
+        return nn.MatMul(lhs, rhs)

@@ -1,0 +1,1 @@
+"""The bases of rules and passes, the scheduler, and what a target must answer."""

@@ -1,0 +1,151 @@
+"""Carries out a rewrite: the one place that calls xDSL's rewriter and reconciles types."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import InsertPoint
+from xdsl.traits import is_side_effect_free
+
+from planish.dialects import inference, model, names, nn
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp, drafting
+from planish.dialects.tensor import Tensor
+from planish.transforms.engine.wide_ops import move_wide_uses
+
+
+@dataclass
+class Edit:
+    root: Operation
+    """The op that the rule matched."""
+    replacements: dict[SSAValue, SSAValue]
+    new_ops: list[Operation]
+    before: Operation
+    """Where the new ops go."""
+    warning: str | None = None
+
+    def drop_unused(self) -> None:
+        """A rule may build more than it ends up using."""
+        wanted, kept = set(self.replacements.values()), []
+        for op in reversed(self.new_ops):
+            if op.parent is not None:
+                continue  # it stands in the region of another new op
+            if not op.results or any(r.first_use or r in wanted for r in op.results):
+                kept.append(op)
+            else:
+                op.drop_all_references()
+        self.new_ops = kept[::-1]
+
+    def combined_facts(self, newer_than: int) -> dict[SSAValue, Tensor]:
+        """What is known of each new value once it stands for an old one. Raises if they clash."""
+        pairs = self.replacements.items()
+        combined = {
+            new: inference.combine(facts(new), facts(old), newer_than) for old, new in pairs
+        }
+        return {new: tensor for new, tensor in combined.items() if is_new(new)}
+
+    def apply(
+        self, rewriter: PatternRewriter, cast: Callable[[SSAValue, SSAValue], SSAValue]
+    ) -> None:
+        """`cast` gives a value the type of another, for users that need the very same type."""
+        heirs: set[SSAValue] = set()
+        for old, new in self.replacements.items():
+            if is_new(new) and new not in heirs:
+                assert isinstance(new, OpResult)
+                _inherit(
+                    new,
+                    old,
+                    retype=isinstance(new.op, NnOp) and not isinstance(new.op, nn.Constant),
+                )
+                heirs.add(new)
+        self._name_and_place_new_ops()
+        if self.new_ops:
+            rewriter.insert(self.new_ops, InsertPoint.before(self.before))
+        for old, new in self.replacements.items():
+            if needs_cast(old, new):
+                with drafting() as made:
+                    new = cast(new, old)
+                rewriter.insert(made, InsertPoint.before(self.before))
+            self._move_uses(old, new, rewriter)
+        _erase_dead([*(old.owner for old in self.replacements), self.root], rewriter)
+
+    def _name_and_place_new_ops(self) -> None:
+        stem, origin = names.op_name(self.root), names.origin(self.root)
+        for op in self.new_ops:
+            names.set_origin(op, names.origin(op) or origin)
+            if stem and not names.op_name(op) and not isinstance(op, nn.Constant):
+                names.set_op_name(op, f"{stem}/{op.name.rpartition('.')[2]}")
+
+    def _move_uses(self, old: SSAValue, new: SSAValue, rewriter: PatternRewriter) -> None:
+        own = set(self.new_ops)  # a new op may be computed from the value that it replaces
+        returns = [use.operation for use in old.uses if isinstance(use.operation, ReturnOp)]
+        for user in move_wide_uses(old, new, but=own):
+            rewriter.notify_op_modified(user)
+        rewriter.replace_uses_with_if(old, new, lambda use: use.operation not in own)
+        for function in map(Operation.parent_op, returns if old.type != new.type else ()):
+            assert isinstance(function, FuncOp)
+            function.update_function_type()
+
+
+def is_new(value: SSAValue) -> bool:
+    return isinstance(value, OpResult) and value.op.parent is None
+
+
+def needs_cast(old: SSAValue, new: SSAValue) -> bool:
+    """nn ops take any compatible type, and so does a model's output. Other users are strict."""
+    return (
+        old.type is not new.type
+        and any(_is_strict(u.operation) for u in old.uses)
+        and old.type != new.type
+    )
+
+
+def _is_strict(user: Operation) -> bool:
+    if isinstance(user, ReturnOp) and isinstance(module := user.get_toplevel_object(), ModuleOp):
+        function = user.parent_op()
+        is_alone = module.body.block.first_op is module.body.block.last_op is function
+        return not (is_alone and model.OPSETS in module.attributes)
+    return not isinstance(user, NnOp)
+
+
+def identity_cast(value: SSAValue, like: SSAValue) -> SSAValue:
+    result = nn.Identity(value).result
+    result._type = like.type
+    return result
+
+
+def _inherit(new: OpResult, old: SSAValue, *, retype: bool) -> None:
+    """The new value takes over the old one's type and names, and its op the old op's marks."""
+    if retype:
+        new._type = old.type
+    new._name = old.name_hint or new.name_hint
+    if value_name := names.value_name(old):
+        names.set_value_name(new, value_name)
+    source = old.owner
+    if isinstance(source, NnOp) and not isinstance(new.op, nn.Constant):
+        if not names.op_name(new.op) and names.op_name(source):
+            names.set_op_name(new.op, names.op_name(source))
+        names.set_origin(new.op, names.origin(source))
+        new.op.attributes |= source.marks
+
+
+def is_dead(op: Operation) -> bool:
+    if isinstance(op, NnOp):
+        unused = bool(op.results) and not any(result.first_use for result in op.results)
+        return unused and all(
+            isinstance(o, NnOp) or is_side_effect_free(o) for o in inference.walk(op)
+        )
+    return False
+
+
+def _erase_dead(candidates: Iterable[object], rewriter: PatternRewriter) -> None:
+    """Also erases the ops that only these kept alive."""
+    pending = list(candidates)
+    while pending:
+        op = pending.pop()
+        if isinstance(op, Operation) and op.parent is not None and is_dead(op):
+            pending += (v.owner for user in (op, *inference.walk(op)) for v in user._operands)
+            rewriter.erase(op)

@@ -1,0 +1,168 @@
+"""The base of every pass: a set of rules, run to a fixed point by xDSL's walker."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, ClassVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
+
+from planish.dialects.inference import walk
+from planish.dialects.op import NnOp
+from planish.support.errors import PlanishError
+from planish.transforms.engine.discontinuities import Steps
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.rule import Rule
+from planish.transforms.engine.run import PrintDiagnostics, Run
+from planish.transforms.engine.target import targeting
+
+
+class Phase(IntEnum):
+    FRONT = 1
+    MIDDLE = 2
+    """Its passes are repeated until none changes anything."""
+    BACK = 3
+
+
+FRONT, MIDDLE, BACK = Phase
+
+
+@dataclass(frozen=True)
+class Pass(Options, ModulePass):
+    """Every pass takes the pipeline's options."""
+
+    rules: ClassVar[tuple[type[Rule], ...]] = ()
+    """Tried in this order on each op."""
+    phase: ClassVar[Phase | None] = None
+    """None for a pass that the scheduler does not place."""
+    after: ClassVar[tuple[str, ...]] = ()
+    before: ClassVar[tuple[str, ...]] = ()
+    on_by_default: ClassVar[bool] = True
+    needs_cleanup: ClassVar[bool] = False
+    """Whether folding and merging follow it, when it changed something."""
+    precedes_cleanup: ClassVar[bool] = False
+    """For a middle pass: it also runs once before the first clean-up, which could hide a match."""
+    waits: ClassVar[bool] = False
+    """Run only once the passes before it change nothing: it could hide their patterns."""
+    single_sweep: ClassVar[bool] = False
+    """Visit each op once, in order, for a rule that remembers the ops before."""
+    tolerated_steps: ClassVar[tuple[type[NnOp], ...]] = ()
+    """The steps before which the pass's rules may round all the same."""
+
+    def applies(self) -> bool:
+        """The pass's condition on the options, such as the target."""
+        return True
+
+    def is_asked_for(self) -> bool:
+        """Whether the options ask for the rules that change what a model computes."""
+        return self.name in self.enable
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.run_alone(op, Run([PrintDiagnostics()]))
+
+    def run_alone(self, module: ModuleOp, run: Run) -> None:
+        """Runs the pass as a user named it."""
+        with targeting(module, self) as run.target:
+            replace(self, enable=(*self.enable, self.name)).run_on(module, run)
+
+    def run_on(self, module: ModuleOp, run: Run) -> bool:
+        """Says whether anything changed."""
+        for listener in run.listeners:
+            listener.before_pass(self, module)
+        changed = self.transform(module, run)
+        for listener in run.listeners:
+            listener.after_pass(self, module, changed)
+        return changed
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        return self.run_rules(self.make_rules(run), module, run)
+
+    def run_rules(self, rules: Iterable[Rule], module: ModuleOp, run: Run) -> bool:
+        before = run.rewrites
+        try:
+            walker = _Walker(_Dispatcher(list(rules), run), apply_recursively=not self.single_sweep)
+            walker.rewrite_module(module)
+        except _Escape as escape:
+            raise escape.error from escape.error.__cause__
+        return run.rewrites > before
+
+    def make_rules(self, run: Run) -> list[Rule]:
+        steps = Steps(self.tolerated_steps)
+        return [
+            rule(self, run, steps, is_asked_for=self.is_asked_for() or rule.name in self.enable)
+            for rule in self.selected_rules()
+        ]
+
+    @property
+    def is_selected(self) -> bool:
+        """Whether the pipeline runs it. A pass without rules does its work in `transform`."""
+        return bool(self.selected_rules()) if self.rules else self._is_wholly_on
+
+    @property
+    def _is_wholly_on(self) -> bool:
+        is_on = self.name in self.enable or (self.on_by_default and self.applies())
+        return is_on and self.name not in self.disable
+
+    def selected_rules(self) -> list[type[Rule]]:
+        whole = self._is_wholly_on
+        chosen = (rule for rule in self.rules if whole or rule.name in self.enable)
+        return [rule for rule in chosen if rule.name not in self.disable]
+
+
+def endless(rules: Iterable[str]) -> PlanishError:
+    return PlanishError(f"these rules keep rewriting without end: {', '.join(sorted(set(rules)))}")
+
+
+class _Escape(BaseException):
+    """Carries an error past the walker, which would print the whole module into it."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+class _Dispatcher(RewritePattern):
+    """Tries only the rules whose root is the op's class, within a budget of rewrites."""
+
+    def __init__(self, rules: list[Rule], run: Run) -> None:
+        self.run = run
+        self.budget: int | None = None
+        self._rules = rules
+        self._by_class: dict[type, list[Rule]] = {}
+        self._recent: deque[str] = deque(maxlen=100)
+
+    def rules_for(self, kind: type) -> list[Rule]:
+        if kind not in self._by_class:
+            self._by_class[kind] = [rule for rule in self._rules if issubclass(kind, rule.roots)]
+        return self._by_class[kind]
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        try:
+            for rule in () if self.run.is_stopped else self.rules_for(type(op)):
+                before = self.run.rewrites
+                rule.match_and_rewrite(op, rewriter)
+                if self.run.rewrites > before:
+                    self._recent.append(rule.name)
+                    if self.budget is not None and self.run.rewrites > self.budget:
+                        raise endless(self._recent)
+                    return
+        except Exception as error:
+            raise _Escape(error) from None
+
+
+class _Walker(PatternRewriteWalker):
+    """Its worklist starts with just the ops that some rule can match."""
+
+    pattern: _Dispatcher
+
+    def _populate_worklist(self, op: Any) -> None:
+        dispatcher, ops = self.pattern, list(walk(op.parent))
+        if dispatcher.budget is None:
+            dispatcher.budget = dispatcher.run.rewrites + 2000 + 50 * len(ops)
+        for candidate in reversed(ops):
+            if dispatcher.rules_for(type(candidate)):
+                self._worklist.push(candidate)

@@ -1,0 +1,219 @@
+"""The base of every rule. A rule shows its idea and its guards; the rest is here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+from itertools import islice
+from typing import Any, ClassVar, TypeAlias
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+
+from planish.dialects import dims, inference, names, nn
+from planish.dialects.errors import InvalidOp
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp, drafting
+from planish.dialects.patterns import ALONE, Captures, Pattern
+from planish.dialects.tensor import UnknownRank
+from planish.support.diagnostics import Diagnostic
+from planish.transforms.engine.discontinuities import Steps
+from planish.transforms.engine.edit import Edit, identity_cast, needs_cast
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.run import Run
+
+
+class Numerics(Enum):
+    EXACT = "exact"
+    """The same result for every input, including NaN, infinities and the sign of zero."""
+    ROUNDING = "rounding"
+    """Equal over the reals wherever the original is defined. Off under `--exact`."""
+    BEHAVIOUR = "behaviour"
+    """Changes the function on purpose. Runs only when asked for."""
+
+
+EXACT, ROUNDING, BEHAVIOUR = Numerics
+
+_USERS_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Declined:
+    """The rule matched, but a guard does not hold. The reason becomes a remark, or a warning."""
+
+    reason: str
+    warn: bool = False
+
+
+@dataclass(frozen=True)
+class Replace:
+    """Replaces any values, not only the matched op's. New ops go before it, or before `before`."""
+
+    values: Mapping[SSAValue, SSAValue | Operation]
+    before: Operation | None = None
+    warning: str | None = None
+
+
+Outcome: TypeAlias = (
+    "SSAValue | Operation | Sequence[SSAValue | Operation] | Replace | Declined | None"
+)
+"""What stands for the matched op's results; or why nothing does; or None for "no match"."""
+
+
+class Rule(RewritePattern):
+    """Give a `pattern` and `rewrite`, or `roots` and `match`.
+
+    `rewrite` takes the captures that it names (None from an alternative that was not taken), and
+    the matched op as `op`. The ops that either builds are inserted only if the rule commits.
+    """
+
+    name: ClassVar[str]
+    """By default the class's name, as in `fuse-leaky-relu`."""
+    numerics: ClassVar[Numerics]
+    pattern: ClassVar[Pattern | None] = None
+    roots: ClassVar[tuple[type[Operation], ...]] = ()
+    respects_target: ClassVar[bool] = True
+    """False for a lowering, whose new ops are for later rules to lower further."""
+    warns_when_kept: ClassVar[bool] = False
+    """Whether users must hear of it when the rule declines."""
+    asked_by: ClassVar[str] = "--enable"
+    """The flag that runs a rule which changes behaviour."""
+    _wanted: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(
+                r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "-", cls.__name__
+            ).lower()
+        code = cls.rewrite.__code__
+        cls._wanted = code.co_varnames[1 : code.co_argcount]
+        if cls.pattern is not None:
+            cls.roots = cls.pattern.roots()
+            if unknown := set(cls._wanted) - cls.pattern.names() - {"op"}:
+                raise TypeError(f"the pattern of {cls.__name__} does not capture {sorted(unknown)}")
+
+    def __init__(self, options: Options, run: Run, steps: Steps, *, is_asked_for: bool) -> None:
+        self.options = options
+        self.run = run
+        self._steps = steps
+        self._is_held_back = self.numerics is BEHAVIOUR and not is_asked_for
+
+    def rewrite(self, *captures: Any, **_: Any) -> Outcome:
+        raise NotImplementedError
+
+    def match(self, op: Any) -> Outcome:
+        raise NotImplementedError
+
+    def cast(self, value: SSAValue, like: SSAValue) -> SSAValue:
+        """`value` with the very type of `like`, for a user from another dialect."""
+        return identity_cast(value, like)
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        declined = None
+        for attempt in self._attempts(op):
+            with drafting() as made:
+                outcome = self._decide(op, attempt, made)
+            if isinstance(outcome, Edit):
+                self._commit(outcome, rewriter)
+                return
+            for unused in made:
+                unused.drop_all_references()
+            declined = declined or outcome
+        if declined:
+            warn = (declined.warn or self.warns_when_kept) and not self._is_held_back
+            self.run.decline(self, op, declined.reason, warn=warn)
+
+    def _attempts(self, op: Operation) -> Iterable[Callable[[], Outcome]]:
+        if self.pattern is None:
+            return (partial(self.match, op),)
+        if not isinstance(op, NnOp) or not op.results:
+            return ()
+        matches = self.pattern.match(op.result, op, {})
+        return (partial(self._rewrite_match, {"op": op, **captures}) for captures in matches)
+
+    def _rewrite_match(self, captures: Captures) -> Outcome:
+        for inner, user in captures.get(ALONE, ()):
+            if shared := other_users(inner, user):
+                return shared
+        return self.rewrite(*map(captures.get, self._wanted))
+
+    def _decide(
+        self, op: Operation, attempt: Callable[[], Outcome], made: list[Operation]
+    ) -> Edit | Declined | None:
+        newer_than = dims.next_serial()
+        try:
+            outcome = attempt()
+            if outcome is None or isinstance(outcome, Declined):
+                return outcome
+            replace = outcome if isinstance(outcome, Replace) else replacing_results(op, outcome)
+            values = {old: _as_value(new) for old, new in replace.values.items()}
+            edit = Edit(op, values, made, replace.before or op, replace.warning)
+            sharper = edit.combined_facts(newer_than)
+        except UnknownRank:
+            return Declined("a rank is not known")
+        except InvalidOp as error:
+            return Declined(f"the new ops would not be valid: {error}")
+        edit.drop_unused()
+        made[:] = edit.new_ops
+        for value, tensor in sharper.items():
+            inference.set_facts(value, tensor)
+        reason = self._objection(edit)
+        return Declined(reason) if reason else edit
+
+    def _objection(self, edit: Edit) -> str | None:
+        """The guards that every rule has."""
+        if self._is_held_back:
+            effect = "the pattern was seen, but it would change what the model computes"
+            return f"{effect}, so it runs only when asked for ({self.asked_by})"
+        if self.numerics is ROUNDING and (self.respects_target or not self.run.target.computes_ops):
+            touched = (*edit.replacements, *edit.root.operands)
+            has_floats = any(facts(value).dtype.kind not in "biu" for value in touched)
+            rounded = list(edit.replacements) if has_floats else []
+            if rounded and self.options.exact:
+                return "it may round differently, which --exact forbids"
+            if step := next(filter(None, map(self._steps.reached_from, rounded)), None):
+                return f"it may round differently, and the result reaches {names.describe(step)}"
+        if (
+            isinstance(edit.root, nn.Identity)
+            and not edit.new_ops
+            and any(needs_cast(*pair) for pair in edit.replacements.items())
+        ):
+            return "a user needs the type that it gives"
+        is_bound = self.respects_target and edit.new_ops and not self.run.target.must_go(edit.root)
+        refusals = map(self.run.target.refusal, edit.new_ops if is_bound else ())
+        return next(filter(None, refusals), None)
+
+    def _commit(self, edit: Edit, rewriter: PatternRewriter) -> None:
+        self.run.record(self, edit)
+        if edit.warning:
+            self.run.say(edit.root, Diagnostic("warning", edit.warning, names.place(edit.root)))
+        feeding = [*edit.replacements.values(), *(v for new in edit.new_ops for v in new.operands)]
+        self._steps.rewired(edit.replacements, feeding)
+        edit.apply(rewriter, self.cast)
+
+
+def replacing_results(
+    op: Operation, outcome: SSAValue | Operation | Sequence[SSAValue | Operation]
+) -> Replace:
+    if isinstance(outcome, Operation):
+        outcome = outcome.results
+    new = [outcome] if isinstance(outcome, SSAValue) else outcome
+    if any(result.first_use for result in op.results[len(new) :]):
+        raise InvalidOp(f"another result of {names.describe(op)} is in use")
+    return Replace(dict(zip(op.results, new, strict=False)))
+
+
+def _as_value(new: SSAValue | Operation) -> SSAValue:
+    return new.results[0] if isinstance(new, Operation) else new
+
+
+def other_users(op: Operation, *allowed: Operation) -> Declined | None:
+    """Declines, naming them, if `op` has users beyond `allowed`: it would stay, and run twice."""
+    users = (use.operation for result in op.results for use in result.uses)
+    others = list(islice((user for user in users if user not in allowed), _USERS_NAMED + 1))
+    listed = ", ".join(map(names.describe, dict.fromkeys(reversed(others[:_USERS_NAMED]))))
+    listed += " and others" if len(others) > _USERS_NAMED else ""
+    return Declined(f"{names.describe(op)} is also used by {listed}") if others else None

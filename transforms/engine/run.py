@@ -1,0 +1,87 @@
+"""The state that the passes of one run share, and how to watch them."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from planish.dialects import names
+from planish.support.diagnostics import Diagnostic
+from planish.transforms.engine.target import Target
+
+if TYPE_CHECKING:
+    from planish.transforms.engine.edit import Edit
+    from planish.transforms.engine.rule import Rule
+
+
+class Listener:
+    """Override what you want to hear of."""
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        pass
+
+    def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:
+        pass
+
+    def before_rewrite(self, rule: Rule, edit: Edit) -> None:
+        """The old ops still stand, and the new ones are built but not yet inserted."""
+
+    def declined(self, rule: Rule, op: Operation, reason: str) -> None:
+        pass
+
+    def diagnostic(self, diagnostic: Diagnostic) -> None:
+        pass
+
+
+@dataclass
+class PrintDiagnostics(Listener):
+    """Prints warnings, and remarks if asked, to standard error."""
+
+    remarks: bool = False
+
+    def diagnostic(self, diagnostic: Diagnostic) -> None:
+        if self.remarks or diagnostic.severity != "remark":
+            print(diagnostic, file=sys.stderr)
+
+
+@dataclass
+class Run:
+    listeners: Sequence[Listener] = ()
+    max_rewrites: int | None = None
+    """No rule fires once this many have."""
+    target: Target = field(default_factory=Target)
+    fired: Counter[str] = field(default_factory=Counter)
+    rewrites: int = 0
+    _said: set[tuple[Operation, str]] = field(default_factory=set)
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.max_rewrites is not None and self.rewrites >= self.max_rewrites
+
+    def record(self, rule: Rule, edit: Edit) -> None:
+        for listener in self.listeners:
+            listener.before_rewrite(rule, edit)
+        self.fired[rule.name] += 1
+        self.rewrites += 1
+
+    def decline(self, rule: Rule, op: Operation, reason: str, *, warn: bool) -> None:
+        message = f"{rule.name} declined on {names.describe(op)}: {reason}"
+        if self.say(op, Diagnostic("warning" if warn else "remark", message, names.place(op))):
+            for listener in self.listeners:
+                listener.declined(rule, op, reason)
+
+    def say(self, op: Operation, diagnostic: Diagnostic) -> bool:
+        """Passes visit an op many times, but each thing is said of it once."""
+        if (op, diagnostic.message) in self._said:
+            return False
+        self._said.add((op, diagnostic.message))
+        for listener in self.listeners:
+            listener.diagnostic(diagnostic)
+        return True

@@ -1,0 +1,143 @@
+"""Orders the passes and runs them: `nn-pipeline`."""
+
+import heapq
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects import inference
+from planish.support.errors import PlanishError, nearest
+from planish.transforms import registry
+from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass, endless
+from planish.transforms.engine.run import Run
+from planish.transforms.engine.target import targeting
+
+CLEANUP = ("nn-merge-duplicates", "nn-fold-constants")
+_DEAD_OPS = "nn-remove-dead-ops"
+
+_PATIENCE = 20
+"""How many rounds of a repeated group may pass without removing an op."""
+
+
+def schedule(passes: Sequence[type[Pass]]) -> list[type[Pass]]:
+    """A topological order, phase by phase. Ties keep the order of `passes`."""
+    known = {pass_.name: pass_ for pass_ in passes}
+    placed = [pass_ for pass_ in passes if pass_.phase is not None]
+    sorter = TopologicalSorter[type[Pass]](dict.fromkeys(placed, ()))
+    for pass_ in placed:
+        edges = [(name, pass_.name) for name in pass_.after]
+        for edge in edges + [(pass_.name, name) for name in pass_.before]:
+            if unknown := next((name for name in edge if name not in known), None):
+                cause = f"refers to the unknown pass '{unknown}'{nearest(unknown, known)}"
+                raise PlanishError(f"'{pass_.name}' {cause}")
+            first, second = known[edge[0]], known[edge[1]]
+            if first.phase is None or second.phase is None or first.phase > second.phase:
+                raise PlanishError(f"'{first.name}' is in no phase that precedes '{second.name}'")
+            sorter.add(second, first)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        cycle = " -> ".join(pass_.name for pass_ in error.args[1])
+        raise PlanishError(f"the order of these passes is a cycle: {cycle}") from None
+    order: list[type[Pass]] = []
+    ready: list[tuple[int, int]] = []
+    while sorter.is_active():
+        for pass_ in sorter.get_ready():
+            heapq.heappush(ready, (pass_.phase or 0, placed.index(pass_)))
+        order.append(placed[heapq.heappop(ready)[1]])
+        sorter.done(order[-1])
+    return order
+
+
+def check_names(names: Sequence[str], passes: Sequence[type[Pass]]) -> None:
+    known = [name for p in passes for name in (p.name, *(rule.name for rule in p.rules))]
+    for name in names:
+        if name not in known:
+            raise PlanishError(f"there is no pass or rule '{name}'{nearest(name, known)}")
+
+
+@dataclass(frozen=True)
+class Pipeline(Pass):
+    """Runs the front, middle and back passes, with clean-up between them."""
+
+    name = "nn-pipeline"
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        available = registry.all_passes()
+        check_names((*self.enable, *self.disable), available)
+        by_name = {kind.name: kind(**self.option_values()) for kind in available}
+        ordered = [by_name[kind.name] for kind in schedule(available)]
+        for name in by_name.keys() & set(self.enable) - {self.name, _DEAD_OPS, *CLEANUP}:
+            if by_name[name].phase is None:
+                raise PlanishError(f"'{name}' is in no phase, so only `planish-opt -p` runs it")
+        front, middle, back = (
+            [pass_ for pass_ in ordered if pass_.phase is phase and pass_.is_selected]
+            for phase in (FRONT, MIDDLE, BACK)
+        )
+        before = run.rewrites
+        driver = _Driver(module, run, [by_name[name] for name in CLEANUP])
+        driver.run_each([*front, *(pass_ for pass_ in middle if pass_.precedes_cleanup)])
+        driver.run_each([by_name[_DEAD_OPS]])  # once: no rewrite leaves more behind
+        driver.clean_up()
+        # The opset may rise further now that functions are inlined and dead ops are gone.
+        with targeting(module, self) as run.target:
+            driver.repeat(middle)
+            driver.run_each(back)
+        return run.rewrites > before
+
+
+class _Driver:
+    def __init__(self, module: ModuleOp, run: Run, cleanup: list[Pass]) -> None:
+        self.module, self.run, self.cleanup = module, run, cleanup
+        self._finished_at: dict[str, tuple[int, int]] = {}
+        self._refreshed_at = -1
+        self._sharpenings = 0
+
+    def run_each(self, passes: list[Pass]) -> None:
+        start = self.run.rewrites
+        for pass_ in passes:
+            if pass_.waits and self.run.rewrites > start:
+                return
+            if self._run(pass_) and pass_.needs_cleanup:
+                self.clean_up()
+
+    def clean_up(self) -> None:
+        self._until_stable(lambda: [self._run(pass_) for pass_ in self.cleanup])
+
+    def repeat(self, passes: list[Pass]) -> None:
+        def one_round() -> None:
+            self.run_each(passes)
+            self.clean_up()
+
+        self._until_stable(one_round)
+
+    @property
+    def _state(self) -> tuple[int, int]:
+        return self.run.rewrites, self._sharpenings
+
+    def _run(self, pass_: Pass) -> bool:
+        """Skips a pass when nothing has changed since it last reached its fixed point."""
+        if self._finished_at.get(pass_.name) == self._state or self.run.is_stopped:
+            return False
+        changed = pass_.run_on(self.module, self.run)
+        if not (changed and pass_.single_sweep) or pass_ in self.cleanup:
+            self._finished_at[pass_.name] = self._state
+        return changed
+
+    def _until_stable(self, one_round: Callable[[], object]) -> None:
+        fewest, patience = math.inf, _PATIENCE
+        while True:
+            before, fired = self._state, self.run.fired.copy()
+            one_round()
+            if self._refreshed_at != self.run.rewrites:
+                self._refreshed_at = self.run.rewrites
+                self._sharpenings += inference.refresh(self.module)
+            if self._state == before:
+                return
+            size = sum(1 for _ in inference.walk(self.module))
+            fewest, patience = min(fewest, size), _PATIENCE if size < fewest else patience - 1
+            if not patience:
+                raise endless(self.run.fired - fired)

@@ -1,1 +1,0 @@
-"""Passes that bring a model into the form that the others expect."""

@@ -1,0 +1,1 @@
+"""Passes that change the element type in which a model computes."""

@@ -1,0 +1,23 @@
+"""Dead-op removal."""
+
+from planish.dialects.op import NnOp
+from planish.transforms.engine.edit import is_dead
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.rule import EXACT, Outcome, Replace, Rule
+
+
+class RemoveDeadOp(Rule):
+    """An op whose results nothing uses goes, and so does whatever only it kept alive."""
+
+    numerics = EXACT
+    roots = (NnOp,)
+
+    def match(self, op: NnOp) -> Outcome:
+        return Replace({}) if is_dead(op) else None
+
+
+class RemoveDeadOps(Pass):
+    """Removes the nn ops whose results nothing uses."""
+
+    name = "nn-remove-dead-ops"
+    rules = (RemoveDeadOp,)

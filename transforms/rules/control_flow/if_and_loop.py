@@ -1,0 +1,227 @@
+"""Simplifies If and Loop. The other passes reach the ops inside their regions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from planish.dialects import names, nn
+from planish.dialects.attributes import OptionalType
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp, draft
+from planish.dialects.weights import Derived, Weights
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
+
+
+def _copies(region: Region, values: dict[SSAValue, SSAValue]) -> list[Operation]:
+    """The region's ops but for its end. `values` gives the arguments, and learns the results."""
+    copies = []
+    for op in list(region.ops)[:-1]:
+        copies.append(copy := op.clone(values))
+        for old, new in zip((op, *walk(op)), (copy, *walk(copy)), strict=True):
+            names.set_origin(new, names.origin(old))
+    return copies
+
+
+def inlined(region: Region, arguments: Sequence[SSAValue] = ()) -> list[SSAValue]:
+    """Drafts the region's ops, and gives what it yields."""
+    values = dict[SSAValue, SSAValue](zip(region.block.args, arguments, strict=True))
+    for copy in _copies(region, values):
+        draft(copy)
+    return [values.get(value, value) for value in nn.terminator(region).values]
+
+
+def narrowed(
+    region: Region, yielded: Sequence[int], dropped: Mapping[SSAValue, SSAValue] = {}
+) -> Region:
+    """A copy that yields only some values, with other values in place of `dropped` arguments."""
+    block, values, old_end = Block(), dict(dropped), nn.terminator(region)
+    arguments = [argument for argument in region.block.args if argument not in dropped]
+    for index, argument in enumerate(arguments):
+        values[argument] = block.insert_arg(argument.type, index, argument.location)
+        values[argument].name_hint = argument.name_hint
+    block.add_ops(_copies(region, values))
+    end = nn.Yield(*(values.get(old_end.values[i], old_end.values[i]) for i in yielded))
+    end.attributes |= old_end.attributes
+    for key, kept in ((nn.INPUTS, [a.index for a in arguments]), (nn.OUTPUTS, yielded)):
+        if isinstance(ports := end.attributes.get(key), ArrayAttr):
+            end.attributes[key] = ArrayAttr(p for i, p in enumerate(ports) if i in kept)
+    block.add_op(end)
+    return Region(block)
+
+
+def _used(values: Iterable[SSAValue]) -> list[int]:
+    return [index for index, value in enumerate(values) if value.first_use]
+
+
+class InlineDecidedIf(Rule):
+    """if(true) {a} {b} -> a"""
+
+    numerics = EXACT
+    roots = (nn.If,)
+    respects_target = False  # its ops are in the model already
+
+    def match(self, op: nn.If) -> Outcome:
+        condition = facts(op.condition).item
+        return None if condition is None else inlined(op.regions[0 if condition else 1])
+
+
+class ForwardCommonBranchValue(Rule):
+    """if(c) {x} {x} -> x"""
+
+    numerics = EXACT
+    roots = (nn.If,)
+
+    def match(self, op: nn.If) -> Outcome:
+        then, otherwise = (nn.terminator(region).values for region in op.regions)
+        common: dict[SSAValue, SSAValue | Operation] = {}
+        for index in _used(op.results):
+            weights = facts(then[index]).weights
+            if then[index] is otherwise[index]:
+                common[op.results[index]] = then[index]
+            elif weights is not None and weights == facts(otherwise[index]).weights:
+                common[op.results[index]] = nn.constant(weights)
+        return Replace(common) if common else None
+
+
+class DropUnusedBranchValues(Rule):
+    """Neither branch needs to compute a result that has no user."""
+
+    numerics = EXACT
+    roots = (nn.If,)
+
+    def match(self, op: nn.If) -> Outcome:
+        used = _used(op.results)
+        if len(used) in (0, len(op.results)):
+            return None
+        regions = [narrowed(region, used) for region in op.regions]
+        new = nn.If(op.condition, results=len(used), regions=regions)
+        return Replace({op.results[i]: result for i, result in zip(used, new.results, strict=True)})
+
+
+class SwapNegatedBranches(Rule):
+    """if(not c) {a} {b} -> if(c) {b} {a}"""
+
+    numerics = EXACT
+    roots = (nn.If,)
+
+    def match(self, op: nn.If) -> Outcome:
+        if not isinstance(negation := op.condition.owner, nn.LogicalNot):
+            return None
+        count = len(op.results)
+        regions = [narrowed(region, range(count)) for region in reversed(op.regions)]
+        return nn.If(negation.x, results=count, regions=regions)
+
+
+class RemoveIdleLoop(Rule):
+    """A loop that never runs gives its initial values, and empty stacks."""
+
+    numerics = EXACT
+    roots = (nn.Loop,)
+
+    def match(self, op: nn.Loop) -> Outcome:
+        if op.trips != 0 or not (used := _used(op.results)):
+            return None
+        values: dict[SSAValue, SSAValue | Operation] = {}
+        for result in (op.results[index] for index in used):
+            tensor = facts(result)
+            if result.index < len(op.initial):
+                values[result] = op.initial[result.index]
+                if _is_optional(result) != _is_optional(op.initial[result.index]):
+                    return Declined("an optional value would stand for a plain one")
+            elif tensor.static_shape is not None:
+                values[result] = nn.constant(np.empty(tensor.static_shape, tensor.dtype.numpy))
+            else:
+                return Declined("runtimes differ on the shape of a stack of nothing")
+        return Replace(values)
+
+
+def _is_optional(value: SSAValue) -> bool:
+    return isinstance(value.type, OptionalType)
+
+
+class InlineSingleTrip(Rule):
+    """A loop that runs once is its body."""
+
+    numerics = EXACT
+    roots = (nn.Loop,)
+
+    def match(self, op: nn.Loop) -> Outcome:
+        if op.trips != 1:
+            return None
+        first, going = (facts(argument).static_shape or () for argument in op.arguments[:2])
+        counters = [nn.constant(np.zeros(first, np.int64)), nn.constant(np.ones(going, bool))]
+        _, *values = inlined(op.regions[0], [*counters, *op.initial])
+        count = len(op.initial)
+        return [*values[:count], *(nn.Unsqueeze(value, [0]) for value in values[count:])]
+
+
+class DropIdleLoopValues(Rule):
+    """A loop need not carry a value that it never changes, nor compute one that nobody reads."""
+
+    numerics = EXACT
+    roots = (nn.Loop,)
+
+    def match(self, op: nn.Loop) -> Outcome:
+        dropped: dict[SSAValue, SSAValue] = {}
+        values: dict[SSAValue, SSAValue | Operation] = {}
+        carried = zip(op.initial, op.arguments[2:], op.yielded[1:], op.results, strict=False)
+        for initial, argument, following, result in carried:
+            if following is argument or not (argument.first_use or result.first_use):
+                dropped[argument] = values[result] = initial
+        count = len(op.initial)
+        kept = [r for r in op.results if (r not in values if r.index < count else r.first_use)]
+        if len(kept) in (0, len(op.results)):
+            forwarded = {result: value for result, value in values.items() if result.first_use}
+            return Replace(forwarded) if forwarded else None
+        region = narrowed(op.regions[0], [0, *(1 + result.index for result in kept)], dropped)
+        initial_values = (op.initial[result.index] for result in kept if result.index < count)
+        new = nn.Loop(*op.inputs[:2], *initial_values, results=len(kept), regions=[region])
+        return Replace(values | dict(zip(kept, new.results, strict=True)))
+
+
+class ShareConstantAcrossRegions(Rule):
+    """Equal constants that cannot see each other, as in two branches, become one further out."""
+
+    numerics = EXACT
+    roots = (nn.Constant,)
+
+    @cached_property
+    def _in_regions(self) -> dict[tuple[Block | None, Weights], nn.Constant]:
+        return {}
+
+    def match(self, op: nn.Constant) -> Outcome:
+        outermost: Operation = op
+        while isinstance(parent := outermost.parent_op(), NnOp):
+            outermost = parent
+        if (outermost is op and not self._in_regions) or isinstance(op.value, Derived):
+            return None
+        block = outermost.parent
+        other = self._in_regions.get((block, op.value))
+        if block and other and other.parent not in (None, op.parent):
+            shared = nn.constant(op.value)
+            return Replace({op.result: shared, other.result: shared}, before=block.first_op)
+        if outermost is not op:
+            self._in_regions[block, op.value] = op
+        return None
+
+
+class SimplifyControlFlow(Pass):
+    """Inlines decided branches and loops of one trip, and drops the values that nobody needs."""
+
+    name = "nn-simplify-control-flow"
+    phase = MIDDLE
+    needs_cleanup = True
+    rules = (
+        InlineDecidedIf,
+        ForwardCommonBranchValue,
+        DropUnusedBranchValues,
+        SwapNegatedBranches,
+        RemoveIdleLoop,
+        InlineSingleTrip,
+        DropIdleLoopValues,
+        ShareConstantAcrossRegions,
+    )

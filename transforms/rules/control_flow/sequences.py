@@ -1,0 +1,136 @@
+"""Removes the sequences that exporters leave for a list of known tensors."""
+
+from typing import TypeGuard
+
+import numpy as np
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Block, Operation, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import I64
+from planish.dialects.inference import facts
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule, other_users
+
+_MOST_PARTS = 1024
+_OUT_OF_RANGE = Declined("the index is out of range")
+
+
+def _is(op: Operation | Block, op_type: str) -> TypeGuard[nn.Opaque]:
+    """Whether `op` is ONNX's own `op_type`, with one result."""
+    return (
+        isinstance(op, nn.Opaque)
+        and op.op_type == op_type
+        and op.version is not None
+        and len(op.results) == 1
+    )
+
+
+def _setting(op: nn.Opaque, name: str, default: int) -> int:
+    value = op.attrs.get(name)
+    return value.value.data if isinstance(value, IntegerAttr) else default
+
+
+def _items(sequence: SSAValue) -> list[SSAValue] | None:
+    """The tensors of a sequence that is built by listing and appending them."""
+    appended = []
+    while _is(owner := sequence.owner, "SequenceInsert") and len(owner.operands) == 2:
+        sequence, item = owner.operands
+        appended.append(item)
+    if _is(owner, "SequenceConstruct") or _is(owner, "SequenceEmpty"):
+        return [*owner.operands, *reversed(appended)]
+    return None
+
+
+def _position(op: Operation) -> int | None:
+    """The constant index of a SequenceAt."""
+    index = facts(op.operands[1]).ints if _is(op, "SequenceAt") and len(op.operands) == 2 else None
+    return index[0] if index and len(index) == 1 else None
+
+
+class ReadListedSequence(Rule):
+    """[a, b][1] -> b; length([a, b]) -> 2; concat([a, b]) -> concat(a, b)"""
+
+    numerics = EXACT
+    roots = (nn.Opaque,)
+
+    def match(self, op: nn.Opaque) -> Outcome:
+        index = _position(op)
+        reads = index is not None or _is(op, "SequenceLength") or _is(op, "ConcatFromSequence")
+        if not reads or not op.operands or (items := _items(op.operands[0])) is None:
+            return None
+        if index is not None:
+            return items[index] if -len(items) <= index < len(items) else _OUT_OF_RANGE
+        if op.op_type == "SequenceLength":
+            return nn.constant(len(items), I64)
+        if _setting(op, "new_axis", 0):
+            return Declined("each tensor would need an op for its new axis")
+        return nn.Concat(*items, axis=_setting(op, "axis", 0)) if items else None
+
+
+class SplitWithoutSequence(Rule):
+    """split_to_sequence(x, sizes)[i] -> split(x, sizes)#i"""
+
+    numerics = EXACT
+    roots = (nn.Opaque,)
+
+    def match(self, op: nn.Opaque) -> Outcome:
+        if not _is(op, "SplitToSequence") or not op.operands or not op.result.first_use:
+            return None
+        x, split = op.operands[0], op.operands[1] if len(op.operands) > 1 else None
+        axis = facts(x).axis(_setting(op, "axis", 0))
+        indices = {use.operation: _position(use.operation) for use in op.result.uses}
+        reads: dict[SSAValue, int] = {
+            user.results[0]: index for user, index in indices.items() if index is not None
+        }
+        if len(reads) < len(indices):
+            return other_users(op, *(u for u, index in indices.items() if index is not None))
+        if split is None and not _setting(op, "keepdims", 1):
+            if any(user.parent is not op.parent for user in indices):
+                return Declined("a read is in a region, which may guard its index")
+            return Replace(
+                {v: nn.Gather(x, np.array(i, np.int64), axis=axis) for v, i in reads.items()}
+            )
+        if split is not None and facts(split).rank == 1:
+            return self._split(x, split, facts(split).dims[0], axis, reads)
+        step, length = 1 if split is None else facts(split).item, facts(x).dims[axis]
+        if step is None or step < 1:
+            return Declined("the size of the parts is not a positive constant")
+        if isinstance(length, int) and 0 < length <= step * len(reads):
+            sizes = [min(step, length - start) for start in range(0, length, step)]
+            return self._split(x, nn.constant(sizes, I64), len(sizes), axis, reads)
+        if min(reads.values()) < 0:
+            return Declined("the index counts from the end, and the number of parts is not known")
+        bounds = {v: ([i * step], [(i + 1) * step], [axis]) for v, i in reads.items()}
+        return Replace({v: nn.Slice(x, *bound) for v, bound in bounds.items()})
+
+    def _split(
+        self, x: SSAValue, sizes: SSAValue, count: Dim, axis: int, reads: dict[SSAValue, int]
+    ) -> Outcome:
+        if not isinstance(count, int) or count > _MOST_PARTS:
+            return Declined("the number of parts is not known, or is very large")
+        if not all(-count <= index < count for index in reads.values()):
+            return _OUT_OF_RANGE
+        wide = sizes if facts(sizes).dtype is I64 else nn.Cast(sizes, to=I64)
+        parts = nn.Split(x, wide, axis=axis, results=count).results
+        return Replace({value: parts[index] for value, index in reads.items()})
+
+
+class RemoveSequenceIdentity(Rule):
+    """identity(s) -> s, for a sequence or an optional"""
+
+    numerics = EXACT
+    roots = (nn.Opaque,)
+
+    def match(self, op: nn.Opaque) -> Outcome:
+        return op.operands[0] if _is(op, "Identity") and len(op.operands) == 1 else None
+
+
+class SimplifySequences(Pass):
+    """Reads tensors straight from where a sequence took them."""
+
+    name = "nn-simplify-sequences"
+    phase = MIDDLE
+    needs_cleanup = True
+    rules = (ReadListedSequence, SplitWithoutSequence, RemoveSequenceIdentity)

@@ -1,0 +1,1 @@
+"""Fusions into activations and softmax."""

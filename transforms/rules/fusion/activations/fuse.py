@@ -1,0 +1,29 @@
+"""The pass that recognises activations."""
+
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.rules.fusion.activations import gates, rectifiers, softmax
+
+
+class FuseActivations(Pass):
+    """Recognises Gelu, PRelu, HardSigmoid, HardSwish, Swish, Mish and Softmax."""
+
+    name = "nn-fuse-activations"
+    phase = MIDDLE
+    rules = (
+        rectifiers.FuseSelectedSlope,
+        rectifiers.FuseSelectedZero,
+        rectifiers.FuseSelectedPositive,
+        rectifiers.FuseLargerSlope,
+        rectifiers.FuseSummedSlope,
+        gates.FuseGelu,
+        gates.FuseHardSigmoid,
+        gates.FuseHardSwish,
+        gates.FuseSwish,
+        gates.FuseSoftplus,
+        gates.DropSoftplusThreshold,
+        gates.FuseMish,
+        softmax.FuseSoftmax,
+        softmax.FuseLogSumExp,
+        softmax.FuseLogSoftmax,
+        softmax.DropSoftmaxShift,
+    )

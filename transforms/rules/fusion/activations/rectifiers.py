@@ -1,0 +1,114 @@
+"""Activations that keep `x` where it is positive, and scale it where it is negative."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.patterns import Capture, constant, x
+from planish.dialects.tensor import fits_into
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rules.fusion.runtime import lacks_kernel
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.polynomials import Polynomial, Term, number, occurrences
+
+_POSITIVE = (
+    nn.Greater.of(x, 0) | nn.GreaterEqual.of(x, 0) | nn.Less.of(0, x) | nn.LessEqual.of(0, x)
+)
+_NEGATIVE = (
+    nn.Less.of(x, 0) | nn.LessEqual.of(x, 0) | nn.Greater.of(0, x) | nn.GreaterEqual.of(0, x)
+)
+
+
+def _rectifier(x: SSAValue, slope: Term) -> SSAValue | Declined:
+    if declined := lacks_kernel(x):
+        return declined
+    if slope.value is None:
+        return nn.LeakyRelu(x, negative_slope=slope.coefficient).result
+    slopes = facts(slope.value)
+    if slopes.dims and not fits_into(slopes.dims, facts(x).dims):
+        return Declined("the slope would widen the result")
+    if is_constant(slope.value) and not np.isfinite(array(slope.value)).all():
+        return Declined("the slope is not finite")
+    if slopes.item is not None:
+        return nn.LeakyRelu(x, negative_slope=slope.coefficient * slopes.item).result
+    return nn.PRelu(x, Term(slope.coefficient).times(slope.value)).result
+
+
+class FuseSelectedSlope(Rule):
+    """where(x > 0, x, a * x) -> prelu(x, a), or leaky_relu for a number"""
+
+    numerics = ROUNDING
+    _scaled = nn.Multiply.of(x, Capture("slope")).alone()
+    pattern = nn.Where.of(_POSITIVE, x, _scaled) | nn.Where.of(_NEGATIVE, _scaled, x)
+
+    def rewrite(self, x: SSAValue, slope: SSAValue) -> Outcome:
+        return _rectifier(x, Term(1, slope))
+
+
+class FuseSelectedZero(Rule):
+    """where(x < 0, 0, x) -> relu(x)"""
+
+    numerics = ROUNDING
+    pattern = nn.Where.of(_NEGATIVE, 0, x)
+
+    def rewrite(self, x: SSAValue) -> Outcome:
+        return lacks_kernel(x) or nn.Relu(x)
+
+
+class FuseSelectedPositive(Rule):
+    """where(x > 0, x, 0) -> thresholded_relu(x, 0), which unlike relu also turns NaN into 0"""
+
+    numerics = ROUNDING
+    pattern = nn.Where.of(_POSITIVE, x, 0)
+
+    def rewrite(self, x: SSAValue) -> Outcome:
+        return lacks_kernel(x) or nn.ThresholdedRelu(x, alpha=0.0)
+
+
+class FuseLargerSlope(Rule):
+    """max(x, a * x) -> prelu(x, a), for several slopes of at most 1"""
+
+    numerics = ROUNDING
+    pattern = nn.Maximum.of(x, nn.Multiply.of(x, constant("slope")).alone())
+
+    def rewrite(self, x: SSAValue, slope: SSAValue) -> Outcome:
+        if facts(slope).size == 1:
+            return None
+        if not (array(slope) <= 1).all():
+            return Declined("a slope is above 1")
+        return _rectifier(x, Term(1, slope))
+
+
+class FuseSummedSlope(Rule):
+    """relu(x) + a * min(x, 0) -> prelu(x, a), or leaky_relu for a number"""
+
+    numerics = ROUNDING
+    pattern = nn.Relu.of(x) | nn.Maximum.of(x, 0) | nn.Clip.of(x, 0, None)
+
+    def rewrite(self, op: NnOp, x: SSAValue) -> Outcome:
+        for formula, inner in _negative_parts(x) if facts(x).dtype.is_float else ():
+            for found in occurrences(formula, inner[-1].results[0], x):
+                if found.addend is op.result:
+                    fused = _rectifier(x, found.factor)
+                    return fused if isinstance(fused, Declined) else found.replace(fused, *inner)
+        return None
+
+
+def _negative_parts(x: SSAValue) -> Iterator[tuple[Polynomial, list[Operation]]]:
+    """Each spelling of min(x, 0) that the users of `x` begin, and its ops."""
+    for user in (use.operation for use in x.uses):
+        match user:
+            case nn.Minimum() if 0 in (number(value, user) for value in user.operands):
+                yield Polynomial.of(user.result), [user]
+            case nn.Clip(low=None, high=SSAValue() as high) if number(high, user) == 0:
+                yield Polynomial.of(user.result), [user]
+            case nn.Abs():
+                yield (Polynomial.of(x) - Polynomial.of(user.result)) * 0.5, [user]
+            case nn.Negate():
+                for relu in (use.operation for use in user.result.uses):
+                    if isinstance(relu, nn.Relu):
+                        yield Polynomial.of(relu.result) * -1, [user, relu]

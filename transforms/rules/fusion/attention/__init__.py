@@ -1,0 +1,1 @@
+"""Fusions into attention and rotary embedding."""

@@ -1,0 +1,117 @@
+"""Moves into attention the ops that scale its operands, and that split and repeat its heads."""
+
+import math
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import dims, nn
+from planish.dialects.inference import facts
+from planish.dialects.patterns import Capture, anything, x
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rules.fusion.attention.scores import scaling
+from planish.transforms.rules.fusion.axes import in_shape, reshape_sources
+
+HEADS_FIRST = (0, 2, 1, 3)
+"""Swaps the sequence and the heads."""
+
+_OPERANDS = (Capture("query"), Capture("key"), Capture("value"))
+_ATTENTION = nn.Attention.of(*_OPERANDS) | nn.Attention.of(*_OPERANDS, anything)
+"""Without a past, whose keys would have to change alike."""
+
+
+class TransposeWithoutFlattening(Rule):
+    """Flattening the batch, swapping the last two axes and restoring the batch -> the swap"""
+
+    numerics = EXACT
+    _flat = nn.Reshape.of(x, ...).as_op("flat")
+    pattern = nn.Reshape.of(nn.Transpose.of(_flat, perm=(0, 2, 1)), ...)
+
+    def rewrite(self, op: nn.Reshape, x: SSAValue, flat: nn.Reshape) -> Outcome:
+        shape, rank = facts(x).dims, facts(x).rank
+        if rank < 3 or facts(op.result).shape != (*shape[:-2], shape[-1], shape[-2]):
+            return None
+        # The target's sizes may differ from the result's only where the tensor is empty.
+        if shape[-2:] not in (facts(flat.result).dims[1:], facts(flat.shape).entries()[1:]):
+            return None
+        return nn.Transpose(x, perm=(*range(rank - 2), rank - 1, rank - 2))
+
+
+class AbsorbAttentionScale(Rule):
+    """attention(q * a, k * b, v) -> attention(q, k, v), with its scale times a * b"""
+
+    numerics = ROUNDING
+    pattern = _ATTENTION
+
+    def rewrite(self, op: nn.Attention, query: SSAValue, key: SSAValue) -> Outcome:
+        (plain_query, a), (plain_key, b) = scaling(query), scaling(key)
+        if (plain_query is query and plain_key is key) or len(op.results) > 1:
+            return None
+        depth = facts(query).dims[-1] // (op.q_num_heads or 1 if facts(query).rank == 3 else 1)
+        scale = op.scale or (1 / math.sqrt(depth) if isinstance(depth, int) and depth else None)
+        if scale is None:
+            return Declined("the head size is not known")
+        return op.with_inputs(plain_query, plain_key, *op.inputs[2:], scale=scale * a * b)
+
+
+class AbsorbHeadRepeats(Rule):
+    """attention(q, k and v with each head repeated) -> attention(q, k, v)"""
+
+    numerics = EXACT
+    pattern = _ATTENTION
+
+    def rewrite(self, op: nn.Attention, key: SSAValue, value: SSAValue) -> Outcome:
+        if facts(key).rank != 4 or len(op.results) > 1:
+            return None
+        keys, values = _unrepeated(key), _unrepeated(value)
+        if keys is None or values is None:
+            return None
+        if facts(keys).dims[1] != facts(values).dims[1]:
+            return Declined("the keys and the values are repeated differently")
+        return op.with_inputs(op.query, keys, values, op.mask, kv_num_heads=None, q_num_heads=None)
+
+
+def _unrepeated(value: SSAValue) -> SSAValue | None:
+    """The heads of which `value` holds each several times in a row."""
+    batch, heads, length, depth = facts(value).dims
+    repeat = reshape_sources(value)[-1].owner
+    if not isinstance(repeat, nn.Broadcast | nn.Tile):
+        return None
+    source, wide = facts(repeat.x).dims, facts(repeat.result).dims
+    if len(wide) < 4 or source != (*wide[:-3], 1, length, depth) or wide[-2:] != (length, depth):
+        return None
+    distinct = dims.product(source[1:-3])
+    if source[0] != batch or not isinstance(distinct, int) or distinct * wide[-3] != heads:
+        return None
+    return in_shape(repeat.x, (batch, distinct, length, depth))
+
+
+class AbsorbHeadSplits(Rule):
+    """attention between transposes of [batch, sequence, heads, size] -> attention of rank 3"""
+
+    numerics = EXACT
+    pattern = nn.Transpose.of(nn.Attention.of(...).as_op("attention").alone(), perm=HEADS_FIRST)
+
+    def rewrite(self, op: nn.Transpose, attention: nn.Attention) -> Outcome:
+        operands = attention.operands[:3]
+        joined = [_joined(operand) for operand in operands]
+        if None in joined or len(attention.results) > 1:
+            return None
+        heads = {"q_num_heads": operands[0], "kv_num_heads": operands[1]}
+        counts = {field: facts(operand).dims[1] for field, operand in heads.items()}
+        fused = attention.with_inputs(*joined, *attention.inputs[3:], **counts)
+        return in_shape(fused.result, facts(op.result).dims)
+
+
+def _joined(value: SSAValue) -> SSAValue | None:
+    """`value` as [batch, sequence, heads * size], if that is how it started."""
+    batch, heads, length, depth = facts(value).dims
+    if not isinstance(heads, int) or not isinstance(depth, int):
+        return None
+    match op := value.owner:
+        case nn.Transpose() if op.perm == HEADS_FIRST:
+            return in_shape(op.x, (batch, length, heads * depth))
+        case nn.Reshaping() if 1 in (heads, length):
+            return in_shape(value, (batch, length, heads * depth))
+        case nn.RotaryEmbedding() if value.has_one_use() and (source := _joined(op.x)):
+            return op.with_inputs(source, *op.inputs[1:], num_heads=heads).result
+    return None

@@ -1,0 +1,142 @@
+"""Moves the scale and the bias that follow a normalisation into it."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dims import Shape
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.patterns import Pattern, y
+from planish.dialects.tensor import all_ints, fits_into
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
+from planish.transforms.toolkit.constants import array, growth, is_constant
+from planish.transforms.toolkit.polynomials import number
+
+Normalization: TypeAlias = (
+    nn.LayerNormalization | nn.RMSNormalization | nn.InstanceNormalization | nn.GroupNormalization
+)
+
+
+def filled(number: float, shape: tuple[int, ...], like: SSAValue) -> SSAValue:
+    return nn.constant(np.full(shape, number), facts(like).dtype)
+
+
+def is_filled(value: SSAValue | None, number: float) -> bool:
+    """An omitted bias counts as zeros."""
+    if value is None:
+        return number == 0
+    return is_constant(value) and bool((array(value) == number).all())
+
+
+def _norm(*kinds: type[NnOp]) -> Pattern:
+    first, *others = kinds
+    pattern = first.of(...).as_op("norm")
+    return pattern | _norm(*others) if others else pattern
+
+
+_WITH_BIAS = _norm(nn.LayerNormalization, nn.InstanceNormalization, nn.GroupNormalization)
+
+
+class AbsorbIntoNormalization(Rule):
+    numerics = ROUNDING
+
+    def absorb(self, op: NnOp, norm: Normalization, y: SSAValue, *slots: int) -> Outcome:
+        """Applies `op`, with its operand `y`, to these operands of `norm`."""
+        if (parameter := _as_parameter(y, norm)) is None:
+            return None
+        if shared := other_users(norm, op):
+            return shared
+        inputs, is_scale = list(norm.inputs), isinstance(op, nn.Multiply)
+        for slot in slots:
+            if is_filled(old := inputs[slot], 1 if is_scale else 0):
+                inputs[slot] = parameter
+            elif old is not None and is_constant(old) and is_constant(parameter):
+                inputs[slot] = new = _folded(np.multiply if is_scale else np.add, old, parameter)
+                if not np.isfinite(array(new)).all():
+                    return Declined("a parameter would not be finite")
+                if too_large := growth(self.options, array(new).nbytes, [op, norm]):
+                    return too_large
+            else:
+                return None
+        return type(norm)(*inputs, **norm.field_values)
+
+
+class AbsorbNormalizationScale(AbsorbIntoNormalization):
+    """norm(x, scale, bias) * y -> norm(x, scale * y, bias * y)"""
+
+    pattern = nn.Multiply.of(_WITH_BIAS | _norm(nn.RMSNormalization), y)
+
+    def rewrite(self, op: nn.Multiply, norm: Normalization, y: SSAValue) -> Outcome:
+        if isinstance(norm, nn.RMSNormalization) or is_filled(norm.bias, 0):
+            return self.absorb(op, norm, y, 1)
+        return self.absorb(op, norm, y, 1, 2)
+
+
+class AbsorbNormalizationBias(AbsorbIntoNormalization):
+    """norm(x, scale, bias) + y -> norm(x, scale, bias + y)"""
+
+    pattern = nn.Add.of(_WITH_BIAS, y)
+
+    def rewrite(self, op: nn.Add, norm: Normalization, y: SSAValue) -> Outcome:
+        return self.absorb(op, norm, y, 2)
+
+
+def _folded(function: Callable[..., Any], a: SSAValue, b: SSAValue) -> SSAValue:
+    with np.errstate(all="ignore"):
+        return nn.constant(function(array(a), array(b)))
+
+
+def _as_parameter(y: SSAValue, norm: Normalization) -> SSAValue | None:
+    """`y` in the shape of the op's own parameters, if it varies along their axes alone.
+
+    A layer normalisation may take any scale that broadcasts, but then runs several times slower.
+    """
+    shape = facts(norm.x).dims
+    is_trailing = isinstance(norm, nn.TrailingNormalization)
+    own: Shape = shape[1:2]
+    if isinstance(norm, nn.TrailingNormalization):
+        own = shape[norm.axis :]
+    spread = own if is_trailing else (*own, *[1] * (len(shape) - 2))
+    padded = (*[1] * (len(shape) - len(spread)), *spread)
+    sizes, given = all_ints(own), facts(y).static_shape
+    if sizes is None or given is None or not fits_into(given, padded):
+        return None
+    if given == sizes:
+        return y if given == spread else None
+    if is_constant(y):
+        return nn.constant(np.broadcast_to(array(y), all_ints(padded) or ()).reshape(sizes).copy())
+    if facts(y).size != np.prod(sizes):
+        return None
+    return y if is_trailing else _as_vector(y)
+
+
+def _as_vector(value: SSAValue) -> SSAValue:
+    """`value` with rank 1. The reshape goes above cuts, where a scale and a bias can share it."""
+    op, tensor = value.owner, facts(value)
+    if tensor.rank == 1:
+        return value
+    if isinstance(op, nn.Reshaping) and facts(op.x).static_shape is not None:
+        return _as_vector(op.x)
+    if isinstance(op, nn.Add | nn.Subtract | nn.Multiply | nn.Divide) and value.has_one_use():
+        numbers = [number(operand, op) for operand in op.operands]
+        if numbers.count(None) == 1:
+            pairs = zip(op.operands, numbers, strict=True)
+            return op.with_inputs(*(_as_vector(v) if n is None else n for v, n in pairs)).result
+    if isinstance(op, nn.Split | nn.Slice) and _is_vector(op.x) and _is_vector(value):
+        if isinstance(op, nn.Split) and tensor.dims[op.axis] != 1:
+            parts = op.with_inputs(_as_vector(op.x), op.sizes, axis=0).results
+            return parts[op.results.index(value)]
+        if isinstance(op, nn.Slice) and len(ranges := op.ranges() or {}) == 1:
+            (axis,) = ranges
+            if tensor.dims[axis] != 1:
+                return nn.Slice(_as_vector(op.x), op.starts, op.ends, [0], op.steps).result
+    return nn.Reshape(value, [-1]).result
+
+
+def _is_vector(value: SSAValue) -> bool:
+    shape = facts(value).static_shape
+    return shape is not None and 0 not in shape and sum(size != 1 for size in shape) == 1

@@ -1,0 +1,168 @@
+"""Layer, RMS, instance and group normalisation."""
+
+import math
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import F16, F32, Array
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.patterns import Capture, x
+from planish.dialects.tensor import all_ints
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rules.fusion.axes import padded
+from planish.transforms.rules.fusion.normalization import affine
+from planish.transforms.rules.fusion.normalization.affine import filled, is_filled
+from planish.transforms.rules.fusion.normalization.standardized import Standardized, standardized
+from planish.transforms.rules.fusion.runtime import lacks_kernel, may_be_empty
+from planish.transforms.toolkit.constants import array, is_constant
+
+_LARGEST_SCALE = 1 << 15
+"""The fused op needs a scale, if only of ones. A longer one would grow the file too much."""
+
+
+class FuseStandardized(Rule):
+    """Builds the op with a scale of 1. Other rules then take in the scale and bias that follow."""
+
+    numerics = ROUNDING
+    roots = (nn.Sqrt, nn.Power)
+
+    def build(self, found: Standardized) -> NnOp | Declined | None:
+        raise NotImplementedError
+
+    def match(self, op: nn.Sqrt | nn.Power) -> Outcome:
+        if not facts(op.result).dtype.is_float or (found := standardized(op)) is None:
+            return None
+        fused, place = self.build(found), found.occurrence
+        if not isinstance(fused, NnOp):
+            return fused
+        return lacks_kernel(found.x) or place.replace(place.rebuilt(fused.result))
+
+
+class FuseInstanceNormalization(FuseStandardized):
+    """(x - mean(x)) / sqrt(variance(x) + e) -> instance_normalization(x), over the spatial axes"""
+
+    def build(self, found: Standardized) -> NnOp | Declined | None:
+        shape = facts(found.x).dims
+        if not found.is_centred or found.axes != tuple(range(2, len(shape))):
+            return None
+        if not isinstance(channels := shape[1], int) or not 0 < channels <= _LARGEST_SCALE:
+            return None
+        if self._suits_a_layer(found):
+            return None
+        ones, zeros = (filled(number, (channels,), found.x) for number in (1, 0))
+        return nn.InstanceNormalization(found.x, ones, zeros, epsilon=found.epsilon)
+
+    def _suits_a_layer(self, found: Standardized) -> bool:
+        """Where both ops fit these axes, the scale that follows decides."""
+        if isinstance(layer := _trailing(nn.LayerNormalization, found), Declined):
+            return False
+        rank, place = facts(found.x).rank, found.occurrence
+        users = (use.operation for use in place.top.uses)
+        factors = [v for user in users if isinstance(user, nn.Multiply) for v in user.operands]
+        for scale in (place.factor.value, *factors):
+            if scale is not None and scale is not place.top:
+                _, channels, *spatial = padded(facts(scale).dims, rank)[-rank:]
+                if (channels != 1) != any(size != 1 for size in spatial):
+                    return channels == 1
+        return rank == 3 and not self.run.target.refusal(layer)
+
+
+def _trailing(kind: type[nn.TrailingNormalization], found: Standardized) -> NnOp | Declined:
+    shape, count = facts(found.x).dims, len(found.axes)
+    if found.axes[0] != len(shape) - count:
+        return Declined("it does not normalise the last axes")
+    sizes = all_ints(shape[-count:])
+    if sizes is None or not 0 < math.prod(sizes) <= _LARGEST_SCALE:
+        return Declined(f"there can be no scale of shape {list(shape[-count:])}")
+    return kind(found.x, filled(1, sizes, found.x), axis=-count, epsilon=found.epsilon)
+
+
+class FuseLayerNormalization(FuseStandardized):
+    """(x - mean(x)) / sqrt(variance(x) + e) -> layer_normalization(x), over the last axes"""
+
+    def build(self, found: Standardized) -> NnOp | Declined | None:
+        return _trailing(nn.LayerNormalization, found) if found.is_centred else None
+
+
+class FuseRMSNormalization(FuseStandardized):
+    """x / sqrt(mean(x * x) + e) -> rms_normalization(x), over the last axes"""
+
+    def build(self, found: Standardized) -> NnOp | Declined | None:
+        return None if found.is_centred else _trailing(nn.RMSNormalization, found)
+
+
+class FuseGroupNormalization(Rule):
+    """A normalisation of x reshaped to [batch, groups, ...] -> group_normalization(x)"""
+
+    numerics = ROUNDING
+    _grouped = nn.Reshaping.of(x, ...)
+    pattern = nn.Reshaping.of(
+        nn.InstanceNormalization.of(_grouped, ...).as_op("norm").alone()
+        | nn.LayerNormalization.of(_grouped, ...).as_op("norm").alone(),
+        ...,
+    )
+
+    def rewrite(
+        self, op: nn.Reshaping, x: SSAValue, norm: nn.InstanceNormalization | nn.LayerNormalization
+    ) -> Outcome:
+        shape, grouped = facts(x).dims, facts(norm.x).dims
+        if facts(op.result).shape != shape or min(len(shape), len(grouped)) < 3:
+            return None
+        channels, groups = shape[1], grouped[1]
+        if not isinstance(channels, int) or not isinstance(groups, int) or not groups:
+            return None
+        if grouped[0] != shape[0] or channels % groups or (per_group := _by_group(norm)) is None:
+            return None
+        scale, bias = (np.repeat(np.resize(p, groups), channels // groups) for p in per_group)
+        if groups == channels:
+            return lacks_kernel(x) or nn.InstanceNormalization(x, scale, bias, epsilon=norm.epsilon)
+        return (
+            lacks_kernel(x)
+            or may_be_empty(op, shape, self.options)
+            or nn.GroupNormalization(x, scale, bias, num_groups=groups, epsilon=norm.epsilon)
+        )
+
+
+def _by_group(norm: nn.InstanceNormalization | nn.LayerNormalization) -> list[Array] | None:
+    """The scale and the bias, where they are constant within each group."""
+    if isinstance(norm, nn.InstanceNormalization):
+        known = is_constant(norm.scale) and is_constant(norm.bias)
+        return [array(norm.scale), array(norm.bias)] if known else None
+    is_plain = is_filled(norm.scale, 1) and is_filled(norm.bias, 0)
+    return [np.ones(1), np.zeros(1)] if is_plain and facts(norm.x).axis(norm.axis) == 2 else None
+
+
+class AbsorbNormalizationCasts(Rule):
+    """A normalisation between casts to f32 and back to f16: the op computes in f32 by itself."""
+
+    numerics = ROUNDING
+    _widened = nn.Cast.of(x, to=F32)
+    _norm = nn.TrailingNormalization.of(_widened, Capture("scale"), stash_type=F32)
+    pattern = nn.Cast.of(_norm.as_op("norm").alone(), to=F16)
+
+    def rewrite(self, x: SSAValue, scale: SSAValue, norm: nn.TrailingNormalization) -> Outcome:
+        if facts(x).dtype is not F16:
+            return None
+        if not is_filled(scale, 1):
+            return Declined("the scale would lose precision")
+        return norm.with_inputs(x, nn.constant(array(scale), F16))
+
+
+class FuseNormalizations(Pass):
+    """Recognises layer, RMS, instance and group normalisation, with their scale and bias."""
+
+    name = "nn-fuse-normalizations"
+    phase = MIDDLE
+    rules = (
+        FuseInstanceNormalization,
+        FuseLayerNormalization,
+        FuseRMSNormalization,
+        FuseGroupNormalization,
+        AbsorbNormalizationCasts,
+        affine.AbsorbNormalizationScale,
+        affine.AbsorbNormalizationBias,
+    )

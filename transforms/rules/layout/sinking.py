@@ -1,0 +1,216 @@
+"""Moves a transpose or reshape through other ops, to where it meets its opposite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.ops.elementwise import Elementwise
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rules.layout.axes import (
+    computes_along_axes,
+    data_operands,
+    moves_along_axes,
+    permuted,
+)
+from planish.transforms.rules.layout.composing import ComposeTransposes, transposed
+from planish.transforms.toolkit.constants import derived, is_constant, weights
+from planish.transforms.toolkit.uses import sole_user
+
+_LARGEST_GROUP = 32
+
+
+def _suits_any_layout(op: object) -> bool:
+    """A clip does not broadcast its bounds, so they cannot take on more axes."""
+    bounds = op.operands[1:] if isinstance(op, nn.Clip) else ()
+    return isinstance(op, Elementwise) and all(facts(bound).shape == () for bound in bounds)
+
+
+@dataclass
+class Group:
+    """The ops that only serve `root`, users first, and the values that they read."""
+
+    root: NnOp
+    ops: list[NnOp]
+    leaves: list[SSAValue]
+
+    @staticmethod
+    def feeding(root: NnOp, also: Callable[[object], bool] | None = None) -> "Group":
+        """Elementwise ops of one shape or, with those that `also` admits, ops of one rank."""
+        group = Group(root, [], [root.operands[0]])
+        shape = facts(root.operands[0]).shape
+
+        def joins(value: SSAValue) -> bool:
+            own = facts(value).shape
+            if also is None:
+                return own == shape and _suits_any_layout(value.owner)
+            same_rank = own is not None and len(own) == len(shape or ())
+            return same_rank and (_suits_any_layout(value.owner) or also(value.owner))
+
+        while len(group.ops) < _LARGEST_GROUP:
+            op = next((v.owner for v in group.leaves if joins(v) and group.owns(v)), None)
+            if not isinstance(op, NnOp):
+                break
+            group.ops.append(op)
+            group.leaves = [
+                v for v in dict.fromkeys((*group.leaves, *data_operands(op))) if v.owner is not op
+            ]
+        return group
+
+    def owns(self, value: SSAValue) -> bool:
+        return all(use.operation is self.root or use.operation in self.ops for use in value.uses)
+
+    @property
+    def variables(self) -> list[SSAValue]:
+        return [v for v in self.leaves if not is_constant(v) and facts(v).shape != ()]
+
+    def rebuilt(
+        self, moved: Callable[[SSAValue], SSAValue], order: tuple[int, ...] = ()
+    ) -> SSAValue:
+        """The group on moved leaves. A scalar suits any layout as it is."""
+        new = {v: v if facts(v).shape == () else moved(v) for v in self.leaves}
+        for op in reversed(self.ops):
+            new[op.result] = permuted(op, order, [new[v] for v in data_operands(op)]).result
+        return new[self.root.operands[0]]
+
+
+class CancelTransposesAcross(Rule):
+    """transpose(f(transpose(x), ...)) -> f(x, ...), where that leaves fewer transposes"""
+
+    numerics = EXACT
+    roots = (nn.Transpose,)
+
+    def group(self, op: nn.Transpose) -> Group | None:
+        return Group.feeding(op)
+
+    def match(self, op: nn.Transpose) -> Outcome:
+        if (group := self.group(op)) is None or not group.ops:
+            return None
+        if not (inner := [v for v in group.variables if isinstance(v.owner, nn.Transpose)]):
+            return None
+        order = op.permutation
+        if any(facts(value).rank != len(order) for value in group.variables):
+            return Declined("an operand has fewer axes")
+        added = sum(not _undoes(value.owner, order) for value in group.variables)
+        if added > sum(map(group.owns, inner)):
+            return Declined("it would not leave fewer transposes")
+        shared = [
+            v for v in group.leaves if is_constant(v) and not (weights(v).is_small or group.owns(v))
+        ]
+        if shared:
+            return Declined("a large constant would be stored twice")
+        return group.rebuilt(lambda value: _transposed(value, order), order)
+
+
+class CancelTransposesAcrossMoves(CancelTransposesAcross):
+    """The same across concat, pad and slice, which get other axes"""
+
+    def group(self, op: nn.Transpose) -> Group | None:
+        group = Group.feeding(op, moves_along_axes)
+        return group if any(map(moves_along_axes, group.ops)) else None
+
+
+class CancelTransposesAcrossSums(CancelTransposesAcross):
+    """The same across softmax and reductions, which then add up in another order"""
+
+    numerics = ROUNDING
+
+    def group(self, op: nn.Transpose) -> Group | None:
+        computes = partial(computes_along_axes, opset=self.run.target.opset)
+        group = Group.feeding(op, lambda other: moves_along_axes(other) or computes(other))
+        return group if any(map(computes, group.ops)) else None
+
+
+class CancelTransposesAcrossSplit(Rule):
+    """split(transpose(x)) with every part transposed back -> split(x)"""
+
+    numerics = EXACT
+    roots = (nn.Split,)
+
+    def match(self, op: nn.Split) -> Outcome:
+        if not isinstance(inner := op.x.owner, nn.Transpose):
+            return None
+        users = [result.get_user_of_unique_use() for result in op.results]
+        back = [user for user in users if user and _undoes(user, inner.permutation)]
+        if len(back) < len(users):
+            return None
+        parts = permuted(op, _inverse(inner.permutation), [inner.x]).results
+        return Replace({user.results[0]: part for user, part in zip(back, parts, strict=True)})
+
+
+class ShareTranspose(Rule):
+    """f(transpose(x), transpose(y)) -> transpose(f(x, y)), for an elementwise op or a concat"""
+
+    numerics = EXACT
+    roots = (Elementwise, nn.Concat)
+
+    def match(self, op: NnOp) -> Outcome:
+        inner = {v: v.owner for v in op.operands if isinstance(v.owner, nn.Transpose)}
+        if len(inner) < 2 or not (isinstance(op, nn.Concat) or _suits_any_layout(op)):
+            return None
+        order, *others = {transpose.permutation for transpose in inner.values()}
+        if others or any(v not in inner and facts(v).shape != () for v in op.operands):
+            return None
+        if any(sole_user(value) is not op for value in inner):
+            return Declined("a transpose has other users")
+        data = [inner[v].x if v in inner else v for v in op.operands]
+        return nn.Transpose(permuted(op, _inverse(order), data), perm=order)
+
+
+def _inverse(order: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(map(order.index, range(len(order))))
+
+
+def _undoes(op: object, order: tuple[int, ...]) -> bool:
+    return isinstance(op, nn.Transpose) and all(op.permutation[a] == i for i, a in enumerate(order))
+
+
+def _transposed(value: SSAValue, order: tuple[int, ...]) -> SSAValue:
+    if not is_constant(value):
+        return transposed(value, order)
+    shape = (1,) * (len(order) - facts(value).rank) + weights(value).shape
+    moved = (shape[axis] for axis in order)
+    return derived(lambda data: data.reshape(shape).transpose(order), value, shape=moved)
+
+
+class CancelReshapesAcross(Rule):
+    """reshape(f(reshape(x), ...)) -> f(x, ...), where the result has the shape of x"""
+
+    numerics = EXACT
+    roots = (nn.Reshaping,)
+
+    def match(self, op: nn.Reshaping) -> Outcome:
+        group = Group.feeding(op)
+        inner = [v.owner for v in group.variables if isinstance(v.owner, nn.Reshaping)]
+        if not group.ops or not inner or len(inner) < len(group.variables):
+            return None
+        middle, shape = facts(op.x).dims, facts(op.result).dims
+        if any((facts(o.x).dims, facts(o.result).dims) != (shape, middle) for o in inner):
+            return Declined("the reshapes do not undo each other")
+        for value in filter(is_constant, group.leaves):
+            sizes = facts(value).dims
+            if sizes and not sizes == middle[-len(sizes) :] == shape[-len(sizes) :]:
+                return Declined("a constant runs along an axis that the reshapes change")
+        return group.rebuilt(lambda v: v.owner.x if isinstance(v.owner, nn.Reshaping) else v)
+
+
+class SinkLayouts(Pass):
+    """Cancels transposes and reshapes across the ops between them."""
+
+    name = "nn-sink-layouts"
+    phase = MIDDLE
+    waits = True
+    rules = (
+        CancelTransposesAcross,
+        CancelTransposesAcrossMoves,
+        CancelTransposesAcrossSums,
+        CancelTransposesAcrossSplit,
+        ShareTranspose,
+        ComposeTransposes,
+        CancelReshapesAcross,
+    )

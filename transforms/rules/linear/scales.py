@@ -1,0 +1,62 @@
+"""Carries a scalar factor back through linear ops, to a weight that can take it."""
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rules.linear.layers import as_layer
+from planish.transforms.toolkit.affine import as_affine, survives
+
+_FARTHEST = 6
+
+
+class FoldDistantScale(Rule):
+    """transpose(reshape(x @ w + b)) @ k * s -> the same on w * s and b * s"""
+
+    numerics = ROUNDING
+    roots = (nn.Multiply, nn.Divide)
+
+    def match(self, op: NnOp) -> Outcome:
+        affine = as_affine(op)
+        if affine is None or affine.scale is None or affine.scale.size != 1:
+            return None
+        if facts(affine.x).shape != facts(op.result).shape:
+            return None
+        scaled = self._scaled(affine.x, affine.scale.reshape(()), _FARTHEST)
+        # Models place their scales with care where the range is narrow.
+        if scaled and facts(scaled).dtype.bits < 32:
+            return Declined("moving a scale could overflow or underflow a 16-bit float")
+        return scaled
+
+    def _scaled(self, value: SSAValue, factor: Array, reach: int) -> SSAValue | None:
+        op = value.owner
+        if not reach or not isinstance(op, NnOp) or not value.has_one_use():
+            return None
+        if layer := as_layer(op):
+            bias = None if layer.bias is None else layer.bias * factor
+            rebuilt = layer.rebuilt(self.options, op.operands[0], factor, bias)
+            return None if isinstance(rebuilt, Declined) else rebuilt
+        if isinstance(op, nn.Add) and (biased := as_affine(op)) and biased.shift is not None:
+            shift = biased.shift * factor
+            inner = survives(shift, facts(value).dtype) and self._scaled(
+                biased.x, factor, reach - 1
+            )
+            return nn.Add(inner, shift).result if inner else None
+        carriers = 2 if isinstance(op, nn.MatMul) else isinstance(op, nn.Reshaping | nn.Transpose)
+        for index in range(carriers):
+            if inner := self._scaled(op.operands[index], factor, reach - 1):
+                return op.with_inputs(*op.inputs[:index], inner, *op.inputs[index + 1 :]).result
+        return None
+
+
+class FoldDistantScales(Pass):
+    """Folds a scalar factor into a weight that lies a few linear ops before it."""
+
+    name = "nn-fold-distant-scales"
+    phase = MIDDLE
+    waits = True
+    rules = (FoldDistantScale,)

@@ -1,0 +1,1 @@
+"""Rules that bring a model into the form that the others expect."""

@@ -1,0 +1,56 @@
+"""Splits an op of many operands into binary ones."""
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import names, nn
+from planish.dialects.inference import facts
+from planish.transforms.engine.passes import FRONT, Pass
+from planish.transforms.engine.rule import EXACT, Outcome, Rule
+
+_LINKS = {"sum": nn.Add, "mul": nn.Multiply, "min": nn.Minimum, "max": nn.Maximum}
+
+
+class ChainOperands(Rule):
+    """eltwise_n(a, b, c) -> (a + b) + c, and likewise for mul, min and max"""
+
+    numerics = EXACT
+    roots = (nn.EltwiseN,)
+
+    def match(self, op: nn.EltwiseN) -> Outcome:
+        terms = _aligned(op)
+        if op.coeff is not None:
+            terms = list(map(_scaled, terms, op.coeff))
+        chain, stem = terms[0], f"{names.display_name(op)}/{op.operation}"
+        for index, term in enumerate(terms[1:], 1):
+            chain = _LINKS[op.operation](chain, term).named(f"{stem}_{index}").result
+        return chain
+
+
+def _aligned(op: nn.EltwiseN) -> list[SSAValue]:
+    """The operands, with the unit axes that turn `axis` into NumPy's broadcasting."""
+    if op.axis is None or len(op.values) == 1:
+        return list(op.values)
+    shapes = [facts(value).dims for value in op.values]
+    added = (range(len(old), len(new)) for old, new in zip(shapes, op.aligned(shapes), strict=True))
+    return [
+        nn.Unsqueeze(value, list(axes)).result if axes else value
+        for value, axes in zip(op.values, added, strict=True)
+    ]
+
+
+def _scaled(term: SSAValue, factor: float) -> SSAValue:
+    if factor == 1:
+        return term
+    # Only a cast from an integer wraps a negative factor into an unsigned type.
+    number = np.asarray(int(factor) if facts(term).dtype.is_integer else factor)
+    with np.errstate(over="ignore"):
+        return nn.Multiply(term, number.astype(facts(term).dtype.numpy)).result
+
+
+class SplitEltwiseN(Pass):
+    """Turns `eltwise_n` into a left-to-right chain of binary ops."""
+
+    name = "nn-split-eltwise-n"
+    phase = FRONT
+    rules = (ChainOperands,)

@@ -1,0 +1,1 @@
+"""Rules that replace random ops, when asked to."""

@@ -1,0 +1,76 @@
+"""Freezes the random mask of a dropout block that was exported in training form."""
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import names, nn
+from planish.dialects.dtypes import Array
+from planish.dialects.nn import Add, Floor, Multiply, RandomUniform, ShapeOf
+from planish.dialects.patterns import Capture, anything
+from planish.transforms.engine.passes import FRONT, Pass
+from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
+from planish.transforms.toolkit.constants import worked_out
+
+NOISE = RandomUniform.of(ShapeOf.of(anything)).as_op("random")
+_SCALED = Multiply.of(NOISE, Capture("spread"))
+
+
+class FreezeRule(Rule):
+    """Puts a constant in place of a random op."""
+
+    numerics = BEHAVIOUR
+    asked_by = "--freeze-random"
+    warns_when_kept = True
+
+    def freeze(self, random: RandomUniform, number: float, name: str, effect: str = "") -> Replace:
+        frozen = nn.Broadcast(nn.constant(number, random.dtype), random.shape).named(name)
+        warning = f"{names.describe(random)} is replaced by the constant {number}, "
+        warning += f"which changes what the model computes{effect}"
+        return Replace({random.result: frozen}, before=random, warning=warning)
+
+
+class FreezeDropoutMask(FreezeRule):
+    """In floor(random_uniform(shape_of(x)) * _ + 0 + keep), the random op -> 0.5"""
+
+    pattern = Floor.of(Add.of(Add.of(_SCALED, 0), Capture("keep")))
+
+    def rewrite(self, random: RandomUniform, spread: SSAValue, keep: SSAValue) -> Outcome:
+        mask, effect = frozen_mask(spread, keep), ""
+        if mask is not None and (mask < 1).any():
+            return Declined(
+                f"with a keep probability of {_spelled(keep)}, "
+                f"freezing {names.describe(random)} would make the mask 0"
+            )
+        if mask is not None and (mask == 1).all() and _spelled(keep) != "1":
+            effect = "; the mask is now 1, but the block's division by the keep probability "
+            effect += f"({_spelled(keep)}) remains"
+        return self.freeze(random, 0.5, names.display_name(random), effect)
+
+
+def frozen_mask(spread: SSAValue, keep: SSAValue) -> Array | None:
+    """The mask once the random op is 0.5, in the block's own precision, if constants show it."""
+    factor, probability = worked_out(spread), worked_out(keep)
+    if factor is None or probability is None:
+        return None
+    with np.errstate(all="ignore"):
+        return np.asarray(np.floor(factor * np.asarray(0.5, factor.dtype) + probability))
+
+
+def _spelled(keep: SSAValue) -> str:
+    """The lowest, where there are several."""
+    return f"{float(np.min(np.asarray(worked_out(keep), float), initial=np.inf)):g}"
+
+
+class FreezingPass(Pass):
+    def is_asked_for(self) -> bool:
+        return self.freeze_random or super().is_asked_for()
+
+
+class ReplaceDropoutRandomUniform(FreezingPass):
+    """Replaces the random op of a dropout block by 0.5, which makes its mask 1."""
+
+    name = "nn-replace-dropout-random-uniform"
+    phase = FRONT
+    after = ("nn-split-eltwise-n",)  # the block's sums may be spelled that way
+    before = ("nn-replace-random-uniform",)  # which would make the mask 2
+    rules = (FreezeDropoutMask,)

@@ -1,0 +1,221 @@
+"""Ops that change nothing."""
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import BF16, BOOL, F16, F32, F64, UNKNOWN, DType
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.patterns import Capture, x, y, z
+from planish.dialects.tensor import fits_into
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import keeps_order
+
+
+class RemoveIdentity(Rule):
+    """identity(x) -> x, and so for a concat, split or variadic op of one part"""
+
+    numerics = EXACT
+    roots = (nn.Identity, nn.Concat, nn.Split, nn.Mean)
+
+    def match(self, op: NnOp) -> Outcome:
+        parts = op.results if isinstance(op, nn.Split) else op.operands
+        if len(parts) != 1:
+            return None
+        return Declined("it is marked stop_value_propagation") if op.is_pinned else op.operands[0]
+
+
+class RemoveIdleDropout(Rule):
+    """A dropout that is not training -> x"""
+
+    numerics = EXACT
+    pattern = nn.Dropout.of(x, ...)
+
+    def rewrite(self, op: nn.Dropout, x: SSAValue) -> Outcome:
+        if op.is_random:
+            return Declined("it may be training")
+        if any(mask.first_use for mask in op.results[1:]):
+            return Declined("its mask is in use")
+        return x
+
+
+class RemoveSameShape(Rule):
+    """A reshape, broadcast or tile to the shape that x already has -> x"""
+
+    numerics = EXACT
+    roots = (nn.Reshaping, nn.Broadcast, nn.Tile, nn.Transpose)
+
+    def match(self, op: NnOp) -> Outcome:
+        source, result = facts(op.operands[0]), facts(op.result)
+        same = source.shape is not None and source.shape == result.shape
+        return (
+            op.operands[0]
+            if same and (keeps_order(op) or not isinstance(op, nn.Transpose))
+            else None
+        )
+
+
+class RemoveWholeSlice(Rule):
+    """A slice that keeps every element in its order -> x"""
+
+    numerics = EXACT
+    pattern = nn.Slice.of(x, ...)
+
+    def rewrite(self, op: nn.Slice, x: SSAValue) -> Outcome:
+        shape = facts(x).shape
+        if shape is None or shape != facts(op.result).shape or (ranges := op.ranges()) is None:
+            return None
+        in_order = all(step == 1 or shape[axis] == 1 for axis, (_, _, step) in ranges.items())
+        return x if in_order else None
+
+
+class RemoveEmptyPad(Rule):
+    """A pad by nothing -> x"""
+
+    numerics = EXACT
+    pattern = nn.Pad.of(x, y, ...)
+
+    def rewrite(self, x: SSAValue, y: SSAValue) -> Outcome:
+        amounts = facts(y).ints
+        return x if amounts is not None and not any(amounts) else None
+
+
+class RemoveWholeGather(Rule):
+    """gather(x, [0, 1, ..., n - 1]) along an axis of size n -> x"""
+
+    numerics = EXACT
+    pattern = nn.Gather.of(x, y)
+
+    def rewrite(self, op: nn.Gather, x: SSAValue, y: SSAValue) -> Outcome:
+        shape = facts(x).shape
+        if shape is None or facts(y).shape != (shape[op.axis],):
+            return None
+        if isinstance(count := y.owner, nn.Range):
+            return x if (facts(count.start).item, facts(count.step).item) == (0, 1) else None
+        return x if is_constant(y) and array(y).tolist() == list(range(len(array(y)))) else None
+
+
+class RemoveDecidedWhere(Rule):
+    """where(true, x, y) -> x, where(false, x, y) -> y, and where(c, x, x) -> x"""
+
+    numerics = EXACT
+    pattern = nn.Where.of(Capture("condition"), x, y)
+
+    def rewrite(self, op: nn.Where, condition: SSAValue, x: SSAValue, y: SSAValue) -> Outcome:
+        if x is y or (is_constant(condition) and array(condition).all()):
+            chosen = x
+        elif is_constant(condition) and not array(condition).any():
+            chosen = y
+        else:
+            return None
+        if not fits_into(facts(op.result).dims, facts(chosen).dims):
+            return Declined("the other operands may widen the result")
+        return chosen
+
+
+_SAME_ELEMENTS = (nn.Broadcast, nn.Reshaping, nn.Slice, nn.Split, nn.Tile, nn.Transpose, nn.Gather)
+
+
+def _is_zeros(value: SSAValue) -> bool:
+    while isinstance(value.owner, _SAME_ELEMENTS) and not value.owner.is_pinned:
+        value = value.owner.operands[0]
+    return is_constant(value) and not (array(value).any() or np.signbit(array(value)).any())
+
+
+class OmitZeroState(Rule):
+    """A recurrent layer starts from zeros where it is given no state."""
+
+    numerics = EXACT
+    roots = (nn.Recurrent,)
+
+    def match(self, op: nn.Recurrent) -> Outcome:
+        inputs = [
+            None if slot.name in ("hidden", "memory") and value and _is_zeros(value) else value
+            for slot, value in zip(op.slots, op.inputs, strict=True)
+        ]
+        return None if tuple(inputs) == op.inputs else op.with_inputs(*inputs)
+
+
+class RemoveRequantization(Rule):
+    """quantize(dequantize(x)) with one scale and zero point -> x"""
+
+    numerics = EXACT
+    pattern = nn.QuantizeLinear.of(nn.DequantizeLinear.of(x, y, z).as_op("inner"), y, z)
+
+    def rewrite(
+        self, op: nn.QuantizeLinear, inner: nn.DequantizeLinear, x: SSAValue, y: SSAValue
+    ) -> Outcome:
+        dtype, scale = facts(x).dtype, facts(y).item
+        if op.precision or (facts(y).dtype, facts(inner.result).dtype) != (F32, F32):
+            return Declined("it is not computed in f32")
+        if not dtype.is_integer or dtype.bits > 16 or scale is None or not 1e-30 < scale < 1e30:
+            return Declined("the round trip may not be exact")
+        return x
+
+
+class RemoveSameCast(Rule):
+    """A cast to the type that x already has -> x"""
+
+    numerics = EXACT
+    pattern = nn.Cast.of(x)
+
+    def rewrite(self, op: nn.Cast, x: SSAValue) -> Outcome:
+        # A cast of an 8-bit float to itself still saturates infinities.
+        saturates = op.to.is_float and op.to.bits == 8
+        return x if facts(x).dtype is op.to and not saturates else None
+
+
+_DIGITS = {BF16: 8, F16: 11, F32: 24, F64: 53}
+
+
+def holds_all(wide: DType, narrow: DType) -> bool:
+    """Whether every value of `narrow` is one of `wide`."""
+    if narrow is BOOL:
+        return wide.is_integer or wide in _DIGITS
+    if narrow.is_integer and wide.is_integer:
+        return (
+            wide.bits >= narrow.bits
+            if wide.kind == narrow.kind
+            else wide.kind == "i" and wide.bits > narrow.bits
+        )
+    if narrow.is_integer:
+        return narrow.bits <= _DIGITS.get(wide, 0)
+    return narrow in _DIGITS and wide in _DIGITS and wide.bits > narrow.bits
+
+
+class SkipLosslessCast(Rule):
+    """cast(cast(x, a), b) -> cast(x, b), where a holds every value of x"""
+
+    numerics = EXACT
+    pattern = nn.Cast.of(nn.Cast.of(x).as_op("inner"))
+
+    def rewrite(self, op: nn.Cast, inner: nn.Cast, x: SSAValue) -> Outcome:
+        source = facts(x).dtype
+        if source is UNKNOWN or not holds_all(inner.to, source):
+            return Declined(f"{inner.to} does not hold every value of {source}")
+        if min(source.bits, op.to.bits) < 8 or (op.to.is_float and op.to.bits == 8):
+            return Declined("runtimes cast the narrowest types only to and from a few others")
+        return x if source is op.to else op.with_inputs(x)
+
+
+class RemoveNoOps(Pass):
+    """Removes the ops that symbolic shapes and constants show to change nothing."""
+
+    name = "nn-remove-no-ops"
+    phase = MIDDLE
+    rules = (
+        RemoveIdentity,
+        RemoveIdleDropout,
+        RemoveSameShape,
+        RemoveWholeSlice,
+        RemoveEmptyPad,
+        RemoveWholeGather,
+        RemoveDecidedWhere,
+        OmitZeroState,
+        RemoveRequantization,
+        RemoveSameCast,
+        SkipLosslessCast,
+    )

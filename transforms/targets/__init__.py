@@ -1,0 +1,1 @@
+"""What each target accepts, and the passes that only it needs."""

@@ -1,0 +1,1 @@
+"""The target `legacy`, and the passes that lower to its layers."""

@@ -1,0 +1,27 @@
+"""Binary ops, as the legacy layer `eltwise`."""
+
+from planish.dialects.nn import ELTWISE_OPERATIONS, Eltwise
+from planish.dialects.op import NnOp
+from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.targets.legacy.base import LegacyPass
+
+_OPERATIONS = {op.name: operation for operation, op in ELTWISE_OPERATIONS.items()}
+
+
+class BinaryOpToEltwise(Rule):
+    """power, add, multiply, maximum, floor_mod, a comparison or a logical op -> eltwise"""
+
+    numerics = EXACT
+    roots = tuple(ELTWISE_OPERATIONS.values())
+
+    def match(self, op: NnOp) -> Outcome:
+        operation = _OPERATIONS.get(op.name)  # another package's op may extend one of these
+        return Eltwise(*op.operands, operation=operation) if operation else None
+
+
+class SimpleEltwiseToEltwise(LegacyPass):
+    """Turns the remaining binary ops into `eltwise`. `minimum` has no such layer, and stays."""
+
+    name = "nn-simple-eltwise-to-eltwise"
+    after = ("nn-merge-powers",)
+    rules = (BinaryOpToEltwise,)

@@ -1,0 +1,100 @@
+"""Lowers the ops that write by index, to loops: updates may collide, so their order counts."""
+
+from collections.abc import Callable
+
+from xdsl.dialects import scf
+from xdsl.ir import Block, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dims import Dim, Shape
+from planish.dialects.inference import facts, set_facts
+from planish.dialects.op import draft
+from planish.dialects.tensor import Tensor
+from planish.transforms.targets.linalg import generics, sizes, values, views
+from planish.transforms.targets.linalg.base import Lowering
+from planish.transforms.targets.linalg.gathering import from_front
+from planish.transforms.targets.linalg.layout import replaced
+from planish.transforms.targets.linalg.scalars import INDEX, Scalar, filling
+from planish.transforms.targets.linalg.sizes import index
+
+_COMBINE: dict[str, generics.Body] = {
+    "add": Scalar.__add__,
+    "mul": Scalar.__mul__,
+    "max": Scalar.maximum,
+    "min": Scalar.minimum,
+}
+
+
+def _for_each(
+    shape: Shape, start: SSAValue, step: Callable[[SSAValue, Shape], SSAValue]
+) -> SSAValue:
+    """`start`, after `step` has changed it for each place in `shape`, in row-major order.
+
+    It is one flat loop, since IREE loses dynamic sizes in nested ones.
+    """
+    block = Block(arg_types=[INDEX.mlir, start.type])
+    set_facts(block.args[1], Tensor(facts(start).dtype, sizes.shape(start)))
+    with filling(block) as (counter, carried), sizes.inside():
+        rest: Dim = sizes.symbol(lambda: Scalar(counter, INDEX))
+        place: Shape = ()
+        for size in reversed(shape[1:]):
+            rest, place = rest // size, (rest % size, *place)
+        draft(scf.YieldOp(step(carried, (rest, *place)[: len(shape)])))
+    bounds = index(0).value, index(sizes.count(shape)).value, index(1).value
+    return values.made_like(scf.ForOp(*bounds, [start], block), start)
+
+
+def _coordinate(op: nn.Scattering, entry: Shape, axis: int) -> Dim:
+    """The place along `axis` that an entry of the index gives."""
+    size = sizes.shape(op.data)[axis]
+    return sizes.symbol(lambda: from_front(values.extract(op.index, [*map(index, entry)]), size))
+
+
+def _written(op: nn.Scattering, new: SSAValue, data: SSAValue, offsets: Shape) -> SSAValue:
+    if op.reduction != "none":
+        old = views.extract_slice(data, offsets, sizes.shape(new))
+        new = generics.elementwise(facts(data).dtype, _COMBINE[op.reduction], old, new)
+    return views.insert_slice(new, data, offsets)
+
+
+class LowerScatterElements(Lowering):
+    roots = (nn.ScatterElements,)
+
+    @classmethod
+    def obstacle(cls, op: nn.Scattering) -> str | None:
+        return "it takes a mean" if op.reduction == "mean" else None
+
+    def lower(self, op: nn.ScatterElements) -> SSAValue:
+        axis = facts(op.data).axis(op.axis)
+
+        def step(data: SSAValue, place: Shape) -> SSAValue:
+            new = views.extract_slice(op.updates, place, (1,) * len(place))
+            return _written(op, new, data, replaced(place, axis, _coordinate(op, place, axis)))
+
+        return _for_each(sizes.shape(op.index), op.data, step)
+
+
+class LowerScatterND(Lowering):
+    roots = (nn.ScatterND,)
+
+    @classmethod
+    def obstacle(cls, op: nn.Scattering) -> str | None:
+        if not isinstance(facts(op.index).dims[-1], int):
+            return "the number of coordinates is not known"
+        return LowerScatterElements.obstacle(op)
+
+    def lower(self, op: nn.ScatterND) -> SSAValue:
+        *outer, depth = sizes.shape(op.index)
+        assert isinstance(depth, int)
+        rest = sizes.shape(op.data)[depth:]
+        origin = (0,) * len(rest)
+
+        def step(data: SSAValue, place: Shape) -> SSAValue:
+            row = views.extract_slice(op.updates, (*place, *origin), (*(1,) * len(outer), *rest))
+            start = (_coordinate(op, (*place, axis), axis) for axis in range(depth))
+            return _written(op, views.reshape(row, (*(1,) * depth, *rest)), data, (*start, *origin))
+
+        return _for_each(tuple(outer), op.data, step)
+
+
+RULES = (LowerScatterElements, LowerScatterND)

@@ -1,0 +1,72 @@
+"""The target `linalg`: the ops that have a lowering."""
+
+from functools import cache
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from planish.dialects import model, nn
+from planish.dialects.dtypes import DType
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.support.errors import PlanishError
+from planish.transforms.engine.target import Target
+from planish.transforms.targets.linalg import (
+    control,
+    convolution,
+    elementwise,
+    gathering,
+    layout,
+    pooling,
+    products,
+    random,
+    reduction,
+    resize,
+    scatter,
+    shape,
+)
+from planish.transforms.targets.linalg.base import Lowering
+
+_FAMILIES = (
+    *(shape, elementwise, layout, gathering, scatter, reduction),
+    *(products, convolution, pooling, resize, random, control),
+)
+LOWERINGS: tuple[type[Lowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
+
+RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownContents, *LOWERINGS)
+
+
+class Linalg(Target):
+    computes_ops = True
+
+    def misfit(self, op: NnOp) -> str | None:
+        if (rule := _lowering_for(type(op))) is None:
+            return f"the lowering has no {self.label(op)}"
+        for tensor in map(facts, (*op.operands, *op.results)):
+            if not _has_arithmetic(tensor.dtype):
+                return f"it has {tensor.dtype} elements"
+            if tensor.shape is None:
+                return "a rank is not known"
+        return rule.obstacle(op)
+
+    def label(self, op: NnOp) -> str:
+        return op.op_type if isinstance(op, nn.Opaque) else op.name
+
+    def check_interface(self, module: ModuleOp) -> None:
+        """A port that an op uses is listed with that op."""
+        functions = (f for f in module.ops if isinstance(f, FuncOp) and len(f.body.blocks) == 1)
+        for port in (p for f in functions for p in (*model.inputs(f), *model.outputs(f))):
+            ops = (port.value.owner, *(use.operation for use in port.value.uses))
+            is_listed = any(isinstance(o, NnOp) and not isinstance(o, nn.Constant) for o in ops)
+            is_foreign = facts(port.value).dtype.kind == "?" and "!nn." not in str(port.value.type)
+            if not (is_listed or is_foreign or _has_arithmetic(facts(port.value).dtype)):
+                raise PlanishError(f"'{port.name}' is a {port.value.type}, which has no lowering")
+
+
+@cache
+def _lowering_for(kind: type[NnOp]) -> type[Lowering] | None:
+    return next((rule for rule in LOWERINGS if issubclass(kind, rule.roots)), None)
+
+
+def _has_arithmetic(dtype: DType) -> bool:
+    return dtype.kind in "biuf" and dtype.bits >= (16 if dtype.is_float else 8)

@@ -1,0 +1,117 @@
+"""Makes upstream tensors. Each carries its facts, which say more than its type can."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+from xdsl.dialects import arith, tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    TensorType,
+)
+from xdsl.dialects.linalg.ops import FillOp
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from planish.dialects import blobs
+from planish.dialects.dims import Dim, Shape
+from planish.dialects.dtypes import BOOL, DType
+from planish.dialects.inference import facts, set_facts
+from planish.dialects.tensor import Tensor
+from planish.dialects.weights import Weights
+from planish.transforms.targets.linalg import sizes
+from planish.transforms.targets.linalg.scalars import Scalar, element_type, emit, number
+
+LONGEST_LIST = 100
+"""A constant with more elements is a blob."""
+
+
+def static(shape: Sequence[Dim]) -> list[int]:
+    return [size if isinstance(size, int) else DYNAMIC_INDEX for size in shape]
+
+
+def plain_type(dtype: DType, shape: Sequence[Dim]) -> TensorType[Attribute]:
+    """Without signs and without names for the dimensions."""
+    return TensorType(element_type(dtype), static(shape))
+
+
+def made(op: Operation, dtype: DType, shape: Sequence[Dim]) -> SSAValue:
+    """Drafts an op with one tensor for a result."""
+    value = emit(op)
+    set_facts(value, Tensor(dtype, tuple(shape)))
+    return value
+
+
+def made_like(op: Operation, destination: SSAValue) -> SSAValue:
+    return made(op, facts(destination).dtype, facts(destination).dims)
+
+
+def empty(dtype: DType, shape: Shape) -> SSAValue:
+    return made(tensor.EmptyOp(sizes.dynamic(shape), plain_type(dtype, shape)), dtype, shape)
+
+
+def full(shape: Shape, fill: Scalar) -> SSAValue:
+    destination = empty(fill.dtype, shape)
+    return made_like(FillOp([fill.value], [destination]), destination)
+
+
+def with_shape(x: SSAValue, shape: Shape) -> SSAValue:
+    """`x`, with the type for another description of its shape."""
+    dtype = facts(x).dtype
+    type = plain_type(dtype, shape)
+    return x if x.type == type else made(tensor.CastOp(x, type), dtype, shape)
+
+
+def extract(x: SSAValue, place: Sequence[Scalar]) -> Scalar:
+    dtype = facts(x).dtype
+    return Scalar(emit(tensor.ExtractOp(x, [i.value for i in place], element_type(dtype))), dtype)
+
+
+def known_element(x: SSAValue) -> Scalar | None:
+    """The only element of `x`, when it is a constant or follows from the sizes."""
+    known = facts(x)
+    if known.item is not None:
+        return number(known.item, known.dtype)
+    if known.contents and len(known.contents) == 1 and sizes.is_known(known.contents[0]):
+        return sizes.index(known.contents[0]).to(known.dtype)
+    return None
+
+
+def only_element(x: SSAValue) -> Scalar:
+    known = known_element(x)
+    return extract(x, [sizes.index(0)] * facts(x).rank) if known is None else known
+
+
+def constant(weights: Weights, name: str = "") -> SSAValue:
+    """`name` is the model's for it. Booleans must be few: tools disagree on their blobs."""
+    value = emit(arith.ConstantOp(elements_attribute(weights, name)))
+    set_facts(value, Tensor.of(weights))
+    vars(value)["nn_source"] = name
+    return value
+
+
+def source_name(constant: SSAValue) -> str:
+    return cast(str, vars(constant).get("nn_source", ""))
+
+
+def elements_attribute(weights: Weights, name: str) -> DenseIntOrFPElementsAttr | DenseResourceAttr:
+    type: Any = plain_type(weights.dtype, weights.shape)
+    if weights.size <= LONGEST_LIST and _survives_as_list(weights):
+        data = weights.array()
+        if weights.dtype is BOOL:
+            return DenseIntOrFPElementsAttr.from_list(type, data.ravel().tolist())
+        return DenseIntOrFPElementsAttr(type, BytesAttr(data.tobytes()))
+    key = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
+    return blobs.refer_to(weights, key if key[:1].isalpha() else f"weights{key}", type)
+
+
+def _survives_as_list(weights: Weights) -> bool:
+    """xDSL misreads the hexadecimal numbers that it prints for some floats, and loses a -0.0."""
+    if not weights.dtype.is_float:
+        return True
+    data = weights.array().astype(np.float64)
+    has_fraction = (data != np.trunc(data)) | (np.abs(data) < 1e6)
+    return bool((has_fraction & np.isfinite(data) & ~((data == 0) & np.signbit(data))).all())

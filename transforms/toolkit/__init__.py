@@ -1,0 +1,1 @@
+"""What rules and decompositions share: builders, constants, and ways to read arithmetic."""

@@ -1,0 +1,81 @@
+"""For rules that read constants and make new ones."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import Array, DType
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.weights import Weights, derive
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.rule import Declined
+
+
+def is_constant(value: SSAValue | None) -> bool:
+    return value is not None and facts(value).weights is not None
+
+
+def weights(value: SSAValue) -> Weights:
+    """The data of a value that is known to be a constant."""
+    found = facts(value).weights
+    assert found is not None
+    return found
+
+
+def array(value: SSAValue) -> Array:
+    return weights(value).array()
+
+
+def worked_out(value: SSAValue, depth: int = 4) -> Array | None:
+    """The data of a constant, or of a short formula over constants that is not folded yet."""
+    if is_constant(value):
+        return array(value)
+    op = value.owner
+    if not depth or not isinstance(op, NnOp) or not op.elementwise or op.is_pinned:
+        return None
+    operands = [None if given is None else worked_out(given, depth - 1) for given in op.inputs]
+    if sum(operand is not None for operand in operands) < len(op.operands):
+        return None
+    try:
+        return op.evaluate(*operands)[0]
+    except ValueError:  # such as an integer division by zero
+        return None
+
+
+def derived(
+    function: Callable[..., Any],
+    *sources: SSAValue,
+    shape: Iterable[int],
+    dtype: DType | None = None,
+) -> SSAValue:
+    """A constant that is `function` of the arrays of others, by default in the first one's type.
+
+    A large one is computed only when it is written, so it takes no memory until then.
+    """
+    data = [weights(source) for source in sources]
+    return nn.constant(derive(dtype or data[0].dtype, tuple(shape), function, *data))
+
+
+def growth(options: Options, added: int, replaced: Iterable[Operation]) -> Declined | None:
+    """Declines if `added` bytes outweigh the constants that only the `replaced` ops use."""
+    if added <= options.size_threshold:
+        return None
+    ops = set(replaced)
+    constants = {value for op in ops for value in op.operands if is_constant(value)}
+    freed = (c for c in constants if all(use.operation in ops for use in c.uses))
+    extra = added - sum(weights(value).stored_bytes for value in freed)
+    return (
+        Declined(f"the file would grow by {extra} bytes")
+        if extra > options.size_threshold
+        else None
+    )
+
+
+def concatenated(constants: Sequence[SSAValue], axis: int) -> SSAValue:
+    shape = list(weights(constants[0]).shape)
+    shape[axis] = sum(weights(value).shape[axis] for value in constants)
+    return derived(lambda *arrays: np.concatenate(arrays, axis), *constants, shape=shape)
