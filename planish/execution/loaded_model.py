@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import EncodeError
+from onnx import checker, shape_inference
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
@@ -18,7 +19,7 @@ from planish.dialects import model, names
 from planish.execution.errors import Failed
 from planish.execution.subgraph import duplicate
 from planish.formats import models
-from planish.formats.onnx.bindings import core, pb
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import read_tensor
 from planish.formats.text.header import mark_as_model
@@ -106,13 +107,12 @@ def is_binary_file(path: Path | None) -> bool:
 
 def checker_complaint(proto: pb.ModelProto, path: Path | None) -> str | None:
     """What ONNX's own checker, with shape inference, has against the model."""
-    checker = core().checker
     try:
-        if is_binary_file(path):
-            checker.check_model_path(str(path), True)
+        if path and is_binary_file(path):
+            checker.check_model(path, True)
         else:
             checker.check_model(proto.SerializeToString(), True)
-    except (checker.ValidationError, core().shape_inference.InferenceError, ValueError) as error:
+    except (checker.ValidationError, shape_inference.InferenceError, ValueError) as error:
         return " ".join(str(error).split())
     except EncodeError:  # past 2 GB, the checker takes only files
         pass

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from onnx import defs
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
@@ -14,7 +15,6 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, tensor_from_type
 from planish.formats.models import read_text
-from planish.formats.onnx.bindings import core
 from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.spelling import qualified_type, spell
 from planish.formats.onnx.versions import DEFAULT_OPSET, check_opset
@@ -137,7 +137,7 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
 
 def _ops(names: list[str]) -> frozenset[str]:
     """A name with a domain, as in `com.microsoft.Gelu`, is taken on trust."""
-    schemas = core().defs.get_all_schemas()
+    schemas = defs.get_all_schemas()
     known = {schema.name.lower(): schema.name for schema in schemas if not schema.domain}
     names = [name.strip() for name in names]
     if wrong := [name for name in names if "." not in name and name.lower() not in known]:

@@ -1,10 +1,11 @@
 """Asks the `onnx` package for other nodes that mean the same as one that is passed through."""
 
+from onnx import checker, inliner, shape_inference, version_converter
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
-from planish.formats.onnx.bindings import core, pb, schema
+from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.interface import best_type
 from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.opaque import bare_node
@@ -14,14 +15,19 @@ from planish.formats.onnx.types import write_type
 from planish.formats.onnx.versions import ir_version_for
 from planish.support.errors import PlanishError
 
+_FAILURES = (
+    *(version_converter.ConvertError, shape_inference.InferenceError, checker.ValidationError),
+    *(RuntimeError, ValueError, PlanishError),
+)
+
 
 def converted(op: nn.Opaque, opset: int) -> ModuleOp | None:
     """A model of the op alone, at another opset. Its inputs are named as in `bare_node`."""
     if op.version is None or op.regions or schema(op.op_type, opset) is None:
         return None
     try:
-        return _read(core().version_converter.convert_version(_alone(op), opset))
-    except _failures():
+        return read_model(version_converter.convert_version(_alone(op), opset))
+    except _FAILURES:
         raise NoMapping(f"ONNX's version converter cannot take it to opset {opset}") from None
 
 
@@ -32,8 +38,10 @@ def expanded(op: nn.Opaque) -> ModuleOp | None:
         return None
     try:
         wanted = [("", op.op_type)]
-        module = _read(core().inliner.inline_selected_functions2(_alone(op), wanted, False))
-    except _failures():
+        module = read_model(
+            inliner.inline_selected_functions(_alone(op), wanted, inline_schema_functions=True)
+        )
+    except _FAILURES:
         raise NoMapping("ONNX cannot expand its definition") from None
     for inner in walk(model.main_function(module)):
         if inner.regions or (isinstance(inner, nn.Opaque) and inner.op_type == op.op_type):
@@ -41,16 +49,7 @@ def expanded(op: nn.Opaque) -> ModuleOp | None:
     return module
 
 
-def _failures() -> tuple[type[Exception], ...]:
-    own = (core().version_converter.ConvertError, core().shape_inference.InferenceError)
-    return (*own, core().checker.ValidationError, RuntimeError, ValueError, PlanishError)
-
-
-def _read(encoded: bytes) -> ModuleOp:
-    return read_model(pb.ModelProto.FromString(encoded))
-
-
-def _alone(op: nn.Opaque) -> bytes:
+def _alone(op: nn.Opaque) -> pb.ModelProto:
     proto, node = pb.ModelProto(ir_version=ir_version_for(op.version or 0)), bare_node(op)
     proto.opset_import.add(version=op.version)
     graph = proto.graph
@@ -65,4 +64,4 @@ def _alone(op: nn.Opaque) -> bytes:
     for name, result in zip(node.output, op.results, strict=True):
         if name:
             write_type(graph.output.add(name=name).type, result.type)
-    return proto.SerializeToString()
+    return proto

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from google.protobuf.message import DecodeError, EncodeError
+from onnx import parser
 
 from planish.formats.onnx import wire
-from planish.formats.onnx.bindings import core, pb
+from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.validation import other_format
 from planish.formats.onnx.writer import Written
 from planish.support.errors import PlanishError
@@ -124,14 +125,13 @@ def parse_text(text: str, path: Path | None = None) -> pb.ModelProto:
     if "\0" in text:  # where the parser would stop
         raise PlanishError("this is not ONNX's text form: it holds a zero byte")
     text = _LINE_END.sub("\n", text)
-    is_parsed, message, encoded = core().parser.parse_model(text)
-    if is_parsed:
-        try:
-            return pb.ModelProto.FromString(encoded)
-        except DecodeError as error:
-            raise PlanishError("subgraphs or types are nested too deeply") from error
+    try:
+        return parser.parse_model(text)
+    except DecodeError as error:
+        raise PlanishError("subgraphs or types are nested too deeply") from error
+    except parser.ParseError as error:
+        message = error.args[0].decode(errors="replace")
     _refuse_other_formats(text[:256].encode())
-    message = message.decode(errors="replace")
     if not (found := _PARSE_ERROR.search(message)):
         raise PlanishError(" ".join(message.split()))
     line, offset = int(found[1]), int(found[2]) - 1

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from onnx import checker, helper, shape_inference
 from xdsl.dialects.builtin import (
     ArrayAttr,
     BytesAttr,
@@ -19,7 +20,7 @@ from planish.dialects.inference import facts
 from planish.dialects.literals import weights_of
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of
 from planish.formats.onnx import messages
-from planish.formats.onnx.bindings import core, pb, schema
+from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.functions import plain_domain
 from planish.formats.onnx.interface import is_claim
 from planish.formats.onnx.mappings.base import writes
@@ -59,26 +60,23 @@ def infer_with_onnx(
         if value is not None:
             if not (proto := _type_proto(value)).WhichOneof("value"):
                 return {}
-            types[name] = proto.SerializeToString()
+            types[name] = proto
             if (weights := facts(value).weights) is not None and weights.is_small:
                 write_tensor(tensor := pb.TensorProto(), weights)
-                data[name] = tensor.SerializeToString()
-    arguments: Any = node.SerializeToString(), types, data, {}, dict(opsets), pb.IR_VERSION
+                data[name] = tensor
+    imports = [helper.make_opsetid(*item) for item in opsets.items()]
     try:
-        found = definition._infer_node_outputs(*arguments)
+        found = shape_inference.infer_node_outputs(definition, node, types, data, None, imports)
     except (
-        core().shape_inference.InferenceError,
-        core().checker.ValidationError,
+        shape_inference.InferenceError,
+        checker.ValidationError,
         ValueError,
         IndexError,
         RuntimeError,
         MemoryError,
     ) as error:
         raise Rejected(" ".join(str(error).split())) from error
-    return {
-        name: read_type(pb.TypeProto.FromString(encoded), _size_from_text)
-        for name, encoded in found.items()
-    }
+    return {name: read_type(type, _size_from_text) for name, type in found.items()}
 
 
 def bare_node(op: nn.Opaque) -> pb.NodeProto:

@@ -41,7 +41,7 @@ def _reading(definition: Any) -> tuple[Any, ...]:
         definition.doc.split() if definition.doc else object(),
         [(formal.option, formal.description) for formal in formals],
         {
-            name: (a.type, a.required, a.description, a._default_value)
+            name: (a.type, a.required, a.description, a.default_value)
             for name, a in definition.attributes.items()
         },
     )

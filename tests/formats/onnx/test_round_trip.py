@@ -176,12 +176,11 @@ def test_a_kept_function_follows_the_opset_as_far_as_it_can():
     onnx.checker.check_model(models.to_proto(module), full_check=True)
 
 
-def test_two_processes_write_the_same_bytes_without_importing_onnx():
+def test_two_processes_write_the_same_bytes():
     script = """if True:
         import pathlib, planish, sys
         for case in sorted(pathlib.Path(sys.argv[1]).glob("[f-l]*.onnxtxt")):
             print(planish.optimize(case).SerializeToString())
-        assert "onnx" not in sys.modules
     """
     outputs = {
         subprocess.check_output(
@@ -190,3 +189,14 @@ def test_two_processes_write_the_same_bytes_without_importing_onnx():
         for seed in "12"
     }
     assert len(outputs) == 1
+
+
+def test_onnx_is_whole_when_imported_after_a_run():
+    script = """if True:
+        import planish, sys
+        model = planish.optimize(sys.argv[1])
+        import onnx
+        onnx.checker.check_model(model)
+        assert onnx.onnx_cpp2py_export and onnx.onnx_ml_pb2
+    """
+    subprocess.check_call([sys.executable, "-c", script, CASES / "unused-input-stays.onnxtxt"])
