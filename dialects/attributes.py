@@ -1,12 +1,10 @@
-"""The dialect's own types, and quick construction of builtin attributes."""
-
-from typing import TypeVar
+"""The dialect's own types."""
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
-A = TypeVar("A", bound=Attribute)
+from planish.dialects.xdsl_internals import trusted
 
 
 @irdl_attr_definition
@@ -49,16 +47,6 @@ class MapType(ParametrizedAttribute, TypeAttribute):
 
 
 TYPES = (StringType, UnknownType, SequenceType, OptionalType, SparseType, MapType)
-
-
-def trusted(kind: type[A], **parameters: object) -> A:
-    """An attribute from parameters that are right by construction.
-
-    xDSL verifies each attribute that it builds, which costs more than building an op.
-    """
-    attribute = object.__new__(kind)
-    vars(attribute).update(parameters)
-    return attribute
 
 
 def string(text: str) -> StringAttr:

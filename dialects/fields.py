@@ -21,11 +21,12 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from planish.dialects.attributes import string, trusted
+from planish.dialects.attributes import string
 from planish.dialects.dtypes import ANY, BY_MLIR, INTEGER, DType, Elements
 from planish.dialects.errors import InvalidOp
 from planish.dialects.literals import WeightsAttr, weights_of
 from planish.dialects.weights import Weights
+from planish.dialects.xdsl_internals import trusted
 
 if TYPE_CHECKING:
     from planish.dialects.op import NnOp

@@ -1,13 +1,13 @@
 """Keeps the facts about each value: its declared type, sharpened by its op's inference.
 
 Facts are cached on the value. A rewrite keeps every value's meaning, so they never become wrong,
-only less sharp than they could be; `refresh` catches up.
+only less sharp than they could be; `refresh` catches up. Code that is not ours may change an op in
+place, so `forget_all` drops the cache wherever such code may have run.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeGuard, cast
+from typing import TYPE_CHECKING, TypeGuard
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -16,25 +16,28 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.errors import InvalidOp
 from planish.dialects.tensor import Tensor, tensor_from_type, vagueness
+from planish.dialects.xdsl_internals import Attachment, operands_of, walk
 from planish.support.errors import PlanishError
 
 if TYPE_CHECKING:
     from planish.dialects.op import NnOp
 
-_FACTS = "nn_facts"
+__all__ = ["combine", "facts", "forget", "forget_all", "infer", "refresh", "set_facts", "walk"]
+
+_FACTS = Attachment[Tensor]("facts")
 
 
 def facts(value: SSAValue) -> Tensor:
     """What is known about `value`."""
     try:
-        return cast(Tensor, value.__dict__[_FACTS])
-    except KeyError:
+        return _FACTS.of(value)
+    except AttributeError:
         _infer_with_ancestors(value)
-        return cast(Tensor, value.__dict__[_FACTS])
+        return _FACTS.of(value)
 
 
 def set_facts(value: SSAValue, tensor: Tensor) -> None:
-    value.__dict__[_FACTS] = tensor
+    _FACTS.set(value, tensor)
 
 
 def _infers(op: Operation | Block) -> TypeGuard[NnOp]:
@@ -46,11 +49,11 @@ def _infer_with_ancestors(value: SSAValue) -> None:
     while pending:
         value = pending[-1]
         owner = value.owner
-        if _FACTS in value.__dict__:
+        if _FACTS.get(value):
             pending.pop()
         elif not _infers(owner):
             set_facts(value, tensor_from_type(value.type))
-        elif missing := [v for v in owner._operands if _FACTS not in v.__dict__]:
+        elif missing := [v for v in operands_of(owner) if not _FACTS.get(v)]:
             if owner in entered:
                 raise InvalidOp("depends on its own result")
             entered.add(owner)
@@ -63,7 +66,7 @@ def infer(op: NnOp) -> None:
     """Runs the op's inference and adds the outcome to what was known about its results."""
     newer_than = dims.next_serial()
     for result, inferred in zip(op.results, op.infer_results(), strict=False):
-        known = result.__dict__.get(_FACTS) or op.declared(result)
+        known = _FACTS.get(result) or op.declared(result)
         set_facts(result, combine(inferred, known, newer_than))
 
 
@@ -97,25 +100,12 @@ def _sharper(new: Dim, old: Dim, newer_than: float) -> Dim:
     return old if is_guess or vagueness(old) < vagueness(new) else new
 
 
-def walk(root: Operation) -> Iterator[Operation]:
-    """The ops inside `root`, each before its own regions. Several times faster than xDSL's walk."""
-    for region in root.regions:
-        for block in region.blocks:
-            op = block.first_op
-            while op is not None:
-                following = op._next_op
-                yield op
-                if op.regions:
-                    yield from walk(op)
-                op = following
-
-
 def refresh(root: Operation) -> bool:
     """Infers again wherever an operand's facts changed. Says whether any op needed it."""
     changed = False
     for op in walk(root):
-        if _infers(op) and (op.regions or op.inferred_from != tuple(map(facts, op._operands))):
-            before = [result.__dict__.get(_FACTS) for result in op.results]
+        if _infers(op) and (op.regions or op.inferred_from != tuple(map(facts, operands_of(op)))):
+            before = [_FACTS.get(result) for result in op.results]
             try:
                 infer(op)
             except InvalidOp as error:
@@ -123,11 +113,21 @@ def refresh(root: Operation) -> bool:
                 if (parent := op.parent_op()) is None or not _infers(parent):
                     raise PlanishError(f"{names.describe(op)}: {error}", names.place(op)) from error
                 for result in op.results:
-                    result.__dict__.setdefault(_FACTS, op.declared(result))
+                    set_facts(result, _FACTS.get(result) or op.declared(result))
             changed |= before != [facts(result) for result in op.results]
     return changed
 
 
 def forget(value: SSAValue) -> None:
     """Drops the cached facts, so that they start from the value's type again."""
-    value.__dict__.pop(_FACTS, None)
+    _FACTS.drop(value)
+
+
+def forget_all(root: Operation) -> None:
+    for op in (root, *walk(root)):
+        for result in op.results:
+            forget(result)
+        for region in op.regions:
+            for block in region.blocks:
+                for argument in block.args:
+                    forget(argument)

@@ -17,7 +17,6 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from planish.dialects.attributes import trusted
 from planish.dialects.dtypes import BOOL, BY_NAME, STRING, UNKNOWN, Array, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.tensor import LARGEST_RANK, Tensor, tensor_from_type, type_of
@@ -31,6 +30,7 @@ from planish.dialects.weights import (
     Weights,
     pack,
 )
+from planish.dialects.xdsl_internals import resume_from, trusted
 
 LARGEST_SPLAT = 1 << 31
 """How many bytes one repeated element may stand for."""
@@ -191,7 +191,7 @@ def skip_elements(parser: AttrParser) -> str:
     """Moves past `<...>` without making a token of each element, and returns what is inside."""
     if not (body := _BODY.match(parser.lexer.input.content, parser.pos)):
         parser.raise_error("expected '<', the elements and '>'")
-    parser._resume_from(body.end())
+    resume_from(parser, body.end())
     return body[1]
 
 

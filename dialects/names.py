@@ -11,9 +11,11 @@ from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, NameLoc, NoneAttr
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.utils.lexer import Span
 
-from planish.dialects.attributes import string, trusted
+from planish.dialects.attributes import string
+from planish.dialects.xdsl_internals import Attachment, trusted
 
 _END = NoneAttr()
+_ORIGIN = Attachment[Span[str] | None]("origin")
 
 
 def location(names: Sequence[str]) -> LocationAttr:
@@ -69,11 +71,11 @@ def describe(op: Operation) -> str:
 
 def origin(op: Operation) -> Span[str] | None:
     """Where the op, or the one that it replaced, stands in the text that was read."""
-    return vars(op).get("nn_origin")
+    return _ORIGIN.get(op)
 
 
 def set_origin(op: Operation, span: Span[str] | None) -> None:
-    vars(op)["nn_origin"] = span
+    _ORIGIN.set(op, span)
 
 
 def place(op: Operation) -> str | None:

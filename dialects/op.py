@@ -21,6 +21,7 @@ from planish.dialects.fields import Field, Ints, Operands, OperandSlot
 from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor, UnknownRank, tensor_from_type, type_of
 from planish.dialects.verification import check_operands, verify
+from planish.dialects.xdsl_internals import operands_of
 
 if TYPE_CHECKING:
     from planish.dialects.patterns import OpPattern
@@ -209,7 +210,7 @@ class NnOp(Operation):
     @property
     def inputs(self) -> tuple[SSAValue | None, ...]:
         """The operands by position, with None for each omitted one."""
-        given: tuple[SSAValue | None, ...] = tuple(self._operands)
+        given: tuple[SSAValue | None, ...] = tuple(operands_of(self))
         if "omitted" in self.attributes:
             for index in sorted(self.omitted):
                 given = (*given[:index], None, *given[index:])

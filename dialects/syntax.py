@@ -11,6 +11,7 @@ from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from planish.dialects.fields import Ints
+from planish.dialects.xdsl_internals import operands_of, parser_state
 
 if TYPE_CHECKING:
     from planish.dialects.op import NnOp
@@ -37,7 +38,7 @@ def parse_after_operands(parser: Parser, inputs: Sequence[SSAValue | None]) -> d
     regions = parser.parse_region_list()
     types = []
     if _skip(parser, ":"):
-        if parser._current_token.kind is MLIRTokenKind.L_PAREN:
+        if parser_state(parser).current_token.kind is MLIRTokenKind.L_PAREN:
             parser.raise_error("expected the result type alone, not a function type")
         types.append(parser.parse_type())
         while _skip(parser, ","):
@@ -53,14 +54,14 @@ def parse_after_operands(parser: Parser, inputs: Sequence[SSAValue | None]) -> d
 
 def _skip(parser: Parser, text: str) -> bool:
     """Several times faster than xDSL's `parse_optional_punctuation`."""
-    state = parser._parser_state
+    state = parser_state(parser)
     if is_there := state.current_token.text == text:
         state.current_token = state.lexer.lex()
     return is_there
 
 
 def _at_operand(parser: Parser) -> bool:
-    token = parser._current_token
+    token = parser_state(parser).current_token
     return token.kind is MLIRTokenKind.PERCENT_IDENT or token.text == "none"
 
 
@@ -77,7 +78,9 @@ def _input(parser: Parser) -> SSAValue | None:
 
 
 def print_parts(op: NnOp, printer: Printer) -> None:
-    inputs = op.inputs[: len(op._operands) + len(op.omitted)] if op.attributes else op._operands
+    inputs = (
+        op.inputs[: len(operands_of(op)) + len(op.omitted)] if op.attributes else operands_of(op)
+    )
     for index, value in enumerate(inputs):
         printer.print_string(", " if index else " ")
         if value is None:

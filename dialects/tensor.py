@@ -24,6 +24,7 @@ from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.dtypes import BOOL, BY_MLIR, I32, I64, UNKNOWN, Array, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.weights import InMemory, Stored, Weights
+from planish.dialects.xdsl_internals import Attachment
 
 LARGEST_CONTENTS = 64
 """Inference follows the elements of integer and boolean tensors up to this size."""
@@ -227,16 +228,19 @@ def is_tensor_type(type: Attribute) -> bool:
     return isinstance(type, TensorType | UnrankedTensorType)
 
 
+_PARSED = Attachment[Tensor]("tensor")
+
+
 def tensor_from_type(type: Attribute) -> Tensor:
     """What a type says. Each `?` without a name becomes a new unknown."""
-    if (cached := vars(type).get("nn_tensor")) is not None:
-        return cast(Tensor, cached)
+    if (cached := _PARSED.get(type)) is not None:
+        return cached
     if not isinstance(type, TensorType | UnrankedTensorType):
         return Tensor(UNKNOWN)
     dtype = BY_MLIR.get(type.element_type, UNKNOWN)
     tensor = Tensor(dtype, _shape_from_type(type) if isinstance(type, TensorType) else None)
     if not any(map(dims.is_anonymous, tensor.shape or ())):
-        vars(type)["nn_tensor"] = tensor
+        _PARSED.set(type, tensor)
     return tensor
 
 

@@ -14,12 +14,14 @@ from xdsl.dialects.linalg import Linalg
 from xdsl.dialects.linalg.abstract_ops import ConvOperation, NamedOperation
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.dialects.linalg.ops import MatmulOp, YieldOp
-from xdsl.ir import Attribute, Block, Dialect, Region, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from xdsl.irdl import irdl_op_definition, opt_prop_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
+
+from planish.dialects.xdsl_internals import extended
 
 
 def layout_maps(
@@ -148,14 +150,5 @@ def _define(name: str, layout: str) -> Any:
     return irdl_op_definition(type(name, (base,), members))
 
 
-ARITH = Dialect(
-    "arith",
-    [*arith.Arith.operations, RemfOp],
-    list(arith.Arith.attributes),
-    arith.Arith._interfaces,
-)
-LINALG = Dialect(
-    "linalg",
-    [*Linalg.operations, BatchMatmulOp, *(_define(*entry) for entry in _LAYOUTS.items())],
-    list(Linalg.attributes),
-)
+ARITH = extended(arith.Arith, [RemfOp])
+LINALG = extended(Linalg, [BatchMatmulOp, *(_define(*entry) for entry in _LAYOUTS.items())])

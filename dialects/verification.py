@@ -11,7 +11,8 @@ from planish.dialects import inference
 from planish.dialects.dtypes import BY_MLIR, UNKNOWN, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.fields import OptionalOperand
-from planish.dialects.tensor import Tensor
+from planish.dialects.tensor import Tensor, tensor_from_type
+from planish.dialects.xdsl_internals import operands_of
 
 if TYPE_CHECKING:
     from planish.dialects.op import NnOp
@@ -45,11 +46,11 @@ def verify(op: NnOp) -> None:
     if op.region_count not in (None, len(op.regions)):
         raise InvalidOp(f"needs {op.region_count} regions, not {len(op.regions)}")
     if op.region_count == 0:
-        for value in (*op._operands, *op.results):
+        for value in (*operands_of(op), *op.results):
             type = value.type
             if not isinstance(type, TensorType | UnrankedTensorType):
                 raise InvalidOp(f"works on tensors, not on {type}")
-            if "nn_tensor" not in vars(type) and type.element_type not in BY_MLIR:
+            if tensor_from_type(type).dtype is UNKNOWN and type.element_type not in BY_MLIR:
                 raise InvalidOp(f"{type.element_type} is not an element type of the nn dialect")
     require(len(op.results) >= op.fewest_results, "has too few results")
     inference.infer(op)

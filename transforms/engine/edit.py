@@ -14,7 +14,7 @@ from planish.dialects import inference, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor
-from planish.transforms.engine.wide_ops import move_wide_uses
+from planish.dialects.xdsl_internals import move_wide_uses, operands_of, set_name_hint, set_type
 
 
 @dataclass
@@ -82,7 +82,9 @@ class Edit:
     def _move_uses(self, old: SSAValue, new: SSAValue, rewriter: PatternRewriter) -> None:
         own = set(self.new_ops)  # a new op may be computed from the value that it replaces
         returns = [use.operation for use in old.uses if isinstance(use.operation, ReturnOp)]
-        for user in move_wide_uses(old, new, but=own):
+        for user in move_wide_uses(
+            old, new, lambda op: isinstance(op, ReturnOp | NnOp) and op not in own
+        ):
             rewriter.notify_op_modified(user)
         rewriter.replace_uses_with_if(old, new, lambda use: use.operation not in own)
         for function in map(Operation.parent_op, returns if old.type != new.type else ()):
@@ -113,15 +115,15 @@ def _is_strict(user: Operation) -> bool:
 
 def identity_cast(value: SSAValue, like: SSAValue) -> SSAValue:
     result = nn.Identity(value).result
-    result._type = like.type
+    set_type(result, like.type)
     return result
 
 
 def _inherit(new: OpResult, old: SSAValue, *, retype: bool) -> None:
     """The new value takes over the old one's type and names, and its op the old op's marks."""
     if retype:
-        new._type = old.type
-    new._name = old.name_hint or new.name_hint
+        set_type(new, old.type)
+    set_name_hint(new, old.name_hint or new.name_hint)
     if value_name := names.value_name(old):
         names.set_value_name(new, value_name)
     source = old.owner
@@ -147,5 +149,5 @@ def _erase_dead(candidates: Iterable[object], rewriter: PatternRewriter) -> None
     while pending:
         op = pending.pop()
         if isinstance(op, Operation) and op.parent is not None and is_dead(op):
-            pending += (v.owner for user in (op, *inference.walk(op)) for v in user._operands)
+            pending += (v.owner for user in (op, *inference.walk(op)) for v in operands_of(user))
             rewriter.erase(op)

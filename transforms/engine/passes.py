@@ -4,16 +4,17 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
+from planish.dialects.xdsl_internals import SelectiveWalker
 from planish.support.errors import PlanishError
 from planish.transforms.engine.discontinuities import Steps
 from planish.transforms.engine.options import Options
@@ -154,15 +155,13 @@ class _Dispatcher(RewritePattern):
             raise _Escape(error) from None
 
 
-class _Walker(PatternRewriteWalker):
+class _Walker(SelectiveWalker):
     """Its worklist starts with just the ops that some rule can match."""
 
     pattern: _Dispatcher
 
-    def _populate_worklist(self, op: Any) -> None:
-        dispatcher, ops = self.pattern, list(walk(op.parent))
+    def candidates(self, root: Operation) -> list[Operation]:
+        dispatcher, ops = self.pattern, list(walk(root))
         if dispatcher.budget is None:
             dispatcher.budget = dispatcher.run.rewrites + 2000 + 50 * len(ops)
-        for candidate in reversed(ops):
-            if dispatcher.rules_for(type(candidate)):
-                self._worklist.push(candidate)
+        return [op for op in ops if dispatcher.rules_for(type(op))]

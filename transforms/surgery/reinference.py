@@ -9,6 +9,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, type_of
+from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
 from planish.transforms.surgery.interface import Interface
 
@@ -78,7 +79,7 @@ class _Inference:
 
 
 def _retype(value: SSAValue, type: Attribute) -> None:
-    value._type = type
+    set_type(value, type)
     inference.forget(value)
 
 

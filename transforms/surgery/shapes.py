@@ -14,6 +14,7 @@ from planish.dialects.fields import int_attribute
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of
+from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
@@ -133,11 +134,11 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
 
     for port in interface.inputs:
         if port.name in wanted:
-            port.value._type = type_of(facts(port.value).with_shape(wanted[port.name]))
+            set_type(port.value, type_of(facts(port.value).with_shape(wanted[port.name])))
             port.attributes.pop(model.DIMS, None)
             _check_default(port, wanted[port.name])
         else:
-            port.value._type = nn.retyped(port.value.type, substituted)
+            set_type(port.value, nn.retyped(port.value.type, substituted))
     for port in interface.outputs:
         if is_refinement and model.DIMS in port.attributes:
             port.attributes[model.DIMS] = ArrayAttr(_renamed(n, symbols) for n in _declared(port))

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp
 
 from planish.dialects import model, nn
+from planish.dialects.xdsl_internals import Attachment
 from planish.formats.onnx import messages
 from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.ordering import all_nodes, subgraphs
@@ -34,6 +35,9 @@ def key_of(call: pb.NodeProto | nn.Opaque) -> Key:
     return plain_domain(call.domain), call.op_type, call.overload
 
 
+_PARSED = Attachment["Functions"]("onnx_functions")
+
+
 class Functions:
     def __init__(self, definitions: Iterable[pb.FunctionProto]) -> None:
         self.by_key: dict[Key, pb.FunctionProto] = {}
@@ -49,10 +53,9 @@ class Functions:
         stored = model.local_functions(module)
         if stored is None:
             return Functions(())
-        if "onnx_functions" not in vars(stored):
+        if (functions := _PARSED.get(stored)) is None:
             messages.restore(proto := pb.ModelProto(), DictionaryAttr({"functions": stored}))
-            vars(stored)["onnx_functions"] = Functions(proto.functions)
-        functions: Functions = vars(stored)["onnx_functions"]
+            _PARSED.set(stored, functions := Functions(proto.functions))
         return functions
 
     def definition(self, key: Key, opsets: Mapping[str, int]) -> pb.FunctionProto | None:

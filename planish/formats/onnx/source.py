@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.dialects.xdsl_internals import Attachment
 from planish.formats.onnx.wire import THIS_FILE
 from planish.support.errors import PlanishError
 
@@ -61,9 +62,12 @@ def _entry(path: Path) -> Path:
     return _real(path.parent) / path.name
 
 
+_SOURCE = Attachment[Source | None]("onnx_source")
+
+
 def set_source(module: ModuleOp, source: Source | None) -> None:
-    vars(module)["onnx_source"] = source
+    _SOURCE.set(module, source)
 
 
 def source_of(module: ModuleOp) -> Source | None:
-    return vars(module).get("onnx_source")
+    return _SOURCE.get(module)

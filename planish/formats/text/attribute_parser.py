@@ -10,15 +10,15 @@ from xdsl.context import Context
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, LocationAttr, NameLoc, NoneAttr
 from xdsl.ir import Attribute, TypeAttribute
-from xdsl.parser import Parser, ParserState
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from planish.dialects import literals
-from planish.dialects.attributes import string, trusted
+from planish.dialects.attributes import string
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.tensor import LARGEST_RANK, tensor_from_type
 from planish.dialects.weights import Unresolved
+from planish.dialects.xdsl_internals import OpenParser, trusted
 from planish.formats.text import foreign
 from planish.formats.text.lexer import BLANK, Lexer, Source
 
@@ -37,10 +37,9 @@ _BLANK = re.compile(BLANK)
 _ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++)[ \t]*+=[ \t]*+(?=loc\b)", re.MULTILINE)
 
 
-class AttributeParser(Parser):
+class AttributeParser(OpenParser):
     def __init__(self, context: Context, text: str, name: str) -> None:
-        super().__init__(context, "")
-        self._parser_state = ParserState(Lexer(Source(text, name)))
+        super().__init__(context, Lexer(Source(text, name)))
         self.text = text
         self.references: list[tuple[WeightsAttr, int]] = []
         """Each `#nn.weights` in the text, with its position."""
@@ -52,7 +51,7 @@ class AttributeParser(Parser):
 
     @property
     def _is_in_nn(self) -> bool:
-        return self._parser_state.dialect_stack[-1] == "nn"
+        return self.state.dialect_stack[-1] == "nn"
 
     def nested(self, parse: Callable[[], T]) -> T:
         if self._depth >= DEEPEST_NESTING:
@@ -64,7 +63,7 @@ class AttributeParser(Parser):
 
     def _once(self, spelling: re.Pattern[str], parse: Callable[[], T]) -> T:
         """Parses a spelling only the first time that it occurs."""
-        state = self._parser_state
+        state = self.state
         start = state.lexer.pos - len(state.current_token.text)
         if not (match := spelling.match(self.text, start)):
             return self.nested(parse)
@@ -103,8 +102,8 @@ class AttributeParser(Parser):
 
     _rank = 0
 
-    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
-        token, type = self._current_token, super()._parse_optional_integer_or_float_type()
+    def parse_optional_scalar_type(self) -> TypeAttribute | None:
+        token, type = self.state.current_token, super().parse_optional_scalar_type()
         if isinstance(type, builtin.IntegerType) and type.bitwidth > WIDEST_INTEGER:
             self.raise_error(f"an integer type is wider than {WIDEST_INTEGER} bits", token.span)
         return type
@@ -112,63 +111,63 @@ class AttributeParser(Parser):
     # Attributes
 
     def parse_optional_attribute(self) -> Attribute | None:
-        token, attribute = self._current_token, self.nested(super().parse_optional_attribute)
+        token, attribute = self.state.current_token, self.nested(super().parse_optional_attribute)
         if isinstance(attribute, WeightsAttr) and token.kind is MLIRTokenKind.HASH_IDENT:
             self.references.append((attribute, token.span.start))
         return attribute
 
     def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
-        if self._current_token.kind is not MLIRTokenKind.L_BRACE:
+        if self.state.current_token.kind is not MLIRTokenKind.L_BRACE:
             return {}
         return dict(self._once(_DICTIONARY, super().parse_optional_dictionary_attr_dict))
 
-    def _parse_attribute_entry(self) -> tuple[str, Attribute]:
+    def parse_attribute_entry(self) -> tuple[str, Attribute]:
         """An attribute named `nn.…` belongs to the dialect, on whatever op it stands."""
-        dialects = self._parser_state.dialect_stack
-        is_ours = self._current_token.text.startswith(("nn.", '"nn.'))
+        dialects = self.state.dialect_stack
+        is_ours = self.state.current_token.text.startswith(("nn.", '"nn.'))
         dialects.append("nn" if is_ours else dialects[-1])
-        entry = super()._parse_attribute_entry()
+        entry = super().parse_attribute_entry()
         dialects.pop()
         return entry
 
     def parse_optional_str_literal(self) -> str | None:
-        token = self._current_token
+        token = self.state.current_token
         if token.kind is not MLIRTokenKind.STRING_LIT or "\\" in token.text:
             return super().parse_optional_str_literal()
-        return self._consume_token().text[1:-1]
+        return self.consume_token().text[1:-1]
 
-    def _parse_builtin_dense_attr(self) -> Any:
+    def parse_dense(self) -> Any:
         start = self.pos
         literals.skip_elements(self)
         self.parse_punctuation(":", " before the type of a constant")
         is_ours = self._is_in_nn and tensor_from_type(self.parse_type()).dtype is not UNKNOWN
-        self._resume_from(start)
-        return literals.parse_dense(self) if is_ours else super()._parse_builtin_dense_attr()
+        self.resume_from(start)
+        return literals.parse_dense(self) if is_ours else super().parse_dense()
 
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
         start, elements = self.pos, literals.skip_elements(self)
         given = type
         if given is None:
             self.parse_punctuation(":", " before the type of a constant")
-            given = self._parse_dense_literal_type()
+            given = self.parse_dense_literal_type()
         if math.prod(given.get_shape()) > foreign.MOST_ELEMENTS + len(elements):
             limit = foreign.MOST_ELEMENTS
             self.raise_error(f"another dialect's splat has more than {limit} elements", start)
         with literals.blaming(self, start):
             if (attribute := foreign.read_dense(elements, given)) is not None:
                 return attribute
-        self._resume_from(start)
+        self.resume_from(start)
         return super().parse_dense_int_or_fp_elements_attr(type)
 
-    def _parse_builtin_densearray_attr(self) -> builtin.DenseArrayBase | None:
+    def parse_dense_array(self) -> builtin.DenseArrayBase | None:
         start, elements = self.pos, literals.skip_elements(self)
         with literals.blaming(self, start):
             if (attribute := foreign.read_float_array(elements)) is not None:
                 return attribute
-        self._resume_from(start)
-        return super()._parse_builtin_densearray_attr()
+        self.resume_from(start)
+        return super().parse_dense_array()
 
-    def _parse_builtin_dense_resource_attr(self) -> Any:
+    def parse_dense_resource(self) -> Any:
         """xDSL keeps resources in one table for the whole process, and loses a repeated key."""
         start = self.pos
         with self.in_angle_brackets():
@@ -187,15 +186,15 @@ class AttributeParser(Parser):
     def _blobs(self) -> dict[str, str]:
         return foreign.find_blobs(self.text)
 
-    def _parse_resource(self, dialect_name: str, interface: Any) -> None:
+    def parse_resource(self, dialect_name: str, interface: Any) -> None:
         self.parse_identifier_or_str_literal()
         self.parse_punctuation(":")
         self.parse_str_literal()
 
     # Aliases
 
-    def _parse_alias_def(self) -> None:
-        self._sized(self._current_token.text, super()._parse_alias_def)
+    def parse_alias_definition(self) -> None:
+        self._sized(self.state.current_token.text, super().parse_alias_definition)
 
     def _sized(self, alias: str, parse: Callable[[], T]) -> T:
         """Aliases of aliases can stand for exponentially much text."""
@@ -207,39 +206,41 @@ class AttributeParser(Parser):
             self.raise_error(f"{alias} stands for more than {LARGEST_EXPANSION} characters", start)
         return parsed
 
-    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: Any) -> Any:
+    def parse_dialect_symbol(self, attr_or_dialect_name: str, is_type: Any) -> Any:
         self._expansion += self._alias_sizes.get("#!"[is_type] + attr_or_dialect_name, 0)
         start = self.pos
         try:
-            return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+            return super().parse_dialect_symbol(attr_or_dialect_name, is_type)
         except ValueError:
             self.raise_error(f"these are not the parameters of '{attr_or_dialect_name}'", start)
 
     # Locations
 
     def parse_optional_location(self) -> LocationAttr | None:
-        if self._parser_state.current_token.text != "loc":
+        if self.state.current_token.text != "loc":
             return None
         return super().parse_optional_location()
 
-    def _parse_location(self) -> LocationAttr:
+    def parse_bare_location(self) -> LocationAttr:
         """A chain of names is as long as its op has results, so it is read in a loop."""
         names: list[str] = []
         inner: Any = None
-        while inner is None and (token := self._current_token).kind is MLIRTokenKind.STRING_LIT:
+        while (
+            inner is None and (token := self.state.current_token).kind is MLIRTokenKind.STRING_LIT
+        ):
             name = self.parse_str_literal()
-            if self._current_token.kind is MLIRTokenKind.COLON:
-                self._resume_from(token.span.start)
+            if self.state.current_token.kind is MLIRTokenKind.COLON:
+                self.resume_from(token.span.start)
                 break
-            if self._parse_optional_token(MLIRTokenKind.L_PAREN):
+            if self.parse_optional_token(MLIRTokenKind.L_PAREN):
                 names.append(name)
             else:
                 inner = trusted(NameLoc, desc=string(name), location=_NOWHERE)
         if inner is None:
-            is_alias = self._current_token.text in self._location_aliases
-            inner = self.nested(self._aliased_location if is_alias else super()._parse_location)
+            is_alias = self.state.current_token.text in self._location_aliases
+            inner = self.nested(self._aliased_location if is_alias else super().parse_bare_location)
         for name in reversed(names):
-            self._parse_token(MLIRTokenKind.R_PAREN, "')' expected")
+            self.parse_token(MLIRTokenKind.R_PAREN, "')' expected")
             inner = trusted(NameLoc, desc=string(name), location=inner)
         return cast(LocationAttr, inner)
 
@@ -249,12 +250,12 @@ class AttributeParser(Parser):
         return {match[1]: match.end() for match in _ALIAS.finditer(self.text)}
 
     def _aliased_location(self) -> LocationAttr:
-        alias = self._consume_token().text
+        alias = self.consume_token().text
         if alias not in self._locations:
             back = self.pos
-            self._resume_from(self._location_aliases[alias])
+            self.resume_from(self._location_aliases[alias])
             self._locations[alias] = cast(LocationAttr, self._sized(alias, self.parse_attribute))
-            self._resume_from(back)
+            self.resume_from(back)
         self._expansion += self._alias_sizes[alias]
         return self._locations[alias]
 

@@ -16,12 +16,14 @@ from xdsl.dialects.builtin import (
 
 from planish.dialects import blobs, literals
 from planish.dialects.dtypes import BOOL, BY_MLIR, DType
+from planish.dialects.xdsl_internals import Attachment
 
 MOST_ELEMENTS = 1 << 26
 """xDSL holds every element of a splat."""
 
 _FLOATS = {str(dtype): dtype for dtype in BY_MLIR.values() if dtype.is_float}
 _BLOB = re.compile(r'(?<![\w$.])([\w$.]++|"[^"\n]*+")\s*+:\s*+"(0x[0-9A-Fa-f]*+)"')
+_TEXT = Attachment[str]("blob")
 _ALIGNMENT = len("0x04000000")
 
 
@@ -69,7 +71,7 @@ def unaligned(blob: str) -> str:
 
 def resource(key: str, type: Any, blob: str | None) -> DenseResourceAttr:
     attribute = DenseResourceAttr.from_params(key, type)
-    vars(attribute)["nn_blob"] = blob
+    _TEXT.set(attribute, blob or "")
     return attribute
 
 
@@ -78,5 +80,6 @@ def blob_of(attribute: DenseResourceAttr) -> Iterable[str] | None:
     if (weights := blobs.weights_of(attribute)) is not None:
         return blobs.hexadecimal(weights)
     table = cast(OpAsmDialectInterface, builtin.Builtin.get_interface(OpAsmDialectInterface))
-    text = vars(attribute).get("nn_blob", table.lookup(attribute.resource_handle.data))
+    if (text := _TEXT.get(attribute)) is None:
+        text = table.lookup(attribute.resource_handle.data)
     return [text] if text else None

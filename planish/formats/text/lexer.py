@@ -8,11 +8,12 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Location, Span, Token
 from xdsl.utils.mlir_lexer import (
     KIND_BY_PUNCTUATION_SPELLING,
-    MLIRLexer,
     MLIRToken,
     MLIRTokenKind,
     StringLiteral,
 )
+
+from planish.dialects.xdsl_internals import OpenLexer, overwrite
 
 LONGEST_NUMBER = 400
 """Characters, which is enough for any float written out in full."""
@@ -42,7 +43,7 @@ class Place(Span[str]):
     input: Source
 
     def __init__(self, start: int, end: int, input: Source) -> None:
-        vars(self).update(start=start, end=end, input=input)
+        overwrite(self, start=start, end=end, input=input)
 
     def get_location(self) -> Location:
         line = bisect_right(self.input.line_starts, self.start)
@@ -62,9 +63,12 @@ class _Token(Token[MLIRTokenKind, str]):
         return Place(self.end - len(self.text), self.end, self.source)
 
 
-class Lexer(MLIRLexer):
+class Lexer(OpenLexer):
     input: Source
-    _whitespace_regex = re.compile(BLANK)
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.skip_blanks_with(re.compile(BLANK))
 
     def lex(self) -> MLIRToken:
         source = self.input
@@ -75,15 +79,15 @@ class Lexer(MLIRLexer):
         self.pos = end = match.end()
         return _Token(_KINDS[group] or KIND_BY_PUNCTUATION_SPELLING[text], text, end, source)
 
-    def _lex_number(self, start_pos: int) -> MLIRToken:
-        token = super()._lex_number(start_pos)
+    def lex_number(self, start_pos: int) -> MLIRToken:
+        token = super().lex_number(start_pos)
         if not token.text.isascii():
             raise ParseError(token.span, f"Unexpected character: {token.text[0]}")
         if len(token.span) > LONGEST_NUMBER:
             raise ParseError(token.span, f"a number is longer than {LONGEST_NUMBER} characters")
         return token
 
-    def _lex_string_literal(self, start_pos: int) -> MLIRToken:
+    def lex_string(self, start_pos: int) -> MLIRToken:
         """xDSL takes exponential time on an unclosed string, and reads escaped UTF-8 as bytes."""
         if not (match := _STRING.match(self.input.content, start_pos)):
             place = Place(start_pos, self.pos, self.input)

@@ -16,6 +16,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from planish.dialects import names
 from planish.dialects.op import NnOp
 from planish.dialects.syntax import parse_after_operands
+from planish.dialects.xdsl_internals import loaded_ops, set_name_hint
 from planish.formats.text.attribute_parser import AttributeParser
 from planish.formats.text.lexer import VALUE_NAME
 from planish.support.errors import nearest
@@ -46,11 +47,11 @@ class TextParser(AttributeParser):
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
         ops = []
-        while (kind := self._current_token.kind) is not MLIRTokenKind.EOF:
+        while (kind := self.state.current_token.kind) is not MLIRTokenKind.EOF:
             if kind in (MLIRTokenKind.HASH_IDENT, MLIRTokenKind.EXCLAMATION_IDENT):
-                self._parse_alias_def()
+                self.parse_alias_definition()
             elif kind is MLIRTokenKind.FILE_METADATA_BEGIN:
-                self._parse_file_metadata_dictionary()
+                self.parse_file_metadata()
             else:
                 ops.append(self.expect(self.parse_optional_operation, "expected an operation"))
         for name in self.forward_ssa_references:
@@ -58,7 +59,7 @@ class TextParser(AttributeParser):
         return ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
 
     def parse_operation(self) -> Operation:
-        start = self._current_token.span
+        start = self.state.current_token.span
         try:
             op = self._parse_plain_operation(start) or super().parse_operation()
         except DiagnosticException as error:
@@ -70,51 +71,53 @@ class TextParser(AttributeParser):
         """Reads the head of a typical nn op in one step. xDSL reads, or rejects, all else."""
         if not (head := _PLAIN_HEAD.match(self.text, start.start)):
             return None
-        kind = self.ctx._loaded_ops.get(head["op"])
+        kind = loaded_ops(self.ctx).get(head["op"])
         found = [self.ssa_values.get(name) for name in head["operands"].split(", %")]
         operands = [values[0] for values in found if values]
         if kind is None or len(operands) < len(found) or not _has_shared_syntax(kind):
             return None
-        self._resume_from(head.end())
-        self._parser_state.dialect_stack.append("nn")
+        self.resume_from(head.end())
+        self.state.dialect_stack.append("nn")
         parse = self._parse_generic_rest if head["quote"] else partial(parse_after_operands, self)
         parts = parse(operands)
-        self._parser_state.dialect_stack.pop()
+        self.state.dialect_stack.pop()
         if parts is None or len(parts["result_types"]) != 1:
-            self._resume_from(start.start)
+            self.resume_from(start.start)
             return None
         op = kind.create(location=self.parse_optional_location(), **parts)
-        self._register_ssa_definition(head["result"], op.results, start)
+        self.define_values(head["result"], op.results, start)
         return op
 
     def _parse_generic_rest(self, operands: Sequence[SSAValue]) -> dict[str, Any] | None:
         attributes = self.parse_optional_attr_dict()
-        self._parse_token(MLIRTokenKind.COLON, "expected ':' and the op's function type")
+        self.parse_token(MLIRTokenKind.COLON, "expected ':' and the op's function type")
         type = self.parse_function_type()
         if type.inputs.data != tuple(operand.type for operand in operands):
             return None
         return {"operands": operands, "attributes": attributes, "result_types": type.outputs.data}
 
-    def _parse_block(self) -> Any:
-        if self._current_token.kind is not MLIRTokenKind.CARET_IDENT:
+    def parse_labelled_block(self) -> Any:
+        if self.state.current_token.kind is not MLIRTokenKind.CARET_IDENT:
             self.raise_error("expected an operation, or the '}' that ends the region")
-        return super()._parse_block()
+        return super().parse_labelled_block()
 
-    def _get_op_by_name(self, name: str) -> type[Operation]:
-        if known := self.ctx._loaded_ops.get(name):
+    def op_by_name(self, name: str) -> type[Operation]:
+        if known := loaded_ops(self.ctx).get(name):
             return known
-        dialects = self._parser_state.dialect_stack
+        dialects = self.state.dialect_stack
         kind = self.ctx.get_optional_op(name, dialect_stack=dialects)
         if kind and not (name.startswith("nn.") and issubclass(kind, UnregisteredOp)):
             return kind
-        self.ctx._loaded_ops.pop(name, None)  # no flag makes nn an unregistered dialect
+        loaded_ops(self.ctx).pop(name, None)  # no flag makes nn an unregistered dialect
         dialect, dot, _ = name.partition(".")
         if dot and dialect not in self.ctx.registered_dialect_names:
             hint = "; --allow-unregistered-dialect accepts it in generic form"
         else:
-            hint = nearest(name, self.ctx._loaded_ops)
+            hint = nearest(name, loaded_ops(self.ctx))
         start = self.text.rfind(name, 0, self.pos)
-        place = Span(start, start, self.lexer.input) if start >= 0 else self._current_token.span
+        place = (
+            Span(start, start, self.lexer.input) if start >= 0 else self.state.current_token.span
+        )
         raise ParseError(place, f"the op '{name}' is not registered{hint}")
 
     def parse_optional_region(self, arguments: Any = None) -> Region | None:
@@ -132,12 +135,10 @@ class TextParser(AttributeParser):
         self._first_uses.setdefault(name, operand.span)
         return super().resolve_operand(operand, type)
 
-    def _register_ssa_definition(
-        self, name: str, values: Sequence[SSAValue], span: Span[str]
-    ) -> None:
+    def define_values(self, name: str, values: Sequence[SSAValue], span: Span[str]) -> None:
         if name in self.ssa_values or name in self.forward_ssa_references:
-            super()._register_ssa_definition(name, values, span)
+            super().define_values(name, values, span)
         self.ssa_values[name] = tuple(values)
         if not name[0].isdigit():
             for value in values:
-                value._name = name  # `name_hint` would drop the suffix of `input_1`
+                set_name_hint(value, name)

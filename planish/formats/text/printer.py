@@ -9,12 +9,12 @@ from typing import Any
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp, NameLoc
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
-from xdsl.printer import Printer
 
 from planish.dialects import literals, names
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
+from planish.dialects.xdsl_internals import OpenPrinter
 from planish.formats.text import foreign, header
 from planish.formats.text.header import Header
 from planish.formats.text.references import References
@@ -51,7 +51,7 @@ def ssa_name(name: str) -> str:
     return f"v{name}" if name[:1].isdigit() else name
 
 
-class TextPrinter(Printer):
+class TextPrinter(OpenPrinter):
     """With `is_saving`, the text leads back to the model: it has the locations that hold names."""
 
     def __init__(self, module: ModuleOp, style: Style, *, is_saving: bool = False) -> None:
@@ -83,7 +83,7 @@ class TextPrinter(Printer):
             yield '"'
         yield "\n    }\n  }\n#-}\n" if self._blobs else "\n"
 
-    def _write(self, content: str) -> None:
+    def write(self, content: str) -> None:
         self._pieces.append(content)
 
     def print_string(self, text: str, *, indent: int | None = None) -> None:
@@ -92,8 +92,8 @@ class TextPrinter(Printer):
         else:
             self._pieces.append(text)
 
-    def _print_new_line(self, indent: int | None = None, print_message: bool = True) -> None:
-        self._pieces.append("\n" + "  " * (self._indent if indent is None else indent))
+    def print_new_line(self, indent: int | None = None, print_message: bool = True) -> None:
+        self._pieces.append("\n" + "  " * (self.depth if indent is None else indent))
 
     def _spelled(self, print: Callable[[Attribute], None], attribute: Attribute) -> str:
         start = len(self._pieces)
@@ -109,7 +109,7 @@ class TextPrinter(Printer):
         if self.print_generic_format or not isinstance(op, NnOp):
             super().print_op(op)
             return
-        self._print_results(op)
+        self.print_results(op)
         self._pieces.append(op.name)
         op.print(self)
         if self.print_debuginfo:
@@ -127,18 +127,18 @@ class TextPrinter(Printer):
             op.attributes = own
 
     def print_ssa_value(self, value: SSAValue) -> str:
-        if (name := self._ssa_values.get(value)) is None:
-            name = self._ssa_values[value] = self._new_name(value)
+        if (name := self.value_names.get(value)) is None:
+            name = self.value_names[value] = self._new_name(value)
         self._pieces.append("%" + name)
         return name
 
     def _new_name(self, value: SSAValue) -> str:
         """xDSL's own suffixes can clash with a name that has one already."""
-        stem = value._name
+        stem = value.name_hint
         if not (stem and stem.isascii()):
             stem = (given := stem or names.value_name(value)) and ssa_name(given)
         if not stem:
-            return self._get_new_valid_name_id()
+            return self.next_number()
         taken, name = self.ssa_names, stem
         while name in taken:
             taken[stem] += 1

@@ -12,6 +12,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from planish.dialects import names
 from planish.dialects.op import NnOp
+from planish.dialects.xdsl_internals import operands_of, successors_of
 from planish.support.errors import PlanishError
 
 _YIELD = "nn.yield"
@@ -29,7 +30,7 @@ def _fail(op: Operation, message: str) -> NoReturn:
 
 def _verify(op: Operation, visible: set[SSAValue]) -> None:
     """`visible` holds the values that are defined before `op`, in its block or around it."""
-    for operand in op._operands:
+    for operand in operands_of(op):
         if operand not in visible:
             _check_unusual_use(op, operand)
     for region in op.regions:
@@ -57,7 +58,7 @@ def _verify_block(block: Block, visible: set[SSAValue]) -> None:
         for result in op.results:
             visible.add(result)
             defined.append(result)
-        op = op._next_op
+        op = op.next_op
     visible.difference_update(defined)
 
 
@@ -105,7 +106,7 @@ def _check_terminators(parent: Operation, region: Region) -> None:
         if last and last.name == _YIELD and not isinstance(parent, NnOp | UnregisteredOp):
             _fail(last, f"ends the region of an nn op, not of '{parent.name}'")
         for op in block.ops:
-            if op is not last and (op._successors or op.name == _YIELD):
+            if op is not last and (successors_of(op) or op.name == _YIELD):
                 _fail(op, "must be the last op of its block")
         if last and any(successor.parent is not region for successor in last.successors):
             _fail(last, "branches to a block of another region")

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.literals import WeightsAttr, has_data
 from planish.dialects.weights import InMemory, Unresolved
+from planish.dialects.xdsl_internals import overwrite
 from planish.formats import safetensors
 from planish.formats.text.header import Header
 from planish.formats.text.printer import Style, TextPrinter
@@ -57,7 +58,7 @@ class WeightsFile:
             raise PlanishError(f"'{wanted.key}' is a {held} in {self.path}, not a {reference.type}")
         if found.is_small:  # it is printed in full, perhaps after the file has been replaced
             found = InMemory(found.array().copy())
-        vars(reference)["data"] = found
+        overwrite(reference, data=found)
 
 
 def save_text(module: ModuleOp, path: Path, style: Style | None = None) -> None:

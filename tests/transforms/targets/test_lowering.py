@@ -14,6 +14,7 @@ from xdsl.dialects.func import FuncOp
 from planish.dialects import inference, nn
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.tensor import Tensor, type_of
+from planish.dialects.xdsl_internals import set_type
 from planish.execution.interpreter import Interpreter
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import parse_module
@@ -68,7 +69,7 @@ def with_static_shapes(module, call):
     function = module.body.block.first_op
     function.sym_name = StringAttr(f"{function.sym_name.data}_static")
     for argument, array in zip(function.args, call.arguments, strict=True):
-        argument._type = type_of(Tensor(dtype_of(array), array.shape))
+        set_type(argument, type_of(Tensor(dtype_of(array), array.shape)))
     for value in (*function.args, *(v for op in inference.walk(function) for v in op.results)):
         inference.forget(value)
     InferShapes().run_alone(module, Run())

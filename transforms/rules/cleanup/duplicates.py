@@ -10,6 +10,7 @@ from planish.dialects import model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived
+from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.uses import needs_copies
@@ -86,9 +87,9 @@ class MergeCommonSubexpressions(MergeWithEarlier):
     roots = (NnOp,)
 
     def key(self, op: NnOp) -> Hashable | None:
-        if not op._operands or op.regions or op.is_random:
+        if not operands_of(op) or op.regions or op.is_random:
             return None
-        operands = frozenset(op._operands) if op.commutative else tuple(op._operands)
+        operands = frozenset(operands_of(op)) if op.commutative else tuple(operands_of(op))
         fields = frozenset([item for item in op.attributes.items() if item[0] != model.EXTRAS])
         return type(op), operands, fields, len(op.results)
 

@@ -10,6 +10,7 @@ from planish.dialects.dtypes import BOOL, Array, widened
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import SMALL_BYTES, InMemory
+from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.toolkit.constants import array, derived, growth, is_constant
@@ -52,7 +53,7 @@ class FoldExactOp(Rule):
     roots = (NnOp,)
 
     def match(self, op: NnOp) -> Outcome:
-        if not op._operands or not all(map(is_constant, op._operands)):
+        if not operands_of(op) or not all(map(is_constant, operands_of(op))):
             return None
         if op.regions or not op.results or isinstance(op, nn.Opaque) or _copies_for_region(op):
             return None

@@ -7,6 +7,7 @@ from planish.dialects import inference, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type, type_of
+from planish.dialects.xdsl_internals import set_type
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.run import Run
 
@@ -30,7 +31,7 @@ class InferShapes(Pass):
                 isinstance(u.operation, lenient) for u in value.uses
             ):
                 changed |= value.type != (sharpest := type_of(facts(value)))
-                value._type = sharpest
+                set_type(value, sharpest)
         for op in ops:
             if isinstance(op, FuncOp) and not op.is_declaration:
                 op.update_function_type()

@@ -19,6 +19,7 @@ from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.inference import facts, set_facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type
+from planish.dialects.xdsl_internals import set_type
 from planish.transforms.targets.linalg import values
 from planish.transforms.targets.linalg.scalars import element_type
 
@@ -44,8 +45,9 @@ def make_plain(module: ModuleOp) -> None:
         _describe_ports(function, is_model)
     for value, type in declared.items():
         is_own = isinstance(value.owner, NnOp)
-        value._type = (
-            values.plain_type(known[value].dtype, known[value].dims) if is_own else _plain(type)
+        set_type(
+            value,
+            (values.plain_type(known[value].dtype, known[value].dims) if is_own else _plain(type)),
         )
     for op in ops:
         if isinstance(op, func.ReturnOp):

@@ -23,9 +23,10 @@ from planish.dialects import dims, expr
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.inference import facts
 from planish.dialects.op import draft, drafting
+from planish.dialects.xdsl_internals import Attachment
 from planish.transforms.targets.linalg.scalars import INDEX, Scalar, element_type, emit, number
 
-_SCOPE = "nn_sizes"
+_SCOPE = Attachment["_Scope"]("sizes")
 
 
 @dataclass
@@ -79,7 +80,7 @@ def _using(scope: _Scope) -> Iterator[None]:
 
 
 def _scope_of(block: Block) -> _Scope:
-    if _SCOPE not in vars(block):
+    if _SCOPE.get(block) is None:
         holder, scope = block.parent_op(), _Scope()
         if holder and holder.parent and not holder.has_trait(IsolatedFromAbove):
             outer = _scope_of(holder.parent)
@@ -87,12 +88,12 @@ def _scope_of(block: Block) -> _Scope:
             scope = outer.nested()
         for argument in block.args:
             _shape_in(scope, argument, only_symbols=True)
-        vars(block)[_SCOPE] = scope
-    return cast(_Scope, vars(block)[_SCOPE])
+        _SCOPE.set(block, scope)
+    return _SCOPE.of(block)
 
 
 def forget(block: Block) -> None:
-    vars(block).pop(_SCOPE, None)
+    _SCOPE.drop(block)
 
 
 def is_known(dim: Dim) -> bool:

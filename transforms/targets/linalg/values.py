@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from xdsl.dialects import arith, tensor
@@ -22,11 +22,14 @@ from planish.dialects.dtypes import BOOL, DType
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import Weights
+from planish.dialects.xdsl_internals import Attachment
 from planish.transforms.targets.linalg import sizes
 from planish.transforms.targets.linalg.scalars import Scalar, element_type, emit, number
 
 LONGEST_LIST = 100
 """A constant with more elements is a blob."""
+
+_SOURCE_NAME = Attachment[str]("source_name")
 
 
 def static(shape: Sequence[Dim]) -> list[int]:
@@ -89,12 +92,12 @@ def constant(weights: Weights, name: str = "") -> SSAValue:
     """`name` is the model's for it. Booleans must be few: tools disagree on their blobs."""
     value = emit(arith.ConstantOp(elements_attribute(weights, name)))
     set_facts(value, Tensor.of(weights))
-    vars(value)["nn_source"] = name
+    _SOURCE_NAME.set(value, name)
     return value
 
 
 def source_name(constant: SSAValue) -> str:
-    return cast(str, vars(constant).get("nn_source", ""))
+    return _SOURCE_NAME.get(constant) or ""
 
 
 def elements_attribute(weights: Weights, name: str) -> DenseIntOrFPElementsAttr | DenseResourceAttr:

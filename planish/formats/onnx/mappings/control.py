@@ -9,6 +9,7 @@ from planish.dialects.dtypes import BOOL, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, type_of
+from planish.dialects.xdsl_internals import set_type
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.mappings.base import reads, writes
 from planish.formats.onnx.node import Incoming, Node, NoMapping
@@ -111,5 +112,5 @@ def _sharpened(loop: NnOp) -> NnOp:
         arguments = [argument for region in op.regions for argument in region.block.args]
         for value in () if isinstance(op, nn.Opaque) else (*arguments, *op.results):
             if is_tensor_type(value.type):
-                value._type = type_of(facts(value))
+                set_type(value, type_of(facts(value)))
     return loop
