@@ -53,6 +53,8 @@ def verify(op: NnOp) -> None:
             if tensor_from_type(type).dtype is UNKNOWN and type.element_type not in BY_MLIR:
                 raise InvalidOp(f"{type.element_type} is not an element type of the nn dialect")
     require(len(op.results) >= op.fewest_results, "has too few results")
+    for result in op.results:  # the op may have been changed in place
+        inference.forget(result)
     inference.infer(op)
 
 

@@ -4,6 +4,7 @@ import ast
 import inspect
 import io
 import re
+from importlib import import_module
 
 import pytest
 from xdsl.context import Context
@@ -46,6 +47,13 @@ def parsed(parser=internals.OpenParser, lexer=MLIRLexer):
     return parser(context(), lexer(Input(TEXT, "text"))).parse_module()
 
 
+def extends_xdsl(path, definition):
+    parts = path.relative_to(ROOT).with_suffix("").parts
+    module = ".".join(["planish", *(part for part in parts if part not in ("planish", "__init__"))])
+    bases = getattr(import_module(module), definition.name).__mro__
+    return any("xdsl" in base.__module__ for base in bases)
+
+
 def is_own(attribute):
     return getattr(attribute.value, "id", None) == "self"
 
@@ -63,7 +71,9 @@ def test_no_other_module_uses_a_private_member():
                 text = path.read_text(encoding="utf-8")
                 nodes = list(ast.walk(ast.parse(text)))
                 used = {n.attr for n in nodes if isinstance(n, ast.Attribute) and not is_own(n)}
-                for kind in (n for n in nodes if isinstance(n, ast.ClassDef) and n.bases):
+                for kind in (
+                    n for n in nodes if isinstance(n, ast.ClassDef) and extends_xdsl(path, n)
+                ):
                     used |= set(re.findall(r"(?:def |self\.)(\w+)", ast.unparse(kind)))
                 used = (used & private) | set(re.findall(r"vars\(\w+\)(?:\[|\.update)", text))
                 found += (f"{path.relative_to(ROOT)}: {name}" for name in used)

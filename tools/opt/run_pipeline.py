@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException
 
-from planish.dialects.inference import walk
+from planish.dialects.inference import forget_all, walk
 from planish.formats.text.verifier import verify_module
 from planish.support.errors import PlanishError
 from planish.tools.entry import describe_crash
@@ -78,6 +78,7 @@ class Runner(Listener):
             listener.before_pass(pass_, module)
         before = _snapshot(module)
         pass_.apply(self.context, module)
+        forget_all(module)
         changed = _snapshot(module) != before
         for listener in self.run.listeners:
             listener.after_pass(pass_, module, changed)

@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
+from planish.dialects import inference
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import SelectiveWalker
@@ -64,6 +65,7 @@ class Pass(Options, ModulePass):
         return self.name in self.enable
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        inference.forget_all(op)
         self.run_alone(op, Run([PrintDiagnostics()]))
 
     def run_alone(self, module: ModuleOp, run: Run) -> None:
