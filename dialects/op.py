@@ -18,6 +18,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64, UNKNOWN, Array, DType
 from planish.dialects.errors import InvalidOp
 from planish.dialects.fields import Field, Ints, Operands, OperandSlot
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor, UnknownRank, tensor_from_type, type_of
 from planish.dialects.verification import check_operands, verify
@@ -190,7 +191,12 @@ class NnOp(Operation):
         return False
 
     @property
-    def is_step(self) -> bool:
+    def half_precision(self) -> HalfPrecision | None:
+        """How it fares in 16-bit floats. An op that does not say is kept in 32 bits."""
+        return None
+
+    @property
+    def is_discontinuous(self) -> bool:
         """Whether the last bit of a float operand can change the result by a whole unit."""
         return False
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from planish.dialects.dtypes import FLOAT, NUMBER, SIGNED, Array, widened
 from planish.dialects.fields import Choice, Float, Int, Operand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Unary
 from planish.dialects.ops.unary import erf
@@ -48,6 +49,7 @@ class Relu(Unary):
     """`maximum(x, 0)`, so which zero it gives for -0.0 is unspecified."""
 
     name = "nn.relu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(SIGNED)
     exactly_rounded = True
     function = lambda x: np.maximum(x, 0)
@@ -57,6 +59,7 @@ class LeakyRelu(Activation):
     """`x`, times `negative_slope` where it is negative."""
 
     name = "nn.leaky_relu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     negative_slope = Float()
 
@@ -68,6 +71,7 @@ class PRelu(Elementwise):
     """`x`, times `slope` where it is negative."""
 
     name = "nn.prelu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER)
     slope = Operand(NUMBER)
@@ -78,6 +82,7 @@ class ThresholdedRelu(Activation):
     """`x` where it is above `alpha`, and 0 elsewhere."""
 
     name = "nn.thresholded_relu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     alpha = Float(1.0)
 
@@ -89,6 +94,7 @@ class Elu(Activation):
     """`x`, or `alpha * (exp(x) - 1)` where it is negative."""
 
     name = "nn.elu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     alpha = Float(1.0)
 
     def activate(self, x: Array) -> Array:
@@ -99,6 +105,7 @@ class Selu(Activation):
     """`gamma * elu(x)`."""
 
     name = "nn.selu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     alpha = Float(1.67326319217681884765625)
     gamma = Float(1.05070102214813232421875)
 
@@ -110,6 +117,7 @@ class Celu(Activation):
     """`maximum(x, 0) + minimum(alpha * (exp(x / alpha) - 1), 0)`."""
 
     name = "nn.celu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     alpha = Float(1.0)
 
     def activate(self, x: Array) -> Array:
@@ -120,6 +128,7 @@ class Sigmoid(Unary):
     """`1 / (1 + exp(-x))`."""
 
     name = "nn.sigmoid"
+    half_precision = HalfPrecision.SAFE
     function = sigmoid
 
 
@@ -127,6 +136,7 @@ class HardSigmoid(Activation):
     """`clip(alpha * x + beta, 0, 1)`."""
 
     name = "nn.hard_sigmoid"
+    half_precision = HalfPrecision.SAFE
     alpha = Float(0.2)
     beta = Float(0.5)
 
@@ -138,6 +148,7 @@ class Swish(Activation):
     """`x * sigmoid(alpha * x)`."""
 
     name = "nn.swish"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     alpha = Float(1.0)
 
     def activate(self, x: Array) -> Array:
@@ -148,6 +159,7 @@ class HardSwish(Unary):
     """`x * clip(x / 6 + 1 / 2, 0, 1)`."""
 
     name = "nn.hard_swish"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     function = lambda x: x * np.clip(x / 6 + 0.5, 0, 1)
 
 
@@ -155,6 +167,7 @@ class Softplus(Unary):
     """`log(1 + exp(x))`."""
 
     name = "nn.softplus"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     function = softplus
 
 
@@ -162,6 +175,7 @@ class Softsign(Unary):
     """`x / (1 + abs(x))`."""
 
     name = "nn.softsign"
+    half_precision = HalfPrecision.SAFE
     function = lambda x: x / (1 + np.abs(x))
 
 
@@ -169,6 +183,7 @@ class Mish(Unary):
     """`x * tanh(softplus(x))`."""
 
     name = "nn.mish"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     function = lambda x: x * np.tanh(softplus(x))
 
 
@@ -176,6 +191,7 @@ class Gelu(Activation):
     """`x * (1 + erf(x / sqrt(2))) / 2`, or its approximation with `tanh`."""
 
     name = "nn.gelu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     approximate = Choice("none", "tanh", default="none")
 
     def activate(self, x: Array) -> Array:
@@ -183,6 +199,7 @@ class Gelu(Activation):
 
 
 class Gated(NnOp):
+    half_precision = HalfPrecision.LAYER
     gate = Operand(FLOAT)
     x = Operand(FLOAT)
 
@@ -215,6 +232,7 @@ class Shrink(Activation):
     """0 within `lambd` of zero, and elsewhere `x` moved towards zero by `bias`."""
 
     name = "nn.shrink"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(NUMBER)
     bias = Float(0.0)
     lambd = Float(0.5)
@@ -224,6 +242,7 @@ class Shrink(Activation):
 
 
 class AlongAxis(NnOp):
+    half_precision = HalfPrecision.SAFE
     x = Operand(FLOAT)
     axis = Int(-1)
 

@@ -19,6 +19,7 @@ from planish.dialects.fields import (
     OptionalOperand,
     WideFloat,
 )
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary, Elementwise, scalar_like
 from planish.dialects.tensor import Tensor, broadcast_shapes
@@ -28,6 +29,7 @@ class Add(Binary):
     """`lhs + rhs`."""
 
     name = "nn.add"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
     function, symbolic = np.add, operator.add
 
@@ -36,6 +38,7 @@ class Subtract(Binary):
     """`lhs - rhs`."""
 
     name = "nn.subtract"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     function, symbolic = np.subtract, operator.sub
 
@@ -46,6 +49,11 @@ class Multiply(Binary):
     name = "nn.multiply"
     commutative = exactly_rounded = True
     function, symbolic = np.multiply, operator.mul
+
+    @property
+    def half_precision(self) -> HalfPrecision:
+        """A square is the product that overflows in practice."""
+        return HalfPrecision.OVERFLOWS if self.lhs is self.rhs else HalfPrecision.KEEPS_MAGNITUDE
 
 
 def _check_divisor(divisor: Array) -> None:
@@ -68,6 +76,7 @@ class Divide(Binary):
     """`lhs / rhs`. Integers are truncated towards zero."""
 
     name = "nn.divide"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     symbolic = _truncated_quotient
 
@@ -85,6 +94,7 @@ class FloorMod(Binary):
     """The remainder that has the sign of `rhs`."""
 
     name = "nn.floor_mod"
+    half_precision = HalfPrecision.NEEDS_DIGITS
     exactly_rounded = True
     symbolic = _modulo
 
@@ -97,6 +107,7 @@ class Fmod(Binary):
     """The remainder that has the sign of `lhs`."""
 
     name = "nn.fmod"
+    half_precision = HalfPrecision.NEEDS_DIGITS
     exactly_rounded = True
 
     def compute(self, lhs: Array, rhs: Array) -> Array:
@@ -108,6 +119,7 @@ class Power(Binary):
     """`lhs ^ rhs`, in the element type of `lhs`."""
 
     name = "nn.power"
+    half_precision = HalfPrecision.OVERFLOWS
     rhs = Operand(NUMBER, tied=False)
 
     def compute(self, lhs: Array, rhs: Array) -> Array:
@@ -120,6 +132,7 @@ class Maximum(Binary):
     """The larger element, or NaN if either is. Which of two zeros it gives is unspecified."""
 
     name = "nn.maximum"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
     function, symbolic = np.maximum, dims.maximum
 
@@ -128,6 +141,7 @@ class Minimum(Binary):
     """The smaller element, or NaN if either is. Which of two zeros it gives is unspecified."""
 
     name = "nn.minimum"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
     function, symbolic = np.minimum, dims.minimum
 
@@ -139,6 +153,7 @@ class Clip(Elementwise):
     """
 
     name = "nn.clip"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER)
     low = OptionalOperand(NUMBER)
@@ -159,6 +174,7 @@ class Clip(Elementwise):
 
 
 class Bitwise(Elementwise):
+    half_precision = HalfPrecision.SAFE
     commutative = True
     lhs = Operand(INTEGER)
     rhs = Operand(INTEGER)
@@ -200,6 +216,7 @@ class Mean(Elementwise):
     """The average of the operands."""
 
     name = "nn.mean"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     first = Operand(FLOAT)
     others = Operands(FLOAT)
 
@@ -251,3 +268,7 @@ class EltwiseN(NnOp):
             terms = [term * factor for term, factor in zip(terms, factors, strict=True)]
         combine = {"sum": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
         return np.asarray(reduce(combine[self.operation], terms))
+
+    @property
+    def half_precision(self) -> HalfPrecision:
+        return HalfPrecision.OVERFLOWS if self.operation == "mul" else HalfPrecision.KEEPS_MAGNITUDE

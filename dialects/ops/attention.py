@@ -23,6 +23,7 @@ from planish.dialects.fields import (
     OptionalOperand,
     optional_indices,
 )
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
@@ -58,6 +59,7 @@ class Attention(NnOp):
     """
 
     name = "nn.attention"
+    half_precision = HalfPrecision.LAYER
     query = Operand(FLOAT)
     key = Operand(FLOAT)
     value = Operand(FLOAT, tied=False)
@@ -178,6 +180,7 @@ class RotaryEmbedding(NnOp):
     """
 
     name = "nn.rotary_embedding"
+    half_precision = HalfPrecision.LAYER
     x = Operand(FLOAT)
     cos = Operand(FLOAT)
     sin = Operand(FLOAT)

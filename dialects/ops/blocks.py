@@ -7,6 +7,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.layout import Layout
 from planish.dialects.tensor import Tensor, agreed
@@ -68,6 +69,7 @@ class ReverseSequence(NnOp):
     """`x` with the first `lengths[i]` steps of each sample `i` reversed."""
 
     name = "nn.reverse_sequence"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(ANY)
     lengths = indices()

@@ -11,6 +11,7 @@ from xdsl.printer import Printer
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.errors import InvalidOp
 from planish.dialects.fields import TensorData
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.literals import WeightsAttr, parse_dense, weights_of
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
@@ -21,6 +22,7 @@ class Constant(NnOp):
     """A constant tensor."""
 
     name = "nn.constant"
+    half_precision = HalfPrecision.SAFE
     value = TensorData()
 
     def infer(self) -> Tensor:

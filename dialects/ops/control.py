@@ -11,6 +11,7 @@ from planish.dialects.attributes import OptionalType, SequenceType
 from planish.dialects.dtypes import BOOLEAN, UNKNOWN, Array
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.fields import Operand, Operands
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of
@@ -26,6 +27,7 @@ class Yield(NnOp):
     """Ends a region, with its results."""
 
     name = "nn.yield"
+    half_precision = HalfPrecision.SAFE
     traits = OpTraits(lambda: (IsTerminator(), Pure()))
     fewest_results = 0
     region_count = None
@@ -48,6 +50,7 @@ def terminator(region: Region) -> Yield:
 class ControlFlow(NnOp):
     """`compute` also takes `bodies`, one for each region."""
 
+    half_precision = HalfPrecision.SAFE
     traits = OpTraits(lambda: (RecursiveMemoryEffect(),))
 
     @property

@@ -10,6 +10,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, BOOL, NUMBER_OR_BOOL, Array, DType, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, ElementType, Operand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Elementwise
 from planish.dialects.tensor import Tensor
@@ -20,6 +21,7 @@ class Identity(Elementwise):
     """`x` itself. Its result may be declared with another, compatible type."""
 
     name = "nn.identity"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     moves_data = exactly_rounded = True
     x = Operand(ANY)
     symbolic = lambda x: x
@@ -50,6 +52,7 @@ class Cast(Elementwise):
     """`x` in the element type `to`. `saturate` and `round_mode` apply to 8-bit floats."""
 
     name = "nn.cast"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER_OR_BOOL)
     to = ElementType()
@@ -77,8 +80,8 @@ class Cast(Elementwise):
 
     @property
     def runtimes_differ(self) -> bool:
-        return self.is_step and self.to.bits < 8  # some round where others truncate
+        return self.is_discontinuous and self.to.bits < 8  # some round where others truncate
 
     @property
-    def is_step(self) -> bool:
+    def is_discontinuous(self) -> bool:
         return facts(self.x).dtype.is_float and not self.to.is_float

@@ -10,6 +10,7 @@ from planish.dialects.dims import Shape
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Int, Ints, Operand, OptionalOperand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.ops.products import blas_ready
 from planish.dialects.ops.window import Window, WindowAxis, per_axis
@@ -19,6 +20,7 @@ from planish.dialects.tensor import Tensor, agreed
 class Convolution(Window):
     """Each of `group` sets of filters sees its own share of the channels."""
 
+    half_precision = HalfPrecision.LAYER
     group = Int(1)
 
     @property

@@ -10,6 +10,7 @@ from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import NUMBER, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Operands, Text
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.products import blas_ready
 from planish.dialects.tensor import Tensor, UnknownRank, broadcast_shapes
@@ -21,6 +22,7 @@ class Einsum(NnOp):
     """NumPy's `einsum(equation, *values)`."""
 
     name = "nn.einsum"
+    half_precision = HalfPrecision.LAYER
     values = Operands(NUMBER)
     equation = Text()
 

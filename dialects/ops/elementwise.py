@@ -8,6 +8,7 @@ import numpy as np
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, FLOAT, NUMBER, UNKNOWN, Array, DType, widened
 from planish.dialects.fields import Operand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, broadcast_shapes
 
@@ -48,6 +49,7 @@ class Binary(Elementwise):
 class Predicate(Elementwise):
     """An op whose result is boolean."""
 
+    half_precision = HalfPrecision.SAFE
     exactly_rounded = True
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:

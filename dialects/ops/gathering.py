@@ -6,11 +6,13 @@ from planish.dialects import dims
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Int, Operand, indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, UnknownRank, agreed
 
 
 class Gathering(NnOp):
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     moves_data = exactly_rounded = True
     data = Operand(ANY)
     index = indices()

@@ -10,12 +10,14 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Int, Ints, Operand, Operands, indices, optional_indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, agreed
 
 
 class Layout(NnOp):
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     moves_data = exactly_rounded = True
 
 

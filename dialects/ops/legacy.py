@@ -7,6 +7,7 @@ import numpy as np
 
 from planish.dialects.dtypes import ANY, BOOL, Array, DType
 from planish.dialects.fields import Choice, Operand, WideFloat
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.ops import arithmetic, logic
 from planish.dialects.ops.elementwise import Elementwise, Predicate, Unary, scalar_like
 from planish.dialects.tensor import Tensor
@@ -47,6 +48,10 @@ class AttributedPower(Unary):
             x = np.power(x.astype(np.float64), scalar_like(self.power, x).astype(np.float64))
         return x
 
+    @property
+    def half_precision(self) -> HalfPrecision:
+        return HalfPrecision.KEEPS_MAGNITUDE if self.power == 1 else HalfPrecision.OVERFLOWS
+
 
 class Eltwise(Elementwise):
     """The binary op that `operation` names."""
@@ -71,5 +76,11 @@ class Eltwise(Elementwise):
         return self.plain.create().compute(lhs, rhs)
 
     @property
-    def is_step(self) -> bool:
+    def is_discontinuous(self) -> bool:
         return issubclass(self.plain, logic.Equality)
+
+    @property
+    def half_precision(self) -> HalfPrecision | None:
+        if self.plain is arithmetic.Multiply and self.lhs is not self.rhs:
+            return HalfPrecision.KEEPS_MAGNITUDE
+        return self.plain.create().half_precision

@@ -6,6 +6,7 @@ from planish.dialects import dims
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, BOOLEAN, FLOAT, Array
 from planish.dialects.fields import Bool, Operand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
 
 
@@ -51,7 +52,7 @@ class Equality(Predicate):
     rhs = Operand(ANY)
 
     @property
-    def is_step(self) -> bool:
+    def is_discontinuous(self) -> bool:
         return True
 
 
@@ -132,6 +133,7 @@ class Where(Elementwise):
     """`if_true` where `condition` holds, and `if_false` elsewhere."""
 
     name = "nn.where"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     condition = Operand(BOOLEAN, tied=False)
     if_true = Operand(ANY)

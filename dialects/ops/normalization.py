@@ -10,6 +10,7 @@ from planish.dialects import dims
 from planish.dialects.dtypes import F32, FLOAT, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import ElementType, Float, Int, Ints, Operand, OptionalOperand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.convolution import per_channel
@@ -33,6 +34,7 @@ def _standardized(x: Array, axes: tuple[int, ...], epsilon: float) -> tuple[Arra
 class ChannelNormalization(NnOp):
     """The operands after `x` hold one value for each channel, which is axis 1 of `x`."""
 
+    half_precision = HalfPrecision.LAYER
     x = Operand(FLOAT)
     scale = Operand(FLOAT)
     bias = Operand(FLOAT)
@@ -95,6 +97,7 @@ class GroupNormalization(ChannelNormalization):
 class TrailingNormalization(NnOp):
     """Works on the axes from `axis` on, in at least the precision of `stash_type`."""
 
+    half_precision = HalfPrecision.LAYER
     x = Operand(FLOAT)
     scale = Operand(FLOAT)
     axis = Int(-1)
@@ -154,6 +157,7 @@ class LRN(NnOp):
     """`x / (bias + alpha * mean(x * x)) ^ beta`, with the mean over `size` adjacent channels."""
 
     name = "nn.lrn"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE
     x = Operand(FLOAT)
     size = Int()
     alpha = Float(1e-4)
@@ -177,6 +181,7 @@ class LpNormalization(NnOp):
     """`x` over its `p`-norm along `axis`, or 0 where the norm is 0."""
 
     name = "nn.lp_normalization"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE
     x = Operand(FLOAT)
     axis = Int(-1)
     p = Int(2)
@@ -195,6 +200,7 @@ class MeanVarianceNormalization(NnOp):
     """`(x - mean) / (sqrt(variance) + epsilon)` over `axes`, or over all if it is empty."""
 
     name = "nn.mean_variance_normalization"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE
     x = Operand(FLOAT)
     axes = Ints((0, 2, 3))
     epsilon = Float(1e-9)

@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, OpResult, OpTraits, SSAValues
 
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Field, Int, Ints, ListOf, Operands, Text
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.random import FreshResults
 from planish.dialects.tensor import Tensor, tensor_from_type
@@ -32,6 +33,7 @@ class Opaque(NnOp):
     """
 
     name = "nn.opaque"
+    half_precision = HalfPrecision.FIXED_TYPE
     traits = OpTraits(lambda: (FreshResults(),))
     fewest_results = 0
     region_count = None

@@ -8,6 +8,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Operand, OptionalOperand, indices, optional_indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
@@ -20,6 +21,7 @@ class Pad(NnOp):
     """
 
     name = "nn.pad"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(ANY)
     pads = indices()

@@ -12,6 +12,7 @@ from planish.dialects import dims
 from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Int, Operand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.reduction import extremes
 from planish.dialects.ops.window import Window, WindowAxis
@@ -72,6 +73,7 @@ class MaxPool(Pool):
     """
 
     name = "nn.max_pool"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER)
     storage_order = Bool(False)
@@ -103,6 +105,7 @@ class AveragePool(Pool):
     """The average of each window. With `count_include_pad`, the padding counts as zeros."""
 
     name = "nn.average_pool"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     count_include_pad = Bool(False)
 
     def compute(self, x: Array) -> Array:
@@ -124,6 +127,7 @@ class LpPool(Pool):
     """The `p`-norm of each window."""
 
     name = "nn.lp_pool"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
     p = Int(2)
 
     def compute(self, x: Array) -> Array:
@@ -146,6 +150,7 @@ class GlobalAveragePool(GlobalPool):
     """The average over all the spatial axes."""
 
     name = "nn.global_average_pool"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
 
     def compute(self, x: Array) -> Any:
         return widened(x).sum(spatial_axes(x), keepdims=True) / math.prod(x.shape[2:])
@@ -155,6 +160,7 @@ class GlobalMaxPool(GlobalPool):
     """The largest element over all the spatial axes."""
 
     name = "nn.global_max_pool"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
 
     def compute(self, x: Array) -> Any:
@@ -165,6 +171,7 @@ class GlobalLpPool(GlobalPool):
     """The `p`-norm over all the spatial axes."""
 
     name = "nn.global_lp_pool"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
     p = Int(2)
 
     def compute(self, x: Array) -> Any:

@@ -6,6 +6,7 @@ from planish.dialects.dims import Shape
 from planish.dialects.dtypes import NUMBER, Array, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Float, Operand, OptionalOperand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import (
     Tensor,
@@ -28,6 +29,7 @@ class MatMul(NnOp):
     """NumPy's `lhs @ rhs`."""
 
     name = "nn.matmul"
+    half_precision = HalfPrecision.LAYER
     lhs = Operand(NUMBER)
     rhs = Operand(NUMBER)
 
@@ -47,6 +49,7 @@ class Gemm(NnOp):
     """`alpha * lhs @ rhs + beta * bias` on matrices, either of which may be transposed first."""
 
     name = "nn.gemm"
+    half_precision = HalfPrecision.LAYER
     lhs = Operand(NUMBER)
     rhs = Operand(NUMBER)
     bias = OptionalOperand(NUMBER)

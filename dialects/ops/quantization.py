@@ -19,6 +19,7 @@ from planish.dialects.dtypes import (
 )
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, ElementType, Int, Operand, OptionalOperand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.conversion import convert
@@ -43,6 +44,7 @@ def _centred(x: Array, zero_point: Array | None) -> Array:
 class LinearQuantization(NnOp):
     """`scale` and `zero_point` serve the whole tensor, an index along `axis`, or a block there."""
 
+    half_precision = HalfPrecision.FIXED_TYPE
     exactly_rounded = True
     x = Operand(NUMBER)
     scale = Operand(NUMBER, tied=False)
@@ -95,7 +97,7 @@ class QuantizeLinear(LinearQuantization):
         return convert(moved, to, self.saturate)
 
     @property
-    def is_step(self) -> bool:
+    def is_discontinuous(self) -> bool:
         return True
 
 
@@ -117,6 +119,7 @@ class DynamicQuantizeLinear(NnOp):
     """`x` quantised to 8 bits over its own range, then the scale and the zero point."""
 
     name = "nn.dynamic_quantize_linear"
+    half_precision = HalfPrecision.FIXED_TYPE
     fewest_results = 3
     x = Operand(FLOAT)
 
@@ -130,7 +133,7 @@ class DynamicQuantizeLinear(NnOp):
         return _rounded(x / scale, zero_point, U8), np.asarray(scale), zero_point
 
     @property
-    def is_step(self) -> bool:
+    def is_discontinuous(self) -> bool:
         return True
 
 
@@ -148,6 +151,7 @@ class MatMulInteger(NnOp):
     """`(lhs - lhs_zero_point) @ (rhs - rhs_zero_point)`, in 32 bits."""
 
     name = "nn.matmul_integer"
+    half_precision = HalfPrecision.SAFE
     lhs = Operand(INTEGER)
     rhs = Operand(INTEGER, tied=False)
     lhs_zero_point = OptionalOperand(INTEGER)
@@ -168,6 +172,7 @@ class ConvInteger(Convolution):
     """The convolution of `x - x_zero_point` with `weight - weight_zero_point`, in 32 bits."""
 
     name = "nn.conv_integer"
+    half_precision = HalfPrecision.SAFE
     x = Operand(INTEGER)
     weight = Operand(INTEGER, tied=False)
     x_zero_point = OptionalOperand(INTEGER)
@@ -188,6 +193,7 @@ class QLinearMatMul(NnOp):
     """The product of two quantised matrices, quantised by `scale` and `zero_point`."""
 
     name = "nn.qlinear_matmul"
+    half_precision = HalfPrecision.FIXED_TYPE
     lhs = Operand(NUMBER)
     lhs_scale = Operand(FLOAT, tied=False)
     lhs_zero_point = Operand(NUMBER)
@@ -221,6 +227,7 @@ class QLinearConv(Convolution):
     """
 
     name = "nn.qlinear_conv"
+    half_precision = HalfPrecision.FIXED_TYPE
     x = Operand(INTEGER)
     x_scale = Operand(FLOAT, tied=False)
     x_zero_point = Operand(INTEGER)

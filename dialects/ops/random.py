@@ -16,6 +16,7 @@ from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 from planish.dialects.dtypes import BOOL, BOOLEAN, F32, FLOAT, I32, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import ElementType, Float, Int, Operand, OptionalOperand, indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, tensor_from_type
@@ -43,6 +44,10 @@ class FreshResults(MemoryEffect):
 
 class Random(NnOp):
     traits = OpTraits(lambda: (FreshResults(),))
+
+    @property
+    def half_precision(self) -> HalfPrecision:
+        return HalfPrecision.FIXED_TYPE if self.is_random else HalfPrecision.KEEPS_MAGNITUDE
 
     @property
     def is_random(self) -> bool:

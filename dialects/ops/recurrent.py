@@ -18,6 +18,7 @@ from planish.dialects.fields import (
     OptionalOperand,
     optional_indices,
 )
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.activation import sigmoid
 from planish.dialects.ops.blocks import reverse_steps
@@ -48,6 +49,7 @@ class Recurrent(NnOp):
     the last states. With `layout`, the batch axis comes first in all of them.
     """
 
+    half_precision = HalfPrecision.LAYER
     gates: ClassVar[int]
     states: ClassVar[int] = 1
     default_activations: ClassVar[tuple[str, ...]]

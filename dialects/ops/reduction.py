@@ -18,6 +18,7 @@ from planish.dialects.dtypes import (
     widened,
 )
 from planish.dialects.fields import Bool, Int, Operand, indices, optional_indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, unknown_shape
@@ -68,6 +69,7 @@ class ReduceSum(Reduction):
     """The sum."""
 
     name = "nn.reduce_sum"
+    half_precision = HalfPrecision.OVERFLOWS
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return _total(x, axes)
@@ -77,6 +79,7 @@ class ReduceMean(Reduction):
     """The average."""
 
     name = "nn.reduce_mean"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return _total(x, axes) / math.prod(x.shape[axis] for axis in axes)
@@ -86,6 +89,7 @@ class ReduceProd(Reduction):
     """The product."""
 
     name = "nn.reduce_prod"
+    half_precision = HalfPrecision.OVERFLOWS
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return x.prod(axes, keepdims=True)
@@ -106,6 +110,7 @@ class ReduceMax(Reduction):
     """The largest element."""
 
     name = "nn.reduce_max"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER_OR_BOOL)
 
@@ -117,6 +122,7 @@ class ReduceMin(Reduction):
     """The smallest element."""
 
     name = "nn.reduce_min"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER_OR_BOOL)
 
@@ -128,6 +134,7 @@ class ReduceL1(Reduction):
     """The sum of magnitudes."""
 
     name = "nn.reduce_l1"
+    half_precision = HalfPrecision.OVERFLOWS
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return _total(np.abs(x), axes)
@@ -137,6 +144,7 @@ class ReduceL2(Reduction):
     """The root of the sum of squares."""
 
     name = "nn.reduce_l2"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return np.sqrt(_total(x * x, axes))
@@ -146,6 +154,7 @@ class ReduceSumSquare(Reduction):
     """The sum of squares."""
 
     name = "nn.reduce_sum_square"
+    half_precision = HalfPrecision.OVERFLOWS
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return _total(x * x, axes)
@@ -155,6 +164,7 @@ class ReduceLogSum(Reduction):
     """The logarithm of the sum."""
 
     name = "nn.reduce_log_sum"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return np.log(_total(x, axes))
@@ -164,6 +174,7 @@ class ReduceLogSumExp(Reduction):
     """The logarithm of the sum of exponentials."""
 
     name = "nn.reduce_log_sum_exp"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         peak = x.max(axes, keepdims=True, initial=extremes(x)[0])
@@ -172,6 +183,7 @@ class ReduceLogSumExp(Reduction):
 
 
 class ArgReduction(NnOp):
+    half_precision = HalfPrecision.SAFE
     exactly_rounded = True
     x = Operand(NUMBER)
     axis = Int(0)
@@ -210,6 +222,7 @@ class ArgMin(ArgReduction):
 
 
 class Accumulation(NnOp):
+    half_precision = HalfPrecision.OVERFLOWS
     combine: ClassVar[np.ufunc]
     x = Operand(NUMBER)
     axis = indices()
@@ -246,6 +259,7 @@ class LogCumSumExp(NnOp):
     """The logarithm of the running sum of exponentials along `axis`."""
 
     name = "nn.log_cum_sum_exp"
+    half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(FLOAT)
     axis = Int(0)
 

@@ -9,11 +9,13 @@ from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Int, Operand, indices, optional_indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, UnknownRank, unknown_shape
 
 
 class Reshaping(NnOp):
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     moves_data = exactly_rounded = True
     x = Operand(ANY)
 

@@ -20,6 +20,7 @@ from planish.dialects.fields import (
     OptionalOperand,
     optional_indices,
 )
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, all_ints, unknown_shape
@@ -39,6 +40,7 @@ class Resize(NnOp):
     """
 
     name = "nn.resize"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(ANY)
     roi = OptionalOperand(FLOAT, tied=False)
     scales = OptionalOperand(FLOAT, tied=False)

@@ -6,6 +6,7 @@ from planish.dialects import dims
 from planish.dialects.dtypes import ANY, Array, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices, optional_indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.gathering import element_coordinates
 from planish.dialects.tensor import Tensor, agreed
@@ -34,6 +35,14 @@ class Scattering(NnOp):
         counts = np.ones_like(result)
         np.add.at(counts, places, 1)
         return np.asarray(result // counts if is_integer_mean else result / counts)
+
+    @property
+    def half_precision(self) -> HalfPrecision:
+        return (
+            HalfPrecision.OVERFLOWS
+            if self.reduction in ("add", "mul")
+            else HalfPrecision.KEEPS_MAGNITUDE
+        )
 
 
 class ScatterElements(Scattering):
@@ -78,6 +87,7 @@ class TensorScatter(NnOp):
     """`cache` with `update` written along `axis`, from the index in `starts` for each sample."""
 
     name = "nn.tensor_scatter"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     cache = Operand(ANY)
     update = Operand(ANY)

@@ -9,6 +9,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, BOOLEAN, I64, NUMBER, NUMBER_OR_BOOL, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, ElementType, Int, Operand, indices, optional_indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, agreed
 
@@ -17,6 +18,7 @@ class Trilu(NnOp):
     """The upper or lower triangle of each matrix, from the diagonal `k` on; zeros elsewhere."""
 
     name = "nn.trilu"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(ANY)
     k = optional_indices()
@@ -37,6 +39,7 @@ class EyeLike(NnOp):
     """A matrix of the shape of `x`, with ones on the diagonal `k` and zeros elsewhere."""
 
     name = "nn.eye_like"
+    half_precision = HalfPrecision.SAFE
     exactly_rounded = True
     x = Operand(NUMBER_OR_BOOL)
     dtype = ElementType().optional()
@@ -53,6 +56,7 @@ class OneHot(NnOp):
     """A new axis of length `depth`, with `values[1]` at each `index` and `values[0]` elsewhere."""
 
     name = "nn.one_hot"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     index = Operand(NUMBER, tied=False)
     depth = Operand(NUMBER, tied=False)
@@ -70,7 +74,7 @@ class OneHot(NnOp):
         return np.where(np.moveaxis(is_hot, -1, self.axis), values[1:], values[:1])
 
     @property
-    def is_step(self) -> bool:
+    def is_discontinuous(self) -> bool:
         return True
 
 
@@ -78,6 +82,7 @@ class TopK(NnOp):
     """The `k` largest or smallest elements along `axis`, and their indices. Ties keep order."""
 
     name = "nn.top_k"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     fewest_results = 2
     x = Operand(NUMBER)
@@ -111,6 +116,7 @@ class Compress(NnOp):
     """The slices along `axis` where `condition` is true. Without `axis`, `x` is flattened."""
 
     name = "nn.compress"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(ANY)
     condition = Operand(BOOLEAN, tied=False)

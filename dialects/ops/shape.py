@@ -10,6 +10,7 @@ from planish.dialects import dims
 from planish.dialects.dtypes import ANY, I64, NUMBER, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import (
     LARGEST_CONTENTS,
@@ -23,6 +24,7 @@ class ShapeOf(NnOp):
     """The sizes of the axes of `x` from `start` up to `end`."""
 
     name = "nn.shape_of"
+    half_precision = HalfPrecision.SAFE
     x = Operand(ANY)
     start = Int(0)
     end = Int().optional()
@@ -41,6 +43,7 @@ class Size(NnOp):
     """The number of elements."""
 
     name = "nn.size"
+    half_precision = HalfPrecision.SAFE
     x = Operand(ANY)
 
     def infer(self, x: Tensor) -> Tensor:
@@ -54,6 +57,7 @@ class Broadcast(NnOp):
     """`x` repeated to fill `shape`. In mode `bidirectional`, a 1 there keeps the size of `x`."""
 
     name = "nn.broadcast"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     moves_data = exactly_rounded = True
     x = Operand(ANY)
     shape = indices()
@@ -77,6 +81,7 @@ class Range(NnOp):
     """`start`, `start + step` and so on, stopping before `limit`."""
 
     name = "nn.range"
+    half_precision = HalfPrecision.OVERFLOWS | HalfPrecision.NEEDS_DIGITS
     start = Operand(NUMBER)
     limit = Operand(NUMBER)
     step = Operand(NUMBER)
@@ -109,6 +114,7 @@ class NonZero(NnOp):
     """The coordinates of the elements that are not zero, one row for each axis."""
 
     name = "nn.non_zero"
+    half_precision = HalfPrecision.SAFE
     x = Operand(ANY)
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:

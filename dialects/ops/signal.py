@@ -6,6 +6,7 @@ from planish.dialects import dims
 from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Operand, OptionalOperand, indices, optional_indices
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
 
@@ -17,6 +18,7 @@ class STFT(NnOp):
     """
 
     name = "nn.stft"
+    half_precision = HalfPrecision.OVERFLOWS
     signal = Operand(FLOAT)
     frame_step = indices()
     window = OptionalOperand(FLOAT)

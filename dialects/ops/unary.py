@@ -9,6 +9,7 @@ from planish.dialects import dims
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import INTEGER, NUMBER, SIGNED, Array
 from planish.dialects.fields import Operand
+from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.ops.elementwise import Unary
 
 
@@ -25,6 +26,7 @@ class Negate(Unary):
     """`-x`."""
 
     name = "nn.negate"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(SIGNED)
     exactly_rounded = True
     function, symbolic = np.negative, operator.neg
@@ -34,6 +36,7 @@ class Abs(Unary):
     """The magnitude."""
 
     name = "nn.abs"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(NUMBER)
     exactly_rounded = True
     function, symbolic = np.abs, _magnitude
@@ -43,6 +46,7 @@ class Sign(Unary):
     """-1, 0 or 1."""
 
     name = "nn.sign"
+    half_precision = HalfPrecision.SAFE
     x = Operand(NUMBER)
     exactly_rounded = True
     function = np.sign
@@ -52,15 +56,17 @@ class BitwiseNot(Unary):
     """`~x`."""
 
     name = "nn.bitwise_not"
+    half_precision = HalfPrecision.SAFE
     x = Operand(INTEGER)
     function = np.invert
 
 
 class Rounding(Unary):
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE | HalfPrecision.NEEDS_DIGITS
     exactly_rounded = True
 
     @property
-    def is_step(self) -> bool:
+    def is_discontinuous(self) -> bool:
         return True
 
 
@@ -89,6 +95,7 @@ class Reciprocal(Unary):
     """`1 / x`."""
 
     name = "nn.reciprocal"
+    half_precision = HalfPrecision.SAFE
     exactly_rounded = True
     function = np.reciprocal
 
@@ -97,6 +104,7 @@ class Sqrt(Unary):
     """The square root."""
 
     name = "nn.sqrt"
+    half_precision = HalfPrecision.SAFE
     exactly_rounded = True
     function = np.sqrt
 
@@ -105,6 +113,7 @@ class Exp(Unary):
     """`e ^ x`."""
 
     name = "nn.exp"
+    half_precision = HalfPrecision.OVERFLOWS
     function = np.exp
 
 
@@ -112,6 +121,7 @@ class Expm1(Unary):
     """`e ^ x - 1`, accurate near zero."""
 
     name = "nn.expm1"
+    half_precision = HalfPrecision.OVERFLOWS
     function = np.expm1
 
 
@@ -119,6 +129,7 @@ class Log(Unary):
     """The natural logarithm."""
 
     name = "nn.log"
+    half_precision = HalfPrecision.SAFE
     function = np.log
 
 
@@ -126,6 +137,7 @@ class Log1p(Unary):
     """`log(1 + x)`, accurate near zero."""
 
     name = "nn.log1p"
+    half_precision = HalfPrecision.SAFE
     function = np.log1p
 
 
@@ -133,6 +145,7 @@ class Erf(Unary):
     """The error function."""
 
     name = "nn.erf"
+    half_precision = HalfPrecision.SAFE
     function = erf
 
 
@@ -140,6 +153,7 @@ class Sin(Unary):
     """The sine."""
 
     name = "nn.sin"
+    half_precision = HalfPrecision.NEEDS_DIGITS
     function = np.sin
 
 
@@ -147,6 +161,7 @@ class Asin(Unary):
     """The inverse sine."""
 
     name = "nn.asin"
+    half_precision = HalfPrecision.SAFE
     function = np.arcsin
 
 
@@ -154,6 +169,7 @@ class Sinh(Unary):
     """The hyperbolic sine."""
 
     name = "nn.sinh"
+    half_precision = HalfPrecision.OVERFLOWS
     function = np.sinh
 
 
@@ -161,6 +177,7 @@ class Asinh(Unary):
     """The inverse hyperbolic sine."""
 
     name = "nn.asinh"
+    half_precision = HalfPrecision.SAFE
     function = np.arcsinh
 
 
@@ -168,6 +185,7 @@ class Cos(Unary):
     """The cosine."""
 
     name = "nn.cos"
+    half_precision = HalfPrecision.NEEDS_DIGITS
     function = np.cos
 
 
@@ -175,6 +193,7 @@ class Acos(Unary):
     """The inverse cosine."""
 
     name = "nn.acos"
+    half_precision = HalfPrecision.SAFE
     function = np.arccos
 
 
@@ -182,6 +201,7 @@ class Cosh(Unary):
     """The hyperbolic cosine."""
 
     name = "nn.cosh"
+    half_precision = HalfPrecision.OVERFLOWS
     function = np.cosh
 
 
@@ -189,6 +209,7 @@ class Acosh(Unary):
     """The inverse hyperbolic cosine."""
 
     name = "nn.acosh"
+    half_precision = HalfPrecision.SAFE
     function = np.arccosh
 
 
@@ -196,6 +217,7 @@ class Tan(Unary):
     """The tangent."""
 
     name = "nn.tan"
+    half_precision = HalfPrecision.NEEDS_DIGITS
     function = np.tan
 
 
@@ -203,6 +225,7 @@ class Atan(Unary):
     """The inverse tangent."""
 
     name = "nn.atan"
+    half_precision = HalfPrecision.SAFE
     function = np.arctan
 
 
@@ -210,6 +233,7 @@ class Tanh(Unary):
     """The hyperbolic tangent."""
 
     name = "nn.tanh"
+    half_precision = HalfPrecision.SAFE
     function = np.tanh
 
 
@@ -217,4 +241,5 @@ class Atanh(Unary):
     """The inverse hyperbolic tangent."""
 
     name = "nn.atanh"
+    half_precision = HalfPrecision.SAFE
     function = np.arctanh

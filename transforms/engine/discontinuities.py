@@ -45,7 +45,9 @@ class Steps:
                 continue
             users = [(u.operation, u.index) for u in value.uses if isinstance(u.operation, NnOp)]
             onward = [result for user, _ in users if _passes_on(user) for result in user.results]
-            steps = (user for user, index in users if user.is_step or _sets_size(user, index))
+            steps = (
+                user for user, index in users if user.is_discontinuous or _sets_size(user, index)
+            )
             step = next((user for user in steps if not isinstance(user, self._tolerated)), None)
             if step is None and (unsearched := [v for v in onward if v not in reached]):
                 pending += unsearched

@@ -10,17 +10,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dtypes, inference, names, nn
-from planish.dialects.dtypes import BF16, F16, F32, Array, DType, widened
+from planish.dialects.dtypes import BF16, F16, F32, UNKNOWN, Array, DType, widened
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.engine.passes import BACK, Pass
-from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Rule
+from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
-from planish.transforms.precision.needs_fp32 import Delicate, out_of_range
+from planish.transforms.precision.needs_fp32 import needs_fp32, out_of_range, underflows_in
 from planish.transforms.toolkit.constants import array, derived, is_constant, weights
 
 _MOST_LISTED = 10
@@ -31,7 +31,7 @@ class Conversion:
     """What the rules of one run share."""
 
     to: DType
-    delicate: set[NnOp]
+    needs_fp32: set[NnOp]
     masked: set[SSAValue] = field(default_factory=set)
     """The values that may hold a clamped constant."""
     clamped: dict[str, None] = field(default_factory=dict)
@@ -47,7 +47,9 @@ class Conversion:
         """Far enough to hide a score, while six of them still add up to a finite number."""
         return 1e4 if self.to is F16 else 2.0**124
 
-    def converts(self, value: SSAValue) -> bool:
+    def converts(self, value: SSAValue | None) -> bool:
+        if value is None:
+            return False
         dtype = facts(value).dtype
         is_float = is_tensor_type(value.type) and dtype.is_float and dtype.bits >= 16
         return is_float and dtype is not self.to
@@ -57,27 +59,36 @@ class Conversion:
         if isinstance(source, nn.Cast) and facts(source.x).dtype is self.to:
             return source.x
         if is_constant(value):
-            return self.constant(
+            return self._epsilon(value, user) or self.constant(
                 value, is_bound=isinstance(user, nn.Clip | nn.Minimum | nn.Maximum)
             )
         return nn.Cast(value, to=self.to).result
 
     def constant(self, value: SSAValue, *, is_bound: bool = False) -> SSAValue:
         limit, data = self.largest if is_bound else self.mask, widened(array(value))
-        name = f"'{names.value_name(value)}'" if names.value_name(value) else "a constant"
-        smallest = float(self.to.limits.smallest_subnormal)
-        if data.size == 1 and 0 < abs(number := data.item()) < smallest:  # such as an epsilon
-            self.clamped[f"{name}: {number:g} to {np.copysign(smallest, number):g}"] = None
-            return nn.constant(np.copysign(smallest, data), self.to)
         beyond = out_of_range(data, self.largest)
         clamp = partial(_clamped, self.largest, limit) if beyond.size else widened
         new = derived(clamp, value, shape=data.shape, dtype=self.to)
         names.set_value_name(new, names.value_name(value))
         if beyond.size:
             worst = float(beyond[np.abs(beyond).argmax()])
-            self.clamped[f"{name}: {worst:g} to {np.copysign(limit, worst):g}"] = None
+            self._report(value, worst, limit)
             self.masked.update([] if is_bound else [new])
         return new
+
+    def _epsilon(self, value: SSAValue, user: NnOp) -> SSAValue | None:
+        """For a target without 32 bits: what would round to zero becomes the smallest float."""
+        if self.to.bits > 16 or not underflows_in(self.to, value, user):
+            return None
+        data, smallest = widened(array(value)), float(self.to.limits.smallest_subnormal)
+        if not (lost := (data != 0) & (np.abs(data) < smallest)).any():
+            return None
+        self._report(value, float(data[lost][0]), smallest)
+        return nn.constant(np.where(lost, np.copysign(smallest, data), data), self.to)
+
+    def _report(self, value: SSAValue, number: float, limit: float) -> None:
+        name = f"'{names.value_name(value)}'" if names.value_name(value) else "a constant"
+        self.clamped[f"{name}: {number:g} to {np.copysign(limit, number):g}"] = None
 
 
 def _clamped(largest: float, limit: float, data: Array) -> Array:
@@ -99,7 +110,12 @@ class ConvertWeights(Converting):
         conversion = self.conversion
         if not conversion.converts(op.result) or weights(op.result).is_small:
             return None
-        if all(use.operation in conversion.delicate for use in op.result.uses):
+        users = [use.operation for use in op.result.uses]
+        if all(user in conversion.needs_fp32 for user in users) or any(
+            underflows_in(conversion.to, op.result, user)
+            for user in users
+            if isinstance(user, NnOp)
+        ):
             return None
         return nn.Cast(conversion.constant(op.result), to=facts(op.result).dtype)
 
@@ -115,11 +131,13 @@ class ConvertOp(Converting):
             return None
         if not any(map(conversion.converts, (*op.operands, *op.results))):
             return None
-        if op in conversion.delicate:
+        if op in conversion.needs_fp32:
             conversion.kept[self.run.target.label(op)] += 1
             return Declined("it needs the range or the digits of its own type")
         if isinstance(op, nn.Cast):
             return self._cast(op)
+        if any(_may_be_any_float(op, index) for index in range(len(op.inputs))):
+            return Declined("the element type of an operand is not known")
         new = self._rebuilt(op)
         at_opset = Target(opset=self.run.target.opset)
         if (misfit := at_opset.misfit(new)) and not at_opset.misfit(op):
@@ -128,14 +146,16 @@ class ConvertOp(Converting):
         if not conversion.masked.isdisjoint(new.operands) and _carries_masks(op):
             conversion.masked.update(new.results)
         names.set_op_name(new, names.op_name(op))
-        return list(map(_cast_back, new.results, op.results))
+        used = [old for old in op.results if old.first_use] or [op.result]
+        return Replace({old: _cast_back(new.results[old.index], old) for old in used})
 
     def _rebuilt(self, op: NnOp) -> NnOp:
         conversion = self.conversion
         count = 1 if isinstance(op, nn.Resize) else len(op.inputs)  # its scales are 32 bits wide
         inputs: list[SSAValue | Operation | None] = [
-            conversion.converted(value, op) if value and conversion.converts(value) else value
-            for value in op.inputs[:count]
+            conversion.converted(value, op) if value and conversion.converts(like) else value
+            for index, value in enumerate(op.inputs[:count])
+            for like in [_typed_twin(op, index)]
         ]
         if isinstance(op, nn.Softmax) and conversion.to is F16 and inputs[0] in conversion.masked:
             # A huge mask absorbs the scores, so a row that it hides whole comes out even.
@@ -152,6 +172,20 @@ class ConvertOp(Converting):
         if facts(x).dtype is not conversion.to:
             x = nn.Cast(x, to=conversion.to).result
         return None if x is op.x else _cast_back(x, op.result)
+
+
+def _typed_twin(op: NnOp, index: int) -> SSAValue | None:
+    """The operand or, if a vendor's op left its element type unknown, one that must share it."""
+    value = op.inputs[index]
+    if value is None or facts(value).dtype is not UNKNOWN or not op.slot(index).tied:
+        return value
+    tied = (v for i, v in enumerate(op.inputs) if v is not None and op.slot(i).tied)
+    return next((v for v in tied if facts(v).dtype is not UNKNOWN), value)
+
+
+def _may_be_any_float(op: NnOp, index: int) -> bool:
+    twin = _typed_twin(op, index)
+    return twin is not None and facts(twin).dtype is UNKNOWN and F32 in op.slot(index).elements
 
 
 def _carries_masks(op: NnOp) -> bool:
@@ -187,7 +221,7 @@ class ConvertPrecision(Pass):
         if to is BF16 and (run.target.opset or 13) < 13:
             raise PlanishError(f"opset {run.target.opset} has no bfloat16; add --opset 22")
         ops = [op for op in inference.walk(module) if isinstance(op, NnOp)]
-        conversion = Conversion(to, Delicate(ops, to).ops if run.target.holds(F32) else set())
+        conversion = Conversion(to, needs_fp32(ops, to) if run.target.holds(F32) else set())
         rules = cast(list[Converting], self.make_rules(run))
         for rule in rules:
             rule.conversion = conversion

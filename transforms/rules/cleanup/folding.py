@@ -117,7 +117,7 @@ def _cannot_fail(op: NnOp) -> bool:
 
 
 def _fits(op: nn.Cast) -> bool:
-    if not op.is_step or op.to is BOOL:
+    if not op.is_discontinuous or op.to is BOOL:
         return True
     limit = 2.0 ** (op.to.bits - (op.to.kind == "i"))
     data = np.trunc(widened(array(op.x)))

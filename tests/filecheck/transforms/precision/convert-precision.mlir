@@ -86,3 +86,60 @@ func.func @epsilon_stays_wide(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = nn.log %m : tensor<4xf32>
   func.return %y : tensor<4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @running_product(
+// CHECK: nn.cum_prod {{.*}} : tensor<1x8xf32>
+// CHECK-NEXT: nn.trilu {{.*}} : tensor<1x8xf32>
+func.func @running_product(%x: tensor<1x8xf32>) -> tensor<1x8xf32> {
+  %axis = nn.constant dense<1> : tensor<i64>
+  %p = nn.cum_prod %x, %axis : tensor<1x8xf32>
+  %y = nn.trilu %p : tensor<1x8xf32>
+  func.return %y : tensor<1x8xf32>
+}
+
+// -----
+
+// Epsilons stay in 32 bits, however many there are. One tiny element of a bias does not matter.
+// CHECK-LABEL: @tiny_vectors(
+// CHECK: %a = nn.add {{.*}} : tensor<300xf32>
+// CHECK: %b = nn.add {{.*}} : tensor<2xf32>
+// CHECK-NEXT: nn.log %b : tensor<2xf32>
+// CHECK: nn.add {{.*}} : tensor<2xf16>
+func.func @tiny_vectors(%x: tensor<300xf32>, %z: tensor<2xf32>) -> (tensor<300xf32>, tensor<2xf32>, tensor<2xf32>) {
+  %all = nn.constant dense<1.0e-9> : tensor<300xf32>
+  %a = nn.add %x, %all : tensor<300xf32>
+  %some = nn.constant dense<[1.0e-9, 0.5]> : tensor<2xf32>
+  %b = nn.add %z, %some : tensor<2xf32>
+  %l = nn.log %b : tensor<2xf32>
+  %c = nn.add %z, %some : tensor<2xf32>
+  func.return %a, %l, %c : tensor<300xf32>, tensor<2xf32>, tensor<2xf32>
+}
+
+// -----
+
+// An operand of unknown type has the type of those that it is tied to.
+// NOT-INTERPRETED: the vendor's op is opaque
+// CHECK-LABEL: @after_vendor_op(
+// CHECK: %[[H:.*]] = nn.cast %h {to = f16}
+// CHECK: nn.matmul %[[H]], {{.*}}f16>
+// CHECK: %p = nn.power %x, %h
+func.func @after_vendor_op(%x: tensor<2x2xf32>) -> (tensor<*xf32>, tensor<*xf32>) {
+  %h = nn.opaque %x {op_type = "Gelu", domain = "com.microsoft"} : tensor<*x!nn.unknown>
+  %y = nn.matmul %h, %x : tensor<*xf32>
+  %p = nn.power %x, %h : tensor<*xf32>
+  func.return %y, %p : tensor<*xf32>, tensor<*xf32>
+}
+
+// -----
+
+// A result that nothing reads gets no cast.
+// CHECK-LABEL: @unused_result(
+// CHECK: nn.split
+// CHECK-NEXT: nn.cast
+// CHECK-NEXT: func.return
+func.func @unused_result(%x: tensor<4xf32>) -> tensor<2xf32> {
+  %a, %b = nn.split %x : tensor<2xf32>, tensor<2xf32>
+  func.return %b : tensor<2xf32>
+}
