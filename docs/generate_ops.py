@@ -75,7 +75,7 @@ def onnx_form(op: type[NnOp]) -> str:
     if op in ONNX_FORMS:
         return ONNX_FORMS[op]
     op_type = ROW_OF[op].op_type if op in ROW_OF else op.__name__
-    return op_type if op_type in READERS else "none"
+    return op_type if ("", op_type) in READERS else "none"
 
 
 def meaning(op: type[NnOp]) -> str:

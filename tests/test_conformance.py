@@ -163,7 +163,7 @@ def test_inference_agrees_with_the_expected_outputs(cases, constants, symbolic):
 
 def test_typed_ops_do_not_fall_back(cases):
     def check(case):
-        assert not case.opaque.intersection(READERS)
+        assert not case.opaque.intersection(name for domain, name in READERS if not domain)
 
     assert_all_pass(check, [case for case in cases if not case.is_among(STAY_OPAQUE)])
 

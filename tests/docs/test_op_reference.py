@@ -22,4 +22,6 @@ def test_each_op_says_what_it_means():
 
 def test_each_onnx_op_that_is_read_is_named():
     named = re.findall(r"\w+", " ".join(re.findall(r"ONNX: (.*)", PAGE)))
-    assert READERS.keys() - named == set(), "add them to ONNX_FORMS in docs/generate_ops.py"
+    assert {op_type for _, op_type in READERS} - set(named) == set(), (
+        "add them to ONNX_FORMS in docs/generate_ops.py"
+    )

@@ -59,7 +59,7 @@ class Reading:
     nodes_read: int = 0
     descriptions: Descriptions = field(default_factory=Descriptions)
     vendor_opsets: set[tuple[str, int]] = field(default_factory=set)
-    """The domain and version of each opaque op from outside the standard domain."""
+    """The domain and version of each op from outside the standard domain."""
 
     @property
     def is_overworked(self) -> bool:
@@ -209,21 +209,24 @@ class Scope:
         """The ops for a node, with its results on the last; none if it must stay opaque."""
         if not self._has_mapping(node, inputs):
             return []
-        opset, source = self.opsets[""], self.reading.source
+        domain, source = plain_domain(node.domain), self.reading.source
+        opset = self.opsets[domain]
         attributes = {a.name: read_attribute(a, source) for a in node.attribute}
         results = max((index + 1 for index, name in enumerate(node.output) if name), default=1)
         if node.op_type == "Split":
             results = len(node.output)
         dtypes = tuple(None if value is None else facts(value).dtype for value in inputs)
-        is_allowed = not objection(node.op_type, opset, dtypes, (), results)
+        is_allowed = domain or not objection(node.op_type, opset, dtypes, (), results)
         is_used = partial(self._is_used, node)
         incoming = Incoming(
             node.op_type, opset, list(inputs), attributes, results, self.read_graph, is_used
         )
         with drafting() as made:
             try:
-                op: NnOp = READERS[node.op_type](incoming)
+                op: NnOp = READERS[domain, node.op_type](incoming)
                 if is_allowed and not incoming.attributes and len(op.results) >= incoming.results:
+                    if domain:
+                        self.reading.vendor_opsets.add((domain, opset))
                     return made
             except (InvalidOp, *_UNEXPECTED) as error:
                 self._report_if_invalid(node, inputs, error)
@@ -240,8 +243,13 @@ class Scope:
 
     def _has_mapping(self, node: pb.NodeProto, inputs: list[SSAValue | None]) -> bool:
         """A vendor's op may borrow a name, so the node must also look like ONNX's own."""
-        if plain_domain(node.domain) or node.op_type not in READERS:
+        domain = plain_domain(node.domain)
+        if (domain, node.op_type) not in READERS:
             return False
+        has_tensors = all(value is None or is_tensor_type(value.type) for value in inputs)
+        if domain:  # ONNX has no schema for it, so its reader does all the checking
+            is_call = self.reading.functions.definition(key_of(node), self.opsets) is not None
+            return has_tensors and domain in self.opsets and not (is_call or node.overload)
         if "" not in self.opsets:
             raise PlanishError(f"the model uses {describe(node)} but imports no standard opset")
         if (opset := self.opsets[""]) > newest_opset():
@@ -253,7 +261,7 @@ class Scope:
             return False
         if node.op_type in _CONTROL_FLOW:
             return not self.reading.is_overworked
-        return all(value is None or is_tensor_type(value.type) for value in inputs)
+        return has_tensors
 
     def _report_if_invalid(
         self, node: pb.NodeProto, inputs: list[SSAValue | None], error: Exception

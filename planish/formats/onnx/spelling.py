@@ -34,7 +34,7 @@ def spell(op: Operation, opset: int) -> Node:
     if isinstance(op, nn.Opaque):
         _check_unchanged(op, opset)
     elif not isinstance(op, nn.Constant):
-        for node in root.tree():
+        for node in (node for node in root.tree() if not node.domain):
             dtypes = tuple(map(_dtype, node.inputs))
             results = len(op.results) if node is root else 1
             if reason := objection(node.op_type, opset, dtypes, tuple(node.attributes), results):

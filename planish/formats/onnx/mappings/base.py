@@ -17,16 +17,17 @@ Reader: TypeAlias = Callable[[Incoming], NnOp]
 Writer: TypeAlias = Callable[[Any, int], Node]
 """Takes the op and the opset."""
 
-READERS: dict[str, Reader] = {}
+READERS: dict[tuple[str, str], Reader] = {}
+"""By domain and op type. The standard domain is ""."""
 WRITERS: dict[type, Writer] = {}
 
 R = TypeVar("R", bound=Reader)
 W = TypeVar("W", bound=Writer)
 
 
-def reads(*op_types: str) -> Callable[[R], R]:
+def reads(*op_types: str, domain: str = "") -> Callable[[R], R]:
     def register(reader: R) -> R:
-        READERS.update(dict.fromkeys(op_types, reader))
+        READERS.update({(domain, op_type): reader for op_type in op_types})
         return reader
 
     return register
@@ -52,10 +53,11 @@ class Row:
     """For an attribute of older opsets: the opset from which it is an input."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """ONNX's default for an attribute whose field has none."""
+    domain: str = ""
 
     def register(self) -> None:
         """A reader or writer of its own, registered before or after, takes precedence."""
-        READERS.setdefault(self.op_type, self.read)
+        READERS.setdefault((self.domain, self.op_type), self.read)
         WRITERS.setdefault(self.op, self.write)
 
     def _position(self, attribute: str) -> int:
@@ -95,9 +97,11 @@ class Row:
                 position = self._position(name)
                 attributes[name] = as_attribute(inputs[position], name, since)
                 inputs[position] = None
-        if opset < 11:
+        if opset < 11 and not self.domain:
             _count_axes_from_front(op, attributes)
-        return Node(self.op_type, *inputs, **attributes)
+        node = Node(self.op_type, *inputs, **attributes)
+        node.domain = self.domain
+        return node
 
 
 def as_attribute(value: SSAValue | None, name: str, since: int) -> Any:
