@@ -28,10 +28,11 @@ def phase(pass_: type[Pass]) -> str:
 
 def rows(pass_: type[Pass], listed: dict[object, str]) -> list[str]:
     """`listed` holds the rules that earlier rows show, which several passes may share."""
-    owner = listed.setdefault(pass_.rules, pass_.name) if pass_.rules else pass_.name
+    own = tuple(pass_.all_rules())
+    owner = listed.setdefault(own, pass_.name) if own else pass_.name
     shared = "" if owner == pass_.name else f" Its rules are those of `{owner}`."
     heading = f"| **`{pass_.name}`** | {phase(pass_)} | {summary(pass_)}{shared} |"
-    rules = () if shared else pass_.rules
+    rules = () if shared else own
     return [heading, *(f"| `{r.name}` | {r.numerics.value} | {summary(r)} |" for r in rules)]
 
 

@@ -11,6 +11,7 @@ from planish._job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
+from planish.transforms import registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Listener, Run
 from planish.transforms.surgery.preprocessing import PerChannel
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 def optimize(
     model: models.Model,
     *,
-    target: str | os.PathLike[str] = "onnx",
+    target: str | os.PathLike[str] = Options.target,
     opset: int | None = None,
     exact: bool = False,
     freeze_random: bool = False,
@@ -50,9 +51,9 @@ def optimize(
     raises `PlanishError`, and so does a result that `check` does not show to be the same.
     Warnings go through Python's `warnings`.
     """
-    if target == "linalg":
-        raise PlanishError("a model lowered to linalg is MLIR, so it cannot be returned as ONNX")
     job = Job.of(model, locals())
+    if not registry.target_kind(job.pipeline.target).writes_onnx:
+        raise PlanishError(f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX")
     module = job.load()
     collected = _Warnings()
     job.carry_out(module, Run([collected]))

@@ -1,17 +1,23 @@
-"""Every pass by name. A pass's module is imported only when the pass is needed."""
+"""Every pass and target by name. Each one's module is imported only when it is needed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
+from pathlib import Path
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import TYPE_CHECKING
+
+from planish.support.errors import PlanishError, nearest
+from planish.transforms import targets
 
 if TYPE_CHECKING:
     from xdsl.passes import ModulePass
     from xdsl.universe import Universe
 
     from planish.transforms.engine.passes import Pass
+    from planish.transforms.engine.target import Target
 
 # Within a phase, passes with no `after` or `before` between them run in this order.
 _PLACES = {
@@ -22,7 +28,6 @@ _PLACES = {
     "nn-fold-constants": "rules.cleanup.folding:FoldConstants",
     "nn-infer-shapes": "rules.cleanup.shapes:InferShapes",
     # Front
-    "nn-inline-functions": "rules.prepare.inline_functions:InlineFunctions",
     "nn-split-eltwise-n": "rules.prepare.eltwise_n:SplitEltwiseN",
     "nn-replace-dropout-random-uniform": "rules.random.dropout:ReplaceDropoutRandomUniform",
     # Middle: changes of behaviour
@@ -57,25 +62,42 @@ _PLACES = {
     "nn-hoist-above-splits": "rules.layout.hoisting:HoistAboveSplits",
     # Middle: last
     "nn-fuse-leaky-relu": "rules.fusion.activations.leaky_relu:FuseLeakyRelu",
-    # Back: precision
+    # Back. Each target's folder lists its own passes.
     "nn-convert-precision": "precision.convert:ConvertPrecision",
-    # Back: legacy
-    "nn-divide-to-eltwises": "targets.legacy.inverses:DivideToEltwises",
-    "nn-subtract-to-eltwises": "targets.legacy.inverses:SubtractToEltwises",
-    "nn-scalar-eltwise-to-power": "targets.legacy.scalar_powers:ScalarEltwiseToPower",
-    "nn-merge-powers": "targets.legacy.merged_powers:MergePowers",
-    "nn-simple-eltwise-to-eltwise": "targets.legacy.eltwise:SimpleEltwiseToEltwise",
-    # Back: target profiles
     "nn-fit-target": "decompositions.fit_target:FitTarget",
-    "nn-copy-outputs": "targets.copy_outputs:CopyOutputs",
     "nn-decompose": "decompositions.fit_target:Decompose",
-    # Back: upstream MLIR
-    "convert-nn-to-linalg": "targets.linalg.conversion:ConvertNnToLinalg",
 }
 
 OWN_PASSES: dict[str, Callable[[], type[ModulePass]]] = {
-    name: partial(resolve_name, f"planish.transforms.{place}") for name, place in _PLACES.items()
+    name: partial(resolve_name, f"{package}.{place}")
+    for package, places in [
+        (__package__, _PLACES),
+        *((folder.__name__, folder.PASSES) for folder in targets.FOLDERS),
+    ]
+    for name, place in places.items()
 }
+
+TARGET_NAMES = tuple(targets.NAMED)
+
+
+def target_kind(name: str) -> type[Target]:
+    """The class for what `--target` was given."""
+    if name in targets.NAMED:
+        return _target_in(targets.NAMED[name])
+    if name.lower().endswith(".toml") or Path(name).is_file():
+        return _target_in(targets.FROM_FILE)
+    choices = f"; give {', '.join(TARGET_NAMES)} or a profile's .toml file"
+    raise PlanishError(f"there is no target '{name}'{nearest(name, TARGET_NAMES) or choices}")
+
+
+def all_targets() -> Iterator[type[Target]]:
+    return map(_target_in, targets.FOLDERS)
+
+
+@cache
+def _target_in(folder: ModuleType) -> type[Target]:
+    kind: type[Target] = resolve_name(f"{folder.__name__}.{folder.TARGET}")
+    return kind
 
 
 @cache

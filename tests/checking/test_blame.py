@@ -176,7 +176,7 @@ def test_check_each_leaves_right_passes_alone(tmp_path, capsys):
 
 
 def test_check_each_runs_calls_with_default_attributes(capsys):
-    case = paths.FILECHECK / "transforms/rules/prepare/inline-functions.mlir"
+    case = paths.FILECHECK / "transforms/targets/onnx/inline-functions.mlir"
     assert opt.main([str(case), "--split-input-file", "--nn-inline-functions", "--check-each"]) == 0
     assert "@each_call_has_its_attributes" not in capsys.readouterr().err
 

@@ -11,7 +11,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import drafting
 from planish.dialects.tensor import Tensor, UnknownRank, type_of
-from planish.formats.onnx.spelling import refusal
+from planish.formats.onnx.spelling import why_unwritable
 
 SYMBOLS = (dims.named("n"), dims.named("m"))
 NUMBERS = (0, 1, 1, -1, 2, 0.5, -0.5, 3, -2, 0.25)
@@ -130,7 +130,7 @@ class Graph:
             size = facts(result).size
             if dims.substitute(size, dict.fromkeys(dims.symbols(size), 5)) > MOST_ELEMENTS:
                 return False
-        return not refusal(op, self.opset)
+        return not why_unwritable(op, self.opset)
 
     def finish(self):
         """Returns every unused value, and some used ones too."""

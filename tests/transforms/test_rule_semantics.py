@@ -10,6 +10,10 @@ import argparse
 import ast
 import re
 import shlex
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from xdsl.passes import PassPipeline
@@ -21,8 +25,9 @@ from planish.formats.text.reader import new_context, parse_module, verify_module
 from planish.support.errors import PlanishError
 from planish.transforms import registry
 from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Rule
+from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
 from planish.transforms.engine.run import Run
+from planish.transforms.targets.linalg.target import RULES as LOWERINGS
 from tests.helpers import paths
 from tests.helpers.semantics import Referee
 
@@ -38,7 +43,7 @@ def pipelines(text):
     for line in re.findall(r"RUN: *(.*)", re.sub(r"\\\n.*?RUN:", " ", text)):
         if re.match(r"planish-opt [^|]*%s", line):
             commands = " ".join(re.findall(r"planish-opt ([^|]*)", line))
-            words = shlex.split(re.sub(r"(?<!\S)--?(nn-\S+)", r"-p \1", commands))
+            words = shlex.split(re.sub(r"(?<!\S)--?((?:convert-)?nn-\S+)", r"-p \1", commands))
             found.append(",".join(parser.parse_known_args(words)[0].passes or ()))
     known = get_all_passes() | registry.OWN_PASSES
     return [PassPipeline.parse_spec(known, spec).passes for spec in dict.fromkeys(found) if spec]
@@ -89,11 +94,33 @@ def test_rewrites_keep_their_numerical_class(path):
     run_file(path, interpret=True)
 
 
-def test_every_rule_fires_in_a_lit_case():
-    fired = set().union(*(run_file(path, interpret=False) for path in FILES))
-    passes = [load() for load in registry.OWN_PASSES.values()]
-    registered = {rule.name for pass_ in passes for rule in getattr(pass_, "rules", ())}
-    assert registered <= fired, f"no lit case fires {', '.join(sorted(registered - fired))}"
+def run_all_cases():
+    """The rules that fire in any lit case, and the lines at which any declines."""
+    lines = set()
+
+    def record(self, *arguments, **keywords):
+        caller = sys._getframe(1)
+        lines.add((Path(caller.f_code.co_filename).resolve(), caller.f_lineno))
+        original(self, *arguments, **keywords)
+
+    original = Declined.__init__
+    with patch.object(Declined, "__init__", record):
+        fired = set().union(*(run_file(path, interpret=False) for path in FILES))
+    return SimpleNamespace(fired=fired, declined_at=lines)
+
+
+def test_every_rule_fires_and_every_guard_declines_in_a_lit_case():
+    all_cases = run_all_cases()
+    rules = [*LOWERINGS, *(rule for pass_ in registry.all_passes() for rule in pass_.all_rules())]
+    assert sorted({rule.name for rule in rules} - all_cases.fired) == [], "no lit case fires these"
+    missed = [
+        f"{path.relative_to(paths.ROOT)}:{node.lineno}"
+        for path in sorted((paths.ROOT / "transforms").rglob("*.py"))
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Declined"
+        if (path.resolve(), node.lineno) not in all_cases.declined_at
+    ]
+    assert missed == [], "no lit case declines here"
 
 
 def referee_after(numerics, pattern, rewrite, op, constant, tensor="tensor<?x4xf32>"):

@@ -169,6 +169,6 @@ def _list_passes() -> str:
     lines, described = [], registry.all_passes()
     for kind in described:
         lines.append(f"{kind.name}\n    {(kind.__doc__ or '').strip().splitlines()[0]}")
-        lines += (f"    - {rule.name} ({rule.numerics.name.lower()})" for rule in kind.rules)
+        lines += (f"    - {rule.name} ({rule.numerics.name.lower()})" for rule in kind.all_rules())
     others = pipelines.available_passes().keys() - {kind.name for kind in described}
     return "\n".join([*lines, "", "From xDSL and its plugins:", *sorted(others), ""])

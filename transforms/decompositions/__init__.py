@@ -1,4 +1,4 @@
-"""Every way of spelling an op with other ops. `routes` picks among them for a target."""
+"""Every way of spelling an op with other ops. `search` picks among them for a target."""
 
 from planish.transforms.decompositions import (
     activations,
@@ -8,7 +8,6 @@ from planish.transforms.decompositions import (
     layout,
     logic,
     normalization,
-    passed_through,
     products,
     quantization,
     reductions,
@@ -18,7 +17,7 @@ from planish.transforms.decompositions.base import Decomposition
 
 _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
-    *(products, layout, attention, quantization, forms, passed_through),
+    *(products, layout, attention, quantization, forms),
 )
 
 DECOMPOSITIONS: tuple[type[Decomposition], ...] = tuple(

@@ -17,13 +17,13 @@ from planish.transforms.toolkit.build import (
     length,
     number,
     positions,
-    reshaped,
     sliced,
     static_size,
     tensor,
     times,
 )
 from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import reshaped
 
 
 def _with_heads(x: Value, heads: int) -> Value:

@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import inference, names, nn
-from planish.dialects.dtypes import Array
+from planish.dialects import inference, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
-from planish.dialects.ops.elementwise import Elementwise
 from planish.dialects.tensor import UnknownRank
 from planish.transforms.engine.rule import Declined, Outcome, Replace, Rule, replacing_results
-from planish.transforms.toolkit.constants import array, derived, is_constant
+from planish.transforms.engine.target import Target
+from planish.transforms.toolkit.folding import fold, is_foldable, known_contents
+from planish.transforms.toolkit.reshape import target_unless_empty
 
 if TYPE_CHECKING:
     from planish.transforms.decompositions.search import Route, Routes
 
 _ALWAYS_FOLDED_BYTES = 1 << 16
 _LARGEST_GROWTH_BYTES = 1 << 26
+_FAILS_WHEN_EMPTY = "the target cannot compute a shape, so a Reshape may fail on an empty tensor"
 
 
 class Decomposition(Rule):
@@ -34,6 +34,7 @@ class Decomposition(Rule):
     """
 
     respects_target = False
+    rewrites_pinned = True
     penalty: ClassVar[float] = 0
     """Counted as so many more ops, for a way that is slower or less accurate than it looks."""
     routes: Routes | None = None
@@ -44,21 +45,22 @@ class Decomposition(Rule):
 
     def match(self, op: NnOp) -> Outcome:
         if self.routes is not None:
-            if isinstance(op, nn.Constant) or (route := self.routes.of(op)).best is not self:
+            # A terminator goes with its region's op.
+            if (
+                isinstance(op, nn.Constant | nn.Yield)
+                or (route := self.routes.of(op)).best is not self
+            ):
                 return None
-            if objection := self.objection_to(op, route):
-                return Declined(objection)
+            if reason := self.why_not_take(route, op):
+                return Declined(reason)
         return self._folded(op)
 
-    def objection_to(self, op: NnOp, route: Route) -> str | None:
+    def why_not_take(self, route: Route, op: NnOp) -> str | None:
         """Judges the whole route, so that no op is left half decomposed."""
         if not route.cost or not route.cost[0] or self.run.target.computes_ops:
             return None
-        if self.options.exact:
-            return "every way through other ops may round differently, which --exact forbids"
-        if step := next(filter(None, map(self._steps.reached_from, op.results)), None):
-            return f"other ops may round differently, and the result reaches {names.describe(step)}"
-        return None
+        reason = self.why_not_round(op.results)
+        return reason and f"every way through other ops may round differently, {reason}"
 
     @contextmanager
     def trial(self, op: NnOp) -> Iterator[Sequence[NnOp] | Declined | None]:
@@ -69,6 +71,8 @@ class Decomposition(Rule):
         with drafting() as made:
             try:
                 outcome = self._folded(op)
+                if isinstance(outcome, Replace) and (reason := self.why_pinned([op])):
+                    outcome = Declined(reason)
             except UnknownRank:
                 outcome = Declined("a rank is not known")
             except InvalidOp as error:
@@ -91,52 +95,54 @@ class Decomposition(Rule):
                 return outcome
             replace = outcome if isinstance(outcome, Replace) else _replacing(op, outcome)
             values = {old: SSAValue.get(new) for old, new in replace.values.items()}
+            warning = replace.warning
             while made:
-                constants = self._fold(made[0])
-                for result, constant in zip(made[0].results, constants, strict=False):
-                    result.replace_all_uses_with(constant)
-                    values = {old: constant if v is result else v for old, v in values.items()}
+                stand_ins = self._fold(made[0])
+                if not stand_ins and (reshape := self._without_computed_shape(made[0])):
+                    stand_ins, warning = [reshape], warning or _FAILS_WHEN_EMPTY
+                for result, new in zip(made[0].results, stand_ins, strict=False):
+                    result.replace_all_uses_with(new)
+                    values = {old: new if v is result else v for old, v in values.items()}
                 draft(made.pop(0))
-            return Replace(values, warning=replace.warning)
+            return Replace(values, warning=warning)
         finally:
             for rest in made:  # the caller drops them
                 draft(rest)
+
+    @property
+    def _target(self) -> Target:
+        return self.routes.target if self.routes else self.run.target
+
+    def _without_computed_shape(self, op: Operation) -> SSAValue | None:
+        """The last resort of a target that cannot read sizes: a constant shape with a -1."""
+        if not isinstance(op, nn.Reshape) or not isinstance(joined := op.shape.owner, nn.Concat):
+            return None
+        if joined.parent is not None or facts(op.result).shape is None:  # the model's own
+            return None
+        sizes = nn.ShapeOf(op.x)
+        reads = [sizes], [nn.Gather(sizes, [0]), nn.Slice(sizes, [0], [1])], [joined]
+        if all(any(self._target.why_not_create(way) is None for way in ways) for ways in reads):
+            return None
+        target = target_unless_empty(facts(op.x).dims, facts(op.result).dims)
+        if target is None:
+            return None
+        inference.set_facts(result := nn.Reshape(op.x, target).result, facts(op.result))
+        return result
 
     def _fold(self, op: Operation) -> list[SSAValue]:
         if not isinstance(op, NnOp) or not op.operands or isinstance(op, nn.Opaque):
             return []
         inference.infer(op)  # an operand may have become a constant
-        return folded(op, is_needed=self.run.target.misfit(op) is not None)
+        is_needed = self._target.why_unsupported(op) is not None
+        folded = known_contents(op) or (is_foldable(op) and fold(op, size_limit(op, is_needed)))
+        return folded if isinstance(folded, list) else []
 
 
-def folded(op: NnOp, *, is_needed: bool) -> list[SSAValue]:
-    """The results as constants, if they are. Large ones only where the op cannot stay."""
-    tensors = [facts(result) for result in op.results]
-    shapes = [t.static_shape for t in tensors if t.static_shape is not None]
-    if len(shapes) < len(tensors) or op.is_random or op.is_pinned or op.regions:
-        return []
-    if all(t.ints is not None for t in tensors):
-        pairs = zip(tensors, shapes, strict=True)
-        return [nn.constant(np.array(t.ints, t.dtype.numpy).reshape(s)) for t, s in pairs]
-    if not all(map(is_constant, op.operands)):
-        return []
-    size = sum(int(np.prod(s)) * t.dtype.bits // 8 for t, s in zip(tensors, shapes, strict=True))
-    held = sum(w.nbytes for value in op.operands if (w := facts(value).weights))
-    if size > (8 * held + _LARGEST_GROWTH_BYTES if is_needed else _ALWAYS_FOLDED_BYTES):
-        return []
-    present = [value is not None for value in op.inputs]
-
-    def results(*data: Array) -> list[Array]:
-        given = iter(data)
-        return op.evaluate(*(next(given) if is_there else None for is_there in present))
-
-    try:
-        if size <= _ALWAYS_FOLDED_BYTES or not isinstance(op, Elementwise | nn.Transpose):
-            return [nn.constant(np.array(data)) for data in results(*map(array, op.operands))]
-    except (ValueError, IndexError):
-        return []
-    dtype = tensors[0].dtype
-    return [derived(lambda *data: results(*data)[0], *op.operands, shape=shapes[0], dtype=dtype)]
+def size_limit(op: NnOp, is_needed: bool) -> Callable[[int], Declined | None]:
+    """A large result is folded only where the op cannot stay."""
+    held = sum(weights.nbytes for value in op.operands if (weights := facts(value).weights))
+    limit = 8 * held + _LARGEST_GROWTH_BYTES if is_needed else _ALWAYS_FOLDED_BYTES
+    return lambda size: Declined(f"its result takes {size} bytes") if size > limit else None
 
 
 def _replacing(op: NnOp, outcome: SSAValue | Operation | Sequence[SSAValue | Operation]) -> Replace:

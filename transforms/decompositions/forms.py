@@ -4,22 +4,26 @@ from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I32, I64
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
-from planish.transforms.decompositions.base import Decomposition, folded
+from planish.transforms.decompositions.base import Decomposition, size_limit
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import cast, tensor
+from planish.transforms.toolkit.folding import fold, is_foldable, known_contents, may_round
+from planish.transforms.toolkit.reshape import needs_allowzero
 
 
 class FoldRefusedOp(Decomposition):
     """An op on constants -> its result, even where that grows the file"""
 
     numerics, roots = EXACT, (NnOp,)
+    rewrites_pinned = False
     penalty = 50
 
     def decompose(self, op: NnOp) -> Outcome:
-        has_floats = any(tensor(value).dtype.is_float for value in (*op.operands, *op.results))
-        if not op.operands or (op.exactly_rounded or not has_floats) != (self.numerics is EXACT):
+        if self.numerics is EXACT and (constants := known_contents(op)):
+            return constants
+        if not is_foldable(op) or may_round(op) != (self.numerics is ROUNDING):
             return None
-        return folded(op, is_needed=True) or None
+        return fold(op, size_limit(op, is_needed=True))
 
 
 class FoldRefusedRoundedOp(FoldRefusedOp):
@@ -71,7 +75,10 @@ class DropAllowzero(Decomposition):
         if not op.allowzero:
             return None
         plain = nn.Reshape(op.x, op.shape)
-        if tensor(op).shape is not None and tensor(plain).shape == tensor(op).shape:
+        source, sizes = tensor(op.x).shape or (), tensor(op.shape).contents
+        if sizes is not None and not needs_allowzero(
+            source, tuple(1 if s == -1 else s for s in sizes)
+        ):
             return plain
         if 0 in (tensor(op.shape).contents or ()):
             return Declined("its shape holds a 0")

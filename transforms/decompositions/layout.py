@@ -15,22 +15,22 @@ from planish.transforms.toolkit.build import (
     along,
     number,
     positions,
-    reshaped,
     sliced,
     static_size,
     tensor,
 )
+from planish.transforms.toolkit.reshape import keeps_order, reshape_op, reshaped
 
 _MOST_PIECES = 64
 
 
 class ReshapingToReshape(Decomposition):
-    """flatten, squeeze and unsqueeze -> reshape"""
+    """flatten, squeeze, unsqueeze, and a transpose that moves only unit axes -> reshape"""
 
-    numerics, roots = EXACT, (nn.Flatten, nn.Squeeze, nn.Unsqueeze)
+    numerics, roots = EXACT, (nn.Flatten, nn.Squeeze, nn.Unsqueeze, nn.Transpose)
 
-    def decompose(self, op: nn.Reshaping) -> Outcome:
-        return reshaped(op.x, tensor(op).dims)
+    def decompose(self, op: nn.Reshaping | nn.Transpose) -> Outcome:
+        return reshape_op(op.x, tensor(op).dims) if keeps_order(op) else None
 
 
 class SplitToSlices(Decomposition):

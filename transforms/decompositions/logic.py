@@ -8,8 +8,9 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
-from planish.transforms.toolkit.build import Value, reshaped, tensor
+from planish.transforms.toolkit.build import Value, tensor
 from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import reshaped
 
 
 class MirrorComparison(Decomposition):

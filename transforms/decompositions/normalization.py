@@ -11,12 +11,12 @@ from planish.transforms.toolkit.build import (
     along,
     cast,
     in_32_bits,
-    reshaped,
     sliced,
     square,
     static_size,
     tensor,
 )
+from planish.transforms.toolkit.reshape import reshaped
 
 
 def _deviation(centred: Value, axes: Sequence[int], epsilon: float) -> Value:

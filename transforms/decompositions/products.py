@@ -6,7 +6,8 @@ from planish.dialects import dims, nn
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
-from planish.transforms.toolkit.build import Value, number, reshaped, static_size, tensor, times
+from planish.transforms.toolkit.build import Value, number, static_size, tensor, times
+from planish.transforms.toolkit.reshape import reshaped
 
 _LONGEST_FRAME = 4096
 

@@ -6,7 +6,8 @@ from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32, U8, DType
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, Declined, Outcome
-from planish.transforms.toolkit.build import Value, along, cast, reshaped, static_size, tensor
+from planish.transforms.toolkit.build import Value, along, cast, static_size, tensor
+from planish.transforms.toolkit.reshape import reshaped
 
 
 def _spread(op: nn.LinearQuantization, values: Value) -> Value:

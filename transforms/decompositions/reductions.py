@@ -15,12 +15,12 @@ from planish.transforms.toolkit.build import (
     in_32_bits,
     length,
     number,
-    reshaped,
     sliced,
     square,
     static_size,
     tensor,
 )
+from planish.transforms.toolkit.reshape import reshaped
 
 _LONGEST_RUNNING_SUM = 1024
 

@@ -25,7 +25,7 @@ class Route:
     """What becomes of every op with one signature."""
 
     label: str
-    misfit: str | None
+    why_unsupported: str | None
     ways: list[tuple[Decomposition, bool, list[Route]]] = field(default_factory=list)
     """Each decomposition, whether it rounds, and the routes of the ops that it makes."""
     declined: list[str] = field(default_factory=list)
@@ -54,12 +54,12 @@ class Route:
         )
         others = ", or ".join(dict.fromkeys(wanted))
         hints = [f"it could be built with {others}"] if others else []
-        return "; ".join([str(self.misfit), *hints, *dict.fromkeys(self.declined)])
+        return "; ".join([str(self.why_unsupported), *hints, *dict.fromkeys(self.declined)])
 
     @property
     def wanted(self) -> str:
-        is_absent = str(self.misfit).endswith(f" no {self.label}")
-        return self.label if is_absent else f"{self.label} (but {self.misfit})"
+        is_absent = str(self.why_unsupported).endswith(f" no {self.label}")
+        return self.label if is_absent else f"{self.label} (but {self.why_unsupported})"
 
 
 class Routes:
@@ -78,11 +78,11 @@ class Routes:
         return route
 
     def _explore(self, op: NnOp, depth: int) -> Route:
-        if (misfit := self.target.misfit(op)) is None:
+        if (reason := self.target.why_unsupported(op)) is None:
             return _ACCEPTED
         if (key := _signature(op)) in self._known:
             return self._known[key]
-        route = Route(self.target.label(op), misfit)
+        route = Route(self.target.label(op), reason)
         if depth:
             self._known[key] = route
             self._unsettled.append(route)

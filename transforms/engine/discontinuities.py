@@ -1,4 +1,4 @@
-"""Finds the steps at which a last-bit change would grow into a whole unit."""
+"""Ops such as floor and equal, which turn a rounding error into a different result."""
 
 from collections.abc import Iterable
 
@@ -29,7 +29,7 @@ def _sets_size(op: NnOp, index: int) -> bool:
     return is_size and facts(op.operands[index]).dtype.is_float
 
 
-class Steps:
+class Discontinuities:
     """Remembers what it has searched, so that a long elementwise chain is searched once."""
 
     def __init__(self, tolerated: tuple[type[NnOp], ...] = ()) -> None:
@@ -37,7 +37,7 @@ class Steps:
         self._reached: dict[SSAValue, NnOp | None] = {}
 
     def reached_from(self, start: SSAValue) -> NnOp | None:
-        """A step, such as `floor`, that `start` reaches through ops that pass it on."""
+        """A discontinuous op that `start` reaches through ops that pass it on."""
         reached, pending = self._reached, [start]
         while pending:
             if (value := pending[-1]) in reached:
@@ -45,17 +45,17 @@ class Steps:
                 continue
             users = [(u.operation, u.index) for u in value.uses if isinstance(u.operation, NnOp)]
             onward = [result for user, _ in users if _passes_on(user) for result in user.results]
-            steps = (
+            jumps = (
                 user for user, index in users if user.is_discontinuous or _sets_size(user, index)
             )
-            step = next((user for user in steps if not isinstance(user, self._tolerated)), None)
-            if step is None and (unsearched := [v for v in onward if v not in reached]):
+            found = next((user for user in jumps if not isinstance(user, self._tolerated)), None)
+            if found is None and (unsearched := [v for v in onward if v not in reached]):
                 pending += unsearched
             else:
-                reached[value] = step or next(filter(None, map(reached.get, onward)), None)
+                reached[value] = found or next(filter(None, map(reached.get, onward)), None)
         return reached[start]
 
     def rewired(self, old: Iterable[SSAValue], feeding: Iterable[SSAValue]) -> None:
-        """The users of `old` now depend on `feeding`, which may open a new way to a step."""
+        """The users of `old` now depend on `feeding`, which may open a new way to one."""
         if any(value in self._reached for value in feeding) and any(map(self.reached_from, old)):
             self._reached.clear()

@@ -1,6 +1,6 @@
 """Carries out a rewrite: the one place that calls xDSL's rewriter and reconciles types."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -15,6 +15,9 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor
 from planish.dialects.xdsl_internals import move_wide_uses, operands_of, set_name_hint, set_type
+
+_MOST_REPLACED = 64
+"""No pattern is larger. Ops further up are only left unused."""
 
 
 @dataclass
@@ -38,6 +41,25 @@ class Edit:
             else:
                 op.drop_all_references()
         self.new_ops = kept[::-1]
+
+    def replaced_ops(self) -> Iterator[Operation]:
+        """The matched op, then those that the old values come through and the new ones do not."""
+        yield self.root
+        sources = (new.owner for new in self.replacements.values())
+        users = (*self.new_ops, *(op for op in sources if isinstance(op, Operation)))
+        kept = {*self.replacements.values(), *(v for op in users for v in operands_of(op))}
+        found, seen = [self.root], {self.root}
+        for op in found:
+            # A shape is not a value: inference follows it through any op.
+            values = () if isinstance(op, nn.ShapeOf | nn.Size) else operands_of(op)
+            for value in (*self.replacements, *values) if op is self.root else values:
+                owner = value.owner
+                if value not in kept and owner not in seen and isinstance(owner, Operation):
+                    if len(seen) >= _MOST_REPLACED:
+                        return
+                    seen.add(owner)
+                    found.append(owner)
+                    yield owner
 
     def combined_facts(self, newer_than: int) -> dict[SSAValue, Tensor]:
         """What is known of each new value once it stands for an old one. Raises if they clash."""

@@ -17,7 +17,8 @@ from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import SelectiveWalker
 from planish.support.errors import PlanishError
-from planish.transforms.engine.discontinuities import Steps
+from planish.transforms import registry
+from planish.transforms.engine.discontinuities import Discontinuities
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import PrintDiagnostics, Run
@@ -53,11 +54,16 @@ class Pass(Options, ModulePass):
     """Run only once the passes before it change nothing: it could hide their patterns."""
     single_sweep: ClassVar[bool] = False
     """Visit each op once, in order, for a rule that remembers the ops before."""
-    tolerated_steps: ClassVar[tuple[type[NnOp], ...]] = ()
-    """The steps before which the pass's rules may round all the same."""
+    tolerated_discontinuities: ClassVar[tuple[type[NnOp], ...]] = ()
+    """The discontinuous ops before which the pass's rules may round all the same."""
+
+    @classmethod
+    def all_rules(cls) -> Iterable[type[Rule]]:
+        """Those that users can name, whatever the target."""
+        return cls.rules
 
     def applies(self) -> bool:
-        """The pass's condition on the options, such as the target."""
+        """The pass's condition on the options."""
         return True
 
     def is_asked_for(self) -> bool:
@@ -87,17 +93,18 @@ class Pass(Options, ModulePass):
 
     def run_rules(self, rules: Iterable[Rule], module: ModuleOp, run: Run) -> bool:
         before = run.rewrites
-        try:
-            walker = _Walker(_Dispatcher(list(rules), run), apply_recursively=not self.single_sweep)
-            walker.rewrite_module(module)
-        except _Escape as escape:
-            raise escape.error from escape.error.__cause__
+        _walk(_Dispatcher(list(rules), run), module, repeat=not self.single_sweep)
         return run.rewrites > before
 
     def make_rules(self, run: Run) -> list[Rule]:
-        steps = Steps(self.tolerated_steps)
+        discontinuities = Discontinuities(self.tolerated_discontinuities)
         return [
-            rule(self, run, steps, is_asked_for=self.is_asked_for() or rule.name in self.enable)
+            rule(
+                self,
+                run,
+                discontinuities,
+                is_asked_for=self.is_asked_for() or rule.name in self.enable,
+            )
             for rule in self.selected_rules()
         ]
 
@@ -112,13 +119,68 @@ class Pass(Options, ModulePass):
         return is_on and self.name not in self.disable
 
     def selected_rules(self) -> list[type[Rule]]:
+        return self.selected_among(self.rules)
+
+    def selected_among(self, rules: Iterable[type[Rule]]) -> list[type[Rule]]:
         whole = self._is_wholly_on
-        chosen = (rule for rule in self.rules if whole or rule.name in self.enable)
+        chosen = (rule for rule in rules if whole or rule.name in self.enable)
         return [rule for rule in chosen if rule.name not in self.disable]
+
+
+class TargetPass(Pass):
+    """A back pass that runs for the targets that list it."""
+
+    phase = BACK
+
+    def applies(self) -> bool:
+        return self.name in registry.target_kind(self.target).passes
 
 
 def endless(rules: Iterable[str]) -> PlanishError:
     return PlanishError(f"these rules keep rewriting without end: {', '.join(sorted(set(rules)))}")
+
+
+class Sweep(RewritePattern):
+    """A pattern that says which ops the walker need offer it."""
+
+    def candidates(self, root: Operation) -> list[Operation]:
+        raise NotImplementedError
+
+    def run_once(self, module: ModuleOp) -> bool:
+        """Says whether anything changed."""
+        return _walk(self, module, repeat=False)
+
+
+class _Dispatcher(Sweep):
+    """Tries only the rules whose root is the op's class, within a budget of rewrites."""
+
+    def __init__(self, rules: list[Rule], run: Run) -> None:
+        self._run, self._rules = run, rules
+        self._budget: int | None = None
+        self._by_class: dict[type, list[Rule]] = {}
+        self._recent: deque[str] = deque(maxlen=100)
+
+    def candidates(self, root: Operation) -> list[Operation]:
+        ops = list(walk(root))
+        if self._budget is None:
+            self._budget = self._run.rewrites + 2000 + 50 * len(ops)
+        return [op for op in ops if self._rules_for(type(op))]
+
+    def _rules_for(self, kind: type) -> list[Rule]:
+        if kind not in self._by_class:
+            self._by_class[kind] = [rule for rule in self._rules if issubclass(kind, rule.roots)]
+        return self._by_class[kind]
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        run = self._run
+        for rule in () if run.is_stopped else self._rules_for(type(op)):
+            before = run.rewrites
+            rule.match_and_rewrite(op, rewriter)
+            if run.rewrites > before:
+                self._recent.append(rule.name)
+                if self._budget is not None and run.rewrites > self._budget:
+                    raise endless(self._recent)
+                return
 
 
 class _Escape(BaseException):
@@ -128,42 +190,26 @@ class _Escape(BaseException):
         self.error = error
 
 
-class _Dispatcher(RewritePattern):
-    """Tries only the rules whose root is the op's class, within a budget of rewrites."""
-
-    def __init__(self, rules: list[Rule], run: Run) -> None:
-        self.run = run
-        self.budget: int | None = None
-        self._rules = rules
-        self._by_class: dict[type, list[Rule]] = {}
-        self._recent: deque[str] = deque(maxlen=100)
-
-    def rules_for(self, kind: type) -> list[Rule]:
-        if kind not in self._by_class:
-            self._by_class[kind] = [rule for rule in self._rules if issubclass(kind, rule.roots)]
-        return self._by_class[kind]
+@dataclass
+class _Escaping(RewritePattern):
+    sweep: Sweep
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         try:
-            for rule in () if self.run.is_stopped else self.rules_for(type(op)):
-                before = self.run.rewrites
-                rule.match_and_rewrite(op, rewriter)
-                if self.run.rewrites > before:
-                    self._recent.append(rule.name)
-                    if self.budget is not None and self.run.rewrites > self.budget:
-                        raise endless(self._recent)
-                    return
+            self.sweep.match_and_rewrite(op, rewriter)
         except Exception as error:
             raise _Escape(error) from None
 
 
 class _Walker(SelectiveWalker):
-    """Its worklist starts with just the ops that some rule can match."""
-
-    pattern: _Dispatcher
+    pattern: _Escaping
 
     def candidates(self, root: Operation) -> list[Operation]:
-        dispatcher, ops = self.pattern, list(walk(root))
-        if dispatcher.budget is None:
-            dispatcher.budget = dispatcher.run.rewrites + 2000 + 50 * len(ops)
-        return [op for op in ops if dispatcher.rules_for(type(op))]
+        return self.pattern.sweep.candidates(root)
+
+
+def _walk(sweep: Sweep, module: ModuleOp, *, repeat: bool) -> bool:
+    try:
+        return _Walker(_Escaping(sweep), apply_recursively=repeat).rewrite_module(module)
+    except _Escape as escape:
+        raise escape.error from escape.error.__cause__

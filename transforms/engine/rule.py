@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -20,7 +20,7 @@ from planish.dialects.op import NnOp, drafting
 from planish.dialects.patterns import ALONE, Captures, Pattern
 from planish.dialects.tensor import UnknownRank
 from planish.support.diagnostics import Diagnostic
-from planish.transforms.engine.discontinuities import Steps
+from planish.transforms.engine.discontinuities import Discontinuities
 from planish.transforms.engine.edit import Edit, identity_cast, needs_cast
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
@@ -30,7 +30,7 @@ class Numerics(Enum):
     EXACT = "exact"
     """The same result for every input, including NaN, infinities and the sign of zero."""
     ROUNDING = "rounding"
-    """Equal over the reals wherever the original is defined. Off under `--exact`."""
+    """The same but for rounding, wherever the original is defined. Off under `--exact`."""
     BEHAVIOUR = "behaviour"
     """Changes the function on purpose. Runs only when asked for."""
 
@@ -77,6 +77,9 @@ class Rule(RewritePattern):
     roots: ClassVar[tuple[type[Operation], ...]] = ()
     respects_target: ClassVar[bool] = True
     """False for a lowering, whose new ops are for later rules to lower further."""
+    rewrites_pinned: ClassVar[bool] = False
+    """Whether it may replace an op marked `stop_value_propagation`: it only spells the op another
+    way, and the mark moves to the new op."""
     warns_when_kept: ClassVar[bool] = False
     """Whether users must hear of it when the rule declines."""
     asked_by: ClassVar[str] = "--enable"
@@ -95,10 +98,12 @@ class Rule(RewritePattern):
             if unknown := set(cls._wanted) - cls.pattern.names() - {"op"}:
                 raise TypeError(f"the pattern of {cls.__name__} does not capture {sorted(unknown)}")
 
-    def __init__(self, options: Options, run: Run, steps: Steps, *, is_asked_for: bool) -> None:
+    def __init__(
+        self, options: Options, run: Run, discontinuities: Discontinuities, *, is_asked_for: bool
+    ) -> None:
         self.options = options
         self.run = run
-        self._steps = steps
+        self._discontinuities = discontinuities
         self._is_held_back = self.numerics is BEHAVIOUR and not is_asked_for
 
     def rewrite(self, *captures: Any, **_: Any) -> Outcome:
@@ -160,38 +165,53 @@ class Rule(RewritePattern):
         made[:] = edit.new_ops
         for value, tensor in sharper.items():
             inference.set_facts(value, tensor)
-        reason = self._objection(edit)
+        reason = self._why_not_commit(edit)
         return Declined(reason) if reason else edit
 
-    def _objection(self, edit: Edit) -> str | None:
+    def _why_not_commit(self, edit: Edit) -> str | None:
         """The guards that every rule has."""
         if self._is_held_back:
             effect = "the pattern was seen, but it would change what the model computes"
             return f"{effect}, so it runs only when asked for ({self.asked_by})"
+        if reason := self.why_pinned(edit.replaced_ops()):
+            return reason
         if self.numerics is ROUNDING and (self.respects_target or not self.run.target.computes_ops):
             touched = (*edit.replacements, *edit.root.operands)
             has_floats = any(facts(value).dtype.kind not in "biu" for value in touched)
-            rounded = list(edit.replacements) if has_floats else []
-            if rounded and self.options.exact:
-                return "it may round differently, which --exact forbids"
-            if step := next(filter(None, map(self._steps.reached_from, rounded)), None):
-                return f"it may round differently, and the result reaches {names.describe(step)}"
+            if has_floats and (reason := self.why_not_round(edit.replacements)):
+                return f"it may round differently, {reason}"
         if (
             isinstance(edit.root, nn.Identity)
             and not edit.new_ops
             and any(needs_cast(*pair) for pair in edit.replacements.items())
         ):
             return "a user needs the type that it gives"
-        is_bound = self.respects_target and edit.new_ops and not self.run.target.must_go(edit.root)
-        refusals = map(self.run.target.refusal, edit.new_ops if is_bound else ())
-        return next(filter(None, refusals), None)
+        target = self.run.target
+        if not self.respects_target or not edit.new_ops or target.must_go(edit.root):
+            return None
+        reasons = (target.why_not_create(new, edit.replaced_ops()) for new in edit.new_ops)
+        return next(filter(None, reasons), None)
+
+    def why_pinned(self, replaced: Iterable[Operation]) -> str | None:
+        """No value may be worked out through an op that is marked against that."""
+        for index, op in enumerate(() if self.rewrites_pinned else replaced):
+            if isinstance(op, NnOp) and op.is_pinned:
+                return f"{names.describe(op) if index else 'it'} is marked stop_value_propagation"
+        return None
+
+    def why_not_round(self, values: Collection[SSAValue]) -> str | None:
+        """Why `values` must keep their last bits, as the end of a sentence."""
+        if values and self.options.exact:
+            return "which --exact forbids"
+        reached = next(filter(None, map(self._discontinuities.reached_from, values)), None)
+        return f"and the result reaches {names.describe(reached)}" if reached else None
 
     def _commit(self, edit: Edit, rewriter: PatternRewriter) -> None:
         self.run.record(self, edit)
         if edit.warning:
             self.run.say(edit.root, Diagnostic("warning", edit.warning, names.place(edit.root)))
         feeding = [*edit.replacements.values(), *(v for new in edit.new_ops for v in new.operands)]
-        self._steps.rewired(edit.replacements, feeding)
+        self._discontinuities.rewired(edit.replacements, feeding)
         edit.apply(rewriter, self.cast)
 
 

@@ -59,7 +59,7 @@ class Run:
     target: Target = field(default_factory=Target)
     fired: Counter[str] = field(default_factory=Counter)
     rewrites: int = 0
-    _said: set[tuple[Operation, str]] = field(default_factory=set)
+    _said: set[tuple[Operation | None, str]] = field(default_factory=set)
 
     @property
     def is_stopped(self) -> bool:
@@ -79,9 +79,10 @@ class Run:
 
     def say(self, op: Operation, diagnostic: Diagnostic) -> bool:
         """Passes visit an op many times, but each thing is said of it once."""
-        if (op, diagnostic.message) in self._said:
+        is_general = diagnostic.severity == "warning" and diagnostic.place is None
+        if (key := (None if is_general else op, diagnostic.message)) in self._said:
             return False
-        self._said.add((op, diagnostic.message))
+        self._said.add(key)
         for listener in self.listeners:
             listener.diagnostic(diagnostic)
         return True

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -53,10 +53,13 @@ def schedule(passes: Sequence[type[Pass]]) -> list[type[Pass]]:
 
 
 def check_names(names: Sequence[str], passes: Sequence[type[Pass]]) -> None:
-    known = [name for p in passes for name in (p.name, *(rule.name for rule in p.rules))]
+    def known() -> Iterator[str]:
+        yield from (name for p in passes for name in (p.name, *(rule.name for rule in p.rules)))
+        yield from (rule.name for p in passes for rule in p.all_rules())  # it loads every target
+
     for name in names:
-        if name not in known:
-            raise PlanishError(f"there is no pass or rule '{name}'{nearest(name, known)}")
+        if name not in known():
+            raise PlanishError(f"there is no pass or rule '{name}'{nearest(name, list(known()))}")
 
 
 @dataclass(frozen=True)

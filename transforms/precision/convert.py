@@ -99,6 +99,7 @@ def _clamped(largest: float, limit: float, data: Array) -> Array:
 class Converting(Rule):
     conversion: Conversion
     respects_target = False
+    rewrites_pinned = True
 
 
 class ConvertWeights(Converting):
@@ -139,10 +140,10 @@ class ConvertOp(Converting):
         if any(_may_be_any_float(op, index) for index in range(len(op.inputs))):
             return Declined("the element type of an operand is not known")
         new = self._rebuilt(op)
-        at_opset = Target(opset=self.run.target.opset)
-        if (misfit := at_opset.misfit(new)) and not at_opset.misfit(op):
-            conversion.unsupported[self.run.target.label(op)] += 1
-            return Declined(misfit)
+        target = self.run.target
+        if (reason := target.why_unwritable(new)) and not target.why_unwritable(op):
+            conversion.unsupported[target.label(op)] += 1
+            return Declined(reason)
         if not conversion.masked.isdisjoint(new.operands) and _carries_masks(op):
             conversion.masked.update(new.results)
         names.set_op_name(new, names.op_name(op))

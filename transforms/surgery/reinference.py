@@ -1,17 +1,19 @@
 """Infers every type again after the inputs changed, when what was known no longer holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import Rewriter
 
 from planish.dialects import inference, model, names, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp
+from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor, is_tensor_type, type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
 from planish.transforms.surgery.interface import Interface
+from planish.transforms.toolkit.regions import taken_branch
 
 
 def infer_again(interface: Interface, claim: Callable[[Tensor], Tensor] = lambda t: t) -> None:
@@ -19,7 +21,7 @@ def infer_again(interface: Interface, claim: Callable[[Tensor], Tensor] = lambda
     interface.commit()
     for argument in interface.block.args:
         inference.forget(argument)
-    _Inference(model.opsets(interface.module), claim).through(interface.block)
+    _Inference(model.opsets(interface.module), claim).through(interface.block.ops)
     for port, value in zip(
         interface.outputs, model.returned(interface.function).operands, strict=True
     ):
@@ -31,35 +33,24 @@ class _Inference:
     def __init__(self, opsets: dict[str, int], claim: Callable[[Tensor], Tensor]) -> None:
         self.opsets, self.claim = opsets, claim
 
-    def through(self, block: Block) -> None:
-        for op in list(block.ops):
-            if isinstance(op, nn.If) and facts(op.condition).item is not None:
-                self._take_branch(op)
+    def through(self, ops: Iterable[Operation]) -> None:
+        for op in list(ops):
+            with drafting() as made:
+                values = taken_branch(op) if isinstance(op, nn.If) else None
+            if values is not None:  # the other branch may not suit the new shapes, and need not
+                _replace(op, made, values)
+                self.through(made)
             elif isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield):
                 try:
                     self._infer(op)
                 except InvalidOp as error:
                     raise _clash(op, error) from None
 
-    def _take_branch(self, op: nn.If) -> None:
-        """The other branch may not suit the new shapes, and need not."""
-        region = op.regions[0 if facts(op.condition).item else 1]
-        self.through(region.block)
-        end, outer = nn.terminator(region), op.parent
-        assert outer is not None
-        for inner in list(region.block.ops)[:-1]:
-            outer.insert_op_before(region.block.detach_op(inner), op)
-        for result, value in zip(op.results, end.values, strict=True):
-            result.replace_all_uses_with(value)
-            if isinstance(value.owner, NnOp):
-                names.set_value_name(value, names.value_name(result))
-        outer.erase_op(op)
-
     def _infer(self, op: NnOp) -> None:
         for region in op.regions:
             for argument in region.block.args[2 if isinstance(op, nn.Loop) else 0 :]:
                 _retype(argument, nn.retyped(argument.type, Tensor.with_unknown_sizes))
-            self.through(region.block)
+            self.through(region.block.ops)
         if isinstance(op, nn.Opaque):
             self._infer_opaque(op)
             return
@@ -76,6 +67,13 @@ class _Inference:
         inferred = result_types(op, self.opsets)
         for result, type in zip(op.results, inferred, strict=True):
             _retype(result, type or nn.retyped(result.type, self.claim))
+
+
+def _replace(op: Operation, made: list[Operation], values: list[SSAValue]) -> None:
+    for result, value in zip(op.results, values, strict=True):
+        if value.owner in made:
+            names.set_value_name(value, names.value_name(result))
+    Rewriter.replace_op(op, made, values)
 
 
 def _retype(value: SSAValue, type: Attribute) -> None:

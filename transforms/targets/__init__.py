@@ -1,1 +1,10 @@
-"""What each target accepts, and the passes that only it needs."""
+"""One folder for each target. Its `__init__` says where its class and its own passes are."""
+
+from planish.transforms.targets import legacy, linalg, onnx, onnxruntime, profile
+
+NAMED = {"onnx": onnxruntime, "legacy": legacy, "linalg": linalg}
+"""By the name that `--target` takes."""
+
+FROM_FILE = profile
+
+FOLDERS = (onnx, onnxruntime, legacy, profile, linalg)

@@ -55,7 +55,7 @@ def _times(a: Array | None, b: Array | None) -> Array | None:
 
 def as_affine(op: object) -> Affine | None:
     """For a float op whose other operands are finite constants."""
-    if not isinstance(op, NnOp) or not isinstance(op, AFFINE_OPS) or op.is_pinned:
+    if not isinstance(op, NnOp) or not isinstance(op, AFFINE_OPS):
         return None
     variables = [value for value in op.operands if not is_constant(value)]
     if len(variables) != 1 or not facts(x := variables[0]).dtype.is_float:

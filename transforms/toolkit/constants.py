@@ -9,7 +9,6 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights, derive
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.rule import Declined
@@ -28,22 +27,6 @@ def weights(value: SSAValue) -> Weights:
 
 def array(value: SSAValue) -> Array:
     return weights(value).array()
-
-
-def worked_out(value: SSAValue, depth: int = 4) -> Array | None:
-    """The data of a constant, or of a short formula over constants that is not folded yet."""
-    if is_constant(value):
-        return array(value)
-    op = value.owner
-    if not depth or not isinstance(op, NnOp) or not op.elementwise or op.is_pinned:
-        return None
-    operands = [None if given is None else worked_out(given, depth - 1) for given in op.inputs]
-    if sum(operand is not None for operand in operands) < len(op.operands):
-        return None
-    try:
-        return op.evaluate(*operands)[0]
-    except ValueError:  # such as an integer division by zero
-        return None
 
 
 def derived(

@@ -1,10 +1,15 @@
-"""Gives a value a symbolic shape in one op whose other operands are constants."""
+"""The builder of reshapes. What it makes is right for every size, also on an empty tensor."""
+
+from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
+from planish.dialects.dtypes import I64
+from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
+from planish.transforms.toolkit.sizes import function_inputs, shape_value
 
 
 def keeps_order(op: object) -> bool:
@@ -20,21 +25,68 @@ def constant_target(source: Shape, shape: Shape, nonzero: Dim = 1) -> list[int] 
 
     A -1 fails where the other sizes multiply to 0. `nonzero` is a product known not to be 0.
     """
-    target = [
-        size if isinstance(size, int) and size else 0 if source[axis : axis + 1] == (size,) else -1
-        for axis, size in enumerate(shape)
-    ]
-    if -1 not in target:
+    if (target := target_unless_empty(source, shape)) is None or -1 not in target:
         return target
     others = [size for size, entry in zip(shape, target, strict=True) if entry != -1]
     is_safe = all(
         dims.at_most(1, size) or dims.exact_quotient(nonzero, size) is not None for size in others
     )
-    return target if is_safe and target.count(-1) == 1 else None
+    return target if is_safe else None
 
 
-def reshaped(x: SSAValue, shape: Shape, nonzero: Dim = 1) -> SSAValue | None:
-    """`x` in `shape`, which must hold as many elements; None if that needs a computed shape."""
+def target_unless_empty(source: Shape, shape: Shape) -> list[int] | None:
+    """The same for a tensor that has elements."""
+    target = [
+        size if isinstance(size, int) and size else 0 if source[axis : axis + 1] == (size,) else -1
+        for axis, size in enumerate(shape)
+    ]
+    return target if target.count(-1) <= 1 else None
+
+
+def reshaped(x: SSAValue | Operation, shape: Sequence[Dim]) -> SSAValue:
+    """`x` in `shape`, which must hold as many elements. It computes sizes only where it must."""
+    x, shape = SSAValue.get(x), tuple(shape)
+    is_plain = facts(x).dims != shape and constant_target(facts(x).dims, shape) is not None
+    return (None if is_plain else _without_sizes(x, shape)) or reshape_op(x, shape).result
+
+
+def reshape_op(x: SSAValue, shape: Shape) -> nn.Reshape:
+    """The same as a Reshape, where another op might do."""
+    if (target := constant_target(facts(x).dims, shape)) is not None:
+        return nn.Reshape(x, nn.constant(target, I64))
+    return nn.Reshape(x, shape_value(shape, x), allowzero=needs_allowzero(facts(x).dims, shape))
+
+
+def needs_allowzero(source: Shape, shape: Shape) -> bool:
+    """Without it, a size of 0 stands for that of the source along the same axis."""
+    moved = (size for axis, size in enumerate(shape) if source[axis : axis + 1] != (size,))
+    return not all(dims.at_most(1, size) for size in moved)
+
+
+def reshaped_from_source(value: SSAValue, shape: Shape) -> SSAValue:
+    """`value` in `shape`, from as early a value as can be, with no computed sizes."""
+    sources = [source for source in reshape_sources(value) if facts(source).shape is not None]
+    same = [source for source in sources if facts(source).shape == shape]
+    for source in reversed(same or sources):
+        if (result := reshaped_in_one_op(source, shape)) is not None:
+            return result
+    if (result := _without_sizes(value, shape)) is None:
+        raise InvalidOp(f"no constant target reshapes {facts(value)} to {list(shape)}")
+    return result
+
+
+def _without_sizes(x: SSAValue, shape: Shape) -> SSAValue | None:
+    if (result := reshaped_in_one_op(x, shape)) is not None:
+        return result
+    if without_units(facts(x).dims) != without_units(shape):
+        return None
+    dropped = [axis for axis, size in enumerate(facts(x).dims) if size == 1]
+    added = [axis for axis, size in enumerate(shape) if size == 1]
+    return nn.Unsqueeze(nn.Squeeze(x, dropped), added).result
+
+
+def reshaped_in_one_op(x: SSAValue, shape: Shape, nonzero: Dim = 1) -> SSAValue | None:
+    """`x` in `shape` by one op whose other operands are constants, if there is one."""
     source = facts(x).dims
     if source == shape:
         return x
@@ -62,6 +114,37 @@ def nonzero_product(op: object) -> Dim:
         return 1
     sizes = zip(facts(op.result).dims, target, strict=True)
     return dims.product(size for size, entry in sizes if entry != -1) or 1
+
+
+def reshape_sources(value: SSAValue) -> list[SSAValue]:
+    """`value`, then each earlier value that holds the same elements in the same order."""
+    found = [value]
+    while isinstance(op := found[-1].owner, Operation) and keeps_order(op):
+        found.append(op.operands[0])
+    return found
+
+
+def repeated(value: SSAValue, shape: Shape, *holders: SSAValue) -> SSAValue:
+    """`value` broadcast with `shape`, whose sizes the model's inputs or `holders` have.
+
+    Reading them from the inputs lets every layer share the result.
+    """
+    rank = max(len(shape), facts(value).rank)
+    own = padded(facts(value).dims, rank)
+    wanted = [
+        1 if size == old else size for size, old in zip(padded(shape, rank), own, strict=True)
+    ]
+    if facts(value).rank == rank:
+        wanted = wanted[next((i for i, size in enumerate(wanted) if size != 1), rank) :]
+    if not wanted:
+        return value
+    sizes = shape_value(wanted, *function_inputs(holders[0]), *holders)
+    return nn.Broadcast(value, sizes, mode="bidirectional").result
+
+
+def padded(shape: Shape, rank: int) -> Shape:
+    """The shape as broadcasting reads it."""
+    return (1,) * (rank - len(shape)) + shape
 
 
 def without_units(shape: Shape) -> Shape:

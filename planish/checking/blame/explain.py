@@ -32,7 +32,7 @@ class Explanation(Listener):
             if name in (names.value_name(argument), argument.name_hint)
             for use in argument.uses
         )
-        rules = [rule.name for pass_ in registry.all_passes() for rule in pass_.rules]
+        rules = [rule.name for pass_ in registry.all_passes() for rule in pass_.all_rules()]
         if name and not self._followed and name not in rules:
             known = [*(known for op in walk(module) for known in _names_of(op)), *rules]
             hint = nearest(name, filter(None, known), 3)

@@ -110,7 +110,7 @@ def attribute_kinds(op_type: str, opset: int) -> dict[str, int] | None:
 
 
 @cache
-def objection(
+def why_invalid(
     op_type: str,
     opset: int,
     dtypes: tuple[DType | None, ...],

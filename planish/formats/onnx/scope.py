@@ -33,7 +33,7 @@ from planish.formats.onnx.mappings import READERS
 from planish.formats.onnx.node import Incoming, NoMapping, read_attribute
 from planish.formats.onnx.opaque import Rejected, infer_with_onnx, read_opaque, shown_type
 from planish.formats.onnx.ordering import DEEPEST_SUBGRAPH, describe, in_order, is_read, subgraphs
-from planish.formats.onnx.schemas import attribute_kinds, objection
+from planish.formats.onnx.schemas import attribute_kinds, why_invalid
 from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import SparseInitializer, read_sparse_tensor, read_tensor
 from planish.formats.onnx.types import read_type
@@ -216,7 +216,7 @@ class Scope:
         if node.op_type == "Split":
             results = len(node.output)
         dtypes = tuple(None if value is None else facts(value).dtype for value in inputs)
-        is_allowed = domain or not objection(node.op_type, opset, dtypes, (), results)
+        is_allowed = domain or not why_invalid(node.op_type, opset, dtypes, (), results)
         is_used = partial(self._is_used, node)
         incoming = Incoming(
             node.op_type, opset, list(inputs), attributes, results, self.read_graph, is_used

@@ -17,7 +17,7 @@ from planish.formats.onnx.bindings import newest_opset, schema
 from planish.formats.onnx.functions import Functions, change_in, key_of
 from planish.formats.onnx.mappings import WRITERS
 from planish.formats.onnx.node import Argument, Node, NoMapping
-from planish.formats.onnx.schemas import change_between, objection, spelled_types
+from planish.formats.onnx.schemas import change_between, spelled_types, why_invalid
 from planish.formats.onnx.versions import standard_opset
 
 
@@ -35,16 +35,16 @@ def spell(op: Operation, opset: int) -> Node:
         _check_unchanged(op, opset)
     elif not isinstance(op, nn.Constant):
         for node in (node for node in root.tree() if not node.domain):
-            dtypes = tuple(map(_dtype, node.inputs))
+            dtypes = tuple(map(argument_dtype, node.inputs))
             results = len(op.results) if node is root else 1
-            if reason := objection(node.op_type, opset, dtypes, tuple(node.attributes), results):
+            if reason := why_invalid(node.op_type, opset, dtypes, tuple(node.attributes), results):
                 raise NoMapping(reason)
             if opset < 8 and node.op_type in ("Max", "Mean", "Min", "Sum"):
                 _check_one_shape(node)
     return root
 
 
-def refusal(op: Operation, opset: int) -> str | None:
+def why_unwritable(op: Operation, opset: int) -> str | None:
     """Why `op` cannot be written at `opset`, if it cannot."""
     try:
         spell(op, opset)
@@ -90,7 +90,7 @@ def _check_one_shape(node: Node) -> None:
             raise NoMapping(f"{node.op_type} does not broadcast before opset 8")
 
 
-def _dtype(argument: Argument) -> DType | None:
+def argument_dtype(argument: Argument) -> DType | None:
     if isinstance(argument, SSAValue):
         return facts(argument).dtype
     if isinstance(argument, np.ndarray):

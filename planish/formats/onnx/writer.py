@@ -16,7 +16,7 @@ from planish.formats.onnx.functions import follow_opset
 from planish.formats.onnx.graph_writer import GraphWriter
 from planish.formats.onnx.node import Node, NoMapping
 from planish.formats.onnx.source import Source, source_of
-from planish.formats.onnx.spelling import refusal, spell
+from planish.formats.onnx.spelling import spell, why_unwritable
 from planish.formats.onnx.tensors import write_tensor
 from planish.formats.onnx.versions import DEFAULT_OPSET, ir_version_for, standard_opset
 from planish.support.errors import PlanishError
@@ -73,7 +73,9 @@ def _written_ops(function: FuncOp) -> list[Operation]:
 def _first_opset_for(function: FuncOp) -> int:
     ops = _written_ops(function)
     candidates = [*range(DEFAULT_OPSET, newest_opset() + 1), *range(DEFAULT_OPSET - 1, 6, -1)]
-    return next((v for v in candidates if not any(refusal(op, v) for op in ops)), DEFAULT_OPSET)
+    return next(
+        (v for v in candidates if not any(why_unwritable(op, v) for op in ops)), DEFAULT_OPSET
+    )
 
 
 def spell_all(function: FuncOp, opset: int) -> dict[Operation, Node]:

@@ -13,7 +13,7 @@ import planish
 from planish.dialects import nn
 from planish.dialects.inference import facts, walk
 from planish.formats import models
-from planish.formats.onnx.spelling import refusal
+from planish.formats.onnx.spelling import why_unwritable
 from planish.formats.onnx.versions import set_standard_opset
 from tests.formats.onnx.models import op_types, parse, plain, rewritten, run
 from tests.helpers import paths
@@ -157,7 +157,7 @@ def opaque(node, opset):
 )
 def test_an_opaque_op_moves_to_the_opsets_where_it_means_the_same(node, own, same, different):
     op = opaque(node, own)
-    assert [opset for opset in (*same, *different) if refusal(op, opset) is None] == same
+    assert [opset for opset in (*same, *different) if why_unwritable(op, opset) is None] == same
 
 
 def test_a_kept_function_follows_the_opset_as_far_as_it_can():
@@ -170,8 +170,8 @@ def test_a_kept_function_follows_the_opset_as_far_as_it_can():
     )
     module = models.load(model)
     (call,) = (op for op in walk(module) if isinstance(op, nn.Opaque))
-    assert refusal(call, 17) is None
-    assert "ReduceMean is different at opset 18" in refusal(call, 18)
+    assert why_unwritable(call, 17) is None
+    assert "ReduceMean is different at opset 18" in why_unwritable(call, 18)
     set_standard_opset(module, 17)
     onnx.checker.check_model(models.to_proto(module), full_check=True)
 

@@ -168,7 +168,7 @@ def test_own_passes_keep_their_promised_order():
 
 def test_each_name_means_one_pass_or_rule():
     assert [load().name for load in registry.OWN_PASSES.values()] == list(registry.OWN_PASSES)
-    rules = {rule for pass_ in registry.all_passes() for rule in pass_.rules}
+    rules = {rule for pass_ in registry.all_passes() for rule in pass_.all_rules()}
     names = [*registry.OWN_PASSES, *(rule.name for rule in rules)]
     assert sorted(name for name in names if names.count(name) > 1) == []
 

@@ -27,7 +27,7 @@ from tests.helpers import mlir_runner
 from tests.helpers.samples import samples
 from tests.transforms.test_rule_semantics import FOLDER, chunks, referee_for
 
-NOT_RUN = ("interface", "obstacles")
+NOT_RUN = ("interface", "unsupported")
 FILES = [
     path
     for path in sorted((FOLDER / "targets" / "linalg").glob("*.mlir"))
@@ -108,6 +108,7 @@ def test_lowered_cases_compute_what_numpy_does(path):
 
 
 def test_every_op_with_a_lowering_is_in_a_case():
-    text = "".join(path.read_text() for path in FILES)
+    cases = (parse_module(chunk, str(path)) for path in FILES for chunk in chunks(path.read_text()))
+    met = {type(op) for module in cases for op in inference.walk(module)}
     lowered = (op for op in nn.OPS if any(issubclass(op, rule.roots) for rule in LOWERINGS))
-    assert [op.name for op in lowered if f"{op.name} " not in text] == []
+    assert [op.name for op in lowered if op not in met] == []

@@ -5,11 +5,10 @@ from collections import Counter
 import onnx
 import onnx.parser
 import pytest
-from onnxruntime.capi._pybind_state import get_all_opkernel_def
 
 import planish
 from benchmarks.judge import judge, session
-from planish.transforms.targets.onnx import NEWEST_ON_RUNTIME, RUNTIME_GAPS
+from planish.transforms.targets.onnxruntime import kernels
 
 GELU = "a = Div(x, root) e = Erf(a) g = Add(e, one) p = Mul(x, g) y = Mul(p, half) "
 RMS = "q = Mul(x, x) m = ReduceMean<axes = [-1]>(q) r = Sqrt(m) z = Div(x, r) "
@@ -73,32 +72,22 @@ def test_local_functions_agree_with_the_model():
     assert opset_of(planish.optimize(before, max_opset=23, disable="nn-inline-functions")) == 13
 
 
-def test_the_gaps_are_those_of_the_installed_runtime():
-    kernels = {
-        (kernel.op_name, version)
-        for kernel in get_all_opkernel_def()
-        if kernel.provider == "CPUExecutionProvider" and not kernel.domain
-        for first, last in [kernel.version_range]
-        for version in range(first, (last if last < 1000 else first) + 1)
-    }
-    gaps, runs = {"Bernoulli": RUNTIME_GAPS["RandomUniformLike"]}, set()  # its function calls that
-    with pytest.raises(Exception, match="Swish"):  # its function is valid at one opset only
-        session(model("y = Swish(x) z = Neg(x)", gaps.setdefault("Swish", 25)))
-    for schema in sorted(onnx.defs.get_all_schemas_with_history(), key=lambda s: s.since_version):
-        if schema.domain or schema.deprecated or schema.since_version > NEWEST_ON_RUNTIME:
-            continue
-        has_function = schema.has_function or schema.has_context_dependent_function
-        if has_function or (schema.name, schema.since_version) in kernels:
-            runs.add(schema.name)
-        elif schema.name in runs:
-            gaps.setdefault(schema.name, schema.since_version)
-    assert gaps == RUNTIME_GAPS
+def test_the_kernels_are_those_of_the_installed_runtime():
+    is_current = kernels.TABLE.read_text(encoding="utf-8") == kernels.render_installed()
+    assert is_current, f"run `python -m {kernels.__name__}`"
+
+
+@pytest.mark.parametrize(("op_type", "opset"), kernels.BROKEN_DEFINITIONS.items())
+def test_the_runtime_cannot_expand_these_definitions(op_type, opset):
+    session(model(f"y = {op_type}(x) z = Neg(x)", opset - 1))
+    with pytest.raises(Exception, match=r"Swish|RandomUniformLike"):
+        session(model(f"y = {op_type}(x) z = Neg(x)", opset))
 
 
 def test_the_newest_opset_is_that_of_the_installed_runtime():
-    session(model("y = Relu(x) z = Tanh(x)", NEWEST_ON_RUNTIME))
+    session(model("y = Relu(x) z = Tanh(x)", kernels.NEWEST_OPSET))
     with pytest.raises(Exception, match="opset"):
-        session(model("y = Relu(x) z = Tanh(x)", NEWEST_ON_RUNTIME + 1))
+        session(model("y = Relu(x) z = Tanh(x)", kernels.NEWEST_OPSET + 1))
 
 
 def test_every_layer_of_minilm_is_recognised(minilm, tmp_path):

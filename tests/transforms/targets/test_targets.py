@@ -9,7 +9,7 @@ import pytest
 
 import planish
 from planish.dialects.dtypes import F32
-from planish.transforms.targets.profile import Profile, read_profile
+from planish.transforms.targets.profile.reader import read_profile
 from tests.helpers import paths
 from tests.helpers.fitting import command, normal, op_types, parse, run
 
@@ -199,11 +199,12 @@ def test_a_bad_profile_is_explained(profile, text, message):
 
 def test_the_first_format_opens_however_it_was_saved(profile):
     ops = {"Add", "Mul", "Pow", "Exp", "Floor", "ReduceMax", "ReduceSum", "Max"}
-    expected = Profile("npu.toml", 13, {*ops, "com.example.Custom"}, True, {F32}, 3)
+    ops.add("com.example.Custom")
+    expected = {"opset": 13, "ops": ops, "static_shapes": True, "dtypes": {F32}, "max_rank": 3}
     text = STORED.read_text()
     shouted = text.replace("opset", "OPSET").replace("ReduceMax", "reducemax").replace("fl", "FL")
     for variant in (text, "\ufeff" + text.replace("\n", "\r\n\r\n"), shouted):
-        assert read_profile(profile(variant), None, 17) == expected
+        assert read_profile(profile(variant), None) == expected
 
 
 @pytest.mark.parametrize("opset", [7, 9, 11, 13, 17, 20, 23])
@@ -237,3 +238,46 @@ def test_opset_must_be_possible_and_agree_with_the_profile():
         planish.optimize(unary("Round"), opset=9)
     with pytest.raises(planish.PlanishError, match="Cast at opset 11 does not give bf16"):
         planish.optimize(parse("(float x) => (bfloat16 y) { y = Cast <to = 16> (x) }"), opset=11)
+
+
+def test_a_profiles_list_of_ops_overrides_the_runtimes_limits(profile):
+    swish = parse("(float[N] x) => (float[N] y) { s = Sigmoid(x) y = Mul(x, s) }", 25)
+    mish = parse(
+        "(bfloat16[N] x) => (bfloat16[N] y) { s = Softplus(x) t = Tanh(s) y = Mul(x, t) }", 22
+    )
+    for model, fused in ((swish, "Swish"), (mish, "Mish")):
+        assert fused not in op_types(planish.optimize(model))
+        assert fused not in op_types(planish.optimize(model, target=profile("max_rank = 4")))
+        result = planish.optimize(model, target=profile(f'ops = ["{fused}"]'))
+        assert op_types(result) == {fused: 1}
+
+
+SIZES = '"Reshape", "Shape", "Gather", "Concat", "Mul"'
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(2, 3, 4), (0, 3, 4), (2, 0, 4)])
+def test_a_product_with_two_dynamic_sizes_becomes_a_gemm(profile, shape):
+    model = parse("(float[b,s,4] x) => (float[b,s,5] y) { y = MatMul(x, w) }", w=normal(4, 5))
+    result = planish.optimize(model, target=profile(f'ops = ["Gemm", {SIZES}]'))
+    assert op_types(result)["Gemm"] == 1
+    np.testing.assert_allclose(run(result, normal(*shape))[0], normal(*shape) @ normal(4, 5), 1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sizes", ["N,4,H,W", "N,4,H,3", "N,4,2,3", "2,4,H,W"])
+def test_a_fitted_depth_to_space_runs_on_an_empty_tensor(profile, sizes):
+    body = "{ y = DepthToSpace<blocksize = 2>(x) }"
+    model = parse(f"(float[{sizes}] x) => (float[?,1,?,?] y) {body}")
+    result = planish.optimize(model, target=profile(f'ops = ["Transpose", {SIZES}]'), exact=True)
+    for n, h in ((2, 2), (0, 2), (2, 0)):
+        x = normal(*(int({"N": n, "H": h, "W": 3}.get(size, size)) for size in sizes.split(",")))
+        np.testing.assert_array_equal(run(result, x)[0], run(model, x)[0], strict=True)
+
+
+def test_a_target_that_cannot_read_sizes_gets_a_constant_shape_and_a_warning(profile):
+    model = parse("(float[N,4,H,3] x) => (float[?,1,?,?] y) { y = DepthToSpace<blocksize = 2>(x) }")
+    with pytest.warns(UserWarning, match="may fail on an empty tensor") as said:
+        result = planish.optimize(model, target=profile('ops = ["Transpose", "Reshape"]'))
+    assert len(said) == 1 and op_types(result) == {"Reshape": 2, "Transpose": 1}
+    np.testing.assert_array_equal(run(result, x := normal(2, 4, 5, 3))[0], run(model, x)[0])

@@ -12,6 +12,7 @@ from planish.formats import models
 from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError
 from planish.tools.cli import optimize_checks, summary
+from planish.transforms import registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import PrintDiagnostics, Run
 
@@ -21,7 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
     add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
     add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
-    add("--target", default="onnx", help="onnx (the default), legacy, linalg or a .toml profile")
+    targets = f"{', '.join(registry.TARGET_NAMES)} or a .toml profile (default: %(default)s)"
+    add("--target", default=Options.target, help=targets)
     add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
     add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
     add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
@@ -44,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--weights",
         choices=("inline", "parameters"),
-        help="for linalg: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
+        help="for MLIR: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
     )
     add("--remarks", action="store_true", help="say why each rule that matched declined")
     optimize_checks.add_arguments(parser)
@@ -82,15 +84,17 @@ def _names(text: str) -> list[str]:
 
 
 def _saving(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
-    if arguments.target != "linalg":
+    target = f"--target {arguments.target}"
+    if registry.target_kind(arguments.target).writes_onnx:
         if arguments.weights:
-            raise PlanishError("--weights applies only to --target linalg")
+            others = (n for n in registry.TARGET_NAMES if not registry.target_kind(n).writes_onnx)
+            raise PlanishError(f"--weights applies only to --target {' or '.join(others)}")
         return partial(models.save, external_data=arguments.save_as_external_data)
     if models.is_onnx(output):
-        raise PlanishError("--target linalg writes MLIR, so name a .mlir file", str(output))
+        raise PlanishError(f"{target} writes MLIR, so name a .mlir file", str(output))
     for flag in ("opset", "save-as-external-data", "check"):
         if getattr(arguments, flag.replace("-", "_")):
-            raise PlanishError(f"--{flag} is for ONNX models, but --target linalg writes MLIR")
+            raise PlanishError(f"--{flag} is for ONNX models, but {target} writes MLIR")
     from planish.formats import lowered
 
     return partial(lowered.save, as_parameters=arguments.weights == "parameters")

@@ -75,7 +75,7 @@ class MergeIntegerChain(Rule):
     ) | nn.Multiply.of(nn.Multiply.of(x, constant("a")).as_op("inner").alone(), constant("b"))
 
     def rewrite(self, op: NnOp, inner: NnOp, x: SSAValue, a: SSAValue, b: SSAValue) -> Outcome:
-        if not facts(x).dtype.is_integer or op.is_pinned or inner.is_pinned:
+        if not facts(x).dtype.is_integer:
             return None
         shape = np.broadcast_shapes(weights(a).shape, weights(b).shape)
         if too_large := growth(

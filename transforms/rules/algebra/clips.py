@@ -5,13 +5,10 @@ from typing import Any, NamedTuple
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import F64
-from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
-from planish.transforms.targets.onnx import CLIP_IN_F64
 
 _BOUNDED = (
     nn.Maximum.of(x, scalar("low"))
@@ -30,7 +27,7 @@ class Bounds(NamedTuple):
 
 
 def _bounds(op: object) -> Bounds | None:
-    if not isinstance(op, NnOp) or not op.results or op.is_pinned:
+    if not isinstance(op, NnOp) or not op.results:
         return None
     for found in _BOUNDED.match(op.result, op, {}):
         return Bounds(
@@ -58,11 +55,6 @@ class MergeBounds(Rule):
             return Declined("the bounds cross")
         if (low, high) == (inner.low, inner.high):
             return outer.x
-        if facts(inner.x).dtype.is_integer and facts(inner.x).dtype.bits == 16:
-            return Declined("ONNX Runtime has no Clip for 16-bit integers")
-        is_old = (self.run.target.opset or CLIP_IN_F64) < CLIP_IN_F64
-        if lows and highs and is_old and facts(inner.x).dtype is F64:
-            return Declined(f"ONNX Runtime has no Clip for f64 before opset {CLIP_IN_F64}")
         if shared := other_users(source, op):
             return shared
         if lows and highs:

@@ -50,8 +50,8 @@ class RemoveNeutralConstant(Rule):
         | Minimum.of(x, math.inf)
     )
 
-    def rewrite(self, op: NnOp, x: SSAValue) -> Outcome:
-        return Declined("it is marked stop_value_propagation") if op.is_pinned else x
+    def rewrite(self, x: SSAValue) -> Outcome:
+        return x
 
 
 class RemoveZeroExactly(Rule):
@@ -66,7 +66,7 @@ class RemoveZeroExactly(Rule):
         )
         if keeps_sign != (self.numerics is EXACT):
             return None
-        return Declined("it is marked stop_value_propagation") if op.is_pinned else x
+        return x
 
 
 class RemoveZero(RemoveZeroExactly):

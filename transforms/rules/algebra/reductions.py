@@ -4,7 +4,7 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
-from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.reshape import reshaped_in_one_op
 
 _PLAIN = (nn.ReduceSum, nn.ReduceMean, nn.ReduceProd, nn.ReduceMax, nn.ReduceMin)
 
@@ -59,7 +59,7 @@ class RemoveUnitReduction(Rule):
         if facts(op.x).shape is None or not (axes := op.reduced_axes()):
             return None
         is_idle = all(facts(op.x).dims[axis] == 1 for axis in axes)
-        return reshaped(op.x, facts(op.result).dims) if is_idle else None
+        return reshaped_in_one_op(op.x, facts(op.result).dims) if is_idle else None
 
 
 class SimplifyReductions(Pass):

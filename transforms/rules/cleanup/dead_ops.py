@@ -10,6 +10,7 @@ class RemoveDeadOp(Rule):
     """An op whose results nothing uses goes, and so does whatever only it kept alive."""
 
     numerics = EXACT
+    rewrites_pinned = True
     roots = (NnOp,)
 
     def match(self, op: NnOp) -> Outcome:

@@ -85,6 +85,7 @@ class MergeCommonSubexpressions(MergeWithEarlier):
     """The same op on the same operands. Random ops, opaque ones and regions are never merged."""
 
     roots = (NnOp,)
+    rewrites_pinned = True  # the marks are part of the key
 
     def key(self, op: NnOp) -> Hashable | None:
         if not operands_of(op) or op.regions or op.is_random:

@@ -2,14 +2,34 @@
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Operation
+from xdsl.pattern_rewriter import PatternRewriter
 
 from planish.dialects import inference, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type, type_of
 from planish.dialects.xdsl_internals import set_type
-from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.passes import Pass, Sweep
 from planish.transforms.engine.run import Run
+
+
+class SharpenResultTypes(Sweep):
+    """A result's type -> the one that its facts spell"""
+
+    def candidates(self, root: Operation) -> list[Operation]:
+        ops = list(inference.walk(root))
+        self._lenient_users = NnOp if any(isinstance(op, CallOp) for op in ops) else NnOp | ReturnOp
+        return [op for op in ops if isinstance(op, NnOp | ReturnOp)]
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if isinstance(op, ReturnOp) and isinstance(function := op.parent_op(), FuncOp):
+            function.update_function_type()
+        for result in () if isinstance(op, nn.Opaque) else op.results:
+            is_free = all(isinstance(use.operation, self._lenient_users) for use in result.uses)
+            if is_free and is_tensor_type(result.type) and result.type != type_of(facts(result)):
+                set_type(result, type_of(facts(result)))
+                rewriter.notify_op_modified(op)
 
 
 class InferShapes(Pass):
@@ -22,17 +42,4 @@ class InferShapes(Pass):
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         inference.refresh(module)
-        ops = list(inference.walk(module))
-        lenient = NnOp if any(isinstance(op, CallOp) for op in ops) else NnOp | ReturnOp
-        typed = (op for op in ops if isinstance(op, NnOp) and not isinstance(op, nn.Opaque))
-        changed = False
-        for value in (result for op in typed for result in op.results):
-            if is_tensor_type(value.type) and all(
-                isinstance(u.operation, lenient) for u in value.uses
-            ):
-                changed |= value.type != (sharpest := type_of(facts(value)))
-                set_type(value, sharpest)
-        for op in ops:
-            if isinstance(op, FuncOp) and not op.is_declaration:
-                op.update_function_type()
-        return changed
+        return SharpenResultTypes().run_once(module)

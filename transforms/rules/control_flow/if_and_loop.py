@@ -1,56 +1,19 @@
 """Simplifies If and Loop. The other passes reach the ops inside their regions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-from xdsl.dialects.builtin import ArrayAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
-from planish.dialects import names, nn
+from planish.dialects import nn
 from planish.dialects.attributes import OptionalType
-from planish.dialects.inference import facts, walk
-from planish.dialects.op import NnOp, draft
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived, Weights
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
-
-
-def _copies(region: Region, values: dict[SSAValue, SSAValue]) -> list[Operation]:
-    """The region's ops but for its end. `values` gives the arguments, and learns the results."""
-    copies = []
-    for op in list(region.ops)[:-1]:
-        copies.append(copy := op.clone(values))
-        for old, new in zip((op, *walk(op)), (copy, *walk(copy)), strict=True):
-            names.set_origin(new, names.origin(old))
-    return copies
-
-
-def inlined(region: Region, arguments: Sequence[SSAValue] = ()) -> list[SSAValue]:
-    """Drafts the region's ops, and gives what it yields."""
-    values = dict[SSAValue, SSAValue](zip(region.block.args, arguments, strict=True))
-    for copy in _copies(region, values):
-        draft(copy)
-    return [values.get(value, value) for value in nn.terminator(region).values]
-
-
-def narrowed(
-    region: Region, yielded: Sequence[int], dropped: Mapping[SSAValue, SSAValue] = {}
-) -> Region:
-    """A copy that yields only some values, with other values in place of `dropped` arguments."""
-    block, values, old_end = Block(), dict(dropped), nn.terminator(region)
-    arguments = [argument for argument in region.block.args if argument not in dropped]
-    for index, argument in enumerate(arguments):
-        values[argument] = block.insert_arg(argument.type, index, argument.location)
-        values[argument].name_hint = argument.name_hint
-    block.add_ops(_copies(region, values))
-    end = nn.Yield(*(values.get(old_end.values[i], old_end.values[i]) for i in yielded))
-    end.attributes |= old_end.attributes
-    for key, kept in ((nn.INPUTS, [a.index for a in arguments]), (nn.OUTPUTS, yielded)):
-        if isinstance(ports := end.attributes.get(key), ArrayAttr):
-            end.attributes[key] = ArrayAttr(p for i, p in enumerate(ports) if i in kept)
-    block.add_op(end)
-    return Region(block)
+from planish.transforms.toolkit.regions import inlined, narrowed, taken_branch
 
 
 def _used(values: Iterable[SSAValue]) -> list[int]:
@@ -65,8 +28,7 @@ class InlineDecidedIf(Rule):
     respects_target = False  # its ops are in the model already
 
     def match(self, op: nn.If) -> Outcome:
-        condition = facts(op.condition).item
-        return None if condition is None else inlined(op.regions[0 if condition else 1])
+        return taken_branch(op)
 
 
 class ForwardCommonBranchValue(Rule):

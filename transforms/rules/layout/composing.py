@@ -8,7 +8,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.patterns import x
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
-from planish.transforms.toolkit.reshape import keeps_order, nonzero_product, reshaped
+from planish.transforms.toolkit.reshape import keeps_order, nonzero_product, reshaped_in_one_op
 
 
 def transposed(value: SSAValue, order: tuple[int, ...]) -> SSAValue:
@@ -43,7 +43,7 @@ class ComposeReshapes(Rule):
         if (
             shape is not None
             and facts(source).shape is not None
-            and (direct := reshaped(source, shape, nonzero))
+            and (direct := reshaped_in_one_op(source, shape, nonzero))
         ):
             return direct
         if isinstance(op, nn.Reshape):

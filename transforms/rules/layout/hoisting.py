@@ -23,7 +23,6 @@ def _alike(ops: Sequence[object]) -> bool:
     return len(set(map(id, ops))) == len(ops) and all(
         isinstance(op, NnOp)
         and isinstance(first, NnOp)
-        and not op.is_pinned
         and (type(op), op.field_values, len(op.operands), op.parent)
         == (type(first), first.field_values, len(first.operands), first.parent)
         for op in ops

@@ -132,9 +132,6 @@ class FoldPad(Rule):
             fits = all(dims.at_most(n + 1, k) for n, k in zip(pads, op.kernel * 2, strict=True))
             if op.ceil_mode or not counts_all or not fits:
                 return Declined("the pool would see other windows")
-            axes = zip(facts(pad.x).dims[2:], pads, pads[len(op.kernel) :], op.kernel, strict=False)
-            if any(dims.at_most(k, a + b) and not dims.at_most(1, size) for size, a, b, k in axes):
-                return Declined("ONNX Runtime would reject an empty axis that the padding fills")
         if isinstance(op, nn.AveragePool):
             changes["count_include_pad"] = True
         return op.with_inputs(pad.x, *op.inputs[1:], **changes)

@@ -12,7 +12,7 @@ from planish.dialects.tensor import fits_into
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import derived, growth, is_constant, weights
-from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.reshape import reshaped_in_one_op
 
 _PRODUCT = nn.MatMul.of(x, y).as_op("product").alone() | nn.Gemm.of(x, y).as_op("product").alone()
 
@@ -87,7 +87,7 @@ class UnflattenProduct(Rule):
             return shared
         (_, depth), (_, columns) = facts(flat.result).dims, facts(op.x).dims
         shape = facts(op.result).dims
-        rows = shape[-1:] == (columns,) and reshaped(flat.x, (*shape[:-1], depth))
+        rows = shape[-1:] == (columns,) and reshaped_in_one_op(flat.x, (*shape[:-1], depth))
         if not rows:
             return Declined("the reshapes do more than merge and restore the leading axes")
         if rows is not flat.x and (shared := other_users(flat, product)):

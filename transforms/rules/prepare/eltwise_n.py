@@ -15,6 +15,7 @@ class ChainOperands(Rule):
     """eltwise_n(a, b, c) -> (a + b) + c, and likewise for mul, min and max"""
 
     numerics = EXACT
+    rewrites_pinned = True
     roots = (nn.EltwiseN,)
 
     def match(self, op: nn.EltwiseN) -> Outcome:

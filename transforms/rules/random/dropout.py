@@ -9,7 +9,7 @@ from planish.dialects.nn import Add, Floor, Multiply, RandomUniform, ShapeOf
 from planish.dialects.patterns import Capture, anything
 from planish.transforms.engine.passes import FRONT, Pass
 from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
-from planish.transforms.toolkit.constants import worked_out
+from planish.transforms.toolkit.folding import evaluated
 
 NOISE = RandomUniform.of(ShapeOf.of(anything)).as_op("random")
 _SCALED = Multiply.of(NOISE, Capture("spread"))
@@ -49,7 +49,7 @@ class FreezeDropoutMask(FreezeRule):
 
 def frozen_mask(spread: SSAValue, keep: SSAValue) -> Array | None:
     """The mask once the random op is 0.5, in the block's own precision, if constants show it."""
-    factor, probability = worked_out(spread), worked_out(keep)
+    factor, probability = evaluated(spread), evaluated(keep)
     if factor is None or probability is None:
         return None
     with np.errstate(all="ignore"):
@@ -58,7 +58,7 @@ def frozen_mask(spread: SSAValue, keep: SSAValue) -> Array | None:
 
 def _spelled(keep: SSAValue) -> str:
     """The lowest, where there are several."""
-    return f"{float(np.min(np.asarray(worked_out(keep), float), initial=np.inf)):g}"
+    return f"{float(np.min(np.asarray(evaluated(keep), float), initial=np.inf)):g}"
 
 
 class FreezingPass(Pass):

@@ -11,7 +11,7 @@ from planish.dialects.tensor import broadcast_shapes
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import is_constant
-from planish.transforms.toolkit.reshape import constant_target, nonzero_product, reshaped
+from planish.transforms.toolkit.reshape import constant_target, nonzero_product, reshaped_in_one_op
 
 _BROADCAST_EVERYWHERE = (BOOL, I32, I64, F16, F32, F64)
 
@@ -28,7 +28,9 @@ class MakeReshapeTargetConstant(Rule):
         shape, nonzero = facts(op.result).dims, nonzero_product(op)
         if (target := constant_target(facts(x).shape or (), shape, nonzero)) is not None:
             return nn.Reshape(x, target)
-        return reshaped(x, shape) or Declined("no constant target is right for every size")
+        return reshaped_in_one_op(x, shape) or Declined(
+            "no constant target is right for every size"
+        )
 
 
 class MakeBroadcastTargetConstant(Rule):
@@ -57,7 +59,7 @@ class BroadcastToUnsqueeze(Rule):
         source, shape = facts(x).shape, facts(op.result).shape
         if source is None or shape is None or shape != (1,) * (len(shape) - len(source)) + source:
             return None
-        return reshaped(x, shape)
+        return reshaped_in_one_op(x, shape)
 
 
 class ComposeBroadcasts(Rule):
@@ -97,7 +99,7 @@ class ComputeBeforeBroadcast(Rule):
 
     def match(self, op: Elementwise) -> Outcome:
         spread = [v.owner for v in op.operands if isinstance(v.owner, nn.Broadcast)]
-        if len(spread) != 1 or not op.exactly_rounded or op.is_pinned:
+        if len(spread) != 1 or not op.exactly_rounded:
             return None
         inputs = [spread[0].x if value is spread[0].result else value for value in op.inputs]
         others = (value for value in op.operands if value is not spread[0].result)

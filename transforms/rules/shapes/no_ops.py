@@ -25,7 +25,7 @@ class RemoveIdentity(Rule):
         parts = op.results if isinstance(op, nn.Split) else op.operands
         if len(parts) != 1:
             return None
-        return Declined("it is marked stop_value_propagation") if op.is_pinned else op.operands[0]
+        return op.operands[0]
 
 
 class RemoveIdleDropout(Rule):
@@ -120,7 +120,7 @@ _SAME_ELEMENTS = (nn.Broadcast, nn.Reshaping, nn.Slice, nn.Split, nn.Tile, nn.Tr
 
 
 def _is_zeros(value: SSAValue) -> bool:
-    while isinstance(value.owner, _SAME_ELEMENTS) and not value.owner.is_pinned:
+    while isinstance(value.owner, _SAME_ELEMENTS):
         value = value.owner.operands[0]
     return is_constant(value) and not (array(value).any() or np.signbit(array(value)).any())
 

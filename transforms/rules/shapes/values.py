@@ -46,7 +46,7 @@ class ShortenShapeValue(Rule):
             return None
         ranked = sorted(self._ways(op, tensor.contents), key=lambda way: -freed_ops(op, way.kept))
         for way in takewhile(lambda way: freed_ops(op, way.kept) > 1, ranked):
-            if not self.run.target.refusal(shorter := way.build()):
+            if not self.run.target.why_not_create(shorter := way.build()):
                 self._remember(op, shorter.result)
                 return shorter
             shorter.operands = ()  # its uses would count against the next way

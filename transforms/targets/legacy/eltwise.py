@@ -2,8 +2,8 @@
 
 from planish.dialects.nn import ELTWISE_OPERATIONS, Eltwise
 from planish.dialects.op import NnOp
+from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
-from planish.transforms.targets.legacy.base import LegacyPass
 
 _OPERATIONS = {op.name: operation for operation, op in ELTWISE_OPERATIONS.items()}
 
@@ -12,6 +12,7 @@ class BinaryOpToEltwise(Rule):
     """power, add, multiply, maximum, floor_mod, a comparison or a logical op -> eltwise"""
 
     numerics = EXACT
+    rewrites_pinned = True
     roots = tuple(ELTWISE_OPERATIONS.values())
 
     def match(self, op: NnOp) -> Outcome:
@@ -19,9 +20,10 @@ class BinaryOpToEltwise(Rule):
         return Eltwise(*op.operands, operation=operation) if operation else None
 
 
-class SimpleEltwiseToEltwise(LegacyPass):
+class SimpleEltwiseToEltwise(TargetPass):
     """Turns the remaining binary ops into `eltwise`. `minimum` has no such layer, and stays."""
 
     name = "nn-simple-eltwise-to-eltwise"
     after = ("nn-merge-powers",)
+    before = ("nn-fit-target",)
     rules = (BinaryOpToEltwise,)

@@ -9,8 +9,8 @@ from planish.dialects.inference import facts
 from planish.dialects.nn import Add, Constant, Divide, Multiply, Power, Subtract
 from planish.dialects.patterns import x, y
 from planish.dialects.weights import InMemory
+from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
-from planish.transforms.targets.legacy.base import LegacyPass
 from planish.transforms.toolkit.constants import array, is_constant
 
 
@@ -20,6 +20,7 @@ class DivideToPowerAndMultiply(Rule):
     numerics = ROUNDING
     pattern = Divide.of(x, y)
     warns_when_kept = True
+    rewrites_pinned = True
 
     def rewrite(self, op: Divide, x: SSAValue, y: SSAValue) -> Outcome:
         dtype, name = facts(op.result).dtype, names.display_name(op)
@@ -48,6 +49,7 @@ class SubtractToMultiplyAndAdd(Rule):
     numerics = EXACT
     pattern = Subtract.of(x, y)
     warns_when_kept = True
+    rewrites_pinned = True
 
     def rewrite(self, op: Subtract, x: SSAValue, y: SSAValue) -> Outcome:
         name = names.display_name(op)
@@ -57,7 +59,7 @@ class SubtractToMultiplyAndAdd(Rule):
         return Add(Multiply(y, minus_one).named(f"{name}/negate_"), x).named(f"{name}/add_")
 
 
-class DivideToEltwises(LegacyPass):
+class DivideToEltwises(TargetPass):
     """Turns a division of floats into a product with the reciprocal."""
 
     name = "nn-divide-to-eltwises"
@@ -65,7 +67,7 @@ class DivideToEltwises(LegacyPass):
     rules = (DivideToPowerAndMultiply,)
 
 
-class SubtractToEltwises(LegacyPass):
+class SubtractToEltwises(TargetPass):
     """Turns a subtraction into a sum with the negation."""
 
     name = "nn-subtract-to-eltwises"

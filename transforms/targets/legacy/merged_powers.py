@@ -7,8 +7,8 @@ from xdsl.ir import SSAValue
 from planish.dialects import names
 from planish.dialects.nn import AttributedPower
 from planish.dialects.patterns import x
+from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome, Rule, other_users
-from planish.transforms.targets.legacy.base import LegacyPass
 
 
 class RemoveIdlePower(Rule):
@@ -66,7 +66,7 @@ class MergeScaleAndShiftThenPower(MergeTwoPowers):
     earlier, later = ("scale", "shift"), ("power",)
 
 
-class MergePowers(LegacyPass):
+class MergePowers(TargetPass):
     """Merges two `attributed_power` layers into one, and removes one that does nothing."""
 
     name = "nn-merge-powers"

@@ -9,8 +9,8 @@ from planish.dialects.inference import facts
 from planish.dialects.nn import Add, AttributedPower, Multiply, Power
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
+from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
-from planish.transforms.targets.legacy.base import LegacyPass
 
 
 class AddScalarToShift(Rule):
@@ -22,7 +22,7 @@ class AddScalarToShift(Rule):
     def rewrite(self, op: Add, x: SSAValue, shift: float) -> Outcome:
         if _is_positive_zero(shift):
             return None
-        return _unfit(op) or AttributedPower(x, shift=shift or None)
+        return _unless_float(op) or AttributedPower(x, shift=shift or None)
 
 
 class AddZeroToShift(Rule):
@@ -32,7 +32,7 @@ class AddZeroToShift(Rule):
     pattern = AddScalarToShift.pattern
 
     def rewrite(self, op: Add, x: SSAValue, shift: float) -> Outcome:
-        return _unfit(op) or AttributedPower(x) if _is_positive_zero(shift) else None
+        return _unless_float(op) or AttributedPower(x) if _is_positive_zero(shift) else None
 
 
 class MultiplyScalarToScale(Rule):
@@ -42,7 +42,7 @@ class MultiplyScalarToScale(Rule):
     pattern = Multiply.of(x, scalar("scale"))
 
     def rewrite(self, op: Multiply, x: SSAValue, scale: float) -> Outcome:
-        return _unfit(op) or AttributedPower(x, scale=scale)
+        return _unless_float(op) or AttributedPower(x, scale=scale)
 
 
 class ScalarExponentToPower(Rule):
@@ -52,8 +52,8 @@ class ScalarExponentToPower(Rule):
     pattern = Power.of(x, scalar("power"))
 
     def rewrite(self, op: Power, x: SSAValue, power: float) -> Outcome:
-        if unfit := _unfit(op):
-            return unfit
+        if declined := _unless_float(op):
+            return declined
         dtype = facts(x).dtype
         with np.errstate(over="ignore"):
             if float(np.asarray(power).astype(dtype.numpy)) != power:
@@ -65,13 +65,11 @@ def _is_positive_zero(number: float) -> bool:
     return number == 0 and math.copysign(1, number) > 0
 
 
-def _unfit(op: NnOp) -> Declined | None:
-    if not facts(op.result).dtype.is_float:
-        return Declined("the layer works on floats only")
-    return Declined("it is marked stop_value_propagation") if op.is_pinned else None
+def _unless_float(op: NnOp) -> Declined | None:
+    return None if facts(op.result).dtype.is_float else Declined("the layer works on floats only")
 
 
-class ScalarEltwiseToPower(LegacyPass):
+class ScalarEltwiseToPower(TargetPass):
     """Turns `add`, `multiply` and `power` with a scalar into `attributed_power`."""
 
     name = "nn-scalar-eltwise-to-power"

@@ -14,16 +14,17 @@ from planish.transforms.targets.linalg import sizes, values
 
 
 class Lowering(Rule):
-    """Give `roots` and `lower`, and `obstacle` if some forms of the op are out of reach.
+    """Give `roots` and `lower`, and `why_unsupported` if some forms of the op are out of reach.
 
     Ops are lowered in order, so the operands are upstream tensors already, with their facts.
     """
 
     numerics = EXACT
     respects_target = False
+    rewrites_pinned = True
 
     @classmethod
-    def obstacle(cls, op: Any) -> str | None:
+    def why_unsupported(cls, op: Any) -> str | None:
         """Why `op` cannot be lowered. It is asked before anything changes."""
         return None
 
@@ -53,7 +54,7 @@ def result_shape(result: SSAValue, worked_out: Sequence[Dim]) -> Shape:
 
 
 def unknown_axes(axes: SSAValue | None) -> str | None:
-    """An obstacle for an op that takes its axes as an operand."""
+    """For an op that takes its axes as an operand."""
     is_known = axes is None or facts(axes).ints is not None or facts(axes).size == 0
     return None if is_known else "its axes are not constant"
 

@@ -16,7 +16,7 @@ class LowerIf(Lowering):
     roots = (nn.If,)
 
     @classmethod
-    def obstacle(cls, op: nn.If) -> str | None:
+    def why_unsupported(cls, op: nn.If) -> str | None:
         ranks = {tuple(len(facts(v).shape or ()) for v in terminator(r).values) for r in op.regions}
         return None if len(ranks) == 1 else "its branches give different ranks"
 

@@ -7,28 +7,24 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import inference
 from planish.transforms.decompositions.fit_target import FitTarget
-from planish.transforms.engine.passes import BACK, Pass
+from planish.transforms.engine.passes import Pass, TargetPass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.rules.cleanup.dead_ops import RemoveDeadOps
 from planish.transforms.rules.control_flow.if_and_loop import SimplifyControlFlow
 from planish.transforms.rules.control_flow.sequences import SimplifySequences
-from planish.transforms.rules.prepare.inline_functions import InlineFunctions
+from planish.transforms.targets.onnx.inline_functions import InlineFunctions
 
 _PREPARATIONS = (InlineFunctions, SimplifyControlFlow, SimplifySequences, RemoveDeadOps, FitTarget)
 """They remove ops that have no lowering. The pipeline has run them already."""
 
 
-class ConvertNnToLinalg(Pass):
+class ConvertNnToLinalg(TargetPass):
     """Lowers every nn op to func, arith, math, tensor, linalg and scf ops on tensors."""
 
     name = "convert-nn-to-linalg"
-    phase = BACK
     after = ("nn-fit-target",)
     single_sweep = True
-
-    def applies(self) -> bool:
-        return self.target == "linalg"
 
     def selected_rules(self) -> list[type[Rule]]:
         """All or none, since half a lowering is of no use."""

@@ -62,7 +62,7 @@ class LowerSqueeze(Lowering):
     roots = (nn.Squeeze,)
 
     @classmethod
-    def obstacle(cls, op: nn.Squeeze) -> str | None:
+    def why_unsupported(cls, op: nn.Squeeze) -> str | None:
         return unknown_axes(op.axes)
 
     def lower(self, op: nn.Squeeze) -> SSAValue:
@@ -77,7 +77,7 @@ class LowerUnsqueeze(Lowering):
     roots = (nn.Unsqueeze,)
 
     @classmethod
-    def obstacle(cls, op: nn.Unsqueeze) -> str | None:
+    def why_unsupported(cls, op: nn.Unsqueeze) -> str | None:
         return unknown_axes(op.axes)
 
     def lower(self, op: nn.Unsqueeze) -> SSAValue:
@@ -113,7 +113,7 @@ class LowerSplit(Lowering):
     roots = (nn.Split,)
 
     @classmethod
-    def obstacle(cls, op: nn.Split) -> str | None:
+    def why_unsupported(cls, op: nn.Split) -> str | None:
         return unknown_length(op.sizes)
 
     def lower(self, op: nn.Split) -> list[SSAValue]:
@@ -136,7 +136,7 @@ class LowerSlice(Lowering):
     roots = (nn.Slice,)
 
     @classmethod
-    def obstacle(cls, op: nn.Slice) -> str | None:
+    def why_unsupported(cls, op: nn.Slice) -> str | None:
         return unknown_axes(op.axes) or unknown_length(op.starts, op.ends, op.steps)
 
     def lower(self, op: nn.Slice) -> SSAValue:
@@ -201,7 +201,7 @@ class LowerPad(Lowering):
     roots = (nn.Pad,)
 
     @classmethod
-    def obstacle(cls, op: nn.Pad) -> str | None:
+    def why_unsupported(cls, op: nn.Pad) -> str | None:
         return unknown_axes(op.axes) or unknown_length(op.pads)
 
     def lower(self, op: nn.Pad) -> SSAValue:

@@ -16,7 +16,7 @@ class LowerRandomUniform(Lowering):
     roots = (nn.RandomUniform,)
 
     @classmethod
-    def obstacle(cls, op: nn.RandomUniform) -> str | None:
+    def why_unsupported(cls, op: nn.RandomUniform) -> str | None:
         return None if op.seed is not None else "it has no seed, and a lowered model has no state"
 
     def lower(self, op: nn.RandomUniform) -> SSAValue:

@@ -44,7 +44,7 @@ class LowerReduction(Lowering):
     roots = (nn.ReduceSum, nn.ReduceProd, nn.ReduceMax, nn.ReduceMin)
 
     @classmethod
-    def obstacle(cls, op: nn.Reduction) -> str | None:
+    def why_unsupported(cls, op: nn.Reduction) -> str | None:
         return unknown_axes(op.axes)
 
     def lower(self, op: nn.Reduction) -> SSAValue:
@@ -80,7 +80,7 @@ class LowerAccumulation(Lowering):
     roots = (nn.CumSum, nn.CumProd)
 
     @classmethod
-    def obstacle(cls, op: nn.Accumulation) -> str | None:
+    def why_unsupported(cls, op: nn.Accumulation) -> str | None:
         return unknown_axes(op.axis)
 
     def lower(self, op: nn.Accumulation) -> SSAValue:

@@ -37,7 +37,7 @@ class LowerResize(Lowering):
     roots = (nn.Resize,)
 
     @classmethod
-    def obstacle(cls, op: nn.Resize) -> str | None:
+    def why_unsupported(cls, op: nn.Resize) -> str | None:
         if op.crops or op.antialias:
             return "it crops" if op.crops else "it uses antialiasing"
         return unknown_length(op.scales, op.sizes)

@@ -61,7 +61,7 @@ class LowerScatterElements(Lowering):
     roots = (nn.ScatterElements,)
 
     @classmethod
-    def obstacle(cls, op: nn.Scattering) -> str | None:
+    def why_unsupported(cls, op: nn.Scattering) -> str | None:
         return "it takes a mean" if op.reduction == "mean" else None
 
     def lower(self, op: nn.ScatterElements) -> SSAValue:
@@ -78,10 +78,10 @@ class LowerScatterND(Lowering):
     roots = (nn.ScatterND,)
 
     @classmethod
-    def obstacle(cls, op: nn.Scattering) -> str | None:
+    def why_unsupported(cls, op: nn.Scattering) -> str | None:
         if not isinstance(facts(op.index).dims[-1], int):
             return "the number of coordinates is not known"
-        return LowerScatterElements.obstacle(op)
+        return LowerScatterElements.why_unsupported(op)
 
     def lower(self, op: nn.ScatterND) -> SSAValue:
         *outer, depth = sizes.shape(op.index)

@@ -12,6 +12,7 @@ from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.linalg import (
+    PASSES,
     control,
     convolution,
     elementwise,
@@ -26,6 +27,7 @@ from planish.transforms.targets.linalg import (
     shape,
 )
 from planish.transforms.targets.linalg.base import Lowering
+from planish.transforms.targets.onnx.passed_through import ExpandDefinition
 
 _FAMILIES = (
     *(shape, elementwise, layout, gathering, scatter, reduction),
@@ -37,9 +39,12 @@ RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownCon
 
 
 class Linalg(Target):
+    passes = ("nn-fit-target", *PASSES)
+    decompositions = (ExpandDefinition,)
+    writes_onnx = False
     computes_ops = True
 
-    def misfit(self, op: NnOp) -> str | None:
+    def why_unsupported(self, op: NnOp) -> str | None:
         if (rule := _lowering_for(type(op))) is None:
             return f"the lowering has no {self.label(op)}"
         for tensor in map(facts, (*op.operands, *op.results)):
@@ -47,10 +52,7 @@ class Linalg(Target):
                 return f"it has {tensor.dtype} elements"
             if tensor.shape is None:
                 return "a rank is not known"
-        return rule.obstacle(op)
-
-    def label(self, op: NnOp) -> str:
-        return op.op_type if isinstance(op, nn.Opaque) else op.name
+        return rule.why_unsupported(op)
 
     def check_interface(self, module: ModuleOp) -> None:
         """A port that an op uses is listed with that op."""

@@ -11,7 +11,7 @@ from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import WRITERS, Row, reads, writes
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import Argument, Incoming, Node, NoMapping, literal
-from planish.formats.onnx.schemas import objection
+from planish.formats.onnx.schemas import why_invalid
 
 _VARIADIC = {"Sum": ("sum", nn.Add), "Min": ("min", nn.Minimum), "Max": ("max", nn.Maximum)}
 
@@ -145,7 +145,7 @@ def read_cast(node: Incoming) -> NnOp:
 
 @writes(nn.Cast)
 def write_cast(op: nn.Cast, opset: int) -> Node:
-    if objection("Cast", opset, (op.to,), (), 1):  # it gives the types that it takes
+    if why_invalid("Cast", opset, (op.to,), (), 1):  # it gives the types that it takes
         raise NoMapping(f"Cast at opset {opset} does not give {op.to}")
     if opset < 24 and _saturates_infinity_late(op):
         raise NoMapping(f"Cast to {op.to} does not saturate an infinity before opset 24")

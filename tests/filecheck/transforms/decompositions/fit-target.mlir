@@ -29,7 +29,7 @@ func.func @exact_before_step(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf
 // -----
 
 func.func @rounding_before_step(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @+1 {{Div 'q': the profile has no Div; other ops may round differently, and the result reaches nn.floor 'y'}}
+  // expected-error @+1 {{Div 'q': the profile has no Div; every way through other ops may round differently, and the result reaches nn.floor 'y'}}
   %q = nn.divide %a, %b : tensor<4xf32>
   %y = nn.floor %q : tensor<4xf32>
   func.return %y : tensor<4xf32>
@@ -63,4 +63,41 @@ func.func @phase(%x: tensor<1x8xf32>, %w: tensor<4xf32>) -> tensor<1x3x3x2xf32> 
   %s = nn.stft %x, %step, %w : tensor<1x3x3x2xf32>
   %y = nn.atan %s : tensor<1x3x3x2xf32>
   func.return %y : tensor<1x3x3x2xf32>
+}
+
+// -----
+
+func.func @only_an_approximation(%x: tensor<2xf32>) -> tensor<2xf32> {
+  // expected-error @+1 {{it only approximates; allow that with --enable approximate-erf}}
+  %y = nn.erf %x : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}
+
+// -----
+
+func.func @pinned_constant() -> tensor<2xf32> {
+  %c = nn.constant dense<1.0> : tensor<2xf32>
+  // expected-error @+1 {{fold-refused-rounded-op declined: it is marked stop_value_propagation}}
+  %y = nn.atan %c {stop_value_propagation} : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}
+
+// -----
+
+func.func @huge_constant() -> tensor<100000000xf32> {
+  %c = nn.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %n = nn.constant dense<50000000> : tensor<1xi64>
+  // expected-error @+1 {{fold-refused-op declined: its result takes 400000000 bytes}}
+  %y = nn.tile %c, %n : tensor<100000000xf32>
+  func.return %y : tensor<100000000xf32>
+}
+
+// -----
+
+func.func @unknown_rank(%x: tensor<2xf32>) -> tensor<*xf32> {
+  // expected-error @+1 {{reshaping-to-reshape declined: a rank is not known}}
+  %u = nn.opaque %x {op_type = "Custom", domain = "com.example"} : tensor<*xf32>
+  %y = nn.transpose %u : tensor<*xf32>
+  %z = nn.squeeze %y : tensor<*xf32>
+  func.return %z : tensor<*xf32>
 }

@@ -253,3 +253,16 @@ func.func @recur_time_first_rnn(%a: tensor<2x3x1xf32>, %w: tensor<1x1x1xf32>, %r
   %y, %z = nn.rnn %a, %w, %r, none, none, %h {layout = true} : tensor<2x3x1x1xf32>, tensor<2x1x1xf32>
   func.return %y, %z : tensor<2x3x1x1xf32>, tensor<2x1x1xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @drop_allowzero_with_a_zero(
+// CHECK: allowzero = true
+func.func @drop_allowzero_with_a_zero(%a: tensor<0x3xf32>, %b: tensor<?xf32, ["n"]>) -> tensor<?x0xf32, ["n"]> {
+  %n = nn.shape_of %b : tensor<1xi64>
+  %zero = nn.constant dense<0> : tensor<1xi64>
+  %s = nn.concat %n, %zero {axis = 0} : tensor<2xi64>
+  // expected-remark @+1 {{its shape holds a 0}}
+  %y = nn.reshape %a, %s {allowzero = true} : tensor<?x0xf32, ["n"]>
+  func.return %y : tensor<?x0xf32, ["n"]>
+}

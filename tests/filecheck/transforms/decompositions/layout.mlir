@@ -25,10 +25,14 @@ func.func @reshaping_to_reshape_squeeze(%a: tensor<1x?x3xf32, ["n"]>) -> tensor<
 
 // CHECK-LABEL: @reshaping_to_reshape_moves_two_sizes(
 // CHECK-NEXT: %0 = nn.constant dense<1> : tensor<1xi64>
-// CHECK-NEXT: %1 = nn.shape_of %a {end = 1 : i64}
-// CHECK-NEXT: %2 = nn.shape_of %a {start = 1 : i64, end = 2 : i64}
-// CHECK-NEXT: %3 = nn.concat %0, %1, %2 {axis = 0 : i64}
-// CHECK-NEXT: %y = nn.reshape %a, %3 {allowzero = true}
+// CHECK-NEXT: %1 = nn.shape_of %a
+// CHECK-NEXT: %2 = nn.constant dense<0>
+// CHECK-NEXT: %3 = nn.gather %1, %2
+// CHECK-NEXT: %4 = nn.shape_of %a
+// CHECK-NEXT: %5 = nn.constant dense<1>
+// CHECK-NEXT: %6 = nn.gather %4, %5
+// CHECK-NEXT: %7 = nn.concat %0, %3, %6 {axis = 0 : i64}
+// CHECK-NEXT: %y = nn.reshape %a, %7 {allowzero = true}
 // CHECK-NEXT: func.return %y
 func.func @reshaping_to_reshape_moves_two_sizes(%a: tensor<?x?xf32, ["n", "m"]>) -> tensor<1x?x?xf32, ["n", "m"]> {
   %0 = nn.constant dense<0> : tensor<1xi64>
@@ -342,4 +346,28 @@ func.func @blocks_to_transpose_to_space(%a: tensor<?x8x1x2xf32, ["n"]>) -> tenso
 func.func @blocks_to_transpose_to_depth(%a: tensor<?x2x2x4xf32, ["n"]>) -> tensor<?x8x1x2xf32, ["n"]> {
   %y = nn.space_to_depth %a {blocksize = 2 : i64, mode = "CRD"} : tensor<?x8x1x2xf32, ["n"]>
   func.return %y : tensor<?x8x1x2xf32, ["n"]>
+}
+
+// -----
+
+// CHECK-LABEL: @slice_to_gather_of_any_axis(
+// CHECK: nn.slice
+func.func @slice_to_gather_of_any_axis(%a: tensor<4x4xf32>, %axes: tensor<1xi64>) -> tensor<?x?xf32> {
+  %0 = nn.constant dense<0> : tensor<1xi64>
+  %1 = nn.constant dense<2> : tensor<1xi64>
+  // expected-remark @+1 {{the axes are not constant}}
+  %y = nn.slice %a, %0, %1, %axes : tensor<?x?xf32>
+  func.return %y : tensor<?x?xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @reshaping_to_reshape_transposed_unit(
+// CHECK-NEXT: %0 = nn.constant dense<[3, 1]>
+// CHECK-NEXT: %y = nn.reshape %a, %0
+// CHECK-NEXT: nn.transpose %b
+func.func @reshaping_to_reshape_transposed_unit(%a: tensor<1x3xf32>, %b: tensor<2x3xf32>) -> (tensor<3x1xf32>, tensor<3x2xf32>) {
+  %y = nn.transpose %a : tensor<3x1xf32>
+  %z = nn.transpose %b : tensor<3x2xf32>
+  func.return %y, %z : tensor<3x1xf32>, tensor<3x2xf32>
 }

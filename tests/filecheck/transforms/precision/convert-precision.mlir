@@ -143,3 +143,25 @@ func.func @unused_result(%x: tensor<4xf32>) -> tensor<2xf32> {
   %a, %b = nn.split %x : tensor<2xf32>, tensor<2xf32>
   func.return %b : tensor<2xf32>
 }
+
+// -----
+
+// Opset 13 has a Celu for 32 bits alone.
+// CHECK-LABEL: @opset_lacks_the_type(
+// CHECK-NEXT: %y = nn.celu %x : tensor<4xf32>
+// REPORT: opset 13 has no float16 for 1 Celu
+func.func @opset_lacks_the_type(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = nn.celu %x : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+// Whether `%h` is a float is not known, so its op stays.
+// CHECK-LABEL: @may_be_any_float(
+// CHECK: %y = nn.eltwise %x, %h
+func.func @may_be_any_float(%x: tensor<2x2xf32>) -> tensor<*xf32> {
+  %h = nn.opaque %x {op_type = "Gelu", domain = "com.microsoft"} : tensor<*x!nn.unknown>
+  %y = nn.eltwise %x, %h {operation = "sum"} : tensor<*xf32>
+  func.return %y : tensor<*xf32>
+}

@@ -10,9 +10,8 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
-from planish.transforms.rules.fusion.runtime import lacks_kernel
-from planish.transforms.targets.onnx import RUNTIME_GAPS
+from planish.transforms.engine.rule import ROUNDING, Outcome, Rule
+from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.toolkit.polynomials import Polynomial, below, expand, find, is_near
 
 
@@ -23,7 +22,7 @@ def _gated(
     found = find(Polynomial.of(x) * Polynomial.of(gate.result), gate.result, x)
     if found is None:
         return None
-    return lacks_kernel(x) or found.replace(found.rebuilt(build(x).result), gate, *inner)
+    return found.replace(found.rebuilt(build(x).result), gate, *inner)
 
 
 def _is_made_with_number(value: SSAValue) -> bool:
@@ -49,7 +48,7 @@ class FuseGelu(Rule):
                 continue
             if found := find((t + t * Polynomial.of(op.result)) * 0.5, op.result, source):
                 gelu = nn.Gelu(source, approximate="none" if is_exact else "tanh").result
-                return lacks_kernel(source) or found.replace(found.rebuilt(gelu), op, *argument.ops)
+                return found.replace(found.rebuilt(gelu), op, *argument.ops)
         return None
 
 
@@ -70,7 +69,7 @@ class FuseHardSigmoid(Rule):
             return None  # as many ops as before
         alpha, beta = line.coefficient(source) / high, line.coefficient() / high
         gate = nn.HardSigmoid(source, alpha=alpha, beta=beta).result
-        return lacks_kernel(source) or found.replace(found.rebuilt(gate), op, *line.ops)
+        return needs_wider_numbers(source) or found.replace(found.rebuilt(gate), op, *line.ops)
 
 
 def _longest_line(value: SSAValue) -> tuple[SSAValue, Polynomial]:
@@ -108,9 +107,7 @@ class FuseSwish(Rule):
             if len(argument.terms) != 1 or not 0 < abs(alpha) < 1e4:
                 continue
             if outcome := _gated(source, op, partial(nn.Swish, alpha=alpha), *argument.ops):
-                if (self.run.target.opset or 0) >= RUNTIME_GAPS["Swish"]:
-                    return Declined("ONNX Runtime has no Swish at this opset")
-                return outcome
+                return (None if alpha == 1 else needs_wider_numbers(source)) or outcome
         return None
 
 
@@ -122,7 +119,7 @@ class FuseSoftplus(Rule):
     pattern = nn.Log.of(nn.Add.of(_power, 1).alone()) | nn.Log1p.of(_power)
 
     def rewrite(self, x: SSAValue) -> Outcome:
-        return lacks_kernel(x) or nn.Softplus(x)
+        return nn.Softplus(x)
 
 
 class DropSoftplusThreshold(Rule):
@@ -132,7 +129,7 @@ class DropSoftplusThreshold(Rule):
     pattern = nn.Where.of(nn.Greater.of(x, scalar("limit")), x, nn.Softplus.of(x).named("smooth"))
 
     def rewrite(self, x: SSAValue, limit: float, smooth: SSAValue) -> Outcome:
-        return lacks_kernel(x) or smooth if limit >= 16 else None
+        return needs_wider_numbers(x) or smooth if limit >= 16 else None
 
 
 class FuseMish(Rule):

@@ -11,7 +11,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, constant, x
 from planish.dialects.tensor import fits_into
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
-from planish.transforms.rules.fusion.runtime import lacks_kernel
+from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.polynomials import Polynomial, Term, number, occurrences
 
@@ -24,7 +24,7 @@ _NEGATIVE = (
 
 
 def _rectifier(x: SSAValue, slope: Term) -> SSAValue | Declined:
-    if declined := lacks_kernel(x):
+    if declined := needs_wider_numbers(x):
         return declined
     if slope.value is None:
         return nn.LeakyRelu(x, negative_slope=slope.coefficient).result
@@ -56,7 +56,7 @@ class FuseSelectedZero(Rule):
     pattern = nn.Where.of(_NEGATIVE, 0, x)
 
     def rewrite(self, x: SSAValue) -> Outcome:
-        return lacks_kernel(x) or nn.Relu(x)
+        return nn.Relu(x)
 
 
 class FuseSelectedPositive(Rule):
@@ -66,7 +66,7 @@ class FuseSelectedPositive(Rule):
     pattern = nn.Where.of(_POSITIVE, x, 0)
 
     def rewrite(self, x: SSAValue) -> Outcome:
-        return lacks_kernel(x) or nn.ThresholdedRelu(x, alpha=0.0)
+        return nn.ThresholdedRelu(x, alpha=0.0)
 
 
 class FuseLargerSlope(Rule):

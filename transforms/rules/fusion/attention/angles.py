@@ -5,9 +5,8 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.rules.fusion.axes import in_shape
 from planish.transforms.toolkit.constants import array, derived, is_constant
-from planish.transforms.toolkit.reshape import without_units
+from planish.transforms.toolkit.reshape import reshaped_from_source, without_units
 
 _DEPTH = 10
 
@@ -27,14 +26,14 @@ def by_pair(table: SSAValue, interleaved: bool, depth: int = _DEPTH) -> SSAValue
         return _constant_by_pair(table, interleaved)
     halved = (*shape[:-1], shape[-1] // 2)
     if (single := _doubled_neighbours(op) if interleaved else _doubled_half(op)) is not None:
-        return in_shape(single, halved)
+        return reshaped_from_source(single, halved)
     if op.elementwise and table is op.result and None not in op.inputs:
         halves = [by_pair(operand, interleaved, depth - 1) for operand in op.operands]
         return None if None in halves else op.with_inputs(*halves).result
     if not _keeps_last_axis(op) or not (half := by_pair(op.operands[0], interleaved, depth - 1)):
         return None
     if isinstance(op, nn.Reshaping):
-        return in_shape(half, halved)
+        return reshaped_from_source(half, halved)
     return op.with_inputs(half, *op.inputs[1:]).result
 
 

@@ -15,10 +15,10 @@ from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention import heads, masks, rotary
 from planish.transforms.rules.fusion.attention.scores import Fill, Scores, read_scores, scaling
 from planish.transforms.rules.fusion.attention.triangles import spans, triangle
-from planish.transforms.rules.fusion.axes import padded, repeated
-from planish.transforms.rules.fusion.runtime import lacks_kernel, may_be_empty
+from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.layout.composing import transposed
 from planish.transforms.toolkit.polynomials import kept_alive
+from planish.transforms.toolkit.reshape import padded
 
 _ABSORBING = -1e30
 """A score added to this leaves no trace, so adding it is the same as filling it in."""
@@ -68,17 +68,16 @@ class FuseAttention(Rule):
         if dtype is F16 and self.run.target.opset is not None and not is_asked_for:
             return Declined("in 16 bits its other rounding shows, so it needs --max-opset")
         if declined := (
-            lacks_kernel(query)
-            or _misfit(*(facts(operand).dims for operand in (query, keys, value)))
+            needs_wider_numbers(query)
+            or _unlike_heads(*(facts(operand).dims for operand in (query, keys, value)))
             or kept_alive(inner, op)
-            or may_be_empty(op, (*shape, facts(query).dims[-1]), self.options)
         ):
             return declined
-        masking = _masking(op, scores, dtype, has_nan_guard=guard is not None)
+        masking = _masking(scores, dtype, has_nan_guard=guard is not None)
         if isinstance(masking, Declined):
             return masking
         one_head = 1 if len(shape) == 3 else None
-        return nn.Attention(
+        fused = nn.Attention(
             query,
             transposed(keys, (0, 2, 1) if one_head else (0, 1, 3, 2)),
             value,
@@ -90,9 +89,10 @@ class FuseAttention(Rule):
             kv_num_heads=one_head,
             softmax_precision=F32 if dtype is not facts(softmax.x).dtype is F32 else None,
         )
+        return self.run.target.adapted(fused)
 
 
-def _misfit(query: Shape, keys: Shape, values: Shape) -> Declined | None:
+def _unlike_heads(query: Shape, keys: Shape, values: Shape) -> Declined | None:
     """A product broadcasts any leading axis, but attention only shares heads."""
     if not len(query) == len(keys) == len(values) or len(query) not in (3, 4):
         return Declined("the operands must all have rank 3, or all rank 4")
@@ -102,9 +102,7 @@ def _misfit(query: Shape, keys: Shape, values: Shape) -> Declined | None:
     return None
 
 
-def _masking(
-    op: Operation, scores: Scores, dtype: DType, *, has_nan_guard: bool
-) -> _Masking | Declined:
+def _masking(scores: Scores, dtype: DType, *, has_nan_guard: bool) -> _Masking | Declined:
     if not scores.masks:
         return _Masking()
     *leading, queries, keys = shape = facts(scores.product.result).dims
@@ -122,11 +120,10 @@ def _masking(
         if len(scores.masks) > 1 or dtype is not F32 or not masks.hides(weak[0].number, dtype):
             return Declined("the number that is filled in is too near the scores to be added")
         mask = weak[0].applied(None, _ABSORBING)
-    mask = masks.for_runtime(mask, has_nan_guard=has_nan_guard)
+    mask = mask if has_nan_guard else masks.keeping_nan(mask)
     if len(leading) == 1 and facts(mask).rank == 3:
         mask = nn.Unsqueeze(mask, [1]).result
-    # ONNX Runtime does not broadcast a mask along the queries or the keys.
-    return _Masking(repeated(mask, (queries, keys), op, *scores.product.operands))
+    return _Masking(mask)
 
 
 def _summed(parts: tuple[SSAValue | Fill, ...]) -> SSAValue:

@@ -9,7 +9,7 @@ from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, anything, x
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention.scores import scaling
-from planish.transforms.rules.fusion.axes import in_shape, reshape_sources
+from planish.transforms.toolkit.reshape import reshape_sources, reshaped_from_source
 
 HEADS_FIRST = (0, 2, 1, 3)
 """Swaps the sequence and the heads."""
@@ -82,7 +82,7 @@ def _unrepeated(value: SSAValue) -> SSAValue | None:
     distinct = dims.product(source[1:-3])
     if source[0] != batch or not isinstance(distinct, int) or distinct * wide[-3] != heads:
         return None
-    return in_shape(repeat.x, (batch, distinct, length, depth))
+    return reshaped_from_source(repeat.x, (batch, distinct, length, depth))
 
 
 class AbsorbHeadSplits(Rule):
@@ -99,7 +99,7 @@ class AbsorbHeadSplits(Rule):
         heads = {"q_num_heads": operands[0], "kv_num_heads": operands[1]}
         counts = {field: facts(operand).dims[1] for field, operand in heads.items()}
         fused = attention.with_inputs(*joined, *attention.inputs[3:], **counts)
-        return in_shape(fused.result, facts(op.result).dims)
+        return reshaped_from_source(fused.result, facts(op.result).dims)
 
 
 def _joined(value: SSAValue) -> SSAValue | None:
@@ -109,9 +109,9 @@ def _joined(value: SSAValue) -> SSAValue | None:
         return None
     match op := value.owner:
         case nn.Transpose() if op.perm == HEADS_FIRST:
-            return in_shape(op.x, (batch, length, heads * depth))
+            return reshaped_from_source(op.x, (batch, length, heads * depth))
         case nn.Reshaping() if 1 in (heads, length):
-            return in_shape(value, (batch, length, heads * depth))
+            return reshaped_from_source(value, (batch, length, heads * depth))
         case nn.RotaryEmbedding() if value.has_one_use() and (source := _joined(op.x)):
             return op.with_inputs(source, *op.inputs[1:], num_heads=heads).result
     return None

@@ -1,9 +1,4 @@
-"""Turns what is added to attention's scores into a mask that ONNX Runtime reads the same way.
-
-That runtime gives zeros for a query whose keys are all masked with the lowest float or with minus
-infinity. Softmax gives equal weights for the first, and NaN for the second. Subtracting the row's
-peak brings that NaN back.
-"""
+"""Reads what is added to attention's scores."""
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -11,15 +6,12 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, DType
 from planish.dialects.inference import facts
-from planish.transforms.toolkit.constants import array, derived, is_constant
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import reshape_sources
 
 
 def lowest(dtype: DType) -> float:
-    return float(np.finfo(dtype.numpy).min)
-
-
-def above_lowest(dtype: DType) -> float:
-    return float(np.nextafter(np.finfo(dtype.numpy).min, dtype.numpy.type(0)))
+    return float(dtype.limits.min)
 
 
 def hides(number: float, dtype: DType) -> bool:
@@ -27,19 +19,25 @@ def hides(number: float, dtype: DType) -> bool:
     return number <= max(lowest(dtype), -1e9)
 
 
-def for_runtime(mask: SSAValue, *, has_nan_guard: bool) -> SSAValue:
-    dtype, levels = facts(mask).dtype, _levels(mask)
-    if is_constant(mask) and (np.atleast_1d(array(mask)).max(-1, initial=-np.inf) > -100).all():
+def may_hide_a_row(mask: SSAValue) -> bool:
+    source = reshape_sources(mask)[-1]
+    if not is_constant(source):
+        return True
+    rows = np.atleast_1d(array(source).reshape(facts(mask).static_shape or ()))
+    return not (rows.max(-1, initial=-np.inf) > -100).all()
+
+
+def keeping_nan(mask: SSAValue) -> SSAValue:
+    """Softmax gives NaN for a row of minus infinity, where attention gives zeros.
+
+    Subtracting the row's peak brings that NaN back.
+    """
+    if not may_hide_a_row(mask) or _least(mask) != -np.inf:
         return mask
-    keeps_nan = not has_nan_guard and _least(mask) == -np.inf
-    if levels == {0, -np.inf} or (keeps_nan and dtype is F16):
-        return nn.Subtract(mask, _peak(mask)).result if keeps_nan else mask
-    if dtype is F16:
-        # The decomposed ops add the mask in f32, where it does not round the scores away.
-        return nn.Subtract(mask, nn.Maximum(_peak(mask), lowest(dtype))).result
-    if not levels or lowest(dtype) in levels:
-        mask = _raised(mask)
-    return nn.Add(mask, nn.Subtract(peak := _peak(mask), peak)).result if keeps_nan else mask
+    peak = row_peak(mask)
+    if levels(mask) == {0, -np.inf} or facts(mask).dtype is F16:
+        return nn.Subtract(mask, peak).result
+    return nn.Add(mask, nn.Subtract(peak, peak)).result
 
 
 def _least(mask: SSAValue, depth: int = 8) -> float:
@@ -55,33 +53,15 @@ def _least(mask: SSAValue, depth: int = 8) -> float:
     return -np.inf if least < 1.5 * lowest(facts(mask).dtype) else least
 
 
-def _peak(mask: SSAValue) -> SSAValue:
+def row_peak(mask: SSAValue) -> SSAValue:
     return nn.ReduceMax(mask, [-1] if facts(mask).rank else None).result
 
 
-def _levels(mask: SSAValue) -> set[float] | None:
+def levels(mask: SSAValue) -> set[float] | None:
     """The numbers in the mask, where it selects between two."""
     match op := mask.owner:
         case nn.Broadcast() | nn.Reshaping():
-            return _levels(op.x)
+            return levels(op.x)
         case nn.Where() if None not in (numbers := {facts(v).item for v in op.operands[1:]}):
             return numbers
     return None
-
-
-def _raised(mask: SSAValue) -> SSAValue:
-    """The lowest float becomes the next one up: in the constant that it comes from, if one does."""
-    dtype, op = facts(mask).dtype, mask.owner
-    floor, raised = lowest(dtype), above_lowest(dtype)
-    if is_constant(mask):
-        if not (array(mask) == floor).any():
-            return mask
-        return derived(lambda a: np.where(a == floor, raised, a), mask, shape=array(mask).shape)
-    match op:
-        case nn.Broadcast() | nn.Reshaping():
-            return op.with_inputs(_raised(op.x), *op.inputs[1:]).result
-        case nn.Where() if _levels(mask):
-            return nn.Where(op.condition, _raised(op.if_true), _raised(op.if_false)).result
-        case nn.Multiply() if floor in (facts(value).item for value in op.operands):
-            return nn.Multiply(*(_raised(v) if is_constant(v) else v for v in op.operands)).result
-    return nn.Multiply(mask, raised / floor).result  # unlike a maximum, it keeps minus infinity

@@ -14,9 +14,8 @@ from planish.dialects.inference import facts
 from planish.dialects.patterns import scalar, x, y
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
-from planish.transforms.rules.fusion.axes import in_shape, padded, repeated
 from planish.transforms.toolkit.constants import array, is_constant
-from planish.transforms.toolkit.reshape import without_units
+from planish.transforms.toolkit.reshape import padded, repeated, reshaped_from_source, without_units
 
 _DEPTH = 12
 
@@ -107,7 +106,9 @@ class DropCountingGather(Rule):
         if shape is None or facts(x).shape is None or facts(y).size != facts(x).dims[op.axis]:
             return None
         return (
-            in_shape(x, facts(op.result).dims) if _counts_up(positions(y, shape), shape) else None
+            reshaped_from_source(x, facts(op.result).dims)
+            if _counts_up(positions(y, shape), shape)
+            else None
         )
 
 
@@ -130,7 +131,7 @@ class DropCountingGatherND(Rule):
             wanted = Positions(0, tuple(int(axis == along) for axis in range(len(shape))))
             if positions(coordinate, shape) != wanted:
                 return None
-        return in_shape(x, facts(op.result).dims)
+        return reshaped_from_source(x, facts(op.result).dims)
 
 
 class DropTrueCondition(Rule):
@@ -143,7 +144,7 @@ class DropTrueCondition(Rule):
         found = positions(x, facts(x).dims)
         if found is None or not all(dims.at_most(0, n) for n in (found.offset, *found.strides)):
             return None
-        return repeated(y, facts(x).dims, op, x)
+        return repeated(y, facts(x).dims, x)
 
 
 class DropBroadcastTrue(Rule):

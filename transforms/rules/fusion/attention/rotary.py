@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
@@ -11,8 +11,7 @@ from planish.dialects.patterns import Capture, Pattern, x
 from planish.dialects.tensor import fits_into
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention.angles import by_pair, is_along_last
-from planish.transforms.rules.fusion.axes import in_shape, padded, repeated
-from planish.transforms.rules.fusion.runtime import lacks_kernel
+from planish.transforms.toolkit.reshape import padded, repeated, reshaped_from_source
 
 _FIRST, _SECOND, _COS, _SIN = map(Capture, ("first", "second", "cos", "sin"))
 
@@ -60,7 +59,6 @@ class FuseRotatedHalf(Rule):
 
     def rewrite(
         self,
-        op: nn.Add,
         x: SSAValue,
         turned: nn.Concat,
         first: SSAValue,
@@ -73,7 +71,7 @@ class FuseRotatedHalf(Rule):
         size = 2 * facts(first).dims[-1]
         if x is not whole and _part(x) != _Part(whole, 0, size):
             return None
-        return _rotated_by_element(op, x, cos, sin, size, interleaved=False)
+        return _rotated_by_element(x, cos, sin, size, interleaved=False)
 
 
 class FuseRotatedNeighbours(Rule):
@@ -88,7 +86,6 @@ class FuseRotatedNeighbours(Rule):
 
     def rewrite(
         self,
-        op: nn.Add,
         x: SSAValue,
         turned: SSAValue,
         stacked: nn.Concat,
@@ -105,7 +102,7 @@ class FuseRotatedNeighbours(Rule):
             return None
         if any(facts(value).dims[-1] != 1 for value in stacked.values):
             return None
-        return _rotated_by_element(op, x, cos, sin, 2 * pairs, interleaved=True)
+        return _rotated_by_element(x, cos, sin, 2 * pairs, interleaved=True)
 
 
 class FuseRotatedPair(Rule):
@@ -127,24 +124,22 @@ class FuseRotatedPair(Rule):
             return None
         is_all = facts(whole).dims[-1] == 2 * size
         return _rotated(
-            op, whole if is_all else nn.Slice(whole, [0], [2 * size], [-1]).result, cos, sin
+            whole if is_all else nn.Slice(whole, [0], [2 * size], [-1]).result, cos, sin
         )
 
 
 def _rotated_by_element(
-    op: Operation, x: SSAValue, cos: SSAValue, sin: SSAValue, size: Dim, *, interleaved: bool
+    x: SSAValue, cos: SSAValue, sin: SSAValue, size: Dim, *, interleaved: bool
 ) -> Outcome:
     if any(facts(value).dims[-1:] != (size,) for value in (x, cos, sin)):
         return None
     cosines, sines = by_pair(cos, interleaved), by_pair(sin, interleaved)
     if cosines is None or sines is None:
         return Declined("the two angles of a pair may differ")
-    return _rotated(op, x, cosines, sines, interleaved=interleaved)
+    return _rotated(x, cosines, sines, interleaved=interleaved)
 
 
-def _rotated(
-    op: Operation, x: SSAValue, cos: SSAValue, sin: SSAValue, *, interleaved: bool = False
-) -> Outcome:
+def _rotated(x: SSAValue, cos: SSAValue, sin: SSAValue, *, interleaved: bool = False) -> Outcome:
     """`cos` and `sin` hold one angle for each pair, and broadcast against `x`."""
     shape = facts(x).dims
     if len(shape) not in (3, 4) or not isinstance(depth := shape[-1], int):
@@ -157,17 +152,19 @@ def _rotated(
         return Declined("the angles differ from head to head")
     kept = [axis for axis in range(len(shape)) if len(shape) == 3 or axis != head_axis]
     batch, length = shape[kept[0]], shape[kept[1]]
-    # ONNX Runtime does not broadcast the angles over the batch.
+    # The op takes an angle for each sample: it does not broadcast them.
     tables = [
-        repeated(in_shape(table, tuple(own[axis] for axis in kept)), (batch, length, 1), op, x)
+        repeated(
+            reshaped_from_source(table, tuple(own[axis] for axis in kept)), (batch, length, 1), x
+        )
         for table, own in zip((cos, sin), sizes, strict=True)
     ]
     if len(shape) == 4 and head_axis == 1:
-        return lacks_kernel(x) or nn.RotaryEmbedding(x, *tables, interleaved=interleaved)
+        return nn.RotaryEmbedding(x, *tables, interleaved=interleaved)
     if not isinstance(heads := dims.product(shape[2:-1]), int):
         return Declined("the number of heads is not known")
-    joined = in_shape(x, (batch, length, heads * depth))
-    return lacks_kernel(x) or in_shape(
+    joined = reshaped_from_source(x, (batch, length, heads * depth))
+    return reshaped_from_source(
         nn.RotaryEmbedding(joined, *tables, num_heads=heads, interleaved=interleaved).result, shape
     )
 
@@ -195,6 +192,6 @@ class AbsorbUnrotatedPart(Rule):
             joined = (*shape[:2], shape[2] * front.size)
             if facts(rotary.x).dims != joined or rotary.num_heads != shape[2]:
                 return None
-            whole = in_shape(whole, (*shape[:2], shape[2] * shape[3]))
+            whole = reshaped_from_source(whole, (*shape[:2], shape[2] * shape[3]))
         fused = rotary.with_inputs(whole, *rotary.inputs[1:], rotary_embedding_dim=size)
-        return in_shape(fused.result, shape)
+        return reshaped_from_source(fused.result, shape)

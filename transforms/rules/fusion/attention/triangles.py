@@ -9,8 +9,8 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.positions import positions
-from planish.transforms.rules.fusion.axes import padded
 from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import padded
 
 _DEPTH = 10
 _COMPARISONS = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual)

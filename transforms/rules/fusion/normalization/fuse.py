@@ -13,12 +13,12 @@ from planish.dialects.patterns import Capture, x
 from planish.dialects.tensor import all_ints
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
-from planish.transforms.rules.fusion.axes import padded
+from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.fusion.normalization import affine
 from planish.transforms.rules.fusion.normalization.affine import filled, is_filled
 from planish.transforms.rules.fusion.normalization.standardized import Standardized, standardized
-from planish.transforms.rules.fusion.runtime import lacks_kernel, may_be_empty
 from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import padded
 
 _LARGEST_SCALE = 1 << 15
 """The fused op needs a scale, if only of ones. A longer one would grow the file too much."""
@@ -39,7 +39,7 @@ class FuseStandardized(Rule):
         fused, place = self.build(found), found.occurrence
         if not isinstance(fused, NnOp):
             return fused
-        return lacks_kernel(found.x) or place.replace(place.rebuilt(fused.result))
+        return needs_wider_numbers(found.x) or place.replace(place.rebuilt(fused.result))
 
 
 class FuseInstanceNormalization(FuseStandardized):
@@ -68,7 +68,7 @@ class FuseInstanceNormalization(FuseStandardized):
                 _, channels, *spatial = padded(facts(scale).dims, rank)[-rank:]
                 if (channels != 1) != any(size != 1 for size in spatial):
                     return channels == 1
-        return rank == 3 and not self.run.target.refusal(layer)
+        return rank == 3 and not self.run.target.why_not_create(layer)
 
 
 def _trailing(kind: type[nn.TrailingNormalization], found: Standardized) -> NnOp | Declined:
@@ -119,12 +119,8 @@ class FuseGroupNormalization(Rule):
             return None
         scale, bias = (np.repeat(np.resize(p, groups), channels // groups) for p in per_group)
         if groups == channels:
-            return lacks_kernel(x) or nn.InstanceNormalization(x, scale, bias, epsilon=norm.epsilon)
-        return (
-            lacks_kernel(x)
-            or may_be_empty(op, shape, self.options)
-            or nn.GroupNormalization(x, scale, bias, num_groups=groups, epsilon=norm.epsilon)
-        )
+            return nn.InstanceNormalization(x, scale, bias, epsilon=norm.epsilon)
+        return nn.GroupNormalization(x, scale, bias, num_groups=groups, epsilon=norm.epsilon)
 
 
 def _by_group(norm: nn.InstanceNormalization | nn.LayerNormalization) -> list[Array] | None:

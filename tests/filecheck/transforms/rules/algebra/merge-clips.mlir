@@ -108,7 +108,7 @@ func.func @no_kernel(%x: tensor<?xi16, ["n"]>) -> tensor<?xi16, ["n"]> {
   %0 = nn.constant dense<0> : tensor<i16>
   %1 = nn.maximum %x, %0 : tensor<?xi16, ["n"]>
   %2 = nn.constant dense<1> : tensor<i16>
-  // expected-remark @+1 {{ONNX Runtime has no Clip for 16-bit integers}}
+  // expected-remark @+1 {{ONNX Runtime has no Clip for int16}}
   %3 = nn.minimum %1, %2 : tensor<?xi16, ["n"]>
   func.return %3 : tensor<?xi16, ["n"]>
 }

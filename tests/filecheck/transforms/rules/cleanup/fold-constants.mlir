@@ -121,3 +121,28 @@ func.func @quantised_weights() -> tensor<4xf32> {
   %y = nn.dequantize_linear %a, %scale : tensor<4xf32>
   func.return %y : tensor<4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @unsorted_top_k(
+// CHECK: nn.top_k
+func.func @unsorted_top_k() -> tensor<2xf32> {
+  %c = nn.constant dense<[1.0, 3.0, 2.0]> : tensor<3xf32>
+  %k = nn.constant dense<2> : tensor<1xi64>
+  // expected-remark @+1 {{runtimes differ on its result}}
+  %y, %at = nn.top_k %c, %k {sorted = false} : tensor<2xf32>, tensor<2xi64>
+  func.return %y : tensor<2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @endless_range(
+// CHECK: nn.range
+func.func @endless_range() -> tensor<?xf32> {
+  %zero = nn.constant dense<0.0> : tensor<f32>
+  %one = nn.constant dense<1.0> : tensor<f32>
+  %far = nn.constant dense<"0x0000807F"> : tensor<f32>
+  // expected-remark @+1 {{the size of its result is not known}}
+  %y = nn.range %zero, %far, %one : tensor<?xf32>
+  func.return %y : tensor<?xf32>
+}

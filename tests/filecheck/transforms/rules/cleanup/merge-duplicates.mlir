@@ -85,3 +85,14 @@ func.func @only_what_is_in_sight(%c: tensor<i1>, %x: tensor<8xf32>) -> (tensor<8
   %later = nn.add %outer, %x : tensor<8xf32>
   func.return %y, %later : tensor<8xf32>, tensor<8xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @parts_that_are_all_outputs(
+// CHECK-COUNT-2: nn.split
+func.func @parts_that_are_all_outputs(%x: tensor<4xf32>) -> (tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) {
+  %a, %b = nn.split %x : tensor<2xf32>, tensor<2xf32>
+  // expected-remark @+1 {{each of several outputs would need a copy}}
+  %c, %d = nn.split %x : tensor<2xf32>, tensor<2xf32>
+  func.return %a, %b, %c, %d : tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>
+}

@@ -173,3 +173,24 @@ func.func @integer_pixels(%x: tensor<1x2x4x2xi32>) -> tensor<1x8x2x1xi32> {
   %8 = nn.concat %1, %3, %5, %7 {axis = 1 : i64} : tensor<1x8x2x1xi32>
   func.return %8 : tensor<1x8x2x1xi32>
 }
+
+// -----
+
+// CHECK-LABEL: @pixels_that_are_outputs_too(
+// CHECK-NOT: nn.space_to_depth
+func.func @pixels_that_are_outputs_too(%x: tensor<1x1x4x4xf32>) -> (tensor<1x4x2x2xf32>, tensor<1x1x2x2xf32>, tensor<1x1x2x2xf32>, tensor<1x1x2x2xf32>) {
+  %end = nn.constant dense<4> : tensor<2xi64>
+  %axes = nn.constant dense<[2, 3]> : tensor<2xi64>
+  %steps = nn.constant dense<2> : tensor<2xi64>
+  %at00 = nn.constant dense<[0, 0]> : tensor<2xi64>
+  %p00 = nn.slice %x, %at00, %end, %axes, %steps : tensor<1x1x2x2xf32>
+  %at01 = nn.constant dense<[0, 1]> : tensor<2xi64>
+  %p01 = nn.slice %x, %at01, %end, %axes, %steps : tensor<1x1x2x2xf32>
+  %at10 = nn.constant dense<[1, 0]> : tensor<2xi64>
+  %p10 = nn.slice %x, %at10, %end, %axes, %steps : tensor<1x1x2x2xf32>
+  %at11 = nn.constant dense<[1, 1]> : tensor<2xi64>
+  %p11 = nn.slice %x, %at11, %end, %axes, %steps : tensor<1x1x2x2xf32>
+  // expected-remark @+1 {{the slices have other users}}
+  %y = nn.concat %p00, %p10, %p01, %p11 {axis = 1} : tensor<1x4x2x2xf32>
+  func.return %y, %p00, %p01, %p10 : tensor<1x4x2x2xf32>, tensor<1x1x2x2xf32>, tensor<1x1x2x2xf32>, tensor<1x1x2x2xf32>
+}

@@ -363,3 +363,28 @@ func.func @requantized(%x: tensor<4xi8>, %scale: tensor<f32>) -> (tensor<4xi8>, 
   %5 = nn.quantize_linear %4, %scale, %1 : tensor<4xi8>
   func.return %3, %5 : tensor<4xi8>, tensor<4xi8>
 }
+
+// -----
+
+// CHECK-LABEL: @requantized_in_16_bits(
+// CHECK: nn.quantize_linear
+func.func @requantized_in_16_bits(%x: tensor<4xi8>) -> tensor<4xi8> {
+  %0 = nn.constant dense<0.1> : tensor<f16>
+  %1 = nn.constant dense<3> : tensor<i8>
+  %2 = nn.dequantize_linear %x, %0, %1 : tensor<4xf16>
+  // expected-remark @+1 {{it is not computed in f32}}
+  %3 = nn.quantize_linear %2, %0, %1 : tensor<4xi8>
+  func.return %3 : tensor<4xi8>
+}
+
+// -----
+
+// A rule may not look through a marked op either, though the op itself would stay.
+// CHECK-LABEL: @through_a_pinned_op(
+// CHECK: %narrow = nn.cast %wide
+func.func @through_a_pinned_op(%x: tensor<4xf32>) -> (tensor<4xf64>, tensor<4xf32>) {
+  %wide = nn.cast %x {to = f64, stop_value_propagation} : tensor<4xf64>
+  // expected-remark @+1 {{nn.cast 'wide' is marked stop_value_propagation}}
+  %narrow = nn.cast %wide {to = f32} : tensor<4xf32>
+  func.return %wide, %narrow : tensor<4xf64>, tensor<4xf32>
+}

@@ -131,3 +131,12 @@ func.func @empty(%x: tensor<?x0xf32, ["n"]>) -> tensor<?x0xf32, ["n"]> {
   %r = nn.exp %x : tensor<?x0xf32, ["n"]>
   func.return %r : tensor<?x0xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @size_of_a_computed_shape(
+// CHECK: tensor.from_elements
+func.func @size_of_a_computed_shape(%x: tensor<?xf32, ["n"]>) -> tensor<i64> {
+  %size = nn.size %x {stop_value_propagation} : tensor<i64>
+  func.return %size : tensor<i64>
+}

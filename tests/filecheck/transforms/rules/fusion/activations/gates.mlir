@@ -221,7 +221,7 @@ func.func @gelu_gate_in_use(%x: tensor<?x4xf32, ["n"]>) -> (tensor<?x4xf32, ["n"
 func.func @gelu_f64(%x: tensor<?x4xf64, ["n"]>) -> tensor<?x4xf64, ["n"]> {
   %c0 = nn.constant dense<1.4142135623730951e+00> : tensor<f64>
   %v0 = nn.divide %x, %c0 : tensor<?x4xf64, ["n"]>
-  // expected-remark @below {{not made for f64}}
+  // expected-remark @below {{ONNX Runtime has no Gelu for float64}}
   %v1 = nn.erf %v0 : tensor<?x4xf64, ["n"]>
   %c1 = nn.constant dense<1.000000e+00> : tensor<f64>
   %v2 = nn.add %v1, %c1 : tensor<?x4xf64, ["n"]>
@@ -419,7 +419,7 @@ func.func @hard_swish_of_another_slope(%x: tensor<?x4xf32, ["n"]>) -> tensor<?x4
 // CHECK: nn.sigmoid
 builtin.module attributes {nn.opsets = {ai.onnx = 25}} {
   func.func @swish_past_its_opset(%x: tensor<4xf32>) -> tensor<4xf32> {
-    // expected-remark @+1 {{ONNX Runtime has no Swish at this opset}}
+    // expected-remark @+1 {{ONNX Runtime has no Swish at opset 25}}
     %gate = nn.sigmoid %x : tensor<4xf32>
     %y = nn.multiply %x, %gate : tensor<4xf32>
     func.return %y : tensor<4xf32>

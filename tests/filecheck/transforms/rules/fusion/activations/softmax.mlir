@@ -135,3 +135,18 @@ func.func @softmax_in_use(%x: tensor<?x4xf32, ["n"]>) -> (tensor<?x4xf32, ["n"]>
   %v1 = nn.log %v0 : tensor<?x4xf32, ["n"]>
   func.return %v1, %v0 : tensor<?x4xf32, ["n"]>, tensor<?x4xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @first_axis_at_an_old_opset
+// CHECK-NOT: nn.softmax
+builtin.module attributes {nn.opsets = {ai.onnx = 11}} {
+  func.func @first_axis_at_an_old_opset(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+    %e = nn.exp %x : tensor<2x4xf32>
+    %axis = nn.constant dense<0> : tensor<1xi64>
+    // expected-remark @+1 {{before opset 13 the axis must be the last}}
+    %s = nn.reduce_sum %e, %axis : tensor<1x4xf32>
+    %y = nn.divide %e, %s : tensor<2x4xf32>
+    func.return %y : tensor<2x4xf32>
+  }
+}

@@ -96,10 +96,10 @@ func.func @infinity_keeps_nan(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x
 
 // CHECK-LABEL: @infinity_and_bias_keep_nan(
 // CHECK: nn.where %m, %bias, %{{.*}}
-// CHECK: nn.multiply %{{.*}}, %{{.*}}
 // CHECK: nn.reduce_max %{{.*}}, %{{.*}}
 // CHECK: nn.subtract %{{.*}}, %{{.*}}
 // CHECK: nn.add %{{.*}}, %{{.*}}
+// CHECK: nn.multiply %{{.*}}, %{{.*}}
 // CHECK: nn.attention %x, %x, %x, %{{.*}} {scale = 1.000000e+00 : f32}
 // CHECK-NEXT: func.return
 func.func @infinity_and_bias_keep_nan(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x1x?x?xi1, ["b", "s", "s"]>, %bias: tensor<2x?x?xf32, ["s", "s"]>) -> tensor<?x2x?x4xf32, ["b", "s"]> {
@@ -354,4 +354,19 @@ func.func @causal_buffer(%x: tensor<?x2x?x4xf32, ["b", "s"]>) -> tensor<?x2x?x4x
   %v7 = nn.softmax %v6 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
   %v8 = nn.matmul %v7, %x : tensor<?x2x?x4xf32, ["b", "s"]>
   func.return %v8 : tensor<?x2x?x4xf32, ["b", "s"]>
+}
+
+// -----
+
+// The scores are declared not to grow, but nothing shows that the mask fits them.
+// CHECK-LABEL: @mask_of_unknown_length(
+// CHECK-NOT: nn.attention
+func.func @mask_of_unknown_length(%x: tensor<1x2x?x4xf32, ["s"]>, %m: tensor<?x?xf32>) -> tensor<1x2x?x4xf32, ["s"]> {
+  %v0 = nn.transpose %x {perm = array<i64: 0, 1, 3, 2>} : tensor<1x2x4x?xf32, ["s"]>
+  %v1 = nn.matmul %x, %v0 : tensor<1x2x?x?xf32, ["s", "s"]>
+  %v2 = nn.add %v1, %m : tensor<1x2x?x?xf32, ["s", "s"]>
+  %v3 = nn.softmax %v2 : tensor<1x2x?x?xf32, ["s", "s"]>
+  // expected-remark @below {{a mask may widen the scores}}
+  %v4 = nn.matmul %v3, %x : tensor<1x2x?x4xf32, ["s"]>
+  func.return %v4 : tensor<1x2x?x4xf32, ["s"]>
 }

@@ -328,3 +328,15 @@ builtin.module attributes {nn.opsets = {ai.onnx = 23}} {
     func.return %y : tensor<1x2x3x3xf16>
   }
 }
+
+// -----
+
+// CHECK-LABEL: @scale_with_an_open_head_size(
+// CHECK: nn.multiply
+func.func @scale_with_an_open_head_size(%x: tensor<1x2x3x?xf32, ["d"]>) -> tensor<1x2x3x?xf32, ["d"]> {
+  %two = nn.constant dense<2.0> : tensor<f32>
+  %q = nn.multiply %x, %two : tensor<1x2x3x?xf32, ["d"]>
+  // expected-remark @+1 {{the head size is not known}}
+  %y = nn.attention %q, %x, %x : tensor<1x2x3x?xf32, ["d"]>
+  func.return %y : tensor<1x2x3x?xf32, ["d"]>
+}

@@ -553,3 +553,20 @@ func.func @partial_with_heads_after_the_sequence(%x: tensor<1x?x2x6xf32, ["s"]>,
   %v12 = nn.concat %v10, %v11 {axis = -1 : i64} : tensor<1x?x2x6xf32, ["s"]>
   func.return %v12 : tensor<1x?x2x6xf32, ["s"]>
 }
+
+// -----
+
+// CHECK-LABEL: @open_number_of_heads(
+// CHECK-NOT: nn.rotary_embedding
+func.func @open_number_of_heads(%x: tensor<1x3x?x4xf32, ["h"]>, %cos: tensor<3x1x2xf32>, %sin: tensor<3x1x2xf32>) -> tensor<1x3x?x4xf32, ["h"]> {
+  %a, %b = nn.split %x {axis = -1} : tensor<1x3x?x2xf32, ["h"]>, tensor<1x3x?x2xf32, ["h"]>
+  %ac = nn.multiply %a, %cos : tensor<1x3x?x2xf32, ["h"]>
+  %bs = nn.multiply %b, %sin : tensor<1x3x?x2xf32, ["h"]>
+  %bc = nn.multiply %b, %cos : tensor<1x3x?x2xf32, ["h"]>
+  %as = nn.multiply %a, %sin : tensor<1x3x?x2xf32, ["h"]>
+  %first = nn.subtract %ac, %bs : tensor<1x3x?x2xf32, ["h"]>
+  %second = nn.add %bc, %as : tensor<1x3x?x2xf32, ["h"]>
+  // expected-remark @+1 {{the number of heads is not known}}
+  %y = nn.concat %first, %second {axis = -1} : tensor<1x3x?x4xf32, ["h"]>
+  func.return %y : tensor<1x3x?x4xf32, ["h"]>
+}

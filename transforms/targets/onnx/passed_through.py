@@ -27,9 +27,9 @@ class ConvertVersion(Decomposition):
 
     def rewritten(self, op: nn.Opaque, opset: int) -> ModuleOp | None:
         from planish.formats.onnx.conversion import converted
-        from planish.formats.onnx.spelling import refusal
+        from planish.formats.onnx.spelling import why_unwritable
 
-        return converted(op, opset) if refusal(op, opset) else None
+        return converted(op, opset) if why_unwritable(op, opset) else None
 
 
 class ExpandDefinition(ConvertVersion):

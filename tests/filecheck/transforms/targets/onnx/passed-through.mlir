@@ -30,3 +30,11 @@ func.func @no_older_form(%x: tensor<1x1x2x2xf32>, %g: tensor<1x2x2x2xf32>) -> te
   %y = nn.opaque %x, %g {op_type = "GridSample", version = 16} : tensor<1x1x2x2xf32>
   func.return %y : tensor<1x1x2x2xf32>
 }
+
+// -----
+
+func.func @definition_fails(%x: tensor<2xi64>) -> tensor<2xf32> {
+  // expected-error @+1 {{ONNX cannot expand its definition}}
+  %y = nn.opaque %x {op_type = "CenterCropPad", version = 18} : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}

@@ -14,6 +14,7 @@ class InlineCall(Rule):
 
     numerics = EXACT
     roots = (nn.Opaque,)
+    respects_target = False  # `match` asks it, as ops that the model holds already
 
     def match(self, op: nn.Opaque) -> Outcome:
         from planish.formats.onnx.node import NoMapping  # text-only runs never load ONNX
@@ -24,11 +25,14 @@ class InlineCall(Rule):
             return None
         try:
             results, made = read_call(op, module, names.display_name(op))
-        except NoMapping as reason:
-            return Declined(str(reason))
-        nested = (inner for new in made for inner in walk(new) if not isinstance(inner, nn.Yield))
-        refusal = next(filter(None, map(self.run.target.refusal, nested)), None)
-        return Declined(refusal) if refusal and not self.run.target.must_go(op) else results
+        except NoMapping as error:
+            return Declined(str(error))
+        target = self.run.target
+        nested = (
+            inner for new in made for inner in (new, *walk(new)) if not isinstance(inner, nn.Yield)
+        )
+        reason = next(filter(None, (target.why_not_create(new, [new]) for new in nested)), None)
+        return Declined(reason) if reason and not target.must_go(op) else results
 
 
 class InlineFunctions(Pass):
@@ -36,6 +40,7 @@ class InlineFunctions(Pass):
 
     name = "nn-inline-functions"
     phase = FRONT
+    before = ("nn-split-eltwise-n",)
     rules = (InlineCall,)
 
     def transform(self, module: ModuleOp, run: Run) -> bool:

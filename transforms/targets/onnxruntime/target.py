@@ -1,0 +1,116 @@
+"""What the default target accepts, and what it lets rules create."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from planish.dialects import dims, model, names, nn
+from planish.dialects.dims import Expr
+from planish.dialects.dtypes import F16, F32
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
+from planish.transforms.engine.options import Options
+from planish.transforms.targets.onnx.target import Onnx
+from planish.transforms.targets.onnxruntime.attention import with_readable_mask
+from planish.transforms.targets.onnxruntime.empty_tensors import why_not_empty
+
+_FUSED = (
+    *(nn.Relu, nn.Clip, nn.PRelu, nn.ThresholdedRelu, nn.HardSigmoid, nn.HardSwish, nn.Swish),
+    *(nn.Gelu, nn.Softplus, nn.Mish, nn.ChannelNormalization, nn.TrailingNormalization),
+    *(nn.Attention, nn.RotaryEmbedding),
+)
+
+_OPSETS_FOR_TEXT = (18, 20, 23, 24)
+"""Text is judged at the first of these that has the op."""
+
+
+@dataclass(frozen=True)
+class OnnxRuntime(Onnx):
+    """A model may hold what ONNX Runtime cannot run, but no rule brings more of that into it."""
+
+    empty_inputs_may_fail: frozenset[Expr] = frozenset()
+    """`--max-opset` accepts that a fused op fails where one of these sizes of the inputs is 0."""
+    needs_kernels: bool = False
+
+    @classmethod
+    def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
+        target = super().of(module, options, own_opset)
+        if options.max_opset is None:
+            return target
+        inputs = (v for f in module.ops if isinstance(f, FuncOp) and f.body.blocks for v in f.args)
+        sizes = (size for value in inputs for size in facts(value).shape or ())
+        return replace(target, empty_inputs_may_fail=frozenset().union(*map(dims.symbols, sizes)))
+
+    def why_unsupported(self, op: NnOp) -> str | None:
+        # Without its quantising ops a model would run, but at four times the size.
+        is_needed = self.needs_kernels and not isinstance(op, nn.LinearQuantization)
+        return super().why_unsupported(op) or (self._why_no_kernel(op) if is_needed else None)
+
+    def why_not_create(self, op: Operation, replaced: Iterable[Operation] = ()) -> str | None:
+        if (reason := super().why_not_create(op)) or not isinstance(op, NnOp):
+            return reason
+        return self.why_may_fail(op, (old for old in replaced if isinstance(old, NnOp)))
+
+    def why_may_fail(self, op: NnOp, replaced: Iterable[NnOp]) -> str | None:
+        """Why the runtime may fail on `op`, where it did not on the `replaced` ops."""
+        if reason := self._why_no_kernel(op):
+            # A model that it cannot run is for another runtime, which may lack a fused op too.
+            alike = (old for old in replaced if type(old) is type(op) or not isinstance(op, _FUSED))
+            return None if any(map(self._why_no_kernel, alike)) else reason
+        reason = why_not_empty(op, self.empty_inputs_may_fail)
+        if reason and any(why_not_empty(old, self.empty_inputs_may_fail) for old in replaced):
+            return None
+        return reason
+
+    def _why_no_kernel(self, op: NnOp, opset: int | None = None) -> str | None:
+        opset = opset or self.opset
+        if isinstance(op, nn.Constant | nn.Yield) or (opset is None and not _is_rare(op)):
+            return None
+        from planish.formats.onnx.spelling import why_unwritable  # text-only runs seldom need it
+        from planish.transforms.targets.onnxruntime.kernels import why_no_kernel
+
+        opset = opset or next((v for v in _OPSETS_FOR_TEXT if not why_unwritable(op, v)), None)
+        return None if opset is None else why_no_kernel(op, opset)
+
+    def is_lost(self, op: NnOp, old_opset: int, new_opset: int) -> bool:
+        return bool(self._why_no_kernel(op, new_opset)) and not self._why_no_kernel(op, old_opset)
+
+    def adapted(self, fused: NnOp) -> NnOp:
+        return with_readable_mask(fused) if isinstance(fused, nn.Attention) else fused
+
+    def stricter(self, module: ModuleOp) -> Self | None:
+        """A model that runs should still run at another opset."""
+        from planish.transforms.targets.onnxruntime.kernels import NEWEST_OPSET
+
+        is_loaded = self.opset is not None and self.opset <= NEWEST_OPSET
+        return replace(self, needs_kernels=True) if is_loaded and self._ran(module) else None
+
+    def warnings(self, module: ModuleOp) -> Iterable[str]:
+        failing = defaultdict(list)
+        for op in _ops(module) if self._ran(module) else ():
+            if reason := self._why_no_kernel(op):
+                failing[reason].append(op)
+        for reason, (first, *others) in failing.items():
+            more = f" and {len(others)} more" if others else ""
+            yield f"{reason}, so it cannot run '{names.display_name(first)}'{more}"
+
+    def _ran(self, module: ModuleOp) -> bool:
+        """Whether the opset changes, and the runtime has each op at the model's own."""
+        own = model.opsets(module).get(model.STANDARD_DOMAIN)
+        if own is None or own == self.opset:
+            return False
+        return not any(self._why_no_kernel(op, own) for op in _ops(module))
+
+
+def _ops(module: ModuleOp) -> Iterator[NnOp]:
+    return (op for op in walk(module) if isinstance(op, NnOp))
+
+
+def _is_rare(op: NnOp) -> bool:
+    """Text without an opset is held to ONNX Runtime's kernels only for these."""
+    return isinstance(op, _FUSED) and facts(op.result).dtype not in (F16, F32)

@@ -1,0 +1,105 @@
+"""The constant folder: every rule that computes an op ahead of time does it here."""
+
+from collections.abc import Callable
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import BOOL, Array, widened
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.weights import SMALL_BYTES, InMemory
+from planish.dialects.xdsl_internals import operands_of
+from planish.transforms.engine.rule import Declined
+from planish.transforms.toolkit.constants import array, derived, is_constant
+
+
+def is_foldable(op: NnOp) -> bool:
+    """Whether `op` is a function of constants alone."""
+    operands = operands_of(op)
+    if not operands or not all(map(is_constant, operands)):
+        return False
+    return bool(op.results) and not op.regions and not op.is_random
+
+
+def may_round(op: NnOp) -> bool:
+    """Whether the last bits of a foldable op depend on who computes it."""
+    has_floats = any(facts(value).dtype.is_float for value in (*op.operands, *op.results))
+    return has_floats and not op.exactly_rounded
+
+
+def known_contents(op: NnOp) -> list[SSAValue] | None:
+    """The results as constants, where inference knows their elements."""
+    tensors = [facts(result) for result in op.results]
+    if not tensors or any(t.ints is None or t.weights is not None for t in tensors):
+        return None
+    arrays = (np.array(t.ints, t.dtype.numpy).reshape(t.static_shape or ()) for t in tensors)
+    return [nn.constant(data) for data in arrays]
+
+
+def fold(op: NnOp, too_large: Callable[[int], Declined | None]) -> list[SSAValue] | Declined:
+    """The results of a foldable op as constants. `too_large` judges their bytes."""
+    if op.runtimes_differ:
+        return Declined("runtimes differ on its result")
+    if isinstance(op, nn.Cast) and not _fits(op):
+        return Declined("a value does not fit the integer type, so runtimes differ on it")
+    tensors = [facts(result) for result in op.results]
+    sizes = [t.size * t.dtype.bits // 8 for t in tensors if t.static_shape is not None]
+    if len(sizes) == len(tensors):
+        added = sum(size for size in sizes if isinstance(size, int))
+        if declined := too_large(added):
+            return declined
+        if added > SMALL_BYTES and _cannot_fail(op):
+            return [_folded_later(op, result.index) for result in op.results]
+    elif not isinstance(op, nn.NonZero | nn.Squeeze):
+        return Declined("the size of its result is not known")
+    try:
+        results = [InMemory(np.array(a)) for a in _evaluate(op, *map(array, op.operands))]
+    except (ValueError, IndexError) as error:
+        return Declined(f"it fails on its constants: {error}")
+    return too_large(sum(r.nbytes for r in results)) or [nn.constant(r) for r in results]
+
+
+def evaluated(value: SSAValue, depth: int = 4) -> Array | None:
+    """The data of a constant, or of a short formula over constants that is not folded yet."""
+    if is_constant(value):
+        return array(value)
+    op = value.owner
+    if not depth or not isinstance(op, NnOp) or not op.elementwise or op.runtimes_differ:
+        return None
+    operands = [data for v in op.operands if (data := evaluated(v, depth - 1)) is not None]
+    try:
+        return _evaluate(op, *operands)[0] if len(operands) == len(op.operands) else None
+    except ValueError:  # such as an integer division by zero
+        return None
+
+
+def _evaluate(op: NnOp, *operands: Array) -> list[Array]:
+    given = iter(operands)
+    return op.evaluate(*(None if value is None else next(given) for value in op.inputs))
+
+
+def _folded_later(op: NnOp, index: int) -> SSAValue:
+    """Computed only when it is written, by which time `op` has lost its operands."""
+    tensor, present = facts(op.results[index]), [value is not None for value in op.inputs]
+
+    def result(*operands: Array) -> Array:
+        given = iter(operands)
+        return op.evaluate(*(next(given) if is_there else None for is_there in present))[index]
+
+    return derived(result, *op.operands, shape=tensor.static_shape or (), dtype=tensor.dtype)
+
+
+def _cannot_fail(op: NnOp) -> bool:
+    """Indices may be out of range, and integers may be divided by zero."""
+    is_float_arithmetic = op.elementwise and facts(op.result).dtype.is_float
+    return is_float_arithmetic or isinstance(op, nn.Layout | nn.Reshaping | nn.Broadcast)
+
+
+def _fits(op: nn.Cast) -> bool:
+    if not op.is_discontinuous or op.to is BOOL:
+        return True
+    limit = 2.0 ** (op.to.bits - (op.to.kind == "i"))
+    data = np.trunc(widened(array(op.x)))
+    return bool(((data >= (-limit if op.to.kind == "i" else 0)) & (data < limit)).all())
