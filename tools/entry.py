@@ -7,11 +7,14 @@ import os
 import sys
 from argparse import Action, ArgumentParser
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
+from planish.support.overwrites import register_outputs, tracking_files
+from planish.support.paths import is_open_as
 
 
 def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
@@ -21,32 +24,61 @@ def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
     thresholds = gc.get_threshold()
     gc.set_threshold(1_000_000, 50, 100)
     atexit.register(gc.freeze)
+    _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # printed IR is read back as UTF-8
     try:
-        status = command()
+        with tracking_files(), redirect_stdout(sys.stdout):  # undoes `declare_outputs`
+            status = command()
         sys.stdout.flush()
     except KeyboardInterrupt:
-        print(Diagnostic("error", "interrupted"), file=sys.stderr)
+        _finish(Diagnostic("error", "interrupted"))
         return 130
     except BrokenPipeError:
-        _drop_output()
+        _finish(None)
         return 141
     except Exception as error:
-        print(_diagnose(error), file=sys.stderr)
-        try:
-            sys.stdout.flush()
-        except OSError:
-            _drop_output()
+        _finish(_diagnose(error))
         return on_error
     finally:
         gc.set_threshold(*thresholds)
     return status
 
 
-def _drop_output() -> None:
-    """Python flushes standard output once more as it exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def declare_outputs(*paths: Path | None, replaceable: Path | None = None) -> None:
+    """A command calls this first. An output may be the input `replaceable`, and no other.
+
+    If an output is standard output, whatever the command prints goes to standard error instead.
+    """
+    outputs = [path for path in paths if path]
+    register_outputs(outputs, replaceable)
+    for path in outputs:
+        if is_open_as(path, 1):
+            require_open("stdout")
+            sys.stdout = io.StringIO() if is_open_as(path, 2) else sys.stderr
+
+
+def require_open(stream: Literal["stdin", "stdout"]) -> None:
+    """A report may go unread, but a model must not silently come from or go to nowhere."""
+    if getattr(sys, f"__{stream}__") is None:
+        raise PlanishError(f"standard {'input' if stream == 'stdin' else 'output'} is closed")
+
+
+def _open_closed_streams() -> None:
+    """After `>&-`, the next file to be opened would become standard output."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
+
+
+def _finish(error: Diagnostic | None) -> None:
+    """Python flushes both streams once more as it exits, so one that fails is discarded."""
+    for stream, text in ((sys.stderr, f"{error}\n" if error else ""), (sys.stdout, "")):
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _diagnose(error: Exception) -> Diagnostic:

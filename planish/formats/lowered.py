@@ -14,7 +14,9 @@ from planish.dialects.inference import walk
 from planish.dialects.weights import Weights
 from planish.formats import safetensors
 from planish.formats.text.weights_file import SUFFIX, save_text
-from planish.support.errors import PlanishError, located
+from planish.formats.text.weights_name import weights_names
+from planish.support.data_files import choose_data_file
+from planish.support.errors import located
 from planish.support.files import replacing
 
 SCOPE = "model"
@@ -27,9 +29,8 @@ def save(module: ModuleOp, path: Path, *, as_parameters: bool = False) -> None:
         if not as_parameters:
             save_text(module, path)
             return
-        if path.exists() and not path.is_file():
-            raise PlanishError("a model with a weights file needs ordinary files")
-        with replacing(path.with_name(path.name + SUFFIX)) as stream:
+        weights_file = choose_data_file(path, SUFFIX, weights_names)
+        with replacing(weights_file, permissions_of=path) as stream:
             safetensors.write(stream, _refer_to_parameters(module))
             stream.flush()  # so that a full disk shows before either file is replaced
             save_text(module, path)

@@ -4,20 +4,31 @@ New contents go to a temporary file, which is then renamed. So an output may be 
 output that is a symbolic link is replaced rather than written through.
 """
 
+import io
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, Literal, cast
 
 from planish.support.errors import PlanishError
+from planish.support.overwrites import check_writable, register_input
+from planish.support.paths import is_open_as, is_special
+
+TEMPORARY_PREFIX = ".planish-"
 
 
 @contextmanager
-def reporting(path: Path | str, action: str) -> Iterator[None]:
-    """Turns an operating-system error into one that names `path`."""
+def reporting(path: Path | str, action: Literal["read", "write"]) -> Iterator[None]:
+    """Turns an operating-system error into one that names `path`.
+
+    A file that is read counts as an input from then on, so the command cannot overwrite it.
+    """
     try:
+        if action == "read":
+            register_input(Path(path))
         yield
     except BrokenPipeError:
         raise
@@ -26,74 +37,89 @@ def reporting(path: Path | str, action: str) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, permissions_of: Path | None = None) -> Iterator[BinaryIO]:
     """A stream whose contents become `path` when the block ends without an error."""
     with reporting(path, "write"), ExitStack() as cleanup:
-        if _is_special(path):
-            with path.open("wb") as stream:
-                yield stream
+        check_writable(path)
+        if is_special(path):
+            # Opening standard output anew would empty a file that `>>` appends to.
+            is_stdout = is_open_as(path, 1)
+            with open(1 if is_stdout else path, "wb", closefd=not is_stdout) as device:
+                yield cast(BinaryIO, _Sequential(device))
             return
         temporary = _temporary(path, cleanup)
-        with temporary.open("wb") as stream:
+        with _create(temporary, permissions_of or path) as stream:
             yield stream
-        _rename(temporary, path)
+        temporary.replace(path)
+
+
+class _Sequential(io.RawIOBase):
+    """Hides `seek`, which NumPy and zipfile would trust although /dev/null and `>>` ignore it."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def write(self, data: Any) -> int:
+        return self._stream.write(data)
 
 
 def replace_pair(
     path: Path,
-    companion: Path,
-    write_main: Callable[[BinaryIO, str], object],
-    write_companion: Callable[[BinaryIO], object],
+    data_file: Path,
+    write_model: Callable[[BinaryIO, str], object],
+    write_data: Callable[[BinaryIO], object],
 ) -> None:
-    """Writes a file and the companion in its folder that it refers to, such as its weights.
+    """Writes a model, and its data file as `choose_data_file` named it.
 
-    `write_companion` runs first. `write_main` gets the name to refer to, and may run twice.
+    `write_data` runs first. `write_model` gets the name to refer to, and may run twice.
 
-    Two files cannot be renamed at once. So while an old companion is replaced, `path` refers to a
+    Two files cannot be renamed at once. So while an old data file is replaced, `path` refers to a
     spare copy of the new one, and it is whole at every moment. (A hard link would save the
     copying, but `onnx` refuses data that has two.)
     """
     with reporting(path, "write"), ExitStack() as cleanup:
-        for target in (path, companion):
-            if _is_special(target):
-                raise PlanishError("a model with a weights file needs ordinary files", str(target))
+        check_writable(path)
 
         def staged(write: Callable[[BinaryIO], object]) -> Path:
             temporary = _temporary(path, cleanup)
-            with temporary.open("wb") as stream:
+            with _create(temporary, path) as stream:
                 write(stream)
             return temporary
 
-        data = staged(write_companion)
-        final = staged(lambda stream: write_main(stream, companion.name))
-        if path.exists() and companion.exists():
-            spare = path.with_name(f"planish-{os.urandom(6).hex()}{companion.suffix}")
-            interim = staged(lambda stream: write_main(stream, spare.name))
+        data = staged(write_data)
+        final = staged(lambda stream: write_model(stream, data_file.name))
+        if path.exists() and data_file.exists():
+            spare = path.with_name(f"planish-{os.urandom(6).hex()}{data_file.suffix}")
+            interim = staged(lambda stream: write_model(stream, spare.name))
 
             @cleanup.callback
             def remove_spare_unless_in_use() -> None:
                 if interim.exists() or not final.exists():
                     spare.unlink(missing_ok=True)
 
-            shutil.copyfile(data, spare)
-            _rename(interim, path)
-        _rename(data, companion)
-        _rename(final, path)
-
-
-def _is_special(path: Path) -> bool:
-    """A device, a pipe or an open descriptor such as /dev/stdout cannot be renamed over."""
-    is_descriptor = path.parent.resolve() in (Path("/dev"), Path("/dev/fd").resolve())
-    return path.exists() and (is_descriptor or not path.is_file())
+            with data.open("rb") as source, _create(spare, path) as copy:
+                shutil.copyfileobj(source, copy)
+            interim.replace(path)
+        data.replace(data_file)
+        final.replace(path)
 
 
 def _temporary(beside: Path, cleanup: ExitStack) -> Path:
-    path = beside.with_name(f".planish-{os.urandom(6).hex()}.tmp")
+    path = beside.with_name(f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}.tmp")
     cleanup.callback(path.unlink, missing_ok=True)
     return path
 
 
-def _rename(temporary: Path, path: Path) -> None:
-    if path.exists():
-        shutil.copymode(path, temporary)
-    temporary.replace(path)
+@contextmanager
+def _create(path: Path, permissions_of: Path) -> Iterator[BinaryIO]:
+    """A new file that is at no moment more open than `permissions_of`, if that exists."""
+    old = permissions_of.stat() if permissions_of.exists() else None
+    mode = old.st_mode & 0o700 if old else 0o666
+    with open(path, "xb", opener=partial(os.open, mode=mode)) as stream:
+        if old:
+            # Only root may give a file away, and only a member may give it to a group.
+            with suppress(OSError, AttributeError):  # Windows has no `chown`
+                os.chown(path, -1, old.st_gid)
+                os.chown(path, old.st_uid, -1)
+            path.chmod(old.st_mode & 0o777)
+        yield stream

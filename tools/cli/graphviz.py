@@ -46,9 +46,13 @@ class Box:
         source.users.append(self)
 
 
-def draw(module: ModuleOp, path: Path, around: str | None, radius: int) -> None:
-    if (suffix := path.suffix.lower()) not in FORMATS:
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
         raise PlanishError(f"a picture's name must end in {', '.join(FORMATS)}", str(path))
+
+
+def draw(module: ModuleOp, path: Path, around: str | None, radius: int) -> None:
+    suffix = path.suffix.lower()
     boxes = _boxes(model.main_function(module), _op_types(module))
     centres = [] if around is None else _named(boxes, around)
     chosen = _neighbourhood(centres, radius) if centres else boxes

@@ -14,6 +14,7 @@ from planish._job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
+from planish.support.paths import is_special
 from planish.support.progress import progress
 from planish.tools.cli import check_flags
 from planish.transforms.engine.run import Listener
@@ -74,8 +75,7 @@ def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> int
 
     tolerance = Tolerance(arguments.rtol, arguments.atol)
     request = Request(arguments.engine, arguments.data, tolerance=tolerance)
-    is_device = output.exists() and not output.is_file()
-    case = None if is_device else output.parent / f"{output.stem}.case.mlir"
+    case = None if is_special(output) else output.parent / f"{output.stem}.case.mlir"
     with TemporaryDirectory(prefix="planish-") as folder:
         trial = Path(folder, f"after{output.suffix}")
         try:

@@ -22,6 +22,8 @@ from planish.formats.text.reader import new_context, parse_module, with_plain_ne
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
 from planish.support.files import replacing
+from planish.support.overwrites import register_input
+from planish.tools.entry import declare_outputs, require_open
 from planish.tools.opt import pipelines
 from planish.transforms import registry
 
@@ -46,7 +48,13 @@ class Job:
             self.profile = Profile()
 
     def run(self) -> int:
-        if self.flags.list_passes or self.flags.emit_irdl:
+        is_listing = self.flags.list_passes or self.flags.emit_irdl
+        source = Path("/dev/stdin" if self.flags.input == "-" else self.name)
+        declare_outputs(self.output, replaceable=None if is_listing else source)
+        register_input(source)
+        if self.output is None:
+            require_open("stdout")
+        if is_listing:
             self._write(_list_passes() if self.flags.list_passes else _irdl())
             return 0
         text = "" if models.is_onnx(Path(self.name)) else self._read_text()
@@ -74,6 +82,7 @@ class Job:
     def _read_text(self) -> str:
         if self.flags.input != "-":
             return with_plain_newlines(models.read_text(Path(self.name)))
+        require_open("stdin")
         with located(self.name):
             return with_plain_newlines(models.decode(sys.stdin.buffer.read()))
 

@@ -3,17 +3,17 @@
 import mmap
 import re
 from pathlib import Path
-from typing import BinaryIO
 
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import parser
 
 from planish.formats.onnx import wire
 from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.external_data import save_with_data_file
 from planish.formats.onnx.validation import other_format
 from planish.formats.onnx.writer import Written
 from planish.support.errors import PlanishError
-from planish.support.files import replace_pair, replacing, reporting
+from planish.support.files import replacing, reporting
 
 LARGEST_MESSAGE = 2**31 - 1
 """Protobuf's limit."""
@@ -21,7 +21,6 @@ LARGEST_MESSAGE = 2**31 - 1
 _GRAPH = pb.ModelProto.GRAPH_FIELD_NUMBER
 _INITIALIZER = pb.GraphProto.INITIALIZER_FIELD_NUMBER
 _RAW_DATA = pb.TensorProto.RAW_DATA_FIELD_NUMBER
-_ALIGNMENT = 64
 
 
 def load_binary(path: Path) -> pb.ModelProto:
@@ -48,16 +47,14 @@ def _refuse_other_formats(start: bytes) -> None:
 
 
 def save_binary(written: Written, path: Path, *, external_data: bool = False) -> None:
-    """With `external_data`, and above 2 GB, the large initializers go to `<path>.data`."""
+    """With `external_data`, and above 2 GB, the large initializers go to a data file."""
     outer, graph = _encoded(written.proto)
     heads = [_head(written, name) for name in written.large]
     size = len(graph) + sum(map(len, heads)) + sum(w.nbytes for w in written.large.values())
     outer += wire.header(_GRAPH, size)
     if written.large and (external_data or len(outer) + size > LARGEST_MESSAGE):
-        _save_with_data_file(written, path)
+        save_with_data_file(written, path)
         return
-    if written.source:
-        written.source.check_survives(path)
     with replacing(path) as stream:
         # Fields may come in any order, so the large initializers follow the rest of the graph.
         stream.writelines((outer, graph))
@@ -83,35 +80,6 @@ def _head(written: Written, name: str) -> bytes:
     length = written.large[name].nbytes
     tensor = written.without_data(name).SerializeToString() + wire.header(_RAW_DATA, length)
     return wire.header(_INITIALIZER, len(tensor) + length) + tensor
-
-
-def _save_with_data_file(written: Written, path: Path) -> None:
-    offsets: dict[str, int] = {}
-
-    def write_data(stream: BinaryIO) -> None:
-        for name, weights in written.large.items():
-            stream.write(bytes(-stream.tell() % _ALIGNMENT))  # so that runtimes can map it
-            offsets[name] = stream.tell()
-            stream.writelines(weights.chunks())
-
-    def write_model(stream: BinaryIO, location: str) -> None:
-        proto = pb.ModelProto()
-        proto.CopyFrom(written.proto)
-        for name, weights in written.large.items():
-            tensor = written.without_data(name)
-            tensor.data_location = tensor.EXTERNAL
-            place = {"location": location, "offset": offsets[name], "length": weights.nbytes}
-            for key, value in place.items():
-                tensor.external_data.add(key=key, value=str(value))
-            proto.graph.initializer.append(tensor)
-        stream.write(proto.SerializeToString())
-
-    data = path.parent / f"{path.name}.data"
-    if data.name != data.name.encode(errors="replace").decode():
-        raise PlanishError("a model can only name a data file whose name is UTF-8", str(data))
-    if written.source:
-        written.source.check_survives(path, data)
-    replace_pair(path, data, write_model, write_data)
 
 
 _LINE_END = re.compile(r"(?<!\\)\r\n?")  # a string keeps a carriage return that is escaped
@@ -144,7 +112,5 @@ def parse_text(text: str, path: Path | None = None) -> pb.ModelProto:
 def save_text(written: Written, path: Path) -> None:
     from planish.formats.onnx.text import print_model
 
-    if written.source:
-        written.source.check_survives(path)
     with replacing(path) as stream:
         stream.write(print_model(written.whole()).encode())

@@ -9,6 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects.xdsl_internals import Attachment
 from planish.formats.onnx.wire import THIS_FILE
 from planish.support.errors import PlanishError
+from planish.support.overwrites import register_input
+from planish.support.paths import real_path
 
 
 @dataclass
@@ -20,10 +22,11 @@ class Source:
     def find(self, location: str, tensor: str) -> tuple[Path, int]:
         if location not in self.data_files:
             own = location == THIS_FILE
-            path = _real(self.path) if own else self._inside_folder(location, tensor)
+            path = real_path(self.path) if own else self._inside_folder(location, tensor)
             if not os.path.isfile(path):  # noqa: PTH113 (it raises on no name at all)
                 cause = f"there is no file {self.path.parent / location}"
                 raise PlanishError(f"the data of tensor '{tensor}' is missing: {cause}")
+            register_input(path, f"it holds the data of {self.path}")
             self.data_files[location] = path, path.stat().st_size
         return self.data_files[location]
 
@@ -33,33 +36,12 @@ class Source:
             raise PlanishError(f"tensor '{tensor}' has external data, but names no file")
         spelled = PureWindowsPath(location)  # which knows the separators and roots of all systems
         if not spelled.anchor and ".." not in spelled.parts:
-            path = _real(self.path.parent / location)
-            if any(map(path.is_relative_to, (_real(self.path.parent), _real(self.path).parent))):
+            path = real_path(self.path.parent / location)
+            folders = real_path(self.path.parent), real_path(self.path).parent
+            if any(map(path.is_relative_to, folders)):
                 return path
         cause = f"lies outside the model's folder: {location}"
         raise PlanishError(f"the data of tensor '{tensor}' {cause}")
-
-    def check_survives(self, output: Path, *companions: Path) -> None:
-        """A model's data may be replaced only together with the model."""
-        if _entry(output) in (_entry(self.path), _real(self.path)):
-            return
-        needed = {_entry(self.path), _real(self.path)}
-        for location, (real, _) in self.data_files.items():
-            if location != THIS_FILE:
-                needed |= {real, _entry(self.path.parent / location)}
-        for path in (output, *companions):
-            if _entry(path) in needed:
-                cause = f"it holds the data of {self.path}; choose another name for the output"
-                raise PlanishError(f"cannot write: {cause}", str(path))
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # `resolve` raises on a loop of links
-
-
-def _entry(path: Path) -> Path:
-    """What renaming a file to `path` replaces: a link itself, and not its target."""
-    return _real(path.parent) / path.name
 
 
 _SOURCE = Attachment[Source | None]("onnx_source")

@@ -1,6 +1,8 @@
 """Protobuf's wire format, just far enough to step over weights and to stream them out."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 from mmap import mmap
 from typing import Any
 
@@ -14,9 +16,11 @@ _DEEPEST = 100  # protobuf's own limit
 _LENGTH_DELIMITED = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _RAW_FIELDS = ("raw_data", "float_data", "double_data")  # packed floats are laid out as raw data
+_MOST_MODEL_FIELDS = 10_000  # a file of weights can look like an endless row of fields
+_LOCATION_KEY = re.compile(rb"\x0a\x08location\x12")  # in `external_data`, up to the value
 
 
-class Malformed(Exception):
+class Malformed(ValueError):
     pass
 
 
@@ -31,7 +35,7 @@ def header(field_number: int, length: int) -> bytes:
     return bytes(encoded)
 
 
-def _varint(data: mmap, at: int, end: int) -> tuple[int, int]:
+def _varint(data: mmap | bytes, at: int, end: int) -> tuple[int, int]:
     number = 0
     for shift in range(0, 70, 7):
         if at >= end:
@@ -85,6 +89,21 @@ def without_weights(data: mmap, start: int, end: int, message: Any, depth: int =
         pieces += data[start:field_start], replacement
         start = field_end
     return b"".join([*pieces, data[start:end]])
+
+
+def external_locations(data: mmap) -> list[bytes]:
+    """The data files that a model names. It reads no weights, and little of what is no model."""
+    if data[0] != pb.ModelProto.IR_VERSION_FIELD_NUMBER << 3:
+        return []
+    locations = []
+    for number, _, start, end in islice(_fields(data, 0, len(data)), _MOST_MODEL_FIELDS):
+        field = pb.ModelProto.DESCRIPTOR.fields_by_number.get(number)
+        if field and field.name in ("graph", "functions"):
+            encoded = without_weights(data, start, end, field.message_type)
+            for key in _LOCATION_KEY.finditer(encoded):
+                length, at = _varint(encoded, key.end(), len(encoded))
+                locations.append(encoded[at : at + length])
+    return [location for location in locations if b"\0" not in location]
 
 
 def _reference(offset: int, length: int) -> bytes:

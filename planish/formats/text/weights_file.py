@@ -13,6 +13,8 @@ from planish.formats import safetensors
 from planish.formats.text.header import Header
 from planish.formats.text.printer import Style, TextPrinter
 from planish.formats.text.references import UNSAVED
+from planish.formats.text.weights_name import weights_names
+from planish.support.data_files import choose_data_file
 from planish.support.errors import PlanishError, nearest
 from planish.support.files import replace_pair, replacing, reporting
 
@@ -80,4 +82,4 @@ def save_text(module: ModuleOp, path: Path, style: Style | None = None) -> None:
     def write_text(stream: BinaryIO, name: str) -> None:
         stream.write(printer.text(Header(name, digest.hexdigest())).encode())
 
-    replace_pair(path, path.with_name(path.name + SUFFIX), write_text, write_weights)
+    replace_pair(path, choose_data_file(path, SUFFIX, weights_names), write_text, write_weights)

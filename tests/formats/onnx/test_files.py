@@ -12,7 +12,15 @@ import pytest
 from onnx import helper, numpy_helper
 
 from planish.formats.onnx import files
-from tests.formats.onnx.models import answer, optimize, parse, run, save_external, weighted
+from tests.formats.onnx.models import (
+    answer,
+    optimize,
+    parse,
+    returning,
+    run,
+    save_external,
+    weighted,
+)
 
 EXTERNAL = "--save-as-external-data"
 
@@ -77,13 +85,32 @@ def test_a_hugging_face_cache_is_read_and_its_blobs_are_never_written(tmp_path):
     assert answer(model) == answer(weighted())
 
 
-@pytest.mark.parametrize("output", [["old.onnx", EXTERNAL], ["old.onnx.data"]])
-def test_an_output_never_takes_the_data_of_a_renamed_input(output, tmp_path, capsys):
+def test_an_output_never_takes_the_data_of_a_renamed_input(tmp_path, capsys):
     path = save_external(weighted(), tmp_path / "renamed.onnx", "old.onnx.data")
     before = listing(tmp_path)
-    assert optimize(path, tmp_path / output[0], *output[1:]) == 1
+    assert optimize(path, tmp_path / "old.onnx.data") == 1
     assert f"it holds the data of {path}" in capsys.readouterr().err
     assert listing(tmp_path) == before
+    assert optimize(path, tmp_path / "old.onnx", EXTERNAL) == 0
+    assert listing(tmp_path).items() > before.items()
+    assert answer(tmp_path / "old.onnx") == answer(path)
+
+
+@pytest.mark.parametrize(
+    "sizes", [[300] * 200, [1025] * 50, [1024, 300, 60_001, 2048, 70_001, 9001, 257], [257] * 9]
+)
+def test_large_tensors_are_aligned_at_little_cost(sizes, tmp_path):
+    arrays = {f"w{i}": np.arange(size, dtype=np.float32) + i for i, size in enumerate(sizes)}
+    source, path = tmp_path / "in.onnx", tmp_path / "out.onnx"
+    onnx.save(returning(*(numpy_helper.from_array(a, name) for name, a in arrays.items())), source)
+    assert optimize(source, path, EXTERNAL) == 0
+    assert (tmp_path / "out.onnx.data").stat().st_size <= 1.02 * 4 * sum(sizes)
+    for tensor in onnx.load(path, load_external_data=False).graph.initializer:
+        place = onnx.external_data_helper.ExternalDataInfo(tensor)
+        is_large = place.length > 30_000 or place.length % 4096 == 0
+        assert place.offset % (4096 if is_large else 16) == 0
+    for found, expected in zip(run(path), arrays.values(), strict=True):
+        np.testing.assert_array_equal(found, expected)
 
 
 def test_a_model_comes_from_a_pipe_and_goes_to_one(tmp_path):

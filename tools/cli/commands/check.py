@@ -10,6 +10,7 @@ from planish._check import CheckResult, check
 from planish.checking.inputs.data import save_arrays
 from planish.support.errors import PlanishError
 from planish.tools.cli import check_flags
+from planish.tools.entry import declare_outputs
 
 ERROR_STATUS = check_flags.STATUS["unknown"]
 
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    declare_outputs(arguments.save_inputs)
     try:
         result = check(
             arguments.before,

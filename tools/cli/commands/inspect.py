@@ -14,6 +14,7 @@ from planish.support.errors import PlanishError, located
 from planish.tools.cli import graphviz
 from planish.tools.cli.inspect_data import describe
 from planish.tools.cli.summary import plain, table
+from planish.tools.entry import declare_outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.around is not None and not arguments.draw:
         raise PlanishError("--around needs --draw FILE")
+    if arguments.draw:
+        graphviz.check_format(arguments.draw)
+    declare_outputs(arguments.draw)
     module = models.load(arguments.model)
     with located(arguments.model):
         described = describe(module)

@@ -12,6 +12,7 @@ from planish.formats import models
 from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError
 from planish.tools.cli import optimize_checks, summary
+from planish.tools.entry import declare_outputs
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import PrintDiagnostics, Run
 
@@ -101,6 +102,7 @@ def run(arguments: Namespace) -> int:
         raise PlanishError("say where to write, with -o FILE or as a second argument")
     if arguments.output and arguments.second:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
+    declare_outputs(output, replaceable=arguments.input)
     job = Job.of(arguments.input, vars(arguments))
     save = _saving(arguments, output)
     module = job.load()

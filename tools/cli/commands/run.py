@@ -16,6 +16,7 @@ from planish.execution.values import describe
 from planish.support.errors import PlanishError, located, printable
 from planish.support.progress import progress
 from planish.tools.cli import check_flags
+from planish.tools.entry import declare_outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.seed < 0:
         raise PlanishError("--seed must not be negative")
+    declare_outputs(arguments.save_inputs, arguments.output)
     subject = Subject.open(arguments.model)
     request = Request(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
     engines = engines_for(arguments.engine)
