@@ -142,3 +142,18 @@ def rename(interface: Interface, given: Named) -> None:
     interface.record.old_names = {new: old for old, new in renamed.items()}
     for port in (*interface.inputs, *interface.outputs):
         port.name = renamed.get(port.name, port.name)
+    if renamed or interface.record.raw:
+        _rename_in_metadata(interface, renamed)
+
+
+def _rename_in_metadata(interface: Interface, renamed: dict[str, str]) -> None:
+    """A preprocessed input holds other numbers than before, so its annotations no longer hold."""
+    from planish.formats.onnx.annotations import rename_values  # text-only runs never load ONNX
+    from planish.formats.onnx.descriptions import DESCRIPTIONS, Descriptions
+
+    function = interface.function
+    rename_values(function, renamed, dropped=interface.record.raw.keys())
+    descriptions = Descriptions.of(function)
+    descriptions.rename(renamed)
+    function.attributes.pop(DESCRIPTIONS, None)
+    function.attributes |= descriptions.as_attributes()

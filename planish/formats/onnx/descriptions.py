@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -33,6 +34,13 @@ class Descriptions:
     def as_attributes(self) -> dict[str, Attribute]:
         entries = [messages.to_attribute(info, None) for info in self.by_name.values()]
         return {DESCRIPTIONS: ArrayAttr(entries)} if entries else {}
+
+    def rename(self, renamed: Mapping[str, str]) -> None:
+        moved = {new: self.by_name.pop(old, None) for old, new in renamed.items()}
+        for name, info in moved.items():
+            self.by_name.pop(name, None)
+            if info is not None:
+                info.name, self.by_name[name] = name, info
 
     def collect(self, graph: pb.GraphProto) -> None:
         owners: list[Described] = [*graph.value_info, *graph.initializer]

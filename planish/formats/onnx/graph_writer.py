@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
@@ -14,6 +14,7 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type
 from planish.dialects.weights import InMemory, Sparse, Weights
 from planish.formats.onnx import messages
+from planish.formats.onnx.annotations import named_values, resolve_quantization, resolve_sharding
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.interface import best_type, region_ports, write_port
@@ -60,6 +61,7 @@ class GraphWriter:
         self._named: dict[SSAValue, str] = {}
         self._literals: dict[Weights, str] = {}
         self._types: dict[int, tuple[Attribute, pb.TypeProto]] = {}
+        self._annotated: list[tuple[pb.GraphProto, Operation, Block]] = []
         self._node_names = _Names({names.op_name(op) for op in spelled})
         self._value_names = _Names({names.value_name(r) for op in spelled for r in op.results})
 
@@ -67,6 +69,8 @@ class GraphWriter:
         graph, block = self.main, function.body.block
         messages.restore(graph, function.attributes.get(model.EXTRAS))
         graph.name = graph.name or function.sym_name.data
+        if graph.quantization_annotation:
+            self._annotated.append((graph, function, block))
         inputs, outputs = model.inputs(function), model.outputs(function)
         owners: dict[str, SSAValue] = {}
         for port in (*inputs, *outputs):
@@ -88,8 +92,35 @@ class GraphWriter:
                 self._write_node(graph, Node("Identity", value), "", [name], {})
         for port in outputs:
             write_port(graph.output.add(), port)
+        if self._annotated:
+            self._resolve_quantization(block, owners)
         for node in self._sparse_constants.node:
             graph.node.insert(0, node)
+
+    def _resolve_quantization(self, main: Block, ports: dict[str, SSAValue]) -> None:
+        """Runs last, when every value that is written has its name."""
+        values_in = cache(named_values)
+
+        def written_name(block: Block | None, name: str) -> str | None:
+            while block is not None:
+                if block is main and name in ports:
+                    return name
+                if (value := values_in(block).get(name)) is not None:
+                    return self._named.get(value)
+                block = block.parent_block()
+            return None
+
+        owners = ((value.owner, name) for value, name in self._named.items())
+        constants = {name: op.value for op, name in owners if isinstance(op, nn.Constant)}
+
+        @cache
+        def parameter_name(name: str, weights: Weights) -> str:
+            if constants.get(name) != weights:
+                self._initializer(name := self._fresh_name(name), weights)
+            return name
+
+        for graph, holder, block in self._annotated:
+            resolve_quantization(graph, holder, partial(written_name, block), parameter_name)
 
     def _write_region(self, graph: pb.GraphProto, region: Region, name: str) -> None:
         self._depth += 1
@@ -98,6 +129,8 @@ class GraphWriter:
         block, end = region.block, nn.terminator(region)
         messages.restore(graph, end.attributes.get(model.EXTRAS))
         graph.name = graph.name or name
+        if graph.quantization_annotation:
+            self._annotated.append((graph, end, block))
         inputs, outputs = region_ports(end)
         self._keep_port_names(region, [*inputs, *outputs])
         for port in inputs:
@@ -146,6 +179,7 @@ class GraphWriter:
                 proto = self._write_node(graph, root, name, outputs, {})
                 if model.EXTRAS in op.attributes:
                     messages.restore(proto, op.attributes[model.EXTRAS])
+                    resolve_sharding(proto, op, root.inputs)
                 for output, result in zip(outputs, op.results, strict=True):
                     if output and result not in described:
                         self._describe(graph, output, result)

@@ -74,6 +74,8 @@ def _restore(message: Message, stored: Any) -> None:
         if name == "data" and isinstance(message, pb.TensorProto):
             write_tensor(message, weights_of(attribute))
             continue
+        if name.startswith("nn."):  # our own notes on the message
+            continue
         field, target = message.DESCRIPTOR.fields_by_name[name], getattr(message, name)
         as_bytes = field.type == field.TYPE_BYTES
         if field.message_type and field.is_repeated:

@@ -11,6 +11,7 @@ from planish.dialects import model, nn
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import draft
 from planish.formats.onnx import messages
+from planish.formats.onnx.annotations import keep_parameters
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.functions import Functions, imports, key_of, plain_domain
 from planish.formats.onnx.interface import read_port
@@ -53,6 +54,7 @@ def _read_main(proto: pb.ModelProto, scope: Scope) -> FuncOp:
     function = FuncOp("main", (scope.block.arg_types, ()), Region(scope.block))
     model.set_interface(function, inputs, outputs)
     function.attributes |= messages.extras(graph, GRAPH_FIELDS, source)
+    keep_parameters(function, graph, scope)
     function.attributes |= scope.reading.descriptions.as_attributes()
     return function
 

@@ -18,6 +18,7 @@ from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor, UnknownRank, is_tensor_type, type_of
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
+from planish.formats.onnx.annotations import keep_parameters, keep_sharded_positions
 from planish.formats.onnx.bindings import newest_opset, pb
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.functions import (
@@ -158,6 +159,7 @@ class Scope:
             end = nn.Yield(*(inner.output(info.name) for info in graph.output))
         inner.block.add_op(end)
         end.attributes |= messages.extras(graph, GRAPH_FIELDS, self.reading.source)
+        keep_parameters(end, graph, inner)
         keep_region_ports(end, infos, graph.output, exactly=types is None)
         return Region(inner.block)
 
@@ -173,6 +175,7 @@ class Scope:
             if results is None:
                 made = self._typed(node, inputs) or self._opaque(node, inputs, function)
                 results = self._add(node, made)
+                keep_sharded_positions(made[-1], node, inputs)
             for name, result in zip(node.output, results, strict=False):
                 if name:
                     self.define(name, result)
