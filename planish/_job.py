@@ -52,14 +52,15 @@ class Job:
     def load(self) -> ModuleOp:
         return models.load(self.model)
 
-    def carry_out(self, module: ModuleOp, run: Run) -> None:
+    def carry_out(self, module: ModuleOp, run: Run) -> Record:
         """Turns the loaded model into the one to write."""
         with located(self.model if isinstance(self.model, str | os.PathLike) else None):
             if header.read(module) is None:
                 with suppress(PlanishError):  # text with no main function has no interface
                     fix_interface(module)
-            self.surgery.apply(module, run, self.pipeline.dtype)
+            record = self.surgery.apply(module, run, self.pipeline.dtype)
             self._optimize(module, run)
+        return record
 
     def _optimize(self, module: ModuleOp, run: Run) -> None:
         pipeline, surgery = self.pipeline, self.surgery

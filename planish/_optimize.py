@@ -13,6 +13,7 @@ from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Listener, Run
+from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.surgery.preprocessing import PerChannel
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def optimize(
     job = Job.of(model, locals())
     module = job.load()
     collected = _Warnings()
-    job.carry_out(module, Run([collected]))
+    require_typed_ports(module, job.carry_out(module, Run([collected])))
     for message in collected.messages:
         warnings.warn(message, stacklevel=2)
     result = models.to_proto(module)

@@ -1,9 +1,11 @@
 """`--inputs`, `--outputs` and `--rename`."""
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, SSAValue
 
 from planish.dialects import dtypes, model, names, nn
-from planish.dialects.dtypes import NUMBER_OR_BOOL, UNKNOWN, DType
+from planish.dialects.dims import Shape
+from planish.dialects.dtypes import NUMBER_OR_BOOL, STRING, UNKNOWN, DType
 from planish.dialects.inference import facts, walk
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.model import Port
@@ -13,8 +15,11 @@ from planish.support.errors import PlanishError
 from planish.transforms.engine.edit import is_dead
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.interface import Interface, Record
 from planish.transforms.surgery.reinference import infer_again
+from planish.transforms.surgery.shapes import declare_shape, parse_shape
+
+_SPELLED = {UNKNOWN: "float32", STRING: "string"}
 
 
 class Cut:
@@ -22,8 +27,10 @@ class Cut:
 
     def __init__(self, interface: Interface, inputs: Named, outputs: Named) -> None:
         self.interface = interface
-        self.inputs = _listed(interface, inputs, "--inputs")
-        self.outputs = _listed(interface, outputs, "--outputs")
+        self.inputs, sized = _listed(interface, inputs, "--inputs")
+        self.outputs, self.output_shapes = _listed(interface, outputs, "--outputs")
+        if sized:
+            raise PlanishError("--inputs takes NAME:TYPE; give the sizes with --input-shapes")
 
     def apply(self) -> None:
         if not self.inputs and not self.outputs:
@@ -35,6 +42,7 @@ class Cut:
         if self.outputs:
             old = {port.name: port for port in interface.outputs}
             interface.outputs = [old.get(name) or Port(name, values[name]) for name in self.outputs]
+            interface.record.new_ports |= self.outputs.keys() - old.keys()
         were_used = {port.name for port in interface.inputs if port.value.first_use}
         old = interface.input_named
         listed = [old.get(name) or self._new_input(name, values[name]) for name in self.inputs]
@@ -50,6 +58,7 @@ class Cut:
         argument = self.interface.new_argument(name, self._type_at_cut(name, value))
         self.interface.replace(value, argument)
         names.set_value_name(value, "")
+        self.interface.record.new_ports.add(name)
         return Port(name, argument)
 
     def _type_at_cut(self, name: str, value: SSAValue) -> Attribute:
@@ -86,9 +95,14 @@ class Cut:
             if to := _new_type(port, self.inputs.get(port.name), every):
                 self._retype_input(port, to)
         for port in interface.outputs:
+            asked = self.outputs.get(port.name)
+            if port.name in self.output_shapes:
+                declare_shape(port, self.output_shapes[port.name])
             if port.name in passed_on:  # one name has one type
                 port.value = passed_on[port.name].value
-            elif to := _new_type(port, self.outputs.get(port.name), every):
+            elif asked and is_tensor_type(port.value.type) and facts(port.value).dtype is UNKNOWN:
+                _declare_dtype(port, asked)
+            elif to := _new_type(port, asked, every):
                 with interface.building(at_end=True):
                     port.value = nn.Cast(port.value, to=to).result
 
@@ -104,6 +118,33 @@ class Cut:
             port.attributes[model.DEFAULT] = WeightsAttr.of(converted)
 
 
+def _declare_dtype(port: Port, dtype: DType) -> None:
+    from planish.formats.onnx import messages  # text-only runs never load ONNX
+    from planish.formats.onnx.bindings import pb
+
+    messages.restore(info := pb.ValueInfoProto(), port.attributes.get(model.EXTRAS))
+    info.type.tensor_type.elem_type = dtype.onnx
+    port.attributes[model.EXTRAS] = messages.to_attribute(info, None)
+
+
+def require_typed_ports(module: ModuleOp, record: Record) -> None:
+    """ONNX wants an element type and a rank at a cut. The passes may have found them by now."""
+    if not record.new_ports:
+        return
+    from planish.formats.onnx.interface import missing_part
+
+    function = model.main_function(module)
+    for is_input, ports in ((True, model.inputs(function)), (False, model.outputs(function))):
+        for port in ports:
+            name = record.old_names.get(port.name, port.name)
+            if name in record.new_ports and (part := missing_part(port)):
+                dtype = facts(port.value).dtype
+                typed = f"{name}:{_SPELLED.get(dtype, dtype.name)}"
+                flag = f"--input-shapes {name}" if is_input else f"--outputs {typed}"
+                cause = f"the {part} of '{name}' is not known, and ONNX needs it at a cut"
+                raise PlanishError(f"{cause}; give it, as in {flag}:batch,-1 for rank 2")
+
+
 def _new_type(port: Port, asked: DType | None, every: DType | None) -> DType | None:
     own = facts(port.value).dtype
     to = asked or (every if own.is_float and own.bits >= 16 else None)
@@ -114,7 +155,10 @@ def _new_type(port: Port, asked: DType | None, every: DType | None) -> DType | N
     return to
 
 
-def _listed(interface: Interface, given: Named, flag: str) -> dict[str, DType | None]:
+def _listed(
+    interface: Interface, given: Named, flag: str
+) -> tuple[dict[str, DType | None], dict[str, Shape]]:
+    """The element type of each name, and the shapes that are given."""
     values = interface.values()
     nodes = {names.op_name(op): op for op in interface.block.ops if names.op_name(op)}
     given = given if isinstance(given, str) or hasattr(given, "items") else list(given)
@@ -122,9 +166,14 @@ def _listed(interface: Interface, given: Named, flag: str) -> dict[str, DType | 
         if name not in values and name in nodes:
             results = ", ".join(f"'{names.value_name(r)}'" for r in nodes[name].results)
             raise PlanishError(f"{flag}: '{name}' is a node, not a value; it gives {results}")
-    found = arguments.by_name(given, ":", values, flag, "value")
-    spelled = {name: getattr(to, "__name__", to) for name, to in found.items()}  # as np.float16
-    return {name: None if to is None else dtypes.named(str(to)) for name, to in spelled.items()}
+    types: dict[str, DType | None] = {}
+    shapes: dict[str, Shape] = {}
+    for name, wanted in arguments.by_name(given, ":", values, flag, "value").items():
+        dtype, colon, sizes = str(getattr(wanted, "__name__", wanted)).partition(":")  # np.float16
+        types[name] = None if wanted is None else dtypes.named(dtype)
+        if colon:
+            shapes[name] = parse_shape(sizes, flag)
+    return types, shapes
 
 
 def rename(interface: Interface, given: Named) -> None:

@@ -24,6 +24,8 @@ class Record:
     frozen: dict[str, Array] = field(default_factory=dict)
     raw: dict[str, Callable[[Array], Array]] = field(default_factory=dict)
     """By the old name: the input that preprocessing turns into a given one."""
+    new_ports: set[str] = field(default_factory=set)
+    """By the old name: the inputs and outputs that a cut made."""
     is_complete: bool = True
     """False if a run of the old model cannot give the new one's inputs."""
 

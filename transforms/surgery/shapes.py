@@ -65,13 +65,23 @@ def _given_shapes(interface: Interface, given: Named) -> dict[str, Shape]:
             )
         if name in shapes:
             raise PlanishError(f"--input-shapes names '{name}' twice")
-        listed = (
-            arguments.items(sizes) if isinstance(sizes, str) else np.ravel(np.array(sizes, object))
-        )
-        if len(listed) > LARGEST_RANK:
-            raise PlanishError(f"rank {len(listed)} is past the limit of {LARGEST_RANK}")
-        shapes[name] = tuple(_size(size, "--input-shapes") for size in listed)
+        shapes[name] = parse_shape(sizes, "--input-shapes")
     return shapes
+
+
+def parse_shape(sizes: Any, flag: str) -> Shape:
+    listed = arguments.items(sizes) if isinstance(sizes, str) else np.ravel(np.array(sizes, object))
+    if len(listed) > LARGEST_RANK:
+        raise PlanishError(f"rank {len(listed)} is past the limit of {LARGEST_RANK}")
+    return tuple(_size(size, flag) for size in listed)
+
+
+def declare_shape(output: Port, shape: Shape) -> None:
+    own = facts(output.value)
+    if not is_tensor_type(output.value.type) or _clash(own.shape, shape):
+        cause = f"'{output.name}' is {output.value.type}, not of shape {list(shape)}"
+        raise PlanishError(f"--outputs: {cause}")
+    output.attributes[model.DIMS] = ArrayAttr(map(_as_declared, shape))
 
 
 def _size(given: Any, flag: str) -> Dim:
@@ -162,15 +172,22 @@ def _substituted(size: Dim, symbols: Mapping[Expr, Dim]) -> Dim:
     return dims.substitute(size, symbols) if dims.symbols(size) & symbols.keys() else size
 
 
+def _as_declared(size: Dim) -> Attribute:
+    if isinstance(size, int):
+        return int_attribute(size)
+    return StringAttr("" if dims.is_anonymous(size) else dims.label(size))
+
+
 def _renamed(size: Attribute, symbols: Mapping[Expr, Dim]) -> Attribute:
     if not isinstance(size, StringAttr) or (new := symbols.get(dims.named(size.data))) is None:
         return size
-    if isinstance(new, int):
-        return int_attribute(new)
-    return StringAttr("" if dims.is_anonymous(new) else dims.label(new))
+    return _as_declared(new)
+
+
+def _clash(own: Shape | None, shape: Shape) -> bool:
+    return own is not None and (len(own) != len(shape) or any(map(dims.differ, own, shape)))
 
 
 def _check_default(port: Port, shape: Shape) -> None:
-    own = shape if port.default is None else port.default.shape
-    if len(own) != len(shape) or any(map(dims.differ, own, shape)):
+    if port.default is not None and _clash(own := port.default.shape, shape):
         raise PlanishError(f"the input '{port.name}' has a default value of shape {list(own)}")

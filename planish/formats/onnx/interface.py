@@ -72,6 +72,15 @@ def write_port(info: pb.ValueInfoProto, port: Port) -> None:
         info.ClearField("type")
 
 
+def missing_part(port: Port) -> str | None:
+    """What ONNX's checker would miss in the port's type."""
+    write_port(info := pb.ValueInfoProto(), port)
+    kind, tensor = info.type.WhichOneof("value"), info.type.tensor_type
+    if kind is None or (kind == "tensor_type" and not tensor.elem_type):
+        return "type"
+    return "rank" if kind == "tensor_type" and not tensor.HasField("shape") else None
+
+
 def has_denotations(type: pb.TypeProto) -> bool:
     return bool(type.denotation) or any(dim.denotation for dim in type.tensor_type.shape.dim)
 

@@ -24,6 +24,7 @@ from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.functions import plain_domain
 from planish.formats.onnx.interface import is_claim
 from planish.formats.onnx.mappings.base import writes
+from planish.formats.onnx.ml_types import with_ml_shapes
 from planish.formats.onnx.node import Node, read_attribute, write_attribute
 from planish.formats.onnx.ordering import subgraphs
 from planish.formats.onnx.source import Source
@@ -76,7 +77,8 @@ def infer_with_onnx(
         MemoryError,
     ) as error:
         raise Rejected(" ".join(str(error).split())) from error
-    return {name: read_type(type, _size_from_text) for name, type in found.items()}
+    inferred = {name: read_type(type, _size_from_text) for name, type in found.items()}
+    return with_ml_shapes(inferred, node, inputs)
 
 
 def bare_node(op: nn.Opaque) -> pb.NodeProto:

@@ -10,11 +10,12 @@ from xdsl.dialects.builtin import ModuleOp
 from planish._job import Job
 from planish.formats import models
 from planish.formats.onnx.bindings import newest_opset
-from planish.support.errors import PlanishError
+from planish.support.errors import PlanishError, located
 from planish.tools.cli import optimize_checks, summary
 from planish.tools.entry import declare_outputs
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import PrintDiagnostics, Run
+from planish.transforms.surgery.cutting import require_typed_ports
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -59,7 +60,7 @@ def _add_surgery(parser: ArgumentParser) -> None:
     many(*shapes, metavar="NAME:SIZES", help="numbers or names, as in x:batch,3,224,224")
     many("--dim", metavar="NAME=SIZE", help="set a named dimension everywhere")
     many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values")
-    many("--outputs", metavar="NAME[:TYPE]", help="end the model at these values")
+    many("--outputs", metavar="NAME[:TYPE[:SIZES]]", help="end the model at these values")
     many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
     many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
     add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")
@@ -109,7 +110,10 @@ def run(arguments: Namespace) -> int:
     before = summary.count_ops(module)
     with optimize_checks.listeners(arguments, module) as listeners:
         state = Run([PrintDiagnostics(arguments.remarks), *listeners])
-        job.carry_out(module, state)
+        record = job.carry_out(module, state)
+    if output.suffix.lower() != ".mlir":
+        with located(arguments.input):
+            require_typed_ports(module, record)
     if arguments.check and (status := optimize_checks.check(arguments, job, module, output)):
         return status
     save(module, output)
