@@ -1,6 +1,7 @@
 """`--input-shapes` and `--dim`."""
 
 from collections.abc import Mapping
+from functools import partial
 from operator import index
 from typing import Any
 
@@ -16,7 +17,7 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
-from planish.transforms.surgery import arguments
+from planish.transforms.surgery import arguments, formulas
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.surgery.reinference import infer_again
@@ -104,6 +105,7 @@ def _dimension_names(interface: Interface) -> list[str]:
         symbols = (s for size in facts(port.value).shape or () for s in dims.symbols(size))
         found += [dims.label(symbol) for symbol in symbols if not dims.is_anonymous(symbol)]
         found += [size.data for size in _declared(port) if isinstance(size, StringAttr)]
+    found += [variable for name in filter(None, found) for variable in formulas.variables(name)]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -137,25 +139,78 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
         if implied[symbol] != {symbols[symbol]}:
             raise PlanishError(f"--dim and --input-shapes disagree on '{dims.label(symbol)}'")
     is_refinement &= all(len(sizes) == 1 for sizes in implied.values())
-    symbols = {**{s: next(iter(v)) for s, v in implied.items() if len(v) == 1}, **symbols}
-
-    def substituted(tensor: Tensor) -> Tensor:
-        return tensor.with_shape(tensor.shape and (_substituted(n, symbols) for n in tensor.shape))
-
+    fixed = {s: size for s, (size, *others) in implied.items() if not others and size != s}
+    symbols = {**fixed, **symbols}
+    derived = _formulas_of_inputs(interface, wanted, symbols)
     for port in interface.inputs:
         if port.name in wanted:
-            set_type(port.value, type_of(facts(port.value).with_shape(wanted[port.name])))
+            shape = tuple(_substituted(size, derived) for size in wanted[port.name])
+            set_type(port.value, type_of(facts(port.value).with_shape(shape)))
             port.attributes.pop(model.DIMS, None)
-            _check_default(port, wanted[port.name])
+            _check_default(port, shape)
         else:
-            set_type(port.value, nn.retyped(port.value.type, substituted))
+            set_type(port.value, nn.retyped(port.value.type, partial(_resized, symbols)))
+            _update_declared(port, symbols)
+    try:
+        claim = partial(_resized, symbols) if is_refinement else Tensor.with_unknown_sizes
+        infer_again(interface, claim)
+    except PlanishError as error:
+        for symbol, size in derived.items():
+            name = dims.label(symbol)
+            error.message += f"\n  '{name}' became {size}; to override that, give --dim '{name}=N'"
+        raise
     for port in interface.outputs:
-        if is_refinement and model.DIMS in port.attributes:
-            port.attributes[model.DIMS] = ArrayAttr(_renamed(n, symbols) for n in _declared(port))
+        if is_refinement:
+            _update_declared(port, symbols)
         elif model.DIMS in port.attributes:  # only the rank is still to be trusted
             port.attributes[model.DIMS] = ArrayAttr(StringAttr("") for _ in _declared(port))
-    infer_again(interface, substituted if is_refinement else Tensor.with_unknown_sizes)
+    interface.commit()
     _record(interface, is_refinement and shapes.keys() <= interface.own_inputs, symbols)
+
+
+def _formulas_of_inputs(
+    interface: Interface, wanted: Mapping[str, Shape], symbols: Mapping[Expr, Dim]
+) -> dict[Expr, Dim]:
+    """The sizes that follow from `symbols` for the inputs' formulas that were given none."""
+    shapes = (wanted.get(port.name, facts(port.value).shape or ()) for port in interface.inputs)
+    derived: dict[Expr, Dim] = {}
+    for size in (size for shape in shapes for size in shape):
+        if isinstance(size, Expr) and size not in symbols and size not in symbols.values():
+            try:
+                name = size.atom.name if size.atom else ""
+                new = formulas.evaluate(name, symbols)
+            except ValueError as error:
+                raise PlanishError(f"with these sizes, {error}") from None
+            derived |= {} if new is None else {size: new}
+    return derived
+
+
+def _evaluated(name: str, symbols: Mapping[Expr, Dim]) -> Dim | None:
+    """A formula that gives no valid size says nothing."""
+    try:
+        return formulas.evaluate(name, symbols)
+    except ValueError:
+        return dims.unknown()
+
+
+def _resized(symbols: Mapping[Expr, Dim], tensor: Tensor) -> Tensor:
+    used = {symbol for size in tensor.shape or () for symbol in dims.symbols(size)}
+    named = {s: _evaluated(s.atom.name if s.atom else "", symbols) for s in used}
+    sizes = {symbol: size for symbol, size in named.items() if size is not None}
+    return tensor.with_shape(tensor.shape and (_substituted(n, sizes) for n in tensor.shape))
+
+
+def _update_declared(port: Port, symbols: Mapping[Expr, Dim]) -> None:
+    declared, inferred = list(_declared(port)), facts(port.value).shape or ()
+    for axis, old in enumerate(declared):
+        if isinstance(old, StringAttr) and (new := _evaluated(old.data, symbols)) is not None:
+            own = inferred[axis] if len(inferred) == len(declared) else dims.unknown()
+            # Where inference shows that the size still varies, the formula is wrong.
+            is_wrong = isinstance(new, int) and isinstance(own, Expr) and not dims.is_anonymous(own)
+            is_formula = dims.named(old.data) not in symbols
+            declared[axis] = StringAttr("") if is_wrong and is_formula else _as_declared(new)
+    if declared:
+        port.attributes[model.DIMS] = ArrayAttr(declared)
 
 
 def _record(interface: Interface, is_refinement: bool, symbols: Mapping[Expr, Dim]) -> None:
@@ -176,12 +231,6 @@ def _as_declared(size: Dim) -> Attribute:
     if isinstance(size, int):
         return int_attribute(size)
     return StringAttr("" if dims.is_anonymous(size) else dims.label(size))
-
-
-def _renamed(size: Attribute, symbols: Mapping[Expr, Dim]) -> Attribute:
-    if not isinstance(size, StringAttr) or (new := symbols.get(dims.named(size.data))) is None:
-        return size
-    return _as_declared(new)
 
 
 def _clash(own: Shape | None, shape: Shape) -> bool:
