@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from planish._arguments import parsing_arguments
 from planish.checking.compare.comparison import Comparison
 from planish.checking.compare.tolerance import Tolerance
 from planish.checking.inputs.data import Data
@@ -13,6 +14,7 @@ from planish.formats import models
 __all__ = ["CheckResult", "check"]
 
 
+@parsing_arguments
 def check(
     before: models.Model,
     after: models.Model,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -43,10 +43,9 @@ class Job:
     def of(model: models.Model, arguments: Mapping[str, Any]) -> Job:
         """`arguments` are the command's flags or the function's keywords, which share names."""
         options = {field.name: arguments[field.name] for field in fields(Options)}
-        options["target"] = os.fspath(options["target"])
-        options.update(enable=_names(options["enable"]), disable=_names(options["disable"]))
+        options.update(enable=tuple(options["enable"]), disable=tuple(options["disable"]))
         given = {field.name: arguments[field.name] for field in fields(Surgery)}
-        surgery = {name: _reusable(value) for name, value in given.items() if value is not None}
+        surgery = {name: value for name, value in given.items() if value is not None}
         return Job(model, Surgery(**surgery), Pipeline(**options))
 
     def load(self) -> ModuleOp:
@@ -103,12 +102,3 @@ def _related(request: Request, record: Record) -> Request:
     relation = Relation(record.old_names, raw, record.frozen, record.shapes)
     # Adding the mean back would absorb tiny values.
     return replace(request, relation=relation, edge_values=request.edge_values and not raw)
-
-
-def _reusable(argument: Any) -> Any:
-    """A check repeats the surgery."""
-    return tuple(argument) if isinstance(argument, Iterator) else argument
-
-
-def _names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from planish._arguments import parsing_arguments
 from planish._job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
@@ -20,11 +21,12 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
+@parsing_arguments
 def optimize(
     model: models.Model,
     *,
     target: str | os.PathLike[str] = "onnx",
-    opset: int | None = None,
+    opset: int | str | None = None,
     exact: bool = False,
     freeze_random: bool = False,
     enable: Iterable[str] = (),
@@ -47,9 +49,9 @@ def optimize(
 ) -> ModelProto:
     """A smaller model that computes the same as `model`, a `ModelProto` or a path.
 
-    The arguments mirror the flags of `planish optimize`. `model` itself is not changed. Bad input
-    raises `PlanishError`, and so does a result that `check` does not show to be the same.
-    Warnings go through Python's `warnings`.
+    The arguments mirror the flags of `planish optimize`, and also take their text. `model` itself
+    is not changed. Bad input raises `PlanishError`, and so does a result that `check` does not show
+    to be the same. Warnings go through Python's `warnings`.
     """
     if target == "linalg":
         raise PlanishError("a model lowered to linalg is MLIR, so it cannot be returned as ONNX")
@@ -58,7 +60,7 @@ def optimize(
     collected = _Warnings()
     require_typed_ports(module, job.carry_out(module, Run([collected])))
     for message in collected.messages:
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     result = models.to_proto(module)
     if check:
         from planish.checking.options import Request
@@ -66,7 +68,7 @@ def optimize(
         if not (outcome := job.check(result, Request())):
             raise PlanishError(f"the check failed: {outcome}")
         if outcome.sensitivity is not None:
-            warnings.warn(str(outcome), stacklevel=2)
+            warnings.warn(str(outcome), stacklevel=3)
     return result
 
 

@@ -56,8 +56,6 @@ def load_proto(model: Model) -> ModelProto:
 
     if isinstance(model, pb.ModelProto):
         return model
-    if not isinstance(model, str | os.PathLike):
-        raise TypeError(f"expected a ModelProto or a path, not {type(model).__name__}")
     path = Path(model)
     is_text = path.suffix.lower() == ".onnxtxt"
     return files.parse_text(read_text(path), path) if is_text else files.load_binary(path)

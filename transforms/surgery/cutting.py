@@ -161,7 +161,6 @@ def _listed(
     """The element type of each name, and the shapes that are given."""
     values = interface.values()
     nodes = {names.op_name(op): op for op in interface.block.ops if names.op_name(op)}
-    given = given if isinstance(given, str) or hasattr(given, "items") else list(given)
     for name, _ in arguments.pairs(given, ":", values):
         if name not in values and name in nodes:
             results = ", ".join(f"'{names.value_name(r)}'" for r in nodes[name].results)
@@ -169,7 +168,7 @@ def _listed(
     types: dict[str, DType | None] = {}
     shapes: dict[str, Shape] = {}
     for name, wanted in arguments.by_name(given, ":", values, flag, "value").items():
-        dtype, colon, sizes = str(getattr(wanted, "__name__", wanted)).partition(":")  # np.float16
+        dtype, colon, sizes = (wanted or "").partition(":")
         types[name] = None if wanted is None else dtypes.named(dtype)
         if colon:
             shapes[name] = parse_shape(sizes, flag)

@@ -99,8 +99,10 @@ def read_profile(path: Path, asked_opset: int | None, own_opset: int | None) -> 
     with located(path):
         try:
             table = _checked(tomllib.loads(read_text(path)))
-        except tomllib.TOMLDecodeError as error:
+        except ValueError as error:  # also from a number with thousands of digits
             raise PlanishError(f"the profile is not valid TOML: {error}") from None
+        except RecursionError:
+            raise PlanishError("the profile is nested too deeply") from None
         opset = table.get("opset", asked_opset)
         if opset is not None:
             check_opset(opset)

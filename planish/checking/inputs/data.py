@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from planish.checking.inputs.sizes import element_tensor
-from planish.dialects.attributes import OptionalType, SequenceType
+from planish.dialects.attributes import MapType, OptionalType, SequenceType
 from planish.dialects.dtypes import STRING, UNKNOWN, Array
 from planish.dialects.model import Port
 from planish.execution.values import Feeds, describe, with_text
@@ -26,7 +26,10 @@ Data: TypeAlias = Mapping[str, Any] | File | Sequence[File]
 def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
     by_name = {port.name: port for port in ports}
     if isinstance(data, Mapping):
-        return {name: _fitted(name, value, by_name) for name, value in data.items()}
+        try:
+            return {name: _fitted(name, value, by_name) for name, value in data.items()}
+        except (TypeError, ValueError) as error:
+            raise PlanishError(f"data must hold arrays: {error}") from None
     feeds: dict[str, Any] = {}
     for item in [data] if isinstance(data, str | os.PathLike) else data:
         name, path = _split(os.fspath(item), by_name)
@@ -100,7 +103,8 @@ def _fitted(name: str, value: Any, ports: Mapping[str, Port]) -> Any:
         type = type.element
     if isinstance(type, SequenceType):
         return [_fitted_array(ports[name], item) for item in value]
-    return value if isinstance(value, dict) else _fitted_array(ports[name], value)
+    is_map = isinstance(value, dict) and isinstance(type, MapType)
+    return value if is_map else _fitted_array(ports[name], value)
 
 
 def _fitted_array(port: Port, value: Any) -> Array:
