@@ -43,7 +43,9 @@ def load(model: Model) -> ModuleOp:
         if path and path.suffix.lower() == ".mlir":
             from planish.formats.text.reader import parse_module
 
-            return parse_module(read_text(path), str(path))
+            if not (text := read_text(path)).strip():
+                raise PlanishError("the file is empty")
+            return parse_module(text, str(path))
         from planish.formats.onnx.reader import read_model
 
         return mark_as_model(read_model(load_proto(model), path))

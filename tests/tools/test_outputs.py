@@ -74,6 +74,13 @@ def test_a_model_may_replace_itself_under_another_spelling(planish):
     assert answer("m.onnx") == answer(weighted())
 
 
+def test_an_empty_text_does_not_replace_an_output(planish):
+    Path("empty.mlir").write_text("\n")
+    before = listing()
+    assert "the file is empty" in planish("optimize", "empty.mlir", "m.mlir", status=1).err
+    assert listing() == before
+
+
 def test_the_null_device_takes_two_outputs(planish):
     assert "y: " in planish("run", "m.onnx", "-o", "/dev/null", "--save-inputs", "/dev/null").out
 
