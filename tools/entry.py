@@ -1,4 +1,4 @@
-"""What both commands do around their work."""
+"""What both commands share: error reporting, exit statuses and the standard streams."""
 
 import atexit
 import gc

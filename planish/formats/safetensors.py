@@ -22,9 +22,9 @@ from planish.support.files import reporting
 METADATA = "__metadata__"
 """The one key that cannot name a tensor."""
 
-_LARGEST_HEADER = 100_000_000  # the library's own limit
+_MAX_HEADER_BYTES = 100_000_000  # the library's own limit
 _LENGTH = struct.Struct("<Q")
-_NAMES = {
+_TYPE_NAMES = {
     BY_NAME["bool"]: "BOOL",
     BY_NAME["bfloat16"]: "BF16",
     BY_NAME["float8_e4m3fn"]: "F8_E4M3",
@@ -33,7 +33,7 @@ _NAMES = {
     **{BY_NAME[f"int{bits}"]: f"I{bits}" for bits in (8, 16, 32, 64)},
     **{BY_NAME[f"uint{bits}"]: f"U{bits}" for bits in (8, 16, 32, 64)},
 }
-_DTYPES = {name: dtype for dtype, name in _NAMES.items()}
+_DTYPES = {name: dtype for dtype, name in _TYPE_NAMES.items()}
 
 
 def write(stream: BinaryIO, tensors: Mapping[str, Weights]) -> None:
@@ -47,8 +47,8 @@ def chunks(tensors: Mapping[str, Weights]) -> Iterator[Chunk]:
     entries, end = {}, 0
     for key, weights in order:
         start, end = end, end + weights.nbytes
-        shape = weights.shape if weights.dtype in _NAMES else (weights.nbytes,)
-        name = _NAMES.get(weights.dtype, "U8")
+        shape = weights.shape if weights.dtype in _TYPE_NAMES else (weights.nbytes,)
+        name = _TYPE_NAMES.get(weights.dtype, "U8")
         entries[key] = {"dtype": name, "shape": shape, "data_offsets": (start, end)}
     header = json.dumps(entries, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)
@@ -70,7 +70,7 @@ class Entry(Stored):
 
     def read_as(self, dtype: DType, shape: tuple[int, ...]) -> Weights | None:
         """The tensor that `write` stored as this entry; None if it had another type or shape."""
-        if dtype in _NAMES:
+        if dtype in _TYPE_NAMES:
             return self if (dtype, shape) == (self.dtype, self.shape) else None
         if self.dtype is not U8:
             return None
@@ -101,11 +101,11 @@ def read(path: Path) -> dict[str, Entry]:
     with located(path), reporting(path, "read"), path.open("rb") as file:
         size, length = path.stat().st_size, int.from_bytes(file.read(_LENGTH.size), "little")
         start = _LENGTH.size + length
-        if length > _LARGEST_HEADER or start > size:
+        if length > _MAX_HEADER_BYTES or start > size:
             raise PlanishError("this is not a whole safetensors file: its header is cut short")
         try:
-            described = json.loads(file.read(length)).items()
-            entries = {k: _entry(path, start, k, v) for k, v in described if k != METADATA}
+            fields = json.loads(file.read(length)).items()
+            entries = {k: _entry(path, start, k, v) for k, v in fields if k != METADATA}
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             raise PlanishError("this is not a safetensors file: its header is damaged") from error
         for entry in entries.values():
@@ -114,12 +114,12 @@ def read(path: Path) -> dict[str, Entry]:
         return entries
 
 
-def _entry(path: Path, start: int, key: str, described: Any) -> Entry:
-    shape, (first, last) = tuple(described["shape"]), described["data_offsets"]
+def _entry(path: Path, start: int, key: str, fields: Any) -> Entry:
+    shape, (first, last) = tuple(fields["shape"]), fields["data_offsets"]
     are_sizes = all(type(n) is int and 0 <= n < 1 << 63 for n in (*shape, first, last))
     if not are_sizes or len(shape) > 64:
         raise ValueError(key)
-    if (dtype := _DTYPES.get(described["dtype"])) is None:
+    if (dtype := _DTYPES.get(fields["dtype"])) is None:
         dtype, shape = U8, (last - first,)
     entry = Entry(dtype, shape, path, start + first, key)
     if not 0 <= entry.nbytes == last - first:

@@ -18,7 +18,7 @@ class PlanishError(Exception):
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Gives `place` to an error from the block that has none."""
+    """Sets `place` as the location of an error from the block, unless it has one."""
     try:
         yield
     except PlanishError as error:
@@ -30,12 +30,12 @@ def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
     """A "did you mean" to append to a message, or nothing when no name is close."""
     from difflib import get_close_matches
 
-    spellings = {candidate.casefold(): candidate for candidate in known}
-    matches = get_close_matches(name.casefold(), spellings, count, cutoff=0.5)
-    listed = " or ".join(f"'{spellings[match]}'" for match in matches)
+    by_folded_case = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name.casefold(), by_folded_case, count, cutoff=0.5)
+    listed = " or ".join(f"'{by_folded_case[match]}'" for match in matches)
     return f"; did you mean {listed}?" if matches else ""
 
 
 def printable(text: str) -> str:
-    """`text` with control characters escaped, so that a model's names cannot steer a terminal."""
+    """`text` with control characters escaped, so that a model's names are safe in a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,4 +1,4 @@
-"""The flags of `planish-opt`, in the spellings of both xdsl-opt and mlir-opt."""
+"""The flags of `planish-opt`, under the names of both xdsl-opt and mlir-opt."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Collection, Iterator, Sequence
@@ -77,10 +77,10 @@ def _names(text: str) -> list[str]:
 
 def parse_arguments(argv: Sequence[str]) -> Namespace:
     parser = new_parser()
-    return parser.parse_args(list(_respelled(argv, parser._option_string_actions.keys())))
+    return parser.parse_args(list(_normalized(argv, parser._option_string_actions.keys())))
 
 
-def _respelled(argv: Sequence[str], flags: Collection[str]) -> Iterator[str]:
+def _normalized(argv: Sequence[str], flags: Collection[str]) -> Iterator[str]:
     """`-flag` becomes `--flag`, and `--PASS=options` becomes `--passes=PASS{options}`."""
     for index, argument in enumerate(argv):
         if argument == "--":

@@ -37,15 +37,15 @@ class Job:
         self.output = None if flags.output == "-" else Path(flags.output)
         self.steps = [step for text in flags.passes for step in pipelines.parse_pipeline(text)]
         self.style = Style(flags.print_op_generic, flags.print_debuginfo, flags.elide_above)
-        self.spell: Callable[[ModuleOp], str] = partial(print_module, **vars(self.style))
+        self.format_module: Callable[[ModuleOp], str] = partial(print_module, **vars(self.style))
         self.diagnostics: list[Diagnostic] = []
-        """What --verify-diagnostics holds back."""
+        """Collected for --verify-diagnostics instead of being printed."""
         self.has_failed = False
-        self.profile = None
+        self.profiler = None
         if flags.mlir_timing or flags.mlir_pass_statistics:
-            from planish.tools.opt.timing import Profile
+            from planish.tools.opt.timing import PassProfiler
 
-            self.profile = Profile()
+            self.profiler = PassProfiler()
 
     def run(self) -> int:
         is_listing = self.flags.list_passes or self.flags.emit_irdl
@@ -73,10 +73,10 @@ class Job:
         if self.output and not self.has_failed:
             with self._stage("Output"):
                 self._save(modules, self.output)
-        if self.profile and self.flags.mlir_pass_statistics:
-            print(self.profile.statistics(), file=sys.stderr)
-        if self.profile and self.flags.mlir_timing:
-            print(self.profile.timing(), file=sys.stderr)
+        if self.profiler and self.flags.mlir_pass_statistics:
+            print(self.profiler.statistics(), file=sys.stderr)
+        if self.profiler and self.flags.mlir_timing:
+            print(self.profiler.timing(), file=sys.stderr)
         return int(self.has_failed)
 
     def _read_text(self) -> str:
@@ -124,8 +124,8 @@ class Job:
         from planish.tools.opt import print_ir, run_pipeline
         from planish.transforms.engine.run import Run
 
-        listeners = print_ir.listeners_for(self.flags, self.spell, self.diagnostics)
-        run = Run([*listeners, *filter(None, [self.profile])], self.flags.max_rewrites)
+        listeners = print_ir.listeners_for(self.flags, self.format_module, self.diagnostics)
+        run = Run([*listeners, *filter(None, [self.profiler])], self.flags.max_rewrites)
         if self.flags.check_each:
             from planish.checking.blame.each_pass import CheckEachPass
 
@@ -133,7 +133,7 @@ class Job:
         run_pipeline.Runner(context, run, module).run_steps(self.steps, module)
 
     def _stage(self, name: str) -> AbstractContextManager[None]:
-        return self.profile.stage(name) if self.profile else nullcontext()
+        return self.profiler.stage(name) if self.profiler else nullcontext()
 
     def _print(self, module: ModuleOp | None, is_first: bool) -> None:
         with self._stage("Output"), located(self.name):
@@ -153,7 +153,9 @@ class Job:
         elif len(modules) > 1 and (models.is_onnx(path) or any(map(_has_weights_file, modules))):
             raise PlanishError("the parts of a split input cannot be saved as one model", str(path))
         elif not models.is_onnx(path):
-            self._write(f"{SEPARATOR}\n".join("" if m is None else self.spell(m) for m in modules))
+            self._write(
+                f"{SEPARATOR}\n".join("" if m is None else self.format_module(m) for m in modules)
+            )
 
     def _write(self, text: str) -> None:
         if self.output is None:

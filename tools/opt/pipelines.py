@@ -1,4 +1,4 @@
-"""Pass pipelines as people type them: `a,b{key=value}`, or `builtin.module(a,func.func(b))`."""
+"""Parses pass pipelines: `a,b{key=value}`, or `builtin.module(a,func.func(b))`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from xdsl.passes import ModulePass
 
 ANCHORS = ("builtin.module", "func.func", "any")
-_DEEPEST = 16
+_MAX_DEPTH = 16
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,(){}="']+|\S""")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _NOUNS = {bool: "true or false", int: "an integer", float: "a number", str: "a name"}
@@ -44,15 +44,15 @@ def find_pass(name: str) -> Callable[[], type[ModulePass]] | None:
 
 
 def parse_pipeline(text: str) -> tuple[ModulePass | Nested, ...]:
-    reader = _Reader(text)
-    steps = reader.steps()
-    reader.expect("")
+    parser = _PipelineParser(text)
+    steps = parser.steps()
+    parser.expect("")
     if len(steps) == 1 and isinstance(steps[0], Nested) and steps[0].anchor != "func.func":
         return steps[0].steps  # the outermost anchor is the module itself
     return steps
 
 
-class _Reader:
+class _PipelineParser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.tokens = ["", "", "", *reversed(_TOKEN.findall(text))]
@@ -88,7 +88,7 @@ class _Reader:
         name = self.word("the name of a pass")
         if not self.skip("("):
             return build_pass(name, dict(self.options()) if self.skip("{") else {})
-        if name not in ANCHORS or depth > _DEEPEST:
+        if name not in ANCHORS or depth > _MAX_DEPTH:
             raise PlanishError(f"passes cannot be nested on '{name}'{nearest(name, ANCHORS)}")
         nested = Nested(name, self.steps(depth + 1))
         self.expect(")")
@@ -125,11 +125,11 @@ def build_pass(name: str, options: dict[str, list[str]]) -> ModulePass:
             hint = nearest(key, known) or f"; it takes {', '.join(known) or 'none'}"
             raise PlanishError(f"'{name}' has no option '{key}'{hint}")
         field = key.replace("-", "_")
-        arguments[field] = _converted(words, hints[field], f"the option '{key}' of '{name}'")
-    return _checked(kind, arguments)
+        arguments[field] = _parse_option(words, hints[field], f"the option '{key}' of '{name}'")
+    return _instantiate(kind, arguments)
 
 
-def _checked(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) -> ModulePass:
+def _instantiate(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) -> ModulePass:
     from xdsl.utils.arg_spec import ArgSpec
 
     from planish.transforms.engine.options import Options
@@ -145,8 +145,8 @@ def _checked(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) -> M
     return pass_
 
 
-def _converted(words: list[str], hint: Any, what: str) -> tuple[Any, ...]:
-    kinds = list(_kinds(hint))
+def _parse_option(words: list[str], hint: Any, what: str) -> tuple[Any, ...]:
+    kinds = list(_accepted_types(hint))
     if not words and bool in kinds:
         return (True,)
     if len(words) != 1 and tuple not in kinds and (words or type(None) not in kinds):
@@ -154,11 +154,11 @@ def _converted(words: list[str], hint: Any, what: str) -> tuple[Any, ...]:
     return tuple(_value(word, kinds, what) for word in words)
 
 
-def _kinds(hint: Any) -> Iterator[Any]:
+def _accepted_types(hint: Any) -> Iterator[Any]:
     """The plain types and the literal values inside a type annotation."""
     yield get_origin(hint) or hint
     for argument in get_args(hint):
-        yield from (argument,) if get_origin(hint) is Literal else _kinds(argument)
+        yield from (argument,) if get_origin(hint) is Literal else _accepted_types(argument)
 
 
 def _value(word: str, kinds: list[Any], what: str) -> Any:

@@ -17,7 +17,7 @@ EVERY_PASS = "*"
 
 
 def listeners_for(
-    flags: Namespace, spell: Callable[[ModuleOp], str], held_back: list[Diagnostic]
+    flags: Namespace, format_module: Callable[[ModuleOp], str], collected: list[Diagnostic]
 ) -> list[Listener]:
     before, after = set(flags.mlir_print_ir_before), set(flags.mlir_print_ir_after)
     if flags.mlir_print_ir_before_all:
@@ -25,14 +25,16 @@ def listeners_for(
     if flags.mlir_print_ir_after_all or (flags.mlir_print_ir_after_change and not after):
         after.add(EVERY_PASS)
     listeners: list[Listener] = [
-        Collect(held_back) if flags.verify_diagnostics else PrintDiagnostics(flags.remarks),
-        PrintAround(spell, before, after, flags.mlir_print_ir_after_change),
+        CollectDiagnostics(collected)
+        if flags.verify_diagnostics
+        else PrintDiagnostics(flags.remarks),
+        PrintAround(format_module, before, after, flags.mlir_print_ir_after_change),
     ]
-    return [*listeners, PrintBetween(spell)] if flags.print_between_passes else listeners
+    return [*listeners, PrintBetween(format_module)] if flags.print_between_passes else listeners
 
 
 @dataclass
-class Collect(Listener):
+class CollectDiagnostics(Listener):
     seen: list[Diagnostic]
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
@@ -43,7 +45,7 @@ class Collect(Listener):
 class PrintAround(Listener):
     """mlir-opt's dumps, on standard error. `before` and `after` hold names of passes."""
 
-    spell: Callable[[ModuleOp], str]
+    format_module: Callable[[ModuleOp], str]
     before: Collection[str]
     after: Collection[str]
     only_changes: bool
@@ -59,19 +61,19 @@ class PrintAround(Listener):
 
     def _dump(self, when: str, pass_: ModulePass, module: ModuleOp) -> None:
         title = f"// -----// IR Dump {when} {type(pass_).__name__} ({pass_.name}) //----- //"
-        print(title, self.spell(module), sep="\n", file=sys.stderr)
+        print(title, self.format_module(module), sep="\n", file=sys.stderr)
 
 
 @dataclass
 class PrintBetween(Listener):
     """xdsl-opt's dumps, on standard output: after each pass that another follows."""
 
-    spell: Callable[[ModuleOp], str]
+    format_module: Callable[[ModuleOp], str]
     _finished: str = ""
 
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
         if self._finished:
-            print(f"IR after {self._finished}:", self.spell(module), "", sep="\n")
+            print(f"IR after {self._finished}:", self.format_module(module), "", sep="\n")
         self._finished = ""
 
     def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:

@@ -1,4 +1,4 @@
-"""Runs a parsed pipeline: Planish's passes and anybody else's, with the same listeners."""
+"""Runs a parsed pipeline: Planish's passes and external ones, with the same listeners."""
 
 from collections.abc import Sequence
 
@@ -65,7 +65,7 @@ class Runner(Listener):
             if isinstance(pass_, Pass):
                 pass_.run_alone(module, self.run)
             else:
-                self._run_foreign(pass_, module)
+                self._run_external(pass_, module)
         except (PlanishError, OSError, MemoryError):
             raise
         except Exception as error:
@@ -73,7 +73,7 @@ class Runner(Listener):
             cause = str(error) if isinstance(error, DiagnosticException) else describe_crash(error)
             raise PlanishError(f"the pass '{name}' failed: {cause}") from error
 
-    def _run_foreign(self, pass_: ModulePass, module: ModuleOp) -> None:
+    def _run_external(self, pass_: ModulePass, module: ModuleOp) -> None:
         for listener in self.run.listeners:
             listener.before_pass(pass_, module)
         before = _snapshot(module)

@@ -31,7 +31,7 @@ class _Totals:
             yield from totals.rows(depth + 1)
 
 
-class Profile(Listener):
+class PassProfiler(Listener):
     """Time and rewrites by pass. The runs of a repeated pass add up."""
 
     def __init__(self) -> None:

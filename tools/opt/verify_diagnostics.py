@@ -28,21 +28,21 @@ def mismatches(text: str, name: str, seen: Iterable[Diagnostic], remarks: bool) 
     by_line: dict[int | None, list[_Expectation]] = defaultdict(list)
     for line, expectation in _expectations(text, name):
         by_line[line].append(expectation)
-    errors, met = [], set()
+    errors, matched = [], set()
     for found in seen:
         at = re.fullmatch(r".*:(\d+):\d+", found.place or "")
         candidates = by_line.get(int(at[1]) if at else None, ())
-        fitting = [
+        matching = [
             e
             for e in candidates
             if e.severity == found.severity and e.pattern.search(found.message)
         ]
-        if fitting:
-            met.add(next((e for e in fitting if e not in met), fitting[0]))
+        if matching:
+            matched.add(next((e for e in matching if e not in matched), matching[0]))
         elif remarks or found.severity != "remark":
             message = f"unexpected {found.severity}: {found.message}"
             errors.append(Diagnostic("error", message, found.place))
-    for e in (e for listed in by_line.values() for e in listed if e not in met):
+    for e in (e for listed in by_line.values() for e in listed if e not in matched):
         message = f'expected {e.severity} "{e.message}" was not produced'
         errors.append(Diagnostic("error", message, e.place))
     return errors

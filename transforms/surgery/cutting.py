@@ -19,7 +19,7 @@ from planish.transforms.surgery.interface import Interface, Record
 from planish.transforms.surgery.reinference import infer_again
 from planish.transforms.surgery.shapes import declare_shape, parse_shape
 
-_SPELLED = {UNKNOWN: "float32", STRING: "string"}
+_TYPE_IN_HINT = {UNKNOWN: "float32", STRING: "string"}
 
 
 class Cut:
@@ -27,8 +27,8 @@ class Cut:
 
     def __init__(self, interface: Interface, inputs: Named, outputs: Named) -> None:
         self.interface = interface
-        self.inputs, sized = _listed(interface, inputs, "--inputs")
-        self.outputs, self.output_shapes = _listed(interface, outputs, "--outputs")
+        self.inputs, sized = _parse_ports(interface, inputs, "--inputs")
+        self.outputs, self.output_shapes = _parse_ports(interface, outputs, "--outputs")
         if sized:
             raise PlanishError("--inputs takes NAME:TYPE; give the sizes with --input-shapes")
 
@@ -51,7 +51,7 @@ class Cut:
         if is_cut or not others:
             interface.inputs = listed + others
         interface.commit()
-        self._drop_the_rest(were_used, is_cut)
+        self._remove_unused(were_used, is_cut)
         infer_again(interface)
 
     def _new_input(self, name: str, value: SSAValue) -> Port:
@@ -71,7 +71,7 @@ class Cut:
             raise PlanishError(f"the type of '{name}' is not known; give it, as in {name}:fp32")
         return type_of(tensor.with_dtype(dtype))
 
-    def _drop_the_rest(self, were_used: set[str], is_cut: bool) -> None:
+    def _remove_unused(self, were_used: set[str], is_cut: bool) -> None:
         interface = self.interface
         for op in reversed(list(walk(interface.function))):
             if is_dead(op) and op.parent is not None:
@@ -90,7 +90,7 @@ class Cut:
         if converts_all and float_type is None:
             raise PlanishError("--convert-interface needs --dtype")
         every = dtypes.named(float_type) if converts_all and float_type else None
-        interface, passed_on = self.interface, self.interface.input_named
+        interface, inputs = self.interface, self.interface.input_named
         for port in interface.inputs:
             if to := _new_type(port, self.inputs.get(port.name), every):
                 self._retype_input(port, to)
@@ -98,8 +98,8 @@ class Cut:
             asked = self.outputs.get(port.name)
             if port.name in self.output_shapes:
                 declare_shape(port, self.output_shapes[port.name])
-            if port.name in passed_on:  # one name has one type
-                port.value = passed_on[port.name].value
+            if port.name in inputs:  # one name has one type
+                port.value = inputs[port.name].value
             elif asked and is_tensor_type(port.value.type) and facts(port.value).dtype is UNKNOWN:
                 _declare_dtype(port, asked)
             elif to := _new_type(port, asked, every):
@@ -139,7 +139,7 @@ def require_typed_ports(module: ModuleOp, record: Record) -> None:
             name = record.old_names.get(port.name, port.name)
             if name in record.new_ports and (part := missing_part(port)):
                 dtype = facts(port.value).dtype
-                typed = f"{name}:{_SPELLED.get(dtype, dtype.name)}"
+                typed = f"{name}:{_TYPE_IN_HINT.get(dtype, dtype.name)}"
                 flag = f"--input-shapes {name}" if is_input else f"--outputs {typed}"
                 cause = f"the {part} of '{name}' is not known, and ONNX needs it at a cut"
                 raise PlanishError(f"{cause}; give it, as in {flag}:batch,-1 for rank 2")
@@ -155,7 +155,7 @@ def _new_type(port: Port, asked: DType | None, every: DType | None) -> DType | N
     return to
 
 
-def _listed(
+def _parse_ports(
     interface: Interface, given: Named, flag: str
 ) -> tuple[dict[str, DType | None], dict[str, Shape]]:
     """The element type of each name, and the shapes that are given."""

@@ -31,10 +31,12 @@ class Sizes:
     ) -> None:
         self.interface = interface
         self.channels_last = "nhwc" in (layout or "").lower()
-        self.shapes = _given_shapes(interface, shapes)
+        self.shapes = _parse_input_shapes(interface, shapes)
         known = _dimension_names(interface)
         given = arguments.by_name(named, "=", known, "--dim", "dimension")
-        self.symbols = {dims.named(name): _size(size, "--dim") for name, size in given.items()}
+        self.symbols = {
+            dims.named(name): _parse_size(size, "--dim") for name, size in given.items()
+        }
 
     def apply(self, *, is_last: bool = False) -> None:
         ports = self.interface.input_named
@@ -42,10 +44,12 @@ class Sizes:
         if is_last and self.shapes:
             raise arguments.unknown("--input-shapes", "input", next(iter(self.shapes)), ports)
         if ready or (self.symbols and not is_last):
-            oriented = {name: self._oriented(ports[name], shape) for name, shape in ready.items()}
-            resize(self.interface, oriented, self.symbols)
+            shapes = {
+                name: self._to_channels_first(ports[name], shape) for name, shape in ready.items()
+            }
+            resize(self.interface, shapes, self.symbols)
 
-    def _oriented(self, port: Port, shape: Shape) -> Shape:
+    def _to_channels_first(self, port: Port, shape: Shape) -> Shape:
         """With `--layout nhwc`, a shape may be that of the new input, if its channels show it."""
         own = facts(port.value).shape or ()
         if self.channels_last and len(own) == len(shape) == 4 and shape[1] != own[1] == shape[3]:
@@ -53,7 +57,7 @@ class Sizes:
         return shape
 
 
-def _given_shapes(interface: Interface, given: Named) -> dict[str, Shape]:
+def _parse_input_shapes(interface: Interface, given: Named) -> dict[str, Shape]:
     values, shapes = interface.values(), {}
     required = [port.name for port in interface.inputs if port.default is None]
     for name, sizes in arguments.pairs(given, ":", values):
@@ -74,18 +78,18 @@ def parse_shape(sizes: Any, flag: str) -> Shape:
     listed = arguments.items(sizes) if isinstance(sizes, str) else np.ravel(np.array(sizes, object))
     if len(listed) > LARGEST_RANK:
         raise PlanishError(f"rank {len(listed)} is past the limit of {LARGEST_RANK}")
-    return tuple(_size(size, flag) for size in listed)
+    return tuple(_parse_size(size, flag) for size in listed)
 
 
 def declare_shape(output: Port, shape: Shape) -> None:
     own = facts(output.value)
-    if not is_tensor_type(output.value.type) or _clash(own.shape, shape):
+    if not is_tensor_type(output.value.type) or _are_incompatible(own.shape, shape):
         cause = f"'{output.name}' is {output.value.type}, not of shape {list(shape)}"
         raise PlanishError(f"--outputs: {cause}")
     output.attributes[model.DIMS] = ArrayAttr(map(_as_declared, shape))
 
 
-def _size(given: Any, flag: str) -> Dim:
+def _parse_size(given: Any, flag: str) -> Dim:
     """A number or a name; -1 and `?` stand for any size."""
     text = str(index(given) if hasattr(given, "__index__") else given).strip()
     if text in ("-1", "?") or (given is None and flag != "--dim"):
@@ -233,10 +237,10 @@ def _as_declared(size: Dim) -> Attribute:
     return StringAttr("" if dims.is_anonymous(size) else dims.label(size))
 
 
-def _clash(own: Shape | None, shape: Shape) -> bool:
+def _are_incompatible(own: Shape | None, shape: Shape) -> bool:
     return own is not None and (len(own) != len(shape) or any(map(dims.differ, own, shape)))
 
 
 def _check_default(port: Port, shape: Shape) -> None:
-    if port.default is not None and _clash(own := port.default.shape, shape):
+    if port.default is not None and _are_incompatible(own := port.default.shape, shape):
         raise PlanishError(f"the input '{port.name}' has a default value of shape {list(own)}")

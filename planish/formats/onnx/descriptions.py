@@ -16,7 +16,7 @@ from planish.formats.onnx.interface import copy_denotations, has_denotations
 
 DESCRIPTIONS = "nn.descriptions"
 
-Described: TypeAlias = pb.ValueInfoProto | pb.TensorProto
+Documented: TypeAlias = pb.ValueInfoProto | pb.TensorProto
 
 
 @dataclass
@@ -43,23 +43,23 @@ class Descriptions:
                 info.name, self.by_name[name] = name, info
 
     def collect(self, graph: pb.GraphProto) -> None:
-        owners: list[Described] = [*graph.value_info, *graph.initializer]
+        owners: list[Documented] = [*graph.value_info, *graph.initializer]
         for owner in owners:
             is_denoted = isinstance(owner, pb.ValueInfoProto) and has_denotations(owner.type)
             if owner.doc_string or owner.metadata_props or is_denoted:
-                _copy_text(owner, kept := pb.ValueInfoProto(name=owner.name))
+                _copy_doc_and_metadata(owner, kept := pb.ValueInfoProto(name=owner.name))
                 if isinstance(owner, pb.ValueInfoProto) and is_denoted:
                     kept.type.CopyFrom(owner.type)
                 self.by_name[owner.name] = kept
 
-    def add_to(self, owner: Described) -> None:
+    def add_to(self, owner: Documented) -> None:
         if (kept := self.by_name.get(owner.name)) is not None:
-            _copy_text(kept, owner)
+            _copy_doc_and_metadata(kept, owner)
             if isinstance(owner, pb.ValueInfoProto):
                 copy_denotations(kept.type, owner.type)
 
 
-def _copy_text(source: Described, target: Described) -> None:
+def _copy_doc_and_metadata(source: Documented, target: Documented) -> None:
     if source.doc_string:
         target.doc_string = source.doc_string
     target.metadata_props.extend(source.metadata_props)

@@ -14,10 +14,10 @@ from planish.support.data_files import choose_data_file
 from planish.support.errors import PlanishError
 from planish.support.files import replace_pair
 
-_PAGE = 4096
+_PAGE_SIZE = 4096
 """onnx.proto advises offsets that are multiples of this, so that runtimes can map the data."""
-_ALIGNMENTS = (_PAGE, 64, 16)
-_MOST_PADDING = 0.02
+_ALIGNMENTS = (_PAGE_SIZE, 64, 16)
+_MAX_PADDING = 0.02
 
 _TEXT_LOCATION = re.compile(rb'"location"\s*:\s*"([^"]*)"')
 
@@ -54,10 +54,10 @@ def _offsets(tensors: Mapping[str, Weights]) -> dict[str, int]:
     Tensors of whole pages come first, as they need no padding, and then the rest from the largest.
     """
     sizes = {name: weights.nbytes for name, weights in tensors.items()}
-    order = sorted(sizes, key=lambda name: 1 / sizes[name] if sizes[name] % _PAGE else 0)
+    order = sorted(sizes, key=lambda name: 1 / sizes[name] if sizes[name] % _PAGE_SIZE else 0)
     offsets, end, padding = {}, 0, 0
     for name in order:
-        allowed = _MOST_PADDING * (end - padding + sizes[name]) - padding
+        allowed = _MAX_PADDING * (end - padding + sizes[name]) - padding
         gaps = [-end % alignment for alignment in _ALIGNMENTS]
         gap = next((gap for gap in gaps if gap <= allowed), gaps[-1])
         offsets[name] = end + gap

@@ -32,8 +32,8 @@ def load_binary(path: Path) -> pb.ModelProto:
             if not path.resolve().is_file():  # a pipe can be read only once
                 return pb.ModelProto.FromString(file.read(LARGEST_MESSAGE))
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                light = wire.without_weights(data, 0, len(data), pb.ModelProto.DESCRIPTOR)
-            return pb.ModelProto.FromString(light)
+                skeleton = wire.without_weights(data, 0, len(data), pb.ModelProto.DESCRIPTOR)
+            return pb.ModelProto.FromString(skeleton)
         except (wire.Malformed, DecodeError) as error:
             _refuse_other_formats(start)
             if b"ir_version" in start:
@@ -48,9 +48,9 @@ def _refuse_other_formats(start: bytes) -> None:
 
 def save_binary(written: Written, path: Path, *, external_data: bool = False) -> None:
     """With `external_data`, and above 2 GB, the large initializers go to a data file."""
-    outer, graph = _encoded(written.proto)
-    heads = [_head(written, name) for name in written.large]
-    size = len(graph) + sum(map(len, heads)) + sum(w.nbytes for w in written.large.values())
+    outer, graph = _serialized_parts(written.proto)
+    headers = [_initializer_header(written, name) for name in written.large]
+    size = len(graph) + sum(map(len, headers)) + sum(w.nbytes for w in written.large.values())
     outer += wire.header(_GRAPH, size)
     if written.large and (external_data or len(outer) + size > LARGEST_MESSAGE):
         save_with_data_file(written, path)
@@ -58,12 +58,12 @@ def save_binary(written: Written, path: Path, *, external_data: bool = False) ->
     with replacing(path) as stream:
         # Fields may come in any order, so the large initializers follow the rest of the graph.
         stream.writelines((outer, graph))
-        for head, weights in zip(heads, written.large.values(), strict=True):
-            stream.write(head)
+        for header, weights in zip(headers, written.large.values(), strict=True):
+            stream.write(header)
             stream.writelines(weights.chunks())
 
 
-def _encoded(proto: pb.ModelProto) -> tuple[bytes, bytes]:
+def _serialized_parts(proto: pb.ModelProto) -> tuple[bytes, bytes]:
     """The model without its graph, and the graph."""
     outer = pb.ModelProto(**{f.name: v for f, v in proto.ListFields() if f.name != "graph"})
     try:
@@ -75,8 +75,8 @@ def _encoded(proto: pb.ModelProto) -> tuple[bytes, bytes]:
     raise PlanishError("the model is above 2 GB even without its initializers")
 
 
-def _head(written: Written, name: str) -> bytes:
-    """What stands before the data of an initializer."""
+def _initializer_header(written: Written, name: str) -> bytes:
+    """The serialized initializer, up to where its raw data starts."""
     length = written.large[name].nbytes
     tensor = written.without_data(name).SerializeToString() + wire.header(_RAW_DATA, length)
     return wire.header(_INITIALIZER, len(tensor) + length) + tensor

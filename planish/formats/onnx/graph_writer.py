@@ -1,4 +1,4 @@
-"""Writes a function's spelled ops as a graph, and gives each value and node its name."""
+"""Writes a function's ONNX nodes as a graph, and gives each value and node a unique name."""
 
 from collections import Counter
 from dataclasses import replace
@@ -25,8 +25,8 @@ from planish.formats.onnx.types import write_type
 from planish.support.errors import PlanishError
 
 
-class _Names:
-    """Hands out each name once. A name that the model already has is kept for its owner."""
+class _UniqueNames:
+    """Makes names unique. A name of the original model is reserved for the value that had it."""
 
     def __init__(self, reserved: set[str]) -> None:
         self._reserved = reserved
@@ -46,12 +46,12 @@ class GraphWriter:
     def __init__(
         self,
         main: pb.GraphProto,
-        spelled: dict[Operation, Node],
+        nodes: dict[Operation, Node],
         opset: int,
         descriptions: Descriptions,
     ) -> None:
         self.main = main
-        self.spelled = spelled
+        self.nodes = nodes
         self.opset = opset
         self.descriptions = descriptions
         self._depth = 0
@@ -59,11 +59,11 @@ class GraphWriter:
         self.large: dict[str, Weights] = {}
         self.used_domains: dict[str, None] = {}
         self._named: dict[SSAValue, str] = {}
-        self._literals: dict[Weights, str] = {}
+        self._generated_constants: dict[Weights, str] = {}
         self._types: dict[int, tuple[Attribute, pb.TypeProto]] = {}
         self._annotated: list[tuple[pb.GraphProto, Operation, Block]] = []
-        self._node_names = _Names({names.op_name(op) for op in spelled})
-        self._value_names = _Names({names.value_name(r) for op in spelled for r in op.results})
+        self._node_names = _UniqueNames({names.op_name(op) for op in nodes})
+        self._value_names = _UniqueNames({names.value_name(r) for op in nodes for r in op.results})
 
     def write_main(self, function: FuncOp) -> None:
         graph, block = self.main, function.body.block
@@ -150,10 +150,10 @@ class GraphWriter:
         """An output must come from the subgraph's own nodes, but old opsets copy only tensors."""
         if value.owner is block:
             return not is_tensor_type(value.type)
-        return value.owner in self.spelled and value.owner.parent is block
+        return value.owner in self.nodes and value.owner.parent is block
 
     def _keep_port_names(self, region: Region, ports: list[Port]) -> None:
-        """A port may hide an outer value of its name, unless the region reads that value."""
+        """A port may shadow an outer value of its name, unless the region reads that value."""
         if any(port.name for port in ports):
             ops = [inner for op in region.ops for inner in (op, *walk(op))]
             used = (value for op in ops for value in op.operands)
@@ -171,9 +171,11 @@ class GraphWriter:
     def _fresh_name(self, stem: str) -> str:
         return self._value_names.take(stem, own=False)
 
-    def _write_block(self, graph: pb.GraphProto, block: Block, described: set[SSAValue]) -> None:
+    def _write_block(
+        self, graph: pb.GraphProto, block: Block, graph_outputs: set[SSAValue]
+    ) -> None:
         for op in block.ops:
-            if (root := self.spelled.get(op)) is not None:
+            if (root := self.nodes.get(op)) is not None:
                 outputs = ["" if self._is_omitted(r) else self._name(r) for r in op.results]
                 name = names.op_name(op) and self._node_names.take(names.op_name(op), own=True)
                 proto = self._write_node(graph, root, name, outputs, {})
@@ -181,8 +183,8 @@ class GraphWriter:
                     messages.restore(proto, op.attributes[model.EXTRAS])
                     resolve_sharding(proto, op, root.inputs)
                 for output, result in zip(outputs, op.results, strict=True):
-                    if output and result not in described:
-                        self._describe(graph, output, result)
+                    if output and result not in graph_outputs:
+                        self._add_value_info(graph, output, result)
 
     def _is_omitted(self, result: OpResult) -> bool:
         """An optional output that the model did not ask for."""
@@ -202,7 +204,7 @@ class GraphWriter:
             if argument is None or isinstance(argument, SSAValue):
                 return "" if argument is None else self._name(argument)
             if not isinstance(argument, Node):
-                return self._literal(InMemory(argument))
+                return self._constant_name(InMemory(argument))
             if argument not in done:
                 stem = f"{next(filter(None, outputs))}/{argument.op_type}"
                 done[argument] = self._fresh_name(stem)
@@ -233,7 +235,7 @@ class GraphWriter:
         return proto
 
     def _name(self, value: SSAValue) -> str:
-        """Constants, wherever they stand, become initializers of the main graph."""
+        """Constants, in any region, become initializers of the main graph."""
         if (name := self._named.get(value)) is None:
             owner, own = value.owner, names.value_name(value)
             stem = value.name_hint or (
@@ -246,7 +248,7 @@ class GraphWriter:
 
     @cached_property
     def _small_constants(self) -> dict[Weights, SSAValue]:
-        owners = (value.owner for op in self.spelled for value in op.operands)
+        owners = (value.owner for op in self.nodes for value in op.operands)
         constants = (owner for owner in owners if isinstance(owner, nn.Constant))
         return {
             op.value: op.result
@@ -254,13 +256,13 @@ class GraphWriter:
             if isinstance(op.value, InMemory) and op.value.is_small
         }
 
-    def _literal(self, weights: Weights) -> str:
+    def _constant_name(self, weights: Weights) -> str:
         if weights in self._small_constants:
             return self._name(self._small_constants[weights])
-        if weights not in self._literals:
-            self._literals[weights] = self._fresh_name("constant")
-            self._initializer(self._literals[weights], weights)
-        return self._literals[weights]
+        if weights not in self._generated_constants:
+            self._generated_constants[weights] = self._fresh_name("constant")
+            self._initializer(self._generated_constants[weights], weights)
+        return self._generated_constants[weights]
 
     def _initializer(self, name: str, weights: Weights, *, is_default: bool = False) -> None:
         if isinstance(weights, Sparse):
@@ -276,7 +278,7 @@ class GraphWriter:
         else:
             self.large[name] = weights
 
-    def _describe(self, graph: pb.GraphProto, name: str, value: SSAValue) -> None:
+    def _add_value_info(self, graph: pb.GraphProto, name: str, value: SSAValue) -> None:
         type = best_type(value)
         if id(type) not in self._types:
             self._types[id(type)] = type, pb.TypeProto()

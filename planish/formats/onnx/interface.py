@@ -23,7 +23,7 @@ def best_type(value: SSAValue) -> Attribute:
 
 
 def is_claim(value: SSAValue) -> bool:
-    """Whether the sizes in the value's type are only what the model says."""
+    """Whether the sizes in the value's type are only declared by the model, not inferred."""
     return isinstance(value.owner, Opaque) and value.owner.unchecked
 
 
@@ -33,7 +33,7 @@ def _sizes(type: pb.TypeProto) -> list[int | str]:
 
 
 def read_port(info: pb.ValueInfoProto, value: SSAValue, source: Source | None) -> Port:
-    """Keeps whatever of `info` the value's type does not say."""
+    """Keeps the parts of `info` that the value's type does not express."""
     derived = pb.TypeProto()
     write_type(derived, best_type(value))
     tensor = info.type.tensor_type
@@ -42,7 +42,7 @@ def read_port(info: pb.ValueInfoProto, value: SSAValue, source: Source | None) -
     is_plain = is_plain and not has_denotations(info.type)
     handled = ("name", "type") if is_plain or derived == info.type else ("name",)
     attributes = messages.extras(info, handled, source)
-    # A rewrite may show another spelling of a computed size, which must not rename it.
+    # A rewrite may infer another expression for a computed size, which must not rename it.
     may_change = isinstance(value, OpResult) and any(dim.dim_param for dim in tensor.shape.dim)
     differs = _sizes(derived) != _sizes(info.type) or not derived.tensor_type.HasField("shape")
     if has_shape and (differs or may_change):
@@ -66,7 +66,7 @@ def write_port(info: pb.ValueInfoProto, port: Port) -> None:
         info.type.CopyFrom(kept)
     declared = port.attributes.get(DIMS)
     if isinstance(declared, ArrayAttr):
-        _declare(info.type.tensor_type, declared.data)
+        _apply_declared_dims(info.type.tensor_type, declared.data)
     copy_denotations(kept, info.type)
     if not info.type.ByteSize():
         info.ClearField("type")
@@ -93,7 +93,7 @@ def copy_denotations(source: pb.TypeProto, target: pb.TypeProto) -> None:
             dim.denotation = old.denotation
 
 
-def _declare(tensor: pb.TypeProto.Tensor, declared: tuple[Attribute, ...]) -> None:
+def _apply_declared_dims(tensor: pb.TypeProto.Tensor, declared: tuple[Attribute, ...]) -> None:
     if not tensor.HasField("shape"):
         tensor.shape.SetInParent()
         tensor.shape.dim.extend(pb.TensorShapeProto.Dimension() for _ in declared)
@@ -125,14 +125,14 @@ def keep_region_ports(
             kept = read_port(info, value, None).attributes
             if exactly:
                 kept[NAME] = StringAttr(info.name)
-            elif key == INPUTS or not _adds_sizes(info.type, value):
+            elif key == INPUTS or not _has_more_static_sizes(info.type, value):
                 kept.pop(DIMS, None)
             entries.append(DictionaryAttr(kept))
         if any(entry.data for entry in entries):
             end.attributes[key] = ArrayAttr(entries)
 
 
-def _adds_sizes(declared: pb.TypeProto, value: SSAValue) -> bool:
+def _has_more_static_sizes(declared: pb.TypeProto, value: SSAValue) -> bool:
     shape = facts(value).shape
     pairs = zip(_sizes(declared), shape or (), strict=False)
     return shape is None or any(isinstance(a, int) > isinstance(b, int) for a, b in pairs)

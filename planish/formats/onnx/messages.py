@@ -1,4 +1,4 @@
-"""Any protobuf message as a dictionary attribute, for the fields that the dialect only carries."""
+"""Any protobuf message as a dictionary attribute, for the fields that are passed through."""
 
 from collections.abc import Collection
 from typing import Any
@@ -45,9 +45,9 @@ def to_attribute(
 def scalar_attribute(value: Any, source: Source | None) -> Attribute:
     if isinstance(value, pb.TensorProto):
         data = WeightsAttr.of(read_tensor(value, source))
-        described = pb.TensorProto(name=value.name or None, doc_string=value.doc_string or None)
-        described.metadata_props.extend(value.metadata_props)
-        rest = to_attribute(described, source).data
+        metadata = pb.TensorProto(name=value.name or None, doc_string=value.doc_string or None)
+        metadata.metadata_props.extend(value.metadata_props)
+        rest = to_attribute(metadata, source).data
         return DictionaryAttr({**rest, "data": data}) if rest else data
     if isinstance(value, Message):
         return to_attribute(value, source)
@@ -85,12 +85,12 @@ def _restore(message: Message, stored: Any) -> None:
             target.SetInParent()
             _restore(target, attribute)
         elif field.is_repeated:
-            target.extend(_plain(item, as_bytes) for item in attribute.data)
+            target.extend(_python_value(item, as_bytes) for item in attribute.data)
         else:
-            setattr(message, name, _plain(attribute, as_bytes))
+            setattr(message, name, _python_value(attribute, as_bytes))
 
 
-def _plain(attribute: Any, as_bytes: bool = False) -> Any:
+def _python_value(attribute: Any, as_bytes: bool = False) -> Any:
     if isinstance(attribute, StringAttr):
         return attribute.data.encode() if as_bytes else attribute.data
     return attribute.data if isinstance(attribute, BytesAttr) else attribute.value.data

@@ -34,8 +34,8 @@ class Source:
         """In a Hugging Face cache, the model and its data are links into one other folder."""
         if not location or "\0" in location:
             raise PlanishError(f"tensor '{tensor}' has external data, but names no file")
-        spelled = PureWindowsPath(location)  # which knows the separators and roots of all systems
-        if not spelled.anchor and ".." not in spelled.parts:
+        parsed = PureWindowsPath(location)  # which knows the separators and roots of all systems
+        if not parsed.anchor and ".." not in parsed.parts:
             path = real_path(self.path.parent / location)
             folders = real_path(self.path.parent), real_path(self.path).parent
             if any(map(path.is_relative_to, folders)):

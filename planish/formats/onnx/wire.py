@@ -1,4 +1,4 @@
-"""Protobuf's wire format, just far enough to step over weights and to stream them out."""
+"""Protobuf's wire format, as far as is needed to skip weights and to stream them out."""
 
 import re
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ from planish.formats.onnx.bindings import pb
 THIS_FILE = "\0"
 """As the location of external data: the model's own file. No real path holds this character."""
 
-_DEEPEST = 100  # protobuf's own limit
+_MAX_DEPTH = 100  # protobuf's own limit
 _LENGTH_DELIMITED = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _RAW_FIELDS = ("raw_data", "float_data", "double_data")  # packed floats are laid out as raw data
-_MOST_MODEL_FIELDS = 10_000  # a file of weights can look like an endless row of fields
+_MAX_MODEL_FIELDS = 10_000  # a file of weights can look like an endless row of fields
 _LOCATION_KEY = re.compile(rb"\x0a\x08location\x12")  # in `external_data`, up to the value
 
 
@@ -25,7 +25,7 @@ class Malformed(ValueError):
 
 
 def header(field_number: int, length: int) -> bytes:
-    """What stands before a string or a message of `length` bytes."""
+    """The tag and the length that precede a string or a message of `length` bytes."""
     encoded = bytearray()
     for number in (field_number << 3 | _LENGTH_DELIMITED, length):
         while number > 0x7F:
@@ -68,8 +68,8 @@ def _fields(data: mmap, at: int, end: int) -> Iterator[tuple[int, int, int, int]
 
 def without_weights(data: mmap, start: int, end: int, message: Any, depth: int = 0) -> bytes:
     """The encoded message, with the data of large tensors replaced by its place in the file."""
-    if depth > _DEEPEST:
-        raise Malformed(f"messages are nested more than {_DEEPEST} deep")
+    if depth > _MAX_DEPTH:
+        raise Malformed(f"messages are nested more than {_MAX_DEPTH} deep")
     large = [field for field in _fields(data, start, end) if field[3] - field[2] > SMALL_BYTES]
     pieces: list[bytes] = []
     for number, field_start, payload, field_end in large:
@@ -80,7 +80,7 @@ def without_weights(data: mmap, start: int, end: int, message: Any, depth: int =
             and field.name in _RAW_FIELDS
             and len(large) == 1
         ):
-            replacement = _reference(payload, field_end - payload)
+            replacement = _external_data_entry(payload, field_end - payload)
         elif field and field.message_type:
             inner = without_weights(data, payload, field_end, field.message_type, depth + 1)
             replacement = header(number, len(inner)) + inner
@@ -96,7 +96,7 @@ def external_locations(data: mmap) -> list[bytes]:
     if data[0] != pb.ModelProto.IR_VERSION_FIELD_NUMBER << 3:
         return []
     locations = []
-    for number, _, start, end in islice(_fields(data, 0, len(data)), _MOST_MODEL_FIELDS):
+    for number, _, start, end in islice(_fields(data, 0, len(data)), _MAX_MODEL_FIELDS):
         field = pb.ModelProto.DESCRIPTOR.fields_by_number.get(number)
         if field and field.name in ("graph", "functions"):
             encoded = without_weights(data, start, end, field.message_type)
@@ -106,7 +106,7 @@ def external_locations(data: mmap) -> list[bytes]:
     return [location for location in locations if b"\0" not in location]
 
 
-def _reference(offset: int, length: int) -> bytes:
+def _external_data_entry(offset: int, length: int) -> bytes:
     tensor = pb.TensorProto()
     for key, value in (("location", THIS_FILE), ("offset", offset), ("length", length)):
         tensor.external_data.add(key=key, value=str(value))

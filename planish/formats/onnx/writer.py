@@ -32,12 +32,13 @@ class Written:
     source: Source | None = None
 
     def without_data(self, name: str) -> pb.TensorProto:
-        """One of the large initializers."""
+        """A large initializer's message, without its data."""
         write_tensor(tensor := pb.TensorProto(name=name), self.large[name], with_data=False)
         self.descriptions.add_to(tensor)
         return tensor
 
     def whole(self) -> pb.ModelProto:
+        """The model with all its initializers in memory."""
         initializers = self.proto.graph.initializer
         for name, weights in self.large.items():
             initializers.append(self.without_data(name))
@@ -77,10 +78,10 @@ def _first_opset_for(function: FuncOp) -> int:
 
 
 def spell_all(function: FuncOp, opset: int) -> dict[Operation, Node]:
-    """The nodes for each op, but for constants and for ops that their users' nodes absorb."""
-    spelled: dict[Operation, Node] = {}
+    """The ONNX nodes for each op, except constants and ops that are merged into a user's node."""
+    nodes: dict[Operation, Node] = {}
     needed: set[SSAValue] = set()
-    refused: list[tuple[Operation, str]] = []
+    unsupported: list[tuple[Operation, str]] = []
     for op in reversed(list(walk(function))):
         if isinstance(op, ReturnOp | nn.Yield):
             needed.update(op.operands)
@@ -88,13 +89,15 @@ def spell_all(function: FuncOp, opset: int) -> dict[Operation, Node]:
             not needed.isdisjoint(op.results) or not any(r.first_use for r in op.results)
         ):
             try:
-                spelled[op] = root = spell(op, opset)
+                nodes[op] = root = spell(op, opset)
                 needed.update(a for n in root.tree() for a in n.inputs if isinstance(a, SSAValue))
             except NoMapping as reason:
-                refused.append((op, str(reason)))
+                unsupported.append((op, str(reason)))
                 needed.update(op.operands)
-    if refused:
-        lines = [f"{op.name} '{names.display_name(op)}': {why}" for op, why in reversed(refused)]
+    if unsupported:
+        lines = [
+            f"{op.name} '{names.display_name(op)}': {why}" for op, why in reversed(unsupported)
+        ]
         cause = lines[0] if len(lines) == 1 else "\n  ".join([f"{len(lines)} ops:", *lines])
-        raise PlanishError(f"cannot write as ONNX: {cause}", names.place(refused[-1][0]))
-    return spelled
+        raise PlanishError(f"cannot write as ONNX: {cause}", names.place(unsupported[-1][0]))
+    return nodes

@@ -40,29 +40,31 @@ def run(arguments: Namespace) -> int:
     declare_outputs(arguments.draw)
     module = models.load(arguments.model)
     with located(arguments.model):
-        described = describe(module)
+        description = describe(module)
         if arguments.draw:
             graphviz.draw(module, arguments.draw, arguments.around, arguments.radius)
     if arguments.json:
-        print(json.dumps(described, indent=2))
+        print(json.dumps(description, indent=2))
     else:
-        _print_tables(described)
+        _print_tables(description)
     return 0
 
 
-def _print_tables(described: dict[str, Any]) -> None:
-    ops, weights = table("Op", "Count"), described["weights"]
-    for name, count in described["ops"].items():
+def _print_tables(description: dict[str, Any]) -> None:
+    ops, weights = table("Op", "Count"), description["weights"]
+    for name, count in description["ops"].items():
         ops.add_row(plain(name), str(count))
-    ops.add_row("Total", str(described["total_ops"]), style="bold")
-    opsets = ", ".join(f"{domain} {version}" for domain, version in described["opsets"].items())
+    ops.add_row("Total", str(description["total_ops"]), style="bold")
+    opsets = ", ".join(f"{domain} {version}" for domain, version in description["opsets"].items())
     by_type = ", ".join(f"{name} {decimal(n)}" for name, n in weights["bytes_by_type"].items())
     counts = f"{weights['elements']:,} elements in {weights['tensors']:,} tensors"
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = 10_000  # a name stays on one line, for grep
     console.print(plain(f"Opsets: {opsets or 'none'}"))
-    console.print(_tensors("Input", described["inputs"]), _tensors("Output", described["outputs"]))
+    console.print(
+        _tensors("Input", description["inputs"]), _tensors("Output", description["outputs"])
+    )
     console.print(ops, plain(f"Weights: {decimal(weights['bytes'])}, {counts}"))
     if weights["largest"]:
         console.print(plain(f"By type: {by_type}"), _tensors("Largest", weights["largest"]))

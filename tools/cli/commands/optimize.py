@@ -83,7 +83,7 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-def _saving(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
+def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
     if arguments.target != "linalg":
         if arguments.weights:
             raise PlanishError("--weights applies only to --target linalg")
@@ -105,7 +105,7 @@ def run(arguments: Namespace) -> int:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
     declare_outputs(output, replaceable=arguments.input)
     job = Job.of(arguments.input, vars(arguments))
-    save = _saving(arguments, output)
+    save = _choose_writer(arguments, output)
     module = job.load()
     before = summary.count_ops(module)
     with optimize_checks.listeners(arguments, module) as listeners:
