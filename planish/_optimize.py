@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from planish._arguments import parsing_arguments
 from planish._job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
@@ -14,17 +15,19 @@ from planish.support.errors import PlanishError
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Listener, Run
+from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.surgery.preprocessing import PerChannel
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 
+@parsing_arguments
 def optimize(
     model: models.Model,
     *,
     target: str | os.PathLike[str] = Options.target,
-    opset: int | None = None,
+    opset: int | str | None = None,
     exact: bool = False,
     freeze_random: bool = False,
     enable: Iterable[str] = (),
@@ -47,18 +50,18 @@ def optimize(
 ) -> ModelProto:
     """A smaller model that computes the same as `model`, a `ModelProto` or a path.
 
-    The arguments mirror the flags of `planish optimize`. `model` itself is not changed. Bad input
-    raises `PlanishError`, and so does a result that `check` does not show to be the same.
-    Warnings go through Python's `warnings`.
+    The arguments mirror the flags of `planish optimize`, and also take their text. `model` itself
+    is not changed. Bad input raises `PlanishError`, and so does a result that `check` does not show
+    to be the same. Warnings go through Python's `warnings`.
     """
     job = Job.of(model, locals())
     if not registry.target_kind(job.pipeline.target).writes_onnx:
         raise PlanishError(f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX")
     module = job.load()
     collected = _Warnings()
-    job.carry_out(module, Run([collected]))
+    require_typed_ports(module, job.carry_out(module, Run([collected])))
     for message in collected.messages:
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=3)
     result = models.to_proto(module)
     if check:
         from planish.checking.options import Request
@@ -66,7 +69,7 @@ def optimize(
         if not (outcome := job.check(result, Request())):
             raise PlanishError(f"the check failed: {outcome}")
         if outcome.sensitivity is not None:
-            warnings.warn(str(outcome), stacklevel=2)
+            warnings.warn(str(outcome), stacklevel=3)
     return result
 
 

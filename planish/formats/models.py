@@ -43,7 +43,9 @@ def load(model: Model) -> ModuleOp:
         if path and path.suffix.lower() == ".mlir":
             from planish.formats.text.reader import parse_module
 
-            return parse_module(read_text(path), str(path))
+            if not (text := read_text(path)).strip():
+                raise PlanishError("the file is empty")
+            return parse_module(text, str(path))
         from planish.formats.onnx.reader import read_model
 
         return mark_as_model(read_model(load_proto(model), path))
@@ -56,8 +58,6 @@ def load_proto(model: Model) -> ModelProto:
 
     if isinstance(model, pb.ModelProto):
         return model
-    if not isinstance(model, str | os.PathLike):
-        raise TypeError(f"expected a ModelProto or a path, not {type(model).__name__}")
     path = Path(model)
     is_text = path.suffix.lower() == ".onnxtxt"
     return files.parse_text(read_text(path), path) if is_text else files.load_binary(path)

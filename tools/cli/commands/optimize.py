@@ -10,11 +10,13 @@ from xdsl.dialects.builtin import ModuleOp
 from planish._job import Job
 from planish.formats import models
 from planish.formats.onnx.bindings import newest_opset
-from planish.support.errors import PlanishError
+from planish.support.errors import PlanishError, located
 from planish.tools.cli import optimize_checks, summary
+from planish.tools.entry import declare_outputs
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import PrintDiagnostics, Run
+from planish.transforms.surgery.cutting import require_typed_ports
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -60,7 +62,7 @@ def _add_surgery(parser: ArgumentParser) -> None:
     many(*shapes, metavar="NAME:SIZES", help="numbers or names, as in x:batch,3,224,224")
     many("--dim", metavar="NAME=SIZE", help="set a named dimension everywhere")
     many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values")
-    many("--outputs", metavar="NAME[:TYPE]", help="end the model at these values")
+    many("--outputs", metavar="NAME[:TYPE[:SIZES]]", help="end the model at these values")
     many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
     many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
     add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")
@@ -83,7 +85,7 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-def _saving(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
+def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
     target = f"--target {arguments.target}"
     if registry.target_kind(arguments.target).writes_onnx:
         if arguments.weights:
@@ -105,13 +107,17 @@ def run(arguments: Namespace) -> int:
         raise PlanishError("say where to write, with -o FILE or as a second argument")
     if arguments.output and arguments.second:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
+    declare_outputs(output, replaceable=arguments.input)
     job = Job.of(arguments.input, vars(arguments))
-    save = _saving(arguments, output)
+    save = _choose_writer(arguments, output)
     module = job.load()
     before = summary.count_ops(module)
     with optimize_checks.listeners(arguments, module) as listeners:
         state = Run([PrintDiagnostics(arguments.remarks), *listeners])
-        job.carry_out(module, state)
+        record = job.carry_out(module, state)
+    if output.suffix.lower() != ".mlir":
+        with located(arguments.input):
+            require_typed_ports(module, record)
     if arguments.check and (status := optimize_checks.check(arguments, job, module, output)):
         return status
     save(module, output)
