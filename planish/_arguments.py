@@ -19,6 +19,10 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
+class _WrongArgument(PlanishError, TypeError):
+    """Callers may catch either."""
+
+
 def parsing_arguments(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Gives `function` each argument in the form that it expects. None stands for the default."""
 
@@ -33,7 +37,7 @@ def parsing_arguments(function: Callable[_P, _R]) -> Callable[_P, _R]:
             try:
                 bound.arguments[name] = parse(value)
             except (TypeError, ValueError, OverflowError):
-                raise PlanishError(f"{name} must be {expected}, not {_shown(value)}") from None
+                raise _WrongArgument(f"{name} must be {expected}, not {_shown(value)}") from None
         return function(*bound.args, **bound.kwargs)
 
     return call

@@ -60,7 +60,6 @@ def test_inference_outranks_the_wrong_formula_of_an_output():
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("past + 1", "'past + 1' became 4; to override that, give --dim 'past + 1=N'"),
         ("past - seq", "the dimension 'past - seq' would be -1"),
         ("past // (seq - 4)", "would be undefined"),
     ],
@@ -68,3 +67,9 @@ def test_inference_outranks_the_wrong_formula_of_an_output():
 def test_a_formula_that_does_not_hold_is_named(formula, message):
     with pytest.raises(planish.PlanishError, match=re.escape(message)):
         planish.optimize(cache(formula), dim={"past": 3, "seq": 4})
+
+
+def test_a_formula_that_clashes_with_the_model_stays_open():
+    with pytest.warns(UserWarning, match=re.escape("'past + 1', so that size stays open")):
+        result = planish.optimize(cache("past + 1"), dim={"past": 3, "seq": 4})
+    assert result.graph.input[-1].type.tensor_type.shape.dim[0].dim_param == "past + 1"

@@ -9,13 +9,14 @@ import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Attribute
 
-from planish.dialects import dims, model, nn
+from planish.dialects import dims, inference, model, nn
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.fields import int_attribute
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of
 from planish.dialects.xdsl_internals import set_type
+from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments, formulas
 from planish.transforms.surgery.arguments import Named
@@ -144,8 +145,10 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
             raise PlanishError(f"--dim and --input-shapes disagree on '{dims.label(symbol)}'")
     is_refinement &= all(len(sizes) == 1 for sizes in implied.values())
     fixed = {s: size for s, (size, *others) in implied.items() if not others and size != s}
-    symbols = {**fixed, **symbols}
+    given, symbols = symbols, {**fixed, **symbols}
     derived = _formulas_of_inputs(interface, wanted, symbols)
+    before = [(port, port.value.type, dict(port.attributes)) for port in interface.inputs]
+    branches = _count_branches(interface)
     for port in interface.inputs:
         if port.name in wanted:
             shape = tuple(_substituted(size, derived) for size in wanted[port.name])
@@ -159,6 +162,16 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
         claim = partial(_resized, symbols) if is_refinement else Tensor.with_unknown_sizes
         infer_again(interface, claim)
     except PlanishError as error:
+        if derived and _count_branches(interface) == branches:  # none was taken on their word
+            for port, old_type, attributes in before:
+                port.attributes = attributes
+                set_type(port.value, old_type)
+                inference.forget(port.value)
+            resize(interface, shapes, {**given, **{symbol: symbol for symbol in derived}})
+            listed = ", ".join(f"'{dims.label(symbol)}'" for symbol in derived)
+            message = f"the model does not hold to the formula {listed}, so that size stays open"
+            interface.run.say(interface.module, Diagnostic("warning", message))
+            return
         for symbol, size in derived.items():
             name = dims.label(symbol)
             error.message += f"\n  '{name}' became {size}; to override that, give --dim '{name}=N'"
@@ -170,6 +183,10 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
             port.attributes[model.DIMS] = ArrayAttr(StringAttr("") for _ in _declared(port))
     interface.commit()
     _record(interface, is_refinement and shapes.keys() <= interface.own_inputs, symbols)
+
+
+def _count_branches(interface: Interface) -> int:
+    return sum(isinstance(op, nn.If) for op in inference.walk(interface.function))
 
 
 def _formulas_of_inputs(

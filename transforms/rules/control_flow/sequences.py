@@ -14,7 +14,7 @@ from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule, other_users
 
 _MOST_PARTS = 1024
-_OUT_OF_RANGE = Declined("the index is out of range")
+_OUT_OF_RANGE = "the index is out of range"
 
 
 def _is(op: Operation | Block, op_type: str) -> TypeGuard[nn.Opaque]:
@@ -61,7 +61,7 @@ class ReadListedSequence(Rule):
         if not reads or not op.operands or (items := _items(op.operands[0])) is None:
             return None
         if index is not None:
-            return items[index] if -len(items) <= index < len(items) else _OUT_OF_RANGE
+            return items[index] if -len(items) <= index < len(items) else Declined(_OUT_OF_RANGE)
         if op.op_type == "SequenceLength":
             return nn.constant(len(items), I64)
         if _setting(op, "new_axis", 0):
@@ -111,7 +111,7 @@ class SplitWithoutSequence(Rule):
         if not isinstance(count, int) or count > _MOST_PARTS:
             return Declined("the number of parts is not known, or is very large")
         if not all(-count <= index < count for index in reads.values()):
-            return _OUT_OF_RANGE
+            return Declined(_OUT_OF_RANGE)
         wide = sizes if facts(sizes).dtype is I64 else nn.Cast(sizes, to=I64)
         parts = nn.Split(x, wide, axis=axis, results=count).results
         return Replace({value: parts[index] for value, index in reads.items()})
