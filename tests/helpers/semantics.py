@@ -101,7 +101,7 @@ def is_close(before, after, tolerance):
     return ~np.isfinite(before) | np.isclose(after, before, rtol=tolerance, atol=tolerance)
 
 
-def obstacle(function):
+def why_not_interpret(function):
     """Why the interpreter cannot run `function`, if it cannot."""
     if function is None or len(function.body.blocks) != 1:
         return "it is not inside a function of one block"
@@ -197,6 +197,6 @@ class Referee(Listener):
         return rewrite
 
     def _can_run(self, function, rule):
-        reason = obstacle(function)
+        reason = why_not_interpret(function)
         assert self.may_skip or not reason, f"{rule.name} needs NOT-INTERPRETED: {reason}"
         return not reason

@@ -15,7 +15,7 @@ func.func @several_steps(%x: tensor<2x3xf32>) -> tensor<2x3xf32> {
 
 // -----
 
-// An exact way may end at a step.
+// An exact way may end at a discontinuous op.
 // CHECK-LABEL: @exact_before_step(
 // CHECK: nn.multiply
 // CHECK-NEXT: nn.add

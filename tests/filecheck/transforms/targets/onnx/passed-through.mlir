@@ -1,7 +1,7 @@
 // RUN: planish-opt %s -p 'nn-fit-target{opset=13}' --split-input-file --verify-diagnostics | filecheck %s
 
 // Before opset 13, Softmax took all the axes from `axis` on as one.
-// NOT-INTERPRETED: the op is passed through; tests/test_targets.py runs such a model
+// NOT-INTERPRETED: the op is passed through; test_targets.py runs such a model
 // CHECK-LABEL: @converted(
 // CHECK: nn.flatten
 // CHECK-NEXT: nn.softmax
@@ -13,7 +13,7 @@ func.func @converted(%x: tensor<2x3x4xf32>) -> tensor<2x3x4xf32> {
 
 // -----
 
-// NOT-INTERPRETED: the op is passed through; tests/test_targets.py runs such a model
+// NOT-INTERPRETED: the op is passed through; test_targets.py runs such a model
 // CHECK-LABEL: @expanded(
 // CHECK-NOT: nn.opaque
 // CHECK: %y = nn.slice
