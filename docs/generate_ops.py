@@ -36,7 +36,6 @@ others, whose meaning is not that of the typed op:
 | ONNX op | Form |
 |---|---|
 | Any | Before opset 7, or with an attribute or an element type that the typed op lacks |
-| AveragePool, LpPool, MaxPool | Before opset 22, if `ceil_mode` can start a window in the padding |
 | BatchNormalization | In training mode, or with `spatial = 0` |
 | Cast, CastLike | Before opset 24, saturating from a float to an 8-bit `fnuz` float |
 | Dropout | Before opset 12, if the mask is used |
@@ -44,7 +43,6 @@ others, whose meaning is not that of the typed op:
 | GroupNormalization | Before opset 21, where it has a scale for each group |
 | Hardmax, LogSoftmax, Softmax | Before opset 13, over several axes at once |
 | OneHot | Before opset 11 |
-| Resize | At opset 10, by nearest neighbour, unless the scales are constant and at least 1 |
 """
 
 ONNX_FORMS: dict[type[NnOp], str] = {

@@ -59,7 +59,6 @@ class Attention(NnOp):
     """
 
     name = "nn.attention"
-    half_precision = HalfPrecision.LAYER
     query = Operand(FLOAT)
     key = Operand(FLOAT)
     value = Operand(FLOAT, tied=False)
@@ -76,6 +75,11 @@ class Attention(NnOp):
     qk_matmul_output_mode = Int(0)
     left_window_size = Int(-1)
     right_window_size = Int(-1)
+
+    @property
+    def half_precision(self) -> HalfPrecision:
+        """The scores, where it gives them, hold the values of a mask."""
+        return HalfPrecision.OVERFLOWS if len(self.results) > 3 else HalfPrecision.LAYER
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return tied, tied, facts(self.value).dtype, tied

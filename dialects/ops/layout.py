@@ -110,6 +110,10 @@ class Slice(Layout):
         bounds = zip(starts, ends, steps, strict=True)
         return dict(zip(facts(self.x).axes(axes), bounds, strict=True))
 
+    @property
+    def runtimes_differ(self) -> bool:
+        return any(_is_disputed(end, step) for _, end, step in (self.ranges() or {}).values())
+
     def infer(self, x: Tensor, *bounds: Tensor | None) -> Tensor:
         if (ranges := self.ranges()) is None:
             return x.with_unknown_sizes()
@@ -131,16 +135,17 @@ class Slice(Layout):
 
 
 def python_slice(size: int, start: int, end: int, step: int) -> slice:
-    """Going backwards, ONNX clamps an early start to the first element; Python gives nothing.
+    """Going backwards, ONNX clamps an early start to the first element; Python gives nothing."""
+    return slice(max(start, -size), None if _is_disputed(end, step) else end, step)
 
-    ONNX Runtime also reads the largest end as "to the end" in that direction.
-    """
-    to_the_end = step < 0 and end in (2**31 - 1, 2**63 - 1)
-    return slice(max(start, -size), None if to_the_end else end, step)
+
+def _is_disputed(end: Dim, step: Dim) -> bool:
+    """Going backwards to the largest end, the standard gives nothing and ONNX Runtime all."""
+    return isinstance(step, int) and step < 0 and end in (2**31 - 1, 2**63 - 1)
 
 
 def slice_length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:
-    if isinstance(step, dims.Expr):
+    if isinstance(step, dims.Expr) or _is_disputed(end, step):
         return dims.unknown()
     if isinstance(size, int) and isinstance(start, int) and isinstance(end, int):
         return len(range(size)[python_slice(size, start, end, step)])

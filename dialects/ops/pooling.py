@@ -13,6 +13,7 @@ from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Int, Operand
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.reduction import extremes
 from planish.dialects.ops.window import Window, WindowAxis
@@ -20,14 +21,33 @@ from planish.dialects.tensor import Tensor
 
 
 class Pool(Window):
-    """With `ceil_mode` a last window may reach past the padding, if it starts before it."""
+    """With `ceil_mode` a last window may reach past the padding, if it starts before it.
+
+    `disputed_ceil` marks an op from before opset 22. That standard also keeps a window that starts
+    in the padding, and ONNX Runtime does not.
+    """
 
     x = Operand(FLOAT)
     ceil_mode = Bool(False)
+    disputed_ceil = Bool(False)
+
+    def may_start_in_padding(self, axis: WindowAxis) -> bool:
+        """Whether `ceil_mode` may drop a last window along `axis`, since it starts after `x`."""
+        if not self.ceil_mode or self.pads_to_same or axis.after + axis.stride <= axis.extent:
+            return False
+        return not dims.at_most(
+            -(-axis.slack // axis.stride) * axis.stride + 1, axis.size + axis.before
+        )
+
+    @property
+    def axes(self) -> list[WindowAxis]:
+        return self.window_axes(facts(self.x).dims_of_rank(2 + len(self.kernel))[2:], self.kernel)
 
     @property
     def runtimes_differ(self) -> bool:
         """ONNX Runtime ignores dilations in `auto_pad`, and crops where windows leave gaps."""
+        if self.disputed_ceil and any(map(self.may_start_in_padding, self.axes)):
+            return True
         moves = zip(self.kernel, self.explicit_strides, self.explicit_dilations, strict=True)
         return self.pads_to_same and any(
             not dims.at_most(stride, size) or (dilation > 1 and size != 1)
@@ -48,6 +68,8 @@ class Pool(Window):
         """Whether ONNX Runtime and the standard may give different sizes."""
         if self.pads_to_same:
             return axis.dilation > 1 and axis.kernel > 1
+        if self.disputed_ceil and self.may_start_in_padding(axis):
+            return True
         if self.ceil_mode or axis.stride == 1:
             return self.auto_pad == "VALID" and axis.stride > 1
         # The runtime keeps a window that is longer than the input. It refuses an empty axis.

@@ -37,6 +37,7 @@ class Resize(NnOp):
     """`x` resampled along `axes`, by `scales` or to `sizes`.
 
     `roi` gives the starts, then the ends, of the region that `tf_crop_and_resize` samples.
+    The `nearest_mode` `simple` is opset 10's: `ceil` along an axis that shrinks, else `floor`.
     """
 
     name = "nn.resize"
@@ -56,7 +57,7 @@ class Resize(NnOp):
         "tf_half_pixel_for_nn",
         default="half_pixel",
     )
-    nearest_mode = Choice(*_NEAREST, default="round_prefer_floor")
+    nearest_mode = Choice(*_NEAREST, "simple", default="round_prefer_floor")
     keep_aspect_ratio_policy = Choice("stretch", "not_larger", "not_smaller", default="stretch")
     axes = Ints().optional()
     antialias = Bool(False)
@@ -165,7 +166,9 @@ class Resize(NnOp):
     def _sample(self, rows: Array, places: Array, scale: Any) -> Array:
         """The values at `places` along the last axis."""
         if self.mode == "nearest":
-            return rows.take(_NEAREST[self.nearest_mode](places).astype(int), -1, mode="clip")
+            by_scale = "ceil" if scale < 1 else "floor"
+            rounded = _NEAREST[by_scale if self.nearest_mode == "simple" else self.nearest_mode]
+            return rows.take(rounded(places).astype(int), -1, mode="clip")
         squeeze = min(float(scale), 1) if self.antialias else 1
         reach = math.ceil((1 if self.mode == "linear" else 2) / squeeze)
         taps = np.floor(places).astype(int)[:, None] + np.arange(1 - reach, reach + 1)

@@ -14,7 +14,7 @@ from planish.dialects.tensor import tensor_from_type
 from planish.execution.interpreter import Interpreter
 from planish.transforms.engine.rule import EXACT, ROUNDING
 from planish.transforms.engine.run import Listener
-from tests.helpers.samples import samples
+from tests.helpers.samples import cancelling_samples, samples
 
 TOLERANCES = {8: 0.25, 16: 3e-2, 32: 1e-4, 64: 1e-9}
 """For a rounding rule, by the bits of the narrowest float in the function."""
@@ -128,7 +128,8 @@ class Rewrite:
 
     def _first_runs(self, given):
         runs, failure = [], None
-        for arguments in samples(self.function, given, special=self.rule.numerics is EXACT):
+        ordinary = samples(self.function, given, special=self.rule.numerics is EXACT)
+        for arguments in (*ordinary, *cancelling_samples(self.function, given)):
             try:
                 runs.append((arguments, outcomes(self.function, arguments)))
             except Exception as error:  # the original is not defined here

@@ -154,3 +154,10 @@ def test_the_referee_tells_the_classes_apart(op, constant, rewrite, holds, fails
     if fails:
         with pytest.raises(AssertionError, match="became"):
             referee_after(fails, *case)
+
+
+def test_the_referee_sees_a_huge_constant_absorb_a_small_one():
+    path = FOLDER / "rules" / "algebra" / "merge-constant-chains.mlir"
+    unguarded = patch("planish.transforms.rules.algebra.chains.absorbs", return_value=None)
+    with unguarded, pytest.raises(AssertionError, match=r"bias_after_a_mask.*became"):
+        run_file(path, interpret=True)

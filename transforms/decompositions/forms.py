@@ -156,6 +156,25 @@ class ResizeEveryAxis(Decomposition):
         return op.with_inputs(op.x, None, scales, axes=None)
 
 
+class ResizeDownThenUp(Decomposition):
+    """resize that rounds by the scale -> one that only shrinks, then one that only enlarges"""
+
+    numerics, roots = EXACT, (nn.Resize,)
+
+    def decompose(self, op: nn.Resize) -> Outcome:
+        if op.nearest_mode != "simple" or op.scales is None:
+            return None
+        smaller = op.with_inputs(op.x, None, nn.Minimum(op.scales, 1), nearest_mode="ceil")
+        larger = op.with_inputs(smaller, None, nn.Maximum(op.scales, 1), nearest_mode="floor")
+        # Some runtimes copy the operand wherever the shape stays, whatever the scales.
+        scales, sizes = tensor(op.scales).weights, tensor(op.x).static_shape
+        if scales is not None and sizes is not None and len(sizes) == scales.size:
+            grown = [int(s * n) > n for s, n in zip(scales.array(), sizes, strict=True) if s > 1]
+            if grown and not any(grown):
+                return Declined("enlarging alone would not change the shape")
+        return larger
+
+
 class RecurTimeFirst(Decomposition):
     """A recurrent layer with the batch first -> one with time first, between transposes"""
 

@@ -61,6 +61,8 @@ class SliceToGather(Decomposition):
 
     def decompose(self, op: nn.Slice) -> Outcome:
         x: Value = op.x
+        if op.runtimes_differ:
+            return None
         if (ranges := op.ranges()) is None:
             return Declined("the axes are not constant")
         for axis, (start, end, step) in ranges.items():

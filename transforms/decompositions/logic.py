@@ -8,7 +8,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
-from planish.transforms.toolkit.build import Value, tensor
+from planish.transforms.toolkit.build import Value, number, tensor
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshaped
 
@@ -159,11 +159,12 @@ class ClipToWhere(Decomposition):
 
     def decompose(self, op: nn.Clip) -> Outcome:
         x: Value = op.x
-        if op.low is not None:
-            x = nn.Where(nn.Less(x, low := _scalar(op.low)), low, x)
-        if op.high is not None:
-            x = nn.Where(nn.Less(high := _scalar(op.high), x), high, x)
-        return x
+        low, high = (bound and _scalar(bound) for bound in (op.low, op.high))
+        if tensor(op).dtype.is_float:  # an omitted bound still clips an infinity
+            largest = float(tensor(op).dtype.limits.max)
+            low, high = low or number(-largest, op), high or number(largest, op)
+        x = x if low is None else nn.Where(nn.Less(x, low), low, x)
+        return x if high is None else nn.Where(nn.Less(high, x), high, x)
 
 
 class MirrorExtreme(Decomposition):

@@ -9,12 +9,17 @@ from planish.dialects import nn
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.transforms.engine.rule import Declined
 from planish.transforms.toolkit.constants import array, is_constant, weights
 
 AFFINE_OPS = (nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Negate, nn.BatchNormalization)
 
 _LARGEST_CONSTANT = 1 << 16
 """In elements. A larger one is no scale or bias, and is not worth reading."""
+
+LARGEST_MOVED_SHIFT = 1024
+"""Where `x` cancels a larger shift, as a mask of 1 does in `(1 - mask) * lowest`, scaling the two
+apart would lose the small rest."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,28 @@ def _read(op: NnOp, x: SSAValue, constants: list[Array]) -> Affine | None:
             scale = gain / np.sqrt(variance + op.epsilon)
             return Affine(x, scale, bias - mean * scale)
     return None
+
+
+def absorbs(inner: Affine, outer: Affine, dtype: DType) -> Declined | None:
+    """Declines if `inner.then(outer)` may lose a small term that the two steps keep.
+
+    In the steps, `x` can cancel the inner shift before the outer one is added. Merged, the two
+    shifts are added first.
+    """
+    if inner.shift is None or not inner.shift.size:
+        return None
+    with np.errstate(all="ignore"):
+        moved = np.abs(inner.shift if outer.scale is None else inner.shift * outer.scale)
+        is_scaled = outer.scale is not None and (np.abs(outer.scale) != 1).any()
+        is_lost = is_scaled and moved.max(initial=0) > LARGEST_MOVED_SHIFT
+        if outer.shift is not None and outer.shift.size:
+            small = np.abs(outer.shift)
+            # One small element among the larger ones of a trained bias is no more than noise.
+            typical = np.maximum(small, min(small.max(), 1))
+            ratio = min(LARGEST_MOVED_SHIFT, 0.5 / np.sqrt(float(dtype.limits.eps)))
+            is_dwarfed = (moved > ratio * typical) | (moved > 2**22 * small)
+            is_lost |= (is_dwarfed & (small != 0)).any()
+    return Declined("a large constant would absorb a small one") if is_lost else None
 
 
 def survives(data: Array, dtype: DType) -> bool:

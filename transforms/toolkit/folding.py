@@ -13,6 +13,7 @@ from planish.dialects.weights import SMALL_BYTES, InMemory
 from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.engine.rule import Declined
 from planish.transforms.toolkit.constants import array, derived, is_constant
+from planish.transforms.toolkit.exact_results import has_exact_result
 
 
 def is_foldable(op: NnOp) -> bool:
@@ -26,7 +27,7 @@ def is_foldable(op: NnOp) -> bool:
 def may_round(op: NnOp) -> bool:
     """Whether the last bits of a foldable op depend on who computes it."""
     has_floats = any(facts(value).dtype.is_float for value in (*op.operands, *op.results))
-    return has_floats and not op.exactly_rounded
+    return has_floats and not op.exactly_rounded and not has_exact_result(op)
 
 
 def known_contents(op: NnOp) -> list[SSAValue] | None:

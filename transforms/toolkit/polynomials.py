@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
@@ -15,6 +16,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import widens
 from planish.transforms.engine.rule import Declined, Outcome, Replace, other_users
+from planish.transforms.toolkit.affine import AFFINE_OPS, Affine, absorbs
 
 Monomial: TypeAlias = frozenset[tuple[SSAValue, float]]
 """Values and their exponents."""
@@ -119,10 +121,26 @@ def expand(value: SSAValue, *variables: SSAValue, depth: int = _DEPTH) -> Polyno
     ]
     inner = tuple(dict.fromkeys(read for operand in operands for read in operand.ops))
     depends = inner or any(operand in variables for operand in op.operands)
-    result = _apply(op, *operands) if depends else None
+    result = _apply(op, *operands) if depends and not _absorbs(op, *operands) else None
     if result is None or len(result.terms) > _MOST_VALUES:
         return Polynomial.of(value)
     return Polynomial(result.terms, (*inner, op))
+
+
+def _absorbs(op: Operation, *operands: Polynomial) -> bool:
+    """Whether reading through `op` would merge a number into the shift of a sum, and lose one."""
+    if len(operands) != 2 or not isinstance(op, AFFINE_OPS):
+        return False
+    (value, *_), (inner, outer) = op.results, sorted(operands, key=lambda p: -len(p.terms))
+    if len(inner.terms) < 2 or outer.terms.keys() != {CONSTANT}:
+        return False
+    with np.errstate(all="ignore"):
+        data = np.array(outer.coefficient()) ** (-1 if isinstance(op, nn.Divide) else 1)
+    is_shift = isinstance(op, nn.Add | nn.Subtract)
+    step = Affine(value, shift=data) if is_shift else Affine(value, scale=data)
+    return bool(
+        absorbs(Affine(value, shift=np.array(inner.coefficient())), step, facts(value).dtype)
+    )
 
 
 def _apply(op: Operation, a: Polynomial, b: Polynomial | None = None) -> Polynomial | None:

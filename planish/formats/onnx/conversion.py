@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
 from planish.formats.onnx.bindings import pb, schema
+from planish.formats.onnx.conversion_rules import RESPELLED, converter_is_right
 from planish.formats.onnx.interface import best_type
 from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.opaque import bare_node
@@ -24,6 +25,13 @@ _FAILURES = (
 def converted(op: nn.Opaque, opset: int) -> ModuleOp | None:
     """A model of the op alone, at another opset. Its inputs are named as in `bare_node`."""
     if op.version is None or op.regions or schema(op.op_type, opset) is None:
+        return None
+    if op.op_type in RESPELLED:
+        proto = _alone(op)
+        RESPELLED[op.op_type](op, proto.graph.node[0], opset)
+        proto.opset_import[0].version = opset
+        return read_model(proto)
+    if not converter_is_right(op):
         return None
     try:
         return read_model(version_converter.convert_version(_alone(op), opset))

@@ -18,7 +18,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.inference import facts
 from planish.dialects.literals import weights_of
-from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of
+from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of, unknown_shape
 from planish.formats.onnx import messages
 from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.functions import plain_domain
@@ -77,8 +77,43 @@ def infer_with_onnx(
         MemoryError,
     ) as error:
         raise Rejected(" ".join(str(error).split())) from error
-    inferred = {name: read_type(type, _size_from_text) for name, type in found.items()}
+    inferred = {
+        name: _undisputed(node, inputs, read_type(type, _size_from_text))
+        for name, type in found.items()
+    }
     return with_ml_shapes(inferred, node, inputs)
+
+
+def _undisputed(
+    node: pb.NodeProto, inputs: Sequence[SSAValue | None], type: Attribute
+) -> Attribute:
+    """`type`, less what ONNX Runtime may not agree with."""
+    if plain_domain(node.domain):
+        return type
+    if node.op_type == "SplitToSequence":
+        # With one size for all parts, that runtime drops the axis and the standard keeps it.
+        drops = any(a.name == "keepdims" and not a.i for a in node.attribute)
+        split = inputs[1] if len(inputs) > 1 else None
+        if drops and split is not None and len(facts(split).shape or ()) != 1:
+            return nn.retyped(type, lambda tensor: tensor.with_shape(None))
+    # These have typed ops, which know where the two disagree on a size. An untyped form does not.
+    if node.op_type in _WINDOWED and is_tensor_type(type) and tensor_from_type(type).shape:
+        tensor = tensor_from_type(type)
+        kept = tensor.dims[: 0 if node.op_type in ("Resize", "Upsample", "Slice") else 2]
+        return type_of(tensor.with_shape((*kept, *unknown_shape(tensor.rank - len(kept)))))
+    return type
+
+
+_WINDOWED = (
+    "AveragePool",
+    "LpPool",
+    "MaxPool",
+    "Conv",
+    "ConvTranspose",
+    "Resize",
+    "Upsample",
+    "Slice",
+)
 
 
 def bare_node(op: nn.Opaque) -> pb.NodeProto:

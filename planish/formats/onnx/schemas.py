@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 
 from planish.dialects.attributes import OptionalType, SequenceType
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN, DType
-from planish.dialects.tensor import tensor_from_type
+from planish.dialects.inference import facts
+from planish.dialects.tensor import is_tensor_type, tensor_from_type
 from planish.formats.onnx.bindings import pb, schema
 
 
@@ -88,6 +89,12 @@ def spelled_types(types: Iterable[Attribute]) -> tuple[str, ...] | None:
     return None if any("undefined" in text for text in spelled) else spelled
 
 
+def spelled_type(value: SSAValue) -> str | None:
+    if is_tensor_type(value.type):
+        return _TENSORS.get(facts(value).dtype)
+    return next(iter(spelled_types([value.type]) or ()), None)
+
+
 def _spelled(type: Attribute) -> str:
     if isinstance(type, SequenceType | OptionalType):
         return (
@@ -98,6 +105,20 @@ def _spelled(type: Attribute) -> str:
 
 def element_name(data_type: int) -> str:
     return pb.TensorProto.DataType.Name(data_type if data_type in BY_ONNX else 0).lower()
+
+
+_TENSORS = {dtype: f"tensor({element_name(dtype.onnx)})" for dtype in BY_ONNX.values()}
+_TENSORS.pop(UNKNOWN, None)
+
+
+@cache
+def why_not_typed(op_type: str, opset: int, is_result: bool, place: int, type: str) -> str | None:
+    """Why an input or an output of the op may not have `type`, as schemas spell it."""
+    definition = schema(op_type, opset)
+    formals = definition.outputs if is_result else definition.inputs
+    if type in formals[min(place, len(formals) - 1)].types:
+        return None
+    return f"{op_type} at opset {opset} does not {'give' if is_result else 'take'} a {type}"
 
 
 @cache

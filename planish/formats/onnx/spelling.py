@@ -5,19 +5,25 @@ from itertools import pairwise
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from planish.dialects import dims, nn
 from planish.dialects.dtypes import UNKNOWN, DType, dtype_of
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.tensor import UnknownRank
+from planish.dialects.tensor import UnknownRank, is_tensor_type, type_of
 from planish.formats.onnx import opaque as opaque  # registers its writer
 from planish.formats.onnx.bindings import newest_opset, schema
 from planish.formats.onnx.functions import Functions, change_in, key_of
 from planish.formats.onnx.mappings import WRITERS
 from planish.formats.onnx.node import Argument, Node, NoMapping
-from planish.formats.onnx.schemas import change_between, spelled_types, why_invalid
+from planish.formats.onnx.schemas import (
+    change_between,
+    spelled_type,
+    spelled_types,
+    why_invalid,
+    why_not_typed,
+)
 from planish.formats.onnx.versions import standard_opset
 
 
@@ -41,7 +47,40 @@ def spell(op: Operation, opset: int) -> Node:
                 raise NoMapping(reason)
             if opset < 8 and node.op_type in ("Max", "Mean", "Min", "Sum"):
                 _check_one_shape(node)
+        if not root.domain and (reason := _why_wrong_types(op, root, opset)):
+            raise NoMapping(reason)
     return root
+
+
+def _why_wrong_types(op: Operation, root: Node, opset: int) -> str | None:
+    """The check of the operands' elements covers neither results nor sequences."""
+    sequences = (v for v in root.inputs if isinstance(v, SSAValue) and not is_tensor_type(v.type))
+    for value in (*sequences, *op.results):
+        is_result = value.owner is op
+        place = (
+            value.index if isinstance(value, OpResult) and is_result else root.inputs.index(value)
+        )
+        spelled = spelled_type(value)
+        if spelled and (reason := why_not_typed(root.op_type, opset, is_result, place, spelled)):
+            return reason
+    return None
+
+
+def why_changed(op: Operation, old: int | None, new: int) -> str | None:
+    """For an op that is spelled alike at both opsets: why it may fail at the new one."""
+
+    def drops_below(opset: int) -> bool:
+        return new < opset <= (old or opset)
+
+    if isinstance(op, nn.Split) and op.sizes is None and drops_below(18):
+        length = (facts(op.x).shape or ())[op.axis :][:1]
+        if not length or not (isinstance(length[0], int) or length[0] % len(op.results) == 0):
+            return "Split takes only an axis that divides evenly before opset 18"
+    if isinstance(op, nn.If) and drops_below(11):
+        pairs = zip(*(nn.terminator(region).values for region in op.regions), strict=True)
+        if any(type_of(facts(a)) != type_of(facts(b)) for a, b in pairs):
+            return "the branches of an If must give the same shapes before opset 11"
+    return None
 
 
 def why_unwritable(op: Operation, opset: int) -> str | None:

@@ -1,12 +1,13 @@
 """The opset that a module is written at."""
 
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
+from xdsl.ir import Attribute
 
-from planish.dialects import model
-from planish.dialects.dtypes import BF16
+from planish.dialects import model, nn
+from planish.dialects.attributes import MapType, OptionalType, SequenceType, SparseType
 from planish.dialects.fields import Int, int_attribute
-from planish.dialects.inference import facts, walk
-from planish.dialects.tensor import is_tensor_type
+from planish.dialects.inference import walk
+from planish.dialects.tensor import tensor_from_type
 from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError
 
@@ -16,6 +17,9 @@ DEFAULT_OPSET = 18
 
 _IR_VERSIONS = {9: 4, 10: 5, 11: 6, 12: 7, 15: 8, 19: 9, 21: 10, 23: 11, 24: 12, 25: 13, 28: 14}
 """The IR version that came with an opset."""
+_IR_ELEMENTS = {17: 9, 21: 10, 23: 11, 24: 12, 25: 13, 27: 14}
+"""The IR version that came with an element type, and those numbered after it."""
+_IR_FIELDS = {"functions": 8, "configuration": 11}
 
 
 def ir_version_for(opset: int) -> int:
@@ -31,11 +35,25 @@ def check_opset(opset: int) -> None:
         raise PlanishError(f"Planish writes opsets {OLDEST_OPSET} to {newest_opset()}, not {opset}")
 
 
-def _has_only_old_types(module: ModuleOp) -> bool:
-    """Optionals, and the element types after bfloat16, each came with an IR version."""
+def _needed_ir_version(module: ModuleOp, extras: DictionaryAttr) -> int:
+    """The oldest that has the model's types and its other features."""
     function = model.main_function(module)
-    values = (*function.args, *(result for op in walk(function) for result in op.results))
-    return all(is_tensor_type(v.type) and facts(v).dtype.onnx <= BF16.onnx for v in values)
+    ops = list(walk(function))
+    arguments = (a for op in (function, *ops) for r in op.regions for a in r.block.args)
+    types = {value.type for value in (*arguments, *(r for op in ops for r in op.results))}
+    needs = [*map(_ir_version_of, types)]
+    needs += (version for field, version in _IR_FIELDS.items() if field in extras.data)
+    needs += (10 for op in ops if isinstance(op, nn.Opaque) and op.overload)
+    return max(needs, default=0)
+
+
+def _ir_version_of(type: Attribute) -> int:
+    if isinstance(type, SequenceType | OptionalType | MapType | SparseType):
+        return max(
+            8 if isinstance(type, OptionalType | SparseType) else 6, _ir_version_of(type.element)
+        )
+    element = tensor_from_type(type).dtype.onnx
+    return max((ir for first, ir in _IR_ELEMENTS.items() if first <= element), default=0)
 
 
 def set_standard_opset(module: ModuleOp, opset: int) -> None:
@@ -44,8 +62,8 @@ def set_standard_opset(module: ModuleOp, opset: int) -> None:
     model.set_opsets(module, model.opsets(module) | {model.STANDARD_DOMAIN: opset})
     extras = module.attributes.get(model.EXTRAS)
     if isinstance(extras, DictionaryAttr) and "ir_version" in extras.data:
-        may_fall = is_lowered and "functions" not in extras.data and _has_only_old_types(module)
-        kept = 0 if may_fall else Int().decode(extras.data["ir_version"]) or 0
+        kept = Int().decode(extras.data["ir_version"]) or 0
+        kept = min(kept, _needed_ir_version(module, extras)) if is_lowered else kept
         module.attributes[model.EXTRAS] = DictionaryAttr(
             {**extras.data, "ir_version": int_attribute(max(kept, ir_version_for(opset)))}
         )

@@ -21,6 +21,7 @@ CONSTANTS = """<
     float[1] unit = {1}, float[2, 2] matrix = {1, 2, 3, 4}
 >"""
 NEAREST = 'coordinate_transformation_mode = "asymmetric", nearest_mode = "floor"'
+LATE_WINDOWS = "kernel_shape = [2, 2], strides = [3, 3], ceil_mode = 1"
 
 
 def parse(opset, body):
@@ -46,6 +47,8 @@ def opaque_ops(proto):
         (7, "y = Upsample <scales = [1.0, 1.0, 2.0, 1.5]> (x)", (9, 10, 11, 19)),
         (9, "y = Upsample (x, up)", (7, 13)),
         (10, 't = Tanh (x) y = Resize <mode = "linear"> (t, down)', (11, 19)),
+        (10, "y = Resize (x, down)", (11, 19)),
+        (22, f"y = MaxPool <{LATE_WINDOWS}> (x)", (10, 21)),
         (11, "y = Resize (x, none, none, sizes)", (13,)),
         (19, f"y = Resize <{NEAREST}> (x, , up)", (7, 9, 10, 11)),
         (9, "y, index = TopK <k = 2> (x)", (10, 11)),
@@ -83,9 +86,9 @@ def test_negative_indices_are_counted_from_the_front_before_opset_11():
         ('y = ScatterElements <reduction = "max"> (x, place, new)', 17, "needs opset 18"),
         ("y = QuantizeLinear <axis = 2> (x, pair)", 12, "needs opset 13"),
         ("y = Resize (x, , up)", 10, "needs opset 11"),
-        (f"y = Resize <{NEAREST}> (x, , down)", 10, "at least 1"),
+        (f"y = Resize <{NEAREST}> (x, , down)", 10, "this rounding"),
         ("y = GroupNormalization <num_groups = 1> (x, unit, unit)", 18, "no GroupNormalization"),
-        ("y = MaxPool <kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1> (x)", 21, "window"),
+        (f"y = AveragePool <{LATE_WINDOWS}, count_include_pad = 1> (x)", 21, "window"),
     ],
 )
 def test_another_meaning_is_refused(body, opset, reason):
@@ -98,10 +101,8 @@ def test_another_meaning_is_refused(body, opset, reason):
     [
         (9, "z, y = Dropout (x)"),
         (9, "y = OneHot (last, one, pair)"),
-        (10, "y = Resize (x, down)"),
         (18, "y = GroupNormalization <num_groups = 1> (x, unit, unit)"),
         (19, "y = Cast <to = 18> (x)"),
-        (19, "y = MaxPool <kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1> (x)"),
     ],
 )
 def test_an_older_meaning_passes_through(opset, body):

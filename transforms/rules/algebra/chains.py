@@ -12,7 +12,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.patterns import constant, x
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule, other_users
-from planish.transforms.toolkit.affine import Affine, as_affine, survives
+from planish.transforms.toolkit.affine import Affine, absorbs, as_affine, survives
 from planish.transforms.toolkit.constants import array, growth, weights
 
 _WORST_CANCELLATION = 1024
@@ -28,7 +28,7 @@ class MergeFloatChain(Rule):
     def match(self, op: NnOp) -> Outcome:
         if not any(isinstance(value.owner, self.roots) for value in op.operands):
             return None
-        chain, whole, largest_shift = [op], as_affine(op), 0.0
+        chain, whole, largest_shift, absorbed = [op], as_affine(op), 0.0, None
         while whole is not None and len(chain) < 3:
             inner = whole.x.owner
             if not isinstance(inner, self.roots) or (step := as_affine(inner)) is None:
@@ -39,9 +39,11 @@ class MergeFloatChain(Rule):
             chain.append(inner)
             if (moved := step.then(Affine(whole.x, whole.scale)).shift) is not None:
                 largest_shift = max(largest_shift, np.abs(moved).max(initial=0))
+            absorbed = absorbed or absorbs(step, whole, facts(whole.x).dtype)
             whole = step.then(whole)
             if len(_steps(whole)) < len(chain):
-                return self._merged(whole, chain, largest_shift)
+                merged = self._merged(whole, chain, largest_shift)
+                return merged if isinstance(merged, Declined) else absorbed or merged
         return None
 
     def _merged(self, whole: Affine, chain: list[NnOp], largest_shift: float) -> Outcome:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
 from planish.transforms.engine.passes import MIDDLE, Pass
@@ -30,9 +31,12 @@ def _bounds(op: object) -> Bounds | None:
     if not isinstance(op, NnOp) or not op.results:
         return None
     for found in _BOUNDED.match(op.result, op, {}):
-        return Bounds(
-            found["x"], 0 if isinstance(op, nn.Relu) else found.get("low"), found.get("high")
-        )
+        low, high = 0 if isinstance(op, nn.Relu) else found.get("low"), found.get("high")
+        if isinstance(op, nn.Clip) and (dtype := facts(op.x).dtype).is_float:
+            # An omitted bound of Clip stands for the furthest finite number, not for an infinity.
+            largest = float(dtype.limits.max)
+            low, high = -largest if low is None else low, largest if high is None else high
+        return Bounds(found["x"], low, high)
     return None
 
 
@@ -59,7 +63,6 @@ class MergeBounds(Rule):
             return shared
         if lows and highs:
             return nn.Clip(inner.x, low, high)
-        # An omitted bound of Clip stands for the largest finite number, not for an infinity.
         return nn.Maximum(inner.x, low) if lows else nn.Minimum(inner.x, high)
 
 

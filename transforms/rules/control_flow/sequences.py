@@ -94,6 +94,8 @@ class SplitWithoutSequence(Rule):
             )
         if split is not None and facts(split).rank == 1:
             return self._split(x, split, facts(split).dims[0], axis, reads)
+        if split is not None and not _setting(op, "keepdims", 1):
+            return Declined("runtimes differ on whether the parts keep the axis")
         step, length = 1 if split is None else facts(split).item, facts(x).dims[axis]
         if step is None or step < 1:
             return Declined("the size of the parts is not a positive constant")

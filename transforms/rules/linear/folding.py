@@ -14,7 +14,13 @@ from planish.dialects.tensor import all_ints
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.rules.linear.layers import as_layer
-from planish.transforms.toolkit.affine import AFFINE_OPS, Affine, as_affine
+from planish.transforms.toolkit.affine import (
+    AFFINE_OPS,
+    LARGEST_MOVED_SHIFT,
+    Affine,
+    absorbs,
+    as_affine,
+)
 from planish.transforms.toolkit.constants import array, derived, growth, is_constant, weights
 
 
@@ -34,7 +40,10 @@ class FoldAffineAfter(Rule):
             return shared
         if (affine := whole.along(layer.axis)) is None:
             return Declined("the constant does not run along the channels")
-        bias = Affine(whole.x, None, layer.bias).then(affine).shift
+        own = Affine(whole.x, None, layer.bias)
+        if absorbed := absorbs(own, affine, facts(op.result).dtype):
+            return absorbed
+        bias = own.then(affine).shift
         factor = None if affine.scale is None else layer.spread(affine.scale)
         return layer.rebuilt(self.options, layer.op.operands[0], factor, bias, op)
 
@@ -69,7 +78,13 @@ class FoldAffineBefore(Rule):
             if op.explicit_pads is None or any(op.explicit_pads):
                 return Declined("the padding is not shifted with the rest")
             products = array(op.weight).astype(np.float64) * spread(affine.shift)
-            bias = products.reshape(filters, -1).sum(1) + (0 if bias is None else bias)
+            if np.abs(affine.shift).max(initial=0) > LARGEST_MOVED_SHIFT:
+                return Declined("a large shift would absorb the input that it leaves")
+            moved = Affine(whole.x, None, products.reshape(filters, -1).sum(1))
+            own = Affine(whole.x, None, bias)
+            if absorbed := absorbs(moved, own, facts(op.result).dtype):
+                return absorbed
+            bias = moved.then(own).shift
         factor = None if affine.scale is None else spread(affine.scale)
         return layer.rebuilt(self.options, whole.x, factor, bias, source)
 

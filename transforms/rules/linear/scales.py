@@ -9,7 +9,7 @@ from planish.dialects.op import NnOp
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.linear.layers import as_layer
-from planish.transforms.toolkit.affine import as_affine, survives
+from planish.transforms.toolkit.affine import Affine, absorbs, as_affine, survives
 
 _FARTHEST = 6
 
@@ -36,11 +36,15 @@ class FoldDistantScale(Rule):
         op = value.owner
         if not reach or not isinstance(op, NnOp) or not value.has_one_use():
             return None
-        if layer := as_layer(op):
+        layer, biased = as_layer(op), as_affine(op) if isinstance(op, nn.Add) else None
+        own = Affine(value, None, layer.bias) if layer else biased
+        if own and absorbs(own, Affine(value, factor), facts(value).dtype):
+            return None
+        if layer:
             bias = None if layer.bias is None else layer.bias * factor
             rebuilt = layer.rebuilt(self.options, op.operands[0], factor, bias)
             return None if isinstance(rebuilt, Declined) else rebuilt
-        if isinstance(op, nn.Add) and (biased := as_affine(op)) and biased.shift is not None:
+        if biased and biased.shift is not None:
             shift = biased.shift * factor
             inner = survives(shift, facts(value).dtype) and self._scaled(
                 biased.x, factor, reach - 1

@@ -40,6 +40,8 @@ class LowerResize(Lowering):
     def why_unsupported(cls, op: nn.Resize) -> str | None:
         if op.crops or op.antialias:
             return "it crops" if op.crops else "it uses antialiasing"
+        if op.nearest_mode == "simple":
+            return "its rounding depends on the scale"
         return unknown_length(op.scales, op.sizes)
 
     def lower(self, op: nn.Resize) -> SSAValue:

@@ -10,7 +10,7 @@ from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, R
 
 
 class ConvertVersion(Decomposition):
-    """An op of one opset -> what ONNX's version converter makes of it for another"""
+    """An op of one opset -> the ops that mean the same at another"""
 
     numerics, roots = EXACT, (nn.Opaque,)
 

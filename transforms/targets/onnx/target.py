@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 from xdsl.dialects.builtin import ModuleOp
@@ -15,8 +15,12 @@ from planish.transforms.engine.target import Target
 from planish.transforms.targets.onnx.passed_through import ConvertVersion, ExpandDefinition
 
 
+@dataclass(frozen=True)
 class Onnx(Target):
     """It imports the format only once it has an opset, so that text-only runs never load ONNX."""
+
+    own_opset: int | None = None
+    """The model's, before any change."""
 
     decompositions = (ConvertVersion, ExpandDefinition)
 
@@ -47,7 +51,7 @@ class Onnx(Target):
 
     @classmethod
     def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
-        return cls(options.target, own_opset if options.opset is None else options.opset)
+        return cls(options.target, own_opset if options.opset is None else options.opset, own_opset)
 
     def may_rise(self, options: Options) -> bool:
         return None not in (self.opset, options.max_opset) and options.opset is None
@@ -59,9 +63,9 @@ class Onnx(Target):
     def why_unwritable(self, op: NnOp) -> str | None:
         if self.opset is None:
             return None
-        from planish.formats.onnx.spelling import why_unwritable
+        from planish.formats.onnx.spelling import why_changed, why_unwritable
 
-        return why_unwritable(op, self.opset)
+        return why_unwritable(op, self.opset) or why_changed(op, self.own_opset, self.opset)
 
     @property
     def title(self) -> str:

@@ -1,4 +1,4 @@
 """The default target: ONNX, within what ONNX Runtime can run."""
 
 TARGET = "target:OnnxRuntime"
-PASSES: dict[str, str] = {}
+PASSES = {"nn-avoid-runtime-faults": "faults:AvoidRuntimeFaults"}

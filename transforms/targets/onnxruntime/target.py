@@ -9,13 +9,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from planish.dialects import dims, model, names, nn
+from planish.dialects import dims, names, nn
 from planish.dialects.dims import Expr
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.transforms.engine.options import Options
 from planish.transforms.targets.onnx.target import Onnx
+from planish.transforms.targets.onnxruntime import PASSES
 from planish.transforms.targets.onnxruntime.attention import with_readable_mask
 from planish.transforms.targets.onnxruntime.empty_tensors import why_not_empty
 
@@ -37,6 +38,8 @@ class OnnxRuntime(Onnx):
     """`--max-opset` accepts that a fused op fails where one of these sizes of the inputs is 0."""
     needs_kernels: bool = False
 
+    passes = tuple(PASSES)
+
     @classmethod
     def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
         target = super().of(module, options, own_opset)
@@ -45,6 +48,11 @@ class OnnxRuntime(Onnx):
         inputs = (v for f in module.ops if isinstance(f, FuncOp) and f.body.blocks for v in f.args)
         sizes = (size for value in inputs for size in facts(value).shape or ())
         return replace(target, empty_inputs_may_fail=frozenset().union(*map(dims.symbols, sizes)))
+
+    @property
+    def is_for_runtime(self) -> bool:
+        """Whether the result is ONNX that ONNX Runtime may have to run."""
+        return self.opset is not None
 
     def why_unsupported(self, op: NnOp) -> str | None:
         # Without its quantising ops a model would run, but at four times the size.
@@ -101,8 +109,7 @@ class OnnxRuntime(Onnx):
 
     def _ran(self, module: ModuleOp) -> bool:
         """Whether the opset changes, and the runtime has each op at the model's own."""
-        own = model.opsets(module).get(model.STANDARD_DOMAIN)
-        if own is None or own == self.opset:
+        if (own := self.own_opset) in (None, self.opset):
             return False
         return not any(self._why_no_kernel(op, own) for op in _ops(module))
 

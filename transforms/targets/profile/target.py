@@ -13,7 +13,6 @@ from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
 from planish.dialects.tensor import Tensor, tensor_from_type
-from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.spelling import qualified_type, spell
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
@@ -38,6 +37,10 @@ class Profile(OnnxRuntime):
         target, path = super().of(module, options, own_opset or DEFAULT_OPSET), Path(options.target)
         return replace(target, name=path.name, **read_profile(path, options.opset))
 
+    @property
+    def is_for_runtime(self) -> bool:
+        return self.ops is None
+
     def may_rise(self, options: Options) -> bool:
         return False
 
@@ -48,12 +51,9 @@ class Profile(OnnxRuntime):
     def why_unsupported(self, op: NnOp) -> str | None:
         if isinstance(op, nn.Yield):
             return None
-        if self.needs_kernels and (reason := super().why_unsupported(op)):
+        if reason := super().why_unsupported(op):
             return reason
-        try:
-            nodes = spell(op, self.opset or DEFAULT_OPSET).tree()
-        except NoMapping as reason:
-            return str(reason)
+        nodes = spell(op, self.opset or DEFAULT_OPSET).tree()
         needed = dict.fromkeys(map(qualified_type, nodes))
         if missing := [name for name in needed if self.ops is not None and name not in self.ops]:
             return f"the profile has no {' and no '.join(missing)}"
@@ -68,13 +68,13 @@ class Profile(OnnxRuntime):
         return OnnxRuntime.why_not_create(lenient, op, replaced)
 
     def why_may_fail(self, op: NnOp, replaced: Iterable[NnOp]) -> str | None:
-        return super().why_may_fail(op, replaced) if self.ops is None else None
+        return super().why_may_fail(op, replaced) if self.is_for_runtime else None
 
     def stricter(self, module: ModuleOp) -> Self | None:
-        return super().stricter(module) if self.ops is None else None
+        return super().stricter(module) if self.is_for_runtime else None
 
     def warnings(self, module: ModuleOp) -> Iterable[str]:
-        return super().warnings(module) if self.ops is None else ()
+        return super().warnings(module) if self.is_for_runtime else ()
 
     def adapted(self, fused: NnOp) -> NnOp:
         """The form for ONNX Runtime is right on any device, if that has the ops for it."""
@@ -82,7 +82,7 @@ class Profile(OnnxRuntime):
             adapted = super().adapted(fused)
         for op in made:
             draft(op)
-        return fused if self.ops is not None and any(map(self.why_not_create, made)) else adapted
+        return adapted if self.is_for_runtime or not any(map(self.why_not_create, made)) else fused
 
     def holds(self, dtype: DType) -> bool:
         return self.dtypes is None or dtype in self.dtypes

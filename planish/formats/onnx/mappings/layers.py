@@ -1,8 +1,12 @@
 """Layers whose meaning or spelling differs between opsets."""
 
+from dataclasses import replace
+from typing import Any
+
 from planish.dialects import nn
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp
+from planish.dialects.op import NnOp, drafting
+from planish.dialects.tensor import unknown_shape
 from planish.formats.onnx.mappings.base import reads, writes
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import Incoming, Node, NoMapping
@@ -10,27 +14,40 @@ from planish.formats.onnx.node import Incoming, Node, NoMapping
 _POOLS = {op.__name__: ROW_OF[op] for op in (nn.AveragePool, nn.LpPool, nn.MaxPool)}
 
 
-def _may_drop_a_window(op: nn.Pool) -> bool:
-    """Before opset 22, `ceil_mode` keeps a last window that starts after the input."""
-    if not op.ceil_mode or op.pads_to_same:
-        return False
-    axes = op.window_axes(op.kernel, op.kernel)  # the sizes of the input play no part
-    return any(axis.after + axis.stride > axis.extent for axis in axes)
-
-
 @reads(*_POOLS)
 def read_pool(node: Incoming) -> NnOp:
-    op = _POOLS[node.op_type].read(node)
-    if node.opset < 22 and isinstance(op, nn.Pool) and _may_drop_a_window(op):
-        raise NoMapping
-    return op
+    row = _POOLS[node.op_type]
+    if node.opset >= 22 or not node.attributes.get("ceil_mode"):
+        return row.read(node)
+    with drafting():
+        op = row.read(replace(node, attributes=dict(node.attributes)))
+    assert isinstance(op, nn.Pool)
+    any_size = op.window_axes(unknown_shape(len(op.kernel)), op.kernel)
+    op.drop_all_references()
+    return row.read(node, disputed_ceil=any(map(op.may_start_in_padding, any_size)))
 
 
 @writes(nn.AveragePool, nn.LpPool, nn.MaxPool)
 def write_pool(op: nn.Pool, opset: int) -> Node:
-    if opset < 22 and _may_drop_a_window(op):
+    node = ROW_OF[type(op)].write(op, opset)
+    is_disputed = node.attributes.pop("disputed_ceil", False)
+    if opset < 22 and not is_disputed and any(map(op.may_start_in_padding, op.axes)):
+        node.attributes |= _without_late_windows(op)
+    return node
+
+
+def _without_late_windows(op: nn.Pool) -> dict[str, Any]:
+    """Attributes with which no window starts in the padding, whatever the size of the input."""
+    axes, counts_pads = op.axes, isinstance(op, nn.AveragePool) and op.count_include_pad
+    if not counts_pads and all(axis.stride <= axis.extent for axis in axes):
+        ceil_mode, ends = 1, [min(axis.after, axis.extent - axis.stride) for axis in axes]
+    else:
+        ceil_mode, ends = 0, [min(axis.after + axis.stride, axis.extent) - 1 for axis in axes]
+    pairs = list(zip(ends, axes, strict=True))
+    if any(end >= axis.kernel or (counts_pads and end > axis.after) for end, axis in pairs):
         raise NoMapping("'ceil_mode' keeps a window that starts after the input before opset 22")
-    return ROW_OF[type(op)].write(op, opset)
+    pads = [*(axis.before for axis in axes), *ends]
+    return {"ceil_mode": ceil_mode, "pads": pads, "auto_pad": "NOTSET"}
 
 
 @reads("BatchNormalization")

@@ -10,8 +10,6 @@ from planish.formats.onnx.mappings.base import Row, reads, writes
 from planish.formats.onnx.node import Incoming, Node, NoMapping, literal
 
 _RESIZE = Row("Resize", nn.Resize)
-_OLD_FIELDS = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
-"""What the forms before opset 11 do. For nearest neighbours, that holds only when enlarging."""
 
 
 def _numbers(scales: SSAValue) -> list[float] | None:
@@ -21,6 +19,12 @@ def _numbers(scales: SSAValue) -> list[float] | None:
 
 def _enlarges(scales: SSAValue) -> bool:
     return min(_numbers(scales) or [0]) >= 1
+
+
+def _rounding_at_10(scales: SSAValue) -> str:
+    """The `nearest_mode` that does what opset 10 does with these scales."""
+    shrinks = max(_numbers(scales) or [2]) <= 1
+    return "floor" if _enlarges(scales) else "ceil" if shrinks else "simple"
 
 
 @reads("Resize", "Upsample")
@@ -34,16 +38,17 @@ def read_resize(node: Incoming) -> NnOp:
         return _RESIZE.read(node)
     scales = nn.constant(node.attributes.pop("scales"), F32) if node.opset < 9 else node.input(1)
     is_nearest = node.attributes.get("mode", b"nearest") == b"nearest"
-    if node.op_type == "Resize" and is_nearest and not _enlarges(scales):
-        raise NoMapping
+    rounding = _rounding_at_10(scales) if node.op_type == "Resize" and is_nearest else "floor"
     node.inputs[1:] = None, scales
-    return _RESIZE.read(node, **_OLD_FIELDS)
+    return _RESIZE.read(node, coordinate_transformation_mode="asymmetric", nearest_mode=rounding)
 
 
 @writes(nn.Resize)
 def write_resize(op: nn.Resize, opset: int) -> Node:
     if opset < 11:
         return _write_old_form(op, opset)
+    if op.nearest_mode == "simple":
+        raise NoMapping("Resize rounds the same way along every axis after opset 10")
     mode = op.coordinate_transformation_mode
     if mode == "half_pixel_symmetric" and opset < 19:
         raise NoMapping(f"Resize has no mode '{mode}' before opset 19")
@@ -56,17 +61,17 @@ def write_resize(op: nn.Resize, opset: int) -> Node:
 
 
 def _write_old_form(op: nn.Resize, opset: int) -> Node:
-    wanted = {"mode": op.mode, **_OLD_FIELDS}
-    if op.mode == "linear":
-        wanted["nearest_mode"] = op.nearest_mode
-    is_plain = all(getattr(op, name) == value for name, value in wanted.items())
-    if not is_plain or op.mode == "cubic" or op.axes or op.antialias or op.sizes or not op.scales:
+    is_plain = op.coordinate_transformation_mode == "asymmetric" and op.mode != "cubic"
+    if not is_plain or op.axes or op.antialias or op.sizes or not op.scales:
         raise NoMapping("this kind of Resize needs opset 11")
-    numbers = _numbers(op.scales)
-    # Upsample itself refuses to shrink, so scales that are not known cannot change its meaning.
-    is_safe = op.mode == "linear" if opset == 10 else opset == 9 and numbers is None
-    if not is_safe and not _enlarges(op.scales):
-        raise NoMapping(f"Resize needs constant scales of at least 1 at opset {opset}")
+    numbers, is_linear = _numbers(op.scales), op.mode == "linear"
+    if opset == 10:
+        is_same = is_linear or op.nearest_mode in ("simple", _rounding_at_10(op.scales))
+    else:  # Upsample refuses to shrink, so scales that are not known cannot change its meaning
+        may_enlarge = _enlarges(op.scales) or (opset == 9 and numbers is None)
+        is_same = may_enlarge and (is_linear or op.nearest_mode in ("floor", "simple"))
+    if not is_same:
+        raise NoMapping(f"Resize at opset {opset} does not take these scales with this rounding")
     if opset < 9:
         return Node("Upsample", op.x, mode=op.mode, scales=numbers)
     return Node("Upsample" if opset == 9 else "Resize", op.x, op.scales, mode=op.mode)

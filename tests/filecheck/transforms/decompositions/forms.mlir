@@ -1,4 +1,4 @@
-// RUN: planish-opt %s -p 'nn-decompose{enable=fold-refused-op,fold-refused-rounded-op,compute-in-wide-floats,compute-in-wide-integers,drop-allowzero,list-axes,pad-every-axis,drop-unit-dilations,bernoulli-to-uniform,resize-every-axis,recur-time-first}' --split-input-file --verify-diagnostics --remarks | filecheck %s
+// RUN: planish-opt %s -p 'nn-decompose{enable=fold-refused-op,fold-refused-rounded-op,compute-in-wide-floats,compute-in-wide-integers,drop-allowzero,list-axes,pad-every-axis,drop-unit-dilations,bernoulli-to-uniform,resize-every-axis,resize-down-then-up,recur-time-first}' --split-input-file --verify-diagnostics --remarks | filecheck %s
 
 // CHECK-LABEL: @fold_refused_op_tile(
 // CHECK-NEXT: %y = nn.constant
@@ -265,4 +265,26 @@ func.func @drop_allowzero_with_a_zero(%a: tensor<0x3xf32>, %b: tensor<?xf32, ["n
   // expected-remark @+1 {{its shape holds a 0}}
   %y = nn.reshape %a, %s {allowzero = true} : tensor<?x0xf32, ["n"]>
   func.return %y : tensor<?x0xf32, ["n"]>
+}
+
+// -----
+
+// CHECK-LABEL: @resize_down_then_up(
+// CHECK: nn.resize %a, {{.*}}nearest_mode = "ceil"
+// CHECK: %y = nn.resize {{.*}}nearest_mode = "floor"{{.*}} : tensor<3x6xf32>
+func.func @resize_down_then_up(%a: tensor<4x4xf32>) -> tensor<3x6xf32> {
+  %scales = nn.constant dense<[0.75, 1.5]> : tensor<2xf32>
+  %y = nn.resize %a, none, %scales {coordinate_transformation_mode = "asymmetric", nearest_mode = "simple"} : tensor<3x6xf32>
+  func.return %y : tensor<3x6xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @resize_down_then_hardly_up(
+// CHECK: "simple"
+func.func @resize_down_then_hardly_up(%a: tensor<4x4xf32>) -> tensor<3x4xf32> {
+  %scales = nn.constant dense<[0.75, 1.125]> : tensor<2xf32>
+  // expected-remark @+1 {{enlarging alone would not change the shape}}
+  %y = nn.resize %a, none, %scales {coordinate_transformation_mode = "asymmetric", nearest_mode = "simple"} : tensor<3x4xf32>
+  func.return %y : tensor<3x4xf32>
 }

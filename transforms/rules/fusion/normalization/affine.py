@@ -13,6 +13,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.patterns import Pattern, y
 from planish.dialects.tensor import all_ints, fits_into
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
+from planish.transforms.toolkit.affine import Affine, absorbs
 from planish.transforms.toolkit.constants import array, growth, is_constant
 from planish.transforms.toolkit.polynomials import number
 
@@ -40,6 +41,8 @@ def _norm(*kinds: type[NnOp]) -> Pattern:
 
 _WITH_BIAS = _norm(nn.LayerNormalization, nn.InstanceNormalization, nn.GroupNormalization)
 
+_SCALE, _BIAS = 1, 2
+
 
 class AbsorbIntoNormalization(Rule):
     numerics = ROUNDING
@@ -55,6 +58,8 @@ class AbsorbIntoNormalization(Rule):
             if is_filled(old := inputs[slot], 1 if is_scale else 0):
                 inputs[slot] = parameter
             elif old is not None and is_constant(old) and is_constant(parameter):
+                if slot == _BIAS and (absorbed := _absorbs(old, parameter, is_scale)):
+                    return absorbed
                 inputs[slot] = new = _folded(np.multiply if is_scale else np.add, old, parameter)
                 if not np.isfinite(array(new)).all():
                     return Declined("a parameter would not be finite")
@@ -72,8 +77,8 @@ class AbsorbNormalizationScale(AbsorbIntoNormalization):
 
     def rewrite(self, op: nn.Multiply, norm: Normalization, y: SSAValue) -> Outcome:
         if isinstance(norm, nn.RMSNormalization) or is_filled(norm.bias, 0):
-            return self.absorb(op, norm, y, 1)
-        return self.absorb(op, norm, y, 1, 2)
+            return self.absorb(op, norm, y, _SCALE)
+        return self.absorb(op, norm, y, _SCALE, _BIAS)
 
 
 class AbsorbNormalizationBias(AbsorbIntoNormalization):
@@ -82,7 +87,13 @@ class AbsorbNormalizationBias(AbsorbIntoNormalization):
     pattern = nn.Add.of(_WITH_BIAS, y)
 
     def rewrite(self, op: nn.Add, norm: Normalization, y: SSAValue) -> Outcome:
-        return self.absorb(op, norm, y, 2)
+        return self.absorb(op, norm, y, _BIAS)
+
+
+def _absorbs(bias: SSAValue, y: SSAValue, is_scale: bool) -> Declined | None:
+    own, data = (array(value).astype(np.float64) for value in (bias, y))
+    outer = Affine(y, scale=data) if is_scale else Affine(y, shift=data)
+    return absorbs(Affine(y, shift=own), outer, facts(bias).dtype)
 
 
 def _folded(function: Callable[..., Any], a: SSAValue, b: SSAValue) -> SSAValue:

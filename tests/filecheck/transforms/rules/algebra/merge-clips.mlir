@@ -139,3 +139,16 @@ func.func @bound_adds_an_axis(%x: tensor<?xf32, ["n"]>) -> tensor<1x?xf32, ["n"]
   %3 = nn.minimum %1, %2 : tensor<1x?xf32, ["n"]>
   func.return %3 : tensor<1x?xf32, ["n"]>
 }
+
+// -----
+
+// A clip without an upper bound still turns infinity into the largest float.
+// CHECK-LABEL: @omitted_bound_clips_infinity(
+// CHECK: nn.constant dense<3.4028235e+38>
+// CHECK-NEXT: %y = nn.clip %x
+func.func @omitted_bound_clips_infinity(%x: tensor<3xf32>) -> tensor<3xf32> {
+  %zero = nn.constant dense<0.0> : tensor<f32>
+  %r = nn.relu %x : tensor<3xf32>
+  %y = nn.clip %r, %zero : tensor<3xf32>
+  func.return %y : tensor<3xf32>
+}

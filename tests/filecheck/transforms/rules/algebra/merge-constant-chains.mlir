@@ -206,3 +206,35 @@ func.func @integer_outer_product_grows(%x: tensor<40x40xi32>) -> tensor<40x40xi3
   %3 = nn.add %1, %2 : tensor<40x40xi32>
   func.return %3 : tensor<40x40xi32>
 }
+
+// -----
+
+// Where the mask is 1 the huge term is 0, and the bias survives.
+// CHECK-LABEL: @bias_after_a_mask(
+// CHECK: nn.subtract
+// CHECK: nn.multiply
+// CHECK: nn.add
+func.func @bias_after_a_mask(%mask: tensor<3xf32>) -> tensor<3xf32> {
+  %one = nn.constant dense<1.0> : tensor<f32>
+  %lowest = nn.constant dense<-3.4028235e38> : tensor<f32>
+  %bias = nn.constant dense<[0.5, 2.0, -1.0]> : tensor<3xf32>
+  %hidden = nn.subtract %one, %mask : tensor<3xf32>
+  %penalty = nn.multiply %hidden, %lowest : tensor<3xf32>
+  // expected-remark @+1 {{a large constant would absorb a small one}}
+  %y = nn.add %penalty, %bias : tensor<3xf32>
+  func.return %y : tensor<3xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @epsilon_after_a_difference(
+// CHECK: nn.subtract
+// CHECK: nn.add
+func.func @epsilon_after_a_difference(%p: tensor<3xf32>) -> tensor<3xf32> {
+  %one = nn.constant dense<1.0> : tensor<f32>
+  %epsilon = nn.constant dense<1.0e-10> : tensor<f32>
+  %rest = nn.subtract %one, %p : tensor<3xf32>
+  // expected-remark @+1 {{a large constant would absorb a small one}}
+  %y = nn.add %rest, %epsilon : tensor<3xf32>
+  func.return %y : tensor<3xf32>
+}

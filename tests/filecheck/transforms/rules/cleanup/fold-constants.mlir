@@ -29,12 +29,13 @@ func.func @integer_signs() -> (tensor<2xi8>, tensor<2xi8>) {
 // -----
 
 // CHECK-LABEL: @math_library(
-// CHECK-NEXT: %y = nn.constant dense<4.000000e+00>
+// CHECK-NEXT: %y = nn.constant dense<1.41421{{.*}}>
 // OPTIONS-LABEL: @math_library(
 // OPTIONS: nn.power
 func.func @math_library() -> tensor<f32> {
   %a = nn.constant dense<2.0> : tensor<f32>
-  %y = nn.power %a, %a : tensor<f32>
+  %b = nn.constant dense<0.5> : tensor<f32>
+  %y = nn.power %a, %b : tensor<f32>
   func.return %y : tensor<f32>
 }
 
@@ -145,4 +146,41 @@ func.func @endless_range() -> tensor<?xf32> {
   // expected-remark @+1 {{the size of its result is not known}}
   %y = nn.range %zero, %far, %one : tensor<?xf32>
   func.return %y : tensor<?xf32>
+}
+
+// -----
+
+// A result that needs no rounding is exact, so it is folded even before a floor.
+// CHECK-LABEL: @results_without_rounding(
+// CHECK-NOT: nn.{{power|exp|log|reduce_prod|floor}}
+// OPTIONS-LABEL: @results_without_rounding(
+// OPTIONS-NOT: nn.{{power|exp|log|reduce_prod|floor}}
+// OPTIONS: %side = nn.constant dense<3.700000e+01>
+// OPTIONS-NOT: nn.{{power|exp|log|reduce_prod|floor}}
+func.func @results_without_rounding() -> (tensor<f32>, tensor<f32>, tensor<f32>, tensor<f32>) {
+  %n = nn.constant dense<1369.0> : tensor<f32>
+  %half = nn.constant dense<0.5> : tensor<f32>
+  %root = nn.power %n, %half : tensor<f32>
+  %side = nn.floor %root : tensor<f32>
+  %zero = nn.constant dense<0.0> : tensor<f32>
+  %one = nn.exp %zero : tensor<f32>
+  %none = nn.log %one : tensor<f32>
+  %sizes = nn.constant dense<[14.0, 16.0]> : tensor<2xf32>
+  %area = nn.reduce_prod %sizes {keepdims = false} : tensor<f32>
+  func.return %side, %one, %none, %area : tensor<f32>, tensor<f32>, tensor<f32>, tensor<f32>
+}
+
+// -----
+
+// tanh(20) rounds to 1, and a product past 2^24 may round on the way.
+// CHECK-LABEL: @results_that_only_look_exact(
+// OPTIONS-LABEL: @results_that_only_look_exact(
+// OPTIONS: nn.tanh
+// OPTIONS: nn.reduce_prod
+func.func @results_that_only_look_exact() -> (tensor<f32>, tensor<f32>) {
+  %far = nn.constant dense<20.0> : tensor<f32>
+  %one = nn.tanh %far : tensor<f32>
+  %sizes = nn.constant dense<[4099.0, 4099.0, 3.0]> : tensor<3xf32>
+  %volume = nn.reduce_prod %sizes {keepdims = false} : tensor<f32>
+  func.return %one, %volume : tensor<f32>, tensor<f32>
 }

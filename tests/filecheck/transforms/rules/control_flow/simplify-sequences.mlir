@@ -91,3 +91,15 @@ func.func @split_but_kept(%x: tensor<?xf32>, %n: tensor<i64>, %sizes: tensor<?xi
   }) : tensor<f32>
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: @split_that_may_drop_the_axis
+// CHECK: "SplitToSequence"
+func.func @split_that_may_drop_the_axis(%x: tensor<3xf32>) -> tensor<*xf32> {
+  %one = nn.constant dense<1> : tensor<i64>
+  // expected-remark @+1 {{runtimes differ on whether the parts keep the axis}}
+  %0 = nn.opaque %x, %one {op_type = "SplitToSequence", version = 11, attrs = {keepdims = 0}} : !nn.sequence<tensor<*xf32>>
+  %a = nn.opaque %0, %one {op_type = "SequenceAt", version = 11} : tensor<*xf32>
+  func.return %a : tensor<*xf32>
+}

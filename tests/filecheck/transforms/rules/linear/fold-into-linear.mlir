@@ -513,3 +513,32 @@ func.func @pad_before_max_pool(%x: tensor<1x1x4xf32>) -> (tensor<1x1x3xf32>, ten
   %5 = nn.max_pool %4 {kernel_shape = array<i64: 3>} : tensor<1x1x3xf32>
   func.return %3, %5 : tensor<1x1x3xf32>, tensor<1x1x3xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @huge_bias_then_a_small_one(
+// CHECK: nn.conv
+// CHECK: nn.add
+func.func @huge_bias_then_a_small_one(%x: tensor<1x1x2xf32>) -> tensor<1x1x2xf32> {
+  %w = nn.constant dense<1.0> : tensor<1x1x1xf32>
+  %huge = nn.constant dense<-1.0e9> : tensor<1xf32>
+  %small = nn.constant dense<0.5> : tensor<f32>
+  %c = nn.conv %x, %w, %huge : tensor<1x1x2xf32>
+  // expected-remark @+1 {{a large constant would absorb a small one}}
+  %y = nn.add %c, %small : tensor<1x1x2xf32>
+  func.return %y : tensor<1x1x2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @huge_shift_before(
+// CHECK: nn.subtract
+// CHECK: nn.conv
+func.func @huge_shift_before(%x: tensor<1x1x2xf32>) -> tensor<1x1x2xf32> {
+  %origin = nn.constant dense<1.0e7> : tensor<f32>
+  %w = nn.constant dense<0.3> : tensor<1x1x1xf32>
+  %d = nn.subtract %x, %origin : tensor<1x1x2xf32>
+  // expected-remark @+1 {{a large shift would absorb the input that it leaves}}
+  %y = nn.conv %d, %w : tensor<1x1x2xf32>
+  func.return %y : tensor<1x1x2xf32>
+}

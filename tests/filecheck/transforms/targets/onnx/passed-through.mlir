@@ -38,3 +38,11 @@ func.func @definition_fails(%x: tensor<2xi64>) -> tensor<2xf32> {
   %y = nn.opaque %x {op_type = "CenterCropPad", version = 18} : tensor<2xf32>
   func.return %y : tensor<2xf32>
 }
+
+// -----
+
+func.func @only_the_new_opset_aligns_boxes(%x: tensor<1x1x4x4xf32>, %boxes: tensor<1x4xf32>, %at: tensor<1xi64>) -> tensor<1x1x1x1xf32> {
+  // expected-error @+1 {{RoiAlign has no mode 'half_pixel' before opset 16}}
+  %y = nn.opaque %x, %boxes, %at {op_type = "RoiAlign", version = 16} : tensor<1x1x1x1xf32>
+  func.return %y : tensor<1x1x1x1xf32>
+}

@@ -1,0 +1,38 @@
+// RUN: planish-opt %s -p nn-avoid-runtime-faults --split-input-file | filecheck %s
+
+// CHECK-LABEL: @batch_transpose_in_16_bits(
+// CHECK-NEXT: nn.cast %x {to = f32}
+// CHECK-NEXT: nn.transpose {{.*}} : tensor<2x3x4xf32>
+// CHECK-NEXT: %t = nn.cast {{.*}} {to = f16}
+// CHECK-NEXT: nn.matmul %t, %w
+func.func @batch_transpose_in_16_bits(%x: tensor<3x2x4xf16>, %w: tensor<4x4xf16>) -> tensor<2x3x4xf16> {
+  %t = nn.transpose %x {perm = array<i64: 1, 0, 2>} : tensor<2x3x4xf16>
+  %y = nn.matmul %t, %w : tensor<2x3x4xf16>
+  func.return %y : tensor<2x3x4xf16>
+}
+
+// -----
+
+// CHECK-LABEL: @cast_after_the_transpose(
+// CHECK-NEXT: nn.cast %x {to = f32}
+// CHECK-NEXT: %c = nn.transpose
+// CHECK-NEXT: nn.matmul %w, %c
+func.func @cast_after_the_transpose(%x: tensor<3x2x4xi8>, %w: tensor<4x4xf32>) -> tensor<2x4x3xf32> {
+  %t = nn.transpose %x {perm = array<i64: 1, 2, 0>} : tensor<2x4x3xi8>
+  %c = nn.cast %t {to = f32} : tensor<2x4x3xf32>
+  %y = nn.matmul %w, %c : tensor<2x4x3xf32>
+  func.return %y : tensor<2x4x3xf32>
+}
+
+// -----
+
+// Operands of one rank, and a transpose that leaves the first axis alone, are safe.
+// CHECK-LABEL: @safe(
+// CHECK-NOT: nn.cast
+func.func @safe(%x: tensor<2x2x2xf16>, %w: tensor<2x2xf16>) -> (tensor<2x2x2xf16>, tensor<2x2x2xf16>) {
+  %t = nn.transpose %x {perm = array<i64: 1, 0, 2>} : tensor<2x2x2xf16>
+  %y = nn.matmul %t, %x : tensor<2x2x2xf16>
+  %u = nn.transpose %x {perm = array<i64: 0, 2, 1>} : tensor<2x2x2xf16>
+  %z = nn.matmul %u, %w : tensor<2x2x2xf16>
+  func.return %y, %z : tensor<2x2x2xf16>, tensor<2x2x2xf16>
+}

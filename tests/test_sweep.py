@@ -1,0 +1,20 @@
+"""A seeded sample of the sweeps in `sweep.py`."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from tests import sweep
+
+
+@pytest.mark.parametrize("fixed", [False, True], ids=["named sizes", "constant inputs"])
+@pytest.mark.parametrize(("mode", "count"), [("opsets", 100), ("fp16", 150)])
+def test_each_result_is_the_same_or_is_refused(mode, count, fixed):
+    choose = random.Random(f"{mode} {fixed}")
+    outcomes, modes = Counter(), sweep.MODES[mode]
+    for name in choose.sample(sorted(sweep.cases()), count):
+        for options, outcome in sweep.sweep(name, choose.sample(modes, min(3, len(modes))), fixed):
+            assert not outcome.startswith("wrong"), f"{name} with {options}: {outcome}"
+            outcomes[outcome] += 1
+    assert outcomes["same"] > count / 2

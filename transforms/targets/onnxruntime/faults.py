@@ -1,0 +1,74 @@
+"""Valid patterns on which a default session of ONNX Runtime crashes.
+
+It takes a transpose of the batch axes into the product that follows, past a cast. Where the
+product's operands differ in rank it stops half way, and then reads a node that it has removed. It
+puts such a cast before every product in 16 bits.
+"""
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import F16, F32
+from planish.dialects.inference import facts
+from planish.transforms.engine.passes import TargetPass
+from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.engine.run import Run
+from planish.transforms.targets.onnxruntime.target import OnnxRuntime
+
+
+def _moves_the_first_axis_back(op: object) -> bool:
+    """To one of the last two places."""
+    if not isinstance(op, nn.Transpose) or len(order := op.perm or ()) < 3:
+        return False
+    return 0 in order[-2:] and [axis for axis in order if axis] == list(range(1, len(order)))
+
+
+def _meets_another_rank(value: SSAValue) -> bool:
+    products = (use.operation for use in value.uses if isinstance(use.operation, nn.MatMul))
+    shapes = (facts(operand).shape for product in products for operand in product.operands)
+    return any(shape is None or len(shape) != len(facts(value).shape or ()) for shape in shapes)
+
+
+class TransposeInFp32(Rule):
+    """transpose(x) @ y in 16 bits -> cast(transpose(cast(x))) @ y"""
+
+    numerics, roots = EXACT, (nn.Transpose,)
+    rewrites_pinned = True
+
+    def match(self, op: nn.Transpose) -> Outcome:
+        if facts(op.x).dtype is not F16 or not _moves_the_first_axis_back(op):
+            return None
+        if not _meets_another_rank(op.result):
+            return None
+        if isinstance(source := op.x.owner, nn.Cast) and facts(source.x).dtype is F32:
+            return nn.Cast(op.with_inputs(source.x), to=F16)
+        return nn.Cast(op.with_inputs(nn.Cast(op.x, to=F32)), to=F16)
+
+
+class CastBeforeTranspose(Rule):
+    """cast(transpose(x)) @ y -> transpose(cast(x)) @ y"""
+
+    numerics, roots = EXACT, (nn.Cast,)
+    rewrites_pinned = True
+
+    def match(self, op: nn.Cast) -> Outcome:
+        transpose = op.x.owner
+        if op.to is F16 or not op.to.is_float or not _moves_the_first_axis_back(transpose):
+            return None
+        assert isinstance(transpose, nn.Transpose)
+        is_fused = _meets_another_rank(op.result)
+        return transpose.with_inputs(op.with_inputs(transpose.x)) if is_fused else None
+
+
+class AvoidRuntimeFaults(TargetPass):
+    """Respells the patterns on which ONNX Runtime's own optimizations crash."""
+
+    name = "nn-avoid-runtime-faults"
+    after = ("nn-fit-target",)
+    rules = (TransposeInFp32, CastBeforeTranspose)
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        target = run.target
+        is_for_runtime = isinstance(target, OnnxRuntime) and target.is_for_runtime
+        return (is_for_runtime or self.name in self.enable) and super().transform(module, run)
