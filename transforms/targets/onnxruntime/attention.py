@@ -4,6 +4,7 @@ That runtime gives zeros for a query whose keys are all masked with the lowest f
 standard gives them equal weights. Nor does it broadcast a mask along the queries or the keys.
 """
 
+from planish.dialects.op import NnOp
 import numpy as np
 from xdsl.ir import SSAValue
 
@@ -21,6 +22,12 @@ def with_readable_mask(op: nn.Attention) -> nn.Attention:
     lengths = (facts(op.query).dims[-2], facts(op.key).dims[-2])
     mask = repeated(_above_lowest(op.mask), lengths, op.query, op.key)
     return op if mask is op.mask else op.with_inputs(*op.inputs[:3], mask, *op.inputs[4:])
+
+
+def changes_hidden_scores(op: NnOp, old_opset: int, new_opset: int) -> bool:
+    """Before opset 25 it gives the lowest float for them, and not minus infinity."""
+    gives_them = isinstance(op, nn.Attention) and len(op.results) > 3 and op.is_causal
+    return gives_them and (old_opset < 25) != (new_opset < 25)
 
 
 def _above_lowest(mask: SSAValue) -> SSAValue:

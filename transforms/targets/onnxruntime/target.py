@@ -17,7 +17,7 @@ from planish.dialects.op import NnOp
 from planish.transforms.engine.options import Options
 from planish.transforms.targets.onnx.target import Onnx
 from planish.transforms.targets.onnxruntime import PASSES
-from planish.transforms.targets.onnxruntime.attention import with_readable_mask
+from planish.transforms.targets.onnxruntime.attention import changes_hidden_scores, with_readable_mask
 from planish.transforms.targets.onnxruntime.empty_tensors import why_not_empty
 
 _FUSED = (
@@ -103,6 +103,9 @@ class OnnxRuntime(Onnx):
         for op in _ops(module) if self._ran(module) else ():
             if reason := self._why_no_kernel(op):
                 failing[reason].append(op)
+            elif changes_hidden_scores(op, self.own_opset or 0, self.opset or 0):
+                name = names.display_name(op)
+                yield f"ONNX Runtime gives the hidden scores of '{name}' another value at this opset"
         for reason, (first, *others) in failing.items():
             more = f" and {len(others)} more" if others else ""
             yield f"{reason}, so it cannot run '{names.display_name(first)}'{more}"
