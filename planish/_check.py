@@ -6,9 +6,9 @@ from planish._arguments import parsing_arguments
 from planish.checking.compare.comparison import Comparison
 from planish.checking.compare.tolerance import Tolerance
 from planish.checking.inputs.data import Data
-from planish.checking.options import Request
+from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
 
 __all__ = ["CheckResult", "check"]
@@ -30,5 +30,5 @@ def check(
     The arguments mirror the flags of `planish check`; `data` may also be arrays by input name.
     A file or an argument that cannot be used raises `PlanishError`.
     """
-    request = Request(engine, data, dims or {}, Tolerance(rtol, atol))
-    return Comparison(Subject.open(before), request).against(after)
+    options = CheckOptions(engine, data, dims or {}, Tolerance(rtol, atol))
+    return Comparison(LoadedModel.open(before), options).against(after)

@@ -23,7 +23,7 @@ from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.interface import Record
 
 if TYPE_CHECKING:
-    from planish.checking.options import Request
+    from planish.checking.options import CheckOptions
     from planish.checking.result import CheckResult
 
 _FIXED_SHAPE_THRESHOLD = 1 << 18
@@ -71,34 +71,36 @@ class Job:
         pipeline.run_alone(module, run)
 
     def check(
-        self, result: models.Model, request: Request, case_path: Path | None = None
+        self, result: models.Model, options: CheckOptions, case_path: Path | None = None
     ) -> CheckResult:
         """Compares `result` with the original file, and blames a rule for a difference."""
-        from planish.checking.blame.find_rewrite import Inquiry
-        from planish.execution.loaded_model import Subject
+        from planish.checking.blame.find_rewrite import RewriteBisector
+        from planish.execution.loaded_model import LoadedModel
         from planish.transforms.precision.convert import ConvertPrecision, float_type
 
-        request = replace(request, edges_may_become_defined=not self.pipeline.exact)
+        options = replace(options, edges_may_become_defined=not self.pipeline.exact)
         if self.pipeline.dtype is not None:
-            own = request.tolerance
+            own = options.tolerance
             tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.pipeline.dtype).name])
-            request = replace(request, tolerance=tolerance if own.is_default else own)
-            request = replace(request, edge_values=False, approximating=(ConvertPrecision.name,))
-        original = Subject.open(self.model)
+            options = replace(options, tolerance=tolerance if own.is_default else own)
+            options = replace(options, edge_values=False, approximating=(ConvertPrecision.name,))
+        original = LoadedModel.open(self.model)
         if self.surgery.is_empty:
-            return Inquiry(original, self.carry_out, request, case_path).check(result)
+            return RewriteBisector(original, self.carry_out, options, case_path).check(result)
         changed = original.copy()
         record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
-        if request.data or not record.is_complete or not original.names_its_ports:
-            return Inquiry(changed, self._optimize, request, case_path).check(result)
-        return Inquiry(original, self.carry_out, _related(request, record), case_path).check(result)
+        if options.data or not record.is_complete or not original.has_port_names:
+            return RewriteBisector(changed, self._optimize, options, case_path).check(result)
+        return RewriteBisector(
+            original, self.carry_out, _with_mapping(options, record), case_path
+        ).check(result)
 
 
-def _related(request: Request, record: Record) -> Request:
-    from planish.checking.options import Relation
+def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:
+    from planish.checking.options import InterfaceMapping
 
     new_names = {old: new for new, old in record.old_names.items()}
     raw = {new_names.get(name, name): undo for name, undo in record.raw.items()}
-    relation = Relation(record.old_names, raw, record.frozen, record.shapes)
+    mapping = InterfaceMapping(record.old_names, raw, record.frozen, record.shapes)
     # Adding the mean back would absorb tiny values.
-    return replace(request, relation=relation, edge_values=request.edge_values and not raw)
+    return replace(options, mapping=mapping, edge_values=options.edge_values and not raw)

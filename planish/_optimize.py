@@ -64,9 +64,9 @@ def optimize(
         warnings.warn(message, stacklevel=3)
     result = models.to_proto(module)
     if check:
-        from planish.checking.options import Request
+        from planish.checking.options import CheckOptions
 
-        if not (outcome := job.check(result, Request())):
+        if not (outcome := job.check(result, CheckOptions())):
             raise PlanishError(f"the check failed: {outcome}")
         if outcome.sensitivity is not None:
             warnings.warn(str(outcome), stacklevel=3)

@@ -1,4 +1,4 @@
-"""What a comparison is asked to do."""
+"""The options of a check."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from planish.execution.values import Feeds
 
 
 @dataclass(frozen=True)
-class Relation:
+class InterfaceMapping:
     """How AFTER's inputs and outputs follow from BEFORE's, where they were changed on purpose.
 
     BEFORE runs first. Each of AFTER's ports then takes one of BEFORE's values, which is fed if
@@ -44,12 +44,12 @@ class Relation:
 
 
 @dataclass(frozen=True)
-class Request:
+class CheckOptions:
     engine: str = "auto"
     data: Data = ()
     dims: Mapping[str, int] = field(default_factory=dict)
     tolerance: Tolerance = field(default_factory=Tolerance)
-    relation: Relation | None = None
+    mapping: InterfaceMapping | None = None
     """None if the interface must stay as it is."""
     edge_values: bool = True
     """Whether to try zeros, and tiny and large values, which half precision may not hold."""
@@ -58,6 +58,6 @@ class Request:
     approximating: Sequence[str] = ()
     """Passes that change the numbers on request, and must still stay within the tolerance."""
 
-    def after_surgery(self) -> "Request":
+    def after_surgery(self) -> "CheckOptions":
         """For comparing two models that both have the changed interface."""
-        return replace(self, relation=None, data=(), dims={}) if self.relation else self
+        return replace(self, mapping=None, data=(), dims={}) if self.mapping else self

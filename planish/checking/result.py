@@ -27,7 +27,7 @@ class CheckResult:
     sensitivity: float | None = None
     """The relative error that a last-bit change causes in the original, where it was measured."""
     first_departure: str | None = None
-    """The name of the first value that departs, on the way to `output`."""
+    """The name of the first value that differs, on the way to `output`."""
     inputs: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
     """The inputs that show the difference."""
 

@@ -12,7 +12,7 @@ from planish.dialects import names, nn
 from planish.dialects.inference import walk
 from planish.execution.errors import Failed
 from planish.execution.interpreter import Interpreter
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, with_bytes, with_text
 from planish.support.errors import PlanishError, nearest
 
@@ -20,7 +20,7 @@ ENGINES = ("auto", "onnxruntime", "builtin")
 
 
 @dataclass(frozen=True)
-class Draw:
+class RandomOp:
     """A random op. Two of one `kind` draw the same numbers from the same seed."""
 
     kind: str
@@ -36,47 +36,47 @@ class Runner(ABC):
 
     engine: ClassVar[str]
     title: ClassVar[str]
-    draws: list[Draw]
+    random_ops: list[RandomOp]
 
-    def __init__(self, subject: Subject, wanted: Sequence[str] = ()) -> None:
-        """`wanted` names inner values to give besides the outputs."""
-        self.subject = subject
-        self.wanted = list(dict.fromkeys([*(port.name for port in subject.outputs), *wanted]))
+    def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
+        """`fetches` names inner values to return besides the outputs."""
+        self.model = model
+        self.fetches = list(dict.fromkeys([*(port.name for port in model.outputs), *fetches]))
 
     @abstractmethod
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
-        """`seeds` has one seed for each of `draws`, or none."""
+        """`seeds` has one seed for each of `random_ops`, or none."""
 
 
-def random_ops(subject: Subject) -> list[Operation]:
-    return [op for op in walk(subject.module) if isinstance(op, nn.Random) and op.is_random]
+def find_random_ops(model: LoadedModel) -> list[Operation]:
+    return [op for op in walk(model.module) if isinstance(op, nn.Random) and op.is_random]
 
 
 class Builtin(Runner):
     engine = "builtin"
     title = "the built-in interpreter"
 
-    def __init__(self, subject: Subject, wanted: Sequence[str] = ()) -> None:
-        super().__init__(subject, wanted)
-        self._random = random_ops(subject)
-        self.draws = [
-            Draw(type(op).__name__, names.op_name(op), names.display_name(op))
+    def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
+        super().__init__(model, fetches)
+        self._random = find_random_ops(model)
+        self.random_ops = [
+            RandomOp(type(op).__name__, names.op_name(op), names.display_name(op))
             for op in self._random
         ]
         self._interpreter = Interpreter()
 
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
-        subject = self.subject
-        kept: dict[SSAValue, Any] = dict.fromkeys(subject.values[name] for name in self.wanted)
+        model = self.model
+        kept: dict[SSAValue, Any] = dict.fromkeys(model.values[name] for name in self.fetches)
         arguments = []
-        for port in subject.inputs:
+        for port in model.inputs:
             if port.name in feeds:
                 arguments.append(with_bytes(feeds[port.name]))
             elif (default := port.default) is not None:
                 arguments.append(default.array())
             else:
                 raise Failed(f"the input '{port.name}' has no value")
-        kept.update(zip(subject.function.args, arguments, strict=True))
+        kept.update(zip(model.function.args, arguments, strict=True))
 
         def keep(value: SSAValue, array: Any) -> None:
             if value in kept:
@@ -84,8 +84,8 @@ class Builtin(Runner):
 
         self._interpreter.observe = keep
         self._interpreter.seeds = dict(zip(self._random, seeds, strict=False))
-        self._interpreter.run(subject.function, arguments)
-        return {name: with_text(kept[subject.values[name]]) for name in self.wanted}
+        self._interpreter.run(model.function, arguments)
+        return {name: with_text(kept[model.values[name]]) for name in self.fetches}
 
 
 def engines_for(name: str) -> list[type[Runner]]:

@@ -4,7 +4,7 @@ from planish.support.errors import PlanishError
 
 
 class Unsupported(PlanishError):
-    """The engine lacks something. That shows nothing about the model."""
+    """The engine lacks an op or a type, which is no fault of the model."""
 
 
 class Failed(PlanishError):

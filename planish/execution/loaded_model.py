@@ -1,4 +1,4 @@
-"""A model under test, both as it was given and as a module."""
+"""A model to run: its module and, where it came from ONNX, its message and file."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from planish.support.errors import PlanishError, located
 
 
 @dataclass
-class Subject:
+class LoadedModel:
     module: ModuleOp
     proto: pb.ModelProto | None = None
     """The ONNX model that `module` was read from. Running it involves neither reader nor writer."""
@@ -36,26 +36,25 @@ class Subject:
     """For a module of several functions; by default the main one."""
 
     @staticmethod
-    def open(source: models.Model) -> Subject:
-        """Raises `Failed` for a whole ONNX file that holds an invalid model."""
+    def open(source: models.Model) -> LoadedModel:
+        """Raises `Failed` for an intact ONNX file that holds an invalid model."""
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         if path and path.suffix.lower() == ".mlir":
-            subject = Subject(models.load(path), None, path)
+            loaded = LoadedModel(models.load(path), None, path)
             with located(path):
-                model.returned(subject.function)
-            return subject
+                model.returned(loaded.function)
+            return loaded
         from planish.formats.onnx.reader import read_model
 
         with located(path):
             proto = models.load_proto(source)
             try:
-                return Subject(mark_as_model(read_model(proto, path)), proto, path)
+                return LoadedModel(mark_as_model(read_model(proto, path)), proto, path)
             except PlanishError as error:
                 for tensor in inner_messages(proto, pb.TensorProto):
-                    read_tensor(
-                        tensor, Source(path) if path else None
-                    )  # the file's fault, if it raises
-                if proto.HasField("graph") and checker_complaint(proto, path):
+                    # Raises for a damaged file, which says nothing about the model.
+                    read_tensor(tensor, Source(path) if path else None)
+                if proto.HasField("graph") and checker_error(proto, path):
                     raise Failed(error.message, error.place) from error
                 raise
 
@@ -65,16 +64,16 @@ class Subject:
         found = (op for op in named if op.sym_name.data == self.function_name)
         return next(found, None) or model.main_function(self.module)
 
-    def copy(self) -> Subject:
+    def copy(self) -> LoadedModel:
         """The same function in a copy of the module, for a caller to change."""
-        return Subject(duplicate(self.module), function_name=self.function_name)
+        return LoadedModel(duplicate(self.module), function_name=self.function_name)
 
     @property
-    def names_its_ports(self) -> bool:
+    def has_port_names(self) -> bool:
         described = (*(self.function.arg_attrs or ()), *(self.function.res_attrs or ()))
         return any(model.NAME in attributes.data for attributes in described)
 
-    def named_like(self, other: Subject) -> Subject:
+    def named_like(self, other: LoadedModel) -> LoadedModel:
         """Plain text has no names for its inputs and outputs, so they correspond by position."""
         if (len(self.inputs), len(self.outputs)) != (len(other.inputs), len(other.outputs)):
             return self
@@ -105,8 +104,8 @@ def is_binary_file(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() not in (".onnxtxt", ".mlir") and path.is_file()
 
 
-def checker_complaint(proto: pb.ModelProto, path: Path | None) -> str | None:
-    """What ONNX's own checker, with shape inference, has against the model."""
+def checker_error(proto: pb.ModelProto, path: Path | None) -> str | None:
+    """The error of ONNX's checker, with shape inference on, or None for a valid model."""
     try:
         if path and is_binary_file(path):
             checker.check_model(path, True)

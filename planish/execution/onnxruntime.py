@@ -11,9 +11,9 @@ import onnxruntime as ort
 
 from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
-from planish.execution.engines import Draw, Runner, random_ops
+from planish.execution.engines import RandomOp, Runner, find_random_ops
 from planish.execution.errors import Failed, Unsupported
-from planish.execution.loaded_model import Subject, inner_messages, is_binary_file
+from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
 from planish.execution.values import Feeds
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.source import source_of
@@ -36,41 +36,41 @@ class OnnxRuntime(Runner):
     engine = "onnxruntime"
     title = "ONNX Runtime"
 
-    def __init__(self, subject: Subject, wanted: Sequence[str] = ()) -> None:
-        super().__init__(subject, wanted)
-        is_random = bool(random_ops(subject))
-        inner = [name for name in self.wanted if name not in {p.name for p in subject.outputs}]
-        self.draws, self._unseeded = [], list[tuple[int, pb.AttributeProto]]()
-        if is_binary_file(subject.path) and not is_random and not inner:
-            self._session = self._load(subject.path)
+    def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
+        super().__init__(model, fetches)
+        is_random = bool(find_random_ops(model))
+        inner = [name for name in self.fetches if name not in {p.name for p in model.outputs}]
+        self.random_ops, self._unseeded = [], list[tuple[int, pb.AttributeProto]]()
+        if is_binary_file(model.path) and not is_random and not inner:
+            self._session = self._load(model.path)
             return
         self._folder = TemporaryDirectory(prefix="planish-")
-        if is_random and subject.proto is not None and subject.proto.functions:
-            subject = Subject(subject.module)  # inlined, so that each call has its own seed
-        self._proto = _staged(subject, Path(self._folder.name))
-        self._expose(inner)
+        if is_random and model.proto is not None and model.proto.functions:
+            model = LoadedModel(model.module)  # inlined, so that each call has its own seed
+        self._proto = _with_external_data(model, Path(self._folder.name))
+        self._add_outputs(inner)
         if is_random:
-            self._find_draws()
+            self._add_seeds()
         self._session = self._load_copy()
 
-    def _expose(self, inner: list[str]) -> None:
+    def _add_outputs(self, inner: list[str]) -> None:
         graph = self._proto.graph
         stored = {tensor.name for tensor in graph.initializer} | {info.name for info in graph.input}
         present = stored.union(*(node.output for node in graph.node))
         graph.output.extend(pb.ValueInfoProto(name=name) for name in inner if name in present)
-        self.wanted = [name for name in self.wanted if name in present]
+        self.fetches = [name for name in self.fetches if name in present]
 
-    def _find_draws(self) -> None:
+    def _add_seeds(self) -> None:
         for node in inner_messages(self._proto.graph, pb.NodeProto):
             kind = node.op_type.removesuffix("Like")
-            may_draw = kind != "Dropout" or any(node.input[2:])
-            if kind in _RANDOM and node.domain in ("", "ai.onnx") and may_draw:
+            may_be_random = kind != "Dropout" or any(node.input[2:])
+            if kind in _RANDOM and node.domain in ("", "ai.onnx") and may_be_random:
                 if all(attribute.name != "seed" for attribute in node.attribute):
                     seed = node.attribute.add(name="seed")
                     seed.type = seed.INT if kind == "Dropout" else seed.FLOAT
-                    self._unseeded.append((len(self.draws), seed))
+                    self._unseeded.append((len(self.random_ops), seed))
                     _set_seed(seed, len(self._unseeded))
-                self.draws.append(Draw(kind, node.name, node.output[0]))
+                self.random_ops.append(RandomOp(kind, node.name, node.output[0]))
 
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
         if seeds:  # a kernel takes its seed when it is built
@@ -78,12 +78,12 @@ class OnnxRuntime(Runner):
                 _set_seed(attribute, seeds[index])
             self._session = self._load_copy()
             self._run(feeds)  # a seeded op that was frozen is right on the first run only
-        return dict(zip(self.wanted, self._run(feeds), strict=True))
+        return dict(zip(self.fetches, self._run(feeds), strict=True))
 
     def _run(self, feeds: Feeds) -> Any:
         given = {name: value for name, value in feeds.items() if value is not None}
         with self._errors():
-            return self._session.run(self.wanted, given)
+            return self._session.run(self.fetches, given)
 
     def _load_copy(self) -> Any:
         path = Path(self._folder.name, "model.onnx")
@@ -109,7 +109,7 @@ class OnnxRuntime(Runner):
             cause = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", " ".join(str(error).split()))
             cause = re.sub(r"Load model from .*? failed:|/\S+\.(cc|h):\d+ [^(]*\(.*?\) ", "", cause)
             # Text is written for no runtime in particular, so a missing kernel is not its fault.
-            is_lacking = self.subject.proto is None and "NOT_IMPLEMENTED" in cause
+            is_lacking = self.model.proto is None and "NOT_IMPLEMENTED" in cause
             raise (Unsupported if is_lacking else Failed)(f"ONNX Runtime: {cause}") from error
 
 
@@ -117,16 +117,16 @@ def _set_seed(attribute: pb.AttributeProto, seed: int) -> None:
     setattr(attribute, "i" if attribute.type == attribute.INT else "f", seed)
 
 
-def _staged(subject: Subject, folder: Path) -> pb.ModelProto:
+def _with_external_data(model: LoadedModel, folder: Path) -> pb.ModelProto:
     """A copy of the model with its large tensors in a file in `folder`, so of any size."""
-    if subject.proto is None:
+    if model.proto is None:
         try:
-            written = write_model(subject.module)
+            written = write_model(model.module)
         except PlanishError as error:
             raise Unsupported(error.message, error.place) from error
     else:
-        written = Written(pb.ModelProto(), {}, source=source_of(subject.module))
-        written.proto.CopyFrom(subject.proto)
+        written = Written(pb.ModelProto(), {}, source=source_of(model.module))
+        written.proto.CopyFrom(model.proto)
     with reporting(folder, "write"), (folder / _DATA_FILE).open("wb") as stream:
         for tensor in inner_messages(written.proto, pb.TensorProto):
             _store(tensor, read_tensor(tensor, written.source), stream)

@@ -14,7 +14,7 @@ from planish.dialects.dtypes import STRING, UNKNOWN
 from planish.dialects.inference import facts
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import inner_messages
-from planish.execution.subgraph import excerpt, outside_values
+from planish.execution.subgraph import extract_subgraph, outside_values
 from planish.execution.values import with_bytes, with_text
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.writer import write_model
@@ -55,7 +55,7 @@ class Reference:
 
     def _load(self) -> ReferenceEvaluator:
         try:
-            proto = write_model(excerpt([self._op], self._results)).whole()
+            proto = write_model(extract_subgraph([self._op], self._results)).whole()
             return ReferenceEvaluator(_inlined(proto) if proto.functions else proto)
         except Exception as error:
             raise self._unsupported() from error

@@ -36,7 +36,7 @@ def outside_values(ops: Sequence[Operation]) -> list[SSAValue]:
     return list(dict.fromkeys(value for op in ops for value in reads(op) if value not in own))
 
 
-def excerpt(ops: Sequence[Operation], results: Sequence[SSAValue]) -> ModuleOp:
+def extract_subgraph(ops: Sequence[Operation], results: Sequence[SSAValue]) -> ModuleOp:
     """A model that takes the `outside_values` of `ops`, runs them in order and gives `results`."""
     outside = outside_values(ops)
     types = (type_of(facts(v)) if is_tensor_type(v.type) else v.type for v in outside)

@@ -15,9 +15,9 @@ from onnx import numpy_helper
 import planish
 from planish.checking.compare.comparison import Comparison
 from planish.checking.compare.tolerance import Tolerance
-from planish.checking.options import Relation, Request
+from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.execution import engines
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.tools import cli, opt
 from tests.helpers.onnx_text import parsed, saved
 
@@ -230,16 +230,16 @@ def test_tolerances():
         compared(*pair, rtol=-1)
 
 
-def test_relation_covers_a_cut_a_rename_a_frozen_input_a_shape_and_a_type():
+def test_a_mapping_covers_a_cut_a_rename_a_frozen_input_a_shape_and_a_type():
     body = "a = Mul(x, gain)  b = Sin(a)  c = Mul(b, gain)  y = Exp(c)"
-    before = Subject.open(parsed("(float[N,8] x, float gain) => (float[N,8] y)", body))
-    relation = Relation(
+    before = LoadedModel.open(parsed("(float[N,8] x, float gain) => (float[N,8] y)", body))
+    mapping = InterfaceMapping(
         sources={"start": "a", "end": "c"},
         conversions={"start": np.transpose},
         frozen={"gain": np.array(0.5, np.float32)},
         shapes={"x": (4, 8)},
     )
-    request = Request(relation=relation, tolerance=Tolerance(norm=0.02), edge_values=False)
+    options = CheckOptions(mapping=mapping, tolerance=Tolerance(norm=0.02), edge_values=False)
 
     def cut(gain):
         body = "t = Transpose(start)  b = Sin(t)  k = Cast<to=10>(gain)  end = Mul(b, k)"
@@ -247,7 +247,7 @@ def test_relation_covers_a_cut_a_rename_a_frozen_input_a_shape_and_a_type():
             "(float16[8,4] start) => (float16[4,8] end)", body, f"float gain = {{{gain}}}"
         )
 
-    comparison = Comparison(before, request)
+    comparison = Comparison(before, options)
     assert comparison.against(cut(0.5))
     assert comparison.against(cut(0.52)).output == "end"
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from planish.checking.compare.baseline import Baseline
-from planish.checking.options import Request
+from planish.checking.options import CheckOptions
 from planish.execution.engines import Builtin
 from planish.execution.interpreter import Interpreter
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.tools import cli
 from tests.helpers.onnx_text import parsed, saved
 
@@ -110,7 +110,7 @@ def test_a_seed_repeats_a_run_but_not_the_trips_of_a_loop(tmp_path):
 
 def test_values_are_freed_after_their_last_use():
     body = "a = Sin(x)  b = Sin(a)  c = Sin(b)  d = Sin(c)  y = Add(d, a)"
-    function = Subject.open(parsed("(float[4] x) => (float[4] y)", body)).function
+    function = LoadedModel.open(parsed("(float[4] x) => (float[4] y)", body)).function
     seen, alive = [], []
 
     def observe(value, array):
@@ -123,7 +123,10 @@ def test_values_are_freed_after_their_last_use():
 
 def trials(*parts):
     """The inputs of each trial that the model accepts."""
-    return [t.feeds for t in Baseline(Subject.open(parsed(*parts)), Builtin, Request()).trials()]
+    return [
+        t.feeds
+        for t in Baseline(LoadedModel.open(parsed(*parts)), Builtin, CheckOptions()).trials()
+    ]
 
 
 def zeros(name, *shape):
@@ -198,5 +201,5 @@ def test_integers_that_steer_an_op_stay_small():
 )
 def test_sizes_are_found_without_help(inputs, body, fits):
     model = parsed(f"({inputs}) => (float[] y)", body, "int64[1] axes = {1}")
-    first = Baseline(Subject.open(model), Builtin, Request()).first
+    first = Baseline(LoadedModel.open(model), Builtin, CheckOptions()).first
     assert fits(*(value.shape for value in first.feeds.values()))

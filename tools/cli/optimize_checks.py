@@ -1,4 +1,4 @@
-"""What `planish optimize` shows of its work: progress, `--explain` and `--check`."""
+"""Progress, `--explain` and `--check` for `planish optimize`."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -71,10 +71,10 @@ def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> int
     from tempfile import TemporaryDirectory
 
     from planish.checking.compare.tolerance import Tolerance
-    from planish.checking.options import Request
+    from planish.checking.options import CheckOptions
 
     tolerance = Tolerance(arguments.rtol, arguments.atol)
-    request = Request(arguments.engine, arguments.data, tolerance=tolerance)
+    options = CheckOptions(arguments.engine, arguments.data, tolerance=tolerance)
     case = None if is_special(output) else output.parent / f"{output.stem}.case.mlir"
     with TemporaryDirectory(prefix="planish-") as folder:
         trial = Path(folder, f"after{output.suffix}")
@@ -83,7 +83,7 @@ def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> int
         except PlanishError as error:
             error.place = str(output) if error.place == str(trial) else error.place
             raise
-        result = job.check(trial, request, case)
+        result = job.check(trial, options, case)
     if result:
         print(f"Checked: {result}")
     else:

@@ -1,1 +1,1 @@
-"""Internal: ties what a check finds, or a user asks about, to the rules that ran."""
+"""Internal: finds the rule behind a difference, and explains what the rules did."""

@@ -5,11 +5,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
-from planish.checking.blame.find_rewrite import Inquiry
-from planish.checking.options import Request
+from planish.checking.blame.find_rewrite import RewriteBisector
+from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
 from planish.dialects import names
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import duplicate
 from planish.formats.text.verifier import verify_module
 from planish.support.diagnostics import Diagnostic
@@ -39,8 +39,8 @@ class CheckEachPass(Listener):
         old, after = _functions(before), duplicate(module)
         for name, function in _functions(module).items():
             if name in old:
-                subjects = (Subject(m, function_name=name) for m in (before, after))
-                result = self._check(pass_, *subjects)
+                models = (LoadedModel(m, function_name=name) for m in (before, after))
+                result = self._check(pass_, *models)
                 what, place = f"@{name} after '{pass_.name}'", names.place(function)
                 if result.verdict == "different":
                     raise PlanishError(f"{what} is {result}", place)
@@ -48,7 +48,7 @@ class CheckEachPass(Listener):
                     message = f"{what} is not checked: {result.reason}"
                     self._run.say(function, Diagnostic("warning", message, place))
 
-    def _check(self, pass_: ModulePass, before: Subject, after: Subject) -> CheckResult:
+    def _check(self, pass_: ModulePass, before: LoadedModel, after: LoadedModel) -> CheckResult:
         if len(before.function.body.blocks) != 1 or len(after.function.body.blocks) != 1:
             return CheckResult("unknown", "it has several blocks")
 
@@ -60,9 +60,9 @@ class CheckEachPass(Listener):
                 pass_.apply(self._context, module)
 
         is_exact = isinstance(pass_, Pass) and pass_.exact
-        request = Request("builtin", edges_may_become_defined=not is_exact)
-        remedy = "--disable {rule}, or in planish-opt {pass_name}{{disable={rule}}}"
-        return Inquiry(before, transform, request, remedy=remedy).check(after)
+        options = CheckOptions("builtin", edges_may_become_defined=not is_exact)
+        workaround = "--disable {rule}, or in planish-opt {pass_name}{{disable={rule}}}"
+        return RewriteBisector(before, transform, options, workaround=workaround).check(after)
 
 
 def _functions(module: ModuleOp) -> dict[str, FuncOp]:

@@ -14,10 +14,10 @@ from xdsl.passes import ModulePass
 
 from planish.checking.blame.reproducer import Reproducer
 from planish.checking.compare.comparison import Comparison
-from planish.checking.options import Request
+from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
 from planish.dialects import names
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.formats.models import Model
 from planish.support.errors import PlanishError
 from planish.support.progress import progress
@@ -36,7 +36,7 @@ class Rewrite:
     op: str
     place: str | None
     is_intended: bool
-    """Whether it changes what the model computes, on request."""
+    """Whether it changes what the model computes, on options."""
 
 
 class _History(Listener):
@@ -55,44 +55,48 @@ class _History(Listener):
 
 
 @dataclass
-class Inquiry:
-    original: Subject
+class RewriteBisector:
+    """Checks what `transform` made of `original`, and bisects its rewrites on a difference."""
+
+    original: LoadedModel
     transform: Transform
-    request: Request
+    options: CheckOptions
     case_path: Path | None = None
     """Where to save a case that reproduces a fault; by default in a new temporary folder."""
-    remedy: str = "--disable {rule}"
+    workaround: str = "--disable {rule}"
 
-    def check(self, result: Subject | Model) -> CheckResult:
-        """A difference comes back with the blame among its details."""
-        comparison = Comparison(self.original, self.request)
+    def check(self, result: LoadedModel | Model) -> CheckResult:
+        """The details of a difference name the rewrite at fault."""
+        comparison = Comparison(self.original, self.options)
         outcome = comparison.against(result)
         if outcome.verdict != "different":
             return outcome
         history = _History()
         with progress("Repeating the rewrites"):
-            self._state(None, history)
+            self._model_after(None, history)
         self._rewrites = [
-            replace(r, is_intended=False) if r.pass_name in self.request.approximating else r
+            replace(r, is_intended=False) if r.pass_name in self.options.approximating else r
             for r in history.rewrites
         ]
         intended = dict.fromkeys(r.rule for r in self._rewrites if r.is_intended)
         if not intended:
-            return self._blamed(comparison, outcome, 0, len(self._rewrites))
+            return self._with_blame(comparison, outcome, 0, len(self._rewrites))
         outcomes = []
-        for start, end in self._stretches():
+        for start, end in self._unintended_ranges():
             if start:
-                comparison = Comparison(self._state(start), self.request.after_surgery())
-            outcome = comparison.against(result if end == len(self._rewrites) else self._state(end))
+                comparison = Comparison(self._model_after(start), self.options.after_surgery())
+            outcome = comparison.against(
+                result if end == len(self._rewrites) else self._model_after(end)
+            )
             if outcome.verdict == "different":
-                return self._blamed(comparison, outcome, start, end)
+                return self._with_blame(comparison, outcome, start, end)
             outcomes.append(outcome)
         outcome = min(reversed(outcomes), key=bool)
         note = f"apart from the changes that were asked for: {', '.join(intended)}"
         return replace(outcome, details=(note, *outcome.details))
 
-    def _stretches(self) -> Iterator[tuple[int, int]]:
-        """Where each stretch without an intended change starts and ends, in rewrites made."""
+    def _unintended_ranges(self) -> Iterator[tuple[int, int]]:
+        """The ranges of rewrites that lie between the intended changes."""
         start = position = 0
         for is_intended, group in groupby(rewrite.is_intended for rewrite in self._rewrites):
             length = len(list(group))
@@ -102,7 +106,7 @@ class Inquiry:
             position += length
         yield start, position
 
-    def _state(self, rewrites: int | None, *listeners: Listener) -> Subject:
+    def _model_after(self, rewrites: int | None, *listeners: Listener) -> LoadedModel:
         """The model after this many rewrites."""
         state, run = self.original.copy(), Run(listeners, max_rewrites=rewrites)
         try:
@@ -112,7 +116,7 @@ class Inquiry:
                 raise
         return state
 
-    def _blamed(
+    def _with_blame(
         self, comparison: Comparison, outcome: CheckResult, start: int, end: int
     ) -> CheckResult:
         number = self._first_wrong(comparison, outcome, start, end)
@@ -121,7 +125,7 @@ class Inquiry:
         elif number > end:
             lines = ["no rule is at fault: the model is right until after the last rewrite"]
         else:
-            lines = self._accusation(number)
+            lines = self._describe_fault(number)
         return replace(outcome, details=(*outcome.details, *lines))
 
     def _first_wrong(
@@ -131,26 +135,27 @@ class Inquiry:
 
         def differs(rewrites: int) -> bool:
             begin(f"after {rewrites} of {len(self._rewrites)} rewrites")
-            state = self._state(rewrites)
+            state = self._model_after(rewrites)
             return comparison.against(state, only_trial=trial, traces=False).verdict == "different"
 
         trial = None if outcome.inputs is None else outcome.trials - 1
         with progress("Bisecting", (end - start + 1).bit_length()) as begin:
             number = start + bisect_left(range(start, end + 1), True, key=differs)
         if start < number and trial is not None:  # an earlier fault may show only on other inputs
-            earlier = comparison.against(self._state(number - 1), traces=False)
+            earlier = comparison.against(self._model_after(number - 1), traces=False)
             if earlier.verdict == "different":
                 return self._first_wrong(comparison, earlier, start, number - 2)
         return number
 
-    def _accusation(self, number: int) -> list[str]:
+    def _describe_fault(self, number: int) -> list[str]:
         rewrite = self._rewrites[number - 1]
         place = f" at {rewrite.place}" if rewrite.place else ""
+        workaround = self.workaround.format(rule=rewrite.rule, pass_name=rewrite.pass_name)
         lines = [
             f"at fault: the rule {rewrite.rule} of {rewrite.pass_name}, on {rewrite.op}{place} "
             f"(rewrite {number} of {len(self._rewrites)})",
-            f"avoid it with: {self.remedy.format(rule=rewrite.rule, pass_name=rewrite.pass_name)}",
+            f"avoid it with: {workaround}",
         ]
         with progress("Making a small case"):
-            self._state(number, reproducer := Reproducer(number))
-            return [*lines, *reproducer.save(self.case_path, self.request.tolerance)]
+            self._model_after(number, reproducer := Reproducer(number))
+            return [*lines, *reproducer.save(self.case_path, self.options.tolerance)]

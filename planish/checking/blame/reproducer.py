@@ -13,12 +13,12 @@ from xdsl.passes import ModulePass
 
 from planish.checking.compare.comparison import Comparison
 from planish.checking.compare.tolerance import Tolerance
-from planish.checking.options import Request
+from planish.checking.options import CheckOptions
 from planish.dialects import nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
-from planish.execution.loaded_model import Subject
-from planish.execution.subgraph import duplicate, excerpt, reads
+from planish.execution.loaded_model import LoadedModel
+from planish.execution.subgraph import duplicate, extract_subgraph, reads
 from planish.formats import models
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError
@@ -32,7 +32,7 @@ _MOST_USER_STEPS = 4
 
 
 class Reproducer(Listener):
-    """Listens to a run, and takes ever larger excerpts at the rewrite with this number."""
+    """Listens to a run, and copies ever larger subgraphs around the rewrite with this number."""
 
     def __init__(self, number: int) -> None:
         self._remaining = number
@@ -45,7 +45,7 @@ class Reproducer(Listener):
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
         self._remaining -= 1
         if self._remaining == 0:
-            self._rule, self._cases = rule.name, list(_excerpts(edit))
+            self._rule, self._cases = rule.name, list(_subgraphs(edit))
 
     def save(self, path: Path | None, tolerance: Tolerance) -> list[str]:
         """Saves the smallest case that shows the fault, and says what was saved."""
@@ -58,8 +58,10 @@ class Reproducer(Listener):
                 continue
             if run.fired[self._rule]:
                 firing = firing or case
-                comparison = Comparison(Subject(case), Request("builtin", tolerance=tolerance))
-                if comparison.against(Subject(module), traces=False).verdict == "different":
+                comparison = Comparison(
+                    LoadedModel(case), CheckOptions("builtin", tolerance=tolerance)
+                )
+                if comparison.against(LoadedModel(module), traces=False).verdict == "different":
                     return self._write(case, path, "a small case that reproduces it")
         if firing is None:
             return ["no small case was saved: the rule does not fire on an excerpt"]
@@ -82,11 +84,11 @@ class Reproducer(Listener):
 
 
 def _has_weights(case: ModuleOp) -> bool:
-    """If so, they go to a file of their own."""
+    """Whether the case has large constants, which go to a file of their own."""
     return any(isinstance(op, nn.Constant) and not op.value.is_small for op in walk(case))
 
 
-def _excerpts(edit: Edit) -> Iterator[ModuleOp]:
+def _subgraphs(edit: Edit) -> Iterator[ModuleOp]:
     """First with large constants as inputs, since those are smaller, and then with them."""
     top = edit.root.get_toplevel_object()
     order = [op for op in walk(top) if _is_copyable(op)] if isinstance(top, Operation) else []
@@ -101,7 +103,7 @@ def _excerpts(edit: Edit) -> Iterator[ModuleOp]:
         if ops and ops not in earlier:
             earlier.add(ops)
             used = {value for op in ops for value in reads(op)}
-            yield excerpt(ops, [r for op in ops for r in op.results if r not in used])
+            yield extract_subgraph(ops, [r for op in ops for r in op.results if r not in used])
 
 
 def _users(edit: Edit, steps: int) -> set[Operation]:

@@ -1,4 +1,4 @@
-"""The original model on one engine: the trials that it accepts, and its answers."""
+"""The original model on one engine: the inputs that it accepts, and its outputs on them."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from planish.checking.inputs.data import given_inputs
-from planish.checking.inputs.generate import InputMaker
-from planish.checking.inputs.trials import Planner, Trial
-from planish.checking.options import Relation, Request
+from planish.checking.inputs.generate import InputGenerator
+from planish.checking.inputs.trials import Trial, TrialPlanner
+from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.execution.engines import Runner
 from planish.execution.errors import Failed, Unsupported
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
 _SEED_LIMIT = 1 << 24  # ONNX keeps a seed in a float
@@ -22,24 +22,26 @@ class Baseline:
 
     def __init__(
         self,
-        subject: Subject,
+        model: LoadedModel,
         engine: type[Runner],
-        request: Request,
+        options: CheckOptions,
         inner: Sequence[str] = (),
         seed: int = 0,
     ) -> None:
-        relation = request.relation or Relation()
-        maker = InputMaker(
-            subject, {**given_inputs(request.data, subject.inputs), **relation.frozen}
+        mapping = options.mapping or InterfaceMapping()
+        generator = InputGenerator(
+            model, {**given_inputs(options.data, model.inputs), **mapping.frozen}
         )
-        for name, size in request.dims.items():
-            maker.dimensions.fix_named(name, size)
-        for name, shape in relation.shapes.items():
-            maker.dimensions.fix_shape(name, shape)
-        self.subject, self.engine, self._seed = subject, engine, seed
-        self.runner = engine(subject, inner)
-        planner = Planner(maker, self._run, seed)
-        self._coming = planner.trials(edges=request.edge_values, repeats=bool(self.runner.draws))
+        for name, size in options.dims.items():
+            generator.dimensions.fix_named(name, size)
+        for name, shape in mapping.shapes.items():
+            generator.dimensions.fix_shape(name, shape)
+        self.model, self.engine, self._seed = model, engine, seed
+        self.runner = engine(model, inner)
+        planner = TrialPlanner(generator, self._run, seed)
+        self._coming = planner.trials(
+            edges=options.edge_values, repeats=bool(self.runner.random_ops)
+        )
         self._trials = [next(self._coming)]
 
     @property
@@ -58,7 +60,7 @@ class Baseline:
     def seeds(self, trial_number: int, pairing: Sequence[int] | None = None) -> list[int]:
         """One for each random op, or for those at the positions in `pairing`."""
         rng = np.random.default_rng([self._seed, trial_number])
-        seeds = rng.choice(_SEED_LIMIT, len(self.runner.draws), replace=False)
+        seeds = rng.choice(_SEED_LIMIT, len(self.runner.random_ops), replace=False)
         return list(map(int, seeds if pairing is None else seeds[list(pairing)]))
 
     def _run(self, feeds: Feeds, trial_number: int) -> Feeds:
@@ -66,13 +68,13 @@ class Baseline:
 
 
 def on_first_engine(
-    subject: Subject, engines: Sequence[type[Runner]], request: Request, seed: int
+    model: LoadedModel, engines: Sequence[type[Runner]], options: CheckOptions, seed: int
 ) -> Baseline:
     """The baseline on the first engine that can run the model."""
     errors = []
     for engine in engines:
         try:
-            return Baseline(subject, engine, request, seed=seed)
+            return Baseline(model, engine, options, seed=seed)
         except (Failed, Unsupported) as error:
             errors.append(error)
     raise errors[0]

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.interface import interface_changes
-from planish.checking.compare.outputs import Match
+from planish.checking.compare.outputs import OutputComparison
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.options import Request
+from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
 from planish.dialects import nn
 from planish.dialects.inference import walk
 from planish.execution.engines import Runner, engines_for
 from planish.execution.errors import Failed, Unsupported
-from planish.execution.loaded_model import Subject, checker_complaint
+from planish.execution.loaded_model import LoadedModel, checker_error
 from planish.formats.models import Model
 from planish.support.errors import PlanishError, located, nearest
 from planish.support.progress import progress
@@ -25,32 +25,32 @@ _GROWTH, _NOTABLE_BYTES = 3, 100_000
 
 
 class Comparison:
-    """Keeps the original's answers, so that many rewrites of it can be compared."""
+    """Caches the original's outputs, so that many models can be compared with it."""
 
-    def __init__(self, before: Subject, request: Request) -> None:
-        self.before, self.request = before, request
-        self._engines = engines_for(request.engine)
+    def __init__(self, before: LoadedModel, options: CheckOptions) -> None:
+        self.before, self.options = before, options
+        self._engines = engines_for(options.engine)
         self._baselines: dict[type[Runner], tuple[Baseline, Sensitivity]] = {}
-        self._refusals: dict[type[Runner], str] = {}
+        self._why_no_baseline: dict[type[Runner], str] = {}
 
     def against(
-        self, after: Subject | Model, *, only_trial: int | None = None, traces: bool = True
+        self, after: LoadedModel | Model, *, only_trial: int | None = None, traces: bool = True
     ) -> CheckResult:
-        """Without `traces`, the first departing value is not looked for."""
+        """Without `traces`, the first inner value that differs is not looked for."""
         try:
-            after = after if isinstance(after, Subject) else Subject.open(after)
+            after = after if isinstance(after, LoadedModel) else LoadedModel.open(after)
         except Failed as error:
             return CheckResult("different", f"AFTER is not a valid model: {error.message}")
-        if not after.names_its_ports:
+        if not after.has_port_names:
             after = after.named_like(self.before)
-        elif not self.before.names_its_ports and not self._baselines:
+        elif not self.before.has_port_names and not self._baselines:
             self.before = self.before.named_like(after)
-        changes = [] if self.request.relation else interface_changes(self.before, after)
+        changes = [] if self.options.mapping else interface_changes(self.before, after)
         listed = [change.description for change in changes]
         if any(change.breaks_calls for change in changes):
             return CheckResult("different", listed[0], tuple(listed[1:]))
-        if complaint := self._new_complaint(after):
-            listed.append(f"AFTER fails ONNX's checker, which BEFORE passes: {complaint}")
+        if new_error := self._new_checker_error(after):
+            listed.append(f"AFTER fails ONNX's checker, which BEFORE passes: {new_error}")
         result = self._values(after, only_trial, traces)
         old, new = _constant_bytes(self.before), _constant_bytes(after)
         if new > _GROWTH * old and new > _NOTABLE_BYTES:
@@ -61,46 +61,46 @@ class Comparison:
         values = f"otherwise {replace(result, details=())}"
         return CheckResult("different", listed[0], (*listed[1:], values), result.engine)
 
-    def _new_complaint(self, after: Subject) -> str | None:
+    def _new_checker_error(self, after: LoadedModel) -> str | None:
         """Some published models run well yet fail the checker; AFTER need not do better."""
         before = self.before
         if before.proto is None or after.proto is None:
             return None
-        complaint = checker_complaint(after.proto, after.path)
-        if complaint is None or complaint.startswith("No Op registered"):
+        error = checker_error(after.proto, after.path)
+        if error is None or error.startswith("No Op registered"):
             return None  # vendors put ops in the default domain; running shows if they exist
-        return None if checker_complaint(before.proto, before.path) else complaint
+        return None if checker_error(before.proto, before.path) else error
 
-    def _values(self, after: Subject, only_trial: int | None, traces: bool) -> CheckResult:
-        obstacles = []
+    def _values(self, after: LoadedModel, only_trial: int | None, traces: bool) -> CheckResult:
+        reasons = []
         for engine in self._engines:
             if found := self._baseline(engine, after):
                 try:
-                    return Match(*found, after, self.request).result(only_trial, traces)
+                    return OutputComparison(*found, after, self.options).result(only_trial, traces)
                 except Unsupported as error:
-                    obstacles.append(f"AFTER cannot be run: {error.message}")
+                    reasons.append(f"AFTER cannot be run: {error.message}")
             else:
-                obstacles.append(self._refusals[engine])
-        first, *others = dict.fromkeys(obstacles)
+                reasons.append(self._why_no_baseline[engine])
+        first, *others = dict.fromkeys(reasons)
         return CheckResult("unknown", first, tuple(others))
 
     def _baseline(
-        self, engine: type[Runner], after: Subject
+        self, engine: type[Runner], after: LoadedModel
     ) -> tuple[Baseline, Sensitivity] | None:
-        if engine not in self._baselines and engine not in self._refusals:
+        if engine not in self._baselines and engine not in self._why_no_baseline:
             try:
                 with located(self.before.path), progress("Finding inputs"):
-                    baseline = Baseline(self.before, engine, self.request, self._inner(after))
+                    baseline = Baseline(self.before, engine, self.options, self._inner(after))
                 self._baselines[engine] = baseline, Sensitivity(baseline)
             except (Failed, Unsupported) as error:
-                self._refusals[engine] = f"BEFORE cannot be run: {error.message}"
+                self._why_no_baseline[engine] = f"BEFORE cannot be run: {error.message}"
         return self._baselines.get(engine)
 
-    def _inner(self, after: Subject) -> Sequence[str]:
+    def _inner(self, after: LoadedModel) -> Sequence[str]:
         """The values inside BEFORE that AFTER has as inputs or outputs."""
-        if (relation := self.request.relation) is None:
+        if (mapping := self.options.mapping) is None:
             return ()
-        sources = [relation.source(port) for port in (*after.inputs, *after.outputs)]
+        sources = [mapping.source(port) for port in (*after.inputs, *after.outputs)]
         for name in sources:
             if name not in self.before.values:
                 hint = nearest(name, self.before.values)
@@ -108,5 +108,5 @@ class Comparison:
         return [name for name in sources if all(p.name != name for p in self.before.inputs)]
 
 
-def _constant_bytes(subject: Subject) -> int:
-    return sum(op.value.nbytes for op in walk(subject.function) if isinstance(op, nn.Constant))
+def _constant_bytes(model: LoadedModel) -> int:
+    return sum(op.value.nbytes for op in walk(model.function) if isinstance(op, nn.Constant))

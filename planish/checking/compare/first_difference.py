@@ -1,4 +1,4 @@
-"""Looks inside two models, at the values that both have names for."""
+"""Finds the first inner value that differs, among those that both models name."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,11 +9,11 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.checking.compare.sensitivity import ANY_CHANGE
-from planish.checking.compare.tolerance import Gap, Tolerance, gap
+from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch
 from planish.checking.inputs.sizes import Sizes, size_at
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import reads
 from planish.execution.values import Feeds
 
@@ -28,46 +28,50 @@ _STABLE = 1e-3
 
 
 @dataclass(frozen=True)
-class Departure:
+class DifferingValue:
     name: str
     op: str
-    gap: Gap
+    mismatch: Mismatch
 
     def __str__(self) -> str:
         return f"the first value that departs is '{self.name}', of {self.op}"
 
 
 @dataclass
-class Tracing:
-    before: Subject
-    after: Subject
+class InnerValues:
+    before: LoadedModel
+    after: LoadedModel
     sizes: Sizes
     trace_before: Tracer
     trace_after: Tracer
 
-    def first_departure(self, output: str, tolerance: Tolerance) -> Departure | None:
-        gaps: dict[str, Gap | None] = {}
+    def first_difference(self, output: str, tolerance: Tolerance) -> DifferingValue | None:
+        mismatches: dict[str, Mismatch | None] = {}
         for group in self._shared_names():
             old, new = self.trace_before(group), self.trace_after(group)
-            gaps.update((n, gap(old[n], new[n], tolerance)) for n in group if n in old and n in new)
-        return next(self._departures(output, gaps), None)
+            mismatches.update(
+                (n, mismatch(old[n], new[n], tolerance)) for n in group if n in old and n in new
+            )
+        return next(self._differing_values(output, mismatches), None)
 
-    def stable_departure(self, output: str, trace_nudged: Tracer) -> tuple[Departure | None, int]:
-        """For an output that rounding swamps: a fault in a value that it does not swamp.
+    def first_stable_difference(
+        self, output: str, trace_perturbed: Tracer
+    ) -> tuple[DifferingValue | None, int]:
+        """For an output that rounding dominates: the first stable value that differs.
 
-        Also gives the number of such values that were compared.
+        Also returns the number of stable values that were compared.
         """
-        gaps: dict[str, Gap | None] = {}
+        mismatches: dict[str, Mismatch | None] = {}
         for group in self._shared_names():
-            tracers = self.trace_before, self.trace_after, trace_nudged
-            old, new, nudged = (_samples(trace(group)) for trace in tracers)
-            for name in old.keys() & new.keys() & nudged.keys() & set(group):
-                own = gap(old[name], nudged[name], ANY_CHANGE)
+            tracers = self.trace_before, self.trace_after, trace_perturbed
+            old, new, perturbed = (_samples(trace(group)) for trace in tracers)
+            for name in old.keys() & new.keys() & perturbed.keys() & set(group):
+                own = mismatch(old[name], perturbed[name], ANY_CHANGE)
                 if own is None or own.relative < _STABLE:
-                    gaps[name] = gap(old[name], new[name], Tolerance(norm=10 * _STABLE))
+                    mismatches[name] = mismatch(old[name], new[name], Tolerance(norm=10 * _STABLE))
         # One value alone may be a name that was reused, with no stable value after it.
-        departures = list(self._departures(output, gaps))
-        return departures[0] if len(departures) > 1 else None, len(gaps)
+        differing = list(self._differing_values(output, mismatches))
+        return differing[0] if len(differing) > 1 else None, len(mismatches)
 
     def _shared_names(self) -> Iterator[list[str]]:
         """The computed values that both models name, in groups that fit in memory."""
@@ -83,22 +87,24 @@ class Tracing:
         if group:
             yield group
 
-    def _departures(self, output: str, gaps: Mapping[str, Gap | None]) -> Iterator[Departure]:
-        """In order, those from which a path without an agreeing value leads to `output`.
+    def _differing_values(
+        self, output: str, mismatches: Mapping[str, Mismatch | None]
+    ) -> Iterator[DifferingValue]:
+        """In order, the differing values that reach `output` through no agreeing value.
 
         Optimizers reuse names, so a value that differs but leads to one that agrees is no fault.
         """
         values = self.after.values
-        agreeing = {values[name] for name, found in gaps.items() if found is None}
+        agreeing = {values[name] for name, found in mismatches.items() if found is None}
         reached, pending = set(), [values[output]]
         while pending:
             if (value := pending.pop()) not in reached and value not in agreeing:
                 reached.add(value)
                 pending += reads(value.owner) if isinstance(value.owner, Operation) else ()
         for name, value in values.items():
-            found = gaps.get(name)
+            found = mismatches.get(name)
             if found and value in reached and isinstance(value.owner, Operation):
-                yield Departure(name, names.describe(value.owner), found)
+                yield DifferingValue(name, names.describe(value.owner), found)
 
 
 def _is_computed(value: SSAValue | None) -> bool:

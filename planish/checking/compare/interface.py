@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN
 from planish.dialects.model import Port
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.interface import write_port
 
@@ -19,7 +19,7 @@ class Change:
     """False where both models still take the same inputs, so that values can be compared."""
 
 
-def interface_changes(before: Subject, after: Subject) -> list[Change]:
+def interface_changes(before: LoadedModel, after: LoadedModel) -> list[Change]:
     changes = [*_port_changes(before, after, "input"), *_port_changes(before, after, "output")]
     defaults = {port.name: port.default for port in after.inputs}
     for port in before.inputs:
@@ -37,7 +37,7 @@ def interface_changes(before: Subject, after: Subject) -> list[Change]:
     return changes
 
 
-def _port_changes(before: Subject, after: Subject, side: str) -> Iterator[Change]:
+def _port_changes(before: LoadedModel, after: LoadedModel, side: str) -> Iterator[Change]:
     old, new = _declared(before, side), _declared(after, side)
     yield from (Change(f"the {side} '{name}' is gone") for name in old if name not in new)
     yield from (Change(f"the {side} '{name}' is new") for name in new if name not in old)
@@ -47,14 +47,16 @@ def _port_changes(before: Subject, after: Subject, side: str) -> Iterator[Change
         # Only ONNX declares an output's sizes; text gives whatever inference finds.
         is_declared = before.proto is not None and after.proto is not None
         if (breaks := _type_change(old[name], new[name], side, is_declared)) is not None:
-            cause = f"the {side} '{name}' was {_spelled(old[name])} and is {_spelled(new[name])}"
+            cause = (
+                f"the {side} '{name}' was {_type_text(old[name])} and is {_type_text(new[name])}"
+            )
             yield Change(cause, breaks)
 
 
-def _declared(subject: Subject, side: str) -> dict[str, pb.TypeProto]:
-    ports: Sequence[Port] = getattr(subject, f"{side}s")
-    if subject.proto is not None:
-        types = {info.name: info.type for info in getattr(subject.proto.graph, side)}
+def _declared(model: LoadedModel, side: str) -> dict[str, pb.TypeProto]:
+    ports: Sequence[Port] = getattr(model, f"{side}s")
+    if model.proto is not None:
+        types = {info.name: info.type for info in getattr(model.proto.graph, side)}
         return {port.name: types[port.name] for port in ports}
     infos = [pb.ValueInfoProto() for _ in ports]
     for info, port in zip(infos, ports, strict=True):
@@ -63,7 +65,7 @@ def _declared(subject: Subject, side: str) -> dict[str, pb.TypeProto]:
 
 
 def _type_change(old: pb.TypeProto, new: pb.TypeProto, side: str, is_declared: bool) -> bool | None:
-    """None if `new` keeps the promises of `old`, and else whether the change breaks calls."""
+    """None if `new` is compatible with `old`, and else whether the change breaks calls."""
     kind = old.WhichOneof("value")
     if kind is None:
         return None
@@ -86,7 +88,7 @@ def _type_change(old: pb.TypeProto, new: pb.TypeProto, side: str, is_declared: b
         if any(isinstance(b, int) for _, b in pairs):
             return True
         return False if any(a is not None for a, _ in pairs) else None
-    # An output's named size may become a number, which the values then have to bear out.
+    # An output's named size may become a number, which the values then have to confirm.
     is_kept = all(a is None or (isinstance(a, str) and isinstance(b, int)) for a, b in pairs)
     return None if is_kept else False
 
@@ -100,10 +102,10 @@ def _sizes(type: pb.TypeProto) -> list[int | str | None] | None:
     ]
 
 
-def _spelled(type: pb.TypeProto) -> str:
+def _type_text(type: pb.TypeProto) -> str:
     kind = type.WhichOneof("value") or "untyped"
     if kind in ("sequence_type", "optional_type"):
-        return f"{kind.removesuffix('_type')}({_spelled(getattr(type, kind).elem_type)})"
+        return f"{kind.removesuffix('_type')}({_type_text(getattr(type, kind).elem_type)})"
     if kind != "tensor_type":
         return kind.removesuffix("_type")
     sizes = _sizes(type)

@@ -1,4 +1,4 @@
-"""Random models: which op of one is which of the other, and a fallback for when none is."""
+"""Pairs the random ops of two models, or else compares the distributions of their outputs."""
 
 import time
 from collections import Counter
@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from planish.checking.compare.tolerance import Tolerance, gap
+from planish.checking.compare.tolerance import Tolerance, mismatch
 from planish.dialects.dtypes import Array
-from planish.execution.engines import Draw, Runner
+from planish.execution.engines import RandomOp, Runner
 from planish.execution.values import Feeds, describe
 
 _MOST_PAIRINGS = 48
@@ -20,12 +20,14 @@ _STANDARD_ERRORS = 10
 """Far enough out that chance never gets there, also with skewed values and few runs."""
 
 
-def pairings(before: Sequence[Draw], after: Sequence[Draw]) -> tuple[list[tuple[int, ...]], bool]:
-    """Ways to give each of `after` its own one of `before`, by position, likeliest first.
+def pairings(
+    before: Sequence[RandomOp], after: Sequence[RandomOp]
+) -> tuple[list[tuple[int, ...]], bool]:
+    """One-to-one maps from the ops of `after` to positions in `before`, likeliest first.
 
-    Also says whether a faithful rewrite must be among them.
+    Also says whether the list is sure to hold the right map, if the models are the same.
     """
-    if Counter(draw.kind for draw in after) - Counter(draw.kind for draw in before):
+    if Counter(op.kind for op in after) - Counter(op.kind for op in before):
         return [], False
     choices = [
         sorted(
@@ -41,7 +43,7 @@ def pairings(before: Sequence[Draw], after: Sequence[Draw]) -> tuple[list[tuple[
     return found, True
 
 
-def _share_a_name(a: Draw, b: Draw) -> bool:
+def _share_a_name(a: RandomOp, b: RandomOp) -> bool:
     return a.result_name == b.result_name or (a.op_name == b.op_name != "")
 
 
@@ -69,13 +71,13 @@ def repeated_runs(*runs: tuple[Runner, Feeds]) -> list[list[Feeds]]:
 def distribution_change(
     before: Mapping[str, list[Any]], after: Mapping[str, list[Any]]
 ) -> tuple[str, str] | None:
-    """An output, and how it clearly differs, given each output's values on many runs."""
+    """An output whose distribution differs, and how. Takes each output's values on many runs."""
     for name, old in before.items():
         new = after[name]
         if (varied := _varies(old)) != _varies(new):
             cause = "a random op was frozen" if varied else "it has become random"
             return name, f"varies from run to run in only one of the models: {cause}"
-        if not varied and (found := gap(old[0], new[0], Tolerance())):
+        if not varied and (found := mismatch(old[0], new[0], Tolerance())):
             return name, found.description
         if varied and (a := _columns(old)) is not None and (b := _columns(new)) is not None:
             if a.shape != b.shape:
@@ -93,7 +95,7 @@ def _varies(values: list[Any]) -> bool:
 
 
 def _coincide(a: list[Any], b: list[Any]) -> bool:
-    return not any(gap(x, y, Tolerance(rtol=0, atol=0)) for x, y in zip(a, b, strict=True))
+    return not any(mismatch(x, y, Tolerance(rtol=0, atol=0)) for x, y in zip(a, b, strict=True))
 
 
 def _columns(values: list[Any]) -> Array | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.random_ops import pairings
-from planish.checking.compare.tolerance import Gap, Tolerance, gap
+from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch
 from planish.checking.inputs.trials import Trial
 from planish.dialects import inference, nn
 from planish.dialects.dtypes import Array, dtype_of
@@ -15,10 +15,10 @@ from planish.dialects.literals import WeightsAttr
 from planish.dialects.weights import derive
 from planish.execution.engines import Runner
 from planish.execution.errors import Failed, Unsupported
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
-_STEPS = (1, 4, 16)
+_ULPS = (1, 4, 16)
 """Units in the last place. A sum that is taken in another order moves by several."""
 _FEWEST_WEIGHTS = 16
 """A smaller constant is a setting, such as a divisor, and is meant exactly."""
@@ -32,49 +32,49 @@ class Sensitivity:
         self._runners: dict[int, Runner] = {}
         self._results: dict[tuple[int, int], Feeds] = {}
 
-    def explaining(self, trial: Trial, name: str, found: Gap) -> float | None:
+    def explain(self, trial: Trial, name: str, found: Mismatch) -> float | None:
         """The original's own relative error on the value `name`, if it can account for `found`."""
         try:
-            for steps in _STEPS:
-                nudged = self._nudged_results(trial, steps)[name]
-                if _accounts_for(gap(trial.results[name], nudged, ANY_CHANGE), found):
-                    # The copy went through the reader and the writer, whose faults are no excuse.
-                    own = gap(self._nudged_results(trial, 0)[name], nudged, ANY_CHANGE)
+            for ulps in _ULPS:
+                perturbed = self._perturbed_results(trial, ulps)[name]
+                if _accounts_for(mismatch(trial.results[name], perturbed, ANY_CHANGE), found):
+                    # The copy went through the reader and the writer, whose faults must not count.
+                    own = mismatch(self._perturbed_results(trial, 0)[name], perturbed, ANY_CHANGE)
                     if own and _accounts_for(own, found):
                         return own.relative
         except (Failed, Unsupported, KeyError):
             pass
         return None
 
-    def trace(self, trial: Trial, wanted: Sequence[str]) -> Feeds:
+    def trace(self, trial: Trial, fetches: Sequence[str]) -> Feeds:
         """Inner values, after the largest of the changes."""
-        baseline, steps = self._baseline, _STEPS[-1]
-        runner = baseline.engine(_nudged_model(baseline.subject, steps), wanted)
-        return self._run(runner, trial, steps)
+        baseline, ulps = self._baseline, _ULPS[-1]
+        runner = baseline.engine(_perturbed_model(baseline.model, ulps), fetches)
+        return self._run(runner, trial, ulps)
 
-    def _nudged_results(self, trial: Trial, steps: int) -> Feeds:
-        if (key := (trial.number, steps)) not in self._results:
-            self._results[key] = self._run(self._runner(steps), trial, steps)
+    def _perturbed_results(self, trial: Trial, ulps: int) -> Feeds:
+        if (key := (trial.number, ulps)) not in self._results:
+            self._results[key] = self._run(self._runner(ulps), trial, ulps)
         return self._results[key]
 
-    def _run(self, runner: Runner, trial: Trial, steps: int) -> Feeds:
-        feeds = {name: _nudged(value, steps, 0) for name, value in trial.feeds.items()}
-        for pairing in pairings(self._baseline.runner.draws, runner.draws)[0]:
+    def _run(self, runner: Runner, trial: Trial, ulps: int) -> Feeds:
+        feeds = {name: _perturbed(value, ulps, 0) for name, value in trial.feeds.items()}
+        for pairing in pairings(self._baseline.runner.random_ops, runner.random_ops)[0]:
             return runner.run(feeds, self._baseline.seeds(trial.number, pairing))
         raise Unsupported("the copy has other random ops")
 
-    def _runner(self, steps: int) -> Runner:
-        """Only the usual ones are kept: each holds a copy of the weights."""
+    def _runner(self, ulps: int) -> Runner:
+        """Only those for the smallest changes are cached: each holds a copy of the weights."""
         baseline = self._baseline
-        runner = self._runners.get(steps) or baseline.engine(
-            _nudged_model(baseline.subject, steps), baseline.runner.wanted
+        runner = self._runners.get(ulps) or baseline.engine(
+            _perturbed_model(baseline.model, ulps), baseline.runner.fetches
         )
-        if steps <= _STEPS[0]:
-            self._runners[steps] = runner
+        if ulps <= _ULPS[0]:
+            self._runners[ulps] = runner
         return runner
 
 
-def _accounts_for(own: Gap | None, found: Gap) -> bool:
+def _accounts_for(own: Mismatch | None, found: Mismatch) -> bool:
     if own is None:
         return False
     if not (own.is_numeric and found.is_numeric):
@@ -82,27 +82,27 @@ def _accounts_for(own: Gap | None, found: Gap) -> bool:
     return found.relative <= _MARGIN * own.relative and found.largest <= 2 * _MARGIN * own.largest
 
 
-def _nudged_model(subject: Subject, steps: int) -> Subject:
-    copy = subject.copy()
+def _perturbed_model(model: LoadedModel, ulps: int) -> LoadedModel:
+    copy = model.copy()
     for index, op in enumerate(inference.walk(copy.module)):
         if isinstance(op, nn.Constant) and op.value.dtype.is_float:
             weights = op.value
             if weights.size >= _FEWEST_WEIGHTS:
-                change = partial(_nudged, steps=steps, seed=index)
-                nudged = derive(weights.dtype, weights.shape, change, weights)
-                op.attributes["value"] = WeightsAttr.of(nudged)
+                change = partial(_perturbed, ulps=ulps, seed=index)
+                perturbed = derive(weights.dtype, weights.shape, change, weights)
+                op.attributes["value"] = WeightsAttr.of(perturbed)
                 inference.forget(op.result)
     return copy
 
 
-def _nudged(array: Array, steps: int, seed: int) -> Array:
-    """Each element moves up or down, but for whole numbers, zeros and infinities."""
+def _perturbed(array: Array, ulps: int, seed: int) -> Array:
+    """Moves each element up or down by `ulps`. Whole numbers and infinities stay."""
     if not isinstance(array, np.ndarray) or not (dtype := dtype_of(array)).is_float:
         return array
-    if dtype.bits < 16 or not steps:
+    if dtype.bits < 16 or not ulps:
         return array
-    signs = np.random.default_rng([steps, seed]).integers(0, 2, array.shape, np.int8) * 2 - 1
-    bits = array.view(f"i{array.itemsize}") + signs * (steps if dtype.bits > 16 else 1)
+    signs = np.random.default_rng([ulps, seed]).integers(0, 2, array.shape, np.int8) * 2 - 1
+    bits = array.view(f"i{array.itemsize}") + signs * (ulps if dtype.bits > 16 else 1)
     with np.errstate(invalid="ignore"):
         moved = np.asarray(bits).view(array.dtype)
         return np.where((array == np.rint(array)) | np.isnan(array + moved), array, moved)

@@ -39,7 +39,7 @@ class Tolerance:
 
 
 @dataclass(frozen=True)
-class Gap:
+class Mismatch:
     """Both errors are infinite where types, shapes, NaNs or infinities differ."""
 
     description: str
@@ -61,43 +61,45 @@ def typical_size(value: Any) -> float:
     return float(np.median(sizes)) if sizes.size else 0
 
 
-def gap(
+def mismatch(
     want: Any, got: Any, tolerance: Tolerance, least_size: float = 0, *, finite_only: bool = False
-) -> Gap | None:
+) -> Mismatch | None:
     """`least_size` is a floor for the typical size. `finite_only` skips NaN and inf in `want`."""
     if describe(want) != describe(got):
-        return Gap(f"was {describe(want)} and is {describe(got)}")
+        return Mismatch(f"was {describe(want)} and is {describe(got)}")
     if isinstance(want, dict):
         if want.keys() != got.keys():
-            return Gap("has other keys")
+            return Mismatch("has other keys")
         want, got = (np.array([entries[key] for key in want]) for entries in (want, got))
     if isinstance(want, list):
         pairs = zip(want, got, strict=True)
-        gaps = (gap(a, b, tolerance, least_size, finite_only=finite_only) for a, b in pairs)
-        return max(filter(None, gaps), key=lambda found: found.relative, default=None)
+        mismatches = (
+            mismatch(a, b, tolerance, least_size, finite_only=finite_only) for a, b in pairs
+        )
+        return max(filter(None, mismatches), key=lambda found: found.relative, default=None)
     if not isinstance(want, np.ndarray):
         return None
     with np.errstate(all="ignore"):
         if _is_float(want):
-            return _float_gap(want, got, tolerance, least_size, finite_only)
+            return _float_mismatch(want, got, tolerance, least_size, finite_only)
         if not (wrong := np.asarray(want != got)).any():
             return None
         is_text = want.dtype.kind in "OSU"
         error = wrong * 1.0 if is_text else np.abs(want.astype(float) - got.astype(float))
         share = float(wrong.mean())
-        return Gap(_example(want, got, wrong, error + wrong), float(error.max()), share)
+        return Mismatch(_example(want, got, wrong, error + wrong), float(error.max()), share)
 
 
-def _float_gap(
+def _float_mismatch(
     want: Array, got: Array, tolerance: Tolerance, least_size: float, finite_only: bool
-) -> Gap | None:
+) -> Mismatch | None:
     a, b = _wide(want), _wide(got)
     finite = np.isfinite(a) & np.isfinite(b)
     special = ~finite & (a != b) & ~(np.isnan(a) & np.isnan(b))
     if finite_only:
         special &= np.isfinite(a)
     if special.any():
-        return Gap(_example(want, got, special, special))
+        return Mismatch(_example(want, got, special, special))
     error, size = np.where(finite, np.abs(a - b), 0), np.where(finite, np.abs(a), 0)
     if not error.any():
         return None
@@ -113,7 +115,7 @@ def _float_gap(
         return None
     largest = float(error.max())
     summary = f"is off by up to {largest:.3g} (relative error {relative:.2g})"
-    return Gap(f"{summary}: it {_example(want, got, wrong, error * wrong)}", largest, relative)
+    return Mismatch(f"{summary}: it {_example(want, got, wrong, error * wrong)}", largest, relative)
 
 
 def _example(want: Array, got: Array, wrong: Array, weight: Array) -> str:

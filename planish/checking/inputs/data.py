@@ -27,7 +27,7 @@ def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
     by_name = {port.name: port for port in ports}
     if isinstance(data, Mapping):
         try:
-            return {name: _fitted(name, value, by_name) for name, value in data.items()}
+            return {name: _validated(name, value, by_name) for name, value in data.items()}
         except (TypeError, ValueError) as error:
             raise PlanishError(f"data must hold arrays: {error}") from None
     feeds: dict[str, Any] = {}
@@ -37,7 +37,7 @@ def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
             for key, value in _read(path, name, by_name):
                 if key in feeds:
                     raise PlanishError(f"the input '{key}' is given twice")
-                feeds[key] = _fitted(key, value, by_name)
+                feeds[key] = _validated(key, value, by_name)
     return feeds
 
 
@@ -92,7 +92,7 @@ def _with_sequences(arrays: dict[str, Array], ports: Mapping[str, Port]) -> dict
     return gathered
 
 
-def _fitted(name: str, value: Any, ports: Mapping[str, Port]) -> Any:
+def _validated(name: str, value: Any, ports: Mapping[str, Port]) -> Any:
     if name not in ports:
         hint = nearest(name, ports) or f"; {_listed(ports)}"
         raise PlanishError(f"the model has no input '{name}'{hint}")
@@ -102,12 +102,12 @@ def _fitted(name: str, value: Any, ports: Mapping[str, Port]) -> Any:
             return None
         type = type.element
     if isinstance(type, SequenceType):
-        return [_fitted_array(ports[name], item) for item in value]
+        return [_validated_array(ports[name], item) for item in value]
     is_map = isinstance(value, dict) and isinstance(type, MapType)
-    return value if is_map else _fitted_array(ports[name], value)
+    return value if is_map else _validated_array(ports[name], value)
 
 
-def _fitted_array(port: Port, value: Any) -> Array:
+def _validated_array(port: Port, value: Any) -> Array:
     tensor, array = element_tensor(port), np.asarray(value)
     dtype = tensor.dtype
     if dtype is not UNKNOWN and array.dtype.kind == "V" == dtype.numpy.kind:

@@ -1,4 +1,4 @@
-"""Makes up inputs that a model can use."""
+"""Generates inputs that a model accepts."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from planish.dialects.dtypes import BOOL, BY_MLIR, STRING, UNKNOWN, Array, DType
 from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port
 from planish.execution.errors import Unsupported
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, with_text
 
 _WORDS = np.array(["a", "The", "graph", "", "two words", "é"], object)
@@ -23,8 +23,8 @@ _SMALL_INTEGER = 9
 
 
 @dataclass(frozen=True)
-class Style:
-    """A kind of values."""
+class ValueStyle:
+    """The distribution that a trial's values are drawn from."""
 
     name: str
     spread: float = 1
@@ -39,23 +39,23 @@ class Style:
     is_edge: bool = False
 
 
-class InputMaker:
-    def __init__(self, subject: Subject, given: Feeds) -> None:
-        self.dimensions = Dimensions(subject)
+class InputGenerator:
+    def __init__(self, model: LoadedModel, given: Feeds) -> None:
+        self.dimensions = Dimensions(model)
         self.given = given
-        self.ports = [port for port in subject.inputs if port.name not in given]
+        self.ports = [port for port in model.inputs if port.name not in given]
         for name, value in given.items():
             if isinstance(value, np.ndarray):
                 self.dimensions.fix_shape(name, value.shape)
-        self.sizes_depend_on_data = self._sizes_depend_on_data(subject)
+        self.sizes_depend_on_data = self._sizes_depend_on_data(model)
         self._roles = {
             port.name: role_of(port, sizes_depend_on_data=self.sizes_depend_on_data)
             for port in self.ports
         }
 
-    def _sizes_depend_on_data(self, subject: Subject) -> bool:
+    def _sizes_depend_on_data(self, model: LoadedModel) -> bool:
         """If they may, large values could ask for any amount of time and memory."""
-        for op in walk(subject.function):
+        for op in walk(model.function):
             if isinstance(op, nn.Loop) and op.trips is None:
                 return True
             if isinstance(op, nn.Loop | nn.Range | nn.Broadcast | nn.Tile | nn.Pad | nn.Resize):
@@ -71,7 +71,7 @@ class InputMaker:
     def _shape(self, port: Port, sizes: Sizes) -> tuple[int, ...]:
         return tuple(max(size_at(dim, sizes) or 0, 0) for dim in self.dimensions.shapes[port.name])
 
-    def make(self, sizes: Sizes, style: Style, number: int, seed: int = 0) -> dict[str, Any]:
+    def make(self, sizes: Sizes, style: ValueStyle, number: int, seed: int = 0) -> dict[str, Any]:
         """The inputs of the trial with this number."""
         feeds = dict(self.given)
         flags = number  # they count in binary, so that their first combinations all come up
@@ -86,11 +86,11 @@ class InputMaker:
                     raise Unsupported(f"the input '{port.name}' has no known type; pass --data")
                 feeds[port.name] = filler.value(port.value.type, dtype)
             elif not style.keeps_defaults:
-                feeds[port.name] = filler.instead_of(with_text(default.array()))
+                feeds[port.name] = filler.varied_default(with_text(default.array()))
         return feeds
 
     def _sequence_length(self, sizes: Sizes) -> int:
-        """The size that a length input is taken to be about."""
+        """The size of the axis that a length input is assumed to refer to."""
         lengths = [size for symbol, size in sizes.items() if not self.dimensions.is_batch(symbol)]
         shapes = self.dimensions.shapes.values()
         lengths = lengths or [size_at(shape[1], sizes) or 1 for shape in shapes if len(shape) > 1]
@@ -102,7 +102,7 @@ class _Filler:
     """Makes the value of one input in one trial."""
 
     role: Role
-    style: Style
+    style: ValueStyle
     shape: tuple[int, ...]
     rng: np.random.Generator
     flag: bool
@@ -119,7 +119,7 @@ class _Filler:
             return {key: self.array(dtype).flat[0] for key in keys}
         return self.array(dtype)
 
-    def instead_of(self, default: Array) -> Array:
+    def varied_default(self, default: Array) -> Array:
         """A float default may be a weight, which has to keep its size and its sign."""
         dtype = dtype_of(default)
         if not dtype.is_float:
@@ -182,7 +182,7 @@ class _Filler:
         most = min(self.style.integers, _largest(dtype))
         if self.style.spread == 0 or not most:
             return np.full(self.shape, int(self.role.is_divisor))
-        if self.role.steers:
+        if self.role.is_control:
             most = min(most, _SMALL_INTEGER)
         elif dtype.bits == 8 and most > 1:  # pixels, or quantized values
             most = _largest(dtype)

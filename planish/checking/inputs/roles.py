@@ -42,7 +42,7 @@ class Role:
     is_scale: bool = False
     """A setting such as a speed, which is sensible only near 1."""
     is_divisor: bool = False
-    steers: bool = False
+    is_control: bool = False
     """It may be a size, a count or an axis, and so has to stay small."""
 
 
@@ -65,7 +65,7 @@ def role_of(port: Port, *, sizes_depend_on_data: bool) -> Role:
             for op in {use.operation for use in path.value.uses}:
                 if isinstance(op, NnOp):
                     _note_use(role, op, path, tensor)
-                    pending += _onward(op, path)
+                    pending += _next_paths(op, path)
     rank = 2 if tensor.shape is None else tensor.rank
     is_setting = tensor.dtype.is_float and isinstance(size := _size(tensor), int) and size <= 4
     role.is_mask |= rank > 0 and bool(_MASK.search(port.name))
@@ -83,13 +83,13 @@ def _size(tensor: Tensor) -> Dim | None:
 def _note_use(role: Role, op: NnOp, path: _Path, source: Tensor) -> None:
     value, is_plain = path.value, path[1:] == (1, 0, 0)
     other = next((operand for operand in op.operands if operand is not value), value)
-    role.steers |= any(v is value and not op.slot(i).tied for i, v in enumerate(op.inputs))
+    role.is_control |= any(v is value and not op.slot(i).tied for i, v in enumerate(op.inputs))
     if getattr(op, "index", None) is value and path.factor >= 1:
         offsets = int(path.factor), int(path.low), int(path.high)
         role.tables += (Table(size, *offsets) for size in _table_sizes(op))
     elif isinstance(op, nn.Divide | nn.FloorMod | nn.Fmod) and op.operands[1] is value:
         role.is_divisor = True
-    elif getattr(op, "lengths", None) is value or (isinstance(op, _ORDERINGS) and _counts(other)):
+    elif getattr(op, "lengths", None) is value or (isinstance(op, _ORDERINGS) and _is_range(other)):
         role.is_length = True
     elif isinstance(op, nn.Multiply) and path.factor == -path.low == -path.high:
         role.is_mask |= abs(facts(other).item or 0) >= _MASK_PENALTY
@@ -114,24 +114,24 @@ def _table_sizes(op: NnOp) -> tuple[Dim, ...]:
     return () if classes is None else (int(classes),)
 
 
-def _counts(value: SSAValue) -> bool:
+def _is_range(value: SSAValue) -> bool:
     """Whether `value` is a range, perhaps reshaped."""
     while isinstance(op := value.owner, NnOp) and op.operands and not isinstance(op, nn.Range):
-        if not _passes_on(op, op.operands[0]):
+        if not _forwards(op, op.operands[0]):
             return False
         value = op.operands[0]
     return isinstance(op, nn.Range)
 
 
-def _passes_on(op: NnOp, value: SSAValue) -> bool:
+def _forwards(op: NnOp, value: SSAValue) -> bool:
     if isinstance(op, nn.Cast | nn.Identity):
         return True
     is_data = any(v is value and op.slot(index).tied for index, v in enumerate(op.inputs))
     return is_data and (op.moves_data or isinstance(op, nn.Where))
 
 
-def _onward(op: NnOp, path: _Path) -> Iterator[_Path]:
-    if _passes_on(op, path.value):
+def _next_paths(op: NnOp, path: _Path) -> Iterator[_Path]:
+    if _forwards(op, path.value):
         yield from (path._replace(value=result) for result in op.results)
     elif isinstance(op, nn.Add | nn.Subtract | nn.Multiply) and (span := _constant_span(op)):
         _, factor, low, high = path

@@ -15,7 +15,7 @@ from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, unknown_shape
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.support.errors import PlanishError, nearest
 
 Sizes: TypeAlias = dict[Expr, int]
@@ -43,11 +43,11 @@ def size_at(dim: Dim, sizes: Mapping[Expr, int]) -> int | None:
 class Dimensions:
     """The dynamic dimensions of a model's inputs, and what its ops demand of them."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, model: LoadedModel) -> None:
         self.shapes: dict[str, Shape] = {}
         self.fixed: Sizes = {}
         """The sizes that the user chose."""
-        for port in subject.inputs:
+        for port in model.inputs:
             shape = element_tensor(port).shape
             if shape is None:
                 shape = unknown_shape(2) if port.default is None else port.default.shape
@@ -55,11 +55,11 @@ class Dimensions:
         every = (size for shape in self.shapes.values() for size in shape)
         each = (sorted(dims.symbols(size), key=lambda s: s.text) for size in every)
         self.symbols = list(dict.fromkeys(symbol for symbols in each for symbol in symbols))
-        self._demands = self._demands_of(subject) if self.symbols else []
+        self._demands = self._demands_of(model) if self.symbols else []
 
-    def _demands_of(self, subject: Subject) -> list[Demand]:
+    def _demands_of(self, model: LoadedModel) -> list[Demand]:
         with dims.demands() as found:
-            for op in subject.function.body.block.ops:
+            for op in model.function.body.block.ops:
                 if isinstance(op, NnOp) and not op.regions:
                     op.infer_results()
                 if isinstance(op, nn.Reshape):

@@ -6,25 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from planish.checking.inputs.generate import InputMaker, Style
+from planish.checking.inputs.generate import InputGenerator, ValueStyle
 from planish.checking.inputs.sizes import Sizes
 from planish.dialects import dims
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.values import Feeds
 
-ORDINARY = Style("ordinary values", padding="right", keeps_defaults=True)
-WIDE = Style("wide values with zeros among them", spread=3, signed=True, padding="left")
-POSITIVE = Style("positive values", positive=True)
-ZEROS = Style("zeros", spread=0, keeps_defaults=True, is_edge=True)
-TINY = Style("tiny values", spread=1e-4, padding="left", is_edge=True)
-LARGE = Style("large values", spread=100, integers=1000, signed=True, is_edge=True)
+ORDINARY = ValueStyle("ordinary values", padding="right", keeps_defaults=True)
+WIDE = ValueStyle("wide values with zeros among them", spread=3, signed=True, padding="left")
+POSITIVE = ValueStyle("positive values", positive=True)
+ZEROS = ValueStyle("zeros", spread=0, keeps_defaults=True, is_edge=True)
+TINY = ValueStyle("tiny values", spread=1e-4, padding="left", is_edge=True)
+LARGE = ValueStyle("large values", spread=100, integers=1000, signed=True, is_edge=True)
 
-_STEPS = ((5, 7, 3, 4, 6, 8, 9, 10), (32, 64, 96), (224, 448), (4000, 8000), (16000, 32000))
+_SIZE_SETS = ((5, 7, 3, 4, 6, 8, 9, 10), (32, 64, 96), (224, 448), (4000, 8000), (16000, 32000))
 """Sizes to try in turn: vision models need multiples of their strides, and audio long inputs."""
 _SECOND_SMALL = (8, 2, 13, 6, 11, 5, 4, 7)
 _MOST_ELEMENTS = 1 << 24
 _MANY_ELEMENTS = 1 << 16
-_MOST_SINGLED_OUT = 4
+_MOST_EDGE_DIMENSIONS = 4
 
 USUAL_COUNT = 14
 """About how many trials there are, for a progress bar."""
@@ -32,24 +32,24 @@ USUAL_COUNT = 14
 
 @dataclass(eq=False)
 class Trial:
-    """Inputs, and what the original model made of them."""
+    """One set of inputs, and the original model's outputs on it."""
 
     number: int
     description: str
     sizes: Sizes
-    style: Style
+    style: ValueStyle
     feeds: Feeds
     results: Feeds
 
 
-class Planner:
+class TrialPlanner:
     """`run` takes the inputs and the trial's number."""
 
     def __init__(
-        self, maker: InputMaker, run: Callable[[Feeds, int], Feeds], seed: int = 0
+        self, generator: InputGenerator, run: Callable[[Feeds, int], Feeds], seed: int = 0
     ) -> None:
-        self._maker, self._run, self._seed = maker, run, seed
-        self._dimensions = maker.dimensions
+        self._generator, self._run, self._seed = generator, run, seed
+        self._dimensions = generator.dimensions
         self._tried: list[Feeds] = []
         self._count = 0
         self._integer_limit: int | None = None
@@ -58,9 +58,9 @@ class Planner:
 
     def trials(self, *, edges: bool, repeats: bool) -> Iterator[Trial]:
         """Only inputs that the model accepts. With `repeats`, equal inputs are tried again."""
-        first, step, is_tied = self._search()
+        first, step, all_equal = self._search()
         yield first
-        for sizes, style in self._plan(first, step, is_tied):
+        for sizes, style in self._plan(first, step, all_equal):
             if edges or not style.is_edge:
                 trial = self._attempt(sizes, style, repeats=repeats)
                 if trial is None and 0 not in sizes.values():
@@ -73,42 +73,45 @@ class Planner:
         """The first trial that gives results, preferring small and unequal sizes."""
         empty = None
         for self._integer_limit in (None, 1, 0):
-            for step, others in enumerate(_STEPS):
-                for batch, is_tied in ((2, False), (2, True), (1, False), (1, True)):
-                    sizes = self._dimensions.choose(batch, others[:1] if is_tied else others)
+            for step, others in enumerate(_SIZE_SETS):
+                for batch, all_equal in ((2, False), (2, True), (1, False), (1, True)):
+                    sizes = self._dimensions.choose(batch, others[:1] if all_equal else others)
                     if trial := self._attempt(sizes, ORDINARY):
                         if not any(map(_is_empty, trial.results.values())) or (empty and step > 1):
-                            return trial, step, is_tied
-                        empty = empty or (trial, step, is_tied)
+                            return trial, step, all_equal
+                        empty = empty or (trial, step, all_equal)
             if empty:
                 return empty
         self._integer_limit = None
         if trial := self._attempt(self._dimensions.choose(1, [1]), ORDINARY):
             return trial, 0, True
         assert self._first_failure is not None
-        if not self._maker.ports:
+        if not self._generator.ports:
             raise self._first_failure
         cause = "found no inputs that the model accepts (`check` and `run` take --data and --dim)"
         raise Unsupported(
             f"{cause}; the first try: {self._first_failure.message}", self._first_failure.place
         )
 
-    def _plan(self, first: Trial, step: int, is_tied: bool) -> Iterator[tuple[Sizes, Style]]:
+    def _plan(self, first: Trial, step: int, all_equal: bool) -> Iterator[tuple[Sizes, ValueStyle]]:
         def choose(batch: int, others: Sequence[int], pinned: Sizes | None = None) -> Sizes:
-            return self._dimensions.choose(batch, others[:1] if is_tied else others, pinned)
+            return self._dimensions.choose(batch, others[:1] if all_equal else others, pinned)
 
-        usual = _STEPS[step]
-        is_heavy = self._maker.element_count(first.sizes) > _MANY_ELEMENTS
+        usual = _SIZE_SETS[step]
+        is_heavy = self._generator.element_count(first.sizes) > _MANY_ELEMENTS
         same = choose(1, usual) if is_heavy else first.sizes
         # Where values decide sizes, wide ones could ask for any amount of memory.
-        is_delicate = self._maker.sizes_depend_on_data
-        wide = replace(WIDE, spread=1) if is_delicate else WIDE
+        sizes_depend_on_data = self._generator.sizes_depend_on_data
+        wide = replace(WIDE, spread=1) if sizes_depend_on_data else WIDE
         yield choose(1 if is_heavy else 3, usual[::-1] if step else _SECOND_SMALL), wide
-        yield choose(1, _STEPS[min(step + 1, len(_STEPS) - 1)]), replace(ORDINARY, padding="left")
+        yield (
+            choose(1, _SIZE_SETS[min(step + 1, len(_SIZE_SETS) - 1)]),
+            replace(ORDINARY, padding="left"),
+        )
         yield same, POSITIVE
         yield same, ZEROS
         yield same, TINY
-        if not is_delicate:
+        if not sizes_depend_on_data:
             yield same, LARGE
         free = [s for s in self._dimensions.symbols if s not in self._dimensions.fixed]
         if not is_heavy:
@@ -116,22 +119,24 @@ class Planner:
         if len(free) > 1:
             yield choose(1, [1]), wide
         for size in (1, 0):
-            for symbol in free[:_MOST_SINGLED_OUT]:
+            for symbol in free[:_MOST_EDGE_DIMENSIONS]:
                 sizes = choose(2, usual, {symbol: size})
                 if not is_heavy or sizes != same:
                     yield sizes, replace(wide, padding="right")
 
-    def _attempt(self, sizes: Sizes, style: Style, *, repeats: bool = False) -> Trial | None:
+    def _attempt(self, sizes: Sizes, style: ValueStyle, *, repeats: bool = False) -> Trial | None:
         if self._is_too_large(sizes):
             return None
         if self._integer_limit is not None:
             style = replace(style, integers=self._integer_limit, signed=False, keeps_defaults=True)
-        feeds = self._maker.make(sizes, style, self._count, self._seed)
+        feeds = self._generator.make(sizes, style, self._count, self._seed)
         if not repeats and any(_are_equal(feeds, earlier) for earlier in self._tried):
             return None
         self._tried.append(feeds)
         named = [f"{dims.label(s) if not s.serial else '?'}={size}" for s, size in sizes.items()]
-        description = ", ".join([style.name if self._maker.ports else "the given inputs", *named])
+        description = ", ".join(
+            [style.name if self._generator.ports else "the given inputs", *named]
+        )
         try:
             results = self._run(feeds, self._count)
         except Failed as failure:
@@ -141,8 +146,8 @@ class Planner:
         return Trial(self._count - 1, description, sizes, style, feeds, results)
 
     def _is_too_large(self, sizes: Sizes) -> bool:
-        smallest = self._maker.element_count(self._dimensions.choose(3, _STEPS[0]))
-        return self._maker.element_count(sizes) > max(_MOST_ELEMENTS, smallest)
+        smallest = self._generator.element_count(self._dimensions.choose(3, _SIZE_SETS[0]))
+        return self._generator.element_count(sizes) > max(_MOST_ELEMENTS, smallest)
 
 
 def _is_empty(value: Any) -> bool:

@@ -9,9 +9,9 @@ import numpy as np
 
 from planish.checking.compare.baseline import on_first_engine
 from planish.checking.inputs.data import save_arrays
-from planish.checking.options import Request
+from planish.checking.options import CheckOptions
 from planish.execution.engines import engines_for
-from planish.execution.loaded_model import Subject
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import describe
 from planish.support.errors import PlanishError, located, printable
 from planish.support.progress import progress
@@ -35,11 +35,11 @@ def run(arguments: Namespace) -> int:
     if arguments.seed < 0:
         raise PlanishError("--seed must not be negative")
     declare_outputs(arguments.save_inputs, arguments.output)
-    subject = Subject.open(arguments.model)
-    request = Request(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
+    model = LoadedModel.open(arguments.model)
+    options = CheckOptions(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
     engines = engines_for(arguments.engine)
     with located(arguments.model), progress("Running"):
-        trial = on_first_engine(subject, engines, request, arguments.seed).first
+        trial = on_first_engine(model, engines, options, arguments.seed).first
     for path, values in ((arguments.save_inputs, trial.feeds), (arguments.output, trial.results)):
         if path:
             save_arrays(values, path)
