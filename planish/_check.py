@@ -8,6 +8,7 @@ from planish.checking.compare.tolerance import Tolerance
 from planish.checking.inputs.data import Data
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
+from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
 
@@ -31,4 +32,5 @@ def check(
     A file or an argument that cannot be used raises `PlanishError`.
     """
     options = CheckOptions(engine, data, dims or {}, Tolerance(rtol, atol))
-    return Comparison(LoadedModel.open(before), options).against(after)
+    with workspace():
+        return Comparison(LoadedModel.open(before), options).against(after)

@@ -7,11 +7,19 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from planish.execution.child_process import workspace
 from planish.tools import cli, opt
 from tests.helpers.programs import need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_child_process():
+    """Otherwise each check would start its own."""
+    with workspace():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,11 @@ class RandomOp:
 
 
 class Runner(ABC):
-    """One model on one engine. Raises `Failed` or `Unsupported`, on loading or on running."""
+    """One model on one engine, with the engine's own optimizations off.
+
+    Raises `Failed` or `Unsupported`, on loading or on running. Make and use one inside
+    `child_process.workspace()`.
+    """
 
     engine: ClassVar[str]
     title: ClassVar[str]
@@ -46,6 +50,10 @@ class Runner(ABC):
     @abstractmethod
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
         """`seeds` has one seed for each of `random_ops`, or none."""
+
+    def default_session(self) -> "Runner | None":
+        """The same model with the engine's optimizations on, or None if the engine has none."""
+        return None
 
 
 def find_random_ops(model: LoadedModel) -> list[Operation]:

@@ -1,4 +1,4 @@
-"""The two ways in which a model does not run."""
+"""The ways in which a model does not run."""
 
 from planish.support.errors import PlanishError
 
@@ -9,3 +9,7 @@ class Unsupported(PlanishError):
 
 class Failed(PlanishError):
     """The model itself fails: to load, or on these inputs."""
+
+
+class Crashed(Failed):
+    """The model took the runtime's process down."""

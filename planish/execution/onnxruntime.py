@@ -1,148 +1,19 @@
-"""Runs a model on ONNX Runtime, with that runtime's own optimizations off."""
+"""The ONNX Runtime engine."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
 
-import onnxruntime as ort
-
-from planish.dialects.dtypes import STRING
-from planish.dialects.weights import Weights
-from planish.execution.engines import RandomOp, Runner, find_random_ops
 from planish.execution.errors import Failed, Unsupported
-from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
-from planish.execution.values import Feeds
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.source import source_of
-from planish.formats.onnx.tensors import read_tensor, write_tensor
-from planish.formats.onnx.writer import Written, write_model
-from planish.support.errors import PlanishError
-from planish.support.files import reporting
-
-ort.disable_telemetry_events()
-
-_RANDOM = ("RandomNormal", "RandomUniform", "Bernoulli", "Multinomial", "Dropout")
-_DATA_FILE = "weights.bin"
-_ALIGNMENT = 64
-_FATAL_ONLY = 4
+from planish.execution.runtime import Runtime
 
 
-class OnnxRuntime(Runner):
-    """A file runs as it is. A model that needs seeds or more outputs runs from a temporary copy."""
-
+class OnnxRuntime(Runtime):
     engine = "onnxruntime"
     title = "ONNX Runtime"
+    session_class = "planish.execution.onnxruntime_session:Session"
 
-    def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
-        super().__init__(model, fetches)
-        is_random = bool(find_random_ops(model))
-        inner = [name for name in self.fetches if name not in {p.name for p in model.outputs}]
-        self.random_ops, self._unseeded = [], list[tuple[int, pb.AttributeProto]]()
-        if is_binary_file(model.path) and not is_random and not inner:
-            self._session = self._load(model.path)
-            return
-        self._folder = TemporaryDirectory(prefix="planish-")
-        if is_random and model.proto is not None and model.proto.functions:
-            model = LoadedModel(model.module)  # inlined, so that each call has its own seed
-        self._proto = _with_external_data(model, Path(self._folder.name))
-        self._add_outputs(inner)
-        if is_random:
-            self._add_seeds()
-        self._session = self._load_copy()
-
-    def _add_outputs(self, inner: list[str]) -> None:
-        graph = self._proto.graph
-        stored = {tensor.name for tensor in graph.initializer} | {info.name for info in graph.input}
-        present = stored.union(*(node.output for node in graph.node))
-        graph.output.extend(pb.ValueInfoProto(name=name) for name in inner if name in present)
-        self.fetches = [name for name in self.fetches if name in present]
-
-    def _add_seeds(self) -> None:
-        for node in inner_messages(self._proto.graph, pb.NodeProto):
-            kind = node.op_type.removesuffix("Like")
-            may_be_random = kind != "Dropout" or any(node.input[2:])
-            if kind in _RANDOM and node.domain in ("", "ai.onnx") and may_be_random:
-                if all(attribute.name != "seed" for attribute in node.attribute):
-                    seed = node.attribute.add(name="seed")
-                    seed.type = seed.INT if kind == "Dropout" else seed.FLOAT
-                    self._unseeded.append((len(self.random_ops), seed))
-                    _set_seed(seed, len(self._unseeded))
-                self.random_ops.append(RandomOp(kind, node.name, node.output[0]))
-
-    def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
-        if seeds:  # a kernel takes its seed when it is built
-            for index, attribute in self._unseeded:
-                _set_seed(attribute, seeds[index])
-            self._session = self._load_copy()
-            self._run(feeds)  # a seeded op that was frozen is right on the first run only
-        return dict(zip(self.fetches, self._run(feeds), strict=True))
-
-    def _run(self, feeds: Feeds) -> Any:
-        given = {name: value for name, value in feeds.items() if value is not None}
-        with self._errors():
-            return self._session.run(self.fetches, given)
-
-    def _load_copy(self) -> Any:
-        path = Path(self._folder.name, "model.onnx")
-        with reporting(path, "write"):
-            path.write_bytes(self._proto.SerializeToString())
-        return self._load(path)
-
-    def _load(self, path: Path | None) -> Any:
-        options = ort.SessionOptions()
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = _FATAL_ONLY
-        options.enable_cpu_mem_arena = False  # several sessions stand at once
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        with self._errors():
-            providers = ["CPUExecutionProvider"]
-            return ort.InferenceSession(str(path), options, providers, enable_fallback=False)
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # its error classes have no base of their own
-            cause = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", " ".join(str(error).split()))
-            cause = re.sub(r"Load model from .*? failed:|/\S+\.(cc|h):\d+ [^(]*\(.*?\) ", "", cause)
-            # Text is written for no runtime in particular, so a missing kernel is not its fault.
-            is_lacking = self.model.proto is None and "NOT_IMPLEMENTED" in cause
-            raise (Unsupported if is_lacking else Failed)(f"ONNX Runtime: {cause}") from error
-
-
-def _set_seed(attribute: pb.AttributeProto, seed: int) -> None:
-    setattr(attribute, "i" if attribute.type == attribute.INT else "f", seed)
-
-
-def _with_external_data(model: LoadedModel, folder: Path) -> pb.ModelProto:
-    """A copy of the model with its large tensors in a file in `folder`, so of any size."""
-    if model.proto is None:
-        try:
-            written = write_model(model.module)
-        except PlanishError as error:
-            raise Unsupported(error.message, error.place) from error
-    else:
-        written = Written(pb.ModelProto(), {}, source=source_of(model.module))
-        written.proto.CopyFrom(model.proto)
-    with reporting(folder, "write"), (folder / _DATA_FILE).open("wb") as stream:
-        for tensor in inner_messages(written.proto, pb.TensorProto):
-            _store(tensor, read_tensor(tensor, written.source), stream)
-        for name, weights in written.large.items():
-            _store(written.proto.graph.initializer.add(name=name), weights, stream)
-    return written.proto
-
-
-def _store(tensor: pb.TensorProto, weights: Weights, stream: BinaryIO) -> None:
-    tensor.CopyFrom(pb.TensorProto(name=tensor.name))
-    is_inline = weights.is_small or weights.dtype is STRING
-    write_tensor(tensor, weights, with_data=is_inline)
-    if not is_inline:
-        stream.write(bytes(-stream.tell() % _ALIGNMENT))
-        tensor.data_location = tensor.EXTERNAL
-        place = {"location": _DATA_FILE, "offset": stream.tell(), "length": weights.nbytes}
-        for key, value in place.items():
-            tensor.external_data.add(key=key, value=str(value))
-        stream.writelines(weights.chunks())
+    def error_for(self, message: str) -> Failed | Unsupported:
+        cause = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", message)
+        cause = re.sub(r"Load model from .*? failed:|/\S+\.(cc|h):\d+ [^(]*\(.*?\) ", "", cause)
+        # Text is written for no runtime in particular, so a missing kernel is not its fault.
+        is_lacking = self.model.proto is None and "NOT_IMPLEMENTED" in cause
+        return (Unsupported if is_lacking else Failed)(f"{self.title}: {cause}")

@@ -68,16 +68,15 @@ def listeners(arguments: Namespace, module: ModuleOp) -> Iterator[list[Listener]
 
 def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> int:
     """Checks a temporary file like `output`, so that a fault of the writer shows too."""
-    from tempfile import TemporaryDirectory
-
     from planish.checking.compare.tolerance import Tolerance
     from planish.checking.options import CheckOptions
+    from planish.execution.child_process import workspace
 
     tolerance = Tolerance(arguments.rtol, arguments.atol)
     options = CheckOptions(arguments.engine, arguments.data, tolerance=tolerance)
     case = None if is_special(output) else output.parent / f"{output.stem}.case.mlir"
-    with TemporaryDirectory(prefix="planish-") as folder:
-        trial = Path(folder, f"after{output.suffix}")
+    with workspace() as temporary:
+        trial = temporary.new_folder() / f"after{output.suffix}"
         try:
             models.save(module, trial, external_data=arguments.save_as_external_data)
         except PlanishError as error:

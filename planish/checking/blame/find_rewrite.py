@@ -17,6 +17,7 @@ from planish.checking.compare.comparison import Comparison
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
 from planish.dialects import names
+from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
 from planish.formats.models import Model
 from planish.support.errors import PlanishError
@@ -36,7 +37,7 @@ class Rewrite:
     op: str
     place: str | None
     is_intended: bool
-    """Whether it changes what the model computes, on options."""
+    """Whether it changes what the model computes, on request."""
 
 
 class _History(Listener):
@@ -65,6 +66,7 @@ class RewriteBisector:
     """Where to save a case that reproduces a fault; by default in a new temporary folder."""
     workaround: str = "--disable {rule}"
 
+    @workspace()
     def check(self, result: LoadedModel | Model) -> CheckResult:
         """The details of a difference name the rewrite at fault."""
         comparison = Comparison(self.original, self.options)

@@ -9,6 +9,7 @@ from planish.checking.inputs.data import given_inputs
 from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.trials import Trial, TrialPlanner
 from planish.checking.options import CheckOptions, InterfaceMapping
+from planish.execution.child_process import workspace
 from planish.execution.engines import Runner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
@@ -67,14 +68,15 @@ class Baseline:
         return self.runner.run(feeds, self.seeds(trial_number))
 
 
-def on_first_engine(
+@workspace()
+def first_trial(
     model: LoadedModel, engines: Sequence[type[Runner]], options: CheckOptions, seed: int
-) -> Baseline:
-    """The baseline on the first engine that can run the model."""
+) -> Trial:
+    """One run of the model, on the first engine that can run it."""
     errors = []
     for engine in engines:
         try:
-            return Baseline(model, engine, options, seed=seed)
+            return Baseline(model, engine, options, seed=seed).first
         except (Failed, Unsupported) as error:
             errors.append(error)
     raise errors[0]

@@ -19,7 +19,7 @@ from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult
 from planish.dialects.model import Port
 from planish.execution.engines import Builtin
-from planish.execution.errors import Failed, Unsupported
+from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 from planish.support.progress import progress
@@ -122,7 +122,7 @@ class OutputComparison:
         except Failed as error:
             # A kernel may reject an empty operand that ONNX allows, though the meaning is the same.
             is_empty = any(isinstance(v, np.ndarray) and not v.size for v in feeds.values())
-            if not is_empty or isinstance(self._runner, Builtin):
+            if not is_empty or isinstance(error, Crashed) or isinstance(self._runner, Builtin):
                 raise
             try:
                 results = Builtin(self._after).run(feeds, seeds)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from planish.checking.compare.baseline import on_first_engine
+from planish.checking.compare.baseline import first_trial
 from planish.checking.inputs.data import save_arrays
 from planish.checking.options import CheckOptions
 from planish.execution.engines import engines_for
@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> int:
     options = CheckOptions(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
     engines = engines_for(arguments.engine)
     with located(arguments.model), progress("Running"):
-        trial = on_first_engine(model, engines, options, arguments.seed).first
+        trial = first_trial(model, engines, options, arguments.seed)
     for path, values in ((arguments.save_inputs, trial.feeds), (arguments.output, trial.results)):
         if path:
             save_arrays(values, path)

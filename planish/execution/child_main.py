@@ -1,0 +1,86 @@
+"""The child process: loads models into a runtime and runs them, on its parent's requests.
+
+It imports nothing of Planish's but one engine's session class, so it starts quickly.
+"""
+
+import os
+import pickle
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pkgutil import resolve_name
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, NamedTuple, Protocol
+
+READY = b"planish: ready\n"
+
+
+class Session(Protocol):
+    """One model in a runtime. Any exception means that the model fails there."""
+
+    def __init__(self, path: str, *, optimized: bool) -> None: ...
+
+    def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]: ...
+
+
+class Request(NamedTuple):
+    session: int
+    path: str
+    optimized: bool
+    """`path` and `optimized` are read on the first request for a session, which loads it."""
+    fetches: Sequence[str] = ()
+    feeds: Mapping[str, Any] | None = None
+    """None to load only."""
+    closed: Sequence[int] = ()
+    """Sessions to free first."""
+
+
+class Reply(NamedTuple):
+    values: Sequence[Any] = ()
+    error: str | None = None
+
+
+def main(session_class: str, folder: str) -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a runtime prints goes to the log
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    requests = SimpleQueue[Request]()
+    open_session: type[Session] = resolve_name(session_class)
+    Thread(target=_receive, args=(requests, folder), daemon=True).start()
+    sessions: dict[int, Session] = {}
+    replies.write(READY)
+    while True:
+        with suppress(BrokenPipeError):
+            replies.flush()
+        reply = _answer(requests.get(), sessions, open_session)
+        with suppress(BrokenPipeError):  # the other thread ends the process
+            replies.write(reply)
+
+
+def _answer(request: Request, sessions: dict[int, Session], open_session: type[Session]) -> bytes:
+    for closed in request.closed:
+        sessions.pop(closed, None)
+    try:
+        if request.session not in sessions:
+            sessions[request.session] = open_session(request.path, optimized=request.optimized)
+        session, feeds = sessions[request.session], request.feeds
+        values = () if feeds is None else session.run(request.fetches, feeds)
+        return pickle.dumps(Reply(values), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:  # runtimes have no common error class
+        return pickle.dumps(Reply(error=" ".join(str(error).split()) or type(error).__name__))
+
+
+def _receive(requests: SimpleQueue[Request], folder: str) -> None:
+    """In a thread, so that a parent that was killed is noticed even during a long run."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    except (EOFError, pickle.UnpicklingError):
+        shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        os._exit(1)

@@ -1,0 +1,172 @@
+"""Keeps runtimes in child processes, since they abort on some models and inputs.
+
+There is one child for each runtime. It holds many sessions, and is started again after a crash.
+"""
+
+import itertools
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, cast
+
+from planish.execution.child_main import READY, Reply, Request
+from planish.execution.errors import Crashed, Failed, Unsupported
+from planish.execution.values import Feeds
+from planish.support.files import reporting
+
+# Not `multiprocessing`, which forks a process that has threads or runs the user's script again.
+_BOOTSTRAP = (
+    "import sys; sys.path[:] = sys.argv[3:]; "
+    "from planish.execution.child_main import main; main(*sys.argv[1:3])"
+)
+_LONGEST_CAUSE = 300
+_session_numbers = itertools.count()
+
+
+class Workspace:
+    """The child processes and the temporary files of one command or call."""
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._children: dict[str, _Child] = {}
+
+    @cached_property
+    def _root(self) -> Path:
+        with reporting(Path(tempfile.gettempdir()), "write"):
+            return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="planish-")))
+
+    def new_folder(self) -> Path:
+        with reporting(self._root, "write"):
+            return Path(tempfile.mkdtemp(dir=self._root))
+
+    def child(self, session_class: str) -> "_Child":
+        if session_class not in self._children:
+            self._children[session_class] = child = _Child(session_class, self._root)
+            self._cleanup.callback(child.stop)
+        return self._children[session_class]
+
+
+_workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
+
+
+@contextmanager
+def workspace() -> Iterator[Workspace]:
+    """Runtimes run only inside this block. Blocks nest, and the outermost one cleans up."""
+    with ExitStack() as cleanup:
+        if (current := _workspace.get()) is None:
+            current = Workspace(cleanup)
+            cleanup.callback(_workspace.reset, _workspace.set(current))
+        yield current
+
+
+def current_workspace() -> Workspace:
+    if (current := _workspace.get()) is None:
+        raise RuntimeError("a runtime runs only inside `with workspace():`")
+    return current
+
+
+class ChildSession:
+    """A model file, loaded in the child. The file has to stay, to be loaded again after a crash.
+
+    `session_class` is the `module:Class` of a `child_main.Session`. Raises `Failed` with the
+    runtime's own message, `Crashed`, or `Unsupported` if the runtime does not start.
+    """
+
+    def __init__(self, session_class: str, path: Path, *, optimized: bool) -> None:
+        self._child = current_workspace().child(session_class)
+        self._request = Request(next(_session_numbers), str(path.absolute()), optimized)
+        weakref.finalize(self, self._child.closed.append, self._request.session)
+        self._child.ask(self._request)
+
+    def run(self, fetches: Sequence[str], feeds: Feeds) -> Sequence[Any]:
+        return self._child.ask(self._request._replace(fetches=fetches, feeds=feeds))
+
+
+class _Child:
+    def __init__(self, session_class: str, folder: Path) -> None:
+        self._session_class, self._folder = session_class, folder
+        self._process: subprocess.Popen[bytes] | None = None
+        self._served: set[int] = set()
+        self.closed: list[int] = []
+
+    def ask(self, request: Request) -> Sequence[Any]:
+        try:
+            reply = self._exchange(request)
+        except Crashed:
+            if self._served == {request.session}:
+                raise
+            reply = self._exchange(request)  # another model may have corrupted the memory
+        if reply.error is not None:
+            raise Failed(reply.error)
+        return reply.values
+
+    def _exchange(self, request: Request) -> Reply:
+        try:
+            process = self._process or self._start()
+            requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+            self._served.add(request.session)
+            logged = self._log.stat().st_size
+            closed = [self.closed.pop() for _ in range(len(self.closed))]
+            with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+                pickle.dump(request._replace(closed=closed), requests, pickle.HIGHEST_PROTOCOL)
+                requests.flush()
+                return cast(Reply, pickle.load(replies))
+            ending = _describe_exit(process.wait())
+            raise Crashed(": ".join([ending, *self._last_output(logged)]))
+        except BaseException:  # also Ctrl-C, which leaves a message half read
+            self.stop()
+            raise
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        search_path = [entry for entry in sys.path if isinstance(entry, str)]
+        arguments = ["-c", _BOOTSTRAP, self._session_class, str(self._folder), *search_path]
+        self._served = set()
+        try:
+            with self._log.open("wb") as log:
+                self._process = subprocess.Popen(
+                    [sys.executable, *arguments],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    env=os.environ | {"TMPDIR": str(self._folder)},  # for what a runtime leaves
+                    start_new_session=True,  # Ctrl-C is for the parent, which stops the child
+                )
+        except OSError as error:
+            raise Unsupported(f"its process does not start: {error}") from error
+        # Python's start-up hooks may print something first.
+        if not any(line.endswith(READY) for line in cast(IO[bytes], self._process.stdout)):
+            ending = _describe_exit(self._process.wait())
+            cause = self._log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+            raise Unsupported(f"its process does not start: {cause or ending}")
+        return self._process
+
+    @cached_property
+    def _log(self) -> Path:
+        descriptor, name = tempfile.mkstemp(".log", dir=self._folder)
+        os.close(descriptor)
+        return Path(name)
+
+    def _last_output(self, start: int) -> list[str]:
+        """What the child printed from this offset on, if anything, as one short line."""
+        printed = " ".join(self._log.read_bytes()[start:].decode(errors="replace").split())
+        return [printed[:_LONGEST_CAUSE]] if printed else []
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            process.kill()
+            with suppress(BrokenPipeError), process:  # closes the pipes
+                process.wait()
+
+
+def _describe_exit(status: int) -> str:
+    return (status < 0 and signal.strsignal(-status)) or f"exit status {status}"

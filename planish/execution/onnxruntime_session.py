@@ -1,0 +1,28 @@
+"""ONNX Runtime's side of the child process. Only that process imports this module."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
+
+import onnxruntime as ort
+
+ort.disable_telemetry_events()
+
+_FATAL_ONLY = 4
+
+
+class Session:
+    def __init__(self, path: str, *, optimized: bool) -> None:
+        options = ort.SessionOptions()
+        if not optimized:
+            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = _FATAL_ONLY
+        options.enable_cpu_mem_arena = False  # several sessions stand at once
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        providers = ["CPUExecutionProvider"]
+        self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
+
+    def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
+        return list(self._session.run(fetches, feeds))

@@ -1,0 +1,160 @@
+"""The base of every engine that runs an ONNX file, in a child process."""
+
+import copy
+import shutil
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar, Self
+
+from planish.dialects.dtypes import STRING
+from planish.dialects.weights import Weights
+from planish.execution.child_process import ChildSession, current_workspace
+from planish.execution.engines import RandomOp, Runner, find_random_ops
+from planish.execution.errors import Crashed, Failed, Unsupported
+from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
+from planish.execution.values import Feeds
+from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.source import source_of
+from planish.formats.onnx.tensors import read_tensor, write_tensor
+from planish.formats.onnx.writer import Written, write_model
+from planish.support.errors import PlanishError
+from planish.support.files import reporting
+
+_RANDOM = ("RandomNormal", "RandomUniform", "Bernoulli", "Multinomial", "Dropout")
+_DATA_FILE = "weights.bin"
+_ALIGNMENT = 64
+
+
+class Runtime(Runner):
+    """A file runs as it is. A model that needs seeds or more outputs runs from a temporary copy."""
+
+    session_class: ClassVar[str]
+    """The `module:Class` that the child process loads models with: a `child_main.Session`."""
+
+    def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
+        super().__init__(model, fetches)
+        is_random = bool(find_random_ops(model))
+        outputs = {port.name for port in model.outputs}
+        inner = [name for name in self.fetches if name not in outputs]
+        self.random_ops, self._unseeded = [], list[tuple[int, pb.AttributeProto]]()
+        self._optimized = False
+        if model.path and is_binary_file(model.path) and not is_random and not inner:
+            self._path = model.path
+        else:
+            self._folder = _Folder()
+            self._path = self._folder.path / "model.onnx"
+            if is_random and model.proto is not None and model.proto.functions:
+                model = LoadedModel(model.module)  # inlined, so that each call has its own seed
+            self._proto = _with_external_data(model, self._folder.path)
+            self._add_outputs(inner)
+            if is_random:
+                self._add_seeds()
+            self._save_copy()
+        self._load()
+
+    def error_for(self, message: str) -> Failed | Unsupported:
+        """The error to raise for one that the runtime reports."""
+        return Failed(f"{self.title}: {message}")
+
+    def default_session(self) -> Self:
+        twin = copy.copy(self)
+        twin._optimized = True
+        twin._load()
+        return twin
+
+    def _add_outputs(self, inner: list[str]) -> None:
+        graph = self._proto.graph
+        stored = {tensor.name for tensor in graph.initializer} | {info.name for info in graph.input}
+        present = stored.union(*(node.output for node in graph.node))
+        graph.output.extend(pb.ValueInfoProto(name=name) for name in inner if name in present)
+        self.fetches = [name for name in self.fetches if name in present]
+
+    def _add_seeds(self) -> None:
+        for node in inner_messages(self._proto.graph, pb.NodeProto):
+            kind = node.op_type.removesuffix("Like")
+            may_be_random = kind != "Dropout" or any(node.input[2:])
+            if kind in _RANDOM and node.domain in ("", "ai.onnx") and may_be_random:
+                if all(attribute.name != "seed" for attribute in node.attribute):
+                    seed = node.attribute.add(name="seed")
+                    seed.type = seed.INT if kind == "Dropout" else seed.FLOAT
+                    self._unseeded.append((len(self.random_ops), seed))
+                    _set_seed(seed, len(self._unseeded))
+                self.random_ops.append(RandomOp(kind, node.name, node.output[0]))
+
+    def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
+        if seeds:  # a kernel takes its seed when it is built
+            for index, attribute in self._unseeded:
+                _set_seed(attribute, seeds[index])
+            self._save_copy()
+            self._load()
+            self._run(feeds)  # a seeded op that was frozen is right on the first run only
+        return dict(zip(self.fetches, self._run(feeds), strict=True))
+
+    def _run(self, feeds: Feeds) -> Sequence[Any]:
+        given = {name: value for name, value in feeds.items() if value is not None}
+        with self._errors():
+            return self._session.run(self.fetches, given)
+
+    def _save_copy(self) -> None:
+        with reporting(self._path, "write"):
+            self._path.write_bytes(self._proto.SerializeToString())
+
+    def _load(self) -> None:
+        with self._errors():
+            self._session = ChildSession(self.session_class, self._path, optimized=self._optimized)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Crashed as error:
+            raise Crashed(f"{self.title} crashed ({error.message})") from error
+        except Failed as error:
+            raise self.error_for(error.message) from error
+        except Unsupported as error:
+            raise Unsupported(f"{self.title}: {error.message}") from error
+
+
+class _Folder:
+    """Goes with its last runner, since a bisection makes many copies of the weights."""
+
+    def __init__(self) -> None:
+        self.path = current_workspace().new_folder()
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+def _set_seed(attribute: pb.AttributeProto, seed: int) -> None:
+    setattr(attribute, "i" if attribute.type == attribute.INT else "f", seed)
+
+
+def _with_external_data(model: LoadedModel, folder: Path) -> pb.ModelProto:
+    """A copy of the model with its large tensors in a file in `folder`, so of any size."""
+    if model.proto is None:
+        try:
+            written = write_model(model.module)
+        except PlanishError as error:
+            raise Unsupported(error.message, error.place) from error
+    else:
+        written = Written(pb.ModelProto(), {}, source=source_of(model.module))
+        written.proto.CopyFrom(model.proto)
+    with reporting(folder, "write"), (folder / _DATA_FILE).open("wb") as stream:
+        for tensor in inner_messages(written.proto, pb.TensorProto):
+            _store(tensor, read_tensor(tensor, written.source), stream)
+        for name, weights in written.large.items():
+            _store(written.proto.graph.initializer.add(name=name), weights, stream)
+    return written.proto
+
+
+def _store(tensor: pb.TensorProto, weights: Weights, stream: BinaryIO) -> None:
+    tensor.CopyFrom(pb.TensorProto(name=tensor.name))
+    is_inline = weights.is_small or weights.dtype is STRING
+    write_tensor(tensor, weights, with_data=is_inline)
+    if not is_inline:
+        stream.write(bytes(-stream.tell() % _ALIGNMENT))
+        tensor.data_location = tensor.EXTERNAL
+        place = {"location": _DATA_FILE, "offset": stream.tell(), "length": weights.nbytes}
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        stream.writelines(weights.chunks())

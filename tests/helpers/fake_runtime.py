@@ -1,0 +1,33 @@
+"""A runtime for the child process that misbehaves on request: each fetch names an action."""
+
+import os
+import time
+import weakref
+from pathlib import Path
+
+LOADED = weakref.WeakSet()
+
+
+class Session:
+    is_corrupt = False
+
+    def __init__(self, path, *, optimized):
+        print("noise while loading", flush=True)
+        self.name = Path(path).name
+        LOADED.add(self)
+
+    def run(self, fetches, feeds):
+        return [self.fetch(name, feeds) for name in fetches]
+
+    def fetch(self, name, feeds):
+        if name == "abort" or Session.is_corrupt:
+            os.write(2, b"last words\n")
+            os.abort()
+        if name == "hang":
+            Path(feeds["file"]).write_text(str(os.getpid()))
+            time.sleep(120)
+        Session.is_corrupt = name == "corrupt"
+        known = {"pid": os.getpid(), "loaded": [s.name for s in LOADED], "corrupt": None}
+        if name not in known | feeds:
+            raise ValueError("no such output")
+        return (known | feeds)[name]
