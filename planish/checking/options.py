@@ -31,11 +31,8 @@ class InterfaceMapping:
     shapes: Mapping[str, Sequence[int | str]] = field(default_factory=dict)
     """By BEFORE's input: the sizes that AFTER fixes. A name leaves a size free."""
 
-    def source(self, port: Port) -> str:
-        return self.sources.get(port.name, port.name)
-
     def value_for(self, port: Port, before: Feeds) -> Any:
-        value = before[self.source(port)]
+        value = before[self.sources.get(port.name, port.name)]
         if port.name in self.conversions:
             value = self.conversions[port.name](value)
         if isinstance(value, np.ndarray) and (dtype := facts(port.value).dtype) is not UNKNOWN:

@@ -1,9 +1,10 @@
 """The outcome of a check."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from planish.checking.compare.tolerance import Mismatch
 from planish.support.errors import printable
 
 _HEADINGS = {"same": "same", "different": "different", "unknown": "could not tell"}
@@ -37,3 +38,13 @@ class CheckResult:
     def __str__(self) -> str:
         lines = f"{_HEADINGS[self.verdict]}: {self.reason}", *self.details
         return "\n  ".join(map(printable, lines))
+
+
+def with_mismatch(output: str, found: Mismatch, result: CheckResult) -> CheckResult:
+    reason = f"the output '{output}' {found.description}"
+    result = replace(result, max_error=found.largest, relative_error=found.relative)
+    return replace(result, reason=reason, output=output)
+
+
+def with_details(result: CheckResult, *details: str | None) -> CheckResult:
+    return replace(result, details=(*result.details, *filter(None, details)))

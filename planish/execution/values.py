@@ -28,6 +28,10 @@ def _convert(value: Any, string: Callable[[Any], Any]) -> Any:
     return np.asarray(value) if isinstance(value, np.generic) else value
 
 
+def has_empty(values: Feeds) -> bool:
+    return any(isinstance(value, np.ndarray) and not value.size for value in values.values())
+
+
 def describe(value: Any) -> str:
     """The value's type and shape, as in `float32[2, 3]`."""
     if isinstance(value, np.ndarray):

@@ -5,6 +5,8 @@ import time
 import weakref
 from pathlib import Path
 
+from planish.execution import onnxruntime_session
+
 LOADED = weakref.WeakSet()
 
 
@@ -31,3 +33,20 @@ class Session:
         if name not in known | feeds:
             raise ValueError("no such output")
         return (known | feeds)[name]
+
+
+class FaultyOptimizer(onnxruntime_session.Session):
+    """ONNX Runtime, but a node's name says what a default session does wrong."""
+
+    def __init__(self, path, *, optimized):
+        super().__init__(path, optimized=optimized)
+        self.contents = Path(path).read_bytes() if optimized else b""
+        if b"fails_to_load" in self.contents:
+            raise RuntimeError("a fusion failed")
+
+    def run(self, fetches, feeds):
+        rows = len(feeds["x"])
+        if b"fails_on_%d" % rows in self.contents:
+            raise RuntimeError("a fused kernel failed")
+        factor = -1 if b"is_wrong" in self.contents else 1.02 if b"is_off" in self.contents else 1
+        return [value * factor for value in super().run(fetches, feeds)]

@@ -72,6 +72,18 @@ class ComposeBackwards(Rule):
         return nn.Transpose(inner.operands[0], perm=tuple(op.perm[axis] for axis in inner.perm))
 
 
+class UpsetRuntime(Rule):
+    """Right, but adds an op that `fake_runtime.FaultyOptimizer` cannot load."""
+
+    numerics = EXACT
+    roots = (nn.Abs,)
+
+    def match(self, op):
+        negated = nn.Negate(op.x)
+        names.set_op_name(negated, "fails_to_load")
+        return nn.Maximum(op.x, negated)
+
+
 def register(monkeypatch, *wrong):
     """Adds the pass `wrong`, which runs before the right rules can take its matches."""
 

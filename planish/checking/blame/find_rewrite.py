@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
@@ -138,13 +139,16 @@ class RewriteBisector:
         def differs(rewrites: int) -> bool:
             begin(f"after {rewrites} of {len(self._rewrites)} rewrites")
             state = self._model_after(rewrites)
-            return comparison.against(state, only_trial=trial, traces=False).verdict == "different"
+            return compare(state, only_trial=trial).verdict == "different"
 
+        # A half-finished model may hold a pattern that a later rule keeps from the runtime.
+        in_default_session = comparison.differs_in_default_session
+        compare = partial(comparison.against, traces=False, default_session=in_default_session)
         trial = None if outcome.inputs is None else outcome.trials - 1
         with progress("Bisecting", (end - start + 1).bit_length()) as begin:
             number = start + bisect_left(range(start, end + 1), True, key=differs)
         if start < number and trial is not None:  # an earlier fault may show only on other inputs
-            earlier = comparison.against(self._model_after(number - 1), traces=False)
+            earlier = compare(self._model_after(number - 1))
             if earlier.verdict == "different":
                 return self._first_wrong(comparison, earlier, start, number - 2)
         return number

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.interface import interface_changes
+from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.outputs import OutputComparison
 from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.options import CheckOptions
@@ -32,11 +33,19 @@ class Comparison:
         self._engines = engines_for(options.engine)
         self._baselines: dict[type[Runner], tuple[Baseline, Sensitivity]] = {}
         self._why_no_baseline: dict[type[Runner], str] = {}
+        self.differs_in_default_session = False
+        """Whether the last model compared differs only with the runtime's optimizations on."""
 
     def against(
-        self, after: LoadedModel | Model, *, only_trial: int | None = None, traces: bool = True
+        self,
+        after: LoadedModel | Model,
+        *,
+        only_trial: int | None = None,
+        traces: bool = True,
+        default_session: bool = True,
     ) -> CheckResult:
         """Without `traces`, the first inner value that differs is not looked for."""
+        self.differs_in_default_session = False
         try:
             after = after if isinstance(after, LoadedModel) else LoadedModel.open(after)
         except Failed as error:
@@ -51,7 +60,7 @@ class Comparison:
             return CheckResult("different", listed[0], tuple(listed[1:]))
         if new_error := self._new_checker_error(after):
             listed.append(f"AFTER fails ONNX's checker, which BEFORE passes: {new_error}")
-        result = self._values(after, only_trial, traces)
+        result = self._values(after, only_trial, traces, default_session)
         old, new = _constant_bytes(self.before), _constant_bytes(after)
         if new > _GROWTH * old and new > _NOTABLE_BYTES:
             growth = f"AFTER's constants take {new:,} bytes, and BEFORE's {old:,}"
@@ -71,12 +80,20 @@ class Comparison:
             return None  # vendors put ops in the default domain; running shows if they exist
         return None if checker_error(before.proto, before.path) else error
 
-    def _values(self, after: LoadedModel, only_trial: int | None, traces: bool) -> CheckResult:
+    def _values(
+        self, after: LoadedModel, only_trial: int | None, traces: bool, default_session: bool
+    ) -> CheckResult:
         reasons = []
         for engine in self._engines:
             if found := self._baseline(engine, after):
+                baseline, sensitivity = found
+                outputs = OutputComparison(ModelPair(baseline, after, self.options), sensitivity)
                 try:
-                    return OutputComparison(*found, after, self.options).result(only_trial, traces)
+                    result = outputs.result(only_trial, traces)
+                    if result and default_session:
+                        result = outputs.in_default_session(result, only_trial)
+                        self.differs_in_default_session = not result
+                    return replace(result, engine=engine.engine)
                 except Unsupported as error:
                     reasons.append(f"AFTER cannot be run: {error.message}")
             else:
@@ -100,12 +117,13 @@ class Comparison:
         """The values inside BEFORE that AFTER has as inputs or outputs."""
         if (mapping := self.options.mapping) is None:
             return ()
-        sources = [mapping.source(port) for port in (*after.inputs, *after.outputs)]
+        sources = [mapping.sources.get(p.name, p.name) for p in (*after.inputs, *after.outputs)]
         for name in sources:
             if name not in self.before.values:
                 hint = nearest(name, self.before.values)
                 raise PlanishError(f"cannot check: the model has no value '{name}'{hint}")
-        return [name for name in sources if all(p.name != name for p in self.before.inputs)]
+        inputs = {port.name for port in self.before.inputs}
+        return [name for name in sources if name not in inputs]
 
 
 def _constant_bytes(model: LoadedModel) -> int:

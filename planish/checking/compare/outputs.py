@@ -1,6 +1,6 @@
 """Compares AFTER's outputs with the baseline's, trial by trial, on one engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,22 +10,18 @@ from typing import Any
 import numpy as np
 
 from planish.checking.compare import random_ops
-from planish.checking.compare.baseline import Baseline
+from planish.checking.compare.default_session import DefaultSession
 from planish.checking.compare.first_difference import DifferingValue, InnerValues
+from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch, typical_size
+from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
-from planish.checking.options import CheckOptions, InterfaceMapping
-from planish.checking.result import CheckResult
-from planish.dialects.model import Port
+from planish.checking.result import CheckResult, with_details, with_mismatch
 from planish.execution.engines import Builtin
 from planish.execution.errors import Crashed, Failed, Unsupported
-from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import Feeds
+from planish.execution.values import Feeds, has_empty
 from planish.support.progress import progress
 
-_NOISE_FLOOR = 0.1
-"""Results that cancel to nearly 0 are measured against this share of the ordinary ones."""
 _HIGH_SENSITIVITY = 0.01
 """With a sensitivity above this, an output could hide a fault, so inner values are compared."""
 
@@ -40,68 +36,50 @@ class _RoundingError:
 
 
 class OutputComparison:
-    def __init__(
-        self,
-        baseline: Baseline,
-        sensitivity: Sensitivity,
-        after: LoadedModel,
-        options: CheckOptions,
-    ) -> None:
-        self._baseline, self._sensitivity = baseline, sensitivity
-        self._after, self._options = after, options
-        self._mapping = options.mapping or InterfaceMapping()
-        self._pairing: Sequence[int] = ()
-        """For each of AFTER's random ops, the position of BEFORE's whose seed it gets."""
+    def __init__(self, pair: ModelPair, sensitivity: Sensitivity) -> None:
+        self._pair, self._baseline, self._sensitivity = pair, pair.baseline, sensitivity
         self._rounding_errors: list[_RoundingError] = []
         self._stable_values: int | None = None
         self._empty_input_note: str | None = None
 
     def result(self, only_trial: int | None, traces: bool) -> CheckResult:
-        engine = self._baseline.engine
         try:
             with progress("Loading"):
-                self._runner = engine(self._after)
+                self._runner = self._baseline.engine(self._pair.after)
         except Failed as error:
-            return CheckResult(
-                "different", f"AFTER fails to load: {error.message}", (), engine.engine
-            )
+            return CheckResult("different", f"AFTER fails to load: {error.message}")
         pairings, is_complete = random_ops.pairings(
             self._baseline.runner.random_ops, self._runner.random_ops
         )
         failures = []
-        for self._pairing in pairings:
+        for self._pair.pairing in pairings:
             result, trial = self._on_trials(only_trial)
             if trial is None:
-                return replace(result, engine=engine.engine)
+                return result
             failures.append((result, trial))
         if is_complete:
-            self._pairing = pairings[0]
-            return replace(self._with_cause(*failures[0], traces), engine=engine.engine)
-        return replace(self._by_distribution(), engine=engine.engine)
+            self._pair.pairing = pairings[0]
+            return self._with_cause(*failures[0], traces)
+        return self._by_distribution()
 
-    def _feeds(self, trial: Trial) -> Feeds:
-        known = {**trial.results, **trial.feeds}
-        fed = (port for port in self._after.inputs if self._mapping.source(port) in known)
-        return {port.name: self._value_for(port, known) for port in fed}
+    def in_default_session(self, agreement: CheckResult, only_trial: int | None) -> CheckResult:
+        """For after `result`, where that found the models the same."""
+        is_stable = not (self._baseline.runner.random_ops or self._pair.options.approximating)
+        session = DefaultSession(self._pair, self._sensitivity, compares_values=is_stable)
+        with progress("Trying a default session"):
+            found = session.difference(self._runner, self._trials(only_trial))
+        return with_details(agreement, session.note) if found is None else found
 
-    def _value_for(self, port: Port, before: Feeds) -> Any:
-        mapping = self._options.mapping
-        return mapping.value_for(port, before) if mapping else before[port.name]
-
-    def _expected(self, port: Port, trial: Trial) -> Any:
-        return self._value_for(port, {**trial.feeds, **trial.results})
-
-    def _seeds(self, trial: Trial) -> list[int]:
-        return self._baseline.seeds(trial.number, self._pairing)
+    def _trials(self, only: int | None) -> Iterator[Trial]:
+        trials = self._baseline.trials()
+        return trials if only is None else islice(trials, only, only + 1)
 
     def _on_trials(self, only_trial: int | None) -> tuple[CheckResult, Trial | None]:
         """The result, and the trial that shows a difference if there is one."""
         self._rounding_errors, self._stable_values = [], None
-        trials, count, is_informative = self._baseline.trials(), 0, False
-        if only_trial is not None:
-            trials = islice(trials, only_trial, only_trial + 1)
+        count, is_informative = 0, False
         with progress("Comparing", USUAL_COUNT if only_trial is None else 1) as begin:
-            for trial in trials:
+            for trial in self._trials(only_trial):
                 begin(trial.description)
                 if (found := self._difference(trial)) is not None:
                     found = replace(found, details=(f"on {trial.description}", *found.details))
@@ -116,16 +94,16 @@ class OutputComparison:
         return self._agreement(count), None
 
     def _run(self, trial: Trial) -> Feeds:
-        feeds, seeds = self._feeds(trial), self._seeds(trial)
+        feeds, seeds = self._pair.feeds(trial), self._pair.seeds(trial)
         try:
             return self._runner.run(feeds, seeds)
         except Failed as error:
             # A kernel may reject an empty operand that ONNX allows, though the meaning is the same.
-            is_empty = any(isinstance(v, np.ndarray) and not v.size for v in feeds.values())
-            if not is_empty or isinstance(error, Crashed) or isinstance(self._runner, Builtin):
+            is_rejected = has_empty(feeds) and not isinstance(error, Crashed)
+            if not is_rejected or isinstance(self._runner, Builtin):
                 raise
             try:
-                results = Builtin(self._after).run(feeds, seeds)
+                results = Builtin(self._pair.after).run(feeds, seeds)
             except (Failed, Unsupported):
                 raise error from None
             self._empty_input_note = (
@@ -139,26 +117,21 @@ class OutputComparison:
             results = self._run(trial)
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
-        options = self._options
-        # Large values overflow, and where they do is up to the order of the arithmetic.
-        overflows = trial.style.spread > 10
-        finite_only = overflows or (trial.style.is_edge and options.edges_may_become_defined)
-        for port in self._after.outputs:
-            floor = _NOISE_FLOOR * typical_size(self._expected(port, self._baseline.first))
-            want, got = self._expected(port, trial), results[port.name]
-            if found := mismatch(want, got, options.tolerance, floor, finite_only=finite_only):
-                source, own = self._mapping.source(port), None
-                if options.tolerance.is_default:
-                    own = self._sensitivity.explain(trial, source, found)
-                if own is None:
-                    return _with_mismatch(port.name, found, CheckResult("different", ""))
-                self._rounding_errors.append(_RoundingError(port.name, found, own))
-                if own > _HIGH_SENSITIVITY and (
-                    first := self._first_stable_difference(trial, port.name)
-                ):
-                    cause = f"{first}: its relative error is {first.mismatch.relative:.2g}"
-                    result = CheckResult("different", "", (cause,), first_departure=first.name)
-                    return _with_mismatch(port.name, found, result)
+        return self._beyond_rounding(trial, self._pair.mismatches(trial, trial.results, results))
+
+    def _beyond_rounding(self, trial: Trial, mismatches: dict[str, Mismatch]) -> CheckResult | None:
+        """The first of the mismatches that the original's own sensitivity does not explain."""
+        for name, found in mismatches.items():
+            own = None
+            if self._pair.options.tolerance.is_default:
+                own = self._sensitivity.explain(trial, self._pair.source(name), found)
+            if own is None:
+                return with_mismatch(name, found, CheckResult("different", ""))
+            self._rounding_errors.append(_RoundingError(name, found, own))
+            if own > _HIGH_SENSITIVITY and (first := self._first_stable_difference(trial, name)):
+                cause = f"{first}: its relative error is {first.mismatch.relative:.2g}"
+                result = CheckResult("different", "", (cause,), first_departure=first.name)
+                return with_mismatch(name, found, result)
         return None
 
     def _first_stable_difference(self, trial: Trial, output: str) -> DifferingValue | None:
@@ -174,15 +147,9 @@ class OutputComparison:
         return first
 
     def _inner_values(self, trial: Trial) -> InnerValues:
-        baseline, engine = self._baseline, self._baseline.engine
-
-        def before(fetches: Sequence[str]) -> Feeds:
-            return engine(baseline.model, fetches).run(trial.feeds, baseline.seeds(trial.number))
-
-        def after(fetches: Sequence[str]) -> Feeds:
-            return engine(self._after, fetches).run(self._feeds(trial), self._seeds(trial))
-
-        return InnerValues(baseline.model, self._after, trial.sizes, before, after)
+        pair = self._pair
+        tracers = partial(pair.trace_before, trial), partial(pair.trace_after, trial)
+        return InnerValues(pair.baseline.model, pair.after, trial.sizes, *tracers)
 
     def _agreement(self, count: int) -> CheckResult:
         runner = self._baseline.runner
@@ -192,8 +159,7 @@ class OutputComparison:
         )
         if runner.random_ops:
             result = replace(result, details=("both models were given the same random numbers",))
-        if self._empty_input_note:
-            result = replace(result, details=(*result.details, self._empty_input_note))
+        result = with_details(result, self._empty_input_note)
         if not self._rounding_errors:
             return result
         worst = max(
@@ -205,7 +171,7 @@ class OutputComparison:
             f"(a change in the last bits of its numbers causes {worst.sensitivity:.2g})",
             "this model amplifies rounding; `planish optimize --exact` keeps every bit",
         )
-        measured = _with_mismatch(worst.output, worst.mismatch, result)
+        measured = with_mismatch(worst.output, worst.mismatch, result)
         inner = f"{self._stable_values} inner values that rounding does not disturb agree"
         details = (*note, *[inner] * bool(self._stable_values), *result.details)
         return replace(
@@ -221,7 +187,7 @@ class OutputComparison:
                 "unknown", "BEFORE varies from run to run, in a way that has no seed"
             )
         old = baseline.runner.random_ops
-        if lost := [str(op) for index, op in enumerate(old) if index not in self._pairing]:
+        if lost := [str(op) for index, op in enumerate(old) if index not in self._pair.pairing]:
             details.append(f"a random op was frozen or merged: AFTER lacks {', '.join(lost)}")
         elif old:
             details.append("both models were given the same random numbers")
@@ -231,7 +197,7 @@ class OutputComparison:
         first = None
         with progress("Tracing the difference"), suppress(Failed, Unsupported):
             first = self._inner_values(trial).first_difference(
-                result.output, self._options.tolerance
+                result.output, self._pair.options.tolerance
             )
         if first and first.name != result.output:
             name, line = first.name, f"{first}, which {first.mismatch.description}"
@@ -241,15 +207,16 @@ class OutputComparison:
         return replace(result, details=(*details, line), first_departure=name)
 
     def _by_distribution(self) -> CheckResult:
-        trial, ports = self._baseline.first, self._after.outputs
+        trial, ports = self._baseline.first, self._pair.after.outputs
         try:
             with progress("Comparing distributions"):
-                runs = (self._baseline.runner, trial.feeds), (self._runner, self._feeds(trial))
+                runs = (self._baseline.runner, trial.feeds), (self._runner, self._pair.feeds(trial))
                 old, new = random_ops.repeated_runs(*runs)
         except Failed as error:
             return CheckResult("unknown", f"a model fails on some runs: {error.message}")
+        expected = [self._pair.expected(trial, run) for run in old]
         change = random_ops.distribution_change(
-            {p.name: [self._value_for(p, {**trial.feeds, **run}) for run in old] for p in ports},
+            {p.name: [run[p.name] for run in expected] for p in ports},
             {p.name: [run[p.name] for run in new] for p in ports},
         )
         if change is None:
@@ -259,12 +226,6 @@ class OutputComparison:
             )
         reason, where = f"the output '{change[0]}' {change[1]}", (f"over {len(old)} runs",)
         return CheckResult("different", reason, where, None, 1, change[0], inputs=trial.feeds)
-
-
-def _with_mismatch(output: str, found: Mismatch, result: CheckResult) -> CheckResult:
-    reason = f"the output '{output}' {found.description}"
-    result = replace(result, max_error=found.largest, relative_error=found.relative)
-    return replace(result, reason=reason, output=output)
 
 
 def _is_informative(value: Any) -> bool:

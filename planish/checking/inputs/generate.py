@@ -38,6 +38,10 @@ class ValueStyle:
     keeps_defaults: bool = False
     is_edge: bool = False
 
+    @property
+    def is_large(self) -> bool:
+        return self.spread > 10
+
 
 class InputGenerator:
     def __init__(self, model: LoadedModel, given: Feeds) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from planish.checking.inputs.generate import InputGenerator, ValueStyle
 from planish.checking.inputs.sizes import Sizes
 from planish.dialects import dims
 from planish.execution.errors import Failed, Unsupported
-from planish.execution.values import Feeds
+from planish.execution.values import Feeds, has_empty
 
 ORDINARY = ValueStyle("ordinary values", padding="right", keeps_defaults=True)
 WIDE = ValueStyle("wide values with zeros among them", spread=3, signed=True, padding="left")
@@ -77,7 +76,7 @@ class TrialPlanner:
                 for batch, all_equal in ((2, False), (2, True), (1, False), (1, True)):
                     sizes = self._dimensions.choose(batch, others[:1] if all_equal else others)
                     if trial := self._attempt(sizes, ORDINARY):
-                        if not any(map(_is_empty, trial.results.values())) or (empty and step > 1):
+                        if not has_empty(trial.results) or (empty and step > 1):
                             return trial, step, all_equal
                         empty = empty or (trial, step, all_equal)
             if empty:
@@ -148,10 +147,6 @@ class TrialPlanner:
     def _is_too_large(self, sizes: Sizes) -> bool:
         smallest = self._generator.element_count(self._dimensions.choose(3, _SIZE_SETS[0]))
         return self._generator.element_count(sizes) > max(_MOST_ELEMENTS, smallest)
-
-
-def _is_empty(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and not value.size
 
 
 def _are_equal(a: Feeds, b: Feeds) -> bool:
