@@ -26,7 +26,7 @@ class CheckResult:
     relative_error: float | None = None
     """Both errors are infinite where a type, a shape, a NaN or an infinity differs."""
     sensitivity: float | None = None
-    """The relative error that a last-bit change causes in the original, where it was measured."""
+    """The relative error that rounding causes in the original, where that explains a difference."""
     first_departure: str | None = None
     """The name of the first value that differs, on the way to `output`."""
     inputs: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)

@@ -17,10 +17,10 @@ CRASHES = parsed(PRODUCT, HALF.format("t = Transpose<perm=[1,0,2]>(h)  m = MatMu
 
 
 def test_a_result_that_crashes_a_default_session_is_different():
-    result = planish.check(LOADS, CRASHES, rtol=1e-2)
+    result = planish.check(LOADS, CRASHES)
     assert (result.verdict, result.engine) == ("different", "onnxruntime")
     assert "fails to load in a default session: ONNX Runtime crashed (Segm" in result.reason
-    assert planish.check(CRASHES, LOADS, rtol=1e-2)
+    assert planish.check(CRASHES, LOADS)
 
 
 @pytest.fixture

@@ -7,15 +7,13 @@ from functools import cached_property
 
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import typical_size
+from planish.checking.compare.tolerance import GROSS_ERROR, typical_size
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_mismatch
 from planish.execution.engines import Runner
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
 
-_GROSS_ERROR = 0.1
-"""A runtime's fusions may round and approximate, so only a relative error above this counts."""
 _CONTEXT = "BEFORE works there, and the two agree with the runtime's optimizations off"
 
 
@@ -66,11 +64,12 @@ class DefaultSession:
         return None
 
     def _gross_error(self, trial: Trial, results: Feeds) -> CheckResult | None:
+        """A runtime's fusions may round and approximate, so smaller errors do not count."""
         pair = self._pair
         gross = {
             name: found
             for name, found in pair.mismatches(trial, trial.results, results).items()
-            if found.relative > _GROSS_ERROR and typical_size(trial.results.get(pair.source(name)))
+            if found.relative > GROSS_ERROR and typical_size(trial.results.get(pair.source(name)))
         }
         if not gross or (before := self._run_before(trial)) is None:
             return None

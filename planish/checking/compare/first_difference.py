@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.checking.compare.sensitivity import ANY_CHANGE
-from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch
+from planish.checking.compare.tolerance import ANY_CHANGE, Mismatch, Tolerance, mismatch
 from planish.checking.inputs.sizes import Sizes, size_at
 from planish.dialects import names, nn
+from planish.dialects.dtypes import dtype_of
 from planish.dialects.inference import facts
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import reads
@@ -50,7 +50,9 @@ class InnerValues:
         for group in self._shared_names():
             old, new = self.trace_before(group), self.trace_after(group)
             mismatches.update(
-                (n, mismatch(old[n], new[n], tolerance)) for n in group if n in old and n in new
+                (n, mismatch(old[n], _in_type_of(old[n], new[n]), tolerance))
+                for n in group
+                if n in old and n in new
             )
         return next(self._differing_values(output, mismatches), None)
 
@@ -105,6 +107,12 @@ class InnerValues:
             found = mismatches.get(name)
             if found and value in reached and isinstance(value.owner, Operation):
                 yield DifferingValue(name, names.describe(value.owner), found)
+
+
+def _in_type_of(old: Any, new: Any) -> Any:
+    """An inner value may keep its name in another float type, as under `--dtype`."""
+    are_floats = all(isinstance(v, np.ndarray) and dtype_of(v).is_float for v in (old, new))
+    return new.astype(old.dtype, copy=False) if are_floats else new
 
 
 def _is_computed(value: SSAValue | None) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -12,7 +12,9 @@ import numpy as np
 from planish.checking.compare import random_ops
 from planish.checking.compare.default_session import DefaultSession
 from planish.checking.compare.first_difference import DifferingValue, InnerValues
+from planish.checking.compare.half_precision import StrictRounding
 from planish.checking.compare.model_pair import ModelPair
+from planish.checking.compare.selections import Selections, has_selection
 from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
@@ -40,7 +42,10 @@ class OutputComparison:
         self._pair, self._baseline, self._sensitivity = pair, pair.baseline, sensitivity
         self._rounding_errors: list[_RoundingError] = []
         self._stable_values: int | None = None
-        self._empty_input_note: str | None = None
+        self._other_selection: tuple[str, Mismatch] | None = None
+        self._strict_rounding = StrictRounding(pair, sensitivity)
+        self._notes: dict[str, str] = {}
+        """For the report of models that are the same, by topic."""
 
     def result(self, only_trial: int | None, traces: bool) -> CheckResult:
         try:
@@ -65,6 +70,7 @@ class OutputComparison:
     def in_default_session(self, agreement: CheckResult, only_trial: int | None) -> CheckResult:
         """For after `result`, where that found the models the same."""
         is_stable = not (self._baseline.runner.random_ops or self._pair.options.approximating)
+        is_stable = is_stable and not has_selection(self._baseline.model)
         session = DefaultSession(self._pair, self._sensitivity, compares_values=is_stable)
         with progress("Trying a default session"):
             found = session.difference(self._runner, self._trials(only_trial))
@@ -76,7 +82,7 @@ class OutputComparison:
 
     def _on_trials(self, only_trial: int | None) -> tuple[CheckResult, Trial | None]:
         """The result, and the trial that shows a difference if there is one."""
-        self._rounding_errors, self._stable_values = [], None
+        self._rounding_errors, self._stable_values, self._notes = [], None, {}
         count, is_informative = 0, False
         with progress("Comparing", USUAL_COUNT if only_trial is None else 1) as begin:
             for trial in self._trials(only_trial):
@@ -106,7 +112,7 @@ class OutputComparison:
                 results = Builtin(self._pair.after).run(feeds, seeds)
             except (Failed, Unsupported):
                 raise error from None
-            self._empty_input_note = (
+            self._notes["empty input"] = (
                 f"{self._runner.title} cannot run AFTER on an empty input, where {Builtin.title} "
                 f"agrees with BEFORE: {error.message}"
             )
@@ -117,7 +123,45 @@ class OutputComparison:
             results = self._run(trial)
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
-        return self._beyond_rounding(trial, self._pair.mismatches(trial, trial.results, results))
+        mismatches = self._pair.mismatches(trial, trial.results, results)
+        found = self._beyond_rounding(trial, mismatches)
+        if found is None or found.first_departure:
+            return found
+        is_explained = self._is_due_to_16_bits(trial, mismatches)
+        return None if is_explained or self._is_due_to_selection(trial, mismatches) else found
+
+    def _is_due_to_selection(self, trial: Trial, mismatches: dict[str, Mismatch]) -> bool:
+        if not self._pair.options.approximating or not (other := self._selections.explain(trial)):
+            return False
+        name = max(mismatches, key=lambda name: mismatches[name].relative)
+        self._other_selection = self._other_selection or (name, mismatches[name])
+        self._notes.setdefault(
+            "selection",
+            f"but the rounding that --dtype asked for makes {other.op} select other elements where "
+            f"values nearly tie, which changes the output '{name}'; the values that it compares "
+            f"are off by {other.operand_error:.2g}, and on the same values both models agree",
+        )
+        return True
+
+    @cached_property
+    def _selections(self) -> Selections:
+        return Selections(self._pair)
+
+    def _is_due_to_16_bits(self, trial: Trial, mismatches: dict[str, Mismatch]) -> bool:
+        """A new NaN or infinity never is: the original gives a number on this very engine."""
+        is_numeric = all(found.is_numeric for found in mismatches.values())
+        if not is_numeric or not self._pair.options.tolerance.is_default:
+            return False
+        remaining = self._strict_rounding.remaining(trial, mismatches)
+        if remaining is None or self._beyond_rounding(trial, remaining) is not None:
+            return False
+        name = max(mismatches, key=lambda name: mismatches[name].relative)
+        self._notes.setdefault(
+            "16 bits",
+            f"on {trial.style.name}, the output '{name}' has a relative error of "
+            f"{mismatches[name].relative:.2g}, but only from where 16-bit values round or overflow",
+        )
+        return True
 
     def _beyond_rounding(self, trial: Trial, mismatches: dict[str, Mismatch]) -> CheckResult | None:
         """The first of the mismatches that the original's own sensitivity does not explain."""
@@ -159,7 +203,10 @@ class OutputComparison:
         )
         if runner.random_ops:
             result = replace(result, details=("both models were given the same random numbers",))
-        result = with_details(result, self._empty_input_note)
+        result = with_details(result, *self._notes.values())
+        if self._other_selection:
+            measured = with_mismatch(*self._other_selection, result)
+            return replace(measured, reason=result.reason, sensitivity=measured.relative_error)
         if not self._rounding_errors:
             return result
         worst = max(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from planish.checking.compare.tolerance import Tolerance, mismatch
+from planish.checking.compare.tolerance import ANY_CHANGE, Tolerance, mismatch
 from planish.dialects.dtypes import Array
 from planish.execution.engines import RandomOp, Runner
 from planish.execution.values import Feeds, describe
@@ -95,7 +95,7 @@ def _varies(values: list[Any]) -> bool:
 
 
 def _coincide(a: list[Any], b: list[Any]) -> bool:
-    return not any(mismatch(x, y, Tolerance(rtol=0, atol=0)) for x, y in zip(a, b, strict=True))
+    return not any(mismatch(x, y, ANY_CHANGE) for x, y in zip(a, b, strict=True))
 
 
 def _columns(values: list[Any]) -> Array | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.random_ops import pairings
-from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch
+from planish.checking.compare.tolerance import ANY_CHANGE, Mismatch, mismatch
 from planish.checking.inputs.trials import Trial
 from planish.dialects import inference, nn
 from planish.dialects.dtypes import Array, dtype_of
@@ -23,7 +23,6 @@ _ULPS = (1, 4, 16)
 _FEWEST_WEIGHTS = 16
 """A smaller constant is a setting, such as a divisor, and is meant exactly."""
 _MARGIN = 3
-ANY_CHANGE = Tolerance(rtol=0, atol=0)
 
 
 class Sensitivity:
@@ -36,10 +35,10 @@ class Sensitivity:
         """The original's own relative error on the value `name`, if it can account for `found`."""
         try:
             for ulps in _ULPS:
-                perturbed = self._perturbed_results(trial, ulps)[name]
+                perturbed = self.perturbed_results(trial, ulps)[name]
                 if _accounts_for(mismatch(trial.results[name], perturbed, ANY_CHANGE), found):
                     # The copy went through the reader and the writer, whose faults must not count.
-                    own = mismatch(self._perturbed_results(trial, 0)[name], perturbed, ANY_CHANGE)
+                    own = mismatch(self.perturbed_results(trial, 0)[name], perturbed, ANY_CHANGE)
                     if own and _accounts_for(own, found):
                         return own.relative
         except (Failed, Unsupported, KeyError):
@@ -52,7 +51,8 @@ class Sensitivity:
         runner = baseline.engine(_perturbed_model(baseline.model, ulps), fetches)
         return self._run(runner, trial, ulps)
 
-    def _perturbed_results(self, trial: Trial, ulps: int) -> Feeds:
+    def perturbed_results(self, trial: Trial, ulps: int) -> Feeds:
+        """With 0, those of a plain copy of the original."""
         if (key := (trial.number, ulps)) not in self._results:
             self._results[key] = self._run(self._runner(ulps), trial, ulps)
         return self._results[key]

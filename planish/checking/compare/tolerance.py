@@ -14,6 +14,9 @@ _RTOL = {"float64": 1e-7, "complex128": 1e-7, "float16": 1e-2, "bfloat16": 5e-2}
 _RTOL_32_BITS = 1e-4
 _RTOL_8_BITS = 0.25
 
+GROSS_ERROR = 0.1
+"""A relative error that is too large to put down to how a runtime computes."""
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -36,6 +39,9 @@ class Tolerance:
     @property
     def is_default(self) -> bool:
         return self == Tolerance()
+
+
+ANY_CHANGE = Tolerance(rtol=0, atol=0)
 
 
 @dataclass(frozen=True)
