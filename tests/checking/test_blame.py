@@ -71,6 +71,30 @@ def test_wrong_rule_is_blamed(rule, engine, tmp_path, monkeypatch, capsys):
     assert "Checked: same" in capsys.readouterr().out
 
 
+def test_the_small_case_computes_the_shapes_that_it_reads(tmp_path, monkeypatch, capsys):
+    wrong_rules.register(monkeypatch, wrong_rules.NegateAfterBroadcast)
+    body = "s = Shape(x)  t = Concat<axis=0>(two, s)  e = Expand(x, t)  y = Sin(e)"
+    signature = "(float[N,8] x) => (float[2,N,8] y)"
+    source = saved(tmp_path / "in.onnx", signature, body, "int64[1] two = {2}")
+    assert cli.main(["optimize", source, str(tmp_path / "out.onnx"), "--check"]) == 1
+    status, case = run_saved_case(capsys.readouterr().err)
+    assert status == 1 and "the output 'output_0' is off" in capsys.readouterr().err
+    assert "nn.shape" in case.read_text()
+
+
+def test_the_small_case_has_the_opset_of_its_ops(tmp_path, monkeypatch, capsys):
+    wrong_rules.register(monkeypatch, wrong_rules.DropAfterGelu).precedes_cleanup = False
+    body = """d = Div(x, root)  e = Erf(d)  a = Add(e, one)  m = Mul(x, a)  g = Mul(m, half)
+        y = Sin(g)"""
+    constants = "float root = {1.4142135}, float one = {1.0}, float half = {0.5}"
+    source = saved(tmp_path / "in.onnx", ROW, body, constants)
+    output = str(tmp_path / "out.onnx")
+    assert cli.main(["optimize", source, output, "--max-opset", "20", "--check"]) == 1
+    status, case = run_saved_case(capsys.readouterr().err)
+    assert status == 1 and "nn.gelu" in case.read_text()
+    assert cli.main(["run", str(case), "--engine", "onnxruntime"]) == 0
+
+
 def test_wrong_rule_among_the_rewrites_of_minilm(minilm, tmp_path, monkeypatch, capsys):
     wrong_rules.register(monkeypatch, wrong_rules.SwapPermutation).precedes_cleanup = False
     assert cli.main(["optimize", str(minilm), "-o", str(tmp_path / "out.onnx"), "--check"]) == 1

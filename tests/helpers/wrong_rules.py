@@ -72,6 +72,27 @@ class ComposeBackwards(Rule):
         return nn.Transpose(inner.operands[0], perm=tuple(op.perm[axis] for axis in inner.perm))
 
 
+class NegateAfterBroadcast(Rule):
+    """Takes a sine for a negation, after a broadcast to a shape that the model computes."""
+
+    numerics = EXACT
+    roots = (nn.Sin,)
+
+    def match(self, op):
+        is_ready = isinstance(op.x.owner, nn.Broadcast) and facts(op.x).static_shape is None
+        return nn.Negate(op.x) if is_ready else None
+
+
+class DropAfterGelu(Rule):
+    """Drops a sine, but only once a fusion has made an op of a later opset."""
+
+    numerics = EXACT
+    roots = (nn.Sin,)
+
+    def match(self, op):
+        return op.x if isinstance(op.x.owner, nn.Gelu) else None
+
+
 class UpsetRuntime(Rule):
     """Right, but adds an op that `fake_runtime.FaultyOptimizer` cannot load."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from xdsl.passes import ModulePass
 
 from planish.checking.blame.reproducer import Reproducer
 from planish.checking.compare.comparison import Comparison
+from planish.checking.compare.selections import has_selection
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
 from planish.dialects import names
@@ -128,7 +130,7 @@ class RewriteBisector:
         elif number > end:
             lines = ["no rule is at fault: the model is right until after the last rewrite"]
         else:
-            lines = self._describe_fault(number)
+            lines = self._describe_fault(number, outcome)
         return replace(outcome, details=(*outcome.details, *lines))
 
     def _first_wrong(
@@ -153,9 +155,21 @@ class RewriteBisector:
                 return self._first_wrong(comparison, earlier, start, number - 2)
         return number
 
-    def _describe_fault(self, number: int) -> list[str]:
+    def _is_rounding(self, outcome: CheckResult) -> bool:
+        """Unlike a failure or an overflow, which a conversion should have avoided."""
+        if outcome.max_error is None:
+            return False
+        return math.isfinite(outcome.max_error) or has_selection(self.original)
+
+    def _describe_fault(self, number: int, outcome: CheckResult) -> list[str]:
         rewrite = self._rewrites[number - 1]
         place = f" at {rewrite.place}" if rewrite.place else ""
+        if rewrite.pass_name in self.options.approximating and self._is_rounding(outcome):
+            return [
+                "no rule is at fault: the rounding that --dtype asked for is too much for this "
+                f"model, first when {rewrite.op}{place} is converted",
+                "accept more with --rtol and --atol, or try real inputs with --data",
+            ]
         workaround = self.workaround.format(rule=rewrite.rule, pass_name=rewrite.pass_name)
         lines = [
             f"at fault: the rule {rewrite.rule} of {rewrite.pass_name}, on {rewrite.op}{place} "
@@ -164,4 +178,4 @@ class RewriteBisector:
         ]
         with progress("Making a small case"):
             self._model_after(number, reproducer := Reproducer(number))
-            return [*lines, *reproducer.save(self.case_path, self.options.tolerance)]
+            return [*lines, *reproducer.save(self.case_path, self.options.tolerance, outcome)]

@@ -14,8 +14,9 @@ from xdsl.passes import ModulePass
 from planish.checking.compare.comparison import Comparison
 from planish.checking.compare.tolerance import Tolerance
 from planish.checking.options import CheckOptions
-from planish.dialects import nn
-from planish.dialects.inference import walk
+from planish.checking.result import CheckResult
+from planish.dialects import model, nn
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import duplicate, extract_subgraph, reads
@@ -46,10 +47,14 @@ class Reproducer(Listener):
         self._remaining -= 1
         if self._remaining == 0:
             self._rule, self._cases = rule.name, list(_subgraphs(edit))
+            for case in self._cases:
+                _raise_opset(case, rule.run.target.opset)
 
-    def save(self, path: Path | None, tolerance: Tolerance) -> list[str]:
-        """Saves the smallest case that shows the fault, and says what was saved."""
-        firing = None
+    def save(self, path: Path | None, tolerance: Tolerance, fault: CheckResult) -> list[str]:
+        """Saves the smallest case that shows `fault`, and says what was saved."""
+        as_command = CheckOptions("builtin", edges_may_become_defined=not self._pass.exact)
+        as_check = replace(as_command, tolerance=tolerance)
+        fallback = None
         for case in self._cases:
             module, run = duplicate(case), Run()
             try:
@@ -57,19 +62,18 @@ class Reproducer(Listener):
             except PlanishError:
                 continue
             if run.fired[self._rule]:
-                firing = firing or case
-                comparison = Comparison(
-                    LoadedModel(case), CheckOptions("builtin", tolerance=tolerance)
-                )
-                if comparison.against(LoadedModel(module), traces=False).verdict == "different":
+                before, after = LoadedModel(case), LoadedModel(module)
+                result = Comparison(before, as_command).against(after, traces=False)
+                if result.verdict == "different" and not tolerance.is_default:
+                    result = Comparison(before, as_check).against(after, traces=False)
+                # Inputs that the whole model never gives to these ops can fail in other ways.
+                if result.verdict == "different" and (result.output or not fault.output):
                     return self._write(case, path, "a small case that reproduces it")
-        if firing is None:
-            return ["no small case was saved: the rule does not fire on an excerpt"]
-        return self._write(
-            firing,
-            path,
-            "a small case of the rewrite, though no generated input shows the fault in it",
-        )
+                fallback = fallback or (case if result else None)
+        if fallback is None:
+            return ["no small case was saved: the rule fires on no subgraph that runs on its own"]
+        what = "a small case of the rewrite, though no generated input shows the fault in it"
+        return self._write(fallback, path, what)
 
     def _write(self, case: ModuleOp, path: Path | None, what: str) -> list[str]:
         path = path or Path(tempfile.mkdtemp(prefix="planish-"), f"{self._rule}.mlir")
@@ -81,6 +85,13 @@ class Reproducer(Listener):
         spec = replace(self._pass, enable=enabled).spec()
         command = ["planish-opt", str(path), "-p", str(spec), "--check-each"]
         return [f"{what}: {path}", f"run it with: {shlex.join(command)}"]
+
+
+def _raise_opset(case: ModuleOp, opset: int | None) -> None:
+    """While passes run, a model may hold ops of the target's opset but still declares its own."""
+    declared = model.opsets(case)
+    if opset is not None and declared.get(model.STANDARD_DOMAIN, opset) < opset:
+        model.set_opsets(case, declared | {model.STANDARD_DOMAIN: opset})
 
 
 def _has_weights(case: ModuleOp) -> bool:
@@ -99,6 +110,7 @@ def _subgraphs(edit: Edit) -> Iterator[ModuleOp]:
         # A small error may show only in what is computed from it, such as a square root.
         users = _users(edit, min(depth, _MOST_USER_STEPS)) if has_users else set()
         cone = _cone(starts, depth, keeps_weights) | _cone(users, 1, keeps_weights)
+        cone = _with_shape_ops(cone)
         ops = tuple(op for op in order if op in cone and not _is_inside(op, cone))
         if ops and ops not in earlier:
             earlier.add(ops)
@@ -136,3 +148,19 @@ def _cone(ops: set[Operation], depth: int, keeps_weights: bool) -> set[Operation
         edge = {op for op in sources - cone if op not in constants} if step < depth else set()
         cone |= edge
     return cone
+
+
+def _with_shape_ops(cone: set[Operation]) -> set[Operation]:
+    """Adds the ops that compute the shapes that `cone` reads. As inputs, those would be random."""
+    found, pending = set(cone), list(cone)
+    while pending:
+        for value in reads(pending.pop()):
+            source = value.owner
+            if (
+                isinstance(source, NnOp)
+                and source not in found
+                and facts(value).contents is not None
+            ):
+                found.add(source)
+                pending.append(source)
+    return found
