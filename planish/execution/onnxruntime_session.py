@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
@@ -11,6 +12,8 @@ import onnxruntime as ort
 ort.disable_telemetry_events()
 
 _FATAL_ONLY = 4
+_MANY_INPUTS = 256
+"""`InferenceSession.run` takes time that is quadratic in their number, and a binding does not."""
 
 
 class Session:
@@ -25,4 +28,16 @@ class Session:
         self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
+        if len(feeds) > _MANY_INPUTS:
+            with suppress(Exception):  # a binding takes only tensors of numbers
+                return self._run_bound(fetches, feeds)
         return list(self._session.run(fetches, feeds))
+
+    def _run_bound(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
+        binding = self._session.io_binding()
+        for name, value in feeds.items():
+            binding.bind_cpu_input(name, value)
+        for name in fetches:
+            binding.bind_output(name)
+        self._session.run_with_iobinding(binding)
+        return list(binding.copy_outputs_to_cpu())

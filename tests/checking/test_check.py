@@ -222,6 +222,19 @@ def test_a_fault_is_found_inside_a_model_whose_output_is_all_rounding(engine):
     assert (result.verdict, result.first_departure) == ("different", "t")
 
 
+@pytest.mark.parametrize("last", ["float[N,S] z", "string[N] z", "seq(float[N]) z"])
+def test_many_inputs(last):
+    inputs = ", ".join(f"float[N,S{index}] x{index}" for index in range(300))
+    signature = f"({inputs}, {last}) => (float[N,S299] y, {last.replace(' z', ' w')})"
+    before, after = (
+        parsed(signature, f"y = {op}(x299)  w = Identity(z)") for op in ("Abs", "Relu")
+    )
+    result = planish.check(before, after)
+    assert (result.output, result.engine) == ("y", "onnxruntime")
+    assert result.max_error == -result.inputs["x299"].min()
+    assert result.details[0].endswith("more sizes")
+
+
 def test_tolerances():
     pair = ROW, "y = Sin(x)", "s = Sin(x)  y = Mul(s, near)"
     assert compared(*pair, rtol=2e-3, atol=0) and compared(*pair, rtol=0, atol=2e-3)

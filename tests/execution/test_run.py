@@ -145,6 +145,14 @@ def test_indices_span_the_table_that_they_reach():
     assert {(2, 5), (1, 1), (2, 1), (1, 5), (0, 5), (2, 0)} <= shapes
 
 
+def test_inputs_that_share_a_path_keep_their_own_offsets():
+    body = f"""{zeros("table", 50, 2)}  m = Mul(b, two)  s = Add(m, ten)  c = Concat<axis=0>(a, s)
+        y = Gather(table, c)"""
+    signature = "(int64[4] a, int64[4] b) => (float[8,2] y)"
+    first = trials(signature, body, "int64 two = {2}, int64 ten = {10}")[0]
+    assert (first["a"].max(), first["b"].max()) == (49, 19)
+
+
 @pytest.mark.parametrize(
     ("name", "use"),
     [

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from xdsl.ir import Attribute
 
-from planish.checking.inputs.roles import Role, role_of
+from planish.checking.inputs.roles import Role, roles_of
 from planish.checking.inputs.sizes import Dimensions, Sizes, element_tensor, size_at
 from planish.dialects import dims, nn
 from planish.dialects.attributes import MapType, OptionalType, SequenceType
@@ -52,10 +52,9 @@ class InputGenerator:
             if isinstance(value, np.ndarray):
                 self.dimensions.fix_shape(name, value.shape)
         self.sizes_depend_on_data = self._sizes_depend_on_data(model)
-        self._roles = {
-            port.name: role_of(port, sizes_depend_on_data=self.sizes_depend_on_data)
-            for port in self.ports
-        }
+        self._roles = roles_of(
+            model.function, self.ports, sizes_depend_on_data=self.sizes_depend_on_data
+        )
 
     def _sizes_depend_on_data(self, model: LoadedModel) -> bool:
         """If they may, large values could ask for any amount of time and memory."""
@@ -65,7 +64,7 @@ class InputGenerator:
             if isinstance(op, nn.Loop | nn.Range | nn.Broadcast | nn.Tile | nn.Pad | nn.Resize):
                 shape = facts(op.results[0]).shape if op.results else ()
                 used = set().union(*map(dims.symbols, shape or ()))
-                if shape is None or not used.issubset(self.dimensions.symbols):
+                if shape is None or not used <= self.dimensions.symbols.keys():
                     return True
         return False
 
@@ -79,12 +78,13 @@ class InputGenerator:
         """The inputs of the trial with this number."""
         feeds = dict(self.given)
         flags = number  # they count in binary, so that their first combinations all come up
+        sequence_length = self._sequence_length(sizes)
         for index, port in enumerate(self.ports):
             flag = flags % 2 == 0
             flags >>= facts(port.value).dtype is BOOL
             rng = np.random.default_rng([seed, number, index])
             role, shape = self._roles[port.name], self._shape(port, sizes)
-            filler = _Filler(role, style, shape, rng, flag, sizes, self._sequence_length(sizes))
+            filler = _Filler(role, style, shape, rng, flag, sizes, sequence_length)
             if (default := port.default) is None:
                 if (dtype := element_tensor(port).dtype) is UNKNOWN:
                     raise Unsupported(f"the input '{port.name}' has no known type; pass --data")
@@ -95,7 +95,7 @@ class InputGenerator:
 
     def _sequence_length(self, sizes: Sizes) -> int:
         """The size of the axis that a length input is assumed to refer to."""
-        lengths = [size for symbol, size in sizes.items() if not self.dimensions.is_batch(symbol)]
+        lengths = [size for symbol, size in sizes.items() if symbol not in self.dimensions.batches]
         shapes = self.dimensions.shapes.values()
         lengths = lengths or [size_at(shape[1], sizes) or 1 for shape in shapes if len(shape) > 1]
         return min(lengths, default=_SMALL_INTEGER)

@@ -1,16 +1,18 @@
 """What each input is for, judged by where it goes and by its name."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, UnknownRank
@@ -21,6 +23,8 @@ _SCALE = re.compile(r"scale|speed|temperature", re.IGNORECASE)
 _ORDERINGS = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual)
 _MASK_PENALTY = 1000
 """`(1 - x) * c` turns a mask into a bias when `c` is at least this large."""
+_MOST_USES = 64
+"""Bounds the work for a value that indexes many tables, or reaches one by many paths."""
 
 
 class Table(NamedTuple):
@@ -46,26 +50,65 @@ class Role:
     """It may be a size, a count or an axis, and so has to stay small."""
 
 
-class _Path(NamedTuple):
-    """A value that holds the input's elements, times `factor` and plus an offset."""
+class _Affine(NamedTuple):
+    """`factor * x + offset`, with the offset from `low` to `high`."""
 
-    value: SSAValue
     factor: float = 1
     low: float = 0
     high: float = 0
 
+    def after(self, first: "_Affine") -> "_Affine":
+        low, high = sorted((self.factor * first.low, self.factor * first.high))
+        return _Affine(self.factor * first.factor, low + self.low, high + self.high)
 
-def role_of(port: Port, *, sizes_depend_on_data: bool) -> Role:
+
+class _Use(NamedTuple):
+    """How a value's elements are used, further on in the graph."""
+
+    kind: Literal["control", "divisor", "length", "index", "penalty", "flag"]
+    table_size: Dim = 0
+    affine: _Affine | None = None
+    """What happens to them on the way, where that matters."""
+
+    def after(self, step: _Affine) -> "_Use":
+        return self if self.affine is None else self._replace(affine=self.affine.after(step))
+
+
+def roles_of(
+    function: FuncOp, ports: Sequence[Port], *, sizes_depend_on_data: bool
+) -> dict[str, Role]:
+    """One sweep forward and one back, however many inputs share a path."""
+    uses: dict[SSAValue, dict[_Use, None]] = {port.value: {} for port in ports}
+    steps: list[tuple[SSAValue, OpResult, _Affine]] = []
+    for op in walk(function):
+        if not isinstance(op, NnOp):
+            continue
+        for index, value in enumerate(op.inputs):
+            if value is not None and value in uses:
+                uses[value].update(dict.fromkeys(_direct_uses(op, index, value)))
+                if (step := _step(op, index)) is not None:
+                    for result in op.results:
+                        uses.setdefault(result, {})
+                        steps.append((value, result, step))
+    for value, result, step in reversed(steps):
+        known = uses[value]
+        for use in uses[result]:
+            if use.affine is None or len(known) < _MOST_USES:
+                known[use.after(step)] = None
+    return {port.name: _role(port, uses[port.value], sizes_depend_on_data) for port in ports}
+
+
+def _role(port: Port, uses: Iterable[_Use], sizes_depend_on_data: bool) -> Role:
     role, tensor = Role(), facts(port.value)
-    pending, seen = [_Path(port.value)], set()
-    while pending:
-        path = pending.pop()
-        if path.value not in seen:
-            seen.add(path.value)
-            for op in {use.operation for use in path.value.uses}:
-                if isinstance(op, NnOp):
-                    _note_use(role, op, path, tensor)
-                    pending += _next_paths(op, path)
+    for kind, table_size, affine in uses:
+        factor, low, high = affine or _Affine()
+        role.is_control |= kind == "control"
+        role.is_divisor |= kind == "divisor"
+        role.is_length |= kind == "length"
+        role.is_mask |= kind == "penalty" and factor == -low == -high
+        role.may_be_mask |= kind == "flag" and affine == _Affine() and not tensor.dtype.is_float
+        if kind == "index" and factor >= 1 and math.isfinite(factor + low + high):
+            role.tables.append(Table(table_size, int(factor), int(low), int(high)))
     rank = 2 if tensor.shape is None else tensor.rank
     is_setting = tensor.dtype.is_float and isinstance(size := _size(tensor), int) and size <= 4
     role.is_mask |= rank > 0 and bool(_MASK.search(port.name))
@@ -80,24 +123,23 @@ def _size(tensor: Tensor) -> Dim | None:
     return None if tensor.shape is None else tensor.size
 
 
-def _note_use(role: Role, op: NnOp, path: _Path, source: Tensor) -> None:
-    value, is_plain = path.value, path[1:] == (1, 0, 0)
-    other = next((operand for operand in op.operands if operand is not value), value)
-    role.is_control |= any(v is value and not op.slot(i).tied for i, v in enumerate(op.inputs))
-    if getattr(op, "index", None) is value and path.factor >= 1:
-        offsets = int(path.factor), int(path.low), int(path.high)
-        role.tables += (Table(size, *offsets) for size in _table_sizes(op))
-    elif isinstance(op, nn.Divide | nn.FloorMod | nn.Fmod) and op.operands[1] is value:
-        role.is_divisor = True
+def _direct_uses(op: NnOp, index: int, value: SSAValue) -> Iterator[_Use]:
+    other = op.operands[1 - index] if len(op.operands) == 2 and index < 2 else value
+    if not op.slot(index).tied:
+        yield _Use("control")
+    if getattr(op, "index", None) is value:
+        yield from (_Use("index", size, _Affine()) for size in _table_sizes(op))
+    elif isinstance(op, nn.Divide | nn.FloorMod | nn.Fmod) and index == 1:
+        yield _Use("divisor")
     elif getattr(op, "lengths", None) is value or (isinstance(op, _ORDERINGS) and _is_range(other)):
-        role.is_length = True
-    elif isinstance(op, nn.Multiply) and path.factor == -path.low == -path.high:
-        role.is_mask |= abs(facts(other).item or 0) >= _MASK_PENALTY
-    elif is_plain and not source.dtype.is_float:
+        yield _Use("length")
+    else:
+        if isinstance(op, nn.Multiply) and abs(facts(other).item or 0) >= _MASK_PENALTY:
+            yield _Use("penalty", affine=_Affine())
         is_tested = isinstance(op, nn.Equality) and facts(other).item in (0, 1)
         weighs = isinstance(op, nn.Multiply) and facts(other).dtype.is_float
-        weighs = weighs and facts(other).weights is None
-        role.may_be_mask |= is_tested or weighs or facts(value).dtype is BOOL
+        if is_tested or (weighs and facts(other).weights is None) or facts(value).dtype is BOOL:
+            yield _Use("flag", affine=_Affine())
 
 
 def _table_sizes(op: NnOp) -> tuple[Dim, ...]:
@@ -117,34 +159,31 @@ def _table_sizes(op: NnOp) -> tuple[Dim, ...]:
 def _is_range(value: SSAValue) -> bool:
     """Whether `value` is a range, perhaps reshaped."""
     while isinstance(op := value.owner, NnOp) and op.operands and not isinstance(op, nn.Range):
-        if not _forwards(op, op.operands[0]):
+        if not _forwards(op, 0):
             return False
         value = op.operands[0]
     return isinstance(op, nn.Range)
 
 
-def _forwards(op: NnOp, value: SSAValue) -> bool:
+def _forwards(op: NnOp, index: int) -> bool:
+    """Whether the op's results hold elements of this operand."""
     if isinstance(op, nn.Cast | nn.Identity):
         return True
-    is_data = any(v is value and op.slot(index).tied for index, v in enumerate(op.inputs))
-    return is_data and (op.moves_data or isinstance(op, nn.Where))
+    return op.slot(index).tied and (op.moves_data or isinstance(op, nn.Where))
 
 
-def _next_paths(op: NnOp, path: _Path) -> Iterator[_Path]:
-    if _forwards(op, path.value):
-        yield from (path._replace(value=result) for result in op.results)
-    elif isinstance(op, nn.Add | nn.Subtract | nn.Multiply) and (span := _constant_span(op)):
-        _, factor, low, high = path
-        least, most = span
-        if isinstance(op, nn.Add):
-            yield _Path(op.result, factor, low + least, high + most)
-        elif isinstance(op, nn.Multiply):
-            if least == most:
-                yield _Path(op.result, factor * most, *sorted((low * most, high * most)))
-        elif op.operands[0] is path.value:
-            yield _Path(op.result, factor, low - most, high - least)
-        else:
-            yield _Path(op.result, -factor, least - high, most - low)
+def _step(op: NnOp, index: int) -> _Affine | None:
+    """What the op does to the elements of this operand, if it only moves, scales or shifts them."""
+    if _forwards(op, index):
+        return _Affine()
+    if not isinstance(op, nn.Add | nn.Subtract | nn.Multiply) or not (span := _constant_span(op)):
+        return None
+    least, most = span
+    if isinstance(op, nn.Add):
+        return _Affine(1, least, most)
+    if isinstance(op, nn.Multiply):
+        return _Affine(most) if least == most else None
+    return _Affine(1, -most, -least) if index == 0 else _Affine(-1, least, most)
 
 
 def _constant_span(op: Operation) -> tuple[float, float] | None:

@@ -21,6 +21,8 @@ from planish.support.errors import PlanishError, nearest
 Sizes: TypeAlias = dict[Expr, int]
 
 _NEARBY = 64
+_MOST_ROUNDS, _MOST_TRIED = 8, 4
+"""Rounds over all demands, and symbols tried for one. Both keep the search linear."""
 _FARTHEST = 1 << 20
 
 
@@ -34,6 +36,10 @@ def element_tensor(port: Port) -> Tensor:
 
 def size_at(dim: Dim, sizes: Mapping[Expr, int]) -> int | None:
     """None where `dim` depends on more than the sizes of the inputs, or is undefined."""
+    if isinstance(dim, int):
+        return dim
+    if dim in sizes:
+        return sizes[dim]
     with suppress(InvalidOp, ZeroDivisionError):
         size = dims.substitute(dim, sizes)
         return size if isinstance(size, int) else None
@@ -54,7 +60,9 @@ class Dimensions:
             self.shapes[port.name] = shape
         every = (size for shape in self.shapes.values() for size in shape)
         each = (sorted(dims.symbols(size), key=lambda s: s.text) for size in every)
-        self.symbols = list(dict.fromkeys(symbol for symbols in each for symbol in symbols))
+        ordered = dict.fromkeys(symbol for symbols in each for symbol in symbols)
+        self.symbols = {symbol: position for position, symbol in enumerate(ordered)}
+        self.batches = self._find_batches()
         self._demands = self._demands_of(model) if self.symbols else []
 
     def _demands_of(self, model: LoadedModel) -> list[Demand]:
@@ -71,10 +79,11 @@ class Dimensions:
         known = set(self.symbols)
         return [d for d in dict.fromkeys(found) if dims.symbols(d.a) | dims.symbols(d.b) <= known]
 
-    def is_batch(self, symbol: Expr) -> bool:
-        leads = any(len(shape) > 1 and shape[0] == symbol for shape in self.shapes.values())
-        follows = any(symbol in shape[1:] for shape in self.shapes.values())
-        return "batch" in dims.label(symbol).lower() or (leads and not follows)
+    def _find_batches(self) -> set[Expr]:
+        """The symbols that are called a batch, or that are only ever a first axis."""
+        leading = {shape[0] for shape in self.shapes.values() if len(shape) > 1}
+        leading -= {size for shape in self.shapes.values() for size in shape[1:]}
+        return {s for s in self.symbols if s in leading or "batch" in dims.label(s).lower()}
 
     def fix_named(self, name: str, size: int) -> None:
         named = {dims.label(symbol): symbol for symbol in self.symbols if not symbol.serial}
@@ -96,15 +105,15 @@ class Dimensions:
 
     def choose(self, batch: int, others: Sequence[int], pinned: Sizes | None = None) -> Sizes:
         """Hands out `batch` and `others` in turn, and then moves sizes to meet the demands."""
-        batches = [symbol for symbol in self.symbols if self.is_batch(symbol)]
-        rest = [symbol for symbol in self.symbols if symbol not in batches]
+        batches = [symbol for symbol in self.symbols if symbol in self.batches]
+        rest = [symbol for symbol in self.symbols if symbol not in self.batches]
         sizes = {symbol: others[index % len(others)] for index, symbol in enumerate(rest)}
-        spare = [size for size in range(batch, batch + 64) if size not in sizes.values()]
+        spare = sorted(set(range(batch, batch + 64)) - set(sizes.values()))
         for index, symbol in enumerate(batches):
             sizes[symbol] = spare[index % 8] if len(others) > 1 else batch
         settled = (pinned or {}) | self.fixed
         sizes |= settled
-        for _ in range(len(self.symbols)):
+        for _ in range(min(len(self.symbols), _MOST_ROUNDS)):
             moved = [self._meet(demand, sizes, settled) for demand in self._demands]
             if not any(moved):
                 break
@@ -116,9 +125,12 @@ class Dimensions:
         if a == b or (demand.broadcasts and 1 in (a, b)):
             return False
         involved = dims.symbols(demand.a) | dims.symbols(demand.b)
-        free = [s for s in reversed(self.symbols) if s in involved and s not in settled]
-        for symbol in free:
-            if (size := _root(demand.a - demand.b, symbol, sizes)) is not None:
+        free = sorted(
+            (s for s in involved if s not in settled), key=self.symbols.__getitem__, reverse=True
+        )
+        own = {s: sizes[s] for s in involved}
+        for symbol in free[:_MOST_TRIED]:
+            if (size := _root(demand.a - demand.b, symbol, own)) is not None:
                 sizes[symbol] = size
                 if len(free) == 1:
                     settled[symbol] = size
@@ -135,4 +147,5 @@ def _root(difference: Dim, symbol: Expr, sizes: Sizes) -> int | None:
     direction = 1 if (at(_FARTHEST) or 0) > 0 else -1
     crossing = bisect_left(range(_FARTHEST), 0, lo=1, key=lambda size: direction * (at(size) or 0))
     nearby = range(sizes[symbol] + 1, sizes[symbol] + _NEARBY)
-    return next((size for size in (*nearby, crossing) if at(size) == 0), None)
+    empty = [0] if 0 in sizes.values() else []  # a size that must equal one that is 0
+    return next((size for size in (*nearby, crossing, *empty) if at(size) == 0), None)

@@ -24,6 +24,7 @@ _SECOND_SMALL = (8, 2, 13, 6, 11, 5, 4, 7)
 _MOST_ELEMENTS = 1 << 24
 _MANY_ELEMENTS = 1 << 16
 _MOST_EDGE_DIMENSIONS = 4
+_MOST_LISTED = 12
 
 USUAL_COUNT = 14
 """About how many trials there are, for a progress bar."""
@@ -133,6 +134,8 @@ class TrialPlanner:
             return None
         self._tried.append(feeds)
         named = [f"{dims.label(s) if not s.serial else '?'}={size}" for s, size in sizes.items()]
+        if len(named) > _MOST_LISTED:
+            named[_MOST_LISTED:] = [f"and {len(named) - _MOST_LISTED} more sizes"]
         description = ", ".join(
             [style.name if self._generator.ports else "the given inputs", *named]
         )
@@ -145,8 +148,10 @@ class TrialPlanner:
         return Trial(self._count - 1, description, sizes, style, feeds, results)
 
     def _is_too_large(self, sizes: Sizes) -> bool:
-        smallest = self._generator.element_count(self._dimensions.choose(3, _SIZE_SETS[0]))
-        return self._generator.element_count(sizes) > max(_MOST_ELEMENTS, smallest)
+        count = self._generator.element_count
+        if (elements := count(sizes)) <= _MOST_ELEMENTS:
+            return False
+        return elements > count(self._dimensions.choose(3, _SIZE_SETS[0]))
 
 
 def _are_equal(a: Feeds, b: Feeds) -> bool:
