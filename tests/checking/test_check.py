@@ -235,6 +235,18 @@ def test_many_inputs(last):
     assert result.details[0].endswith("more sizes")
 
 
+def test_an_empty_input_that_only_the_runtime_accepts_is_skipped():
+    """Its Concat takes a [0, 1] beside an [N, 1], and leaves that column unset."""
+    signature = "(float[N,1] a, float[M,1] b) => (float[N,2] y)"
+    body = "s = Shape(a)  t = Compress(s, both)  r = Reshape(a, t)  {}"
+    before = body.format("y = Concat<axis=1>(r, b)")
+    after = body.format(
+        "c = Concat<axis=1>(r, b)  k = Size(b)  e = Equal(k, none)  y = Where(e, mark, c)"
+    )
+    constants = "bool[2] both = {1, 1}, int64 none = {0}, float mark = {7.0}"
+    assert compared(signature, before, after, constants)
+
+
 def test_tolerances():
     pair = ROW, "y = Sin(x)", "s = Sin(x)  y = Mul(s, near)"
     assert compared(*pair, rtol=2e-3, atol=0) and compared(*pair, rtol=0, atol=2e-3)

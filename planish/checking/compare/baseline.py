@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from planish.checking.compare.tolerance import Tolerance, mismatch
 from planish.checking.inputs.data import given_inputs
 from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.trials import Trial, TrialPlanner
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.execution.child_process import workspace
-from planish.execution.engines import Runner
+from planish.execution.engines import Builtin, Runner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import Feeds
+from planish.execution.values import Feeds, has_empty
 
 _SEED_LIMIT = 1 << 24  # ONNX keeps a seed in a float
 
@@ -63,6 +64,26 @@ class Baseline:
         rng = np.random.default_rng([self._seed, trial_number])
         seeds = rng.choice(_SEED_LIMIT, len(self.runner.random_ops), replace=False)
         return list(map(int, seeds if pairing is None else seeds[list(pairing)]))
+
+    def repeats(self, trial: Trial) -> bool:
+        """Whether a second run gives the same results."""
+        again = self._run(trial.feeds, trial.number)
+        return not any(mismatch(trial.results[n], value, Tolerance()) for n, value in again.items())
+
+    def is_undefined(self, trial: Trial) -> bool:
+        """Whether the trial has an empty input that a runtime took, though ONNX forbids it.
+
+        ONNX Runtime's Concat skips an empty operand of the wrong shape, and leaves memory unset.
+        """
+        if not has_empty(trial.feeds) or self.engine is Builtin:
+            return False
+        try:
+            Builtin(self.model).run(trial.feeds)
+        except Failed:
+            return True
+        except Unsupported:
+            pass
+        return not self.repeats(trial)
 
     def _run(self, feeds: Feeds, trial_number: int) -> Feeds:
         return self.runner.run(feeds, self.seeds(trial_number))

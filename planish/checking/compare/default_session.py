@@ -73,6 +73,8 @@ class DefaultSession:
         }
         if not gross or (before := self._run_before(trial)) is None:
             return None
+        if pair.baseline.is_undefined(trial):
+            return None
         own = pair.mismatches(trial, trial.results, pair.expected(trial, before))
         for name, found in gross.items():
             if name not in own and not self._sensitivity.explain(trial, pair.source(name), found):

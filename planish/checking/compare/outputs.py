@@ -16,7 +16,7 @@ from planish.checking.compare.half_precision import StrictRounding
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import Selections, has_selection
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch
+from planish.checking.compare.tolerance import Mismatch
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
 from planish.checking.result import CheckResult, with_details, with_mismatch
 from planish.execution.engines import Builtin
@@ -43,6 +43,8 @@ class OutputComparison:
         self._rounding_errors: list[_RoundingError] = []
         self._stable_values: int | None = None
         self._other_selection: tuple[str, Mismatch] | None = None
+        self._skipped: set[Trial] = set()
+        """Trials with an empty input that the engine could not judge."""
         self._strict_rounding = StrictRounding(pair, sensitivity)
         self._notes: dict[str, str] = {}
         """For the report of models that are the same, by topic."""
@@ -73,7 +75,8 @@ class OutputComparison:
         is_stable = is_stable and not has_selection(self._baseline.model)
         session = DefaultSession(self._pair, self._sensitivity, compares_values=is_stable)
         with progress("Trying a default session"):
-            found = session.difference(self._runner, self._trials(only_trial))
+            trials = (trial for trial in self._trials(only_trial) if trial not in self._skipped)
+            found = session.difference(self._runner, trials)
         return with_details(agreement, session.note) if found is None else found
 
     def _trials(self, only: int | None) -> Iterator[Trial]:
@@ -112,6 +115,7 @@ class OutputComparison:
                 results = Builtin(self._pair.after).run(feeds, seeds)
             except (Failed, Unsupported):
                 raise error from None
+            self._skipped.add(trial)
             self._notes["empty input"] = (
                 f"{self._runner.title} cannot run AFTER on an empty input, where {Builtin.title} "
                 f"agrees with BEFORE: {error.message}"
@@ -124,6 +128,9 @@ class OutputComparison:
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
         mismatches = self._pair.mismatches(trial, trial.results, results)
+        if mismatches and self._baseline.is_undefined(trial):
+            self._skipped.add(trial)
+            return None
         found = self._beyond_rounding(trial, mismatches)
         if found is None or found.first_departure:
             return found
@@ -227,9 +234,7 @@ class OutputComparison:
 
     def _with_cause(self, result: CheckResult, trial: Trial, traces: bool) -> CheckResult:
         baseline, details = self._baseline, list(result.details)
-        seeds = baseline.seeds(trial.number)
-        again = baseline.runner.run(trial.feeds, seeds) if result.output else {}
-        if any(mismatch(trial.results[name], value, Tolerance()) for name, value in again.items()):
+        if result.output and not baseline.repeats(trial):
             return CheckResult(
                 "unknown", "BEFORE varies from run to run, in a way that has no seed"
             )
