@@ -205,6 +205,11 @@ def test_integers_that_steer_an_op_stay_small():
             "c = Concat<axis=1>(old, new)  y = Add(c, all)",
             lambda old, new, all: old[1] + new[1] == all[1] and old[1] != new[1],
         ),
+        (
+            "float[B,length] new, float[B,total_length] mask, float[B,past_length] old",
+            "y = Concat<axis=1>(old, new)",
+            lambda new, mask, old: old[1] + new[1] == mask[1],
+        ),
     ],
 )
 def test_sizes_are_found_without_help(inputs, body, fits):

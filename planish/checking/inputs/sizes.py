@@ -1,7 +1,7 @@
 """Chooses sizes for a model's dynamic dimensions."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -76,8 +76,17 @@ class Dimensions:
                         dims.demand(old.size, new.size)
             for symbol in self.symbols:  # a name such as "past + 1"
                 dims.demand(symbol, dims.parse(dims.label(symbol)))
+            for total, past, added in self._cache_lengths():
+                dims.demand(total, past + added)
         known = set(self.symbols)
         return [d for d in dict.fromkeys(found) if dims.symbols(d.a) | dims.symbols(d.b) <= known]
+
+    def _cache_lengths(self) -> Iterator[tuple[Expr, Expr, Expr]]:
+        """Sizes named `total_X`, `past_X` and `X`. A decoder's ops may not relate them."""
+        for symbol in self.symbols:
+            total, past = (dims.named(f"{part}_{dims.label(symbol)}") for part in ("total", "past"))
+            if total in self.symbols and past in self.symbols:
+                yield total, past, symbol
 
     def _find_batches(self) -> set[Expr]:
         """The symbols that are called a batch, or that are only ever a first axis."""
