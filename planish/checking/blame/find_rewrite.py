@@ -146,13 +146,18 @@ class RewriteBisector:
         # A half-finished model may hold a pattern that a later rule keeps from the runtime.
         in_default_session = comparison.differs_in_default_session
         compare = partial(comparison.against, traces=False, default_session=in_default_session)
+        approximating = self.options.approximating
         trial = None if outcome.inputs is None else outcome.trials - 1
         with progress("Bisecting", (end - start + 1).bit_length()) as begin:
             number = start + bisect_left(range(start, end + 1), True, key=differs)
         if start < number and trial is not None:  # an earlier fault may show only on other inputs
-            earlier = compare(self._model_after(number - 1))
+            count = number - 1
+            # Rounding grows op by op, and passes the tolerance at another op on each input.
+            while count > start and self._rewrites[count - 1].pass_name in approximating:
+                count -= 1
+            earlier = compare(self._model_after(count))
             if earlier.verdict == "different":
-                return self._first_wrong(comparison, earlier, start, number - 2)
+                return self._first_wrong(comparison, earlier, start, count - 1)
         return number
 
     def _is_rounding(self, outcome: CheckResult) -> bool:
@@ -167,7 +172,7 @@ class RewriteBisector:
         if rewrite.pass_name in self.options.approximating and self._is_rounding(outcome):
             return [
                 "no rule is at fault: the rounding that --dtype asked for is too much for this "
-                f"model, first when {rewrite.op}{place} is converted",
+                f"model; on these inputs, once {rewrite.op}{place} is converted",
                 "accept more with --rtol and --atol, or try real inputs with --data",
             ]
         workaround = self.workaround.format(rule=rewrite.rule, pass_name=rewrite.pass_name)
