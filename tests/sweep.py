@@ -80,6 +80,9 @@ def outcome(name, before, options):
         onnx.checker.check_model(result, full_check=True)
         if any(str(warning.message).startswith("ONNX Runtime") for warning in said):
             return "warned of"
+        is_empty = any(isinstance(x, np.ndarray) and not x.size for x in before.inputs)
+        if is_empty and any("on an empty tensor" in str(warning.message) for warning in said):
+            return "warned of"
         outputs = run_in_runtime(result, before.inputs)
         for got, wanted in zip(outputs, before.outputs, strict=True):
             compare(got, wanted, name, is_half="dtype" in options)

@@ -18,3 +18,15 @@ def test_each_result_is_the_same_or_is_refused(mode, count, fixed):
             assert not outcome.startswith("wrong"), f"{name} with {options}: {outcome}"
             outcomes[outcome] += 1
     assert outcomes["same"] > count / 2
+
+
+@pytest.mark.parametrize(
+    ("name", "opset"),
+    [
+        ("test_constant", 29),
+        ("test_reshape_allowzero_reordered", 13),
+        ("test_attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", 25),
+    ],
+)
+def test_what_the_runtime_cannot_do_at_an_opset_is_warned_of(name, opset):
+    assert sweep.sweep(name, [{"opset": opset}]) == [({"opset": opset}, "warned of")]

@@ -4,13 +4,13 @@ That runtime gives zeros for a query whose keys are all masked with the lowest f
 standard gives them equal weights. Nor does it broadcast a mask along the queries or the keys.
 """
 
-from planish.dialects.op import NnOp
 import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.masks import levels, lowest, may_hide_a_row, row_peak
 from planish.transforms.toolkit.constants import array, derived, is_constant
 from planish.transforms.toolkit.reshape import repeated, reshape_sources

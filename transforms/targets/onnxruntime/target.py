@@ -17,7 +17,10 @@ from planish.dialects.op import NnOp
 from planish.transforms.engine.options import Options
 from planish.transforms.targets.onnx.target import Onnx
 from planish.transforms.targets.onnxruntime import PASSES
-from planish.transforms.targets.onnxruntime.attention import changes_hidden_scores, with_readable_mask
+from planish.transforms.targets.onnxruntime.attention import (
+    changes_hidden_scores,
+    with_readable_mask,
+)
 from planish.transforms.targets.onnxruntime.empty_tensors import why_not_empty
 
 _FUSED = (
@@ -99,13 +102,20 @@ class OnnxRuntime(Onnx):
         return replace(self, needs_kernels=True) if is_loaded and self._ran(module) else None
 
     def warnings(self, module: ModuleOp) -> Iterable[str]:
+        if not self._ran(module):
+            return
+        from planish.transforms.targets.onnxruntime.kernels import NEWEST_OPSET
+
+        if (self.opset or 0) > NEWEST_OPSET:
+            yield f"ONNX Runtime loads opsets up to {NEWEST_OPSET}, so it cannot run the result"
+            return
         failing = defaultdict(list)
-        for op in _ops(module) if self._ran(module) else ():
+        for op in _ops(module):
             if reason := self._why_no_kernel(op):
                 failing[reason].append(op)
             elif changes_hidden_scores(op, self.own_opset or 0, self.opset or 0):
                 name = names.display_name(op)
-                yield f"ONNX Runtime gives the hidden scores of '{name}' another value at this opset"
+                yield f"ONNX Runtime gives the hidden scores of '{name}' other values at this opset"
         for reason, (first, *others) in failing.items():
             more = f" and {len(others)} more" if others else ""
             yield f"{reason}, so it cannot run '{names.display_name(first)}'{more}"
