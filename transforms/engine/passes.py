@@ -1,6 +1,5 @@
 """The base of every pass: a set of rules, run to a fixed point by xDSL's walker."""
 
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -10,14 +9,14 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.pattern_rewriter import PatternRewriter, PatternRewriterListener, RewritePattern
 
 from planish.dialects import inference
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import SelectiveWalker
-from planish.support.errors import PlanishError
 from planish.transforms import registry
+from planish.transforms.engine.budget import Budget
 from planish.transforms.engine.discontinuities import Discontinuities
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.rule import Rule
@@ -93,7 +92,8 @@ class Pass(Options, ModulePass):
 
     def run_rules(self, rules: Iterable[Rule], module: ModuleOp, run: Run) -> bool:
         before = run.rewrites
-        _walk(_Dispatcher(list(rules), run), module, repeat=not self.single_sweep)
+        budget = None if self.single_sweep else Budget()
+        _walk(_Dispatcher(list(rules), run, budget), module, budget)
         return run.rewrites > before
 
     def make_rules(self, run: Run) -> list[Rule]:
@@ -136,10 +136,6 @@ class TargetPass(Pass):
         return self.name in registry.target_kind(self.target).passes
 
 
-def endless(rules: Iterable[str]) -> PlanishError:
-    return PlanishError(f"these rules keep rewriting without end: {', '.join(sorted(set(rules)))}")
-
-
 class Sweep(RewritePattern):
     """A pattern that says which ops the walker need offer it."""
 
@@ -148,22 +144,20 @@ class Sweep(RewritePattern):
 
     def run_once(self, module: ModuleOp) -> bool:
         """Says whether anything changed."""
-        return _walk(self, module, repeat=False)
+        return _walk(self, module)
 
 
 class _Dispatcher(Sweep):
-    """Tries only the rules whose root is the op's class, within a budget of rewrites."""
+    """Tries only the rules whose root is the op's class."""
 
-    def __init__(self, rules: list[Rule], run: Run) -> None:
-        self._run, self._rules = run, rules
-        self._budget: int | None = None
+    def __init__(self, rules: list[Rule], run: Run, budget: Budget | None) -> None:
+        self._run, self._rules, self._budget = run, rules, budget
         self._by_class: dict[type, list[Rule]] = {}
-        self._recent: deque[str] = deque(maxlen=100)
 
     def candidates(self, root: Operation) -> list[Operation]:
         ops = list(walk(root))
-        if self._budget is None:
-            self._budget = self._run.rewrites + 2000 + 50 * len(ops)
+        if self._budget:
+            self._budget.start_sweep(len(ops))
         return [op for op in ops if self._rules_for(type(op))]
 
     def _rules_for(self, kind: type) -> list[Rule]:
@@ -176,10 +170,10 @@ class _Dispatcher(Sweep):
         for rule in () if run.is_stopped else self._rules_for(type(op)):
             before = run.rewrites
             rule.match_and_rewrite(op, rewriter)
-            if run.rewrites > before:
-                self._recent.append(rule.name)
-                if self._budget is not None and run.rewrites > self._budget:
-                    raise endless(self._recent)
+            # A rule may also use xDSL's rewriter itself, which the run does not hear of.
+            if run.rewrites > before or rewriter.has_done_action:
+                if self._budget:
+                    self._budget.charge(rule.name, op)
                 return
 
 
@@ -208,8 +202,11 @@ class _Walker(SelectiveWalker):
         return self.pattern.sweep.candidates(root)
 
 
-def _walk(sweep: Sweep, module: ModuleOp, *, repeat: bool) -> bool:
+def _walk(sweep: Sweep, module: ModuleOp, budget: Budget | None = None) -> bool:
+    """One sweep or, within a `budget`, as many as reach a fixed point."""
+    listener = budget.listener if budget else PatternRewriterListener()
+    walker = _Walker(_Escaping(sweep), apply_recursively=bool(budget), listener=listener)
     try:
-        return _Walker(_Escaping(sweep), apply_recursively=repeat).rewrite_module(module)
+        return walker.rewrite_module(module)
     except _Escape as escape:
         raise escape.error from escape.error.__cause__

@@ -11,15 +11,16 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import inference
 from planish.support.errors import PlanishError, nearest
 from planish.transforms import registry
-from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass, endless
+from planish.transforms.engine.budget import PATIENCE, bulk, endless
+from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import targeting
 
 CLEANUP = ("nn-merge-duplicates", "nn-fold-constants")
 _DEAD_OPS = "nn-remove-dead-ops"
 
-_PATIENCE = 20
-"""How many rounds of a repeated group may pass without removing an op."""
+_SETTLING_ROUNDS = 3
+"""After so many rounds that remove no op, the graph may no longer multiply in size."""
 
 
 def schedule(passes: Sequence[type[Pass]]) -> list[type[Pass]]:
@@ -131,7 +132,7 @@ class _Driver:
         return changed
 
     def _until_stable(self, one_round: Callable[[], object]) -> None:
-        fewest, patience = math.inf, _PATIENCE
+        fewest, idle, largest = math.inf, 0, math.inf
         while True:
             before, fired = self._state, self.run.fired.copy()
             one_round()
@@ -141,6 +142,9 @@ class _Driver:
             if self._state == before:
                 return
             size = sum(1 for _ in inference.walk(self.module))
-            fewest, patience = min(fewest, size), _PATIENCE if size < fewest else patience - 1
-            if not patience:
-                raise endless(self.run.fired - fired)
+            fewest, idle = min(fewest, size), 0 if size < fewest else idle + 1
+            if idle >= _SETTLING_ROUNDS:
+                held = sum(map(bulk, inference.walk(self.module)))
+                largest = 3 * held + 20_000 if idle == _SETTLING_ROUNDS else largest
+                if idle == PATIENCE or held > largest:
+                    raise endless(self.run.fired - fired)
