@@ -18,6 +18,7 @@ from planish.dialects.expr import Atom, high, low
 from planish.dialects.expr import Dim as Dim
 from planish.dialects.expr import Expr as Expr
 from planish.dialects.expr import exact_quotient as exact_quotient
+from planish.dialects.expr import total as total
 
 Shape: TypeAlias = tuple[Dim, ...]
 
@@ -26,6 +27,16 @@ LARGEST_SIZE = 2**31 - 1
 
 LONGEST_EXPRESSION = 240
 """Inference forgets an expression with a longer spelling, which bounds its own cost."""
+
+_LARGEST_NUMBER = 2**63 - 1
+_LARGEST_COEFFICIENT = 2**256
+"""Bounds are floats, which a product of such numbers must not overflow."""
+
+_MOST_CASES = 200
+"""How many cases of `min` and `max` one comparison may try."""
+
+_MOST_ARGUMENTS = 16
+"""Of one `min`, `max` or `broadcast`, which is spelled anew for each argument that joins."""
 
 _serials = itertools.count(1)
 
@@ -89,33 +100,49 @@ def as_size(dim: Dim) -> Dim:
     if isinstance(dim, int):
         if dim < 0:
             raise InvalidOp(f"a dimension would be negative ({dim})")
-        return dim
+        return dim if dim <= _LARGEST_NUMBER else unknown()
     if len(dim.text) > LONGEST_EXPRESSION and not (dim.atom and dim.atom.name):
+        return unknown()
+    if max(map(abs, dim.terms.values())) > _LARGEST_NUMBER:
         return unknown()
     return dim if dim.low >= 0 else replace(dim, low=0)
 
 
 def product(dims: Iterable[Dim]) -> Dim:
+    factors = tuple(dims)
+    if Expr not in map(type, factors):
+        return math.prod(factors)
     result: Dim = 1
-    for dim in dims:
+    for dim in factors:
+        if _is_unwieldy(result, dim):
+            return 0 if 0 in factors else unknown(signed=any(low(d) < 0 for d in factors))
         result = result * dim
-        if isinstance(result, Expr) and len(result.terms) > LONGEST_EXPRESSION:
-            return unknown(signed=result.low < 0)
     return result
+
+
+def _is_unwieldy(a: Dim, b: Dim) -> bool:
+    """Whether their product is not worth multiplying out."""
+    left, right = expr.terms_of(a).values(), expr.terms_of(b).values()
+    largest = max(map(abs, left)) * max(map(abs, right))
+    return len(left) * len(right) > 2 * LONGEST_EXPRESSION or largest > _LARGEST_COEFFICIENT
 
 
 def at_most(a: Dim, b: Dim) -> bool:
     """Whether `a <= b` for every input. False means only that this is not shown."""
-    return high(a) <= low(b) or _never_negative(b - a, depth=3)
+    return high(a) <= low(b) or _never_negative(b - a, 3, iter(range(_MOST_CASES)))
 
 
-def _never_negative(dim: Dim, depth: int) -> bool:
+def _never_negative(dim: Dim, depth: int, tries: Iterator[int]) -> bool:
     if low(dim) >= 0 or isinstance(dim, int) or depth == 0:
         return low(dim) >= 0
     for monomial, coefficient in dim.terms.items():
         if len(monomial) == 1 and (atom := monomial[0]).function in ("min", "max"):
             rest = dim - coefficient * expr.from_atom(atom)
-            cases = (_never_negative(rest + coefficient * a, depth - 1) for a in atom.arguments)
+            cases = (
+                next(tries, None) is not None
+                and _never_negative(rest + coefficient * a, depth - 1, tries)
+                for a in atom.arguments
+            )
             is_largest_case = (atom.function == "max") == (coefficient > 0)
             if any(cases) if is_largest_case else all(cases):
                 return True
@@ -175,6 +202,8 @@ _Bound: TypeAlias = Callable[[Iterable[float]], float]
 
 def _function(name: str, arguments: Iterable[Dim], lowest: _Bound, highest: _Bound) -> Expr:
     flat = tuple(sorted({a for dim in arguments for a in _arguments(dim, name)}, key=expr.text))
+    if len(flat) > _MOST_ARGUMENTS:
+        return unknown(signed=lowest(map(low, flat)) < 0)
     # Without the bounds that hold only where an argument came from: an atom is shared.
     plain = tuple(expr.polynomial(expr.terms_of(dim)) for dim in flat)
     bounds = lowest(map(low, plain)), highest(map(high, plain))
@@ -209,7 +238,8 @@ def substitute(dim: Dim, values: Mapping[Expr, Dim]) -> Dim:
         symbol = expr.from_atom(atom)
         return values.get(symbol, symbol)
 
-    return sum(c * product(map(value, monomial)) for monomial, c in expr.terms_of(dim).items())
+    terms = expr.terms_of(dim).items()
+    return total(product((*map(value, monomial), c)) for monomial, c in terms)
 
 
 def never_empty(sizes: Iterable[Dim]) -> set[Expr]:
@@ -246,8 +276,10 @@ def parse(text: str) -> Dim:
     """The dimension that `text` spells. Text that is no expression is a name."""
     try:
         if len(text) <= LONGEST_EXPRESSION or text[0] in "'\"":
-            return _from_syntax(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, ZeroDivisionError, RecursionError, MemoryError):
+            syntax = ast.parse(text.strip(), mode="eval").body
+            if len(text) <= LONGEST_EXPRESSION or isinstance(syntax, ast.Constant):
+                return _from_syntax(syntax)
+    except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):
         pass
     return named(text)
 

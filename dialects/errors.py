@@ -7,6 +7,10 @@ class InvalidOp(VerifyException):
     """An op's operands or fields contradict its definition."""
 
 
+class PastLimit(InvalidOp):
+    """The op may be valid in its format, but it is past a limit that Planish states."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InvalidOp(message)

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
+_DIVISION_WORK = 1000
+"""How many terms one division may handle."""
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Atom:
@@ -137,6 +140,17 @@ def from_atom(atom: Atom) -> Expr:
     return Expr({(atom,): 1}, atom.text, atom.low, atom.high, atom.serial)
 
 
+def total(dims: Iterable[Dim]) -> Dim:
+    """As `sum`, which would sort and spell all the terms again for each summand."""
+    terms: Terms = {}
+    lowest: float = 0
+    for dim in dims:
+        lowest += low(dim)
+        for monomial, coefficient in terms_of(dim).items():
+            terms[monomial] = terms.get(monomial, 0) + coefficient
+    return polynomial(terms, lowest)
+
+
 def polynomial(terms: Terms, at_least: float = -math.inf) -> Dim:
     """The canonical sum of `terms`. `at_least` is a lower bound that the caller knows."""
     kept = tuple(sorted((term for term in terms.items() if term[1]), key=_leading_first))
@@ -167,17 +181,28 @@ def _polynomial(terms: tuple[tuple[Monomial, int], ...], at_least: float) -> Exp
 
 
 def exact_quotient(dividend: Dim, divisor: Dim) -> Dim | None:
-    """`dividend / divisor` when polynomial division leaves no remainder."""
+    """`dividend / divisor` when polynomial division is shown to leave no remainder.
+
+    A remainder can swell for millions of steps, as in a^64 / (a + b + c + d), so it may give up.
+    """
+    if isinstance(divisor, int):
+        terms = terms_of(dividend).items()
+        if any(c and (not divisor or c % divisor) for _, c in terms):
+            return None
+        return polynomial({monomial: c // divisor for monomial, c in terms if c})
+    work = _DIVISION_WORK
     lead, lead_coefficient = next(iter(terms_of(divisor).items()))
     quotient: Dim = 0
     while dividend != 0:
+        if (work := work - len(terms_of(dividend)) - len(divisor.terms)) < 0:
+            return None
         monomial, coefficient = next(iter(terms_of(dividend).items()))
         rest = list(monomial)
         for atom in lead:
             if atom not in rest:
                 return None
             rest.remove(atom)
-        if not lead_coefficient or coefficient % lead_coefficient:
+        if coefficient % lead_coefficient:
             return None
         step = polynomial({tuple(rest): coefficient // lead_coefficient})
         quotient, dividend = quotient + step, dividend - step * divisor

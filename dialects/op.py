@@ -16,11 +16,18 @@ from xdsl.traits import Pure
 from planish.dialects import dims, inference, names, syntax
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64, UNKNOWN, Array, DType
-from planish.dialects.errors import InvalidOp
+from planish.dialects.errors import InvalidOp, PastLimit
 from planish.dialects.fields import Field, Ints, Operands, OperandSlot
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.tensor import Tensor, UnknownRank, tensor_from_type, type_of
+from planish.dialects.tensor import (
+    LARGEST_RANK,
+    Tensor,
+    UnknownRank,
+    extent,
+    tensor_from_type,
+    type_of,
+)
 from planish.dialects.verification import check_operands, verify
 from planish.dialects.xdsl_internals import operands_of
 
@@ -29,6 +36,9 @@ if TYPE_CHECKING:
 
 Input: TypeAlias = "SSAValue | Operation | float | Sequence[float] | Array | None"
 """What a builder takes for an operand. A number, a list or an array becomes a constant."""
+
+LOOP_STEPS = 256
+"""What one turn of a Python loop counts for in `NnOp.steps_to_compute`."""
 
 _drafts: ContextVar[list[Operation] | None] = ContextVar("drafts", default=None)
 
@@ -205,6 +215,14 @@ class NnOp(Operation):
         """Whether runtimes may give other results than `compute`, by more than rounding."""
         return False
 
+    def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
+        """About how many elements `compute` handles, given the shape of each operand.
+
+        Override it where that can be far more than the operands and results hold.
+        """
+        results = (facts(result).static_shape for result in self.results)
+        return sum(extent(shape) for shape in (*shapes, *results) if shape is not None)
+
     # What the base makes of it.
 
     @classmethod
@@ -279,7 +297,8 @@ class NnOp(Operation):
         tensors = [outcome] if isinstance(outcome, Tensor) else list(outcome)
         if not self.fewest_results <= count <= len(tensors):
             raise InvalidOp(f"cannot have {count} results")
-        tensors = [self._settled(tensor, tied) for tensor in tensors[:count]]
+        given = set(self.inferred_from)
+        tensors = [_settled(tensor, tied, given) for tensor in tensors[:count]]
         if self.is_pinned:
             return [Tensor(tensor.dtype, tensor.shape) for tensor in tensors]
         has_contents = any(tensor.contents is not None for tensor in self.inferred_from)
@@ -289,14 +308,6 @@ class NnOp(Operation):
                 each = found if isinstance(found, tuple) else (found,)
                 return [_with_contents(*pair) for pair in zip(tensors, each, strict=False)]
         return tensors
-
-    def _settled(self, tensor: Tensor, tied: DType) -> Tensor:
-        """`infer` may return an operand as it is, but the result does not have its data."""
-        if self.inferred_from and tensor in self.inferred_from:
-            return Tensor(tied if tensor.dtype is UNKNOWN else tensor.dtype, tensor.shape)
-        if tensor.shape is None or tensor.weights is not None:
-            return tensor
-        return Tensor(tensor.dtype, tuple(map(dims.as_size, tensor.shape)), tensor.contents)
 
     def evaluate(self, *operands: Array | None, **extras: Any) -> list[Array]:
         """`compute`, with each result as an array of its element type."""
@@ -325,6 +336,17 @@ class NnOp(Operation):
         from planish.dialects.patterns import OpPattern  # which matches ops
 
         return OpPattern(cls, operands, fields)
+
+
+def _settled(tensor: Tensor, tied: DType, operands: set[Tensor]) -> Tensor:
+    """`infer` may return an operand as it is, but the result does not have its data."""
+    if tensor in operands:
+        return Tensor(tied if tensor.dtype is UNKNOWN else tensor.dtype, tensor.shape)
+    if tensor.shape is None or tensor.weights is not None:
+        return tensor
+    if len(tensor.shape) > LARGEST_RANK:
+        raise PastLimit(f"a result has rank {tensor.rank}, past the limit of {LARGEST_RANK}")
+    return Tensor(tensor.dtype, tuple(map(dims.as_size, tensor.shape)), tensor.contents)
 
 
 def _with_contents(tensor: Tensor, elements: Any) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -88,9 +89,9 @@ class Tensor:
 
     @property
     def can_have_contents(self) -> bool:
-        if self.dtype not in (I64, I32, BOOL) or self.static_shape is None:
+        if self.dtype not in (I64, I32, BOOL) or (shape := self.static_shape) is None:
             return False
-        return cast(int, self.size) <= LARGEST_CONTENTS
+        return extent(shape) <= LARGEST_CONTENTS
 
     def dims_of_rank(self, rank: int) -> Shape:
         """The dimensions of an operand that must have this rank, known or not."""
@@ -156,6 +157,11 @@ def all_ints(values: tuple[Dim, ...] | None) -> tuple[int, ...] | None:
     if values is None or Expr in map(type, values):
         return None
     return cast(tuple[int, ...], values)
+
+
+def extent(shape: Iterable[int]) -> int:
+    """The size without the empty axes. NumPy may still loop over the others, or index them."""
+    return math.prod(filter(None, shape))
 
 
 def unknown_shape(rank: int) -> Shape:

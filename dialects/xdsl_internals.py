@@ -9,7 +9,8 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar, cast
 
 from xdsl.context import Context
-from xdsl.ir import Attribute, Block, Dialect, Operation, SSAValue, SSAValues
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, BlockArgument, Dialect, Operation, SSAValue, SSAValues
 from xdsl.parser import AttrParser, Parser, ParserState
 from xdsl.pattern_rewriter import PatternRewriteWalker
 from xdsl.printer import Printer
@@ -80,6 +81,17 @@ def move_wide_uses(
         old.remove_use(use)
         new.add_use(use)
     return [use.operation for use in uses]
+
+
+def append_argument(block: Block, type: Attribute, location: LocationAttr) -> BlockArgument:
+    """In constant time. xDSL copies all of a block's arguments to add one."""
+    if len(block.args) < WIDE:
+        return block.insert_arg(type, len(block.args), location)
+    wide = cast(Any, block)
+    if not isinstance(wide._args, list):
+        wide._args = list(wide._args)
+    wide._args.append(BlockArgument(type, block, len(block.args), location))
+    return block.args[-1]
 
 
 # Attributes, which xDSL verifies and freezes.

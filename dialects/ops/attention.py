@@ -26,7 +26,7 @@ from planish.dialects.fields import (
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
+from planish.dialects.tensor import Tensor, agreed, extent, require_broadcasts_to
 
 
 def _shape_by_head(shape: Shape, heads: int | None, field: str) -> tuple[Any, ...]:
@@ -144,6 +144,12 @@ class Attention(NnOp):
         result = weights @ values.repeat(sharing, 1)
         stage = (scores, capped, biased, weights)[self.qk_matmul_output_mode]
         return result if query.ndim == 4 else _join_heads(result), keys, values, stage
+
+    def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
+        """The scores are computed also where they are no result."""
+        operands: list[Any] = [value and facts(value) for value in self.inputs]
+        scores = self.infer(*operands)[3]
+        return extent(scores.static_shape or ()) + super().steps_to_compute(*shapes)
 
     def _visible(self, queries: int, keys: int, past: int, lengths: Array | None) -> Array:
         """Which keys each query may see, going by their positions."""

@@ -14,7 +14,7 @@ from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.ops.products import blas_ready
 from planish.dialects.ops.window import Window, WindowAxis, per_axis
-from planish.dialects.tensor import Tensor, agreed
+from planish.dialects.tensor import Tensor, agreed, extent
 
 
 class Convolution(Window):
@@ -134,6 +134,12 @@ class ConvTranspose(Convolution):
             pairs = zip(sizes, axes, strict=True)
             return [n if n == axis.size * axis.stride else dims.unknown() for n, axis in pairs]
         return sizes
+
+    def steps_to_compute(self, x: Any, *others: Any, **_: Any) -> int:
+        weight = others[0]
+        full = extent(self._uncropped(self.window_axes(x[2:], weight[2:])))
+        each = full + extent((*x[2:], *weight[2:]))
+        return extent((x[0], self.group, weight[1])) * each + super().steps_to_compute(x, *others)
 
     def compute(self, x: Array, weight: Array, bias: Array | None) -> Array:
         axes = self.window_axes(x.shape[2:], weight.shape[2:])

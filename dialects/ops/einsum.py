@@ -1,6 +1,7 @@
 """Sums of products in Einstein's notation."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from planish.dialects.dtypes import NUMBER, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Operands, Text
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.op import NnOp
+from planish.dialects.inference import facts
+from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.products import blas_ready
-from planish.dialects.tensor import Tensor, UnknownRank, broadcast_shapes
+from planish.dialects.tensor import Tensor, UnknownRank, broadcast_shapes, extent
 
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
@@ -39,8 +41,9 @@ class Einsum(NnOp):
             result = "..." + once
         return terms, result
 
-    def infer(self, *values: Tensor) -> Tensor:
-        terms, result = self.terms()
+    def _sizes(self, values: Sequence[Tensor]) -> tuple[dict[str, Dim], Shape]:
+        """The size of each label, and the shape that `...` stands for."""
+        terms, _ = self.terms()
         require(len(terms) == len(values), "the equation needs one term for each operand")
         sizes: dict[str, Dim] = {}
         unlabelled: Shape = ()
@@ -52,6 +55,11 @@ class Einsum(NnOp):
             unlabelled = broadcast_shapes(unlabelled, shape[len(head) : end])
             for label, size in zip(head + tail, shape[: len(head)] + shape[end:], strict=True):
                 sizes[label] = dims.broadcast(sizes.get(label, 1), size)
+        return sizes, unlabelled
+
+    def infer(self, *values: Tensor) -> Tensor:
+        _, result = self.terms()
+        sizes, unlabelled = self._sizes(values)
         head, dots, tail = result.partition("...")
         labels = head + tail
         require(
@@ -61,6 +69,12 @@ class Einsum(NnOp):
         return values[0].with_shape(
             (*(sizes[label] for label in head), *unlabelled, *(sizes[label] for label in tail))
         )
+
+    def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
+        """At worst a fast loop over every label, after a search for the order of the operands."""
+        sizes, unlabelled = self._sizes([facts(value) for value in self.values])
+        loop = extent(n for n in (*sizes.values(), *unlabelled) if isinstance(n, int))
+        return loop // 16 + len(shapes) ** 2 * LOOP_STEPS + super().steps_to_compute(*shapes)
 
     def compute(self, *values: Array) -> Any:
         return np.einsum(self.equation.replace(" ", ""), *map(blas_ready, values), optimize=True)

@@ -14,6 +14,7 @@ from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, agreed
+from planish.dialects.weights import Derived, InMemory, Stored
 
 
 class Layout(NnOp):
@@ -53,7 +54,9 @@ class Concat(Layout):
         require(len({value.rank for value in values}) == 1, "operands must have one rank")
         axis = values[0].axis(self.axis)
         return values[0].with_shape(
-            sum(sizes) if index == axis else reduce(lambda a, b: agreed(a, b, "sizes"), sizes)
+            dims.total(sizes)
+            if index == axis
+            else reduce(lambda a, b: agreed(a, b, "sizes"), sizes)
             for index, sizes in enumerate(zip(*(value.dims for value in values), strict=True))
         )
 
@@ -73,11 +76,20 @@ class Split(Layout):
         part = (length + self.result_count - 1) // self.result_count
         return [part] * (self.result_count - 1) + [length - part * (self.result_count - 1)]
 
+    def _listed(self, sizes: Tensor) -> Sequence[Dim]:
+        """There may be more of them than inference follows as contents."""
+        data = sizes.weights if sizes.contents is None else None
+        if isinstance(data, InMemory | Stored | Derived) and data.shape == (self.result_count,):
+            return [dims.as_size(size) for size in data.array().tolist()]
+        return sizes.as_shape()
+
     def infer(self, x: Tensor, sizes: Tensor | None) -> Sequence[Tensor]:
         axis = x.axis(self.axis)
-        parts = self.equal_parts(x.dims[axis]) if sizes is None else sizes.as_shape()
+        parts = self.equal_parts(x.dims[axis]) if sizes is None else self._listed(sizes)
         require(len(parts) == self.result_count, "needs one size for each result")
-        require(not dims.differ(sum(parts), x.dims[axis]), f"{list(parts)} do not add up for {x}")
+        require(
+            not dims.differ(dims.total(parts), x.dims[axis]), f"{list(parts)} do not add up for {x}"
+        )
         return [x.with_dim(axis, part) for part in parts]
 
     def compute(self, x: Array, sizes: Array | None) -> tuple[Array, ...]:

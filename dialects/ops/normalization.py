@@ -12,7 +12,7 @@ from planish.dialects.errors import require
 from planish.dialects.fields import ElementType, Float, Int, Ints, Operand, OptionalOperand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp
+from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.convolution import per_channel
 from planish.dialects.ops.pooling import spatial_axes
 from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
@@ -168,6 +168,9 @@ class LRN(NnOp):
         require(self.size >= 1, "'size' must be at least 1")
         x.axis(1)
         return x
+
+    def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
+        return self.size * (super().steps_to_compute(*shapes) + LOOP_STEPS)
 
     def compute(self, x: Array) -> Any:
         x = widened(x)

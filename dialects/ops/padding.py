@@ -51,8 +51,14 @@ class Pad(NnOp):
         if self.mode != "constant":
             mode: Any = self.mode
             return np.asarray(np.pad(x[kept], added, mode))
+        # Cut first: an amount that is removed again may be far larger than the result.
+        rest = x[kept]
+        sizes = [max(n + sum(pair), 0) for n, pair in zip(x.shape, amounts, strict=True)]
         default = b"" if x.dtype == object else 0
-        return np.pad(x, added, constant_values=default if fill is None else fill.reshape(()))[kept]
+        result = np.full(sizes, default if fill is None else fill.reshape(()), x.dtype)
+        places = (slice(at, at + n) for (at, _), n in zip(added, rest.shape, strict=True))
+        result[tuple(places)] = rest
+        return result
 
 
 def _by_axis(rank: int, axes: Any, pads: Any) -> list[tuple[Any, Any]]:

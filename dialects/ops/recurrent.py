@@ -19,7 +19,7 @@ from planish.dialects.fields import (
     optional_indices,
 )
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.op import NnOp
+from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.activation import sigmoid
 from planish.dialects.ops.blocks import reverse_steps
 from planish.dialects.ops.products import blas_ready
@@ -90,6 +90,9 @@ class Recurrent(NnOp):
 
     def clipped(self, x: Array) -> Array:
         return x if self.clip is None else np.clip(x, -self.clip, self.clip)
+
+    def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
+        return int(max(shapes[0][:2])) * LOOP_STEPS + super().steps_to_compute(*shapes)
 
     def compute(self, *operands: Any) -> tuple[Array, ...]:
         runs = [self._direction(way, *operands) for way in range(self.directions)]

@@ -23,7 +23,7 @@ from planish.dialects.fields import (
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.tensor import Tensor, all_ints, unknown_shape
+from planish.dialects.tensor import Tensor, all_ints, extent, unknown_shape
 
 _NEAREST: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda place: np.ceil(place - 0.5),
@@ -141,6 +141,13 @@ class Resize(NnOp):
                 is_past = (places < 0) | (places > old[index] - 1)
                 outside = outside | np.moveaxis(np.array(is_past, ndmin=x.ndim), -1, axis)
         return np.where(outside, self.extrapolation_value, result) if self.crops else result
+
+    def steps_to_compute(self, x: Any, *others: Any, **_: Any) -> int:
+        """One axis may grow before another shrinks, and antialiasing reaches over 1 / scale."""
+        largest = extent(map(max, x, facts(self.result).static_shape or x))
+        scales = facts(self.scales).weights if self.scales and self.antialias else None
+        reach = 1 / float(scales.array().min(initial=1)) if scales else 1
+        return 4 * (largest + int(reach))
 
     def _places(self, old: int, new: int, scale: Any, region: tuple[Any, ...]) -> Any:
         """Where each new element lies among the old. In 32 bits, as runtimes break ties there."""

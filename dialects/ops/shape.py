@@ -47,7 +47,7 @@ class Size(NnOp):
     x = Operand(ANY)
 
     def infer(self, x: Tensor) -> Tensor:
-        return Tensor(I64, (), None if x.shape is None else (x.size,))
+        return Tensor(I64, (), None if x.shape is None else (dims.as_size(x.size),))
 
     def compute(self, x: Array) -> Array:
         return np.array(x.size)

@@ -11,8 +11,8 @@ from planish.dialects.dtypes import Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Ints
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp
-from planish.dialects.tensor import all_ints
+from planish.dialects.op import LOOP_STEPS, NnOp
+from planish.dialects.tensor import all_ints, extent
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,14 @@ class Window(NnOp):
     def inferred_sizes(self, axes: list[WindowAxis]) -> list[Any]:
         """`output_sizes`, less those on which runtimes disagree."""
         return self.output_sizes(axes)
+
+    def steps_to_compute(self, x: Any, *others: Any, **_: Any) -> int:
+        """Strides can skip most of a huge padding, and a pool's kernel is only a number."""
+        axes = self.window_axes(x[2:], self.kernel)
+        padded = extent(a.size + a.before + a.after + a.extent for a in axes)
+        places, taps = extent(self.output_sizes(axes)), extent(a.kernel for a in axes)
+        own = extent(x[:2]) * (padded + places * taps) + taps * LOOP_STEPS
+        return own + super().steps_to_compute(x, *others)
 
     def windows(self, x: Array, axes: list[WindowAxis], fill: Any) -> Array:
         """A view with the axes batch, channel, each of the result's, and each of the kernel's."""

@@ -109,6 +109,15 @@ def test_a_wide_op_reads_prints_and_clones_as_before():
     assert str(wide).count("%") == internals.WIDE + 1
 
 
+def test_a_block_with_many_arguments_reads_and_changes_as_before():
+    block, count = Block(), internals.WIDE + 3
+    added = [internals.append_argument(block, i32, builtin.UNKNOWN_LOC) for _ in range(count)]
+    assert list(block.args) == added and block.arg_types == (i32,) * count
+    block.erase_arg(added[0])
+    block.insert_arg(f32, 1)
+    assert [(a.index, a.block) for a in block.args] == [(i, block) for i in range(count)]
+
+
 def test_a_trusted_attribute_equals_a_verified_one():
     attribute = internals.trusted(StringAttr, data="a")
     assert attribute == StringAttr("a") and hash(attribute) == hash(StringAttr("a"))

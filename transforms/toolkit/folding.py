@@ -9,11 +9,15 @@ from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, Array, widened
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.weights import SMALL_BYTES, InMemory
+from planish.dialects.weights import SMALL_BYTES, Derived, InMemory, Weights
 from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.engine.rule import Declined
 from planish.transforms.toolkit.constants import array, derived, is_constant
 from planish.transforms.toolkit.exact_results import has_exact_result
+
+_FREE_STEPS = 1 << 24
+_STEPS_PER_BYTE = 64
+_MOST_PARTS_APART = 16
 
 
 def is_foldable(op: NnOp) -> bool:
@@ -49,12 +53,16 @@ def fold(op: NnOp, too_large: Callable[[int], Declined | None]) -> list[SSAValue
     sizes = [t.size * t.dtype.bits // 8 for t in tensors if t.static_shape is not None]
     if len(sizes) == len(tensors):
         added = sum(size for size in sizes if isinstance(size, int))
-        if declined := too_large(added):
+        if declined := too_large(added) or _too_much_work(op, added):
             return declined
-        if added > SMALL_BYTES and _cannot_fail(op):
+        # Each part that is folded later computes all the parts again.
+        is_crumbled = len(sizes) > max(_MOST_PARTS_APART, added // (64 * SMALL_BYTES))
+        if added > SMALL_BYTES and _cannot_fail(op) and not is_crumbled:
             return [_folded_later(op, result.index) for result in op.results]
     elif not isinstance(op, nn.NonZero | nn.Squeeze):
         return Declined("the size of its result is not known")
+    elif declined := _too_much_work(op, 0):
+        return declined
     try:
         results = [InMemory(np.array(a)) for a in _evaluate(op, *map(array, op.operands))]
     except (ValueError, IndexError) as error:
@@ -69,11 +77,27 @@ def evaluated(value: SSAValue, depth: int = 4) -> Array | None:
     op = value.owner
     if not depth or not isinstance(op, NnOp) or not op.elementwise or op.runtimes_differ:
         return None
+    if facts(op.result).static_shape is None or _too_much_work(op, 0):
+        return None
     operands = [data for v in op.operands if (data := evaluated(v, depth - 1)) is not None]
     try:
         return _evaluate(op, *operands)[0] if len(operands) == len(op.operands) else None
     except ValueError:  # such as an integer division by zero
         return None
+
+
+def _too_much_work(op: NnOp, result_bytes: int) -> Declined | None:
+    """A few bytes can describe a huge computation with a small result."""
+    steps = op.steps_to_compute(*(value and facts(value).static_shape for value in op.inputs))
+    if steps <= _FREE_STEPS:
+        return None
+    held = sum(_bytes_read(data) for value in op.operands if (data := facts(value).weights))
+    is_in_proportion = steps <= _FREE_STEPS + _STEPS_PER_BYTE * (held + result_bytes)
+    return None if is_in_proportion else Declined("it takes far more work than its size suggests")
+
+
+def _bytes_read(data: Weights) -> int:
+    return sum(map(_bytes_read, data.sources)) if isinstance(data, Derived) else data.stored_bytes
 
 
 def _evaluate(op: NnOp, *operands: Array) -> list[Array]:

@@ -12,11 +12,12 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from planish.dialects import dims, names, nn
 from planish.dialects.dtypes import UNKNOWN
-from planish.dialects.errors import InvalidOp
+from planish.dialects.errors import InvalidOp, PastLimit
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor, UnknownRank, is_tensor_type, type_of
 from planish.dialects.weights import Weights
+from planish.dialects.xdsl_internals import append_argument
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import keep_parameters, keep_sharded_positions
 from planish.formats.onnx.bindings import newest_opset, pb
@@ -112,7 +113,7 @@ class Scope:
     def argument(self, name: str, type: Attribute) -> SSAValue:
         if not name:
             raise PlanishError("an input has no name")
-        value = self.block.insert_arg(type, len(self.block.args), self._location([name]))
+        value = append_argument(self.block, type, self._location([name]))
         self.define(name, value)
         return value
 
@@ -231,6 +232,8 @@ class Scope:
                     if domain:
                         self.reading.vendor_opsets.add((domain, opset))
                     return made
+            except PastLimit as error:
+                raise PlanishError(f"{describe(node)}: {error}") from error
             except (InvalidOp, *_UNEXPECTED) as error:
                 self._report_if_invalid(node, inputs, error)
             except (NoMapping, UnknownRank):
