@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import planish
-from benchmarks import corpus, inference, iree, large_model, optimizers, textual_ir
+from benchmarks import corpus, growth, inference, iree, large_model, optimizers, textual_ir
 from benchmarks.measure import Failed
 from benchmarks.report import Target, print_table, progress
 
@@ -17,6 +17,7 @@ SECTIONS = {
     "inference": inference.run,
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
+    "growth": growth.run,
     "iree": iree.run,
 }
 

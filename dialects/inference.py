@@ -7,7 +7,8 @@ place, so `forget_all` drops the cache wherever such code may have run.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeGuard
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeGuard, TypeVar
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -23,6 +24,11 @@ if TYPE_CHECKING:
     from planish.dialects.op import NnOp
 
 __all__ = ["combine", "facts", "forget", "forget_all", "infer", "refresh", "set_facts", "walk"]
+
+Op = TypeVar("Op", bound="NnOp")
+T = TypeVar("T")
+
+_WIDEST_UNCACHED = 16
 
 _FACTS = Attachment[Tensor]("facts")
 
@@ -116,6 +122,24 @@ def refresh(root: Operation) -> bool:
                     set_facts(result, _FACTS.get(result) or op.declared(result))
             changed |= before != [facts(result) for result in op.results]
     return changed
+
+
+def cached_if_wide(function: Callable[[Op], T]) -> Callable[[Op], T]:
+    """For what follows from an op's facts, so that its many neighbours do not each work it out.
+
+    The answer lasts until the op is inferred again, so it must hold no values.
+    """
+    cache = Attachment[tuple[object, T]](function.__qualname__)
+
+    def cached(op: Op) -> T:
+        if len(operands_of(op)) + len(op.results) <= _WIDEST_UNCACHED:
+            return function(op)
+        facts(op.result)  # which infers the op, if its facts were dropped
+        if (known := cache.get(op)) is None or known[0] is not op.inferred_from:
+            cache.set(op, known := (op.inferred_from, function(op)))
+        return known[1]
+
+    return cached
 
 
 def forget(value: SSAValue) -> None:

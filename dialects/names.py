@@ -4,7 +4,7 @@ Names live in the location, as `loc("op"("first result"("second result")))`, sin
 would keep equal ops from merging.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, NameLoc, NoneAttr
@@ -16,6 +16,8 @@ from planish.dialects.xdsl_internals import Attachment, trusted
 
 _END = NoneAttr()
 _ORIGIN = Attachment[Span[str] | None]("origin")
+_LISTED = Attachment[list[str]]("names")
+_LONGEST_WALK = 8
 
 
 def location(names: Sequence[str]) -> LocationAttr:
@@ -27,9 +29,24 @@ def location(names: Sequence[str]) -> LocationAttr:
 
 
 def _name_at(chain: Any, depth: int) -> str:
+    if depth > _LONGEST_WALK and isinstance(chain, NameLoc):
+        listed = _listed(chain)
+        return listed[depth] if depth < len(listed) else ""
     while depth and isinstance(chain, NameLoc):
         chain, depth = chain.location, depth - 1
     return chain.desc.data if isinstance(chain, NameLoc) else ""
+
+
+def _listed(head: NameLoc) -> list[str]:
+    """Kept on the chain, which never changes, so that each result of a wide op need not walk it."""
+    if (listed := _LISTED.get(head)) is None:
+        listed = []
+        chain: Any = head
+        while isinstance(chain, NameLoc):
+            listed.append(chain.desc.data)
+            chain = chain.location
+        _LISTED.set(head, listed)
+    return listed
 
 
 def op_name(op: Operation) -> str:
@@ -49,12 +66,17 @@ def set_op_name(op: Operation, name: str) -> None:
 
 
 def set_value_name(value: SSAValue, name: str) -> None:
-    if isinstance(value, OpResult):
-        op = value.op
-        results = (name if result is value else value_name(result) for result in op.results)
+    """It builds the op's whole chain anew. For many results of one op, use `set_value_names`."""
+    set_value_names({value: name})
+
+
+def set_value_names(given: Mapping[SSAValue, str]) -> None:
+    for op in {value.op for value in given if isinstance(value, OpResult)}:
+        results = (given[r] if r in given else value_name(r) for r in op.results)
         op.location = location([op_name(op), *results])
-    elif isinstance(value, BlockArgument):
-        value.location = location([name])
+    for value, name in given.items():
+        if isinstance(value, BlockArgument):
+            value.location = location([name])
 
 
 def display_name(op: Operation) -> str:

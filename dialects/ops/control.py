@@ -116,7 +116,7 @@ class If(ControlFlow):
         return [Tensor(tensor.dtype, tensor.shape, tensor.contents) for tensor in taken]
 
     def type_for(self, index: int, tensor: Tensor) -> Attribute:
-        a, b = (terminator(region).values[index].type for region in self.regions)
+        a, b = (terminator(region).operands[index].type for region in self.regions)
         return type_of(tensor) if is_tensor_type(a) and is_tensor_type(b) else either_type(a, b)
 
     def compute(self, condition: Array, *, bodies: Sequence[Body]) -> tuple[Any, ...]:

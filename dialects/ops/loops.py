@@ -89,8 +89,10 @@ class Loop(Repeating):
         return most if most == 0 or (starts and (goes_on or most == 1)) else None
 
     def type_for(self, index: int, tensor: Tensor) -> Attribute:
-        last = self.yielded[1 + index].type
-        first = self.initial[index].type if index < len(self.initial) else last
+        # Not through `yielded` and `initial`, which would copy all the operands for each result.
+        last = terminator(self.regions[0]).operands[1 + index].type
+        count = len(self.arguments) - 2
+        first = self.operands[index - count].type if index < count else last
         if is_tensor_type(first) and is_tensor_type(last):
             return type_of(tensor)
         merged = either_type(first, last)
@@ -222,10 +224,11 @@ def _kept_sizes(
 ) -> dict[Expr, Dim]:
     """The arguments' unknown sizes that keep their first value, shown by induction."""
     steps: dict[Expr, tuple[Dim, Dim]] = {}
+    outside = {size for tensor in initial for size in tensor.shape or ()}
     for first, argument, last in zip(initial, arguments, yielded, strict=True):
         if None not in (first.shape, argument.shape, last.shape):
             for start, size, end in zip(first.dims, argument.dims, last.dims, strict=True):
-                if isinstance(size, Expr) and _is_own(size, initial):
+                if isinstance(size, Expr) and _is_own(size, outside):
                     steps[size] = start, end
     while True:
         assumed = {size: start for size, (start, _) in steps.items()}
@@ -234,9 +237,8 @@ def _kept_sizes(
             return assumed
 
 
-def _is_own(size: Expr, initial: Sequence[Tensor]) -> bool:
+def _is_own(size: Expr, outside: set[Dim]) -> bool:
     """Whether `size` is an argument's own symbol, rather than one that it learnt from outside."""
-    outside = (dim for tensor in initial for dim in tensor.shape or ())
     return bool(size.serial) and dims.symbols(size) == {size} and size not in outside
 
 

@@ -14,10 +14,18 @@ from planish.dialects import inference, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor
-from planish.dialects.xdsl_internals import move_wide_uses, operands_of, set_name_hint, set_type
+from planish.dialects.xdsl_internals import (
+    Attachment,
+    move_wide_uses,
+    operands_of,
+    set_name_hint,
+    set_type,
+)
 
 _MOST_REPLACED = 64
 """No pattern is larger. Ops further up are only left unused."""
+
+_LAST_USED = Attachment[int]("last_used")
 
 
 @dataclass
@@ -45,14 +53,16 @@ class Edit:
     def replaced_ops(self) -> Iterator[Operation]:
         """The matched op, then those that the old values come through and the new ones do not."""
         yield self.root
-        sources = (new.owner for new in self.replacements.values())
+        sources = {new.owner for new in self.replacements.values()}
         users = (*self.new_ops, *(op for op in sources if isinstance(op, Operation)))
         kept = {*self.replacements.values(), *(v for op in users for v in operands_of(op))}
         found, seen = [self.root], {self.root}
         for op in found:
             # A shape is not a value: inference follows it through any op.
             values = () if isinstance(op, nn.ShapeOf | nn.Size) else operands_of(op)
-            for value in (*self.replacements, *values) if op is self.root else values:
+            for value in (
+                (*self.replacements, *values) if op is self.root else values[:_MOST_REPLACED]
+            ):
                 owner = value.owner
                 if value not in kept and owner not in seen and isinstance(owner, Operation):
                     if len(seen) >= _MOST_REPLACED:
@@ -73,7 +83,7 @@ class Edit:
         self, rewriter: PatternRewriter, cast: Callable[[SSAValue, SSAValue], SSAValue]
     ) -> None:
         """`cast` gives a value the type of another, for users that need the very same type."""
-        heirs: set[SSAValue] = set()
+        heirs: dict[SSAValue, str] = {}
         for old, new in self.replacements.items():
             if is_new(new) and new not in heirs:
                 assert isinstance(new, OpResult)
@@ -82,16 +92,18 @@ class Edit:
                     old,
                     retype=isinstance(new.op, NnOp) and not isinstance(new.op, nn.Constant),
                 )
-                heirs.add(new)
+                heirs[new] = names.value_name(old)
+        names.set_value_names({new: name for new, name in heirs.items() if name})
         self._name_and_place_new_ops()
         if self.new_ops:
             rewriter.insert(self.new_ops, InsertPoint.before(self.before))
+        own = set(self.new_ops)  # a new op may be computed from the value that it replaces
         for old, new in self.replacements.items():
             if needs_cast(old, new):
                 with drafting() as made:
                     new = cast(new, old)
                 rewriter.insert(made, InsertPoint.before(self.before))
-            self._move_uses(old, new, rewriter)
+            self._move_uses(old, new, own, rewriter)
         _erase_dead([*(old.owner for old in self.replacements), self.root], rewriter)
 
     def _name_and_place_new_ops(self) -> None:
@@ -101,8 +113,9 @@ class Edit:
             if stem and not names.op_name(op) and not isinstance(op, nn.Constant):
                 names.set_op_name(op, f"{stem}/{op.name.rpartition('.')[2]}")
 
-    def _move_uses(self, old: SSAValue, new: SSAValue, rewriter: PatternRewriter) -> None:
-        own = set(self.new_ops)  # a new op may be computed from the value that it replaces
+    def _move_uses(
+        self, old: SSAValue, new: SSAValue, own: set[Operation], rewriter: PatternRewriter
+    ) -> None:
         returns = [use.operation for use in old.uses if isinstance(use.operation, ReturnOp)]
         for user in move_wide_uses(
             old, new, lambda op: isinstance(op, ReturnOp | NnOp) and op not in own
@@ -142,12 +155,10 @@ def identity_cast(value: SSAValue, like: SSAValue) -> SSAValue:
 
 
 def _inherit(new: OpResult, old: SSAValue, *, retype: bool) -> None:
-    """The new value takes over the old one's type and names, and its op the old op's marks."""
+    """The new value takes over the old one's type, and its op the old op's name and marks."""
     if retype:
         set_type(new, old.type)
     set_name_hint(new, old.name_hint or new.name_hint)
-    if value_name := names.value_name(old):
-        names.set_value_name(new, value_name)
     source = old.owner
     if isinstance(source, NnOp) and not isinstance(new.op, nn.Constant):
         if not names.op_name(new.op) and names.op_name(source):
@@ -158,10 +169,23 @@ def _inherit(new: OpResult, old: SSAValue, *, retype: bool) -> None:
 
 def is_dead(op: Operation) -> bool:
     if isinstance(op, NnOp):
-        unused = bool(op.results) and not any(result.first_use for result in op.results)
+        unused = bool(op.results) and not _has_used_result(op)
         return unused and all(
             isinstance(o, NnOp) or is_side_effect_free(o) for o in inference.walk(op)
         )
+    return False
+
+
+def _has_used_result(op: Operation) -> bool:
+    """Goes on where it last found one, since the results of a wide op may die one by one."""
+    results = op.results
+    if len(results) == 1:
+        return results[0].first_use is not None
+    start = _LAST_USED.get(op) or 0
+    for index in range(start, start + len(results)):
+        if results[index % len(results)].first_use:
+            _LAST_USED.set(op, index % len(results))
+            return True
     return False
 
 

@@ -137,7 +137,7 @@ class ConvertOp(Converting):
             return Declined("it needs the range or the digits of its own type")
         if isinstance(op, nn.Cast):
             return self._cast(op)
-        if any(_may_be_any_float(op, index) for index in range(len(op.inputs))):
+        if any(_may_be_any_float(op, *input) for input in enumerate(op.inputs)):
             return Declined("the element type of an operand is not known")
         new = self._rebuilt(op)
         target = self.run.target
@@ -148,6 +148,7 @@ class ConvertOp(Converting):
             conversion.masked.update(new.results)
         names.set_op_name(new, names.op_name(op))
         used = [old for old in op.results if old.first_use] or [op.result]
+        names.set_value_names({new.results[old.index]: names.value_name(old) for old in used})
         return Replace({old: _cast_back(new.results[old.index], old) for old in used})
 
     def _rebuilt(self, op: NnOp) -> NnOp:
@@ -156,7 +157,7 @@ class ConvertOp(Converting):
         inputs: list[SSAValue | Operation | None] = [
             conversion.converted(value, op) if value and conversion.converts(like) else value
             for index, value in enumerate(op.inputs[:count])
-            for like in [_typed_twin(op, index)]
+            for like in [_typed_twin(op, index, value)]
         ]
         if isinstance(op, nn.Softmax) and conversion.to is F16 and inputs[0] in conversion.masked:
             # A huge mask absorbs the scores, so a row that it hides whole comes out even.
@@ -175,17 +176,16 @@ class ConvertOp(Converting):
         return None if x is op.x else _cast_back(x, op.result)
 
 
-def _typed_twin(op: NnOp, index: int) -> SSAValue | None:
+def _typed_twin(op: NnOp, index: int, value: SSAValue | None) -> SSAValue | None:
     """The operand or, if a vendor's op left its element type unknown, one that must share it."""
-    value = op.inputs[index]
     if value is None or facts(value).dtype is not UNKNOWN or not op.slot(index).tied:
         return value
     tied = (v for i, v in enumerate(op.inputs) if v is not None and op.slot(i).tied)
     return next((v for v in tied if facts(v).dtype is not UNKNOWN), value)
 
 
-def _may_be_any_float(op: NnOp, index: int) -> bool:
-    twin = _typed_twin(op, index)
+def _may_be_any_float(op: NnOp, index: int, value: SSAValue | None) -> bool:
+    twin = _typed_twin(op, index, value)
     return twin is not None and facts(twin).dtype is UNKNOWN and F32 in op.slot(index).elements
 
 
@@ -196,7 +196,7 @@ def _carries_masks(op: NnOp) -> bool:
 def _cast_back(new: SSAValue, old: SSAValue) -> SSAValue:
     if facts(new).dtype is facts(old).dtype:
         return new
-    if not names.value_name(new):
+    if names.value_name(old) and not names.value_name(new):
         names.set_value_name(new, names.value_name(old))
     return nn.Cast(new, to=facts(old).dtype).result
 

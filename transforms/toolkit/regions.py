@@ -8,6 +8,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import draft
+from planish.dialects.xdsl_internals import append_argument
 
 
 def _copies(region: Region, values: dict[SSAValue, SSAValue]) -> list[Operation]:
@@ -40,13 +41,14 @@ def narrowed(
     """A copy that yields only some values, with other values in place of `dropped` arguments."""
     block, values, old_end = Block(), dict(dropped), nn.terminator(region)
     arguments = [argument for argument in region.block.args if argument not in dropped]
-    for index, argument in enumerate(arguments):
-        values[argument] = block.insert_arg(argument.type, index, argument.location)
+    for argument in arguments:
+        values[argument] = append_argument(block, argument.type, argument.location)
         values[argument].name_hint = argument.name_hint
     block.add_ops(_copies(region, values))
-    end = nn.Yield(*(values.get(old_end.values[i], old_end.values[i]) for i in yielded))
+    old = old_end.values
+    end = nn.Yield(*(values.get(old[i], old[i]) for i in yielded))
     end.attributes |= old_end.attributes
-    for key, kept in ((nn.INPUTS, [a.index for a in arguments]), (nn.OUTPUTS, yielded)):
+    for key, kept in ((nn.INPUTS, {a.index for a in arguments}), (nn.OUTPUTS, set(yielded))):
         if isinstance(ports := end.attributes.get(key), ArrayAttr):
             end.attributes[key] = ArrayAttr(p for i, p in enumerate(ports) if i in kept)
     block.add_op(end)

@@ -88,11 +88,12 @@ class RemoveIdleLoop(Rule):
         if op.trips != 0 or not (used := _used(op.results)):
             return None
         values: dict[SSAValue, SSAValue | Operation] = {}
+        initial = op.initial
         for result in (op.results[index] for index in used):
             tensor = facts(result)
-            if result.index < len(op.initial):
-                values[result] = op.initial[result.index]
-                if _is_optional(result) != _is_optional(op.initial[result.index]):
+            if result.index < len(initial):
+                values[result] = initial[result.index]
+                if _is_optional(result) != _is_optional(initial[result.index]):
                     return Declined("an optional value would stand for a plain one")
             elif tensor.static_shape is not None:
                 values[result] = nn.constant(np.empty(tensor.static_shape, tensor.dtype.numpy))
@@ -134,13 +135,13 @@ class DropIdleLoopValues(Rule):
         for initial, argument, following, result in carried:
             if following is argument or not (argument.first_use or result.first_use):
                 dropped[argument] = values[result] = initial
-        count = len(op.initial)
+        count = len(starts := op.initial)
         kept = [r for r in op.results if (r not in values if r.index < count else r.first_use)]
         if len(kept) in (0, len(op.results)):
             forwarded = {result: value for result, value in values.items() if result.first_use}
             return Replace(forwarded) if forwarded else None
         region = narrowed(op.regions[0], [0, *(1 + result.index for result in kept)], dropped)
-        initial_values = (op.initial[result.index] for result in kept if result.index < count)
+        initial_values = (starts[result.index] for result in kept if result.index < count)
         new = nn.Loop(*op.inputs[:2], *initial_values, results=len(kept), regions=[region])
         return Replace(values | dict(zip(kept, new.results, strict=True)))
 

@@ -1,6 +1,7 @@
 """Removes the sequences that exporters leave for a list of known tensors."""
 
-from typing import TypeGuard
+from functools import cached_property
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from xdsl.dialects.builtin import IntegerAttr
@@ -32,15 +33,30 @@ def _setting(op: nn.Opaque, name: str, default: int) -> int:
     return value.value.data if isinstance(value, IntegerAttr) else default
 
 
-def _items(sequence: SSAValue) -> list[SSAValue] | None:
-    """The tensors of a sequence that is built by listing and appending them."""
-    appended = []
-    while _is(owner := sequence.owner, "SequenceInsert") and len(owner.operands) == 2:
-        sequence, item = owner.operands
-        appended.append(item)
-    if _is(owner, "SequenceConstruct") or _is(owner, "SequenceEmpty"):
-        return [*owner.operands, *reversed(appended)]
-    return None
+class _Built(NamedTuple):
+    """A sequence as `start` and the first `appended` of `inserts`, which longer ones share."""
+
+    start: SSAValue
+    inserts: list[Operation]
+    appended: int
+
+
+def _built(sequence: SSAValue, known: dict[SSAValue, _Built]) -> _Built:
+    """`known` spares each read of a long sequence the walk along it."""
+    new = []
+    while (built := known.get(sequence)) is None or built.start.owner.parent is None:
+        if not _is(owner := sequence.owner, "SequenceInsert") or len(owner.operands) != 2:
+            built = _Built(sequence, [], 0)
+            break
+        new.append(owner)
+        sequence = owner.operands[0]
+    start, inserts, appended = built
+    if new and appended < len(inserts):
+        inserts = inserts[:appended]
+    for insert in reversed(new):
+        inserts.append(insert)
+        known[insert.results[0]] = built = _Built(start, inserts, len(inserts))
+    return built
 
 
 def _position(op: Operation) -> int | None:
@@ -55,18 +71,32 @@ class ReadListedSequence(Rule):
     numerics = EXACT
     roots = (nn.Opaque,)
 
+    @cached_property
+    def _known(self) -> dict[SSAValue, _Built]:
+        return {}
+
     def match(self, op: nn.Opaque) -> Outcome:
         index = _position(op)
         reads = index is not None or _is(op, "SequenceLength") or _is(op, "ConcatFromSequence")
-        if not reads or not op.operands or (items := _items(op.operands[0])) is None:
+        if not reads or not op.operands:
             return None
+        start, inserts, appended = _built(op.operands[0], self._known)
+        if not (_is(first := start.owner, "SequenceConstruct") or _is(first, "SequenceEmpty")):
+            return None
+        listed = first.operands
+        length = len(listed) + appended
+
+        def item(at: int) -> SSAValue:
+            return listed[at] if at < len(listed) else inserts[at - len(listed)].operands[1]
+
         if index is not None:
-            return items[index] if -len(items) <= index < len(items) else Declined(_OUT_OF_RANGE)
+            return item(index % length) if -length <= index < length else Declined(_OUT_OF_RANGE)
         if op.op_type == "SequenceLength":
-            return nn.constant(len(items), I64)
+            return nn.constant(length, I64)
         if _setting(op, "new_axis", 0):
             return Declined("each tensor would need an op for its new axis")
-        return nn.Concat(*items, axis=_setting(op, "axis", 0)) if items else None
+        items = map(item, range(length))
+        return nn.Concat(*items, axis=_setting(op, "axis", 0)) if length else None
 
 
 class SplitWithoutSequence(Rule):

@@ -1,12 +1,12 @@
 """Concats that meet other concats, slices or constants."""
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims, nn
 from planish.dialects.dtypes import F32
-from planish.dialects.inference import facts
+from planish.dialects.inference import cached_if_wide, facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import all_ints
 from planish.transforms.engine.passes import MIDDLE, Pass
@@ -73,6 +73,13 @@ class JoinAdjacentParts(Rule):
         return _joined(op, values)
 
 
+@cached_if_wide
+def _seams(op: nn.Concat) -> dict[tuple[int, int], int]:
+    """The index of the operand with each start and end, if all of those are known."""
+    sizes = all_ints(tuple(facts(value).dims[op.axis] for value in op.values)) or ()
+    return {span: index for index, span in enumerate(pairwise(accumulate(sizes, initial=0)))}
+
+
 class TakeFromConcat(Rule):
     """A slice or split of a concat along its seams -> the operands of the concat"""
 
@@ -82,13 +89,11 @@ class TakeFromConcat(Rule):
     def match(self, op: NnOp) -> Outcome:
         if not isinstance(joined := op.operands[0].owner, nn.Concat):
             return None
-        parts = parts_of(op)
-        sizes = all_ints(tuple(facts(value).dims[joined.axis] for value in joined.values))
-        if not parts or sizes is None or parts[0].axis != _axis(joined):
+        parts, seams = parts_of(op), _seams(joined)
+        if not parts or not seams or parts[0].axis != _axis(joined):
             return None
-        starts = accumulate(sizes, initial=0)
-        spans = {(a, a + n): v for a, n, v in zip(starts, sizes, joined.values, strict=False)}
-        found = [spans[span] for part in parts if (span := (part.start, part.end)) in spans]
+        spans = ((part.start, part.end) for part in parts)
+        found = [joined.operands[seams[span]] for span in spans if span in seams]
         return needs_copies(op, found) or found if len(found) == len(parts) else None
 
 

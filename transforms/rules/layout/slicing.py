@@ -1,12 +1,13 @@
 """Slices and splits that meet."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from planish.dialects import nn
-from planish.dialects.inference import facts
+from planish.dialects.inference import cached_if_wide, facts
 from planish.dialects.patterns import x
 from planish.dialects.tensor import all_ints
 from planish.transforms.engine.passes import MIDDLE, Pass
@@ -25,16 +26,20 @@ class Part:
     end: int
 
 
+@cached_if_wide
+def _spans(op: nn.Split) -> list[tuple[int, int]]:
+    """Where each result starts and ends, if all of that is known."""
+    shapes = [facts(result).shape for result in op.results]
+    sizes = [size for s in shapes if s and isinstance(size := s[op.axis], int)]
+    return list(pairwise(accumulate(sizes, initial=0))) if len(sizes) == len(shapes) else []
+
+
 def parts_of(op: object) -> list[Part]:
     """The results of a split, or of a plain slice along one axis; none for any other op."""
     if not isinstance(op, nn.Slice | nn.Split) or (shape := facts(op.x).shape) is None:
         return []
     if isinstance(op, nn.Split):
-        axis = facts(op.x).axis(op.axis)
-        shapes = [facts(result).shape or (None,) * len(shape) for result in op.results]
-        sizes = [size for s in shapes if isinstance(size := s[axis], int)]
-        spans = pairwise(accumulate(sizes, initial=0)) if len(sizes) == len(shapes) else ()
-        return [Part(r, op.x, axis, *span) for r, span in zip(op.results, spans, strict=False)]
+        return list(filter(None, map(part_of, op.results)))
     if len(ranges := op.ranges() or {}) != 1:
         return []
     ((axis, bounds),) = ranges.items()
@@ -45,7 +50,11 @@ def parts_of(op: object) -> list[Part]:
 
 
 def part_of(value: SSAValue) -> Part | None:
-    return next((part for part in parts_of(value.owner) if part.value is value), None)
+    if not isinstance(value, OpResult) or not isinstance(op := value.op, nn.Split):
+        return next(iter(parts_of(value.owner)), None)
+    if facts(whole := op.x).shape is None or not (spans := _spans(op)):
+        return None
+    return Part(value, whole, facts(whole).axis(op.axis), *spans[value.index])
 
 
 def _bounds(op: nn.Slice) -> dict[int, tuple[int, ...]] | None:
@@ -106,14 +115,25 @@ class SlicesToSplit(Rule):
     numerics = EXACT
     pattern = nn.Slice.of(x, ...)
 
+    @cached_property
+    def _searched(self) -> dict[tuple[SSAValue, Block | None, int], tuple[int, dict[int, Part]]]:
+        """When each was last searched, so that many slices from the start share one search."""
+        return {}
+
+    def _by_start(self, x: SSAValue, block: Block | None, axis: int) -> dict[int, Part]:
+        when, found = self._searched.get((x, block, axis), (None, {}))
+        if when != self.run.rewrites:
+            users = (use.operation for use in x.uses if use.operation.parent is block)
+            slices = (p for user in users if isinstance(user, nn.Slice) for p in parts_of(user))
+            found = {p.start: p for p in slices if p.axis == axis and p.end > p.start}
+            self._searched[x, block, axis] = self.run.rewrites, found
+        return found
+
     def rewrite(self, op: nn.Slice, x: SSAValue) -> Outcome:
         own = part_of(op.result)
         if own is None or own.start > 0:  # one slice acts for all, which keeps the search linear
             return None
-        users = (use.operation for use in x.uses if use.operation.parent is op.parent)
-        slices = (part for user in users if isinstance(user, nn.Slice) for part in parts_of(user))
-        by_start = {p.start: p for p in slices if p.axis == own.axis and p.end > p.start}
-        chain = [own]
+        by_start, chain = self._by_start(x, op.parent, own.axis), [own]
         while chain[-1].end in by_start and chain[-1].end > chain[-1].start:
             chain.append(by_start[chain[-1].end])
         if len(chain) < 2:

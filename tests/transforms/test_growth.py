@@ -1,0 +1,25 @@
+"""The work on a wide or long graph is linear in its size. It is counted in calls, not timed."""
+
+import cProfile
+
+import pytest
+
+import planish
+from benchmarks import graphs, growth
+
+CASES = [case for case in growth.CASES if "--check" not in case.flags]
+
+
+def calls(case, size):
+    model, profile = graphs.model(case.graph, size), cProfile.Profile(builtins=False)
+    dtype = "fp16" if "fp16" in case.flags else None
+    planish.optimize(model, dtype=dtype)  # which imports, and fills the caches
+    profile.runcall(planish.optimize, model, dtype=dtype)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.graph.__name__)
+def test_each_further_part_takes_the_same_work(case):
+    sizes = (10, 15, 20) if case.graph is graphs.unrolled_rnn else (32, 44, 56)
+    small, middle, large = (calls(case, size) for size in sizes)
+    assert large - middle < 1.03 * (middle - small)
