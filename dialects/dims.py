@@ -164,6 +164,25 @@ def maximum(a: Dim, b: Dim) -> Dim:
     return b if at_most(a, b) else a if at_most(b, a) else _function("max", (a, b), max, max)
 
 
+def joined(sizes: Iterable[Dim]) -> Dim:
+    """Their sum, in which the two parts of a cut axis cancel: max(n - 2, 0) + min(n, 2) is n."""
+    whole = total(sizes)
+    atoms = set(whole.atoms()) if isinstance(whole, Expr) else set()
+    clamps = [a for a in atoms if a.function in ("min", "max") and len(a.arguments) == 2]
+    if not 2 <= len(clamps) <= _MOST_ARGUMENTS:
+        return whole
+    respelled = substitute(whole, {expr.from_atom(atom): _as_ramp(atom) for atom in clamps})
+    return min(whole, respelled, key=lambda dim: len(expr.text(dim)))
+
+
+def _as_ramp(clamp: Atom) -> Dim:
+    """A `min` or a `max` in terms of max(0, a - b), which both share."""
+    a, b = clamp.arguments
+    if next(iter(expr.terms_of(a - b).values())) < 0:
+        a, b = b, a
+    return a - maximum(0, a - b) if clamp.function == "min" else b + maximum(0, a - b)
+
+
 def broadcast(a: Dim, b: Dim) -> Dim:
     """The size that `a` and `b` broadcast to, wherever they do."""
     if a == b or b == 1:
@@ -176,11 +195,22 @@ def broadcast(a: Dim, b: Dim) -> Dim:
     for fixed in (a, b):
         if isinstance(fixed, int):
             return fixed
+    for size, other in ((a, b), (b, a)):
+        if _follows(other, size):
+            return size
     sizes = {*_arguments(a, "broadcast"), *_arguments(b, "broadcast")}
     sizes -= {size for size in sizes if _is_clamp_of(size, sizes)}
     if len(sizes) == 1:
         return sizes.pop()
     return _function("broadcast", sizes, lambda _: 0, max)
+
+
+def _follows(other: Dim, size: Dim) -> bool:
+    """Whether `other` is 1 or `size` wherever `size` is not 0. A 0 wins every broadcast."""
+    if not isinstance(other, Expr) or all(atom.function != "min" for atom in other.atoms()):
+        return False
+    is_filled = minimum(size, 1)
+    return isinstance(is_filled, Expr) and substitute(other, {is_filled: 1}) in (1, size)
 
 
 def _is_clamp_of(size: Dim, others: set[Dim]) -> bool:
@@ -228,15 +258,13 @@ def symbols(dim: Dim) -> set[Expr]:
 
 
 def substitute(dim: Dim, values: Mapping[Expr, Dim]) -> Dim:
-    """`dim` with some of its symbols replaced."""
+    """`dim` with some of its symbols, or functions of them, replaced."""
 
     def value(atom: Atom) -> Dim:
-        if atom.function:
-            return reduce(
-                _FUNCTIONS[atom.function], (substitute(a, values) for a in atom.arguments)
-            )
-        symbol = expr.from_atom(atom)
-        return values.get(symbol, symbol)
+        factor = expr.from_atom(atom)
+        if factor in values or not atom.function:
+            return values.get(factor, factor)
+        return reduce(_FUNCTIONS[atom.function], (substitute(a, values) for a in atom.arguments))
 
     terms = expr.terms_of(dim).items()
     return total(product((*map(value, monomial), c)) for monomial, c in terms)

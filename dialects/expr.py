@@ -217,6 +217,10 @@ def _floor_divide(dividend: Dim, divisor: Dim) -> Dim:
     if divisor < 0:
         return -dividend // -divisor
     terms = terms_of(dividend).items()
+    divided = [c for monomial, c in terms if monomial and c % divisor]
+    if divided and max(divided) < 0:  # a ceiling, which has one spelling this way
+        result = -((divisor - 1 - dividend) // divisor)
+        return polynomial(terms_of(result), 0) if low(dividend) >= 0 else result
     whole = polynomial({monomial: c // divisor for monomial, c in terms})
     remainders = {monomial: c % divisor for monomial, c in terms}
     common = math.gcd(divisor, *(c for monomial, c in remainders.items() if monomial))

@@ -54,7 +54,7 @@ class Concat(Layout):
         require(len({value.rank for value in values}) == 1, "operands must have one rank")
         axis = values[0].axis(self.axis)
         return values[0].with_shape(
-            dims.total(sizes)
+            dims.joined(sizes)
             if index == axis
             else reduce(lambda a, b: agreed(a, b, "sizes"), sizes)
             for index, sizes in enumerate(zip(*(value.dims for value in values), strict=True))
@@ -166,9 +166,19 @@ def slice_length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:
         whole = from_last and dims.at_most(end, -dims.LARGEST_SIZE)
         return -(size // step) if whole else dims.unknown()
     first, last = position(start, size), position(end, size)
+    if last == size and first != 0 and dims.at_most(start, 0):
+        return -(-_tail_length(size, -start) // step)
     if first is None or last is None:
         return dims.unknown()
     return -(-dims.maximum(dims.minimum(last, size) - first, 0) // step)
+
+
+def _tail_length(size: Dim, count: Dim) -> Dim:
+    """Of `x[-count:]`, which is all of `x` where `count` is 0."""
+    length = dims.minimum(count, size)
+    if dims.exact_quotient(size, count) is not None:
+        return length
+    return length + dims.product((size, 1 - dims.minimum(count, 1)))
 
 
 def position(bound: Dim, size: Dim) -> Dim | None:

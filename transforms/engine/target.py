@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from planish.dialects import model, nn
+from planish.dialects.dims import Dim
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.transforms import registry
@@ -76,6 +77,10 @@ class Target:
     def adapted(self, fused: NnOp) -> NnOp:
         """For an op that a fusion has just built: the form that the target computes rightly."""
         return fused
+
+    def attention_may_fail_at_zero(self, size: Dim) -> bool:
+        """Whether the user has accepted that attention fails where `size` makes it empty."""
+        return False
 
     def stricter(self, module: ModuleOp) -> Target | None:
         """A target to fit first, as far as there is a way."""

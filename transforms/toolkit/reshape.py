@@ -1,13 +1,12 @@
 """The builder of reshapes. What it makes is right for every size, also on an empty tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import I64
-from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 
@@ -18,6 +17,28 @@ def keeps_order(op: object) -> bool:
         moved = [axis for axis in op.permutation if shape[axis] != 1]
         return moved == sorted(moved)
     return isinstance(op, nn.Reshaping)
+
+
+def reordering(sizes: Shape, ops: Iterable[Operation]) -> tuple[int, ...] | None:
+    """The permutation that reshapes and transposes in a row apply to a tensor of these `sizes`.
+
+    Axes of size 1 are left out. None if a transpose cuts through one of the axes.
+    """
+    order = [axis for axis, size in enumerate(sizes) if size != 1]
+    for op in ops:
+        if isinstance(op, nn.Transpose):
+            rest, groups = iter(order), []
+            for size in facts(op.x).dims:
+                group: list[int] = []
+                while dims.product(sizes[axis] for axis in group) != size:
+                    if (axis := next(rest, None)) is None:
+                        return None
+                    group.append(axis)
+                groups.append(group)
+            if next(rest, None) is not None:
+                return None
+            order = [axis for place in op.permutation for axis in groups[place]]
+    return tuple(order)
 
 
 def constant_target(source: Shape, shape: Shape, nonzero: Dim = 1) -> list[int] | None:
@@ -64,15 +85,13 @@ def needs_allowzero(source: Shape, shape: Shape) -> bool:
 
 
 def reshaped_from_source(value: SSAValue, shape: Shape) -> SSAValue:
-    """`value` in `shape`, from as early a value as can be, with no computed sizes."""
+    """`value` in `shape`, from as early a value as can be. It computes sizes only where it must."""
     sources = [source for source in reshape_sources(value) if facts(source).shape is not None]
     same = [source for source in sources if facts(source).shape == shape]
     for source in reversed(same or sources):
         if (result := reshaped_in_one_op(source, shape)) is not None:
             return result
-    if (result := _without_sizes(value, shape)) is None:
-        raise InvalidOp(f"no constant target reshapes {facts(value)} to {list(shape)}")
-    return result
+    return _without_sizes(value, shape) or reshaped(sources[-1], shape)
 
 
 def _without_sizes(x: SSAValue, shape: Shape) -> SSAValue | None:

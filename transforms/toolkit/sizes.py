@@ -33,7 +33,7 @@ def shape_value(shape: Sequence[Dim], *near: SSAValue) -> SSAValue:
 
 def function_inputs(value: SSAValue) -> Sequence[SSAValue]:
     """Those of the function that `value` stands in, or is about to."""
-    placed = next((v.owner for v in _sources([value]) if v.owner.parent is not None), None)
+    placed = next((v.owner for v in sources([value]) if v.owner.parent is not None), None)
     function = placed and placed.parent_op()
     while function is not None and not isinstance(function, FuncOp):
         function = function.parent_op()
@@ -46,7 +46,7 @@ _Readers = dict[Dim, Callable[[], SSAValue]]
 def _readers(near: Sequence[SSAValue], wanted: set[Expr]) -> _Readers:
     """How to read each size that the values have, as far as they must be searched."""
     readers: _Readers = {}
-    nearby = list(islice(_sources(near), len(near) + _NEAREST))
+    nearby = list(islice(sources(near), len(near) + _NEAREST))
     searched = islice(chain(nearby, *map(_earlier, nearby)), _MOST_SEARCHED)
     for count, value in enumerate(searched, 1):
         tensor = facts(value)
@@ -70,7 +70,7 @@ def _element_of(vector: SSAValue, index: int) -> SSAValue:
     return nn.Gather(vector, [index]).result
 
 
-def _sources(values: Sequence[SSAValue]) -> Iterator[SSAValue]:
+def sources(values: Sequence[SSAValue]) -> Iterator[SSAValue]:
     """`values` and what they are computed from, nearest first."""
     found = list(dict.fromkeys(values))
     seen = set(found)

@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from planish.dialects import dims, names, nn
-from planish.dialects.dims import Expr
+from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
@@ -28,6 +28,8 @@ _FUSED = (
     *(nn.Gelu, nn.Softplus, nn.Mish, nn.ChannelNormalization, nn.TrailingNormalization),
     *(nn.Attention, nn.RotaryEmbedding),
 )
+
+_FIRST_WITH_ATTENTION = 23
 
 _OPSETS_FOR_TEXT = (18, 20, 23, 24)
 """Text is judged at the first of these that has the op."""
@@ -93,6 +95,10 @@ class OnnxRuntime(Onnx):
 
     def adapted(self, fused: NnOp) -> NnOp:
         return with_readable_mask(fused) if isinstance(fused, nn.Attention) else fused
+
+    def attention_may_fail_at_zero(self, size: Dim) -> bool:
+        has_attention = self.opset is None or self.opset >= _FIRST_WITH_ATTENTION
+        return has_attention and dims.symbols(size) <= self.empty_inputs_may_fail
 
     def stricter(self, module: ModuleOp) -> Self | None:
         """A model that runs should still run at another opset."""

@@ -2,34 +2,36 @@
 
 from dataclasses import dataclass
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import F16, F32, DType
 from planish.dialects.inference import facts
-from planish.dialects.patterns import Capture, Pattern, x
 from planish.dialects.tensor import fits_into
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
-from planish.transforms.rules.fusion.attention import heads, masks, rotary
-from planish.transforms.rules.fusion.attention.scores import Fill, Scores, read_scores, scaling
+from planish.transforms.rules.fusion.attention import cache, empty_sizes, heads, masks, rotary
+from planish.transforms.rules.fusion.attention.batches import (
+    batch_and_heads,
+    regrouped_mask,
+    with_leading,
+)
+from planish.transforms.rules.fusion.attention.scores import (
+    Mask,
+    Scores,
+    Weights,
+    read_weights,
+    scaling,
+)
 from planish.transforms.rules.fusion.attention.triangles import spans, triangle
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.layout.composing import transposed
 from planish.transforms.toolkit.polynomials import kept_alive
-from planish.transforms.toolkit.reshape import padded
+from planish.transforms.toolkit.reshape import padded, reshaped
 
 _ABSORBING = -1e30
 """A score added to this leaves no trace, so adding it is the same as filling it in."""
-
-
-def _perhaps_cast(weights: Pattern, name: str) -> Pattern:
-    return weights | nn.Cast.of(weights).as_op(name)
-
-
-_SOFTMAX = _perhaps_cast(nn.Softmax.of(x).as_op("softmax"), "cast").named("weights")
-_NAN_GUARD = nn.Where.of(nn.IsNaN.of(_SOFTMAX), 0, _SOFTMAX).as_op("guard")
 
 
 @dataclass(frozen=True)
@@ -41,46 +43,38 @@ class _Masking:
 class FuseAttention(Rule):
     """softmax(q @ k^T * scale + mask) @ v -> attention(q, k, v, mask)"""
 
-    numerics = ROUNDING
-    pattern = nn.MatMul.of(_SOFTMAX | _NAN_GUARD, Capture("value"))
+    numerics, roots = ROUNDING, (nn.MatMul,)
 
-    def rewrite(
-        self,
-        op: nn.MatMul,
-        softmax: nn.Softmax,
-        cast: nn.Cast | None,
-        guard: nn.Where | None,
-        value: SSAValue,
-    ) -> Outcome:
-        if (scores := read_scores(softmax.x)) is None:
+    def match(self, op: nn.MatMul) -> Outcome:
+        if (weights := read_weights(op.lhs)) is None:
             return None
+        scores, softmax, value = weights.scores, weights.softmax, op.rhs
         query, (keys, scale) = scores.product.lhs, scaling(scores.product.rhs)
-        shape, dtype = facts(scores.product.result).dims, facts(query).dtype
-        guarding = (guard, guard.condition.owner) if guard else ()
-        inner = [o for o in (*scores.ops, softmax, cast, *guarding) if isinstance(o, Operation)]
-        if facts(softmax.x).axis(softmax.axis) != facts(softmax.x).rank - 1:
-            return Declined("the softmax does not run over the keys")
-        if facts(softmax.x).dims != shape:
-            return Declined("a mask may widen the scores")
+        dtype = facts(query).dtype
+        if min(facts(operand).rank for operand in (query, keys, value)) < 2:
+            return Declined("an operand is a vector")
+        if declined := _not_over_keys(weights, op):
+            return declined
         if facts(value).dtype is not dtype:
             return Declined("the values have another type than the queries")
         is_asked_for = self.options.max_opset or self.options.opset
         if dtype is F16 and self.run.target.opset is not None and not is_asked_for:
             return Declined("in 16 bits its other rounding shows, so it needs --max-opset")
-        if declined := (
-            needs_wider_numbers(query)
-            or _unlike_heads(*(facts(operand).dims for operand in (query, keys, value)))
-            or kept_alive(inner, op)
-        ):
+        if declined := needs_wider_numbers(query) or kept_alive(weights.ops, op):
             return declined
-        masking = _masking(scores, dtype, has_nan_guard=guard is not None)
+        rank = facts(keys).rank
+        key = transposed(keys, (*range(rank - 2), rank - 1, rank - 2))
+        if isinstance(axes := _leading_axes(weights, query, key, op), Declined):
+            return axes
+        leading, key_leading = axes
+        masking = _masking(scores, (*leading, 1)[:2], dtype, has_nan_guard=weights.has_nan_guard)
         if isinstance(masking, Declined):
             return masking
-        one_head = 1 if len(shape) == 3 else None
+        one_head = 1 if len(leading) == 1 else None
         fused = nn.Attention(
-            query,
-            transposed(keys, (0, 2, 1) if one_head else (0, 1, 3, 2)),
-            value,
+            with_leading(query, leading),
+            with_leading(key, key_leading),
+            with_leading(value, key_leading),
             masking.mask,
             is_causal=masking.is_causal,
             scale=scores.scale * scale,
@@ -89,52 +83,76 @@ class FuseAttention(Rule):
             kv_num_heads=one_head,
             softmax_precision=F32 if dtype is not facts(softmax.x).dtype is F32 else None,
         )
-        return self.run.target.adapted(fused)
+        return reshaped(self.run.target.adapted(fused), facts(op.result).dims)
 
 
-def _unlike_heads(query: Shape, keys: Shape, values: Shape) -> Declined | None:
-    """A product broadcasts any leading axis, but attention only shares heads."""
-    if not len(query) == len(keys) == len(values) or len(query) not in (3, 4):
-        return Declined("the operands must all have rank 3, or all rank 4")
-    shares_heads = len(query) == 4 and keys[:2] == (query[0], 1)
-    if keys[:-2] != values[:-2] or (keys[:-2] != query[:-2] and not shares_heads):
-        return Declined("the operands may differ in batch or heads")
+def _not_over_keys(weights: Weights, output: nn.MatMul) -> Declined | None:
+    """Wherever the scores are worked on, their last two axes must be the queries and the keys."""
+    scores, logits = weights.scores, facts(weights.softmax.x)
+    shape = facts(scores.product.result).dims
+    if logits.axis(weights.softmax.axis) != logits.rank - 1:
+        return Declined("the softmax does not run over the keys")
+    for mask in scores.masks:
+        own, widest = facts(mask.value).dims, facts(mask.scores).dims
+        if facts(mask.op.results[0]).dims != widest or not fits_into(own, widest):
+            return Declined("a mask may widen the scores")
+    for value in (*(mask.scores for mask in scores.masks), weights.softmax.x, output.lhs):
+        if facts(value).dims[-2:] != shape[-2:] or facts(value).size != dims.product(shape):
+            return Declined("a reshape may mix the queries or the keys with other axes")
     return None
 
 
-def _masking(scores: Scores, dtype: DType, *, has_nan_guard: bool) -> _Masking | Declined:
+def _leading_axes(
+    weights: Weights, query: SSAValue, key: SSAValue, output: nn.MatMul
+) -> tuple[Shape, Shape] | Declined:
+    """Those of the queries and of the keys. A product broadcasts any, but attention only heads."""
+    scores = weights.scores
+    first, second = (facts(product.result).dims[:-2] for product in (scores.product, output))
+    queries, keys = (padded(facts(v).dims[:-2], len(first)) for v in (query, key))
+    given, values = (padded(facts(v).dims[:-2], len(second)) for v in output.operands)
+    if (queries, given) == (first, second):
+        if (keys, values) == (first, second):
+            related = (*(mask.scores for mask in scores.masks), weights.softmax.x, query)
+            leading = batch_and_heads(first, related) or (dims.product(first),)
+            return leading, leading
+        if len(first) > 1 and first == second and keys == values == (*first[:-1], 1):
+            return (first[0], dims.product(first[1:])), (first[0], dims.product(first[1:-1]))
+    return Declined("the operands may differ in batch or heads")
+
+
+def _masking(
+    scores: Scores, leading: Shape, dtype: DType, *, has_nan_guard: bool
+) -> _Masking | Declined:
     if not scores.masks:
         return _Masking()
-    *leading, queries, keys = shape = facts(scores.product.result).dims
-    parts = (part.scores if isinstance(part, Fill) else part for part in scores.masks)
-    if any(facts(part).dtype is not dtype for part in parts):
+    if any(facts(part.scores).dtype is not dtype for part in scores.masks):
         return Declined("a mask has another type than the queries")
-    mask = _summed(scores.masks)
-    if not fits_into(facts(mask).dims, shape):
-        return Declined("a mask may widen the scores")
-    is_square = queries == keys and all(map(spans, padded(facts(mask).dims, 2)[-2:], shape[-2:]))
+    lengths = queries, keys = facts(scores.product.result).dims[-2:]
+    mask = None
+    for part in scores.masks:
+        mask = _applied(part, mask, leading, part.filling)
+    assert mask is not None
+    is_square = queries == keys and all(map(spans, padded(facts(mask).dims, 2)[-2:], lengths))
     sides = triangle(mask) if is_square else None
     if sides is not None and sides[0] == 0 and masks.hides(float(sides[1]), dtype):
         return _Masking(is_causal=True)
-    if weak := [p for p in scores.masks if isinstance(p, Fill) and not p.number <= _ABSORBING]:
-        if len(scores.masks) > 1 or dtype is not F32 or not masks.hides(weak[0].number, dtype):
+    fillings = (part.filling * part.factor for part in scores.masks if part.filling is not None)
+    if weak := [filling for filling in fillings if not filling <= _ABSORBING]:
+        if len(scores.masks) > 1 or dtype is not F32 or not masks.hides(weak[0], dtype):
             return Declined("the number that is filled in is too near the scores to be added")
-        mask = weak[0].applied(None, _ABSORBING)
-    mask = mask if has_nan_guard else masks.keeping_nan(mask)
-    if len(leading) == 1 and facts(mask).rank == 3:
-        mask = nn.Unsqueeze(mask, [1]).result
-    return _Masking(mask)
+        mask = _applied(scores.masks[0], None, leading, _ABSORBING)
+    return _Masking(mask if has_nan_guard else masks.keeping_nan(mask))
 
 
-def _summed(parts: tuple[SSAValue | Fill, ...]) -> SSAValue:
-    mask = None
-    for part in parts:
-        if isinstance(part, Fill):
-            mask = part.applied(mask, part.number)
-        else:
-            mask = part if mask is None else nn.Add(mask, part).result
-    assert mask is not None
-    return mask
+def _applied(part: Mask, mask: SSAValue | None, leading: Shape, filling: float | None) -> SSAValue:
+    """`part` applied to the masks before it, in place of the scores."""
+    dtype, value = facts(part.scores).dtype, regrouped_mask(part.value, part.scores, leading)
+    if filling is None:
+        value = value if part.factor == 1 else nn.Multiply(value, part.factor).result
+        return value if mask is None else nn.Add(mask, value).result
+    kept, filled = mask or nn.constant(0, dtype), nn.constant(filling * part.factor, dtype)
+    choices = (kept, filled) if part.op.operands[1] is part.scores else (filled, kept)
+    return nn.Where(value, *choices).result
 
 
 class FuseAttentionLayers(Pass):
@@ -147,9 +165,11 @@ class FuseAttentionLayers(Pass):
         rotary.FuseRotatedNeighbours,
         rotary.FuseRotatedPair,
         rotary.AbsorbUnrotatedPart,
+        empty_sizes.AllowZeroAtAttention,
         heads.TransposeWithoutFlattening,
         FuseAttention,
         heads.AbsorbAttentionScale,
         heads.AbsorbHeadRepeats,
+        cache.AbsorbCache,
         heads.AbsorbHeadSplits,
     )

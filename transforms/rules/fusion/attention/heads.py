@@ -1,15 +1,17 @@
 """Moves into attention the ops that scale its operands, and that split and repeat its heads."""
 
 import math
+from collections.abc import Iterable
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, nn
+from planish.dialects.dims import Shape
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, anything, x
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.fusion.attention.scores import scaling
-from planish.transforms.toolkit.reshape import reshape_sources, reshaped_from_source
+from planish.transforms.toolkit.reshape import reordering, reshape_sources, reshaped_from_source
 
 HEADS_FIRST = (0, 2, 1, 3)
 """Swaps the sequence and the heads."""
@@ -88,18 +90,33 @@ def _unrepeated(value: SSAValue) -> SSAValue | None:
 class AbsorbHeadSplits(Rule):
     """attention between transposes of [batch, sequence, heads, size] -> attention of rank 3"""
 
-    numerics = EXACT
-    pattern = nn.Transpose.of(nn.Attention.of(...).as_op("attention").alone(), perm=HEADS_FIRST)
+    numerics, roots = EXACT, (nn.Transpose,)
 
-    def rewrite(self, op: nn.Transpose, attention: nn.Attention) -> Outcome:
+    def match(self, op: nn.Transpose) -> Outcome:
+        *between, output = reshape_sources(op.x)
+        attention = output.owner
+        if not isinstance(attention, nn.Attention) or output is not attention.results[0]:
+            return None
+        if facts(output).rank != 4 or not _swaps_heads(facts(output).dims, [op]):
+            return None
         operands = attention.operands[:3]
         joined = [_joined(operand) for operand in operands]
-        if None in joined or len(attention.results) > 1:
+        if None in joined:
             return None
+        if not all(value.has_one_use() for value in (*between, output)):
+            return Declined("the result is also used with its heads apart")
         heads = {"q_num_heads": operands[0], "kv_num_heads": operands[1]}
         counts = {field: facts(operand).dims[1] for field, operand in heads.items()}
         fused = attention.with_inputs(*joined, *attention.inputs[3:], **counts)
-        return reshaped_from_source(fused.result, facts(op.result).dims)
+        result = reshaped_from_source(fused.results[0], facts(op.result).dims)
+        replaced = zip(
+            (op.result, *attention.results[1:]), (result, *fused.results[1:]), strict=True
+        )
+        return Replace(dict(replaced), before=attention)
+
+
+def _swaps_heads(sizes: Shape, ops: Iterable[Operation]) -> bool:
+    return reordering(sizes, ops) == tuple(axis for axis in HEADS_FIRST if sizes[axis] != 1)
 
 
 def _joined(value: SSAValue) -> SSAValue | None:
@@ -107,11 +124,14 @@ def _joined(value: SSAValue) -> SSAValue | None:
     batch, heads, length, depth = facts(value).dims
     if not isinstance(heads, int) or not isinstance(depth, int):
         return None
-    match op := value.owner:
-        case nn.Transpose() if op.perm == HEADS_FIRST:
-            return reshaped_from_source(op.x, (batch, length, heads * depth))
-        case nn.Reshaping() if 1 in (heads, length):
+    if isinstance(op := value.owner, nn.RotaryEmbedding) and value.has_one_use():
+        source = _joined(op.x)
+        return op.with_inputs(source, *op.inputs[1:], num_heads=heads).result if source else None
+    moves: list[Operation] = []
+    while isinstance(op := value.owner, nn.Reshaping | nn.Transpose):
+        moves, value = [op, *moves], op.x
+        if facts(value).shape is None:
+            break
+        if _swaps_heads((batch, length, heads, depth), moves):
             return reshaped_from_source(value, (batch, length, heads * depth))
-        case nn.RotaryEmbedding() if value.has_one_use() and (source := _joined(op.x)):
-            return op.with_inputs(source, *op.inputs[1:], num_heads=heads).result
     return None

@@ -1,4 +1,4 @@
-"""Reads the operand of attention's softmax: a product that is scaled, capped and masked."""
+"""Reads the ops between attention's two products: scaling, capping, masks and the softmax."""
 
 from __future__ import annotations
 
@@ -9,24 +9,21 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.transforms.toolkit.polynomials import number
+from planish.transforms.toolkit.reshape import keeps_order, reshape_sources
 
-_DEPTH = 8
+_DEPTH = 12
 
 
 @dataclass(frozen=True)
-class Fill:
-    """`select` puts a number in the place of some scores."""
+class Mask:
+    """`op` adds `value` to `scores`; or, if it has a `filling`, `value` says where that goes."""
 
-    select: nn.Where
+    op: Operation
     scores: SSAValue
-    number: float
-
-    def applied(self, mask: SSAValue | None, number: float) -> SSAValue:
-        """The same choice between `mask`, or 0, and `number`."""
-        dtype, select = facts(self.scores).dtype, self.select
-        kept, filled = mask or nn.constant(0, dtype), nn.constant(number, dtype)
-        choices = (kept, filled) if select.if_true is self.scores else (filled, kept)
-        return nn.Where(select.condition, *choices).result
+    value: SSAValue
+    filling: float | None = None
+    factor: float = 1.0
+    """What the scores are multiplied by afterwards."""
 
 
 @dataclass(frozen=True)
@@ -35,20 +32,52 @@ class Scores:
     ops: tuple[Operation, ...]
     scale: float = 1.0
     softcap: float = 0.0
-    masks: tuple[SSAValue | Fill, ...] = ()
-    """What is added or filled in, in order."""
+    masks: tuple[Mask, ...] = ()
 
 
-def read_scores(value: SSAValue, depth: int = _DEPTH) -> Scores | None:
-    op = value.owner
-    if isinstance(op, nn.MatMul):
-        return Scores(op, (op,))
+@dataclass(frozen=True)
+class Weights:
+    scores: Scores
+    softmax: nn.Softmax
+    ops: tuple[Operation, ...]
+    """All of them, from the first product on."""
+    has_nan_guard: bool
+
+
+def read_weights(value: SSAValue) -> Weights | None:
+    """`value` as the softmax of scores, perhaps reshaped, cast once and with 0 for NaN."""
+    later: list[Operation] = []
+    while isinstance(op := value.owner, Operation) and not isinstance(op, nn.Softmax):
+        if keeps_order(op) or (isinstance(op, nn.Cast) and nn.Cast not in map(type, later)):
+            value = op.operands[0]
+        elif isinstance(op, nn.Where) and (test := _nan_test(op)):
+            value = op.if_false
+            later.append(test)
+        else:
+            return None
+        later.append(op)
+    if not isinstance(op, nn.Softmax) or (scores := _read_scores(op.x, _DEPTH)) is None:
+        return None
+    return Weights(scores, op, (*scores.ops, op, *later), nn.Where in map(type, later))
+
+
+def _nan_test(select: nn.Where) -> nn.IsNaN | None:
+    if isinstance(test := select.condition.owner, nn.IsNaN) and test.x is select.if_false:
+        return test if number(select.if_true, select) == 0 else None
+    return None
+
+
+def _read_scores(value: SSAValue, depth: int) -> Scores | None:
+    *reshaped, value = reshape_sources(value)
+    reshapes = tuple(v.owner for v in reshaped if isinstance(v.owner, Operation))
+    if isinstance(op := value.owner, nn.MatMul):
+        return Scores(op, (op, *reshapes))
     kinds = (nn.Add, nn.Multiply, nn.Divide, nn.Where, nn.Tanh, nn.Cast)
-    for operand in op.operands if isinstance(op, kinds) and depth else ():
+    for operand in dict.fromkeys(op.operands) if isinstance(op, kinds) and depth else ():
         assert isinstance(op, Operation)
-        inner = facts(operand).dtype.is_float and read_scores(operand, depth - 1)
+        inner = facts(operand).dtype.is_float and _read_scores(operand, depth - 1)
         if inner and (scores := _after(op, operand, inner)):
-            return replace(scores, ops=(*scores.ops, op))
+            return replace(scores, ops=(*scores.ops, op, *reshapes))
     return None
 
 
@@ -56,17 +85,19 @@ def _after(op: Operation, operand: SSAValue, inner: Scores) -> Scores | None:
     other = op.operands[-2 if op.operands[-1] is operand and len(op.operands) > 1 else -1]
     match op:
         case nn.Add() if other is not operand:
-            return replace(inner, masks=(*inner.masks, other))
+            return replace(inner, masks=(*inner.masks, Mask(op, operand, other)))
         case nn.Where() if (filling := number(other, op)) is not None:
-            return replace(inner, masks=(*inner.masks, Fill(op, operand, filling)))
+            return replace(inner, masks=(*inner.masks, Mask(op, operand, op.condition, filling)))
         case nn.Cast() if op.to.is_float and op.to.bits >= facts(inner.product.result).dtype.bits:
             return inner
         case nn.Tanh() if not inner.masks and not inner.softcap:
             return replace(inner, softcap=1.0)
     source, factor = scaling(op.results[0])
-    if source is not operand or inner.masks:
+    # A factor above 1 would take a mask of the lowest float to minus infinity.
+    if source is not operand or (inner.masks and factor > 1):
         return None
-    return replace(inner, scale=inner.scale * factor, softcap=inner.softcap * factor)
+    masks = tuple(replace(mask, factor=mask.factor * factor) for mask in inner.masks)
+    return replace(inner, scale=inner.scale * factor, softcap=inner.softcap * factor, masks=masks)
 
 
 def scaling(value: SSAValue) -> tuple[SSAValue, float]:

@@ -1,5 +1,6 @@
 """Finds `(x - mean) / sqrt(variance + epsilon)`, with or without the mean, from its root."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from xdsl.ir import Operation, SSAValue
@@ -42,11 +43,39 @@ def standardized(root: nn.Sqrt | nn.Power) -> Standardized | None:
     if isinstance(root, nn.Power) and number(root.rhs, root) not in (0.5, -0.5):
         return None
     radicand = root.operands[0]
-    means = _means_below(radicand)
-    if (variance := next(filter(None, (_variance(m, means) for m in means)), None)) is None:
-        return None
+    clamp = next((value for value in below(radicand) if _unclamped(value)), None)
+    means = _means_below(radicand if clamp is None else _unclamped(clamp) or radicand)
+    written = _radicand(radicand, clamp, [mean.value for mean in means])
+    variances = (variance for mean in means for variance in _variances(mean, means))
+    return next(filter(None, (_over(variance, radicand, written) for variance in variances)), None)
+
+
+def _unclamped(value: SSAValue) -> SSAValue | None:
+    """The operand of max(x, 0), with which Keras and Flax keep rounding from a variance below 0."""
+    match op := value.owner:
+        case nn.Relu():
+            return op.x
+        case nn.Maximum() if len(op.operands) == 2:
+            pairs = (op.operands, op.operands[::-1])
+            return next((x for x, bound in pairs if number(bound, op) == 0), None)
+    return None
+
+
+def _radicand(radicand: SSAValue, clamp: SSAValue | None, means: list[SSAValue]) -> Polynomial:
+    """In terms of the means. A clamp is read through if what it holds has no offset."""
+    if clamp is None or (clamped := _unclamped(clamp)) is None:
+        return expand(radicand, *means)
+    outer, inner = expand(radicand, clamp), expand(clamped, *means)
+    weight, offset = outer.coefficient(clamp), outer.coefficient()
+    is_plain = len(outer.terms) == 1 + bool(offset) and weight > 0 and not inner.coefficient()
+    if not is_plain or not isinstance(clamp.owner, Operation):
+        return outer
+    whole = inner * weight + Polynomial.of(offset) if offset else inner * weight
+    return Polynomial(whole.terms, (*inner.ops, clamp.owner, *outer.ops))
+
+
+def _over(variance: _Variance, radicand: SSAValue, written: Polynomial) -> Standardized | None:
     # The radicand is `weight * variance + offset`. The weight corrects a bias, or divides a sum.
-    written = expand(radicand, *(mean.value for mean in means))
     leading, coefficient = next(iter(variance.formula.terms.items()))
     weight, offset = written.terms.get(leading, 0) / coefficient, written.coefficient()
     wanted = variance.formula * weight
@@ -75,23 +104,25 @@ def _centred(x: SSAValue, mean: Statistic | None) -> Polynomial:
     return Polynomial.of(x) - _average(mean) if mean else Polynomial.of(x)
 
 
-def _variance(squares: Statistic, means: list[Statistic]) -> _Variance | None:
-    """As mean((x - mean(x))^2), as mean(x^2) - mean(x)^2, or as mean(x^2) alone."""
+def _variances(squares: Statistic, means: list[Statistic]) -> Iterator[_Variance]:
+    """As mean((x - mean(x))^2), as mean(x^2) - mean(x)^2, as both at once, or as mean(x^2)."""
     match square := squares.op.x.owner:
         case nn.Multiply() if square.lhs is square.rhs:
             base = square.lhs
         case nn.Power() if number(square.rhs, square) == 2:
             base = square.lhs
         case _:
-            return None
-    plain = _Variance(base, None, squares.axes, _average(squares), (square, *squares.ops))
-    for mean in means:
-        if mean.axes == squares.axes and mean.op.x is base:
-            formula = plain.formula - _average(mean) * _average(mean)
-            return replace(plain, mean=mean, formula=formula)
+            return
+    found = _Variance(base, None, squares.axes, _average(squares), (square, *squares.ops))
+    if own := next((m for m in means if m.axes == squares.axes and m.op.x is base), None):
+        found = replace(found, mean=own, formula=found.formula - _average(own) * _average(own))
+        yield found
+        found = replace(found, ops=(*found.ops, *own.ops))
     for mean in _means_below(base):
         x = mean.op.x
         centring = expand(base, x, mean.value)
         if mean.axes == squares.axes and centring.is_near(_centred(x, mean), facts(x).dtype):
-            return replace(plain, x=x, mean=mean, centring=centring.ops)
-    return plain
+            yield replace(found, x=x, mean=mean, centring=centring.ops)
+            return
+    if own is None:
+        yield found
