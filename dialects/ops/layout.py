@@ -170,6 +170,8 @@ def slice_length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:
         return -(-_tail_length(size, -start) // step)
     if first is None or last is None:
         return dims.unknown()
+    if last == size and dims.at_most(first, step - 1):  # as x[1::2], which needs no clamp
+        return (size - first + step - 1) // step
     return -(-dims.maximum(dims.minimum(last, size) - first, 0) // step)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dims import Dim
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.weights import Weights, derive
@@ -62,3 +63,12 @@ def concatenated(constants: Sequence[SSAValue], axis: int) -> SSAValue:
     shape = list(weights(constants[0]).shape)
     shape[axis] = sum(weights(value).shape[axis] for value in constants)
     return derived(lambda *arrays: np.concatenate(arrays, axis), *constants, shape=shape)
+
+
+def counts_from_zero(value: SSAValue, count: Dim) -> bool:
+    """Whether the elements of `value` are 0, 1, ..., `count` - 1."""
+    if facts(value).shape is None or facts(value).size != count:
+        return False
+    if isinstance(op := value.owner, nn.Range):
+        return (facts(op.start).item, facts(op.step).item) == (0, 1)
+    return is_constant(value) and np.array_equal(array(value).ravel(), np.arange(array(value).size))

@@ -12,6 +12,7 @@ from planish.dialects.patterns import x
 from planish.dialects.tensor import all_ints
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
+from planish.transforms.rules.layout.assignments import ScatterToWhere
 from planish.transforms.toolkit.uses import in_block_order
 
 
@@ -169,8 +170,8 @@ class ComposeSplits(Rule):
 
 
 class SimplifySlices(Pass):
-    """Composes slices and splits, and turns slices that lie side by side into a split."""
+    """Composes slices and splits, joins slices into a split, and simplifies assignments to them."""
 
     name = "nn-simplify-slices"
     phase = MIDDLE
-    rules = (ComposeSlices, SlicesToSplit, ComposeSplits)
+    rules = (ComposeSlices, SlicesToSplit, ComposeSplits, ScatterToWhere)

@@ -11,7 +11,7 @@ from planish.dialects.patterns import Capture, x, y, z
 from planish.dialects.tensor import fits_into
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
-from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.constants import array, counts_from_zero, is_constant
 from planish.transforms.toolkit.reshape import keeps_order
 
 
@@ -93,9 +93,7 @@ class RemoveWholeGather(Rule):
         shape = facts(x).shape
         if shape is None or facts(y).shape != (shape[op.axis],):
             return None
-        if isinstance(count := y.owner, nn.Range):
-            return x if (facts(count.start).item, facts(count.step).item) == (0, 1) else None
-        return x if is_constant(y) and array(y).tolist() == list(range(len(array(y)))) else None
+        return x if counts_from_zero(y, shape[op.axis]) else None
 
 
 class RemoveDecidedWhere(Rule):
@@ -114,6 +112,30 @@ class RemoveDecidedWhere(Rule):
         if not fits_into(facts(op.result).dims, facts(chosen).dims):
             return Declined("the other operands may widen the result")
         return chosen
+
+
+class RemoveRepeatedWhere(Rule):
+    """where(c, x, where(c, y, z)) -> where(c, x, z), and so for the other side"""
+
+    numerics, roots = EXACT, (nn.Where,)
+
+    def match(self, op: nn.Where) -> Outcome:
+        for side in (1, 2):
+            if not isinstance(inner := op.operands[side].owner, nn.Where):
+                continue
+            is_opposite = _negates(op.condition, inner.condition)
+            if is_opposite or inner.condition is op.condition:
+                operands = list(op.operands)
+                operands[side] = inner.operands[3 - side if is_opposite else side]
+                direct = op.with_inputs(*operands)
+                is_same = facts(direct.result).dims == facts(op.result).dims
+                return direct if is_same else Declined("the unused side may widen the result")
+        return None
+
+
+def _negates(a: SSAValue, b: SSAValue) -> bool:
+    pairs = ((a.owner, b), (b.owner, a))
+    return any(isinstance(op, nn.LogicalNot) and op.x is other for op, other in pairs)
 
 
 _SAME_ELEMENTS = (nn.Broadcast, nn.Reshaping, nn.Slice, nn.Split, nn.Tile, nn.Transpose, nn.Gather)
@@ -214,6 +236,7 @@ class RemoveNoOps(Pass):
         RemoveEmptyPad,
         RemoveWholeGather,
         RemoveDecidedWhere,
+        RemoveRepeatedWhere,
         OmitZeroState,
         RemoveRequantization,
         RemoveSameCast,

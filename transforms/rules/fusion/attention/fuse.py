@@ -51,8 +51,8 @@ class FuseAttention(Rule):
         scores, softmax, value = weights.scores, weights.softmax, op.rhs
         query, (keys, scale) = scores.product.lhs, scaling(scores.product.rhs)
         dtype = facts(query).dtype
-        if min(facts(operand).rank for operand in (query, keys, value)) < 2:
-            return Declined("an operand is a vector")
+        if min(facts(operand).rank for operand in (query, keys, value)) < 3:
+            return Declined("an operand has no batch axis")
         if declined := _not_over_keys(weights, op):
             return declined
         if facts(value).dtype is not dtype:

@@ -22,7 +22,7 @@ def hides(number: float, dtype: DType) -> bool:
 def may_hide_a_row(mask: SSAValue) -> bool:
     source = reshape_sources(mask)[-1]
     if not is_constant(source):
-        return True
+        return facts(mask).dtype is F16 or not lower_bound(mask) > lowest(facts(mask).dtype) / 2
     rows = np.atleast_1d(array(source).reshape(facts(mask).static_shape or ()))
     return not (rows.max(-1, initial=-np.inf) > -100).all()
 
@@ -51,6 +51,20 @@ def _least(mask: SSAValue, depth: int = 8) -> float:
     parts = [_least(value, depth - 1) for value in floats]
     least = sum(parts) if isinstance(op, nn.Add) else min(parts, default=0)
     return -np.inf if least < 1.5 * lowest(facts(mask).dtype) else least
+
+
+def lower_bound(mask: SSAValue, depth: int = 8) -> float:
+    """A number that no element is below, whatever the model's inputs."""
+    if is_constant(mask):
+        return float(array(mask).min(initial=0))
+    match op := mask.owner if depth else None:
+        case nn.Add():
+            return sum(lower_bound(value, depth - 1) for value in op.operands)
+        case nn.Where():
+            return min(lower_bound(value, depth - 1) for value in op.operands[1:])
+        case nn.Broadcast() | nn.Reshaping() | nn.Transpose() | nn.Gather() | nn.Slice():
+            return lower_bound(op.operands[0], depth - 1)
+    return -np.inf
 
 
 def row_peak(mask: SSAValue) -> SSAValue:

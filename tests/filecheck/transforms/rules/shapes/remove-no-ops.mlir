@@ -388,3 +388,36 @@ func.func @through_a_pinned_op(%x: tensor<4xf32>) -> (tensor<4xf64>, tensor<4xf3
   %narrow = nn.cast %wide {to = f32} : tensor<4xf32>
   func.return %wide, %narrow : tensor<4xf64>, tensor<4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @repeated_where(
+// CHECK-NEXT: nn.where %c, %x, %z
+func.func @repeated_where(%c: tensor<3xi1>, %x: tensor<3xf32>, %y: tensor<3xf32>, %z: tensor<3xf32>) -> tensor<3xf32> {
+  %v0 = nn.where %c, %y, %z : tensor<3xf32>
+  %v1 = nn.where %c, %x, %v0 : tensor<3xf32>
+  func.return %v1 : tensor<3xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @repeated_negated_where(
+// CHECK-NEXT: nn.where %c, %y, %z
+func.func @repeated_negated_where(%c: tensor<3xi1>, %x: tensor<3xf32>, %y: tensor<3xf32>, %z: tensor<3xf32>) -> tensor<3xf32> {
+  %v0 = nn.logical_not %c : tensor<3xi1>
+  %v1 = nn.where %v0, %x, %y : tensor<3xf32>
+  %v2 = nn.where %c, %v1, %z : tensor<3xf32>
+  func.return %v2 : tensor<3xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @repeated_where_widens(
+// CHECK: nn.where
+// CHECK: nn.where
+func.func @repeated_where_widens(%c: tensor<3xi1>, %x: tensor<3xf32>, %y: tensor<2x3xf32>, %z: tensor<3xf32>) -> tensor<2x3xf32> {
+  %v0 = nn.where %c, %y, %z : tensor<2x3xf32>
+  // expected-remark @below {{unused side may widen}}
+  %v1 = nn.where %c, %x, %v0 : tensor<2x3xf32>
+  func.return %v1 : tensor<2x3xf32>
+}

@@ -212,7 +212,8 @@ func.func @mask_of_another_length(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tenso
 // -----
 
 // CHECK-LABEL: @scaled_after_the_mask(
-// CHECK-NOT: nn.attention
+// CHECK: nn.multiply %m,
+// CHECK: nn.attention %x, %x, %x, %{{.*}} {scale = 5.000000e-01 : f32}
 func.func @scaled_after_the_mask(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x?xf32, ["s", "s"]>) -> tensor<?x2x?x4xf32, ["b", "s"]> {
   %v0 = nn.transpose %x {perm = array<i64: 0, 1, 3, 2>} : tensor<?x2x4x?xf32, ["b", "s"]>
   %v1 = nn.matmul %x, %v0 : tensor<?x2x?x?xf32, ["b", "s", "s"]>

@@ -128,7 +128,7 @@ func.func @keys_shared_by_the_batch(%q: tensor<2x2x3x4xf32>, %k: tensor<1x2x3x4x
 func.func @matrices(%q: tensor<3x4xf32>, %k: tensor<4x3xf32>, %v: tensor<3x4xf32>) -> tensor<3x4xf32> {
   %v0 = nn.matmul %q, %k : tensor<3x3xf32>
   %v1 = nn.softmax %v0 : tensor<3x3xf32>
-  // expected-remark @below {{must all have rank 3}}
+  // expected-remark @below {{has no batch axis}}
   %v2 = nn.matmul %v1, %v : tensor<3x4xf32>
   func.return %v2 : tensor<3x4xf32>
 }
@@ -339,4 +339,19 @@ func.func @scale_with_an_open_head_size(%x: tensor<1x2x3x?xf32, ["d"]>) -> tenso
   // expected-remark @+1 {{the head size is not known}}
   %y = nn.attention %q, %x, %x : tensor<1x2x3x?xf32, ["d"]>
   func.return %y : tensor<1x2x3x?xf32, ["d"]>
+}
+
+// -----
+
+// CHECK-LABEL: @zeros_stay_without_max_opset(
+// CHECK-NOT: allowzero
+func.func @zeros_stay_without_max_opset(%x: tensor<?x2x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32> {
+  %v0 = nn.attention %x, %x, %x : tensor<?x2x?x4xf32, ["b", "s"]>
+  %v1 = nn.negate %v0 : tensor<?x2x?x4xf32, ["b", "s"]>
+  %v2 = nn.constant dense<-1> : tensor<1xi64>
+  %v3 = nn.shape_of %x {start = 2 : i64, end = 3 : i64} : tensor<1xi64>
+  %v4 = nn.constant dense<4> : tensor<1xi64>
+  %v5 = nn.concat %v2, %v3, %v4 {axis = 0 : i64} : tensor<3xi64>
+  %v6 = nn.reshape %v1, %v5 : tensor<?x?x4xf32>
+  func.return %v6 : tensor<?x?x4xf32>
 }

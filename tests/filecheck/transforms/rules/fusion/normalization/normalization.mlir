@@ -650,3 +650,105 @@ func.func @group_may_be_empty(%x: tensor<?x4x3xf32, ["n"]>) -> tensor<?x4x3xf32,
   %v2 = nn.reshape %v1, %c3 : tensor<?x4x3xf32, ["n"]>
   func.return %v2 : tensor<?x4x3xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @means_by_pooling(
+// CHECK: nn.layer_normalization %x
+// CHECK-NEXT: func.return
+func.func @means_by_pooling(%x: tensor<?x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32, ["b", "s"]> {
+  %v0 = nn.global_average_pool %x : tensor<?x?x1xf32, ["b", "s"]>
+  %v1 = nn.subtract %x, %v0 : tensor<?x?x4xf32, ["b", "s"]>
+  %v2 = nn.multiply %v1, %v1 : tensor<?x?x4xf32, ["b", "s"]>
+  %v3 = nn.global_average_pool %v2 : tensor<?x?x1xf32, ["b", "s"]>
+  %v4 = nn.constant dense<1.000000e-03> : tensor<f32>
+  %v5 = nn.add %v3, %v4 : tensor<?x?x1xf32, ["b", "s"]>
+  %v6 = nn.sqrt %v5 : tensor<?x?x1xf32, ["b", "s"]>
+  %v7 = nn.divide %v1, %v6 : tensor<?x?x4xf32, ["b", "s"]>
+  func.return %v7 : tensor<?x?x4xf32, ["b", "s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @clamped_moments(
+// CHECK: nn.layer_normalization %x
+// CHECK-NEXT: func.return
+func.func @clamped_moments(%x: tensor<?x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32, ["b", "s"]> {
+  %v0 = nn.constant dense<-1> : tensor<1xi64>
+  %v1 = nn.reduce_mean %x, %v0 : tensor<?x?x1xf32, ["b", "s"]>
+  %v2 = nn.subtract %x, %v1 : tensor<?x?x4xf32, ["b", "s"]>
+  %v3 = nn.multiply %x, %x : tensor<?x?x4xf32, ["b", "s"]>
+  %v4 = nn.constant dense<-1> : tensor<1xi64>
+  %v5 = nn.reduce_mean %v3, %v4 : tensor<?x?x1xf32, ["b", "s"]>
+  %v6 = nn.multiply %v1, %v1 : tensor<?x?x1xf32, ["b", "s"]>
+  %v7 = nn.subtract %v5, %v6 : tensor<?x?x1xf32, ["b", "s"]>
+  %v8 = nn.constant dense<0.000000e+00> : tensor<f32>
+  %v9 = nn.maximum %v7, %v8 : tensor<?x?x1xf32, ["b", "s"]>
+  %v10 = nn.constant dense<1.000000e-03> : tensor<f32>
+  %v11 = nn.add %v9, %v10 : tensor<?x?x1xf32, ["b", "s"]>
+  %v12 = nn.sqrt %v11 : tensor<?x?x1xf32, ["b", "s"]>
+  %v13 = nn.divide %v2, %v12 : tensor<?x?x4xf32, ["b", "s"]>
+  func.return %v13 : tensor<?x?x4xf32, ["b", "s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @clamped_moments_of_the_centred(
+// CHECK: nn.layer_normalization %x
+// CHECK-NEXT: func.return
+func.func @clamped_moments_of_the_centred(%x: tensor<?x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32, ["b", "s"]> {
+  %v0 = nn.global_average_pool %x : tensor<?x?x1xf32, ["b", "s"]>
+  %v1 = nn.subtract %x, %v0 : tensor<?x?x4xf32, ["b", "s"]>
+  %v2 = nn.multiply %v1, %v1 : tensor<?x?x4xf32, ["b", "s"]>
+  %v3 = nn.global_average_pool %v2 : tensor<?x?x1xf32, ["b", "s"]>
+  %v4 = nn.global_average_pool %v1 : tensor<?x?x1xf32, ["b", "s"]>
+  %v5 = nn.multiply %v4, %v4 : tensor<?x?x1xf32, ["b", "s"]>
+  %v6 = nn.subtract %v3, %v5 : tensor<?x?x1xf32, ["b", "s"]>
+  %v7 = nn.relu %v6 : tensor<?x?x1xf32, ["b", "s"]>
+  %v8 = nn.constant dense<1.000000e-03> : tensor<f32>
+  %v9 = nn.add %v7, %v8 : tensor<?x?x1xf32, ["b", "s"]>
+  %v10 = nn.sqrt %v9 : tensor<?x?x1xf32, ["b", "s"]>
+  %v11 = nn.divide %v1, %v10 : tensor<?x?x4xf32, ["b", "s"]>
+  func.return %v11 : tensor<?x?x4xf32, ["b", "s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @variance_clamped_above_zero(
+// CHECK-NOT: normalization
+func.func @variance_clamped_above_zero(%x: tensor<?x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32, ["b", "s"]> {
+  %v0 = nn.constant dense<-1> : tensor<1xi64>
+  %v1 = nn.reduce_mean %x, %v0 : tensor<?x?x1xf32, ["b", "s"]>
+  %v2 = nn.subtract %x, %v1 : tensor<?x?x4xf32, ["b", "s"]>
+  %v3 = nn.multiply %v2, %v2 : tensor<?x?x4xf32, ["b", "s"]>
+  %v4 = nn.constant dense<-1> : tensor<1xi64>
+  %v5 = nn.reduce_mean %v3, %v4 : tensor<?x?x1xf32, ["b", "s"]>
+  %v6 = nn.constant dense<5.000000e-01> : tensor<f32>
+  %v7 = nn.maximum %v5, %v6 : tensor<?x?x1xf32, ["b", "s"]>
+  %v8 = nn.constant dense<1.000000e-03> : tensor<f32>
+  %v9 = nn.add %v7, %v8 : tensor<?x?x1xf32, ["b", "s"]>
+  %v10 = nn.sqrt %v9 : tensor<?x?x1xf32, ["b", "s"]>
+  %v11 = nn.divide %v2, %v10 : tensor<?x?x4xf32, ["b", "s"]>
+  func.return %v11 : tensor<?x?x4xf32, ["b", "s"]>
+}
+
+// -----
+
+// CHECK-LABEL: @variance_shifted_in_the_clamp(
+// CHECK-NOT: normalization
+func.func @variance_shifted_in_the_clamp(%x: tensor<?x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32, ["b", "s"]> {
+  %v0 = nn.constant dense<-1> : tensor<1xi64>
+  %v1 = nn.reduce_mean %x, %v0 : tensor<?x?x1xf32, ["b", "s"]>
+  %v2 = nn.subtract %x, %v1 : tensor<?x?x4xf32, ["b", "s"]>
+  %v3 = nn.multiply %v2, %v2 : tensor<?x?x4xf32, ["b", "s"]>
+  %v4 = nn.constant dense<-1> : tensor<1xi64>
+  %v5 = nn.reduce_mean %v3, %v4 : tensor<?x?x1xf32, ["b", "s"]>
+  %v6 = nn.constant dense<5.000000e-04> : tensor<f32>
+  %v7 = nn.subtract %v5, %v6 : tensor<?x?x1xf32, ["b", "s"]>
+  %v8 = nn.relu %v7 : tensor<?x?x1xf32, ["b", "s"]>
+  %v9 = nn.constant dense<1.000000e-03> : tensor<f32>
+  %v10 = nn.add %v8, %v9 : tensor<?x?x1xf32, ["b", "s"]>
+  %v11 = nn.sqrt %v10 : tensor<?x?x1xf32, ["b", "s"]>
+  %v12 = nn.divide %v2, %v11 : tensor<?x?x4xf32, ["b", "s"]>
+  func.return %v12 : tensor<?x?x4xf32, ["b", "s"]>
+}
