@@ -19,6 +19,7 @@ from planish.dialects.ops.layout import *
 from planish.dialects.ops.legacy import *
 from planish.dialects.ops.logic import *
 from planish.dialects.ops.loops import *
+from planish.dialects.ops.microsoft import *
 from planish.dialects.ops.normalization import *
 from planish.dialects.ops.opaque import *
 from planish.dialects.ops.padding import *
@@ -35,6 +36,7 @@ from planish.dialects.ops.selection import *
 from planish.dialects.ops.shape import *
 from planish.dialects.ops.signal import *
 from planish.dialects.ops.unary import *
+from planish.dialects.ops.vendor import *
 from planish.dialects.ops.window import *
 
 OPS: tuple[type[NnOp], ...] = tuple(

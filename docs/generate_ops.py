@@ -9,7 +9,7 @@ from typing import Any
 from planish.dialects import nn
 from planish.dialects.fields import REQUIRED, Field, Operands, OperandSlot, OptionalOperand
 from planish.dialects.op import NnOp
-from planish.formats.onnx.mappings import READERS
+from planish.formats.onnx.mappings import READERS, microsoft
 from planish.formats.onnx.mappings.regular import ROW_OF
 
 PAGE = Path(__file__).with_name("ops.md")
@@ -43,6 +43,8 @@ others, whose meaning is not that of the typed op:
 | GroupNormalization | Before opset 21, where it has a scale for each group |
 | Hardmax, LogSoftmax, Softmax | Before opset 13, over several axes at once |
 | OneHot | Before opset 11 |
+
+So do [some forms of ONNX Runtime's ops](vendor-ops.md#what-stays-opaque).
 """
 
 ONNX_FORMS: dict[type[NnOp], str] = {
@@ -62,10 +64,11 @@ ONNX_FORMS: dict[type[NnOp], str] = {
     nn.Resize: "Resize, Upsample",
     nn.ScatterElements: "ScatterElements, Scatter",
     nn.Yield: "the outputs of a subgraph",
+    **{row.op: f"{row.domain}.{row.op_type}".lstrip(".") for row in microsoft.ROWS},
 }
 """For the ops that are not simply one ONNX op."""
 
-FOR_IMPLEMENTERS = (nn.Activation, nn.ControlFlow, nn.Elementwise, nn.Predicate, NnOp)
+FOR_IMPLEMENTERS = (nn.Activation, nn.ControlFlow, nn.Elementwise, nn.Predicate, nn.VendorOp, NnOp)
 """The bases whose docstrings say nothing about an op's meaning."""
 
 
@@ -117,7 +120,7 @@ def render() -> str:
     parts = [INTRODUCTION.strip()]
     ops = sorted(nn.OPS, key=lambda op: (op.__module__, op.name))
     for module, family in groupby(ops, lambda op: op.__module__):
-        title = module.rpartition(".")[2].replace("_", " ").capitalize()
+        title = module.partition(".ops.")[2].replace("_", " ").replace(".", " ").capitalize()
         parts += [f"## {title}", inspect.getdoc(sys.modules[module]) or "", *map(section, family)]
     return "\n\n".join(parts) + "\n"
 

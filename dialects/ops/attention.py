@@ -40,13 +40,13 @@ def _shape_by_head(shape: Shape, heads: int | None, field: str) -> tuple[Any, ..
     return batch, heads, length, hidden // heads
 
 
-def _split_heads(x: Array, heads: int | None) -> Array:
+def split_heads(x: Array, heads: int | None) -> Array:
     if x.ndim == 4 or heads is None:
         return widened(x)
     return widened(x).reshape(*x.shape[:2], heads, x.shape[2] // heads).swapaxes(1, 2)
 
 
-def _join_heads(x: Array) -> Array:
+def join_heads(x: Array) -> Array:
     return x.swapaxes(1, 2).reshape(len(x), x.shape[2], x.shape[1] * x.shape[3])
 
 
@@ -126,8 +126,8 @@ class Attention(NnOp):
         past_value: Array | None,
         key_lengths: Array | None,
     ) -> tuple[Array, ...]:
-        queries = _split_heads(query, self.q_num_heads)
-        keys, values = (_split_heads(x, self.kv_num_heads) for x in (key, value))
+        queries = split_heads(query, self.q_num_heads)
+        keys, values = (split_heads(x, self.kv_num_heads) for x in (key, value))
         if past_key is not None and past_value is not None:
             keys = np.concatenate([widened(past_key), keys], 2)
             values = np.concatenate([widened(past_value), values], 2)
@@ -140,10 +140,10 @@ class Attention(NnOp):
         biased = capped + np.where(visible, _bias(mask, keys.shape[2]), -np.inf).astype(
             capped.dtype
         )
-        weights = _softmax_or_zeros(biased)
+        weights = softmax_or_zeros(biased)
         result = weights @ values.repeat(sharing, 1)
         stage = (scores, capped, biased, weights)[self.qk_matmul_output_mode]
-        return result if query.ndim == 4 else _join_heads(result), keys, values, stage
+        return result if query.ndim == 4 else join_heads(result), keys, values, stage
 
     def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
         """The scores are computed also where they are no result."""
@@ -176,7 +176,7 @@ def _bias(mask: Array | None, keys: int) -> Array:
     return np.pad(bias, missing, constant_values=-np.inf)
 
 
-def _softmax_or_zeros(scores: Array) -> Array:
+def softmax_or_zeros(scores: Array) -> Array:
     peak = scores.max(-1, keepdims=True, initial=-np.inf)
     powers = np.exp(scores - peak)
     return np.where(peak == -np.inf, 0, powers / powers.sum(-1, keepdims=True))
@@ -208,15 +208,20 @@ class RotaryEmbedding(NnOp):
         return x
 
     def compute(self, x: Array, cos: Array, sin: Array, positions: Array | None) -> Array:
-        heads = _split_heads(x, self.num_heads)
+        heads = split_heads(x, self.num_heads)
         cos, sin = (widened(t if positions is None else t[positions])[:, None] for t in (cos, sin))
-        pairs = cos.shape[-1]
-        first, second = (
-            (np.s_[..., 0 : 2 * pairs : 2], np.s_[..., 1 : 2 * pairs : 2])
-            if self.interleaved
-            else (np.s_[..., :pairs], np.s_[..., pairs : 2 * pairs])
-        )
-        result = heads.copy()
-        result[first] = heads[first] * cos - heads[second] * sin
-        result[second] = heads[first] * sin + heads[second] * cos
-        return result if x.ndim == 4 else _join_heads(result)
+        result = rotate_pairs(heads, cos, sin, self.interleaved)
+        return result if x.ndim == 4 else join_heads(result)
+
+
+def rotate_pairs(heads: Array, cos: Array, sin: Array, interleaved: bool) -> Array:
+    pairs = cos.shape[-1]
+    first, second = (
+        (np.s_[..., 0 : 2 * pairs : 2], np.s_[..., 1 : 2 * pairs : 2])
+        if interleaved
+        else (np.s_[..., :pairs], np.s_[..., pairs : 2 * pairs])
+    )
+    result = heads.copy()
+    result[first] = heads[first] * cos - heads[second] * sin
+    result[second] = heads[first] * sin + heads[second] * cos
+    return result

@@ -18,16 +18,16 @@ from planish.dialects.ops.pooling import spatial_axes
 from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
 
 
-def _average(x: Array, axes: tuple[int, ...]) -> Array:
+def average(x: Array, axes: tuple[int, ...]) -> Array:
     return np.asarray(x.sum(axes, keepdims=True) / math.prod(x.shape[axis] for axis in axes))
 
 
-def _standardized(x: Array, axes: tuple[int, ...], epsilon: float) -> tuple[Array, Array, Array]:
+def standardized(x: Array, axes: tuple[int, ...], epsilon: float) -> tuple[Array, Array, Array]:
     """`x` with mean 0 and variance 1 along `axes`; its mean; and the inverse of its deviation."""
     x = widened(x)
-    mean = _average(x, axes)
+    mean = average(x, axes)
     centred = x - mean
-    deviation = np.sqrt(_average(centred * centred, axes) + epsilon)
+    deviation = np.sqrt(average(centred * centred, axes) + epsilon)
     return centred / deviation, mean, 1 / deviation
 
 
@@ -73,7 +73,7 @@ class InstanceNormalization(ChannelNormalization):
     name = "nn.instance_normalization"
 
     def compute(self, x: Array, scale: Array, bias: Array) -> Array:
-        return _affine(_standardized(x, spatial_axes(x), self.epsilon)[0], scale, bias)
+        return _affine(standardized(x, spatial_axes(x), self.epsilon)[0], scale, bias)
 
 
 class GroupNormalization(ChannelNormalization):
@@ -91,7 +91,7 @@ class GroupNormalization(ChannelNormalization):
 
     def compute(self, x: Array, scale: Array, bias: Array) -> Array:
         groups = x.reshape(len(x), self.num_groups, math.prod(x.shape[1:]) // self.num_groups)
-        return _affine(_standardized(groups, (2,), self.epsilon)[0].reshape(x.shape), scale, bias)
+        return _affine(standardized(groups, (2,), self.epsilon)[0].reshape(x.shape), scale, bias)
 
 
 class TrailingNormalization(NnOp):
@@ -128,7 +128,7 @@ class LayerNormalization(TrailingNormalization):
         return x, statistic, statistic
 
     def compute(self, x: Array, scale: Array, bias: Array | None) -> tuple[Array, ...]:
-        standard, *statistics = _standardized(x, self.normalized_axes(x.ndim), self.epsilon)
+        standard, *statistics = standardized(x, self.normalized_axes(x.ndim), self.epsilon)
         result = standard * widened(scale)
         return result if bias is None else result + widened(bias), *statistics
 
@@ -149,7 +149,7 @@ class RMSNormalization(TrailingNormalization):
 
     def compute(self, x: Array, scale: Array) -> Any:
         x = widened(x)
-        root = np.sqrt(_average(x * x, self.normalized_axes(x.ndim)) + self.epsilon)
+        root = np.sqrt(average(x * x, self.normalized_axes(x.ndim)) + self.epsilon)
         return x / root * widened(scale)
 
 
@@ -214,5 +214,5 @@ class MeanVarianceNormalization(NnOp):
 
     def compute(self, x: Array) -> Any:
         axes = self.axes or tuple(range(x.ndim))
-        centred = widened(x) - _average(widened(x), axes)
-        return centred / (np.sqrt(_average(centred * centred, axes)) + self.epsilon)
+        centred = widened(x) - average(widened(x), axes)
+        return centred / (np.sqrt(average(centred * centred, axes)) + self.epsilon)

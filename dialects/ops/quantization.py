@@ -115,6 +115,13 @@ class DequantizeLinear(LinearQuantization):
         return steps.astype(np.float32) * widened(self.spread(scale, x))
 
 
+def dynamically_quantized(x: Array) -> tuple[Array, ...]:
+    lowest, highest = x.min(initial=0), x.max(initial=0)
+    scale = (highest - lowest) / np.float32(255) if highest != lowest else np.float32(1)
+    zero_point = _rounded(-lowest / scale, 0, U8)
+    return _rounded(x / scale, zero_point, U8), np.asarray(scale), zero_point
+
+
 class DynamicQuantizeLinear(NnOp):
     """`x` quantised to 8 bits over its own range, then the scale and the zero point."""
 
@@ -127,10 +134,7 @@ class DynamicQuantizeLinear(NnOp):
         return x.with_dtype(U8), Tensor(F32, ()), Tensor(U8, ())
 
     def compute(self, x: Array) -> tuple[Array, ...]:
-        lowest, highest = x.min(initial=0), x.max(initial=0)
-        scale = (highest - lowest) / np.float32(255) if highest != lowest else np.float32(1)
-        zero_point = _rounded(-lowest / scale, 0, U8)
-        return _rounded(x / scale, zero_point, U8), np.asarray(scale), zero_point
+        return dynamically_quantized(x)
 
     @property
     def is_discontinuous(self) -> bool:

@@ -47,7 +47,7 @@ def test_a_cut_after_an_ml_op_has_the_type_that_the_runtime_gives(node, expected
 
 VENDOR = parse(
     """g (float[n, 2] x) => (float[n, 2] y) {
-        h = com.microsoft.Gelu(x)  s = Squeeze(x)  t = Relu(s)  y = Add(h, t) }""",
+        h = com.microsoft.SampleOp(x)  s = Squeeze(x)  t = Relu(s)  y = Add(h, t) }""",
     imports='"com.microsoft": 1',
 )
 

@@ -59,6 +59,8 @@ class Target:
         """Why a rule may not bring `op` into the model, in place of the `replaced` ops."""
         if not isinstance(op, NnOp) or isinstance(op, nn.Constant):
             return None
+        if isinstance(op, nn.VendorOp) and type(op) not in map(type, replaced):
+            return f"{self.label(op)} is a vendor's op"
         return self.why_unsupported(op)
 
     def must_go(self, op: Operation) -> bool:

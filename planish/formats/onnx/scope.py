@@ -20,7 +20,7 @@ from planish.dialects.weights import Weights
 from planish.dialects.xdsl_internals import append_argument
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import keep_parameters, keep_sharded_positions
-from planish.formats.onnx.bindings import newest_opset, pb
+from planish.formats.onnx.bindings import newest_opset, pb, schema
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.functions import (
     Functions,
@@ -220,7 +220,8 @@ class Scope:
         if node.op_type == "Split":
             results = len(node.output)
         dtypes = tuple(None if value is None else facts(value).dtype for value in inputs)
-        is_allowed = domain or not why_invalid(node.op_type, opset, dtypes, (), results)
+        is_vendors = self._is_vendors(node)
+        is_allowed = is_vendors or not why_invalid(node.op_type, opset, dtypes, (), results)
         is_used = partial(self._is_used, node)
         incoming = Incoming(
             node.op_type, opset, list(inputs), attributes, results, self.read_graph, is_used
@@ -245,7 +246,12 @@ class Scope:
         return []
 
     def _is_used(self, node: pb.NodeProto, index: int) -> bool:
-        return self.graph is None or is_read(node.output[index], self.graph)
+        name = node.output[index]
+        return bool(name) and (self.graph is None or is_read(name, self.graph))
+
+    def _is_vendors(self, node: pb.NodeProto) -> bool:
+        """A vendor may also put an op of its own into the standard domain."""
+        return bool(plain_domain(node.domain)) or schema(node.op_type, newest_opset()) is None
 
     def _has_mapping(self, node: pb.NodeProto, inputs: list[SSAValue | None]) -> bool:
         """A vendor's op may borrow a name, so the node must also look like ONNX's own."""
@@ -253,7 +259,7 @@ class Scope:
         if (domain, node.op_type) not in READERS:
             return False
         has_tensors = all(value is None or is_tensor_type(value.type) for value in inputs)
-        if domain:  # ONNX has no schema for it, so its reader does all the checking
+        if self._is_vendors(node):  # ONNX has no schema for it, so its reader does all the checking
             is_call = self.reading.functions.definition(key_of(node), self.opsets) is not None
             return has_tensors and domain in self.opsets and not (is_call or node.overload)
         if "" not in self.opsets:

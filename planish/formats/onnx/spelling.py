@@ -39,7 +39,7 @@ def spell(op: Operation, opset: int) -> Node:
         raise NoMapping(str(error)) from None
     if isinstance(op, nn.Opaque):
         _check_unchanged(op, opset)
-    elif not isinstance(op, nn.Constant):
+    elif not isinstance(op, nn.Constant | nn.VendorOp):
         for node in (node for node in root.tree() if not node.domain):
             dtypes = tuple(map(argument_dtype, node.inputs))
             results = len(op.results) if node is root else 1

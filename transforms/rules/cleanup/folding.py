@@ -46,6 +46,8 @@ class FoldExactOp(Rule):
             return None
         if may_round(op) != (self.numerics is ROUNDING):
             return None
+        if isinstance(op, nn.VendorOp):
+            return Declined("a vendor's op stays as it is")
         if isinstance(op, nn.DequantizeLinear):
             return Declined("it would undo the quantisation")
         return fold(op, lambda added: growth(self.options, added, [op]))

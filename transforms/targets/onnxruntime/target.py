@@ -65,7 +65,7 @@ class OnnxRuntime(Onnx):
         return super().why_unsupported(op) or (self._why_no_kernel(op) if is_needed else None)
 
     def why_not_create(self, op: Operation, replaced: Iterable[Operation] = ()) -> str | None:
-        if (reason := super().why_not_create(op)) or not isinstance(op, NnOp):
+        if (reason := super().why_not_create(op, replaced)) or not isinstance(op, NnOp):
             return reason
         return self.why_may_fail(op, (old for old in replaced if isinstance(old, NnOp)))
 

@@ -6,6 +6,7 @@ from planish.formats.onnx.mappings import (  # noqa: F401 (each registers its ma
     indexing,
     layers,
     layout,
+    microsoft,
     random,
     regular,
     resize,

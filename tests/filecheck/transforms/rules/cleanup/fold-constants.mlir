@@ -184,3 +184,14 @@ func.func @results_that_only_look_exact() -> (tensor<f32>, tensor<f32>) {
   %volume = nn.reduce_prod %sizes {keepdims = false} : tensor<f32>
   func.return %one, %volume : tensor<f32>, tensor<f32>
 }
+
+// -----
+
+// CHECK-LABEL: @vendor_op_stays(
+// CHECK: nn.microsoft_gelu
+func.func @vendor_op_stays() -> tensor<2xf32> {
+  %c = nn.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  // expected-remark @+1 {{a vendor's op stays as it is}}
+  %y = nn.microsoft_gelu %c : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}

@@ -1,0 +1,76 @@
+"""ONNX Runtime's Gelu family."""
+
+import numpy as np
+
+from planish.dialects.dtypes import FLOAT, Array, widened
+from planish.dialects.fields import Float, Operand, OptionalOperand
+from planish.dialects.ops.activation import gelu, sigmoid
+from planish.dialects.ops.vendor import VendorOp
+from planish.dialects.tensor import Tensor, agreed
+
+
+def require_one_per_feature(x: Tensor, *vectors: Tensor | None) -> None:
+    """Each of `vectors` that is given has the size of the last axis of `x`."""
+    for vector in filter(None, vectors):
+        agreed(x.dims[x.axis(-1)], vector.dims_of_rank(1)[0], "the sizes of the last axes")
+
+
+def biased(x: Array, bias: Array | None) -> Array:
+    return widened(x) if bias is None else widened(x) + widened(bias)
+
+
+class MicrosoftGelu(VendorOp):
+    """`gelu(x)`."""
+
+    name = "nn.microsoft_gelu"
+    x = Operand(FLOAT)
+
+    def infer(self, x: Tensor) -> Tensor:
+        return x
+
+    def compute(self, x: Array) -> Array:
+        return gelu(widened(x), "none")
+
+
+class BiasGelu(VendorOp):
+    """`gelu(x + bias)`."""
+
+    name = "nn.microsoft_bias_gelu"
+    x = Operand(FLOAT)
+    bias = Operand(FLOAT)
+
+    def infer(self, x: Tensor, bias: Tensor) -> Tensor:
+        require_one_per_feature(x, bias)
+        return x
+
+    def compute(self, x: Array, bias: Array) -> Array:
+        return gelu(biased(x, bias), "none")
+
+
+class FastGelu(VendorOp):
+    """`gelu(x + bias)`, approximated with `tanh`."""
+
+    name = "nn.microsoft_fast_gelu"
+    x = Operand(FLOAT)
+    bias = OptionalOperand(FLOAT)
+
+    def infer(self, x: Tensor, bias: Tensor | None) -> Tensor:
+        require_one_per_feature(x, bias)
+        return x
+
+    def compute(self, x: Array, bias: Array | None) -> Array:
+        return gelu(biased(x, bias), "tanh")
+
+
+class QuickGelu(VendorOp):
+    """`x * sigmoid(alpha * x)`."""
+
+    name = "nn.microsoft_quick_gelu"
+    x = Operand(FLOAT)
+    alpha = Float(1.702)
+
+    def infer(self, x: Tensor) -> Tensor:
+        return x
+
+    def compute(self, x: Array) -> Array:
+        return np.asarray(widened(x) * sigmoid(self.alpha * widened(x)))

@@ -1,0 +1,13 @@
+"""The base of the ops that one runtime defines, outside the standard."""
+
+from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.op import NnOp
+
+
+class VendorOp(NnOp):
+    """Its types are inferred, but it is not folded or converted, and no rule makes one.
+
+    It stays as the model spelled it, unless a target refuses it: it is then decomposed.
+    """
+
+    half_precision = HalfPrecision.FIXED_TYPE  # its runtime may have no kernel for another
