@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects.inference import facts
+from planish.dialects import nn
+from planish.dialects.inference import facts, walk
 from planish.dialects.model import fix_interface, inputs, main_function
 from planish.formats import models
 from planish.formats.text import header
@@ -25,6 +26,7 @@ from planish.transforms.surgery.interface import Record
 if TYPE_CHECKING:
     from planish.checking.options import CheckOptions
     from planish.checking.result import CheckResult
+    from planish.execution.loaded_model import LoadedModel
 
 _FIXED_SHAPE_THRESHOLD = 1 << 18
 """Whoever fixes every input wants the positions and masks that follow from the sizes folded."""
@@ -85,6 +87,8 @@ class Job:
             options = replace(options, tolerance=tolerance if own.is_default else own)
             options = replace(options, edge_values=False, approximating=(ConvertPrecision.name,))
         original = LoadedModel.open(self.model)
+        if self.pipeline.standard_ops:
+            original = _without_rounded_activations(original)
         if self.surgery.is_empty:
             return RewriteBisector(original, self.carry_out, options, case_path).check(result)
         changed = original.copy()
@@ -94,6 +98,19 @@ class Job:
         return RewriteBisector(
             original, self.carry_out, _with_mapping(options, record), case_path
         ).check(result)
+
+
+def _without_rounded_activations(model: LoadedModel) -> LoadedModel:
+    """Standard ops cannot say that a product may round its operand, so theirs is the exact one."""
+
+    def rounding(module: ModuleOp) -> list[nn.MatMulNBits]:
+        return [op for op in walk(module) if isinstance(op, nn.MatMulNBits) and op.runtimes_differ]
+
+    if rounding(model.module):
+        model = model.copy()
+        for op in rounding(model.module):
+            del op.attributes["accuracy_level"]
+    return model
 
 
 def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:

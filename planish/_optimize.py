@@ -34,6 +34,7 @@ def optimize(
     disable: Iterable[str] = (),
     max_opset: int | None = None,
     size_threshold: int = Options.size_threshold,
+    standard_ops: bool = False,
     check: bool = False,
     input_shapes: Mapping[str, Iterable[int | str | None]] | Iterable[str] = (),
     dim: Mapping[str, int | str] | Iterable[str] = (),

@@ -30,6 +30,8 @@ _PLACES = {
     # Front
     "nn-split-eltwise-n": "rules.prepare.eltwise_n:SplitEltwiseN",
     "nn-replace-dropout-random-uniform": "rules.random.dropout:ReplaceDropoutRandomUniform",
+    # Middle: first
+    "nn-decompose-vendor-ops": "decompositions.vendor_ops:DecomposeVendorOps",
     # Middle: changes of behaviour
     "nn-replace-random-uniform": "rules.random.uniform:ReplaceRandomUniform",
     # Middle: control flow

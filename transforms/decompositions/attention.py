@@ -31,13 +31,13 @@ def _with_heads(x: Value, heads: int) -> Value:
     return reshaped(x, (batch, sequence, heads, hidden // heads))
 
 
-def _split_heads(x: Value, heads: int | None) -> Value:
+def split_heads(x: Value, heads: int | None) -> Value:
     if tensor(x).rank == 4 or heads is None:
         return x
     return nn.Transpose(_with_heads(x, heads), perm=(0, 2, 1, 3))
 
 
-def _without_heads(x: Value) -> Value:
+def without_heads(x: Value) -> Value:
     batch, sequence, heads, depth = tensor(x).dims
     return reshaped(x, (batch, sequence, heads * depth))
 
@@ -55,8 +55,8 @@ class AttentionToProducts(Decomposition):
     numerics, roots = ROUNDING, (nn.Attention,)
 
     def decompose(self, op: nn.Attention) -> Outcome:
-        queries = _split_heads(op.query, op.q_num_heads)
-        keys, values = (_split_heads(x, op.kv_num_heads) for x in (op.key, op.value))
+        queries = split_heads(op.query, op.q_num_heads)
+        keys, values = (split_heads(x, op.kv_num_heads) for x in (op.key, op.value))
         if op.past_key is not None and op.past_value is not None:
             keys = nn.Concat(op.past_key, keys, axis=2)
             values = nn.Concat(op.past_value, values, axis=2)
@@ -69,7 +69,7 @@ class AttentionToProducts(Decomposition):
         weights = cast(_weights(op, biased), tensor(values).dtype)
         result: Value = nn.MatMul(weights, _for_each_query_head(values, queries))
         if tensor(op.query).rank == 3:
-            result = _without_heads(nn.Transpose(result, perm=(0, 2, 1, 3)))
+            result = without_heads(nn.Transpose(result, perm=(0, 2, 1, 3)))
         stage = (scores, capped, biased, weights)[op.qk_matmul_output_mode]
         dtype = tensor(op).dtype
         return [cast(result, dtype), keys, values, cast(stage, dtype)]
@@ -177,4 +177,4 @@ class RotaryToProducts(Decomposition):
         if op.interleaved:
             order = np.arange(end).reshape(2, -1).T.ravel()
             result = nn.Gather(result, np.append(order, np.arange(end, depth)), axis=3)
-        return result if is_split else _without_heads(result)
+        return result if is_split else without_heads(result)

@@ -133,6 +133,8 @@ class Decomposition(Rule):
         if not isinstance(op, NnOp) or not op.operands or isinstance(op, nn.Opaque):
             return []
         inference.infer(op)  # an operand may have become a constant
+        if op.is_pinned:
+            return []
         is_needed = self._target.why_unsupported(op) is not None
         folded = known_contents(op) or (is_foldable(op) and fold(op, size_limit(op, is_needed)))
         return folded if isinstance(folded, list) else []

@@ -40,10 +40,10 @@ class FitTarget(_Decomposing, TargetPass):
     name = "nn-fit-target"
     needs_cleanup = True
     # One level is within a quantised model's own noise, and the only other way is to refuse it.
-    tolerated_discontinuities = (nn.QuantizeLinear, nn.DynamicQuantizeLinear)
+    tolerated_discontinuities = (nn.QuantizeLinear, nn.DynamicQuantizeLinear, nn.VendorOp)
 
     def applies(self) -> bool:
-        return super().applies() or self.opset is not None
+        return super().applies() or self.opset is not None or self.standard_ops
 
     def selected_rules(self) -> list[type[Rule]]:
         """One decomposition cannot be enabled alone: there is a target to fit, or there is not."""

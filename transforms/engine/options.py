@@ -22,6 +22,8 @@ class Options:
     """How far the opset may rise, where a fusion gains by it."""
     size_threshold: int = 1024
     """How many bytes one rewrite may add to the constants."""
+    standard_ops: bool = False
+    """Rewrite every vendor's op into standard ones."""
 
     def option_values(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Options)}

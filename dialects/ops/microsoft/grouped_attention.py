@@ -86,7 +86,9 @@ class GroupQueryAttention(VendorOp):
             require(not dims.at_most(depth + 1, rotated_width(cos, sin)), "the tables are too wide")
         require_broadcasts_to(positions, (batch, length))
         require_broadcasts_to(bias, (batch, self.num_heads, length, dims.unknown()))
-        capacity = dims.maximum(total.as_count(), past_key.dims_of_rank(4)[2] if past_key else 0)
+        room, count = past_key.dims_of_rank(4)[2] if past_key else 0, total.as_count()
+        dims.demand(count, room + length)  # unless the cache has room to spare
+        capacity = dims.maximum(count, room)
         cache = query.with_shape((batch, self.kv_num_heads, capacity, depth))
         return query.with_shape((batch, length, self.num_heads * depth)), cache, cache
 

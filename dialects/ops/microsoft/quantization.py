@@ -65,6 +65,10 @@ class MatMulNBits(BlockQuantized):
         """In each row."""
         return -(-self.in_features // self.block_size)
 
+    @property
+    def rounds_to_8_bits(self) -> bool:
+        return self.accuracy_level == 4
+
     def infer(self, x: Tensor, weight: Tensor, scales: Tensor, *optional: Tensor | None) -> Tensor:
         self.check_blocks()
         zero_points, groups, bias = optional

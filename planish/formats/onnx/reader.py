@@ -16,13 +16,14 @@ from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.functions import Functions, imports, key_of, plain_domain
 from planish.formats.onnx.interface import read_port
 from planish.formats.onnx.node import NoMapping, write_attribute
-from planish.formats.onnx.opaque import write_opaque
+from planish.formats.onnx.opaque import bare_node, write_opaque
 from planish.formats.onnx.ordering import all_nodes
 from planish.formats.onnx.scope import GRAPH_FIELDS, Reading, Scope
 from planish.formats.onnx.source import Source, set_source
 from planish.formats.onnx.tensors import checked_shape
 from planish.formats.onnx.types import read_type
 from planish.formats.onnx.validation import check_model
+from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
 
 
@@ -69,6 +70,19 @@ def _read_input(info: pb.ValueInfoProto, scope: Scope) -> model.Port:
             raise PlanishError(f"the default of {what} has other elements than it: {default.dtype}")
         port.attributes[model.DEFAULT] = WeightsAttr.of(default)
     return port
+
+
+def read_again(op: nn.Opaque) -> Operation | None:
+    """Drafts the typed op for one that was passed through, if there is one for it now."""
+    if not isinstance(module := op.get_toplevel_object(), ModuleOp) or op.overload:
+        return None
+    opsets = {plain_domain(domain): version for domain, version in model.opsets(module).items()}
+    opsets = {op.domain: 1, "": DEFAULT_OPSET} | opsets  # as the writer takes them
+    scope = Scope(Reading(None, Functions.of(module), 1), opsets)
+    made = scope.typed(bare_node(op), list(op.inputs))
+    for new in made:
+        draft(new)
+    return made[-1] if made else None
 
 
 def read_call(

@@ -174,7 +174,7 @@ class Scope:
             function = functions.definition(key_of(node), self.opsets) if functions.by_key else None
             results = self.inline(node, function, inputs) if function and self.call else None
             if results is None:
-                made = self._typed(node, inputs) or self._opaque(node, inputs, function)
+                made = self.typed(node, inputs) or self._opaque(node, inputs, function)
                 results = self._add(node, made)
                 keep_sharded_positions(made[-1], node, inputs)
             for name, result in zip(node.output, results, strict=False):
@@ -209,7 +209,7 @@ class Scope:
         results = [inner.value(name, None) for name in function.output[: len(node.output)]]
         return None if None in results else [value for value in results if value is not None]
 
-    def _typed(self, node: pb.NodeProto, inputs: list[SSAValue | None]) -> list[Operation]:
+    def typed(self, node: pb.NodeProto, inputs: list[SSAValue | None]) -> list[Operation]:
         """The ops for a node, with its results on the last; none if it must stay opaque."""
         if not self._has_mapping(node, inputs):
             return []

@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         what = f"{flag} a pass or a rule; repeat it, or separate names with commas"
         add(f"--{flag}", action="extend", type=_names, default=[], metavar="NAME", help=what)
     add("--max-opset", type=int, metavar="N", help="raise the opset up to N where a fusion gains")
+    add("--standard-ops", action="store_true", help="rewrite a runtime's own ops into ONNX's")
     add(
         "--size-threshold",
         type=int,

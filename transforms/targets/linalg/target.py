@@ -28,6 +28,7 @@ from planish.transforms.targets.linalg import (
 )
 from planish.transforms.targets.linalg.base import Lowering
 from planish.transforms.targets.onnx.passed_through import ExpandDefinition
+from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS
 
 _FAMILIES = (
     *(shape, elementwise, layout, gathering, scatter, reduction),
@@ -40,7 +41,7 @@ RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownCon
 
 class Linalg(Target):
     passes = ("nn-fit-target", *PASSES)
-    decompositions = (ExpandDefinition,)
+    decompositions = (ExpandDefinition, *VENDOR_DECOMPOSITIONS)
     writes_onnx = False
     computes_ops = True
 

@@ -25,25 +25,29 @@ def rising(module: ModuleOp, max_opset: int, target: Onnx) -> Iterator[int]:
         yield own
         return
 
-    def nodes_at(opset: int, best: int) -> float:
-        """Infinite if an op cannot be written at `opset`, or works only at `best`."""
-        count = 0
-        for op in walk(module):
-            if isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield):
-                try:
-                    count += len(list(spell(op, opset).tree()))
-                except NoMapping:
-                    return math.inf
-                if target.is_lost(op, best, opset):
-                    return math.inf
-        return count
-
     higher = range(min(max_opset, newest_opset()), own, -1)
-    ceiling = next((opset for opset in higher if nodes_at(opset, own) < math.inf), own)
+    ceiling = next((v for v in higher if _nodes_at(module, target, v, own) < math.inf), own)
     yield ceiling
     now = model.opsets(module)[model.STANDARD_DOMAIN]  # an inner block may have raised it
-    fewest = nodes_at(ceiling, ceiling)
-    lower = range(now, ceiling)
-    lowest = next((opset for opset in lower if nodes_at(opset, ceiling) <= fewest), ceiling)
-    if lowest > now:
+    if (lowest := lowest_opset(module, target, range(now, ceiling), ceiling)) > now:
         set_standard_opset(module, lowest)
+
+
+def lowest_opset(module: ModuleOp, target: Onnx, lower: range, ceiling: int) -> int:
+    """The first of `lower` that does as well as `ceiling`, or else that."""
+    fewest = _nodes_at(module, target, ceiling, ceiling)
+    return next((v for v in lower if _nodes_at(module, target, v, ceiling) <= fewest), ceiling)
+
+
+def _nodes_at(module: ModuleOp, target: Onnx, opset: int, best: int) -> float:
+    """Infinite if an op cannot be written at `opset`, or works only at `best`."""
+    count = 0
+    for op in walk(module):
+        if isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield):
+            try:
+                count += len(list(spell(op, opset).tree()))
+            except NoMapping:
+                return math.inf
+            if target.is_lost(op, best, opset):
+                return math.inf
+    return count

@@ -43,6 +43,20 @@ class ExpandDefinition(ConvertVersion):
         return expanded(op)
 
 
+class TypeVendorOp(Decomposition):
+    """A vendor's op that is passed through, as in older text -> its typed op"""
+
+    numerics, roots = EXACT, (nn.Opaque,)
+
+    def decompose(self, op: nn.Opaque) -> Outcome:
+        if op.version is not None or op.regions:
+            return None
+        from planish.formats.onnx.reader import read_again
+
+        typed = read_again(op)
+        return typed if isinstance(typed, nn.VendorOp) else None
+
+
 def _inlined(module: ModuleOp, op: nn.Opaque) -> Replace:
     function = model.main_function(module)
     operands = {f"input_{index}": value for index, value in enumerate(op.inputs) if value}

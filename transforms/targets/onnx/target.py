@@ -1,16 +1,17 @@
 """Accepts whatever ONNX can spell at the opset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import model
+from planish.dialects import model, nn
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.transforms.engine.options import Options
+from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.onnx.passed_through import ConvertVersion, ExpandDefinition
 
@@ -21,8 +22,10 @@ class Onnx(Target):
 
     own_opset: int | None = None
     """The model's, before any change."""
+    standard_ops: bool = False
+    rises_unasked: bool = False
 
-    decompositions = (ConvertVersion, ExpandDefinition)
+    decompositions: ClassVar[tuple[type[Rule], ...]] = (ConvertVersion, ExpandDefinition)
 
     @classmethod
     @contextmanager
@@ -30,6 +33,9 @@ class Onnx(Target):
         """After the block, the module has the target's opset."""
         own = model.opsets(module).get(model.STANDARD_DOMAIN)
         target = cls.of(module, options, own)
+        if options.standard_ops and options.max_opset is None and options.opset is None:
+            options = replace(options, max_opset=target.opset_for_standard_ops(module))
+            target = replace(target, rises_unasked=target.may_rise(options))
         if options.opset is None and target.opset == own and not target.may_rise(options):
             yield target
             return
@@ -51,7 +57,12 @@ class Onnx(Target):
 
     @classmethod
     def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
-        return cls(options.target, own_opset if options.opset is None else options.opset, own_opset)
+        opset = own_opset if options.opset is None else options.opset
+        return cls(options.target, opset, own_opset, options.standard_ops)
+
+    def opset_for_standard_ops(self, module: ModuleOp) -> int | None:
+        """How far the opset must rise for the ops that replace a vendor's, if at all."""
+        return None
 
     def may_rise(self, options: Options) -> bool:
         return None not in (self.opset, options.max_opset) and options.opset is None
@@ -67,6 +78,20 @@ class Onnx(Target):
 
         return why_unwritable(op, self.opset) or why_changed(op, self.own_opset, self.opset)
 
+    def why_unsupported(self, op: NnOp) -> str | None:
+        if self.standard_ops and not _is_standard(op):
+            return "it is no standard op, as --standard-ops demands"
+        return super().why_unsupported(op)
+
+    def warnings(self, module: ModuleOp) -> Iterable[str]:
+        if self.rises_unasked and self.own_opset is not None and self.opset is not None:
+            from planish.transforms.targets.onnx.opsets import lowest_opset
+
+            own = self.own_opset
+            if (opset := lowest_opset(module, self, range(own, self.opset), self.opset)) > own:
+                rise = f"raises the opset from {own} to {opset}"
+                yield f"--standard-ops {rise}; --opset {own} keeps it"
+
     @property
     def title(self) -> str:
         return f"opset {self.opset}"
@@ -77,3 +102,11 @@ class Onnx(Target):
         from planish.formats.onnx.spelling import node_type
 
         return node_type(op)
+
+
+def _is_standard(op: NnOp) -> bool:
+    if not isinstance(op, nn.Opaque):
+        return not isinstance(op, nn.VendorOp)
+    from planish.formats.onnx.bindings import newest_opset, schema
+
+    return schema(op.op_type, newest_opset(), op.domain) is not None

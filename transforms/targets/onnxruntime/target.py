@@ -21,6 +21,7 @@ from planish.transforms.targets.onnxruntime.attention import (
     changes_hidden_scores,
     with_readable_mask,
 )
+from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS, best_opset
 from planish.transforms.targets.onnxruntime.empty_tensors import why_not_empty
 
 _FUSED = (
@@ -44,6 +45,7 @@ class OnnxRuntime(Onnx):
     needs_kernels: bool = False
 
     passes = tuple(PASSES)
+    decompositions = (*Onnx.decompositions, *VENDOR_DECOMPOSITIONS)
 
     @classmethod
     def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
@@ -53,6 +55,10 @@ class OnnxRuntime(Onnx):
         inputs = (v for f in module.ops if isinstance(f, FuncOp) and f.body.blocks for v in f.args)
         sizes = (size for value in inputs for size in facts(value).shape or ())
         return replace(target, empty_inputs_may_fail=frozenset().union(*map(dims.symbols, sizes)))
+
+    def opset_for_standard_ops(self, module: ModuleOp) -> int | None:
+        wanted = max(map(best_opset, _ops(module)), default=0)
+        return wanted if wanted > (self.opset or wanted) else None
 
     @property
     def is_for_runtime(self) -> bool:
@@ -108,6 +114,7 @@ class OnnxRuntime(Onnx):
         return replace(self, needs_kernels=True) if is_loaded and self._ran(module) else None
 
     def warnings(self, module: ModuleOp) -> Iterable[str]:
+        yield from super().warnings(module)
         if not self._ran(module):
             return
         from planish.transforms.targets.onnxruntime.kernels import NEWEST_OPSET

@@ -8,6 +8,7 @@ from onnx import defs
 
 from planish.dialects import dtypes
 from planish.formats.models import read_text
+from planish.formats.onnx.mappings import READERS
 from planish.formats.onnx.versions import check_opset
 from planish.support.errors import PlanishError, located, nearest
 
@@ -67,6 +68,7 @@ def _ops(names: list[str]) -> frozenset[str]:
     """A name with a domain, as in `com.microsoft.Gelu`, is taken on trust."""
     schemas = defs.get_all_schemas()
     known = {schema.name.lower(): schema.name for schema in schemas if not schema.domain}
+    known |= {name.lower(): name for domain, name in READERS if not domain}  # a vendor's too
     names = [name.strip() for name in names]
     if wrong := [name for name in names if "." not in name and name.lower() not in known]:
         lines = (f"ONNX has no op '{name}'{nearest(name, known.values())}" for name in wrong)

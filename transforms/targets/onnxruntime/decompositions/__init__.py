@@ -1,0 +1,41 @@
+"""ONNX Runtime's own ops, in standard ones. Every target that refuses such an op can use these."""
+
+from planish.dialects import nn
+from planish.dialects.dtypes import U8
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.targets.onnx.passed_through import TypeVendorOp
+from planish.transforms.targets.onnxruntime.decompositions import (
+    attention,
+    grouped_attention,
+    layers,
+    quantization,
+)
+
+VENDOR_DECOMPOSITIONS: tuple[type[Decomposition], ...] = (
+    TypeVendorOp,
+    *(
+        rule
+        for family in (layers, quantization, attention, grouped_attention)
+        for rule in vars(family).values()
+        if isinstance(rule, type) and issubclass(rule, Decomposition) and rule.roots
+    ),
+)
+
+_BLOCKS_OPSET = 21
+"""It brought 4-bit integers, and scales for blocks."""
+
+_INTEGERS_OPSET = 12
+"""It completed the ops on indices and on quantised numbers."""
+
+
+def best_opset(op: NnOp) -> int:
+    """The lowest at which `op` decomposes well. 0 for an op that any opset serves."""
+    if isinstance(op, nn.MatMulNBits) and (op.bits == 4 or op.rounds_to_8_bits):
+        return _BLOCKS_OPSET
+    if isinstance(op, nn.GatherBlockQuantized) and facts(op.table).dtype is not U8:
+        return _BLOCKS_OPSET
+    has_integers = any(facts(value).dtype.is_integer for value in op.operands)
+    counts = has_integers or isinstance(op, nn.PaddedAttention)
+    return _INTEGERS_OPSET if isinstance(op, nn.VendorOp) and counts else 0
