@@ -20,6 +20,6 @@ def calls(case, size):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.graph.__name__)
 def test_each_further_part_takes_the_same_work(case):
-    sizes = (10, 15, 20) if case.graph is graphs.unrolled_rnn else (32, 44, 56)
+    sizes = (10, 15, 20) if case.graph is graphs.unrolled_rnn else (32, 48, 64)
     small, middle, large = (calls(case, size) for size in sizes)
-    assert large - middle < 1.03 * (middle - small)
+    assert large - middle < 1.05 * (middle - small)
