@@ -195,3 +195,14 @@ func.func @vendor_op_stays() -> tensor<2xf32> {
   %y = nn.microsoft_gelu %c : tensor<2xf32>
   func.return %y : tensor<2xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @huge_padding_that_a_stride_skips(
+// CHECK: nn.conv
+func.func @huge_padding_that_a_stride_skips() -> tensor<1x1x2xf32> {
+  %c = nn.constant dense<1.0> : tensor<1x1x1xf32>
+  // expected-remark @+1 {{it takes far more work than its size suggests}}
+  %y = nn.conv %c, %c {pads = [20000000, 0], strides = [20000000]} : tensor<1x1x2xf32>
+  func.return %y : tensor<1x1x2xf32>
+}
