@@ -25,13 +25,25 @@ def product_shape(lhs: Shape, rhs: Shape) -> Shape:
     return (*broadcast_shapes(lhs[:-2], rhs[:-2]), *lhs[-2:-1], *columns)
 
 
-class MatMul(NnOp):
+class BatchedProduct(NnOp):
+    """`factor * lhs @ rhs`, once the axes of each are permuted."""
+
+    lhs = Operand(NUMBER)
+    rhs = Operand(NUMBER)
+
+    @property
+    def factor(self) -> float:
+        return 1.0
+
+    def permutations(self, lhs_rank: int, rhs_rank: int) -> tuple[list[int], list[int]]:
+        return list(range(lhs_rank)), list(range(rhs_rank))
+
+
+class MatMul(BatchedProduct):
     """NumPy's `lhs @ rhs`."""
 
     name = "nn.matmul"
     half_precision = HalfPrecision.LAYER
-    lhs = Operand(NUMBER)
-    rhs = Operand(NUMBER)
 
     def infer(self, lhs: Tensor, rhs: Tensor) -> Tensor:
         return lhs.with_shape(product_shape(lhs.dims, rhs.dims))

@@ -13,7 +13,7 @@ from planish.dialects.ops import activation as functions
 from planish.dialects.ops.arithmetic import Clip
 from planish.dialects.ops.convolution import Convolution, per_channel
 from planish.dialects.ops.microsoft.activation import biased
-from planish.dialects.ops.products import blas_ready, product_shape
+from planish.dialects.ops.products import BatchedProduct, blas_ready, product_shape
 from planish.dialects.ops.unary import Tanh
 from planish.dialects.ops.vendor import VendorOp
 from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
@@ -25,7 +25,7 @@ def _axis_order(rank: int, batch_is_inside: bool, is_transposed: bool) -> list[i
     return order[:-2] + order[-2:][::-1] if is_transposed else order
 
 
-class FusedMatMul(VendorOp):
+class FusedMatMul(VendorOp, BatchedProduct):
     """`alpha * lhs @ rhs`.
 
     `trans_batch_a` first moves axis 0 of `lhs` behind its batch axes, and `trans_a` then swaps its
@@ -40,6 +40,10 @@ class FusedMatMul(VendorOp):
     trans_b = Bool(False)
     trans_batch_a = Bool(False)
     trans_batch_b = Bool(False)
+
+    @property
+    def factor(self) -> float:
+        return self.alpha
 
     def permutations(self, lhs_rank: int, rhs_rank: int) -> tuple[list[int], list[int]]:
         return (

@@ -30,11 +30,26 @@ def by_pair(table: SSAValue, interleaved: bool, depth: int = _DEPTH) -> SSAValue
     if op.elementwise and table is op.result and None not in op.inputs:
         halves = [by_pair(operand, interleaved, depth - 1) for operand in op.operands]
         return None if None in halves else op.with_inputs(*halves).result
+    if isinstance(op, nn.Transpose) and not _keeps_last_axis(op):
+        earlier = _transposed_earlier(op)
+        return None if earlier is None else by_pair(earlier, interleaved, depth - 1)
     if not _keeps_last_axis(op) or not (half := by_pair(op.operands[0], interleaved, depth - 1)):
         return None
     if isinstance(op, nn.Reshaping):
         return reshaped_from_source(half, halved)
     return op.with_inputs(half, *op.inputs[1:]).result
+
+
+def _transposed_earlier(op: nn.Transpose) -> SSAValue | None:
+    """The same value, with the transpose before the op that it follows."""
+    match source := op.x.owner:
+        case nn.Concat():
+            parts = {part: op.with_inputs(part) for part in source.values}
+            axis = op.permutation.index(facts(op.x).axis(source.axis))
+            return nn.Concat(*(parts[part] for part in source.values), axis=axis).result
+        case nn.Cos() | nn.Sin() | nn.Cast():
+            return source.with_inputs(op.with_inputs(source.operands[0])).result
+    return None
 
 
 def _constant_by_pair(table: SSAValue, interleaved: bool) -> SSAValue | None:

@@ -48,7 +48,7 @@ def _unknown_sizes(value: SSAValue) -> int:
 
 def _is_attention(op: object) -> bool:
     return isinstance(op, nn.Attention) or (
-        isinstance(op, nn.MatMul) and bool(read_weights(op.lhs))
+        isinstance(op, nn.BatchedProduct) and bool(read_weights(op.lhs))
     )
 
 
@@ -58,14 +58,16 @@ def _feeds_attention(reshape: nn.Reshape) -> bool:
         for user in _users(value):
             if _is_attention(user) and value in user.operands[:3]:
                 return True
-            if isinstance(user, nn.MatMul) and _gives_scores(user):
+            if isinstance(user, nn.BatchedProduct) and _gives_scores(user):
                 return True
     return False
 
 
-def _gives_scores(product: nn.MatMul) -> bool:
+def _gives_scores(product: nn.BatchedProduct) -> bool:
     later = islice(_emptied_with(product.result), _NEAREST)
-    outputs = (user for value in later for user in _users(value) if isinstance(user, nn.MatMul))
+    outputs = (
+        user for value in later for user in _users(value) if isinstance(user, nn.BatchedProduct)
+    )
     found = (read_weights(output.lhs) for output in outputs)
     return any(weights and weights.scores.product is product for weights in found)
 

@@ -43,13 +43,16 @@ class _Masking:
 class FuseAttention(Rule):
     """softmax(q @ k^T * scale + mask) @ v -> attention(q, k, v, mask)"""
 
-    numerics, roots = ROUNDING, (nn.MatMul,)
+    numerics, roots = ROUNDING, (nn.BatchedProduct,)
 
-    def match(self, op: nn.MatMul) -> Outcome:
+    def match(self, op: nn.BatchedProduct) -> Outcome:
         if (weights := read_weights(op.lhs)) is None:
             return None
-        scores, softmax, value = weights.scores, weights.softmax, op.rhs
-        query, (keys, scale) = scores.product.lhs, scaling(scores.product.rhs)
+        scores, softmax = weights.scores, weights.softmax
+        (query, keys), (given, value) = _permuted(scores.product), _permuted(op)
+        if given is not op.lhs or op.factor != 1:
+            return None
+        keys, scale = scaling(keys)
         dtype = facts(query).dtype
         if min(facts(operand).rank for operand in (query, keys, value)) < 3:
             return Declined("an operand has no batch axis")
@@ -60,11 +63,13 @@ class FuseAttention(Rule):
         is_asked_for = self.options.max_opset or self.options.opset
         if dtype is F16 and self.run.target.opset is not None and not is_asked_for:
             return Declined("in 16 bits its other rounding shows, so it needs --max-opset")
+        if not is_asked_for and any(isinstance(p, nn.VendorOp) for p in (scores.product, op)):
+            return Declined("a vendor's op stays as it is, unless --max-opset is given")
         if declined := needs_wider_numbers(query) or kept_alive(weights.ops, op):
             return declined
         rank = facts(keys).rank
         key = transposed(keys, (*range(rank - 2), rank - 1, rank - 2))
-        if isinstance(axes := _leading_axes(weights, query, key, op), Declined):
+        if isinstance(axes := _leading_axes(weights, query, key, value, op), Declined):
             return axes
         leading, key_leading = axes
         masking = _masking(scores, (*leading, 1)[:2], dtype, has_nan_guard=weights.has_nan_guard)
@@ -86,7 +91,15 @@ class FuseAttention(Rule):
         return reshaped(self.run.target.adapted(fused), facts(op.result).dims)
 
 
-def _not_over_keys(weights: Weights, output: nn.MatMul) -> Declined | None:
+def _permuted(product: nn.BatchedProduct) -> list[SSAValue]:
+    orders = product.permutations(facts(product.lhs).rank, facts(product.rhs).rank)
+    return [
+        value if order == sorted(order) else transposed(value, tuple(order))
+        for value, order in zip(product.operands, orders, strict=True)
+    ]
+
+
+def _not_over_keys(weights: Weights, output: nn.BatchedProduct) -> Declined | None:
     """Wherever the scores are worked on, their last two axes must be the queries and the keys."""
     scores, logits = weights.scores, facts(weights.softmax.x)
     shape = facts(scores.product.result).dims
@@ -103,13 +116,13 @@ def _not_over_keys(weights: Weights, output: nn.MatMul) -> Declined | None:
 
 
 def _leading_axes(
-    weights: Weights, query: SSAValue, key: SSAValue, output: nn.MatMul
+    weights: Weights, query: SSAValue, key: SSAValue, value: SSAValue, output: nn.BatchedProduct
 ) -> tuple[Shape, Shape] | Declined:
     """Those of the queries and of the keys. A product broadcasts any, but attention only heads."""
     scores = weights.scores
     first, second = (facts(product.result).dims[:-2] for product in (scores.product, output))
     queries, keys = (padded(facts(v).dims[:-2], len(first)) for v in (query, key))
-    given, values = (padded(facts(v).dims[:-2], len(second)) for v in output.operands)
+    given, values = (padded(facts(v).dims[:-2], len(second)) for v in (output.lhs, value))
     if (queries, given) == (first, second):
         if (keys, values) == (first, second):
             related = (*(mask.scores for mask in scores.masks), weights.softmax.x, query)

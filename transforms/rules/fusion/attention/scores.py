@@ -28,7 +28,7 @@ class Mask:
 
 @dataclass(frozen=True)
 class Scores:
-    product: nn.MatMul
+    product: nn.BatchedProduct
     ops: tuple[Operation, ...]
     scale: float = 1.0
     softcap: float = 0.0
@@ -70,8 +70,8 @@ def _nan_test(select: nn.Where) -> nn.IsNaN | None:
 def _read_scores(value: SSAValue, depth: int) -> Scores | None:
     *reshaped, value = reshape_sources(value)
     reshapes = tuple(v.owner for v in reshaped if isinstance(v.owner, Operation))
-    if isinstance(op := value.owner, nn.MatMul):
-        return Scores(op, (op, *reshapes))
+    if isinstance(op := value.owner, nn.BatchedProduct):
+        return Scores(op, (op, *reshapes), scale=op.factor) if op.factor > 0 else None
     kinds = (nn.Add, nn.Multiply, nn.Divide, nn.Where, nn.Tanh, nn.Cast)
     for operand in dict.fromkeys(op.operands) if isinstance(op, kinds) and depth else ():
         assert isinstance(op, Operation)
