@@ -90,3 +90,12 @@ def test_anonymous_sizes_equal_only_themselves():
 @pytest.mark.parametrize("name", ["batch size", "n + 1", "größe", "it's", "12", "max"])
 def test_any_name_stays_one_symbol(name):
     assert dims.label(dims.parse(dims.named(name).text)) == name
+
+
+def test_the_two_parts_of_a_cut_axis_join_to_the_whole():
+    assert dims.joined([dims.maximum(N - 2, 0), dims.minimum(N, 2)]) == N
+    assert dims.joined([dims.maximum(N - 2, 0), dims.minimum(N, 3)]) != N
+
+
+def test_a_ceiling_has_one_spelling():
+    assert -(-N // 4) == (N + 3) // 4

@@ -355,3 +355,15 @@ func.func @zeros_stay_without_max_opset(%x: tensor<?x2x?x4xf32, ["b", "s"]>) -> 
   %v6 = nn.reshape %v1, %v5 : tensor<?x?x4xf32>
   func.return %v6 : tensor<?x?x4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @product_of_a_vendor(
+// CHECK-NOT: nn.attention
+func.func @product_of_a_vendor(%q: tensor<2x2x3x4xf32>, %k: tensor<2x2x3x4xf32>, %v: tensor<2x2x3x4xf32>) -> tensor<2x2x3x4xf32> {
+  %s = nn.microsoft_fused_matmul %q, %k {alpha = 0.5 : f32, trans_b = true} : tensor<2x2x3x3xf32>
+  %w = nn.softmax %s : tensor<2x2x3x3xf32>
+  // expected-remark @below {{a vendor's op stays as it is}}
+  %y = nn.matmul %w, %v : tensor<2x2x3x4xf32>
+  func.return %y : tensor<2x2x3x4xf32>
+}

@@ -210,3 +210,14 @@ func.func @mask_that_hides_nothing(%q: tensor<2x3x4x5xf32>, %c: tensor<2x1x4x4xi
   %v9 = nn.matmul %v8, %q : tensor<2x3x4x5xf32>
   func.return %v9 : tensor<2x3x4x5xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @product_of_a_vendor(
+// CHECK: nn.attention %q, %k, %v {scale = 5.000000e-01 : f32}
+func.func @product_of_a_vendor(%q: tensor<2x2x3x4xf32>, %k: tensor<2x2x3x4xf32>, %v: tensor<2x2x3x4xf32>) -> tensor<2x2x3x4xf32> {
+  %s = nn.microsoft_fused_matmul %q, %k {alpha = 0.5 : f32, trans_b = true} : tensor<2x2x3x3xf32>
+  %w = nn.softmax %s : tensor<2x2x3x3xf32>
+  %y = nn.matmul %w, %v : tensor<2x2x3x4xf32>
+  func.return %y : tensor<2x2x3x4xf32>
+}

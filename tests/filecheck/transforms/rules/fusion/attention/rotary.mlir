@@ -570,3 +570,29 @@ func.func @open_number_of_heads(%x: tensor<1x3x?x4xf32, ["h"]>, %cos: tensor<3x1
   %y = nn.concat %first, %second {axis = -1} : tensor<1x3x?x4xf32, ["h"]>
   func.return %y : tensor<1x3x?x4xf32, ["h"]>
 }
+
+// -----
+
+// CHECK-LABEL: @angles_transposed_last(
+// CHECK: nn.transpose %t
+// CHECK: nn.rotary_embedding %x
+func.func @angles_transposed_last(%x: tensor<1x2x3x4xf32>, %t: tensor<1x2x3xf32>) -> tensor<1x2x3x4xf32> {
+  %both = nn.concat %t, %t {axis = 1} : tensor<1x4x3xf32>
+  %angles = nn.transpose %both {perm = array<i64: 0, 2, 1>} : tensor<1x3x4xf32>
+  %cos = nn.cos %angles : tensor<1x3x4xf32>
+  %s = nn.sin %angles : tensor<1x3x4xf32>
+  %c0 = nn.constant dense<[0]> : tensor<1xi64>
+  %c1 = nn.constant dense<[2]> : tensor<1xi64>
+  %c2 = nn.constant dense<[-1]> : tensor<1xi64>
+  %a = nn.slice %x, %c0, %c1, %c2 : tensor<1x2x3x2xf32>
+  %c3 = nn.constant dense<[2]> : tensor<1xi64>
+  %c4 = nn.constant dense<[4]> : tensor<1xi64>
+  %c5 = nn.constant dense<[-1]> : tensor<1xi64>
+  %b = nn.slice %x, %c3, %c4, %c5 : tensor<1x2x3x2xf32>
+  %n = nn.negate %b : tensor<1x2x3x2xf32>
+  %r = nn.concat %n, %a {axis = -1} : tensor<1x2x3x4xf32>
+  %p = nn.multiply %x, %cos : tensor<1x2x3x4xf32>
+  %q = nn.multiply %r, %s : tensor<1x2x3x4xf32>
+  %y = nn.add %p, %q : tensor<1x2x3x4xf32>
+  func.return %y : tensor<1x2x3x4xf32>
+}
