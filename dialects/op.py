@@ -215,6 +215,13 @@ class NnOp(Operation):
         """Whether runtimes may give other results than `compute`, by more than rounding."""
         return False
 
+    def multiply_adds(self) -> Dim | None:
+        """What its products of tensors cost, by the facts. None if that cannot be said.
+
+        Elementwise work does not count. It may raise `UnknownRank`.
+        """
+        return 0
+
     def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
         """About how many elements `compute` handles, given the shape of each operand.
 

@@ -116,6 +116,13 @@ class Attention(NnOp):
             query.with_shape((batch, heads, length, total)),
         )
 
+    def multiply_adds(self) -> dims.Dim:
+        """Both products in full, whatever the mask hides."""
+        *queries, depth = _shape_by_head(facts(self.query).dims, self.q_num_heads, "q_num_heads")
+        values = _shape_by_head(facts(self.value).dims, self.kv_num_heads, "kv_num_heads")
+        past = 0 if self.past_key is None else facts(self.past_key).dims[2]
+        return dims.product((*queries, past + values[2], depth + values[3]))
+
     def compute(
         self,
         query: Array,

@@ -25,8 +25,16 @@ class Convolution(Window):
 
     @property
     def kernel(self) -> Shape:
+        return self.kernel_shape or self.weight_shape[2:]
+
+    @property
+    def weight_shape(self) -> Shape:
         weight = next(slot.index for slot in self.slots if slot.name == "weight")
-        return self.kernel_shape or facts(self.operands[weight]).dims[2:]
+        return facts(self.operands[weight]).dims
+
+    def multiply_adds(self) -> dims.Dim:
+        """Each element of the result meets one filter, on the padding too."""
+        return dims.product((*facts(self.result).dims, *self.weight_shape[1:]))
 
     def output_shape_for(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Shape:
         require(self.group >= 1, "'group' must be at least 1")
@@ -95,6 +103,9 @@ class ConvTranspose(Convolution):
 
     def channel_counts(self, first: dims.Dim, second: dims.Dim) -> Shape:
         return first, second * self.group
+
+    def multiply_adds(self) -> dims.Dim:
+        return dims.product((*facts(self.x).dims, *self.weight_shape[1:]))
 
     def _uncropped(self, axes: list[WindowAxis]) -> list[Any]:
         extra = per_axis("output_padding", self.output_padding, len(axes), least=0)

@@ -70,6 +70,18 @@ class Einsum(NnOp):
             (*(sizes[label] for label in head), *unlabelled, *(sizes[label] for label in tail))
         )
 
+    def multiply_adds(self) -> Dim:
+        """With the operands multiplied from left to right, each label summed out when it can be."""
+        terms, result = self.terms()
+        sizes, unlabelled = self._sizes([facts(value) for value in self.values])
+        sizes["."] = dims.product(unlabelled)
+        costs, held = [], set(terms[0])
+        for index, term in enumerate(terms[1:], 2):
+            held |= set(term)
+            costs.append(dims.product(sizes[label] for label in held))
+            held &= set(result).union(*terms[index:])
+        return dims.total(costs)
+
     def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
         """At worst a fast loop over every label, after a search for the order of the operands."""
         sizes, unlabelled = self._sizes([facts(value) for value in self.values])

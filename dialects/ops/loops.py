@@ -140,6 +140,12 @@ class Scan(Repeating):
     def carried_count(self) -> int:
         return len(self.values) - self.num_scan_inputs
 
+    @property
+    def trips(self) -> Dim | None:
+        """How often the region runs, where that is known."""
+        shape = facts(self.values[self.carried_count]).shape
+        return None if shape is None else shape[(*self.scan_input_axes, 0)[0]]
+
     def infer(self, *values: Tensor) -> Sequence[Tensor]:
         yielded, arguments, count = self.yielded, self.arguments, self.carried_count
         require(None not in values, "an operand cannot be omitted")

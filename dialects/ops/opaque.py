@@ -65,6 +65,9 @@ class Opaque(NnOp):
         require(len(self.graphs) == len(self.regions), "'graphs' needs one name for each region")
         return [self.declared(result) for result in self.results]
 
+    def multiply_adds(self) -> None:
+        return None
+
     @property
     def is_random(self) -> bool:
         return True  # for all that is known

@@ -1,12 +1,15 @@
 """Matrix products."""
 
 import numpy as np
+from xdsl.ir import SSAValue
 
-from planish.dialects.dims import Shape
+from planish.dialects import dims
+from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import NUMBER, Array, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Float, Operand, OptionalOperand
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import (
     Tensor,
@@ -25,6 +28,12 @@ def product_shape(lhs: Shape, rhs: Shape) -> Shape:
     return (*broadcast_shapes(lhs[:-2], rhs[:-2]), *lhs[-2:-1], *columns)
 
 
+def product_cost(result: SSAValue, rhs: SSAValue, *, trans_b: bool = False) -> Dim:
+    """One multiply-add for each element of the result and each step along the inner axis."""
+    inner = facts(rhs).dims[-2:][-1 if trans_b else 0]
+    return dims.product((*facts(result).dims, inner))
+
+
 class BatchedProduct(NnOp):
     """`factor * lhs @ rhs`, once the axes of each are permuted."""
 
@@ -37,6 +46,11 @@ class BatchedProduct(NnOp):
 
     def permutations(self, lhs_rank: int, rhs_rank: int) -> tuple[list[int], list[int]]:
         return list(range(lhs_rank)), list(range(rhs_rank))
+
+    def multiply_adds(self) -> Dim:
+        lhs = facts(self.lhs)
+        order, _ = self.permutations(lhs.rank, facts(self.rhs).rank)
+        return facts(self.result).size * lhs.dims[order[-1]]
 
 
 class MatMul(BatchedProduct):
@@ -76,6 +90,9 @@ class Gemm(NnOp):
         shape = product_shape(a[::-1] if self.trans_a else a, b[::-1] if self.trans_b else b)
         require_broadcasts_to(bias, shape)
         return lhs.with_shape(shape)
+
+    def multiply_adds(self) -> Dim:
+        return product_cost(self.result, self.rhs, trans_b=self.trans_b)
 
     def compute(self, lhs: Array, rhs: Array, bias: Array | None) -> Array:
         a, b = blas_ready(lhs), blas_ready(rhs)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from planish.dialects.dims import Dim
 from planish.dialects.dtypes import (
     F32,
     FLOAT,
@@ -24,7 +25,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.conversion import convert
 from planish.dialects.ops.convolution import Convolution, per_channel
-from planish.dialects.ops.products import product_shape
+from planish.dialects.ops.products import product_cost, product_shape
 from planish.dialects.tensor import Tensor, agreed
 
 
@@ -167,6 +168,9 @@ class MatMulInteger(NnOp):
     def infer(self, lhs: Tensor, rhs: Tensor, *zero_points: Tensor | None) -> Tensor:
         return Tensor(I32, product_shape(lhs.dims, rhs.dims))
 
+    def multiply_adds(self) -> Dim:
+        return product_cost(self.result, self.rhs)
+
     def compute(self, lhs: Array, rhs: Array, *zero_points: Array | None) -> Array:
         product = _centred(lhs, _per_row(zero_points[0])) @ _centred(rhs, zero_points[1])
         return np.asarray(product).astype(np.int64)
@@ -213,6 +217,9 @@ class QLinearMatMul(NnOp):
     def infer(self, *operands: Tensor) -> Tensor:
         lhs, _, _, rhs, *_, zero_point = operands
         return zero_point.with_shape(product_shape(lhs.dims, rhs.dims))
+
+    def multiply_adds(self) -> Dim:
+        return product_cost(self.result, self.rhs)
 
     def compute(self, *operands: Array) -> Array:
         lhs, lhs_scale, lhs_zero, rhs, rhs_scale, rhs_zero, scale, zero_point = operands

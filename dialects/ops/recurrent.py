@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from planish.dialects import dims
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import (
@@ -19,6 +20,7 @@ from planish.dialects.fields import (
     optional_indices,
 )
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts
 from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.activation import sigmoid
 from planish.dialects.ops.blocks import reverse_steps
@@ -83,6 +85,11 @@ class Recurrent(NnOp):
         state = (self.directions, batch, size)
         shapes = [(steps, *state), *[state] * self.states]
         return [x.with_shape((batch, *s[:-2], size) if self.layout else s) for s in shapes]
+
+    def multiply_adds(self) -> dims.Dim:
+        """Each step of each sequence meets every weight once."""
+        weights = facts(self.weight).size + facts(self.recurrence).size
+        return dims.product((*facts(self.x).dims[:2], weights))
 
     def step(self, cell: _Cell, inputs: Array, *states: Array) -> tuple[Array, ...]:
         """The next states. `inputs` is the step's `x`, weighted and biased."""

@@ -19,6 +19,7 @@ from planish.dialects.fields import (
     OptionalOperand,
     optional_indices,
 )
+from planish.dialects.inference import facts
 from planish.dialects.ops.attention import join_heads, softmax_or_zeros, split_heads
 from planish.dialects.ops.microsoft.activation import biased
 from planish.dialects.ops.products import blas_ready
@@ -119,6 +120,12 @@ class MicrosoftAttention(PaddedAttention):
         present = weight.with_shape((2, batch, self.num_heads, total, depth))
         return weight.with_shape((batch, length, sizes[2])), present
 
+    def multiply_adds(self) -> Dim:
+        (batch, length, _), weight = facts(self.x).dims, facts(self.weight)
+        _, key_width, value_width = self.hidden_sizes(weight.dims[1])
+        total = length + (0 if self.past is None else facts(self.past).dims[3])
+        return dims.product((batch, length, weight.size + total * (key_width + value_width)))
+
     def compute(self, x: Array, weight: Array, *optional: Array | None) -> tuple[Array, ...]:
         bias, mask, past, attention_bias = optional
         cuts = np.cumsum(self.hidden_sizes(weight.shape[1])[:2])
@@ -168,6 +175,11 @@ class MultiHeadAttention(PaddedAttention):
             query.with_shape((batch, heads, total, depth)),
             query.with_shape((batch, heads, total, value_depth)),
         )
+
+    def multiply_adds(self) -> Dim:
+        past = 0 if self.past_key is None else facts(self.past_key).dims[2]
+        total = past + facts(self.key).dims[-2]
+        return total * (facts(self.query).size + facts(self.results[0]).size)
 
     def compute(self, *operands: Any) -> tuple[Array, ...]:
         query, key, value, bias, mask, attention_bias, past_key, past_value = operands

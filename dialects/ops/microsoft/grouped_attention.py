@@ -17,6 +17,7 @@ from planish.dialects.fields import (
     indices,
     optional_indices,
 )
+from planish.dialects.inference import facts
 from planish.dialects.ops.attention import join_heads, softmax_or_zeros, split_heads
 from planish.dialects.ops.microsoft.attention import head_size, scaled_scores
 from planish.dialects.ops.microsoft.rotary import rotate_at, rotated_width
@@ -91,6 +92,10 @@ class GroupQueryAttention(VendorOp):
         capacity = dims.maximum(count, room)
         cache = query.with_shape((batch, self.kv_num_heads, capacity, depth))
         return query.with_shape((batch, length, self.num_heads * depth)), cache, cache
+
+    def multiply_adds(self) -> dims.Dim:
+        """Both products in full, whatever the causal mask and the window hide."""
+        return 2 * facts(self.results[0]).size * facts(self.total_length).as_count()
 
     def compute(self, *operands: Any) -> tuple[Array, ...]:
         query, key, value, past_key, past_value, last, total, cos, sin, given, bias = operands

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, Float, ListOf, Operand, OptionalOperand
@@ -13,7 +14,7 @@ from planish.dialects.ops import activation as functions
 from planish.dialects.ops.arithmetic import Clip
 from planish.dialects.ops.convolution import Convolution, per_channel
 from planish.dialects.ops.microsoft.activation import biased
-from planish.dialects.ops.products import BatchedProduct, blas_ready, product_shape
+from planish.dialects.ops.products import BatchedProduct, blas_ready, product_cost, product_shape
 from planish.dialects.ops.unary import Tanh
 from planish.dialects.ops.vendor import VendorOp
 from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
@@ -127,6 +128,9 @@ class FusedGemm(Activated):
         shape = product_shape(a[::-1] if self.trans_a else a, b[::-1] if self.trans_b else b)
         require_broadcasts_to(bias, shape)
         return rhs.with_shape(shape)
+
+    def multiply_adds(self) -> Dim:
+        return product_cost(self.result, self.rhs, trans_b=self.trans_b)
 
     def compute(self, lhs: Array, rhs: Array, bias: Array | None) -> Array:
         a, b = blas_ready(lhs), blas_ready(rhs)

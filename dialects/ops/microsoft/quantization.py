@@ -9,8 +9,9 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, I8, INTEGER, NUMBER, U8, Array, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Int, Operand, OptionalOperand, indices, optional_indices
+from planish.dialects.inference import facts
 from planish.dialects.ops.microsoft.activation import biased
-from planish.dialects.ops.products import product_shape
+from planish.dialects.ops.products import product_cost, product_shape
 from planish.dialects.ops.quantization import dynamically_quantized
 from planish.dialects.ops.vendor import VendorOp
 from planish.dialects.tensor import Tensor, agreed
@@ -76,7 +77,7 @@ class MatMulNBits(BlockQuantized):
         require(rows >= 1 and self.in_features >= 1, "needs at least one feature")
         is_packed = zero_points is not None and not zero_points.dtype.is_float
         packed = filter(None, (weight, zero_points if is_packed else None))
-        require(all(tensor.dtype is U8 for tensor in packed), "packed operands must be ui8")
+        require(all(tensor.dtype is U8 for tensor in packed), f"packed operands must be {U8}")
         for name, tensor, size in (
             ("weight", weight, rows * self.blocks * self.block_size // per_byte),
             ("scales", scales, rows * self.blocks),
@@ -87,6 +88,9 @@ class MatMulNBits(BlockQuantized):
                 agreed(tensor.size, size, f"the given and the needed size of '{name}'")
         require(groups is None, "'groups' must be left out")
         return scales.with_shape(product_shape(x.dims, (self.in_features, rows)))
+
+    def multiply_adds(self) -> Dim:
+        return facts(self.result).size * self.in_features
 
     def compute(self, x: Array, weight: Array, scales: Array, *optional: Array | None) -> Array:
         zero_points, _, bias = optional
@@ -178,6 +182,9 @@ class ScaledIntegerProduct(VendorOp):
             if dims.differ(tensor.size, 1):
                 agreed(tensor.size, rhs.dims[-1], f"the size of {tensor} and the columns of 'rhs'")
         return product_shape(lhs.dims, rhs.dims)
+
+    def multiply_adds(self) -> Dim:
+        return product_cost(self.result, self.operands[1])
 
     def multiply(self, *operands: Any) -> Array:
         lhs, rhs, lhs_scale, rhs_scale, lhs_zero, rhs_zero, bias = operands

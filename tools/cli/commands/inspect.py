@@ -8,19 +8,25 @@ from typing import Any
 from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
+from rich.text import Text
 
 from planish.formats import models
 from planish.support.errors import PlanishError, located
-from planish.tools.cli import graphviz
+from planish.tools.cli import check_flags, graphviz
+from planish.tools.cli.inspect_cost import multiply_adds
 from planish.tools.cli.inspect_data import describe
-from planish.tools.cli.summary import plain, table
+from planish.tools.cli.summary import new_console, plain, table
 from planish.tools.entry import declare_outputs
+
+_LONGEST_TOTAL, _LONGEST_CELL = 240, 100
+"""Of a formula, in characters. The JSON has each in full."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, help="an .onnx, .onnxtxt or .mlir file")
     add("--json", action="store_true", help="print JSON, for scripts")
+    check_flags.add_dim(parser)
     add("--draw", type=Path, metavar="FILE", help="draw the graph: .svg, .png, .pdf or .dot")
     add("--around", metavar="NAME", help="draw only the neighbourhood of this op or value")
     add(
@@ -39,10 +45,11 @@ def run(arguments: Namespace) -> int:
         graphviz.check_format(arguments.draw)
     declare_outputs(arguments.draw)
     module = models.load(arguments.model)
-    with located(arguments.model):
+    with located(arguments.model), models.terms_for(arguments.model):
         description = describe(module)
         if arguments.draw:
             graphviz.draw(module, arguments.draw, arguments.around, arguments.radius)
+        description["multiply_adds"] = multiply_adds(module, dict(arguments.dim))
     if arguments.json:
         print(json.dumps(description, indent=2))
     else:
@@ -58,9 +65,7 @@ def _print_tables(description: dict[str, Any]) -> None:
     opsets = ", ".join(f"{domain} {version}" for domain, version in description["opsets"].items())
     by_type = ", ".join(f"{name} {decimal(n)}" for name, n in weights["bytes_by_type"].items())
     counts = f"{weights['elements']:,} elements in {weights['tensors']:,} tensors"
-    console = Console(highlight=False)
-    if not console.is_terminal:
-        console.width = 10_000  # a name stays on one line, for grep
+    console = new_console()
     console.print(plain(f"Opsets: {opsets or 'none'}"))
     console.print(
         _tensors("Input", description["inputs"]), _tensors("Output", description["outputs"])
@@ -68,6 +73,37 @@ def _print_tables(description: dict[str, Any]) -> None:
     console.print(ops, plain(f"Weights: {decimal(weights['bytes'])}, {counts}"))
     if weights["largest"]:
         console.print(plain(f"By type: {by_type}"), _tensors("Largest", weights["largest"]))
+    _print_cost(console, description["multiply_adds"])
+
+
+def _print_cost(console: Console, cost: dict[str, Any]) -> None:
+    total = cost["total"]
+
+    def row(count: int | str) -> list[Text]:
+        has_share = isinstance(count, int) and isinstance(total, int) and total
+        return [plain(_count(count)), plain(f"{int(count) / total:.1%}" if has_share else "")]
+
+    advice = "" if isinstance(total, int) else " (--dim NAME=SIZE gives a number)"
+    bound = "at least " if cost["not_counted"] and total else ""
+    console.print(plain(f"Multiply-adds: {bound}{_count(total, _LONGEST_TOTAL)}{advice}"))
+    if unknown := ", ".join(f"{count} {name}" for name, count in cost["not_counted"].items()):
+        console.print(plain(f"Not counted, as the op or a size is not known: {unknown}"))
+    if len(cost["by_type"]) > 1:
+        by_type = table("Op", "Multiply-adds", "")
+        for name, count in cost["by_type"].items():
+            by_type.add_row(plain(name), *row(count))
+        console.print(by_type)
+    if cost["costliest"]:
+        costliest = table("Costliest", "Op", "Multiply-adds", "")
+        for op in cost["costliest"]:
+            costliest.add_row(plain(op["name"]), plain(op["type"]), *row(op["multiply_adds"]))
+        console.print(costliest)
+
+
+def _count(count: int | str, room: int = _LONGEST_CELL) -> str:
+    if isinstance(count, int):
+        return f"{count:,}"
+    return count if len(count) <= room else "a long formula"
 
 
 def _tensors(title: str, tensors: list[dict[str, Any]]) -> Table:

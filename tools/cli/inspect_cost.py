@@ -1,0 +1,55 @@
+"""The multiply-adds that `planish inspect` gives, as plain data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects import cost, model, names, terms
+from planish.dialects.dims import Dim
+from planish.transforms.engine.run import Run
+
+_COSTLIEST_LISTED = 10
+
+
+def multiply_adds(module: ModuleOp, sizes: Mapping[str, int]) -> dict[str, Any]:
+    """It changes `module`: calls are inlined, and `sizes` are fixed."""
+    _prepare(module, sizes)
+    every = list(cost.costs(model.main_function(module).body.block))
+    counted = [each for each in every if each.multiply_adds is not None]
+    counted.sort(key=lambda each: -cost.estimate(each.multiply_adds or 0))
+    by_type = defaultdict(list)
+    for each in counted:
+        by_type[terms.op_type(each.op)].append(each)
+    totals = {name: cost.total(group) for name, group in by_type.items()}
+    ranked = sorted(totals, key=lambda name: -cost.estimate(totals[name]))
+    unknown = Counter(terms.op_type(each.op) for each in every if each.multiply_adds is None)
+    return {
+        "total": _plain(cost.total(counted)),
+        "by_type": {name: _plain(totals[name]) for name in ranked},
+        "costliest": [
+            {
+                "name": names.display_name(each.op),
+                "type": terms.op_type(each.op),
+                "multiply_adds": _plain(each.multiply_adds or 0),
+            }
+            for each in counted[:_COSTLIEST_LISTED]
+        ],
+        "not_counted": dict(unknown.most_common()),
+    }
+
+
+def _prepare(module: ModuleOp, sizes: Mapping[str, int]) -> None:
+    if model.local_functions(module):
+        from planish.transforms.targets.onnx.inline_functions import InlineFunctions
+
+        InlineFunctions().run_alone(module, Run())
+    if sizes:
+        from planish.transforms.surgery import Surgery
+
+        Surgery(dim=sizes).apply(module, Run(), None)
+
+
+def _plain(count: Dim) -> int | str:
+    return count if isinstance(count, int) else count.text
