@@ -7,11 +7,13 @@ import os
 import pickle
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pkgutil import resolve_name
 from queue import SimpleQueue
 from threading import Thread
+from time import perf_counter
 from typing import Any, NamedTuple, Protocol
 
 READY = b"planish: ready\n"
@@ -35,6 +37,8 @@ class Request(NamedTuple):
     """None to load only."""
     closed: Sequence[int] = ()
     """Sessions to free first."""
+    timed_for: float | None = None
+    """Repeat the run for this many seconds, and reply with the time of each in place of values."""
 
 
 class Reply(NamedTuple):
@@ -69,10 +73,22 @@ def _answer(request: Request, sessions: dict[int, Session], open_session: type[S
         if request.session not in sessions:
             sessions[request.session] = open_session(request.path, optimized=request.optimized)
         session, feeds = sessions[request.session], request.feeds
-        values = () if feeds is None else session.run(request.fetches, feeds)
+        values: Sequence[Any] = ()
+        if feeds is not None:
+            run = partial(session.run, request.fetches, feeds)
+            values = run() if request.timed_for is None else _times(run, request.timed_for)
         return pickle.dumps(Reply(values), pickle.HIGHEST_PROTOCOL)
     except Exception as error:  # runtimes have no common error class
         return pickle.dumps(Reply(error=" ".join(str(error).split()) or type(error).__name__))
+
+
+def _times(run: Callable[[], object], seconds: float) -> list[float]:
+    times: list[float] = []
+    end = perf_counter() + seconds
+    while (start := perf_counter()) < end or not times:
+        run()
+        times.append(perf_counter() - start)
+    return times
 
 
 def _receive(requests: SimpleQueue[Request], folder: str) -> None:

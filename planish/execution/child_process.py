@@ -90,6 +90,10 @@ class ChildSession:
     def run(self, fetches: Sequence[str], feeds: Feeds) -> Sequence[Any]:
         return self._child.ask(self._request._replace(fetches=fetches, feeds=feeds))
 
+    def time(self, fetches: Sequence[str], feeds: Feeds, seconds: float) -> Sequence[float]:
+        request = self._request._replace(fetches=fetches, feeds=feeds, timed_for=seconds)
+        return self._child.ask(request)
+
 
 class _Child:
     def __init__(self, session_class: str, folder: Path) -> None:

@@ -46,7 +46,7 @@ class LoadedModel:
             return loaded
         from planish.formats.onnx.reader import read_model
 
-        with located(path):
+        with located(path), models.terms_for(source):
             proto = models.load_proto(source)
             try:
                 return LoadedModel(mark_as_model(read_model(proto, path)), proto, path)

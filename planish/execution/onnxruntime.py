@@ -17,3 +17,9 @@ class OnnxRuntime(Runtime):
         # Text is written for no runtime in particular, so a missing kernel is not its fault.
         is_lacking = self.model.proto is None and "NOT_IMPLEMENTED" in cause
         return (Unsupported if is_lacking else Failed)(f"{self.title}: {cause}")
+
+
+class DeployedOnnxRuntime(OnnxRuntime):
+    """For measuring: always with the optimizations, memory arena and threads of its defaults."""
+
+    session_class = "planish.execution.onnxruntime_session:DeployedSession"

@@ -19,13 +19,16 @@ _MANY_INPUTS = 256
 class Session:
     def __init__(self, path: str, *, optimized: bool) -> None:
         options = ort.SessionOptions()
-        if not optimized:
-            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = _FATAL_ONLY
-        options.enable_cpu_mem_arena = False  # several sessions stand at once
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self.configure(options, optimized)
         providers = ["CPUExecutionProvider"]
         self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
+
+    def configure(self, options: ort.SessionOptions, optimized: bool) -> None:
+        if not optimized:
+            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_cpu_mem_arena = False  # several sessions stand at once
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
         if len(feeds) > _MANY_INPUTS:
@@ -41,3 +44,11 @@ class Session:
             binding.bind_output(name)
         self._session.run_with_iobinding(binding)
         return list(binding.copy_outputs_to_cpu())
+
+
+class DeployedSession(Session):
+    """With the options that an application gets."""
+
+    def configure(self, options: ort.SessionOptions, optimized: bool) -> None:
+        # Otherwise its threads would go on spinning while another session is timed.
+        options.add_session_config_entry("session.force_spinning_stop", "1")

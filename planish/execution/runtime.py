@@ -93,9 +93,13 @@ class Runtime(Runner):
         return dict(zip(self.fetches, self._run(feeds), strict=True))
 
     def _run(self, feeds: Feeds) -> Sequence[Any]:
-        given = {name: value for name, value in feeds.items() if value is not None}
         with self._errors():
-            return self._session.run(self.fetches, given)
+            return self._session.run(self.fetches, _given(feeds))
+
+    def time(self, feeds: Feeds, seconds: float) -> Sequence[float]:
+        """The time of each run, as the child measures it, of as many as start within `seconds`."""
+        with self._errors():
+            return self._session.time(self.fetches, _given(feeds), seconds)
 
     def _save_copy(self) -> None:
         with reporting(self._path, "write"):
@@ -123,6 +127,10 @@ class _Folder:
     def __init__(self) -> None:
         self.path = current_workspace().new_folder()
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+def _given(feeds: Feeds) -> Feeds:
+    return {name: value for name, value in feeds.items() if value is not None}
 
 
 def _set_seed(attribute: pb.AttributeProto, seed: int) -> None:

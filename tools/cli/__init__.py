@@ -10,8 +10,9 @@ from planish.tools.entry import Version, exit_status
 # Each is a module in `commands` with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
     "optimize": "make a model smaller, or fit it to a target",
-    "inspect": "show a model's interface, ops and weights, or draw its graph",
+    "inspect": "show a model's interface, ops, weights and cost, or draw its graph",
     "check": "say whether two models compute the same",
+    "compare": "show the size, error and run time of two models side by side",
     "run": "evaluate a model on given or generated inputs",
 }
 

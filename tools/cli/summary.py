@@ -1,43 +1,15 @@
-"""Op counts, and the tables that `planish optimize` prints."""
+"""The tables that the commands print."""
 
 from collections import Counter
-from contextlib import suppress
 
 from rich import box
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Column, Table
 from rich.text import Text
-from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import model, nn
-from planish.dialects.inference import walk
-from planish.dialects.op import NnOp
-from planish.dialects.tensor import is_tensor_type
-from planish.formats.onnx.versions import standard_opset
-from planish.formats.onnx.writer import spell_all
-from planish.support.errors import PlanishError, printable
-
-
-def count_ops(module: ModuleOp) -> Counter[str]:
-    """The nodes of the ONNX model by type, or the ops of plain text; without constants."""
-    ops = [
-        op
-        for op in walk(module)
-        if isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield)
-    ]
-    if not ops:  # it is lowered
-        lowered = (op for op in walk(module) if op.results and is_tensor_type(op.results[0].type))
-        return Counter(
-            op.name
-            for op in lowered
-            if op.name not in ("arith.constant", "nn.constant", "tensor.empty")
-        )
-    if (opset := standard_opset(module)) is not None:
-        with suppress(PlanishError):  # saving reports it
-            spelled = spell_all(model.main_function(module), opset).values()
-            nodes = (node for root in spelled for node in dict.fromkeys(root.tree()))
-            return Counter(f"{node.domain}.{node.op_type}".lstrip(".") for node in nodes)
-    return Counter(op.op_type if isinstance(op, nn.Opaque) else op.name for op in ops)
+from planish.formats.footprint import Footprint
+from planish.support.errors import printable
 
 
 def table(first: str, *numbers: str) -> Table:
@@ -50,19 +22,39 @@ def plain(text: str) -> Text:
     return Text(printable(text))
 
 
-def print_changes(before: Counter[str], after: Counter[str], fired: Counter[str]) -> None:
+def new_console() -> Console:
+    console = Console(highlight=False)
+    if not console.is_terminal:
+        console.width = 10_000  # a name stays on one line, for grep
+    return console
+
+
+def change(before: float | None, after: float | None) -> str:
+    """As in `-12%`, or `3.1x` where it has doubled."""
+    if not before or after is None or before == after:
+        return ""
+    share = after / before - 1
+    return f"{after / before:.1f}x" if share >= 1 else f"{share:+.{int(abs(share) < 0.1)}%}"
+
+
+def side_by_side(before: Footprint, after: Footprint) -> Table:
+    sizes = ("" if each.bytes is None else decimal(each.bytes) for each in (before, after))
+    both = table("Model", "Before", "After", "Change")
+    both.add_row("File size", *sizes, change(before.bytes, after.bytes))
+    both.add_row("Nodes", str(before.nodes), str(after.nodes), change(before.nodes, after.nodes))
+    if before.opset or after.opset:
+        both.add_row("Opset", str(before.opset or ""), str(after.opset or ""))
+    return both
+
+
+def print_changes(before: Footprint, after: Footprint, fired: Counter[str]) -> None:
     ops = table("Op", "Before", "After")
-    for name in sorted(before.keys() | after.keys()):
-        style = (
-            "green"
-            if after[name] < before[name]
-            else "yellow"
-            if after[name] > before[name]
-            else ""
-        )
-        ops.add_row(plain(name), str(before[name]), Text(str(after[name]), style))
-    ops.add_row("Total", str(before.total()), str(after.total()), style="bold")
+    for name in sorted(before.ops.keys() | after.ops.keys()):
+        old, new = before.ops[name], after.ops[name]
+        style = "green" if new < old else "yellow" if new > old else ""
+        ops.add_row(plain(name), str(old), Text(str(new), style))
+    ops.add_row("Total", str(before.nodes), str(after.nodes), style="bold")
     rules = table("Rule", "Fired")
     for name, count in fired.most_common():
         rules.add_row(plain(name), str(count))
-    Console().print(ops, rules if fired else "No rule fired.")
+    new_console().print(ops, rules if fired else "No rule fired.", side_by_side(before, after))

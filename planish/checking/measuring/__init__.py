@@ -1,0 +1,1 @@
+"""Size, error and run time of two models. It measures, and neither judges nor prints."""

@@ -1,0 +1,150 @@
+"""Measures two models on the same inputs, on ONNX Runtime as an application would run them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from planish.checking.compare.baseline import Baseline
+from planish.checking.inputs.data import Data
+from planish.checking.measuring.error import OutputError
+from planish.checking.measuring.timing import Timing, interleaved
+from planish.checking.options import CheckOptions, InterfaceMapping
+from planish.dialects import dims
+from planish.dialects.inference import facts
+from planish.execution.child_process import workspace
+from planish.execution.engines import engines_for
+from planish.execution.errors import Failed, Unsupported
+from planish.execution.loaded_model import LoadedModel
+from planish.execution.onnxruntime import DeployedOnnxRuntime
+from planish.execution.runtime import Runtime
+from planish.execution.values import Feeds, describe
+from planish.formats.footprint import Footprint, stored_bytes
+from planish.support.errors import PlanishError, located
+from planish.support.progress import progress
+
+
+@dataclass
+class Measurement:
+    before: Footprint
+    after: Footprint
+    inputs: dict[str, str] = field(default_factory=dict)
+    """The type and shape of each input that was timed."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """Of the named dimensions, where the inputs were generated."""
+    outputs: dict[str, OutputError] = field(default_factory=dict)
+    timing: Timing | None = None
+    notes: list[str] = field(default_factory=list)
+    """What weakens the figures."""
+    failure: PlanishError | None = None
+    """Why a model did not run. Then only the footprints are known."""
+
+    def as_data(self) -> dict[str, Any]:
+        timing = self.timing
+        return {
+            "before": self.before.as_data() | {"seconds": timing and timing.before},
+            "after": self.after.as_data() | {"seconds": timing and timing.after},
+            "time_ratio": timing and timing.ratio,
+            "time_ratio_range": timing and timing.ratio_range,
+            "inputs": self.inputs,
+            "dims": self.sizes,
+            "outputs": {name: error.as_data() for name, error in self.outputs.items()},
+            "notes": self.notes,
+            "failure": self.failure and str(self.failure),
+        }
+
+
+class SideBySide:
+    """Each method gives a new `Measurement`."""
+
+    def __init__(self, before: LoadedModel, after: LoadedModel) -> None:
+        engines_for(DeployedOnnxRuntime.engine)  # raises if it is not installed
+        if not after.has_port_names:
+            after = after.named_like(before)
+        elif not before.has_port_names:
+            before = before.named_like(after)
+        self._before, self._after = before, after
+
+    def on_generated(self, data: Data, sizes: Mapping[str, int]) -> Measurement:
+        """On one set of inputs: those in `data`, and the rest as a check would make them."""
+        options = CheckOptions(data=data, dims=sizes, mapping=self._fixed_shapes())
+        with self._measuring() as result:
+            with located(self._before.path), progress("Finding inputs"):
+                baseline = Baseline(self._before, DeployedOnnxRuntime, options)
+            assert isinstance(baseline.runner, Runtime)
+            chosen = baseline.first.sizes.items()
+            result.sizes = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
+            self._run(baseline.runner, [baseline.first.feeds], result)
+        return result
+
+    def on(self, samples: Iterable[Feeds]) -> Measurement:
+        """The error over all these inputs of the first model, and the time on the first of them."""
+        with self._measuring() as result:
+            self._run(_load(self._before), samples, result)
+        return result
+
+    @contextmanager
+    def _measuring(self) -> Iterator[Measurement]:
+        models = self._before, self._after
+        old, new = (Footprint.of(m.module, stored_bytes(m.module, m.path)) for m in models)
+        result = Measurement(old, new, notes=list(self._interface_notes()))
+        with workspace():
+            try:
+                yield result
+            except (Failed, Unsupported) as error:
+                result.failure, result.outputs = error, {}
+
+    def _fixed_shapes(self) -> InterfaceMapping:
+        """Both must take the inputs, and the second may have had its sizes fixed."""
+        ranks = {port.name: len(facts(port.value).shape or ()) for port in self._before.inputs}
+        shapes = {port.name: facts(port.value).shape or () for port in self._after.inputs}
+        return InterfaceMapping(
+            shapes={
+                name: [size if isinstance(size, int) else "" for size in shape]
+                for name, shape in shapes.items()
+                if len(shape) == ranks.get(name)
+            }
+        )
+
+    def _interface_notes(self) -> Iterator[str]:
+        for side in ("inputs", "outputs"):
+            old, new = ([p.name for p in getattr(m, side)] for m in (self._before, self._after))
+            for title, own, other in (("BEFORE", old, set(new)), ("AFTER", new, set(old))):
+                if alone := [f"'{name}'" for name in own if name not in other]:
+                    yield f"{side} that only {title} has: {', '.join(alone)}"
+
+    def _run(self, before: Runtime, samples: Iterable[Feeds], result: Measurement) -> None:
+        after = _load(self._after)
+        counts = len(before.random_ops), len(after.random_ops)
+        if counts[0] != counts[1]:
+            result.notes.append("the models draw different random numbers, which adds to the error")
+        timed = None
+        for feeds in samples:
+            adapted = self._for_after(feeds)
+            timed = timed or (feeds, adapted)
+            with located(self._before.path):
+                old = before.run(feeds, range(counts[0]))
+            with located(self._after.path):
+                new = after.run(adapted, range(counts[1]))
+            for name in filter(new.__contains__, old):
+                result.outputs.setdefault(name, OutputError()).add(old[name], new[name])
+        if timed:
+            result.inputs = {name: describe(value) for name, value in timed[0].items()}
+            result.timing = interleaved(
+                partial(before.time, timed[0]), partial(after.time, timed[1])
+            )
+
+    def _for_after(self, feeds: Feeds) -> Feeds:
+        """In the element types that the second model takes."""
+        for port in self._after.inputs:
+            if port.name not in feeds and port.default is None:
+                cause = f"BEFORE has no input '{port.name}', so the two cannot take the same inputs"
+                raise Unsupported(cause, str(self._after.path or "AFTER"))
+        fed = (port for port in self._after.inputs if port.name in feeds)
+        return {port.name: InterfaceMapping().value_for(port, feeds) for port in fed}
+
+
+def _load(model: LoadedModel) -> Runtime:
+    with located(model.path), progress("Loading"):
+        return DeployedOnnxRuntime(model)

@@ -1,0 +1,46 @@
+"""Times two models in turns, so that a busy machine slows both alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median, quantiles
+from time import monotonic
+from typing import TypeAlias
+
+from planish.support.progress import progress
+
+Timer: TypeAlias = Callable[[float], Sequence[float]]
+"""Runs a model for about this many seconds, but at least once, and gives the time of each run."""
+
+_TURN, _BUDGET = 0.01, 3.0
+"""In seconds: one model's turn, and all rounds but the fewest."""
+_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 31
+
+
+@dataclass(frozen=True)
+class Timing:
+    before: float
+    after: float
+    """Each is the median time of a run, in seconds."""
+    ratio_range: tuple[float, float]
+    """Of `after / before`, over the middle half of the rounds."""
+    rounds: int
+
+    @property
+    def ratio(self) -> float:
+        return self.after / self.before
+
+
+def interleaved(before: Timer, after: Timer) -> Timing:
+    old: list[float] = []
+    new: list[float] = []
+    turns = [(before, old), (after, new)]
+    with progress("Timing"):
+        for timer, _ in turns:
+            timer(_TURN)  # the first runs allocate memory
+        end = monotonic() + _BUDGET
+        while len(old) < _FEWEST_ROUNDS or (len(old) < _MOST_ROUNDS and monotonic() < end):
+            for timer, times in turns:
+                times.append(median(timer(_TURN)))
+            turns.reverse()  # going first may help or harm
+    low, _, high = quantiles((b / a for a, b in zip(old, new, strict=True)), method="inclusive")
+    return Timing(median(old), median(new), (low, high), len(old))

@@ -1,0 +1,34 @@
+"""`planish compare`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from planish.checking.measuring.side_by_side import SideBySide
+from planish.execution.loaded_model import LoadedModel
+from planish.formats import models
+from planish.tools.cli import check_flags
+from planish.tools.cli.measurement import print_measurement
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "It does not judge: `planish check` says whether two models are the same."
+    add = parser.add_argument
+    add("before", type=Path, help="the original: an .onnx, .onnxtxt or .mlir file")
+    add("after", type=Path, help="the model to compare with it")
+    check_flags.add_data(parser)
+    check_flags.add_dim(parser)
+    add("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(arguments: Namespace) -> int:
+    both = SideBySide(LoadedModel.open(arguments.before), LoadedModel.open(arguments.after))
+    with models.terms_for(arguments.before):
+        measured = both.on_generated(arguments.data, dict(arguments.dim))
+    if arguments.json:
+        print(json.dumps(measured.as_data(), indent=2))
+    else:
+        print_measurement(measured)
+    if measured.failure:
+        raise measured.failure
+    return 0

@@ -1,0 +1,79 @@
+"""Prints the size, error and run time of two models."""
+
+from rich.table import Table
+
+from planish.checking.measuring.error import OutputError
+from planish.checking.measuring.side_by_side import Measurement
+from planish.tools.cli import summary
+from planish.tools.cli.summary import plain
+
+_MOST_LISTED = 8
+
+
+def print_measurement(measured: Measurement) -> None:
+    console, both = summary.new_console(), summary.side_by_side(measured.before, measured.after)
+    if timing := measured.timing:
+        times = _duration(timing.before), _duration(timing.after)
+        both.add_row("Run time", *times, summary.change(timing.before, timing.after))
+    console.print(both)
+    if measured.outputs:
+        console.print(_errors(measured.outputs))
+    if timing:
+        low, high = timing.ratio_range
+        verdict = ", so no difference shows" if low <= 1 <= high else ""
+        console.print(
+            f"AFTER takes {timing.ratio:.2f} of the time on ONNX Runtime; the middle half of "
+            f"{timing.rounds} rounds gave {low:.2f} to {high:.2f}{verdict}."
+        )
+    inputs = [f"{name} {kind}" for name, kind in measured.inputs.items()]
+    sizes = [f"{name}={size}" for name, size in measured.sizes.items()]
+    if sizes:
+        console.print(plain(f"Sizes: {_some(sizes)} (set them with --dim or --data)"))
+    elif inputs:
+        console.print(plain(f"Inputs: {_some(inputs)}"))
+    for note in measured.notes:
+        console.print(plain(f"Note: {note}"))
+
+
+def _errors(outputs: dict[str, OutputError]) -> Table:
+    """Of many outputs, such as a decoder's caches: the first, and then the worst."""
+    first, *others = outputs
+    if hidden := len(outputs) > _MOST_LISTED:
+        others = sorted(others, key=lambda name: _badness(outputs[name]))[:-_MOST_LISTED:-1]
+    listed = summary.table("Output", "Max error", "Relative error", "Cosine")
+    listed.add_column("")
+    for name in (first, *others):
+        error = outputs[name]
+        figures = (error.max_error, ".3g"), (error.relative_error, ".2g"), (error.cosine, ".6f")
+        cells = ("" if value is None else format(value, spec) for value, spec in figures)
+        listed.add_row(plain(name), *cells, plain(_remark(error)))
+    if hidden:
+        listed.add_row(f"and {len(outputs) - _MOST_LISTED} with no more error", style="dim")
+    return listed
+
+
+def _badness(error: OutputError) -> tuple[bool, float]:
+    share = error.differing / (error.elements or 1)
+    relative = share if error.relative_error is None else error.relative_error
+    return bool(error.why_incomparable or error.non_finite), relative
+
+
+def _remark(error: OutputError) -> str:
+    if error.why_incomparable:
+        return error.why_incomparable
+    if error.non_finite:
+        return f"NaN or infinity in {error.non_finite:,} of {error.elements:,} elements"
+    if not error.differing:
+        return "identical" if error.elements else "empty"
+    is_float = error.max_error is not None
+    return "" if is_float else f"{error.differing:,} of {error.elements:,} elements differ"
+
+
+def _duration(seconds: float) -> str:
+    milliseconds = float(f"{seconds * 1000:.3g}")
+    return f"{milliseconds:g} ms" if milliseconds < 1000 else f"{milliseconds / 1000:g} s"
+
+
+def _some(items: list[str]) -> str:
+    more = f" and {len(items) - _MOST_LISTED} more" if items[_MOST_LISTED:] else ""
+    return ", ".join(items[:_MOST_LISTED]) + more
