@@ -8,7 +8,7 @@ from planish.support.errors import PlanishError, printable
 
 @dataclass(frozen=True)
 class Diagnostic:
-    severity: Literal["error", "warning", "remark"]
+    severity: Literal["error", "warning", "remark", "note"]
     message: str
     place: str | None = None
 

@@ -27,12 +27,13 @@ def add_dim(parser: Flags) -> None:
     )
 
 
-def add_engine(parser: Flags, default: str = "auto") -> None:
+def add_engine(parser: Flags, default: str | None = "auto") -> None:
+    usual = default or "builtin, or onnxruntime for a model that it cannot run"
     parser.add_argument(
         "--engine",
         choices=("auto", "onnxruntime", "builtin"),
         default=default,
-        help="what runs the model; auto prefers ONNX Runtime (default: %(default)s)",
+        help=f"what runs the model; auto prefers ONNX Runtime (default: {usual})",
     )
 
 

@@ -15,6 +15,7 @@ from planish.execution.engines import Builtin, Runner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, has_empty
+from planish.support.errors import PlanishError
 
 _SEED_LIMIT = 1 << 24  # ONNX keeps a seed in a float
 
@@ -92,12 +93,12 @@ class Baseline:
 @workspace()
 def first_trial(
     model: LoadedModel, engines: Sequence[type[Runner]], options: CheckOptions, seed: int
-) -> Trial:
-    """One run of the model, on the first engine that can run it."""
-    errors = []
+) -> tuple[Trial, list[PlanishError]]:
+    """One run of the model, on the first engine that can run it; and the errors of those before."""
+    errors: list[PlanishError] = []
     for engine in engines:
         try:
-            return Baseline(model, engine, options, seed=seed).first
+            return Baseline(model, engine, options, seed=seed).first, errors
         except (Failed, Unsupported) as error:
             errors.append(error)
     raise errors[0]

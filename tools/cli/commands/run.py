@@ -13,6 +13,8 @@ from planish.checking.options import CheckOptions
 from planish.execution.engines import engines_for
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import describe
+from planish.formats import models
+from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located, printable
 from planish.support.progress import progress
 from planish.tools.cli import check_flags
@@ -25,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("files", nargs="*", metavar="FILE", help="the same as --data")
     check_flags.add_data(parser)
     check_flags.add_dim(parser)
-    check_flags.add_engine(parser, default="builtin")
+    check_flags.add_engine(parser, default=None)
     add("--seed", type=int, default=0, help="for generated inputs and random ops (default: 0)")
     add("-o", "--output", type=Path, metavar="FILE.npz", help="save the outputs, by name")
     add("--save-inputs", type=Path, metavar="FILE.npz", help="save the inputs, by name")
@@ -37,9 +39,15 @@ def run(arguments: Namespace) -> int:
     declare_outputs(arguments.save_inputs, arguments.output)
     model = LoadedModel.open(arguments.model)
     options = CheckOptions(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
-    engines = engines_for(arguments.engine)
-    with located(arguments.model), progress("Running"):
-        trial = first_trial(model, engines, options, arguments.seed)
+    engines = engines_for(arguments.engine) if arguments.engine else engines_for("auto")[::-1]
+    with located(arguments.model), models.terms_for(arguments.model), progress("Running"):
+        trial, errors = first_trial(model, engines, options, arguments.seed)
+    if errors:
+        cause = errors[0].message
+        if not cause.startswith(engines[0].title):
+            cause = f"it fails on {engines[0].title}: {cause}"
+        message = f"{engines[len(errors)].title} ran the model, since {cause}"
+        print(Diagnostic("note", message, str(arguments.model)), file=sys.stderr)
     for path, values in ((arguments.save_inputs, trial.feeds), (arguments.output, trial.results)):
         if path:
             save_arrays(values, path)
