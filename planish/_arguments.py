@@ -175,6 +175,7 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "size_threshold": (lambda value: int(min(_number(value), 2**62)), "a number of bytes"),
     "standard_ops": _SWITCH,
     "check": _SWITCH,
+    "strip_metadata": _SWITCH,
     "input_shapes": (_by_name(_shape), "NAME:SIZES words, or a mapping of inputs to shapes"),
     "dim": (_by_name(_size), "NAME=SIZE words, or a mapping of names to sizes"),
     "inputs": _PORTS,

@@ -22,6 +22,7 @@ from planish.transforms.engine.run import Run
 from planish.transforms.engine.scheduler import Pipeline
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.interface import Record
+from planish.transforms.surgery.metadata import strip_metadata
 
 if TYPE_CHECKING:
     from planish.checking.options import CheckOptions
@@ -40,6 +41,7 @@ class Job:
     model: models.Model
     surgery: Surgery
     pipeline: Pipeline
+    strips_metadata: bool = False
 
     @staticmethod
     def of(model: models.Model, arguments: Mapping[str, Any]) -> Job:
@@ -48,7 +50,7 @@ class Job:
         options.update(enable=tuple(options["enable"]), disable=tuple(options["disable"]))
         given = {field.name: arguments[field.name] for field in fields(Surgery)}
         surgery = {name: value for name, value in given.items() if value is not None}
-        return Job(model, Surgery(**surgery), Pipeline(**options))
+        return Job(model, Surgery(**surgery), Pipeline(**options), arguments["strip_metadata"])
 
     def load(self) -> ModuleOp:
         return models.load(self.model)
@@ -59,6 +61,8 @@ class Job:
             if header.read(module) is None:
                 with suppress(PlanishError):  # text with no main function has no interface
                     fix_interface(module)
+            if self.strips_metadata:
+                strip_metadata(module)
             record = self.surgery.apply(module, run, self.pipeline.dtype)
             self._optimize(module, run)
         return record
@@ -81,6 +85,7 @@ class Job:
         from planish.transforms.precision.convert import ConvertPrecision, float_type
 
         options = replace(options, edges_may_become_defined=not self.pipeline.exact)
+        options = replace(options, keeps_doc_string=not self.strips_metadata)
         if self.pipeline.dtype is not None:
             own = options.tolerance
             tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.pipeline.dtype).name])

@@ -48,6 +48,7 @@ def optimize(
     scale: PerChannel | None = None,
     reverse_channels: bool = False,
     layout: str | None = None,
+    strip_metadata: bool = False,
 ) -> ModelProto:
     """A smaller model that computes the same as `model`, a `ModelProto` or a path.
 
@@ -58,20 +59,21 @@ def optimize(
     job = Job.of(model, locals())
     if not registry.target_kind(job.pipeline.target).writes_onnx:
         raise PlanishError(f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX")
-    module = job.load()
-    collected = _Warnings()
-    require_typed_ports(module, job.carry_out(module, Run([collected])))
-    for message in collected.messages:
-        warnings.warn(message, stacklevel=3)
-    result = models.to_proto(module)
-    if check:
-        from planish.checking.options import CheckOptions
+    with models.terms_for(model):
+        module = job.load()
+        collected = _Warnings()
+        require_typed_ports(module, job.carry_out(module, Run([collected])))
+        for message in collected.messages:
+            warnings.warn(message, stacklevel=3)
+        result = models.to_proto(module)
+        if check:
+            from planish.checking.options import CheckOptions
 
-        if not (outcome := job.check(result, CheckOptions())):
-            raise PlanishError(f"the check failed: {outcome}")
-        if outcome.sensitivity is not None:
-            warnings.warn(str(outcome), stacklevel=3)
-    return result
+            if not (outcome := job.check(result, CheckOptions())):
+                raise PlanishError(f"the check failed: {outcome}")
+            if outcome.sensitivity is not None:
+                warnings.warn(str(outcome), stacklevel=3)
+        return result
 
 
 class _Warnings(Listener):

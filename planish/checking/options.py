@@ -54,6 +54,8 @@ class CheckOptions:
     """Whether, on those values, a NaN or an infinity may become anything: rounding rules may."""
     approximating: Sequence[str] = ()
     """Passes that change the numbers on request, and must still stay within the tolerance."""
+    keeps_doc_string: bool = True
+    """Whether AFTER must have the doc string of BEFORE."""
 
     def after_surgery(self) -> "CheckOptions":
         """For comparing two models that both have the changed interface."""

@@ -1,12 +1,17 @@
 """Reads `NAME:VALUE` arguments, in which a name may hold the separator too."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from itertools import product
 from typing import Any, TypeAlias
 
 from planish.support.errors import PlanishError, nearest
 
 Named: TypeAlias = Mapping[str, Any] | Iterable[str] | str
 """A mapping, or the words that the flag takes."""
+
+_GLOB = re.compile(r"[*?\[]")
 
 
 def pairs(given: Named, separator: str, known: Collection[str]) -> Iterator[tuple[str, Any]]:
@@ -32,6 +37,42 @@ def by_name(
             raise PlanishError(f"{flag} names '{name}' twice")
         found[name] = value
     return found
+
+
+def with_globs_expanded(
+    given: Named, separator: str, known: Collection[str], preferred: Collection[str], flag: str
+) -> Named:
+    """Each glob becomes the `preferred` names that it matches or, failing those, the `known` ones.
+
+    A word that is a known name is no glob, and its value wins over a glob's.
+    """
+    is_mapping = isinstance(given, Mapping)
+    words = [given] if isinstance(given, str) else list(given)
+    named = list(pairs(given if is_mapping else words, separator, known))
+    taken = {name for name, _ in named}
+    expanded: list[tuple[str, Any]] = []
+    for word, (name, value) in zip(words, named, strict=True):
+        if name in known or not _GLOB.search(word):
+            expanded.append((name, value))
+            continue
+        readings = [(name, value)] if is_mapping else _readings(word, separator)
+        for (glob, wanted), names in product(readings, (preferred, known)):
+            if matches := [other for other in names if fnmatchcase(other, glob)]:
+                expanded += ((other, wanted) for other in matches if other not in taken)
+                taken.update(matches)
+                break
+        else:
+            hint = nearest(_GLOB.sub("", name), known, 3)
+            raise PlanishError(f"{flag}: no value of the model matches '{name}'{hint}")
+    if is_mapping:
+        return dict(expanded)
+    return [name if value is None else f"{name}{separator}{value}" for name, value in expanded]
+
+
+def _readings(word: str, separator: str) -> list[tuple[str, Any]]:
+    """Each way to split `word` into a name and a value, the longest name first."""
+    cuts = [index for index, character in enumerate(word) if character == separator]
+    return [(word, None), *((word[:cut], word[cut + 1 :]) for cut in reversed(cuts))]
 
 
 def unknown(flag: str, what: str, name: str, known: Collection[str]) -> PlanishError:

@@ -9,7 +9,7 @@ from planish.dialects.dtypes import NUMBER_OR_BOOL, STRING, UNKNOWN, DType
 from planish.dialects.inference import facts, walk
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.model import Port
-from planish.dialects.tensor import is_tensor_type, type_of
+from planish.dialects.tensor import is_tensor_type, type_of, type_text
 from planish.dialects.weights import derive
 from planish.support.errors import PlanishError
 from planish.transforms.engine.edit import is_dead
@@ -151,7 +151,8 @@ def _new_type(port: Port, asked: DType | None, every: DType | None) -> DType | N
     if to is None or to is own:
         return None
     if not is_tensor_type(port.value.type) or not (own in NUMBER_OR_BOOL and to in NUMBER_OR_BOOL):
-        raise PlanishError(f"'{port.name}' is {port.value.type}, which cannot be cast to {to.name}")
+        kind = type_text(port.value.type)
+        raise PlanishError(f"'{port.name}' is {kind}, which cannot be cast to {to.name}")
     return to
 
 
@@ -161,6 +162,8 @@ def _parse_ports(
     """The element type of each name, and the shapes that are given."""
     values = interface.values()
     nodes = {names.op_name(op): op for op in interface.block.ops if names.op_name(op)}
+    ports = [p.name for p in (interface.inputs if flag == "--inputs" else interface.outputs)]
+    given = arguments.with_globs_expanded(given, ":", values, ports, flag)
     for name, _ in arguments.pairs(given, ":", values):
         if name not in values and name in nodes:
             results = ", ".join(f"'{names.value_name(r)}'" for r in nodes[name].results)

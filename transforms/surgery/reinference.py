@@ -9,7 +9,7 @@ from planish.dialects import inference, model, names, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
-from planish.dialects.tensor import Tensor, is_tensor_type, type_of
+from planish.dialects.tensor import Tensor, is_tensor_type, type_of, type_text
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
 from planish.transforms.surgery.interface import Interface
@@ -83,6 +83,6 @@ def _retype(value: SSAValue, type: Attribute) -> None:
 
 def _clash(op: NnOp, error: InvalidOp) -> PlanishError:
     given = (type_of(facts(v)) if is_tensor_type(v.type) else v.type for v in op.operands)
-    operands = ", ".join(map(str, given))
+    operands = ", ".join(map(type_text, given))
     cause = f"the inputs clash at {names.describe(op)}: {error}\n  its operands are {operands}"
     return PlanishError(cause, names.place(op))

@@ -14,7 +14,7 @@ from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.fields import int_attribute
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
-from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of
+from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of, type_text
 from planish.dialects.xdsl_internals import set_type
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
@@ -85,7 +85,7 @@ def parse_shape(sizes: Any, flag: str) -> Shape:
 def declare_shape(output: Port, shape: Shape) -> None:
     own = facts(output.value)
     if not is_tensor_type(output.value.type) or _are_incompatible(own.shape, shape):
-        cause = f"'{output.name}' is {output.value.type}, not of shape {list(shape)}"
+        cause = f"'{output.name}' is {type_text(output.value.type)}, not of shape {list(shape)}"
         raise PlanishError(f"--outputs: {cause}")
     output.attributes[model.DIMS] = ArrayAttr(map(_as_declared, shape))
 

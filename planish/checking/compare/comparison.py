@@ -54,7 +54,9 @@ class Comparison:
             after = after.named_like(self.before)
         elif not self.before.has_port_names and not self._baselines:
             self.before = self.before.named_like(after)
-        changes = [] if self.options.mapping else interface_changes(self.before, after)
+        changes = (
+            [] if self.options.mapping else interface_changes(self.before, after, self.options)
+        )
         listed = [change.description for change in changes]
         if any(change.breaks_calls for change in changes):
             return CheckResult("different", listed[0], tuple(listed[1:]))

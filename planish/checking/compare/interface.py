@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from planish.checking.options import CheckOptions
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN
 from planish.dialects.model import Port
 from planish.execution.loaded_model import LoadedModel
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.interface import write_port
 
-_METADATA = ("doc_string", "domain", "model_version")
+_METADATA = ("domain", "model_version")
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,9 @@ class Change:
     """False where both models still take the same inputs, so that values can be compared."""
 
 
-def interface_changes(before: LoadedModel, after: LoadedModel) -> list[Change]:
+def interface_changes(
+    before: LoadedModel, after: LoadedModel, options: CheckOptions
+) -> list[Change]:
     changes = [*_port_changes(before, after, "input"), *_port_changes(before, after, "output")]
     defaults = {port.name: port.default for port in after.inputs}
     for port in before.inputs:
@@ -28,9 +31,8 @@ def interface_changes(before: LoadedModel, after: LoadedModel) -> list[Change]:
     if before.proto is not None and after.proto is not None:
         old, new = before.proto, after.proto
         entries = {entry.key: entry.value for entry in new.metadata_props}
-        lost = [
-            key for key in _METADATA if getattr(old, key) and getattr(old, key) != getattr(new, key)
-        ]
+        keys = ("doc_string", *_METADATA) if options.keeps_doc_string else _METADATA
+        lost = [key for key in keys if getattr(old, key) and getattr(old, key) != getattr(new, key)]
         lost += [e.key for e in old.metadata_props if entries.get(e.key) != e.value]
         if lost:
             changes.append(Change(f"metadata was lost or changed: {', '.join(lost)}", False))
