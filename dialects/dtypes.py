@@ -11,6 +11,7 @@ from xdsl.dialects import builtin
 from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Attribute
 
+from planish.dialects import terms
 from planish.dialects.attributes import StringType, UnknownType
 from planish.dialects.errors import InvalidOp
 from planish.support.errors import PlanishError, nearest
@@ -60,8 +61,13 @@ class DType:
     def is_integer(self) -> bool:
         return self.kind in "iu"
 
+    @property
+    def plain_name(self) -> str:
+        """As in `float32` or `string`."""
+        return "string" if self.kind == "s" else self.name
+
     def __repr__(self) -> str:
-        return str(self.mlir)
+        return self.plain_name if terms.are_onnx() else str(self.mlir)
 
 
 def _signed(bits: int, onnx: int) -> DType:

@@ -9,8 +9,10 @@ from typing import Any, cast
 
 from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, NameLoc, NoneAttr
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.traits import IsTerminator
 from xdsl.utils.lexer import Span
 
+from planish.dialects import terms
 from planish.dialects.attributes import string
 from planish.dialects.xdsl_internals import Attachment, trusted
 
@@ -88,7 +90,9 @@ def display_name(op: Operation) -> str:
 
 def describe(op: Operation) -> str:
     """The op's kind and name, for a message."""
-    return f"{getattr(op, 'op_type', op.name)} '{display_name(op)}'"
+    if terms.are_onnx() and op.has_trait(IsTerminator):
+        return "an output of the graph"
+    return f"{terms.op_type(op)} '{display_name(op)}'"
 
 
 def origin(op: Operation) -> Span[str] | None:

@@ -28,6 +28,14 @@ Captures: TypeAlias = dict[str, Any]
 ALONE = "<alone>"
 """Among the captures: the matched ops that must have no user but the one in the pattern."""
 
+MATCHED = "<matched>"
+"""Start with () among the captures, to get every op that the match goes through."""
+
+SKIPPED = "<skipped>"
+"""Start with () among the captures, to match past a few stray ops, and to get those."""
+
+_MOST_SKIPPED = 2
+
 
 class Pattern:
     def match(self, value: SSAValue, user: NnOp, found: Captures) -> Iterator[Captures]:
@@ -175,6 +183,8 @@ class OpPattern(Pattern):
             return
         if self.is_alone:
             found = {**found, ALONE: (*found.get(ALONE, ()), (op, user))}
+        if MATCHED in found:
+            found = {**found, MATCHED: (*found[MATCHED], op)}
         inputs = op.inputs
         for bound in _bind(found, self.op_name, op) if self.op_name else (found,):
             yield from _match_each(self.operands, inputs, op, bound)
@@ -191,6 +201,20 @@ def _match_each(
     elif values and (patterns[0] is None) == (values[0] is None):
         for extended in patterns[0].match(values[0], user, found) if values[0] else (found,):
             yield from _match_each(patterns[1:], values[1:], user, extended)
+        if SKIPPED in found and values[0] and patterns[0].roots():
+            yield from _match_past(patterns, values, user, found)
+
+
+def _match_past(
+    patterns: Sequence[Any], values: Sequence[Any], user: NnOp, found: Captures
+) -> Iterator[Captures]:
+    """The matches that there would be without the op that gives the first of `values`."""
+    stray = values[0].owner
+    is_light = isinstance(stray, NnOp) and (stray.elementwise or stray.moves_data)
+    if is_light and len(found[SKIPPED]) < _MOST_SKIPPED:
+        found = {**found, SKIPPED: (*found[SKIPPED], stray)}
+        for operand in stray.operands[:3]:
+            yield from _match_each(patterns, (operand, *values[1:]), user, found)
 
 
 class _Either(Pattern):

@@ -20,7 +20,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from planish.dialects import dims
+from planish.dialects import dims, terms
+from planish.dialects.attributes import TYPES
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.dtypes import BOOL, BY_MLIR, I32, I64, UNKNOWN, Array, DType
 from planish.dialects.errors import InvalidOp, require
@@ -150,7 +151,25 @@ class Tensor:
         return self.with_shape(None if self.shape is None else unknown_shape(self.rank))
 
     def __str__(self) -> str:
-        return str(type_of(self))
+        if not terms.are_onnx():
+            return str(type_of(self))
+        if self.shape is None:
+            return f"{self.dtype}[...]"
+        sizes = (repr(d) if isinstance(d, int) or d.serial else dims.label(d) for d in self.shape)
+        return f"{self.dtype}[{', '.join(sizes)}]"
+
+
+def type_text(type: Attribute) -> str:
+    """Any type for a message, as in `sequence(int64[seq])`."""
+    if not terms.are_onnx():
+        return str(type)
+    if is_tensor_type(type):
+        return str(tensor_from_type(type))
+    if type in BY_MLIR:
+        return str(BY_MLIR[type])
+    if isinstance(type, TYPES):
+        return f"{type.name.removeprefix('nn.')}({', '.join(map(type_text, type.parameters))})"
+    return str(type)
 
 
 def all_ints(values: tuple[Dim, ...] | None) -> tuple[int, ...] | None:

@@ -11,7 +11,7 @@ from planish.dialects import inference
 from planish.dialects.dtypes import BY_MLIR, UNKNOWN, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.fields import OptionalOperand
-from planish.dialects.tensor import Tensor, tensor_from_type
+from planish.dialects.tensor import Tensor, tensor_from_type, type_text
 from planish.dialects.xdsl_internals import operands_of
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def verify(op: NnOp) -> None:
         for value in (*operands_of(op), *op.results):
             type = value.type
             if not isinstance(type, TensorType | UnrankedTensorType):
-                raise InvalidOp(f"works on tensors, not on {type}")
+                raise InvalidOp(f"works on tensors, not on {type_text(type)}")
             if tensor_from_type(type).dtype is UNKNOWN and type.element_type not in BY_MLIR:
                 raise InvalidOp(f"{type.element_type} is not an element type of the nn dialect")
     require(len(op.results) >= op.fewest_results, "has too few results")

@@ -32,5 +32,5 @@ def check(
     A file or an argument that cannot be used raises `PlanishError`.
     """
     options = CheckOptions(engine, data, dims or {}, Tolerance(rtol, atol))
-    with workspace():
+    with workspace(), models.terms_for(before):
         return Comparison(LoadedModel.open(before), options).against(after)

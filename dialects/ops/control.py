@@ -14,7 +14,7 @@ from planish.dialects.fields import Operand, Operands
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of
+from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of, type_text
 
 Body: TypeAlias = Callable[..., list[Any]]
 """Runs a region on its arguments, and gives what it yields."""
@@ -88,7 +88,7 @@ def either_type(a: Attribute, b: Attribute) -> Attribute:
     if is_tensor_type(a):
         a, b = b, a
     if a.name != b.name and b != type_of(Tensor(UNKNOWN)):
-        raise InvalidOp(f"a value cannot be both {a} and {b}")
+        raise InvalidOp(f"a value cannot be both {type_text(a)} and {type_text(b)}")
     return a if a == b else retyped(a, lambda tensor: tensor.with_shape(None))
 
 

@@ -1,5 +1,6 @@
 """The outcome of a check."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -38,6 +39,12 @@ class CheckResult:
     def __str__(self) -> str:
         lines = f"{_HEADINGS[self.verdict]}: {self.reason}", *self.details
         return "\n  ".join(map(printable, lines))
+
+
+def as_data(result: CheckResult) -> dict[str, Any]:
+    """For JSON, which has no infinity, so an error without a size is None."""
+    fields = {name: value for name, value in vars(result).items() if name != "inputs"}
+    return {name: None if value == math.inf else value for name, value in fields.items()}
 
 
 def with_mismatch(output: str, found: Mismatch, result: CheckResult) -> CheckResult:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.dialects import terms
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
 from planish.support.files import reporting
@@ -20,6 +22,15 @@ Model: TypeAlias = "ModelProto | str | os.PathLike[str]"
 
 def is_onnx(path: Path) -> bool:
     return path.suffix.lower() in (".onnx", ".onnxtxt")
+
+
+def terms_for(model: Model) -> AbstractContextManager[None]:
+    """In the block, messages use the terms of the model's own format."""
+    if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".mlir":
+        return terms.using(None)
+    from planish.formats.onnx.spelling import onnx_terms
+
+    return onnx_terms()
 
 
 def decode(data: bytes) -> str:
@@ -39,7 +50,7 @@ def read_text(path: Path) -> str:
 def load(model: Model) -> ModuleOp:
     """A file that ends in `.mlir` is textual IR, `.onnxtxt` ONNX's text, and any other ONNX."""
     path = Path(model) if isinstance(model, str | os.PathLike) else None
-    with located(path):
+    with located(path), terms_for(model):
         if path and path.suffix.lower() == ".mlir":
             from planish.formats.text.reader import parse_module
 

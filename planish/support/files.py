@@ -9,6 +9,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, cast
@@ -18,6 +19,23 @@ from planish.support.overwrites import check_writable, register_input
 from planish.support.paths import is_open_as, is_special
 
 TEMPORARY_PREFIX = ".planish-"
+
+_sizes: ContextVar[dict[Path, int] | None] = ContextVar("sizes", default=None)
+
+
+@contextmanager
+def written_sizes() -> Iterator[dict[Path, int]]:
+    """Collects the size of each file that the block writes, even of a pipe."""
+    token = _sizes.set(sizes := dict[Path, int]())
+    try:
+        yield sizes
+    finally:
+        _sizes.reset(token)
+
+
+def _record_size(path: Path, size: int) -> None:
+    if (sizes := _sizes.get()) is not None:
+        sizes[path] = size
 
 
 @contextmanager
@@ -45,11 +63,13 @@ def replacing(path: Path, *, permissions_of: Path | None = None) -> Iterator[Bin
             # Opening standard output anew would empty a file that `>>` appends to.
             is_stdout = is_open_as(path, 1)
             with open(1 if is_stdout else path, "wb", closefd=not is_stdout) as device:
-                yield cast(BinaryIO, _Sequential(device))
+                yield cast(BinaryIO, sequential := _Sequential(device))
+            _record_size(path, sequential.size)
             return
         temporary = _temporary(path, cleanup)
         with _create(temporary, permissions_of or path) as stream:
             yield stream
+        _record_size(path, temporary.stat().st_size)
         temporary.replace(path)
 
 
@@ -57,10 +77,11 @@ class _Sequential(io.RawIOBase):
     """Hides `seek`, which NumPy and zipfile would trust although /dev/null and `>>` ignore it."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+        self._stream, self.size = stream, 0
 
     def write(self, data: Any) -> int:
-        return self._stream.write(data)
+        self.size += (count := self._stream.write(data))
+        return count
 
 
 def replace_pair(
@@ -100,6 +121,8 @@ def replace_pair(
             with data.open("rb") as source, _create(spare, path) as copy:
                 shutil.copyfileobj(source, copy)
             interim.replace(path)
+        _record_size(data_file, data.stat().st_size)
+        _record_size(path, final.stat().st_size)
         data.replace(data_file)
         final.replace(path)
 

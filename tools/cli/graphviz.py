@@ -13,9 +13,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import model, names, nn
+from planish.dialects import model, names, nn, terms
 from planish.dialects.inference import facts, walk
-from planish.dialects.tensor import is_tensor_type
+from planish.dialects.tensor import is_tensor_type, type_text
 from planish.formats.onnx.versions import standard_opset
 from planish.formats.onnx.writer import spell_all
 from planish.support.diagnostics import Diagnostic
@@ -82,7 +82,7 @@ def _boxes(function: FuncOp, op_types: dict[Operation, str]) -> list[Box]:
     for op in function.body.block.ops:
         if isinstance(op, nn.Constant) or op is model.returned(function):
             continue
-        kind = op_types.get(op) or getattr(op, "op_type", op.name)
+        kind = op_types.get(op) or terms.op_type(op)
         box = Box([kind, names.op_name(op) or next(_names_of(op), "")], set())
         constants = [v for v in op.operands if isinstance(v.owner, nn.Constant)]
         box.lines += map(_spell_constant, constants[:_MOST_LISTED])
@@ -109,7 +109,7 @@ def _names_of(op: Operation) -> Iterator[str]:
 
 def _spell_type(value: SSAValue) -> str:
     if not is_tensor_type(value.type):
-        return str(value.type)
+        return type_text(value.type)
     tensor = facts(value)
     return f"{tensor.dtype}{'' if tensor.shape is None else list(tensor.shape)}"
 

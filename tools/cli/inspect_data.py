@@ -8,12 +8,12 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, Module
 from xdsl.ir import Attribute
 
 from planish.dialects import dims, model, names
-from planish.dialects.dtypes import STRING, DType
+from planish.dialects.dtypes import STRING
 from planish.dialects.inference import facts, walk
 from planish.dialects.literals import WeightsAttr, has_data
-from planish.dialects.tensor import is_tensor_type
+from planish.dialects.tensor import is_tensor_type, type_text
 from planish.dialects.weights import Weights
-from planish.tools.cli.summary import count_ops
+from planish.formats.footprint import count_ops
 
 _LARGEST_LISTED = 10
 
@@ -33,20 +33,16 @@ def describe(module: ModuleOp) -> dict[str, Any]:
     }
 
 
-def type_name(dtype: DType) -> str:
-    return "string" if dtype is STRING else dtype.name
-
-
 def _port(port: model.Port) -> dict[str, Any]:
     """A dimension is a number, a name, or None. A name that the model declares comes first."""
     if not is_tensor_type(port.value.type):
-        return {"name": port.name, "type": str(port.value.type), "shape": None}
+        return {"name": port.name, "type": type_text(port.value.type), "shape": None}
     tensor, declared = facts(port.value), port.attributes.get(model.DIMS)
     shape = None if tensor.shape is None else list(map(_size, tensor.shape))
     if isinstance(declared, ArrayAttr) and (shape is None or len(shape) == len(declared)):
         pairs = zip(map(_declared_size, declared), shape or [None] * len(declared), strict=True)
         shape = [inferred if given is None else given for given, inferred in pairs]
-    return {"name": port.name, "type": type_name(tensor.dtype), "shape": shape}
+    return {"name": port.name, "type": tensor.dtype.plain_name, "shape": shape}
 
 
 def _size(dim: dims.Dim) -> int | str | None:
@@ -66,7 +62,7 @@ def _weights(module: ModuleOp) -> dict[str, Any]:
             found.setdefault(id(weights), (name, weights))
     by_type = Counter[str]()
     for _, weights in found.values():
-        by_type[type_name(weights.dtype)] += _bytes(weights)
+        by_type[weights.dtype.plain_name] += _bytes(weights)
     largest = sorted(found.values(), key=lambda item: -_bytes(item[1]))[:_LARGEST_LISTED]
     return {
         "tensors": len(found),
@@ -74,7 +70,7 @@ def _weights(module: ModuleOp) -> dict[str, Any]:
         "bytes": by_type.total(),
         "bytes_by_type": dict(by_type.most_common()),
         "largest": [
-            {"name": name, "type": type_name(w.dtype), "shape": list(w.shape), "bytes": _bytes(w)}
+            {"name": name, "type": w.dtype.plain_name, "shape": list(w.shape), "bytes": _bytes(w)}
             for name, w in largest
         ],
     }

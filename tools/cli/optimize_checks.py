@@ -1,11 +1,14 @@
 """Progress, `--explain` and `--check` for `planish optimize`."""
 
+from __future__ import annotations
+
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
@@ -17,7 +20,12 @@ from planish.support.errors import PlanishError
 from planish.support.paths import is_special
 from planish.support.progress import progress
 from planish.tools.cli import check_flags
+from planish.tools.cli.optimize_report import Report
+from planish.tools.cli.remarks import Messages
 from planish.transforms.engine.run import Listener
+
+if TYPE_CHECKING:
+    from planish.checking.result import CheckResult
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,25 +56,28 @@ class _Progress(Listener):
 
 
 @contextmanager
-def listeners(arguments: Namespace, module: ModuleOp) -> Iterator[list[Listener]]:
-    """For the run in the block. An explanation is printed even if that run fails."""
+def listeners(arguments: Namespace, module: ModuleOp, report: Report) -> Iterator[list[Listener]]:
+    """For the run in the block. Remarks and an explanation are printed even if that run fails."""
     tolerances = arguments.rtol, arguments.atol
     if not arguments.check and (arguments.data or tolerances != (None, None)):
         raise PlanishError("--data, --rtol and --atol need --check")
-    explanations: list[Listener] = []
+    explanations = []
     if arguments.explain is not None:
         from planish.checking.blame.explain import Explanation
 
         explanations.append(Explanation(arguments.explain, module))
+    messages = Messages(arguments.remarks, report.warnings)
     try:
         with progress("Optimizing") as begin:
-            yield [_Progress(begin), *explanations]
+            yield [_Progress(begin), messages, *explanations]
     finally:
+        if arguments.remarks:
+            report.add_remarks(messages.remarks())
         for explanation in explanations:
-            print(explanation)
+            report.add_explanation(explanation)
 
 
-def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> int:
+def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> CheckResult:
     """Checks a temporary file like `output`, so that a fault of the writer shows too."""
     from planish.checking.compare.tolerance import Tolerance
     from planish.checking.options import CheckOptions
@@ -83,9 +94,7 @@ def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> int
             error.place = str(output) if error.place == str(trial) else error.place
             raise
         result = job.check(trial, options, case)
-    if result:
-        print(f"Checked: {result}")
-    else:
+    if not result:
         message = f"--check failed, so {output} was not written\n  {result}"
         print(Diagnostic("error", message, str(arguments.input)), file=sys.stderr)
-    return check_flags.STATUS[result.verdict]
+    return result

@@ -71,6 +71,21 @@ class Edit:
                     found.append(owner)
                     yield owner
 
+    def removed_ops(self) -> list[Operation]:
+        """The matched op, and the ops that the rewrite leaves without a use."""
+        owners = (value.owner for value in self.replacements if isinstance(value.owner, Operation))
+        gone = dict.fromkeys([self.root, *owners])
+        kept = {value.owner for value in self.replacements.values()}
+        pending = list(gone)
+        while pending:
+            for source in (value.owner for value in operands_of(pending.pop())):
+                if isinstance(source, NnOp) and source not in gone and source not in kept:
+                    users = (use.operation for result in source.results for use in result.uses)
+                    if all(user in gone for user in users):
+                        gone[source] = None
+                        pending.append(source)
+        return list(gone)
+
     def combined_facts(self, newer_than: int) -> dict[SSAValue, Tensor]:
         """What is known of each new value once it stands for an old one. Raises if they clash."""
         pairs = self.replacements.items()

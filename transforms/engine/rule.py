@@ -17,11 +17,12 @@ from planish.dialects import dims, inference, names, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
-from planish.dialects.patterns import ALONE, Captures, Pattern
+from planish.dialects.patterns import ALONE, MATCHED, Captures, Pattern
 from planish.dialects.tensor import UnknownRank
 from planish.support.diagnostics import Diagnostic
 from planish.transforms.engine.discontinuities import Discontinuities
 from planish.transforms.engine.edit import Edit, identity_cast, needs_cast
+from planish.transforms.engine.near_misses import near_miss
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
 
@@ -38,6 +39,7 @@ class Numerics(Enum):
 EXACT, ROUNDING, BEHAVIOUR = Numerics
 
 _USERS_NAMED = 8
+_OPS_BY_CLASS_NAME = {op.__name__: op for op in nn.OPS}
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Declined:
 
     reason: str
     warn: bool = False
+    ops: tuple[Operation, ...] = ()
+    """Ops of the match that the rule's `pattern` does not cover, for `--explain` to find."""
+    is_near_miss: bool = False
+    """The ops only resemble the pattern, so no other target would help."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,8 @@ class Rule(RewritePattern):
     numerics: ClassVar[Numerics]
     pattern: ClassVar[Pattern | None] = None
     roots: ClassVar[tuple[type[Operation], ...]] = ()
+    fuses: ClassVar[type[NnOp] | None] = None
+    """The op that a fusion makes. By default the one that the class names, as in `FuseGelu`."""
     respects_target: ClassVar[bool] = True
     """False for a lowering, whose new ops are for later rules to lower further."""
     rewrites_pinned: ClassVar[bool] = False
@@ -91,6 +99,8 @@ class Rule(RewritePattern):
             cls.name = re.sub(
                 r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "-", cls.__name__
             ).lower()
+        if "fuses" not in vars(cls) and cls.__name__.startswith("Fuse"):
+            cls.fuses = _OPS_BY_CLASS_NAME.get(cls.__name__.removeprefix("Fuse"), cls.fuses)
         code = cls.rewrite.__code__
         cls._wanted = code.co_varnames[1 : code.co_argcount]
         if cls.pattern is not None:
@@ -105,6 +115,7 @@ class Rule(RewritePattern):
         self.run = run
         self._discontinuities = discontinuities
         self._is_held_back = self.numerics is BEHAVIOUR and not is_asked_for
+        self._spanned: list[Operation] = []
 
     def rewrite(self, *captures: Any, **_: Any) -> Outcome:
         raise NotImplementedError
@@ -116,8 +127,14 @@ class Rule(RewritePattern):
         """`value` with the very type of `like`, for a user from another dialect."""
         return identity_cast(value, like)
 
+    def spans(self, ops: Iterable[Operation]) -> None:
+        """Names ops that the rule has read beyond its `pattern`, so that `--explain` on any of
+        them finds this rule, should it now decline."""
+        self._spanned += ops
+
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         declined = None
+        self._spanned.clear()
         for attempt in self._attempts(op):
             with drafting() as made:
                 outcome = self._decide(op, attempt, made)
@@ -128,18 +145,29 @@ class Rule(RewritePattern):
                 unused.drop_all_references()
             declined = declined or outcome
         if declined:
+            self.spans(declined.ops)
             warn = (declined.warn or self.warns_when_kept) and not self._is_held_back
-            self.run.decline(self, op, declined.reason, warn=warn)
+            self._report(op, declined.reason, is_near_miss=declined.is_near_miss, warn=warn)
+        elif self.run.asks_why and (missed := near_miss(self, op)):
+            self.spans(missed.ops)
+            self._report(op, missed.reason, is_near_miss=True, warn=False)
+
+    def _report(self, op: Operation, reason: str, *, is_near_miss: bool, warn: bool) -> None:
+        # No guard matters while the target does not have the fused op at all.
+        if self.fuses and (lacking := self.run.target.why_lacks(self.fuses)):
+            reason = f"{lacking}, and {reason}" if is_near_miss else lacking
+        self.run.decline(self, op, reason, {op, *self._spanned}, warn=warn)
 
     def _attempts(self, op: Operation) -> Iterable[Callable[[], Outcome]]:
         if self.pattern is None:
             return (partial(self.match, op),)
         if not isinstance(op, NnOp) or not op.results:
             return ()
-        matches = self.pattern.match(op.result, op, {})
+        matches = self.pattern.match(op.result, op, {MATCHED: ()} if self.run.asks_why else {})
         return (partial(self._rewrite_match, {"op": op, **captures}) for captures in matches)
 
     def _rewrite_match(self, captures: Captures) -> Outcome:
+        self._spanned += captures.get(MATCHED, ())
         for inner, user in captures.get(ALONE, ()):
             if shared := other_users(inner, user):
                 return shared
@@ -166,6 +194,8 @@ class Rule(RewritePattern):
         for value, tensor in sharper.items():
             inference.set_facts(value, tensor)
         reason = self._why_not_commit(edit)
+        if reason and self.run.asks_why:
+            self.spans(edit.removed_ops())
         return Declined(reason) if reason else edit
 
     def _why_not_commit(self, edit: Edit) -> str | None:
@@ -190,7 +220,10 @@ class Rule(RewritePattern):
         if not self.respects_target or not edit.new_ops or target.must_go(edit.root):
             return None
         reasons = (target.why_not_create(new, edit.replaced_ops()) for new in edit.new_ops)
-        return next(filter(None, reasons), None)
+        if reason := next(filter(None, reasons), None):
+            for listener in self.run.listeners:
+                listener.refused_by_target(self, edit)
+        return reason
 
     def why_pinned(self, replaced: Iterable[Operation]) -> str | None:
         """No value may be worked out through an op that is marked against that."""

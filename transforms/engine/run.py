@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
 class Listener:
     """Override what you want to hear of."""
 
+    @property
+    def asks_why(self) -> bool:
+        """If a listener does, the run looks for near misses, and for the ops of each match."""
+        return False
+
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
         pass
 
@@ -33,8 +39,11 @@ class Listener:
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
         """The old ops still stand, and the new ones are built but not yet inserted."""
 
-    def declined(self, rule: Rule, op: Operation, reason: str) -> None:
-        pass
+    def refused_by_target(self, rule: Rule, edit: Edit) -> None:
+        """The rewrite passed every guard but the target's. Its new ops are about to be dropped."""
+
+    def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
+        """`matched` has `op`, and the other ops that the rule would have replaced."""
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         pass
@@ -45,6 +54,10 @@ class PrintDiagnostics(Listener):
     """Prints warnings, and remarks if asked, to standard error."""
 
     remarks: bool = False
+
+    @property
+    def asks_why(self) -> bool:
+        return self.remarks
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         if self.remarks or diagnostic.severity != "remark":
@@ -61,6 +74,10 @@ class Run:
     rewrites: int = 0
     _said: set[tuple[Operation | None, str]] = field(default_factory=set)
 
+    @cached_property
+    def asks_why(self) -> bool:
+        return any(listener.asks_why for listener in self.listeners)
+
     @property
     def is_stopped(self) -> bool:
         return self.max_rewrites is not None and self.rewrites >= self.max_rewrites
@@ -71,11 +88,13 @@ class Run:
         self.fired[rule.name] += 1
         self.rewrites += 1
 
-    def decline(self, rule: Rule, op: Operation, reason: str, *, warn: bool) -> None:
+    def decline(
+        self, rule: Rule, op: Operation, reason: str, matched: Set[Operation], *, warn: bool
+    ) -> None:
         message = f"{rule.name} declined on {names.describe(op)}: {reason}"
         if self.say(op, Diagnostic("warning" if warn else "remark", message, names.place(op))):
             for listener in self.listeners:
-                listener.declined(rule, op, reason)
+                listener.declined(rule, op, reason, matched)
 
     def say(self, op: Operation, diagnostic: Diagnostic) -> bool:
         """Passes visit an op many times, but each thing is said of it once."""

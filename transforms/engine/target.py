@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from planish.dialects import model, nn
+from planish.dialects import model, nn, terms
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
@@ -63,6 +63,10 @@ class Target:
             return f"{self.label(op)} is a vendor's op"
         return self.why_unsupported(op)
 
+    def why_lacks(self, kind: type[NnOp]) -> str | None:
+        """Why no op of this kind can be created, whatever its operands."""
+        return None
+
     def must_go(self, op: Operation) -> bool:
         """A refused call or body may be opened up into any ops, since those can be decomposed."""
         is_closed = isinstance(op, nn.Opaque | nn.ControlFlow)
@@ -99,7 +103,7 @@ class Target:
         return self.name
 
     def label(self, op: NnOp) -> str:
-        return op.op_type if isinstance(op, nn.Opaque) else op.name
+        return terms.op_type(op)
 
 
 def targeting(module: ModuleOp, options: Options) -> AbstractContextManager[Target]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -214,7 +214,8 @@ class Occurrence:
 
 def kept_alive(ops: Sequence[Operation], top: Operation) -> Declined | None:
     """Declines if any of `ops` but `top` has a user that is not among them."""
-    return next(filter(None, (other_users(op, top, *ops) for op in ops if op is not top)), None)
+    shared = next(filter(None, (other_users(op, top, *ops) for op in ops if op is not top)), None)
+    return shared and replace(shared, ops=(top, *ops))
 
 
 def occurrences(formula: Polynomial, start: SSAValue, *others: SSAValue) -> Iterator[Occurrence]:

@@ -44,7 +44,7 @@ class SimplifiedLayerNormalization(VendorOp):
         return facts(self.scale).dtype, F32
 
     def infer(self, x: Tensor, scale: Tensor) -> Sequence[Tensor]:
-        require(self.stash_type is F32, "'stash_type' must be f32")
+        require(self.stash_type is F32, f"'stash_type' must be {F32}")
         axis = x.axis(self.axis)
         require_broadcasts_to(scale, x.dims)
         return x.with_dtype(scale.dtype), Tensor(F32, (*x.dims[:axis], *[1] * (x.rank - axis)))

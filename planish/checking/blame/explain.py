@@ -1,13 +1,12 @@
 """`--explain`: which rules fired on an op, and which matched but declined."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from planish.dialects import names, nn
+from planish.dialects import names, nn, terms
 from planish.dialects.inference import walk
-from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError, nearest, printable
 from planish.transforms import registry
 from planish.transforms.engine.edit import Edit
@@ -20,7 +19,8 @@ class Explanation(Listener):
 
     def __init__(self, name: str, module: ModuleOp) -> None:
         self._name = name
-        self._events: dict[str, list[str]] = {}
+        self.events: dict[str, list[str]] = {}
+        """By the op that a rule started at."""
         self._followed = {op for op in walk(module) if name in _names_of(op)}
         """The ops with that name, and those that took their place."""
         self._followed.update(
@@ -38,53 +38,41 @@ class Explanation(Listener):
             hint = nearest(name, filter(None, known), 3)
             raise PlanishError(f"--explain: there is no op, value or rule '{name}'{hint}")
 
+    @property
+    def asks_why(self) -> bool:
+        return True
+
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
-        gone = _replaced_ops(edit)
+        gone = edit.removed_ops()
         if is_followed := not self._followed.isdisjoint(gone):
             self._followed.update(edit.new_ops)
         if is_followed or self._name in ("", rule.name):
             made = [op for op in edit.new_ops if not isinstance(op, nn.Constant)] or edit.new_ops
-            outcome = f"became {', '.join(op.name for op in made)}" if made else "went"
+            outcome = f"became {', '.join(map(terms.op_type, made))}" if made else "went"
             others = [names.describe(op) for op in gone[1:] if not isinstance(op, nn.Constant)]
             along = f", along with {_some(others)}" if others else ""
             self._note(edit.root, f"{rule.name} fired: it {outcome}{along}")
 
-    def declined(self, rule: Rule, op: Operation, reason: str) -> None:
-        is_about_it = op in self._followed or f"'{self._name}'" in reason
+    def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
+        is_about_it = not self._followed.isdisjoint(matched) or f"'{self._name}'" in reason
         if is_about_it or self._name in ("", rule.name):
             self._note(op, f"{rule.name} declined: {reason}")
 
     def _note(self, op: Operation, event: str) -> None:
-        events = self._events.setdefault(names.describe(op), [])
+        events = self.events.setdefault(names.describe(op), [])
         if event not in events:
             events.append(event)
 
     def __str__(self) -> str:
-        if not self._events:
+        if not self.events:
             return printable(f"No rule matched{self._name and f' {self._name!r}'}.")
-        each = ([f"{op}:", *(f"  {event}" for event in self._events[op])] for op in self._events)
+        each = ([f"{op}:", *(f"  {event}" for event in self.events[op])] for op in self.events)
         return "\n".join(printable(line) for lines in each for line in lines)
 
 
 def _names_of(op: Operation) -> list[str]:
     given = names.op_name(op), *map(names.value_name, op.results)
     return [name for name in (*given, *(result.name_hint for result in op.results)) if name]
-
-
-def _replaced_ops(edit: Edit) -> list[Operation]:
-    """The matched op, and the ops that the rewrite leaves without a use."""
-    owners = (value.owner for value in edit.replacements if isinstance(value.owner, Operation))
-    gone = dict.fromkeys([edit.root, *owners])
-    kept = {value.owner for value in edit.replacements.values()}
-    pending = list(gone)
-    while pending:
-        for source in (value.owner for value in pending.pop().operands):
-            if isinstance(source, NnOp) and source not in gone and source not in kept:
-                users = (use.operation for result in source.results for use in result.uses)
-                if all(user in gone for user in users):
-                    gone[source] = None
-                    pending.append(source)
-    return list(gone)
 
 
 def _some(items: Iterable[str], most: int = 6) -> str:

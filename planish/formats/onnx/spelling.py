@@ -1,21 +1,23 @@
 """How an op is written at a given opset, and whether it can be."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from itertools import pairwise
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from planish.dialects import dims, nn
+from planish.dialects import dims, nn, terms
 from planish.dialects.dtypes import UNKNOWN, DType, dtype_of
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
 from planish.dialects.tensor import UnknownRank, is_tensor_type, type_of
 from planish.formats.onnx import opaque as opaque  # registers its writer
 from planish.formats.onnx.bindings import newest_opset, schema
 from planish.formats.onnx.functions import Functions, change_in, key_of
 from planish.formats.onnx.mappings import WRITERS
+from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import Argument, Node, NoMapping
 from planish.formats.onnx.schemas import (
     change_between,
@@ -92,17 +94,44 @@ def why_unwritable(op: Operation, opset: int) -> str | None:
     return None
 
 
+def why_absent(kind: type[NnOp], opset: int) -> str | None:
+    """Says so if `opset` does not have this kind of op at all."""
+    row = ROW_OF.get(kind)
+    if row is None or ((found := schema(row.op_type, opset)) and not found.deprecated):
+        return None
+    return f"opset {opset} has no {row.op_type}"
+
+
 def qualified_type(node: Node) -> str:
     """As in `Relu` or `com.microsoft.Gelu`."""
     return f"{node.domain}.{node.op_type}".lstrip(".")
 
 
 def node_type(op: Operation) -> str:
-    """ONNX's name for the op where it has one, and otherwise the dialect's."""
+    """ONNX's name for the op where it has one, and otherwise the one that messages use."""
+    return _single_node_type(op) or terms.op_type(op)
+
+
+def onnx_terms() -> AbstractContextManager[None]:
+    """In the block, messages name ops, types and shapes as ONNX does."""
+    return terms.using(_onnx_name)
+
+
+def _onnx_name(op: Operation) -> str:
+    """An op that takes several nodes goes by its class, as in `NotEqual`."""
+    row = ROW_OF.get(type(op)) if isinstance(op, NnOp) else None
+    if row is not None:
+        return row.op_type
+    if isinstance(op, nn.Constant):
+        return "Constant"
+    return _single_node_type(op) or type(op).__name__
+
+
+def _single_node_type(op: Operation) -> str | None:
     with suppress(NoMapping, UnknownRank, InvalidOp, KeyError):
         if len(nodes := list(WRITERS[type(op)](op, newest_opset()).tree())) == 1:
             return qualified_type(nodes[0])
-    return op.name
+    return None
 
 
 def _check_unchanged(op: nn.Opaque, opset: int) -> None:

@@ -97,9 +97,7 @@ def spell_all(function: FuncOp, opset: int) -> dict[Operation, Node]:
                 unsupported.append((op, str(reason)))
                 needed.update(op.operands)
     if unsupported:
-        lines = [
-            f"{op.name} '{names.display_name(op)}': {why}" for op, why in reversed(unsupported)
-        ]
+        lines = [f"{names.describe(op)}: {why}" for op, why in reversed(unsupported)]
         cause = lines[0] if len(lines) == 1 else "\n  ".join([f"{len(lines)} ops:", *lines])
         raise PlanishError(f"cannot write as ONNX: {cause}", names.place(unsupported[-1][0]))
     return nodes

@@ -21,7 +21,7 @@ from planish.dialects.xdsl_internals import Attachment
 MOST_ELEMENTS = 1 << 26
 """xDSL holds every element of a splat."""
 
-_FLOATS = {str(dtype): dtype for dtype in BY_MLIR.values() if dtype.is_float}
+_FLOATS = {str(dtype.mlir): dtype for dtype in BY_MLIR.values() if dtype.is_float}
 _BLOB = re.compile(r'(?<![\w$.])([\w$.]++|"[^"\n]*+")\s*+:\s*+"(0x[0-9A-Fa-f]*+)"')
 _TEXT = Attachment[str]("blob")
 _ALIGNMENT = len("0x04000000")

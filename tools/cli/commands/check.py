@@ -1,13 +1,13 @@
 """`planish check`."""
 
 import json
-import math
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from planish._check import CheckResult, check
 from planish.checking.inputs.data import save_arrays
+from planish.checking.result import as_data
 from planish.support.errors import PlanishError
 from planish.tools.cli import check_flags
 from planish.tools.entry import declare_outputs
@@ -65,6 +65,4 @@ def _saved(result: CheckResult, path: Path) -> str:
 
 
 def _as_json(result: CheckResult) -> str:
-    """JSON has no infinity, so an error without a size is null."""
-    fields = {name: value for name, value in vars(result).items() if name != "inputs"}
-    return json.dumps({k: None if v == math.inf else v for k, v in fields.items()}, indent=2)
+    return json.dumps(as_data(result), indent=2)

@@ -9,14 +9,18 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish._job import Job
 from planish.formats import models
+from planish.formats.footprint import Footprint, stored_bytes
 from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError, located
-from planish.tools.cli import optimize_checks, summary
+from planish.support.files import written_sizes
+from planish.tools.cli import check_flags, optimize_checks
+from planish.tools.cli.optimize_report import Report
 from planish.tools.entry import declare_outputs
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
-from planish.transforms.engine.run import PrintDiagnostics, Run
+from planish.transforms.engine.run import Run
 from planish.transforms.surgery.cutting import require_typed_ports
+from planish.transforms.targets.onnx.newer_opset import NewerOpset
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,6 +55,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=("inline", "parameters"),
         help="for MLIR: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
     )
+    add("--strip-metadata", action="store_true", help="drop doc strings and the nodes' metadata")
+    add("--json", action="store_true", help="print the report as JSON")
     add("--remarks", action="store_true", help="say why each rule that matched declined")
     optimize_checks.add_arguments(parser)
     _add_surgery(parser)
@@ -62,8 +68,8 @@ def _add_surgery(parser: ArgumentParser) -> None:
     shapes = ("--input-shapes", "--overwrite-input-shape")
     many(*shapes, metavar="NAME:SIZES", help="numbers or names, as in x:batch,3,224,224")
     many("--dim", metavar="NAME=SIZE", help="set a named dimension everywhere")
-    many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values")
-    many("--outputs", metavar="NAME[:TYPE[:SIZES]]", help="end the model at these values")
+    many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values, or globs")
+    many("--outputs", metavar="NAME[:TYPE[:SIZES]]", help="end it at these, as in 'present.*'")
     many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
     many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
     add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")
@@ -109,18 +115,30 @@ def run(arguments: Namespace) -> int:
     if arguments.output and arguments.second:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
     declare_outputs(output, replaceable=arguments.input)
+    with models.terms_for(arguments.input):
+        return _optimize(arguments, output)
+
+
+def _optimize(arguments: Namespace, output: Path) -> int:
     job = Job.of(arguments.input, vars(arguments))
     save = _choose_writer(arguments, output)
     module = job.load()
-    before = summary.count_ops(module)
-    with optimize_checks.listeners(arguments, module) as listeners:
-        state = Run([PrintDiagnostics(arguments.remarks), *listeners])
+    report = Report(arguments.json, Footprint.of(module, stored_bytes(module, arguments.input)))
+    newer_opset = NewerOpset(module)
+    with optimize_checks.listeners(arguments, module, report) as listeners:
+        is_opset_chosen = arguments.opset is not None or arguments.max_opset is not None
+        state = Run(listeners if is_opset_chosen else [*listeners, newer_opset])
         record = job.carry_out(module, state)
     if output.suffix.lower() != ".mlir":
         with located(arguments.input):
             require_typed_ports(module, record)
-    if arguments.check and (status := optimize_checks.check(arguments, job, module, output)):
-        return status
-    save(module, output)
-    summary.print_changes(before, summary.count_ops(module), state.fired)
+    if arguments.check:
+        report.add_check(result := optimize_checks.check(arguments, job, module, output))
+        if not result:
+            report.finish(None, state.fired, None)
+            return check_flags.STATUS[result.verdict]
+    with written_sizes() as sizes:
+        save(module, output)
+    after = Footprint.of(module, sum(sizes.values()))
+    report.finish(after, state.fired, newer_opset.gain(after.nodes))
     return 0

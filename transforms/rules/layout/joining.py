@@ -125,7 +125,7 @@ class FuseSpaceToDepth(Rule):
             return None
         x = found[0][0]
         if facts(x).dtype is not F32 or not isinstance(channels := facts(x).dims[1], int):
-            return Declined("it needs f32, and a known number of channels")
+            return Declined(f"it needs {F32}, and a known number of channels")
         stacked = nn.SpaceToDepth(x, blocksize=2)
         if corners == sorted(corners):
             return stacked

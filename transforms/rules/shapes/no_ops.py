@@ -172,7 +172,7 @@ class RemoveRequantization(Rule):
     ) -> Outcome:
         dtype, scale = facts(x).dtype, facts(y).item
         if op.precision or (facts(y).dtype, facts(inner.result).dtype) != (F32, F32):
-            return Declined("it is not computed in f32")
+            return Declined(f"it is not computed in {F32}")
         if not dtype.is_integer or dtype.bits > 16 or scale is None or not 1e-30 < scale < 1e30:
             return Declined("the round trip may not be exact")
         return x

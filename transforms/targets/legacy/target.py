@@ -23,5 +23,5 @@ class Legacy(OnnxRuntime):
 
     def why_not_create(self, op: Operation, replaced: Iterable[Operation] = ()) -> str | None:
         if isinstance(op, NnOp) and op.elementwise and not isinstance(op, _ELEMENTWISE_LAYERS):
-            return f"the legacy target has no layer for {op.name}"
+            return f"the legacy target has no layer for {self.label(op)}"
         return super().why_not_create(op, replaced)

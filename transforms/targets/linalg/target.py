@@ -9,6 +9,7 @@ from planish.dialects import model, nn
 from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.tensor import type_text
 from planish.support.errors import PlanishError
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.linalg import (
@@ -63,7 +64,9 @@ class Linalg(Target):
             is_listed = any(isinstance(o, NnOp) and not isinstance(o, nn.Constant) for o in ops)
             is_foreign = facts(port.value).dtype.kind == "?" and "!nn." not in str(port.value.type)
             if not (is_listed or is_foreign or _has_arithmetic(facts(port.value).dtype)):
-                raise PlanishError(f"'{port.name}' is a {port.value.type}, which has no lowering")
+                raise PlanishError(
+                    f"'{port.name}' is a {type_text(port.value.type)}, which has no lowering"
+                )
 
 
 @cache

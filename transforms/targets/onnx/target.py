@@ -92,6 +92,13 @@ class Onnx(Target):
                 rise = f"raises the opset from {own} to {opset}"
                 yield f"--standard-ops {rise}; --opset {own} keeps it"
 
+    def why_lacks(self, kind: type[NnOp]) -> str | None:
+        if self.opset is None:
+            return None
+        from planish.formats.onnx.spelling import why_absent
+
+        return why_absent(kind, self.opset)
+
     @property
     def title(self) -> str:
         return f"opset {self.opset}"

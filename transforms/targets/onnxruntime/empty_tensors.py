@@ -15,7 +15,8 @@ def why_not_empty(op: NnOp, may_fail: frozenset[Expr]) -> str | None:
         for size in (size for value in operands for size in facts(value).shape or ()):
             is_accepted = isinstance(size, Expr) and dims.symbols(size) <= may_fail
             if not is_accepted and not dims.at_most(1, size):
-                return f"ONNX Runtime would reject an empty operand, and {size} may be 0"
+                cause = "a size is not known" if dims.is_anonymous(size) else f"{size} may be 0"
+                return f"ONNX Runtime would reject an empty operand, and {cause}"
     return None
 
 

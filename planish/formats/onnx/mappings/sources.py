@@ -56,7 +56,7 @@ def read_expand(node: Incoming) -> NnOp:
 @writes(nn.Broadcast)
 def write_broadcast(op: nn.Broadcast, opset: int) -> Node:
     if facts(op.shape).dtype is not I64:
-        raise NoMapping("ONNX takes a shape of i64 elements")
+        raise NoMapping("ONNX takes a shape of int64 elements")
     fill = facts(op.x).weights
     if op.mode == "numpy" and opset >= 9 and fill and fill.size == 1 and fill.dtype is not STRING:
         return Node("ConstantOfShape", op.shape, value=InMemory(fill.array().reshape(1)))

@@ -1,7 +1,7 @@
 """Activations that multiply `x` by a gate. Each rule starts at the op inside the gate."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from xdsl.ir import Operation, SSAValue
@@ -10,7 +10,7 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
-from planish.transforms.engine.rule import ROUNDING, Outcome, Rule
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.toolkit.polynomials import Polynomial, below, expand, find, is_near
 
@@ -49,6 +49,20 @@ class FuseGelu(Rule):
             if found := find((t + t * Polynomial.of(op.result)) * 0.5, op.result, source):
                 gelu = nn.Gelu(source, approximate="none" if is_exact else "tanh").result
                 return found.replace(found.rebuilt(gelu), op, *argument.ops)
+            cause = "the ops after it do not add 1 and multiply by x"
+            return Declined(cause, ops=argument.ops, is_near_miss=True)
+        is_gate = any(isinstance(use.operation, nn.Add) for use in op.result.uses)
+        return self._near_miss(op, sources[1:]) if is_gate else None
+
+    def _near_miss(self, op: nn.Erf | nn.Tanh, sources: Sequence[SSAValue]) -> Declined | None:
+        """A gate `x * (1 + op)` whose argument is not Gelu's."""
+        for source in sources:
+            t = Polynomial.of(source)
+            if found := find((t + t * Polynomial.of(op.result)) * 0.5, op.result, source):
+                cubic = "sqrt(2 / pi) * (x + 0.044715 * x^3)"
+                wanted = "x / sqrt(2)" if isinstance(op, nn.Erf) else cubic
+                ops = (*found.ops, *expand(op.x, source).ops)
+                return Declined(f"its argument is not {wanted}", ops=ops, is_near_miss=True)
         return None
 
 

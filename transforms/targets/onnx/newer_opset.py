@@ -1,0 +1,92 @@
+"""What `--max-opset` would gain, going by the rewrites that only the opset kept from firing."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from planish.dialects import model, nn
+from planish.dialects.inference import walk
+from planish.dialects.op import NnOp
+from planish.formats.onnx.bindings import newest_opset
+from planish.transforms.engine.edit import Edit
+from planish.transforms.engine.rule import Rule
+from planish.transforms.engine.run import Listener
+from planish.transforms.targets.onnx.target import Onnx
+
+_WORTH_SAYING, _FEWEST_NODES = 0.05, 4
+"""The share of a model's nodes, and their number, from which a gain is worth a line."""
+_MOST_OF_THE_GAIN = 0.8
+"""A lower opset loads in more places, so one that gains this share of the best is named."""
+
+
+@dataclass(frozen=True)
+class Gain:
+    opset: int
+    fused: Counter[str]
+    """The new ops, by type."""
+    nodes: int
+    """How many would go. The rewrites that follow a fusion often remove more."""
+
+    def __str__(self) -> str:
+        *others, last = (f"{count} {name}" for name, count in self.fused.most_common())
+        listed = f"{', '.join(others)} and {last}" if others else last
+        return f"--max-opset {self.opset} would fuse {listed}, saving {self.nodes} nodes or more"
+
+
+class NewerOpset(Listener):
+    """Listens to a run that may not change the opset."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._module = module
+        self._gains: dict[Operation, Gain | None] = {}
+        self._targets: dict[int, Onnx] = {}
+
+    def refused_by_target(self, rule: Rule, edit: Edit) -> None:
+        if edit.root not in self._gains:  # a pass meets it in every round
+            self._gains[edit.root] = self._gain(rule, edit)
+
+    def _gain(self, rule: Rule, edit: Edit) -> Gain | None:
+        target, new = rule.run.target, [op for op in edit.new_ops if _is_node(op)]
+        lacking = [op for op in new if isinstance(op, NnOp) and target.why_lacks(type(op))]
+        if not lacking or not isinstance(target, Onnx) or target.opset is None:
+            return None
+        for opset in range(target.opset + 1, newest_opset() + 1):
+            if opset not in self._targets:
+                options = replace(rule.options, max_opset=opset)
+                if not target.may_rise(options):
+                    return None
+                raised = target.of(self._module, options, target.own_opset)
+                self._targets[opset] = replace(raised, opset=opset)
+            raised = self._targets[opset]
+            if any(raised.why_lacks(type(op)) for op in lacking):
+                continue
+            if not any(raised.why_not_create(op, edit.replaced_ops()) for op in new):
+                saved = sum(map(_is_node, edit.removed_ops())) - len(new)
+                return Gain(opset, Counter(map(raised.label, lacking)), saved)
+        return None
+
+    def gain(self, nodes: int) -> Gain | None:
+        """After the run, which left this many nodes. None unless the gain is large."""
+        gains = [gain for op, gain in self._gains.items() if gain and op.parent is not None]
+        if not gains or model.local_functions(self._module):
+            return None
+        passed_through = [op for op in walk(self._module) if isinstance(op, nn.Opaque)]
+        totals = [
+            _total(opset, [gain for gain in gains if gain.opset <= opset])
+            for opset in sorted({gain.opset for gain in gains})
+            if not any(map(self._targets[opset].why_unwritable, passed_through))
+        ]
+        best = max((total.nodes for total in totals), default=0)
+        least = max(_MOST_OF_THE_GAIN * best, _WORTH_SAYING * nodes, _FEWEST_NODES)
+        return next((total for total in totals if total.nodes >= least), None)
+
+
+def _is_node(op: Operation) -> bool:
+    return not isinstance(op, nn.Constant)
+
+
+def _total(opset: int, gains: list[Gain]) -> Gain:
+    fused = sum((gain.fused for gain in gains), Counter[str]())
+    return Gain(opset, fused, sum(gain.nodes for gain in gains))
