@@ -1,12 +1,15 @@
 """The multiply-adds that `planish inspect` gives, as plain data."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import reduce
+from operator import and_
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import cost, model, names, terms
+from planish.dialects import cost, dims, expr, model, names, terms
 from planish.dialects.dims import Dim
 from planish.transforms.engine.run import Run
 
@@ -26,7 +29,8 @@ def multiply_adds(module: ModuleOp, sizes: Mapping[str, int]) -> dict[str, Any]:
     ranked = sorted(totals, key=lambda name: -cost.estimate(totals[name]))
     unknown = Counter(terms.op_type(each.op) for each in every if each.multiply_adds is None)
     return {
-        "total": _plain(cost.total(counted)),
+        "total": _plain(total := cost.total(counted)),
+        "dims": sorted(map(dims.label, dims.symbols(total))),
         "by_type": {name: _plain(totals[name]) for name in ranked},
         "costliest": [
             {
@@ -52,4 +56,10 @@ def _prepare(module: ModuleOp, sizes: Mapping[str, int]) -> None:
 
 
 def _plain(count: Dim) -> int | str:
-    return count if isinstance(count, int) else count.text
+    """A formula has what its terms share in front, as in `64*batch*seq*(past + seq)`."""
+    if isinstance(count, int) or len(count.terms) == 1:
+        return count if isinstance(count, int) else count.text
+    atoms = reduce(and_, map(Counter, count.terms)).elements()
+    shared = dims.product((math.gcd(*count.terms.values()), *map(expr.from_atom, atoms)))
+    rest = dims.exact_quotient(count, shared)
+    return count.text if shared == 1 or rest is None else f"{expr.text(shared)}*({expr.text(rest)})"

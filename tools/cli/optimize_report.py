@@ -47,12 +47,11 @@ class Report:
     def finish(self, after: Footprint | None, fired: Counter[str], gain: Gain | None) -> None:
         """`after` is None if nothing was written."""
         if self.as_json:
-            hint = gain and {"opset": gain.opset, "fused": gain.fused, "nodes_saved": gain.nodes}
             data = {
                 "before": self.before.as_data(),
                 "after": after and after.as_data(),
                 "rules": dict(fired.most_common()),
-                "max_opset_hint": hint,
+                "max_opset_hint": gain and vars(gain),
                 "warnings": self.warnings,
             }
             print(json.dumps(data | self._asked_for, indent=2))

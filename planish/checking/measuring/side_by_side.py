@@ -74,7 +74,8 @@ class SideBySide:
                 baseline = Baseline(self._before, DeployedOnnxRuntime, options)
             assert isinstance(baseline.runner, Runtime)
             chosen = baseline.first.sizes.items()
-            result.sizes = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
+            named = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
+            result.sizes = {name: size for name, size in named.items() if not _is_formula(name)}
             self._run(baseline.runner, [baseline.first.feeds], result)
         return result
 
@@ -143,6 +144,10 @@ class SideBySide:
                 raise Unsupported(cause, str(self._after.path or "AFTER"))
         fed = (port for port in self._after.inputs if port.name in feeds)
         return {port.name: InterfaceMapping().value_for(port, feeds) for port in fed}
+
+
+def _is_formula(name: str) -> bool:
+    return len(dims.symbols(dims.parse(name))) > 1
 
 
 def _load(model: LoadedModel) -> Runtime:

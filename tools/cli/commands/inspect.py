@@ -1,6 +1,7 @@
 """`planish inspect`."""
 
 import json
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -78,23 +79,27 @@ def _print_tables(description: dict[str, Any]) -> None:
 
 def _print_cost(console: Console, cost: dict[str, Any]) -> None:
     total = cost["total"]
+    shares = ("Share",) if isinstance(total, int) and total else ()
 
     def row(count: int | str) -> list[Text]:
-        has_share = isinstance(count, int) and isinstance(total, int) and total
-        return [plain(_count(count)), plain(f"{int(count) / total:.1%}" if has_share else "")]
+        return [plain(_count(count)), *(plain(f"{int(count) / total:.1%}") for _ in shares)]
 
-    advice = "" if isinstance(total, int) else " (--dim NAME=SIZE gives a number)"
-    bound = "at least " if cost["not_counted"] and total else ""
-    console.print(plain(f"Multiply-adds: {bound}{_count(total, _LONGEST_TOTAL)}{advice}"))
+    text = _count(total, _LONGEST_TOTAL)
+    if cost["not_counted"]:
+        text = f"at least {text}" if total else "not known"
+    console.print(plain(f"Multiply-adds: {text}"))
+    if sizes := ",".join(f"{name}=N" for name in cost["dims"]):
+        console.print(plain(f"For a number, add --dim {shlex.quote(sizes)}"))
     if unknown := ", ".join(f"{count} {name}" for name, count in cost["not_counted"].items()):
         console.print(plain(f"Not counted, as the op or a size is not known: {unknown}"))
     if len(cost["by_type"]) > 1:
-        by_type = table("Op", "Multiply-adds", "")
+        by_type = table("Op", "Multiply-adds", *shares)
         for name, count in cost["by_type"].items():
             by_type.add_row(plain(name), *row(count))
         console.print(by_type)
     if cost["costliest"]:
-        costliest = table("Costliest", "Op", "Multiply-adds", "")
+        costliest = table("Costliest", "Op", "Multiply-adds", *shares)
+        costliest.columns[1].justify = "left"
         for op in cost["costliest"]:
             costliest.add_row(plain(op["name"]), plain(op["type"]), *row(op["multiply_adds"]))
         console.print(costliest)

@@ -1,7 +1,9 @@
 """What `--max-opset` would gain, going by the rewrites that only the opset kept from firing."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Set
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -24,15 +26,23 @@ _MOST_OF_THE_GAIN = 0.8
 @dataclass(frozen=True)
 class Gain:
     opset: int
-    fused: Counter[str]
+    fused: Counter[str] = field(default_factory=Counter)
     """The new ops, by type."""
-    nodes: int
+    nodes: int = 0
     """How many would go. The rewrites that follow a fusion often remove more."""
+    perhaps: Counter[str] = field(default_factory=Counter)
+    """Fusions that a guard declined too. It may pass once the ops around them are rewritten."""
+
+    @property
+    def weight(self) -> int:
+        return self.nodes + _FEWEST_NODES * self.perhaps.total()
 
     def __str__(self) -> str:
-        *others, last = (f"{count} {name}" for name, count in self.fused.most_common())
-        listed = f"{', '.join(others)} and {last}" if others else last
-        return f"--max-opset {self.opset} would fuse {listed}, saving {self.nodes} nodes or more"
+        if not self.fused:
+            return f"--max-opset {self.opset} may fuse {_listed(self.perhaps)}"
+        sure = f"would fuse {_listed(self.fused)}, saving {self.nodes} nodes or more"
+        more = f", and may fuse {_listed(self.perhaps)}" if self.perhaps else ""
+        return f"--max-opset {self.opset} {sure}{more}"
 
 
 class NewerOpset(Listener):
@@ -41,35 +51,51 @@ class NewerOpset(Listener):
     def __init__(self, module: ModuleOp) -> None:
         self._module = module
         self._gains: dict[Operation, Gain | None] = {}
+        self._unsure: dict[Operation, Gain] = {}
         self._targets: dict[int, Onnx] = {}
 
     def refused_by_target(self, rule: Rule, edit: Edit) -> None:
-        if edit.root not in self._gains:  # a pass meets it in every round
-            self._gains[edit.root] = self._gain(rule, edit)
+        if edit.root in self._gains:  # a pass meets it in every round
+            return
+        new = [op for op in edit.new_ops if _is_node(op)]
+        lacking = [op for op in new if isinstance(op, NnOp) and rule.run.target.why_lacks(type(op))]
+        if not lacking:
+            return
+        self._gains[edit.root] = None
+        for opset, raised in self._targets_with(rule, [type(op) for op in lacking]):
+            if not any(raised.why_not_create(op, edit.replaced_ops()) for op in new):
+                saved = sum(map(_is_node, edit.removed_ops())) - len(new)
+                self._gains[edit.root] = Gain(opset, Counter(map(raised.label, lacking)), saved)
+                return
 
-    def _gain(self, rule: Rule, edit: Edit) -> Gain | None:
-        target, new = rule.run.target, [op for op in edit.new_ops if _is_node(op)]
-        lacking = [op for op in new if isinstance(op, NnOp) and target.why_lacks(type(op))]
-        if not lacking or not isinstance(target, Onnx) or target.opset is None:
-            return None
+    def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
+        if (
+            rule.fuses
+            and not rule.options.exact
+            and reason == rule.run.target.why_lacks(rule.fuses)
+        ):
+            for opset, _ in islice(self._targets_with(rule, [rule.fuses]), 1):
+                self._unsure[op] = Gain(opset, perhaps=Counter([rule.fuses.__name__]))
+
+    def _targets_with(self, rule: Rule, kinds: list[type[NnOp]]) -> Iterator[tuple[int, Onnx]]:
+        """The run's target at each higher opset that has these kinds of op."""
+        target = rule.run.target
+        if not isinstance(target, Onnx) or target.opset is None:
+            return
         for opset in range(target.opset + 1, newest_opset() + 1):
             if opset not in self._targets:
                 options = replace(rule.options, max_opset=opset)
                 if not target.may_rise(options):
-                    return None
+                    return
                 raised = target.of(self._module, options, target.own_opset)
                 self._targets[opset] = replace(raised, opset=opset)
-            raised = self._targets[opset]
-            if any(raised.why_lacks(type(op)) for op in lacking):
-                continue
-            if not any(raised.why_not_create(op, edit.replaced_ops()) for op in new):
-                saved = sum(map(_is_node, edit.removed_ops())) - len(new)
-                return Gain(opset, Counter(map(raised.label, lacking)), saved)
-        return None
+            if not any(map(self._targets[opset].why_lacks, kinds)):
+                yield opset, self._targets[opset]
 
     def gain(self, nodes: int) -> Gain | None:
         """After the run, which left this many nodes. None unless the gain is large."""
-        gains = [gain for op, gain in self._gains.items() if gain and op.parent is not None]
+        every = self._unsure | self._gains
+        gains = [gain for op, gain in every.items() if gain and op.parent is not None]
         if not gains or model.local_functions(self._module):
             return None
         passed_through = [op for op in walk(self._module) if isinstance(op, nn.Opaque)]
@@ -78,9 +104,9 @@ class NewerOpset(Listener):
             for opset in sorted({gain.opset for gain in gains})
             if not any(map(self._targets[opset].why_unwritable, passed_through))
         ]
-        best = max((total.nodes for total in totals), default=0)
+        best = max((total.weight for total in totals), default=0)
         least = max(_MOST_OF_THE_GAIN * best, _WORTH_SAYING * nodes, _FEWEST_NODES)
-        return next((total for total in totals if total.nodes >= least), None)
+        return next((total for total in totals if total.weight >= least), None)
 
 
 def _is_node(op: Operation) -> bool:
@@ -89,4 +115,10 @@ def _is_node(op: Operation) -> bool:
 
 def _total(opset: int, gains: list[Gain]) -> Gain:
     fused = sum((gain.fused for gain in gains), Counter[str]())
-    return Gain(opset, fused, sum(gain.nodes for gain in gains))
+    perhaps = sum((gain.perhaps for gain in gains), Counter[str]())
+    return Gain(opset, fused, sum(gain.nodes for gain in gains), perhaps)
+
+
+def _listed(counts: Counter[str]) -> str:
+    *others, last = (f"{count} {name}" for name, count in counts.most_common())
+    return f"{', '.join(others)} and {last}" if others else last

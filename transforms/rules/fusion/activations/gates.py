@@ -49,7 +49,7 @@ class FuseGelu(Rule):
             if found := find((t + t * Polynomial.of(op.result)) * 0.5, op.result, source):
                 gelu = nn.Gelu(source, approximate="none" if is_exact else "tanh").result
                 return found.replace(found.rebuilt(gelu), op, *argument.ops)
-            cause = "the ops after it do not add 1 and multiply by x"
+            cause = "the ops after it do not just add 1 and multiply by x"
             return Declined(cause, ops=argument.ops, is_near_miss=True)
         is_gate = any(isinstance(use.operation, nn.Add) for use in op.result.uses)
         return self._near_miss(op, sources[1:]) if is_gate else None

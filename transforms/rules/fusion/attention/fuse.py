@@ -17,6 +17,7 @@ from planish.transforms.rules.fusion.attention.batches import (
     regrouped_mask,
     with_leading,
 )
+from planish.transforms.rules.fusion.attention.near_misses import interruption
 from planish.transforms.rules.fusion.attention.scores import (
     Mask,
     Scores,
@@ -47,7 +48,8 @@ class FuseAttention(Rule):
 
     def match(self, op: nn.BatchedProduct) -> Outcome:
         if (weights := read_weights(op.lhs)) is None:
-            return None
+            return interruption(op)
+        self.spans(weights.ops)
         scores, softmax = weights.scores, weights.softmax
         (query, keys), (given, value) = _permuted(scores.product), _permuted(op)
         if given is not op.lhs or op.factor != 1:

@@ -53,7 +53,7 @@ def _halved(first: SSAValue, second: SSAValue) -> SSAValue | None:
 class FuseRotatedHalf(Rule):
     """x * cos + concat(-second half, first half) * sin -> rotary_embedding(x, cos, sin)"""
 
-    numerics = ROUNDING
+    numerics, fuses = ROUNDING, nn.RotaryEmbedding
     _turned = nn.Concat.of(nn.Negate.of(_SECOND).alone(), _FIRST).as_op("turned").alone()
     pattern = nn.Add.of(_times(_turned, _SIN), _times(x, _COS))
 
@@ -77,7 +77,7 @@ class FuseRotatedHalf(Rule):
 class FuseRotatedNeighbours(Rule):
     """x * cos + (-x[1], x[0], -x[3], x[2] ...) * sin -> rotary_embedding, interleaved"""
 
-    numerics = ROUNDING
+    numerics, fuses = ROUNDING, nn.RotaryEmbedding
     _stacked = nn.Concat.of(
         nn.Reshaping.of(nn.Negate.of(_SECOND).alone(), ...), nn.Reshaping.of(_FIRST, ...)
     )
@@ -108,7 +108,7 @@ class FuseRotatedNeighbours(Rule):
 class FuseRotatedPair(Rule):
     """concat(a * cos - b * sin, b * cos + a * sin) of the halves of x -> rotary_embedding"""
 
-    numerics = ROUNDING
+    numerics, fuses = ROUNDING, nn.RotaryEmbedding
     pattern = nn.Concat.of(
         nn.Subtract.of(_times(_FIRST, _COS), _times(_SECOND, _SIN)).alone(),
         nn.Add.of(_times(_SECOND, _COS), _times(_FIRST, _SIN)).alone(),

@@ -56,7 +56,7 @@ def read_weights(value: SSAValue) -> Weights | None:
         else:
             return None
         later.append(op)
-    if not isinstance(op, nn.Softmax) or (scores := _read_scores(op.x, _DEPTH)) is None:
+    if not isinstance(op, nn.Softmax) or (scores := read_scores(op.x)) is None:
         return None
     return Weights(scores, op, (*scores.ops, op, *later), nn.Where in map(type, later))
 
@@ -67,7 +67,7 @@ def _nan_test(select: nn.Where) -> nn.IsNaN | None:
     return None
 
 
-def _read_scores(value: SSAValue, depth: int) -> Scores | None:
+def read_scores(value: SSAValue, depth: int = _DEPTH) -> Scores | None:
     *reshaped, value = reshape_sources(value)
     reshapes = tuple(v.owner for v in reshaped if isinstance(v.owner, Operation))
     if isinstance(op := value.owner, nn.BatchedProduct):
@@ -75,7 +75,7 @@ def _read_scores(value: SSAValue, depth: int) -> Scores | None:
     kinds = (nn.Add, nn.Multiply, nn.Divide, nn.Where, nn.Tanh, nn.Cast)
     for operand in dict.fromkeys(op.operands) if isinstance(op, kinds) and depth else ():
         assert isinstance(op, Operation)
-        inner = facts(operand).dtype.is_float and _read_scores(operand, depth - 1)
+        inner = facts(operand).dtype.is_float and read_scores(operand, depth - 1)
         if inner and (scores := _after(op, operand, inner)):
             return replace(scores, ops=(*scores.ops, op, *reshapes))
     return None

@@ -156,6 +156,7 @@ func.func @gelu_tanh_factored(%x: tensor<?x4xf32, ["n"]>) -> tensor<?x4xf32, ["n
 func.func @gelu_near_miss(%x: tensor<?x4xf32, ["n"]>) -> tensor<?x4xf32, ["n"]> {
   %c0 = nn.constant dense<1.414000e+00> : tensor<f32>
   %v0 = nn.divide %x, %c0 : tensor<?x4xf32, ["n"]>
+  // expected-remark @below {{its argument is not x / sqrt(2)}}
   %v1 = nn.erf %v0 : tensor<?x4xf32, ["n"]>
   %c1 = nn.constant dense<1.000000e+00> : tensor<f32>
   %v2 = nn.add %v1, %c1 : tensor<?x4xf32, ["n"]>
@@ -172,6 +173,7 @@ func.func @gelu_near_miss(%x: tensor<?x4xf32, ["n"]>) -> tensor<?x4xf32, ["n"]> 
 func.func @gelu_of_another_value(%x: tensor<?x4xf32, ["n"]>, %y: tensor<?x4xf32, ["n"]>) -> tensor<?x4xf32, ["n"]> {
   %c0 = nn.constant dense<1.4142135e+00> : tensor<f32>
   %v0 = nn.divide %x, %c0 : tensor<?x4xf32, ["n"]>
+  // expected-remark @below {{do not just add 1 and multiply by x}}
   %v1 = nn.erf %v0 : tensor<?x4xf32, ["n"]>
   %c1 = nn.constant dense<1.000000e+00> : tensor<f32>
   %v2 = nn.add %v1, %c1 : tensor<?x4xf32, ["n"]>
@@ -188,6 +190,7 @@ func.func @gelu_of_another_value(%x: tensor<?x4xf32, ["n"]>, %y: tensor<?x4xf32,
 func.func @gelu_widened(%x: tensor<?x4xf32, ["n"]>) -> tensor<1x?x4xf32, ["n"]> {
   %c0 = nn.constant dense<1.4142135e+00> : tensor<f32>
   %v0 = nn.divide %x, %c0 : tensor<?x4xf32, ["n"]>
+  // expected-remark @below {{do not just add 1 and multiply by x}}
   %v1 = nn.erf %v0 : tensor<?x4xf32, ["n"]>
   %c1 = nn.constant dense<1.000000e+00> : tensor<1x1x1xf32>
   %v2 = nn.add %v1, %c1 : tensor<1x?x4xf32, ["n"]>

@@ -143,6 +143,7 @@ func.func @negative_scale(%q: tensor<2x2x3x4xf32>, %k: tensor<2x2x3x4xf32>, %v: 
   %c0 = nn.constant dense<-5.000000e-01> : tensor<f32>
   %v2 = nn.multiply %v1, %c0 : tensor<2x2x3x3xf32>
   %v3 = nn.softmax %v2 : tensor<2x2x3x3xf32>
+  // expected-remark @below {{the pattern is interrupted by nn.multiply}}
   %v4 = nn.matmul %v3, %v : tensor<2x2x3x4xf32>
   func.return %v4 : tensor<2x2x3x4xf32>
 }

@@ -188,6 +188,7 @@ func.func @enlarged_after_the_mask(%q: tensor<2x3x4x5xf32>, %m: tensor<4x4xf32>)
   %v3 = nn.constant dense<2.000000e+00> : tensor<f32>
   %v4 = nn.multiply %v2, %v3 : tensor<2x3x4x4xf32>
   %v5 = nn.softmax %v4 : tensor<2x3x4x4xf32>
+  // expected-remark @below {{the pattern is interrupted by nn.multiply}}
   %v6 = nn.matmul %v5, %q : tensor<2x3x4x5xf32>
   func.return %v6 : tensor<2x3x4x5xf32>
 }
