@@ -216,3 +216,14 @@ def test_sizes_are_found_without_help(inputs, body, fits):
     model = parsed(f"({inputs}) => (float[] y)", body, "int64[1] axes = {1}")
     first = Baseline(LoadedModel.open(model), Builtin, CheckOptions()).first
     assert fits(*(value.shape for value in first.feeds.values()))
+
+
+def test_onnx_runtime_runs_what_the_interpreter_cannot(planish, tmp_path):
+    model = parsed("(float[2,2] x) => (float[2,2] y)", "y = com.microsoft.Inverse(x)")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    (path := tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    np.save(tmp_path / "x.npy", np.float32([[2, 0], [0, 4]]))
+    result = planish("run", path, tmp_path / "x.npy", "-o", tmp_path / "y.npz")
+    assert "note: ONNX Runtime ran the model, since the built-in interpreter" in result.err
+    assert np.load(tmp_path / "y.npz")["y"].tolist() == [[0.5, 0], [0, 0.25]]
+    assert "cannot run Inverse" in planish("run", path, "--engine", "builtin", status=1).err
