@@ -75,7 +75,7 @@ def test_a_failure_names_the_op(tmp_path, capsys):
     model = saved(tmp_path / "m.onnx", signature, "y = Gather(t, i)", "float[2] t = {1, 2}")
     np.save(path := tmp_path / "far.npy", np.array([5]))
     assert cli.main(["run", model, str(path)]) == 1
-    assert "nn.gather 'y' fails: index 5 is out of bounds" in capsys.readouterr().err
+    assert "Gather 'y' fails: index 5 is out of bounds" in capsys.readouterr().err
 
 
 def test_opaque_ops_sequences_optionals_strings_and_functions(tmp_path):

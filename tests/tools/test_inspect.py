@@ -35,6 +35,13 @@ def test_json(planish, model):
         "outputs": [{"name": "y", "type": "float32", "shape": ["batch", 2]}],
         "ops": {"Relu": 2, "Add": 1, "Cast": 1, "Mul": 1},
         "total_ops": 5,
+        "multiply_adds": {
+            "total": 0,
+            "dims": [],
+            "by_type": {},
+            "costliest": [],
+            "not_counted": {},
+        },
         "weights": {
             "tensors": 2,
             "elements": 3,

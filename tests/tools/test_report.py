@@ -145,7 +145,7 @@ def test_a_classifiers_softmax_is_no_near_miss(optimize, tmp_path):
 def test_a_pattern_with_a_stray_op_is_a_near_miss(optimize, tmp_path):
     body = "p = Softplus(x) a = Sin(p) t = Tanh(a) y = Mul(x, t)"
     model = saved(tmp_path / "m.onnx", "(float[2] x) => (float[2] y)", body)
-    assert "fuse-mish declined on Mul 'y': the pattern is interrupted by Sin 'a'" in (
+    assert "fuse-mish declined on Tanh 't': the pattern is interrupted by Sin 'a'" in (
         optimize(model, "--remarks").err
     )
 
@@ -165,3 +165,12 @@ def test_types_that_are_no_tensors_are_in_onnx_terms(optimize, tmp_path):
     signature = "(float[n] x) => (seq(float[n]) y)"
     model = saved(tmp_path / "m.onnx", signature, "y = SequenceConstruct(x)")
     assert "'y' is sequence(float32[" in optimize(model, "--outputs", "y:fp16", status=1).err
+
+
+def test_an_epsilon_outside_the_root_is_a_near_miss(optimize, tmp_path):
+    body = """m = ReduceMean(x, last)   c = Sub(x, m)   s = Mul(c, c)   v = ReduceMean(s, last)
+        r = Sqrt(v)   d = Add(r, e)   y = Div(c, d)"""
+    constants = "int64[1] last = {-1}, float e = {0.001}"
+    model = saved(tmp_path / "m.onnx", "(float[n, 4] x) => (float[n, 4] y)", body, constants)
+    explained = optimize(model, "--explain", "v").out
+    assert "fuse-layer-normalization declined: the ops around it do not compute (x -" in explained

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32, Array
@@ -16,7 +16,11 @@ from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.fusion.normalization import affine
 from planish.transforms.rules.fusion.normalization.affine import filled, is_filled
-from planish.transforms.rules.fusion.normalization.standardized import Standardized, standardized
+from planish.transforms.rules.fusion.normalization.standardized import (
+    Standardized,
+    standardized,
+    variance_below,
+)
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import padded
 
@@ -33,9 +37,14 @@ class FuseStandardized(Rule):
     def build(self, found: Standardized) -> NnOp | Declined | None:
         raise NotImplementedError
 
+    def near_miss(self, op: nn.Sqrt | nn.Power) -> Declined | None:
+        return None
+
     def match(self, op: nn.Sqrt | nn.Power) -> Outcome:
-        if not facts(op.result).dtype.is_float or (found := standardized(op)) is None:
+        if not facts(op.result).dtype.is_float:
             return None
+        if (found := standardized(op)) is None:
+            return self.near_miss(op)
         fused, place = self.build(found), found.occurrence
         if not isinstance(fused, NnOp):
             return fused
@@ -81,11 +90,19 @@ def _trailing(kind: type[nn.TrailingNormalization], found: Standardized) -> NnOp
     return kind(found.x, filled(1, sizes, found.x), axis=-count, epsilon=found.epsilon)
 
 
+def _unlike(formula: str, ops: tuple[Operation, ...]) -> Declined | None:
+    reason = f"the ops around it do not compute {formula}"
+    return Declined(reason, ops=ops, is_near_miss=True) if ops else None
+
+
 class FuseLayerNormalization(FuseStandardized):
     """(x - mean(x)) / sqrt(variance(x) + e) -> layer_normalization(x), over the last axes"""
 
     def build(self, found: Standardized) -> NnOp | Declined | None:
         return _trailing(nn.LayerNormalization, found) if found.is_centred else None
+
+    def near_miss(self, op: nn.Sqrt | nn.Power) -> Declined | None:
+        return _unlike("(x - mean(x)) / sqrt(variance(x) + e)", variance_below(op, is_centred=True))
 
 
 class FuseRMSNormalization(FuseStandardized):
@@ -93,6 +110,9 @@ class FuseRMSNormalization(FuseStandardized):
 
     def build(self, found: Standardized) -> NnOp | Declined | None:
         return None if found.is_centred else _trailing(nn.RMSNormalization, found)
+
+    def near_miss(self, op: nn.Sqrt | nn.Power) -> Declined | None:
+        return _unlike("x / sqrt(mean(x * x) + e)", variance_below(op, is_centred=False))
 
 
 class FuseGroupNormalization(Rule):

@@ -40,7 +40,7 @@ class _Variance:
 
 
 def standardized(root: nn.Sqrt | nn.Power) -> Standardized | None:
-    if isinstance(root, nn.Power) and number(root.rhs, root) not in (0.5, -0.5):
+    if not _is_root(root):
         return None
     radicand = root.operands[0]
     clamp = next((value for value in below(radicand) if _unclamped(value)), None)
@@ -48,6 +48,17 @@ def standardized(root: nn.Sqrt | nn.Power) -> Standardized | None:
     written = _radicand(radicand, clamp, [mean.value for mean in means])
     variances = (variance for mean in means for variance in _variances(mean, means))
     return next(filter(None, (_over(variance, radicand, written) for variance in variances)), None)
+
+
+def variance_below(root: nn.Sqrt | nn.Power, *, is_centred: bool) -> tuple[Operation, ...]:
+    """The ops of a variance, or of a mean of squares, that `root` is the root of; or none."""
+    means = _means_below(root.operands[0]) if _is_root(root) else []
+    found = next((variance for mean in means for variance in _variances(mean, means)), None)
+    return (*found.ops, *found.centring) if found and bool(found.mean) == is_centred else ()
+
+
+def _is_root(op: nn.Sqrt | nn.Power) -> bool:
+    return isinstance(op, nn.Sqrt) or number(op.rhs, op) in (0.5, -0.5)
 
 
 def _unclamped(value: SSAValue) -> SSAValue | None:

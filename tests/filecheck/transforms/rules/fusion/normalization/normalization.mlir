@@ -183,6 +183,7 @@ func.func @epsilon_outside_the_root(%x: tensor<?x3x4xf32, ["n"]>) -> tensor<?x3x
   %v2 = nn.multiply %v1, %v1 : tensor<?x3x4xf32, ["n"]>
   %c1 = nn.constant dense<-1> : tensor<1xi64>
   %v3 = nn.reduce_mean %v2, %c1 : tensor<?x3x1xf32, ["n"]>
+  // expected-remark @below {{the ops around it do not compute (x - mean(x))}}
   %v4 = nn.sqrt %v3 : tensor<?x3x1xf32, ["n"]>
   %c2 = nn.constant dense<1.000000e-02> : tensor<f32>
   %v5 = nn.add %v4, %c2 : tensor<?x3x1xf32, ["n"]>
@@ -204,6 +205,7 @@ func.func @negative_epsilon(%x: tensor<?x3x4xf32, ["n"]>) -> tensor<?x3x4xf32, [
   %v3 = nn.reduce_mean %v2, %c2 : tensor<?x3x1xf32, ["n"]>
   %c3 = nn.constant dense<-1.000000e-02> : tensor<f32>
   %v4 = nn.add %v3, %c3 : tensor<?x3x1xf32, ["n"]>
+  // expected-remark @below {{the ops around it do not compute (x - mean(x))}}
   %v5 = nn.sqrt %v4 : tensor<?x3x1xf32, ["n"]>
   %v6 = nn.divide %v1, %v5 : tensor<?x3x4xf32, ["n"]>
   func.return %v6 : tensor<?x3x4xf32, ["n"]>
