@@ -15,26 +15,26 @@ from tests.helpers.onnx_text import parsed, saved
 ROW = "(float[N,8] x) => (float[N,8] y)"
 FAULTS = {
     wrong_rules.SteepLeakyRelu: (
-        "nn.maximum 'culprit'",
+        "Max 'culprit'",
         ROW,
         "i = Identity(x)  t = Tanh(i)  m = Mul(t, k)  culprit = Max(t, m)  y = Sin(culprit)",
         "float k = {2.0}",
     ),
     wrong_rules.DropEpsilon: (
-        "nn.add 'culprit'",
+        "Add 'culprit'",
         ROW,
         """i = Identity(x)  q = Mul(i, i)  v = ReduceMean(q, last)  culprit = Add(v, e)
            s = Sqrt(culprit)  y = Div(i, s)""",
         "float e = {1e-6}, int64[1] last = {-1}",
     ),
     wrong_rules.MergeRandomOps: (
-        "nn.random_uniform 'culprit'",
+        "RandomUniformLike 'culprit'",
         ROW,
         """a = RandomUniformLike(x)  culprit = RandomUniformLike(x)
            m = Mul(x, a)  y = Add(m, culprit)""",
     ),
     wrong_rules.ComposeBackwards: (
-        "nn.transpose 'culprit'",
+        "Transpose 'culprit'",
         "(float[3,3,3] x) => (float[3,3,3] y)",
         """a = Transpose<perm = [1, 0, 2]>(x)  culprit = Transpose<perm = [0, 2, 1]>(a)
            y = Sin(culprit)""",
@@ -100,7 +100,7 @@ def test_wrong_rule_among_the_rewrites_of_minilm(minilm, tmp_path, monkeypatch, 
     assert cli.main(["optimize", str(minilm), "-o", str(tmp_path / "out.onnx"), "--check"]) == 1
     report = capsys.readouterr().err
     op = "/encoder/layer.3/attention/output/dense/MatMul"
-    assert f"the rule swap-permutation of wrong, on nn.matmul '{op}'" in report
+    assert f"the rule swap-permutation of wrong, on MatMul '{op}'" in report
     assert f"the first value that departs is '{op}" in report
     number, total = map(int, re.search(r"rewrite (\d+) of (\d+)", report).groups())
     assert number > 20 and total >= number
@@ -208,8 +208,8 @@ def test_check_each_runs_calls_with_default_attributes(capsys):
 def test_explain(tmp_path, capsys):
     body = "m = Mul(x, gentle)  a = Max(x, m)  n = Mul(a, steep)  y = Max(a, n)"
     source = saved(tmp_path / "in.onnx", ROW, body, "float gentle = {0.1}, float steep = {2.0}")
-    fired = "fuse-leaky-relu-exactly fired: it became nn.leaky_relu"
-    declined = "nn.maximum 'y':\n  fuse-leaky-relu-exactly declined: the slope is above 1"
+    fired = "fuse-leaky-relu-exactly fired: it became LeakyRelu"
+    declined = "Max 'y':\n  fuse-leaky-relu-exactly declined: the slope is above 1"
 
     def explained(*name, status=0):
         command = ["optimize", source, str(tmp_path / "out.onnx"), "--explain", *name]

@@ -91,4 +91,4 @@ def test_no_rule_is_blamed_for_too_much_rounding(tmp_path, capsys):
     assert cli.main([*command, "--engine", "builtin"]) == 1
     report = capsys.readouterr().err
     assert "no rule is at fault: the rounding that --dtype asked for" in report
-    assert "nn.add 'a'" in report and "--disable" not in report
+    assert "Add 'a'" in report and "--disable" not in report

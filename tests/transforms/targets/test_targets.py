@@ -236,7 +236,7 @@ def test_opset_must_be_possible_and_agree_with_the_profile():
         planish.optimize(unary("Relu"), opset=17, target=PROFILES / "minimal.toml")
     with pytest.raises(planish.PlanishError, match=r"1 op has no form for opset 9:\n  Round 'y'"):
         planish.optimize(unary("Round"), opset=9)
-    with pytest.raises(planish.PlanishError, match="Cast at opset 11 does not give bf16"):
+    with pytest.raises(planish.PlanishError, match="Cast at opset 11 does not give bfloat16"):
         planish.optimize(parse("(float x) => (bfloat16 y) { y = Cast <to = 16> (x) }"), opset=11)
 
 
