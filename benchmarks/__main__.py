@@ -9,12 +9,16 @@ from tempfile import TemporaryDirectory
 
 import planish
 from benchmarks import corpus, growth, inference, iree, large_model, optimizers, textual_ir
+from benchmarks.decoder import section as decoder
 from benchmarks.measure import Failed
 from benchmarks.report import Target, print_table, progress
+from benchmarks.zoo import section as zoo
 
 SECTIONS = {
     "optimizers": optimizers.run,
     "inference": inference.run,
+    "zoo": zoo.run,
+    "decoder": decoder.run,
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
     "growth": growth.run,
@@ -32,6 +36,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--corpus", type=Path, default=BUILD / "corpus", help="the folder of models")
     add("--peers", type=Path, default=BUILD / "peers", help="the peers' virtual environment")
     add("--exporters", type=Path, default=BUILD / "exporters", help="the one that holds PyTorch")
+    add("--zoo", type=Path, default=BUILD / "zoo", help="the folder of the zoo's models")
+    add("--decoder", type=Path, default=BUILD / "decoder", help="the pretrained decoder's folder")
+    add("--zoo-exporters", type=Path, default=BUILD / "zoo-exporters", help="their environments")
     add("--scratch", type=Path, default=BUILD, help="where temporary files go")
     add("--runs", type=int, default=25, help="timed runs of each model on ONNX Runtime")
     add("--gigabytes", type=float, default=4, help="the size of the large model")

@@ -6,22 +6,30 @@ from argparse import Namespace
 from pathlib import Path
 from statistics import median
 
+from onnxruntime import InferenceSession
+
 from benchmarks import judge, preparation
 from benchmarks.measure import measure
 from benchmarks.optimizers import DEFAULT, RAISED, planish_command
 from benchmarks.report import Target, print_table, progress
 
 
-def median_seconds(before: Path, after: Path, runs: int) -> list[float]:
-    feeds = judge.real_feeds(judge.load(before), seed=0)
-    sessions = [judge.session(judge.load(path), optimized=True) for path in (before, after)]
+def median_seconds(
+    before: InferenceSession, after: InferenceSession, feeds: judge.Feeds, runs: int
+) -> list[float]:
     times: list[list[float]] = [[], []]
     for number in range(runs + 1):
         for index in (0, 1) if number % 2 else (1, 0):  # neither always gets the warmer caches
             start = time.process_time()
-            sessions[index].run(None, feeds)
+            (before, after)[index].run(None, feeds)
             times[index].append(time.process_time() - start)
     return [median(each[1:]) for each in times]  # the first run allocates
+
+
+def _seconds(source: Path, output: Path, runs: int) -> list[float]:
+    feeds = judge.real_feeds(judge.load(source), seed=0)
+    before, after = (judge.session(judge.load(path), optimized=True) for path in (source, output))
+    return median_seconds(before, after, feeds, runs)
 
 
 def run(arguments: Namespace, scratch: Path) -> list[Target]:
@@ -35,7 +43,7 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
             progress(f"{model}: running the result of {tool}")
             try:
                 measure(planish_command(tool, source, output))
-                before, after = median_seconds(source, output, arguments.runs)
+                before, after = _seconds(source, output, arguments.runs)
                 ratios[tool][model] = after / before
                 rows[-1].append(f"{after / before:.2f} ({after * 1e3:.1f} / {before * 1e3:.1f} ms)")
             except Exception as error:  # the runtime's errors have no common base

@@ -16,6 +16,7 @@ from benchmarks.measure import MB, Command, Cost, Failed, measure, script
 from benchmarks.report import Target, print_table, progress
 
 DEFAULT, RAISED, EXACT = "planish", "planish --max-opset 23", "planish --exact"
+STANDARD = "planish --standard-ops"
 PEERS = ("onnxslim", "onnxsim", "onnxscript")
 BASIC = "ONNX Runtime, basic"
 TOOLS = (DEFAULT, RAISED, EXACT, *PEERS, BASIC)
@@ -58,7 +59,7 @@ def planish_command(tool: str, source: Path, output: Path) -> Command:
     return [script("planish"), "optimize", source, "-o", output, *tool.split()[1:]]
 
 
-def _command(tool: str, python: Path, source: Path, output: Path) -> Command:
+def tool_command(tool: str, python: Path, source: Path, output: Path) -> Command:
     if tool.startswith("planish"):
         return planish_command(tool, source, output)
     if program := {"onnxscript": _ONNXSCRIPT, BASIC: _BASIC}.get(tool):
@@ -92,7 +93,7 @@ def _verdict(source: Path, output: Path, may_round: bool) -> str:
 def _result(tool: str, python: Path, source: Path, output: Path) -> Result:
     progress(f"{source.stem}: {tool}")
     try:
-        cost = measure(_command(tool, python, source, output))
+        cost = measure(tool_command(tool, python, source, output))
         with ProcessPoolExecutor(1) as judging:  # a bad model can crash the runtime
             may_round = source.stem in AMPLIFIERS and tool != EXACT
             verdict = judging.submit(_verdict, source, output, may_round).result()

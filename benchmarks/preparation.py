@@ -1,5 +1,6 @@
 """Builds the corpus and the peers' environment, where they do not exist yet."""
 
+import os
 import subprocess
 import sys
 import venv
@@ -31,5 +32,11 @@ def build_corpus(folder: Path, models: Sequence[str], exporters: Path) -> None:
             _run(python, "-P", corpus.__file__, folder, name)
 
 
-def _run(*command: str | Path) -> None:
-    subprocess.run(command, check=True, stdout=sys.stderr)
+def run_module(python: Path, module: str, *arguments: str | Path) -> None:
+    """Runs a module of the benchmarks in another environment."""
+    root = str(Path(__file__).parents[1])
+    _run(python, "-P", "-m", module, *arguments, env={**os.environ, "PYTHONPATH": root})
+
+
+def _run(*command: str | Path, env: dict[str, str] | None = None) -> None:
+    subprocess.run(command, check=True, stdout=sys.stderr, env=env)
