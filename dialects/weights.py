@@ -103,10 +103,14 @@ class Stored(Weights):
 
     def array(self) -> Array:
         # A mapping of its own, so that the pages are given back when the array goes.
+        skipped = self.offset % mmap.ALLOCATIONGRANULARITY if self.nbytes else self.offset
+        start, length = self.offset - skipped, skipped + self.nbytes
         with reporting(self.path, "read"), self.path.open("rb") as file:
-            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        data = memoryview(mapping)[self.offset : self.offset + self.nbytes]
-        return unpack(data, self.dtype, self.shape)
+            try:
+                mapping = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=start)
+            except ValueError:
+                raise self._cut_short() from None
+        return unpack(memoryview(mapping)[skipped:length], self.dtype, self.shape)
 
     def chunks(self) -> Iterator[Chunk]:
         for start in range(0, self.nbytes, CHUNK_BYTES):
@@ -121,8 +125,11 @@ class Stored(Weights):
             file.seek(self.offset + start)
             data = file.read(length)
         if len(data) < length:
-            raise PlanishError("the file became shorter while it was in use", str(self.path))
+            raise self._cut_short()
         return data
+
+    def _cut_short(self) -> PlanishError:
+        return PlanishError("the file became shorter while it was in use", str(self.path))
 
 
 @dataclass(eq=False)
