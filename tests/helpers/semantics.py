@@ -116,7 +116,7 @@ def why_not_interpret(function):
 class Rewrite:
     """What a function computed just before a rule changed it."""
 
-    def __init__(self, rule, op, function, given, previous):
+    def __init__(self, rule, op, function, given, previous, takes_empty):
         self.title = f"{rule.name} ({rule.numerics.value}) on {names.describe(op)}"
         self.title += f" in @{function.sym_name.data}"
         self.rule, self.function = rule, function
@@ -124,12 +124,14 @@ class Rewrite:
         self.tolerance = TOLERANCES.get(min((t.bits for t in dtypes if t.is_float), default=64), 1)
         follows_on = previous and previous.function is function
         is_alike = follows_on and previous.rule.numerics is rule.numerics
-        self.runs = previous.runs if is_alike else self._first_runs(given)
+        self.runs = previous.runs if is_alike else self._first_runs(given, takes_empty)
 
-    def _first_runs(self, given):
+    def _first_runs(self, given, takes_empty):
         runs, failure = [], None
         ordinary = samples(self.function, given, special=self.rule.numerics is EXACT)
         for arguments in (*ordinary, *cancelling_samples(self.function, given)):
+            if not takes_empty and not all(argument.size for argument in arguments):
+                continue
             try:
                 runs.append((arguments, outcomes(self.function, arguments)))
             except Exception as error:  # the original is not defined here
@@ -170,6 +172,7 @@ class Referee(Listener):
     """Fixed values, by the name of the argument."""
     may_skip: bool = False
     """Whether a function that cannot be interpreted is expected."""
+    takes_empty: bool = True
     checked: int = 0
     _pending: Rewrite | None = None
 
@@ -184,7 +187,9 @@ class Referee(Listener):
         while function is not None and not isinstance(function, FuncOp):
             function = function.parent_op()
         if self._can_run(function, rule):
-            self._pending = Rewrite(rule, edit.root, function, self.given, previous)
+            self._pending = Rewrite(
+                rule, edit.root, function, self.given, previous, self.takes_empty
+            )
 
     def after_pass(self, pass_, module, changed):
         self._settle()

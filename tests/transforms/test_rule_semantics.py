@@ -1,9 +1,10 @@
 """Runs the lit cases of the passes again, and interprets every rewrite before and after.
 
-Two comments in a chunk of a lit file speak to this test:
+Three comments in a chunk of a lit file speak to this test:
 
     // INPUT: %shape = [2, 3]       fixes an argument that made-up values would not suit
     // NOT-INTERPRETED: the reason  admits that a rule fires beside a foreign or opaque op
+    // NO-EMPTY-INPUTS: the reason  is for what `--max-opset` gives up
 """
 
 import argparse
@@ -62,6 +63,7 @@ def referee_for(chunk):
     return Referee(
         {name: ast.literal_eval(value) for name, value in given},
         may_skip=bool(re.search(r"// NOT-INTERPRETED: \S", chunk)),
+        takes_empty=not re.search(r"// NO-EMPTY-INPUTS: \S", chunk),
     )
 
 

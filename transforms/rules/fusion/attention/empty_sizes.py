@@ -12,7 +12,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dims import Expr
 from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Elementwise
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention.scores import read_weights
 from planish.transforms.toolkit.sizes import sources
 
@@ -23,7 +23,8 @@ _NEAREST = 48
 class AllowZeroAtAttention(Rule):
     """reshape whose sizes are 0 only where attention is empty -> the same with allowzero"""
 
-    numerics, roots = EXACT, (nn.Reshape,)
+    # It serves only the fusion, so it is off wherever that is.
+    numerics, roots = ROUNDING, (nn.Reshape,)
 
     def match(self, op: nn.Reshape) -> Outcome:
         target = facts(op.shape).contents or ()
