@@ -119,6 +119,10 @@ def compare_interfaces(before: onnx.ModelProto, after: onnx.ModelProto) -> None:
         if [v.name for v in old] != [v.name for v in new]:
             raise Unfaithful(f"{[v.name for v in old]} became {[v.name for v in new]}")
         for a, b in zip(old, new, strict=False):
+            if not a.type.HasField("tensor_type"):  # such as a ZipMap's sequence of maps
+                if a.type != b.type:
+                    raise Unfaithful(f"{a.name} has another type")
+                continue
             # A named output dimension may become a number; it may not be renamed or forgotten.
             refinable = a not in before.graph.input
             kept = len(dims(a)) == len(dims(b)) and all(
