@@ -219,7 +219,8 @@ class Rule(RewritePattern):
         target = self.run.target
         if not self.respects_target or not edit.new_ops or target.must_go(edit.root):
             return None
-        reasons = (target.why_not_create(new, edit.replaced_ops()) for new in edit.new_ops)
+        replaced = list(edit.replaced_ops())
+        reasons = (target.why_not_create(new, replaced) for new in edit.new_ops)
         if reason := next(filter(None, reasons), None):
             for listener in self.run.listeners:
                 listener.refused_by_target(self, edit)
