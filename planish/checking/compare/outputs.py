@@ -128,6 +128,8 @@ class OutputComparison:
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
         mismatches = self._pair.mismatches(trial, trial.results, results)
+        if mismatches and trial in self._skipped:
+            mismatches = self._when_both_are_interpreted(trial, results) and mismatches
         if mismatches and self._baseline.is_undefined(trial):
             self._skipped.add(trial)
             return None
@@ -136,6 +138,14 @@ class OutputComparison:
             return found
         is_explained = self._is_due_to_16_bits(trial, mismatches)
         return None if is_explained or self._is_due_to_selection(trial, mismatches) else found
+
+    def _when_both_are_interpreted(self, trial: Trial, results: Feeds) -> dict[str, Mismatch]:
+        """Two engines round apart, and a quantised model makes much of that."""
+        with suppress(Failed, Unsupported):
+            seeds = self._baseline.seeds(trial.number)
+            before = Builtin(self._baseline.model).run(trial.feeds, seeds)
+            return self._pair.mismatches(trial, before, results)
+        return self._pair.mismatches(trial, trial.results, results)
 
     def _is_due_to_selection(self, trial: Trial, mismatches: dict[str, Mismatch]) -> bool:
         if not self._pair.options.approximating or not (other := self._selections.explain(trial)):

@@ -8,6 +8,7 @@ import pytest
 
 import planish
 from benchmarks.judge import judge, session
+from planish.execution.engines import Builtin
 from planish.transforms.targets.onnxruntime import kernels
 
 GELU = "a = Div(x, root) e = Erf(a) g = Add(e, one) p = Mul(x, g) y = Mul(p, half) "
@@ -123,3 +124,13 @@ def test_a_check_reports_the_empty_batch_that_the_runtime_rejects():
     result = planish.check(before, planish.optimize(before, max_opset=23))
     assert result.verdict == "same"
     assert any("cannot run AFTER on an empty input" in line for line in result.details)
+
+
+def test_on_such_an_input_both_models_are_interpreted(monkeypatch):
+    def with_other_rounding(*arguments):
+        return {name: value + 1 for name, value in run(*arguments).items()}
+
+    before, run = attention("float", "N"), Builtin.run
+    before.graph.MergeFrom(onnx.parser.parse_graph("g (float[2] a) => (float[2] b) { b = Exp(a) }"))
+    monkeypatch.setattr(Builtin, "run", with_other_rounding)
+    assert planish.check(before, planish.optimize(before, max_opset=23)).verdict == "same"
