@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench runtimes
 
 demo: $(VENV)/.installed
 	@echo "== Before"
@@ -19,8 +19,16 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.installed
+bench: runtimes
 	@$(BIN)/python -m benchmarks $(BENCH)
+
+runtimes: $(VENV)/.runtimes
+
+# The versions that the shipped profiles were tested with.
+$(VENV)/.runtimes: $(VENV)/.installed
+	$(BIN)/pip install --quiet 'opencv-python-headless==5.1.*' 'tract==0.23.*'
+	$(BIN)/pip install --quiet --no-deps 'openvino==2026.5.*' # its one other need is telemetry
+	@touch $@
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

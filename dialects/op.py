@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Operation, OpResult, OpTraits, Region, SSAValue, SSAValues
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -258,6 +259,9 @@ class NnOp(Operation):
     def is_pinned(self) -> bool:
         """Whether the op is marked so that its value is never worked out ahead of time."""
         return "stop_value_propagation" in self.attributes
+
+    def pin(self) -> None:
+        self.attributes["stop_value_propagation"] = UnitAttr()
 
     @property
     def result_count(self) -> int:

@@ -176,6 +176,8 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "standard_ops": _SWITCH,
     "check": _SWITCH,
     "strip_metadata": _SWITCH,
+    "best_effort": _SWITCH,
+    "value_info": _SWITCH,
     "input_shapes": (_by_name(_shape), "NAME:SIZES words, or a mapping of inputs to shapes"),
     "dim": (_by_name(_size), "NAME=SIZE words, or a mapping of names to sizes"),
     "inputs": _PORTS,
@@ -194,5 +196,5 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "dims": (_sizes, "NAME=SIZE words, or a mapping of names to whole numbers"),
     "rtol": (_number, "a number"),
     "atol": (_number, "a number"),
-    "engine": (_text, "'auto', 'onnxruntime' or 'builtin'"),
+    "engine": (_text, "an engine's name"),
 }

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import nn
+from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts, walk
 from planish.dialects.model import fix_interface, inputs, main_function
 from planish.formats import models
@@ -20,6 +21,7 @@ from planish.support.errors import PlanishError, located
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.scheduler import Pipeline
+from planish.transforms.engine.target import targeting
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.interface import Record
 from planish.transforms.surgery.metadata import strip_metadata
@@ -42,15 +44,21 @@ class Job:
     surgery: Surgery
     pipeline: Pipeline
     strips_metadata: bool = False
+    engine: str | None = None
+    """The one that the result is meant for."""
 
     @staticmethod
     def of(model: models.Model, arguments: Mapping[str, Any]) -> Job:
         """`arguments` are the command's flags or the function's keywords, which share names."""
         options = {field.name: arguments[field.name] for field in fields(Options)}
         options.update(enable=tuple(options["enable"]), disable=tuple(options["disable"]))
-        given = {field.name: arguments[field.name] for field in fields(Surgery)}
+        given = {field.name: arguments.get(field.name) for field in fields(Surgery)}
         surgery = {name: value for name, value in given.items() if value is not None}
-        return Job(model, Surgery(**surgery), Pipeline(**options), arguments["strip_metadata"])
+        with targeting(ModuleOp([]), pipeline := Pipeline(**options)) as target:
+            surgery["fixes_implied_sizes"] = target.fixes_implied_sizes
+            surgery["narrows_integers"] = target.holds(I32) and not target.holds(I64)
+        engine = target.checking_engine
+        return Job(model, Surgery(**surgery), pipeline, arguments["strip_metadata"], engine)
 
     def load(self) -> ModuleOp:
         return models.load(self.model)
@@ -86,6 +94,7 @@ class Job:
 
         options = replace(options, edges_may_become_defined=not self.pipeline.exact)
         options = replace(options, keeps_doc_string=not self.strips_metadata)
+        options = replace(options, deployed_on=self.engine if options.engine == "auto" else None)
         if self.pipeline.dtype is not None:
             own = options.tolerance
             tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.pipeline.dtype).name])
@@ -98,6 +107,8 @@ class Job:
             return RewriteBisector(original, self.carry_out, options, case_path).check(result)
         changed = original.copy()
         record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
+        if record == Record() and not self.surgery.is_asked_for:
+            return RewriteBisector(original, self.carry_out, options, case_path).check(result)
         if options.data or not record.is_complete or not original.has_port_names:
             return RewriteBisector(changed, self._optimize, options, case_path).check(result)
         return RewriteBisector(

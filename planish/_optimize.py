@@ -49,6 +49,8 @@ def optimize(
     reverse_channels: bool = False,
     layout: str | None = None,
     strip_metadata: bool = False,
+    best_effort: bool = False,
+    value_info: bool = False,
 ) -> ModelProto:
     """A smaller model that computes the same as `model`, a `ModelProto` or a path.
 
@@ -65,7 +67,7 @@ def optimize(
         require_typed_ports(module, job.carry_out(module, Run([collected])))
         for message in collected.messages:
             warnings.warn(message, stacklevel=3)
-        result = models.to_proto(module)
+        result = models.to_proto(module, value_info=value_info)
         if check:
             from planish.checking.options import CheckOptions
 

@@ -17,7 +17,7 @@ FOLDER = Path(__file__).with_name("faults")
 
 REFUSED = {
     "if-branch-shapes-differ": "the branches of an If must give the same shapes before opset 11",
-    "loop-carries-sequence": "Loop at opset 12 does not take a seq(tensor(float))",
+    "open-loop-carries-sequence": "Loop at opset 12 does not take a seq(tensor(float))",
 }
 WARNED = {
     "allowzero-dropped": "a Reshape loses 'allowzero'",

@@ -84,8 +84,8 @@ TARGET_NAMES = tuple(targets.NAMED)
 
 def target_kind(name: str) -> type[Target]:
     """The class for what `--target` was given."""
-    if name in targets.NAMED:
-        return _target_in(targets.NAMED[name])
+    if name.lower() in targets.NAMED:
+        return _target_in(targets.NAMED[name.lower()])
     if name.lower().endswith(".toml") or Path(name).is_file():
         return _target_in(targets.FROM_FILE)
     choices = f"; give {', '.join(TARGET_NAMES)} or a profile's .toml file"

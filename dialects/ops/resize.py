@@ -1,7 +1,7 @@
 """Resampling."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -118,8 +118,21 @@ class Resize(NnOp):
     def compute(
         self, x: Array, roi: Array | None, scales: Array | None, sizes: Array | None
     ) -> Array:
-        axes = self.axes or range(x.ndim)
-        old = [x.shape[axis] for axis in axes]
+        result = x if self.mode == "nearest" else x.astype(np.float64)
+        outside = np.zeros((1,) * x.ndim, bool)
+        for axis, places, scale in self.samplings(x.shape, roi, scales, sizes):
+            rows = self.sample(np.moveaxis(result, axis, -1), places, scale)
+            result = np.moveaxis(rows, -1, axis)
+            is_past = (places < 0) | (places > x.shape[axis] - 1)
+            outside = outside | np.moveaxis(np.array(is_past, ndmin=x.ndim), -1, axis)
+        return np.where(outside, self.extrapolation_value, result) if self.crops else result
+
+    def samplings(
+        self, shape: Sequence[int], roi: Array | None, scales: Array | None, sizes: Array | None
+    ) -> Iterator[tuple[int, Array, Any]]:
+        """Each axis that changes, the places that are sampled along it, and its scale."""
+        axes = self.axes or range(len(shape))
+        old = [shape[axis] for axis in axes]
         if sizes is None or not sizes.size:
             assert scales is not None
             factors = list(scales)
@@ -130,17 +143,10 @@ class Resize(NnOp):
         else:
             factors, new = self._keeping_ratio(old, sizes.tolist(), np.float32)
         regions = widened(roi).reshape(2, -1).T if self.crops and roi is not None else None
-        result = x if self.mode == "nearest" else x.astype(np.float64)
-        outside = np.zeros((1,) * x.ndim, bool)
         for index, axis in enumerate(axes):
             region = (0, 1) if regions is None else tuple(regions[index])
-            if factors[index] != 1 or region != (0, 1):
-                places = self._places(old[index], new[index], factors[index], region)
-                rows = self._sample(np.moveaxis(result, axis, -1), places, factors[index])
-                result = np.moveaxis(rows, -1, axis)
-                is_past = (places < 0) | (places > old[index] - 1)
-                outside = outside | np.moveaxis(np.array(is_past, ndmin=x.ndim), -1, axis)
-        return np.where(outside, self.extrapolation_value, result) if self.crops else result
+            if (scale := factors[index]) != 1 or region != (0, 1):
+                yield axis, self._places(old[index], new[index], scale, region), scale
 
     def steps_to_compute(self, x: Any, *others: Any, **_: Any) -> int:
         """One axis may grow before another shrinks, and antialiasing reaches over 1 / scale."""
@@ -170,7 +176,7 @@ class Resize(NnOp):
                 return old / 2 * (1 - new / (scale * old)) + (steps + 0.5) / scale - 0.5
         return (steps + 0.5) / scale - 0.5
 
-    def _sample(self, rows: Array, places: Array, scale: Any) -> Array:
+    def sample(self, rows: Array, places: Array, scale: Any) -> Array:
         """The values at `places` along the last axis."""
         if self.mode == "nearest":
             by_scale = "ceil" if scale < 1 else "floor"

@@ -57,6 +57,9 @@ class CheckOptions:
     keeps_doc_string: bool = True
     """Whether AFTER must have the doc string of BEFORE."""
 
+    deployed_on: str | None = None
+    """An engine on which AFTER must work too, if it is installed."""
+
     def after_surgery(self) -> "CheckOptions":
         """For comparing two models that both have the changed interface."""
         return replace(self, mapping=None, data=(), dims={}) if self.mapping else self

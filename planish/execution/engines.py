@@ -1,22 +1,23 @@
-"""What runs a model: the built-in interpreter, or ONNX Runtime."""
+"""What runs a model: the built-in interpreter, or a runtime."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.inference import walk
+from planish.execution.engine_names import ENGINES, RUNTIMES, is_installed
 from planish.execution.errors import Failed
 from planish.execution.interpreter import Interpreter
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, with_bytes, with_text
 from planish.support.errors import PlanishError, nearest
 
-ENGINES = ("auto", "onnxruntime", "builtin")
+_PREFERRED = "onnxruntime"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Runner(ABC):
 
     engine: ClassVar[str]
     title: ClassVar[str]
+    is_reference: ClassVar[bool] = True
+    """Whether it follows ONNX closely enough to say what a model should compute."""
     random_ops: list[RandomOp]
 
     def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
@@ -100,12 +103,11 @@ def engines_for(name: str) -> list[type[Runner]]:
     """The engines to try, in order."""
     if name not in ENGINES:
         raise PlanishError(f"there is no engine '{name}'{nearest(name, ENGINES)}")
+    if name == "auto":
+        return [*(engines_for(_PREFERRED) if is_installed(_PREFERRED) else ()), Builtin]
     if name == "builtin":
         return [Builtin]
-    if find_spec("onnxruntime") is None:
-        if name == "auto":
-            return [Builtin]
-        raise PlanishError("ONNX Runtime is not installed: pip install onnxruntime")
-    from planish.execution.onnxruntime import OnnxRuntime
-
-    return [OnnxRuntime, Builtin] if name == "auto" else [OnnxRuntime]
+    engine: type[Runner] = resolve_name(f"{__package__}.{RUNTIMES[name].place}")
+    if not is_installed(name):
+        raise PlanishError(f"{engine.title} is not installed: pip install 'planish[{name}]'")
+    return [engine]

@@ -74,7 +74,9 @@ def load_proto(model: Model) -> ModelProto:
     return files.parse_text(read_text(path), path) if is_text else files.load_binary(path)
 
 
-def save(module: ModuleOp, path: Path, *, external_data: bool = False) -> None:
+def save(
+    module: ModuleOp, path: Path, *, external_data: bool = False, value_info: bool = False
+) -> None:
     with located(path):
         if external_data and path.suffix.lower() == ".onnxtxt":
             raise PlanishError("ONNX's text form holds its own data; write .onnx for external data")
@@ -85,13 +87,14 @@ def save(module: ModuleOp, path: Path, *, external_data: bool = False) -> None:
             return
         from planish.formats.onnx import files, writer
 
+        written = writer.write_model(module, value_info=value_info)
         if path.suffix.lower() == ".onnxtxt":
-            files.save_text(writer.write_model(module), path)
+            files.save_text(written, path)
         else:
-            files.save_binary(writer.write_model(module), path, external_data=external_data)
+            files.save_binary(written, path, external_data=external_data)
 
 
-def to_proto(module: ModuleOp) -> ModelProto:
+def to_proto(module: ModuleOp, *, value_info: bool = False) -> ModelProto:
     from planish.formats.onnx.writer import write_model
 
-    return write_model(module).whole()
+    return write_model(module, value_info=value_info).whole()

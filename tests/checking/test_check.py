@@ -16,7 +16,7 @@ import planish
 from planish.checking.compare.comparison import Comparison
 from planish.checking.compare.tolerance import Tolerance
 from planish.checking.options import CheckOptions, InterfaceMapping
-from planish.execution import engines
+from planish.execution import engine_names
 from planish.execution.loaded_model import LoadedModel
 from planish.tools import cli, opt
 from tests.helpers.onnx_text import parsed, saved
@@ -328,7 +328,7 @@ def test_what_shows_nothing_exits_2(before, tmp_path, capsys):
 
 
 def test_without_onnx_runtime(before, monkeypatch):
-    monkeypatch.setattr(engines, "find_spec", lambda name: None)
+    monkeypatch.setattr(engine_names, "find_spec", lambda name: None)
     assert planish.check(before, before).engine == "builtin"
     with pytest.raises(planish.PlanishError, match="not installed"):
         planish.check(before, before, engine="onnxruntime")

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from planish.execution.engine_names import is_installed
+
 
 def need(*names):
     """A program that may be missing on a developer's machine, but not in CI."""
@@ -12,3 +14,10 @@ def need(*names):
     if found is None and not os.environ.get("CI"):
         pytest.skip(f"needs {names[0]}")
     return found or names[0]
+
+
+def need_runtime(name):
+    """The same for an engine. Nothing here imports it: it runs in a child process."""
+    if not is_installed(name) and not os.environ.get("CI"):
+        pytest.skip(f"needs {name}")
+    return name

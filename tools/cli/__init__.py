@@ -14,6 +14,7 @@ COMMANDS = {
     "check": "say whether two models compute the same",
     "compare": "show the size, error and run time of two models side by side",
     "run": "evaluate a model on given or generated inputs",
+    "targets": "list the profiles that ship with Planish, or print one",
 }
 
 

@@ -3,6 +3,8 @@
 from argparse import ArgumentTypeError
 from argparse import _ActionsContainer as Flags  # a parser, or a group in one
 
+from planish.execution.engine_names import ENGINES
+
 STATUS = {"same": 0, "different": 1, "unknown": 2}
 
 
@@ -31,7 +33,8 @@ def add_engine(parser: Flags, default: str | None = "auto") -> None:
     usual = default or "builtin, or onnxruntime for a model that it cannot run"
     parser.add_argument(
         "--engine",
-        choices=("auto", "onnxruntime", "builtin"),
+        type=str.lower,
+        choices=ENGINES,
         default=default,
         help=f"what runs the model; auto prefers ONNX Runtime (default: {usual})",
     )

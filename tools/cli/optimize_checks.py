@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,6 +78,11 @@ def listeners(arguments: Namespace, module: ModuleOp, report: Report) -> Iterato
             report.add_explanation(explanation)
 
 
+def writer(arguments: Namespace) -> Callable[[ModuleOp, Path], None]:
+    external_data, value_info = arguments.save_as_external_data, arguments.value_info
+    return partial(models.save, external_data=external_data, value_info=value_info)
+
+
 def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> CheckResult:
     """Checks a temporary file like `output`, so that a fault of the writer shows too."""
     from planish.checking.compare.tolerance import Tolerance
@@ -89,7 +95,7 @@ def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> Che
     with workspace() as temporary:
         trial = temporary.new_folder() / f"after{output.suffix}"
         try:
-            models.save(module, trial, external_data=arguments.save_as_external_data)
+            writer(arguments)(module, trial)
         except PlanishError as error:
             error.place = str(output) if error.place == str(trial) else error.place
             raise

@@ -4,20 +4,28 @@ from planish.transforms.decompositions import (
     activations,
     arithmetic,
     attention,
+    attributes,
     forms,
+    integers,
     layout,
     logic,
     normalization,
     products,
     quantization,
+    ranks,
+    recurrent,
     reductions,
+    resize,
     softmax,
+    windows,
+    workarounds,
 )
 from planish.transforms.decompositions.base import Decomposition
 
 _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
     *(products, layout, attention, quantization, forms),
+    *(resize, recurrent, windows, attributes, workarounds, ranks, integers),
 )
 
 DECOMPOSITIONS: tuple[type[Decomposition], ...] = tuple(

@@ -104,7 +104,7 @@ class Decomposition(Rule):
                     result.replace_all_uses_with(new)
                     values = {old: new if v is result else v for old, v in values.items()}
                 draft(made.pop(0))
-            return Replace(values, warning=warning)
+            return Replace(values, replace.before, warning)
         finally:
             for rest in made:  # the caller drops them
                 draft(rest)
@@ -140,6 +140,13 @@ class Decomposition(Rule):
         return folded if isinstance(folded, list) else []
 
 
+class Workaround(Decomposition):
+    """Respells an op that a target has, but not in this form. Give `lifts` too."""
+
+    lifts: ClassVar[tuple[str, ...]]
+    """It is tried only on an op that is refused for one of these limits: see `Refusal`."""
+
+
 def size_limit(op: NnOp, is_needed: bool) -> Callable[[int], Declined | None]:
     """A large result is folded only where the op cannot stay."""
     held = sum(weights.nbytes for value in op.operands if (weights := facts(value).weights))
@@ -148,8 +155,10 @@ def size_limit(op: NnOp, is_needed: bool) -> Callable[[int], Declined | None]:
 
 
 def _replacing(op: NnOp, outcome: SSAValue | Operation | Sequence[SSAValue | Operation]) -> Replace:
-    pairs = replacing_results(op, outcome).values.items()
-    return Replace({old: value for old, value in pairs if old.first_use or old is op.result})
+    """An unused result goes, unless its op is made anyway: some readers need each to be named."""
+    values = {old: SSAValue.get(new) for old, new in replacing_results(op, outcome).values.items()}
+    needed = {new.owner for old, new in values.items() if old.first_use or old is op.result}
+    return Replace({old: new for old, new in values.items() if new.owner in needed})
 
 
 def _needed(made: list[Operation], replace: Replace) -> list[NnOp]:

@@ -1,26 +1,34 @@
 """Rewrites a model into the ops that its target accepts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import cast
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import inference, names, nn
+from planish.dialects import names, nn
 from planish.dialects.op import NnOp
 from planish.support.diagnostics import Diagnostic
-from planish.support.errors import PlanishError
 from planish.transforms import registry
 from planish.transforms.decompositions import DECOMPOSITIONS
-from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.decompositions.base import Decomposition, Workaround
+from planish.transforms.decompositions.bridges import BRIDGES
+from planish.transforms.decompositions.dead_ends import fuse_dead_ends
+from planish.transforms.decompositions.misfits import (
+    DoesNotFit,
+    helpful_flags,
+    listing,
+    op_misfits,
+    port_misfits,
+    written_ops,
+)
 from planish.transforms.decompositions.search import Routes
-from planish.transforms.engine.edit import is_dead
 from planish.transforms.engine.passes import Pass, TargetPass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
 
 
-class _Decomposing(Pass):
+class Decomposing(Pass):
     """Its rules are the shared decompositions, and the target's own."""
 
     rules = DECOMPOSITIONS
@@ -33,14 +41,25 @@ class _Decomposing(Pass):
     def selected_rules(self) -> list[type[Rule]]:
         return self.selected_among((*self.rules, *registry.target_kind(self.target).decompositions))
 
+    def _routes(self, run: Run, target: Target) -> Routes:
+        rules = cast(list[Decomposition], self.make_rules(run))
+        routes = Routes(rules, target)
+        for rule in rules:
+            rule.routes = routes
+        return routes
 
-class FitTarget(_Decomposing, TargetPass):
+
+class FitTarget(Decomposing, TargetPass):
     """Decomposes each op that the target refuses, or fails with a list of those that it cannot."""
 
     name = "nn-fit-target"
     needs_cleanup = True
     # One level is within a quantised model's own noise, and the only other way is to refuse it.
     tolerated_discontinuities = (nn.QuantizeLinear, nn.DynamicQuantizeLinear, nn.VendorOp)
+
+    @classmethod
+    def all_rules(cls) -> Iterable[type[Rule]]:
+        return *super().all_rules(), *BRIDGES
 
     def applies(self) -> bool:
         return super().applies() or self.opset is not None or self.standard_ops
@@ -52,44 +71,47 @@ class FitTarget(_Decomposing, TargetPass):
     def is_asked_for(self) -> bool:
         return False  # an approximation must be enabled by its own name
 
-    def _routes(self, run: Run, target: Target) -> Routes:
-        rules = cast(list[Decomposition], self.make_rules(run))
-        routes = Routes(rules, target)
-        for rule in rules:
-            rule.routes = routes
-        return routes
-
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        run.target.check_interface(module)
-        changed = False
-        for target in filter(None, (run.target.stricter(module), run.target)):
-            changed |= self.run_rules(self._routes(run, target).rules, module, run)
-        if run.is_stopped:
-            return changed
-        if left := list(_unsupported(module, self._routes(run, run.target))):
-            count = "1 op has" if len(left) == 1 else f"{len(left)} ops have"
-            lines = [f"{count} no form for {run.target.title}:", *(line for _, line in left)]
-            raise PlanishError("\n  ".join(lines), names.place(left[0][0]))
-        for warning in run.target.warnings(module):
+        target, before = run.target, run.rewrites
+        ports, hint = port_misfits(module, target)
+        if ports and not self.best_effort:
+            raise DoesNotFit.of(f"the model does not fit {target.title}", ports, hint, None)
+        for stage in target.stages(module):
+            self._decompose(module, run, stage)
+        bridges = [rule for rule in BRIDGES if rule.name not in self.disable]
+        if run.rewrites > before:
+            self.run_rules(self.made(bridges, run), module, run)
+        self._decompose(module, run, target)
+        if not run.is_stopped:
+            self._report(module, run)
+        return run.rewrites > before
+
+    def _decompose(self, module: ModuleOp, run: Run, target: Target) -> None:
+        routes = self._routes(run, target)
+        if not target.computes_ops and any(map(routes.is_dead_end, written_ops(module))):
+            fuse_dead_ends(module, run, routes, self)
+        self.run_rules(routes.rules, module, run)
+
+    def _report(self, module: ModuleOp, run: Run) -> None:
+        target = run.target
+        left = list(op_misfits(module, self._routes(run, target)))
+        fatal = [each for each in left if not self.best_effort or target.why_unwritable(each[0])]
+        if fatal:
+            count = "1 op has" if len(fatal) == 1 else f"{len(fatal)} ops have"
+            heading, hint = f"{count} no form for {target.title}", helpful_flags(module, fatal)
+            raise DoesNotFit.of(heading, [m for _, m in fatal], hint, names.place(fatal[0][0]))
+        warnings = list(target.warnings(module))
+        ports, hint = port_misfits(module, target)
+        if ports or left:
+            count = "1 op is" if len(left) == 1 else f"{len(left)} ops are"
+            heading = f"{count} left for the CPU, outside {target.title}"
+            misfits = [*ports, *(misfit for _, misfit in left)]
+            warnings.append(listing(heading, misfits, hint or helpful_flags(module, left)))
+        for warning in warnings:
             run.say(module, Diagnostic("warning", warning))
-        return changed
 
 
-def _unsupported(module: ModuleOp, routes: Routes) -> Iterator[tuple[NnOp, str]]:
-    for op in inference.walk(module):
-        if isinstance(op, NnOp) and _is_written(op) and (route := routes.of(op)).why_unsupported:
-            why_not = route.best and route.best.why_not_take(route, op)
-            why = f"{route.why_unsupported}; {why_not}" if why_not else route.explanation()
-            yield op, f"{route.label} '{names.display_name(op)}': {why}"
-
-
-def _is_written(op: NnOp) -> bool:
-    if isinstance(op, nn.ShapeOf) and not op.field_values:  # a random op's node takes `x` itself
-        return not all(isinstance(use.operation, nn.RandomOfShape) for use in op.result.uses)
-    return not isinstance(op, nn.Constant | nn.Yield) and not is_dead(op)
-
-
-class Decompose(_Decomposing):
+class Decompose(Decomposing):
     """Takes one step on each op, by the first decomposition that holds, whatever the target.
 
     With `enable`, only the decompositions that it names are tried.
@@ -101,4 +123,6 @@ class Decompose(_Decomposing):
     def selected_rules(self) -> list[type[Rule]]:
         rules = super().selected_rules()
         named = [rule for rule in rules if rule.name in self.enable]
-        return named or [rule for rule in rules if NnOp not in rule.roots]
+        return named or [
+            rule for rule in rules if NnOp not in rule.roots and not issubclass(rule, Workaround)
+        ]

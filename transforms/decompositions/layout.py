@@ -4,12 +4,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import I64
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, Declined, Outcome
 from planish.transforms.toolkit.build import (
+    NO_FIXED_SIZE,
     TO_THE_END,
     Value,
     along,
@@ -19,7 +20,9 @@ from planish.transforms.toolkit.build import (
     static_size,
     tensor,
 )
+from planish.transforms.toolkit.integer_bounds import bounds
 from planish.transforms.toolkit.reshape import keeps_order, reshape_op, reshaped
+from planish.transforms.toolkit.sizes import shape_value
 
 _MOST_PIECES = 64
 
@@ -151,7 +154,7 @@ class FillToExpand(Decomposition):
 
 
 class PadToConcat(Decomposition):
-    """pad(x) -> concat(fill, x, fill), for fixed sizes"""
+    """pad(x) -> concat(fill, x, fill)"""
 
     numerics, roots = EXACT, (nn.Pad,)
 
@@ -159,15 +162,15 @@ class PadToConcat(Decomposition):
         x: Value = op.x
         if op.mode != "constant" or tensor(op).dtype.kind == "s":
             return None
-        if (amounts := op.amounts()) is None or any(
-            not isinstance(amount, int) or amount < 0 for pair in amounts for amount in pair
-        ):
-            return Declined("the amounts are not constant, or negative")
+        amounts = op.amounts()
+        grows = all(dims.at_most(0, amount) for pair in amounts or () for amount in pair)
+        if amounts is None or not (grows or bounds(op.operands[1])[0] >= 0):
+            return Declined(f"the amounts may be negative, or have {NO_FIXED_SIZE}")
         fill = number(0, op) if op.fill is None else reshaped(op.fill, ())
         for axis, pair in enumerate(amounts):
             if any(pair):
-                shape = [static_size(x, index) for index in range(len(amounts))]
-                sides = (nn.constant([*shape[:axis], n, *shape[axis + 1 :]], I64) for n in pair)
+                shapes = (tensor(x).with_dim(axis, amount).dims for amount in pair)
+                sides = (shape_value(shape, *op.operands) for shape in shapes)
                 before, after = (nn.Broadcast(fill, side) for side in sides)
                 x = nn.Concat(*[before] * bool(pair[0]), x, *[after] * bool(pair[1]), axis=axis)
         return x

@@ -1,16 +1,18 @@
 """Comparisons, selections and bounds."""
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import BOOL, F32, widened
+from planish.dialects.dtypes import BOOL, F32, I64, widened
+from planish.dialects.literals import is_splat
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
-from planish.transforms.toolkit.build import Value, number, tensor
+from planish.transforms.toolkit.build import Value, number, sliced, tensor
 from planish.transforms.toolkit.constants import array, is_constant
-from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.reshape import repeated, reshaped
 
 
 class MirrorComparison(Decomposition):
@@ -64,6 +66,19 @@ class EqualToBounds(Decomposition):
         return nn.LogicalAnd(nn.LessEqual(op.lhs, op.rhs), nn.LessEqual(op.rhs, op.lhs))
 
 
+class EqualToDifference(Decomposition):
+    """a == b -> not cast(a - b, bool), for integers"""
+
+    numerics, roots = EXACT, (nn.Equal,)
+    penalty = 2
+
+    def decompose(self, op: nn.Equal) -> Outcome:
+        if not tensor(op.lhs).dtype.is_integer:
+            return None
+        is_zero = tensor(op.rhs).item == 0 and not tensor(op.rhs).rank
+        return nn.LogicalNot(nn.Cast(op.lhs if is_zero else nn.Subtract(op.lhs, op.rhs), to=BOOL))
+
+
 class IsNanToNotEqual(Decomposition):
     """is_nan(x) -> x != x"""
 
@@ -108,6 +123,10 @@ class LogicToArithmetic(Decomposition):
         return nn.Cast(link(*numbers), to=BOOL)
 
 
+def _is_finite_constant(value: SSAValue) -> bool:
+    return is_constant(value) and bool(np.isfinite(widened(array(value))).all())
+
+
 class WhereToArithmetic(Decomposition):
     """where(c, a, b) -> c * a + (1 - c) * b"""
 
@@ -117,13 +136,28 @@ class WhereToArithmetic(Decomposition):
         to, choices = tensor(op).dtype, (op.if_true, op.if_false)
         if to.kind not in "iuf":
             return None
-        finite = (is_constant(v) and np.isfinite(widened(array(v))).all() for v in choices)
-        if to.is_float and not all(finite):
+        if to.is_float and not all(map(_is_finite_constant, choices)):
             return Declined("an infinity or a NaN on the other side would leak through")
         share = nn.Cast(op.condition, to=to)
         return nn.Add(
             nn.Multiply(share, choices[0]), nn.Multiply(nn.Subtract(1, share), choices[1])
         )
+
+
+class WhereToGather(Decomposition):
+    """where(c, a, b) -> gather([b, a], cast(c)), for single numbers of which one is not finite"""
+
+    numerics, roots = EXACT, (nn.Where,)
+
+    def decompose(self, op: nn.Where) -> Outcome:
+        choices = op.if_false, op.if_true
+        if not tensor(op).dtype.is_float or all(map(_is_finite_constant, choices)):
+            return None
+        if not all(tensor(v).size == 1 or (is_constant(v) and is_splat(array(v))) for v in choices):
+            return None
+        numbers = (sliced(reshaped(value, (tensor(value).size,)), 0, 0, 1) for value in choices)
+        picked = nn.Gather(nn.Concat(*numbers, axis=0), nn.Cast(op.condition, to=I64), axis=0)
+        return repeated(picked.result, tensor(op).dims, *op.operands)
 
 
 class WhereToLogic(Decomposition):

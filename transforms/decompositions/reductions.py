@@ -23,6 +23,7 @@ from planish.transforms.toolkit.build import (
 from planish.transforms.toolkit.reshape import reshaped
 
 _LONGEST_RUNNING_SUM = 1024
+_MOST_FACTORS = 8
 
 
 def _like(op: nn.Reduction, kind: type[nn.Reduction], x: Value) -> Value:
@@ -233,3 +234,18 @@ class AveragePoolToConv(Decomposition):
         weight = number(np.full((channels, 1, *kernel), 1 / np.prod(kernel)), op)
         window: dict[str, Any] = {"strides": op.strides, "dilations": op.dilations, "pads": pads}
         return nn.Conv(op.x, weight, group=channels, kernel_shape=kernel, **window)
+
+
+class ReduceProdToProducts(Decomposition):
+    """reduce_prod(x) -> x[0] * x[1] * ..., along one short axis"""
+
+    numerics, roots = ROUNDING, (nn.ReduceProd,)
+
+    def decompose(self, op: nn.ReduceProd) -> Outcome:
+        if len(axes := op.reduced_axes() or ()) != 1:
+            return None
+        if not 0 < (count := static_size(op.x, axes[0])) <= _MOST_FACTORS:
+            return None
+        indices = ([index] if op.keepdims else index for index in range(count))
+        factors: list[Value] = [nn.Gather(op.x, index, axis=axes[0]) for index in indices]
+        return reduce(nn.Multiply, factors)

@@ -11,13 +11,16 @@ from planish.dialects import dims, model, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import InMemory, Stored
-from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.decompositions.forms import ComputeInWideFloats
 from planish.transforms.engine.rule import EXACT, Declined
-from planish.transforms.engine.target import Target
+from planish.transforms.engine.target import Refusal, Target
 
 _DEEPEST = 12
 """Ends the search where two decompositions undo each other with ever new constants."""
+
+_DETOUR = 8
+"""Counted against a way that gives up an op which the target has: its own kernel is best."""
 
 
 @dataclass(eq=False)
@@ -26,6 +29,8 @@ class Route:
 
     label: str
     why_unsupported: str | None
+    is_limited: bool = False
+    """Whether the target has the op, but not in this form."""
     ways: list[tuple[Decomposition, bool, list[Route]]] = field(default_factory=list)
     """Each decomposition, whether it rounds, and the routes of the ops that it makes."""
     declined: list[str] = field(default_factory=list)
@@ -40,6 +45,7 @@ class Route:
             costs = [part.cost for part in parts if part.cost is not None]
             if len(costs) == len(parts):
                 size = rule.penalty + 0.01 + sum(size for _, size in costs)
+                size += _DETOUR if self.is_limited and not isinstance(rule, Workaround) else 0
                 cost = (rounds or any(inner for inner, _ in costs), size)
                 if self.cost is None or cost < self.cost:
                     self.best, self.cost = rule, cost
@@ -77,17 +83,22 @@ class Routes:
         self._unsettled.clear()
         return route
 
+    def is_dead_end(self, op: NnOp) -> bool:
+        return self.of(op).cost is None
+
     def _explore(self, op: NnOp, depth: int) -> Route:
         if (reason := self.target.why_unsupported(op)) is None:
             return _ACCEPTED
-        if (key := _signature(op)) in self._known:
+        limit = reason.limit if isinstance(reason, Refusal) else None
+        if (key := (_signature(op), limit)) in self._known:
             return self._known[key]
-        route = Route(self.target.label(op), reason)
+        route = Route(self.target.label(op), reason, limit is not None)
         if depth:
             self._known[key] = route
             self._unsettled.append(route)
             for rule in self.rules:
-                if isinstance(op, rule.roots):
+                is_apt = not isinstance(rule, Workaround) or limit in rule.lifts
+                if isinstance(op, rule.roots) and is_apt:
                     self._try(rule, op, route, depth)
             if self.target.computes_ops and not isinstance(op, nn.Opaque):
                 # As in a runtime's kernel, the steps of a 16-bit op are not rounded to 16 bits.

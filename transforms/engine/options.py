@@ -24,6 +24,8 @@ class Options:
     """How many bytes one rewrite may add to the constants."""
     standard_ops: bool = False
     """Rewrite every vendor's op into standard ones."""
+    best_effort: bool = False
+    """Leave the ops that do not fit the target, with a warning."""
 
     def option_values(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Options)}

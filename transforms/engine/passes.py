@@ -97,6 +97,9 @@ class Pass(Options, ModulePass):
         return run.rewrites > before
 
     def make_rules(self, run: Run) -> list[Rule]:
+        return self.made(self.selected_rules(), run)
+
+    def made(self, rules: Iterable[type[Rule]], run: Run) -> list[Rule]:
         discontinuities = Discontinuities(self.tolerated_discontinuities)
         return [
             rule(
@@ -105,7 +108,7 @@ class Pass(Options, ModulePass):
                 discontinuities,
                 is_asked_for=self.is_asked_for() or rule.name in self.enable,
             )
-            for rule in self.selected_rules()
+            for rule in rules
         ]
 
     @property

@@ -87,7 +87,8 @@ class Pipeline(Pass):
         driver.run_each([by_name[_DEAD_OPS]])  # once: no rewrite leaves more behind
         driver.clean_up()
         # The opset may rise further now that functions are inlined and dead ops are gone.
-        with targeting(module, self) as run.target:
+        with targeting(module, self) as target:
+            run.target = target.starting_from(module)
             driver.repeat(middle)
             driver.run_each(back)
         return run.rewrites > before

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -19,6 +19,21 @@ from planish.transforms.engine.options import Options
 
 if TYPE_CHECKING:
     from planish.transforms.engine.rule import Rule
+
+
+STATIC_SHAPES = "static_shapes"
+"""The limit of a target that takes no open size."""
+
+
+class Refusal(str):
+    """A target's reason to refuse an op that it has, with the `limit` that this one breaks."""
+
+    limit: str
+
+    def __new__(cls, reason: str, limit: str = "") -> Self:
+        refusal = super().__new__(cls, reason)
+        refusal.limit = limit
+        return refusal
 
 
 @dataclass(frozen=True)
@@ -59,9 +74,13 @@ class Target:
         """Why a rule may not bring `op` into the model, in place of the `replaced` ops."""
         if not isinstance(op, NnOp) or isinstance(op, nn.Constant):
             return None
+        return self.why_unsupported(op) or self.why_not_introduce(op, list(replaced))
+
+    def why_not_introduce(self, op: NnOp, replaced: Sequence[Operation]) -> str | None:
+        """The same, for an op that the model may hold."""
         if isinstance(op, nn.VendorOp) and type(op) not in map(type, replaced):
             return f"{self.label(op)} is a vendor's op"
-        return self.why_unsupported(op)
+        return None
 
     def why_lacks(self, kind: type[NnOp]) -> str | None:
         """Why no op of this kind can be created, whatever its operands."""
@@ -75,8 +94,17 @@ class Target:
     def holds(self, dtype: DType) -> bool:
         return True
 
-    def check_interface(self, module: ModuleOp) -> None:
-        """Raises if the model's inputs or outputs are of a kind that the target cannot take."""
+    def holds_rank(self, rank: int) -> bool:
+        return True
+
+    def interface_misfits(self, module: ModuleOp) -> Iterable[tuple[model.Port, str]]:
+        """Each input or output that the target cannot take, and why."""
+        return ()
+
+    @property
+    def fixes_implied_sizes(self) -> bool:
+        """Whether a size of an input that the model's own ops fix must be written as a number."""
+        return False
 
     # What it would rather have.
 
@@ -88,15 +116,24 @@ class Target:
         """Whether the user has accepted that attention fails where `size` makes it empty."""
         return False
 
-    def stricter(self, module: ModuleOp) -> Target | None:
-        """A target to fit first, as far as there is a way."""
-        return None
+    def stages(self, module: ModuleOp) -> Iterable[Target]:
+        """Other targets to fit first, as far as there is a way."""
+        return ()
+
+    def starting_from(self, module: ModuleOp) -> Self:
+        """The target for a pipeline whose middle passes are about to get `module`."""
+        return self
 
     def warnings(self, module: ModuleOp) -> Iterable[str]:
         """What users must know of the fitted model."""
         return ()
 
     # What its users call things.
+
+    @property
+    def checking_engine(self) -> str | None:
+        """The engine that runs models as the target does, if there is one."""
+        return None
 
     @property
     def title(self) -> str:

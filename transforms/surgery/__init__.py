@@ -1,11 +1,11 @@
 """Changes to a model's interface that a user asks for. They come before every pass."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.transforms.engine.run import Run
-from planish.transforms.surgery import cutting, freezing, preprocessing, shapes
+from planish.transforms.surgery import cutting, for_target, freezing, preprocessing, shapes
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface, Record
 
@@ -25,10 +25,18 @@ class Surgery:
     reverse_channels: bool = False
     layout: str | None = None
     convert_interface: bool = False
+    fixes_implied_sizes: bool = False
+    narrows_integers: bool = False
+    """These two are for the target to ask for."""
 
     @property
     def is_empty(self) -> bool:
         return all(getattr(self, field.name) is field.default for field in fields(self))
+
+    @property
+    def is_asked_for(self) -> bool:
+        """By the user."""
+        return not replace(self, fixes_implied_sizes=False, narrows_integers=False).is_empty
 
     def apply(self, module: ModuleOp, run: Run, dtype: str | None) -> Record:
         if self.is_empty:
@@ -40,7 +48,11 @@ class Surgery:
         cut.apply()
         sizes.apply(is_last=True)
         freezing.freeze(model, self.freeze)
+        if self.fixes_implied_sizes:
+            for_target.fix_implied_sizes(model)
         preprocessing.add(model, self.mean, self.scale, self.reverse_channels, self.layout)
+        if self.narrows_integers:
+            for_target.narrow_integers(model, cut)
         cut.retype(dtype, converts_all=self.convert_interface)
         cutting.rename(model, self.rename)
         model.commit()

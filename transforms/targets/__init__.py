@@ -1,10 +1,15 @@
 """One folder for each target. Its `__init__` says where its class and its own passes are."""
 
-from planish.transforms.targets import legacy, linalg, onnx, onnxruntime, profile
+from planish.transforms.targets import legacy, linalg, onnx, onnxruntime, portable, profile
 
-NAMED = {"onnx": onnxruntime, "legacy": legacy, "linalg": linalg}
+NAMED = {
+    "onnx": portable,
+    **dict.fromkeys(profile.SHIPPED, profile),
+    "legacy": legacy,
+    "linalg": linalg,
+}
 """By the name that `--target` takes."""
 
 FROM_FILE = profile
 
-FOLDERS = (onnx, onnxruntime, legacy, profile, linalg)
+FOLDERS = (onnx, onnxruntime, portable, legacy, profile, linalg)

@@ -16,6 +16,9 @@ Value: TypeAlias = SSAValue | NnOp
 
 TO_THE_END = 2**63 - 1
 
+NO_FIXED_SIZE = "no fixed size"
+"""A reason with these words makes the error name the dimensions to fix."""
+
 
 def tensor(x: Value) -> Tensor:
     return facts(x.result if isinstance(x, NnOp) else x)
@@ -66,7 +69,7 @@ def positions(x: Value, axis: int) -> Value:
 
 def static_size(x: Value, axis: int) -> int:
     if not isinstance(size := tensor(x).dims[axis], int):
-        raise InvalidOp(f"axis {axis} of {tensor(x)} has no fixed size")
+        raise InvalidOp(f"axis {axis} of {tensor(x)} has {NO_FIXED_SIZE}")
     return size
 
 

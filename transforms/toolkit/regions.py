@@ -10,6 +10,9 @@ from planish.dialects.inference import facts, walk
 from planish.dialects.op import draft
 from planish.dialects.xdsl_internals import append_argument
 
+MOST_UNROLLED = 1024
+"""The steps of a loop or a recurrent layer."""
+
 
 def _copies(region: Region, values: dict[SSAValue, SSAValue]) -> list[Operation]:
     """The region's ops but for its end. `values` gives the arguments, and learns the results."""

@@ -22,12 +22,14 @@ _MOST_SEARCHED = 2000
 _FUNCTIONS: dict[str, type[NnOp]] = {"min": nn.Minimum, "max": nn.Maximum, "//": nn.Divide}
 
 
-def shape_value(shape: Sequence[Dim], *near: SSAValue) -> SSAValue:
+def shape_value(
+    shape: Sequence[Dim], *near: SSAValue, is_readable: Callable[[SSAValue], bool] = bool
+) -> SSAValue:
     """A vector that holds `shape`. Raises `InvalidOp` if nothing in scope has one of its sizes.
 
     The sizes are looked for in `near`, then in what those come from, then in all earlier values.
     """
-    readers = _readers(near, {size for size in shape if isinstance(size, Expr)})
+    readers = _readers(near, {size for size in shape if isinstance(size, Expr)}, is_readable)
     return nn.Concat(*(_computed(size, readers) for size in shape), axis=0).result
 
 
@@ -43,12 +45,16 @@ def function_inputs(value: SSAValue) -> Sequence[SSAValue]:
 _Readers = dict[Dim, Callable[[], SSAValue]]
 
 
-def _readers(near: Sequence[SSAValue], wanted: set[Expr]) -> _Readers:
+def _readers(
+    near: Sequence[SSAValue], wanted: set[Expr], is_readable: Callable[[SSAValue], bool]
+) -> _Readers:
     """How to read each size that the values have, as far as they must be searched."""
     readers: _Readers = {}
     nearby = list(islice(sources(near), len(near) + _NEAREST))
     searched = islice(chain(nearby, *map(_earlier, nearby)), _MOST_SEARCHED)
     for count, value in enumerate(searched, 1):
+        if not is_readable(value):
+            continue
         tensor = facts(value)
         for axis, size in enumerate(tensor.shape or ()):
             readers.setdefault(size, partial(_size_of, value, axis))

@@ -74,7 +74,8 @@ class RewriteBisector:
         """The details of a difference name the rewrite at fault."""
         comparison = Comparison(self.original, self.options)
         outcome = comparison.against(result)
-        if outcome.verdict != "different":
+        # A half-finished model need not work on the runtime, so no one rewrite can be blamed.
+        if outcome.verdict != "different" or comparison.differs_when_deployed:
             return outcome
         history = _History()
         with progress("Repeating the rewrites"):
@@ -90,10 +91,10 @@ class RewriteBisector:
         for start, end in self._unintended_ranges():
             if start:
                 comparison = Comparison(self._model_after(start), self.options.after_surgery())
-            outcome = comparison.against(
-                result if end == len(self._rewrites) else self._model_after(end)
-            )
-            if outcome.verdict == "different":
+            is_last = end == len(self._rewrites)
+            state = result if is_last else self._model_after(end)
+            outcome = comparison.against(state, deployed=is_last)
+            if outcome.verdict == "different" and not comparison.differs_when_deployed:
                 return self._with_blame(comparison, outcome, start, end)
             outcomes.append(outcome)
         outcome = min(reversed(outcomes), key=bool)
@@ -145,7 +146,9 @@ class RewriteBisector:
 
         # A half-finished model may hold a pattern that a later rule keeps from the runtime.
         in_default_session = comparison.differs_in_default_session
-        compare = partial(comparison.against, traces=False, default_session=in_default_session)
+        compare = partial(
+            comparison.against, traces=False, default_session=in_default_session, deployed=False
+        )
         approximating = self.options.approximating
         trial = None if outcome.inputs is None else outcome.trials - 1
         with progress("Bisecting", (end - start + 1).bit_length()) as begin:

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from planish.checking.compare.baseline import Baseline
+from planish.checking.compare.deployment import Deployment
 from planish.checking.compare.interface import interface_changes
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.outputs import OutputComparison
 from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.options import CheckOptions
-from planish.checking.result import CheckResult
+from planish.checking.result import CheckResult, with_details
 from planish.dialects import nn
 from planish.dialects.inference import walk
+from planish.execution.engine_names import is_installed
 from planish.execution.engines import Runner, engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel, checker_error
@@ -30,11 +32,17 @@ class Comparison:
 
     def __init__(self, before: LoadedModel, options: CheckOptions) -> None:
         self.before, self.options = before, options
-        self._engines = engines_for(options.engine)
+        self._engines, self._deployed = engines_for(options.engine), None
+        if not self._engines[0].is_reference:
+            self._engines, self._deployed = engines_for("auto"), self._engines[0]
+        elif options.deployed_on and is_installed(options.deployed_on):
+            self._deployed = engines_for(options.deployed_on)[0]
         self._baselines: dict[type[Runner], tuple[Baseline, Sensitivity]] = {}
         self._why_no_baseline: dict[type[Runner], str] = {}
         self.differs_in_default_session = False
         """Whether the last model compared differs only with the runtime's optimizations on."""
+        self.differs_when_deployed = False
+        """Or only on the runtime that it is meant for."""
 
     def against(
         self,
@@ -43,9 +51,10 @@ class Comparison:
         only_trial: int | None = None,
         traces: bool = True,
         default_session: bool = True,
+        deployed: bool = True,
     ) -> CheckResult:
         """Without `traces`, the first inner value that differs is not looked for."""
-        self.differs_in_default_session = False
+        self.differs_in_default_session = self.differs_when_deployed = False
         try:
             after = after if isinstance(after, LoadedModel) else LoadedModel.open(after)
         except Failed as error:
@@ -62,7 +71,7 @@ class Comparison:
             return CheckResult("different", listed[0], tuple(listed[1:]))
         if new_error := self._new_checker_error(after):
             listed.append(f"AFTER fails ONNX's checker, which BEFORE passes: {new_error}")
-        result = self._values(after, only_trial, traces, default_session)
+        result = self._values(after, only_trial, traces, default_session, deployed)
         old, new = _constant_bytes(self.before), _constant_bytes(after)
         if new > _GROWTH * old and new > _NOTABLE_BYTES:
             growth = f"AFTER's constants take {new:,} bytes, and BEFORE's {old:,}"
@@ -83,25 +92,47 @@ class Comparison:
         return None if checker_error(before.proto, before.path) else error
 
     def _values(
-        self, after: LoadedModel, only_trial: int | None, traces: bool, default_session: bool
+        self,
+        after: LoadedModel,
+        only_trial: int | None,
+        traces: bool,
+        default_session: bool,
+        deployed: bool,
     ) -> CheckResult:
         reasons = []
         for engine in self._engines:
             if found := self._baseline(engine, after):
                 baseline, sensitivity = found
-                outputs = OutputComparison(ModelPair(baseline, after, self.options), sensitivity)
+                pair = ModelPair(baseline, after, self.options)
+                outputs = OutputComparison(pair, sensitivity)
                 try:
                     result = outputs.result(only_trial, traces)
                     if result and default_session:
                         result = outputs.in_default_session(result, only_trial)
                         self.differs_in_default_session = not result
-                    return replace(result, engine=engine.engine)
+                    result = replace(result, engine=engine.engine)
+                    is_final = result and deployed
+                    return self._when_deployed(result, pair, sensitivity) if is_final else result
                 except Unsupported as error:
                     reasons.append(f"AFTER cannot be run: {error.message}")
             else:
                 reasons.append(self._why_no_baseline[engine])
         first, *others = dict.fromkeys(reasons)
         return CheckResult("unknown", first, tuple(others))
+
+    def _when_deployed(
+        self, agreement: CheckResult, pair: ModelPair, sensitivity: Sensitivity
+    ) -> CheckResult:
+        if self._deployed is None:
+            name = self.options.deployed_on
+            advice = f"to try it on {name} too: pip install 'planish[{name}]'"
+            return with_details(agreement, name and advice)
+        if self._deployed is pair.baseline.engine:
+            return agreement
+        with progress(f"Trying {self._deployed.title}"):
+            result = Deployment(pair, sensitivity, self._deployed).result(agreement)
+        self.differs_when_deployed = not result
+        return result
 
     def _baseline(
         self, engine: type[Runner], after: LoadedModel

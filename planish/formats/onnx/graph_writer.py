@@ -22,6 +22,7 @@ from planish.formats.onnx.node import Argument, Node, write_attribute
 from planish.formats.onnx.ordering import DEEPEST_SUBGRAPH
 from planish.formats.onnx.tensors import SparseInitializer, write_sparse_tensor, write_tensor
 from planish.formats.onnx.types import write_type
+from planish.formats.onnx.value_info import HarmlessTypes
 from planish.support.errors import PlanishError
 
 
@@ -49,11 +50,13 @@ class GraphWriter:
         nodes: dict[Operation, Node],
         opset: int,
         descriptions: Descriptions,
+        names_sizes: bool,
     ) -> None:
         self.main = main
         self.nodes = nodes
         self.opset = opset
         self.descriptions = descriptions
+        self._inner_type = best_type if names_sizes else HarmlessTypes().of
         self._depth = 0
         self._sparse_constants = pb.GraphProto()
         self.large: dict[str, Weights] = {}
@@ -279,7 +282,7 @@ class GraphWriter:
             self.large[name] = weights
 
     def _add_value_info(self, graph: pb.GraphProto, name: str, value: SSAValue) -> None:
-        type = best_type(value)
+        type = self._inner_type(value)
         if id(type) not in self._types:
             self._types[id(type)] = type, pb.TypeProto()
             write_type(self._types[id(type)][1], type)

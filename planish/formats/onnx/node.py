@@ -111,11 +111,11 @@ def write_attribute(attribute: pb.AttributeProto, value: Any) -> None:
         attribute.type = _A.TENSOR
         write_tensor(attribute.t, value)
     elif isinstance(value, tuple | list):
-        items = [_plain(item) for item in value]
+        items = [plain_value(item) for item in value]
         attribute.type = _LIST_OF[_kind(items[0] if items else 0)]
         getattr(attribute, _LISTS[attribute.type]).extend(items)
     else:
-        item = _plain(value)
+        item = plain_value(value)
         attribute.type = _kind(item)
         setattr(attribute, _SINGLE[attribute.type], item)
 
@@ -124,7 +124,7 @@ def _kind(item: Any) -> pb.AttributeProto.AttributeType:
     return _A.FLOAT if isinstance(item, float) else _A.INT if isinstance(item, int) else _A.STRING
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     if isinstance(value, DType):
         return value.onnx
     if isinstance(value, str):

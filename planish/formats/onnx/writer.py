@@ -11,6 +11,7 @@ from planish.dialects.inference import walk
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
 from planish.formats.onnx.bindings import newest_opset, pb
+from planish.formats.onnx.defaults import spell_defaults
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.functions import follow_opset
 from planish.formats.onnx.graph_writer import GraphWriter
@@ -47,14 +48,17 @@ class Written:
         return self.proto
 
 
-def write_model(module: ModuleOp) -> Written:
+def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
+    """With `value_info`, inner values also carry the names and formulas of their sizes."""
     function = model.main_function(module)
     opset = standard_opset(module) or _first_opset_for(function)
     proto = pb.ModelProto()
     messages.restore(proto, module.attributes.get(model.EXTRAS))
     for definition in proto.functions:
         follow_opset(definition, opset)
-    writer = GraphWriter(proto.graph, spell_all(function, opset), opset, Descriptions.of(function))
+    nodes = spell_all(function, opset)
+    spell_defaults((n for op, n in nodes.items() if not isinstance(op, nn.Opaque)), module, opset)
+    writer = GraphWriter(proto.graph, nodes, opset, Descriptions.of(function), value_info)
     writer.write_main(function)
     versions = {"" if d == model.STANDARD_DOMAIN else d: v for d, v in model.opsets(module).items()}
     for domain in writer.used_domains if versions else ("", *writer.used_domains):

@@ -44,7 +44,7 @@ def test_every_description_survives():
         value.type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
     model.producer_name, model.model_version = "exporter", 7
     graph.quantization_annotation.add(tensor_name="mid")
-    assert planish.optimize(model) == plain(model)
+    assert planish.optimize(model, value_info=True) == plain(model)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_nodes_may_come_in_any_order():
 
 def test_a_kept_function_survives_and_gives_its_calls_their_types():
     model = onnx.parser.parse_model((CASES / "functions-nest-and-overload.onnxtxt").read_text())
-    result = planish.optimize(model, disable="nn-inline-functions")
+    result = planish.optimize(model, disable="nn-inline-functions", value_info=True)
     assert (result.functions, result.opset_import) == (model.functions, model.opset_import)
     types = {info.name: info.type for info in result.graph.value_info}
     assert types["a"] == types["b"] == model.graph.input[0].type

@@ -1,6 +1,5 @@
 """Target profiles and `--opset`."""
 
-import re
 import tomllib
 
 import numpy as np
@@ -8,13 +7,10 @@ import onnx
 import pytest
 
 import planish
-from planish.dialects.dtypes import F32
-from planish.transforms.targets.profile.reader import read_profile
 from tests.helpers import paths
 from tests.helpers.fitting import command, normal, op_types, parse, run
 
 PROFILES = paths.ROOT / "examples" / "profiles"
-STORED = paths.FILECHECK / "transforms" / "decompositions" / "Inputs" / "format-1.toml"
 
 BLOCK = parse(
     """(float[2, 6, 8] x) => (float[12, 8] y) {
@@ -29,15 +25,6 @@ BLOCK = parse(
     b=normal(8, seed=1),
     w=normal(8, 8),
 )
-
-
-@pytest.fixture
-def profile(tmp_path):
-    def write(text):
-        (tmp_path / "npu.toml").write_bytes(text.encode())
-        return tmp_path / "npu.toml"
-
-    return write
 
 
 def unary(op, shape="2, 5", opset=17):
@@ -141,7 +128,7 @@ def test_functions_and_branches_are_fitted_too(profile):
 @pytest.mark.parametrize(
     ("text", "model", "message"),
     [
-        ("static_shapes = true", unary("Relu", "n"), "input 'x': .* --input-shapes or --dim"),
+        ("static_shapes = true", unary("Relu", "n"), r"input 'x': .*\n.* --dim n=N"),
         ("max_rank = 1", unary("Relu"), "rank 1 at most"),
         ('dtypes = ["fp16"]', unary("Relu"), "no float32 tensors"),
         (
@@ -175,36 +162,6 @@ def test_a_half_precision_device(profile):
     fitted = planish.optimize(unary("Sigmoid"), target=target, dtype="fp16", convert_interface=True)
     x = normal(2, 5)
     np.testing.assert_allclose(run(fitted, x.astype(np.float16))[0], 1 / (1 + np.exp(-x)), 5e-3)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("opsett = 13", "no key 'opsett'; did you mean 'opset'?"),
-        ('ops = ["Add", "Matmull"]', "no op 'Matmull'; did you mean 'MatMul'?"),
-        ('dtypes = ["flaot32"]', "did you mean 'float32'?"),
-        ('ops = "Add"', "'ops' must be a list"),
-        ("opset = true", "'opset' must be a whole number"),
-        ("opset = 99", "not 99"),
-        ("opset = 13\nOpset = 14", "given twice"),
-        ("format = 2\nnewer = 1", "has format 2; this Planish reads format 1"),
-        ("ops = [Add]", "not valid TOML: Invalid value (at line 1"),
-        ("", "the profile is empty"),
-    ],
-)
-def test_a_bad_profile_is_explained(profile, text, message):
-    with pytest.raises(planish.PlanishError, match=rf"npu\.toml: .*{re.escape(message)}"):
-        planish.optimize(unary("Relu"), target=profile(text))
-
-
-def test_the_first_format_opens_however_it_was_saved(profile):
-    ops = {"Add", "Mul", "Pow", "Exp", "Floor", "ReduceMax", "ReduceSum", "Max"}
-    ops.add("com.example.Custom")
-    expected = {"opset": 13, "ops": ops, "static_shapes": True, "dtypes": {F32}, "max_rank": 3}
-    text = STORED.read_text()
-    shouted = text.replace("opset", "OPSET").replace("ReduceMax", "reducemax").replace("fl", "FL")
-    for variant in (text, "\ufeff" + text.replace("\n", "\r\n\r\n"), shouted):
-        assert read_profile(profile(variant), None) == expected
 
 
 @pytest.mark.parametrize("opset", [7, 9, 11, 13, 17, 20, 23])

@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("model", type=Path, help="an .onnx, .onnxtxt or .mlir file")
     add("--json", action="store_true", help="print JSON, for scripts")
     check_flags.add_dim(parser)
+    add("--target", help="list what does not fit this target, or this .toml profile")
     add("--draw", type=Path, metavar="FILE", help="draw the graph: .svg, .png, .pdf or .dot")
     add("--around", metavar="NAME", help="draw only the neighbourhood of this op or value")
     add(
@@ -51,6 +52,10 @@ def run(arguments: Namespace) -> int:
         if arguments.draw:
             graphviz.draw(module, arguments.draw, arguments.around, arguments.radius)
         description["multiply_adds"] = multiply_adds(module, dict(arguments.dim))
+        if arguments.target is not None:
+            from planish.tools.cli.inspect_fit import fit
+
+            description["target"] = fit(arguments.model, arguments.target, dict(arguments.dim))
     if arguments.json:
         print(json.dumps(description, indent=2))
     else:
@@ -75,6 +80,10 @@ def _print_tables(description: dict[str, Any]) -> None:
     if weights["largest"]:
         console.print(plain(f"By type: {by_type}"), _tensors("Largest", weights["largest"]))
     _print_cost(console, description["multiply_adds"])
+    if "target" in description:
+        from planish.tools.cli.inspect_fit import print_fit
+
+        print_fit(console, description["target"])
 
 
 def _print_cost(console: Console, cost: dict[str, Any]) -> None:

@@ -30,6 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
     targets = f"{', '.join(registry.TARGET_NAMES)} or a .toml profile (default: %(default)s)"
     add("--target", default=Options.target, help=targets)
+    add(
+        "--best-effort", action="store_true", help="write it even if some ops do not fit the target"
+    )
     add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
     add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
     add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
@@ -56,6 +59,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="for MLIR: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
     )
     add("--strip-metadata", action="store_true", help="drop doc strings and the nodes' metadata")
+    add("--value-info", action="store_true", help="also name the inner values' sizes, for viewers")
     add("--json", action="store_true", help="print the report as JSON")
     add("--remarks", action="store_true", help="say why each rule that matched declined")
     optimize_checks.add_arguments(parser)
@@ -98,10 +102,10 @@ def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Pa
         if arguments.weights:
             others = (n for n in registry.TARGET_NAMES if not registry.target_kind(n).writes_onnx)
             raise PlanishError(f"--weights applies only to --target {' or '.join(others)}")
-        return partial(models.save, external_data=arguments.save_as_external_data)
+        return optimize_checks.writer(arguments)
     if models.is_onnx(output):
         raise PlanishError(f"{target} writes MLIR, so name a .mlir file", str(output))
-    for flag in ("opset", "save-as-external-data", "check"):
+    for flag in ("opset", "save-as-external-data", "check", "best-effort", "value-info"):
         if getattr(arguments, flag.replace("-", "_")):
             raise PlanishError(f"--{flag} is for ONNX models, but {target} writes MLIR")
     from planish.formats import lowered

@@ -13,6 +13,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived, Weights
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
+from planish.transforms.rules.control_flow.unrolling import UnrollLoop, UnrollScan
 from planish.transforms.toolkit.regions import inlined, narrowed, taken_branch
 
 
@@ -173,7 +174,7 @@ class ShareConstantAcrossRegions(Rule):
 
 
 class SimplifyControlFlow(Pass):
-    """Inlines decided branches and loops of one trip, and drops the values that nobody needs."""
+    """Inlines decided branches, unrolls loops, and drops the values that nobody needs."""
 
     name = "nn-simplify-control-flow"
     phase = MIDDLE
@@ -186,5 +187,7 @@ class SimplifyControlFlow(Pass):
         RemoveIdleLoop,
         InlineSingleTrip,
         DropIdleLoopValues,
+        UnrollLoop,
+        UnrollScan,
         ShareConstantAcrossRegions,
     )

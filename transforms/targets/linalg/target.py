@@ -1,5 +1,6 @@
 """The target `linalg`: the ops that have a lowering."""
 
+from collections.abc import Iterator
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
@@ -10,7 +11,6 @@ from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import type_text
-from planish.support.errors import PlanishError
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.linalg import (
     PASSES,
@@ -56,7 +56,7 @@ class Linalg(Target):
                 return "a rank is not known"
         return rule.why_unsupported(op)
 
-    def check_interface(self, module: ModuleOp) -> None:
+    def interface_misfits(self, module: ModuleOp) -> Iterator[tuple[model.Port, str]]:
         """A port that an op uses is listed with that op."""
         functions = (f for f in module.ops if isinstance(f, FuncOp) and len(f.body.blocks) == 1)
         for port in (p for f in functions for p in (*model.inputs(f), *model.outputs(f))):
@@ -64,9 +64,7 @@ class Linalg(Target):
             is_listed = any(isinstance(o, NnOp) and not isinstance(o, nn.Constant) for o in ops)
             is_foreign = facts(port.value).dtype.kind == "?" and "!nn." not in str(port.value.type)
             if not (is_listed or is_foreign or _has_arithmetic(facts(port.value).dtype)):
-                raise PlanishError(
-                    f"'{port.name}' is a {type_text(port.value.type)}, which has no lowering"
-                )
+                yield port, f"it is a {type_text(port.value.type)}, which has no lowering"
 
 
 @cache

@@ -85,7 +85,7 @@ class NewerOpset(Listener):
         for opset in range(target.opset + 1, newest_opset() + 1):
             if opset not in self._targets:
                 options = replace(rule.options, max_opset=opset)
-                if not target.may_rise(options):
+                if not target.highest_opset(options):
                     return
                 raised = target.of(self._module, options, target.own_opset)
                 self._targets[opset] = replace(raised, opset=opset)

@@ -33,10 +33,11 @@ class Onnx(Target):
         """After the block, the module has the target's opset."""
         own = model.opsets(module).get(model.STANDARD_DOMAIN)
         target = cls.of(module, options, own)
-        if options.standard_ops and options.max_opset is None and options.opset is None:
+        if own is not None and options.max_opset is None and options.opset is None:
             options = replace(options, max_opset=target.opset_for_standard_ops(module))
-            target = replace(target, rises_unasked=target.may_rise(options))
-        if options.opset is None and target.opset == own and not target.may_rise(options):
+            target = replace(target, rises_unasked=target.highest_opset(options) is not None)
+        highest = target.highest_opset(options)
+        if options.opset is None and target.opset == own and highest is None:
             yield target
             return
         from planish.formats.onnx.versions import check_opset, set_standard_opset
@@ -47,8 +48,8 @@ class Onnx(Target):
             if options.max_opset is not None and options.max_opset < options.opset:
                 limit = options.max_opset
                 raise PlanishError(f"--opset {options.opset} is above --max-opset {limit}")
-        if target.may_rise(options):
-            with rising(module, options.max_opset or 0, target) as ceiling:
+        if highest is not None:
+            with rising(module, highest, target) as ceiling:
                 yield replace(target, opset=ceiling)
         else:
             yield target
@@ -64,8 +65,9 @@ class Onnx(Target):
         """How far the opset must rise for the ops that replace a vendor's, if at all."""
         return None
 
-    def may_rise(self, options: Options) -> bool:
-        return None not in (self.opset, options.max_opset) and options.opset is None
+    def highest_opset(self, options: Options) -> int | None:
+        """How far the opset may rise, if at all."""
+        return options.max_opset if self.opset is not None and options.opset is None else None
 
     def is_lost(self, op: NnOp, old_opset: int, new_opset: int) -> bool:
         """Whether `op`, which both opsets can spell, would stop working with the new one."""
@@ -84,13 +86,17 @@ class Onnx(Target):
         return super().why_unsupported(op)
 
     def warnings(self, module: ModuleOp) -> Iterable[str]:
+        return self.opset_warnings(module)
+
+    def opset_warnings(self, module: ModuleOp) -> Iterator[str]:
         if self.rises_unasked and self.own_opset is not None and self.opset is not None:
             from planish.transforms.targets.onnx.opsets import lowest_opset
 
             own = self.own_opset
             if (opset := lowest_opset(module, self, range(own, self.opset), self.opset)) > own:
                 rise = f"raises the opset from {own} to {opset}"
-                yield f"--standard-ops {rise}; --opset {own} keeps it"
+                cause = "--standard-ops" if self.standard_ops else "replacing the vendor's ops"
+                yield f"{cause} {rise}; --opset {own} keeps it"
 
     def why_lacks(self, kind: type[NnOp]) -> str | None:
         if self.opset is None:

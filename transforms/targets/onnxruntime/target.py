@@ -1,7 +1,7 @@
-"""What the default target accepts, and what it lets rules create."""
+"""What ONNX Runtime can run, and so what rules may create."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,6 +15,7 @@ from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.transforms.engine.options import Options
+from planish.transforms.engine.target import Target
 from planish.transforms.targets.onnx.target import Onnx
 from planish.transforms.targets.onnxruntime import PASSES
 from planish.transforms.targets.onnxruntime.attention import (
@@ -24,7 +25,7 @@ from planish.transforms.targets.onnxruntime.attention import (
 from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS, best_opset
 from planish.transforms.targets.onnxruntime.empty_tensors import why_not_empty
 
-_FUSED = (
+FUSED = (
     *(nn.Relu, nn.Clip, nn.PRelu, nn.ThresholdedRelu, nn.HardSigmoid, nn.HardSwish, nn.Swish),
     *(nn.Gelu, nn.Softplus, nn.Mish, nn.ChannelNormalization, nn.TrailingNormalization),
     *(nn.Attention, nn.RotaryEmbedding),
@@ -57,8 +58,12 @@ class OnnxRuntime(Onnx):
         return replace(target, empty_inputs_may_fail=frozenset().union(*map(dims.symbols, sizes)))
 
     def opset_for_standard_ops(self, module: ModuleOp) -> int | None:
-        wanted = max(map(best_opset, _ops(module)), default=0)
+        vendors = (op for op in _ops(module) if isinstance(op, nn.VendorOp))
+        wanted = max(map(best_opset, filter(self.refuses_vendor_op, vendors)), default=0)
         return wanted if wanted > (self.opset or wanted) else None
+
+    def refuses_vendor_op(self, op: NnOp) -> bool:
+        return self.standard_ops
 
     @property
     def is_for_runtime(self) -> bool:
@@ -70,16 +75,15 @@ class OnnxRuntime(Onnx):
         is_needed = self.needs_kernels and not isinstance(op, nn.LinearQuantization)
         return super().why_unsupported(op) or (self._why_no_kernel(op) if is_needed else None)
 
-    def why_not_create(self, op: Operation, replaced: Iterable[Operation] = ()) -> str | None:
-        if (reason := super().why_not_create(op, replaced)) or not isinstance(op, NnOp):
-            return reason
-        return self.why_may_fail(op, (old for old in replaced if isinstance(old, NnOp)))
+    def why_not_introduce(self, op: NnOp, replaced: Sequence[Operation]) -> str | None:
+        own = (old for old in replaced if isinstance(old, NnOp))
+        return super().why_not_introduce(op, replaced) or self.why_may_fail(op, own)
 
     def why_may_fail(self, op: NnOp, replaced: Iterable[NnOp]) -> str | None:
         """Why the runtime may fail on `op`, where it did not on the `replaced` ops."""
         if reason := self._why_no_kernel(op):
             # A model that it cannot run is for another runtime, which may lack a fused op too.
-            alike = (old for old in replaced if type(old) is type(op) or not isinstance(op, _FUSED))
+            alike = (old for old in replaced if type(old) is type(op) or not isinstance(op, FUSED))
             return None if any(map(self._why_no_kernel, alike)) else reason
         reason = why_not_empty(op, self.empty_inputs_may_fail)
         if reason and any(why_not_empty(old, self.empty_inputs_may_fail) for old in replaced):
@@ -106,15 +110,15 @@ class OnnxRuntime(Onnx):
         has_attention = self.opset is None or self.opset >= _FIRST_WITH_ATTENTION
         return has_attention and dims.symbols(size) <= self.empty_inputs_may_fail
 
-    def stricter(self, module: ModuleOp) -> Self | None:
+    def stages(self, module: ModuleOp) -> Iterator[Target]:
         """A model that runs should still run at another opset."""
         from planish.transforms.targets.onnxruntime.kernels import NEWEST_OPSET
 
-        is_loaded = self.opset is not None and self.opset <= NEWEST_OPSET
-        return replace(self, needs_kernels=True) if is_loaded and self._ran(module) else None
+        if self.opset is not None and self.opset <= NEWEST_OPSET and self._ran(module):
+            yield replace(self, needs_kernels=True)
 
     def warnings(self, module: ModuleOp) -> Iterable[str]:
-        yield from super().warnings(module)
+        yield from self.opset_warnings(module)
         if not self._ran(module):
             return
         from planish.transforms.targets.onnxruntime.kernels import NEWEST_OPSET
@@ -146,4 +150,4 @@ def _ops(module: ModuleOp) -> Iterator[NnOp]:
 
 def _is_rare(op: NnOp) -> bool:
     """Text without an opset is held to ONNX Runtime's kernels only for these."""
-    return isinstance(op, _FUSED) and facts(op.result).dtype not in (F16, F32)
+    return isinstance(op, FUSED) and facts(op.result).dtype not in (F16, F32)

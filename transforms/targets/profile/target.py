@@ -1,80 +1,141 @@
 """What a profile accepts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
-from planish.dialects import dtypes, model, nn
-from planish.dialects.dtypes import DType
+from planish.dialects import dims, model, nn
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import BF16, F16, F32, F64, I32, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
-from planish.dialects.tensor import Tensor, tensor_from_type
-from planish.formats.onnx.spelling import qualified_type, spell
+from planish.formats.onnx.bindings import newest_opset
+from planish.formats.onnx.spelling import node_type, spell
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
 from planish.transforms.engine.options import Options
+from planish.transforms.engine.target import Refusal, Target
 from planish.transforms.targets.onnxruntime.target import OnnxRuntime
+from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.reader import read_profile
+
+_FLOATS = frozenset({F16, BF16, F32, F64})
+_NO_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
 class Profile(OnnxRuntime):
-    """None stands for no limit. A list of ops takes the place of ONNX Runtime's limits."""
+    """A list of ops takes the place of ONNX Runtime's limits."""
 
     passes = (*OnnxRuntime.passes, "nn-fit-target", "nn-copy-outputs")
 
-    ops: frozenset[str] | None = None
-    static_shapes: bool = False
-    dtypes: frozenset[DType] | None = None
-    max_rank: int | None = None
+    limits: Limits = _NO_LIMITS
+    takes_bridges: bool = False
+    """Whether it lets pass the reshapes and the casts around an op that was made to fit."""
 
     @classmethod
     def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
-        target, path = super().of(module, options, own_opset or DEFAULT_OPSET), Path(options.target)
-        return replace(target, name=path.name, **read_profile(path, options.opset))
+        limits, own_opset = read_profile(options.target), own_opset or DEFAULT_OPSET
+        opset, newest = limits.opset or options.opset, limits.max_opset or newest_opset()
+        if options.opset not in (None, opset):
+            cause = f"the profile has opset {opset}, but --opset says {options.opset}"
+            raise PlanishError(cause, options.target)
+        if limits.max_opset and opset and opset > newest:
+            raise PlanishError(f"the profile allows opset {newest}, not {opset}", options.target)
+        target = replace(super().of(module, options, own_opset), limits=limits)
+        return replace(
+            target, name=Path(options.target).name, opset=opset or min(own_opset, newest)
+        )
 
     @property
     def is_for_runtime(self) -> bool:
-        return self.ops is None
+        return self.limits.ops is None
 
-    def may_rise(self, options: Options) -> bool:
-        return False
+    def highest_opset(self, options: Options) -> int | None:
+        """Only a profile that says how far lets the opset rise."""
+        highest, newest = super().highest_opset(options), self.limits.max_opset
+        if highest is None or newest is None or self.limits.opset or self.opset != self.own_opset:
+            return None
+        return min(highest, newest)
 
-    @property
-    def title(self) -> str:
-        return self.name
+    def refuses_vendor_op(self, op: NnOp) -> bool:
+        return super().refuses_vendor_op(op) or not self.limits.has(node_type(op))
+
+    # What it accepts.
 
     def why_unsupported(self, op: NnOp) -> str | None:
+        return next(self._refusals(op), None)
+
+    def _refusals(self, op: NnOp) -> Iterator[str]:
         if isinstance(op, nn.Yield):
-            return None
+            return
         if reason := super().why_unsupported(op):
-            return reason
-        nodes = spell(op, self.opset or DEFAULT_OPSET).tree()
-        needed = dict.fromkeys(map(qualified_type, nodes))
-        if missing := [name for name in needed if self.ops is not None and name not in self.ops]:
-            return f"the profile has no {' and no '.join(missing)}"
-        data = [v for i, v in enumerate(op.inputs) if v and not _is_parameter(op, i, v)]
-        data += (r for r in op.results if r.first_use or not r.index)
-        return next(filter(None, (self._why_not_hold(_tensor(value)) for value in data)), None)
+            yield reason
+            return
+        if self.limits.onnxruntime_kernels and (reason := self._why_no_kernel(op)):
+            yield reason
+        if not (self.takes_bridges and self._is_bridge(op)):
+            opset = self.opset or DEFAULT_OPSET
+            yield from self.limits.refusals(op, spell(op, opset), opset)
+
+    def _is_bridge(self, op: NnOp) -> bool:
+        if isinstance(op, nn.Cast):
+            return {facts(op.x).dtype, op.to} == {I32, I64} and self.holds(I32)
+        if not isinstance(op, nn.Reshaping | nn.ShapeOf):
+            return False
+        return not all(self.holds_rank(len(facts(v).shape or ())) for v in (op.x, op.result))
 
     def why_not_create(self, op: Operation, replaced: Iterable[Operation] = ()) -> str | None:
-        """Floats are judged once `--dtype` has had its turn, and after all the fusions."""
-        floats = {dtypes.F16, dtypes.BF16, dtypes.F32, dtypes.F64}
-        lenient = replace(self, dtypes=self.dtypes and self.dtypes | floats)
-        return OnnxRuntime.why_not_create(lenient, op, replaced)
+        """A new op may break a limit that an old one broke, since the fitting comes later.
+
+        Floats too are judged then, once `--dtype` has had its turn.
+        """
+        replaced = list(replaced)
+        if not isinstance(op, NnOp) or isinstance(op, nn.Constant):
+            return None
+        for reason in self._refusals(op):
+            if not isinstance(reason, Refusal) or not self._is_for_later(op, reason, replaced):
+                return reason
+        return self.why_not_introduce(op, replaced)
+
+    def _is_for_later(self, op: NnOp, refusal: Refusal, replaced: Iterable[Operation]) -> bool:
+        if refusal.limit == "int64":
+            return True
+        if refusal.limit == "dtypes" and (dtypes := self.limits.dtypes):
+            lenient = replace(self, limits=replace(self.limits, dtypes=dtypes | _FLOATS))
+            if refusal not in lenient._refusals(op):
+                return True
+        is_general = refusal.limit == "max_rank"
+        alike = (o for o in replaced if isinstance(o, NnOp) and (is_general or type(o) is type(op)))
+        broken = chain.from_iterable(map(self._refusals, alike))
+        return any(isinstance(old, Refusal) and old.limit == refusal.limit for old in broken)
 
     def why_may_fail(self, op: NnOp, replaced: Iterable[NnOp]) -> str | None:
         return super().why_may_fail(op, replaced) if self.is_for_runtime else None
 
-    def stricter(self, module: ModuleOp) -> Self | None:
-        return super().stricter(module) if self.is_for_runtime else None
+    def holds(self, dtype: DType) -> bool:
+        return self.limits.dtypes is None or dtype in self.limits.dtypes
 
-    def warnings(self, module: ModuleOp) -> Iterable[str]:
-        return super().warnings(module) if self.is_for_runtime else ()
+    def holds_rank(self, rank: int) -> bool:
+        return self.limits.max_rank is None or rank <= self.limits.max_rank
+
+    def interface_misfits(self, module: ModuleOp) -> Iterator[tuple[model.Port, str]]:
+        for port in model.inputs(model.main_function(module)):
+            if not self.holds((tensor := facts(port.value)).dtype):
+                yield port, f"the profile has no {tensor.dtype.name} tensors"
+            elif reason := next(self.limits.shape_refusals(tensor), None):
+                yield port, reason
+
+    @property
+    def fixes_implied_sizes(self) -> bool:
+        return self.limits.fix_implied_sizes or self.limits.static_shapes
+
+    # What it would rather have.
 
     def adapted(self, fused: NnOp) -> NnOp:
         """The form for ONNX Runtime is right on any device, if that has the ops for it."""
@@ -84,35 +145,25 @@ class Profile(OnnxRuntime):
             draft(op)
         return adapted if self.is_for_runtime or not any(map(self.why_not_create, made)) else fused
 
-    def holds(self, dtype: DType) -> bool:
-        return self.dtypes is None or dtype in self.dtypes
+    def attention_may_fail_at_zero(self, size: Dim) -> bool:
+        is_named = bool(dims.symbols(size)) and not dims.is_anonymous(size)
+        is_given_up = self.limits.may_fail_when_empty and is_named
+        return is_given_up or super().attention_may_fail_at_zero(size)
 
-    def _why_not_hold(self, tensor: Tensor) -> str | None:
-        if not self.holds(tensor.dtype):
-            return f"the profile has no {tensor.dtype.name} tensors"
-        if self.max_rank is not None and (tensor.shape is None or tensor.rank > self.max_rank):
-            return f"the profile allows rank {self.max_rank} at most, not {tensor}"
-        if self.static_shapes and tensor.static_shape is None:
-            return f"the profile needs static shapes, not {tensor}"
-        return None
+    def stages(self, module: ModuleOp) -> Iterator[Target]:
+        if self.is_for_runtime:
+            yield from super().stages(module)
+        yield replace(self, takes_bridges=True)
 
-    def check_interface(self, module: ModuleOp) -> None:
-        lines = []
-        for port in model.inputs(model.main_function(module)):
-            if reason := self._why_not_hold(tensor := facts(port.value)):
-                is_dynamic = self.static_shapes and tensor.static_shape is None
-                hint = "; fix its shape with --input-shapes or --dim" if is_dynamic else ""
-                lines.append(f"input '{port.name}': {reason}{hint}")
-        if lines:
-            raise PlanishError("\n  ".join([f"the model does not fit {self.name}:", *lines]))
+    def warnings(self, module: ModuleOp) -> Iterable[str]:
+        return super().warnings(module) if self.is_for_runtime else self.opset_warnings(module)
 
+    # What its users call things.
 
-def _is_parameter(op: NnOp, index: int, value: SSAValue) -> bool:
-    """Constant axes, shapes and indices configure a device's op; it does not compute on them."""
-    tensor = facts(value)
-    return tensor.weights is not None and not op.slot(index).tied and not tensor.dtype.is_float
+    @property
+    def checking_engine(self) -> str | None:
+        return self.limits.engine
 
-
-def _tensor(value: SSAValue) -> Tensor:
-    is_claimed = isinstance(value.owner, nn.Opaque) and value.owner.unchecked
-    return tensor_from_type(value.type) if is_claimed else facts(value)
+    @property
+    def title(self) -> str:
+        return self.name

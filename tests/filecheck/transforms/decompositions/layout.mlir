@@ -227,7 +227,7 @@ func.func @pad_to_concat_fixed(%a: tensor<2x3xf32>) -> tensor<3x5xf32> {
 // CHECK-NEXT: func.return %y
 func.func @pad_to_concat_not_negative(%a: tensor<2x3xf32>) -> tensor<1x5xf32> {
   %0 = nn.constant dense<[-1, 0, 0, 2]> : tensor<4xi64>
-  // expected-remark @+1 {{the amounts are not constant, or negative}}
+  // expected-remark @+1 {{the amounts may be negative, or have no fixed size}}
   %y = nn.pad %a, %0 : tensor<1x5xf32>
   func.return %y : tensor<1x5xf32>
 }

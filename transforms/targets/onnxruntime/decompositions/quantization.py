@@ -1,7 +1,6 @@
 """Ops on quantised weights. The weights stay as narrow as they were."""
 
 import numpy as np
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
@@ -38,7 +37,7 @@ class Unpacking(Decomposition):
     def unfolded(self, op: NnOp, *following: NnOp) -> NnOp:
         """Keeps `op` and its users from becoming larger constants, if the target has such ops."""
         if not any(map(self._target.why_unsupported, (op, *following))):
-            op.attributes["stop_value_propagation"] = UnitAttr()
+            op.pin()
         return op
 
     def widened(self, numbers: Value, to: DType) -> Value:

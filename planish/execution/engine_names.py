@@ -1,0 +1,24 @@
+"""Where each engine is, and what it needs. Importing this costs nothing."""
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+
+class _Runtime(NamedTuple):
+    place: str
+    module: str
+    """The extra that installs it has the engine's name."""
+
+
+RUNTIMES = {
+    "onnxruntime": _Runtime("onnxruntime:OnnxRuntime", "onnxruntime"),
+    "openvino": _Runtime("other_runtimes:OpenVino", "openvino"),
+    "opencv": _Runtime("other_runtimes:OpenCv", "cv2"),
+    "tract": _Runtime("other_runtimes:Tract", "tract"),
+}
+
+ENGINES = ("auto", "builtin", *RUNTIMES)
+
+
+def is_installed(name: str) -> bool:
+    return name not in RUNTIMES or find_spec(RUNTIMES[name].module) is not None

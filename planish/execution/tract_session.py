@@ -1,0 +1,27 @@
+"""tract's side of the child process. Only that process imports this module."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+os.environ["RUST_BACKTRACE"] = "0"  # or each error ends in one
+
+import tract
+
+
+class Session:
+    def __init__(self, path: str, *, optimized: bool) -> None:
+        model = tract.onnx().load(path)
+        self._inputs = [model.input_name(index) for index in range(model.input_count())]
+        self._runnable = model.into_model().into_runnable()
+
+    def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
+        """tract renames outputs, but `fetches` has them in their order."""
+        return list(map(_as_array, self._runnable.run([feeds[name] for name in self._inputs])))
+
+
+def _as_array(tensor: Any) -> Any:
+    try:
+        return tensor.to_numpy().copy()
+    except tract.TractError:  # integers that come from a shape have a type of their own
+        return tensor.convert_to(tract.DatumType.I64).to_numpy().copy()

@@ -1,0 +1,97 @@
+"""Ops with other attributes or operands, for a target that limits those."""
+
+from planish.dialects import dims, nn
+from planish.dialects.dtypes import BOOL
+from planish.dialects.ops.layout import position
+from planish.transforms.decompositions.base import Workaround
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.toolkit.build import (
+    NO_FIXED_SIZE,
+    TO_THE_END,
+    Value,
+    number,
+    plus,
+    tensor,
+    times,
+)
+from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.sizes import shape_value
+
+
+class MoveAxisLast(Workaround):
+    """A softmax or a top_k along an inner axis -> one along the last, between transposes"""
+
+    numerics, roots, lifts = ROUNDING, (nn.AlongAxis, nn.TopK), ("axis",)
+
+    def decompose(self, op: nn.AlongAxis | nn.TopK) -> Outcome:
+        axis, last = tensor(op.x).axis(op.axis), tensor(op.x).rank - 1
+        if axis == last:
+            return None
+        swap = [*range(axis), last, *range(axis + 1, last), axis]
+        new = op.with_inputs(nn.Transpose(op.x, perm=swap), *op.inputs[1:], axis=-1)
+        return [nn.Transpose(result, perm=swap) for result in new.results]
+
+
+class SwitchKeepdims(Workaround):
+    """A reduction -> one with the other keepdims, and a reshape"""
+
+    numerics, roots, lifts = EXACT, (nn.Reduction, nn.ArgReduction), ("keepdims",)
+
+    def decompose(self, op: nn.Reduction | nn.ArgReduction) -> Outcome:
+        return reshaped(op.with_inputs(*op.inputs, keepdims=not op.keepdims), tensor(op).dims)
+
+
+class CropBeforePad(Workaround):
+    """pad with negative amounts -> slice, and pad with the others"""
+
+    numerics, roots, lifts = EXACT, (nn.Pad,), ("pads",)
+
+    def decompose(self, op: nn.Pad) -> Outcome:
+        amounts = [pair for pair in op.amounts() or () if all(type(n) is int for n in pair)]
+        if len(amounts) != tensor(op).rank or all(dims.at_most(0, n) for p in amounts for n in p):
+            return None
+        starts = [dims.maximum(-before, 0) for before, _ in amounts]
+        ends = [dims.minimum(after, 0) or TO_THE_END for _, after in amounts]
+        rest = nn.Slice(op.x, shape_value(starts), shape_value(ends))
+        added = [dims.maximum(pair[side], 0) for side in (0, 1) for pair in amounts]
+        return op.with_inputs(rest, shape_value(added), op.fill) if any(added) else rest
+
+
+class StepsToGather(Workaround):
+    """slice with a step -> gather(x, first + step * range(count))"""
+
+    numerics, roots, lifts = EXACT, (nn.Slice,), ("steps", "steps_on_fixed_axes")
+    penalty = 2
+
+    def decompose(self, op: nn.Slice) -> Outcome:
+        x: Value = op.x
+        for axis, (start, end, step) in (op.ranges() or {}).items():
+            size, count = tensor(op.x).dims[axis], tensor(op).dims[axis]
+            if step == 1:
+                x = nn.Slice(x, *(shape_value([n], *op.operands) for n in (start, end)), [axis])
+                continue
+            if (first := position(start, size)) is None or not isinstance(step, int):
+                return None
+            if dims.is_anonymous(count):
+                return Declined(f"it steps along an axis that has {NO_FIXED_SIZE}")
+            first = size - 1 if step < 0 and not isinstance(size, int) else first
+            first = dims.minimum(first, size - 1) if step < 0 else first
+            indices = times(nn.Range(0, reshaped(shape_value([count], *op.operands), ()), 1), step)
+            if isinstance(first, int):
+                indices = plus(indices, first)
+            else:
+                indices = nn.Add(indices, shape_value([first], *op.operands))
+            x = nn.Gather(x, indices, axis=axis)
+        return None if x is op.x else x
+
+
+class BooleanMaskToBias(Workaround):
+    """attention with a boolean mask -> attention with where(mask, 0, -inf)"""
+
+    numerics, roots, lifts = EXACT, (nn.Attention,), ("dtypes",)
+
+    def decompose(self, op: nn.Attention) -> Outcome:
+        if op.mask is None or tensor(op.mask).dtype is not BOOL:
+            return None
+        bias = nn.Where(op.mask, number(0, op), number(-float("inf"), op))
+        return op.with_inputs(*op.inputs[:3], bias, *op.inputs[4:])

@@ -1,0 +1,61 @@
+"""Computes in 32-bit integers, between casts. `bridges` then joins the casts."""
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import I32, I64
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.transforms.decompositions.base import Workaround
+from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace
+from planish.transforms.toolkit.build import Value, cast, tensor
+from planish.transforms.toolkit.integer_bounds import bounds
+
+_WRAPS = "int64 values are narrowed to int32, as the target demands; larger ones would wrap around"
+
+
+def narrowable_operands(op: NnOp) -> list[int]:
+    """The places of the int64 operands, but for shapes and the like, which ONNX types itself."""
+    takes_any_index = isinstance(op, nn.Gather | nn.GatherElements | nn.ScatterElements | nn.OneHot)
+    return [
+        index
+        for index, value in enumerate(op.inputs)
+        if value and facts(value).dtype is I64
+        if op.slot(index).tied
+        or isinstance(op, nn.Cast | nn.Power)
+        or (takes_any_index and facts(value).weights is None)
+    ]
+
+
+def _fits(value: SSAValue) -> bool:
+    low, high = bounds(value)
+    return low >= -(2**31) and high < 2**31
+
+
+class ComputeInNarrowIntegers(Workaround):
+    """op(x) -> cast(op(cast(x))), in int32. It warns unless the values are shown to fit"""
+
+    numerics, roots, lifts = EXACT, (NnOp,), ("int64",)
+
+    def decompose(self, op: NnOp) -> Outcome:
+        if op.regions or op.is_random or isinstance(op, nn.Opaque):
+            return None
+        places = narrowable_operands(op)
+        data = [
+            v for i, v in enumerate(op.inputs) if v and i in places and op.slot(i).name != "index"
+        ]
+        if any(facts(value).weights is not None and not _fits(value) for value in data):
+            return Declined("a constant does not fit 32 bits")
+        inputs = [cast(v, I32) if v and i in places else v for i, v in enumerate(op.inputs)]
+        if isinstance(op, nn.Cast):
+            if {facts(op.x).dtype, op.to} == {I32, I64}:
+                return None
+            new: NnOp = op.with_inputs(*inputs, to=I32 if op.to is I64 else op.to)
+        elif places:
+            new = op.with_inputs(*inputs)
+        else:
+            return None
+        pairs = zip(op.results, new.results, strict=True)
+        values: dict[SSAValue, Value] = {old: cast(v, tensor(old).dtype) for old, v in pairs}
+        is_shown = all(_fits(v) for v in (*data, *op.results) if facts(v).dtype is I64)
+        return Replace(values, warning=None if is_shown else _WRAPS)

@@ -1,0 +1,184 @@
+"""Recurrent layers: unrolled, or in a plainer form."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.op import NnOp
+from planish.transforms.decompositions.base import Decomposition, Workaround
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.toolkit.build import (
+    TO_THE_END,
+    Value,
+    along,
+    number,
+    sliced,
+    static_size,
+    tensor,
+)
+from planish.transforms.toolkit.regions import MOST_UNROLLED
+from planish.transforms.toolkit.sizes import shape_value
+
+_ACTIVATIONS: dict[str, type[NnOp]] = {"Sigmoid": nn.Sigmoid, "Tanh": nn.Tanh, "Relu": nn.Relu}
+_STATES = ("hidden", "memory")
+
+
+def _operands(op: nn.Recurrent) -> dict[str, SSAValue | None]:
+    return {slot.name: value for slot, value in zip(op.slots, op.inputs, strict=True)}
+
+
+def _activations(op: nn.Recurrent, way: int) -> Sequence[str]:
+    count = len(op.default_activations)
+    return op.activations[way * count :][:count] if op.activations else op.default_activations
+
+
+def _zeros(op: nn.Recurrent, *leading: int) -> Value:
+    shape = (*leading, tensor(op.x).dims[1], tensor(op.recurrence).dims[2])
+    return nn.Broadcast(number(0, op.x), shape_value(shape, op.x), mode="bidirectional")
+
+
+class _Cell:
+    """Builds the steps of one direction."""
+
+    def __init__(self, op: nn.Recurrent, way: int) -> None:
+        self.op, self.size = op, static_size(op.recurrence, 2)
+        self.own = {
+            name: nn.Gather(value, way, axis=0)
+            for name, value in _operands(op).items()
+            if value is not None and name not in ("x", "lengths")
+        }
+        self.activations = [_ACTIVATIONS[name] for name in _activations(op, way)]
+        self.inputs: Value = nn.MatMul(op.x, nn.Transpose(self.own["weight"]))
+        self.recurrence = nn.Transpose(self.own["recurrence"])
+        self.late_bias: Value | None = None
+        """That of a GRU's candidate, where the reset gate applies to it."""
+        if (bias := self.own.get("bias")) is not None:
+            first, second = self.part(bias, 0, op.gates), self.part(bias, op.gates, op.gates)
+            if isinstance(op, nn.GRU) and op.linear_before_reset:
+                self.late_bias = self.part(second, 2)
+                second = nn.Pad(self.part(second, 0, 2), [0, self.size])
+            self.inputs = nn.Add(self.inputs, nn.Add(first, second))
+        if isinstance(op, nn.GRU) and not op.linear_before_reset:
+            self.halves = self.part(self.recurrence, 0, 2), self.part(self.recurrence, 2)
+
+    def part(self, x: Value, index: int, count: int = 1) -> Value:
+        return sliced(x, tensor(x).rank - 1, index * self.size, (index + count) * self.size)
+
+    def activated(self, index: int, x: Value) -> Value:
+        clip = self.op.clip
+        return self.activations[index](x if clip is None else nn.Clip(x, -clip, clip))
+
+    def rnn(self, inputs: Value, hidden: Value) -> list[Value]:
+        return [self.activated(0, nn.Add(inputs, nn.MatMul(hidden, self.recurrence)))]
+
+    def gru(self, inputs: Value, hidden: Value) -> list[Value]:
+        is_linear = isinstance(self.op, nn.GRU) and self.op.linear_before_reset
+        recalled = nn.MatMul(hidden, self.recurrence if is_linear else self.halves[0])
+        for_gates = self.part(recalled, 0, 2) if is_linear else recalled
+        gates = self.activated(0, nn.Add(self.part(inputs, 0, 2), for_gates))
+        update, reset = self.part(gates, 0), self.part(gates, 1)
+        if is_linear:
+            late = self.part(recalled, 2)
+            late = late if self.late_bias is None else nn.Add(late, self.late_bias)
+            memory: Value = nn.Multiply(reset, late)
+        else:
+            memory = nn.MatMul(nn.Multiply(reset, hidden), self.halves[1])
+        new = self.activated(1, nn.Add(self.part(inputs, 2), memory))
+        return [nn.Add(new, nn.Multiply(update, nn.Subtract(hidden, new)))]
+
+    def lstm(self, inputs: Value, hidden: Value, memory: Value) -> list[Value]:
+        sums = nn.Add(inputs, nn.MatMul(hidden, self.recurrence))
+
+        def gate(index: int, seen: Value) -> Value:
+            x = self.part(sums, index)
+            if (peepholes := self.own.get("peepholes")) is not None:
+                x = nn.Add(x, nn.Multiply(self.part(peepholes, index), seen))
+            return self.activated(0, x)
+
+        into = gate(0, memory)
+        is_coupled = isinstance(self.op, nn.LSTM) and self.op.input_forget
+        kept = nn.Subtract(number(1, into), into) if is_coupled else gate(2, memory)
+        added = nn.Multiply(into, self.activated(1, self.part(sums, 3)))
+        memory = nn.Add(nn.Multiply(kept, memory), added)
+        return [nn.Multiply(gate(1, memory), self.activations[2](memory)), memory]
+
+    def unrolled(self, times: Sequence[int]) -> list[Value]:
+        """The history, and the last states."""
+        op, history = self.op, dict[int, Value]()
+        steps: dict[type, Callable[..., list[Value]]]
+        steps = {nn.RNN: self.rnn, nn.GRU: self.gru, nn.LSTM: self.lstm}
+        states = [self.own.get(name) or _zeros(op) for name in _STATES[: op.states]]
+        known = None if op.lengths is None else tensor(op.lengths).ints
+        is_full = op.lengths is None or (known is not None and set(known) == {len(times)})
+        lengths = None if is_full or op.lengths is None else along(op.lengths, 0, 2)
+        for time in times:
+            new = steps[type(op)](nn.Gather(self.inputs, time, axis=0), *states)
+            history[time] = new[0]
+            if lengths is not None:
+                is_live = nn.Greater(lengths, time)
+                history[time] = nn.Where(is_live, new[0], 0)
+                new = [nn.Where(is_live, *pair) for pair in zip(new, states, strict=True)]
+            states = new
+        if lengths is not None:
+            states = [nn.Where(nn.Greater(lengths, 0), state, 0) for state in states]
+        rows = (nn.Unsqueeze(history[time], [0, 1]) for time in sorted(times))
+        return [nn.Concat(*rows, axis=0), *(nn.Unsqueeze(state, [0]) for state in states)]
+
+
+def _joined(ways: Sequence[Sequence[Value]]) -> list[Value]:
+    """The results of a layer, from those of each direction."""
+    if len(ways) == 1:
+        return list(ways[0])
+    return [nn.Concat(*parts, axis=-3) for parts in zip(*ways, strict=True)]
+
+
+class UnrollRecurrent(Decomposition):
+    """rnn, gru or lstm -> the products and activations of each step"""
+
+    numerics, roots = ROUNDING, (nn.Recurrent,)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        if op.layout:
+            return None
+        if not 0 < (count := static_size(op.x, 0)) <= MOST_UNROLLED:
+            return Declined(f"it has {count} steps, and 1 to {MOST_UNROLLED} can be unrolled")
+        is_backwards = {"forward": [False], "reverse": [True]}.get(op.direction, [False, True])
+        orders = (range(count)[:: -1 if back else 1] for back in is_backwards)
+        return _joined([_Cell(op, way).unrolled(times) for way, times in enumerate(orders)])
+
+
+class RecurForwards(Workaround):
+    """A recurrent layer that runs backwards -> one that runs forwards, between reversals"""
+
+    numerics, roots, lifts = EXACT, (nn.Recurrent,), ("direction",)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        if op.direction == "forward" or op.layout or op.lengths is not None:
+            return None
+        ways = []
+        for way in range(op.directions):
+            step = -1 if way or op.direction == "reverse" else 1
+            own = (value and sliced(value, 0, way, way + 1) for value in op.inputs[1:])
+            names = op.activations and _activations(op, way)
+            layer = op.with_inputs(_in_order(op.x, step), *own, direction=None, activations=names)
+            ways.append([_in_order(layer.result, step), *layer.results[1:]])
+        return _joined(ways)
+
+
+def _in_order(x: Value, step: int) -> Value:
+    return x if step == 1 else sliced(x, 0, -1, -TO_THE_END, -1)
+
+
+class SpellOutInitialStates(Workaround):
+    """A recurrent layer without initial states -> one that is given zeros"""
+
+    numerics, roots, lifts = EXACT, (nn.Recurrent,), ("initial_states",)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        given = _operands(op)
+        missing = [name for name in _STATES[: op.states] if given[name] is None]
+        if op.layout or not missing:
+            return None
+        zeros = _zeros(op, op.directions)
+        return op.with_inputs(*(zeros if name in missing else v for name, v in given.items()))

@@ -1,0 +1,215 @@
+"""Other spellings of patterns on which a runtime's own shape inference or optimizer fails.
+
+Each comes with the function that finds its pattern, which a target's limits use too.
+"""
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import dims, inference, nn
+from planish.dialects.dtypes import I32, I64
+from planish.dialects.op import NnOp
+from planish.transforms.decompositions.base import Workaround
+from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome, Replace
+from planish.transforms.toolkit.build import Value, cast, number, tensor
+from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.toolkit.reshape import padded, reshaped
+from planish.transforms.toolkit.sizes import function_inputs, shape_value
+
+
+def unequal_axes(op: nn.Concat, value: Value) -> list[int]:
+    """Where an operand's size is not spelled as the result's, nor cut to that."""
+    own, wanted, joined = tensor(value).dims, tensor(op).dims, tensor(op).axis(op.axis)
+    source = value if isinstance(value, nn.Slice) else getattr(value, "owner", None)
+    cuts = (source.ranges() or {}) if isinstance(source, nn.Slice) else {}
+    return [
+        axis
+        for axis, size in enumerate(wanted)
+        if axis != joined and own[axis] != size and cuts.get(axis) != (0, size, 1)
+        if not dims.is_anonymous(size) and not dims.is_anonymous(own[axis])
+    ]
+
+
+class CutToAgreedSizes(Workaround):
+    """concat(a, b) -> concat(a, b cut to the sizes of a), which it has wherever the op runs"""
+
+    numerics, roots, lifts = EXACT, (nn.Concat,), ("equal_size_formulas",)
+
+    def decompose(self, op: nn.Concat) -> Outcome:
+        parts: list[Value] = list(op.values)
+        for index, value in enumerate(op.values):
+            if axes := unequal_axes(op, value):
+                ends = shape_value([tensor(op).dims[axis] for axis in axes], *op.values)
+                parts[index] = nn.Slice(value, [0] * len(axes), ends, axes)
+        return None if parts == list(op.values) else op.with_inputs(*parts)
+
+
+def early_addend_conv(op: nn.Add) -> nn.Conv | None:
+    """The convolution onto which `op` broadcasts a value that is computed before it."""
+    for value, addend in (op.lhs, op.rhs), (op.rhs, op.lhs):
+        conv, source = value.owner, addend.owner
+        if not isinstance(conv, nn.Conv) or conv.parent is None or not value.has_one_use():
+            continue
+        if is_constant(addend) or tensor(addend).shape == tensor(value).shape:
+            continue
+        if not isinstance(source, Operation) or source.parent is not conv.parent:
+            return conv if source.parent is not None else None
+        if source.is_before_in_block(conv):
+            return conv
+    return None
+
+
+class SubtractNegatedAddend(Workaround):
+    """conv(x) + b -> conv(x) - b * -1, which a runtime does not take into the convolution"""
+
+    numerics, roots, lifts = EXACT, (nn.Add,), ("addend_after_conv",)
+
+    def decompose(self, op: nn.Add) -> Outcome:
+        if (conv := early_addend_conv(op)) is None:
+            return None
+        return nn.Subtract(conv, nn.Multiply(op.rhs if op.lhs is conv.result else op.lhs, -1))
+
+
+def size_factors(op: NnOp) -> list[SSAValue]:
+    """The operands that hold open sizes, where `op` computes on data too."""
+    if all(tensor(value).contents is not None for value in op.operands):
+        return []
+    return [v for v in op.operands if any(map(dims.symbols, tensor(v).contents or ()))]
+
+
+class HideSizeBehindCasts(Workaround):
+    """x * size -> x * cast(cast(size, int32), int64), which a runtime takes for plain data"""
+
+    numerics, lifts = EXACT, ("no_size_operand",)
+    roots = (nn.Multiply, nn.Divide, nn.FloorMod, nn.Fmod)
+
+    def decompose(self, op: NnOp) -> Outcome:
+        sizes = size_factors(op)
+        if any(tensor(value).dtype is not I64 for value in sizes):
+            return None
+        return op.with_inputs(
+            *(_as_data(value) if value in sizes else value for value in op.operands)
+        )
+
+
+def _as_data(sizes: SSAValue) -> Value:
+    narrow = nn.Cast(sizes, to=I32)
+    narrow.pin()  # or the casts would be folded again
+    inference.forget(narrow.result)
+    return nn.Cast(narrow, to=I64)
+
+
+def repeated_operands(op: NnOp) -> dict[SSAValue, list[int]]:
+    """Each operand that a broadcast repeats along all the axes that `op` works along, and those."""
+    along: dict[SSAValue, list[int]] = {}
+    if isinstance(op, nn.Recurrent):
+        along = {state: [0] for state in op.inputs[5 : 5 + op.states] if state}
+    elif not isinstance(op.operands[0].owner, nn.Broadcast) or tensor(op.operands[0]).shape is None:
+        return {}
+    elif isinstance(op, nn.Slice | nn.Split):
+        along[op.x] = [op.axis] if isinstance(op, nn.Split) else list(op.ranges() or ())
+    elif isinstance(op, nn.MatMul) and min(len(tensor(v).shape or ()) for v in op.operands) > 1:
+        along[op.lhs] = [-2]
+    return {value: axes for value, axes in along.items() if axes and _repeats(value, axes)}
+
+
+def _repeats(value: SSAValue, axes: list[int]) -> bool:
+    source, shape = value.owner, tensor(value).shape
+    if not isinstance(source, nn.Broadcast) or shape is None or tensor(source.x).shape is None:
+        return False
+    own = padded(tensor(source.x).dims, len(shape))
+    return all(own[axis] == 1 != shape[axis] for axis in axes)
+
+
+def _repeated_to(value: SSAValue, shape: dims.Shape) -> Value:
+    """What a broadcast repeats into `value`, in another shape."""
+    source = value.owner
+    assert isinstance(source, nn.Broadcast)
+    return source.with_inputs(source.x, shape_value(shape, source.shape, source.x))
+
+
+class BroadcastInPlaceOfSlice(Workaround):
+    """A slice or a split of broadcast(x) -> broadcast(x) to the smaller shape"""
+
+    numerics, roots, lifts = EXACT, (nn.Slice, nn.Split), ("no_repeated_operand",)
+
+    def decompose(self, op: nn.Slice | nn.Split) -> Outcome:
+        return [_repeated_to(op.x, tensor(result).dims) for result in op.results]
+
+
+class BroadcastAfterProduct(Workaround):
+    """broadcast(row) @ w -> broadcast(row @ w)"""
+
+    numerics, roots, lifts = ROUNDING, (nn.MatMul,), ("no_repeated_operand",)
+
+    def decompose(self, op: nn.MatMul) -> Outcome:
+        source, shape = op.lhs.owner, tensor(op.lhs).dims
+        assert isinstance(source, nn.Broadcast)
+        row = _repeated_to(op.lhs, (*padded(tensor(source.x).dims, len(shape))[:-1], shape[-1]))
+        sizes = shape_value(tensor(op).dims, source.shape, *op.operands)
+        return nn.Broadcast(op.with_inputs(row, op.rhs), sizes, mode="bidirectional")
+
+
+class JoinRepeatedStates(Workaround):
+    """A recurrent layer whose initial state is broadcast -> one with a concat for its directions"""
+
+    numerics, roots, lifts = EXACT, (nn.Recurrent,), ("no_repeated_operand",)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        if op.layout:
+            return None
+        joined = {}
+        for state in repeated_operands(op):
+            one = _repeated_to(state, tensor(state).with_dim(0, 1).dims)
+            joined[state] = nn.Concat(*[one] * op.directions, axis=0)
+        return op.with_inputs(*(value and joined.get(value, value) for value in op.inputs))
+
+
+def empty_constant_results(op: nn.If) -> list[SSAValue]:
+    yielded = (value for region in op.regions for value in nn.terminator(region).values)
+    return [value for value in yielded if is_constant(value) and tensor(value).size == 0]
+
+
+class FillEmptyResults(Workaround):
+    """An empty constant that a branch gives -> a broadcast to its shape, which keeps its rank"""
+
+    numerics, roots, lifts = EXACT, (nn.If,), ("no_empty_constant",)
+
+    def decompose(self, op: nn.If) -> Outcome:
+        empty = empty_constant_results(op)[0]
+        if not isinstance(empty.owner, nn.Constant) or tensor(empty).dtype.kind not in "biuf":
+            return None
+        filled = nn.Broadcast(number(0, empty), shape_value(tensor(empty).dims))
+        filled.pin()  # or it would be folded again
+        return Replace({empty: filled}, before=empty.owner)
+
+
+class ComputeSizesFromInputs(Workaround):
+    """An op on sizes -> the formula of its result, from the sizes of the model's inputs"""
+
+    numerics, roots, lifts = EXACT, (nn.FloorMod, nn.Fmod, nn.ReduceProd), ("not_on_sizes",)
+
+    def decompose(self, op: NnOp) -> Outcome:
+        sizes = shape_value(tensor(op).entries(), *function_inputs(op.operands[0]))
+        return reshaped(cast(sizes, tensor(op).dtype), tensor(op).dims)
+
+
+def counts(value: SSAValue) -> bool:
+    """Whether it holds a range, perhaps reshaped, cast or shifted by one number."""
+    while isinstance(op := value.owner, nn.Reshaping | nn.Cast | nn.Add | nn.Subtract):
+        varying = [v for v in op.operands if tensor(v).shape is None or tensor(v).size != 1]
+        if not isinstance(op, nn.Reshaping) and len(varying) != 1:
+            return False
+        value = op.x if isinstance(op, nn.Reshaping) else varying[0]
+    return isinstance(op, nn.Range)
+
+
+class CompareDifference(Workaround):
+    """i < j -> i - j < 0, and so on, for two ranges of integers"""
+
+    numerics, lifts = EXACT, ("one_range_at_most",)
+    roots = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual, nn.Equal)
+
+    def decompose(self, op: NnOp) -> Outcome:
+        if tensor(op.operands[0]).dtype is not I64:
+            return None
+        return op.with_inputs(nn.Subtract(*op.operands), 0)

@@ -1,0 +1,54 @@
+"""The changes to an interface that a target needs."""
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim, Expr
+from planish.dialects.dtypes import I32, I64
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import is_tensor_type
+from planish.transforms.surgery.cutting import Cut
+from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.shapes import resize
+
+
+def fix_implied_sizes(interface: Interface) -> None:
+    """Writes a number for each size of an input that can have no other, such as its channels."""
+    while sizes := _implied_sizes(interface):
+        shapes = {
+            port.name: tuple(dims.substitute(size, sizes) for size in shape)
+            for port in interface.inputs
+            if any(dims.symbols(size) & sizes.keys() for size in facts(port.value).shape or ())
+            for shape in [facts(port.value).dims]
+        }
+        resize(interface, shapes, {})
+
+
+def _implied_sizes(interface: Interface) -> dict[Expr, Dim]:
+    shapes = (facts(port.value).shape or () for port in interface.inputs)
+    if not (own := {size for shape in shapes for size in shape if isinstance(size, Expr)}):
+        return {}
+    with dims.demands() as demands:
+        for op in interface.block.ops:
+            if isinstance(op, NnOp) and not op.regions:
+                op.infer_results()
+    implied: dict[Expr, Dim] = {}
+    for demand in (demand for demand in demands if not demand.broadcasts):
+        for size, number in (demand.a, demand.b), (demand.b, demand.a):
+            for symbol in dims.symbols(size) & own if isinstance(number, int) and number else ():
+                factor = dims.exact_quotient(size, symbol)
+                if isinstance(factor, int) and factor > 0 and number % factor == 0:
+                    implied.setdefault(symbol, number // factor)
+    return implied
+
+
+def narrow_integers(interface: Interface, cut: Cut) -> None:
+    """Asks `cut` for int32 at each int64 port for which the user named no type."""
+    narrowed = []
+    for ports, asked in (interface.inputs, cut.inputs), (interface.outputs, cut.outputs):
+        for port in ports:
+            is_wide = is_tensor_type(port.value.type) and facts(port.value).dtype is I64
+            if is_wide and asked.get(port.name) is None:
+                asked[port.name] = I32
+                narrowed.append(f"'{port.name}'")
+    if listed := ", ".join(dict.fromkeys(narrowed)):
+        interface.warn(f"the target has no int64, so the interface has int32 for {listed}")

@@ -1,0 +1,54 @@
+"""Undoes the harm that the rules did to a model's chances on other runtimes."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects.op import NnOp
+from planish.transforms.decompositions.fit_target import Decomposing
+from planish.transforms.decompositions.misfits import written_ops
+from planish.transforms.engine.passes import TargetPass
+from planish.transforms.engine.run import Run
+from planish.transforms.engine.target import Target
+from planish.transforms.targets.onnxruntime.target import FUSED
+from planish.transforms.targets.portable.target import Portable
+
+
+@dataclass(frozen=True, kw_only=True)
+class _WithinKeptLimits(Target):
+    real: Portable
+    keeps_fused_ops: bool
+
+    def why_unsupported(self, op: NnOp) -> str | None:
+        if op.parent is None and (reason := self.real.why_not_create(op)):
+            return reason
+        if self.real.kept is None or (self.keeps_fused_ops and isinstance(op, FUSED)):
+            return None
+        return self.real.kept.new_refusal(op, self.real.opset or 0)
+
+
+class KeepPortable(Decomposing, TargetPass):
+    """Respells each op that breaks a limit of a shipped profile which the input kept to, by the
+    rules of `nn-fit-target`. The fused ops that `opset` or `max_opset` asks for stay.
+    """
+
+    name = "nn-keep-portable"
+    after = ("nn-convert-precision",)
+    before = ("nn-fit-target",)
+    needs_cleanup = True
+
+    @classmethod
+    def all_rules(cls) -> tuple[()]:
+        return ()  # they are listed with `nn-fit-target`
+
+    def is_asked_for(self) -> bool:
+        return False
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        if not isinstance(real := run.target, Portable) or real.kept is None:
+            return False
+        is_asked = self.max_opset is not None or self.opset is not None
+        target = _WithinKeptLimits(real=real, keeps_fused_ops=is_asked)
+        if not any(map(target.why_unsupported, written_ops(module))):
+            return False
+        return self.run_rules(self._routes(run, target).rules, module, run)

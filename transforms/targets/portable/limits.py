@@ -1,0 +1,50 @@
+"""The limits of the shipped profiles that a model keeps to."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects.op import NnOp
+from planish.formats.onnx.mappings.regular import ROW_OF
+from planish.formats.onnx.node import NoMapping
+from planish.formats.onnx.spelling import spell
+from planish.transforms.decompositions.misfits import written_ops
+from planish.transforms.engine.target import Refusal
+from planish.transforms.targets.profile import SHIPPED
+from planish.transforms.targets.profile.limits import Limits
+from planish.transforms.targets.profile.reader import read_profile
+
+
+class KeptLimits:
+    """A profile's limit holds only for most ops that it names, so a model may work beyond it.
+
+    That is why the limits count one by one. Only a missing op rules a runtime out.
+    """
+
+    def __init__(self, module: ModuleOp, opset: int) -> None:
+        self._profiles = [read_profile(name) for name in SHIPPED]
+        self._broken: set[tuple[Limits, type[NnOp], str]] = set()
+        for op in written_ops(module):
+            for limits, reason in list(self._refusals(op, opset)):
+                if isinstance(reason, Refusal):
+                    self._broken.add((limits, type(op), reason.limit))
+                elif limits in self._profiles:
+                    self._profiles.remove(limits)
+
+    def new_refusal(self, op: NnOp, opset: int) -> str | None:
+        """Why a runtime on which the model may have worked would refuse `op`."""
+        for limits, reason in self._refusals(op, opset):
+            is_old = (
+                isinstance(reason, Refusal) and (limits, type(op), reason.limit) in self._broken
+            )
+            if not is_old:
+                return reason
+        return None
+
+    def _refusals(self, op: NnOp, opset: int) -> Iterator[tuple[Limits, str]]:
+        row = ROW_OF.get(type(op))  # most ops are of no concern, and spelling takes time
+        if concerned := [p for p in self._profiles if row is None or p.mentions(row.op_type)]:
+            with suppress(NoMapping):
+                root = spell(op, opset)
+                yield from ((p, why) for p in concerned for why in p.refusals(op, root, opset))

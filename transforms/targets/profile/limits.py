@@ -1,0 +1,70 @@
+"""What a profile's file says, and which of it an op breaks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from xdsl.ir import SSAValue
+
+from planish.dialects.dtypes import DType
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import Tensor
+from planish.formats.onnx.node import Node
+from planish.formats.onnx.spelling import qualified_type
+from planish.transforms.engine.target import STATIC_SHAPES, Refusal
+from planish.transforms.targets.profile.op_limits import OpLimits
+from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """None stands for no limit. docs/profiles.md explains each field."""
+
+    tested_with: str | None = None
+    engine: str | None = None
+    opset: int | None = None
+    max_opset: int | None = None
+    ops: frozenset[str] | None = None
+    exceptions: tuple[tuple[str, bool], ...] = ()
+    """Globs of op types, and whether the device has those. The last match overrides `ops`."""
+    onnxruntime_kernels: bool = False
+    static_shapes: bool = False
+    fix_implied_sizes: bool = False
+    may_fail_when_empty: bool = False
+    dtypes: frozenset[DType] | None = None
+    max_rank: int | None = None
+    op: Mapping[str, OpLimits] = field(default_factory=dict)
+    _listed: dict[str, bool] = field(default_factory=dict, init=False)
+
+    def has(self, op_type: str) -> bool:
+        if op_type not in self._listed:
+            found = (has for glob, has in reversed(self.exceptions) if fnmatchcase(op_type, glob))
+            self._listed[op_type] = next(found, self.ops is None or op_type in self.ops)
+        return self._listed[op_type]
+
+    def mentions(self, op_type: str) -> bool:
+        return op_type in self.op or not self.has(op_type)
+
+    def refusals(self, op: NnOp, root: Node, opset: int) -> Iterator[str]:
+        """Each reason to refuse `op`, which `root` spells."""
+        nodes = [(qualified_type(node), node) for node in root.tree()]
+        if missing := dict.fromkeys(op_type for op_type, _ in nodes if not self.has(op_type)):
+            yield f"the profile has no {' and no '.join(missing)}"
+        if self.dtypes is not None or self.max_rank is not None or self.static_shapes:
+            for value in computed_on(op):
+                yield from self._refusals_of(op, value)
+        for op_type, node in nodes:
+            if op_type in self.op:
+                yield from self.op[op_type].refusals(op, node, opset, is_root=node is root)
+
+    def _refusals_of(self, op: NnOp, value: SSAValue) -> Iterator[str]:
+        if limit := why_not_typed(op, value, self.dtypes):
+            yield Refusal(f"the profile has no {tensor_of(value).dtype.name} tensors", limit)
+        yield from self.shape_refusals(tensor_of(value))
+
+    def shape_refusals(self, tensor: Tensor) -> Iterator[str]:
+        if self.max_rank is not None and (tensor.shape is None or tensor.rank > self.max_rank):
+            reason = f"the profile allows rank {self.max_rank} at most, not {tensor}"
+            yield Refusal(reason, "max_rank")
+        if self.static_shapes and tensor.static_shape is None:
+            yield Refusal(f"the profile needs static shapes, not {tensor}", STATIC_SHAPES)
