@@ -12,6 +12,7 @@ from benchmarks import corpus, growth, inference, iree, large_model, optimizers,
 from benchmarks.decoder import section as decoder
 from benchmarks.measure import Failed
 from benchmarks.report import Target, print_table, progress
+from benchmarks.runtimes import section as runtimes
 from benchmarks.zoo import section as zoo
 
 SECTIONS = {
@@ -19,6 +20,7 @@ SECTIONS = {
     "inference": inference.run,
     "zoo": zoo.run,
     "decoder": decoder.run,
+    "runtimes": runtimes.run,
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
     "growth": growth.run,

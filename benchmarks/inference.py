@@ -51,4 +51,5 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
                 ratios[tool][model] = math.inf
                 rows[-1].append("failed")
     print_table("Run time on ONNX Runtime, after over before", ["Model", *ratios], rows)
-    return [Target.worst(f"Run time after `{t}` over before", 1.05, r) for t, r in ratios.items()]
+    limits = {DEFAULT: 1.03, RAISED: 1.05}
+    return [Target.worst(f"Run time after `{t}` over before", limits[t], ratios[t]) for t in ratios]

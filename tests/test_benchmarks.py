@@ -8,6 +8,7 @@ import pytest
 from benchmarks import optimizers, textual_ir
 from benchmarks.measure import Cost
 from benchmarks.optimizers import BASIC, DEFAULT, PEERS, RAISED, Result
+from benchmarks.runtimes import section as runtimes
 from planish.dialects.inference import walk
 from planish.formats.text.reader import parse_module
 
@@ -49,3 +50,17 @@ def test_a_failure_of_our_own_meets_no_target():
 def test_graphs_have_as_many_ops_as_asked(form):
     function = parse_module(textual_ir.graph(100, **form), "graph.mlir").body.block.first_op
     assert len(list(walk(function))) == 100
+
+
+def test_only_a_pair_that_worked_can_be_lost():
+    def row(*outcomes):
+        return dict(zip((runtimes.INPUT, DEFAULT, runtimes.FITTED), outcomes, strict=True))
+
+    works = runtimes.WORKS
+    outcomes = {
+        ("a", "tract"): row(works, "crashes", works),
+        ("b", "tract"): row("crashes", "crashes", works),
+        ("c", "tract"): row("hangs", works, "refused: no form"),
+        ("d", "tract"): row(works, works, works),
+    }
+    assert [target.figure for target in runtimes.targets(outcomes)] == [1, 0.25]

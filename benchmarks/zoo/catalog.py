@@ -64,6 +64,9 @@ FAMILIES = {
 
 MODELS = [name for family in FAMILIES.values() for name in family.models]
 
+FLOAT_MODELS = [name for key in ("optimum", "pytorch", "keras") for name in FAMILIES[key].models]
+"""The networks in float32, with standard ops only."""
+
 VENDOR_MODELS = ("llama_kv_q4", "llama_kv_ortopt", "bert_ortopt")
 """The 4-bit and runtime-optimized models, which hold ONNX Runtime's own ops."""
 
