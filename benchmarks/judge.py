@@ -120,7 +120,7 @@ def compare_interfaces(before: onnx.ModelProto, after: onnx.ModelProto) -> None:
             raise Unfaithful(f"{[v.name for v in old]} became {[v.name for v in new]}")
         for a, b in zip(old, new, strict=False):
             if not a.type.HasField("tensor_type"):  # such as a ZipMap's sequence of maps
-                if a.type != b.type:
+                if a.type.WhichOneof("value") != b.type.WhichOneof("value"):
                     raise Unfaithful(f"{a.name} has another type")
                 continue
             # A named output dimension may become a number; it may not be renamed or forgotten.
