@@ -153,15 +153,17 @@ class Scan(Repeating):
         require(len(arguments) == len(values), "the region must take one argument for each operand")
         require(self.result_count >= count, "needs a result for each carried value")
         require(len(yielded) == self.result_count, "the region must yield a value for each result")
-        _each(self.scan_input_directions, values[count:])
-        _each(self.scan_output_directions, yielded[count:])
+        with_settings(self.scan_input_directions, values[count:])
+        with_settings(self.scan_output_directions, yielded[count:])
         trips: Dim = dims.unknown()
-        scanned = zip(_each(self.scan_input_axes, values[count:]), arguments[count:], strict=True)
+        scanned = zip(
+            with_settings(self.scan_input_axes, values[count:]), arguments[count:], strict=True
+        )
         for (axis, tensor), argument in scanned:
             inference.set_facts(argument, _received(argument, slice_of(tensor, axis)))
             if tensor.shape is not None:
                 trips = agreed(tensor.dims[axis], trips, "the scanned lengths")
-        stacked = _each(self.scan_output_axes, yielded[count:])
+        stacked = with_settings(self.scan_output_axes, yielded[count:])
         return [
             *_carried(values[:count], arguments[:count], yielded[:count]),
             *(_stacked(facts(value), trips, axis) for axis, value in stacked),
@@ -169,21 +171,25 @@ class Scan(Repeating):
 
     def compute(self, *values: Array, bodies: Sequence[Body]) -> tuple[Any, ...]:
         count = self.carried_count
-        scanned = [np.moveaxis(x, a, 0) for a, x in _each(self.scan_input_axes, values[count:])]
-        scanned = [x[::-1] if back else x for back, x in _each(self.scan_input_directions, scanned)]
+        scanned = [
+            np.moveaxis(x, a, 0) for a, x in with_settings(self.scan_input_axes, values[count:])
+        ]
+        scanned = [
+            x[::-1] if back else x for back, x in with_settings(self.scan_input_directions, scanned)
+        ]
         carried, rows = list(values[:count]), []
         for slices in zip(*scanned, strict=True):
             found = bodies[0](*carried, *map(np.asarray, slices))
             carried = found[:count]
             rows.append(found[count:])
         stacked = self.yielded[count:]
-        for index, (axis, value) in enumerate(_each(self.scan_output_axes, stacked)):
+        for index, (axis, value) in enumerate(with_settings(self.scan_output_axes, stacked)):
             back = self.scan_output_directions and self.scan_output_directions[index]
             carried.append(_stack([row[index] for row in rows[:: -1 if back else 1]], value, axis))
         return tuple(carried)
 
 
-def _each(settings: tuple[int, ...], items: Sequence[T]) -> list[tuple[int, T]]:
+def with_settings(settings: tuple[int, ...], items: Sequence[T]) -> list[tuple[int, T]]:
     """Each item with its axis or direction, which is 0 where none are listed."""
     require(len(settings) in (0, len(items)), f"needs {len(items)} axes or directions")
     return list(zip(settings or itertools.repeat(0), items, strict=False))

@@ -13,8 +13,8 @@ from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived, Weights
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
-from planish.transforms.rules.control_flow.unrolling import UnrollLoop, UnrollScan
-from planish.transforms.toolkit.regions import inlined, narrowed, taken_branch
+from planish.transforms.rules.control_flow.unrolling import UnrollLoop, UnrollScan, inlined_trip
+from planish.transforms.toolkit.regions import narrowed, taken_branch
 
 
 def _used(values: Iterable[SSAValue]) -> list[int]:
@@ -116,11 +116,8 @@ class InlineSingleTrip(Rule):
     def match(self, op: nn.Loop) -> Outcome:
         if op.trips != 1:
             return None
-        first, going = (facts(argument).static_shape or () for argument in op.arguments[:2])
-        counters = [nn.constant(np.zeros(first, np.int64)), nn.constant(np.ones(going, bool))]
-        _, *values = inlined(op.regions[0], [*counters, *op.initial])
-        count = len(op.initial)
-        return [*values[:count], *(nn.Unsqueeze(value, [0]) for value in values[count:])]
+        carried, row = inlined_trip(op, 0, op.initial)
+        return [*carried, *(nn.Unsqueeze(value, [0]) for value in row)]
 
 
 class DropIdleLoopValues(Rule):

@@ -7,10 +7,21 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import nn
 from planish.dialects.inference import facts, walk
+from planish.dialects.ops.loops import with_settings
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.toolkit.regions import MOST_UNROLLED, inlined
 
 _MOST_OPS = 100_000
+
+
+def inlined_trip(
+    op: nn.Loop, trip: int, carried: Sequence[SSAValue]
+) -> tuple[list[SSAValue], list[SSAValue]]:
+    """What one trip carries on, and what it adds to the stacked results."""
+    counter, going = (facts(argument).static_shape or () for argument in op.arguments[:2])
+    given = nn.constant(np.full(counter, trip, np.int64)), nn.constant(np.ones(going, bool))
+    _, *values = inlined(op.regions[0], [*given, *carried])
+    return values[: len(carried)], values[len(carried) :]
 
 
 def _stacked(items: Sequence[SSAValue], axis: int) -> SSAValue:
@@ -42,12 +53,9 @@ class UnrollLoop(_Unroll):
 
     def unrolled(self, op: nn.Loop | nn.Scan, trips: int) -> Outcome:
         assert isinstance(op, nn.Loop)
-        counter, going = (facts(argument).static_shape or () for argument in op.arguments[:2])
         carried, rows = list(op.initial), []
         for trip in range(trips):
-            given = nn.constant(np.full(counter, trip, np.int64)), nn.constant(np.ones(going, bool))
-            _, *values = inlined(op.regions[0], [*given, *carried])
-            carried, row = values[: len(carried)], values[len(carried) :]
+            carried, row = inlined_trip(op, trip, carried)
             rows.append(row)
         return [*carried, *(_stacked(items, 0) for items in zip(*rows, strict=True))]
 
@@ -60,21 +68,18 @@ class UnrollScan(_Unroll):
     def unrolled(self, op: nn.Loop | nn.Scan, trips: int) -> Outcome:
         assert isinstance(op, nn.Scan)
         count, rows = op.carried_count, []
-        carried, scanned = list(op.values[:count]), op.values[count:]
+        carried = list(op.values[:count])
+        along = with_settings(op.scan_input_axes, op.values[count:])
+        scanned = with_settings(op.scan_input_directions, along)
         for trip in range(trips):
-            slices = []
-            for index, value in enumerate(scanned):
-                place = trips - 1 - trip if _setting(op.scan_input_directions, index) else trip
-                axis = _setting(op.scan_input_axes, index)
-                slices.append(nn.Gather(value, place, axis=axis).result)
+            slices = [
+                nn.Gather(value, trips - 1 - trip if is_back else trip, axis=axis).result
+                for is_back, (axis, value) in scanned
+            ]
             values = inlined(op.regions[0], [*carried, *slices])
             carried, row = values[:count], values[count:]
             rows.append(row)
-        for index, items in enumerate(zip(*rows, strict=True)):
-            step = -1 if _setting(op.scan_output_directions, index) else 1
-            carried.append(_stacked(items[::step], _setting(op.scan_output_axes, index)))
+        columns = with_settings(op.scan_output_axes, list(zip(*rows, strict=True)))
+        for is_back, (axis, items) in with_settings(op.scan_output_directions, columns):
+            carried.append(_stacked(items[::-1] if is_back else items, axis))
         return carried
-
-
-def _setting(listed: tuple[int, ...], index: int) -> int:
-    return listed[index] if listed else 0
