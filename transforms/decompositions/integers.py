@@ -9,6 +9,7 @@ from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Workaround
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast, tensor
+from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.integer_bounds import bounds
 
 _WRAPS = "int64 values are narrowed to int32, as the target demands; larger ones would wrap around"
@@ -23,7 +24,7 @@ def narrowable_operands(op: NnOp) -> list[int]:
         if value and facts(value).dtype is I64
         if op.slot(index).tied
         or isinstance(op, nn.Cast | nn.Power)
-        or (takes_any_index and facts(value).weights is None)
+        or (takes_any_index and not is_constant(value))
     ]
 
 
@@ -44,7 +45,7 @@ class ComputeInNarrowIntegers(Workaround):
         data = [
             v for i, v in enumerate(op.inputs) if v and i in places and op.slot(i).name != "index"
         ]
-        if any(facts(value).weights is not None and not _fits(value) for value in data):
+        if any(is_constant(value) and not _fits(value) for value in data):
             return Declined("a constant does not fit 32 bits")
         inputs = [cast(v, I32) if v and i in places else v for i, v in enumerate(op.inputs)]
         if isinstance(op, nn.Cast):

@@ -10,7 +10,6 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dtypes import DType
-from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import all_ints
 from planish.formats.onnx.bindings import pb, schema
@@ -21,6 +20,7 @@ from planish.transforms.engine.target import Refusal
 from planish.transforms.targets.profile.conditions import CONDITIONS
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
 from planish.transforms.toolkit.build import NO_FIXED_SIZE
+from planish.transforms.toolkit.constants import array, is_constant
 
 Port: TypeAlias = str | int
 """An input or an output by ONNX's name for it, or an input by its position."""
@@ -139,8 +139,11 @@ def _named(port: Port) -> str:
 
 
 def _is_constant(argument: Any) -> bool:
-    is_value = isinstance(argument, SSAValue)
-    return facts(argument).weights is not None if is_value else isinstance(argument, np.ndarray)
+    return (
+        is_constant(argument)
+        if isinstance(argument, SSAValue)
+        else isinstance(argument, np.ndarray)
+    )
 
 
 @dataclass(frozen=True)
@@ -184,8 +187,8 @@ class _Use:
         for argument in self.at(name):
             if not _is_constant(argument):
                 return _COMPUTED
-            weights = facts(argument).weights if isinstance(argument, SSAValue) else None
-            return _as_toml((weights.array() if weights else argument).ravel().tolist())
+            data = array(argument) if isinstance(argument, SSAValue) else argument
+            return _as_toml(data.ravel().tolist())
         if isinstance(self.op, nn.Window) and name in ("kernel_shape", "strides", "dilations"):
             return (
                 all_ints(self.op.kernel) if name == "kernel_shape" else (1,) * len(self.op.kernel)

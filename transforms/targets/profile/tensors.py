@@ -9,6 +9,7 @@ from planish.dialects.dtypes import I32, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, tensor_from_type
+from planish.formats.onnx.interface import is_claim
 from planish.transforms.decompositions.integers import narrowable_operands
 from planish.transforms.toolkit.integer_bounds import gives_positions
 
@@ -25,8 +26,7 @@ def _is_parameter(op: NnOp, index: int, value: SSAValue) -> bool:
 
 
 def tensor_of(value: SSAValue) -> Tensor:
-    is_claimed = isinstance(value.owner, nn.Opaque) and value.owner.unchecked
-    return tensor_from_type(value.type) if is_claimed else facts(value)
+    return tensor_from_type(value.type) if is_claim(value) else facts(value)
 
 
 def why_not_typed(op: NnOp, value: SSAValue, dtypes: Set[DType] | None) -> str | None:
