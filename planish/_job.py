@@ -103,10 +103,10 @@ class Job:
         original = LoadedModel.open(self.model)
         if self.pipeline.standard_ops:
             original = _without_rounded_activations(original)
-        if self.surgery.is_empty:
-            return RewriteBisector(original, self.carry_out, options, case_path).check(result)
-        changed = original.copy()
-        record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
+        changed, record = original, Record()
+        if not self.surgery.is_empty:
+            changed = original.copy()
+            record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
         if record == Record() and not self.surgery.is_asked_for:
             return RewriteBisector(original, self.carry_out, options, case_path).check(result)
         if options.data or not record.is_complete or not original.has_port_names:
