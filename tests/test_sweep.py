@@ -24,9 +24,15 @@ def test_each_result_is_the_same_or_is_refused(mode, count, fixed):
     ("name", "opset"),
     [
         ("test_constant", 29),
+        ("test_reduce_log_sum_exp_keepdims_example", 29),
         ("test_reshape_allowzero_reordered", 13),
         ("test_attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal", 25),
     ],
 )
 def test_what_the_runtime_cannot_do_at_an_opset_is_warned_of(name, opset):
     assert sweep.sweep(name, [{"opset": opset}]) == [({"opset": opset}, "warned of")]
+
+
+def test_hidden_scores_are_warned_of_where_attention_is_decomposed():
+    name = "test_attention_4d_with_past_and_present_qk_matmul_bias_3d_mask_causal"
+    assert sweep.sweep(name, [{"opset": 17}], fixed=True) == [({"opset": 17}, "warned of")]

@@ -25,9 +25,9 @@ def with_readable_mask(op: nn.Attention) -> nn.Attention:
 
 
 def changes_hidden_scores(op: NnOp, old_opset: int, new_opset: int) -> bool:
-    """Before opset 25 it gives the lowest float for them, and not minus infinity."""
+    """At opsets 23 and 24 it gives the lowest float for them, and not minus infinity."""
     gives_them = isinstance(op, nn.Attention) and len(op.results) > 3 and op.is_causal
-    return gives_them and (old_opset < 25) != (new_opset < 25)
+    return gives_them and (old_opset in (23, 24)) != (new_opset in (23, 24))
 
 
 def _above_lowest(mask: SSAValue) -> SSAValue:

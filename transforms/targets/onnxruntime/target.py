@@ -44,6 +44,9 @@ class OnnxRuntime(Onnx):
     empty_inputs_may_fail: frozenset[Expr] = frozenset()
     """`--max-opset` accepts that a fused op fails where one of these sizes of the inputs is 0."""
     needs_kernels: bool = False
+    rescored: tuple[str, ...] = ()
+    """The attention ops whose hidden scores the opset changes. Noted early, as they may be
+    decomposed."""
 
     passes = tuple(PASSES)
     decompositions = (*Onnx.decompositions, *VENDOR_DECOMPOSITIONS)
@@ -51,6 +54,9 @@ class OnnxRuntime(Onnx):
     @classmethod
     def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
         target = super().of(module, options, own_opset)
+        if own_opset is not None and options.opset is not None:
+            ops = (op for op in _ops(module) if changes_hidden_scores(op, own_opset, options.opset))
+            target = replace(target, rescored=tuple(map(names.display_name, ops)))
         if options.max_opset is None:
             return target
         inputs = (v for f in module.ops if isinstance(f, FuncOp) and f.body.blocks for v in f.args)
@@ -101,6 +107,8 @@ class OnnxRuntime(Onnx):
         return None if opset is None else why_no_kernel(op, opset)
 
     def is_lost(self, op: NnOp, old_opset: int, new_opset: int) -> bool:
+        if changes_hidden_scores(op, old_opset, new_opset):
+            return True
         return bool(self._why_no_kernel(op, new_opset)) and not self._why_no_kernel(op, old_opset)
 
     def adapted(self, fused: NnOp) -> NnOp:
@@ -119,20 +127,19 @@ class OnnxRuntime(Onnx):
 
     def warnings(self, module: ModuleOp) -> Iterable[str]:
         yield from self.opset_warnings(module)
-        if not self._ran(module):
+        if self.own_opset is None or self.opset in (None, self.own_opset):
             return
         from planish.transforms.targets.onnxruntime.kernels import NEWEST_OPSET
 
-        if (self.opset or 0) > NEWEST_OPSET:
+        if self.own_opset <= NEWEST_OPSET < (self.opset or 0):
             yield f"ONNX Runtime loads opsets up to {NEWEST_OPSET}, so it cannot run the result"
             return
+        for name in self.rescored:
+            yield f"ONNX Runtime gives the hidden scores of '{name}' other values at this opset"
         failing = defaultdict(list)
-        for op in _ops(module):
+        for op in _ops(module) if self._ran(module) else ():
             if reason := self._why_no_kernel(op):
                 failing[reason].append(op)
-            elif changes_hidden_scores(op, self.own_opset or 0, self.opset or 0):
-                name = names.display_name(op)
-                yield f"ONNX Runtime gives the hidden scores of '{name}' other values at this opset"
         for reason, (first, *others) in failing.items():
             more = f" and {len(others)} more" if others else ""
             yield f"{reason}, so it cannot run '{names.display_name(first)}'{more}"
