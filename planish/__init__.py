@@ -11,14 +11,16 @@ from planish.support.errors import PlanishError
 if TYPE_CHECKING:
     from planish._check import CheckResult, check
     from planish._optimize import optimize
+    from planish._quantize import quantize
 
-__all__ = ["CheckResult", "PlanishError", "check", "optimize"]
+__all__ = ["CheckResult", "PlanishError", "check", "optimize", "quantize"]
 
 # Loaded on first use, so that the commands import only what they run.
 _HOMES = {
     "CheckResult": "planish._check",
     "check": "planish._check",
     "optimize": "planish._optimize",
+    "quantize": "planish._quantize",
 }
 
 if not TYPE_CHECKING:

@@ -1,14 +1,15 @@
-"""Checks the arguments of `planish.optimize` and `planish.check`, which also take flags' text."""
+"""Checks the arguments of the public functions, which also take flags' text."""
 
 import math
 import os
+import re
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import wraps
 from inspect import signature
 from numbers import Integral
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -18,29 +19,39 @@ from planish.support.errors import PlanishError
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
+Parser: TypeAlias = tuple[Callable[[Any], Any], str]
+"""With what it expects, for an error."""
+
 
 class _WrongArgument(PlanishError, TypeError):
     """Callers may catch either."""
 
 
-def parsing_arguments(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Gives `function` each argument in the form that it expects. None stands for the default."""
+def parsing_arguments(**own: Parser) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
+    """Gives a function each argument in the form that it expects. None stands for the default."""
+    parsers = _PARSERS | own
 
-    @wraps(function)
-    def call(*positional: _P.args, **keywords: _P.kwargs) -> _R:
-        bound = signature(function).bind(*positional, **keywords)
-        for name, value in list(bound.arguments.items()):
-            parse, expected = _PARSERS[name]
-            if value is None and parse is not _model:
-                del bound.arguments[name]
-                continue
-            try:
-                bound.arguments[name] = parse(value)
-            except (TypeError, ValueError, OverflowError):
-                raise _WrongArgument(f"{name} must be {expected}, not {_shown(value)}") from None
-        return function(*bound.args, **bound.kwargs)
+    def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
+        @wraps(function)
+        def call(*positional: _P.args, **keywords: _P.kwargs) -> _R:
+            bound = signature(function).bind(*positional, **keywords)
+            for name, value in list(bound.arguments.items()):
+                if value is None and parsers[name] is not _MODEL:
+                    del bound.arguments[name]
+                else:
+                    bound.arguments[name] = _parsed(name, value, *parsers[name])
+            return function(*bound.args, **bound.kwargs)
 
-    return call
+        return call
+
+    return decorate
+
+
+def _parsed(name: str, value: Any, parse: Callable[[Any], Any], expected: str) -> Any:
+    try:
+        return parse(value)
+    except (TypeError, ValueError, OverflowError):
+        raise _WrongArgument(f"{name} must be {expected}, not {_shown(value)}") from None
 
 
 def _shown(value: object) -> str:
@@ -86,6 +97,16 @@ def _integer(value: Any) -> int:
     if not (number := _number(value)).is_integer() or abs(number) > 2**63:
         raise ValueError
     return int(number)
+
+
+def byte_count(value: Any) -> int:
+    """Also as in `60MB`, `1.5 GiB` or `500k`."""
+    if isinstance(value, str) and (unit := re.search(r"([kmg]?)(i?)b?\s*$", value.lower())):
+        power = " kmg".index(unit[1] or " ")
+        value = float(value[: unit.start()]) * (1024 if unit[2] else 1000) ** power
+    if (count := round(_number(value))) <= 0:
+        raise ValueError
+    return count
 
 
 def _opset(value: Any) -> int:
@@ -158,12 +179,23 @@ def _data(value: Any) -> Any:
     return [_path(item) for item in ([value] if isinstance(value, str | os.PathLike) else value)]
 
 
+def _samples(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return _path(value)
+    if isinstance(value, bytes) or not (
+        isinstance(value, Iterable) or hasattr(value, "__getitem__")
+    ):
+        raise TypeError
+    return value
+
+
+SAMPLES = _samples, "a path, a mapping of inputs to arrays, or an iterable of such mappings"
 _MODEL = _model, "a ModelProto or a path"
 _SWITCH = _switch, "True or False"
 _NAMES = _names, "a name or a list of names"
 _PORTS = _by_name(_port_type), "names, or a mapping of names to element types"
 _PER_CHANNEL = _per_channel, "a number, a list of numbers, or a mapping of inputs to those"
-_PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
+_PARSERS: dict[str, Parser] = {
     "model": _MODEL,
     "target": (_path, "a target's name or the path of a profile"),
     "opset": (_opset, "a whole number or 'latest'"),
@@ -190,6 +222,13 @@ _PARSERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "scale": _PER_CHANNEL,
     "reverse_channels": _SWITCH,
     "layout": (_text, "'nhwc' or 'nchw'"),
+    "bits": (_integer, "8 or 4"),
+    "max_size": (byte_count, "a number of bytes, or a size such as '60MB'"),
+    "max_error": (_number, "a number"),
+    "metric": (lambda value: _text(value).lower(), "'kl', 'cosine' or 'relative'"),
+    "static": _SWITCH,
+    "portable": _SWITCH,
+    "exclude": (_words, "a name or a glob, or a list of them"),
     "before": _MODEL,
     "after": _MODEL,
     "data": (_data, "a path, a list of paths, or a mapping of inputs to arrays"),

@@ -15,7 +15,7 @@ from planish.formats import models
 __all__ = ["CheckResult", "check"]
 
 
-@parsing_arguments
+@parsing_arguments()
 def check(
     before: models.Model,
     after: models.Model,

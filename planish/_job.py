@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,9 +18,10 @@ from planish.dialects.inference import facts, walk
 from planish.dialects.model import fix_interface, inputs, main_function
 from planish.formats import models
 from planish.formats.text import header
+from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
 from planish.transforms.engine.options import Options
-from planish.transforms.engine.run import Run
+from planish.transforms.engine.run import Listener, Run
 from planish.transforms.engine.scheduler import Pipeline
 from planish.transforms.engine.target import targeting
 from planish.transforms.surgery import Surgery
@@ -66,14 +68,17 @@ class Job:
     def carry_out(self, module: ModuleOp, run: Run) -> Record:
         """Turns the loaded model into the one to write."""
         with located(self.model if isinstance(self.model, str | os.PathLike) else None):
-            if header.read(module) is None:
-                with suppress(PlanishError):  # text with no main function has no interface
-                    fix_interface(module)
-            if self.strips_metadata:
-                strip_metadata(module)
-            record = self.surgery.apply(module, run, self.pipeline.dtype)
+            record = self.change_interface(module, run)
             self._optimize(module, run)
         return record
+
+    def change_interface(self, module: ModuleOp, run: Run) -> Record:
+        if header.read(module) is None:
+            with suppress(PlanishError):  # text with no main function has no interface
+                fix_interface(module)
+        if self.strips_metadata:
+            strip_metadata(module)
+        return self.surgery.apply(module, run, self.pipeline.dtype)
 
     def _optimize(self, module: ModuleOp, run: Run) -> None:
         pipeline, surgery = self.pipeline, self.surgery
@@ -137,3 +142,20 @@ def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:
     mapping = InterfaceMapping(record.old_names, raw, record.frozen, record.shapes)
     # Adding the mean back would absorb tiny values.
     return replace(options, mapping=mapping, edge_values=options.edge_values and not raw)
+
+
+@contextmanager
+def python_warnings() -> Iterator[Listener]:
+    """For a public function: the run's warnings, at its caller's line, once the block is done."""
+    yield (collected := Diagnostics())
+    for warning in collected.warnings:
+        warnings.warn(warning.message, stacklevel=5)
+
+
+class Diagnostics(Listener):
+    def __init__(self) -> None:
+        self.warnings: list[Diagnostic] = []
+
+    def diagnostic(self, diagnostic: Diagnostic) -> None:
+        if diagnostic.severity == "warning":
+            self.warnings.append(diagnostic)

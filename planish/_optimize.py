@@ -8,13 +8,12 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from planish._arguments import parsing_arguments
-from planish._job import Job
+from planish._job import Job, python_warnings
 from planish.formats import models
-from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
-from planish.transforms.engine.run import Listener, Run
+from planish.transforms.engine.run import Run
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.surgery.preprocessing import PerChannel
 
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-@parsing_arguments
+@parsing_arguments()
 def optimize(
     model: models.Model,
     *,
@@ -63,10 +62,8 @@ def optimize(
         raise PlanishError(f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX")
     with models.terms_for(model):
         module = job.load()
-        collected = _Warnings()
-        require_typed_ports(module, job.carry_out(module, Run([collected])))
-        for message in collected.messages:
-            warnings.warn(message, stacklevel=3)
+        with python_warnings() as listener:
+            require_typed_ports(module, job.carry_out(module, Run([listener])))
         result = models.to_proto(module, value_info=value_info)
         if check:
             from planish.checking.options import CheckOptions
@@ -76,12 +73,3 @@ def optimize(
             if outcome.sensitivity is not None:
                 warnings.warn(str(outcome), stacklevel=3)
         return result
-
-
-class _Warnings(Listener):
-    def __init__(self) -> None:
-        self.messages: list[str] = []
-
-    def diagnostic(self, diagnostic: Diagnostic) -> None:
-        if diagnostic.severity == "warning":
-            self.messages.append(diagnostic.message)

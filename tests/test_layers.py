@@ -19,6 +19,7 @@ LAYERS = [
     "transforms.targets",
     "transforms.surgery",
     "checking.blame",
+    "transforms.quantization",
     "",
     "tools",
 ]

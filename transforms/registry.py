@@ -68,6 +68,9 @@ _PLACES = {
     "nn-convert-precision": "precision.convert:ConvertPrecision",
     "nn-fit-target": "decompositions.fit_target:FitTarget",
     "nn-decompose": "decompositions.fit_target:Decompose",
+    # Only when named
+    "nn-tie-weights": "quantization.ties:TieWeights",
+    "nn-quantize": "quantization.quantize:Quantize",
 }
 
 OWN_PASSES: dict[str, Callable[[], type[ModulePass]]] = {

@@ -15,7 +15,7 @@ from planish.dialects.tensor import Tensor, agreed
 
 def sigmoid(x: Array) -> Array:
     small = np.exp(-np.abs(x))
-    return np.asarray(np.where(x < 0, small, 1) / (1 + small))
+    return np.asarray(np.maximum(small, x >= 0) / (1 + small))
 
 
 def softplus(x: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from functools import cache
 
 import numpy as np
 
@@ -12,10 +13,26 @@ from planish.dialects.fields import Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.ops.elementwise import Unary
 
+_ERF_STEPS, _ERF_END = 1 << 14, 4
+"""A line between points so close is exact in float32, in which erf is 1 from 4 on."""
+
 
 def erf(x: Array) -> Array:
     """NumPy has none of its own."""
-    return np.fromiter(map(math.erf, x.flat), x.dtype, x.size).reshape(x.shape)
+    if x.dtype != np.float32 or x.size < _ERF_STEPS * _ERF_END:
+        return np.fromiter(map(math.erf, x.flat), x.dtype, x.size).reshape(x.shape)
+    values, slopes = _erf_table()
+    place = np.minimum(np.abs(x), _ERF_END) * _ERF_STEPS
+    below = np.fmax(np.floor(place), 0)  # NaN stays in `place`
+    index = below.astype(np.intp)
+    result = values.take(index) + (place - below) * slopes.take(index)
+    return np.asarray(np.copysign(result, x, dtype=np.float32))
+
+
+@cache
+def _erf_table() -> tuple[Array, Array]:
+    values = erf(np.arange(_ERF_STEPS * _ERF_END + 2) / _ERF_STEPS)
+    return values, np.diff(values).astype(np.float32)
 
 
 def _magnitude(dim: Dim) -> Dim:

@@ -29,7 +29,7 @@ class Interpreter:
     """A value is an array, a list for a sequence, or None for an empty optional."""
 
     observe: Callable[[SSAValue, Any], None] | None = None
-    """Called with each value as it is computed."""
+    """Called with each value as it is computed or passed in."""
     seeds: Mapping[Operation, int] = field(default_factory=dict)
     """For random ops that have no seed of their own. The rest draw anew on each run."""
     _generators: dict[Operation, np.random.Generator] = field(default_factory=dict)
@@ -40,28 +40,34 @@ class Interpreter:
         return self._runner(function.body.block, {})(*arguments)
 
     def _runner(self, block: Block, values: dict[SSAValue, Any]) -> Callable[..., list[Any]]:
-        return partial(self._run_block, block, _last_uses(block), values)
+        return partial(self._run_block, block, last_uses(block), values)
 
     def _run_block(
         self,
         block: Block,
-        last_uses: Mapping[Operation, list[SSAValue]],
+        dying: Mapping[Operation, list[SSAValue]],
         values: dict[SSAValue, Any],
         *arguments: Any,
     ) -> list[Any]:
-        values.update(zip(block.args, arguments, strict=True))
+        self._define(values, block.args, arguments)
         for op in block.ops:
             if isinstance(op, ReturnOp | nn.Yield):
                 return [values[operand] for operand in op.operands]
-            values.update(zip(op.results, self._evaluate(op, values), strict=True))
-            if self.observe:
-                for result in op.results:
-                    self.observe(result, values[result])
-            for value in last_uses.get(op, ()):
+            self._define(values, op.results, self.evaluate(op, values))
+            for value in dying.get(op, ()):
                 del values[value]
         return []
 
-    def _evaluate(self, op: Operation, values: dict[SSAValue, Any]) -> list[Any]:
+    def _define(
+        self, values: dict[SSAValue, Any], defined: Sequence[SSAValue], contents: Sequence[Any]
+    ) -> None:
+        values.update(zip(defined, contents, strict=True))
+        if self.observe:
+            for value in defined:
+                self.observe(value, values[value])
+
+    def evaluate(self, op: Operation, values: dict[SSAValue, Any]) -> list[Any]:
+        """The results of one op. `values` holds all that it reads."""
         if isinstance(op, nn.Opaque):
             if (op.domain, op.op_type) == ("", "SequenceMap"):
                 return self._map(op, values)
@@ -108,7 +114,7 @@ class Interpreter:
         return self._references[op]
 
 
-def _last_uses(block: Block) -> dict[Operation, list[SSAValue]]:
+def last_uses(block: Block) -> dict[Operation, list[SSAValue]]:
     """For each op, the block's own values that nothing after it needs."""
     last: dict[SSAValue, Operation] = {}
     for op in block.ops:

@@ -10,6 +10,7 @@ from planish.tools.entry import Version, exit_status
 # Each is a module in `commands` with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
     "optimize": "make a model smaller, or fit it to a target",
+    "quantize": "hold a model's weights in 8 or 4 bits, and say what that costs in accuracy",
     "inspect": "show a model's interface, ops, weights and cost, or draw its graph",
     "check": "say whether two models compute the same",
     "compare": "show the size, error and run time of two models side by side",

@@ -10,14 +10,14 @@ from planish.tools.cli.summary import plain
 _MOST_LISTED = 8
 
 
-def print_measurement(measured: Measurement) -> None:
+def print_measurement(measured: Measurement, errors: Table | None = None) -> None:
     console, both = summary.new_console(), summary.side_by_side(measured.before, measured.after)
     if timing := measured.timing:
         times = _duration(timing.before), _duration(timing.after)
         both.add_row("Run time", *times, summary.change(timing.before, timing.after))
     console.print(both)
-    if measured.outputs:
-        console.print(_errors(measured.outputs))
+    if errors or measured.outputs:
+        console.print(errors or _errors(measured.outputs))
     if timing:
         low, high = timing.ratio_range
         verdict = ", so no difference shows" if low <= 1 <= high else ""

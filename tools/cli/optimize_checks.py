@@ -49,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 @dataclass
-class _Progress(Listener):
+class PassProgress(Listener):
     begin: Callable[[str], None]
 
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
@@ -70,7 +70,7 @@ def listeners(arguments: Namespace, module: ModuleOp, report: Report) -> Iterato
     messages = Messages(arguments.remarks, report.warnings)
     try:
         with progress("Optimizing") as begin:
-            yield [_Progress(begin), messages, *explanations]
+            yield [PassProgress(begin), messages, *explanations]
     finally:
         if arguments.remarks:
             report.add_remarks(messages.remarks())

@@ -27,22 +27,22 @@ def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
     by_name = {port.name: port for port in ports}
     if isinstance(data, Mapping):
         try:
-            return {name: _validated(name, value, by_name) for name, value in data.items()}
+            return {name: validated(name, value, by_name) for name, value in data.items()}
         except (TypeError, ValueError) as error:
             raise PlanishError(f"data must hold arrays: {error}") from None
     feeds: dict[str, Any] = {}
     for item in [data] if isinstance(data, str | os.PathLike) else data:
-        name, path = _split(os.fspath(item), by_name)
+        name, path = split_name(os.fspath(item), by_name)
         with located(path):
-            for key, value in _read(path, name, by_name):
+            for key, value in read_arrays(path, name, by_name):
                 if key in feeds:
                     raise PlanishError(f"the input '{key}' is given twice")
-                feeds[key] = _validated(key, value, by_name)
+                feeds[key] = validated(key, value, by_name)
     return feeds
 
 
-def _split(item: str, names: Iterable[str]) -> tuple[str | None, Path]:
-    """Names and paths may both hold `=`."""
+def split_name(item: str, names: Iterable[str]) -> tuple[str | None, Path]:
+    """`NAME=FILE` or `FILE`. Names and paths may both hold `=`."""
     if "=" not in item or Path(item).exists():
         return None, Path(item)
     known = (name for name in names if item.startswith(f"{name}="))
@@ -50,7 +50,9 @@ def _split(item: str, names: Iterable[str]) -> tuple[str | None, Path]:
     return name, Path(item[len(name) + 1 :])
 
 
-def _read(path: Path, name: str | None, ports: Mapping[str, Port]) -> Iterable[tuple[str, Any]]:
+def read_arrays(
+    path: Path, name: str | None, ports: Mapping[str, Port]
+) -> Iterable[tuple[str, Any]]:
     try:
         with reporting(path, "read"), path.open("rb") as file:
             if not file.peek(6).startswith((b"\x93NUMPY", b"PK")):
@@ -92,7 +94,7 @@ def _with_sequences(arrays: dict[str, Array], ports: Mapping[str, Port]) -> dict
     return gathered
 
 
-def _validated(name: str, value: Any, ports: Mapping[str, Port]) -> Any:
+def validated(name: str, value: Any, ports: Mapping[str, Port]) -> Any:
     if name not in ports:
         hint = nearest(name, ports) or f"; {_listed(ports)}"
         raise PlanishError(f"the model has no input '{name}'{hint}")

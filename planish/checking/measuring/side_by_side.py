@@ -1,6 +1,6 @@
 """Measures two models on the same inputs, on ONNX Runtime as an application would run them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -56,15 +56,25 @@ class Measurement:
 
 
 class SideBySide:
-    """Each method gives a new `Measurement`."""
+    """Each method gives a new `Measurement`.
 
-    def __init__(self, before: LoadedModel, after: LoadedModel) -> None:
+    `watch` gets each run's inputs and both results, and then measures the error itself.
+    """
+
+    def __init__(
+        self,
+        before: LoadedModel,
+        after: LoadedModel,
+        watch: Callable[[Feeds, Feeds, Feeds], None] | None = None,
+        *,
+        times: bool = True,
+    ) -> None:
         engines_for(DeployedOnnxRuntime.engine)  # raises if it is not installed
         if not after.has_port_names:
             after = after.named_like(before)
         elif not before.has_port_names:
             before = before.named_like(after)
-        self._before, self._after = before, after
+        self._before, self._after, self._watch, self._times = before, after, watch, times
 
     def on_generated(self, data: Data, sizes: Mapping[str, int]) -> Measurement:
         """On one set of inputs: those in `data`, and the rest as a check would make them."""
@@ -128,9 +138,12 @@ class SideBySide:
                 old = before.run(feeds, range(counts[0]))
             with located(self._after.path):
                 new = after.run(adapted, range(counts[1]))
+            if self._watch:
+                self._watch(feeds, old, new)
+                continue
             for name in filter(new.__contains__, old):
                 result.outputs.setdefault(name, OutputError()).add(old[name], new[name])
-        if timed:
+        if timed and self._times:
             result.inputs = {name: describe(value) for name, value in timed[0].items()}
             result.timing = interleaved(
                 partial(before.time, timed[0]), partial(after.time, timed[1])

@@ -1,6 +1,6 @@
 """`planish optimize`."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,12 +10,10 @@ from xdsl.dialects.builtin import ModuleOp
 from planish._job import Job
 from planish.formats import models
 from planish.formats.footprint import Footprint, stored_bytes
-from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError, located
 from planish.support.files import written_sizes
-from planish.tools.cli import check_flags, optimize_checks
+from planish.tools.cli import check_flags, job_flags, optimize_checks
 from planish.tools.cli.optimize_report import Report
-from planish.tools.entry import declare_outputs
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
@@ -25,21 +23,11 @@ from planish.transforms.targets.onnx.newer_opset import NewerOpset
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
-    add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
-    add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
-    targets = f"{', '.join(registry.TARGET_NAMES)} or a .toml profile (default: %(default)s)"
-    add("--target", default=Options.target, help=targets)
-    add(
-        "--best-effort", action="store_true", help="write it even if some ops do not fit the target"
-    )
-    add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
+    job_flags.add_files(parser)
+    job_flags.add_target(parser)
     add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
     add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
-    for flag in ("enable", "disable"):
-        what = f"{flag} a pass or a rule; repeat it, or separate names with commas"
-        add(f"--{flag}", action="extend", type=_names, default=[], metavar="NAME", help=what)
-    add("--max-opset", type=int, metavar="N", help="raise the opset up to N where a fusion gains")
+    job_flags.add_rules(parser)
     add("--standard-ops", action="store_true", help="rewrite a runtime's own ops into ONNX's")
     add(
         "--size-threshold",
@@ -49,51 +37,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="how much one fold may grow the file (default: %(default)s)",
     )
     add(
-        "--save-as-external-data",
-        action="store_true",
-        help="write the weights to OUTPUT.data, as happens anyway above 2 GB",
-    )
-    add(
         "--weights",
         choices=("inline", "parameters"),
         help="for MLIR: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
     )
-    add("--strip-metadata", action="store_true", help="drop doc strings and the nodes' metadata")
     add("--value-info", action="store_true", help="also name the inner values' sizes, for viewers")
-    add("--json", action="store_true", help="print the report as JSON")
     add("--remarks", action="store_true", help="say why each rule that matched declined")
     optimize_checks.add_arguments(parser)
-    _add_surgery(parser)
-
-
-def _add_surgery(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("model surgery").add_argument
-    many = partial(add, nargs="+", action="extend")
-    shapes = ("--input-shapes", "--overwrite-input-shape")
-    many(*shapes, metavar="NAME:SIZES", help="numbers or names, as in x:batch,3,224,224")
-    many("--dim", metavar="NAME=SIZE", help="set a named dimension everywhere")
-    many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values, or globs")
-    many("--outputs", metavar="NAME[:TYPE[:SIZES]]", help="end it at these, as in 'present.*'")
-    many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
-    many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
+    add = job_flags.add_surgery(parser).add_argument
     add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")
     add("--convert-interface", action="store_true", help="give inputs and outputs --dtype too")
-    many("--mean", metavar="[NAME:]A,B,C", help="subtract these from the input's channels")
-    many("--scale", metavar="[NAME:]A,B,C", help="then divide its channels by these")
-    add("--reverse-channels", action="store_true", help="take BGR for RGB, or the reverse")
-    add("--layout", metavar="[NAME:]nhwc", help="take the input with its channels last")
-
-
-def _opset(text: str) -> int:
-    if text.lower() == "latest":
-        return newest_opset()
-    if not text.strip().isdigit():
-        raise ArgumentTypeError(f"'{text}' is neither a number nor 'latest'")
-    return int(text)
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
 
 
 def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
@@ -114,11 +67,7 @@ def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Pa
 
 
 def run(arguments: Namespace) -> int:
-    if (output := arguments.output or arguments.second) is None:
-        raise PlanishError("say where to write, with -o FILE or as a second argument")
-    if arguments.output and arguments.second:
-        raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
-    declare_outputs(output, replaceable=arguments.input)
+    output = job_flags.declared_output(arguments)
     with models.terms_for(arguments.input):
         return _optimize(arguments, output)
 

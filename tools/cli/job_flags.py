@@ -1,0 +1,81 @@
+"""The flags that `planish optimize` and `planish quantize` share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from functools import partial
+from pathlib import Path
+
+from planish.formats.onnx.bindings import newest_opset
+from planish.support.errors import PlanishError
+from planish.tools.entry import declare_outputs
+from planish.transforms import registry
+from planish.transforms.engine.options import Options
+
+
+def add_files(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
+    add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
+    add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
+    add(
+        "--save-as-external-data",
+        action="store_true",
+        help="write the weights to OUTPUT.data, as happens anyway above 2 GB",
+    )
+    add("--strip-metadata", action="store_true", help="drop doc strings and the nodes' metadata")
+    add("--json", action="store_true", help="print the report as JSON")
+
+
+def declared_output(arguments: Namespace) -> Path:
+    if (output := arguments.output or arguments.second) is None:
+        raise PlanishError("say where to write, with -o FILE or as a second argument")
+    if arguments.output and arguments.second:
+        raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
+    declare_outputs(output, replaceable=arguments.input)
+    return Path(output)
+
+
+def add_target(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    targets = f"{', '.join(registry.TARGET_NAMES)} or a .toml profile (default: %(default)s)"
+    add("--target", default=Options.target, help=targets)
+    add(
+        "--best-effort", action="store_true", help="write it even if some ops do not fit the target"
+    )
+    add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
+    add("--max-opset", type=int, metavar="N", help="raise the opset up to N where a fusion gains")
+
+
+def add_rules(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    for flag in ("enable", "disable"):
+        what = f"{flag} a pass or a rule; repeat it, or separate names with commas"
+        add(f"--{flag}", action="extend", type=_names, default=[], metavar="NAME", help=what)
+
+
+def add_surgery(parser: ArgumentParser) -> _ArgumentGroup:
+    add = (group := parser.add_argument_group("model surgery")).add_argument
+    many = partial(add, nargs="+", action="extend")
+    shapes = ("--input-shapes", "--overwrite-input-shape")
+    many(*shapes, metavar="NAME:SIZES", help="numbers or names, as in x:batch,3,224,224")
+    many("--dim", metavar="NAME=SIZE", help="set a named dimension everywhere")
+    many("--inputs", metavar="NAME[:TYPE]", help="start the model at these values, or globs")
+    many("--outputs", metavar="NAME[:TYPE[:SIZES]]", help="end it at these, as in 'present.*'")
+    many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
+    many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
+    many("--mean", metavar="[NAME:]A,B,C", help="subtract these from the input's channels")
+    many("--scale", metavar="[NAME:]A,B,C", help="then divide its channels by these")
+    add("--reverse-channels", action="store_true", help="take BGR for RGB, or the reverse")
+    add("--layout", metavar="[NAME:]nhwc", help="take the input with its channels last")
+    return group
+
+
+def _opset(text: str) -> int:
+    if text.lower() == "latest":
+        return newest_opset()
+    if not text.strip().isdigit():
+        raise ArgumentTypeError(f"'{text}' is neither a number nor 'latest'")
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]

@@ -1,0 +1,110 @@
+"""Rules for products with a matrix of weights, in the forms that runtimes compute in integers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import F32, I8, Array
+from planish.dialects.op import NnOp
+from planish.transforms.engine.rule import Outcome, Replace
+from planish.transforms.quantization.forms import BLOCK, Form
+from planish.transforms.quantization.plan import PlannedRule, levels_of, named_after
+from planish.transforms.quantization.weight_rules import unpacked
+from planish.transforms.toolkit.build import Value, cast, times
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.uses import sole_user
+
+if TYPE_CHECKING:
+    from planish.transforms.quantization.rounded import Rounded
+
+_LEAST_PEAK = 1e-30
+"""A token of zeros is divided by this."""
+
+
+def bias_after(op: NnOp) -> tuple[nn.Add, SSAValue] | None:
+    """The sum with a constant that alone takes the result of `op`, and that constant."""
+    user = sole_user(op.result)
+    if isinstance(user, nn.Add) and user.parent is op.parent and not user.is_pinned:
+        return next(((user, value) for value in user.operands if is_constant(value)), None)
+    return None
+
+
+def smoothed(x: SSAValue, rounded: Rounded) -> Value:
+    centre, factors = rounded.smoothing.centre, rounded.smoothing.factors
+    centred: Value = x if centre is None else nn.Subtract(x, centre)
+    return centred if factors is None else nn.Multiply(centred, 1 / factors)
+
+
+def bias_change(rounded: Rounded, *, has_bias: bool) -> Array | None:
+    """Undoes the centring or, where that costs no op, the mean error."""
+    if rounded.smoothing.centre is not None:
+        return rounded.mean_result
+    return rounded.mean_error if has_bias else None
+
+
+class ProductRule(PlannedRule):
+    roots = (nn.MatMul, nn.Gemm)
+    forms: ClassVar[tuple[Form, ...]]
+
+    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+        raise NotImplementedError
+
+    def match(self, op: NnOp) -> Outcome:
+        if not (planned := self.planned(op)) or (rounded := planned[1]).form not in self.forms:
+            return None
+        alpha, beta = (op.alpha, op.beta) if isinstance(op, nn.Gemm) else (1, 1)
+        result = times(self.product(op, smoothed(op.operands[0], rounded), rounded), alpha)
+        last, bias = op, op.bias if isinstance(op, nn.Gemm) and beta else None
+        if bias is None and (after := bias_after(op)) and array(after[1]).ndim == 1:
+            (last, bias), beta = after, 1
+        if bias is not None and not is_constant(bias):
+            result, bias = nn.Add(result, times(bias, beta)), None
+        change = bias_change(rounded, has_bias=bias is not None)
+        if bias is not None or change is not None:
+            own = 0 if bias is None else beta * array(bias)
+            total = np.asarray(own + (0 if change is None else alpha * change), np.float32)
+            result = nn.Add(result, named_after(bias or op.operands[1], "corrected", total))
+        return Replace({last.result: result})
+
+
+class QuantizePerToken(ProductRule):
+    """x @ weights -> peak * (dynamic_quantize(x / peak) @ levels) * scales, with each row's peak"""
+
+    forms = (Form.PER_TOKEN,)
+
+    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+        peak = nn.Maximum(nn.ReduceMax(nn.Abs(x), [-1]), _LEAST_PEAK)
+        levels, step, zero_point = nn.DynamicQuantizeLinear(nn.Divide(x, peak)).results
+        sums = nn.MatMulInteger(levels, levels_of(rounded, op.operands[1], 1), zero_point)
+        scales = named_after(op.operands[1], "scale", rounded.scales.array()[:, 0])
+        return nn.Multiply(nn.Multiply(nn.Cast(sums, to=F32), nn.Multiply(step, scales)), peak)
+
+
+class QuantizeInBlocks(ProductRule):
+    """x @ weights -> x @ dequantize(levels), with a scale for each 32 weights"""
+
+    forms = (Form.BLOCKS, Form.BLOCKS_4)
+
+    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+        old = op.operands[1]
+        if rounded.stored_axis == 0:
+            levels, scales = _from_table(rounded, old)
+        else:
+            levels = levels_of(rounded, old, 1)
+            scales = named_after(old, "scale", rounded.block_scales)
+        weights = nn.DequantizeLinear(levels, cast(scales, F32), axis=0, block_size=BLOCK)
+        return nn.MatMul(x, weights)
+
+
+def _from_table(rounded: Rounded, old: SSAValue) -> tuple[Value, Value]:
+    """A tied head's levels and scales, which a runtime unpacks from the table's as it loads."""
+    layer = rounded.layer
+    levels = nn.Cast(unpacked(named_after(old, "quantized", rounded.packed_levels)), to=I8)
+    scales = named_after(old, "scale", rounded.scales.array()[..., None])
+    matrices = reshaped(levels, (layer.channels, layer.depth)), nn.Squeeze(scales, [2])
+    return nn.Transpose(matrices[0]), nn.Transpose(matrices[1])

@@ -1,0 +1,122 @@
+"""The pass that quantises a model. It loads the calibration only when it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar, cast
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from planish.dialects import model
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
+from planish.transforms.decompositions.fit_target import FitTarget
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.rule import Rule
+from planish.transforms.engine.run import Run
+from planish.transforms.engine.target import targeting
+from planish.transforms.quantization.equalization import Channels, EqualizeChannels
+from planish.transforms.quantization.forms import Form
+from planish.transforms.quantization.plan import Plan, PlannedRule
+from planish.transforms.quantization.product_rules import QuantizeInBlocks, QuantizePerToken
+from planish.transforms.quantization.static_rules import (
+    QuantizeOperands,
+    QuantizeResult,
+    QuantizeStaticLayer,
+    QuantizeStaticProduct,
+)
+from planish.transforms.quantization.ties import HoistRepeatedConstant
+from planish.transforms.quantization.weight_rules import QuantizeTable, QuantizeWeightsOnly
+from planish.transforms.rules.cleanup.duplicates import MergeDuplicates
+from planish.transforms.rules.cleanup.folding import FoldConstants
+
+_R = TypeVar("_R", bound=Rule)
+
+_OPERAND_RULES = (
+    *(QuantizeTable, QuantizePerToken, QuantizeInBlocks, QuantizeStaticLayer),
+    *(QuantizeStaticProduct, QuantizeOperands, QuantizeWeightsOnly),
+)
+
+
+@dataclass(frozen=True)
+class Quantize(Pass):
+    """Holds weights in 8 or 4 bits, in the forms that runtimes compute fast."""
+
+    name = "nn-quantize"
+    rules = (EqualizeChannels, QuantizeResult, *_OPERAND_RULES)
+    single_sweep = True
+
+    bits: Literal[4, 8] = 8
+    data: tuple[str, ...] = ()
+    """Files or folders of samples."""
+    static: bool = False
+    portable: bool = False
+    exclude: tuple[str, ...] = ()
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        from planish.checking.inputs.samples import SampleReader
+        from planish.transforms.quantization.exclusion import Exclusion
+        from planish.transforms.quantization.quantizer import Quantizer
+
+        before = run.rewrites
+        reader = SampleReader(model.inputs(model.main_function(module)))
+        excluded = Exclusion(self.exclude, module).ops_in(module)
+        quantizer = Quantizer(
+            self, module, reader.read(self.data) if self.data else (), excluded, run
+        )
+        self.carry_out(quantizer.plan(quantizer.at(self.bits)), module, run)
+        return run.rewrites > before
+
+    def is_asked_for(self) -> bool:
+        return True  # it is in no phase, so it never runs unless it is named
+
+    def _made(self, kinds: Sequence[type[_R]], run: Run) -> list[_R]:
+        return cast(list[_R], self.made(self.selected_among(kinds), run))
+
+    def equalize(self, module: ModuleOp, pending: dict[Operation, Channels], run: Run) -> bool:
+        rules = self._made([EqualizeChannels], run)
+        for rule in rules:
+            rule.pending = pending
+        return self.run_rules(rules, module, run)
+
+    def carry_out(self, plan: Plan, module: ModuleOp, run: Run) -> None:
+        options = Options(**self.option_values())
+        own = model.opsets(module).get(model.STANDARD_DOMAIN)
+        if own is not None and self.opset is None and plan.opset > own:
+            options = replace(options, opset=plan.opset, max_opset=None)
+            rise = f"quantising raises the opset from {own} to {plan.opset}"
+            run.say(module, Diagnostic("remark", rise))
+        fit = FitTarget(**options.option_values())
+        if fit.applies():
+            fit.run_alone(module, run)
+        # Results come first, so that each layer finds its input quantised.
+        for kinds in ([QuantizeResult], _OPERAND_RULES):
+            rules: list[PlannedRule] = self._made(kinds, run)
+            for rule in rules:
+                rule.plan = plan
+            self.run_rules(rules, module, run)
+        self.run_rules(self.made([HoistRepeatedConstant], run), module, run)
+        cleanup = [kind(**options.option_values()) for kind in (MergeDuplicates, FoldConstants)]
+        has_limits = FitTarget(**self.option_values()).applies()
+        for pass_ in (*cleanup, *([fit, *cleanup] if has_limits else ())):
+            pass_.run_alone(module, run)
+
+    def why_lacking(self, module: ModuleOp, form: Form) -> str | None:
+        """Why the target cannot hold `form`, at the model's opset or one that it may rise to."""
+        options, own = Options(**self.option_values()), model.opsets(module)
+        opset = self.opset or own.get(model.STANDARD_DOMAIN)
+        if opset is not None and opset < form.opset:
+            for flag, limit in ("--opset", self.opset), ("--max-opset", self.max_opset):
+                if limit is not None and limit < form.opset:
+                    return f"it takes opset {form.opset}, but {flag} is {limit}"
+            options = replace(options, opset=form.opset)
+        stand_in = ModuleOp([])
+        model.set_opsets(stand_in, own)
+        try:
+            with targeting(stand_in, replace(options, max_opset=None)) as target:
+                return form.why_lacking(target)
+        except PlanishError:
+            return f"it takes opset {form.opset}, which the target does not allow"

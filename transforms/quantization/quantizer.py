@@ -1,0 +1,294 @@
+"""Calibrates a model, rounds its layers in the forms asked for, and plans the rewrites."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from planish.checking.inputs.samples import Sample
+from planish.dialects import names, nn
+from planish.dialects.dtypes import Array
+from planish.dialects.op import NnOp
+from planish.execution.loaded_model import LoadedModel
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
+from planish.support.progress import progress
+from planish.transforms.engine.run import Run
+from planish.transforms.quantization.calibration import Calibration, Watcher
+from planish.transforms.quantization.choices import Choices, Chooser
+from planish.transforms.quantization.equalization import Channels
+from planish.transforms.quantization.forms import Form
+from planish.transforms.quantization.layers import (
+    Kind,
+    Layer,
+    LeftAlone,
+    find_layers,
+    refuse_quantized,
+)
+from planish.transforms.quantization.plan import Plan
+from planish.transforms.quantization.ranges import Histogram, Range
+from planish.transforms.quantization.rounded import Inputs, Rounded, grid_for, round_layer
+from planish.transforms.quantization.rounding import ErrorFeedback
+from planish.transforms.quantization.smoothing import Smoothing, best_smoothing
+from planish.transforms.quantization.static_part import StaticPart, rectified_sum
+from planish.transforms.quantization.static_rules import channel_bias
+from planish.transforms.quantization.statistics import InputStatistics
+
+if TYPE_CHECKING:
+    from planish.transforms.quantization.quantize import Quantize
+
+Assignment: TypeAlias = Mapping[Layer, Form]
+
+_LARGEST_BIAS = 2.0**30
+_LARGEST_RUN = 10**9
+"""Bytes of weights. Without data, a larger model is only streamed."""
+
+
+class Quantizer:
+    """It may equalise the channels of `module`, which otherwise stays as it is."""
+
+    def __init__(
+        self,
+        settings: Quantize,
+        module: ModuleOp,
+        samples: Sequence[Sample],
+        excluded: Collection[Operation],
+        run: Run,
+    ) -> None:
+        refuse_quantized(module)
+        if settings.static and not samples:
+            raise PlanishError("--static needs --data, from which it takes the ranges")
+        self.settings, self.module, self._excluded = settings, module, excluded
+        self.calibration = Calibration(LoadedModel(module), samples) if samples else None
+        self.why_lacking = cache(partial(settings.why_lacking, module))
+        self.choices: dict[Layer, Choices] = {}
+        self.left_alone: list[LeftAlone] = []
+        self.too_wide: list[SSAValue] = []
+        """The activations that stay floats in spite of `--static`."""
+        self._statistics: dict[Layer, InputStatistics] = {}
+        self._smoothings: dict[Layer, Smoothing] = {}
+        self._histograms = defaultdict[SSAValue | Layer, Histogram](Histogram)
+        self._rounded: dict[tuple[Layer, Form], Rounded] = {}
+        self._find_layers()
+        if settings.bits == 4 and self.choices:
+            self._require_narrow()
+        if self.calibration:
+            if self._equalize(self.calibration, run):
+                self._find_layers()
+            self._calibrate(self.calibration)
+            if self.too_wide:
+                first, count = (
+                    names.display_name(cast(Operation, self.too_wide[0].owner)),
+                    len(self.too_wide),
+                )
+                message = f"8 bits cannot hold the outliers of {count} results, so they stay floats"
+                message += f"; the first is that of '{first}'"
+                run.say(module, Diagnostic("warning", message))
+        else:
+            self._smooth_without_data()
+
+    # What to quantise.
+
+    def _find_layers(self) -> None:
+        layers, self.left_alone = find_layers(self.module, self._excluded.__contains__)
+        function, has_data = LoadedModel(self.module).function, self.calibration is not None
+        chooser = Chooser(function, layers, self.why_lacking, has_data, self.settings.static)
+        self.choices = {}
+        for layer in layers:
+            if (choices := chooser.choices(layer)) is None:
+                self._leave_alone(layer, self.why_lacking(Form.WEIGHTS_ONLY) or "")
+            elif not choices.usual.is_static and chooser.is_too_small(layer):
+                self._leave_alone(layer, "it is too small to gain")
+            else:
+                self.choices[layer] = choices
+
+    def _leave_alone(self, layer: Layer, reason: str) -> None:
+        self.choices.pop(layer, None)
+        self.left_alone += (LeftAlone(use.op, layer.weights, reason) for use in layer.uses)
+
+    def _require_narrow(self) -> None:
+        multiplies = any(layer.inputs for layer in self.choices)
+        is_static = any(choices.usual.is_static for choices in self.choices.values())
+        form = Form.STATIC_4 if is_static else Form.BLOCKS_4 if multiplies else Form.TABLE_4
+        if reason := self.why_lacking(form):
+            raise PlanishError(f"4 bits are not possible here: {reason}")
+
+    def require_layers(self) -> None:
+        if not self.choices:
+            reasons = Counter(each.reason for each in self.left_alone).most_common(1)
+            why = (
+                f"its weights are left alone, since {reasons[0][0]}"
+                if reasons
+                else "it has no matrix of weights"
+            )
+            raise PlanishError(f"the model has nothing to quantise: {why}")
+
+    def at(self, bits: int) -> Assignment:
+        return {layer: choices.at(bits) for layer, choices in self.choices.items()}
+
+    def _stays_float(self, op: Operation) -> bool:
+        return op in self._excluded or (isinstance(op, NnOp) and op.is_pinned)
+
+    def _static_part(self, assignment: Assignment, *, only_needed: bool = False) -> StaticPart:
+        static = (layer for layer, form in assignment.items() if form.is_static)
+        ops = {use.op for layer in static for use in layer.uses if use.kind is not Kind.TABLE}
+        if not ops:
+            return StaticPart()
+        everywhere = self.settings.static and not only_needed
+        return StaticPart.of(
+            self.module, ops, self._stays_float, self.too_wide, everywhere=everywhere
+        )
+
+    # Calibration.
+
+    def _equalize(self, calibration: Calibration, run: Run) -> bool:
+        layers = dict.fromkeys(op for op in self._static_part(self.at(8)).operands)
+        weighted = {
+            use.op for layer in self.choices if Kind.OTHER not in layer.kinds for use in layer.uses
+        }
+        found, seen = dict[Operation, Channels](), set[Operation]()
+        for op in layers:
+            if isinstance(op, nn.Conv) and op not in seen:
+                found[op] = Channels.around(op, weighted)
+                seen.update(found[op].producers)
+        free = (channels for channels in found.values() if not channels.why_fixed)
+        calibration.run("Equalising", ((x, each.watch) for each in free for x in each.watched))
+        pending = {op: c for op, c in found.items() if c.why_fixed or c.peaks is not None}
+        return self.settings.equalize(self.module, pending, run)
+
+    def _calibrate(self, calibration: Calibration) -> None:
+        self._statistics = calibration.input_statistics(self.choices)
+        for layer, choices in list(self.choices.items()):
+            if choices.usual.is_static and layer not in self._statistics:
+                self._leave_alone(layer, "no sample of the data reaches it")
+        part = self._static_part(self.at(8))
+        self._smooth(self._statistics, part)
+        taken = (op.operands[index] for op, indices in part.operands.items() for index in indices)
+        values = dict.fromkeys([*taken, *part.results])
+        watchers = [watcher for x in values for watcher in self._range_watchers(x)]
+        for layer, smoothing in self._smoothings.items():
+            if self.choices[layer].usual.is_static:
+                watch = partial(_add_smoothed, self._histograms[layer], smoothing)
+                watchers += ((x, watch) for x in layer.inputs)
+        calibration.run("Finding ranges", watchers)
+        needed = self._static_part(self.at(8), only_needed=True)
+        optional = (
+            x for x, source in part.results.items() if x is source and x not in needed.results
+        )
+        self.too_wide = [x for x in optional if self._histograms[x].has_outliers]
+
+    def _smooth(self, statistics: Mapping[Layer, InputStatistics], part: StaticPart) -> None:
+        for shared, layers in _by_statistics(statistics, statistics).items():
+            usual = {self.choices[layer].usual for layer in layers}
+            has_floats = not any(x in part.results for layer in layers for x in layer.inputs)
+            is_product = all(Kind.PRODUCT in layer.kinds for layer in layers)
+            if is_product and has_floats and Form.WEIGHTS_ONLY not in usual:
+                smoothing = best_smoothing(
+                    shared, layers, is_static=Form.STATIC in usual, is_real=bool(self.calibration)
+                )
+                self._smoothings |= dict.fromkeys(layers, smoothing)
+
+    def _smooth_without_data(self) -> None:
+        layers = [layer for layer, each in self.choices.items() if each.usual is Form.PER_TOKEN]
+        if layers and sum(layer.weights.nbytes for layer in self.choices) < _LARGEST_RUN:
+            with suppress(PlanishError):  # the model takes no such inputs
+                if calibration := Calibration.on_random_tokens(LoadedModel(self.module)):
+                    self._smooth(calibration.input_statistics(layers), StaticPart())
+
+    def _range_watchers(self, x: SSAValue) -> list[Watcher]:
+        histogram, terms = self._histograms[x], list[Array]()
+        if (total := rectified_sum(x)) is None:
+            return [(x, histogram.add)]
+        return [(x, terms.append), (total, partial(histogram.add_term, terms))]
+
+    def _input_range(self, layer: Layer, x: SSAValue, part: StaticPart) -> Range:
+        source = layer if layer in self._histograms else part.results.get(x, x)
+        return self._histograms[source].best_range
+
+    # Rounding.
+
+    def _smoothing(self, layer: Layer, form: Form) -> Smoothing:
+        is_own_scale = form.is_in_blocks and Kind.TABLE not in layer.kinds
+        return Smoothing() if is_own_scale else self._smoothings.get(layer, Smoothing())
+
+    def rounded(self, assignment: Assignment) -> dict[Layer, Rounded]:
+        """But for the layers that stay floats."""
+        wanted = {layer: form for layer, form in assignment.items() if form is not Form.FLOAT}
+        missing = [layer for layer, form in wanted.items() if (layer, form) not in self._rounded]
+        with progress("Rounding", len(missing)) as begin:
+            for statistics, layers in _by_statistics(missing, self._statistics).items():
+                known: dict[bool, Inputs] = {}
+                for layer in layers:
+                    begin(layer.name)
+                    smoothing = self._smoothing(layer, form := wanted[layer])
+                    is_plain = smoothing.centre is None and smoothing.factors is None
+                    if statistics.count and is_plain not in known:
+                        feedback = ErrorFeedback(smoothing.of_moments(statistics), statistics.count)
+                        known[is_plain] = Inputs(feedback, statistics.mean)
+                    grid = grid_for(layer, form, portable=self.settings.portable)
+                    least = self._least_scales(layer) if form.is_static else None
+                    rounded = round_layer(layer, form, grid, smoothing, known.get(is_plain), least)
+                    self._rounded[layer, form] = rounded
+        return {layer: self._rounded[layer, form] for layer, form in wanted.items()}
+
+    def _least_scales(self, layer: Layer) -> Array:
+        """With smaller ones, a bias would not fit 32 bits."""
+        least = np.zeros(layer.channels, np.float32)
+        for use in layer.uses:
+            if (bias := channel_bias(use.op, layer.channels)) is not None:
+                step = self._input_range(layer, use.op.operands[0], StaticPart()).scale
+                least = np.maximum(least, np.abs(bias) / np.float32(step * _LARGEST_BIAS))
+        return least
+
+    def activation_error(self, layer: Layer, form: Form) -> float:
+        """What rounding the layer's input adds to the mean squared error of a row of its result."""
+        smoothing = self._smoothing(layer, form)
+        noise = smoothing.input_noise if form is Form.PER_TOKEN else 0
+        if form.is_static:
+            noise = self._input_range(layer, layer.inputs[0], StaticPart()).error
+        factors = 1 if smoothing.factors is None else smoothing.factors
+        return noise * float((layer.column_squares * factors**2).sum()) if noise else 0
+
+    # The plan.
+
+    def plan(self, assignment: Assignment) -> Plan:
+        plan, part = Plan(), self._static_part(assignment)
+        plan.left_alone = {each.op: each.reason for each in self.left_alone}
+        ranges = {
+            x: self._histograms[source].best_range
+            for x, source in part.results.items()
+            if self._histograms[source].is_reached
+        }
+        plan.results = {
+            x.owner: range_ for x, range_ in ranges.items() if isinstance(x.owner, Operation)
+        }
+        for op, indices in part.operands.items():
+            histograms = {index: self._histograms[op.operands[index]] for index in indices}
+            if all(histogram.is_reached for histogram in histograms.values()):
+                plan.operands[op] = {index: each.best_range for index, each in histograms.items()}
+        for layer, rounded in self.rounded(assignment).items():
+            for use in layer.uses:
+                plan.weights.setdefault(use.op, []).append((use, rounded))
+                if use.op in part.operands:
+                    plan.operands[use.op] = {0: self._input_range(layer, use.op.operands[0], part)}
+        return plan
+
+
+def _by_statistics(
+    layers: Iterable[Layer], statistics: Mapping[Layer, InputStatistics]
+) -> dict[InputStatistics, list[Layer]]:
+    groups = defaultdict(list)
+    for layer in layers:
+        groups[statistics.get(layer) or InputStatistics()].append(layer)
+    return groups
+
+
+def _add_smoothed(histogram: Histogram, smoothing: Smoothing, x: Array) -> None:
+    histogram.add(smoothing.of_input(x))

@@ -1,0 +1,82 @@
+"""Chooses the fixed range in which an activation is held."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from planish.dialects.dtypes import Array
+
+
+@dataclass(frozen=True)
+class Range:
+    """How an activation is stored in 8 bits without a sign."""
+
+    scale: float
+    zero_point: int
+    error: float = 0
+    """The mean squared error of an element."""
+
+    @staticmethod
+    def between(lowest: float, highest: float, error: float = 0) -> "Range":
+        lowest, highest = min(lowest, 0), max(highest, 0)
+        scale = float(np.float32((highest - lowest) / 255))
+        scale = scale if scale > 1e-20 else 1.0
+        return Range(scale, round(-lowest / scale), error)
+
+
+_DROPPED_BITS = 17
+"""A bin is a float's sign, exponent and six leading digits, so no range need be known ahead."""
+_BINS = 1 << 32 - _DROPPED_BITS
+_SHARES = np.geomspace(1, 1 / 32, 61)
+_FEWEST_TYPICAL_STEPS = 3
+_CLIPPING_COST = 32.0
+"""Clipping errs one way, and where a feature is strongest, so it harms more than rounding."""
+
+
+class Histogram:
+    def __init__(self) -> None:
+        self._counts = np.zeros(_BINS, np.int64)
+        self._lowest = self._highest = 0.0
+        self.is_reached = False
+
+    def add(self, values: Array) -> None:
+        self.is_reached = True
+        bits = np.ravel(values, "K").view(np.uint32)
+        self._counts += np.bincount(bits >> _DROPPED_BITS, minlength=_BINS)
+        self._lowest = min(self._lowest, float(values.min(initial=0)))
+        self._highest = max(self._highest, float(values.max(initial=0)))
+
+    def add_term(self, terms: list[Array], total: Array) -> None:
+        """Of a sum before a Relu: a term need go no lower than where the sum reaches 0."""
+        term = terms.pop()
+        if term.shape == total.shape:
+            term = np.minimum(term - np.minimum(total, 0), np.maximum(term, 0))
+        self.add(term)
+
+    @cached_property
+    def best_range(self) -> Range:
+        """The range with the least squared error, from rounding inside it and clipping outside."""
+        self._counts[:: _BINS // 2], total = 0, max(self._counts.sum(), 1)  # zero is always exact
+        bins = np.flatnonzero(self._counts).astype(np.uint32)
+        values = ((2 * bins + 1) << _DROPPED_BITS - 1).view(np.float32).astype(np.float64)
+        values, shares = values.clip(self._lowest, self._highest), self._counts[bins] / total
+        lows, highs = self._lowest * _SHARES, self._highest * _SHARES
+        below = np.maximum(lows[:, None] - values, 0) ** 2 @ shares
+        above = np.maximum(values - highs[:, None], 0) ** 2 @ shares
+        clipping = below[:, None] + above
+        rounding = ((highs - lows[:, None]) / 255) ** 2 / 12 * shares.sum()
+        low, high = np.unravel_index(
+            (_CLIPPING_COST * clipping + rounding).argmin(), clipping.shape
+        )
+        return Range.between(
+            float(lows[low]), float(highs[high]), float((clipping + rounding)[low, high])
+        )
+
+    @property
+    def has_outliers(self) -> bool:
+        """Whether a few values stretch the range so far that the typical ones get no detail."""
+        step = self.best_range.scale
+        running = np.cumsum(self._counts.reshape(2, -1).sum(0))
+        middle = np.uint32(np.searchsorted(running, running[-1] / 2) << _DROPPED_BITS)
+        return bool(running[-1] and middle.view(np.float32) < _FEWEST_TYPICAL_STEPS * step)
