@@ -206,7 +206,7 @@ def pack(array: Array, dtype: DType) -> Chunk:
         return repr(array.tolist()).encode()
     data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     if dtype.bits == 4 and not len(data) % 2:
-        data = data[::2] & 15 | data[1::2] << 4
+        data = np.asarray(data[::2] & 15 | data[1::2] << 4, np.uint8)
     elif dtype.bits < 8:
         bits = np.unpackbits(data[:, None], axis=1, count=dtype.bits, bitorder="little")
         data = np.packbits(bits, bitorder="little")

@@ -83,8 +83,19 @@ class Pool(Window):
 
     def taps(self, x: Array, fill: Any) -> list[Array]:
         """For each place in the kernel, the element there in every window."""
-        windows = self.windows(x, self.window_axes(x.shape[2:], self.kernel), fill)
+        axes = self.window_axes(x.shape[2:], self.kernel)
+        windows = self.windows(
+            x, list(map(_without_idle_taps, axes, self.output_sizes(axes))), fill
+        )
         return [windows[..., *tap] for tap in np.ndindex(windows.shape[x.ndim :])]
+
+
+def _without_idle_taps(axis: WindowAxis, windows: int) -> WindowAxis:
+    """Some models pool globally with one window that is far longer than the input."""
+    reach = axis.before + axis.size
+    if windows != 1 or axis.dilation > 1 or not 0 < reach < axis.kernel:
+        return axis
+    return replace(axis, kernel=reach, stride=reach, after=0)
 
 
 class MaxPool(Pool):

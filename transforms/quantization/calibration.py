@@ -31,6 +31,8 @@ _MOST_WINDOWS = 1024
 """Of one convolution on one sample."""
 _RANDOM_TEXTS, _RANDOM_TOKENS = 4, 32
 _TOKENS_IN_A_BATCH = 512
+_LARGEST_ACTIVATION = 1e15
+"""Sums of its square stay finite."""
 _DEEPEST = 1 << 14
 """The moments of a deeper layer would take more than a gigabyte."""
 
@@ -82,9 +84,9 @@ class Calibration:
             if value in by_value and content.size:
                 is_image = any(isinstance(use.operation, nn.Window) for use in value.uses)
                 x = content if is_image else real.of(content)
-                if np.isnan(x.max()) or np.isinf(x).any():
+                if not max(x.max(), -x.min()) < _LARGEST_ACTIVATION:
                     name = names.value_name(value) or value.name_hint
-                    raise Failed(f"'{name}' comes out as NaN or infinity")
+                    raise Failed(f"'{name}' comes out as NaN, infinity or a huge number")
                 for watch in by_value[value]:
                     watch(x)
 

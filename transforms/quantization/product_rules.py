@@ -92,7 +92,7 @@ class QuantizeInBlocks(ProductRule):
 
     def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
         old = op.operands[1]
-        if rounded.stored_axis == 0:
+        if rounded.is_table:
             levels, scales = _from_table(rounded, old)
         else:
             levels = levels_of(rounded, old, 1)

@@ -32,6 +32,7 @@ from planish.transforms.quantization.ties import HoistRepeatedConstant
 from planish.transforms.quantization.weight_rules import QuantizeTable, QuantizeWeightsOnly
 from planish.transforms.rules.cleanup.duplicates import MergeDuplicates
 from planish.transforms.rules.cleanup.folding import FoldConstants
+from planish.transforms.targets.onnxruntime.faults import AvoidRuntimeFaults
 
 _R = TypeVar("_R", bound=Rule)
 
@@ -103,6 +104,9 @@ class Quantize(Pass):
         has_limits = FitTarget(**self.option_values()).applies()
         for pass_ in (*cleanup, *([fit, *cleanup] if has_limits else ())):
             pass_.run_alone(module, run)
+        if (faults := AvoidRuntimeFaults(**options.option_values())).applies():
+            with targeting(module, options) as run.target:
+                faults.run_on(module, run)
 
     def why_lacking(self, module: ModuleOp, form: Form) -> str | None:
         """Why the target cannot hold `form`, at the model's opset or one that it may rise to."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, TypeAlias, cast
@@ -83,16 +83,22 @@ class Quantizer:
             if self._equalize(self.calibration, run):
                 self._find_layers()
             self._calibrate(self.calibration)
-            if self.too_wide:
-                first, count = (
-                    names.display_name(cast(Operation, self.too_wide[0].owner)),
-                    len(self.too_wide),
-                )
-                message = f"8 bits cannot hold the outliers of {count} results, so they stay floats"
-                message += f"; the first is that of '{first}'"
-                run.say(module, Diagnostic("warning", message))
         else:
             self._smooth_without_data()
+        for message in self._warnings():
+            run.say(module, Diagnostic("warning", message))
+
+    def _warnings(self) -> Iterator[str]:
+        if self.too_wide:
+            ops = [names.display_name(cast(Operation, x.owner)) for x in self.too_wide]
+            others = f" and {len(ops) - 1} more" if ops[1:] else ""
+            yield f"outliers do not fit 8 bits, so floats are kept after '{ops[0]}'{others}"
+        if (
+            self.settings.bits == 4
+            and self.choices
+            and all(f.bits > 4 for f in self.at(4).values())
+        ):
+            yield "no layer of this model takes 4 bits, so all have 8"
 
     # What to quantise.
 

@@ -60,10 +60,14 @@ class Rounded:
             matrix += self.row_mean
         return _shaped(matrix, self.layer, axis)
 
+    @property
+    def is_table(self) -> bool:
+        return Kind.TABLE in self.layer.kinds
+
     @cached_property
     def stored_axis(self) -> int:
         """Of the channels in the model's file. A runtime transposes the weights for a tied head."""
-        if Kind.TABLE in self.layer.kinds:
+        if self.is_table:
             return 0
         return 1 if Kind.PRODUCT in self.layer.kinds else self.layer.uses[0].axis
 
@@ -114,10 +118,7 @@ def round_layer(
     mean = inputs.mean if inputs else None if smoothing.centre is None else smoothing.centre[None]
     if mean is not None and smoothing.factors is not None:
         mean = mean / smoothing.factors
-    row_mean = None
-    if layer.kinds == {Kind.TABLE} and layer.channels >= BLOCK:
-        total = sum(rows.sum(0, np.float64) for rows in layer.rows())
-        row_mean = np.asarray(total / layer.channels, np.float32)
+    row_mean = _row_mean(layer) if layer.kinds == {Kind.TABLE} and layer.channels >= BLOCK else None
     levels, scales = Spool(I8), Spool(BY_NAME[np.dtype(grid.scale_type).name])
     energy = inputs.feedback.energy if inputs else np.ones(layer.depth, np.float32)
     error, signal, means = 0.0, 0.0, []
@@ -141,6 +142,16 @@ def round_layer(
     mean_error, mean_result = np.concatenate(means, 1) if means else (None, None)
     parts = levels.weights(), scales.weights(), smoothing, row_mean, mean_error, mean_result
     return Rounded(layer, form, grid, *parts, error, signal)
+
+
+def _row_mean(table: Layer) -> Array | None:
+    """None if a row is all zeros, as one for padding, which has to stay exact."""
+    total = np.zeros(table.depth)
+    for rows in table.rows():
+        if not rows.any(1).all():
+            return None
+        total += rows.sum(0, np.float64)
+    return np.asarray(total / table.channels, np.float32)
 
 
 def _whole_groups(layer: Layer, inputs: Inputs | None) -> Iterator[Array]:

@@ -18,6 +18,8 @@ _GAIN_FOR_FACTORS, _GAIN_FOR_CENTRE = 1.25, 2.0
 _GAIN_ON_RANDOM_INPUTS, _LEFT_BY_FEEDBACK = 2.0, 0.5
 _FEWEST_FOR_STATIC = 256
 """Rows. Factors from fewer would push later inputs out of a fixed range."""
+_CANCELLATION = np.float32(1e-3)
+"""Covers the rounding error of a variance that is far below its mean's square."""
 _MOST_CHANNELS = 256
 _NOISE = 1 / 127**2 / 12
 """The variance of rounding to 8 bits, where the largest magnitude is 1."""
@@ -40,6 +42,7 @@ class Smoothing:
         moments = statistics.moments()
         if self.centre is not None:
             moments -= np.outer(self.centre, self.centre)
+            moments += np.diag(_CANCELLATION * self.centre**2)
         return moments if self.factors is None else moments / self.factors / self.factors[:, None]
 
 

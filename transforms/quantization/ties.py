@@ -65,9 +65,9 @@ class HoistRepeatedConstant(Rule):
             outermost = holder
         if outermost is op or op.value.is_small or len(self._blocks[op.value]) < 2:
             return None
-        hoisted = nn.constant(op.value)
-        is_yielded = any(isinstance(use.operation, nn.Yield) for use in op.result.uses)
-        return None if is_yielded else Replace({op.result: hoisted}, before=outermost)
+        if any(isinstance(use.operation, nn.Yield) for use in op.result.uses):
+            return Declined("the region yields it")
+        return Replace({op.result: nn.constant(op.value)}, before=outermost)
 
 
 def _whole_module(op: Operation) -> Iterable[Operation]:

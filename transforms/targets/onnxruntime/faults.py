@@ -3,18 +3,23 @@
 It takes a transpose of the batch axes into the product that follows, past a cast. Where the
 product's operands differ in rank it stops half way, and then reads a node that it has removed. It
 puts such a cast before every product in 16 bits.
+
+It also fuses a product with the dequantisation of its weights, and in a subgraph looks for those
+only among the subgraph's own initializers. What it has folded there counts as one.
 """
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import SSAValue, Use
 
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
 from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.targets.onnxruntime.target import OnnxRuntime
+from planish.transforms.toolkit.constants import is_constant
 
 
 def _moves_the_first_axis_back(op: object) -> bool:
@@ -61,12 +66,39 @@ class CastBeforeTranspose(Rule):
         return transpose.with_inputs(op.with_inputs(transpose.x)) if is_fused else None
 
 
+class CopyWeightsIntoRegion(Rule):
+    """x @ dequantize(w) in a region -> x @ dequantize(transpose(w)), which moves no axis"""
+
+    numerics, roots = EXACT, (nn.DequantizeLinear,)
+    rewrites_pinned = True
+
+    def match(self, op: nn.DequantizeLinear) -> Outcome:
+        if not isinstance(op.parent_op(), NnOp) or not any(map(_weighs_floats, op.result.uses)):
+            return None
+        if not _is_stored(op.x) or facts(op.x).rank != 2 or not (block := op.parent):
+            return None
+        outer = [x for x in op.operands if is_constant(x) or not block.is_ancestor(x.owner)]
+        copies = {x: nn.Transpose(x, perm=(0, 1) if facts(x).rank == 2 else None) for x in outer}
+        return op.with_inputs(*(x and copies.get(x, x) for x in op.inputs)) if copies else None
+
+
+def _weighs_floats(use: Use) -> bool:
+    is_weight = isinstance(use.operation, nn.MatMul | nn.Gemm) and use.index == 1
+    return is_weight and not isinstance(use.operation.operands[0].owner, nn.DequantizeLinear)
+
+
+def _is_stored(value: SSAValue) -> bool:
+    while isinstance(op := value.owner, nn.Transpose | nn.Cast):
+        value = op.x
+    return is_constant(value)
+
+
 class AvoidRuntimeFaults(TargetPass):
     """Respells the patterns on which ONNX Runtime's own optimizations crash."""
 
     name = "nn-avoid-runtime-faults"
     after = ("nn-fit-target",)
-    rules = (TransposeInFp32, CastBeforeTranspose)
+    rules = (TransposeInFp32, CastBeforeTranspose, CopyWeightsIntoRegion)
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         target = run.target

@@ -36,3 +36,58 @@ func.func @safe(%x: tensor<2x2x2xf16>, %w: tensor<2x2xf16>) -> (tensor<2x2x2xf16
   %z = nn.matmul %u, %w : tensor<2x2x2xf16>
   func.return %y, %z : tensor<2x2x2xf16>, tensor<2x2x2xf16>
 }
+
+// -----
+
+// CHECK-LABEL: @dequantised_weights_in_a_region(
+// CHECK: nn.if
+// CHECK-NEXT: %[[W:.*]] = nn.transpose %w {perm = array<i64: 0, 1>}
+// CHECK-NEXT: %[[S:.*]] = nn.transpose %s
+// CHECK-NEXT: %d = nn.dequantize_linear %[[W]], %[[S]]
+func.func @dequantised_weights_in_a_region(%c: tensor<i1>, %x: tensor<1x2xf32>, %q: tensor<1x2xi8>, %v: tensor<2x2xi8>) -> tensor<1x2xf32> {
+  %w = nn.constant dense<[[1, 2], [3, 4]]> : tensor<2x2xi8>
+  %s = nn.constant dense<0.5> : tensor<f32>
+  %y = nn.if %c ({
+    %d = nn.dequantize_linear %w, %s : tensor<2x2xf32>
+    %p = nn.matmul %x, %d : tensor<1x2xf32>
+    nn.yield %p
+  }, {
+    nn.yield %x
+  }) : tensor<1x2xf32>
+  func.return %y : tensor<1x2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @both_operands_dequantised(
+// CHECK-NOT: nn.transpose
+func.func @both_operands_dequantised(%c: tensor<i1>, %x: tensor<1x2xf32>, %q: tensor<1x2xi8>, %v: tensor<2x2xi8>) -> tensor<1x2xf32> {
+  %w = nn.constant dense<[[1, 2], [3, 4]]> : tensor<2x2xi8>
+  %s = nn.constant dense<0.5> : tensor<f32>
+  %y = nn.if %c ({
+    %d = nn.dequantize_linear %w, %s : tensor<2x2xf32>
+    %a = nn.dequantize_linear %q, %s : tensor<1x2xf32>
+    %p = nn.matmul %a, %d : tensor<1x2xf32>
+    nn.yield %p
+  }, {
+    nn.yield %x
+  }) : tensor<1x2xf32>
+  func.return %y : tensor<1x2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @weights_that_are_an_input(
+// CHECK-NOT: nn.transpose
+func.func @weights_that_are_an_input(%c: tensor<i1>, %x: tensor<1x2xf32>, %q: tensor<1x2xi8>, %v: tensor<2x2xi8>) -> tensor<1x2xf32> {
+  %w = nn.constant dense<[[1, 2], [3, 4]]> : tensor<2x2xi8>
+  %s = nn.constant dense<0.5> : tensor<f32>
+  %y = nn.if %c ({
+    %d = nn.dequantize_linear %v, %s : tensor<2x2xf32>
+    %p = nn.matmul %x, %d : tensor<1x2xf32>
+    nn.yield %p
+  }, {
+    nn.yield %x
+  }) : tensor<1x2xf32>
+  func.return %y : tensor<1x2xf32>
+}
