@@ -11,6 +11,7 @@ import planish
 from benchmarks import corpus, growth, inference, iree, large_model, optimizers, textual_ir
 from benchmarks.decoder import section as decoder
 from benchmarks.measure import Failed
+from benchmarks.quantization import section as quantization
 from benchmarks.report import Target, print_table, progress
 from benchmarks.runtimes import section as runtimes
 from benchmarks.zoo import section as zoo
@@ -21,6 +22,7 @@ SECTIONS = {
     "zoo": zoo.run,
     "decoder": decoder.run,
     "runtimes": runtimes.run,
+    "quantization": quantization.run,
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
     "growth": growth.run,
@@ -38,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--corpus", type=Path, default=BUILD / "corpus", help="the folder of models")
     add("--peers", type=Path, default=BUILD / "peers", help="the peers' virtual environment")
     add("--exporters", type=Path, default=BUILD / "exporters", help="the one that holds PyTorch")
+    add("--quantizers", type=Path, default=BUILD / "quantizers", help="the one that holds NNCF")
     add("--zoo", type=Path, default=BUILD / "zoo", help="the folder of the zoo's models")
     add("--decoder", type=Path, default=BUILD / "decoder", help="the pretrained decoder's folder")
     add("--zoo-exporters", type=Path, default=BUILD / "zoo-exporters", help="their environments")

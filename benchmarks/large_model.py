@@ -1,4 +1,4 @@
-"""The peak memory of `planish optimize` on a model with gigabytes of external data."""
+"""The peak memory of `planish optimize` and `quantize` on a model with gigabytes of external data."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from benchmarks.measure import MB, measure
+from benchmarks.measure import MB, measure, script
 from benchmarks.optimizers import DEFAULT, count_nodes, planish_command
 from benchmarks.report import Target, print_table, progress
 
@@ -61,4 +61,8 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
     }
     print_table("A model with external data", list(figures), [list(figures.values())])
     work = f"Peak memory in MB on {arguments.gigabytes:g} GB of external data"
-    return [Target(work, 400, cost.peak_bytes / MB)]
+    quantizing = measure([script("planish"), "quantize", source, "-o", output])
+    return [
+        Target(work, 400, cost.peak_bytes / MB),
+        Target("The same for `planish quantize`", 500, quantizing.peak_bytes / MB),
+    ]
