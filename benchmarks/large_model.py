@@ -1,4 +1,4 @@
-"""The peak memory of `planish optimize` and `quantize` on a model with gigabytes of external data."""
+"""The peak memory of `planish optimize` and `quantize` on gigabytes of external data."""
 
 from argparse import Namespace
 from pathlib import Path

@@ -42,7 +42,7 @@ def _log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 class Scorer:
-    """`output` is "embedding", "logits", or "hidden" for a decoder whose tied head is to be applied."""
+    """`output` is "embedding", "logits", or "hidden" for a decoder that lacks its tied head."""
 
     def __init__(self, source: Path, samples: Path, output: str) -> None:
         self._float, self._feeds, self._output = _session(source), each_of(samples), output

@@ -10,7 +10,7 @@ from benchmarks.measure import MB, Command, Cost, measure, script
 from benchmarks.quantization.scoring import Scorer, add_tied_head
 from benchmarks.report import Target, print_table, progress
 
-REQUIREMENTS = ("onnx", "onnxruntime==1.32.0", "onnx-ir", "sympy", "nncf")
+REQUIREMENTS = ("onnx", "onnxruntime==1.32.0", "onnx-ir", "sympy", "nncf==3.4.0")
 REQUIREMENTS += ("huggingface_hub", "tokenizers<1", "pillow", "scikit-image", "scikit-learn")
 ONE_THREAD: Command = ["env", "OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1"]
 
