@@ -20,7 +20,8 @@ _FEWEST_FOR_STATIC = 256
 """Rows. Factors from fewer would push later inputs out of a fixed range."""
 _CANCELLATION = np.float32(1e-3)
 """Covers the rounding error of a variance that is far below its mean's square."""
-_MOST_CHANNELS = 256
+_MOST_CHANNELS = 2048
+"""Of a layer, to estimate from. Far fewer would miss the channels that hold its outliers."""
 _NOISE = 1 / 127**2 / 12
 """The variance of rounding to 8 bits, where the largest magnitude is 1."""
 

@@ -1,0 +1,152 @@
+"""Each kind of layer gets its form, and still computes about the same."""
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from onnx import TensorProto
+
+import planish
+from tests.helpers.fitting import normal, op_types, parse, ports
+from tests.quantization import models
+from tests.quantization.models import error, images, stored, texts, weights
+
+LANGUAGE, CONVOLUTIONAL = models.language_model(), models.convolutional()
+NEW_TEXTS, NEW_IMAGES = texts(seed=1), images(seed=1)
+
+
+def opset(model):
+    return model.opset_import[0].version
+
+
+def test_8_bits_need_no_data_and_store_a_tied_head_once():
+    result = planish.quantize(LANGUAGE)
+    assert op_types(result)["MatMulInteger"] == 3 and opset(result) == 17
+    assert sorted(x.shape for x in stored(result, TensorProto.INT8)) == [
+        (64, 512),
+        (256, 64),
+        (512, 64),
+    ]
+    assert ports(result.graph.input) == ports(LANGUAGE.graph.input)
+    assert ports(result.graph.output) == ports(LANGUAGE.graph.output)
+    assert error(LANGUAGE, result, NEW_TEXTS) < 0.03
+
+
+def test_data_lowers_the_error_of_4_bits():
+    plain, calibrated = (planish.quantize(LANGUAGE, data, bits=4) for data in (None, texts()))
+    assert len(stored(calibrated, TensorProto.INT4)) == 2 and opset(calibrated) == 21
+    assert error(LANGUAGE, calibrated, NEW_TEXTS) < 0.9 * error(LANGUAGE, plain, NEW_TEXTS)
+
+
+def test_convolutions_are_static():
+    result = planish.quantize(CONVOLUTIONAL, images())
+    assert opset(result) == 13 and not op_types(result)["DynamicQuantizeLinear"]
+    producers = {node.output[0]: node.op_type for node in result.graph.node}
+    taken = (name for node in result.graph.node if node.op_type == "Conv" for name in node.input)
+    assert set(map(producers.get, taken)) == {"DequantizeLinear"}
+    assert error(CONVOLUTIONAL, result, NEW_IMAGES) < 0.02
+
+
+def test_static_everywhere():
+    result = planish.quantize(LANGUAGE, texts(), static=True)
+    assert op_types(result)["QuantizeLinear"] >= 3 and not op_types(result)["MatMulInteger"]
+    assert error(LANGUAGE, result, NEW_TEXTS) < 0.05
+
+
+def test_neighbouring_weights_cannot_saturate_and_portable_ones_have_7_bits():
+    for levels in stored(planish.quantize(LANGUAGE), TensorProto.INT8):
+        by_depth = (levels.T if len(levels) == models.VOCABULARY else levels).astype(int)
+        assert np.abs(by_depth[::2] + by_depth[1::2]).max() <= 128
+    for model, data in (LANGUAGE, texts()), (CONVOLUTIONAL, images()):
+        levels = stored(planish.quantize(model, data, portable=True), TensorProto.INT8)
+        assert max(np.abs(x).max() for x in levels) == 63
+
+
+@pytest.mark.parametrize("pattern", ["up", "u?", "up_weights", "a"])
+def test_exclude(pattern):
+    result = planish.quantize(LANGUAGE, exclude=[pattern])
+    assert [x.shape for x in stored(result, TensorProto.FLOAT) if x.size > 256] == [(64, 512)]
+
+
+def test_a_table_keeps_its_row_of_zeros():
+    table = normal(64, 32) + 3
+    table[0] = 0
+    model = parse("(int64[n] i) => (float[n, 32] y) { y = Gather(table, i) }", table=table)
+    for bits in 8, 4:
+        session = ort.InferenceSession(planish.quantize(model, bits=bits).SerializeToString())
+        (rows,) = session.run(None, {"i": np.arange(-1, 2)})
+        assert not rows[1].any() and np.allclose(
+            rows, table[[-1, 0, 1]], atol=0.5 if bits == 4 else 0.03
+        )
+
+
+@pytest.mark.parametrize("options", [{}, {"bits": 4}, {"static": True}])
+def test_in_branches_and_loops_on_a_default_session(options):
+    model = parse(
+        """(float[2, 64] x, bool c) => (float[2, 64] y) {
+          y = If(c) <
+            then_branch = t () => (float[2, 64] a) { a = MatMul(x, w) },
+            else_branch = e () => (float[2, 64] b) {
+              b = Loop(trips, "", x) <body = l (int64 i, bool go, float[2, 64] h)
+                  => (bool on, float[2, 64] next) {
+                on = Identity(go)
+                p = Gemm<transB = 1>(h, v)
+                next = Tanh(p)
+              }>
+            }>
+        }""",
+        w=weights(64, 64),
+        v=weights(64, 64, seed=1),
+        trips=np.array(20),
+    )
+    model.graph.node[0].attribute[1].g.node[0].input[0] = "n"
+    model.graph.input.append(onnx.helper.make_tensor_value_info("n", TensorProto.INT64, []))
+    data = [{"x": normal(2, 64, seed=i), "c": i % 2 == 0, "n": 2} for i in range(32)]
+    result = planish.quantize(model, data, **options)
+    assert len(stored(result, TensorProto.INT4 if "bits" in options else TensorProto.INT8)) == 2
+    sessions = [ort.InferenceSession(m.SerializeToString()) for m in (model, result)]
+    for sample in data[:2]:
+        want, got = (s.run(None, {k: np.array(v) for k, v in sample.items()})[0] for s in sessions)
+        assert np.linalg.norm(got - want) < (0.2 if "bits" in options else 0.05) * np.linalg.norm(
+            want
+        )
+
+
+def test_half_precision_keeps_its_interface():
+    text = "(float16[n, 64] x) => (float16[n, 64] y) { y = MatMul(x, w) }"
+    model = parse(text, w=weights(64, 64).astype(np.float16))
+    result = planish.quantize(model)
+    assert stored(result, TensorProto.INT8) and ports(result.graph.output) == ["y:float16[n,64]"]
+    assert error(model, result, {"x": normal(4, 64).astype(np.float16)}) < 0.03
+
+
+def test_inputs_that_barely_vary():
+    model = parse("(float[n, 64] x) => (float[n, 64] y) { y = MatMul(x, w) }", w=weights(64, 64))
+    data = {"x": 100 * normal(64) + 1e-4 * normal(64, 64)}
+    assert error(model, planish.quantize(model, data), data) < 1e-3
+
+
+def test_the_same_input_gives_the_same_bytes_and_stays_unchanged():
+    before = LANGUAGE.SerializeToString()
+    results = {
+        planish.quantize(LANGUAGE, texts(), max_size="70kB").SerializeToString() for _ in "ab"
+    }
+    assert len(results) == 1 and LANGUAGE.SerializeToString() == before
+
+
+def test_shapes_and_cuts():
+    result = planish.quantize(
+        LANGUAGE, texts(), outputs="d", rename="ids=tokens", dim={"batch": 1, "seq": 32}
+    )
+    assert ports(result.graph.output) == ["d:float[1,32,64]"]
+    assert ports(result.graph.input)[0] == "tokens:int64[1,32]"
+
+
+def test_the_published_minilm_beats_plain_dynamic_quantisation(minilm):
+    result, ids = (
+        planish.quantize(minilm),
+        np.array([[101, 1996, 4937, 2938, 2006, 1996, 13523, 102]]),
+    )
+    assert result.ByteSize() < 0.26 * minilm.stat().st_size
+    feeds = {"ids": ids, "mask": np.ones_like(ids), "types": np.zeros_like(ids)}
+    assert error(onnx.load(minilm), result, feeds) < 0.07
