@@ -87,7 +87,8 @@ class QuantizeJob:
     def _reference(self, module: ModuleOp) -> tuple[LoadedModel, Record]:
         """The float model, with the interface that the result will have."""
         job = self.optimizing
-        if job.surgery.is_empty:
+        is_pipe = isinstance(job.model, str | os.PathLike) and not Path(job.model).is_file()
+        if job.surgery.is_empty and not is_pipe:
             return LoadedModel.open(job.model), Record()
         copy = duplicate(module)
         record = job.change_interface(copy, Run())

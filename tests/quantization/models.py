@@ -17,7 +17,8 @@ def language_model(opset=17):
     table, gain = normal(VOCABULARY, WIDTH), np.ones(WIDTH, np.float32)
     gain[5] = 40
     return parse(
-        """(int64[batch, seq] ids, int64[batch, seq] attention_mask) => (float[batch, seq, 256] logits) {
+        """(int64[batch, seq] ids, int64[batch, seq] attention_mask)
+            => (float[batch, seq, 256] logits) {
           x = Gather(table, ids)
           loud = Mul(x, gain)
           wave = Sin(x)
