@@ -68,7 +68,9 @@ _PLACES = {
     "nn-convert-precision": "precision.convert:ConvertPrecision",
     "nn-fit-target": "decompositions.fit_target:FitTarget",
     "nn-decompose": "decompositions.fit_target:Decompose",
-    # Only when named
+}
+# These run only when named, so the pipeline need not load them.
+_UNSCHEDULED = {
     "nn-tie-weights": "quantization.ties:TieWeights",
     "nn-quantize": "quantization.quantize:Quantize",
 }
@@ -78,6 +80,7 @@ OWN_PASSES: dict[str, Callable[[], type[ModulePass]]] = {
     for package, places in [
         (__package__, _PLACES),
         *((folder.__name__, folder.PASSES) for folder in targets.FOLDERS),
+        (__package__, _UNSCHEDULED),
     ]
     for name, place in places.items()
 }
@@ -114,9 +117,12 @@ def plugins() -> list[Universe]:
     return [entry.load() for entry in found if entry.name not in ("xdsl", "planish")]
 
 
-def all_passes() -> list[type[Pass]]:
+def all_passes(*, with_unscheduled: bool = True) -> list[type[Pass]]:
     """Planish's own passes, then those that other packages build on `Pass`."""
     from planish.transforms.engine.passes import Pass
 
-    loaders = [*OWN_PASSES.values(), *(f for p in plugins() for f in p.all_passes.values())]
+    own = (
+        load for name, load in OWN_PASSES.items() if with_unscheduled or name not in _UNSCHEDULED
+    )
+    loaders = [*own, *(f for p in plugins() for f in p.all_passes.values())]
     return [kind for load in loaders if issubclass(kind := load(), Pass)]

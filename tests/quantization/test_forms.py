@@ -150,3 +150,8 @@ def test_the_published_minilm_beats_plain_dynamic_quantisation(minilm):
     assert result.ByteSize() < 0.26 * minilm.stat().st_size
     feeds = {"ids": ids, "mask": np.ones_like(ids), "types": np.zeros_like(ids)}
     assert error(onnx.load(minilm), result, feeds) < 0.07
+
+
+def test_a_disabled_form_gives_way_to_the_next():
+    result = planish.quantize(LANGUAGE, disable="quantize-per-token")
+    assert len(stored(result, TensorProto.INT8)) == 3 and op_types(result)["MatMul"] == 3

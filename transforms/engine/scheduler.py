@@ -70,7 +70,7 @@ class Pipeline(Pass):
     name = "nn-pipeline"
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        available = registry.all_passes()
+        available = registry.all_passes(with_unscheduled=bool(self.enable or self.disable))
         check_names((*self.enable, *self.disable), available)
         by_name = {kind.name: kind(**self.option_values()) for kind in available}
         ordered = [by_name[kind.name] for kind in schedule(available)]

@@ -110,6 +110,9 @@ class Quantize(Pass):
 
     def why_lacking(self, module: ModuleOp, form: Form) -> str | None:
         """Why the target cannot hold `form`, at the model's opset or one that it may rise to."""
+        for rule in QuantizePerToken, QuantizeInBlocks:
+            if form in rule.forms and rule.name in self.disable:
+                return f"{rule.name} is disabled"
         options, own = Options(**self.option_values()), model.opsets(module)
         opset = self.opset or own.get(model.STANDARD_DOMAIN)
         if opset is not None and opset < form.opset:
