@@ -63,6 +63,15 @@ def test_json_and_the_function_agree_with_the_file(quantize, files):
     assert api.quantize(LANGUAGE, one_by_one) == onnx.load(files.out)
 
 
+def test_the_reported_error_is_that_of_the_file_on_the_held_out_samples(quantize, files):
+    reported = json.loads(quantize("--data", files.data, "--bits", 4, "--json"))["outputs"][
+        "logits"
+    ]
+    held_out = {name: x[4::8].copy() for name, x in texts().items()}
+    true_error = models.error(LANGUAGE, onnx.load(files.out), held_out)
+    assert reported["relative_error"] == pytest.approx(true_error, rel=0.05)
+
+
 def test_a_size_budget_buys_accuracy(quantize, files):
     errors = []
     for size, most in ("60kB", 60_000), ("80 KiB", 81_920), ("1mb", 10**6):

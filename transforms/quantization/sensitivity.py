@@ -8,6 +8,7 @@ on as one. Small errors add up, so each gets its share of the end by its size wh
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -46,7 +47,7 @@ def losses(
     qualities: Qualities,
 ) -> dict[Layer, float]:
     """For each layer, the loss with its weights alone rounded."""
-    total = dict.fromkeys(rounded, 0.0)
+    total, qualities = dict.fromkeys(rounded, 0.0), copy(qualities)
     model = calibration.model
     with progress("Ranking the layers", len(samples) * len(rounded)) as begin:
         for sample in samples:
