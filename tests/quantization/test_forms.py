@@ -155,3 +155,15 @@ def test_the_published_minilm_beats_plain_dynamic_quantisation(minilm):
 def test_a_disabled_form_gives_way_to_the_next():
     result = planish.quantize(LANGUAGE, disable="quantize-per-token")
     assert len(stored(result, TensorProto.INT8)) == 3 and op_types(result)["MatMul"] == 3
+
+
+def test_channels_that_are_seldom_active_keep_their_weights():
+    model = parse(
+        "(float[b, 64, 64] x) => (float[b, 64, 64] y) { y = MatMul(x, w) }", w=weights(64, 64)
+    )
+    x = np.abs(normal(64, 64, 64))
+    x[..., 0] *= 100
+    x[..., 24:] = 0
+    x[40:, 0, 24:] = 30
+    result = planish.quantize(model, {"x": x})
+    assert error(model, result, {"x": x[40:, :1].repeat(64, 1)}) < 0.02

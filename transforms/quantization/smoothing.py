@@ -16,6 +16,7 @@ _STRENGTHS = (0.25, 0.5, 0.75)
 _GAIN_FOR_FACTORS, _GAIN_FOR_CENTRE = 1.25, 2.0
 """Each costs a pass over the input, so it must divide the error by this much."""
 _GAIN_ON_RANDOM_INPUTS, _LEFT_BY_FEEDBACK = 2.0, 0.5
+_PEAK_OVER_USUAL = 4
 _FEWEST_FOR_STATIC = 256
 """Rows. Factors from fewer would push later inputs out of a fixed range."""
 _CANCELLATION = np.float32(1e-3)
@@ -58,10 +59,15 @@ def best_smoothing(
     weight_energy, weight_sizes = np.square(weights).sum(0), _floored(weights.max(0))
     candidates: list[tuple[float, Smoothing]] = []
     for centre, centre_cost in (None, 1), (statistics.mean[0], _GAIN_FOR_CENTRE):
-        x = statistics.examples()[:, 0] - (0 if centre is None else centre)
+        shift = 0 if centre is None else centre
+        x = statistics.examples()[:, 0] - shift
         squares = np.square(x)
-        energy = squares.mean(0)
-        sizes = _floored(np.square(squares / (squares.max() or 1)).mean(0) ** 0.25)
+        energy = np.maximum(squares.mean(0), statistics.mean_square[0] - shift**2)
+        usual = np.square(squares / (scale := squares.max() or 1)).mean(0) ** 0.25 * np.sqrt(scale)
+        # The examples may miss a channel that is seldom active.
+        sizes = _floored(
+            np.maximum(usual, (statistics.peaks[0] - np.abs(shift)) / _PEAK_OVER_USUAL)
+        )
         for factors in (None, *(sizes**a / weight_sizes ** (1 - a) for a in _STRENGTHS)):
             s = 1 if factors is None else factors
             noise = _input_noise(x / s, is_static=is_static)
@@ -90,6 +96,6 @@ def _some_rows(layer: Layer) -> Array:
 
 
 def _floored(sizes: Array) -> Array:
-    """Relative to the median. A channel that was silent in calibration may not be so later."""
-    typical = np.median(sizes) or sizes.max() or 1
+    """Relative to a lively one. A channel that was silent in calibration may not be so later."""
+    typical = np.quantile(sizes, 0.75) or sizes.max() or 1
     return np.asarray(np.maximum(sizes / typical, 0.1), np.float32)

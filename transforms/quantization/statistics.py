@@ -17,6 +17,9 @@ class InputStatistics:
     def __init__(self) -> None:
         self.count = 0
         self._sum: Array = np.zeros(())
+        self._sum_of_squares: Array = np.zeros(())
+        self.peaks: Array = np.zeros((), np.float32)
+        """[groups, depth]: the largest magnitudes."""
         self._rows, self._examples = Spool(F32), Spool(F32)
         self._products: Spool | None = None
 
@@ -31,6 +34,8 @@ class InputStatistics:
             self._examples.append(rows[chosen])
         self.count += len(rows)
         self._sum = self._sum + rows.sum(0, np.float64)
+        self._sum_of_squares = self._sum_of_squares + np.einsum("rgd,rgd->gd", rows, rows)
+        self.peaks = np.maximum(self.peaks, np.maximum(rows.max(0), -rows.min(0)))
         self._rows.append(rows)
         if len(self._rows) >= max(rows.shape[-1], _FEWEST_FOLDED):
             products = self._all_products()
@@ -52,6 +57,10 @@ class InputStatistics:
     def mean(self) -> Array:
         """[groups, depth]"""
         return np.asarray(self._sum / self.count, np.float32)
+
+    @property
+    def mean_square(self) -> Array:
+        return np.asarray(self._sum_of_squares / self.count, np.float32)
 
     def examples(self) -> Array:
         return self._examples.weights().array()
