@@ -65,7 +65,7 @@ class Trials:
             Footprint.of(m.module, stored_bytes(m.module, m.path)) for m in (self.reference, trial)
         )
         result = Measurement(old, new)
-        if not self.samples and (result.after.bytes or 0) * 4 > _LARGEST_RUN_WITHOUT_DATA:
+        if not self.samples and (old.bytes or 4 * (new.bytes or 0)) > _LARGEST_RUN_WITHOUT_DATA:
             result.failure = PlanishError("a model above 1 GB is run only with --data")
         elif is_installed(OnnxRuntime.engine):
             result = self._on_runtime(trial, times=times)
