@@ -118,7 +118,7 @@ def test_values_are_freed_after_their_last_use():
         alive.append([reference() is not None for reference in seen])
 
     Interpreter(observe).run(function, [np.ones(4, np.float32)])
-    assert alive[-1] == [True, False, False, True, True]
+    assert dict(zip("xabcdy", alive[-1], strict=True)) == {n: n not in "bc" for n in "xabcdy"}
 
 
 def trials(*parts):

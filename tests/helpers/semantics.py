@@ -36,11 +36,11 @@ class StrictInterpreter(Interpreter):
         with patch.object(nn.Random, "generator", _seeded_by_name):
             return super().run(function, arguments)
 
-    def _evaluate(self, op, values):
+    def evaluate(self, op, values):
         self.steps += 1
         assert self.steps < MOST_STEPS, "it does not end"
         # NumPy's last bit may depend on the layout in memory.
-        arrays = [np.array(array, order="C") for array in super()._evaluate(op, values)]
+        arrays = [np.array(array, order="C") for array in super().evaluate(op, values)]
         for result, array in zip(op.results, arrays, strict=True):
             assert _fits(array, result.type), f"{names.describe(op)} gives {array.shape}"
         if _may_tie(op) and not arrays[0].all():

@@ -51,7 +51,7 @@ class HoistRepeatedConstant(Rule):
     _root: Operation
 
     @cached_property
-    def _blocks(self) -> dict[Weights, set[Block | None]]:
+    def _blocks_by_weights(self) -> dict[Weights, set[Block | None]]:
         blocks = defaultdict(set)
         for op in _whole_module(self._root):
             if isinstance(op, nn.Constant) and not op.value.is_small:
@@ -63,7 +63,7 @@ class HoistRepeatedConstant(Rule):
         outermost: Operation = op
         while isinstance(holder := outermost.parent_op(), NnOp):
             outermost = holder
-        if outermost is op or op.value.is_small or len(self._blocks[op.value]) < 2:
+        if outermost is op or op.value.is_small or len(self._blocks_by_weights[op.value]) < 2:
             return None
         if any(isinstance(use.operation, nn.Yield) for use in op.result.uses):
             return Declined("the region yields it")
