@@ -29,6 +29,8 @@ _DROPPED_BITS = 17
 """A bin is a float's sign, exponent and six leading digits, so no range need be known ahead."""
 _BINS = 1 << 32 - _DROPPED_BITS
 _SHARES = np.geomspace(1, 1 / 32, 61)
+_HEADROOM = 1.1
+"""Other inputs reach further than those to which the range and the factors were fitted."""
 _FEWEST_TYPICAL_STEPS = 3
 _CLIPPING_COST = 32.0
 """Clipping errs one way, and where a feature is strongest, so it harms more than rounding."""
@@ -69,9 +71,8 @@ class Histogram:
         low, high = np.unravel_index(
             (_CLIPPING_COST * clipping + rounding).argmin(), clipping.shape
         )
-        return Range.between(
-            float(lows[low]), float(highs[high]), float((clipping + rounding)[low, high])
-        )
+        ends = _HEADROOM * float(lows[low]), _HEADROOM * float(highs[high])
+        return Range.between(*ends, float((clipping + rounding)[low, high]))
 
     @property
     def has_outliers(self) -> bool:
