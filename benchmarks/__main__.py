@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import planish
 from benchmarks import corpus, growth, inference, iree, large_model, optimizers, textual_ir
 from benchmarks.decoder import section as decoder
+from benchmarks.less_work import section as less_work
 from benchmarks.measure import Failed
 from benchmarks.quantization import section as quantization
 from benchmarks.report import Target, print_table, progress
@@ -21,6 +22,7 @@ SECTIONS = {
     "inference": inference.run,
     "zoo": zoo.run,
     "decoder": decoder.run,
+    "less-work": less_work.run,
     "runtimes": runtimes.run,
     "quantization": quantization.run,
     "large-model": large_model.run,

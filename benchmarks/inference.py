@@ -15,13 +15,17 @@ from benchmarks.report import Target, print_table, progress
 
 
 def median_seconds(
-    before: InferenceSession, after: InferenceSession, feeds: judge.Feeds, runs: int
+    before: InferenceSession,
+    after: InferenceSession,
+    feeds: judge.Feeds,
+    runs: int,
+    after_feeds: judge.Feeds | None = None,
 ) -> list[float]:
     times: list[list[float]] = [[], []]
     for number in range(runs + 1):
         for index in (0, 1) if number % 2 else (1, 0):  # neither always gets the warmer caches
             start = time.process_time()
-            (before, after)[index].run(None, feeds)
+            (before, after)[index].run(None, (feeds, after_feeds or feeds)[index])
             times[index].append(time.process_time() - start)
     return [median(each[1:]) for each in times]  # the first run allocates
 

@@ -222,6 +222,11 @@ _PARSERS: dict[str, Parser] = {
     "scale": _PER_CHANNEL,
     "reverse_channels": _SWITCH,
     "layout": (_text, "'nhwc' or 'nchw'"),
+    "kv_cache": _SWITCH,
+    "output_slice": (
+        _by_name(lambda value: value),
+        "NAME[INDEX] words, or a mapping of outputs to indices",
+    ),
     "bits": (_integer, "8 or 4"),
     "max_size": (byte_count, "a number of bytes, or a size such as '60MB'"),
     "max_error": (_number, "a number"),

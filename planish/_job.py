@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ from planish.transforms.surgery.interface import Record
 from planish.transforms.surgery.metadata import strip_metadata
 
 if TYPE_CHECKING:
-    from planish.checking.options import CheckOptions
+    from planish.checking.options import CheckOptions, InterfaceMapping
     from planish.checking.result import CheckResult
     from planish.execution.loaded_model import LoadedModel
 
@@ -78,7 +79,7 @@ class Job:
                 fix_interface(module)
         if self.strips_metadata:
             strip_metadata(module)
-        return self.surgery.apply(module, run, self.pipeline.dtype)
+        return self.surgery.apply(module, run, self.pipeline)
 
     def _optimize(self, module: ModuleOp, run: Run) -> None:
         pipeline, surgery = self.pipeline, self.surgery
@@ -94,6 +95,7 @@ class Job:
     ) -> CheckResult:
         """Compares `result` with the original file, and blames a rule for a difference."""
         from planish.checking.blame.find_rewrite import RewriteBisector
+        from planish.checking.result import with_details
         from planish.execution.loaded_model import LoadedModel
         from planish.transforms.precision.convert import ConvertPrecision, float_type
 
@@ -111,7 +113,14 @@ class Job:
         changed, record = original, Record()
         if not self.surgery.is_empty:
             changed = original.copy()
-            record = self.surgery.apply(changed.module, Run(), self.pipeline.dtype)
+            record = self.surgery.apply(changed.module, Run(), self.pipeline)
+        if record.sequence is not None:
+            steps = self._check_steps(original, result, record, options)
+            whole = replace(options, data=())  # those are texts, without a past
+            outcome = RewriteBisector(changed, self._optimize, whole, case_path).check(result)
+            if outcome.verdict == "different" or (steps and not outcome):
+                return outcome
+            return with_details(steps, *outcome.details)
         if record == Record() and not self.surgery.is_asked_for:
             return RewriteBisector(original, self.carry_out, options, case_path).check(result)
         if options.data or not record.is_complete or not original.has_port_names:
@@ -119,6 +128,28 @@ class Job:
         return RewriteBisector(
             original, self.carry_out, _with_mapping(options, record), case_path
         ).check(result)
+
+    def _check_steps(
+        self, original: LoadedModel, result: models.Model, record: Record, options: CheckOptions
+    ) -> CheckResult:
+        from planish.checking.compare.steps import StepComparison
+        from planish.execution.loaded_model import LoadedModel
+
+        def after(surgery: Surgery) -> LoadedModel:
+            model = original.copy()
+            surgery.apply(model.module, Run(), self.pipeline)
+            return model
+
+        first = self.surgery.before_cache
+        before = after(first) if first.inputs or first.outputs or first.freeze else original
+        mapping = _mapping(replace(record, slices={}))
+        assert record.sequence is not None
+        steps = StepComparison(
+            before, LoadedModel.open(result), record.sequence, record.slices, mapping
+        )
+        if not steps.can_step:  # then the same surgery without the sizes stands in
+            steps.after = after(replace(self.surgery, input_shapes=(), dim=()))
+        return steps.result(options)
 
 
 def _without_rounded_activations(model: LoadedModel) -> LoadedModel:
@@ -134,14 +165,19 @@ def _without_rounded_activations(model: LoadedModel) -> LoadedModel:
     return model
 
 
-def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:
+def _mapping(record: Record) -> InterfaceMapping:
     from planish.checking.options import InterfaceMapping
 
     new_names = {old: new for new, old in record.old_names.items()}
-    raw = {new_names.get(name, name): undo for name, undo in record.raw.items()}
-    mapping = InterfaceMapping(record.old_names, raw, record.frozen, record.shapes)
+    functions = record.raw | {name: itemgetter(index) for name, index in record.slices.items()}
+    conversions = {new_names.get(name, name): function for name, function in functions.items()}
+    return InterfaceMapping(record.old_names, conversions, record.frozen, record.shapes)
+
+
+def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:
     # Adding the mean back would absorb tiny values.
-    return replace(options, mapping=mapping, edge_values=options.edge_values and not raw)
+    edge_values = options.edge_values and not record.raw
+    return replace(options, mapping=_mapping(record), edge_values=edge_values)
 
 
 @contextmanager

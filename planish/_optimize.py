@@ -50,6 +50,8 @@ def optimize(
     strip_metadata: bool = False,
     best_effort: bool = False,
     value_info: bool = False,
+    kv_cache: bool = False,
+    output_slice: Mapping[str, Any] | Iterable[str] = (),
 ) -> ModelProto:
     """A smaller model that computes the same as `model`, a `ModelProto` or a path.
 

@@ -50,6 +50,8 @@ def quantize(
     reverse_channels: bool = False,
     layout: str | None = None,
     strip_metadata: bool = False,
+    kv_cache: bool = False,
+    output_slice: Mapping[str, Any] | Iterable[str] = (),
 ) -> ModelProto:
     """`model`, a `ModelProto` or a path, with its weights in 8 or 4 bits.
 

@@ -60,6 +60,7 @@ _PLACES = {
     "nn-sink-layouts": "rules.layout.sinking:SinkLayouts",
     "nn-simplify-reductions": "rules.algebra.reductions:SimplifyReductions",
     "nn-fold-distant-scales": "rules.linear.scales:FoldDistantScales",
+    "nn-hoist-slices": "rules.pruning.slices:HoistSlices",
     "nn-merge-siblings": "rules.linear.siblings:MergeSiblings",
     "nn-hoist-above-splits": "rules.layout.hoisting:HoistAboveSplits",
     # Middle: last

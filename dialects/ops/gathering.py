@@ -1,5 +1,7 @@
 """Ops that read elements by index. A negative index counts from the end."""
 
+from typing import Any
+
 import numpy as np
 
 from planish.dialects import dims
@@ -29,7 +31,11 @@ class Gather(Gathering):
         return data.with_shape((*data.dims[:axis], *index.dims, *data.dims[axis + 1 :]))
 
     def compute(self, data: Array, index: Array) -> Array:
-        return np.asarray(np.take(data, index, self.axis), data.dtype)
+        if data.flags.aligned:
+            return np.asarray(np.take(data, index, self.axis), data.dtype)
+        # `take` would first copy the whole of a table that is mapped from a file.
+        before: list[Any] = [slice(None)] * (self.axis % data.ndim)
+        return np.asarray(data[*before, index])
 
 
 class GatherElements(Gathering):

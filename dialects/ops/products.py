@@ -63,6 +63,9 @@ class MatMul(BatchedProduct):
         return lhs.with_shape(product_shape(lhs.dims, rhs.dims))
 
     def compute(self, lhs: Array, rhs: Array) -> Array:
+        if lhs.ndim > 2 and rhs.ndim == 2 and lhs.size:  # NumPy would pack `rhs` for each matrix
+            rows = self.compute(lhs.reshape(-1, lhs.shape[-1]), rhs)
+            return rows.reshape(*lhs.shape[:-1], rhs.shape[1])
         return np.asarray(blas_ready(lhs) @ blas_ready(rhs))
 
 

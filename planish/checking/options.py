@@ -34,7 +34,7 @@ class InterfaceMapping:
     def value_for(self, port: Port, before: Feeds) -> Any:
         value = before[self.sources.get(port.name, port.name)]
         if port.name in self.conversions:
-            value = self.conversions[port.name](value)
+            value = np.asarray(self.conversions[port.name](value))
         if isinstance(value, np.ndarray) and (dtype := facts(port.value).dtype) is not UNKNOWN:
             return np.asarray(value, dtype.numpy, order="C")
         return value

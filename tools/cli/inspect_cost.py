@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import cost, dims, expr, model, names, terms
 from planish.dialects.dims import Dim
+from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
 
 _COSTLIEST_LISTED = 10
@@ -52,7 +53,7 @@ def _prepare(module: ModuleOp, sizes: Mapping[str, int]) -> None:
     if sizes:
         from planish.transforms.surgery import Surgery
 
-        Surgery(dim=sizes).apply(module, Run(), None)
+        Surgery(dim=sizes).apply(module, Run(), Options())
 
 
 def _plain(count: Dim) -> int | str:

@@ -24,7 +24,7 @@ def fit(path: Path, target: str, sizes: Mapping[str, int]) -> dict[str, Any]:
     options = Options(target=target)
     job = Job.of(path, {**options.option_values(), "dim": sizes or None, "strip_metadata": False})
     module = job.load()
-    Surgery(dim=sizes or ()).apply(module, Run(), None)
+    Surgery(dim=sizes or ()).apply(module, Run(), Options())
     found = {"name": target, "misfits": list(map(asdict, _misfits(module, options)))}
     try:
         job.carry_out(job.load(), Run())

@@ -62,6 +62,12 @@ def add_surgery(parser: ArgumentParser) -> _ArgumentGroup:
     many("--outputs", metavar="NAME[:TYPE[:SIZES]]", help="end it at these, as in 'present.*'")
     many("--rename", metavar="OLD=NEW", help="rename an input, an output or another value")
     many("--freeze", metavar="NAME=VALUE", help="make an input a number, a list or a .npy file")
+    add("--kv-cache", action="store_true", help="make a causal model take only the new tokens")
+    many(
+        "--output-slice",
+        metavar="NAME[INDEX]",
+        help="keep part of an output, as in 'logits[:, -1]'",
+    )
     many("--mean", metavar="[NAME:]A,B,C", help="subtract these from the input's channels")
     many("--scale", metavar="[NAME:]A,B,C", help="then divide its channels by these")
     add("--reverse-channels", action="store_true", help="take BGR for RGB, or the reverse")

@@ -1,6 +1,6 @@
 """Carries out a rewrite: the one place that calls xDSL's rewriter and reconciles types."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -37,6 +37,8 @@ class Edit:
     before: Operation
     """Where the new ops go."""
     warning: str | None = None
+    first: Sequence[Operation] = ()
+    """Those that go at the start of the block instead."""
 
     def drop_unused(self) -> None:
         """A rule may build more than it ends up using."""
@@ -110,8 +112,7 @@ class Edit:
                 heirs[new] = names.value_name(old)
         names.set_value_names({new: name for new, name in heirs.items() if name})
         self._name_and_place_new_ops()
-        if self.new_ops:
-            rewriter.insert(self.new_ops, InsertPoint.before(self.before))
+        self._insert_new_ops(rewriter)
         own = set(self.new_ops)  # a new op may be computed from the value that it replaces
         for old, new in self.replacements.items():
             if needs_cast(old, new):
@@ -120,6 +121,14 @@ class Edit:
                 rewriter.insert(made, InsertPoint.before(self.before))
             self._move_uses(old, new, own, rewriter)
         _erase_dead([*(old.owner for old in self.replacements), self.root], rewriter)
+
+    def _insert_new_ops(self, rewriter: PatternRewriter) -> None:
+        first = set(self.first)
+        if early := [op for op in self.new_ops if op in first]:
+            assert self.before.parent is not None
+            rewriter.insert(early, InsertPoint.at_start(self.before.parent))
+        if others := [op for op in self.new_ops if op not in first]:
+            rewriter.insert(others, InsertPoint.before(self.before))
 
     def _name_and_place_new_ops(self) -> None:
         stem, origin = names.op_name(self.root), names.origin(self.root)

@@ -61,6 +61,8 @@ class Replace:
     values: Mapping[SSAValue, SSAValue | Operation]
     before: Operation | None = None
     warning: str | None = None
+    first: Sequence[Operation] = ()
+    """Those new ops that go at the start of the block, for earlier users."""
 
 
 Outcome: TypeAlias = (
@@ -183,7 +185,7 @@ class Rule(RewritePattern):
                 return outcome
             replace = outcome if isinstance(outcome, Replace) else replacing_results(op, outcome)
             values = {old: _as_value(new) for old, new in replace.values.items()}
-            edit = Edit(op, values, made, replace.before or op, replace.warning)
+            edit = Edit(op, values, made, replace.before or op, replace.warning, replace.first)
             sharper = edit.combined_facts(newer_than)
         except UnknownRank:
             return Declined("a rank is not known")

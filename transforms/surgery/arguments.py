@@ -85,3 +85,12 @@ def items(text: str) -> list[str]:
     """The parts of `1,2,3` or `[1, 2, 3]`."""
     inner = text.strip().strip("[]()")
     return [part.strip() for part in inner.split(",")] if inner.strip() else []
+
+
+def partition(given: Named, prefix: str) -> tuple[Named, Named]:
+    """The words or entries that do not start with `prefix`, and those that do."""
+    words = [given] if isinstance(given, str) else list(given)
+    others, own = ([w for w in words if w.startswith(prefix) == side] for side in (False, True))
+    if isinstance(given, Mapping):
+        return {name: given[name] for name in others}, {name: given[name] for name in own}
+    return others, own

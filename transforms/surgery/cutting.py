@@ -54,6 +54,11 @@ class Cut:
         self._remove_unused(were_used, is_cut)
         infer_again(interface)
 
+    def ask_types(self, inputs: Named, outputs: Named) -> None:
+        """For ports that were added after the cut."""
+        self.inputs |= _parse_ports(self.interface, inputs, "--inputs")[0]
+        self.outputs |= _parse_ports(self.interface, outputs, "--outputs")[0]
+
     def _new_input(self, name: str, value: SSAValue) -> Port:
         argument = self.interface.new_argument(name, self._type_at_cut(name, value))
         self.interface.replace(value, argument)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from planish.dialects import model, names
+from planish.dialects.cache_ports import SequencePorts
 from planish.dialects.dtypes import Array
 from planish.dialects.model import Port
 from planish.dialects.op import drafting
@@ -26,6 +28,10 @@ class Record:
     """By the old name: the input that preprocessing turns into a given one."""
     new_ports: set[str] = field(default_factory=set)
     """By the old name: the inputs and outputs that a cut made."""
+    slices: dict[str, Any] = field(default_factory=dict)
+    """By the old name: NumPy's index for the part of an output that is kept."""
+    sequence: SequencePorts | None = None
+    """For a model that got a cache."""
     is_complete: bool = True
     """False if a run of the old model cannot give the new one's inputs."""
 
@@ -81,6 +87,11 @@ class Interface:
             for argument in reversed(old):
                 self.block.erase_arg(argument)
         model.set_interface(self.function, self.inputs, self.outputs)
+
+    def follow_outputs(self) -> None:
+        """After ops were replaced behind the ports."""
+        for port, value in zip(self.outputs, model.returned(self.function).operands, strict=True):
+            port.value = value
 
     def warn(self, message: str, op: Operation | None = None) -> None:
         self.run.say(op or self.function, Diagnostic("warning", message))

@@ -22,10 +22,7 @@ def infer_again(interface: Interface, claim: Callable[[Tensor], Tensor] = lambda
     for argument in interface.block.args:
         inference.forget(argument)
     _Inference(model.opsets(interface.module), claim).through(interface.block.ops)
-    for port, value in zip(
-        interface.outputs, model.returned(interface.function).operands, strict=True
-    ):
-        port.value = value
+    interface.follow_outputs()
     interface.function.update_function_type()
 
 

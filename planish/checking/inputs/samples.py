@@ -13,7 +13,9 @@ import numpy as np
 
 from planish.checking.inputs.data import File, read_arrays, split_name, validated
 from planish.dialects import dims
+from planish.dialects.cache_ports import LENGTH_AXIS, PAST_LENGTH
 from planish.dialects.dims import Shape
+from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type
@@ -94,7 +96,9 @@ class SampleReader:
             return self._named(dict(read_arrays(path, name, self._ports)), str(path))
 
     def _named(self, item: Any, place: str) -> dict[str, Any]:
-        required = [name for name, port in self._ports.items() if port.default is None]
+        required = [
+            n for n, port in self._ports.items() if port.default is None and not _is_past(port)
+        ]
         if not isinstance(item, Mapping):
             item = item if isinstance(item, tuple) else (item,)
             if len(item) != len(required):
@@ -159,7 +163,9 @@ class SampleReader:
         with located(sample.place):
             feeds = {n: validated(n, value, self._ports) for n, value in sample.feeds.items()}
             for name, port in self._ports.items():
-                if name not in feeds and port.default is None:
+                if name not in feeds and _is_past(port):
+                    feeds[name] = self._empty(port, feeds)
+                elif name not in feeds and port.default is None:
                     given = ", ".join(feeds) or "none"
                     raise PlanishError(f"the input '{name}' is missing; the data has: {given}")
             for name, value in feeds.items():
@@ -169,6 +175,22 @@ class SampleReader:
                     if np.isinf(value).any() and not _MAY_HIDE_SCORES.search(name):
                         raise PlanishError(f"the input '{name}' holds infinity")
         return Sample(feeds, sample.place)
+
+    def _empty(self, past: Port, feeds: Feeds) -> Array:
+        """A text without a cache is the first step."""
+        pairs = (
+            zip(self._shape(name) or (), np.shape(x), strict=False) for name, x in feeds.items()
+        )
+        sizes = {size: given for each in pairs for size, given in each}
+        shape = [n if isinstance(n, int) else sizes.get(n, 1) for n in facts(past.value).dims]
+        shape[LENGTH_AXIS] = 0
+        return np.zeros(shape, facts(past.value).dtype.numpy)
+
+
+def _is_past(port: Port) -> bool:
+    shape = facts(port.value).shape or ()
+    is_open = len(shape) == 4 and shape[LENGTH_AXIS] == dims.named(PAST_LENGTH)
+    return is_open and port.default is None
 
 
 def _is_path(item: object) -> bool:

@@ -46,6 +46,19 @@ class ScatterToWhere(Rule):
         return nn.Where(reduce(_both, tests), reshaped(number, ()), x)
 
 
+class DropWholeScatter(Rule):
+    """x[0, 1, 2 ... for every row] = y -> y"""
+
+    numerics = EXACT
+    pattern = nn.ScatterND.of(x, Capture("index"), Capture("updates"), reduction="none")
+
+    def rewrite(self, x: SSAValue, index: SSAValue, updates: SSAValue) -> Outcome:
+        shape = facts(x).dims
+        if not shape or facts(index).shape != (shape[0], 1) or facts(updates).shape != shape:
+            return None
+        return updates if counts_from_zero(reshape_sources(index)[-1], shape[0]) else None
+
+
 def _both(a: SSAValue, b: SSAValue) -> SSAValue:
     return nn.LogicalAnd(a, b).result
 

@@ -12,7 +12,7 @@ from planish.dialects.patterns import x
 from planish.dialects.tensor import all_ints
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
-from planish.transforms.rules.layout.assignments import ScatterToWhere
+from planish.transforms.rules.layout.assignments import DropWholeScatter, ScatterToWhere
 from planish.transforms.toolkit.uses import in_block_order
 
 
@@ -174,4 +174,4 @@ class SimplifySlices(Pass):
 
     name = "nn-simplify-slices"
     phase = MIDDLE
-    rules = (ComposeSlices, SlicesToSplit, ComposeSplits, ScatterToWhere)
+    rules = (ComposeSlices, SlicesToSplit, ComposeSplits, ScatterToWhere, DropWholeScatter)

@@ -25,9 +25,10 @@ from planish.transforms.rules.fusion.attention.scores import (
     read_weights,
     scaling,
 )
-from planish.transforms.rules.fusion.attention.triangles import spans, triangle
+from planish.transforms.rules.fusion.attention.triangles import triangle
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.layout.composing import transposed
+from planish.transforms.toolkit.axis_flow import spans
 from planish.transforms.toolkit.polynomials import kept_alive
 from planish.transforms.toolkit.reshape import padded, reshaped
 

@@ -134,6 +134,17 @@ class DropCountingGatherND(Rule):
         return reshaped_from_source(x, facts(op.result).dims)
 
 
+class ReadLastPosition(Rule):
+    """range(a, b)[-1] -> b - 1, which inference can follow"""
+
+    numerics = EXACT
+    pattern = nn.Gather.of(nn.Range.of(x, y, 1), -1)
+
+    def rewrite(self, op: nn.Gather, y: SSAValue) -> Outcome:
+        is_plain = facts(y).dtype.is_integer and facts(y).shape == facts(op.index).shape == ()
+        return nn.Subtract(y, 1) if is_plain else None
+
+
 class DropTrueCondition(Rule):
     """(positions >= 0) and y -> y, broadcast"""
 
@@ -163,4 +174,10 @@ class SimplifyPositions(Pass):
 
     name = "nn-simplify-positions"
     phase = MIDDLE
-    rules = (DropCountingGather, DropCountingGatherND, DropTrueCondition, DropBroadcastTrue)
+    rules = (
+        DropCountingGather,
+        DropCountingGatherND,
+        ReadLastPosition,
+        DropTrueCondition,
+        DropBroadcastTrue,
+    )

@@ -3,12 +3,12 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.dialects import dims, nn
-from planish.dialects.dims import Dim
+from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.positions import positions
+from planish.transforms.toolkit.axis_flow import spans
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import padded
 
@@ -48,11 +48,6 @@ def _lined_up(operand: SSAValue, result: SSAValue, depth: int) -> Array | None:
         return None
     sizes = (padded(facts(value).dims, 2)[-2:] for value in (operand, result))
     return found if found[0] == found[1] or all(map(spans, *sizes)) else None
-
-
-def spans(size: Dim, whole: Dim) -> bool:
-    """Whether an axis of `size` broadcasts to `whole` without being repeated."""
-    return size == whole or dims.at_most(dims.minimum(whole, 2), size)
 
 
 def _constant_triangle(data: Array) -> Array | None:

@@ -259,3 +259,18 @@ func.func @transposed(%x: tensor<?x?xf32, ["n", "n"]>, %y: tensor<?x?xf32, ["n",
   %v18 = nn.scatter_nd %x, %v17, %y : tensor<?x?xf32, ["n", "n"]>
   func.return %v18 : tensor<?x?xf32, ["n", "n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @every_row(
+// CHECK: %[[SWAPPED:.*]] = nn.scatter_nd
+// CHECK: %[[SUMS:.*]] = nn.scatter_nd
+// CHECK-NEXT: func.return %y, %[[SWAPPED]], %[[SUMS]]
+func.func @every_row(%x: tensor<2x3xf32>, %y: tensor<2x3xf32>) -> (tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>) {
+  %rows = nn.constant dense<[[0], [1]]> : tensor<2x1xi64>
+  %swapped = nn.constant dense<[[1], [0]]> : tensor<2x1xi64>
+  %0 = nn.scatter_nd %x, %rows, %y : tensor<2x3xf32>
+  %1 = nn.scatter_nd %x, %swapped, %y : tensor<2x3xf32>
+  %2 = nn.scatter_nd %x, %rows, %y {reduction = "add"} : tensor<2x3xf32>
+  func.return %0, %1, %2 : tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>
+}

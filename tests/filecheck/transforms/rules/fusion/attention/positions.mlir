@@ -200,3 +200,21 @@ func.func @broadcast_false(%m: tensor<?x1xi1, ["b"]>, %x: tensor<?xf32, ["s"]>) 
   %v2 = nn.logical_and %v1, %m : tensor<?x?xi1, ["b", "s"]>
   func.return %v2 : tensor<?x?xi1, ["b", "s"]>
 }
+
+// -----
+
+// CHECK-LABEL: @last_position(
+// CHECK: nn.subtract %n, {{.*}} : tensor<i64>
+// CHECK: nn.gather
+// INPUT: %n = 5
+func.func @last_position(%n: tensor<i64>) -> (tensor<i64>, tensor<i64>) {
+  %zero = nn.constant dense<0> : tensor<i64>
+  %one = nn.constant dense<1> : tensor<i64>
+  %two = nn.constant dense<2> : tensor<i64>
+  %last = nn.constant dense<-1> : tensor<i64>
+  %0 = nn.range %zero, %n, %one : tensor<?xi64>
+  %1 = nn.gather %0, %last : tensor<i64>
+  %2 = nn.range %one, %n, %two : tensor<?xi64>
+  %3 = nn.gather %2, %last : tensor<i64>
+  func.return %1, %3 : tensor<i64>, tensor<i64>
+}

@@ -1,0 +1,1 @@
+"""Rules that leave out the work whose results nobody reads."""

@@ -1,0 +1,127 @@
+"""A slice moves up through the ops that work on each position alone, so that they do less."""
+
+from collections.abc import Mapping
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import cost, names, nn
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp, draft, drafting
+from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rules.pruning.region import ELEMENT_COST, Region, elements
+from planish.transforms.rules.pruning.selection import Selection, selections
+from planish.transforms.toolkit.axis_flow import Axis
+from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.toolkit.reshape import nonzero_product
+from planish.transforms.toolkit.sizes import function_inputs, shape_value
+from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_with_window, rebuilt
+
+_OP_COST = 512
+"""Of starting one more op, in multiply-adds."""
+_LEAST_SHARE_SAVED = 0.1
+"""Of the region's work, to be worth more ops."""
+
+
+class HoistSlice(Rule):
+    """slice(f(x, y)) -> f(slice(x), slice(y)), for all the ops f that serve only the slice"""
+
+    numerics = ROUNDING  # a kernel may sum fewer rows in another order
+    roots = (nn.Slice, nn.Gather)
+
+    def match(self, op: nn.Slice | nn.Gather) -> Outcome:
+        if is_constant(op.operands[0]) or facts(op.operands[0]).can_have_contents:
+            return None
+        declined = None
+        for selection in selections(op):
+            region = Region(op, Axis(selection.axis))
+            region.grow(self._admits)
+            rounds = not all(member.exactly_rounded for member in region.members)
+            if region.members and rounds == (self.numerics is ROUNDING):
+                if _saves_work(selection, region):
+                    return _hoisted(selection, region)
+                declined = Declined("the new slices would cost about as much as they save")
+        return declined
+
+    def _admits(self, op: NnOp) -> bool:
+        # A slice between a quantised op and its DequantizeLinear would keep it from being fused.
+        sources = [v.owner for v in op.operands if isinstance(v.owner, nn.DequantizeLinear)]
+        is_quantized = isinstance(op, nn.LinearQuantization) or any(
+            not is_constant(s.x) for s in sources
+        )
+        if op.is_pinned or is_quantized:
+            return False
+        may_round = self.numerics is ROUNDING and not self.why_not_round(op.results)
+        return op.exactly_rounded or may_round
+
+
+class HoistSliceExactly(HoistSlice):
+    """The same, through ops whose results every runtime rounds alike"""
+
+    numerics = EXACT
+
+
+def _saves_work(selection: Selection, region: Region) -> bool:
+    length = cost.estimate(facts(selection.source).dims[selection.axis])
+    kept = cost.estimate(selection.count) / (length or 1)
+    work = sum(map(region.work, region.members))
+    leaves = [(value, axis) for value, axis in region.leaves if not is_constant(value)]
+    copied = sum(elements(value) for value, _ in leaves) - elements(selection.source)
+    saved = work * (1 - kept) - ELEMENT_COST * copied * kept
+    added = sum(3 if axis.is_merged else 1 for _, axis in leaves) + selection.needs_last_op - 1
+    return kept < 1 and saved > (_OP_COST * added + _LEAST_SHARE_SAVED * work if added > 0 else 0)
+
+
+def _hoisted(selection: Selection, region: Region) -> Replace:
+    with drafting() as first:
+        shapes = _shapes_from_inputs(region)
+    for op in first:
+        draft(op)
+
+    def whole(value: SSAValue | None) -> SSAValue | None:
+        return value and shapes.get(value, value)
+
+    bounds = list(map(whole, selection.op.inputs[1:]))
+    parts = {(v, axis): selection.of(v, axis, bounds) for v, axis in region.leaves}
+    caches: dict[SSAValue, SSAValue] = {}
+    for op, member in reversed(region.members.items()):
+        pairs = zip(op.inputs, member.operand_axes, strict=True)
+        inputs = [parts[v, axis] if v and axis else whole(v) for v, axis in pairs]
+        if isinstance(op, nn.Attention) and has_window(op):
+            mask = mask_with_window(op)
+            inputs[3] = selection.of(mask, Axis(facts(mask).rank - 2), bounds)
+            results = list[SSAValue](op.with_inputs(*inputs, **WITHOUT_WINDOW).results)
+        else:
+            shape = member.axis.resized(facts(op.result).dims, selection.count)
+            results = list(rebuilt(op, inputs, shape, nonzero_product(op)))
+        if results[0] not in inputs and isinstance(heir := results[0].owner, NnOp):
+            names.set_op_name(heir, names.op_name(op))
+            names.set_origin(heir, names.origin(op))
+        for old, new in zip(op.results, results, strict=True):
+            parts[old, member.axis] = new
+            if isinstance(op, nn.Attention) and old is not op.result:
+                caches[old] = new
+    result = selection.finished(parts[selection.source, region.axis], bounds)
+    return Replace({selection.op.result: result, **shapes, **caches}, first=first)
+
+
+def _shapes_from_inputs(region: Region) -> Mapping[SSAValue, SSAValue]:
+    """Reading a member's shape would keep it alive."""
+    users: list[Operation] = [
+        u.operation for op in region.members for r in op.results for u in r.uses
+    ]
+    inputs = function_inputs(region.root.result)
+    return {
+        op.result: shape_value(facts(op.result).entries(), *inputs, is_readable=inputs.__contains__)
+        for op in users
+        if isinstance(op, nn.ShapeOf)
+    }
+
+
+class HoistSlices(Pass):
+    """Computes only the positions that a slice or a gather keeps."""
+
+    name = "nn-hoist-slices"
+    phase = MIDDLE
+    waits = True
+    rules = (HoistSlice, HoistSliceExactly)

@@ -1,0 +1,242 @@
+"""Shows that what a model computes for a position stays the same as the text grows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import names, nn
+from planish.dialects.dtypes import BOOL
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.support.errors import PlanishError
+from planish.transforms.surgery.cache.intervals import ZERO
+from planish.transforms.surgery.cache.refusals import cannot_follow, mixes_positions, refusal
+from planish.transforms.surgery.cache.text import Text
+from planish.transforms.surgery.cache.visibility import (
+    EARLIER,
+    LATER,
+    MODERATE,
+    SAME,
+    Grid,
+    Pair,
+    Visibility,
+    pairs,
+)
+from planish.transforms.toolkit.axis_flow import Axis, operand_axes
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.integer_bounds import bounds
+from planish.transforms.toolkit.reshape import reshape_sources
+
+_SIZE_SLOTS = {nn.Reshape: 1, nn.Broadcast: 1, nn.Tile: 1, nn.Range: 1, nn.Split: 1, nn.Slice: 2}
+"""Operands that say how long the result is, and nothing of its elements."""
+
+_CLOSED = (nn.Opaque, nn.ControlFlow, nn.ShapeOf, nn.Size)
+"""The last two only where a size is not known."""
+
+_Axes = list[Axis | None]
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """An element depends on no token after its last place along `axes`, nor on the length."""
+
+    axes: frozenset[Axis] = frozenset()
+    keys: Axis | None = None
+    """A softmax along this axis follows, so adding one number to all of it would not count."""
+
+
+class Causality:
+    """`real` is what a padding mask holds at a token."""
+
+    def __init__(self, text: Text, real: int) -> None:
+        self._text, self._real, self._visibility = text, real, Visibility(text)
+        self._claims = defaultdict[SSAValue, dict[_Claim, None]](dict)
+        self._padding_sees_ahead = False
+        self._reads_padding: NnOp | None = None
+
+    def show(self, ops: Sequence[Operation], values: Iterable[tuple[SSAValue, Axis]]) -> None:
+        """Raises unless each of `values` is causal along its axis."""
+        for value, axis in values:
+            self._claims[value][_Claim(frozenset([axis]))] = None
+        for op in reversed(ops):
+            for result in op.results:
+                for claim in self._claims.pop(result, ()):
+                    self._show(op, result, claim)
+        if self._padding_sees_ahead and self._reads_padding:
+            raise _not_causal(self._reads_padding, "reads padding that has seen later tokens")
+
+    def _show(self, op: Operation, result: SSAValue, claim: _Claim) -> None:
+        text, contents = self._text, facts(result).contents
+        if contents is not None and text.is_known(contents):
+            if any(map(text.grows, contents)):
+                raise _depends_on_length(op)
+            return
+        if not isinstance(op, NnOp) or isinstance(op, _CLOSED):
+            raise cannot_follow(op)
+        if op.is_random:
+            raise refusal(f"{names.describe(op)} draws new numbers for the past on each run", op)
+        if _is_window_of_a_ramp(op, claim.keys):
+            return
+        sources = {axis: self._sources(op, result, axis, claim) for axis in claim.axes}
+        for index, value in enumerate(op.inputs):
+            if value is None or value not in text.on_text or index == _SIZE_SLOTS.get(type(op)):
+                continue
+            keys = _keys_of(op, index, claim.keys, sources)
+            cancels = claim.keys and _only_shifts(op, index, sources[claim.keys])
+            if cancels and value not in text.on_contents:
+                continue
+            if any(map(text.grows, facts(value).contents or ())):
+                raise _depends_on_length(op)
+            axes = self._axes_of(op, index, value, list(sources.values()))
+            self._claims[value][_Claim(axes, keys if keys in axes else None)] = None
+
+    def _axes_of(
+        self, op: NnOp, index: int, value: SSAValue, sources: list[_Axes]
+    ) -> frozenset[Axis]:
+        """Each axis of an operand that grows with the text must be accounted for."""
+        text = self._text
+        if not text.is_known(facts(value).shape):
+            raise cannot_follow(text.first_of_unknown_size(value))
+        growing = text.growing_axes(value)
+        axes = {axis for each in sources if (axis := each[index]) and axis.index in growing}
+        if any(text.grows(axis.outer * axis.inner) for axis in axes):
+            raise mixes_positions(op)
+        for combined in map(Axis, set(growing) - {axis.index for axis in axes}):
+            self._show_combining(op, value, combined, sources)
+            axes.add(combined)
+        return frozenset(axes)
+
+    def _sources(self, op: NnOp, result: SSAValue, axis: Axis, claim: _Claim) -> _Axes:
+        if (found := operand_axes(result, axis)) is not None:
+            return found
+        nothing: _Axes = [None] * len(op.inputs)
+        own = [axis, *nothing[1:]]
+        match None if axis.is_merged else op:
+            case nn.Range():
+                return nothing
+            case nn.Trilu():
+                return own
+            case nn.Accumulation() as sums if not sums.reverse:
+                return own
+            case nn.Slice() as cut if self._keeps_a_prefix(cut, axis.index):
+                return own
+            case nn.Concat() as join if not any(map(self._text.growing_axes, join.values[:-1])):
+                return own[::-1]
+            case nn.Softmax() as softmax if len(claim.axes) == 2:
+                (rows,) = claim.axes - {axis}
+                scores = Grid(softmax.x, rows, axis)
+                self._require_blind(op, lambda pair: self._visibility.is_hidden(scores, pair))
+                return own
+        raise mixes_positions(op)
+
+    def _keeps_a_prefix(self, op: nn.Slice, axis: int) -> bool:
+        """A function of the positions alone may also be read ahead."""
+        start, _, step = (op.ranges() or {}).get(axis, (-1, 0, 0))
+        if not isinstance(start, int) or not isinstance(step, int) or start < 0 or step < 1:
+            return False
+        return (start, step) == (0, 1) or op.x not in self._text.on_contents
+
+    def _show_combining(self, op: NnOp, value: SSAValue, keys: Axis, sources: list[_Axes]) -> None:
+        """For an axis of an operand that the result does not have."""
+        visibility = self._visibility
+        if isinstance(op, nn.Slice) and self._keeps_a_prefix(op, keys.index):
+            return
+        if isinstance(op, nn.Gather) and value not in self._text.on_contents:
+            is_given = not isinstance(reshape_sources(op.index)[-1].owner, Operation)
+            if is_given or bounds(op.index)[0] >= 0:  # position ids do not count from the end
+                return
+        weighing = 3 if isinstance(op, nn.Attention) else 0
+        rows = next((each[weighing] for each in sources if each[0]), None)
+        if isinstance(op, nn.Attention):
+            if op.mask is None or not facts(op.mask).rank:
+                raise _not_causal(op)
+            mask = Grid(op.mask, rows, Axis(facts(op.mask).rank - 1))
+            self._require_blind(op, lambda pair: self._is_masked(mask, pair), reads=True)
+        elif rows and isinstance(op, nn.BatchedProduct):
+            inner = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)[0][-1]
+            weights = Grid(op.lhs, rows, Axis(inner))
+            self._require_blind(
+                op, lambda pair: visibility.bounds(weights, pair) == ZERO, reads=True
+            )
+        elif rows and isinstance(op, nn.ReduceSum | nn.ReduceMax | nn.ReduceMin):
+            self._require_blind(
+                op, lambda pair: self._is_neutral(op, Grid(value, rows, keys), pair)
+            )
+        else:
+            raise mixes_positions(op)
+
+    def _is_masked(self, mask: Grid, pair: Pair) -> bool:
+        if facts(mask.value).dtype is BOOL:
+            return self._visibility.bounds(mask, pair) == ZERO
+        return self._visibility.is_hidden(mask, pair)
+
+    def _is_neutral(self, op: NnOp, x: Grid, pair: Pair) -> bool:
+        if isinstance(op, nn.ReduceMax) and self._visibility.is_hidden(x, pair):
+            return True
+        later, own = (self._visibility.bounds(x, p) for p in (pair, *pairs(SAME, pair.query)))
+        if isinstance(op, nn.ReduceSum):
+            return later == ZERO
+        return later.high <= own.low if isinstance(op, nn.ReduceMax) else later.low >= own.high
+
+    def _require_blind(
+        self, op: NnOp, ignores: Callable[[Pair], bool], *, reads: bool = False
+    ) -> None:
+        """A query that is padding may see ahead, as long as no token sees that query's results."""
+        real, padding = self._real, 1 - self._real
+        if not all(map(ignores, pairs(LATER, real))):
+            raise _not_causal(op)
+        self._padding_sees_ahead |= not all(map(ignores, pairs(LATER, padding)))
+        if reads and not ignores(Pair(EARLIER, real, padding)):
+            self._reads_padding = op
+
+
+def _keys_of(op: NnOp, index: int, keys: Axis | None, sources: dict[Axis, _Axes]) -> Axis | None:
+    """For the claim on an operand: adding one number along it must do the same to the result."""
+    if isinstance(op, nn.Softmax):
+        own = Axis(facts(op.x).axis(op.axis))
+        return own if own in sources else None
+    if isinstance(op, nn.Attention) and index == 3 and op.mask:
+        mask = facts(op.mask)
+        return Axis(mask.rank - 1) if mask.dtype.is_float and mask.rank else None
+    if keys is None or keys not in sources:
+        return None
+    others = [i for i in range(len(op.operands)) if i != index]
+    if isinstance(op, nn.Multiply | nn.Divide):
+        is_linear = sources[keys][others[0]] is None and (op.commutative or index == 0)
+    elif isinstance(op, nn.Where):
+        is_linear = index > 0 and (facts(op.operands[others[1]]).item or 0) < -MODERATE
+    else:
+        is_move = isinstance(op, nn.Reshaping | nn.Broadcast | nn.Transpose)
+        is_sum = isinstance(op, nn.Add | nn.Subtract)
+        is_linear = is_move or is_sum or (isinstance(op, nn.Cast) and op.to.is_float)
+    return sources[keys][index] if is_linear else None
+
+
+def _only_shifts(op: NnOp, index: int, keys: _Axes) -> bool:
+    """Whether the operand adds the same to every key."""
+    is_sum = isinstance(op, nn.Add | nn.Subtract) and keys[index] is None
+    return is_sum or (isinstance(op, nn.Range) and index == 0)
+
+
+def _is_window_of_a_ramp(op: NnOp, keys: Axis | None) -> bool:
+    """As ALiBi's biases cut from the end of a table: moving the window adds one number to all."""
+    if not isinstance(op, nn.Slice) or keys is None or keys.is_merged or not is_constant(op.x):
+        return False
+    ranges, table = op.ranges(), array(op.x).astype(float)
+    if not ranges or any(axis != keys.index and table.shape[axis] > 1 for axis in ranges):
+        return False
+    bends = np.diff(table, 2, keys.index)
+    is_whole_steps = all(step == 1 for _, _, step in ranges.values())
+    return is_whole_steps and bool((np.abs(bends) <= 1e-6 * np.abs(table).max(initial=0)).all())
+
+
+def _not_causal(op: Operation, how: str = "is not shown to hide the later tokens") -> PlanishError:
+    return refusal(f"the model is not causal: {names.describe(op)} {how}", op)
+
+
+def _depends_on_length(op: Operation) -> PlanishError:
+    cause = "computes with the length of the text, so each new token would change the past"
+    return refusal(f"{names.describe(op)} {cause}", op)

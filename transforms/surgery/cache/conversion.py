@@ -1,0 +1,139 @@
+"""Gives a model its cache: the steps in order, and the new interface."""
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import dims, inference, model, names
+from planish.dialects.cache_ports import PAST, PAST_LENGTH, PRESENT, SequencePorts
+from planish.dialects.dims import Expr
+from planish.dialects.dtypes import BOOL
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
+from planish.dialects.op import drafting
+from planish.dialects.tensor import type_of
+from planish.dialects.xdsl_internals import set_type
+from planish.support.errors import PlanishError
+from planish.transforms.engine.options import Options
+from planish.transforms.surgery.cache.causality import Causality
+from planish.transforms.surgery.cache.layers import Cached, attention_layers
+from planish.transforms.surgery.cache.plan import Need, Planner, Task
+from planish.transforms.surgery.cache.preparation import prepare
+from planish.transforms.surgery.cache.refusals import cannot_follow, refusal
+from planish.transforms.surgery.cache.step import Step
+from planish.transforms.surgery.cache.text import (
+    Text,
+    as_declared,
+    assume_a_token,
+    plain,
+    refuse_cached,
+)
+from planish.transforms.surgery.interface import Interface
+from planish.transforms.toolkit.axis_flow import Axis
+
+
+def add_cache(interface: Interface, options: Options) -> None:
+    refuse_cached(interface)
+    assume_a_token(interface)
+    prepare(interface, options)
+    text, ops = Text.of(interface), list(interface.block.ops)[:-1]
+    outputs = [(port.value, _text_axis(port, text)) for port in interface.outputs]
+    layers = attention_layers(ops, text)
+    cached = {each.value: Axis(each.length_axis) for layer in layers for each in layer}
+    lasting = [*((value, axis) for value, axis in outputs if axis), *cached.items()]
+    real = _show_causality(text, ops, lasting)
+    tasks = Planner(text, cached).tasks(ops, [*outputs, *((value, None) for value in cached)])
+    if not layers:
+        raise refusal("the model has no attention over its tokens, so there is nothing to cache")
+    interface.record.sequence = _sequence_ports(interface, text, real)
+    interface.record.is_complete = False
+    _replace_graph(interface, text, layers, tasks, outputs)
+
+
+def _text_axis(port: Port, text: Text) -> Axis | None:
+    tensor = facts(port.value)
+    if port.value in text.on_text and not text.is_known(tensor.shape):
+        raise cannot_follow(text.first_of_unknown_size(port.value))
+    axes = text.growing_axes(port.value)
+    if axes and [tensor.dims[axis] for axis in axes] != [text.length]:
+        cause = (
+            f"the output '{port.name}' is {as_declared(port.value)}, not one entry for each token"
+        )
+        raise refusal(f"{cause}; leave it out with --outputs")
+    return Axis(axes[0]) if axes else None
+
+
+def _show_causality(text: Text, ops: list[Operation], values: list[tuple[SSAValue, Axis]]) -> int:
+    """Gives what a mask holds at a real token. PyTorch's `key_padding_mask` is false there."""
+    errors = []
+    for real in (1, 0) if any(facts(mask).dtype is BOOL for mask in text.masks) else (1,):
+        try:
+            Causality(text, real).show(ops, values)
+        except PlanishError as error:
+            errors.append(error)
+        else:
+            return real
+    raise errors[0]
+
+
+def _sequence_ports(interface: Interface, text: Text, real: int) -> SequencePorts:
+    shapes = {p.name: facts(p.value).shape or () for p in (*interface.inputs, *interface.outputs)}
+    axes, batch_axes = (
+        {name: shape.index(size) for name, shape in shapes.items() if size in shape}
+        for size in (text.length, text.batch)
+    )
+    masks = {port.name for port in interface.inputs if port.value in text.masks}
+    return SequencePorts(axes, batch_axes, masks, real)
+
+
+def _replace_graph(
+    interface: Interface,
+    text: Text,
+    layers: list[tuple[Cached, Cached]],
+    tasks: list[Task],
+    outputs: list[Need],
+) -> None:
+    block, end = interface.block, model.returned(interface.function)
+    # Their facts have the old meaning of the length, so no size may be read from them.
+    old = [op for op in block.ops if op.results and op.results[0] in text.on_text]
+    for op in old:
+        facts(op.results[0])
+        op.detach()
+    past = dims.named(PAST_LENGTH)
+    if past in text.known_sizes:
+        raise refusal(f"the model has a dimension '{PAST_LENGTH}' already; rename it with --dim")
+    pasts = _add_inputs(interface, text, layers, past)
+    step = Step(text, past, block.args, {port.value: cached for port, cached in pasts})
+    with drafting() as made:
+        for task in tasks:
+            step.carry_out(task)
+    block.insert_ops_before(made, end)
+    for port, need in zip(interface.outputs, outputs, strict=True):
+        port.value = step.value(need)
+    for port, _ in pasts:
+        name = PRESENT + port.name.removeprefix(PAST)
+        interface.outputs.append(Port(name, step.presents[port.value]))
+        names.set_value_name(interface.outputs[-1].value, name)
+    end.operands = [port.value for port in interface.outputs]
+    for op in old:
+        op.drop_all_references()
+    interface.commit()
+
+
+def _add_inputs(
+    interface: Interface, text: Text, layers: list[tuple[Cached, Cached]], past: Expr
+) -> list[tuple[Port, Cached]]:
+    for port in interface.inputs:
+        tensor = as_declared(port.value)
+        if port.value in text.masks:
+            tensor = tensor.with_dim(text.growing_axes(port.value)[0], past + plain(text.length))
+            port.attributes.pop(model.DIMS, None)
+        if tensor.shape:
+            set_type(port.value, type_of(tensor))
+            inference.forget(port.value)
+    pasts = []
+    for number, layer in enumerate(layers):
+        for kind, cached in zip(("key", "value"), layer, strict=True):
+            name, tensor = f"{PAST}{number}.{kind}", facts(cached.value)
+            type = type_of(tensor.with_shape(map(plain, cached.shape(text.batch, past))))
+            pasts.append((Port(name, interface.new_argument(name, type)), cached))
+    interface.inputs += [port for port, _ in pasts]
+    return pasts

@@ -1,0 +1,104 @@
+"""Finds each attention layer's keys and values, where they are smallest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import dims, nn
+from planish.dialects.dims import Dim, Shape
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.transforms.rules.fusion.attention.scores import scaling
+from planish.transforms.surgery.cache.refusals import cannot_follow
+from planish.transforms.surgery.cache.text import Text
+from planish.transforms.toolkit.axis_flow import Axis, operand_axes
+
+
+@dataclass(frozen=True)
+class Cached:
+    """Keys or values, in whatever layout the model has them."""
+
+    value: SSAValue
+    length_axis: int
+    depth_axis: int
+
+    def order(self, batch: Dim) -> tuple[int, ...]:
+        """The axes of the batch and of the heads, then those of the length and the head size."""
+        shape, last = facts(self.value).dims, (self.length_axis, self.depth_axis)
+        leading = [axis for axis in range(len(shape)) if axis not in last]
+        return *sorted(
+            leading, key=lambda a: not dims.symbols(shape[a]) & dims.symbols(batch)
+        ), *last
+
+    def shape(self, batch: Dim, length: Dim) -> Shape:
+        *leading, _, depth = (facts(self.value).dims[axis] for axis in self.order(batch))
+        heads = dims.exact_quotient(dims.product(leading), batch)
+        if not isinstance(heads, int) or not isinstance(depth, int):
+            raise cannot_follow(self.value.owner)
+        return batch, heads, length, depth
+
+
+def attention_layers(ops: Iterable[Operation], text: Text) -> list[tuple[Cached, Cached]]:
+    """The keys and the values of each, in order. Layers that share both are listed once."""
+    found = (_operands(op, text) for op in ops)
+    layers = (tuple(_before_repeats(each) for each in pair) for pair in found if pair)
+    return [(keys, values) for keys, values in dict.fromkeys(layers)]
+
+
+def _operands(op: Operation, text: Text) -> tuple[Cached, Cached] | None:
+    if not isinstance(op, nn.Attention | nn.BatchedProduct):
+        return None
+    if not all(facts(x).shape for x in op.operands[:3]) or op.operands[1] not in text.on_tokens:
+        return None
+    if isinstance(op, nn.Attention):
+        is_own = facts(op.key).rank == 4 and facts(op.key).dims[2] == text.length
+        return (Cached(op.key, 2, 3), Cached(op.value, 2, 3)) if is_own else None
+    left, right = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)
+    if len(right) < 2 or facts(op.rhs).dims[right[-2]] != text.length:
+        return None
+    keys = _keys_behind(op.lhs, Axis(left[-1]), text)
+    return (keys, Cached(op.rhs, right[-2], right[-1])) if keys else None
+
+
+def _keys_behind(weights: SSAValue, axis: Axis, text: Text) -> Cached | None:
+    """The operand of the product that gives the scores their axis of keys."""
+    found, seen = [(weights, axis)], {weights}
+    for value, keys in found:
+        if not isinstance(op := value.owner, NnOp):
+            continue
+        axes = [keys] if isinstance(op, nn.Softmax) else operand_axes(value, keys) or []
+        for index, (operand, own) in enumerate(zip(op.inputs, axes, strict=False)):
+            if operand is None or own is None or operand not in text.on_tokens or operand in seen:
+                continue
+            if isinstance(op, nn.BatchedProduct):
+                order = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)[index]
+                depth = [a for a in order[-2:] if a != own.index]
+                return (
+                    None if own.is_merged or len(depth) != 1 else Cached(operand, own.index, *depth)
+                )
+            seen.add(operand)
+            found.append((operand, own))
+    return None
+
+
+def _before_repeats(operand: Cached) -> Cached:
+    """Shared heads are stored once, and before they are scaled or widened."""
+    best = at = operand
+    while isinstance(op := at.value.owner, NnOp):
+        source, factor = scaling(at.value)
+        source = op.operands[0] if factor == 1 else source
+        old, new = facts(source), facts(at.value)
+        if old.shape is None:
+            break
+        repeats = isinstance(op, nn.Broadcast | nn.Tile | nn.Gather)
+        gains = repeats and dims.at_most(2 * old.size, new.size)
+        gains |= factor != 1 or (isinstance(op, nn.Cast) and 16 == old.dtype.bits < new.dtype.bits)
+        index = op.inputs.index(source)
+        both = (operand_axes(at.value, Axis(axis)) for axis in (at.length_axis, at.depth_axis))
+        axes = [a.index for each in both if each and (a := each[index]) and not a.is_merged]
+        if len(axes) < 2 or not (gains or isinstance(op, nn.Reshaping | nn.Transpose)):
+            break
+        at = Cached(source, *axes)
+        best = at if gains else best
+    return best

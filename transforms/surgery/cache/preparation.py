@@ -1,0 +1,89 @@
+"""Brings a model into the few forms whose positions can be followed."""
+
+from xdsl.ir import Operation
+from xdsl.rewriter import Rewriter
+
+from planish.dialects import dims, nn
+from planish.dialects.dims import Expr
+from planish.dialects.errors import InvalidOp
+from planish.dialects.inference import facts
+from planish.dialects.op import drafting
+from planish.dialects.tensor import UnknownRank
+from planish.transforms.decompositions.attention import split_heads, without_heads
+from planish.transforms.decompositions.fit_target import Decompose
+from planish.transforms.decompositions.products import EinsumToMatmul
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.scheduler import Pipeline
+from planish.transforms.rules.fusion.attention.fuse import FuseAttentionLayers
+from planish.transforms.rules.linear.scales import FoldDistantScales
+from planish.transforms.rules.linear.siblings import MergeSiblings
+from planish.transforms.rules.pruning.slices import HoistSlices
+from planish.transforms.surgery.cache.refusals import cannot_follow
+from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.reinference import infer_again
+from planish.transforms.toolkit.build import TO_THE_END
+from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.toolkit.sizes import function_inputs, shape_value
+from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_with_window
+
+_LATER = (FuseAttentionLayers, HoistSlices, MergeSiblings, FoldDistantScales)
+"""These would hide the layers, or scale what the cache holds. They run once it is there."""
+
+
+def prepare(interface: Interface, options: Options) -> None:
+    """Exporters hide their masks and sizes in computations that the pipeline removes."""
+    interface.commit()
+    module, run = interface.module, interface.run
+    if any(isinstance(op, nn.Einsum) for op in interface.block.ops):
+        Decompose(enable=(EinsumToMatmul.name,), disable=options.disable).run_alone(module, run)
+    pipeline = Pipeline(
+        exact=options.exact,
+        disable=(*options.disable, *(kind.name for kind in _LATER)),
+        standard_ops=options.standard_ops,
+        max_opset=options.max_opset if options.standard_ops else None,
+    )
+    pipeline.run_alone(module, run)
+    if sum(map(_count_from_the_end, list(interface.block.ops))):
+        interface.follow_outputs()
+        infer_again(interface)
+        pipeline.run_alone(module, run)
+    for op in list(interface.block.ops):
+        if isinstance(op, nn.Attention) and op.past_key is None and len(op.results) == 1:
+            try:
+                _spell_out(op)
+            except (InvalidOp, UnknownRank):
+                raise cannot_follow(op) from None
+    interface.follow_outputs()
+
+
+def _count_from_the_end(op: Operation) -> bool:
+    """table[size - n:] -> table[-n:], whose length inference knows. Says whether it was one."""
+    if not isinstance(op, nn.Slice) or not is_constant(op.x) or len(op.ranges() or ()) != 1:
+        return False
+    ((axis, (start, end, step)),) = (op.ranges() or {}).items()
+    size = facts(op.x).dims[axis]
+    lengths = (
+        n for x in function_inputs(op.x) for n in facts(x).shape or () if isinstance(n, Expr)
+    )
+    count = next((n for n in lengths if start in (size - n, dims.maximum(size - n, 0))), None)
+    if count is None or step != 1 or not dims.at_most(size, end):
+        return False
+    with drafting() as made:
+        starts = shape_value([-count], *function_inputs(op.x))
+        nn.Slice(op.x, starts, [TO_THE_END], [axis])
+    Rewriter.replace_op(op, made)
+    return True
+
+
+def _spell_out(op: nn.Attention) -> None:
+    """With its heads apart, and all that it hides in its mask."""
+    with drafting() as made:
+        by_head = (split_heads(x, op.kv_num_heads) for x in (op.key, op.value))
+        mask = mask_with_window(op) if has_window(op) else op.mask
+        fields = {**WITHOUT_WINDOW, "q_num_heads": None, "kv_num_heads": None}
+        queries = split_heads(op.query, op.q_num_heads)
+        new = op.with_inputs(queries, *by_head, mask, *op.inputs[4:], **fields)
+        new.location = op.location
+        if facts(op.query).rank == 3:
+            without_heads(nn.Transpose(new, perm=(0, 2, 1, 3)))
+    Rewriter.replace_op(op, made)

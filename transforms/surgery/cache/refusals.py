@@ -1,0 +1,26 @@
+"""Why a model can have no cache."""
+
+from xdsl.ir import Block, Operation
+
+from planish.dialects import names, nn
+from planish.support.errors import PlanishError
+
+
+def refusal(cause: str, op: Operation | None = None) -> PlanishError:
+    return PlanishError(f"--kv-cache: {cause}", names.place(op) if op else None)
+
+
+def mixes_positions(op: Operation) -> PlanishError:
+    if isinstance(op, nn.VendorOp):
+        return cannot_follow(op)
+    cause = f"{names.describe(op)} mixes positions, and is no attention under a causal mask"
+    if isinstance(op, nn.DynamicQuantizeLinear):
+        cause += "; add the cache to the float model, as `planish quantize --kv-cache` does"
+    return refusal(cause, op)
+
+
+def cannot_follow(op: Operation | Block) -> PlanishError:
+    if isinstance(op, Block):
+        return refusal("the shape of an input is not known; give it with --input-shapes")
+    hint = "; try --standard-ops" if isinstance(op, nn.VendorOp) else ""
+    return refusal(f"the positions cannot be followed through {names.describe(op)}{hint}", op)

@@ -1,0 +1,168 @@
+"""Which inputs hold the text, which axis is its length, and which values depend on it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from planish.dialects import dims, model, nn
+from planish.dialects.cache_ports import PAST
+from planish.dialects.dims import Dim, Expr, Shape
+from planish.dialects.dtypes import BOOL
+from planish.dialects.inference import facts, walk
+from planish.dialects.model import Port
+from planish.dialects.tensor import Tensor, type_of
+from planish.dialects.xdsl_internals import set_type
+from planish.transforms.surgery.cache.refusals import refusal
+from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.reinference import infer_again
+
+_TOKENS = ("decoder_input_ids", "input_ids", "inputs_embeds")
+_FOR_EACH_TOKEN = re.compile("mask|position|type_ids", re.IGNORECASE)
+
+
+def refuse_cached(interface: Interface) -> None:
+    outputs = {port.value for port in interface.outputs}
+    for port in interface.inputs:
+        users = [use.operation for use in port.value.uses] if _rank(port) > 2 else []
+        is_extended = any(isinstance(op, nn.Concat) and op.result in outputs for op in users)
+        is_past = any(getattr(op, "past_key", None) is port.value for op in users)
+        if port.name.startswith(PAST.rstrip(".")) or is_extended or is_past:
+            raise refusal(f"the model has a cache already: it takes '{port.name}'")
+
+
+def _rank(port: Port) -> int:
+    return len(facts(port.value).shape or ())
+
+
+def token_input(interface: Interface) -> Port:
+    named = interface.input_named
+    ports = [named[name] for name in _TOKENS if name in named]
+    others = [p for p in interface.inputs if not _FOR_EACH_TOKEN.search(p.name)]
+    ports += sorted(others, key=lambda port: _rank(port) < 2)
+    if not ports or not _rank(ports[0]):
+        raise refusal("no input of a known rank holds the tokens")
+    return ports[0]
+
+
+def assume_a_token(interface: Interface) -> None:
+    """Tells inference that there is a text, and a token in it. Many shapes follow only then.
+
+    Exporters may also leave those sizes unnamed, or name a mask's differently.
+    """
+    tokens = token_input(interface)
+    own = facts(tokens.value).dims
+    usual = [dims.named("batch_size"), dims.named("sequence_length")][-len(own) :]
+    sizes = [new if dims.is_anonymous(old) else old for old, new in zip(own, usual, strict=False)]
+    prefix = "decoder_" if tokens.name.startswith("decoder_") else ""
+    filled = {size: dims.maximum(size, 1) for size in sizes if isinstance(size, Expr)}
+    for port in (port for port in interface.inputs if _rank(port)):
+        shape = facts(port.value).dims
+        is_own = port.name.startswith(prefix) and "encoder" not in port.name
+        if port is tokens:
+            shape = (*sizes, *own[2:])
+        elif is_own and _FOR_EACH_TOKEN.search(port.name) and len(shape) == len(sizes):
+            pairs = zip(shape, sizes, strict=True)
+            shape = tuple(a if isinstance(a, int) or a in sizes else b for a, b in pairs)
+        if shape != facts(port.value).dims:
+            port.attributes.pop(model.DIMS, None)
+        set_type(port.value, type_of(facts(port.value).with_shape(_with(shape, filled))))
+    infer_again(interface, lambda t: t.with_shape(t.shape and _with(t.shape, filled)))
+
+
+def _with(shape: Shape, sizes: Mapping[Expr, Dim]) -> Shape:
+    return tuple(dims.substitute(size, sizes) for size in shape)
+
+
+def plain(size: Dim) -> Dim:
+    """Without the assumption of a token."""
+    return dims.substitute(size, {cast(Expr, dims.maximum(s, 1)): s for s in dims.symbols(size)})
+
+
+def as_declared(value: SSAValue) -> Tensor:
+    tensor = facts(value)
+    return tensor.with_shape(tensor.shape and tuple(map(plain, tensor.shape)))
+
+
+@dataclass
+class Text:
+    length: Expr
+    """As `assume_a_token` spells it."""
+    batch: Dim
+    known_sizes: set[Expr]
+    """Those of the inputs. Any other may depend on the length."""
+    masks: set[SSAValue] = field(default_factory=set)
+    on_tokens: set[SSAValue] = field(default_factory=set)
+    """The values that follow from an input of which a step gets only the new part."""
+    on_contents: set[SSAValue] = field(default_factory=set)
+    """Those, and the ones that follow from a mask."""
+    on_text: set[SSAValue] = field(default_factory=set)
+    """Those, and the ones that follow from the sizes of either."""
+
+    @staticmethod
+    def of(interface: Interface) -> "Text":
+        tokens = token_input(interface)
+        sizes = facts(tokens.value).dims[:2]
+        attended = {_attended_length(op) for op in interface.block.ops}
+        length = next((size for size in reversed(sizes) if size in attended), sizes[-1])
+        if not isinstance(length, Expr) or not length.atom:
+            cause = (
+                f"'{tokens.name}' is {as_declared(tokens.value)}, so the text has a fixed length"
+            )
+            raise refusal(f"{cause}; export the model with a dynamic one")
+        shapes = (facts(port.value).shape or () for port in interface.inputs)
+        known = {symbol for shape in shapes for size in shape for symbol in dims.symbols(size)}
+        text = Text(length, next((size for size in sizes if size != length), 1), known)
+        for port in interface.inputs:
+            text._add_input(port, is_tokens=port is tokens)
+        for op in interface.block.ops:
+            text._add_results(op)
+        return text
+
+    def _add_input(self, port: Port, *, is_tokens: bool) -> None:
+        value = port.value
+        if not (axes := self.growing_axes(value)):
+            return
+        if [facts(value).dims[axis] for axis in axes] != [self.length]:
+            cause = f"the input '{port.name}' is {as_declared(value)}, not one entry for each token"
+            raise refusal(f"{cause}; only a mask that the model builds can be shown to be causal")
+        is_mask = not is_tokens and ("mask" in port.name.lower() or facts(value).dtype is BOOL)
+        for values in self.masks if is_mask else self.on_tokens, self.on_contents, self.on_text:
+            values.add(value)
+
+    def _add_results(self, op: Operation) -> None:
+        operands = [value for user in (op, *walk(op)) for value in user.operands]
+        on_contents = (
+            () if isinstance(op, nn.ShapeOf | nn.Size) else (self.on_tokens, self.on_contents)
+        )
+        for values in (*on_contents, self.on_text):
+            if not values.isdisjoint(operands):
+                values.update(op.results)
+
+    def grows(self, size: Dim) -> bool:
+        return not dims.symbols(self.length).isdisjoint(dims.symbols(size))
+
+    def growing_axes(self, value: SSAValue) -> list[int]:
+        return [axis for axis, size in enumerate(facts(value).shape or ()) if self.grows(size)]
+
+    def is_known(self, sizes: tuple[Dim, ...] | None) -> bool:
+        return sizes is not None and all(dims.symbols(size) <= self.known_sizes for size in sizes)
+
+    def first_of_unknown_size(self, value: SSAValue) -> Operation | Block:
+        """The op from which `value` has a size that is not known."""
+        while isinstance(op := value.owner, Operation):
+            own = (v for v in op.operands if v in self.on_text)
+            if not (vague := [v for v in own if not self.is_known(facts(v).shape)]):
+                break
+            value = vague[0]
+        return op
+
+
+def _attended_length(op: Operation) -> Dim | None:
+    if isinstance(op, nn.Attention) and (shape := facts(op.key).shape):
+        return shape[-2]
+    if isinstance(op, nn.Softmax) and (shape := facts(op.x).shape):
+        return shape[op.axis] if shape.count(shape[op.axis]) > 1 else None
+    return None
