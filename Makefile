@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench runtimes
+.PHONY: demo test lint bench runtimes extras
 
 demo: $(VENV)/.installed
 	@echo "== Before"
@@ -28,6 +28,13 @@ runtimes: $(VENV)/.runtimes
 $(VENV)/.runtimes: $(VENV)/.installed
 	$(BIN)/pip install --quiet 'opencv-python-headless==5.1.*' 'tract==0.23.*'
 	$(BIN)/pip install --quiet --no-deps 'openvino==2026.5.*' # its one other need is telemetry
+	@touch $@
+
+extras: $(VENV)/.extras
+
+# The other heavy tools, whose tests skip without them.
+$(VENV)/.extras: $(VENV)/.runtimes
+	$(BIN)/pip install --quiet 'torch==2.13.0' 'transformers==5.27.1'
 	@touch $@
 
 $(VENV)/.installed: pyproject.toml

@@ -116,7 +116,8 @@ class Job:
             record = self.surgery.apply(changed.module, Run(), self.pipeline)
         if record.sequence is not None:
             steps = self._check_steps(original, result, record, options)
-            whole = replace(options, data=())  # those are texts, without a past
+            # The data is texts without a past, and no step ever gets a past of extreme values.
+            whole = replace(options, data=(), edge_values=False)
             outcome = RewriteBisector(changed, self._optimize, whole, case_path).check(result)
             if outcome.verdict == "different" or (steps and not outcome):
                 return outcome

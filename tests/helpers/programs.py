@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from importlib.util import find_spec
 
 import pytest
 
@@ -21,3 +22,9 @@ def need_runtime(name):
     if not is_installed(name) and not os.environ.get("CI"):
         pytest.skip(f"needs {name}")
     return name
+
+
+def need_packages(*names):
+    """The same for heavy packages, which `make extras` installs."""
+    if (missing := [name for name in names if not find_spec(name)]) and not os.environ.get("CI"):
+        pytest.skip(f"needs {missing[0]}")

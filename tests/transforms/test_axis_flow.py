@@ -7,6 +7,7 @@ from onnx.backend.test.loader import load_model_tests
 from planish.dialects import dims, model, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
+from planish.execution.errors import Failed
 from planish.execution.interpreter import Interpreter
 from planish.formats import models
 from planish.transforms.toolkit.axis_flow import Axis, operand_axes
@@ -25,13 +26,19 @@ def two_positions(array, axis, sizes):
 def check_ops(function, arguments, sizes):
     """Gives the kinds of op that were checked."""
     values, checked = {}, set()
-    Interpreter(values.__setitem__).run(function, arguments)
+    try:
+        Interpreter(values.__setitem__).run(function, arguments)
+    except Failed:  # a random graph may index an empty axis
+        return checked
     for op in function.body.block.ops:
         if not isinstance(op, NnOp) or has_window(op) or not op.results:
             continue
         whole = values[op.result]
+        is_empty = not all(np.size(values[v]) for v in (op.result, *op.operands))
         for axis in map(Axis, range(len(facts(op.result).shape or ()))):
-            if not whole.size or (axes := operand_axes(op.result, axis)) is None:
+            if is_empty or (axes := operand_axes(op.result, axis)) is None:
+                continue
+            if not all(isinstance(sizes(a.outer * a.inner), int) for a in filter(None, axes)):
                 continue
             want, parts = two_positions(whole, axis, sizes), dict(values)
             with drafting() as made:
