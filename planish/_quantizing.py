@@ -1,15 +1,18 @@
 """Takes a calibrated model through the choice of its forms to a measured result."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from rich.filesize import decimal
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from planish._job import Diagnostics
 from planish._quantize_trials import Trials
 from planish.checking.measuring.quality import Metric
 from planish.checking.measuring.side_by_side import Measurement
+from planish.dialects.inference import walk
 from planish.execution.subgraph import duplicate
 from planish.formats.onnx.source import set_source, source_of
 from planish.support.diagnostics import Diagnostic
@@ -35,7 +38,16 @@ class Budget:
 @dataclass
 class _Candidate:
     module: ModuleOp
+    twins: Mapping[Operation, Operation]
+    """For the ops of the quantiser's own module."""
     diagnostics: list[Diagnostic]
+
+    def copy(self) -> "_Candidate":
+        module = duplicate(self.module)
+        set_source(module, source_of(self.module))
+        copies = dict(zip(walk(self.module), walk(module), strict=True))
+        twins = {op: copies[twin] for op, twin in self.twins.items() if twin in copies}
+        return _Candidate(module, twins, list(self.diagnostics))
 
 
 @dataclass
@@ -47,6 +59,7 @@ class Quantizing:
     held_out: int
     """How many samples."""
     _estimates: Estimates | None = None
+    _fitted: dict[int, _Candidate] = field(default_factory=dict)
     _candidates: dict[tuple[Form, ...], _Candidate] = field(default_factory=dict)
 
     @cached_property
@@ -75,14 +88,23 @@ class Quantizing:
         return Ladder({x: {form: found.loss(x, form) for form in forms[x]} for x in forms})
 
     def _candidate(self, assignment: Assignment) -> _Candidate:
-        quantizer, module = self.quantizer, self.quantizer.module
+        quantizer = self.quantizer
         if (key := tuple(map(assignment.__getitem__, quantizer.choices))) not in self._candidates:
-            copy, collected = duplicate(module), Diagnostics()
-            set_source(copy, source_of(module))
-            plan = quantizer.plan(assignment).for_copy(module, copy)
-            quantizer.settings.carry_out(plan, copy, Run([collected]))
-            self._candidates[key] = _Candidate(copy, collected.warnings)
+            plan = quantizer.plan(assignment)
+            copy, collected = self._float_model(plan.opset).copy(), Diagnostics()
+            quantizer.settings.rewrite(plan.for_copy(copy.twins), copy.module, Run([collected]))
+            copy.diagnostics += collected.warnings
+            self._candidates[key] = copy
         return self._candidates[key]
+
+    def _float_model(self, opset: int) -> _Candidate:
+        """Fitted once for all the candidates of a budget."""
+        if opset not in self._fitted:
+            module, collected = self.quantizer.module, Diagnostics()
+            fitted = _Candidate(module, {op: op for op in walk(module)}, []).copy()
+            self.quantizer.settings.make_room(opset, fitted.module, Run([collected]))
+            self._fitted[opset] = replace(fitted, diagnostics=collected.warnings)
+        return self._fitted[opset]
 
     def _size(self, assignment: Assignment) -> int:
         return self.trials.write(self._candidate(assignment).module)

@@ -30,7 +30,7 @@ Watcher: TypeAlias = tuple[SSAValue, Callable[[Array], None]]
 _MOST_WINDOWS = 1024
 """Of one convolution on one sample."""
 _RANDOM_TEXTS, _RANDOM_TOKENS = 4, 32
-_TOKENS_IN_A_BATCH = 512
+_TOKENS_IN_A_BATCH = 1024
 _LARGEST_ACTIVATION = 1e15
 """Sums of its square stay finite."""
 _DEEPEST = 1 << 14

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,6 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.dtypes import F32, U8, Array
-from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
 from planish.transforms.engine.rule import BEHAVIOUR, Rule
@@ -35,10 +35,10 @@ class Plan:
         forms = (rounded.form for uses in self.weights.values() for _, rounded in uses)
         return max((form.opset for form in forms), default=0)
 
-    def for_copy(self, module: Operation, copy: Operation) -> Plan:
-        twins = dict(zip(walk(module), walk(copy), strict=True))
+    def for_copy(self, twins: Mapping[Operation, Operation]) -> Plan:
+        """Without the ops that the copy no longer has."""
         tables: list[dict[Operation, Any]] = list(vars(self).values())
-        return Plan(*({twins[op]: entry for op, entry in table.items()} for table in tables))
+        return Plan(*({twins[op]: x for op, x in table.items() if op in twins} for table in tables))
 
 
 class PlannedRule(Rule):

@@ -84,15 +84,23 @@ class Quantize(Pass):
         return self.run_rules(rules, module, run)
 
     def carry_out(self, plan: Plan, module: ModuleOp, run: Run) -> None:
+        self.make_room(plan.opset, module, run)
+        self.rewrite(plan, module, run)
+
+    def make_room(self, opset: int, module: ModuleOp, run: Run) -> None:
+        """Fits the float model to its target, at an opset that has the forms' ops."""
         options = Options(**self.option_values())
         own = model.opsets(module).get(model.STANDARD_DOMAIN)
-        if own is not None and self.opset is None and plan.opset > own:
-            options = replace(options, opset=plan.opset, max_opset=None)
-            rise = f"quantising raises the opset from {own} to {plan.opset}"
+        if own is not None and self.opset is None and opset > own:
+            options = replace(options, opset=opset, max_opset=None)
+            rise = f"quantising raises the opset from {own} to {opset}"
             run.say(module, Diagnostic("remark", rise))
-        fit = FitTarget(**options.option_values())
-        if fit.applies():
+        if (fit := FitTarget(**options.option_values())).applies():
             fit.run_alone(module, run)
+
+    def rewrite(self, plan: Plan, module: ModuleOp, run: Run) -> None:
+        options = replace(Options(**self.option_values()), max_opset=None)
+        fit = FitTarget(**options.option_values())
         # Results come first, so that each layer finds its input quantised.
         for kinds in ([QuantizeResult], _OPERAND_RULES):
             rules: list[PlannedRule] = self._made(kinds, run)
@@ -101,8 +109,7 @@ class Quantize(Pass):
             self.run_rules(rules, module, run)
         self.run_rules(self.made([HoistRepeatedConstant], run), module, run)
         cleanup = [kind(**options.option_values()) for kind in (MergeDuplicates, FoldConstants)]
-        has_limits = FitTarget(**self.option_values()).applies()
-        for pass_ in (*cleanup, *([fit, *cleanup] if has_limits else ())):
+        for pass_ in (*cleanup, *([fit, *cleanup] if fit.applies() else ())):
             pass_.run_alone(module, run)
         if (faults := AvoidRuntimeFaults(**options.option_values())).applies():
             with targeting(module, options) as run.target:

@@ -6,7 +6,7 @@ from planish.dialects.dtypes import F32, Array
 from planish.transforms.quantization.streaming import Spool
 
 _MOST_EXAMPLES, _EXAMPLES_OF_A_RUN = 384, 128
-_FEWEST_FOLDED = 1024
+_FEWEST_FOLDED = 2048
 _LONGEST_ROW = 3.0
 """Times the median length. A few tokens have huge activations, which the next norm scales down."""
 
@@ -38,20 +38,24 @@ class InputStatistics:
         self.peaks = np.maximum(self.peaks, np.maximum(rows.max(0), -rows.min(0)))
         self._rows.append(rows)
         if len(self._rows) >= max(rows.shape[-1], _FEWEST_FOLDED):
-            products = self._all_products()
-            self._rows, self._products = Spool(F32), Spool(F32)
-            self._products.append(products)
+            self._fold()
 
-    def _all_products(self) -> Array:
+    def _fold(self) -> Array:
+        """Adds the rows to the sum of their outer products, and gives that."""
         parts = [self._products.weights().array()] if self._products else []
-        if self._rows:
-            rows = self._rows.weights().array().swapaxes(0, 1)
-            parts.append(rows.swapaxes(1, 2) @ rows)
-        return np.asarray(sum(parts[1:], parts[0]))
+        if not self._rows:
+            return parts[0]
+        rows = self._rows.weights().array().swapaxes(0, 1)
+        total = np.asarray(rows.swapaxes(1, 2) @ rows)
+        for earlier in parts:
+            total += earlier
+        self._rows, self._products = Spool(F32), Spool(F32)
+        self._products.append(total)
+        return total
 
     def moments(self) -> Array:
         """[groups, depth, depth]: the mean outer product of a row with itself."""
-        return self._all_products() / np.float32(self.count)
+        return self._fold() / np.float32(self.count)
 
     @property
     def mean(self) -> Array:

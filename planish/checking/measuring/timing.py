@@ -14,6 +14,8 @@ Timer: TypeAlias = Callable[[float], Sequence[float]]
 _TURN, _BUDGET = 0.01, 3.0
 """In seconds: one model's turn, and all rounds but the fewest."""
 _FEWEST_ROUNDS, _MOST_ROUNDS = 5, 31
+_STEADY = 1.03
+"""Once the middle half of the ratios is within this factor, more rounds would tell nothing."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,12 @@ def interleaved(before: Timer, after: Timer) -> Timing:
         for timer, _ in turns:
             timer(_TURN)  # the first runs allocate memory
         end = monotonic() + _BUDGET
-        while len(old) < _FEWEST_ROUNDS or (len(old) < _MOST_ROUNDS and monotonic() < end):
+        while True:
             for timer, times in turns:
                 times.append(median(timer(_TURN)))
             turns.reverse()  # going first may help or harm
-    low, _, high = quantiles((b / a for a, b in zip(old, new, strict=True)), method="inclusive")
-    return Timing(median(old), median(new), (low, high), len(old))
+            if len(old) >= _FEWEST_ROUNDS:
+                ratios = (b / a for a, b in zip(old, new, strict=True))
+                low, _, high = quantiles(ratios, method="inclusive")
+                if high <= low * _STEADY or len(old) == _MOST_ROUNDS or monotonic() >= end:
+                    return Timing(median(old), median(new), (low, high), len(old))
