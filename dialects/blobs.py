@@ -1,13 +1,16 @@
 """`dense_resource` attributes that refer to weights. xDSL would hold each blob as text."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from xdsl.dialects.builtin import DenseResourceAttr, StringAttr, TensorType
+from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
+from xdsl.dialects.builtin import Builtin, DenseResourceAttr, ModuleOp, StringAttr, TensorType
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from planish.dialects.weights import Weights
-from planish.dialects.xdsl_internals import Attachment, overwrite
+from planish.dialects.xdsl_internals import Attachment, overwrite, walk
 
 _WEIGHTS = Attachment[Weights]("weights")
 
@@ -23,7 +26,7 @@ def weights_of(attribute: Attribute) -> Weights | None:
     return _WEIGHTS.get(attribute)
 
 
-def rename(attribute: DenseResourceAttr, key: str) -> None:
+def _rename(attribute: DenseResourceAttr, key: str) -> None:
     """For an attribute that `refer_to` made, which nothing shares."""
     overwrite(attribute, resource_handle=StringAttr(key))
 
@@ -32,3 +35,35 @@ def hexadecimal(weights: Weights) -> Iterator[str]:
     """The text of a blob, in pieces. Its first four bytes ask for an alignment of 64."""
     yield "0x40000000"
     yield from (chunk.hex() for chunk in weights.chunks())
+
+
+def give_unique_keys(module: ModuleOp) -> None:
+    attributes = list(_resources(module))
+    taken = {a.resource_handle.data for a in attributes if weights_of(a) is None}
+    tries = Counter[str]()
+    for attribute in (a for a in attributes if weights_of(a) is not None):
+        key = stem = attribute.resource_handle.data
+        while key in taken:
+            tries[stem] += 1
+            key = f"{stem}_{tries[stem]}"
+        taken.add(key)
+        _rename(attribute, key)
+
+
+def hand_to_xdsl(module: ModuleOp) -> None:
+    """xDSL's own tools print a blob from its text, in their table."""
+    table = Builtin.get_interface(OpAsmDialectInterface)
+    assert table is not None
+    for attribute in _resources(module):
+        if (weights := weights_of(attribute)) is not None:
+            _rename(attribute, key := table.declare_resource(attribute.resource_handle.data))
+            table.parse_resource(key, "".join(hexadecimal(weights)))
+
+
+def _resources(module: ModuleOp) -> Iterator[DenseResourceAttr]:
+    """Those of the constants, and of the defaults of inputs."""
+    for op in walk(module):
+        held: Iterable[Attribute] = op.properties.values()
+        if isinstance(op, FuncOp):
+            held = [attribute for port in op.arg_attrs or () for attribute in port.data.values()]
+        yield from (attribute for attribute in held if isinstance(attribute, DenseResourceAttr))

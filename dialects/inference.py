@@ -16,6 +16,7 @@ from planish.dialects import dims, names
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.errors import InvalidOp
+from planish.dialects.foreign_constants import arith_weights
 from planish.dialects.tensor import Tensor, tensor_from_type, vagueness
 from planish.dialects.xdsl_internals import Attachment, operands_of, walk
 from planish.support.errors import PlanishError
@@ -58,7 +59,10 @@ def _infer_with_ancestors(value: SSAValue) -> None:
         if _FACTS.get(value):
             pending.pop()
         elif not _infers(owner):
-            set_facts(value, tensor_from_type(value.type))
+            weights = arith_weights(owner)
+            set_facts(
+                value, tensor_from_type(value.type) if weights is None else Tensor.of(weights)
+            )
         elif missing := [v for v in operands_of(owner) if not _FACTS.get(v)]:
             if owner in entered:
                 raise InvalidOp("depends on its own result")

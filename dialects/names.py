@@ -1,13 +1,13 @@
 """A model's names, and where an op came from.
 
 Names live in the location, as `loc("op"("first result"("second result")))`, since attributes
-would keep equal ops from merging.
+would keep equal ops from merging. A source location stands innermost.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, NameLoc, NoneAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr, NameLoc, NoneAttr, UnknownLoc
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.lexer import Span
@@ -19,13 +19,14 @@ from planish.dialects.xdsl_internals import Attachment, trusted
 _END = NoneAttr()
 _ORIGIN = Attachment[Span[str] | None]("origin")
 _LISTED = Attachment[list[str]]("names")
+_INNERMOST = Attachment[Any]("source")
 _LONGEST_WALK = 8
 
 
-def location(names: Sequence[str]) -> LocationAttr:
-    chain: Any = _END
+def location(names: Sequence[str], source: LocationAttr | None = None) -> LocationAttr:
+    chain: Any = source or _END
     for name in reversed(names):
-        if name or chain is not _END:
+        if name or isinstance(chain, NameLoc):
             chain = trusted(NameLoc, desc=string(name), location=chain)
     return UNKNOWN_LOC if chain is _END else cast(LocationAttr, chain)
 
@@ -48,6 +49,7 @@ def _listed(head: NameLoc) -> list[str]:
             listed.append(chain.desc.data)
             chain = chain.location
         _LISTED.set(head, listed)
+        _INNERMOST.set(head, chain)
     return listed
 
 
@@ -64,7 +66,7 @@ def value_name(value: SSAValue) -> str:
 
 
 def set_op_name(op: Operation, name: str) -> None:
-    op.location = location([name, *map(value_name, op.results)])
+    op.location = location([name, *map(value_name, op.results)], source(op))
 
 
 def set_value_name(value: SSAValue, name: str) -> None:
@@ -75,10 +77,27 @@ def set_value_name(value: SSAValue, name: str) -> None:
 def set_value_names(given: Mapping[SSAValue, str]) -> None:
     for op in {value.op for value in given if isinstance(value, OpResult)}:
         results = (given[r] if r in given else value_name(r) for r in op.results)
-        op.location = location([op_name(op), *results])
+        op.location = location([op_name(op), *results], source(op))
     for value, name in given.items():
         if isinstance(value, BlockArgument):
             value.location = location([name])
+
+
+def source(op: Operation) -> LocationAttr | None:
+    """The op's location without its names, if there is more to it."""
+    chain: Any = op.location
+    while type(chain) is NameLoc:
+        if len(op.results) > _LONGEST_WALK:
+            _listed(chain)
+            chain = _INNERMOST.of(chain)
+        else:
+            chain = chain.location
+    return None if chain is _END or isinstance(chain, NoneAttr | UnknownLoc) else chain
+
+
+def set_source(op: Operation, new: LocationAttr | None) -> None:
+    if new is not None:
+        op.location = location([op_name(op), *map(value_name, op.results)], new)
 
 
 def display_name(op: Operation) -> str:

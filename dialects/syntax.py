@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.mlir_lexer import MLIRTokenKind
@@ -36,20 +36,35 @@ def parse_after_operands(parser: Parser, inputs: Sequence[SSAValue | None]) -> d
         omitted = tuple(index for index, value in enumerate(inputs) if value is None)
         attributes["omitted"] = Ints().encode(omitted)
     regions = parser.parse_region_list()
-    types = []
-    if _skip(parser, ":"):
-        if parser_state(parser).current_token.kind is MLIRTokenKind.L_PAREN:
-            parser.raise_error("expected the result type alone, not a function type")
-        types.append(parser.parse_type())
-        while _skip(parser, ","):
-            types.append(parser.parse_type())
     operands = [value for value in inputs if value is not None]
+    types = _result_types(parser, operands) if _skip(parser, ":") else []
     return {
         "operands": operands,
         "attributes": attributes,
         "regions": regions,
         "result_types": types,
     }
+
+
+def _result_types(parser: Parser, operands: Sequence[SSAValue]) -> list[Attribute]:
+    """Alone, or after the types of the operands."""
+    start = parser_state(parser).current_token
+    if start.kind is not MLIRTokenKind.L_PAREN:
+        types: list[Attribute] = [parser.parse_type()]
+        while _skip(parser, ","):
+            types.append(parser.parse_type())
+        return types
+    type = parser.parse_function_type()
+    if len(type.inputs) != len(operands):
+        parser.raise_error(
+            f"expected {len(operands)} operand types, not {len(type.inputs)}", start.span
+        )
+    for place, (given, operand) in enumerate(zip(type.inputs, operands, strict=True), 1):
+        if given != operand.type:
+            parser.raise_error(
+                f"operand {place} has the type {operand.type}, not {given}", start.span
+            )
+    return list(type.outputs)
 
 
 def _skip(parser: Parser, text: str) -> bool:

@@ -11,6 +11,7 @@ from planish.dialects import inference
 from planish.dialects.dtypes import BY_MLIR, UNKNOWN, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.fields import OptionalOperand
+from planish.dialects.misspellings import check_spelling
 from planish.dialects.tensor import Tensor, tensor_from_type, type_text
 from planish.dialects.xdsl_internals import operands_of
 
@@ -39,8 +40,8 @@ def check_operands(op: type[NnOp], operands: Sequence[Tensor | None]) -> DType:
 
 
 def verify(op: NnOp) -> None:
-    for name in op.attributes.keys() - op.fields.keys():
-        _check_spelling(op, name)
+    if op.attributes:
+        check_spelling(op)
     for name in op.fields:
         getattr(op, name)
     if op.region_count not in (None, len(op.regions)):
@@ -55,13 +56,6 @@ def verify(op: NnOp) -> None:
     require(len(op.results) >= op.fewest_results, "has too few results")
     for result in op.results:  # the op may have been changed in place
         inference.forget(result)
+    for operand in op.operands:  # first, or the symbol for an argument's `?` would pass for a guess
+        inference.facts(operand)
     inference.infer(op)
-
-
-def _check_spelling(op: NnOp, name: str) -> None:
-    """Other attributes may ride along, but a misspelt field would silently take its default."""
-    if "." not in name and name != "omitted":
-        from difflib import get_close_matches
-
-        for meant in get_close_matches(name.lower(), op.fields, 1, cutoff=0.8):
-            raise InvalidOp(f"has no attribute '{name}'; did you mean '{meant}'?")

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from planish._check import CheckResult, check
     from planish._optimize import optimize
     from planish._quantize import quantize
+    from planish._to_module import to_module
 
-__all__ = ["CheckResult", "PlanishError", "check", "optimize", "quantize"]
+__all__ = ["CheckResult", "PlanishError", "check", "optimize", "quantize", "to_module"]
 
 # Loaded on first use, so that the commands import only what they run.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "check": "planish._check",
     "optimize": "planish._optimize",
     "quantize": "planish._quantize",
+    "to_module": "planish._to_module",
 }
 
 if not TYPE_CHECKING:

@@ -47,6 +47,12 @@ def parsing_arguments(**own: Parser) -> Callable[[Callable[_P, _R]], Callable[_P
     return decorate
 
 
+def parsed_keywords(**given: Any) -> dict[str, Any]:
+    """The same for a function that passes its keywords on. An unknown one is left as it is."""
+    present = {name: value for name, value in given.items() if value is not None or name == "model"}
+    return {n: _parsed(n, v, *_PARSERS[n]) if n in _PARSERS else v for n, v in present.items()}
+
+
 def _parsed(name: str, value: Any, parse: Callable[[Any], Any], expected: str) -> Any:
     try:
         return parse(value)
@@ -207,6 +213,7 @@ _PARSERS: dict[str, Parser] = {
     "size_threshold": (lambda value: int(min(_number(value), 2**62)), "a number of bytes"),
     "standard_ops": _SWITCH,
     "check": _SWITCH,
+    "optimize": _SWITCH,
     "strip_metadata": _SWITCH,
     "best_effort": _SWITCH,
     "value_info": _SWITCH,

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -21,7 +21,9 @@ from planish.formats import models
 from planish.formats.text import header
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
+from planish.transforms import registry
 from planish.transforms.engine.options import Options
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.run import Listener, Run
 from planish.transforms.engine.scheduler import Pipeline
 from planish.transforms.engine.target import targeting
@@ -51,8 +53,9 @@ class Job:
     """The one that the result is meant for."""
 
     @staticmethod
-    def of(model: models.Model, arguments: Mapping[str, Any]) -> Job:
+    def of(model: models.Model, arguments: Mapping[str, Any], *, onnx_output: bool = True) -> Job:
         """`arguments` are the command's flags or the function's keywords, which share names."""
+        arguments = {**arguments, "onnx_output": onnx_output}
         options = {field.name: arguments[field.name] for field in fields(Options)}
         options.update(enable=tuple(options["enable"]), disable=tuple(options["disable"]))
         given = {field.name: arguments.get(field.name) for field in fields(Surgery)}
@@ -72,6 +75,14 @@ class Job:
             record = self.change_interface(module, run)
             self._optimize(module, run)
         return record
+
+    def only_lower(self, module: ModuleOp, run: Run) -> None:
+        """The surgery and, for a target that writes other dialects, the pass that does that."""
+        with located(self.model if isinstance(self.model, str | os.PathLike) else None):
+            self.change_interface(module, run)
+            if not (target := registry.target_kind(self.pipeline.target)).writes_onnx:
+                lowering = cast(type[Pass], registry.OWN_PASSES[target.passes[-1]]())
+                lowering(**self.pipeline.option_values()).run_alone(module, run)
 
     def change_interface(self, module: ModuleOp, run: Run) -> Record:
         if header.read(module) is None:
@@ -182,11 +193,11 @@ def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:
 
 
 @contextmanager
-def python_warnings() -> Iterator[Listener]:
+def python_warnings(stacklevel: int = 5) -> Iterator[Listener]:
     """For a public function: the run's warnings, at its caller's line, once the block is done."""
     yield (collected := Diagnostics())
     for warning in collected.warnings:
-        warnings.warn(warning.message, stacklevel=5)
+        warnings.warn(warning.message, stacklevel=stacklevel)
 
 
 class Diagnostics(Listener):

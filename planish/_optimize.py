@@ -61,7 +61,8 @@ def optimize(
     """
     job = Job.of(model, locals())
     if not registry.target_kind(job.pipeline.target).writes_onnx:
-        raise PlanishError(f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX")
+        cause = f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX"
+        raise PlanishError(f"{cause}; call planish.to_module")
     with models.terms_for(model):
         module = job.load()
         with python_warnings() as listener:

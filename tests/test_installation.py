@@ -80,14 +80,7 @@ def test_a_plugin_adds_an_op_and_a_rule(tmp_path):
         command = Path(sys.executable).with_name("planish-opt")
         return run(command, *arguments, env=os.environ | {"PYTHONPATH": path}, **options)
 
-    fused = planish_opt(PLUGIN / "loss.mlir", "-p", "example-fuse")
-    assert "%loss = example.squared_difference %guess, %truth : tensor<8xf32>" in fused
-    assert planish_opt(PLUGIN / "loss.mlir", "-p", "nn-pipeline") == fused
-
-    on_constants = """func.func @main() -> tensor<f32> {
-      %a = nn.constant dense<5.0> : tensor<f32>
-      %b = nn.constant dense<2.0> : tensor<f32>
-      %y = example.squared_difference %a, %b : tensor<f32>
-      func.return %y : tensor<f32>
-    }"""
-    assert "dense<9.0" in planish_opt("-p", "nn-pipeline", input=on_constants)
+    fused = planish_opt(PLUGIN / "layer.mlir", "-p", "example-fuse")
+    assert "%y = example.conv_relu %x, %w {" in fused
+    assert planish_opt(PLUGIN / "layer.mlir", "-p", "nn-pipeline") == fused
+    assert planish_opt(input=fused) == fused

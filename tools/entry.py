@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Literal
 
-from planish.support.diagnostics import Diagnostic
+from planish.support.diagnostics import Diagnostic, warnings_to
 from planish.support.errors import PlanishError
 from planish.support.overwrites import register_outputs, tracking_files
 from planish.support.paths import is_open_as
@@ -28,7 +28,8 @@ def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # printed IR is read back as UTF-8
     try:
-        with tracking_files(), redirect_stdout(sys.stdout):  # undoes `declare_outputs`
+        # The redirection undoes `declare_outputs`.
+        with tracking_files(), redirect_stdout(sys.stdout), warnings_to(_printing_once()):
             status = command()
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -43,6 +44,23 @@ def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
     finally:
         gc.set_threshold(*thresholds)
     return status
+
+
+def _printing_once() -> Callable[[Diagnostic], None]:
+    """A command may read one file several times, and copies of it."""
+    said: set[str] = set()
+
+    def say(warning: Diagnostic) -> None:
+        if warning.message not in said:
+            said.add(warning.message)
+            print(warning, file=sys.stderr)
+
+    return say
+
+
+def add_plugin_flag(parser: ArgumentParser) -> None:
+    what = "run a Python file that adds ops and passes; repeat it for several"
+    parser.add_argument("--load-plugin", action="append", default=[], metavar="FILE.py", help=what)
 
 
 def declare_outputs(*paths: Path | None, replaceable: Path | None = None) -> None:

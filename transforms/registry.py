@@ -9,12 +9,12 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from planish.dialects import plugins
 from planish.support.errors import PlanishError, nearest
 from planish.transforms import targets
 
 if TYPE_CHECKING:
     from xdsl.passes import ModulePass
-    from xdsl.universe import Universe
 
     from planish.transforms.engine.passes import Pass
     from planish.transforms.engine.target import Target
@@ -72,6 +72,8 @@ _PLACES = {
 }
 # These run only when named, so the pipeline need not load them.
 _UNSCHEDULED = {
+    "inline": "rules.control_flow.calls:Inline",
+    "symbol-dce": "rules.control_flow.calls:SymbolDce",
     "nn-tie-weights": "quantization.ties:TieWeights",
     "nn-quantize": "quantization.quantize:Quantize",
 }
@@ -109,15 +111,6 @@ def _target_in(folder: ModuleType) -> type[Target]:
     return kind
 
 
-@cache
-def plugins() -> list[Universe]:
-    """What other packages add through xDSL's entry point."""
-    from importlib.metadata import entry_points
-
-    found = sorted(entry_points(group="xdsl.universe"), key=lambda entry: entry.name)
-    return [entry.load() for entry in found if entry.name not in ("xdsl", "planish")]
-
-
 def all_passes(*, with_unscheduled: bool = True) -> list[type[Pass]]:
     """Planish's own passes, then those that other packages build on `Pass`."""
     from planish.transforms.engine.passes import Pass
@@ -125,5 +118,5 @@ def all_passes(*, with_unscheduled: bool = True) -> list[type[Pass]]:
     own = (
         load for name, load in OWN_PASSES.items() if with_unscheduled or name not in _UNSCHEDULED
     )
-    loaders = [*own, *(f for p in plugins() for f in p.all_passes.values())]
+    loaders = [*own, *(f for p in plugins.universes() for f in p.all_passes.values())]
     return [kind for load in loaders if issubclass(kind := load(), Pass)]

@@ -1,45 +1,69 @@
-"""Adds the op `example.squared_difference`, and a pass that recognises it."""
+"""Fuses a convolution and its Relu into one op of an imaginary accelerator.
 
-from typing import Any
+planish optimize resnet50.onnx fused.onnx --load-plugin planish_example.py --check
+"""
 
-from xdsl.ir import Dialect, SSAValue
+from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
-from planish.extend import EXACT, MIDDLE, Binary, Capture, Declined, Outcome, Pass, Rule, facts, nn
+from planish.extend import (
+    BACK,
+    EXACT,
+    Declined,
+    Int,
+    Ints,
+    Operand,
+    OptionalOperand,
+    Pass,
+    PluginOp,
+    Rule,
+    facts,
+    nn,
+)
 
 
-class SquaredDifference(Binary):
-    """`(lhs - rhs) ^ 2`."""
+class ConvRelu(PluginOp):
+    """`relu(conv(x, weight) + bias)`."""
 
-    name = "example.squared_difference"
+    name = "example.conv_relu"
+    onnx_name = "com.example.ConvRelu"
+    x = Operand()
+    weight = Operand()
+    bias = OptionalOperand()
+    strides = Ints((1, 1))
+    dilations = Ints((1, 1))
+    pads = Ints((0, 0, 0, 0))
+    group = Int(1)
 
-    def compute(self, lhs: Any, rhs: Any) -> Any:
-        return (lhs - rhs) * (lhs - rhs)
+    def decompose(self):
+        window = {"strides": self.strides, "dilations": self.dilations, "pads": self.pads}
+        return nn.Relu(nn.Conv(self.x, self.weight, self.bias, group=self.group, **window))
 
 
-class FuseSquaredDifference(Rule):
-    """(a - b) * (a - b) -> squared_difference(a, b)"""
+class FuseConvRelu(Rule):
+    """relu(conv(x, weight, bias)) -> conv_relu(x, weight, bias)"""
 
     numerics = EXACT
-    difference = nn.Subtract.of(Capture("a"), Capture("b")).alone()
-    pattern = nn.Multiply.of(difference, difference)
+    pattern = nn.Relu.of(nn.Conv.of(...).as_op("conv").alone())
 
-    def rewrite(self, a: SSAValue, b: SSAValue) -> Outcome:
-        if not facts(a).dtype.is_float:
-            return Declined("the kernel takes floats only")
-        return SquaredDifference(a, b)
+    def rewrite(self, conv):
+        if facts(conv.x).rank != 4 or conv.auto_pad != "NOTSET":
+            return Declined("the accelerator takes images, with explicit padding")
+        window = {"strides": conv.strides, "dilations": conv.dilations, "pads": conv.pads}
+        return ConvRelu(conv.x, conv.weight, conv.bias, group=conv.group, **window)
 
 
 class Fuse(Pass):
-    """Recognises squared differences."""
+    """Fuses each convolution with its Relu."""
 
     name = "example-fuse"
-    phase = MIDDLE
-    before = ("nn-fuse-leaky-relu",)
-    rules = (FuseSquaredDifference,)
+    phase = BACK  # once the normalisations are folded into the convolutions
+    before = ("nn-fit-target",)
+    rules = (FuseConvRelu,)
 
 
+# Only an installed package needs this, for its entry point.
 UNIVERSE = Universe(
-    all_dialects={"example": lambda: Dialect("example", [SquaredDifference])},
+    all_dialects={"example": lambda: Dialect("example", [ConvRelu])},
     all_passes={Fuse.name: lambda: Fuse},
 )

@@ -15,6 +15,7 @@ from xdsl.traits import SymbolTable
 
 from planish.dialects import names, nn
 from planish.dialects.errors import InvalidOp
+from planish.dialects.foreign_constants import arith_weights
 from planish.dialects.op import NnOp
 from planish.dialects.ops.random import Random, drawing_from
 from planish.execution.errors import Failed, Unsupported
@@ -77,6 +78,8 @@ class Interpreter:
             if isinstance(callee, FuncOp) and not callee.is_declaration:
                 return self._runner(callee.body.block, {})(*(values[v] for v in op.operands))
         if not isinstance(op, NnOp):
+            if (weights := arith_weights(op)) is not None:
+                return [weights.array()]
             cause = f"the built-in interpreter cannot run {names.describe(op)}"
             raise Unsupported(cause, names.place(op))
         operands = [None if value is None else values[value] for value in op.inputs]

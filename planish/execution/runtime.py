@@ -14,6 +14,7 @@ from planish.execution.child_process import ChildSession, current_workspace
 from planish.execution.engines import RandomOp, Runner, find_random_ops
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
+from planish.execution.subgraph import without_plugin_ops
 from planish.execution.values import Feeds
 from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.source import source_of
@@ -35,6 +36,8 @@ class Runtime(Runner):
 
     def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
         super().__init__(model, fetches)
+        if (plain := without_plugin_ops(model.module)) is not None:
+            model = LoadedModel(plain)
         is_random = bool(find_random_ops(model))
         outputs = {port.name for port in model.outputs}
         inner = [name for name in self.fetches if name not in outputs]

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
 
 from planish.dialects import inference, model, names, nn
 from planish.dialects.inference import facts, walk
+from planish.dialects.op import drafting
+from planish.dialects.ops.plugin import PluginOp
 from planish.dialects.tensor import is_tensor_type, type_of
 
 
@@ -19,6 +22,24 @@ def duplicate(module: ModuleOp) -> ModuleOp:
         names.set_origin(new, names.origin(old))
     for value, twin in copies.items():
         inference.set_facts(twin, facts(value))
+    return copy
+
+
+def without_plugin_ops(module: ModuleOp) -> ModuleOp | None:
+    """A copy with those decomposed, which any runtime can run. None if there are none."""
+    if not any(isinstance(op, PluginOp) for op in walk(module)):
+        return None
+    pending = list(walk(copy := duplicate(module)))
+    for op in pending:
+        with drafting() as made:
+            results = op.decomposed() if isinstance(op, PluginOp) else None
+        if results is not None:
+            pairs = zip(results, op.results, strict=False)
+            names.set_value_names(
+                {new: names.value_name(old) for new, old in pairs if new.owner in made}
+            )
+            Rewriter.replace_op(op, made, results[: len(op.results)])
+            pending += made
     return copy
 
 

@@ -1,20 +1,21 @@
-"""The nn dialect in IRDL, for `mlir-opt --irdl-file`.
+"""The nn dialect and those of plugins in IRDL, for `mlir-opt --irdl-file`.
 
 An IRDL constraint stands for one type, and a variadic group shares one constraint. So each operand
 gets its own, and a list of operands is a row of optional ones. IRDL then needs to be told which are
 present, by the segment sizes that the generic form carries.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import DenseArrayBase, i32
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
-from planish.dialects import fields, nn
+from planish.dialects import fields, nn, plugins
 from planish.dialects.attributes import TYPES
 from planish.dialects.op import NnOp
+from planish.dialects.ops.plugin import PluginOp
 from planish.dialects.syntax import SEGMENT_SIZES
 from planish.dialects.tensor import Tensor
 
@@ -63,6 +64,8 @@ def _operand_groups(op: type[NnOp]) -> list[_Group]:
 def _result_groups(op: type[NnOp]) -> list[_Group]:
     if op is nn.Yield:
         return []
+    if op.infer is PluginOp.infer and op.fewest_results == 1:
+        return [_Group("result")]
     has_one = op.infer.__annotations__.get("return") in (Tensor, "Tensor")
     return [_Group("result")] if has_one else _row("result", op.fewest_results)
 
@@ -108,7 +111,7 @@ class _Body:
 
     def block(self, kind: str, name: str) -> str:
         inside = "".join(f"    {line}\n" for line in self.lines)
-        head = f"  irdl.{kind} @{name.removeprefix('nn.')}"
+        head = f"  irdl.{kind} @{name.partition('.')[2]}"
         return f"{head} {{\n{inside}  }}\n" if inside else f"{head}\n"
 
 
@@ -134,10 +137,15 @@ def _parametric(kind: str, name: str, parameters: Sequence[str], bases: Sequence
     return body.block(kind, name)
 
 
-def describe_dialect() -> str:
+def describe_dialects() -> str:
     types = (
         _parametric("type", t.name, list(dict(t.get_irdl_definition().parameters))) for t in TYPES
     )
     weights = _parametric("attribute", "nn.weights", ["key"], ["#builtin.string"])
-    operations = map(_operation, sorted(nn.OPS, key=lambda op: op.name))
-    return f"irdl.dialect @nn {{\n{''.join((*types, weights, *operations))}}}\n"
+    others = (_dialect(each.name, each.operations) for each in plugins.dialects())
+    return "".join([_dialect("nn", nn.OPS, *types, weights), *others])
+
+
+def _dialect(name: str, ops: Iterable[type[Operation]], *definitions: str) -> str:
+    own = sorted((op for op in ops if issubclass(op, NnOp)), key=lambda op: op.name)
+    return f"irdl.dialect @{name} {{\n{''.join((*definitions, *map(_operation, own)))}}}\n"

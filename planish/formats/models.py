@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Model: TypeAlias = "ModelProto | str | os.PathLike[str]"
 
+_BYTECODE = b"ML\xefR"
+
 
 def is_onnx(path: Path) -> bool:
     return path.suffix.lower() in (".onnx", ".onnxtxt")
@@ -34,6 +36,10 @@ def terms_for(model: Model) -> AbstractContextManager[None]:
 
 
 def decode(data: bytes) -> str:
+    if data.startswith(_BYTECODE):
+        raise PlanishError(
+            "this is MLIR bytecode; make it text with mlir-opt --mlir-print-op-generic"
+        )
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -92,6 +98,11 @@ def save(
             files.save_text(written, path)
         else:
             files.save_binary(written, path, external_data=external_data)
+
+
+def save_module(module: ModuleOp, path: str | os.PathLike[str]) -> None:
+    """As textual IR, with its weights, if the name ends in `.mlir`; and else as ONNX."""
+    save(module, Path(path))
 
 
 def to_proto(module: ModuleOp, *, value_info: bool = False) -> ModelProto:

@@ -1,5 +1,9 @@
 """Messages about a place in the input."""
 
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,3 +23,23 @@ class Diagnostic:
     def __str__(self) -> str:
         text = f"{self.place + ': ' if self.place else ''}{self.severity}: {self.message}"
         return "\n  ".join(map(printable, text.split("\n  ")))
+
+
+_handler: ContextVar[Callable[[Diagnostic], None] | None] = ContextVar("warnings", default=None)
+
+
+def warn(message: str, place: str | None) -> None:
+    """About an input, before any pass runs. By default it goes through Python's `warnings`."""
+    if (handler := _handler.get()) is not None:
+        handler(Diagnostic("warning", message, place))
+    else:
+        warnings.warn(f"{place}: {message}" if place else message, stacklevel=4)
+
+
+@contextmanager
+def warnings_to(handler: Callable[[Diagnostic], None]) -> Iterator[None]:
+    token = _handler.set(handler)
+    try:
+        yield
+    finally:
+        _handler.reset(token)

@@ -20,7 +20,7 @@ import pytest
 from xdsl.passes import PassPipeline
 from xdsl.transforms import get_all_passes
 
-from planish.dialects import nn
+from planish.dialects import nn, plugins
 from planish.dialects.patterns import x
 from planish.formats.text.reader import new_context, parse_module, verify_module
 from planish.support.errors import PlanishError
@@ -69,7 +69,14 @@ def referee_for(chunk):
 
 def run_file(path, *, interpret):
     """The names of the rules that fired."""
-    text, fired = path.read_text(encoding="utf-8"), set()
+    text = path.read_text(encoding="utf-8")
+    files = re.findall(r"--load-plugin (\S+)", text)
+    with plugins.loading(file.replace("%S", str(path.parent)) for file in files):
+        return _run_text(text, path, interpret)
+
+
+def _run_text(text, path, interpret):
+    fired = set()
     runs = pipelines(text.replace("%S", str(path.parent)))
     assert runs or "// NOT-INTERPRETED: " in text, f"{path} has no `RUN: planish-opt %s -p ...`"
     for passes in runs:

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from planish.tools.entry import Version, exit_status
+from planish.dialects import plugins
+from planish.tools.entry import Version, add_plugin_flag, exit_status
 
 # Each is a module in `commands` with `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -28,7 +29,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in argv[:1]:  # only the command that runs is imported
             import_module(f"planish.tools.cli.commands.{name}").add_arguments(subparser)
+            add_plugin_flag(subparser)
     arguments = parser.parse_args(argv)
     command = import_module(f"planish.tools.cli.commands.{arguments.command}")
     on_error = getattr(command, "ERROR_STATUS", 1)
-    return exit_status(lambda: command.run(arguments), on_error=on_error)
+
+    def run() -> int:
+        with plugins.loading(arguments.load_plugin):
+            return int(command.run(arguments))
+
+    return exit_status(run, on_error=on_error)

@@ -4,8 +4,9 @@ import os
 import sys
 from collections.abc import Sequence
 
+from planish.dialects import plugins
 from planish.tools.entry import exit_status
-from planish.tools.opt.flags import parse_arguments
+from planish.tools.opt.flags import parse_arguments, plugin_files
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -13,9 +14,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str]) -> int:
-    arguments = parse_arguments(argv)
     if "numpy" not in sys.modules:  # starting a thread per core costs more than a small file does
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from planish.tools.opt.job import Job  # --help and a wrong flag need none of it
+    with plugins.loading(plugin_files(argv)):  # first, since their passes are flags
+        arguments = parse_arguments(argv)
+        from planish.tools.opt.job import Job  # --help and a wrong flag need none of it
 
-    return Job(arguments).run()
+        return Job(arguments).run()

@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Collection, Iterator, Sequence
 
 from planish.support.errors import PlanishError, nearest
-from planish.tools.entry import Version
+from planish.tools.entry import Version, add_plugin_flag
 from planish.tools.opt import pipelines
 
 _EPILOG = """Any pass is also a flag: --PASS, or --PASS='key=value key=value'. Passes run in the
@@ -18,6 +18,7 @@ def new_parser() -> ArgumentParser:
     add("input", nargs="?", default="-", help="textual IR, .onnx or .onnxtxt (default: stdin)")
     add("-o", "--output", "--output-file", default="-", metavar="FILE", help="it may be the input")
     add("--version", action=Version)
+    add_plugin_flag(parser)
 
     def switch(*flags: str, help: str) -> None:
         add(*flags, action="store_true", help=help)
@@ -32,6 +33,9 @@ def new_parser() -> ArgumentParser:
     switch("--split-input-file", help="treat the parts between '// -----' lines as separate inputs")
     switch("--allow-unregistered-dialect", help="accept unknown dialects' ops in generic form")
     switch("--verify-diagnostics", help="compare diagnostics with the input's expected-* comments")
+    add("--verify-each", type=_truth, default=True, help="verify after each pass (default: true)")
+    switch("--disable-verify", help="verify neither the input nor the result of a pass")
+    switch("--verify-roundtrip", help="check that the input's printed forms are read as the same")
     switch("--check-each", help="check the results after each pass, and name a rule at fault")
     switch("--remarks", help="say why each rule that matched declined")
 
@@ -45,7 +49,8 @@ def new_parser() -> ArgumentParser:
         metavar="N",
         help="leave out the data of constants with more than N elements",
     )
-    switch("--emit-irdl", help="print the nn dialect in IRDL and exit")
+    switch("--emit-irdl", help="print the nn dialect and those of plugins in IRDL, and exit")
+    switch("--show-dialects", help="list the dialects and exit")
     switch("--mlir-print-local-scope", "--mlir-disable-threading", help=SUPPRESS)  # always so
 
     add = parser.add_argument_group("watching passes").add_argument
@@ -55,6 +60,7 @@ def new_parser() -> ArgumentParser:
         add(flag, action="extend", type=_names, default=[], metavar="PASS", help=f"{what} PASS")
         switch(f"{flag}-all", help=f"{what} each pass")
     switch("--mlir-print-ir-after-change", help="print the IR after each pass that changed it")
+    switch("--mlir-print-ir-after-failure", help="print the IR after a pass that failed")
     switch("--mlir-timing", "--time-passes", help="report the time of each pass")
     switch("--mlir-pass-statistics", help="report how often each rule fired")
     return parser
@@ -66,6 +72,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _truth(text: str) -> bool:
+    if text.lower() not in pipelines.BOOLEANS:
+        raise ArgumentTypeError(f"expected true or false, not '{text}'")
+    return pipelines.BOOLEANS[text.lower()]
+
+
 def _names(text: str) -> list[str]:
     names = [name.strip() for name in text.split(",")]
     for name in names:
@@ -73,6 +85,13 @@ def _names(text: str) -> list[str]:
             hint = nearest(name, pipelines.available_passes())
             raise ArgumentTypeError(f"there is no pass '{name}'{hint}")
     return names
+
+
+def plugin_files(argv: Sequence[str]) -> list[str]:
+    parser = ArgumentParser("planish-opt", add_help=False, allow_abbrev=False)
+    add_plugin_flag(parser)
+    words = (f"-{word}" if word.startswith("-load-plugin") else word for word in argv)
+    return list(parser.parse_known_args(list(words))[0].load_plugin)
 
 
 def parse_arguments(argv: Sequence[str]) -> Namespace:
@@ -88,7 +107,9 @@ def _normalized(argv: Sequence[str], flags: Collection[str]) -> Iterator[str]:
             return
         flag, equals, value = argument.partition("=")
         name = flag.lstrip("-")
-        if not flag.startswith("-") or not name[:1].isalpha() or flag in flags:
+        if flag.startswith("-") and name == "verify-each":  # the next word is not its value
+            yield f"--{name}={value or 'true'}"
+        elif not flag.startswith("-") or not name[:1].isalpha() or flag in flags:
             yield argument
         elif f"--{name}" in flags:
             yield f"--{name}{equals}{value}"

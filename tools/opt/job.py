@@ -14,12 +14,12 @@ from pathlib import Path
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import model
+from planish.dialects import model, plugins
 from planish.formats import models
 from planish.formats.text import header
 from planish.formats.text.printer import Style, print_module, stream_module
-from planish.formats.text.reader import new_context, parse_module, with_plain_newlines
-from planish.support.diagnostics import Diagnostic
+from planish.formats.text.reader import new_context, read_module, with_plain_newlines
+from planish.support.diagnostics import Diagnostic, warnings_to
 from planish.support.errors import PlanishError, located
 from planish.support.files import replacing
 from planish.support.overwrites import register_input
@@ -48,14 +48,20 @@ class Job:
             self.profiler = PassProfiler()
 
     def run(self) -> int:
-        is_listing = self.flags.list_passes or self.flags.emit_irdl
+        flags = self.flags
+        listings = {
+            _list_passes: flags.list_passes,
+            _irdl: flags.emit_irdl,
+            _dialects: flags.show_dialects,
+        }
+        listing = next((make for make, is_wanted in listings.items() if is_wanted), None)
         source = Path("/dev/stdin" if self.flags.input == "-" else self.name)
-        declare_outputs(self.output, replaceable=None if is_listing else source)
+        declare_outputs(self.output, replaceable=None if listing else source)
         register_input(source)
         if self.output is None:
             require_open("stdout")
-        if is_listing:
-            self._write(_list_passes() if self.flags.list_passes else _irdl())
+        if listing:
+            self._write(listing())
             return 0
         text = "" if models.is_onnx(Path(self.name)) else self._read_text()
         modules = []
@@ -97,9 +103,13 @@ class Job:
         """None after an error. The other parts of a split input still run."""
         context = new_context(allow_unregistered=self.flags.allow_unregistered_dialect)
         try:
-            with located(self.name):
+            with located(self.name), warnings_to(self._warn):
                 with self._stage("Parser"):
                     module = self._parse(text, context)
+                if self.flags.verify_roundtrip:
+                    from planish.tools.opt.round_trip import verify_round_trip
+
+                    verify_round_trip(module, self.name, context)
                 if self.steps:
                     self._transform(module, context)
         except PlanishError as error:
@@ -108,6 +118,12 @@ class Job:
             return None
         return module
 
+    def _warn(self, warning: Diagnostic) -> None:
+        if self.flags.verify_diagnostics:
+            self.diagnostics.append(warning)
+        else:
+            print(warning, file=sys.stderr)
+
     def _fail(self, error: Diagnostic) -> None:
         print(error, file=sys.stderr)
         self.has_failed = True
@@ -115,7 +131,7 @@ class Job:
     def _parse(self, text: str, context: Context) -> ModuleOp:
         if models.is_onnx(path := Path(self.name)):
             return models.load(path)
-        module = parse_module(text, self.name, context)
+        module = read_module(text, self.name, context, verifies=not self.flags.disable_verify)
         if self.output and models.is_onnx(self.output):
             model.fix_interface(module)
         return module
@@ -129,8 +145,17 @@ class Job:
         if self.flags.check_each:
             from planish.checking.blame.each_pass import CheckEachPass
 
-            run.listeners = [*run.listeners, CheckEachPass(context, run)]
-        run_pipeline.Runner(context, run, module).run_steps(self.steps, module)
+            run.listeners = [*run.listeners, CheckEachPass(run)]
+        flags = self.flags
+        runner = run_pipeline.Runner(context, run, module)
+        runner.verifies = flags.verify_each and not flags.disable_verify
+        runner.onnx_output = bool(self.output and models.is_onnx(self.output))
+        try:
+            runner.run_steps(self.steps, module)
+        except PlanishError:
+            if flags.mlir_print_ir_after_failure and runner.latest:
+                print_ir.dump("After", runner.latest, self.format_module(module), has_failed=True)
+            raise
 
     def _stage(self, name: str) -> AbstractContextManager[None]:
         return self.profiler.stage(name) if self.profiler else nullcontext()
@@ -170,16 +195,25 @@ def _has_weights_file(module: ModuleOp | None) -> bool:
 
 
 def _irdl() -> str:
-    from planish.formats.irdl import describe_dialect
+    from planish.formats.irdl import describe_dialects
 
-    return describe_dialect()
+    return describe_dialects()
+
+
+def _dialects() -> str:
+    names = {*new_context().registered_dialect_names}
+    names.update(name for universe in plugins.universes() for name in universe.all_dialects)
+    return f"Available Dialects: {','.join(sorted(names))}\n"
 
 
 def _list_passes() -> str:
     """Planish's passes and plugins' with their summaries and rules, then xDSL's by name."""
     lines, described = [], registry.all_passes()
     for kind in described:
-        lines.append(f"{kind.name}\n    {(kind.__doc__ or '').strip().splitlines()[0]}")
+        lines += [
+            kind.name,
+            *(f"    {line}" for line in (kind.__doc__ or "").strip().splitlines()[:1]),
+        ]
         lines += (f"    - {rule.name} ({rule.numerics.name.lower()})" for rule in kind.all_rules())
     others = pipelines.available_passes().keys() - {kind.name for kind in described}
     return "\n".join([*lines, "", "From xDSL and its plugins:", *sorted(others), ""])

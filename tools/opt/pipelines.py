@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin, get_type_hints
 
+from planish.dialects import plugins
 from planish.support.errors import PlanishError, nearest
 from planish.transforms import registry
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 ANCHORS = ("builtin.module", "func.func", "any")
 _MAX_DEPTH = 16
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[^\s,(){}="']+|\S""")
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _NOUNS = {bool: "true or false", int: "an integer", float: "a number", str: "a name"}
 
 
@@ -34,7 +35,7 @@ def available_passes() -> dict[str, Callable[[], type[ModulePass]]]:
     from xdsl.transforms import get_all_passes
 
     known = dict(registry.OWN_PASSES)
-    for others in (*(plugin.all_passes for plugin in registry.plugins()), get_all_passes()):
+    for others in (*(plugin.all_passes for plugin in plugins.universes()), get_all_passes()):
         known |= {name: load for name, load in others.items() if name not in known}
     return known
 
@@ -166,7 +167,7 @@ def _value(word: str, kinds: list[Any], what: str) -> Any:
     readers: dict[type, Callable[[str], Any]] = {
         int: int,
         float: float,
-        bool: lambda text: _BOOLEANS[text.lower()],
+        bool: lambda text: BOOLEANS[text.lower()],
         str: str,
     }
     if word in literals:

@@ -52,16 +52,17 @@ class PrintAround(Listener):
 
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
         if pass_.name in self.before or EVERY_PASS in self.before:
-            self._dump("Before", pass_, module)
+            dump("Before", pass_, self.format_module(module))
 
     def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:
         is_named = pass_.name in self.after or EVERY_PASS in self.after
         if is_named and (changed or not self.only_changes):
-            self._dump("After", pass_, module)
+            dump("After", pass_, self.format_module(module))
 
-    def _dump(self, when: str, pass_: ModulePass, module: ModuleOp) -> None:
-        title = f"// -----// IR Dump {when} {type(pass_).__name__} ({pass_.name}) //----- //"
-        print(title, self.format_module(module), sep="\n", file=sys.stderr)
+
+def dump(when: str, pass_: ModulePass, text: str, *, has_failed: bool = False) -> None:
+    what = f"{type(pass_).__name__}{' Failed' * has_failed} ({pass_.name})"
+    print(f"// -----// IR Dump {when} {what} //----- //", text, sep="\n", file=sys.stderr)
 
 
 @dataclass

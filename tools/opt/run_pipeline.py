@@ -1,6 +1,7 @@
 """Runs a parsed pipeline: Planish's passes and external ones, with the same listeners."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -21,11 +22,18 @@ class Runner(Listener):
 
     def __init__(self, context: Context, run: Run, root: ModuleOp) -> None:
         self.context, self.run, self.root = context, run, root
-        self._running: list[str] = []
+        self.verifies, self.onnx_output = True, False
+        self._running: list[ModulePass] = []
+        self._started: ModulePass | None = None
         run.listeners = [self, *run.listeners]
 
+    @property
+    def latest(self) -> ModulePass | None:
+        """The innermost pass that runs, or else the last that did."""
+        return self._running[-1] if self._running else self._started
+
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
-        self._running.append(pass_.name)
+        self._running.append(pass_)
 
     def after_pass(self, pass_: ModulePass, module: ModuleOp, changed: bool) -> None:
         self._running.pop()
@@ -36,7 +44,7 @@ class Runner(Listener):
                 self._run_nested(step, module)
             else:
                 self._run_pass(step, module)
-            if module is self.root:
+            if module is self.root and self.verifies:
                 self._verify_after(step)
 
     def _verify_after(self, step: ModulePass | Nested) -> None:
@@ -61,15 +69,17 @@ class Runner(Listener):
             block.insert_ops_before(ops, following) if following else block.add_ops(ops)
 
     def _run_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        self._started = pass_
         try:
             if isinstance(pass_, Pass):
-                pass_.run_alone(module, self.run)
+                asked = replace(pass_, onnx_output=True) if self.onnx_output else pass_
+                asked.run_alone(module, self.run)
             else:
                 self._run_external(pass_, module)
         except (PlanishError, OSError, MemoryError):
             raise
         except Exception as error:
-            name = self._running[-1] if self._running else pass_.name
+            name = (self.latest or pass_).name
             cause = str(error) if isinstance(error, DiagnosticException) else describe_crash(error)
             raise PlanishError(f"the pass '{name}' failed: {cause}") from error
 

@@ -10,6 +10,7 @@ from planish.transforms.decompositions import (
     layout,
     logic,
     normalization,
+    plugins,
     products,
     quantization,
     ranks,
@@ -25,7 +26,7 @@ from planish.transforms.decompositions.base import Decomposition
 _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
     *(products, layout, attention, quantization, forms),
-    *(resize, recurrent, windows, attributes, workarounds, ranks, integers),
+    *(resize, recurrent, windows, attributes, workarounds, ranks, integers, plugins),
 )
 
 DECOMPOSITIONS: tuple[type[Decomposition], ...] = tuple(

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 from xdsl.traits import is_side_effect_free
 
-from planish.dialects import inference, model, names, nn
+from planish.dialects import inference, locations, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor
@@ -46,7 +46,9 @@ class Edit:
         for op in reversed(self.new_ops):
             if op.parent is not None:
                 continue  # it stands in the region of another new op
-            if not op.results or any(r.first_use or r in wanted for r in op.results):
+            may_have_effects = isinstance(self.root, CallOp) and not isinstance(op, NnOp)
+            is_used = any(r.first_use or r in wanted for r in op.results)
+            if is_used or may_have_effects or not op.results:
                 kept.append(op)
             else:
                 op.drop_all_references()
@@ -112,6 +114,7 @@ class Edit:
                 heirs[new] = names.value_name(old)
         names.set_value_names({new: name for new, name in heirs.items() if name})
         self._name_and_place_new_ops()
+        self._pass_on_sources()
         self._insert_new_ops(rewriter)
         own = set(self.new_ops)  # a new op may be computed from the value that it replaces
         for old, new in self.replacements.items():
@@ -120,7 +123,11 @@ class Edit:
                     new = cast(new, old)
                 rewriter.insert(made, InsertPoint.before(self.before))
             self._move_uses(old, new, own, rewriter)
-        _erase_dead([*(old.owner for old in self.replacements), self.root], rewriter)
+        candidates = [*(old.owner for old in self.replacements), self.root]
+        if isinstance(self.root, CallOp):  # the new ops have its effects
+            candidates += (value.owner for value in self.root.operands)
+            rewriter.erase(self.root)
+        _erase_dead(candidates, rewriter)
 
     def _insert_new_ops(self, rewriter: PatternRewriter) -> None:
         first = set(self.first)
@@ -136,6 +143,18 @@ class Edit:
             names.set_origin(op, names.origin(op) or origin)
             if stem and not names.op_name(op) and not isinstance(op, nn.Constant):
                 names.set_op_name(op, f"{stem}/{op.name.rpartition('.')[2]}")
+
+    def _pass_on_sources(self) -> None:
+        """New ops stand where all the ops that they replace did."""
+        nearest = (v.owner for v in operands_of(self.root)[:_MOST_REPLACED])
+        ops = (op for op in (self.root, *nearest) if isinstance(op, Operation))
+        if not self.new_ops or not any(map(names.source, ops)):
+            return
+        replaced = (op for op in self.replaced_ops() if op is self.root or op.operands)
+        source = locations.fused(replaced)
+        for new in (inner for op in self.new_ops for inner in (op, *inference.walk(op))):
+            if names.source(new) is None:
+                names.set_source(new, source)
 
     def _move_uses(
         self, old: SSAValue, new: SSAValue, own: set[Operation], rewriter: PatternRewriter
@@ -197,7 +216,7 @@ def is_dead(op: Operation) -> bool:
         return unused and all(
             isinstance(o, NnOp) or is_side_effect_free(o) for o in inference.walk(op)
         )
-    return False
+    return op.name == "arith.constant" and not _has_used_result(op)
 
 
 def _has_used_result(op: Operation) -> bool:

@@ -26,6 +26,8 @@ class Options:
     """Rewrite every vendor's op into standard ones."""
     best_effort: bool = False
     """Leave the ops that do not fit the target, with a warning."""
+    onnx_output: bool = False
+    """The result is written as ONNX, so no rule makes a plugin's op that has no name there."""
 
     def option_values(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Options)}

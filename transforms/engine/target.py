@@ -14,6 +14,7 @@ from planish.dialects import model, nn, terms
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
+from planish.dialects.ops.plugin import is_from_plugin
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
 
@@ -78,7 +79,8 @@ class Target:
 
     def why_not_introduce(self, op: NnOp, replaced: Sequence[Operation]) -> str | None:
         """The same, for an op that the model may hold."""
-        if isinstance(op, nn.VendorOp) and type(op) not in map(type, replaced):
+        is_vendors = isinstance(op, nn.VendorOp) and not is_from_plugin(op)
+        if is_vendors and type(op) not in map(type, replaced):
             return f"{self.label(op)} is a vendor's op"
         return None
 

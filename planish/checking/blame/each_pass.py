@@ -1,14 +1,15 @@
 """`planish-opt --check-each`."""
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
 from planish.checking.blame.find_rewrite import RewriteBisector
+from planish.checking.compare.comparison import Comparison
 from planish.checking.options import CheckOptions
-from planish.checking.result import CheckResult
+from planish.checking.result import CheckResult, with_details
 from planish.dialects import names
+from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import duplicate
 from planish.formats.text.verifier import verify_module
@@ -22,8 +23,8 @@ from planish.transforms.engine.scheduler import Pipeline
 class CheckEachPass(Listener):
     """Interprets each function before and after each pass that changes something."""
 
-    def __init__(self, context: Context, run: Run) -> None:
-        self._context, self._run = context, run
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._snapshots: list[ModuleOp | None] = []
 
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
@@ -52,15 +53,18 @@ class CheckEachPass(Listener):
         if len(before.function.body.blocks) != 1 or len(after.function.body.blocks) != 1:
             return CheckResult("unknown", "it has several blocks")
 
-        def transform(module: ModuleOp, run: Run) -> None:
-            if isinstance(pass_, Pass):
-                run.target = self._run.target
-                pass_.run_on(module, run)
-            else:
-                pass_.apply(self._context, module)
+        if not isinstance(pass_, Pass):  # its rewrites cannot be told apart
+            with workspace():
+                options = CheckOptions("builtin", edges_may_become_defined=True)
+                result = Comparison(before, options).against(after)
+            is_wrong = result.verdict == "different"
+            return with_details(result, f"at fault: the pass {pass_.name}" if is_wrong else None)
 
-        is_exact = isinstance(pass_, Pass) and pass_.exact
-        options = CheckOptions("builtin", edges_may_become_defined=not is_exact)
+        def transform(module: ModuleOp, run: Run) -> None:
+            run.target = self._run.target
+            pass_.run_on(module, run)
+
+        options = CheckOptions("builtin", edges_may_become_defined=not pass_.exact)
         workaround = "--disable {rule}, or in planish-opt {pass_name}{{disable={rule}}}"
         return RewriteBisector(before, transform, options, workaround=workaround).check(after)
 

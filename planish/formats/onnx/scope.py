@@ -31,7 +31,7 @@ from planish.formats.onnx.functions import (
     takes_graphs,
 )
 from planish.formats.onnx.interface import keep_region_ports
-from planish.formats.onnx.mappings import READERS
+from planish.formats.onnx.mappings import reader_for
 from planish.formats.onnx.node import Incoming, NoMapping, read_attribute
 from planish.formats.onnx.opaque import Rejected, infer_with_onnx, read_opaque, shown_type
 from planish.formats.onnx.ordering import DEEPEST_SUBGRAPH, describe, in_order, is_read, subgraphs
@@ -211,9 +211,9 @@ class Scope:
 
     def typed(self, node: pb.NodeProto, inputs: list[SSAValue | None]) -> list[Operation]:
         """The ops for a node, with its results on the last; none if it must stay opaque."""
-        if not self._has_mapping(node, inputs):
-            return []
         domain, source = plain_domain(node.domain), self.reading.source
+        if (read := reader_for(domain, node.op_type)) is None or not self._is_plain(node, inputs):
+            return []
         opset = self.opsets[domain]
         attributes = {a.name: read_attribute(a, source) for a in node.attribute}
         results = max((index + 1 for index, name in enumerate(node.output) if name), default=1)
@@ -228,7 +228,7 @@ class Scope:
         )
         with drafting() as made:
             try:
-                op: NnOp = READERS[domain, node.op_type](incoming)
+                op: NnOp = read(incoming)
                 if is_allowed and not incoming.attributes and len(op.results) >= incoming.results:
                     if domain:
                         self.reading.vendor_opsets.add((domain, opset))
@@ -253,11 +253,9 @@ class Scope:
         """A vendor may also put an op of its own into the standard domain."""
         return bool(plain_domain(node.domain)) or schema(node.op_type, newest_opset()) is None
 
-    def _has_mapping(self, node: pb.NodeProto, inputs: list[SSAValue | None]) -> bool:
+    def _is_plain(self, node: pb.NodeProto, inputs: list[SSAValue | None]) -> bool:
         """A vendor's op may borrow a name, so the node must also look like ONNX's own."""
         domain = plain_domain(node.domain)
-        if (domain, node.op_type) not in READERS:
-            return False
         has_tensors = all(value is None or is_tensor_type(value.type) for value in inputs)
         if self._is_vendors(node):  # ONNX has no schema for it, so its reader does all the checking
             is_call = self.reading.functions.definition(key_of(node), self.opsets) is not None

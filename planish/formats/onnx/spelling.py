@@ -16,7 +16,7 @@ from planish.dialects.tensor import UnknownRank, is_tensor_type, type_of
 from planish.formats.onnx import opaque as opaque  # registers its writer
 from planish.formats.onnx.bindings import newest_opset, schema
 from planish.formats.onnx.functions import Functions, change_in, key_of
-from planish.formats.onnx.mappings import WRITERS
+from planish.formats.onnx.mappings import writer_for
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import Argument, Node, NoMapping
 from planish.formats.onnx.schemas import (
@@ -31,10 +31,10 @@ from planish.formats.onnx.versions import standard_opset
 
 def spell(op: Operation, opset: int) -> Node:
     """The nodes for `op`, checked against ONNX's schemas. Raises `NoMapping` with the reason."""
-    if type(op) not in WRITERS:
+    if (write := writer_for(type(op))) is None:
         raise NoMapping("it has no ONNX form")
     try:
-        root = WRITERS[type(op)](op, opset)
+        root = write(op, opset)
     except UnknownRank:
         raise NoMapping(f"its form at opset {opset} needs a known rank") from None
     except InvalidOp as error:
@@ -128,8 +128,9 @@ def _onnx_name(op: Operation) -> str:
 
 
 def _single_node_type(op: Operation) -> str | None:
-    with suppress(NoMapping, UnknownRank, InvalidOp, KeyError):
-        if len(nodes := list(WRITERS[type(op)](op, newest_opset()).tree())) == 1:
+    with suppress(NoMapping, UnknownRank, InvalidOp):
+        write = writer_for(type(op))
+        if write and len(nodes := list(write(op, newest_opset()).tree())) == 1:
             return qualified_type(nodes[0])
     return None
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
 
 from planish.dialects import model, names, nn
+from planish.dialects.foreign_constants import arith_weights
 from planish.dialects.inference import walk
+from planish.dialects.op import drafting
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
 from planish.formats.onnx.bindings import newest_opset, pb
@@ -51,6 +54,7 @@ class Written:
 def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
     """With `value_info`, inner values also carry the names and formulas of their sizes."""
     function = model.main_function(module)
+    _adopt_constants(function)
     opset = standard_opset(module) or _first_opset_for(function)
     proto = pb.ModelProto()
     messages.restore(proto, module.attributes.get(model.EXTRAS))
@@ -69,6 +73,15 @@ def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
     has_initializers = writer.large or proto.graph.initializer
     proto.ir_version = max(proto.ir_version or ir_version_for(opset), 4 if has_initializers else 0)
     return Written(proto, writer.large, writer.descriptions, source_of(module))
+
+
+def _adopt_constants(function: FuncOp) -> None:
+    for op in list(walk(function)):
+        if (weights := arith_weights(op)) is not None:
+            with drafting():
+                constant = nn.Constant(value=weights)
+            constant.location = op.location
+            Rewriter.replace_op(op, constant)
 
 
 def _written_ops(function: FuncOp) -> list[Operation]:

@@ -7,6 +7,8 @@ from typing import Any
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 
+from planish.dialects import plugins
+
 _EXTENDED = ("arith", "linalg")
 """Lowered modules hold ops of these dialects that xDSL lacks."""
 
@@ -19,12 +21,11 @@ class _Context(Context):
     def _find_dialect_of(self, name: str) -> None:
         dialect, dot, _ = name.partition(".")
         if dot and dialect not in self.registered_dialect_names and not self._has_plugins:
-            from xdsl.universe import Universe
-
             self._has_plugins = True
-            for plugin, load in Universe.get_multiverse().all_dialects.items():
-                if plugin not in self.registered_dialect_names:
-                    self.register_dialect(plugin, load)
+            for universe in plugins.universes()[::-1]:
+                for plugin, load in universe.all_dialects.items():
+                    if plugin not in self.registered_dialect_names:
+                        self.register_dialect(plugin, load)
 
     def get_optional_op(self, name: str, **options: Any) -> Any:
         self._find_dialect_of(name)

@@ -19,7 +19,6 @@ from planish.dialects.syntax import parse_after_operands
 from planish.dialects.xdsl_internals import loaded_ops, set_name_hint
 from planish.formats.text.attribute_parser import AttributeParser
 from planish.formats.text.lexer import VALUE_NAME
-from planish.support.errors import nearest
 
 _PLAIN_HEAD = re.compile(
     rf'%(?P<result>{VALUE_NAME}) = (?P<quote>")?(?P<op>nn\.\w++)(?(quote)"\(| )'
@@ -110,10 +109,12 @@ class TextParser(AttributeParser):
             return kind
         loaded_ops(self.ctx).pop(name, None)  # no flag makes nn an unregistered dialect
         dialect, dot, _ = name.partition(".")
+        from planish.formats.text.op_hints import hint_for  # it loads ONNX
+
         if dot and dialect not in self.ctx.registered_dialect_names:
-            hint = "; --allow-unregistered-dialect accepts it in generic form"
+            hint = f"; --allow-unregistered-dialect accepts it in generic form{hint_for(name, ())}"
         else:
-            hint = nearest(name, loaded_ops(self.ctx))
+            hint = hint_for(name, loaded_ops(self.ctx))
         start = self.text.rfind(name, 0, self.pos)
         place = (
             Span(start, start, self.lexer.input) if start >= 0 else self.state.current_token.span

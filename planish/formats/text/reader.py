@@ -7,14 +7,19 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.exceptions import ParseError
 
+from planish.dialects import names
+from planish.dialects.inference import walk
+from planish.dialects.misspellings import stray_attributes
+from planish.dialects.op import NnOp
 from planish.formats.text import header
 from planish.formats.text.context import new_context
 from planish.formats.text.lexer import Place, Source
 from planish.formats.text.parser import TextParser
 from planish.formats.text.verifier import verify_module
+from planish.support.diagnostics import warn
 from planish.support.errors import PlanishError, located
 
-__all__ = ["new_context", "parse_module", "verify_module", "with_plain_newlines"]
+__all__ = ["new_context", "parse_module", "read_module", "verify_module", "with_plain_newlines"]
 
 
 def with_plain_newlines(text: str) -> str:
@@ -23,6 +28,10 @@ def with_plain_newlines(text: str) -> str:
 
 def parse_module(text: str, name: str, context: Context | None = None) -> ModuleOp:
     """`name` is the file's, for messages. A weights file is looked for beside it."""
+    return read_module(text, name, context, verifies=True)
+
+
+def read_module(text: str, name: str, context: Context | None, *, verifies: bool) -> ModuleOp:
     source = Source(with_plain_newlines(text), name)
 
     def place(position: int) -> str:
@@ -48,5 +57,16 @@ def parse_module(text: str, name: str, context: Context | None = None) -> Module
                     weights.resolve(reference)
                 except PlanishError as error:
                     raise PlanishError(error.message, place(position)) from error
-        verify_module(module)
+        if verifies:
+            verify_module(module)
+            _warn_of_stray_attributes(module)
     return module
+
+
+def _warn_of_stray_attributes(module: ModuleOp) -> None:
+    for op in walk(module):
+        for name in stray_attributes(op) if op.attributes and isinstance(op, NnOp) else ():
+            advice = f"to keep it without a warning, give it a prefix, as in 'my.{name}'"
+            warn(
+                f"'{op.name}' has no attribute '{name}', and ignores it; {advice}", names.place(op)
+            )

@@ -73,7 +73,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _optimize(arguments: Namespace, output: Path) -> int:
-    job = Job.of(arguments.input, vars(arguments))
+    job = Job.of(arguments.input, vars(arguments), onnx_output=output.suffix.lower() != ".mlir")
     save = _choose_writer(arguments, output)
     module = job.load()
     report = Report(arguments.json, Footprint.of(module, stored_bytes(module, arguments.input)))

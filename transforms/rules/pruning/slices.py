@@ -97,6 +97,7 @@ def _hoisted(selection: Selection, region: Region) -> Replace:
         if results[0] not in inputs and isinstance(heir := results[0].owner, NnOp):
             names.set_op_name(heir, names.op_name(op))
             names.set_origin(heir, names.origin(op))
+            names.set_source(heir, names.source(op))
         for old, new in zip(op.results, results, strict=True):
             parts[old, member.axis] = new
             if isinstance(op, nn.Attention) and old is not op.result:

@@ -40,6 +40,7 @@ def prepare(interface: Interface, options: Options) -> None:
         exact=options.exact,
         disable=(*options.disable, *(kind.name for kind in _LATER)),
         standard_ops=options.standard_ops,
+        onnx_output=options.onnx_output,
         max_opset=options.max_opset if options.standard_ops else None,
     )
     pipeline.run_alone(module, run)

@@ -66,7 +66,10 @@ class Step:
         if results[0] not in inputs and isinstance(heir := results[0].owner, NnOp):
             heir.attributes |= op.marks
             names.set_origin(heir, names.origin(op))
-            heir.location, op.location = op.location, names.location([names.op_name(op)])
+            heir.location, op.location = (
+                op.location,
+                names.location([names.op_name(op)], names.source(op)),
+            )
         for old, new in zip(op.results, results, strict=True):
             self._keep((old, axis), new)
 

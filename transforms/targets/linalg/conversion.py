@@ -5,7 +5,7 @@ from dataclasses import replace
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import inference
+from planish.dialects import blobs, inference
 from planish.transforms.decompositions.fit_target import FitTarget
 from planish.transforms.engine.passes import Pass, TargetPass
 from planish.transforms.engine.rule import Rule
@@ -48,11 +48,10 @@ class ConvertNnToLinalg(TargetPass):
             interface.make_plain(module)
             super().transform(module, run)
             finishing.drop_unused(module)
-            finishing.give_blobs_unique_keys(module)
+            blobs.give_unique_keys(module)
         return run.rewrites > before
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        from planish.transforms.targets.linalg import finishing
-
         super().apply(ctx, op)
-        finishing.hand_blobs_to_xdsl(ctx, op)
+        ctx.get_optional_dialect("builtin")  # xDSL looks for its table among the loaded ones
+        blobs.hand_to_xdsl(op)

@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from planish.dialects import dims, model
+from planish.dialects import dims, model, names
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.inference import facts, set_facts, walk
 from planish.dialects.op import NnOp
@@ -85,6 +85,7 @@ def _cast_operands(
         if wanted != value.type and not keep_sharper and user.parent is not None:
             cast = tensor.CastOp.create(operands=[value], result_types=[wanted])
             set_facts(cast.dest, tensor_from_type(declared[value]))
+            names.set_source(cast, names.source(user))
             user.parent.insert_op_before(cast, user)
             user.operands[position] = cast.dest
 

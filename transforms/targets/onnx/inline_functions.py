@@ -7,6 +7,7 @@ from planish.dialects.inference import walk
 from planish.transforms.engine.passes import FRONT, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.engine.run import Run
+from planish.transforms.rules.control_flow.calls import InlineFuncCall, drop_helpers
 
 
 class InlineCall(Rule):
@@ -17,12 +18,12 @@ class InlineCall(Rule):
     respects_target = False  # `match` asks it, as ops that the model holds already
 
     def match(self, op: nn.Opaque) -> Outcome:
+        module = op.get_toplevel_object()
+        if not op.results or not isinstance(module, ModuleOp) or not model.local_functions(module):
+            return None
         from planish.formats.onnx.node import NoMapping  # text-only runs never load ONNX
         from planish.formats.onnx.reader import read_call
 
-        module = op.get_toplevel_object()
-        if not op.results or not isinstance(module, ModuleOp):
-            return None
         try:
             results, made = read_call(op, module, names.display_name(op))
         except NoMapping as error:
@@ -36,18 +37,21 @@ class InlineCall(Rule):
 
 
 class InlineFunctions(Pass):
-    """Inlines calls of local functions, then drops the unused definitions and their opsets."""
+    """Inlines `func.call` and calls of ONNX's local functions, then drops the unused functions."""
 
     name = "nn-inline-functions"
     phase = FRONT
     before = ("nn-split-eltwise-n",)
-    rules = (InlineCall,)
+    rules = (InlineCall, InlineFuncCall)
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        if model.local_functions(module) is None or run.is_stopped:
+        has_local = model.local_functions(module) is not None
+        if run.is_stopped or not (has_local or len(module.body.block.ops) > 1):
             return False
-        from planish.formats.onnx.functions import drop_unused_functions
-
         changed = super().transform(module, run)
-        calls = [op for op in walk(module) if isinstance(op, nn.Opaque)]
-        return drop_unused_functions(module, calls) or changed
+        if has_local:
+            from planish.formats.onnx.functions import drop_unused_functions
+
+            calls = [op for op in walk(module) if isinstance(op, nn.Opaque)]
+            changed |= drop_unused_functions(module, calls)
+        return drop_helpers(module) or changed

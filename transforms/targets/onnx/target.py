@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, nn
 from planish.dialects.op import NnOp
+from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
 from planish.support.errors import PlanishError
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.rule import Rule
@@ -23,6 +24,7 @@ class Onnx(Target):
     own_opset: int | None = None
     """The model's, before any change."""
     standard_ops: bool = False
+    onnx_output: bool = False
     rises_unasked: bool = False
 
     decompositions: ClassVar[tuple[type[Rule], ...]] = (ConvertVersion, ExpandDefinition)
@@ -59,7 +61,7 @@ class Onnx(Target):
     @classmethod
     def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
         opset = own_opset if options.opset is None else options.opset
-        return cls(options.target, opset, own_opset, options.standard_ops)
+        return cls(options.target, opset, own_opset, options.standard_ops, options.onnx_output)
 
     def opset_for_standard_ops(self, module: ModuleOp) -> int | None:
         """How far the opset must rise for the ops that replace a vendor's, if at all."""
@@ -74,6 +76,8 @@ class Onnx(Target):
         return False
 
     def why_unwritable(self, op: NnOp) -> str | None:
+        if lacks_onnx_name(op):
+            return "it has no ONNX form" if self.onnx_output else None
         if self.opset is None:
             return None
         from planish.formats.onnx.spelling import why_changed, why_unwritable
@@ -119,7 +123,7 @@ class Onnx(Target):
 
 def _is_standard(op: NnOp) -> bool:
     if not isinstance(op, nn.Opaque):
-        return not isinstance(op, nn.VendorOp)
+        return not isinstance(op, nn.VendorOp) and not is_from_plugin(op)
     from planish.formats.onnx.bindings import newest_opset, schema
 
     return schema(op.op_type, newest_opset(), op.domain) is not None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.op import NnOp
+from planish.dialects.ops.plugin import is_from_plugin
 from planish.transforms.decompositions.fit_target import Decomposing
 from planish.transforms.decompositions.misfits import written_ops
 from planish.transforms.engine.passes import TargetPass
@@ -22,7 +23,8 @@ class _WithinKeptLimits(Target):
     def why_unsupported(self, op: NnOp) -> str | None:
         if op.parent is None and (reason := self.real.why_not_create(op)):
             return reason
-        if self.real.kept is None or (self.keeps_fused_ops and isinstance(op, FUSED)):
+        is_asked_for = is_from_plugin(op) or (self.keeps_fused_ops and isinstance(op, FUSED))
+        if self.real.kept is None or is_asked_for:
             return None
         return self.real.kept.new_refusal(op, self.real.opset or 0)
 

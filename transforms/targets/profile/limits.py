@@ -42,6 +42,11 @@ class Limits:
             self._listed[op_type] = next(found, self.ops is None or op_type in self.ops)
         return self._listed[op_type]
 
+    def lists(self, op_type: str) -> bool:
+        """A profile without a list of ops has every standard one, but none of a plugin's."""
+        is_named = any(fnmatchcase(op_type, glob) for glob, _ in self.exceptions)
+        return self.has(op_type) and (is_named or self.ops is not None)
+
     def mentions(self, op_type: str) -> bool:
         return op_type in self.op or not self.has(op_type)
 

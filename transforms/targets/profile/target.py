@@ -14,6 +14,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BF16, F16, F32, F64, I32, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
+from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
 from planish.formats.onnx.bindings import newest_opset
 from planish.formats.onnx.spelling import node_type, spell
 from planish.formats.onnx.versions import DEFAULT_OPSET
@@ -76,6 +77,10 @@ class Profile(OnnxRuntime):
             return
         if reason := super().why_unsupported(op):
             yield reason
+            return
+        if is_from_plugin(op) and not self.limits.lists(node_type(op)):
+            yield f"the profile has no {node_type(op)}"
+        if lacks_onnx_name(op):
             return
         if self.limits.onnxruntime_kernels and (reason := self._why_no_kernel(op)):
             yield reason

@@ -13,5 +13,6 @@ from planish.formats.onnx.mappings import (  # noqa: F401 (each registers its ma
     sources,
 )
 from planish.formats.onnx.mappings.base import READERS, WRITERS
+from planish.formats.onnx.mappings.plugins import reader_for, writer_for
 
-__all__ = ["READERS", "WRITERS"]
+__all__ = ["READERS", "WRITERS", "reader_for", "writer_for"]

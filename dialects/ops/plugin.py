@@ -1,0 +1,88 @@
+"""The base of a plugin's op that can reach a real model."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import Array
+from planish.dialects.errors import require
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp, drafting
+from planish.dialects.ops.vendor import VendorOp
+from planish.dialects.tensor import Tensor
+
+
+class PluginOp(VendorOp):
+    """Give `decompose`, or else `infer` and `compute`. Unlike other vendors' ops, rules make it."""
+
+    onnx_name: ClassVar[str | None] = None
+    """As in `com.example.ConvRelu`: a domain, at version 1, and an op type."""
+    by_onnx_name: ClassVar[dict[tuple[str, str], type["PluginOp"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if vars(cls).get("onnx_name") is not None:
+            domain, _, op_type = str(cls.onnx_name).rpartition(".")
+            if domain in ("", "ai.onnx") or not op_type:
+                cause = f"needs a domain of its own, as in 'com.example.{op_type or cls.__name__}'"
+                raise TypeError(f"the onnx_name of {cls.__name__} {cause}")
+            cls.by_onnx_name[domain, op_type] = cls
+
+    def decompose(self) -> SSAValue | Operation | Sequence[SSAValue | Operation] | None:
+        """Builds the nn ops that compute the same from the op's operands."""
+        return None
+
+    def decomposed(self) -> list[SSAValue] | None:
+        """A value for each result."""
+        found = self.decompose()
+        if isinstance(found, Operation):
+            return list(found.results)
+        if found is None or isinstance(found, SSAValue):
+            return None if found is None else [found]
+        return [SSAValue.get(each) for each in found]
+
+    @contextmanager
+    def _definition(self) -> Iterator[tuple[list[NnOp], list[SSAValue]]]:
+        with drafting() as made:
+            try:
+                results = self.decomposed()
+                require(
+                    results is not None, "defines neither `decompose` nor `infer` and `compute`"
+                )
+                yield [op for op in made if isinstance(op, NnOp)], results or []
+            finally:
+                for op in made:
+                    op.drop_all_references()
+
+    def infer(self, *operands: Any, **_: Any) -> Tensor | Sequence[Tensor]:
+        with self._definition() as (_ops, results):
+            return [Tensor(facts(value).dtype, facts(value).shape) for value in results]
+
+    def compute(self, *operands: Any, **_: Any) -> Any:
+        values: dict[SSAValue | None, Array | None] = dict(zip(self.inputs, operands, strict=True))
+        with self._definition() as (ops, results):
+            for op in ops:
+                values.update(
+                    zip(op.results, op.evaluate(*map(values.get, op.inputs)), strict=True)
+                )
+            return tuple(values[value] for value in results)
+
+    def multiply_adds(self) -> Dim | None:
+        if type(self).decompose is PluginOp.decompose:
+            return 0
+        with self._definition() as (ops, _results):
+            counts = [op.multiply_adds() for op in ops]
+            return None if None in counts else dims.total(count or 0 for count in counts)
+
+
+def is_from_plugin(op: Operation) -> bool:
+    return isinstance(op, NnOp) and not op.name.startswith("nn.")
+
+
+def lacks_onnx_name(op: Operation) -> bool:
+    """For a plugin's op."""
+    return is_from_plugin(op) and getattr(op, "onnx_name", None) is None
