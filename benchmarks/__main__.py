@@ -8,7 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import planish
-from benchmarks import corpus, growth, inference, iree, large_model, optimizers, textual_ir
+from benchmarks import (
+    corpus,
+    growth,
+    inference,
+    iree,
+    large_model,
+    node_cases,
+    optimizers,
+    textual_ir,
+)
 from benchmarks.decoder import section as decoder
 from benchmarks.less_work import section as less_work
 from benchmarks.measure import Failed
@@ -28,6 +37,7 @@ SECTIONS = {
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
     "growth": growth.run,
+    "node-cases": node_cases.run,
     "iree": iree.run,
 }
 

@@ -54,6 +54,14 @@ class DType:
         return ml_dtypes.finfo(self.numpy)
 
     @property
+    def extremes(self) -> tuple[float, float]:
+        """The lowest and the highest value."""
+        if self.is_float:
+            return -float("inf"), float("inf")
+        lowest = -(1 << self.bits - 1) if self.kind == "i" else 0
+        return lowest, 1 if self.kind == "b" else lowest + (1 << self.bits) - 1
+
+    @property
     def is_float(self) -> bool:
         return self.kind == "f"
 

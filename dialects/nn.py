@@ -31,6 +31,7 @@ from planish.dialects.ops.recurrent import *
 from planish.dialects.ops.reduction import *
 from planish.dialects.ops.reshaping import *
 from planish.dialects.ops.resize import *
+from planish.dialects.ops.sampling import *
 from planish.dialects.ops.scatter import *
 from planish.dialects.ops.selection import *
 from planish.dialects.ops.shape import *

@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     ShapedType,
 )
-from xdsl.dialects.linalg import Linalg
+from xdsl.dialects.linalg import Linalg, ops
 from xdsl.dialects.linalg.abstract_ops import ConvOperation, NamedOperation
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
-from xdsl.dialects.linalg.ops import MatmulOp, YieldOp
+from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from xdsl.irdl import irdl_op_definition, opt_prop_def, traits_def
@@ -62,6 +62,14 @@ def iterator_types(result: AffineMap) -> ArrayAttr[IteratorTypeAttr]:
 class RemfOp(arith.FloatingPointLikeBinaryOperation):
     name = "arith.remf"
     traits = traits_def(Pure())
+
+
+class MatmulOp(ops.MatmulOp):
+    """xDSL's own does not widen the operands to the result's type."""
+
+    @classmethod
+    def get_hidden_region(cls, inputs: Sequence[SSAValue], outputs: Sequence[SSAValue]) -> Region:
+        return ConvOperation.get_hidden_region(inputs, outputs)
 
 
 @irdl_op_definition
@@ -151,4 +159,6 @@ def _define(name: str, layout: str) -> Any:
 
 
 ARITH = extended(arith.Arith, [RemfOp])
-LINALG = extended(Linalg, [BatchMatmulOp, *(_define(*entry) for entry in _LAYOUTS.items())])
+LINALG = extended(
+    Linalg, [MatmulOp, BatchMatmulOp, *(_define(*entry) for entry in _LAYOUTS.items())]
+)

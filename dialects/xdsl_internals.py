@@ -134,8 +134,8 @@ class Attachment(Generic[T]):
 
 
 def extended(dialect: Dialect, ops: Iterable[type[Operation]]) -> Dialect:
-    """A copy of `dialect` with more ops."""
-    all_ops = [*dialect.operations, *ops]
+    """A copy of `dialect` with more ops. One with the name of its own takes that one's place."""
+    all_ops = list({op.name: op for op in (*dialect.operations, *ops)}.values())
     return Dialect(dialect.name, all_ops, list(dialect.attributes), dialect._interfaces)
 
 

@@ -82,11 +82,17 @@ class Loop(Repeating):
         limit = None if self.trip_count is None else facts(self.trip_count).contents
         if not limit:
             return None
-        most, following = dims.maximum(limit[0], 0), self.yielded[0]
+        most = dims.maximum(limit[0], 0)
+        return most if most == 0 or self.is_counted or (starts and most == 1) else None
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the condition always holds."""
+        following = self.yielded[0]
         while isinstance(following.owner, Identity):
             following = following.owner.x
-        goes_on = following is self.arguments[1] or facts(following).item
-        return most if most == 0 or (starts and (goes_on or most == 1)) else None
+        starts = self.condition is None or facts(self.condition).item
+        return bool(starts and (following is self.arguments[1] or facts(following).item))
 
     def type_for(self, index: int, tensor: Tensor) -> Attribute:
         # Not through `yielded` and `initial`, which would copy all the operands for each result.

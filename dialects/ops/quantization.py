@@ -31,8 +31,7 @@ from planish.dialects.tensor import Tensor, agreed
 
 def _rounded(steps: Array, zero_point: Any, to: DType) -> Array:
     """The nearest integers, ties to even, moved by the zero point and kept in the range of `to`."""
-    lowest = -(1 << to.bits - 1) if to.kind == "i" else 0
-    highest = lowest + (1 << to.bits) - 1
+    lowest, highest = to.extremes
     moved = np.rint(steps).astype(np.float64) + np.asarray(zero_point).astype(np.int64)
     return convert(np.asarray(np.fmin(np.fmax(moved, lowest), highest)), to)
 

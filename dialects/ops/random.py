@@ -71,6 +71,9 @@ class RandomOfShape(Random):
         self._dtype = dtype
         super().__init__(*inputs, **fields)
 
+    def key(self) -> int:
+        return int(self.generator().integers(2**64, dtype=np.uint64))
+
     @property
     def dtype(self) -> DType:
         return tensor_from_type(self.result.type).dtype if self.results else self._dtype
@@ -98,9 +101,6 @@ class RandomUniform(RandomOfShape):
         """How fine the grid is. The element type holds it exactly, so rounding never reaches 1."""
         return -round(math.log2(np.spacing(np.ones((), self.dtype.numpy))))
 
-    def key(self) -> int:
-        return int(self.generator().integers(2**64, dtype=np.uint64))
-
     def compute(self, shape: Array) -> Array:
         counters = np.arange(math.prod(shape.tolist()), dtype=np.uint64).reshape(shape.tolist())
         unit = (split_mix(counters, self.key()) >> (64 - self.bits)) / 2**self.bits
@@ -122,8 +122,18 @@ class RandomNormal(RandomOfShape):
     mean = Float(0.0)
     scale = Float(1.0)
 
+    GRID = 2.0**-24
+
+    def pair(self, counter: Any) -> tuple[Any, Any]:
+        """Two even draws for Box and Muller's transform, in steps of `GRID`. The first is not 0."""
+        bits = split_mix(counter, self.key())
+        return (bits >> 40) + 1, bits & 0xFFFFFF
+
     def compute(self, shape: Array) -> Array:
-        return np.asarray(self.mean + self.scale * self.generator().standard_normal(shape.tolist()))
+        counters = np.arange(math.prod(shape.tolist()), dtype=np.uint64).reshape(shape.tolist())
+        first, second = (steps * self.GRID for steps in self.pair(counters))
+        unit = np.sqrt(-2 * np.log(first)) * np.cos(math.tau * second)
+        return np.asarray(self.mean + self.scale * unit)
 
 
 class Bernoulli(Random):

@@ -1,16 +1,36 @@
 """Ops that keep or mark some of the elements."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from planish.dialects import dims
 from planish.dialects.dims import Dim
-from planish.dialects.dtypes import ANY, BOOLEAN, I64, NUMBER, NUMBER_OR_BOOL, Array, DType, widened
+from planish.dialects.dtypes import (
+    ANY,
+    BOOLEAN,
+    FLOAT,
+    I64,
+    NUMBER,
+    NUMBER_OR_BOOL,
+    Array,
+    DType,
+    widened,
+)
 from planish.dialects.errors import require
-from planish.dialects.fields import Bool, ElementType, Int, Operand, indices, optional_indices
+from planish.dialects.fields import (
+    Bool,
+    ElementType,
+    Int,
+    Operand,
+    OptionalOperand,
+    indices,
+    optional_indices,
+)
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.op import NnOp
+from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.tensor import Tensor, agreed
 
 
@@ -136,3 +156,59 @@ class Compress(NnOp):
     def compute(self, x: Array, condition: Array) -> Array:
         length = x.size if self.axis is None else x.shape[self.axis]
         return x.compress(condition[:length], self.axis)
+
+
+class NonMaxSuppression(NnOp):
+    """For each sample and class, the best boxes that no better one overlaps too much.
+
+    `boxes` is [batch, boxes, 4] and `scores` [batch, classes, boxes]. Each row of the result is a
+    sample, a class and a box. A box is two corners, or with `center_point_box` a centre and a size.
+    """
+
+    name = "nn.non_max_suppression"
+    half_precision = HalfPrecision.FIXED_TYPE
+    boxes = Operand(FLOAT)
+    scores = Operand(FLOAT)
+    most_per_class = optional_indices()
+    iou_threshold = OptionalOperand(FLOAT)
+    score_threshold = OptionalOperand(FLOAT)
+    center_point_box = Bool(False)
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return (I64,)
+
+    def infer(self, boxes: Tensor, scores: Tensor, *limits: Tensor | None) -> Tensor:
+        if boxes.shape is not None and scores.shape is not None:
+            batch, _, count = scores.dims_of_rank(3)
+            for size, wanted in zip(boxes.dims_of_rank(3), (batch, count, 4), strict=True):
+                agreed(size, wanted, "the sizes of 'boxes' and those that 'scores' asks for")
+        return Tensor(I64, (dims.unknown(), 3))
+
+    def compute(self, boxes: Array, scores: Array, *limits: Array | None) -> Array:
+        most, overlap, least = (None if limit is None else limit.item() for limit in limits)
+        first, second = boxes[..., :2], boxes[..., 2:]
+        if self.center_point_box:
+            low, high = first - second / 2, first + second / 2
+        else:
+            low, high = np.minimum(first, second), np.maximum(first, second)
+        areas, rows = (second if self.center_point_box else high - low).prod(-1), []
+        for sample, kind in np.ndindex(scores.shape[:2]):
+            left = np.argsort(-scores[sample, kind], kind="stable")
+            left = left if least is None else left[scores[sample, kind, left] > least]
+            for _ in range(min(most or 0, len(left))):
+                if not len(left):
+                    break
+                best, left = left[0], left[1:]
+                rows.append((sample, kind, best))
+                ends = np.minimum(high[sample, left], high[sample, best])
+                shared = (ends - np.maximum(low[sample, left], low[sample, best])).clip(0).prod(-1)
+                union = areas[sample, left] + areas[sample, best] - shared
+                left = left[~(shared / union > (overlap or 0))]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    def steps_to_compute(self, boxes: Any, scores: Any, *limits: Any) -> int:
+        return int(math.prod(scores) * (LOOP_STEPS + scores[-1]))
+
+    @property
+    def is_discontinuous(self) -> bool:
+        return True

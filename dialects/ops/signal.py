@@ -7,6 +7,7 @@ from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Operand, OptionalOperand, indices, optional_indices
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
 
@@ -49,4 +50,55 @@ class STFT(NnOp):
         ]
         spectrum = np.fft.fft(frames if window is None else frames * window.astype(np.float64))
         spectrum = spectrum[..., : length // 2 + 1] if self.onesided else spectrum
+        return np.stack([spectrum.real, spectrum.imag], -1)
+
+
+class DFT(NnOp):
+    """The Fourier transform along `axis`, by default the last before that of the complex parts.
+
+    That one has size 1 for real numbers, and else 2. `x` is cut or padded to `length`. With
+    `onesided`, a real signal gives half its spectrum, or the inverse takes half and is real.
+    """
+
+    name = "nn.dft"
+    half_precision = HalfPrecision.OVERFLOWS
+    x = Operand(FLOAT)
+    length = optional_indices()
+    axis = optional_indices()
+    inverse = Bool(False)
+    onesided = Bool(False)
+
+    @property
+    def known_axis(self) -> int | None:
+        given = -2 if self.axis is None else facts(self.axis).item
+        return None if given is None else facts(self.x).axis(int(given))
+
+    @property
+    def gives_reals(self) -> bool:
+        return self.inverse and self.onesided
+
+    def infer(self, x: Tensor, length: Tensor | None, axis: Tensor | None) -> Tensor:
+        require(x.rank > 1, f"{x} needs an axis before that of the complex parts")
+        require(not dims.at_most(3, x.dims[-1]), f"the last axis of {x} must have size 1 or 2")
+        parts = 1 if self.gives_reals else 2
+        if (along := self.known_axis) is None:
+            keeps_sizes = length is None and not self.onesided
+            return x.with_shape(
+                (*(n if keeps_sizes else dims.unknown() for n in x.dims[:-1]), parts)
+            )
+        require(along < x.rank - 1, "'axis' is that of the complex parts")
+        size = 2 * (x.dims[along] - 1) if self.gives_reals else x.dims[along]
+        size = size if length is None else length.as_count()
+        bins = size // 2 + 1 if self.onesided and not self.inverse else size
+        return x.with_dim(along, bins).with_dim(x.rank - 1, parts)
+
+    def compute(self, x: Array, length: Array | None, axis: Array | None) -> Array:
+        along = (-2 if axis is None else axis.item()) % x.ndim
+        parts, size = x.astype(np.float64), None if length is None else length.item()
+        signal = parts[..., 0] + (1j * parts[..., 1] if parts.shape[-1] == 2 else 0)
+        if self.gives_reals:
+            return np.fft.irfft(signal, size, along)[..., None]
+        spectrum = (np.fft.ifft if self.inverse else np.fft.fft)(signal, size, along)
+        if self.onesided:
+            spectrum = spectrum.take(np.arange(spectrum.shape[along] // 2 + 1), along)
         return np.stack([spectrum.real, spectrum.imag], -1)

@@ -9,6 +9,7 @@ from planish.transforms.decompositions import (
     integers,
     layout,
     logic,
+    loops,
     normalization,
     plugins,
     products,
@@ -17,6 +18,9 @@ from planish.transforms.decompositions import (
     recurrent,
     reductions,
     resize,
+    sampling,
+    selection,
+    signal,
     softmax,
     windows,
     workarounds,
@@ -26,6 +30,7 @@ from planish.transforms.decompositions.base import Decomposition
 _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
     *(products, layout, attention, quantization, forms),
+    *(signal, sampling, selection, loops),
     *(resize, recurrent, windows, attributes, workarounds, ranks, integers, plugins),
 )
 

@@ -166,6 +166,6 @@ def _needed(made: list[Operation], replace: Replace) -> list[NnOp]:
     needed = []
     for op in reversed(made):
         if isinstance(op, NnOp) and not wanted.isdisjoint(op.results):
-            wanted.update(op.operands)
+            wanted.update(v for user in (op, *inference.walk(op)) for v in user.operands)
             needed.append(op)
     return needed[::-1]

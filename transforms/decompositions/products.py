@@ -1,15 +1,11 @@
 """Matrix products, and the ops that are products in disguise."""
 
-import numpy as np
-
 from planish.dialects import dims, nn
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
-from planish.transforms.toolkit.build import Value, number, static_size, tensor, times
+from planish.transforms.toolkit.build import Value, tensor, times
 from planish.transforms.toolkit.reshape import reshaped
-
-_LONGEST_FRAME = 4096
 
 
 class GemmToMatmul(Decomposition):
@@ -107,43 +103,3 @@ def _arranged(x: Value, labels: str, wanted: str) -> Value:
         x = nn.ReduceSum(x, summed, keepdims=False)
     kept = [label for label in labels if label in wanted]
     return x if kept == list(wanted) else nn.Transpose(x, perm=tuple(map(kept.index, wanted)))
-
-
-def _gives_a_phase(spectrum: nn.STFT) -> bool:
-    pending: list[NnOp] = [spectrum]
-    seen = set(pending)
-    while pending:
-        users = {use.operation for result in pending.pop().results for use in result.uses}
-        onward = {u for u in users if isinstance(u, NnOp) and (u.elementwise or u.moves_data)}
-        pending += onward - seen
-        seen |= onward
-    return any(isinstance(op, nn.Atan) for op in seen)
-
-
-class StftToConv(Decomposition):
-    """stft(x) -> a convolution with windowed cosines and sines, for a real signal"""
-
-    numerics, roots = ROUNDING, (nn.STFT,)
-
-    def decompose(self, op: nn.STFT) -> Outcome:
-        signal, step = tensor(op.signal), tensor(op.frame_step).item
-        if signal.dims[2:] not in ((), (1,)):
-            return Declined("the signal is complex")
-        if op.frame_length is not None:
-            size = tensor(op.frame_length).item
-        else:
-            size = static_size(op.window, 0) if op.window else static_size(op.signal, 1)
-        if step is None or size is None or size > _LONGEST_FRAME:
-            return Declined("the frame's step and length are not small constants")
-        if self.name not in self.options.enable and _gives_a_phase(op):
-            cause = "the model takes its phase, which rounding flips between pi and -pi"
-            return Declined(f"{cause}; allow that with --enable {self.name}")
-        bins = size // 2 + 1 if op.onesided else size
-        turns = np.outer(np.arange(bins), np.arange(size)) % size / size
-        waves = np.stack([np.cos(2 * np.pi * turns), -np.sin(2 * np.pi * turns)], 1)
-        waves[np.abs(waves) < 1e-15] = 0  # a real bin has no phase, not a tiny one
-        weight: Value = number(waves.reshape(-1, 1, size), op)
-        weight = weight if op.window is None else nn.Multiply(weight, op.window)
-        samples = reshaped(op.signal, (signal.dims[0], 1, signal.dims[1]))
-        spectrum = nn.Conv(samples, weight, kernel_shape=(size,), strides=(step,))
-        return nn.Reshape(nn.Transpose(spectrum, perm=(0, 2, 1)), [0, 0, bins, 2])

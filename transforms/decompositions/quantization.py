@@ -23,9 +23,9 @@ def _spread(op: nn.LinearQuantization, values: Value) -> Value:
 
 def _saturated(x: Value, to: DType) -> Value:
     """NaN, which no integer stands for, gives the lowest one."""
-    lowest = -(1 << to.bits - 1) if to.kind == "i" else 0
+    lowest, highest = to.extremes
     above = nn.Where(nn.Less(lowest, x), x, lowest)
-    return nn.Cast(nn.Clip(above, None, lowest + (1 << to.bits) - 1), to=to)
+    return nn.Cast(nn.Clip(above, None, highest), to=to)
 
 
 class DequantizeToArithmetic(Decomposition):
@@ -82,3 +82,44 @@ class MatmulIntegerToMatmul(Decomposition):
         if op.rhs_zero_point is not None:
             rhs = nn.Subtract(rhs, cast(op.rhs_zero_point, I32))
         return nn.MatMul(lhs, rhs)
+
+
+def _requantized(sums: Value, factor: Value, zero_point: Value) -> Value:
+    steps = nn.Round(nn.Multiply(cast(sums, F32), factor))
+    return _saturated(
+        nn.Add(steps, _one_or_each(cast(zero_point, F32), 0, 1)), tensor(zero_point).dtype
+    )
+
+
+def _one_or_each(values: Value, axis: int, rank: int) -> Value:
+    """A scale or a zero point: a scalar, or a list along `axis`."""
+    if tensor(values).size == 1:
+        return reshaped(values, ())
+    return along(values, axis, rank) if tensor(values).rank == 1 else values
+
+
+class QlinearMatmulToInteger(Decomposition):
+    """qlinear_matmul(a, b) -> matmul_integer(a, b), scaled and rounded"""
+
+    numerics, roots = EXACT, (nn.QLinearMatMul,)
+
+    def decompose(self, op: nn.QLinearMatMul) -> Outcome:
+        if not all(tensor(x).dtype.is_integer for x in (op.lhs, op.rhs, op)):
+            return None
+        sums = nn.MatMulInteger(op.lhs, op.rhs, op.lhs_zero_point, op.rhs_zero_point)
+        rows = _one_or_each(cast(op.lhs_scale, F32), 0, 2)
+        columns, scale = (_one_or_each(cast(x, F32), 0, 1) for x in (op.rhs_scale, op.scale))
+        return _requantized(sums, nn.Divide(nn.Multiply(rows, columns), scale), op.zero_point)
+
+
+class QlinearConvToInteger(Decomposition):
+    """qlinear_conv(x, w) -> conv_integer(x, w) + bias, scaled and rounded"""
+
+    numerics, roots = EXACT, (nn.QLinearConv,)
+
+    def decompose(self, op: nn.QLinearConv) -> Outcome:
+        rank, given = tensor(op.x).rank, (op.x, op.weight, op.x_zero_point, op.weight_zero_point)
+        sums: Value = nn.ConvInteger(*given, **op.field_values)
+        sums = sums if op.bias is None else nn.Add(sums, along(op.bias, 1, rank))
+        factor = nn.Divide(nn.Multiply(op.x_scale, op.weight_scale), op.scale)
+        return _requantized(sums, _one_or_each(factor, 1, rank), op.zero_point)

@@ -12,11 +12,15 @@ from planish.transforms.toolkit.build import (
     TO_THE_END,
     Value,
     along,
+    cast,
+    length,
     number,
+    plus,
     sliced,
     static_size,
     tensor,
 )
+from planish.transforms.toolkit.loops import repeated, rows_of_zeros, with_row
 from planish.transforms.toolkit.regions import MOST_UNROLLED
 from planish.transforms.toolkit.sizes import shape_value
 
@@ -51,6 +55,9 @@ class _Cell:
         self.activations = [_ACTIVATIONS[name] for name in _activations(op, way)]
         self.inputs: Value = nn.MatMul(op.x, nn.Transpose(self.own["weight"]))
         self.recurrence = nn.Transpose(self.own["recurrence"])
+        known = None if op.lengths is None else tensor(op.lengths).ints
+        is_full = known is not None and set(known) == {tensor(op.x).dims[0]}
+        self.lengths = None if is_full or op.lengths is None else along(op.lengths, 0, 2)
         self.late_bias: Value | None = None
         """That of a GRU's candidate, where the reset gate applies to it."""
         if (bias := self.own.get("bias")) is not None:
@@ -103,27 +110,50 @@ class _Cell:
         memory = nn.Add(nn.Multiply(kept, memory), added)
         return [nn.Multiply(gate(1, memory), self.activations[2](memory)), memory]
 
-    def unrolled(self, times: Sequence[int]) -> list[Value]:
-        """The history, and the last states."""
-        op, history = self.op, dict[int, Value]()
+    def _start(self) -> list[Value]:
+        return [self.own.get(name) or _zeros(self.op) for name in _STATES[: self.op.states]]
+
+    def _step(self, time: Value | int, states: Sequence[Value]) -> tuple[Value, list[Value]]:
+        """The row of the history, and the next states."""
         steps: dict[type, Callable[..., list[Value]]]
         steps = {nn.RNN: self.rnn, nn.GRU: self.gru, nn.LSTM: self.lstm}
-        states = [self.own.get(name) or _zeros(op) for name in _STATES[: op.states]]
-        known = None if op.lengths is None else tensor(op.lengths).ints
-        is_full = op.lengths is None or (known is not None and set(known) == {len(times)})
-        lengths = None if is_full or op.lengths is None else along(op.lengths, 0, 2)
-        for time in times:
-            new = steps[type(op)](nn.Gather(self.inputs, time, axis=0), *states)
-            history[time] = new[0]
-            if lengths is not None:
-                is_live = nn.Greater(lengths, time)
-                history[time] = nn.Where(is_live, new[0], 0)
-                new = [nn.Where(is_live, *pair) for pair in zip(new, states, strict=True)]
-            states = new
-        if lengths is not None:
-            states = [nn.Where(nn.Greater(lengths, 0), state, 0) for state in states]
-        rows = (nn.Unsqueeze(history[time], [0, 1]) for time in sorted(times))
-        return [nn.Concat(*rows, axis=0), *(nn.Unsqueeze(state, [0]) for state in states)]
+        new = steps[type(self.op)](nn.Gather(self.inputs, time, axis=0), *states)
+        if self.lengths is None:
+            return new[0], new
+        now = time if isinstance(time, int) else cast(time, tensor(self.lengths).dtype)
+        is_live = nn.Greater(self.lengths, now)
+        kept = [nn.Where(is_live, *pair) for pair in zip(new, states, strict=True)]
+        return nn.Where(is_live, new[0], 0), [*kept]
+
+    def _last(self, states: Sequence[Value]) -> list[Value]:
+        if self.lengths is not None:
+            states = [nn.Where(nn.Greater(self.lengths, 0), state, 0) for state in states]
+        return [nn.Unsqueeze(state, [0]) for state in states]
+
+    def unrolled(self, is_backwards: bool) -> list[Value]:
+        """The history, and the last states."""
+        times, states, history = range(static_size(self.op.x, 0)), self._start(), {}
+        for time in reversed(times) if is_backwards else times:
+            history[time], states = self._step(time, states)
+        rows = (nn.Unsqueeze(history[time], [0, 1]) for time in times)
+        return [nn.Concat(*rows, axis=0), *self._last(states)]
+
+    def looped(self, is_backwards: bool) -> list[Value]:
+        """The same."""
+        count, states = length(self.op.x, 0), self._start()
+
+        def step(trip: SSAValue, history: SSAValue, *states: SSAValue) -> list[Value]:
+            time = nn.Subtract(plus(count, -1), trip) if is_backwards else trip
+            row, following = self._step(time, states)
+            return [with_row(history, time, row), *following]
+
+        room = rows_of_zeros(count, nn.ShapeOf(states[0]), tensor(self.op.x).dtype)
+        history, *last = repeated(count, [room, *states], step)
+        return [nn.Unsqueeze(history, [1]), *self._last(last)]
+
+
+def _are_backwards(op: nn.Recurrent) -> list[bool]:
+    return {"forward": [False], "reverse": [True]}.get(op.direction, [False, True])
 
 
 def _joined(ways: Sequence[Sequence[Value]]) -> list[Value]:
@@ -139,13 +169,26 @@ class UnrollRecurrent(Decomposition):
     numerics, roots = ROUNDING, (nn.Recurrent,)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
-        if op.layout:
+        if op.layout or self._target.compiles_loops:
             return None
         if not 0 < (count := static_size(op.x, 0)) <= MOST_UNROLLED:
             return Declined(f"it has {count} steps, and 1 to {MOST_UNROLLED} can be unrolled")
-        is_backwards = {"forward": [False], "reverse": [True]}.get(op.direction, [False, True])
-        orders = (range(count)[:: -1 if back else 1] for back in is_backwards)
-        return _joined([_Cell(op, way).unrolled(times) for way, times in enumerate(orders)])
+        ways = enumerate(_are_backwards(op))
+        return _joined([_Cell(op, way).unrolled(is_backwards) for way, is_backwards in ways])
+
+
+class RecurrentToLoop(Decomposition):
+    """rnn, gru or lstm -> a loop over the steps"""
+
+    numerics, roots = ROUNDING, (nn.Recurrent,)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        steps = tensor(op.x).dims[0]
+        is_unrolled = isinstance(steps, int) and 0 < steps <= MOST_UNROLLED
+        if op.layout or (is_unrolled and not self._target.compiles_loops):
+            return None  # a runtime interprets each trip
+        ways = enumerate(_are_backwards(op))
+        return _joined([_Cell(op, way).looped(is_backwards) for way, is_backwards in ways])
 
 
 class RecurForwards(Workaround):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims, model, nn
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import InMemory, Stored
 from planish.transforms.decompositions.base import Decomposition, Workaround
@@ -111,7 +111,10 @@ class Routes:
             if isinstance(made, Declined):
                 route.declined.append(f"{rule.name} declined: {made.reason}")
             elif made is not None:
-                new = (new for new in made if not isinstance(new, nn.Constant))
+                # A copy of the op's own region is fitted later, op by op.
+                inner = (i for new in made if not op.regions for i in walk(new))
+                ops = (each for each in (*made, *inner) if isinstance(each, NnOp))
+                new = (each for each in ops if not isinstance(each, nn.Constant | nn.Yield))
                 parts = [self._explore(part, depth - 1) for part in new]
                 has_floats = any(facts(v).dtype.is_float for v in (*op.operands, *op.results))
                 route.ways.append((rule, rule.numerics is not EXACT and has_floats, parts))

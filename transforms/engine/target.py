@@ -54,6 +54,8 @@ class Target:
     computes_ops: ClassVar[bool] = False
     """Whether decomposing is how the target computes an op at all, as a runtime would. There is
     then no original whose rounding it could change."""
+    compiles_loops: ClassVar[bool] = False
+    """Whether a loop costs no more than its body unrolled."""
 
     @classmethod
     @contextmanager

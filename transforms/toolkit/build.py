@@ -76,3 +76,14 @@ def static_size(x: Value, axis: int) -> int:
 def along(values: Value, axis: int, rank: int) -> Value:
     """A list, shaped so that it broadcasts along `axis`."""
     return reshaped(values, (*tensor(values).dims, *[1] * (rank - 1 - axis)))
+
+
+def moved_axis(x: Value, source: int, destination: int) -> Value:
+    order = list(range(tensor(x).rank))
+    order.insert(tensor(x).axis(destination), order.pop(source))
+    return x if order == sorted(order) else nn.Transpose(x, perm=order)
+
+
+def part(x: Value, index: int) -> Value:
+    """The slice at `index` of the last axis, which goes."""
+    return nn.Gather(x, index, axis=tensor(x).rank - 1)

@@ -30,6 +30,7 @@ def _selects(op: Operation) -> bool:
     """Whether the op, or one in its regions, selects by comparing floats."""
     return any(
         (isinstance(each, _SELECTING) and facts(each.operands[0]).dtype.is_float)
+        or isinstance(each, nn.NonMaxSuppression)
         or (isinstance(each, nn.Opaque) and each.op_type == "NonMaxSuppression")
         for each in (op, *walk(op))
     )

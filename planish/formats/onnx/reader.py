@@ -81,6 +81,7 @@ def read_again(op: nn.Opaque) -> Operation | None:
         return None
     opsets = {plain_domain(domain): version for domain, version in model.opsets(module).items()}
     opsets = {op.domain: 1, "": DEFAULT_OPSET} | opsets  # as the writer takes them
+    opsets[op.domain] = op.version or opsets[op.domain]
     scope = Scope(Reading(None, Functions.of(module), 1), opsets)
     made = scope.typed(bare_node(op), list(op.inputs))
     for new in made:

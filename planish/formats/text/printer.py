@@ -116,6 +116,12 @@ class TextPrinter(OpenPrinter):
             self._pieces.append(" ")
             self.print_attribute(op.location)
 
+    def print_operation_type(self, op: Operation) -> None:
+        if op.name == "scf.while" and not self.print_generic_format:
+            self.print_function_type(op.operand_types, op.result_types)  # xDSL adds a stray `loc`
+        else:
+            super().print_operation_type(op)
+
     def print_op_with_default_format(self, op: Operation) -> None:
         from planish.formats import irdl  # which imports every op
 

@@ -15,11 +15,12 @@ import safetensors.numpy
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 import planish
+from benchmarks.mlir_runner import command
 from planish.dialects.inference import walk
 from planish.formats import models
 from planish.tools import cli, opt
 from tests.helpers import paths
-from tests.helpers.mlir_runner import command, tool
+from tests.helpers.programs import need
 
 PAGE = (paths.ROOT / "docs" / "mlir.md").read_text(encoding="utf-8")
 LIGHT = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
@@ -61,7 +62,7 @@ def test_the_page_leads_to_a_module_that_agrees_with_onnx_runtime(minilm, tmp_pa
         (wanted,) = reference(minilm, given, np.sign(given), np.zeros_like(given))
         assert np.linalg.norm(got - wanted) < 1e-4 * np.linalg.norm(wanted)
     assert Path("slim.vmfb").stat().st_size < 2e6
-    command(tool("mlir-opt"), "plain.mlir", "--emit-bytecode", "-o", os.devnull)
+    command(need("mlir-opt-22", "mlir-opt"), "plain.mlir", "--emit-bytecode", "-o", os.devnull)
 
 
 def test_unsigned_and_boolean_tensors_cross_irees_interface(tmp_path):
@@ -96,7 +97,7 @@ def test_names_stay_as_attributes(tmp_path):
         bias=np.float32([1, 2, 3]),
     )
     assert lower(source, tmp_path / "model.mlir") == 0
-    text = command(tool("mlir-opt"), tmp_path / "model.mlir")
+    text = command(need("mlir-opt-22", "mlir-opt"), tmp_path / "model.mlir")
     assert "nn." not in text
     assert '@main(%arg0: tensor<?x3xf32> {planish.dims = ["the batch", "3"], ' in text
     assert 'planish.name = "in\\22put"' in text
@@ -194,7 +195,7 @@ def test_stock_xdsl_opt_prints_the_blobs(tmp_path):
       func.return %z : tensor<?x101xf32>
     }""")
     xDSLOptMain(args=[str(source), "-p", "convert-nn-to-linalg", "-o", str(output)]).run()
-    assert f'"0x40000000{"00000040" * 101}"' in command(tool("mlir-opt"), output)
+    assert f'"0x40000000{"00000040" * 101}"' in command(need("mlir-opt-22", "mlir-opt"), output)
 
 
 @pytest.mark.parametrize("name", ["bvlc_alexnet", "shufflenet", "squeezenet"])
@@ -202,6 +203,6 @@ def test_classic_networks_lower_to_what_both_tools_read(name, tmp_path):
     output = tmp_path / "model.mlir"
     arguments = [str(LIGHT / f"light_{name}.onnx"), "-p", "convert-nn-to-linalg", "-o", str(output)]
     assert opt.main(arguments) == 0
-    command(tool("mlir-opt"), output)
+    command(need("mlir-opt-22", "mlir-opt"), output)
     dialects = {op.dialect_name() for op in walk(models.load(output))}
     assert dialects <= {"func", "arith", "math", "tensor", "linalg", "scf"}

@@ -11,6 +11,7 @@ import pytest
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 
+from benchmarks import mlir_runner
 from planish.dialects import inference, nn
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.tensor import Tensor, type_of
@@ -23,7 +24,7 @@ from planish.transforms.engine.run import Run
 from planish.transforms.rules.cleanup.shapes import InferShapes
 from planish.transforms.targets.linalg.conversion import ConvertNnToLinalg
 from planish.transforms.targets.linalg.target import LOWERINGS
-from tests.helpers import mlir_runner
+from tests.helpers.programs import need
 from tests.helpers.samples import samples
 from tests.transforms.test_rule_semantics import FOLDER, chunks, referee_for
 
@@ -98,6 +99,7 @@ def lowered_calls(path: Path):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_lowered_cases_compute_what_numpy_does(path):
+    need("mlir-runner-22", "mlir-runner")
     module, calls = lowered_calls(path)
     text = print_module(module)
     assert "nn." not in text

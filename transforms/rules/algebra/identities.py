@@ -32,6 +32,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.patterns import exactly, x, y, z
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rules.random.silenced import RemoveSilencedNoise
 from planish.transforms.toolkit.constants import array
 
 
@@ -166,4 +167,5 @@ class SimplifyAlgebra(Pass):
         RemoveRepeatedOp,
         RemoveRepeatedMask,
         AbsorbReciprocal,
+        RemoveSilencedNoise,
     )

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.attributes import OptionalType
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived, Weights
 from planish.transforms.engine.passes import MIDDLE, Pass
@@ -120,6 +120,24 @@ class InlineSingleTrip(Rule):
         return [*carried, *(nn.Unsqueeze(value, [0]) for value in row)]
 
 
+def _needed_values(op: nn.Loop) -> set[SSAValue]:
+    """What the condition, the results in use and any foreign op depend on, over all trips."""
+    block, yielded = op.regions[0].block, op.yielded
+    pending = [yielded[0], *(yielded[1 + r.index] for r in op.results if r.first_use)]
+    pending += (v for inner in walk(op) if not isinstance(inner, NnOp) for v in inner.operands)
+    needed: set[SSAValue] = set()
+    while pending:
+        if (value := pending.pop()) not in needed:
+            needed.add(value)
+            if isinstance(value, BlockArgument):
+                pending += (
+                    [yielded[value.index - 1]] if value.block is block and value.index > 1 else []
+                )
+            elif isinstance(owner := value.owner, Operation) and op.is_ancestor(owner):
+                pending += (v for user in (owner, *walk(owner)) for v in user.operands)
+    return needed
+
+
 class DropIdleLoopValues(Rule):
     """A loop need not carry a value that it never changes, nor compute one that nobody reads."""
 
@@ -130,8 +148,9 @@ class DropIdleLoopValues(Rule):
         dropped: dict[SSAValue, SSAValue] = {}
         values: dict[SSAValue, SSAValue | Operation] = {}
         carried = zip(op.initial, op.arguments[2:], op.yielded[1:], op.results, strict=False)
+        needed = _needed_values(op)
         for initial, argument, following, result in carried:
-            if following is argument or not (argument.first_use or result.first_use):
+            if following is argument or not (argument in needed or result.first_use):
                 dropped[argument] = values[result] = initial
         count = len(starts := op.initial)
         kept = [r for r in op.results if (r not in values if r.index < count else r.first_use)]

@@ -15,7 +15,10 @@ from planish.transforms.rules.control_flow.if_and_loop import SimplifyControlFlo
 from planish.transforms.rules.control_flow.sequences import SimplifySequences
 from planish.transforms.targets.onnx.inline_functions import InlineFunctions
 
-_PREPARATIONS = (InlineFunctions, SimplifyControlFlow, SimplifySequences, RemoveDeadOps, FitTarget)
+_PREPARATIONS = (
+    *(InlineFunctions, SimplifyControlFlow, SimplifySequences, RemoveDeadOps),
+    *(FitTarget, SimplifyControlFlow),
+)
 """They remove ops that have no lowering. The pipeline has run them already."""
 
 

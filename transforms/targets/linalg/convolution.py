@@ -12,7 +12,7 @@ from planish.dialects.ops.window import WindowAxis
 from planish.dialects.weights import derive
 from planish.transforms.targets.linalg import generics, sizes, values, views, window
 from planish.transforms.targets.linalg.base import Lowering
-from planish.transforms.targets.linalg.scalars import Scalar, number, wide
+from planish.transforms.targets.linalg.scalars import Scalar, number, summed_in, wide
 
 _LANES = 8
 
@@ -23,7 +23,7 @@ class LowerConv(Lowering):
     def lower(self, op: nn.Conv) -> SSAValue:
         x, weight = _operands(op)
         axes = op.window_axes(sizes.shape(x)[2:], sizes.shape(weight)[2:])
-        return _finished(op, _convolve(x, weight, op.group, axes, tuple(op.output_sizes(axes))))
+        return _finished(op, convolve(x, weight, op.group, axes, tuple(op.output_sizes(axes))))
 
 
 class LowerConvTranspose(Lowering):
@@ -43,7 +43,7 @@ class LowerConvTranspose(Lowering):
             replace(a, stride=1, before=a.extent - 1 - a.before, after=count - size + a.before)
             for a, size, count in zip(axes, spread, counts, strict=True)
         ]
-        return _finished(op, _convolve(x, _adjoint(weight, op.group), op.group, plain, counts))
+        return _finished(op, convolve(x, _adjoint(weight, op.group), op.group, plain, counts))
 
 
 def _spread(x: SSAValue, strides: list[int], shape: Shape) -> SSAValue:
@@ -93,7 +93,7 @@ def _reversed(weight: SSAValue) -> SSAValue:
     return generics.generate(known.dtype, shape, element)
 
 
-def _convolve(
+def convolve(
     x: SSAValue, weight: SSAValue, group: int, axes: list[WindowAxis], counts: Shape
 ) -> SSAValue:
     """`counts` are the spatial sizes of the result."""
@@ -150,8 +150,11 @@ def _grouped(
 def _slide(
     name: str, layout: str, x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape
 ) -> SSAValue:
-    operands = x, weight, values.full(shape, number(0, facts(x).dtype))
-    return window.slide(name, layout, operands, axes, lambda a, b, total: total + a * b)
+    dtype = summed_in(facts(x).dtype)
+    operands = x, weight, values.full(shape, number(0, dtype))
+    return window.slide(
+        name, layout, operands, axes, lambda a, b, total: total + a.to(dtype) * b.to(dtype)
+    )
 
 
 RULES = (LowerConv, LowerConvTranspose)

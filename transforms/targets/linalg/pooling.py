@@ -12,7 +12,7 @@ from planish.dialects.inference import facts
 from planish.dialects.ops.window import WindowAxis
 from planish.transforms.targets.linalg import generics, sizes, values, window
 from planish.transforms.targets.linalg.base import Lowering
-from planish.transforms.targets.linalg.scalars import Scalar, extremes, number, wide
+from planish.transforms.targets.linalg.scalars import Scalar, number, wide
 from planish.transforms.targets.linalg.sizes import index
 
 
@@ -53,7 +53,7 @@ class LowerMaxPool(Lowering):
 
     def lower(self, op: nn.MaxPool) -> list[SSAValue]:
         dtype = facts(op.x).dtype
-        windows = _Windows.of(op, extremes(dtype)[0])
+        windows = _Windows.of(op, dtype.extremes[0])
         largest = windows.pooled("max_unsigned" if dtype.kind == "u" else "max", Scalar.maximum)
         results = [generics.converted(largest, dtype)]
         if len(op.results) > 1:

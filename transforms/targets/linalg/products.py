@@ -2,7 +2,6 @@
 
 from functools import reduce
 
-from xdsl.dialects.linalg.ops import MatmulOp
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims, nn
@@ -10,16 +9,16 @@ from planish.dialects.dims import Dim, Shape
 from planish.dialects.inference import facts
 from planish.dialects.ops.products import product_shape
 from planish.dialects.tensor import agreed, broadcast_shapes
-from planish.dialects.upstream import BatchMatmulOp
+from planish.dialects.upstream import BatchMatmulOp, MatmulOp
 from planish.transforms.targets.linalg import generics, sizes, values, views
 from planish.transforms.targets.linalg.base import Lowering
-from planish.transforms.targets.linalg.scalars import Scalar, number, wide
+from planish.transforms.targets.linalg.scalars import Scalar, number, summed_in, wide
 
 
 def matmul(lhs: SSAValue, rhs: SSAValue) -> SSAValue:
     """Of matrices, or of stacks of them."""
     shape = (*sizes.shape(lhs)[:-1], sizes.shape(rhs)[-1])
-    zeros = values.full(shape, number(0, facts(lhs).dtype))
+    zeros = values.full(shape, number(0, summed_in(facts(lhs).dtype)))
     kind = MatmulOp if len(shape) == 2 else BatchMatmulOp
     return values.made_like(kind([lhs, rhs], [zeros], [zeros.type]), zeros)
 
@@ -33,18 +32,22 @@ class LowerMatMul(Lowering):
     def lower(self, op: nn.MatMul) -> SSAValue:
         dtype = facts(op.result).dtype
         lhs, rhs = (generics.converted(x, wide(dtype)) for x in op.operands)
-        left, right = sizes.shape(lhs), sizes.shape(rhs)
-        depth = agreed(left[-1], right[-2:][0], "inner sizes")
-        columns = right[-1] if len(right) > 1 else 1
-        if sizes.count(right[:-2]) == 1:
-            lhs = views.reshape(lhs, (*_rows(left[:-1]), depth))
-            rhs = views.reshape(rhs, (depth, columns))
-        else:
-            batch, rows = broadcast_shapes(left[:-2], right[:-2]), left[-2] if left[:-1] else 1
-            lhs = _stacked(lhs, batch, (rows, depth))
-            rhs = _stacked(rhs, batch, (depth, columns))
-        product = generics.converted(matmul(lhs, rhs), dtype)
-        return views.reshape(product, product_shape(left, right))
+        return generics.converted(product(lhs, rhs), dtype)
+
+
+def product(lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+    """As NumPy's `matmul`."""
+    left, right = sizes.shape(lhs), sizes.shape(rhs)
+    depth = agreed(left[-1], right[-2:][0], "inner sizes")
+    columns = right[-1] if len(right) > 1 else 1
+    if sizes.count(right[:-2]) == 1:
+        lhs = views.reshape(lhs, (*_rows(left[:-1]), depth))
+        rhs = views.reshape(rhs, (depth, columns))
+    else:
+        batch, rows = broadcast_shapes(left[:-2], right[:-2]), left[-2] if left[:-1] else 1
+        lhs = _stacked(lhs, batch, (rows, depth))
+        rhs = _stacked(rhs, batch, (depth, columns))
+    return views.reshape(matmul(lhs, rhs), product_shape(left, right))
 
 
 def _rows(shape: Shape) -> Shape:

@@ -5,15 +5,24 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dims import Dim
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
 from planish.transforms.targets.linalg import generics, sizes, values, views
 from planish.transforms.targets.linalg.base import Lowering, unknown_axes
 from planish.transforms.targets.linalg.generics import over
-from planish.transforms.targets.linalg.scalars import Scalar, extremes, number, wide
+from planish.transforms.targets.linalg.scalars import Scalar, number, wide
+
+_BLOCK, _LEVELS = 32, 3
+"""Above the last level, a billion elements leave 30,000 totals."""
+
+_ACCUMULATIONS: dict[type, tuple[type[nn.Reduction], generics.Body, int]] = {
+    nn.CumSum: (nn.ReduceSum, Scalar.__add__, 0),
+    nn.CumProd: (nn.ReduceProd, Scalar.__mul__, 1),
+}
 
 
-def _reduced(
+def reduced(
     x: SSAValue, axes: Sequence[int], start: Scalar, body: generics.Body, *alongside: SSAValue
 ) -> SSAValue:
     """`body` takes an element, one from each of the reduced tensors `alongside`, and the total."""
@@ -26,14 +35,14 @@ def _reduced(
 
 def _combined(x: SSAValue, axes: Sequence[int], kind: type[nn.Reduction]) -> SSAValue:
     dtype = wide(facts(x).dtype)
-    lowest, highest = extremes(dtype)
+    lowest, highest = dtype.extremes
     combine, start = {
         nn.ReduceSum: (Scalar.__add__, 0),
         nn.ReduceProd: (Scalar.__mul__, 1),
         nn.ReduceMax: (Scalar.maximum, lowest),
         nn.ReduceMin: (Scalar.minimum, highest),
     }[kind]
-    return _reduced(x, axes, number(start, dtype), lambda a, total: combine(a.widened(), total))
+    return reduced(x, axes, number(start, dtype), lambda a, total: combine(a.widened(), total))
 
 
 def _with_unit_axes(result: SSAValue, x: SSAValue, axes: Sequence[int]) -> SSAValue:
@@ -70,12 +79,12 @@ class LowerArgReduction(Lowering):
             is_best = x.widened().equals(best) | x.differs(x)
             return choose(is_best.select(generics.position(axis).to(I64), nowhere), found)
 
-        result = _reduced(op.x, [axis], number(nowhere, I64), body, extreme)
+        result = reduced(op.x, [axis], number(nowhere, I64), body, extreme)
         return _with_unit_axes(result, op.x, [axis]) if op.keepdims else result
 
 
 class LowerAccumulation(Lowering):
-    """A masked reduction for each place: quadratic in the axis, but compilers vectorise it."""
+    """In blocks, so that the time is linear and compilers can still vectorise it."""
 
     roots = (nn.CumSum, nn.CumProd)
 
@@ -85,18 +94,48 @@ class LowerAccumulation(Lowering):
 
     def lower(self, op: nn.Accumulation) -> SSAValue:
         x = facts(op.x)
-        axis, rank = x.axis(facts(op.axis).item), x.rank
-        combine, neutral = (Scalar.__add__, 0) if type(op) is nn.CumSum else (Scalar.__mul__, 1)
+        totals = _accumulated(op, op.x, x.axis(facts(op.axis).item), op.exclusive, _LEVELS)
+        return generics.converted(totals, x.dtype)
 
-        def body(element: Scalar, total: Scalar) -> Scalar:
-            first, second = map(generics.position, (axis, rank) if op.reverse else (rank, axis))
-            counts = first < second if op.exclusive else first <= second
-            return combine(counts.select(element.widened(), neutral), total)
 
-        read = [rank if loop == axis else loop for loop in range(rank)]
-        maps = [over(rank + 1, read), over(rank + 1, range(rank))]
-        start = values.full(sizes.shape(op.x), number(neutral, wide(x.dtype)))
-        return generics.converted(generics.generic([op.x], start, maps, body), x.dtype)
+def _accumulated(
+    op: nn.Accumulation, x: SSAValue, axis: int, exclusive: bool, levels: int
+) -> SSAValue:
+    """Within each block, plus the total of the blocks before it, which is found the same way."""
+    shape = sizes.shape(x)
+    if (isinstance(size := shape[axis], int) and size <= _BLOCK) or not levels:
+        return _masked(op, x, axis, exclusive)
+    kind, combine, neutral = _ACCUMULATIONS[type(op)]
+    blocks: Dim = (
+        -(-size // _BLOCK)
+        if isinstance(size, int)
+        else sizes.symbol(lambda: (sizes.index(size) + (_BLOCK - 1)) / _BLOCK)
+    )
+    amounts = [(0, blocks * _BLOCK - size if i == axis else 0) for i in range(len(shape))]
+    padded = views.pad(x, amounts, number(neutral, facts(x).dtype))
+    parted = views.reshape(padded, (*shape[:axis], blocks, _BLOCK, *shape[axis + 1 :]))
+    earlier = _accumulated(op, _combined(parted, [axis + 1], kind), axis, True, levels - 1)
+    own = _masked(op, parted, axis + 1, exclusive)
+    totals = generics.elementwise(
+        facts(own).dtype, combine, own, _with_unit_axes(earlier, own, [axis + 1])
+    )
+    whole = views.reshape(totals, (*shape[:axis], blocks * _BLOCK, *shape[axis + 1 :]))
+    return views.extract_slice(whole, (0,) * len(shape), shape)
+
+
+def _masked(op: nn.Accumulation, x: SSAValue, axis: int, exclusive: bool) -> SSAValue:
+    """A reduction for each place, which is quadratic in the axis."""
+    rank, (_, combine, neutral) = facts(x).rank, _ACCUMULATIONS[type(op)]
+
+    def body(element: Scalar, total: Scalar) -> Scalar:
+        first, second = map(generics.position, (axis, rank) if op.reverse else (rank, axis))
+        counts = first < second if exclusive else first <= second
+        return combine(counts.select(element.widened(), neutral), total)
+
+    read = [rank if loop == axis else loop for loop in range(rank)]
+    maps = [over(rank + 1, read), over(rank + 1, range(rank))]
+    start = values.full(sizes.shape(x), number(neutral, wide(facts(x).dtype)))
+    return generics.generic([x], start, maps, body)
 
 
 RULES = (LowerReduction, LowerArgReduction, LowerAccumulation)

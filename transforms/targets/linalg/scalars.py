@@ -32,6 +32,11 @@ def wide(dtype: DType) -> DType:
     return F32 if dtype.is_float and dtype.bits < 32 else dtype
 
 
+def summed_in(dtype: DType) -> DType:
+    """The type for a sum of products."""
+    return I32 if dtype.is_integer and dtype.bits < 32 else wide(dtype)
+
+
 def emit(op: Operation) -> SSAValue:
     draft(op)
     return op.results[0]
@@ -167,11 +172,3 @@ def number(value: float, dtype: DType) -> Scalar:
         return Scalar(emit(arith.ConstantOp(FloatAttr(float(value), cast(AnyFloat, type)))), dtype)
     whole = IntegerAttr(int(value), cast(IntegerType, type), truncate_bits=True)
     return Scalar(emit(arith.ConstantOp(whole)), dtype)
-
-
-def extremes(dtype: DType) -> tuple[float, float]:
-    """The lowest and the highest value."""
-    if dtype.is_float:
-        return -float("inf"), float("inf")
-    lowest = -(1 << dtype.bits - 1) if dtype.kind == "i" else 0
-    return lowest, 1 if dtype is BOOL else lowest + (1 << dtype.bits) - 1

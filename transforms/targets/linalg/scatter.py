@@ -1,20 +1,19 @@
 """Lowers the ops that write by index, to loops: updates may collide, so their order counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from xdsl.dialects import scf
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.inference import facts, set_facts
-from planish.dialects.op import draft
 from planish.dialects.tensor import Tensor
 from planish.transforms.targets.linalg import generics, sizes, values, views
 from planish.transforms.targets.linalg.base import Lowering
 from planish.transforms.targets.linalg.gathering import from_front
 from planish.transforms.targets.linalg.layout import replaced
-from planish.transforms.targets.linalg.scalars import INDEX, Scalar, filling
+from planish.transforms.targets.linalg.repetition import repeat
+from planish.transforms.targets.linalg.scalars import Scalar
 from planish.transforms.targets.linalg.sizes import index
 
 _COMBINE: dict[str, generics.Body] = {
@@ -32,16 +31,22 @@ def _for_each(
 
     It is one flat loop, since IREE loses dynamic sizes in nested ones.
     """
-    block = Block(arg_types=[INDEX.mlir, start.type])
-    set_facts(block.args[1], Tensor(facts(start).dtype, sizes.shape(start)))
-    with filling(block) as (counter, carried), sizes.inside():
-        rest: Dim = sizes.symbol(lambda: Scalar(counter, INDEX))
-        place: Shape = ()
-        for size in reversed(shape[1:]):
-            rest, place = rest // size, (rest % size, *place)
-        draft(scf.YieldOp(step(carried, (rest, *place)[: len(shape)])))
-    bounds = index(0).value, index(sizes.count(shape)).value, index(1).value
-    return values.made_like(scf.ForOp(*bounds, [start], block), start)
+    if sizes.count(shape) == 1:
+        return step(start, (0,) * len(shape))
+    known = Tensor(facts(start).dtype, sizes.shape(start))
+
+    def trip(counter: Scalar, carried: Sequence[SSAValue]) -> tuple[list[SSAValue], None]:
+        set_facts(carried[0], known)
+        with sizes.inside():
+            rest: Dim = sizes.symbol(lambda: counter)
+            place: Shape = ()
+            for size in reversed(shape[1:]):
+                rest, place = rest // size, (rest % size, *place)
+            return [step(carried[0], (rest, *place)[: len(shape)])], None
+
+    (result,) = repeat([start], trip, index(sizes.count(shape)))
+    set_facts(result, known)
+    return result
 
 
 def _coordinate(op: nn.Scattering, entry: Shape, axis: int) -> Dim:
@@ -86,7 +91,7 @@ class LowerScatterND(Lowering):
     def lower(self, op: nn.ScatterND) -> SSAValue:
         *outer, depth = sizes.shape(op.index)
         assert isinstance(depth, int)
-        rest = sizes.shape(op.data)[depth:]
+        rest = sizes.shape(op.updates)[len(outer) :]
         origin = (0,) * len(rest)
 
         def step(data: SSAValue, place: Shape) -> SSAValue:

@@ -1,7 +1,7 @@
 """Lowers constants, the ops that read a shape, and those that make a tensor from one."""
 
 import numpy as np
-from xdsl.dialects import math, tensor
+from xdsl.dialects import math
 from xdsl.ir import SSAValue
 
 from planish.dialects import names, nn
@@ -48,9 +48,7 @@ def _from_entries(entries: Shape, dtype: DType, shape: Shape) -> SSAValue:
     if (numbers := all_ints(entries)) is not None:
         data = np.array(numbers, dtype.numpy).reshape(values.static(shape))
         return values.constant(InMemory(data))
-    elements = [sizes.index(entry).to(dtype).value for entry in entries]
-    op = tensor.FromElementsOp(*elements, result_type=values.plain_type(dtype, shape))
-    return values.made(op, dtype, shape)
+    return values.from_elements([sizes.index(entry).to(dtype) for entry in entries], shape)
 
 
 class LowerConstant(Lowering):

@@ -5,10 +5,11 @@ from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
 from planish.dialects import model, nn
 from planish.dialects.dtypes import DType
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import type_text
 from planish.transforms.engine.target import Target
@@ -21,6 +22,7 @@ from planish.transforms.targets.linalg import (
     layout,
     pooling,
     products,
+    quantization,
     random,
     reduction,
     resize,
@@ -28,12 +30,12 @@ from planish.transforms.targets.linalg import (
     shape,
 )
 from planish.transforms.targets.linalg.base import Lowering
-from planish.transforms.targets.onnx.passed_through import ExpandDefinition
+from planish.transforms.targets.onnx.passed_through import ExpandDefinition, TypeStandardOp
 from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS
 
 _FAMILIES = (
     *(shape, elementwise, layout, gathering, scatter, reduction),
-    *(products, convolution, pooling, resize, random, control),
+    *(products, convolution, pooling, resize, quantization, random, control),
 )
 LOWERINGS: tuple[type[Lowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
 
@@ -42,9 +44,22 @@ RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownCon
 
 class Linalg(Target):
     passes = ("nn-fit-target", *PASSES)
-    decompositions = (ExpandDefinition, *VENDOR_DECOMPOSITIONS)
+    decompositions = (
+        TypeStandardOp,
+        ExpandDefinition,
+        random.FixRandomNumbers,
+        *VENDOR_DECOMPOSITIONS,
+    )
     writes_onnx = False
     computes_ops = True
+    compiles_loops = True
+
+    def must_go(self, op: Operation) -> bool:
+        """A loop is unrolled only where that may help: a sequence or a rank may become known."""
+        if isinstance(op, nn.Repeating):
+            values = (*op.arguments, *(v for inner in (op, *walk(op)) for v in inner.results))
+            return any(facts(value).shape is None for value in values)
+        return super().must_go(op)
 
     def why_unsupported(self, op: NnOp) -> str | None:
         if (rule := _lowering_for(type(op))) is None:
@@ -73,4 +88,4 @@ def _lowering_for(kind: type[NnOp]) -> type[Lowering] | None:
 
 
 def _has_arithmetic(dtype: DType) -> bool:
-    return dtype.kind in "biuf" and dtype.bits >= (16 if dtype.is_float else 8)
+    return dtype.kind in "biuf" and dtype.bits >= (16 if dtype.is_float else 4)

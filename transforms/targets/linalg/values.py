@@ -56,9 +56,23 @@ def empty(dtype: DType, shape: Shape) -> SSAValue:
     return made(tensor.EmptyOp(sizes.dynamic(shape), plain_type(dtype, shape)), dtype, shape)
 
 
+def empty_like(x: SSAValue) -> SSAValue:
+    """It reads the sizes of `x` itself, so it can stand wherever `x` is in sight."""
+    known = facts(x)
+    axes = (axis for axis, size in enumerate(known.dims) if not isinstance(size, int))
+    dynamic = [emit(tensor.DimOp(x, sizes.index(axis).value)) for axis in axes]
+    return made_like(tensor.EmptyOp(dynamic, plain_type(known.dtype, known.dims)), x)
+
+
 def full(shape: Shape, fill: Scalar) -> SSAValue:
     destination = empty(fill.dtype, shape)
     return made_like(FillOp([fill.value], [destination]), destination)
+
+
+def from_elements(elements: Sequence[Scalar], shape: Shape) -> SSAValue:
+    dtype = elements[0].dtype
+    op = tensor.FromElementsOp(*(e.value for e in elements), result_type=plain_type(dtype, shape))
+    return made(op, dtype, shape)
 
 
 def with_shape(x: SSAValue, shape: Shape) -> SSAValue:
@@ -102,6 +116,9 @@ def source_name(constant: SSAValue) -> str:
 
 def elements_attribute(weights: Weights, name: str) -> DenseIntOrFPElementsAttr | DenseResourceAttr:
     type: Any = plain_type(weights.dtype, weights.shape)
+    if weights.dtype.bits == 4:  # tools disagree on whether their blobs are packed
+        levels = weights.array().astype(np.int8) & 15  # IREE lets higher bits into the neighbour
+        return DenseIntOrFPElementsAttr(type, BytesAttr(levels.tobytes()))
     if weights.size <= LONGEST_LIST and _survives_as_list(weights):
         data = weights.array()
         if weights.dtype is BOOL:

@@ -8,6 +8,9 @@ from planish.dialects.op import draft
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 
+_TYPED_LATER = {"AffineGrid", "DFT", "GridSample", "NonMaxSuppression", "RoiAlign"}
+"""Stored text may hold these as `nn.opaque`."""
+
 
 class ConvertVersion(Decomposition):
     """An op of one opset -> the ops that mean the same at another"""
@@ -55,6 +58,19 @@ class TypeVendorOp(Decomposition):
 
         typed = read_again(op)
         return typed if isinstance(typed, nn.VendorOp) else None
+
+
+class TypeStandardOp(Decomposition):
+    """A standard op that is passed through, as in older text -> its typed op"""
+
+    numerics, roots = EXACT, (nn.Opaque,)
+
+    def decompose(self, op: nn.Opaque) -> Outcome:
+        if op.version is None or op.regions or op.op_type not in _TYPED_LATER:
+            return None
+        from planish.formats.onnx.reader import read_again
+
+        return read_again(op)
 
 
 def _inlined(module: ModuleOp, op: nn.Opaque) -> Replace:

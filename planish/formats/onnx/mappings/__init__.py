@@ -10,6 +10,7 @@ from planish.formats.onnx.mappings import (  # noqa: F401 (each registers its ma
     random,
     regular,
     resize,
+    sampling,
     sources,
 )
 from planish.formats.onnx.mappings.base import READERS, WRITERS

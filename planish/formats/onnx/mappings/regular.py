@@ -4,7 +4,7 @@ from planish.dialects import nn
 from planish.formats.onnx.mappings.base import Row
 
 _SAME_NAME = """
-    Abs Acos Acosh Add ArgMax ArgMin Asin Asinh Atan Atanh Attention AveragePool
+    Abs Acos Acosh Add AffineGrid ArgMax ArgMin Asin Asinh Atan Atanh Attention AveragePool
     BatchNormalization Bernoulli BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast Ceil
     Celu Compress Concat Conv ConvInteger ConvTranspose Cos Cosh CumProd CumSum DepthToSpace
     DequantizeLinear DynamicQuantizeLinear Einsum Elu Equal Erf Exp Expm1 EyeLike Flatten Floor
@@ -15,7 +15,7 @@ _SAME_NAME = """
     QLinearConv QLinearMatMul QuantizeLinear Range Reciprocal Relu Reshape ReverseSequence
     RMSNormalization RNN RotaryEmbedding Round ScatterElements ScatterND Selu Shrink Sigmoid Sign
     Sin Sinh Size Softplus Softsign SpaceToDepth Sqrt STFT SwiGLU Swish Tan Tanh TensorScatter
-    ThresholdedRelu Tile TopK Transpose Trilu Where
+    ThresholdedRelu Tile TopK Transpose Trilu Where DFT GridSample NonMaxSuppression RoiAlign
 """
 
 _REDUCTIONS = "L1 L2 LogSum LogSumExp Max Mean Min Prod SumSquare"

@@ -1,13 +1,12 @@
 """Runs lowered functions with upstream MLIR alone: `mlir-opt`, then `mlir-runner`."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
 
+from benchmarks.measure import Failed
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.literals import spell_elements
 from planish.dialects.weights import InMemory
@@ -31,20 +30,19 @@ func.func private @print(%number: i64) {
 
 
 def tool(name):
-    """In CI a missing tool fails the test, and elsewhere it skips it."""
-    path = shutil.which(f"{name}-22") or shutil.which(name)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    if (path := shutil.which(f"{name}-22") or shutil.which(name)) is None:
+        raise Failed(f"{name} is not installed")
     return path
 
 
 def command(*words, text=None):
     done = subprocess.run(list(map(str, words)), input=text, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[:1500]
+    if done.returncode:
+        raise Failed(done.stderr[:1500])
     return done.stdout
 
 
-def run(text, calls):
+def run(text, calls, *, loops_grow=False):
     """The results of each call, which is a function of the module in `text` and its arguments.
 
     Integers come back without a sign.
@@ -56,7 +54,10 @@ def run(text, calls):
     each = (f"call @call_{i}() : () -> ()" for i in range(len(calls)))
     driver += ["func.func @run_all() {", *each, "return }"]
     head, _, rest = text.partition("{\n")
-    low = command(tool("mlir-opt"), *TO_LLVM, text="\n".join([head + "{", *driver, rest]))
+    bufferize = TO_LLVM[0] + " allow-return-allocs-from-loops" * loops_grow
+    low = command(
+        tool("mlir-opt"), bufferize, *TO_LLVM[1:], text="\n".join([head + "{", *driver, rest])
+    )
     runner = tool("mlir-runner")
     library = next(Path(runner).resolve().parents[1].glob("lib/libmlir_c_runner_utils.*"))
     options = ("-e", "run_all", "-entry-point-result=void", f"-shared-libs={library}")
@@ -70,6 +71,7 @@ def _caller(name, function, arguments, printers):
     for i, (array, type) in enumerate(zip(arguments, inputs, strict=True)):
         static = f"tensor<{''.join(f'{n}x' for n in array.shape)}{type.element_type}>"
         data = array.view(f"i{array.itemsize}") if dtype_of(array).kind == "u" else array
+        data = array.astype(np.int8) if dtype_of(array).bits == 4 else data
         lines.append(f"%c{i} = arith.constant dense<{spell_elements(InMemory(data))}> : {static}")
         lines.append(f"%a{i} = tensor.cast %c{i} : {static} to {type}")
     given = ", ".join(f"%a{i}" for i in range(len(inputs)))

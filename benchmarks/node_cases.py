@@ -1,0 +1,158 @@
+"""ONNX's node cases, lowered to linalg and run by upstream MLIR."""
+
+import re
+import warnings
+from collections import Counter
+from fnmatch import fnmatchcase
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.backend.test.loader import load_model_tests
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+
+import planish
+from benchmarks import mlir_runner
+from benchmarks.measure import Failed
+from benchmarks.report import Target, print_table, progress
+from planish.dialects.dtypes import dtype_of
+from planish.formats.text.printer import print_module
+
+WANTED = 1820
+_PER_MODULE = 25
+
+_TINY = "a log-probability near 0 is right to the last bits of 1, not of itself", 2e-4
+EXCUSED = {
+    "test_logsoftmax_small_log_probability_*": _TINY,
+    "test_sce_small_loss_*": _TINY,
+    "test_attention_*fp16*": ("16-bit steps are rounded in other places", 1e-3),
+    "test_dft_inverse*": ("sums in 32 bits leave 5e-6 where 0 is expected", 1e-5),
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
+        "ONNX Runtime differs from the expected values by as much",
+        0.1,
+    ),
+    "test_bernoulli_seed_expanded": ("the numbers are random", 1),
+}
+"""Cases that miss ONNX's tolerance: why, and the error that they are held to instead."""
+
+
+class Lowered(NamedTuple):
+    case: object
+    function: FuncOp
+    arguments: list
+    expected: list
+
+
+@cache
+def all_cases():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return load_model_tests(kind="node")
+
+
+def _array(value):
+    is_message = isinstance(value, onnx.TensorProto)
+    return numpy_helper.to_array(value) if is_message else np.asarray(value)
+
+
+def with_constant_axes(case):
+    """The model, and the values for the inputs that it still has."""
+    model, arguments = onnx.ModelProto(), []
+    model.CopyFrom(case.model)
+    for port, value in zip(list(model.graph.input), case.data_sets[0][0], strict=True):
+        if port.name in ("axes", "axis"):
+            model.graph.initializer.append(numpy_helper.from_array(_array(value), port.name))
+            model.graph.input.remove(port)
+        else:
+            arguments.append(value)
+    return model, arguments
+
+
+def lowered(case):
+    """Raises `PlanishError` for a case that has no lowering."""
+    model, arguments = with_constant_axes(case)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        function = planish.to_module(model, target="linalg").body.block.first_op
+    function.detach()
+    function.sym_name = StringAttr(case.name.replace("-", "minus_"))
+    return Lowered(case, function, [*map(_array, arguments)], [*map(_array, case.data_sets[0][1])])
+
+
+def _why_wrong(each, results, rtol, atol):
+    for bits, wanted in zip(results, each.expected, strict=True):
+        dtype = dtype_of(wanted)
+        if bits.shape != wanted.shape:
+            return f"the shape {bits.shape} should be {wanted.shape}"
+        got, wanted = bits.view(wanted.dtype).astype(float), wanted.astype(float)
+        relative = max(rtol, 2**-6) if dtype.name == "bfloat16" else rtol  # as ONNX's runner does
+        limits = (relative, atol) if dtype.is_float else (0, 0)
+        if not np.allclose(got, wanted, *limits, equal_nan=True):
+            return f"off by {np.nanmax(np.abs(got - wanted)):.1e}"
+    return None
+
+
+def _verdict(each, results):
+    if (wrong := _why_wrong(each, results, each.case.rtol, each.case.atol)) is None:
+        return "right"
+    for pattern, (reason, error) in EXCUSED.items():
+        if fnmatchcase(each.case.name, pattern) and not _why_wrong(each, results, error, error):
+            return f"excused: {reason}"
+    return f"wrong: {wrong}"
+
+
+def verdicts(batch):
+    """By the name of each case. `mlir-opt` verifies the module on the way."""
+    module = ModuleOp([each.function for each in batch])
+    text = print_module(module)
+    for each in batch:
+        each.function.detach()
+    try:
+        calls = [(each.function, each.arguments) for each in batch]
+        results = mlir_runner.run(text, calls, loops_grow=True)
+    except Failed as error:
+        if len(batch) == 1:
+            return {batch[0].case.name: f"wrong: {str(error)[:200]}"}
+        return {name: said for each in batch for name, said in verdicts([each]).items()}
+    return {each.case.name: _verdict(each, got) for each, got in zip(batch, results, strict=True)}
+
+
+def judged(cases):
+    """A verdict for each case: right, excused, wrong or refused, with its reason."""
+    found = {}
+
+    def lowering():
+        for case in cases:
+            try:
+                yield lowered(case)
+            except planish.PlanishError as error:
+                cause = str(error).split("\n")[:2][-1].split(": ", 1)[-1].split(";")[0]
+                found[case.name] = f"refused: {cause}"
+
+    pending = lowering()
+    while batch := list(islice(pending, _PER_MODULE)):
+        found |= verdicts(batch)
+    return found
+
+
+def run(arguments, scratch):
+    mlir_runner.tool("mlir-runner")
+    found = judged(all_cases())
+    wrong = {name: said for name, said in found.items() if said.startswith("wrong")}
+    for name, said in wrong.items():
+        progress(f"  {name}: {said}")
+    counts = Counter(re.sub(r"^(refused|wrong).*", r"\1", v, flags=re.S) for v in found.values())
+    rows = ([said, f"{count:,}"] for said, count in counts.most_common())
+    print_table("ONNX's node cases through linalg", ["Verdict", "Cases"], rows)
+    return [
+        Target(
+            f"Node cases, of {len(found):,}, that do not lower",
+            len(found) - WANTED,
+            counts["refused"],
+        ),
+        Target("Node cases that lower and are wrong", 0, len(wrong)),
+    ]
