@@ -1,5 +1,7 @@
 """Ops with other attributes or operands, for a target that limits those."""
 
+from typing import Any, ClassVar
+
 from planish.dialects import dims, nn
 from planish.dialects.dtypes import BOOL
 from planish.dialects.ops.layout import position
@@ -19,9 +21,10 @@ from planish.transforms.toolkit.sizes import shape_value
 
 
 class MoveAxisLast(Workaround):
-    """A softmax or a top_k along an inner axis -> one along the last, between transposes"""
+    """A softmax along an inner axis -> one along the last, between transposes"""
 
-    numerics, roots, lifts = ROUNDING, (nn.AlongAxis, nn.TopK), ("axis",)
+    numerics, lifts = ROUNDING, ("axis",)
+    roots: ClassVar[Any] = (nn.AlongAxis,)
 
     def decompose(self, op: nn.AlongAxis | nn.TopK) -> Outcome:
         axis, last = tensor(op.x).axis(op.axis), tensor(op.x).rank - 1
@@ -30,6 +33,13 @@ class MoveAxisLast(Workaround):
         swap = [*range(axis), last, *range(axis + 1, last), axis]
         new = op.with_inputs(nn.Transpose(op.x, perm=swap), *op.inputs[1:], axis=-1)
         return [nn.Transpose(result, perm=swap) for result in new.results]
+
+
+class TopKAlongLastAxis(MoveAxisLast):
+    """The same for a top_k"""
+
+    name = "top-k-along-last-axis"
+    numerics, roots = EXACT, (nn.TopK,)
 
 
 class SwitchKeepdims(Workaround):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import SSAValue
 
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
@@ -149,6 +149,8 @@ class _Cell:
 
         room = rows_of_zeros(count, nn.ShapeOf(states[0]), tensor(self.op.x).dtype)
         history, *last = repeated(count, [room, *states], step)
+        if not dims.at_most(1, tensor(self.op.x).dims[0]):  # no steps give zeros, as a length of 0
+            last = [nn.Where(nn.Greater(count, 0), state, 0).result for state in last]
         return [nn.Unsqueeze(history, [1]), *self._last(last)]
 
 

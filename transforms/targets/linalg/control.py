@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import scf
-from xdsl.dialects.linalg.ops import CopyOp
 from xdsl.ir import Region, SSAValue
 
 from planish.dialects import nn
@@ -13,7 +12,8 @@ from planish.dialects.op import NnOp, draft
 from planish.dialects.ops.control import terminator
 from planish.transforms.targets.linalg import sizes, values
 from planish.transforms.targets.linalg.base import Lowering
-from planish.transforms.targets.linalg.repetition import repeat
+from planish.transforms.targets.linalg.buffers import copy, in_own_buffer
+from planish.transforms.targets.linalg.repetition import conditional, counted
 from planish.transforms.targets.linalg.scalars import INDEX, Scalar, filling, number
 
 
@@ -49,6 +49,8 @@ class LowerIf(Lowering):
 
 
 class LowerLoop(Lowering):
+    """`scf.while`, or `scf.for` if it is counted and static: there IREE loses dynamic sizes."""
+
     roots = (nn.Loop,)
 
     @classmethod
@@ -74,7 +76,10 @@ class LowerLoop(Lowering):
             goes_on = None if is_counted else values.extract(condition, place)
             return _written_back(following, carried), goes_on
 
-        results = repeat(initial, trip, limit, None if is_counted else starts)
+        if limit is not None and is_counted and all(t.static_shape is not None for t in tensors):
+            results = counted(initial, trip, limit)
+        else:
+            results = conditional(initial, trip, None if is_counted else starts, limit)
         for result, old in zip(results, op.results, strict=True):
             set_facts(result, facts(old))
         return results
@@ -101,24 +106,24 @@ def _written_back(following: Sequence[SSAValue], carried: Sequence[SSAValue]) ->
 
     One that changes its shape cannot be.
     """
-    copies = {}
+    copies, resized = {}, {}
     for new, old in zip(following, carried, strict=True):
         source = new
         while isinstance(source.owner, nn.Scattering | nn.Identity):
             source = source.owner.operands[0]
-        if source is not old and facts(new).dims == facts(old).dims:
-            # A view of an argument must be read before any is overwritten.
+        if source is old:
+            continue
+        if facts(new).dims != facts(old).dims:
+            resized[old] = in_own_buffer(new)
+        else:  # a view of an argument must be read before any is overwritten
             may_alias = not isinstance(owner := source.owner, NnOp) or owner.moves_data
-            copies[old] = _copy(new, values.empty_like(new)) if may_alias else new
+            copies[old] = copy(new, values.empty_like(new)) if may_alias else new
     return [
-        _copy(copies[old], old) if old in copies else values.with_shape(new, facts(old).dims)
+        copy(copies[old], old)
+        if old in copies
+        else values.with_shape(resized.get(old, new), facts(old).dims)
         for new, old in zip(following, carried, strict=True)
     ]
-
-
-def _copy(x: SSAValue, destination: SSAValue) -> SSAValue:
-    x = values.with_shape(x, facts(destination).dims)
-    return values.made_like(CopyOp([x], [destination], [destination.type]), destination)
 
 
 RULES = (LowerIf, LowerLoop)

@@ -10,9 +10,10 @@ from planish.dialects.inference import facts, set_facts
 from planish.dialects.tensor import Tensor
 from planish.transforms.targets.linalg import generics, sizes, values, views
 from planish.transforms.targets.linalg.base import Lowering
+from planish.transforms.targets.linalg.buffers import apart
 from planish.transforms.targets.linalg.gathering import from_front
 from planish.transforms.targets.linalg.layout import replaced
-from planish.transforms.targets.linalg.repetition import repeat
+from planish.transforms.targets.linalg.repetition import counted
 from planish.transforms.targets.linalg.scalars import Scalar
 from planish.transforms.targets.linalg.sizes import index
 
@@ -32,7 +33,7 @@ def _for_each(
     It is one flat loop, since IREE loses dynamic sizes in nested ones.
     """
     if sizes.count(shape) == 1:
-        return step(start, (0,) * len(shape))
+        return apart(start, lambda: step(start, (0,) * len(shape)))
     known = Tensor(facts(start).dtype, sizes.shape(start))
 
     def trip(counter: Scalar, carried: Sequence[SSAValue]) -> tuple[list[SSAValue], None]:
@@ -44,7 +45,7 @@ def _for_each(
                 rest, place = rest // size, (rest % size, *place)
             return [step(carried[0], (rest, *place)[: len(shape)])], None
 
-    (result,) = repeat([start], trip, index(sizes.count(shape)))
+    (result,) = counted([start], trip, index(sizes.count(shape)))
     set_facts(result, known)
     return result
 

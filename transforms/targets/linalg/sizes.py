@@ -5,6 +5,7 @@ that they end up needing. Each symbol is read once, from the first tensor that h
 sizes are one SSA value and no size passes through a shape tensor unless it depends on data.
 """
 
+import itertools
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -40,6 +41,7 @@ class _Scope:
     computed: ChainMap[Dim, Scalar] = field(default_factory=ChainMap)
     drafted: list[Dim] = field(default_factory=list)
     """What the latest lowering computed. It may not have used all of it."""
+    numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def forget_dropped(self) -> None:
         for dim in self.drafted:
@@ -48,7 +50,8 @@ class _Scope:
         self.drafted.clear()
 
     def nested(self) -> "_Scope":
-        return _Scope(self.sources.new_child(), self.aliases.new_child(), self.computed.new_child())
+        tables = self.sources.new_child(), self.aliases.new_child(), self.computed.new_child()
+        return _Scope(*tables, numbers=self.numbers)
 
 
 _current: ContextVar[tuple[_Scope, list[Operation]]] = ContextVar("sizes")
@@ -94,6 +97,11 @@ def _scope_of(block: Block) -> _Scope:
 
 def forget(block: Block) -> None:
     _SCOPE.drop(block)
+
+
+def fresh_number() -> int:
+    """Another one each time, within a function."""
+    return next(_current.get()[0].numbers)
 
 
 def is_known(dim: Dim) -> bool:

@@ -1,4 +1,4 @@
-// RUN: planish-opt %s -p 'nn-decompose{enable=dequantize-to-arithmetic,quantize-to-arithmetic,dynamic-quantize-to-range,matmul-integer-to-matmul}' --split-input-file --verify-diagnostics --remarks | filecheck %s
+// RUN: planish-opt %s -p 'nn-decompose{enable=qlinear-matmul-to-integer,qlinear-conv-to-integer,dequantize-to-arithmetic,quantize-to-arithmetic,dynamic-quantize-to-range,matmul-integer-to-matmul}' --split-input-file --verify-diagnostics --remarks | filecheck %s
 
 // CHECK-LABEL: @dequantize_to_arithmetic_per_axis(
 // CHECK-NEXT: %0 = nn.cast %a {to = f32}
@@ -108,4 +108,26 @@ func.func @dynamic_quantize_to_range_floats(%a: tensor<8xf32>) -> (tensor<8xui8>
 func.func @matmul_integer_to_matmul_per_row(%a: tensor<2x3xui8>, %b: tensor<3x4xi8>, %z: tensor<2xui8>, %w: tensor<i8>) -> tensor<2x4xi32> {
   %y = nn.matmul_integer %a, %b, %z, %w : tensor<2x4xi32>
   func.return %y : tensor<2x4xi32>
+}
+
+// -----
+
+// INPUT: %s = 0.25
+// CHECK-LABEL: @qlinear_matmul(
+// CHECK: nn.matmul_integer
+func.func @qlinear_matmul(%a: tensor<?x3xui8>, %b: tensor<3x2xi8>, %s: tensor<f32>, %za: tensor<ui8>, %zb: tensor<i8>) -> (tensor<?x2xui8>) {
+  %y = nn.qlinear_matmul %a, %s, %za, %b, %s, %zb, %s, %za : tensor<?x2xui8>
+  func.return %y : tensor<?x2xui8>
+}
+
+// -----
+
+// INPUT: %s = 0.25
+// CHECK-LABEL: @qlinear_conv(
+// CHECK: nn.conv_integer
+func.func @qlinear_conv(%x: tensor<1x2x4x4xui8>, %w: tensor<2x2x2x2xi8>, %s: tensor<f32>, %zx: tensor<ui8>, %b: tensor<2xi32>) -> (tensor<1x2x4x4xui8>) {
+  %zw = nn.constant dense<0> : tensor<i8>
+  
+  %y = nn.qlinear_conv %x, %s, %zx, %w, %s, %zw, %s, %zx, %b {pads = [1, 0, 0, 1]} : tensor<1x2x4x4xui8>
+  func.return %y : tensor<1x2x4x4xui8>
 }

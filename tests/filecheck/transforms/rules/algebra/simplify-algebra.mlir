@@ -277,3 +277,29 @@ func.func @shared_reciprocal(%x: tensor<?xf32, ["n"]>, %y: tensor<?xf32, ["n"]>)
   %1 = nn.multiply %x, %0 : tensor<?xf32, ["n"]>
   func.return %0, %1 : tensor<?xf32, ["n"]>, tensor<?xf32, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @silenced_noise(
+// CHECK-NOT: nn.random_normal
+func.func @silenced_noise(%x: tensor<2xf32>) -> (tensor<2xf32>) {
+  %s = nn.constant dense<2> : tensor<1xi64>
+  %scale = nn.constant dense<0.0> : tensor<f32>
+  %noise = nn.random_normal %s : tensor<2xf32>
+  %spread = nn.multiply %noise, %x : tensor<2xf32>
+  %y = nn.multiply %spread, %scale : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @audible_noise(
+// CHECK: nn.random_normal
+func.func @audible_noise(%x: tensor<2xf32>) -> (tensor<2xf32>) {
+  %s = nn.constant dense<2> : tensor<1xi64>
+  %scale = nn.constant dense<0.5> : tensor<f32>
+  %noise = nn.random_normal %s : tensor<2xf32>
+  %spread = nn.multiply %noise, %x : tensor<2xf32>
+  %y = nn.multiply %spread, %scale : tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}

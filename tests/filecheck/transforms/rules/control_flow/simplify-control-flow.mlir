@@ -179,3 +179,17 @@ func.func @idle_values(%n: tensor<i64>, %x: tensor<4xi32>, %y: tensor<4xi32>) ->
   }) : tensor<4xi32>, tensor<4xi32>, tensor<4xi32>, tensor<?x4xi32>
   func.return %sum, %same : tensor<4xi32>, tensor<4xi32>
 }
+
+// -----
+
+// CHECK-LABEL: @state_that_only_feeds_itself(
+// CHECK: %a = nn.loop %n, none, %x (
+func.func @state_that_only_feeds_itself(%n: tensor<i64>, %x: tensor<2xf32>) -> (tensor<2xf32>) {
+  %a, %b = nn.loop %n, none, %x, %x ({
+  ^bb0(%trip: tensor<i64>, %going: tensor<i1>, %p: tensor<2xf32>, %q: tensor<2xf32>):
+    %r = nn.negate %p : tensor<2xf32>
+    %s = nn.add %q, %p : tensor<2xf32>
+    nn.yield %going, %r, %s
+  }) : tensor<2xf32>, tensor<2xf32>
+  func.return %a : tensor<2xf32>
+}

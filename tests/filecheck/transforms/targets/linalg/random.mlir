@@ -13,3 +13,14 @@ func.func @uniform(%like: tensor<?x?xf32, ["n", "m"]>)
   %c = nn.random_uniform %s {seed = 8.0 : f32} : tensor<?x?xf16, ["n", "m"]>
   func.return %a, %b, %c : tensor<?x?xf32, ["n", "m"]>, tensor<?x?xf64, ["n", "m"]>, tensor<?x?xf16, ["n", "m"]>
 }
+
+// -----
+
+// CHECK-LABEL: @normal(
+// CHECK: math.cos
+func.func @normal() -> (tensor<2x3xf32>) {
+  %s = nn.constant dense<[2, 3]> : tensor<2xi64>
+  
+  %y = nn.random_normal %s {seed = 7.0 : f32, mean = 1.0 : f32} : tensor<2x3xf32>
+  func.return %y : tensor<2x3xf32>
+}

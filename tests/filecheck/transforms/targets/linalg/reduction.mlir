@@ -77,3 +77,14 @@ func.func @accumulations(%x: tensor<?x?xf32, ["n", "m"]>, %k: tensor<?x3xi64, ["
   %c = nn.cum_prod %k, %last {exclusive = true} : tensor<?x3xi64, ["n"]>
   func.return %a, %b, %c : tensor<?x?xf32, ["n", "m"]>, tensor<?x3xi64, ["n"]>, tensor<?x3xi64, ["n"]>
 }
+
+// -----
+
+// CHECK-LABEL: @long_sums(
+// CHECK: tensor<2x35x32xi32>
+func.func @long_sums(%x: tensor<2x1100xi32>) -> (tensor<2x1100xi32>, tensor<2x1100xi32>) {
+  %last = nn.constant dense<-1> : tensor<i64>
+  %a = nn.cum_sum %x, %last : tensor<2x1100xi32>
+  %b = nn.cum_sum %x, %last {exclusive = true, reverse = true} : tensor<2x1100xi32>
+  func.return %a, %b : tensor<2x1100xi32>, tensor<2x1100xi32>
+}

@@ -1,9 +1,9 @@
 // RUN: planish-opt %s -p convert-nn-to-linalg --split-input-file --verify-diagnostics
 
-func.func @no_lowering(%x: tensor<4xf32>) -> tensor<1x?xi64> {
-  // expected-error @+1 {{nn.non_zero 'found': the lowering has no nn.non_zero}}
-  %found = nn.non_zero %x : tensor<1x?xi64>
-  func.return %found : tensor<1x?xi64>
+func.func @no_lowering(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+  // expected-error @+1 {{nn.eye_like 'eye': the lowering has no nn.eye_like}}
+  %eye = nn.eye_like %x : tensor<2x2xf32>
+  func.return %eye : tensor<2x2xf32>
 }
 
 // -----
