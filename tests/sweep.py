@@ -98,6 +98,8 @@ def compare(got, wanted, name, is_half):
     elif is_float and (is_half or wanted.dtype == np.float16):
         scale = np.abs(wanted[np.isfinite(wanted)].astype(float)).max(initial=0)
         assert_close(got, wanted, 2e-2, 2e-2 * scale)
+    elif is_float and re.match("test_(dft|stft)", name):  # the runtime rounds by the largest bin
+        assert_close(got, wanted, 2e-2 if is_half else 1e-3, 1e-6 * np.abs(wanted).max())
     else:
         assert_close(got, wanted, 2e-2 if is_half else 1e-3, 1e-5)
 

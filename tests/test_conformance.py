@@ -29,6 +29,7 @@ OTHER_NUMBERS = {
     "averagepool_3d.*pad_is_1_ceil_mode_is_True": "unlike runtimes, it counts past the padding",
     "attention_4d_causal_fp16_expanded": "it needs more precision between ops than they declare",
     "logsoftmax_small_log_probability_.*_expanded.*": "likewise",
+    "dft_inverse.*": "it expects the rounding of a transform in 32 bits, where the result is 0",
 }
 """The cases whose expected outputs the NumPy semantics do not give, and why."""
 

@@ -386,6 +386,21 @@ def sequence_layer(g):
     )()
 
 
+@recipe(1)
+def sampling(g):
+    theta, image = g.constant(1, 2, 3), g.constant(1, 2, 3, 4)
+    x = nn.Add(image, nn.Tanh(nn.ReduceSum(g.value(), keepdims=False)))
+    boxes = nn.constant([[0, 0, 2, 2], [1, 0.5, 3, 2]], F32)
+    return g.pick(
+        lambda: nn.GridSample(x, nn.AffineGrid(theta, [1, 2, 2, 3])),
+        lambda: nn.RoiAlign(x, boxes, [0, 0], output_width=2, sampling_ratio=2),
+        lambda: nn.DFT(nn.Unsqueeze(x, [-1])),
+        lambda: nn.Cast(
+            nn.NonMaxSuppression(nn.Unsqueeze(boxes, [0]), g.constant(1, 1, 2), [2], [0.1]), to=F32
+        ),
+    )()
+
+
 @recipe(2)
 def control_flow(g):
     x = g.value()

@@ -71,3 +71,15 @@ def test_the_dialects_are_listed(planish_opt):
 
 def test_bytecode_is_named(planish_opt):
     assert "MLIR bytecode" in planish_opt(stdin=b"ML\xefR\x0dMLIR22", status=1).err
+
+
+def test_inlining_keeps_the_results(planish_opt):
+    text = (
+        DIFFERENCE.replace("@main", "private @minus")
+        + """
+    func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
+      %y = func.call @minus(%b, %a) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+      func.return %y : tensor<2xf32>
+    }"""
+    )
+    assert "nn.subtract %b, %a" in planish_opt("--inline", "--check-each", stdin=text).out

@@ -9,9 +9,8 @@ import pytest
 from xdsl.passes import ModulePass
 from xdsl.universe import Universe
 
-from planish.dialects import nn
+from planish.dialects import nn, plugins
 from planish.tools.opt.pipelines import Nested, parse_pipeline
-from planish.transforms import registry
 from tests.helpers import paths
 
 TEXT = """func.func @main(%input_1: tensor<2xf32>) -> tensor<2xf32> {
@@ -39,7 +38,7 @@ class Crash(ModulePass):
 @pytest.fixture
 def plugin(monkeypatch):
     monkeypatch.setattr(
-        registry, "plugins", lambda: [Universe(all_passes={"crash": lambda: Crash})]
+        plugins, "universes", lambda: [Universe(all_passes={"crash": lambda: Crash})]
     )
 
 

@@ -90,9 +90,5 @@ def test_an_even_split_of_an_old_opset_stays_one_node(opset):
 def test_control_flow_in_16_bits_ends(body, flags, planish, tmp_path):
     model = parse(f"(float16[2] x, bool c) => (float16[2] y) {{ {body} }}", 18)
     (source := tmp_path / "in.onnx").write_bytes(model.SerializeToString())
-    has_no_lowering = "linalg" in flags and "Loop" in body  # the Scan is unrolled
-    done = planish("optimize", source, tmp_path / "out.mlir", *flags, status=int(has_no_lowering))
-    if has_no_lowering:
-        assert "the lowering has no" in done.err
-    else:
-        assert "nn.mish" not in (tmp_path / "out.mlir").read_text()
+    planish("optimize", source, tmp_path / "out.mlir", *flags)
+    assert "nn.mish" not in (tmp_path / "out.mlir").read_text()

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from xdsl.universe import Universe
 
-from planish.dialects import names, nn
+from planish.dialects import names, nn, plugins
 from planish.dialects.inference import walk
 from planish.formats.text.reader import parse_module
 from planish.support.errors import PlanishError
-from planish.transforms import registry
 from planish.transforms.engine import budget
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Replace, Rule
@@ -145,7 +144,7 @@ class Widens(Looping):
 def test_a_rule_that_fires_in_each_round_of_the_pipeline_is_stopped(rule, monkeypatch):
     pass_ = made_up(rule, phase=MIDDLE, single_sweep=True)
     plugin = Universe(all_passes={pass_.name: lambda: pass_})
-    monkeypatch.setattr(registry, "plugins", lambda: [plugin])
+    monkeypatch.setattr(plugins, "universes", lambda: [plugin])
     with pytest.raises(PlanishError, match=f"without end: {rule.name}$"):
         Pipeline().run_alone(graph(width=2), Run())
 

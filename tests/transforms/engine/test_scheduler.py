@@ -2,7 +2,7 @@ import pytest
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
-from planish.dialects import nn
+from planish.dialects import nn, plugins
 from planish.dialects.patterns import x, y
 from planish.formats.text.reader import parse_module
 from planish.support.errors import PlanishError
@@ -56,7 +56,7 @@ def pipeline(monkeypatch):
 
     def run(*passes, **options):
         plugin = Universe(all_passes={p.name: (lambda p=p: p) for p in passes})
-        monkeypatch.setattr(registry, "plugins", lambda: [plugin])
+        monkeypatch.setattr(plugins, "universes", lambda: [plugin])
         trace = Trace()
         Pipeline(**options).run_alone(parse_module(GRAPH, "graph.mlir"), Run([trace]))
         return trace.names

@@ -129,9 +129,9 @@ def test_the_only_function_becomes_main(tmp_path):
 def test_one_error_lists_every_op_without_a_lowering(tmp_path, capsys):
     source = save(
         tmp_path,
-        """main (float[4] x, string[2] s) => (float[4] y, int64[1, n] where, string[4] t) {
+        """main (float[4] x, string[2] s) => (float[4] y, float[n] kinds, string[4] t) {
           ["/mystery"] y = acme.Mystery (x)
-          ["/found"] where = NonZero (x)
+          ["/found"] kinds = Unique (x)
           ["/joined"] t = Concat <axis = 0> (s, s)
         }""",
     )

@@ -102,11 +102,20 @@ RECURRENT = parse(
 
 
 def test_the_error_names_the_size_that_would_let_a_layer_unroll(profile):
-    target, x = profile('without_ops = ["LSTM"]'), normal(4, 2, 3)
+    target, x = profile('without_ops = ["LSTM", "Loop"]'), normal(4, 2, 3)
     with pytest.raises(planish.PlanishError, match="it may fit with --dim steps=N"):
         planish.optimize(RECURRENT, target=target)
     fitted = planish.optimize(RECURRENT, target=target, dim={"steps": 4})
     assert "LSTM" not in op_types(fitted) and ports(fitted.graph.input) == ["x:float[4,batch,3]"]
+    np.testing.assert_allclose(run(fitted, x)[0], run(RECURRENT, x)[0], 1e-4, 1e-6)
+
+
+def test_a_layer_of_open_length_becomes_a_loop(profile):
+    fitted, x = (
+        planish.optimize(RECURRENT, target=profile('without_ops = ["LSTM"]')),
+        normal(4, 2, 3),
+    )
+    assert "Loop" in op_types(fitted)
     np.testing.assert_allclose(run(fitted, x)[0], run(RECURRENT, x)[0], 1e-4, 1e-6)
 
 

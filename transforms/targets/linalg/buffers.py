@@ -17,15 +17,12 @@ from planish.dialects.op import draft
 from planish.transforms.targets.linalg import generics, sizes, values
 from planish.transforms.targets.linalg.scalars import INDEX, Scalar, emit, filling
 
-_NO_SIZE = 2**50
-
 
 def _always(x: SSAValue) -> Scalar:
-    """True, though no compiler can tell, nor merge it with another."""
+    """That a size times one of the other parity is even. Compilers neither fold nor merge these."""
     axis = next(axis for axis, size in enumerate(facts(x).dims) if not isinstance(size, int))
-    return Scalar(emit(tensor.DimOp(x, sizes.index(axis).value)), INDEX).differs(
-        _NO_SIZE + sizes.fresh_number()
-    )
+    size = Scalar(emit(tensor.DimOp(x, sizes.index(axis).value)), INDEX)
+    return ((size * (size + (2 * sizes.fresh_number() + 1))) & 1).equals(0)
 
 
 def apart(destination: SSAValue, write: Callable[[], SSAValue]) -> SSAValue:

@@ -1,5 +1,6 @@
 // RUN: planish-opt %s -p inline --split-input-file --verify-diagnostics --allow-unregistered-dialect | filecheck %s
 
+// NOT-INTERPRETED: it holds calls; tests/tools/test_mlir_flags.py compares their results
 // CHECK-NOT: func.func private
 // CHECK-LABEL: @nested(
 // CHECK-NEXT: nn.tanh %x
