@@ -111,7 +111,7 @@ class AffineGrid(NnOp):
     def runtimes_differ(self) -> bool:
         """On where the only pixel of an axis lies."""
         sizes = facts(self.size).ints
-        return sizes is None or 1 in sizes[2:]
+        return self.align_corners and (sizes is None or 1 in sizes[2:])
 
 
 class RoiAlign(NnOp):

@@ -77,6 +77,15 @@ class DFT(NnOp):
     def gives_reals(self) -> bool:
         return self.inverse and self.onesided
 
+    @property
+    def runtimes_differ(self) -> bool:
+        """On half a spectrum that has too many or too few bins for `length`."""
+        if not self.gives_reals or self.length is None:
+            return False
+        if facts(self.x).shape is None or (along := self.known_axis) is None:
+            return True
+        return facts(self.length).as_count() // 2 + 1 != facts(self.x).dims[along]
+
     def infer(self, x: Tensor, length: Tensor | None, axis: Tensor | None) -> Tensor:
         require(x.rank > 1, f"{x} needs an axis before that of the complex parts")
         require(not dims.at_most(3, x.dims[-1]), f"the last axis of {x} must have size 1 or 2")

@@ -9,7 +9,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.dialects.ops.sampling import CUBIC_FAR, CUBIC_NEAR
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Outcome
+from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     along,
@@ -112,6 +112,8 @@ class AffineGridToProducts(Decomposition):
     numerics, roots = ROUNDING, (nn.AffineGrid,)
 
     def decompose(self, op: nn.AffineGrid) -> Outcome:
+        if op.runtimes_differ and not self._target.computes_ops:
+            return Declined("runtimes disagree on an axis of one pixel with aligned corners")
         depth, dtype = tensor(op).rank - 2, tensor(op).dtype
         theta = nn.Unsqueeze(op.theta, list(range(1, 1 + depth)))
         total: Value = part(theta, depth)

@@ -105,6 +105,8 @@ class DftToProducts(Fourier):
     def decompose(self, op: nn.DFT) -> Outcome:
         if (axis := op.known_axis) is None:
             return Declined("its axis is not constant")
+        if op.runtimes_differ and not self._target.computes_ops:
+            return Declined("runtimes disagree where the bins do not suit the length")
         if isinstance(bins := tensor(op).dims[axis], int) and bins > _LONGEST_TRANSFORM:
             return Declined(f"it has more than {_LONGEST_TRANSFORM} bins")
         if declined := self.why_keep_phase(op):

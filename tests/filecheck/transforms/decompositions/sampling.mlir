@@ -62,3 +62,14 @@ func.func @roi_maxima(%x: tensor<2x2x6x5xf32>, %r: tensor<3x4xf32>, %b: tensor<3
   %y = nn.roi_align %x, %r, %b {mode = "max", sampling_ratio = 2, coordinate_transformation_mode = "output_half_pixel"} : tensor<3x2x1x1xf32>
   func.return %y : tensor<3x2x1x1xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @one_pixel(
+// CHECK: nn.affine_grid
+func.func @one_pixel(%t: tensor<1x2x3xf32>) -> tensor<1x1x3x2xf32> {
+  %s = nn.constant dense<[1, 1, 1, 3]> : tensor<4xi64>
+  // expected-remark @+1 {{an axis of one pixel}}
+  %y = nn.affine_grid %t, %s {align_corners = true} : tensor<1x1x3x2xf32>
+  func.return %y : tensor<1x1x3x2xf32>
+}

@@ -26,7 +26,7 @@ func.func @inverse(%x: tensor<5x2x2xf32>) -> (tensor<7x2x2xf32>) {
 // ORDINARY-INPUTS: the order of the terms decides an overflow
 // CHECK-LABEL: @real_inverse(
 // CHECK: nn.matmul
-func.func @real_inverse(%x: tensor<2x5x2xf32>) -> (tensor<2x6x1xf32>) {
+func.func @real_inverse(%x: tensor<2x4x2xf32>) -> (tensor<2x6x1xf32>) {
   %n = nn.constant dense<6> : tensor<i64>
   
   %y = nn.dft %x, %n {inverse = true, onesided = true} : tensor<2x6x1xf32>
@@ -63,4 +63,15 @@ func.func @too_long(%x: tensor<20000x1xf32>) -> (tensor<20000x2xf32>) {
   // expected-remark @+1 {{more than 16384 bins}}
   %y = nn.dft %x : tensor<20000x2xf32>
   func.return %y : tensor<20000x2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @too_many_bins(
+// CHECK: nn.dft
+func.func @too_many_bins(%x: tensor<7x2xf32>) -> tensor<4x1xf32> {
+  %n = nn.constant dense<4> : tensor<i64>
+  // expected-remark @+1 {{the bins do not suit the length}}
+  %y = nn.dft %x, %n {inverse = true, onesided = true} : tensor<4x1xf32>
+  func.return %y : tensor<4x1xf32>
 }
