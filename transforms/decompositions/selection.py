@@ -35,12 +35,8 @@ class OneHotToComparison(Decomposition):
         rank, axis = tensor(op).rank, tensor(op).axis(op.axis)
         depth, index = reshaped(cast(op.depth, I64), ()), cast(op.index, I64)
         index = nn.Where(nn.Less(index, 0), nn.Add(index, depth), index)
-        is_hot = nn.Equal(nn.Unsqueeze(index, [axis]), _along(nn.Range(0, depth, 1), axis, rank))
+        is_hot = nn.Equal(nn.Unsqueeze(index, [axis]), along(nn.Range(0, depth, 1), axis, rank))
         return nn.Where(is_hot, part(op.values, 1), part(op.values, 0))
-
-
-def _along(values: Value, axis: int, rank: int) -> Value:
-    return nn.Unsqueeze(values, list(range(1, rank - axis))) if axis < rank - 1 else values
 
 
 class CompressToGather(Decomposition):
