@@ -44,7 +44,6 @@ class Lowered(NamedTuple):
     case: object
     function: FuncOp
     arguments: list
-    expected: list
 
 
 @cache
@@ -54,18 +53,18 @@ def all_cases():
         return load_model_tests(kind="node")
 
 
-def _array(value):
+def as_array(value):
     is_message = isinstance(value, onnx.TensorProto)
     return numpy_helper.to_array(value) if is_message else np.asarray(value)
 
 
-def with_constant_axes(case):
+def with_constants(case, names=("axes", "axis")):
     """The model, and the values for the inputs that it still has."""
     model, arguments = onnx.ModelProto(), []
     model.CopyFrom(case.model)
     for port, value in zip(list(model.graph.input), case.data_sets[0][0], strict=True):
-        if port.name in ("axes", "axis"):
-            model.graph.initializer.append(numpy_helper.from_array(_array(value), port.name))
+        if port.name in names:
+            model.graph.initializer.append(numpy_helper.from_array(as_array(value), port.name))
             model.graph.input.remove(port)
         else:
             arguments.append(value)
@@ -74,17 +73,17 @@ def with_constant_axes(case):
 
 def lowered(case):
     """Raises `PlanishError` for a case that has no lowering."""
-    model, arguments = with_constant_axes(case)
+    model, arguments = with_constants(case)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         function = planish.to_module(model, target="linalg").body.block.first_op
     function.detach()
     function.sym_name = StringAttr(case.name.replace("-", "minus_"))
-    return Lowered(case, function, [*map(_array, arguments)], [*map(_array, case.data_sets[0][1])])
+    return Lowered(case, function, [*map(as_array, arguments)])
 
 
-def _why_wrong(each, results, rtol, atol):
-    for bits, wanted in zip(results, each.expected, strict=True):
+def _why_wrong(expected, results, rtol, atol):
+    for bits, wanted in zip(results, expected, strict=True):
         dtype = dtype_of(wanted)
         if bits.shape != wanted.shape:
             return f"the shape {bits.shape} should be {wanted.shape}"
@@ -96,13 +95,30 @@ def _why_wrong(each, results, rtol, atol):
     return None
 
 
-def _verdict(each, results):
-    if (wrong := _why_wrong(each, results, each.case.rtol, each.case.atol)) is None:
+def verdict(case, results):
+    """`results` hold the bits of the expected types."""
+    expected = [*map(as_array, case.data_sets[0][1])]
+    if (wrong := _why_wrong(expected, results, case.rtol, case.atol)) is None:
         return "right"
     for pattern, (reason, error) in EXCUSED.items():
-        if fnmatchcase(each.case.name, pattern) and not _why_wrong(each, results, error, error):
+        if fnmatchcase(case.name, pattern) and not _why_wrong(expected, results, error, error):
             return f"excused: {reason}"
     return f"wrong: {wrong}"
+
+
+def refusal(error):
+    return "refused: " + str(error).split("\n")[:2][-1].split(": ", 1)[-1].split(";")[0]
+
+
+def tallied(title, found):
+    """Prints the verdicts, and gives how many are refused and how many are wrong."""
+    wrong = {name: said for name, said in found.items() if said.startswith("wrong")}
+    for name, said in wrong.items():
+        progress(f"  {name}: {said}")
+    counts = Counter(re.sub(r"^(refused|wrong).*", r"\1", v, flags=re.S) for v in found.values())
+    rows = ([said, f"{count:,}"] for said, count in counts.most_common())
+    print_table(title, ["Verdict", "Cases"], rows)
+    return counts["refused"], len(wrong)
 
 
 def verdicts(batch):
@@ -118,7 +134,9 @@ def verdicts(batch):
         if len(batch) == 1:
             return {batch[0].case.name: f"wrong: {str(error)[:200]}"}
         return {name: said for each in batch for name, said in verdicts([each]).items()}
-    return {each.case.name: _verdict(each, got) for each, got in zip(batch, results, strict=True)}
+    return {
+        each.case.name: verdict(each.case, got) for each, got in zip(batch, results, strict=True)
+    }
 
 
 def judged(cases):
@@ -130,8 +148,7 @@ def judged(cases):
             try:
                 yield lowered(case)
             except planish.PlanishError as error:
-                cause = str(error).split("\n")[:2][-1].split(": ", 1)[-1].split(";")[0]
-                found[case.name] = f"refused: {cause}"
+                found[case.name] = refusal(error)
 
     pending = lowering()
     while batch := list(islice(pending, _PER_MODULE)):
@@ -142,17 +159,8 @@ def judged(cases):
 def run(arguments, scratch):
     mlir_runner.tool("mlir-runner")
     found = judged(all_cases())
-    wrong = {name: said for name, said in found.items() if said.startswith("wrong")}
-    for name, said in wrong.items():
-        progress(f"  {name}: {said}")
-    counts = Counter(re.sub(r"^(refused|wrong).*", r"\1", v, flags=re.S) for v in found.values())
-    rows = ([said, f"{count:,}"] for said, count in counts.most_common())
-    print_table("ONNX's node cases through linalg", ["Verdict", "Cases"], rows)
+    refused, wrong = tallied("ONNX's node cases through linalg", found)
     return [
-        Target(
-            f"Node cases, of {len(found):,}, that do not lower",
-            len(found) - WANTED,
-            counts["refused"],
-        ),
-        Target("Node cases that lower and are wrong", 0, len(wrong)),
+        Target(f"Node cases, of {len(found):,}, that do not lower", len(found) - WANTED, refused),
+        Target("Node cases that lower and are wrong", 0, wrong),
     ]

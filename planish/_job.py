@@ -63,6 +63,8 @@ class Job:
         with targeting(ModuleOp([]), pipeline := Pipeline(**options)) as target:
             surgery["fixes_implied_sizes"] = target.fixes_implied_sizes
             surgery["narrows_integers"] = target.holds(I32) and not target.holds(I64)
+            if target.computes_in_integers and pipeline.dtype is None:
+                surgery.pop("convert_interface", None)  # the lowering does that
         engine = target.checking_engine
         return Job(model, Surgery(**surgery), pipeline, arguments["strip_metadata"], engine)
 

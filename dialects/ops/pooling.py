@@ -143,17 +143,20 @@ class AveragePool(Pool):
 
     def compute(self, x: Array) -> Array:
         total: Array = reduce(np.add, self.taps(widened(x), 0))
-        axes = self.window_axes(x.shape[2:], self.kernel)
-        counts = map(self._counts, axes, total.shape[2:])
-        return np.asarray(total / reduce(np.multiply.outer, counts).astype(total.dtype))
+        return np.asarray(total / self.counts(x.shape, self.count_include_pad).astype(total.dtype))
 
-    def _counts(self, axis: WindowAxis, windows: int) -> Array:
-        """How many elements each window covers along one axis."""
-        starts = np.arange(windows)[:, None] * axis.stride - axis.before
-        places = starts + np.arange(axis.kernel) * axis.dilation
-        if self.count_include_pad:
-            return np.asarray((places < axis.size + axis.after).sum(1))
-        return np.asarray(((places >= 0) & (places < axis.size)).sum(1))
+    def counts(self, shape: Sequence[int], with_padding: bool) -> Array:
+        """How many elements each window covers, in an input of this shape."""
+
+        def along(axis: WindowAxis, windows: int) -> Array:
+            starts = np.arange(windows)[:, None] * axis.stride - axis.before
+            places = starts + np.arange(axis.kernel) * axis.dilation
+            if with_padding:
+                return np.asarray((places < axis.size + axis.after).sum(1))
+            return np.asarray(((places >= 0) & (places < axis.size)).sum(1))
+
+        axes = self.window_axes(tuple(shape[2:]), self.kernel)
+        return np.asarray(reduce(np.multiply.outer, map(along, axes, self.output_sizes(axes))))
 
 
 class LpPool(Pool):

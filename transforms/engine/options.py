@@ -28,6 +28,8 @@ class Options:
     """Leave the ops that do not fit the target, with a warning."""
     onnx_output: bool = False
     """The result is written as ONNX, so no rule makes a plugin's op that has no name there."""
+    convert_interface: bool = False
+    """Give the inputs and outputs `dtype` or, for a target that computes in integers, bytes."""
 
     def option_values(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Options)}

@@ -56,6 +56,8 @@ class Target:
     then no original whose rounding it could change."""
     compiles_loops: ClassVar[bool] = False
     """Whether a loop costs no more than its body unrolled."""
+    computes_in_integers: ClassVar[bool] = False
+    """Whether it turns a statically quantised ONNX model into integer ops of its own."""
 
     @classmethod
     @contextmanager

@@ -17,21 +17,13 @@ from planish.transforms.quantization.weight_rules import unpacked
 from planish.transforms.toolkit.build import Value, cast, times
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshaped
-from planish.transforms.toolkit.uses import sole_user
+from planish.transforms.toolkit.uses import bias_after
 
 if TYPE_CHECKING:
     from planish.transforms.quantization.rounded import Rounded
 
 _LEAST_PEAK = 1e-30
 """A token of zeros is divided by this."""
-
-
-def bias_after(op: NnOp) -> tuple[nn.Add, SSAValue] | None:
-    """The sum with a constant that alone takes the result of `op`, and that constant."""
-    user = sole_user(op.result)
-    if isinstance(user, nn.Add) and user.parent is op.parent and not user.is_pinned:
-        return next(((user, value) for value in user.operands if is_constant(value)), None)
-    return None
 
 
 def smoothed(x: SSAValue, rounded: Rounded) -> Value:

@@ -10,9 +10,8 @@ from planish.dialects import nn
 from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
-from planish.transforms.quantization.product_rules import bias_after
 from planish.transforms.toolkit.constants import is_constant
-from planish.transforms.toolkit.uses import sole_user
+from planish.transforms.toolkit.uses import bias_after, sole_user
 
 _KEEP_RANGE = (nn.Reshaping, nn.Transpose, nn.Slice, nn.Split, nn.MaxPool, nn.GlobalMaxPool)
 _AVERAGES = (nn.AveragePool, nn.GlobalAveragePool, nn.ReduceMean, nn.Resize, nn.Pad)

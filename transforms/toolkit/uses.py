@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import nn
 from planish.dialects.op import NnOp
 from planish.transforms.engine.rule import Declined
+from planish.transforms.toolkit.constants import is_constant
 
 Op = TypeVar("Op", bound=Operation)
 
@@ -78,3 +79,11 @@ def in_block_order(ops: Collection[Op]) -> list[Op]:
             found.append(wanted[after])
         before, after = before and before.prev_op, after and after.next_op
     return list(found)
+
+
+def bias_after(op: NnOp) -> tuple[nn.Add, SSAValue] | None:
+    """The sum with a constant that alone takes the result of `op`, and that constant."""
+    user = sole_user(op.result)
+    if isinstance(user, nn.Add) and user.parent is op.parent and not user.is_pinned:
+        return next(((user, value) for value in user.operands if is_constant(value)), None)
+    return None

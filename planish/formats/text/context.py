@@ -9,7 +9,7 @@ from xdsl.dialects import get_all_dialects
 
 from planish.dialects import plugins
 
-_EXTENDED = ("arith", "linalg")
+_EXTENDED = {"arith": "upstream:ARITH", "linalg": "upstream:LINALG", "tosa": "tosa:TOSA"}
 """Lowered modules hold ops of these dialects that xDSL lacks."""
 
 
@@ -42,9 +42,7 @@ class _Context(Context):
 
 def new_context(*, allow_unregistered: bool = False) -> Context:
     context = _Context(allow_unregistered=allow_unregistered)
-    extended = {
-        n: partial(resolve_name, f"planish.dialects.upstream:{n.upper()}") for n in _EXTENDED
-    }
+    extended = {n: partial(resolve_name, f"planish.dialects.{at}") for n, at in _EXTENDED.items()}
     for name, load in (get_all_dialects() | extended).items():
         context.register_dialect(name, load)
     context.register_dialect("nn", lambda: resolve_name("planish.dialects.nn:NN"))

@@ -1,7 +1,6 @@
 """The base of the rules that replace one nn op by upstream ops."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from xdsl.ir import SSAValue
 
@@ -9,29 +8,12 @@ from planish.dialects.dims import Dim, Shape
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.op import NnOp
 from planish.transforms.engine.edit import is_new
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.engine.rule import Outcome
 from planish.transforms.targets.linalg import sizes, values
+from planish.transforms.targets.mlir.lowering import BaseLowering
 
 
-class Lowering(Rule):
-    """Give `roots` and `lower`, and `why_unsupported` if some forms of the op are out of reach.
-
-    Ops are lowered in order, so the operands are upstream tensors already, with their facts.
-    """
-
-    numerics = EXACT
-    respects_target = False
-    rewrites_pinned = True
-
-    @classmethod
-    def why_unsupported(cls, op: Any) -> str | None:
-        """Why `op` cannot be lowered. It is asked before anything changes."""
-        return None
-
-    def lower(self, op: Any) -> SSAValue | Sequence[SSAValue] | None:
-        """A value for each result. Only a shortcut, which other rules follow, gives None."""
-        raise NotImplementedError
-
+class Lowering(BaseLowering):
     def match(self, op: NnOp) -> Outcome:
         with sizes.before(op):
             if (lowered := self.lower(op)) is None:
@@ -51,12 +33,6 @@ def result_shape(result: SSAValue, worked_out: Sequence[Dim]) -> Shape:
     """The inferred dimensions where they can be computed, since they are the simpler ones."""
     pairs = zip(facts(result).dims, worked_out, strict=True)
     return tuple(inferred if sizes.is_known(inferred) else other for inferred, other in pairs)
-
-
-def unknown_axes(axes: SSAValue | None) -> str | None:
-    """For an op that takes its axes as an operand."""
-    is_known = axes is None or facts(axes).ints is not None or facts(axes).size == 0
-    return None if is_known else "its axes are not constant"
 
 
 def unknown_length(*lists: SSAValue | None) -> str | None:

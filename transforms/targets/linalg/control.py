@@ -15,6 +15,7 @@ from planish.transforms.targets.linalg.base import Lowering
 from planish.transforms.targets.linalg.buffers import copy, in_own_buffer
 from planish.transforms.targets.linalg.repetition import conditional, counted
 from planish.transforms.targets.linalg.scalars import INDEX, Scalar, filling, number
+from planish.transforms.targets.mlir.tensors import plain_type
 
 
 class LowerIf(Lowering):
@@ -37,7 +38,7 @@ class LowerIf(Lowering):
             with filling(block):
                 draft(scf.YieldOp(*(values.with_shape(x, t.dims) for x, t in yielded)))
             branches.append(Region(block))
-        types = [values.plain_type(tensor.dtype, tensor.dims) for tensor in tensors]
+        types = [plain_type(tensor.dtype, tensor.dims) for tensor in tensors]
         draft(
             new := scf.IfOp(
                 values.only_element(op.condition).value, types, branches[0], branches[1]

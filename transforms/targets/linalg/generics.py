@@ -15,7 +15,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import draft
 from planish.dialects.tensor import broadcast_shapes
 from planish.transforms.targets.linalg import sizes, values
-from planish.transforms.targets.linalg.scalars import INDEX, Scalar, element_type, emit, filling
+from planish.transforms.targets.linalg.scalars import INDEX, Scalar, emit, filling
+from planish.transforms.targets.mlir.tensors import element_type
 
 Body: TypeAlias = Callable[..., Scalar]
 

@@ -10,14 +10,11 @@ from planish.dialects.dims import Dim, Shape
 from planish.dialects.inference import facts
 from planish.dialects.ops.layout import position
 from planish.transforms.targets.linalg import generics, sizes, values, views
-from planish.transforms.targets.linalg.base import (
-    Lowering,
-    result_shape,
-    unknown_axes,
-    unknown_length,
-)
+from planish.transforms.targets.linalg.base import Lowering, result_shape, unknown_length
 from planish.transforms.targets.linalg.scalars import INDEX, Scalar, number
 from planish.transforms.targets.linalg.sizes import index
+from planish.transforms.targets.mlir.lowering import unknown_axes
+from planish.transforms.targets.mlir.tensors import plain_type
 
 
 class LowerReshape(Lowering):
@@ -105,7 +102,7 @@ class LowerConcat(Lowering):
             return parts[0]
         shape = list(result_shape(op.result, sizes.shape(parts[0])))
         shape[axis] = sum(sizes.shape(x)[axis] for x in parts)
-        op_type = values.plain_type(known.dtype, shape)
+        op_type = plain_type(known.dtype, shape)
         return values.made(tensor.ConcatOp(parts, axis, op_type), known.dtype, shape)
 
 

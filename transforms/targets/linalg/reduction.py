@@ -9,9 +9,10 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
 from planish.transforms.targets.linalg import generics, sizes, values, views
-from planish.transforms.targets.linalg.base import Lowering, unknown_axes
+from planish.transforms.targets.linalg.base import Lowering
 from planish.transforms.targets.linalg.generics import over
 from planish.transforms.targets.linalg.scalars import Scalar, number, wide
+from planish.transforms.targets.mlir.lowering import unknown_axes
 
 _BLOCK, _LEVELS = 32, 3
 """Above the last level, a billion elements leave 30,000 totals."""

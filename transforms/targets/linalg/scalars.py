@@ -12,19 +12,16 @@ from typing import Any, TypeAlias, cast
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from planish.dialects.dtypes import BOOL, F32, I32, I64, DType
 from planish.dialects.op import draft, drafting
 from planish.dialects.upstream import RemfOp
+from planish.transforms.targets.mlir.tensors import element_type
 
 INDEX = DType("index", "i", 64, 0, IndexType())
 
 Operand: TypeAlias = "Scalar | float"
-
-
-def element_type(dtype: DType) -> Attribute:
-    return IntegerType(dtype.bits) if dtype.kind == "u" else dtype.mlir
 
 
 def wide(dtype: DType) -> DType:

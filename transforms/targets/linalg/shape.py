@@ -14,6 +14,7 @@ from planish.dialects.weights import InMemory, derive
 from planish.transforms.targets.linalg import generics, sizes, values
 from planish.transforms.targets.linalg.base import Lowering, result_shape
 from planish.transforms.targets.linalg.scalars import INDEX, Scalar
+from planish.transforms.targets.mlir.tensors import LONGEST_LIST, static
 
 _WITH_RESULTS = tuple(op for op in nn.OPS if op is not nn.Yield)
 
@@ -46,7 +47,7 @@ class LowerKnownContents(Lowering):
 
 def _from_entries(entries: Shape, dtype: DType, shape: Shape) -> SSAValue:
     if (numbers := all_ints(entries)) is not None:
-        data = np.array(numbers, dtype.numpy).reshape(values.static(shape))
+        data = np.array(numbers, dtype.numpy).reshape(static(shape))
         return values.constant(InMemory(data))
     return values.from_elements([sizes.index(entry).to(dtype) for entry in entries], shape)
 
@@ -56,7 +57,7 @@ class LowerConstant(Lowering):
 
     def lower(self, op: nn.Constant) -> SSAValue:
         weights, name = op.value, names.display_name(op)
-        if weights.dtype is BOOL and weights.size > values.LONGEST_LIST:
+        if weights.dtype is BOOL and weights.size > LONGEST_LIST:
             as_bytes = derive(I8, weights.shape, lambda data: data, weights)
             return generics.converted(values.constant(as_bytes, name), BOOL)
         return values.constant(weights, name)

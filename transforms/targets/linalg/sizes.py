@@ -25,7 +25,8 @@ from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.inference import facts
 from planish.dialects.op import draft, drafting
 from planish.dialects.xdsl_internals import Attachment
-from planish.transforms.targets.linalg.scalars import INDEX, Scalar, element_type, emit, number
+from planish.transforms.targets.linalg.scalars import INDEX, Scalar, emit, number
+from planish.transforms.targets.mlir.tensors import element_type
 
 _SCOPE = Attachment["_Scope"]("sizes")
 

@@ -17,7 +17,8 @@ from planish.dialects.tensor import all_ints
 from planish.dialects.weights import derive
 from planish.transforms.targets.linalg import generics, sizes, values
 from planish.transforms.targets.linalg.scalars import INDEX, Scalar
-from planish.transforms.targets.linalg.values import made, plain_type, static
+from planish.transforms.targets.linalg.values import made
+from planish.transforms.targets.mlir.tensors import plain_type, static
 
 
 def reshape(x: SSAValue, target: Sequence[Dim]) -> SSAValue:

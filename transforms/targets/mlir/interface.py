@@ -20,8 +20,12 @@ from planish.dialects.inference import facts, set_facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type
 from planish.dialects.xdsl_internals import set_type
-from planish.transforms.targets.linalg import values
-from planish.transforms.targets.linalg.scalars import element_type
+from planish.transforms.targets.mlir.tensors import (
+    element_type,
+    elements_attribute,
+    plain_type,
+    static,
+)
 
 NAME = "planish.name"
 DIMS = "planish.dims"
@@ -31,11 +35,14 @@ UNSIGNED = "iree.abi.encoding"
 """The type with its sign, where the element type is unsigned. IREE's runtime goes by it."""
 
 
-def make_plain(module: ModuleOp) -> None:
-    """Gives each tensor its upstream type. Signs and dimension names live on in the facts."""
+def make_plain(module: ModuleOp, *, is_static: bool = False) -> None:
+    """Gives each tensor its upstream type. Signs and dimension names live on in the facts.
+
+    With `is_static`, ports take their types from the facts, as those of a model from ONNX do.
+    """
     ops = list(walk(module))
     # A model from ONNX promises its outputs no type, so they keep the sharpest.
-    is_model = (
+    is_model = is_static or (
         model.OPSETS in module.attributes
         and module.body.block.first_op is module.body.block.last_op
     )
@@ -44,10 +51,10 @@ def make_plain(module: ModuleOp) -> None:
     for function in (op for op in ops if isinstance(op, func.FuncOp)):
         _describe_ports(function, is_model)
     for value, type in declared.items():
-        is_own = isinstance(value.owner, NnOp)
+        is_own = isinstance(value.owner, NnOp) or (is_static and is_tensor_type(type))
         set_type(
             value,
-            (values.plain_type(known[value].dtype, known[value].dims) if is_own else _plain(type)),
+            (plain_type(known[value].dtype, known[value].dims) if is_own else _plain(type)),
         )
     for op in ops:
         if isinstance(op, func.ReturnOp):
@@ -73,7 +80,7 @@ def _plain(type: Attribute) -> Attribute:
         return type
     if isinstance(type, UnrankedTensorType):
         return UnrankedTensorType(element_type(known.dtype))
-    return values.plain_type(known.dtype, known.dims)
+    return plain_type(known.dtype, known.dims)
 
 
 def _cast_operands(
@@ -120,9 +127,9 @@ def _description(port: model.Port, is_model: bool) -> dict[str, Attribute]:
     if known.shape is not None and known.static_shape is None and DIMS not in described:
         described[DIMS] = ArrayAttr(map(StringAttr, _labels(port, known)))
     if known.dtype.kind == "u" and known.shape is not None:
-        described[UNSIGNED] = TensorType(known.dtype.mlir, values.static(known.dims))
+        described[UNSIGNED] = TensorType(known.dtype.mlir, static(known.dims))
     if port.default is not None:
-        described[DEFAULT] = values.elements_attribute(port.default, port.name)
+        described[DEFAULT] = elements_attribute(port.default, port.name)
     return described
 
 

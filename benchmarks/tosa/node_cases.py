@@ -1,0 +1,46 @@
+"""ONNX's node cases, lowered to TOSA and run on Arm's reference model."""
+
+import warnings
+
+import numpy as np
+
+import planish
+from benchmarks.measure import Failed
+from benchmarks.node_cases import as_array, refusal, verdict, with_constants
+from benchmarks.tosa import arm
+from planish.formats import lowered
+
+
+def judged(case, folder, *, constants=("axes", "axis")):
+    """Right, excused, wrong or refused, with the reason. `constants` names inputs."""
+    model, arguments = with_constants(case, constants)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            lowered.save(planish.to_module(model, target="tosa"), text := folder / "case.mlir")
+    except planish.PlanishError as error:
+        return refusal(error)
+    expected = [*map(as_array, case.data_sets[0][1])]
+    try:
+        arm.validate(text)
+        results = arm.reference_run(
+            arm.serialized(text), [*map(as_array, arguments)], len(expected)
+        )
+    except Failed as error:
+        return f"wrong: {str(error)[:300]}"
+    return verdict(case, [*map(_as_type_of, results, expected)])
+
+
+def judged_either_way(case, folder):
+    """TOSA takes shapes, pads and scales only as constants, as real models have them."""
+    if not (said := judged(case, folder)).startswith("refused"):
+        return said
+    others = case.model.graph.input[1:]
+    tensors = [port.name for port in others if port.type.HasField("tensor_type")]
+    return judged(case, folder, constants=tensors) if tensors else said
+
+
+def _as_type_of(result, wanted):
+    """The reference model writes narrow integers as 32 bits, and a scalar as one element."""
+    result = result.reshape(wanted.shape) if result.size == wanted.size == 1 else result
+    return np.asarray(result).astype(wanted.dtype)

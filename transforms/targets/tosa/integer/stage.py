@@ -1,0 +1,94 @@
+"""Runs the integer rules, and says what is left in floats."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects import names, nn
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
+from planish.transforms.decompositions.fit_target import Decompose
+from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.rule import Rule
+from planish.transforms.engine.run import Run
+from planish.transforms.rules.cleanup.dead_ops import RemoveDeadOps
+from planish.transforms.rules.cleanup.duplicates import MergeDuplicates
+from planish.transforms.rules.cleanup.folding import FoldConstants
+from planish.transforms.targets.tosa import ports
+from planish.transforms.targets.tosa.integer import (
+    arithmetic,
+    byte_ports,
+    functions,
+    layers,
+    moves,
+    normalization,
+    opening,
+)
+from planish.transforms.targets.tosa.integer.ops import (
+    IntegerConv,
+    IntegerConvTranspose,
+    IntegerMatMul,
+)
+
+_FAMILIES = (moves, functions, layers, arithmetic, normalization)
+RULES: tuple[type[Rule], ...] = (*opening.RULES, *(rule for f in _FAMILIES for rule in f.RULES))
+
+_MOST_NAMED = 5
+
+
+def compute_in_integers(conversion: Pass, module: ModuleOp, run: Run) -> None:
+    own = conversion.option_values()
+    if any(
+        isinstance(op, (nn.LinearQuantization, *opening.OpenQuantizedLayer.roots))
+        for op in walk(module)
+    ):
+        conversion.run_rules(conversion.made(opening.RULES, run), module, run)
+        for _ in range(2):  # attention and groups open into ops of the same list
+            replace(Decompose(**own), enable=opening.DECOMPOSITIONS).run_on(module, run)
+        # What needs no arithmetic comes first: a sum's rule would take a table's steps apart.
+        for kinds in (*moves.RULES, *functions.RULES), RULES:
+            conversion.run_rules(conversion.made((*FoldConstants.rules, *kinds), run), module, run)
+        MergeDuplicates(**own).run_on(module, run)
+        if floats := _floats_between_layers(module):
+            listed = _listed(map(names.describe, floats))
+            _warn(module, run, f"floats are left between the 8-bit layers, in {listed}")
+    if conversion.convert_interface and conversion.dtype is None:
+        _convert_ports(module, run)
+        RemoveDeadOps(**own).run_on(module, run)
+
+
+def _convert_ports(module: ModuleOp, run: Run) -> None:
+    if not any(isinstance(op, nn.LinearQuantization) for op in walk(module)):
+        raise PlanishError("--convert-interface needs --dtype, or a statically quantised model")
+    if left := [port for each in ports.functions(module) for port in byte_ports.convert(each)]:
+        listed = _listed(f"'{port.name}'" for port in left)
+        _warn(module, run, f"the model gives no 8-bit range for {listed}, so floats are kept there")
+
+
+def _floats_between_layers(module: ModuleOp) -> list[NnOp]:
+    ops = [op for op in walk(module) if isinstance(op, NnOp) and op.results]
+    layers = [
+        op for op in ops if isinstance(op, IntegerConv | IntegerConvTranspose | IntegerMatMul)
+    ]
+    after, before = set[object](layers), set[object](layers)
+    for op in ops:
+        if any(x.owner in after for x in op.operands):
+            after.add(op)
+    for op in reversed(ops):
+        if op in before:
+            before.update(x.owner for x in op.operands)
+    floats = (op for op in ops if op in after and op in before and facts(op.result).dtype.is_float)
+    return [op for op in floats if not isinstance(op, nn.DequantizeLinear)]
+
+
+def _listed(items: Iterable[str]) -> str:
+    named = list(items)
+    others = f" and {len(named) - _MOST_NAMED} more" if named[_MOST_NAMED:] else ""
+    return ", ".join(named[:_MOST_NAMED]) + others
+
+
+def _warn(module: ModuleOp, run: Run, message: str) -> None:
+    run.say(module, Diagnostic("warning", message))

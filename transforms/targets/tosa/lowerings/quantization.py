@@ -1,0 +1,52 @@
+"""The steps into integers, and between them."""
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import F32, I16
+from planish.dialects.inference import facts
+from planish.transforms.targets.tosa.arithmetic import apply, cast, multiply, rescale
+from planish.transforms.targets.tosa.base import Lowering
+from planish.transforms.targets.tosa.integer.levels import Grid
+from planish.transforms.targets.tosa.integer.ops import Rescale, Table
+from planish.transforms.targets.tosa.tensors import FLOATS, dtype_of, offset
+from planish.transforms.toolkit.constants import array
+
+
+class TosaQuantize(Lowering):
+    dtypes, roots = FLOATS, (nn.QuantizeLinear,)
+
+    @classmethod
+    def why_unsupported(cls, op: nn.QuantizeLinear) -> str | None:
+        return None if Grid.of(op) else "it does not give bytes with one constant scale"
+
+    def lower(self, op: nn.QuantizeLinear) -> SSAValue:
+        """The zero point comes after the rounding, which sends ties to even."""
+        grid = Grid.of(op)
+        assert grid is not None
+        steps = multiply(cast(op.x, F32), 1 / grid.scale)
+        if (zero := grid.zero - offset(grid.dtype)) % 2:
+            return rescale(cast(steps, I16), np.ones(()), (0, grid.zero), grid.dtype)
+        return apply("cast", apply("add", steps, zero) if zero else steps, to=grid.dtype)
+
+
+class TosaRescale(Lowering):
+    roots = (Rescale,)
+
+    def lower(self, op: Rescale) -> SSAValue:
+        own, factors = dtype_of(op.x), array(op.factors)
+        is_same = op.input_zero - offset(own) == op.output_zero - offset(op.to)
+        if is_same and own.bits == op.to.bits and (factors == 1).all():
+            return apply("identity", op.x, to=op.to)
+        return rescale(op.x, factors, (op.input_zero, op.output_zero), op.to)
+
+
+class TosaTable(Lowering):
+    roots = (Table,)
+
+    def lower(self, op: Table) -> SSAValue:
+        return apply("table", op.x, to=facts(op.entries).dtype, parameters=[op.entries])
+
+
+RULES = (TosaQuantize, TosaRescale, TosaTable)
