@@ -24,6 +24,7 @@ from benchmarks.measure import Failed
 from benchmarks.quantization import section as quantization
 from benchmarks.report import Target, print_table, progress
 from benchmarks.runtimes import section as runtimes
+from benchmarks.tosa import section as tosa
 from benchmarks.zoo import section as zoo
 
 SECTIONS = {
@@ -39,6 +40,8 @@ SECTIONS = {
     "growth": growth.run,
     "node-cases": node_cases.run,
     "iree": iree.run,
+    "tosa": tosa.run,
+    "tosa-node-cases": tosa.run_node_cases,
 }
 
 BUILD = Path(__file__).parents[1] / "build"

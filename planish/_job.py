@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from operator import itemgetter
 from pathlib import Path
@@ -73,18 +73,31 @@ class Job:
 
     def carry_out(self, module: ModuleOp, run: Run) -> Record:
         """Turns the loaded model into the one to write."""
-        with located(self.model if isinstance(self.model, str | os.PathLike) else None):
+        with self._located():
             record = self.change_interface(module, run)
             self._optimize(module, run)
         return record
 
     def only_lower(self, module: ModuleOp, run: Run) -> None:
         """The surgery and, for a target that writes other dialects, the pass that does that."""
-        with located(self.model if isinstance(self.model, str | os.PathLike) else None):
+        with self._located():
             self.change_interface(module, run)
+        self.lower(module, run)
+
+    def lower(self, module: ModuleOp, run: Run) -> None:
+        with self._located():
             if not (target := registry.target_kind(self.pipeline.target)).writes_onnx:
                 lowering = cast(type[Pass], registry.OWN_PASSES[target.passes[-1]]())
                 lowering(**self.pipeline.option_values()).run_alone(module, run)
+
+    def require_ports_to_fit(self, module: ModuleOp) -> None:
+        from planish.transforms.decompositions.fit_target import require_ports_to_fit
+
+        with targeting(module, self.pipeline) as target:
+            require_ports_to_fit(module, target)
+
+    def _located(self) -> AbstractContextManager[None]:
+        return located(self.model if isinstance(self.model, str | os.PathLike) else None)
 
     def change_interface(self, module: ModuleOp, run: Run) -> Record:
         if header.read(module) is None:

@@ -13,6 +13,7 @@ from planish._quantize_job import QuantizeJob
 from planish.checking.inputs.samples import SampleData
 from planish.execution.child_process import workspace
 from planish.formats import models
+from planish.support.errors import PlanishError
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
 from planish.transforms.surgery.preprocessing import PerChannel
@@ -61,6 +62,9 @@ def quantize(
     `PlanishError`. Warnings, such as of a large error, go through Python's `warnings`.
     """
     job = QuantizeJob.of(model, locals())
+    if job.lowering:
+        cause = f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX"
+        raise PlanishError(f"{cause}; quantise with static=True, then call planish.to_module")
     with models.terms_for(model), workspace(), python_warnings() as listener:
         loaded = job.optimizing.load()
         quantizing = job.start(loaded, Run([listener]), models.save, Path("model.onnx"))

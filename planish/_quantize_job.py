@@ -44,25 +44,30 @@ class QuantizeJob:
     data: SampleData | None
     budget: Budget
     metric: Metric | None
+    lowering: Job | None = None
+    """For a target with integer ops of its own. Until then, the model is quantised as ONNX."""
 
     @staticmethod
     def of(source: models.Model, arguments: Mapping[str, Any]) -> QuantizeJob:
         """`arguments` are the command's flags or the function's keywords, which share names."""
         _check(arguments)
         job = Job.of(source, {**Options().option_values(), **arguments})
+        lowering = job if registry.target_kind(job.pipeline.target).computes_in_integers else None
+        if lowering:
+            job = replace(job, pipeline=replace(job.pipeline, target=Options.target))
         # Each of the merged layers would lose its own precision, and its name in `--exclude`.
         kept_apart = () if MergeSiblings.name in job.pipeline.enable else (MergeSiblings.name,)
         pipeline = replace(job.pipeline, disable=(*job.pipeline.disable, *kept_apart))
         settings = Quantize(
             **job.pipeline.option_values(),
             bits=arguments["bits"] or 8,
-            static=arguments["static"],
+            static=arguments["static"] or lowering is not None,
             portable=arguments["portable"],
             exclude=tuple(arguments["exclude"]),
         )
         budget = Budget(arguments["max_size"], arguments["max_error"])
         job, metric = replace(job, pipeline=pipeline), METRICS.get(arguments["metric"])
-        return QuantizeJob(job, settings, arguments["data"], budget, metric)
+        return QuantizeJob(job, settings, arguments["data"], budget, metric, lowering)
 
     def start(
         self, module: ModuleOp, run: Run, save: Callable[[ModuleOp, Path], None], output: Path
@@ -75,10 +80,19 @@ class QuantizeJob:
             samples = self._read_samples(module, reference, record, run)
             exclusion = Exclusion(self.settings.exclude, module)
             self._optimize(module, replace(run, listeners=[*run.listeners, exclusion]))
+            if self.lowering:
+                self.lowering.require_ports_to_fit(module)  # before the long work
             calibrating, held = (
                 hold_out(samples, 4 if self.budget.error else 8) if samples else ([], [])
             )
-            quantizer = Quantizer(self.settings, module, calibrating, exclusion.ops_in(module), run)
+            quantizer = Quantizer(
+                self.settings,
+                module,
+                calibrating,
+                exclusion.ops_in(module),
+                run,
+                has_wide_integers=bool(self.lowering),
+            )
             quantizer.require_layers()
         qualities = Qualities(LoadedModel(module), self.metric)
         trials = Trials(reference, held or samples, qualities, save, output)
@@ -135,5 +149,20 @@ def _check(arguments: Mapping[str, Any]) -> None:
         raise PlanishError("--max-error needs --data, on which the error is measured")
     if arguments["metric"] not in (None, *METRICS):
         raise PlanishError(f"--metric is one of {', '.join(METRICS)}, not '{arguments['metric']}'")
-    if not registry.target_kind(arguments["target"]).writes_onnx:
-        raise PlanishError(f"--target {arguments['target']} takes no quantised model")
+    _check_target(arguments)
+
+
+def _check_target(arguments: Mapping[str, Any]) -> None:
+    target, kind = f"--target {arguments['target']}", registry.target_kind(arguments["target"])
+    if not kind.computes_in_integers:
+        if not kind.writes_onnx:
+            raise PlanishError(f"{target} takes no quantised model")
+        if arguments.get("convert_interface"):
+            named = (
+                n for n in registry.TARGET_NAMES if registry.target_kind(n).computes_in_integers
+            )
+            raise PlanishError(f"8-bit ports are only for --target {' or '.join(named)}")
+    elif arguments["data"] is None:
+        raise PlanishError(f"{target} needs --data, from which it takes the ranges")
+    elif arguments["max_size"] is not None:
+        raise PlanishError(f"--max-size is for ONNX models, but {target} writes MLIR")

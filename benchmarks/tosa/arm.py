@@ -36,12 +36,16 @@ def serialized(text: Path) -> Path:
     return flat
 
 
+def narrowed(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.int32) if array.dtype == np.int64 else array
+
+
 def reference_run(flat: Path, inputs, output_count: int) -> list[np.ndarray]:
-    """64-bit integers are narrowed on the way in. Unsigned ones go in and out as their bits."""
+    """Unsigned integers go in and out as their bits."""
     names = {"ifm": [f"TosaInput_{i}" for i in range(len(inputs))]}
     names["ofm"] = [f"TosaOutput_{i}" for i in range(output_count)]
     for name, array in zip(names["ifm"], inputs, strict=True):
-        array = array.astype(np.int32) if array.dtype == np.int64 else array
+        array = narrowed(array)
         np.save(flat.parent / name, array.view(array.dtype.str.replace("u", "i")))
     test = {"tosa_file": flat.name}
     for side, listed in names.items():

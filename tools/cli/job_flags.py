@@ -1,8 +1,11 @@
 """The flags that `planish optimize` and `planish quantize` share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
 
 from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError
@@ -32,6 +35,19 @@ def declared_output(arguments: Namespace) -> Path:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
     declare_outputs(output, replaceable=arguments.input)
     return Path(output)
+
+
+def mlir_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
+    """For a target that writes other dialects."""
+    from planish.formats import lowered, models
+
+    target = f"--target {arguments.target}"
+    if models.is_onnx(output):
+        raise PlanishError(f"{target} writes MLIR, so name a .mlir file", str(output))
+    for flag in ("opset", "save-as-external-data", "check", "best-effort", "value-info"):
+        if getattr(arguments, flag.replace("-", "_"), None):
+            raise PlanishError(f"--{flag} is for ONNX models, but {target} writes MLIR")
+    return partial(lowered.save, as_parameters=getattr(arguments, "weights", "") == "parameters")
 
 
 def add_target(parser: ArgumentParser) -> None:

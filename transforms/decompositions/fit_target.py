@@ -28,6 +28,12 @@ from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
 
 
+def require_ports_to_fit(module: ModuleOp, target: Target) -> None:
+    ports, hint = port_misfits(module, target)
+    if ports:
+        raise DoesNotFit.of(f"the model does not fit {target.title}", ports, hint, None)
+
+
 class Decomposing(Pass):
     """Its rules are the shared decompositions, and the target's own."""
 
@@ -73,9 +79,8 @@ class FitTarget(Decomposing, TargetPass):
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         target, before = run.target, run.rewrites
-        ports, hint = port_misfits(module, target)
-        if ports and not self.best_effort:
-            raise DoesNotFit.of(f"the model does not fit {target.title}", ports, hint, None)
+        if not self.best_effort:
+            require_ports_to_fit(module, target)
         for stage in target.stages(module):
             self._decompose(module, run, stage)
         bridges = [rule for rule in BRIDGES if rule.name not in self.disable]

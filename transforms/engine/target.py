@@ -51,6 +51,8 @@ class Target:
     """Those that `nn-fit-target` tries for it, beyond the ones that all targets share."""
     writes_onnx: ClassVar[bool] = True
     """If not, the result is text in other dialects."""
+    takes_parameters: ClassVar[bool] = False
+    """Whether its text may refer to weights in a file of their own."""
     computes_ops: ClassVar[bool] = False
     """Whether decomposing is how the target computes an op at all, as a runtime would. There is
     then no original whose rounding it could change."""

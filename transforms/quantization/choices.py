@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.func import FuncOp
 
-from planish.dialects import cost
+from planish.dialects import cost, nn
 from planish.dialects.inference import facts
 from planish.dialects.tensor import UnknownRank
 from planish.support.errors import PlanishError
@@ -103,6 +103,8 @@ class Chooser:
         static = [Form.STATIC] if self.has_data else []
         if layer.kinds == {Kind.CONVOLUTION} and (self.static or self._is_convolutional):
             return [*static, Form.WEIGHTS_ONLY]
+        if self.static and all(map(_is_plain_transposed, layer.uses)):
+            return [*static, Form.WEIGHTS_ONLY]
         if not (products := layer.uses_of(Kind.PRODUCT)) or Kind.OTHER in layer.kinds:
             return [Form.WEIGHTS_ONLY]
         if self.static:
@@ -111,6 +113,11 @@ class Chooser:
             is_cheap = layer.weights.size < _SHARE_OF_A_CHEAP_HEAD * self._convolving
             return [Form.WEIGHTS_ONLY] if is_cheap else [*static, Form.WEIGHTS_ONLY]
         return [Form.PER_TOKEN, Form.WEIGHTS_ONLY]
+
+
+def _is_plain_transposed(use: Use) -> bool:
+    """With groups, an axis of the weights is not that of the result's channels."""
+    return isinstance(use.op, nn.ConvTranspose) and use.op.group == 1
 
 
 def _multiply_adds(use: Use) -> int:

@@ -61,7 +61,10 @@ class Quantizer:
         samples: Sequence[Sample],
         excluded: Collection[Operation],
         run: Run,
+        *,
+        has_wide_integers: bool = False,
     ) -> None:
+        """With `has_wide_integers`, a later step holds in 32 bits what stays a float here."""
         refuse_quantized(module)
         if settings.static and not samples:
             raise PlanishError("--static needs --data, from which it takes the ranges")
@@ -85,11 +88,11 @@ class Quantizer:
             self._calibrate(self.calibration)
         else:
             self._smooth_without_data()
-        for message in self._warnings():
+        for message in self._warnings(has_wide_integers):
             run.say(module, Diagnostic("warning", message))
 
-    def _warnings(self) -> Iterator[str]:
-        if self.too_wide:
+    def _warnings(self, has_wide_integers: bool) -> Iterator[str]:
+        if self.too_wide and not has_wide_integers:
             ops = [names.display_name(cast(Operation, x.owner)) for x in self.too_wide]
             others = f" and {len(ops) - 1} more" if ops[1:] else ""
             yield f"outliers do not fit 8 bits, so floats are kept after '{ops[0]}'{others}"
@@ -149,7 +152,12 @@ class Quantizer:
             return StaticPart()
         everywhere = self.settings.static and not only_needed
         return StaticPart.of(
-            self.module, ops, self._stays_float, self.too_wide, everywhere=everywhere
+            self.module,
+            ops,
+            self._stays_float,
+            self.too_wide,
+            everywhere=everywhere,
+            at_ports=self.settings.convert_interface,
         )
 
     # Calibration.
@@ -172,7 +180,7 @@ class Quantizer:
     def _calibrate(self, calibration: Calibration) -> None:
         self._statistics = calibration.input_statistics(self.choices)
         for layer, choices in list(self.choices.items()):
-            if choices.usual.is_static and layer not in self._statistics:
+            if choices.usual.is_static and layer.inputs and layer not in self._statistics:
                 self._leave_alone(layer, "no sample of the data reaches it")
         part = self._static_part(self.at(8))
         self._smooth(self._statistics, part)
@@ -257,7 +265,7 @@ class Quantizer:
         """What rounding the layer's input adds to the mean squared error of a row of its result."""
         smoothing = self._smoothing(layer, form)
         noise = smoothing.input_noise if form is Form.PER_TOKEN else 0
-        if form.is_static:
+        if form.is_static and layer.inputs:
             noise = self._input_range(layer, layer.inputs[0], StaticPart()).error
         factors = 1 if smoothing.factors is None else smoothing.factors
         return noise * float((layer.column_squares * factors**2).sum()) if noise else 0

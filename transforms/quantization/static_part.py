@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import nn
+from planish.dialects import model, nn
 from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
@@ -36,22 +36,26 @@ class StaticPart:
         too_wide: Collection[SSAValue],
         *,
         everywhere: bool,
+        at_ports: bool = False,
     ) -> "StaticPart":
         """`everywhere` adds what costs accuracy and gains no speed on a CPU, for an NPU's sake.
 
-        Of that, it leaves out the values that are `too_wide` for 8 bits.
+        Of that, it leaves out the values that are `too_wide` for 8 bits. `at_ports` adds the
+        model's inputs and outputs.
         """
         ops = [op for op in walk(module) if isinstance(op, NnOp) and op.results]
         part, entries = StaticPart(), {op.operands[0] for op in layers}
         # A head is sensitive and gains little, so what leads only to it keeps its floats.
-        convolved = {op.operands[0] for op in layers if isinstance(op, nn.Conv)}
+        convolved = {op.operands[0] for op in layers if isinstance(op, nn.Convolution)}
         feeding = _feeding(ops, entries if everywhere else convolved)
+        inputs, outputs = _float_ports(module) if at_ports else ([], [])
+        part.results = {x: x for x in inputs}
         for op in ops:
             if op in layers:
                 part.operands[op] = [0]
                 end = _end_of(op, stays_float)
                 if (
-                    isinstance(op, nn.Conv)
+                    isinstance(op, nn.Convolution)
                     or end in entries
                     or (everywhere and end not in too_wide)
                 ):
@@ -63,6 +67,10 @@ class StaticPart:
                     part.operands[op] = [0, 1]
             elif op.result in feeding or (everywhere and isinstance(op, _KEEP_RANGE + _AVERAGES)):
                 part._follow(op, entries, stays_float, takes_constants=everywhere)
+        for use in (use for x in inputs for use in x.uses if isinstance(use.operation, NnOp)):
+            taken = part.operands.setdefault(use.operation, [])
+            taken += [] if use.index in taken else [use.index]
+        part.results = {y: y for y in outputs} | part.results
         return part
 
     def _follow(
@@ -88,6 +96,15 @@ class StaticPart:
             else:
                 end = _end_of(op, stays_float)
                 self.results[end] = end
+
+
+def _float_ports(module: ModuleOp) -> tuple[list[SSAValue], list[SSAValue]]:
+    """The inputs, and the outputs that an op computes alone."""
+    function = model.main_function(module)
+    returned = model.returned(function).operands
+    outputs = (y for y in returned if isinstance(y.owner, NnOp) and len(y.owner.results) == 1)
+    inputs: list[SSAValue] = [x for x in function.args if facts(x).dtype is F32]
+    return inputs, [y for y in outputs if facts(y).dtype is F32]
 
 
 def _feeding(ops: list[NnOp], entries: Collection[SSAValue]) -> set[SSAValue]:

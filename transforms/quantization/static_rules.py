@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -20,10 +20,12 @@ from planish.transforms.toolkit.constants import array, is_constant
 if TYPE_CHECKING:
     from planish.transforms.quantization.rounded import Rounded
 
+_Layer: TypeAlias = nn.Conv | nn.ConvTranspose | nn.Gemm
+
 
 def channel_bias(op: NnOp, channels: int) -> Array | None:
     """The bias of a convolution or a plain gemm, if it can be held as one integer a channel."""
-    if not isinstance(op, nn.Conv | nn.Gemm) or op.field_values.keys() & {"alpha", "beta"}:
+    if not isinstance(op, _Layer) or op.field_values.keys() & {"alpha", "beta"}:
         return None
     if op.bias is None:
         return np.zeros(channels, np.float32)
@@ -69,17 +71,17 @@ class QuantizeOperands(PlannedRule):
 class QuantizeStaticLayer(PlannedRule):
     """conv(x, weights, bias) -> the same on 8, 8 and 32 bits, each dequantised; and gemm alike"""
 
-    roots = (nn.Conv, nn.Gemm)
+    roots = (nn.Conv, nn.ConvTranspose, nn.Gemm)
 
-    def match(self, op: nn.Conv | nn.Gemm) -> Outcome:
+    def match(self, op: _Layer) -> Outcome:
         if not (planned := self.planned(op)) or not (rounded := planned[1]).form.is_static:
             return None
-        bias, is_conv = channel_bias(op, rounded.layer.channels), isinstance(op, nn.Conv)
+        bias, is_conv = channel_bias(op, rounded.layer.channels), not isinstance(op, nn.Gemm)
         if bias is None and not is_conv:
             return None
         range_ = self.plan.operands[op][0]
         x = in_range(smoothed(op.operands[0], rounded), range_)
-        weights = _dequantized(op, rounded, 0 if is_conv else 1)
+        weights = _dequantized(op, rounded, 0 if isinstance(op, nn.Conv) else 1)
         if bias is None:
             return op.with_inputs(x, weights, op.bias)
         change = bias_change(rounded, has_bias=True)
@@ -88,7 +90,7 @@ class QuantizeStaticLayer(PlannedRule):
         return op.with_inputs(x, weights, integers, **{} if is_conv else {"trans_b": False})
 
 
-def _in_32_bits(bias: Array, steps: Array, op: nn.Conv | nn.Gemm) -> Value:
+def _in_32_bits(bias: Array, steps: Array, op: _Layer) -> Value:
     old: SSAValue = op.bias or op.operands[1]
     levels = np.rint(bias / steps.astype(np.float64)).clip(-(2**31), 2**31 - 1).astype(np.int32)
     return nn.DequantizeLinear(named_after(old, "int32", levels), steps, axis=0)

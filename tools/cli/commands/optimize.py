@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -46,24 +45,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     optimize_checks.add_arguments(parser)
     add = job_flags.add_surgery(parser).add_argument
     add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")
-    add("--convert-interface", action="store_true", help="give inputs and outputs --dtype too")
+    add(
+        "--convert-interface",
+        action="store_true",
+        help="give inputs and outputs --dtype too, or 8 bits for a quantised model in TOSA",
+    )
 
 
 def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
-    target = f"--target {arguments.target}"
-    if registry.target_kind(arguments.target).writes_onnx:
-        if arguments.weights:
-            others = (n for n in registry.TARGET_NAMES if not registry.target_kind(n).writes_onnx)
-            raise PlanishError(f"--weights applies only to --target {' or '.join(others)}")
+    kind = registry.target_kind(arguments.target)
+    is_default = arguments.weights == "inline" and not kind.writes_onnx
+    if arguments.weights and not (kind.takes_parameters or is_default):
+        others = (n for n in registry.TARGET_NAMES if registry.target_kind(n).takes_parameters)
+        raise PlanishError(f"--weights applies only to --target {' or '.join(others)}")
+    if kind.writes_onnx:
         return optimize_checks.writer(arguments)
-    if models.is_onnx(output):
-        raise PlanishError(f"{target} writes MLIR, so name a .mlir file", str(output))
-    for flag in ("opset", "save-as-external-data", "check", "best-effort", "value-info"):
-        if getattr(arguments, flag.replace("-", "_")):
-            raise PlanishError(f"--{flag} is for ONNX models, but {target} writes MLIR")
-    from planish.formats import lowered
-
-    return partial(lowered.save, as_parameters=arguments.weights == "parameters")
+    return job_flags.mlir_writer(arguments, output)
 
 
 def run(arguments: Namespace) -> int:

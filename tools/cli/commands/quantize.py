@@ -44,7 +44,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     job_flags.add_target(parser)
     job_flags.add_rules(parser)
-    job_flags.add_surgery(parser)
+    add = job_flags.add_surgery(parser).add_argument
+    add("--convert-interface", action="store_true", help="8-bit inputs and outputs too, for TOSA")
 
 
 def _size(text: str) -> int:
@@ -58,14 +59,21 @@ def run(arguments: Namespace) -> int:
     output = job_flags.declared_output(arguments)
     job = QuantizeJob.of(arguments.input, vars(arguments))
     save = partial(models.save, external_data=arguments.save_as_external_data)
+    write = job_flags.mlir_writer(arguments, output) if job.lowering else save
+    trial = output.with_suffix(".onnx") if job.lowering else output
     messages = Messages(keeps_remarks=False)
     with models.terms_for(arguments.input), workspace(), progress("Quantising") as begin:
-        module = job.optimizing.load()
+        module, state = job.optimizing.load(), Run([PassProgress(begin), messages])
         before = Footprint.of(module, stored_bytes(module, arguments.input))
-        quantizing = job.start(module, Run([PassProgress(begin), messages]), save, output)
+        quantizing = job.start(module, state, save, trial)
         result = quantizing.result()
-        measured = replace(quantizing.measure(times=True), before=before)
+        measured = replace(quantizing.measure(times=not job.lowering), before=before)
         summary = quantizing.summary()
-        save(result, output)
+        if job.lowering:
+            job.lowering.lower(result, state)
+            measured.notes.append(
+                "the figures are those of the same model as ONNX, before lowering"
+            )
+        write(result, output)
     Report(measured, summary, quantizing, messages.warnings).print(as_json=arguments.json)
     return 0

@@ -51,6 +51,7 @@ class Linalg(Target):
         *VENDOR_DECOMPOSITIONS,
     )
     writes_onnx = False
+    takes_parameters = True
     computes_ops = True
     compiles_loops = True
 

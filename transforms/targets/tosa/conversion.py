@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.transforms.decompositions.fit_target import FitTarget
+from planish.transforms.decompositions.fit_target import FitTarget, require_ports_to_fit
 from planish.transforms.engine.run import Run
 from planish.transforms.rules.cleanup.dead_ops import RemoveDeadOps
 from planish.transforms.rules.cleanup.folding import FoldConstants
@@ -20,12 +20,13 @@ class ConvertNnToTosa(Conversion):
     def lower(self, module: ModuleOp, run: Run) -> None:
         from planish.transforms.targets.mlir import interface
         from planish.transforms.targets.tosa import finishing, layouts, ports
-        from planish.transforms.targets.tosa.integer.stage import compute_in_integers
+        from planish.transforms.targets.tosa.integer.stage import ComputeInIntegers
         from planish.transforms.targets.tosa.target import RULES
 
         # TOSA computes no shapes, and takes many operands only as constants.
         self.prepare((*OPENING, FoldConstants, SimplifyControlFlow), module, run)
-        compute_in_integers(self, module, run)
+        require_ports_to_fit(module, run.target)
+        self.prepare((ComputeInIntegers, RemoveDeadOps), module, run)
         # The integer stage needs the layers whole, so only now are they decomposed.
         fitting = replace(self, enable=(*self.enable, FitTarget.name))
         fitting.prepare((FitTarget, RemoveDeadOps), module, run)
@@ -34,5 +35,6 @@ class ConvertNnToTosa(Conversion):
             ports.narrow_integers(module)
             interface.make_plain(module, is_static=True)
             self.run_rules(self.made(RULES, run), module, run)
+            ports.flip_unsigned(module)
             finishing.tidy(module)
-            ports.finish(module)
+            ports.copy_outputs(module)

@@ -29,8 +29,8 @@ def narrow_integers(module: ModuleOp) -> None:
             set_facts(value, replace(known, dtype=dtype_of(value)))
 
 
-def finish(module: ModuleOp) -> None:
-    """Unsigned ports hold their own bits, and each output is an op's result of its own."""
+def flip_unsigned(module: ModuleOp) -> None:
+    """An unsigned port has its own bits, not the held ones."""
     for function in functions(module):
         block, end = function.body.block, model.returned(function)
         for argument in (x for x in block.args if offset(facts(x).dtype) and x.first_use):
@@ -41,15 +41,22 @@ def finish(module: ModuleOp) -> None:
             for use in uses:
                 use.operation.operands[use.index] = held
         for index, value in enumerate(end.operands):
-            is_computed = isinstance(value.owner, Operation) and value.owner.operands
-            with drafting() as made:
-                if offset(facts(value).dtype):
+            if offset(facts(value).dtype):
+                with drafting() as made:
                     end.operands[index] = _flipped(value, output_unsigned=True)
-                elif not is_computed or value in end.operands[:index]:
-                    end.operands[index] = make(
-                        "identity", [value], dtype_of(value), shape_of(value)
-                    )
-            block.insert_ops_before(made, end)
+                block.insert_ops_before(made, end)
+
+
+def copy_outputs(module: ModuleOp) -> None:
+    """Arm's format names tensors, so each output must be an op's result of its own."""
+    for end in map(model.returned, functions(module)):
+        for index, value in enumerate(end.operands):
+            is_computed = isinstance(value.owner, Operation) and value.owner.operands
+            if end.parent and (not is_computed or value in end.operands[:index]):
+                with drafting() as made:
+                    copy = make("identity", [value], dtype_of(value), shape_of(value))
+                end.parent.insert_ops_before(made, end)
+                end.operands[index] = copy
 
 
 def _flipped(x: SSAValue, **unsigned: bool) -> SSAValue:

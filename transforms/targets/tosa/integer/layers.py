@@ -75,7 +75,7 @@ def _in_steps(bias: SSAValue | None, scale: Array, channels: int) -> Array | Non
     if not is_constant(bias) or array(bias).size not in (1, channels):
         return None
     steps = np.broadcast_to(np.rint(array(bias).ravel() / scale.ravel()), channels)
-    return steps if (np.abs(steps) <= _LARGEST_SUM // 2).all() else None
+    return steps if (np.abs(steps) <= 0.75 * _LARGEST_SUM).all() else None
 
 
 def _sums(parts: list[Value], scale: Array, x: Levels, weights: float, bias: Array) -> Levels:

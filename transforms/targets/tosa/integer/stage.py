@@ -14,8 +14,6 @@ from planish.transforms.decompositions.fit_target import Decompose
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
-from planish.transforms.rules.cleanup.dead_ops import RemoveDeadOps
-from planish.transforms.rules.cleanup.duplicates import MergeDuplicates
 from planish.transforms.rules.cleanup.folding import FoldConstants
 from planish.transforms.targets.tosa import ports
 from planish.transforms.targets.tosa.integer import (
@@ -39,25 +37,30 @@ RULES: tuple[type[Rule], ...] = (*opening.RULES, *(rule for f in _FAMILIES for r
 _MOST_NAMED = 5
 
 
-def compute_in_integers(conversion: Pass, module: ModuleOp, run: Run) -> None:
-    own = conversion.option_values()
-    if any(
-        isinstance(op, (nn.LinearQuantization, *opening.OpenQuantizedLayer.roots))
-        for op in walk(module)
-    ):
-        conversion.run_rules(conversion.made(opening.RULES, run), module, run)
+class ComputeInIntegers(Pass):
+    """The first step of `convert-nn-to-tosa`."""
+
+    name = "tosa-compute-in-integers"
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        before, kinds = run.rewrites, (nn.LinearQuantization, *opening.OpenQuantizedLayer.roots)
+        if any(isinstance(op, kinds) for op in walk(module)):
+            self._rewrite(module, run)
+            if floats := _floats_between_layers(module):
+                listed = _listed(map(names.describe, floats))
+                _warn(module, run, f"floats are left between the 8-bit layers, in {listed}")
+        if self.convert_interface and self.dtype is None:
+            _convert_ports(module, run)
+        return run.rewrites > before
+
+    def _rewrite(self, module: ModuleOp, run: Run) -> None:
+        self.run_rules(self.made(opening.RULES, run), module, run)
+        decompose = replace(Decompose(**self.option_values()), enable=opening.DECOMPOSITIONS)
         for _ in range(2):  # attention and groups open into ops of the same list
-            replace(Decompose(**own), enable=opening.DECOMPOSITIONS).run_on(module, run)
+            decompose.run_on(module, run)
         # What needs no arithmetic comes first: a sum's rule would take a table's steps apart.
         for kinds in (*moves.RULES, *functions.RULES), RULES:
-            conversion.run_rules(conversion.made((*FoldConstants.rules, *kinds), run), module, run)
-        MergeDuplicates(**own).run_on(module, run)
-        if floats := _floats_between_layers(module):
-            listed = _listed(map(names.describe, floats))
-            _warn(module, run, f"floats are left between the 8-bit layers, in {listed}")
-    if conversion.convert_interface and conversion.dtype is None:
-        _convert_ports(module, run)
-        RemoveDeadOps(**own).run_on(module, run)
+            self.run_rules(self.made((*FoldConstants.rules, *kinds), run), module, run)
 
 
 def _convert_ports(module: ModuleOp, run: Run) -> None:
