@@ -55,6 +55,12 @@ def reference_run(flat: Path, inputs, output_count: int) -> list[np.ndarray]:
     return [np.load(flat.parent / name) for name in test["ofm_file"]]
 
 
+def as_type_of(result, wanted):
+    """The reference model writes narrow integers as 32 bits, and a scalar as one element."""
+    result = result.reshape(wanted.shape) if result.size == wanted.size == 1 else result
+    return np.asarray(result).astype(wanted.dtype)
+
+
 def placement(flat: Path, accelerator: str = "ethos-u85-256") -> dict[str, int]:
     """How many ops Vela puts on the "CPU" and on the "NPU"."""
     said = _run("vela", flat, "--accelerator-config", accelerator, "--output-dir", flat.parent)

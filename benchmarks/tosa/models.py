@@ -44,8 +44,18 @@ def float_errors(model: Path, work: Path, *, on_reference: bool) -> dict[str, fl
     if on_reference:
         results = arm.reference_run(arm.serialized(text), given, len(expected))
         errors["reference"] = error(results, expected)
-    module = iree.compiled(shutil.copy(text, work / "iree.mlir"))
-    return {"iree": error(iree.load(module)(*given), expected), **errors}
+    return {"iree": error(through_iree(text, given, len(expected)), expected), **errors}
+
+
+def through_iree(text: Path, inputs, output_count: int) -> list[np.ndarray]:
+    module = iree.compiled(shutil.copy(text, text.with_stem("iree")))
+    given = [text.with_name(f"input{index}.npy") for index in range(len(inputs))]
+    taken = [text.with_name(f"output{index}.npy") for index in range(output_count)]
+    for path, array in zip(given, inputs, strict=True):
+        np.save(path, array)
+    files = [*(f"--input=@{path}" for path in given), *(f"--output=@{path}" for path in taken)]
+    iree.tool("iree-run-module", f"--module={module}", "--function=main", *files)
+    return [np.load(path) for path in taken]
 
 
 def quantized(model: Path, data: Path, output: Path, *flags: str) -> Path:

@@ -2,8 +2,6 @@
 
 import warnings
 
-import numpy as np
-
 import planish
 from benchmarks.measure import Failed
 from benchmarks.node_cases import as_array, refusal, verdict, with_constants
@@ -28,7 +26,7 @@ def judged(case, folder, *, constants=("axes", "axis")):
         )
     except Failed as error:
         return f"wrong: {str(error)[:300]}"
-    return verdict(case, [*map(_as_type_of, results, expected)])
+    return verdict(case, [*map(arm.as_type_of, results, expected)])
 
 
 def judged_either_way(case, folder):
@@ -38,9 +36,3 @@ def judged_either_way(case, folder):
     others = case.model.graph.input[1:]
     tensors = [port.name for port in others if port.type.HasField("tensor_type")]
     return judged(case, folder, constants=tensors) if tensors else said
-
-
-def _as_type_of(result, wanted):
-    """The reference model writes narrow integers as 32 bits, and a scalar as one element."""
-    result = result.reshape(wanted.shape) if result.size == wanted.size == 1 else result
-    return np.asarray(result).astype(wanted.dtype)

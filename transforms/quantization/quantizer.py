@@ -13,8 +13,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.checking.inputs.samples import Sample
-from planish.dialects import names, nn
+from planish.dialects import dims, names, nn
 from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.execution.loaded_model import LoadedModel
 from planish.support.diagnostics import Diagnostic
@@ -40,6 +41,7 @@ from planish.transforms.quantization.smoothing import Smoothing, best_smoothing
 from planish.transforms.quantization.static_part import StaticPart, rectified_sum
 from planish.transforms.quantization.static_rules import channel_bias
 from planish.transforms.quantization.statistics import InputStatistics
+from planish.transforms.toolkit.reshape import reshape_sources
 
 if TYPE_CHECKING:
     from planish.transforms.quantization.quantize import Quantize
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
 Assignment: TypeAlias = Mapping[Layer, Form]
 
 _LARGEST_BIAS = 2.0**30
+_LONGEST_WIDE_MEAN = 128
 _LARGEST_RUN = 10**9
 """Bytes of weights. Without data, a larger model is only streamed."""
 
@@ -69,6 +72,7 @@ class Quantizer:
         if settings.static and not samples:
             raise PlanishError("--static needs --data, from which it takes the ranges")
         self.settings, self.module, self._excluded = settings, module, excluded
+        self._has_wide_integers = has_wide_integers
         self.calibration = Calibration(LoadedModel(module), samples) if samples else None
         self.why_lacking = cache(partial(settings.why_lacking, module))
         self.choices: dict[Layer, Choices] = {}
@@ -88,11 +92,11 @@ class Quantizer:
             self._calibrate(self.calibration)
         else:
             self._smooth_without_data()
-        for message in self._warnings(has_wide_integers):
+        for message in self._warnings():
             run.say(module, Diagnostic("warning", message))
 
-    def _warnings(self, has_wide_integers: bool) -> Iterator[str]:
-        if self.too_wide and not has_wide_integers:
+    def _warnings(self) -> Iterator[str]:
+        if self.too_wide and not self._has_wide_integers:
             ops = [names.display_name(cast(Operation, x.owner)) for x in self.too_wide]
             others = f" and {len(ops) - 1} more" if ops[1:] else ""
             yield f"outliers do not fit 8 bits, so floats are kept after '{ops[0]}'{others}"
@@ -272,6 +276,21 @@ class Quantizer:
 
     # The plan.
 
+    def _takes_wide_input(self, layer: Layer, x: SSAValue) -> bool:
+        """A short mean of bytes fits two bytes, which keeps its outliers and costs little."""
+        if not self._has_wide_integers or layer.kinds != {Kind.PRODUCT}:
+            return False
+        smoothing, mean = self._smoothings.get(layer, Smoothing()), reshape_sources(x)[-1]
+        if (
+            smoothing.factors is not None
+            or smoothing.centre is not None
+            or mean not in self.too_wide
+        ):
+            return False
+        is_mean = isinstance(mean.owner, nn.GlobalAveragePool | nn.ReduceMean)
+        count = is_mean and facts(cast(NnOp, mean.owner).operands[0]).size // facts(mean).size
+        return is_mean and dims.at_most(count, _LONGEST_WIDE_MEAN)
+
     def plan(self, assignment: Assignment) -> Plan:
         plan, part = Plan(), self._static_part(assignment)
         plan.left_alone = {each.op: each.reason for each in self.left_alone}
@@ -290,7 +309,9 @@ class Quantizer:
         for layer, rounded in self.rounded(assignment).items():
             for use in layer.uses:
                 plan.weights.setdefault(use.op, []).append((use, rounded))
-                if use.op in part.operands:
+                if self._takes_wide_input(layer, use.op.operands[0]):
+                    plan.operands.pop(use.op, None)
+                elif use.op in part.operands:
                     plan.operands[use.op] = {0: self._input_range(layer, use.op.operands[0], part)}
         return plan
 

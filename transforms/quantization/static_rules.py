@@ -18,6 +18,7 @@ from planish.transforms.toolkit.build import Value, cast
 from planish.transforms.toolkit.constants import array, is_constant
 
 if TYPE_CHECKING:
+    from planish.transforms.quantization.ranges import Range
     from planish.transforms.quantization.rounded import Rounded
 
 _Layer: TypeAlias = nn.Conv | nn.ConvTranspose | nn.Gemm
@@ -79,18 +80,19 @@ class QuantizeStaticLayer(PlannedRule):
         bias, is_conv = channel_bias(op, rounded.layer.channels), not isinstance(op, nn.Gemm)
         if bias is None and not is_conv:
             return None
-        range_ = self.plan.operands[op][0]
-        x = in_range(smoothed(op.operands[0], rounded), range_)
+        x, range_ = smoothed(op.operands[0], rounded), self.plan.operands.get(op, {}).get(0)
+        x = in_range(x, range_) if range_ else x
         weights = _dequantized(op, rounded, 0 if isinstance(op, nn.Conv) else 1)
         if bias is None:
             return op.with_inputs(x, weights, op.bias)
         change = bias_change(rounded, has_bias=True)
-        steps = np.float32(range_.scale) * rounded.scales.array()[:, 0]
-        integers = _in_32_bits(bias if change is None else bias + change, steps, op)
-        return op.with_inputs(x, weights, integers, **{} if is_conv else {"trans_b": False})
+        bias = np.asarray(bias if change is None else bias + change)
+        held = _in_32_bits(bias, range_, rounded, op) if range_ else bias
+        return op.with_inputs(x, weights, held, **{} if is_conv else {"trans_b": False})
 
 
-def _in_32_bits(bias: Array, steps: Array, op: _Layer) -> Value:
+def _in_32_bits(bias: Array, range_: Range, rounded: Rounded, op: _Layer) -> Value:
+    steps = np.float32(range_.scale) * rounded.scales.array()[:, 0]
     old: SSAValue = op.bias or op.operands[1]
     levels = np.rint(bias / steps.astype(np.float64)).clip(-(2**31), 2**31 - 1).astype(np.int32)
     return nn.DequantizeLinear(named_after(old, "int32", levels), steps, axis=0)
@@ -102,4 +104,5 @@ class QuantizeStaticProduct(ProductRule):
     forms = (Form.STATIC, Form.STATIC_4)
 
     def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
-        return nn.MatMul(in_range(x, self.plan.operands[op][0]), _dequantized(op, rounded, 1))
+        range_ = self.plan.operands.get(op, {}).get(0)
+        return nn.MatMul(in_range(x, range_) if range_ else x, _dequantized(op, rounded, 1))

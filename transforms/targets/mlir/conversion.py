@@ -7,7 +7,9 @@ from typing import ClassVar
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import blobs, inference
+from planish.dialects import blobs, inference, names
+from planish.dialects.op import NnOp
+from planish.support.errors import PlanishError
 from planish.transforms.engine.passes import Pass, TargetPass
 from planish.transforms.engine.run import Run
 from planish.transforms.rules.cleanup.dead_ops import RemoveDeadOps
@@ -46,6 +48,9 @@ class Conversion(TargetPass):
     def transform(self, module: ModuleOp, run: Run) -> bool:
         before = run.rewrites
         self.lower(module, run)
+        left = (op for op in inference.walk(module) if isinstance(op, NnOp))
+        if not run.is_stopped and (op := next(left, None)):
+            raise PlanishError(f"{names.describe(op)} could not be lowered", names.place(op))
         blobs.give_unique_keys(module)
         return run.rewrites > before
 

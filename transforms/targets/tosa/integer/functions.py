@@ -13,7 +13,12 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
 from planish.transforms.engine.rule import Declined, Outcome
-from planish.transforms.targets.tosa.integer.levels import Grid, IntegerRule, Levels
+from planish.transforms.targets.tosa.integer.levels import (
+    Grid,
+    IntegerRule,
+    Levels,
+    is_quantized_later,
+)
 from planish.transforms.targets.tosa.integer.moves import constant_bounds
 from planish.transforms.targets.tosa.integer.ops import Table
 from planish.transforms.targets.tosa.tensors import offset
@@ -22,6 +27,7 @@ from planish.transforms.toolkit.constants import array
 
 _LONGEST_CHAIN = 24
 _SEGMENTS = 256
+_LARGEST_ENTRY = 2**15 - 1
 _FINE_STEPS = 128
 """In one level of the result, for a table that is interpolated."""
 
@@ -124,9 +130,7 @@ class LookUpFunction(IntegerRule):
         if not grid or not function.ops or not (levels := Levels.of(function.source)):
             return None
         if Levels.of_bytes(function.source):
-            lowest = tensor(levels.x).dtype.extremes[0]
-            real = (np.arange(256) + lowest - levels.zero) * levels.scale
-            return Table(levels.x, grid.level(function(real)))
+            return Table(levels.x, grid.level(function(_every_value(levels))))
         return self._interpolated(function, levels, grid) if function.is_curved else None
 
     def _interpolated(self, function: Function, x: Levels, grid: Grid) -> Outcome:
@@ -148,6 +152,30 @@ class LookUpFunction(IntegerRule):
         )
 
 
+class LookUpWideFunction(IntegerRule):
+    """f(dequantize(x)) -> dequantize(a table of 16 bits), where the result has no 8-bit range"""
+
+    roots = (Elementwise,)
+
+    def match(self, op: NnOp) -> Outcome:
+        function = Function.behind(op.result)
+        levels = Levels.of_bytes(function.source)
+        if not levels or not function.is_curved or not facts(op.result).dtype.is_float:
+            return None
+        users = (use.operation for use in op.result.uses)
+        if all(_is_pointwise(u) and op in Function.behind(u.result).ops for u in users):
+            return None  # the function goes on
+        real = function(_every_value(levels))
+        if is_part_of_table(op) or not is_quantized_later(op.result) or not np.isfinite(real).all():
+            return None
+        step = np.asarray((np.abs(real).max() or 1) / _LARGEST_ENTRY)
+        return Levels(wide_lookup(levels.x, real / step), step, _LARGEST_ENTRY).dequantized(op)
+
+
+def _every_value(x: Levels) -> Array:
+    return np.asarray((np.arange(256) + tensor(x.x).dtype.extremes[0] - x.zero) * x.scale)
+
+
 def _where_it_varies(steps: Callable[[Array], Array], x: Levels) -> tuple[float, float]:
     """The ends beyond which the result stays within a quarter of a level. They enclose 0."""
     sizes = np.geomspace(float(x.scale.max()), max(x.reach, 2 * float(x.scale.max())), 2048)
@@ -159,4 +187,4 @@ def _where_it_varies(steps: Callable[[Array], Array], x: Levels) -> tuple[float,
     return end(-sizes), end(sizes)
 
 
-RULES = (LookUpFunction,)
+RULES = (LookUpFunction, LookUpWideFunction)

@@ -168,6 +168,27 @@ def _column_bias(op: nn.MatMul, scale: Array) -> tuple[NnOp, Array] | None:
     return None if bias is None else (after[0], bias)
 
 
+class SplitWideOperand(IntegerRule):
+    """x @ w -> high(x) @ w + low(x) @ w, for levels that fit two bytes, such as a mean of bytes"""
+
+    roots = (nn.MatMul,)
+
+    def match(self, op: nn.MatMul) -> Outcome:
+        x = Levels.of(op.lhs)
+        if x is None or x.is_bytes or x.scale.ndim or not weight_terms(op.rhs):
+            return None
+        if x.peak >= 2**15:
+            return Declined("its input has no 8-bit range, and does not fit two bytes")
+        high, low = (
+            Levels(Levels(part, np.ones(()), 255).rescaled(1, zero, I8), x.scale * step, 255, zero)
+            for part, step, zero in (
+                (nn.BitShift(x.x, 8, direction="RIGHT"), 256, 0),
+                (nn.BitwiseAnd(x.x, 255), 1, -128),
+            )
+        )
+        return nn.Add(*(nn.MatMul(part.dequantized(op), op.rhs) for part in (high, low)))
+
+
 class PoolLevels(IntegerRule):
     """average_pool(dequantize(x)) -> dequantize(a depthwise conv with ones) / count
 
@@ -207,4 +228,4 @@ class ResizeLevels(IntegerRule):
         return Levels(sums, x.scale / gain, x.peak * gain).dequantized(op)
 
 
-RULES = (ConvolveLevels, MultiplyLevelMatrices, PoolLevels, ResizeLevels)
+RULES = (ConvolveLevels, MultiplyLevelMatrices, SplitWideOperand, PoolLevels, ResizeLevels)

@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.engine.rule import Outcome
@@ -75,7 +76,9 @@ class HoistQuantize(IntegerRule):
         def quantized(x: SSAValue) -> Value:
             if is_constant(x):
                 return derived(grid.level, x, shape=facts(x).static_shape or (), dtype=grid.dtype)
-            return nn.QuantizeLinear(x, grid.scale, nn.constant(grid.zero, grid.dtype))
+            return nn.QuantizeLinear(
+                x, nn.constant(grid.scale, F32), nn.constant(grid.zero, grid.dtype)
+            )
 
         if isinstance(inner, nn.Constant):
             return quantized(op.x)

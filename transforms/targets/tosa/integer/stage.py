@@ -59,7 +59,7 @@ class ComputeInIntegers(Pass):
         for _ in range(2):  # attention and groups open into ops of the same list
             decompose.run_on(module, run)
         # What needs no arithmetic comes first: a sum's rule would take a table's steps apart.
-        for kinds in (*moves.RULES, *functions.RULES), RULES:
+        for kinds in (*moves.RULES, functions.LookUpFunction), RULES:
             self.run_rules(self.made((*FoldConstants.rules, *kinds), run), module, run)
 
 

@@ -20,7 +20,15 @@ from planish.transforms.targets.tosa.arithmetic import (
     reciprocal,
 )
 from planish.transforms.targets.tosa.base import Lowering
-from planish.transforms.targets.tosa.tensors import BYTES, FLOATS, INTEGERS, constant, dtype_of
+from planish.transforms.targets.tosa.tensors import (
+    BYTES,
+    FLOATS,
+    INTEGERS,
+    changed_constant,
+    constant,
+    dtype_of,
+    shape_of,
+)
 from planish.transforms.targets.tosa.views import view_of
 
 _NUMBERS = FLOATS | {I32}
@@ -113,9 +121,7 @@ class TosaDivide(Lowering):
         if (dtype := dtype_of(op.result)) is I32:
             return apply("intdiv", op.lhs, op.rhs)
         a, b = cast(op.lhs, F32), cast(op.rhs, F32)
-        divisor = facts(op.rhs).item
-        with np.errstate(all="ignore"):
-            inverse = reciprocal(b) if divisor is None else constant(np.divide(1, divisor), F32)
+        inverse = changed_constant(b, shape_of(b), np.reciprocal) or reciprocal(b)
         quotient = multiply(a, inverse)
         if self.why_not_round(op.results):  # 41 * (1 / 41) is below 1, which a floor would show
             better = apply("add", quotient, multiply(_remainder(a, quotient, b), inverse))
