@@ -20,5 +20,7 @@ mlir_opt = shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
 if mlir_opt or os.environ.get("CI"):
     config.available_features.add("mlir-opt")
 config.substitutions.append(("%mlir-opt", mlir_opt or "mlir-opt-22"))
+validation = "--tosa-attach-target=profiles=pro_int,pro_fp --tosa-validate=strict-op-spec-alignment"
+config.substitutions.append(("%validate-tosa", f"{validation} -o /dev/null"))
 if "PYTHONPATH" in os.environ:
     config.environment["PYTHONPATH"] = os.environ["PYTHONPATH"]

@@ -14,6 +14,8 @@ from planish.dialects.tensor import tensor_from_type
 from planish.execution.interpreter import Interpreter
 from planish.transforms.engine.rule import EXACT, ROUNDING
 from planish.transforms.engine.run import Listener
+from planish.transforms.targets.mlir.lowering import BaseLowering
+from planish.transforms.targets.tosa.integer.levels import IntegerRule
 from tests.helpers.samples import cancelling_samples, samples
 
 TOLERANCES = {8: 0.25, 16: 3e-2, 32: 1e-4, 64: 1e-9}
@@ -180,7 +182,8 @@ class Referee(Listener):
         previous = self._settle()
         # Code that is lowered to other dialects is run by its own tests.
         self.may_skip |= not all(isinstance(op, NnOp) for op in edit.new_ops)
-        if rule.name.startswith("lower-"):  # its types no longer tell the interpreter enough
+        # A lowering's types tell the interpreter too little, and an integer rule may move a level.
+        if isinstance(rule, BaseLowering | IntegerRule):
             self.may_skip = True
             return
         function = edit.root

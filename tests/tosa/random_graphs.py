@@ -215,3 +215,10 @@ def _quantize_result(function, values, dtype):
         end.operands = nn.QuantizeLinear(end.operands[0], float(scale), zero).results
     function.body.block.insert_ops_before(made, end)
     function.update_function_type()
+
+
+def spread_out(array):
+    """Bytes over their whole range."""
+    if array.itemsize > 1:
+        return array
+    return np.random.default_rng(array.size).integers(256, size=array.shape).astype(array.dtype)

@@ -28,7 +28,9 @@ from planish.transforms import registry
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
 from planish.transforms.engine.run import Run
-from planish.transforms.targets.linalg.target import RULES as LOWERINGS
+from planish.transforms.targets.linalg.target import RULES as TO_LINALG
+from planish.transforms.targets.tosa.integer.stage import RULES as TO_INTEGERS
+from planish.transforms.targets.tosa.target import RULES as TO_TOSA
 from tests.helpers import paths
 from tests.helpers.semantics import Referee
 
@@ -120,7 +122,8 @@ def run_all_cases():
 
 def test_every_rule_fires_and_every_guard_declines_in_a_lit_case():
     all_cases = run_all_cases()
-    rules = [*LOWERINGS, *(rule for pass_ in registry.all_passes() for rule in pass_.all_rules())]
+    rules = [*TO_LINALG, *TO_INTEGERS, *TO_TOSA]
+    rules += (rule for pass_ in registry.all_passes() for rule in pass_.all_rules())
     assert sorted({rule.name for rule in rules} - all_cases.fired) == [], "no lit case fires these"
     missed = [
         f"{path.relative_to(paths.ROOT)}:{node.lineno}"

@@ -37,17 +37,13 @@ def select_ranges(x: SSAValue, ranges: Mapping[int, range]) -> SSAValue:
         return folded
     layout = Layout.of(x, whole=ranges)
     placed = {layout.place(axis): r for axis, r in ranges.items()}
-    x = _sliced(layout.store(x), {at: _span(r) for at, r in placed.items()})
+    x = _sliced(layout.store(x), {at: r for at, r in placed.items() if r.step == 1})
     for place, indices in placed.items():
-        if len(indices) > 1 and abs(indices.step) > 1:
-            x = _every(x, place, abs(indices.step))
-        if len(indices) > 1 and indices.step < 0:
+        if indices.step != 1:
+            x = _every(x, place, indices if indices.step > 0 else indices[::-1])
+        if indices.step < 0 and len(indices) > 1:
             x = make("reverse", [x], dtype_of(x), shape_of(x), axis=place)
     return layout.restore(x)
-
-
-def _span(indices: range) -> range:
-    return range(min(indices[0], indices[-1]), max(indices[0], indices[-1]) + 1)
 
 
 def _sliced(x: SSAValue, ranges: Mapping[int, range]) -> SSAValue:
@@ -58,13 +54,18 @@ def _sliced(x: SSAValue, ranges: Mapping[int, range]) -> SSAValue:
     return make("slice", [x, *bounds], dtype_of(x), sizes)
 
 
-def _every(x: SSAValue, axis: int, step: int) -> SSAValue:
-    """TOSA's slice has no step, so this takes the first of each group of `step`."""
-    shape = list(shape_of(x))
+def _every(x: SSAValue, axis: int, indices: range) -> SSAValue:
+    """TOSA's slice has no step, so this takes one element from each of some groups."""
+    shape, count, step = list(shape_of(x)), len(indices), indices.step
+    if count == 1 or step == 1:
+        return _sliced(x, {axis: range(indices[0], indices[-1] + 1)})
+    if (start := min(indices[0], shape[axis] - count * step)) < 0:
+        return concat([_every(x, axis, indices[:-1]), _every(x, axis, indices[-1:])], axis)
     outer, inner = map(math.prod, (shape[:axis], shape[axis + 1 :]))
-    shape[axis] = count = -(-shape[axis] // step)
-    x = _padded(reshape(x, (outer, shape_of(x)[axis], inner)), [0, 0, 0], [0, step - 1, 0], 0)
-    return reshape(_sliced(reshape(x, (outer, count, step, inner)), {2: range(1)}), shape)
+    groups = _sliced(x, {axis: range(start, start + count * step)})
+    shape[axis], place = count, indices[0] - start
+    picked = _sliced(reshape(groups, (outer, count, step, inner)), {2: range(place, place + 1)})
+    return reshape(picked, shape)
 
 
 def pad(x: SSAValue, amounts: Mapping[int, tuple[int, int]], fill: float = 0) -> SSAValue:

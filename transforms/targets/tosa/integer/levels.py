@@ -58,8 +58,9 @@ class Grid(NamedTuple):
     dtype: DType
 
     @staticmethod
-    def of(op: nn.QuantizeLinear) -> "Grid | None":
-        found, dtype = parameters(op), facts(op.result).dtype
+    def of(op: nn.LinearQuantization) -> "Grid | None":
+        levels = op.result if isinstance(op, nn.QuantizeLinear) else op.x
+        found, dtype = parameters(op), facts(levels).dtype
         if found is None or found[0].ndim or found[1].ndim or dtype not in BYTES:
             return None
         return Grid(float(found[0]), int(found[1]), dtype)

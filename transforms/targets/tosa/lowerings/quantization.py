@@ -10,7 +10,7 @@ from planish.transforms.targets.tosa.arithmetic import apply, cast, multiply, re
 from planish.transforms.targets.tosa.base import Lowering
 from planish.transforms.targets.tosa.integer.levels import Grid
 from planish.transforms.targets.tosa.integer.ops import Rescale, Table
-from planish.transforms.targets.tosa.tensors import FLOATS, dtype_of, offset
+from planish.transforms.targets.tosa.tensors import BYTES, FLOATS, dtype_of, offset
 from planish.transforms.toolkit.constants import array
 
 
@@ -31,6 +31,21 @@ class TosaQuantize(Lowering):
         return apply("cast", apply("add", steps, zero) if zero else steps, to=grid.dtype)
 
 
+class TosaDequantize(Lowering):
+    dtypes, roots = BYTES, (nn.DequantizeLinear,)
+
+    @classmethod
+    def why_unsupported(cls, op: nn.DequantizeLinear) -> str | None:
+        return None if Grid.of(op) else "it does not have one constant scale"
+
+    def lower(self, op: nn.DequantizeLinear) -> SSAValue:
+        grid = Grid.of(op)
+        assert grid is not None
+        held, zero = apply("cast", op.x, to=F32), grid.zero - offset(grid.dtype)
+        steps = apply("sub", held, zero) if zero else held
+        return cast(multiply(steps, grid.scale), dtype_of(op.result))
+
+
 class TosaRescale(Lowering):
     roots = (Rescale,)
 
@@ -49,4 +64,4 @@ class TosaTable(Lowering):
         return apply("table", op.x, to=facts(op.entries).dtype, parameters=[op.entries])
 
 
-RULES = (TosaQuantize, TosaRescale, TosaTable)
+RULES = (TosaQuantize, TosaDequantize, TosaRescale, TosaTable)
