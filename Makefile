@@ -19,7 +19,7 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: runtimes
+bench: extras
 	@$(BIN)/python -m benchmarks $(BENCH)
 
 runtimes: $(VENV)/.runtimes

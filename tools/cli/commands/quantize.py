@@ -74,6 +74,8 @@ def run(arguments: Namespace) -> int:
             measured.notes.append(
                 "the figures are those of the same model as ONNX, before lowering"
             )
+            if not arguments.convert_interface:
+                measured.notes.append("the ports are floats; an NPU needs --convert-interface")
         write(result, output)
     Report(measured, summary, quantizing, messages.warnings).print(as_json=arguments.json)
     return 0

@@ -3,10 +3,12 @@
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
 from planish.transforms.decompositions.base import size_limit
 from planish.transforms.engine.rule import Outcome
 from planish.transforms.targets.tosa.integer.levels import IntegerRule
+from planish.transforms.targets.tosa.tensors import BYTES
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.folding import fold, is_foldable
 
@@ -38,6 +40,16 @@ def _is_weights(value: SSAValue) -> bool:
     return False
 
 
+class DequantizeCastBytes(IntegerRule):
+    """cast(bytes) -> dequantize(bytes) with a scale of 1, as for an input of pixels"""
+
+    roots = (nn.Cast,)
+
+    def match(self, op: nn.Cast) -> Outcome:
+        is_of_bytes = facts(op.x).dtype in BYTES and op.to is F32 and not is_constant(op.x)
+        return nn.DequantizeLinear(op.x, nn.constant(1, F32)) if is_of_bytes else None
+
+
 class OpenQuantizedLayer(IntegerRule):
     """qlinear_conv(x, w) -> quantize(conv(dequantize(x), dequantize(w))), and the product alike"""
 
@@ -57,4 +69,4 @@ class OpenQuantizedLayer(IntegerRule):
         return nn.QuantizeLinear(nn.Conv(*real, **op.field_values), *result)
 
 
-RULES = (OpenQuantizedLayer, FoldDequantizedConstant)
+RULES = (OpenQuantizedLayer, DequantizeCastBytes, FoldDequantizedConstant)

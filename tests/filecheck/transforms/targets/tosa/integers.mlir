@@ -437,6 +437,27 @@ func.func @bilinear(%x: tensor<1x2x3x3xi8>) -> tensor<1x2x6x6xi8> {
 
 // -----
 
+// CHECK-LABEL: @pixels(
+// CHECK-NOT: xf32
+// CHECK: tosa.sub
+// CHECK-NOT: xf32
+// CHECK: tosa.rescale
+// CHECK-NOT: xf32
+// CHECK: func.return
+func.func @pixels(%x: tensor<2x3xui8>) -> tensor<2x3xi8> {
+  %0 = nn.cast %x {to = f32} : tensor<2x3xf32>
+  %1 = nn.constant dense<[1.200000e+02, 1.100000e+02, 1.000000e+02]> : tensor<3xf32>
+  %2 = nn.subtract %0, %1 : tensor<2x3xf32>
+  %3 = nn.constant dense<[5.000000e+01, 5.500000e+01, 6.000000e+01]> : tensor<3xf32>
+  %4 = nn.divide %2, %3 : tensor<2x3xf32>
+  %5 = nn.constant dense<3.000000e-02> : tensor<f32>
+  %6 = nn.constant dense<-5> : tensor<i8>
+  %7 = nn.quantize_linear %4, %5, %6 : tensor<2x3xi8>
+  func.return %7 : tensor<2x3xi8>
+}
+
+// -----
+
 // CHECK-LABEL: @operator_form(
 // CHECK-NOT: xf32
 // CHECK: tosa.conv2d
