@@ -14,6 +14,7 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 import numpy as np
 
 from planish.formats.onnx.bindings import newest_opset, pb
+from planish.formats.stablehlo import Exported
 from planish.support.errors import PlanishError
 
 _P = ParamSpec("_P")
@@ -83,7 +84,7 @@ def _path(value: Any) -> str:
 
 
 def _model(value: Any) -> Any:
-    return value if isinstance(value, pb.ModelProto) else _path(value)
+    return value if isinstance(value, pb.ModelProto | Exported) else _path(value)
 
 
 def _switch(value: Any) -> bool:
@@ -196,7 +197,7 @@ def _samples(value: Any) -> Any:
 
 
 SAMPLES = _samples, "a path, a mapping of inputs to arrays, or an iterable of such mappings"
-_MODEL = _model, "a ModelProto or a path"
+_MODEL = _model, "a ModelProto, a path or a JAX export"
 _SWITCH = _switch, "True or False"
 _NAMES = _names, "a name or a list of names"
 _PORTS = _by_name(_port_type), "names, or a mapping of names to element types"

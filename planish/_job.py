@@ -21,7 +21,7 @@ from planish.formats import models
 from planish.formats.text import header
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
-from planish.transforms import registry
+from planish.transforms import frontends, registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.run import Listener, Run
@@ -69,7 +69,8 @@ class Job:
         return Job(model, Surgery(**surgery), pipeline, arguments["strip_metadata"], engine)
 
     def load(self) -> ModuleOp:
-        return models.load(self.model)
+        with self._located():
+            return frontends.to_nn(models.load(self.model), self.pipeline.max_opset)
 
     def carry_out(self, module: ModuleOp, run: Run) -> Record:
         """Turns the loaded model into the one to write."""

@@ -72,6 +72,7 @@ _PLACES = {
 }
 # These run only when named, so the pipeline need not load them.
 _UNSCHEDULED = {
+    "convert-stablehlo-to-nn": "frontends.stablehlo.conversion:ConvertStablehloToNn",
     "inline": "rules.control_flow.calls:Inline",
     "symbol-dce": "rules.control_flow.calls:SymbolDce",
     "nn-tie-weights": "quantization.ties:TieWeights",

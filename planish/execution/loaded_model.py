@@ -24,6 +24,7 @@ from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import read_tensor
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
+from planish.transforms import frontends
 
 
 @dataclass
@@ -39,9 +40,9 @@ class LoadedModel:
     def open(source: models.Model) -> LoadedModel:
         """Raises `Failed` for an intact ONNX file that holds an invalid model."""
         path = Path(source) if isinstance(source, str | os.PathLike) else None
-        if path and path.suffix.lower() == ".mlir":
-            loaded = LoadedModel(models.load(path), None, path)
+        if models.is_mlir(source):
             with located(path):
+                loaded = LoadedModel(frontends.to_nn(models.load(source)), None, path)
                 model.returned(loaded.function)
             return loaded
         from planish.formats.onnx.reader import read_model
@@ -101,7 +102,12 @@ class LoadedModel:
 
 
 def is_binary_file(path: Path | None) -> bool:
-    return path is not None and path.suffix.lower() not in (".onnxtxt", ".mlir") and path.is_file()
+    return (
+        path is not None
+        and path.suffix.lower() != ".onnxtxt"
+        and path.is_file()
+        and not models.is_mlir(path)
+    )
 
 
 def checker_error(proto: pb.ModelProto, path: Path | None) -> str | None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import terms
+from planish.formats import stablehlo
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
 from planish.support.files import reporting
@@ -17,18 +18,26 @@ from planish.support.files import reporting
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Model: TypeAlias = "ModelProto | str | os.PathLike[str]"
-
-_BYTECODE = b"ML\xefR"
+Model: TypeAlias = "ModelProto | stablehlo.Exported | str | os.PathLike[str]"
 
 
 def is_onnx(path: Path) -> bool:
     return path.suffix.lower() in (".onnx", ".onnxtxt")
 
 
+def is_mlir(model: Model) -> bool:
+    """Textual IR by its name, or StableHLO as an object or by its first bytes."""
+    if not isinstance(model, str | os.PathLike):
+        return isinstance(model, stablehlo.Exported)
+    if (path := Path(model)).suffix.lower() == ".mlir" or is_onnx(path):
+        return not is_onnx(path)
+    with located(path), reporting(path, "read"):
+        return stablehlo.may_be_serialized(path)
+
+
 def terms_for(model: Model) -> AbstractContextManager[None]:
     """In the block, messages use the terms of the model's own format."""
-    if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".mlir":
+    if is_mlir(model):
         return terms.using(None)
     from planish.formats.onnx.spelling import onnx_terms
 
@@ -36,7 +45,7 @@ def terms_for(model: Model) -> AbstractContextManager[None]:
 
 
 def decode(data: bytes) -> str:
-    if data.startswith(_BYTECODE):
+    if data.startswith(stablehlo.BYTECODE):
         raise PlanishError(
             "this is MLIR bytecode; make it text with mlir-opt --mlir-print-op-generic"
         )
@@ -54,18 +63,29 @@ def read_text(path: Path) -> str:
 
 
 def load(model: Model) -> ModuleOp:
-    """A file that ends in `.mlir` is textual IR, `.onnxtxt` ONNX's text, and any other ONNX."""
+    """As it is stored. A file that ends in `.onnxtxt` is ONNX's text."""
     path = Path(model) if isinstance(model, str | os.PathLike) else None
     with located(path), terms_for(model):
-        if path and path.suffix.lower() == ".mlir":
-            from planish.formats.text.reader import parse_module
-
-            if not (text := read_text(path)).strip():
-                raise PlanishError("the file is empty")
-            return parse_module(text, str(path))
+        if is_mlir(model):
+            return _load_mlir(path or cast(stablehlo.Exported, model))
         from planish.formats.onnx.reader import read_model
 
         return mark_as_model(read_model(load_proto(model), path))
+
+
+def _load_mlir(source: Path | stablehlo.Exported) -> ModuleOp:
+    from planish.formats.text.reader import parse_module, read_stablehlo
+
+    if not isinstance(source, Path):
+        return read_stablehlo(source, "")
+    with reporting(source, "read"):
+        data = source.read_bytes()
+    if stablehlo.is_serialized(data):
+        return read_stablehlo(data, str(source))
+    if not (text := decode(data)).strip():
+        raise PlanishError("the file is empty")
+    del data
+    return parse_module(text, str(source))
 
 
 def load_proto(model: Model) -> ModelProto:
@@ -75,7 +95,7 @@ def load_proto(model: Model) -> ModelProto:
 
     if isinstance(model, pb.ModelProto):
         return model
-    path = Path(model)
+    path = Path(cast(str, model))
     is_text = path.suffix.lower() == ".onnxtxt"
     return files.parse_text(read_text(path), path) if is_text else files.load_binary(path)
 

@@ -63,7 +63,7 @@ class Job:
         if listing:
             self._write(listing())
             return 0
-        text = "" if models.is_onnx(Path(self.name)) else self._read_text()
+        text = "" if self._is_binary() else self._read_text()
         modules = []
         for index, part in enumerate(self._parts(text)):
             module = self._process(part)
@@ -84,6 +84,10 @@ class Job:
         if self.profiler and self.flags.mlir_timing:
             print(self.profiler.timing(), file=sys.stderr)
         return int(self.has_failed)
+
+    def _is_binary(self) -> bool:
+        path = Path(self.name)
+        return models.is_onnx(path) or (path.suffix.lower() != ".mlir" and models.is_mlir(path))
 
     def _read_text(self) -> str:
         if self.flags.input != "-":
@@ -129,8 +133,8 @@ class Job:
         self.has_failed = True
 
     def _parse(self, text: str, context: Context) -> ModuleOp:
-        if models.is_onnx(path := Path(self.name)):
-            return models.load(path)
+        if self._is_binary():
+            return models.load(self.name)
         module = read_module(text, self.name, context, verifies=not self.flags.disable_verify)
         if self.output and models.is_onnx(self.output):
             model.fix_interface(module)

@@ -11,6 +11,7 @@ from planish.dialects import names
 from planish.dialects.inference import walk
 from planish.dialects.misspellings import stray_attributes
 from planish.dialects.op import NnOp
+from planish.formats import stablehlo
 from planish.formats.text import header
 from planish.formats.text.context import new_context
 from planish.formats.text.lexer import Place, Source
@@ -44,6 +45,8 @@ def read_module(text: str, name: str, context: Context | None, *, verifies: bool
             module = parser.parse_module()
         except Exception as error:  # xDSL's parsers also assert, overflow and recurse
             header.refuse_newer_text(source.content)
+            if stablehlo.is_custom_form(source.content):
+                return read_stablehlo(source.content, name, context)
             if isinstance(error, ParseError):
                 raise PlanishError(error.msg, place(error.span.start)) from error
             cause = getattr(error, "message", str(error)) or "this cannot be read"
@@ -60,6 +63,20 @@ def read_module(text: str, name: str, context: Context | None, *, verifies: bool
         if verifies:
             verify_module(module)
             _warn_of_stray_attributes(module)
+    return module
+
+
+def read_stablehlo(
+    source: str | bytes | stablehlo.Exported, name: str, context: Context | None = None
+) -> ModuleOp:
+    """A form that takes jaxlib. Its ops have their locations, but no place in the generic text."""
+    text = stablehlo.generic_form(source, name)
+    try:
+        module = TextParser(context or new_context(), text, name).parse_module()
+    except ParseError as error:
+        raise PlanishError(f"its generic form cannot be read: {error.msg}") from error
+    for op in walk(module):
+        names.set_origin(op, None)
     return module
 
 

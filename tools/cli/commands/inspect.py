@@ -18,6 +18,7 @@ from planish.tools.cli.inspect_cost import multiply_adds
 from planish.tools.cli.inspect_data import describe
 from planish.tools.cli.summary import new_console, plain, table
 from planish.tools.entry import declare_outputs
+from planish.transforms import frontends
 
 _LONGEST_TOTAL, _LONGEST_CELL = 240, 100
 """Of a formula, in characters. The JSON has each in full."""
@@ -48,7 +49,7 @@ def run(arguments: Namespace) -> int:
     declare_outputs(arguments.draw)
     module = models.load(arguments.model)
     with located(arguments.model), models.terms_for(arguments.model):
-        description = describe(module)
+        description = describe(frontends.to_nn(module))
         if arguments.draw:
             graphviz.draw(module, arguments.draw, arguments.around, arguments.radius)
         description["multiply_adds"] = multiply_adds(module, dict(arguments.dim))

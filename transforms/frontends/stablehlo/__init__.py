@@ -1,0 +1,1 @@
+"""Converts StableHLO, as its specification defines it, into nn ops."""

@@ -1,0 +1,81 @@
+"""StableHLO moves a start index into range, where ONNX fails or counts from the end."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import dims, nn
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import I32, I64
+from planish.dialects.inference import facts
+from planish.transforms.frontends.stablehlo.sizes import scalar
+from planish.transforms.frontends.stablehlo.views import View, built, view_of
+from planish.transforms.toolkit.build import Value, cast, tensor
+from planish.transforms.toolkit.constants import array, is_constant
+
+_counters: ContextVar[tuple[tuple[Dim, SSAValue], ...]] = ContextVar("counters", default=())
+
+
+@contextmanager
+def counting(trip: SSAValue, position: Dim) -> Iterator[None]:
+    """In the block, a loop's `trip` is known to inference as `position`."""
+    token = _counters.set((*_counters.get(), (position, trip)))
+    try:
+        yield
+    finally:
+        _counters.reset(token)
+
+
+def is_same(a: Dim, b: Dim) -> bool:
+    return a == b or (dims.at_most(a, b) and dims.at_most(b, a))
+
+
+def known(index: Value, place: int = 0) -> Dim | None:
+    contents = tensor(index).contents
+    return contents[place] if contents else None
+
+
+def as_trip(position: Dim | None) -> SSAValue | None:
+    """The loop's own number of the trip, if `position` is that."""
+    found = (
+        trip for own, trip in _counters.get() if position is not None and is_same(own, position)
+    )
+    return next(found, None)
+
+
+def unwrapped(index: SSAValue, size: Dim) -> SSAValue | None:
+    """`i`, if `index` is `i + size` for a negative `i`, and else `i`: as NumPy's indexing is."""
+    select = index.owner
+    if not isinstance(select, nn.Where):
+        return None
+    test, moved, plain = select.condition.owner, select.if_true.owner, select.if_false
+    if isinstance(test, nn.Less) and isinstance(moved, nn.Add) and test.lhs is moved.lhs is plain:
+        return plain if facts(test.rhs).item == 0 and known(moved.rhs) == size else None
+    return None
+
+
+def clipped(index: Value, low: Dim, high: Dim, *near: Value) -> Value:
+    bounds = (cast(scalar(bound, *near), tensor(index).dtype) for bound in (low, high))
+    return nn.Clip(index, *bounds)
+
+
+def clamped(
+    index: SSAValue, size: Dim, length: Dim, data: SSAValue, *, may_wrap: bool = False
+) -> Value:
+    """The start of `length` elements among `size`. With `may_wrap` it may count from the end."""
+    last, position = size - length, known(index) if facts(index).size == 1 else None
+    if position is not None and dims.at_most(0, position) and dims.at_most(position, last):
+        trip = as_trip(position)
+        return trip if trip and not facts(index).rank else as_index(index)
+    if is_constant(index) and isinstance(last, int):
+        return nn.constant(array(index).astype(object).clip(0, last), I64)
+    view = view_of(index)
+    plain = unwrapped(view.base, size) if may_wrap and length == 1 else None
+    inside = clipped(as_index(plain or view.base), -size if plain else 0, last, data)
+    return built(View(SSAValue.get(inside), view.axes))
+
+
+def as_index(index: Value) -> Value:
+    return index if tensor(index).dtype in (I32, I64) else cast(index, I64)

@@ -1,0 +1,191 @@
+"""Arithmetic, comparisons, logic and conversions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import BF16, BOOL, BY_NAME, F16, I32
+from planish.dialects.inference import facts
+from planish.transforms.frontends.stablehlo import views
+from planish.transforms.frontends.stablehlo.attributes import NoForm, choice, number
+from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
+from planish.transforms.toolkit.build import Value, cast, square, tensor
+from planish.transforms.toolkit.build import number as constant_like
+
+
+def _round_away(x: Value) -> Value:
+    """ONNX's Round sends ties to even. Adding a half first would round 0.49999997 up."""
+    whole = nn.Floor(size := nn.Abs(x))
+    up = cast(nn.GreaterEqual(nn.Subtract(size, whole), 0.5), tensor(x).dtype)
+    return nn.Multiply(nn.Sign(x), nn.Add(whole, up))
+
+
+def _is_negative(x: Value) -> Value:
+    """Also for -0."""
+    return nn.LogicalOr(nn.Less(x, 0), nn.Less(nn.Reciprocal(x), 0))
+
+
+def _atan2(y: Value, x: Value) -> Value:
+    both_infinite = nn.LogicalAnd(nn.IsInf(x), nn.IsInf(y))
+    slope = nn.Where(both_infinite, 1, nn.Abs(nn.Divide(y, x)))
+    angle = nn.Atan(nn.Where(nn.LogicalAnd(nn.Equal(y, 0), nn.Equal(x, 0)), 0, slope))
+    angle = nn.Where(_is_negative(x), nn.Subtract(np.pi, angle), angle)
+    return nn.Where(_is_negative(y), nn.Negate(angle), angle)
+
+
+def _extreme(kind: type[nn.Maximum | nn.Minimum], a: Value, b: Value) -> Value:
+    """Both pass a NaN on. A bound that no number passes is dropped, as JAX's softmax has one."""
+    neutral = tensor(a).dtype.extremes[kind is nn.Minimum]
+    for x, bound in (a, b), (b, a):
+        if tensor(bound).item == neutral and not tensor(bound).rank:
+            return x
+    return kind(a, b)
+
+
+def _clamp(low: Value, x: Value, high: Value) -> Value:
+    bounds = [tensor(bound).item for bound in (low, high) if not tensor(bound).rank]
+    if len(bounds) == 2 and None not in bounds and bounds[0] <= bounds[1]:
+        return nn.Clip(x, low, high)
+    return nn.Minimum(nn.Maximum(x, low), high)
+
+
+def _quotient(a: Value, b: Value) -> Value:
+    """JAX spells its logistic function as 1 / (1 + exp(-x))."""
+    total = SSAValue.get(b).owner
+    if tensor(a).item == 1 and not tensor(a).rank and isinstance(total, nn.Add):
+        power = (
+            total.rhs.owner if facts(total.lhs).item == 1 and not facts(total.lhs).rank else None
+        )
+        if isinstance(power, nn.Exp) and isinstance(power.x.owner, nn.Negate):
+            return nn.Sigmoid(power.x.owner.x)
+    return nn.Divide(a, b)
+
+
+_BUILDERS: dict[str, Callable[..., Value]] = {
+    **{"abs": nn.Abs, "negate": nn.Negate, "sign": nn.Sign, "floor": nn.Floor, "ceil": nn.Ceil},
+    **{"add": nn.Add, "subtract": nn.Subtract, "multiply": nn.Multiply, "divide": _quotient},
+    **{"power": nn.Power, "remainder": nn.Fmod, "sqrt": nn.Sqrt, "logistic": nn.Sigmoid},
+    **{"exponential": nn.Exp, "exponential_minus_one": nn.Expm1},
+    **{"log": nn.Log, "log_plus_one": nn.Log1p, "atan2": _atan2},
+    **{"sine": nn.Sin, "cosine": nn.Cos, "tan": nn.Tan, "tanh": nn.Tanh},
+    **{"and": nn.BitwiseAnd, "or": nn.BitwiseOr, "xor": nn.BitwiseXor, "not": nn.BitwiseNot},
+    **{"round_nearest_even": nn.Round, "round_nearest_afz": _round_away},
+    **{"select": nn.Where, "clamp": _clamp},
+    "maximum": partial(_extreme, nn.Maximum),
+    "minimum": partial(_extreme, nn.Minimum),
+    "rsqrt": lambda x: nn.Reciprocal(nn.Sqrt(x)),
+    "cbrt": lambda x: nn.Multiply(nn.Sign(x), nn.Power(nn.Abs(x), constant_like(1 / 3, x))),
+    "is_finite": lambda x: nn.Less(nn.Abs(x), np.inf),
+    **{"chlo.asin": nn.Asin, "chlo.acos": nn.Acos, "chlo.atan": nn.Atan, "chlo.tan": nn.Tan},
+    **{"chlo.sinh": nn.Sinh, "chlo.cosh": nn.Cosh, "chlo.erf": nn.Erf, "chlo.square": square},
+    **{"chlo.asinh": nn.Asinh, "chlo.acosh": nn.Acosh, "chlo.atanh": nn.Atanh},
+    "chlo.erfc": lambda x: nn.Add(nn.Erf(nn.Negate(x)), 1),
+    "chlo.is_inf": nn.IsInf,
+    "chlo.is_pos_inf": partial(nn.IsInf, detect_negative=False),
+    "chlo.is_neg_inf": partial(nn.IsInf, detect_positive=False),
+}
+_ON_BOOLEANS: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("or", "add", "maximum"), nn.LogicalOr),
+    **dict.fromkeys(("and", "multiply", "minimum"), nn.LogicalAnd),
+    **{"xor": nn.LogicalXor, "not": nn.LogicalNot},
+}
+
+
+def builder(op: Operation, is_boolean: bool) -> Callable[..., Value]:
+    name = op.name.removeprefix("stablehlo.")
+    return _ON_BOOLEANS[name] if is_boolean and name in _ON_BOOLEANS else _BUILDERS[name]
+
+
+class ConvertElementwise(Converter):
+    ops = tuple(_BUILDERS)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        if kind(op) == "select" and (taken := views.number_in(operands[0])) is not None:
+            return SSAValue.get(operands[1 if taken else 2])
+        return views.elementwise(builder(op, declared(op).dtype is BOOL), *operands)
+
+
+class ConvertCompare(Converter):
+    ops = ("compare",)
+    _KINDS: ClassVar = {
+        **{"EQ": nn.Equal, "NE": nn.NotEqual, "LT": nn.Less, "LE": nn.LessEqual},
+        **{"GT": nn.Greater, "GE": nn.GreaterEqual},
+    }
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        compare = cls._KINDS[choice(op, "comparison_direction")]
+        is_total = choice(op, "compare_type", "FLOAT") == "TOTALORDER"
+
+        def build(a: Value, b: Value) -> Value:
+            if tensor(a).dtype is BOOL:
+                return compare(cast(a, I32), cast(b, I32))
+            if compare is nn.NotEqual and a is b and tensor(a).dtype.is_float and not is_total:
+                return nn.IsNaN(a)
+            if not is_total or not tensor(a).dtype.is_float:
+                return compare(a, b)
+            is_ordered = nn.LogicalOr(nn.Less(a, b), nn.Greater(a, b))
+            ranks = compare(_rank_among_equals(a), _rank_among_equals(b))
+            return nn.Where(is_ordered, compare(a, b), ranks)
+
+        return views.elementwise(build, *operands)
+
+
+def _rank_among_equals(x: Value) -> Value:
+    """-0 comes before 0, and NaN last. ONNX cannot read a NaN's sign."""
+    is_minus_zero = nn.LogicalAnd(nn.Equal(x, 0), _is_negative(x))
+    return nn.Subtract(cast(nn.IsNaN(x), I32), cast(is_minus_zero, I32))
+
+
+class ConvertShift(Converter):
+    """A count below 0 or past the width shifts every bit out."""
+
+    ops = ("shift_left", "shift_right_logical", "shift_right_arithmetic")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        dtype, direction = declared(op).dtype, "LEFT" if kind(op) == "shift_left" else "RIGHT"
+        unsigned = BY_NAME[f"uint{dtype.bits}"]
+        wide = BY_NAME[f"uint{max(dtype.bits, 32)}"]
+
+        def shifted(x: Value, count: Value) -> Value:
+            bits = cast(cast(x, unsigned), wide)
+            if tensor(count).item in range(dtype.bits):
+                return cast(nn.BitShift(bits, cast(count, wide), direction=direction), dtype)
+            steps = cast(cast(count, unsigned), wide)
+            moved = nn.BitShift(bits, nn.Minimum(steps, dtype.bits - 1), direction=direction)
+            return cast(nn.Multiply(moved, cast(nn.Less(steps, dtype.bits), wide)), dtype)
+
+        def keeping_sign(x: Value, count: Value) -> Value:
+            is_negative = nn.Less(cast(x, BY_NAME[f"int{dtype.bits}"]), 0)
+            signs = cast(nn.Negate(cast(is_negative, I32)), dtype)
+            return nn.BitwiseXor(shifted(nn.BitwiseXor(x, signs), count), signs)
+
+        return views.elementwise(keeping_sign if "arithmetic" in op.name else shifted, *operands)
+
+
+class ConvertType(Converter):
+    ops = ("convert", "bitcast_convert", "reduce_precision")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        (x,), to = operands, declared(op).dtype
+        own, through = facts(x).dtype, to
+        are_alike = own is to or (own.is_integer and to.is_integer and own.bits == to.bits)
+        if kind(op) == "bitcast_convert" and not are_alike:
+            raise NoForm("ONNX cannot read the bits of a float, or split an element")
+        if kind(op) == "reduce_precision":
+            bits = number(op, "exponent_bits"), number(op, "mantissa_bits")
+            if bits[0] < to.limits.nexp or bits[1] < to.limits.nmant:
+                through = {(5, 10): F16, (8, 7): BF16}.get(bits)  # type: ignore[assignment]
+            if through is None:
+                raise NoForm("no type of ONNX's has that precision")
+        return views.elementwise(lambda x: cast(cast(x, through), to), x)
+
+
+RULES = (ConvertElementwise, ConvertCompare, ConvertShift, ConvertType)

@@ -1,0 +1,117 @@
+"""Products of tensors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import dims, nn
+from planish.dialects.dims import Shape
+from planish.dialects.dtypes import I8, I32, U8, DType
+from planish.dialects.inference import facts
+from planish.transforms.frontends.stablehlo import views
+from planish.transforms.frontends.stablehlo.attributes import Fields
+from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
+from planish.transforms.frontends.stablehlo.sizes import in_shape
+from planish.transforms.toolkit.build import Value, cast, tensor
+
+
+@dataclass
+class _Factor:
+    x: SSAValue
+    batch: list[int]
+    summed: list[int]
+
+    @property
+    def free(self) -> list[int]:
+        return [axis for axis in range(facts(self.x).rank) if axis not in self.batch + self.summed]
+
+    def sizes(self, axes: list[int]) -> Shape:
+        return tuple(facts(self.x).dims[axis] for axis in axes)
+
+    def ordered(self, *parts: list[int]) -> SSAValue:
+        return views.transposed(self.x, [axis for part in parts for axis in part])
+
+    @property
+    def sums_last(self) -> bool:
+        lying = views.view_of(self.x).varying
+        return bool(lying) and lying[-1] in self.summed
+
+
+def is_of_bytes(a: Value, b: Value, to: DType) -> bool:
+    return {tensor(a).dtype, tensor(b).dtype} <= {I8, U8} and to is I32
+
+
+def _matmul(a: Value, b: Value, to: DType) -> Value:
+    return nn.MatMulInteger(a, b) if is_of_bytes(a, b, to) else nn.MatMul(cast(a, to), cast(b, to))
+
+
+class ConvertDot(Converter):
+    ops = ("dot_general", "dot")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        lhs, rhs = operands
+        if kind(op) == "dot":
+            left, right = _Factor(lhs, [], [facts(lhs).rank - 1]), _Factor(rhs, [], [0])
+        else:
+            fields = Fields(op, "dot_dimension_numbers")
+            left, right = (
+                _Factor(
+                    x,
+                    fields[f"{side}_batching_dimensions"],
+                    fields[f"{side}_contracting_dimensions"],
+                )
+                for side, x in (("lhs", lhs), ("rhs", rhs))
+            )
+        fixed = views.is_fixed(lhs), views.is_fixed(rhs)
+        # Weights go on the right, and attention's scores on the left.
+        if not (fixed[0] if fixed[0] != fixed[1] else right.sums_last and not left.sums_last):
+            return _product(left, right, declared(op).dtype)
+        batch, first, rank = len(left.batch), len(right.free), declared(op).rank
+        order = [*range(batch), *range(batch + first, rank), *range(batch, batch + first)]
+        return views.transposed(_product(right, left, declared(op).dtype), order)
+
+
+def _product(left: _Factor, right: _Factor, to: DType) -> SSAValue:
+    """With the axes of the batch, then the left's free ones, then the right's."""
+    batch, free, depth = left.sizes(left.batch), left.free, dims.product(left.sizes(left.summed))
+    columns = right.sizes(right.free)
+    if (unflattened := _before_flattening(left, right)) is not None:
+        return _product(*unflattened, to)
+    rows, lying = free, views.view_of(left.x).order
+    if not batch and views.is_fixed(right.x):
+        pairs = sorted(zip(left.summed, right.summed, strict=True), key=lambda p: lying.index(p[0]))
+        left, right = (
+            _Factor(f.x, [], [p[side] for p in pairs]) for side, f in enumerate((left, right))
+        )
+    elif batch and len(free) > 1:  # such as queries in groups, whose keys broadcast
+        rows = [*free[1:], free[0]]
+    # All of the left's free axes but the last count as a batch, along which the right repeats.
+    outer = left.sizes(rows) or (1,) * bool(batch)
+    a = in_shape(left.ordered(left.batch, rows, left.summed), (*batch, *outer, depth))
+    spread = (1,) * (len(outer) - 1) if batch else ()
+    b = right.ordered(right.batch, right.summed, right.free)
+    y = _matmul(a, in_shape(b, (*batch, *spread, depth, dims.product(columns))), to)
+    y = views.reshaped(SSAValue.get(y), (*batch, *left.sizes(rows), *columns), left.x, right.x)
+    start, end = len(batch), len(batch) + len(rows)
+    middle = (start + rows.index(axis) for axis in free)
+    return views.transposed(y, [*range(start), *middle, *range(end, end + len(columns))])
+
+
+def _before_flattening(left: _Factor, right: _Factor) -> tuple[_Factor, _Factor] | None:
+    """Weights can follow the order in which a flattened image lies, which saves a transpose."""
+    flatten = left.x.owner
+    if not isinstance(flatten, nn.Reshaping) or not views.is_fixed(right.x) or left.batch:
+        return None
+    image, shape = views.view_of(flatten.x), facts(flatten.x).dims
+    if image.is_in_order or left.summed != [1] or facts(left.x).dims[:-1] != shape[:1]:
+        return None
+    weights = in_shape(
+        right.ordered(right.summed, right.free), (*shape[1:], *right.sizes(right.free))
+    )
+    inner = range(1, len(shape))
+    return _Factor(flatten.x, [], [*inner]), _Factor(weights, [], [axis - 1 for axis in inner])
+
+
+RULES = (ConvertDot,)

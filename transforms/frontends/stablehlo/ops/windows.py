@@ -1,0 +1,191 @@
+"""Convolutions and pools."""
+
+import math
+import re
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import I64
+from planish.dialects.inference import facts
+from planish.dialects.tensor import all_ints
+from planish.transforms.frontends.stablehlo import views
+from planish.transforms.frontends.stablehlo.attributes import Fields, NoForm, ints, number, text
+from planish.transforms.frontends.stablehlo.base import Converter, declared
+from planish.transforms.frontends.stablehlo.ops.layout import dilated, padded, reversed_along
+from planish.transforms.frontends.stablehlo.ops.products import is_of_bytes
+from planish.transforms.frontends.stablehlo.ops.reduction import combining_op, is_neutral
+from planish.transforms.frontends.stablehlo.sizes import in_shape
+from planish.transforms.frontends.stablehlo.views import View
+from planish.transforms.toolkit.build import Value, cast, tensor, times
+
+_MOST_SPATIAL_AXES = 3
+
+
+def _orders(op: Operation) -> list[list[int]]:
+    """The permutations into ONNX's layouts, for the input, the weights and the result."""
+    spelled = text(op, "dimension_numbers")
+    if spelled.lstrip().startswith("raw"):
+        fields = Fields(op, "dimension_numbers")
+        return [
+            [
+                *(fields.number(f"{x}_{n}_dimension") for n in first),
+                *fields[f"{x}_spatial_dimensions"],
+            ]
+            for x, first in (
+                ("input", ("batch", "feature")),
+                ("kernel", ("output_feature", "input_feature")),
+                ("output", ("batch", "feature")),
+            )
+        ]
+    layouts = [re.findall(r"\w+", part) for part in re.findall(r"\[(.*?)\]", spelled)]
+    return [
+        [*map(letters.index, (*first, *map(str, range(len(letters) - 2))))]
+        for letters, first in zip(layouts, ("bf", "oi", "bf"), strict=True)
+    ]
+
+
+class ConvertConvolution(Converter):
+    ops = ("convolution", "dynamic_conv")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        *orders, last = _orders(op)
+        x: Value
+        x, weights = map(views.transposed, operands[:2], orders)
+        count, to, group = len(last) - 2, declared(op).dtype, number(op, "feature_group_count", 1)
+        if number(op, "batch_group_count", 1) != 1:
+            raise NoForm("it has groups in the batch, as a gradient does")
+        if not to.is_float and not is_of_bytes(x, weights, to):
+            raise NoForm("ONNX convolves only floats, and bytes into 32 bits")
+        strides, gaps, dilations = (
+            ints(op, n, [1] * count) for n in ("window_strides", "lhs_dilation", "rhs_dilation")
+        )
+        flips = [2 + i for i, is_on in enumerate(ints(op, "window_reversal", [])) if is_on]
+        pads = facts(operands[2]).ints if operands[2:] else ints(op, "padding", [0] * 2 * count)
+        steps = {"dilations": dilations, "group": group}
+        if to.is_float:
+            x, weights = cast(x, to), SSAValue.get(cast(weights, to))
+        if pads is not None and to.is_float and set(gaps) != {1} and set(strides) == {1}:
+            flips = [axis for axis in range(2, 2 + count) if axis not in flips]
+            y = _transposed_convolution(x, reversed_along(weights, flips), gaps, list(pads), steps)
+            return views.restored(y, last, is_from_window=True)
+        x = dilated(x, [0, 0, *(gap - 1 for gap in gaps)], None)
+        if pads is None:
+            amounts = cast(nn.Reshape(nn.Transpose(operands[2]), [-1]), I64)
+            x, pads = nn.Pad(x, amounts, None, [*range(2, 2 + count)]), [0] * 2 * count
+        low, high = ([0, 0, *(min(n, 0) for n in pads[side::2])] for side in (0, 1))
+        kind = nn.Conv if to.is_float else nn.ConvInteger
+        own = [max(n, 0) for n in (*pads[::2], *pads[1::2])]
+        kernel = facts(weights).dims[2:]
+        y = kind(
+            padded(x, low, high),
+            reversed_along(weights, flips),
+            strides=strides,
+            pads=own,
+            kernel_shape=all_ints(kernel),
+            **steps,
+        )
+        return views.restored(y, last, is_from_window=True)
+
+
+def _transposed_convolution(
+    x: Value, flipped: Value, strides: list[int], pads: list[int], steps: dict[str, Any]
+) -> Value:
+    """Zeros between the input's elements make a convolution a transposed one."""
+    (filters, depth, *kernel), group = tensor(flipped).dims, steps["group"]
+    weights = in_shape(flipped, (group, filters // group, depth, *kernel))
+    weights = views.transposed(weights, [0, 2, 1, *range(3, 3 + len(kernel))])
+    weights = in_shape(weights, (group * depth, filters // group, *kernel))
+    reach = [
+        (size - 1) * step
+        for size, step in zip(all_ints(tuple(kernel)) or (), steps["dilations"], strict=True)
+    ]
+    low, high = ([n - pad for n, pad in zip(reach, pads[side::2], strict=True)] for side in (0, 1))
+    extra = [-n if -stride < n < 0 else 0 for n, stride in zip(high, strides, strict=True)]
+    cropped = [max(n, 0) for n in low + high]
+    y = nn.ConvTranspose(
+        x,
+        weights,
+        kernel_shape=kernel,
+        strides=strides,
+        pads=cropped,
+        output_padding=extra if any(extra) else None,
+        **steps,
+    )
+    after = [max(-n, 0) - done for n, done in zip(high, extra, strict=True)]
+    return padded(y, [0, 0, *(max(-n, 0) for n in low)], [0, 0, *after])
+
+
+class ConvertReduceWindow(Converter):
+    ops = ("reduce_window",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        name = combining_op(op)
+        if len(operands) != 2 or name not in ("add", "multiply", "maximum", "minimum"):
+            raise NoForm("its region is no sum, product or extreme of one tensor")
+        x, initial = operands
+        if not is_neutral(name, initial):
+            raise NoForm("it does not start from the neutral value, so its result is not defined")
+        x, rank = SSAValue.get(cast(x, declared(op).dtype)), facts(x).rank
+        kernel, pads = ints(op, "window_dimensions"), ints(op, "padding", [0] * 2 * rank)
+        strides, gaps, dilations = (
+            ints(op, n, [1] * rank)
+            for n in ("window_strides", "base_dilations", "window_dilations")
+        )
+        moves = list(zip(kernel, strides, gaps, dilations, pads[::2], pads[1::2], strict=True))
+        touched = [axis for axis, move in enumerate(moves) if move != (1, 1, 1, 1, 0, 0)]
+        if not touched:
+            return x
+        size = facts(x).dims[touched[0]]
+        running = {(size, 1, 1, 1, size - 1, 0): False, (size, 1, 1, 1, 0, size - 1): True}
+        if len(touched) == 1 and moves[touched[0]] in running and name in ("add", "multiply"):
+            kind = nn.CumSum if name == "add" else nn.CumProd
+            return kind(x, touched[0], reverse=running[moves[touched[0]]])
+        if name == "multiply" or not facts(x).dtype.is_float:
+            raise NoForm("ONNX pools only floats, by their sum or their extreme")
+        order = _as_image(x, touched)
+        if len(order) - 2 > _MOST_SPATIAL_AXES:
+            raise NoForm(f"ONNX's runtimes pool along {_MOST_SPATIAL_AXES} axes at most")
+        real = [axis for axis in order if axis is not None]
+        image = in_shape(
+            views.transposed(x, real), [1 if a is None else facts(x).dims[a] for a in order]
+        )
+        y = _pooled(
+            name,
+            image,
+            cast(initial, facts(x).dtype),
+            [moves[a] for a in order[2:] if a is not None],
+        )
+        return views.built(View(SSAValue.get(y), tuple(map(order.index, range(rank))), True))
+
+
+def _as_image(x: SSAValue, touched: list[int]) -> list[int | None]:
+    """The axes for the batch, the channels and space. None stands for a new one."""
+    view, rank = views.view_of(x), facts(x).rank
+    if view.is_from_window and not set(view.order[:2]) & set(touched):
+        return [*view.order]
+    free = [axis for axis in range(rank) if axis not in touched]
+    first = [free[0], free[-1]] if len(free) > 2 and free[-1] == rank - 1 else free[:2]
+    return [*[None] * (2 - len(first)), *first, *(a for a in range(rank) if a not in first)]
+
+
+def _pooled(name: str, x: Value, neutral: Value, moves: list[tuple[int, ...]]) -> Value:
+    kernel, strides, gaps, dilations, low, high = map(list, zip(*moves, strict=True))
+    x, pads = dilated(x, [0, 0, *(gap - 1 for gap in gaps)], neutral), low + high
+    if set(dilations) != {1} or not all(0 <= n < k for n, k in zip(pads, kernel * 2, strict=True)):
+        x, pads = padded(x, [0, 0, *low], [0, 0, *high], neutral), [0] * len(pads)
+    steps: dict[str, Any] = {"kernel_shape": kernel, "strides": strides, "pads": pads}
+    steps["dilations"] = None if set(dilations) == {1} else dilations
+    if name == "add":
+        return times(nn.AveragePool(x, count_include_pad=any(pads), **steps), math.prod(kernel))
+    return (
+        nn.MaxPool(x, **steps)
+        if name == "maximum"
+        else nn.Negate(nn.MaxPool(nn.Negate(x), **steps))
+    )
+
+
+RULES = (ConvertConvolution, ConvertReduceWindow)
