@@ -19,6 +19,7 @@ from benchmarks import (
     textual_ir,
 )
 from benchmarks.decoder import section as decoder
+from benchmarks.jax_models import section as jax_models
 from benchmarks.less_work import section as less_work
 from benchmarks.measure import Failed
 from benchmarks.quantization import section as quantization
@@ -40,6 +41,7 @@ SECTIONS = {
     "growth": growth.run,
     "node-cases": node_cases.run,
     "iree": iree.run,
+    "jax": jax_models.run,
     "tosa": tosa.run,
     "tosa-node-cases": tosa.run_node_cases,
 }
@@ -56,6 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", type=Path, default=BUILD / "peers", help="the peers' virtual environment")
     add("--exporters", type=Path, default=BUILD / "exporters", help="the one that holds PyTorch")
     add("--quantizers", type=Path, default=BUILD / "quantizers", help="the one that holds NNCF")
+    add("--jax-peer", type=Path, default=BUILD / "jax-peer", help="the one that holds jax2onnx")
     add("--zoo", type=Path, default=BUILD / "zoo", help="the folder of the zoo's models")
     add("--decoder", type=Path, default=BUILD / "decoder", help="the pretrained decoder's folder")
     add("--zoo-exporters", type=Path, default=BUILD / "zoo-exporters", help="their environments")

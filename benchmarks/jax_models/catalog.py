@@ -35,7 +35,7 @@ def _trained(tree):
 
     def moved(x):
         is_weights = eqx.is_inexact_array(x) and x.ndim
-        return x + random.uniform(0, 0.05, x.shape).astype(x.dtype) if is_weights else x
+        return x + random.uniform(-0.03, 0.03, x.shape).astype(x.dtype) if is_weights else x
 
     return jax.tree.map(moved, tree)
 
@@ -95,7 +95,9 @@ class ResNet(linen.Module):
             x = linen.Conv(features, (size, size), stride, use_bias=False)(x)
             return linen.BatchNorm(use_running_average=True)(x)
 
-        x = linen.max_pool(linen.relu(layer(x, 16, 7, 2)), (3, 3), (2, 2), "SAME")
+        x = linen.max_pool(
+            linen.relu(layer(x, 16, 7, 2)), window_shape=(3, 3), strides=(2, 2), padding="SAME"
+        )
         for features, stride in (16, 1), (32, 2), (64, 2):
             y = layer(linen.relu(layer(x, features, 3, stride)), features, 3)
             x = linen.relu(y + (x if stride == 1 else layer(x, features, 1, stride)))
@@ -111,7 +113,7 @@ class UNet(linen.Module):
         skipped = []
         for features in 16, 32:
             skipped.append(x := block(x, features))
-            x = linen.avg_pool(x, (2, 2), (2, 2))
+            x = linen.avg_pool(x, window_shape=(2, 2), strides=(2, 2))
         x = block(x, 64)
         for features, size in (32, 2), (16, 3):
             x = linen.ConvTranspose(features, (size, size), (2, 2))(x)

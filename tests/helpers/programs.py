@@ -27,4 +27,4 @@ def need_runtime(name):
 def need_packages(*names):
     """The same for heavy packages, which `make extras` installs."""
     if (missing := [name for name in names if not find_spec(name)]) and not os.environ.get("CI"):
-        pytest.skip(f"needs {missing[0]}")
+        pytest.skip(f"needs {missing[0]}", allow_module_level=True)

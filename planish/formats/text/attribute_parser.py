@@ -34,6 +34,9 @@ _TENSOR_TYPE = re.compile(_TENSOR)
 _FUNCTION_TYPE = re.compile(rf"\((?:{_TENSOR}(?:, )?)*+\) -> {_TENSOR}")
 _DICTIONARY = re.compile(r'\{(?:[^{}"#!\n]++|"[^"\\\n]*+"){0,40}+\}')
 _BLANK = re.compile(BLANK)
+_LINE_AND_COLUMN = re.compile(
+    r":\s*+(\d{1,18})(?:\s*+:\s*+(\d{1,18}))?(?:\s++to\s*+\d*+\s*+:\s*+\d++)?"
+)
 _ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++)[ \t]*+=[ \t]*+(?=loc\b)", re.MULTILINE)
 
 
@@ -225,12 +228,10 @@ class AttributeParser(OpenParser):
         """A chain of names is as long as its op has results, so it is read in a loop."""
         names: list[str] = []
         inner: Any = None
-        while (
-            inner is None and (token := self.state.current_token).kind is MLIRTokenKind.STRING_LIT
-        ):
+        while inner is None and self.state.current_token.kind is MLIRTokenKind.STRING_LIT:
             name = self.parse_str_literal()
             if self.state.current_token.kind is MLIRTokenKind.COLON:
-                self.resume_from(token.span.start)
+                inner = self._parse_file_location(name)
                 break
             if self.parse_optional_token(MLIRTokenKind.L_PAREN):
                 names.append(name)
@@ -243,6 +244,14 @@ class AttributeParser(OpenParser):
             self.parse_token(MLIRTokenKind.R_PAREN, "')' expected")
             inner = trusted(NameLoc, desc=string(name), location=inner)
         return cast(LocationAttr, inner)
+
+    def _parse_file_location(self, file: str) -> LocationAttr:
+        """xDSL reads neither a range nor a line alone. A range counts as its start."""
+        if not (match := _LINE_AND_COLUMN.match(self.text, self.pos)):
+            self.raise_error("expected a line number after the file's name")
+        self.resume_from(match.end())
+        line, column = (builtin.IntAttr(int(number or 0)) for number in match.groups())
+        return builtin.FileLineColLoc(string(file), line, column)
 
     @cached_property
     def _location_aliases(self) -> dict[str, int]:

@@ -44,7 +44,7 @@ def number(op: Operation, name: str, default: int | None = None) -> Any:
 
 def ints(op: Operation, name: str, default: list[int] | None = None) -> list[int]:
     if isinstance(found := attribute(op, name), DenseArrayBase | DenseIntOrFPElementsAttr):
-        return [int(each) for each in found.get_values()]  # type: ignore[arg-type]
+        return [int(each) for each in found.get_values()]
     if found is None and default is not None:
         return default
     raise _lacking(name)

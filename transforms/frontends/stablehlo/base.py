@@ -86,14 +86,14 @@ def converted(op: Operation, operands: Sequence[SSAValue]) -> list[SSAValue]:
     try:
         outcome = CONVERTERS[op.name].convert(op, *operands)
         new = [outcome] if isinstance(outcome, SSAValue | NnOp) else outcome
-        pairs = list(zip(op.results, map(SSAValue.get, new), strict=True))
-        return [_standing_for(old, value) for old, value in pairs]
+        return [_standing_for(old, SSAValue.get(x)) for old, x in zip(op.results, new, strict=True)]
     except (LookupError, TypeError, ValueError, ZeroDivisionError, UnknownRank) as error:
         raise NoForm("its operands or attributes are not as the specification has them") from error
 
 
 def _standing_for(old: OpResult, new: SSAValue) -> SSAValue:
-    if not views.view_of(new).is_in_order and _is_reduced_along_last_axis(old):
+    lying = views.view_of(new).varying
+    if lying and lying[-1] != max(lying) and _is_reduced_along_last_axis(old):
         new = views.detached(new)
     own = facts(new)
     if (sharper := inference.combine(own, facts(old))).static_shape != own.static_shape:
@@ -116,8 +116,7 @@ def _is_reduced_along_last_axis(value: SSAValue, depth: int = 2) -> bool:
 
 def convert_block(block: Block, arguments: Sequence[SSAValue]) -> list[SSAValue]:
     """Drafts the block's ops, and gives what it returns."""
-    for pair in zip(block.args, arguments, strict=True):
-        _STAND_IN.set(*pair)
+    _let_stand(block.args, arguments)
     *ops, end = block.ops
     for op in ops:
         made: list[Operation] = []
@@ -131,9 +130,13 @@ def convert_block(block: Block, arguments: Sequence[SSAValue]) -> list[SSAValue]
                 names.set_origin(new, names.origin(op))
                 names.set_source(new, names.source(op))
                 draft(new)
-        for pair in zip(op.results, results, strict=True):
-            _STAND_IN.set(*pair)
+        _let_stand(op.results, results)
     return [*map(stand_in, end.operands)]
+
+
+def _let_stand(old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:
+    for pair in zip(old, new, strict=True):
+        _STAND_IN.set(*pair)
 
 
 def stand_in(value: SSAValue) -> SSAValue:

@@ -6,11 +6,12 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, x
-from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome, Rule
+from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome, Replace, Rule
 from planish.transforms.frontends.stablehlo.indices import clipped, known, unwrapped
 from planish.transforms.frontends.stablehlo.sizes import in_shape
+from planish.transforms.frontends.stablehlo.views import is_fixed
 from planish.transforms.toolkit.build import along
-from planish.transforms.toolkit.reshape import reshape_sources, without_units
+from planish.transforms.toolkit.reshape import padded, reshape_sources, without_units
 
 
 class ShortenRangeCheck(Rule):
@@ -25,6 +26,44 @@ class ShortenRangeCheck(Rule):
             return None
         inside = nn.Equal(clipped(plain, -highest - 1, highest, last), plain)
         return in_shape(inside, facts(op.result).dims)
+
+
+class DropNanCheckOfSoftmax(Rule):
+    """sum(exp(x - min(max(x), l1(x)))) -> the same with max(x): a NaN reaches the sum anyway"""
+
+    numerics = ROUNDING
+    _peak = nn.Minimum.of(nn.ReduceMax.of(x, ...).named("peak"), nn.ReduceL1.of(x, ...))
+    _shifted = nn.Subtract.of(x, _peak.alone()).as_op("shift")
+    pattern = nn.ReduceSum.of(nn.Exp.of(_shifted).as_op("power"), ...)
+
+    def rewrite(self, op: NnOp, shift: nn.Subtract, power: nn.Exp, peak: SSAValue) -> Outcome:
+        users = (use.operation for value in (shift, power) for use in value.result.uses)
+        takes_sum = (u in (op, power) or _is_from(u.operands[-1], op) for u in users)
+        if not all(takes_sum) or facts(op.result).shape != facts(peak).shape:
+            return None
+        return Replace({shift.rhs: peak})
+
+
+def _is_from(value: SSAValue, total: NnOp) -> bool:
+    return value.owner is total or (
+        isinstance(value.owner, nn.Log) and value.owner.x.owner is total
+    )
+
+
+class AddBiasBeforeSplit(Rule):
+    """reshape(x @ w) + bias -> reshape(x @ w + bias), where the reshape splits the last axis"""
+
+    numerics = EXACT
+    _product = nn.MatMul.of(...).alone().named("x")
+    pattern = nn.Add.of(nn.Reshape.of(_product, ...).as_op("split").alone(), Capture("bias"))
+
+    def rewrite(self, op: NnOp, split: nn.Reshape, x: SSAValue, bias: SSAValue) -> Outcome:
+        rows, shape = facts(x).dims[:-1], facts(op.result).dims
+        if shape != facts(split.result).dims or shape[: len(rows)] != rows or not is_fixed(bias):
+            return None
+        if padded(facts(bias).dims, len(shape)) != padded(shape[len(rows) :], len(shape)):
+            return None
+        return split.with_inputs(nn.Add(x, in_shape(bias, facts(x).dims[-1:])), split.shape)
 
 
 class NormalizeInGroups(Rule):
@@ -48,7 +87,7 @@ class NormalizeInGroups(Rule):
         lined_up = (facts(each).dims == per_channel[-facts(each).rank :] for each in (mean, factor))
         if grouped is None or facts(op.result).dims != shape or not all(lined_up):
             return None
-        if not grouped.owner.is_before_in_block(op):  # type: ignore[union-attr]
+        if not grouped.owner.is_before_in_block(op):
             return None
 
         def by_group(value: SSAValue, depth: int = 6) -> SSAValue | None:
@@ -78,4 +117,4 @@ class NormalizeInGroups(Rule):
         return nn.Multiply(y, along(in_shape(scale, shape[1:2]), 1, len(shape))) if scale else y
 
 
-RULES = (ShortenRangeCheck, NormalizeInGroups)
+RULES = (ShortenRangeCheck, DropNanCheckOfSoftmax, AddBiasBeforeSplit, NormalizeInGroups)

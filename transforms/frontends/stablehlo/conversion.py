@@ -2,8 +2,16 @@
 
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
+from typing import cast
 
-from xdsl.dialects.builtin import CallSiteLoc, FileLineColLoc, FusedLoc, ModuleOp, NameLoc
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    ModuleOp,
+    NameLoc,
+)
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
@@ -56,7 +64,7 @@ class _Reasons(Listener):
 
 
 class ConvertStablehloToNn(Pass):
-    """Converts every StableHLO and CHLO op to nn ops, or fails with a list of those that it cannot."""
+    """Converts every StableHLO and CHLO op to nn ops, or fails with a list of those left."""
 
     name = "convert-stablehlo-to-nn"
     single_sweep = True
@@ -121,4 +129,4 @@ def _files(location: Attribute) -> Iterator[str]:
             case CallSiteLoc():
                 pending += (found.caller, found.callee)
             case FusedLoc():
-                pending += reversed(list(found.locations))
+                pending += reversed(list(cast(ArrayAttr[Attribute], found.locations)))

@@ -3,33 +3,51 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims, nn
-from planish.dialects.dims import Dim
+from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import I32, I64
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, set_facts
+from planish.dialects.tensor import Tensor
 from planish.transforms.frontends.stablehlo.sizes import scalar
 from planish.transforms.frontends.stablehlo.views import View, built, view_of
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.constants import array, is_constant
 
-_counters: ContextVar[tuple[tuple[Dim, SSAValue], ...]] = ContextVar("counters", default=())
+
+class _Counter(NamedTuple):
+    trip: SSAValue
+    position: Dim
+    trips: Dim
+
+
+_counters: ContextVar[tuple[_Counter, ...]] = ContextVar("counters", default=())
 
 
 @contextmanager
-def counting(trip: SSAValue, position: Dim) -> Iterator[None]:
-    """In the block, a loop's `trip` is known to inference as `position`."""
-    token = _counters.set((*_counters.get(), (position, trip)))
+def counting(trip: SSAValue, count: Dim) -> Iterator[Dim]:
+    """Lets inference know a loop's `trip` as any number from 0 to the last, and gives that."""
+    position = dims.maximum(dims.minimum(dims.unknown(), count - 1), 0)
+    set_facts(trip, Tensor(I64, (), (position,)))
+    token = _counters.set((*_counters.get(), _Counter(trip, position, count)))
     try:
-        yield
+        yield position
     finally:
         _counters.reset(token)
 
 
+def at_most(a: Dim, b: Dim) -> bool:
+    """Inside a loop, its number of trips is at least 1."""
+    counts = (counter.trips for counter in _counters.get())
+    raised = {n: n + 1 for n in counts if isinstance(n, Expr) and dims.symbols(n) == {n}}
+    return dims.at_most(dims.substitute(a, raised), dims.substitute(b, raised))
+
+
 def is_same(a: Dim, b: Dim) -> bool:
-    return a == b or (dims.at_most(a, b) and dims.at_most(b, a))
+    return a == b or (at_most(a, b) and at_most(b, a))
 
 
 def known(index: Value, place: int = 0) -> Dim | None:
@@ -39,10 +57,8 @@ def known(index: Value, place: int = 0) -> Dim | None:
 
 def as_trip(position: Dim | None) -> SSAValue | None:
     """The loop's own number of the trip, if `position` is that."""
-    found = (
-        trip for own, trip in _counters.get() if position is not None and is_same(own, position)
-    )
-    return next(found, None)
+    counters = () if position is None else _counters.get()
+    return next((c.trip for c in counters if is_same(c.position, position or 0)), None)
 
 
 def unwrapped(index: SSAValue, size: Dim) -> SSAValue | None:
@@ -61,19 +77,17 @@ def clipped(index: Value, low: Dim, high: Dim, *near: Value) -> Value:
     return nn.Clip(index, *bounds)
 
 
-def clamped(
-    index: SSAValue, size: Dim, length: Dim, data: SSAValue, *, may_wrap: bool = False
-) -> Value:
+def clamped(index: SSAValue, size: Dim, length: Dim, *near: Value, may_wrap: bool = False) -> Value:
     """The start of `length` elements among `size`. With `may_wrap` it may count from the end."""
     last, position = size - length, known(index) if facts(index).size == 1 else None
-    if position is not None and dims.at_most(0, position) and dims.at_most(position, last):
+    if position is not None and at_most(0, position) and at_most(position, last):
         trip = as_trip(position)
         return trip if trip and not facts(index).rank else as_index(index)
     if is_constant(index) and isinstance(last, int):
         return nn.constant(array(index).astype(object).clip(0, last), I64)
     view = view_of(index)
     plain = unwrapped(view.base, size) if may_wrap and length == 1 else None
-    inside = clipped(as_index(plain or view.base), -size if plain else 0, last, data)
+    inside = clipped(as_index(plain or view.base), -size if plain else 0, last, *near)
     return built(View(SSAValue.get(inside), view.axes))
 
 

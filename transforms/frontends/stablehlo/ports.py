@@ -27,7 +27,7 @@ def is_from_jax(op: Operation) -> bool:
 
 
 def describe(function: FuncOp) -> None:
-    """Before calls are inlined, since JAX leaves some of the names in the function that it wraps."""
+    """Before calls are inlined, since JAX leaves some names in the function that it wraps."""
     if function.is_declaration or len(function.body.blocks) != 1 or not function.get_return_op():
         return
     _fix_platform(function)
@@ -40,7 +40,7 @@ def describe(function: FuncOp) -> None:
             set_facts(port.value, own.with_shape(shape))
             set_type(port.value, type_of(facts(port.value)))
         port.name = _argument_name(port, index)
-    for index, port in enumerate(outputs):
+    for port in outputs:
         if isinstance(path := port.attributes.get("jax.result_info"), StringAttr):
             words = re.findall(r"\w+", path.data.removeprefix("result"))
             is_named = words and not words[0].isdigit()

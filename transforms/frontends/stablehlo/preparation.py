@@ -13,7 +13,10 @@ from planish.transforms.engine.passes import Sweep
 from planish.transforms.frontends.stablehlo.attributes import attribute, number, text
 from planish.transforms.frontends.stablehlo.base import CONVERTERS, kind
 
-_ONLY_FOR_DEVICES = ("Sharding", "LayoutConstraint", "annotate_device_placement")
+_ONLY_FOR_DEVICES = (
+    *("Sharding", "LayoutConstraint", "annotate_device_placement"),
+    *("optimization_barrier", "sharding_constraint"),
+)
 _WITH_EFFECTS = ("custom_call", "send", "recv", "infeed", "outfeed")
 
 
@@ -33,29 +36,32 @@ class OpenWrappers(Sweep):
         target = text(op, "call_target_name") if kind(op) == "custom_call" else ""
         meant = text(op, "name") if kind(op) == "composite" else target
         meant = meant.replace("mhlo.", "chlo.").replace("topk", "top_k")
-        new: Operation
-        if target == "shape_assertion" or op.name == "sdy.mesh":
-            return None if op.results else rewriter.erase(op)
-        if target in _ONLY_FOR_DEVICES or kind(op) in (
-            "optimization_barrier",
-            "sharding_constraint",
-        ):
-            is_same = op.operand_types == op.result_types
-            return rewriter.replace(op, (), op.operands) if is_same else None
-        if kind(op) == "get_tuple_element":
-            if kind(source := op.operands[0].owner) == "tuple" and isinstance(source, Operation):
+        source, callee = (
+            op.operands[0].owner if op.operands else None,
+            attribute(op, "decomposition"),
+        )
+        if (target == "shape_assertion" or op.name == "sdy.mesh") and not op.results:
+            rewriter.erase(op)
+        elif target in _ONLY_FOR_DEVICES or kind(op) in _ONLY_FOR_DEVICES:
+            if op.operand_types == op.result_types:
+                rewriter.replace(op, (), op.operands)
+        elif kind(op) == "get_tuple_element":
+            if isinstance(source, Operation) and kind(source) == "tuple":
                 rewriter.replace(op, (), [source.operands[number(op, "index")]])
-            return None
-        if meant.startswith("chlo.") and meant in CONVERTERS:
-            parts = {"operands": op.operands, "result_types": op.result_types}
-            new = op_class(meant).create(**parts, attributes=op.attributes | op.properties)
-        elif isinstance(callee := attribute(op, "decomposition"), SymbolRefAttr):
-            new = CallOp(callee, op.operands, op.result_types)
-        else:
-            return None
-        new.location = op.location
-        names.set_origin(new, names.origin(op))
-        return rewriter.replace(op, new)
+        elif meant.startswith("chlo.") and meant in CONVERTERS:
+            own = op.attributes | op.properties
+            new = op_class(meant).create(
+                operands=op.operands, result_types=op.result_types, attributes=own
+            )
+            rewriter.replace(op, _in_place_of(op, new))
+        elif isinstance(callee, SymbolRefAttr):
+            rewriter.replace(op, _in_place_of(op, CallOp(callee, op.operands, op.result_types)))
+
+
+def _in_place_of(old: Operation, new: Operation) -> Operation:
+    new.location = old.location
+    names.set_origin(new, names.origin(old))
+    return new
 
 
 def drop_unused(module: ModuleOp) -> None:

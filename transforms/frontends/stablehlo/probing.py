@@ -44,7 +44,11 @@ def probe(block: Block, arguments: Sequence[Array]) -> list[Array] | None:
             given = [nn.constant(np.ravel(each)) for each in arguments]
             results = convert_block(block, given)
             others = {stand_in(x) for op in block.ops for x in op.operands} - set(given)
-        if any(_is_threshold(x) for x in others if x.owner not in made or not x.owner.operands):
+        if any(
+            _is_threshold(x)
+            for x in others
+            if x.owner not in made or isinstance(x.owner, nn.Constant)
+        ):
             return None
         return [np.broadcast_to(_value(x), np.size(arguments[0])) for x in results]
     finally:

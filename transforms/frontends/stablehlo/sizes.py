@@ -21,7 +21,7 @@ def vector(sizes: Sequence[Dim], *near: Value) -> SSAValue:
     """A constant, or computed from the shapes of `near` and of what those come from."""
     if all(isinstance(size, int) for size in sizes):
         return nn.constant(sizes, I64)
-    return shape_value(sizes, *map(SSAValue.get, near))
+    return shape_value(sizes, *(SSAValue.get(x) for x in near))
 
 
 def scalar(size: Dim, *near: Value) -> SSAValue:

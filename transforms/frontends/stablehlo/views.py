@@ -136,10 +136,12 @@ def restored(y: Value, order: Sequence[int], *, is_from_window: bool) -> SSAValu
 
 def along_axes(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:
     """For an op that keeps the axes. `build` gets the operands as they lie, after their order."""
-    lying = next((v for v in map(view_of, operands) if v.is_from_window), None)
+    views = [view_of(x) for x in operands]
+    is_shared = all(view.order == views[0].order for view in views)
+    lying = next((view for view in views if view.is_from_window), views[0] if is_shared else None)
     order = lying.order if lying else list(range(facts(operands[0]).rank))
     y = build(order, *(transposed(x, order) for x in operands))
-    return restored(y, order, is_from_window=bool(lying))
+    return restored(y, order, is_from_window=bool(lying and lying.is_from_window))
 
 
 def elementwise(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:

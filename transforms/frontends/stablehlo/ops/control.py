@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, I64
-from planish.dialects.inference import facts, set_facts
+from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor
 from planish.transforms.frontends.stablehlo import indices, views
 from planish.transforms.frontends.stablehlo.attributes import choice
@@ -154,18 +154,14 @@ def _counted(loop: _Loop, counter: int, limit: SSAValue) -> dict[int, SSAValue]:
     stacked: dict[int, bool] = {}
 
     def trip(number: SSAValue, going: SSAValue, *carried: SSAValue) -> list[Value]:
-        # Any number from 0 to the last: inference can then show that an index is in range.
-        position = dims.maximum(dims.minimum(dims.unknown(), count - 1), 0)
-        set_facts(number, Tensor(I64, (), (position,)))
-        own = cast(number, dtype) if start == 0 else nn.Add(cast(number, dtype), first)
-        given = {counter: SSAValue.get(own), **dict(zip(places, carried, strict=True))}
-        with indices.counting(number, position):
-            after = convert_block(loop.body, loop.arguments(given))
-        rows = []
-        for place in places:
-            if row := _row(loop, place, position, count):
-                stacked[place], after[place] = row[1], given[place]
-                rows.append(row[0])
+        with indices.counting(number, count) as position:
+            own = cast(number, dtype) if start == 0 else nn.Add(cast(number, dtype), first)
+            given = {counter: SSAValue.get(own), **dict(zip(places, carried, strict=True))}
+            after, rows = convert_block(loop.body, loop.arguments(given)), []
+            for place in places:
+                if row := _row(loop, place, position, count):
+                    stacked[place], after[place] = row[1], given[place]
+                    rows.append(row[0])
         return [nn.Identity(going), *(after[place] for place in places), *rows]
 
     body, trips = (
@@ -173,7 +169,7 @@ def _counted(loop: _Loop, counter: int, limit: SSAValue) -> dict[int, SSAValue]:
         cast(limit if start == 0 else nn.Subtract(limit, first), I64),
     )
     initial = (loop.initial[place] for place in places)
-    results = {counter: nn.Maximum(first, limit).result}
+    results: dict[int, SSAValue] = {counter: nn.Maximum(first, limit).result}
     if places:
         always = nn.constant(True, BOOL)
         made = nn.Loop(trips, always, *initial, regions=[body], results=len(places) + len(stacked))

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.dtypes import BF16, BOOL, BY_NAME, F16, I32
 from planish.dialects.inference import facts
 from planish.transforms.frontends.stablehlo import views
 from planish.transforms.frontends.stablehlo.attributes import NoForm, choice, number
 from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
+from planish.transforms.frontends.stablehlo.indices import known
 from planish.transforms.toolkit.build import Value, cast, square, tensor
 from planish.transforms.toolkit.build import number as constant_like
 
@@ -32,17 +33,24 @@ def _is_negative(x: Value) -> Value:
 def _atan2(y: Value, x: Value) -> Value:
     both_infinite = nn.LogicalAnd(nn.IsInf(x), nn.IsInf(y))
     slope = nn.Where(both_infinite, 1, nn.Abs(nn.Divide(y, x)))
-    angle = nn.Atan(nn.Where(nn.LogicalAnd(nn.Equal(y, 0), nn.Equal(x, 0)), 0, slope))
+    angle: Value = nn.Atan(nn.Where(nn.LogicalAnd(nn.Equal(y, 0), nn.Equal(x, 0)), 0, slope))
     angle = nn.Where(_is_negative(x), nn.Subtract(np.pi, angle), angle)
     return nn.Where(_is_negative(y), nn.Negate(angle), angle)
 
 
 def _extreme(kind: type[nn.Maximum | nn.Minimum], a: Value, b: Value) -> Value:
     """Both pass a NaN on. A bound that no number passes is dropped, as JAX's softmax has one."""
-    neutral = tensor(a).dtype.extremes[kind is nn.Minimum]
+    dtype = tensor(a).dtype
     for x, bound in (a, b), (b, a):
-        if tensor(bound).item == neutral and not tensor(bound).rank:
+        if not tensor(bound).rank and tensor(bound).item == dtype.extremes[kind is nn.Minimum]:
             return x
+        if (
+            not tensor(bound).rank
+            and tensor(bound).item == 0
+            and kind is nn.Maximum
+            and dtype.is_float
+        ):
+            return nn.Relu(x)
     return kind(a, b)
 
 
@@ -53,16 +61,24 @@ def _clamp(low: Value, x: Value, high: Value) -> Value:
     return nn.Minimum(nn.Maximum(x, low), high)
 
 
-def _quotient(a: Value, b: Value) -> Value:
-    """JAX spells its logistic function as 1 / (1 + exp(-x))."""
-    total = SSAValue.get(b).owner
-    if tensor(a).item == 1 and not tensor(a).rank and isinstance(total, nn.Add):
-        power = (
-            total.rhs.owner if facts(total.lhs).item == 1 and not facts(total.lhs).rank else None
-        )
+def _quotient(a: SSAValue, b: SSAValue) -> Value:
+    """JAX spells its mean and its logistic function as quotients."""
+    if not facts(a).dtype.is_float:
+        return nn.Divide(a, b)
+    if isinstance(total := a.owner, nn.ReduceSum) and not facts(b).rank:
+        count = dims.product(facts(total.x).dims[axis] for axis in total.reduced_axes() or ())
+        size = known(b.owner.x) if isinstance(b.owner, nn.Cast) else None
+        if count and count in (views.number_in(b), size):
+            return nn.ReduceMean(*total.inputs, **total.field_values)
+    if _is_one(a) and isinstance(total := b.owner, nn.Add) and _is_one(total.lhs):
+        power = total.rhs.owner
         if isinstance(power, nn.Exp) and isinstance(power.x.owner, nn.Negate):
             return nn.Sigmoid(power.x.owner.x)
     return nn.Divide(a, b)
+
+
+def _is_one(x: SSAValue) -> bool:
+    return facts(x).item == 1 and not facts(x).rank
 
 
 _BUILDERS: dict[str, Callable[..., Value]] = {

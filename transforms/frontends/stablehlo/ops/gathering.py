@@ -197,7 +197,7 @@ def _reduction(op: Operation) -> str:
 
 def _fits(found: _Indexing, sizes: Sequence[Dim]) -> Value | None:
     """None if each window is known to."""
-    tests = []
+    tests: list[Value] = []
     for axis, start in found.starts.items():
         last, data = (
             facts(found.data).dims[axis] - sizes[axis],

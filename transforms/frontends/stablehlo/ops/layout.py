@@ -71,7 +71,7 @@ class ConvertBroadcast(Converter):
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, sizes = (*operands, None)[:2]
+        x, sizes = operands[0], next(iter(operands[1:]), None)
         view, repeats = views.view_of(x), _repeats(op, sizes)
         last = list(range(len(repeats) - len(view.axes), len(repeats)))
         places = last if kind(op) == "broadcast" else ints(op, "broadcast_dimensions")
@@ -92,7 +92,7 @@ class ConvertReshape(Converter):
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, sizes = (*operands, None)[:2]
+        x, sizes = operands[0], next(iter(operands[1:]), None)
         shape = [repeat.size for repeat in _repeats(op, sizes)]
         if sizes is None or (is_from_jax(op) and not any(map(dims.is_anonymous, shape))):
             return views.reshaped(x, tuple(shape), *operands[1:])
@@ -169,7 +169,9 @@ class ConvertPad(Converter):
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
         x, fill, *given = operands
         names = ("edge_padding_low", "edge_padding_high", "interior_padding")
-        low, high, gaps = [facts(each).ints for each in given] or [ints(op, n) for n in names]
+        low, high, gaps = [facts(each).ints for each in given] or [
+            tuple(ints(op, n)) for n in names
+        ]
         if gaps is None:
             raise NoForm("its interior padding is not constant")
 

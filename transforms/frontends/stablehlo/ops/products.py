@@ -13,7 +13,7 @@ from planish.transforms.frontends.stablehlo import views
 from planish.transforms.frontends.stablehlo.attributes import Fields
 from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
 from planish.transforms.frontends.stablehlo.sizes import in_shape
-from planish.transforms.toolkit.build import Value, cast, tensor
+from planish.transforms.toolkit.build import Value, cast, moved_axis, tensor
 
 
 @dataclass
@@ -85,14 +85,21 @@ def _product(left: _Factor, right: _Factor, to: DType) -> SSAValue:
         left, right = (
             _Factor(f.x, [], [p[side] for p in pairs]) for side, f in enumerate((left, right))
         )
-    elif batch and len(free) > 1:  # such as queries in groups, whose keys broadcast
-        rows = [*free[1:], free[0]]
+    elif batch:  # as for queries in groups, whose keys broadcast: the sequence comes last
+        long = [axis for axis in lying if axis in free and left.sizes([axis]) != (1,)]
+        long = [*long[1:], *long[:1]] if views.view_of(left.x).is_in_order else long
+        rows = [*(axis for axis in free if axis not in long), *long]
     # All of the left's free axes but the last count as a batch, along which the right repeats.
     outer = left.sizes(rows) or (1,) * bool(batch)
     a = in_shape(left.ordered(left.batch, rows, left.summed), (*batch, *outer, depth))
     spread = (1,) * (len(outer) - 1) if batch else ()
-    b = right.ordered(right.batch, right.summed, right.free)
-    y = _matmul(a, in_shape(b, (*batch, *spread, depth, dims.product(columns))), to)
+    if spread and right.sums_last:  # the fusion of attention looks for the keys' own transpose
+        keys = right.ordered(right.batch, right.free, right.summed)
+        b = moved_axis(in_shape(keys, (*batch, *spread, dims.product(columns), depth)), -1, -2)
+    else:
+        b = right.ordered(right.batch, right.summed, right.free)
+        b = in_shape(b, (*batch, *spread, depth, dims.product(columns)))
+    y = _matmul(a, b, to)
     y = views.reshaped(SSAValue.get(y), (*batch, *left.sizes(rows), *columns), left.x, right.x)
     start, end = len(batch), len(batch) + len(rows)
     middle = (start + rows.index(axis) for axis in free)

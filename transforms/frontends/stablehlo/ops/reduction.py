@@ -16,7 +16,7 @@ from planish.transforms.frontends.stablehlo.base import Converter, declared, kin
 from planish.transforms.frontends.stablehlo.ops.elementwise import builder
 from planish.transforms.frontends.stablehlo.sizes import in_shape
 from planish.transforms.frontends.stablehlo.views import Repeat, View
-from planish.transforms.toolkit.build import Value, cast
+from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.constants import counts_from_zero
 
 _REDUCTIONS: dict[str, type[nn.Reduction]] = {
@@ -69,7 +69,13 @@ class ConvertReduce(Converter):
 
         def build(x: Value, axes: list[int]) -> Value:
             wide = I32 if to is BOOL else to
-            return cast(_REDUCTIONS[name](cast(x, wide), axes) if axes else x, to)
+            if not axes:
+                return cast(x, to)
+            y = _REDUCTIONS[name](x := cast(x, wide), axes)
+            if name in ("maximum", "minimum") and to.is_float and tensor(x).size != 0:
+                # Runtimes' extremes skip a NaN. This sum has it, and is never the smaller.
+                return nn.Minimum(y, nn.ReduceL1(x, axes))
+            return cast(y, to)
 
         y = _reduced(build, x, axes)
         if is_neutral(name, initial):

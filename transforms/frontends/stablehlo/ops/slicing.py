@@ -22,9 +22,8 @@ def sliced(x: SSAValue, bounds: Mapping[int, Sequence[Value | int]]) -> SSAValue
     """The start, the end and the step for some axes, each a number or a vector of one."""
 
     def listed(parts: Sequence[Value | int]) -> Value | list[int]:
-        if numbers := [part for part in parts if isinstance(part, int)]:
-            if len(numbers) == len(parts):
-                return numbers
+        if len(numbers := [part for part in parts if isinstance(part, int)]) == len(parts):
+            return numbers
         each = [nn.constant([p], I64) if isinstance(p, int) else p for p in parts]
         return each[0] if len(each) == 1 else nn.Concat(*each, axis=0)
 
@@ -57,7 +56,7 @@ def window(
         if size == whole:
             continue
         is_first = axis not in starts or known(starts[axis]) == 0
-        start = 0 if is_first else clamped(starts[axis], whole, size, x, may_wrap=True)
+        start = 0 if is_first else clamped(starts[axis], whole, size, x, *near, may_wrap=True)
         if size == 1 and not isinstance(start, int) and not isinstance(known(start), int):
             x = _picked(x, axis, start)
             continue
@@ -124,7 +123,7 @@ class ConvertUpdateSlice(Converter):
             size, count = facts(whole).dims[axis], facts(update).dims[axis]
             if size == count:
                 return updated(x, axis + 1)
-            first = _as_bound(clamped(starts[axis], size, count, whole))
+            first = _as_bound(clamped(starts[axis], size, count, whole, update))
             end = _sum(first, count if isinstance(count, int) else vector([count], update))
             spans = (0, first), (first, end), (end, TO_THE_END)
             before, middle, after = (sliced(x, {axis: (*span, 1)}) for span in spans)

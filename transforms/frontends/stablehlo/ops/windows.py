@@ -17,7 +17,7 @@ from planish.transforms.frontends.stablehlo.ops.layout import dilated, padded, r
 from planish.transforms.frontends.stablehlo.ops.products import is_of_bytes
 from planish.transforms.frontends.stablehlo.ops.reduction import combining_op, is_neutral
 from planish.transforms.frontends.stablehlo.sizes import in_shape
-from planish.transforms.frontends.stablehlo.views import View
+from planish.transforms.frontends.stablehlo.views import Repeat, View
 from planish.transforms.toolkit.build import Value, cast, tensor, times
 
 _MOST_SPATIAL_AXES = 3
@@ -151,7 +151,8 @@ class ConvertReduceWindow(Converter):
             raise NoForm(f"ONNX's runtimes pool along {_MOST_SPATIAL_AXES} axes at most")
         real = [axis for axis in order if axis is not None]
         image = in_shape(
-            views.transposed(x, real), [1 if a is None else facts(x).dims[a] for a in order]
+            views.transposed(x, [*(a for a in range(rank) if a not in real), *real]),
+            [1 if a is None else facts(x).dims[a] for a in order],
         )
         y = _pooled(
             name,
@@ -159,17 +160,25 @@ class ConvertReduceWindow(Converter):
             cast(initial, facts(x).dtype),
             [moves[a] for a in order[2:] if a is not None],
         )
-        return views.built(View(SSAValue.get(y), tuple(map(order.index, range(rank))), True))
+        axes = tuple(order.index(a) if a in order else Repeat() for a in range(rank))
+        return views.built(View(SSAValue.get(y), axes, is_from_window=True))
 
 
 def _as_image(x: SSAValue, touched: list[int]) -> list[int | None]:
-    """The axes for the batch, the channels and space. None stands for a new one."""
+    """The axes for the batch, the channels and space. None stands for a new one.
+
+    Further axes of size 1 are left out.
+    """
     view, rank = views.view_of(x), facts(x).rank
-    if view.is_from_window and not set(view.order[:2]) & set(touched):
-        return [*view.order]
-    free = [axis for axis in range(rank) if axis not in touched]
-    first = [free[0], free[-1]] if len(free) > 2 and free[-1] == rank - 1 else free[:2]
-    return [*[None] * (2 - len(first)), *first, *(a for a in range(rank) if a not in first)]
+    axes = view.order if view.is_from_window else list(range(rank))
+    free = [axis for axis in axes if axis not in touched]
+    for axis in [axis for axis in free[::-1] if view.shape[axis] == 1]:
+        if len(free) > 2:
+            free.remove(axis)
+            axes.remove(axis)
+    is_last = len(free) > 2 and free[-1] == rank - 1 and not view.is_from_window
+    first = [free[0], free[-1]] if is_last else free[:2]
+    return [*[None] * (2 - len(first)), *first, *(axis for axis in axes if axis not in first)]
 
 
 def _pooled(name: str, x: Value, neutral: Value, moves: list[tuple[int, ...]]) -> Value:
