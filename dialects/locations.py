@@ -3,8 +3,16 @@
 from collections.abc import Iterable
 from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FusedLoc, LocationAttr, NoneAttr
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    LocationAttr,
+    NameLoc,
+    NoneAttr,
+)
+from xdsl.ir import Attribute, Operation
 
 from planish.dialects import names
 from planish.dialects.xdsl_internals import trusted
@@ -34,3 +42,19 @@ def called_from(op: Operation, call: Operation) -> LocationAttr | None:
         if callee and caller
         else callee or caller
     )
+
+
+def first_file(location: Attribute) -> FileLineColLoc | None:
+    """The innermost of a call stack."""
+    pending = [location]
+    while pending:
+        match found := pending.pop():
+            case FileLineColLoc():
+                return found
+            case NameLoc():
+                pending.append(found.location)
+            case CallSiteLoc():
+                pending += (found.caller, found.callee)
+            case FusedLoc():
+                pending += reversed(cast(ArrayAttr, found.locations).data)
+    return None

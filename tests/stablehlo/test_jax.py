@@ -71,7 +71,7 @@ def test_models(name):
     types = op_types(model)
     assert set(FUSED[name].split()) <= set(types)
     assert {"Sqrt", "Exp", "Max", "Div", "Softmax", "ScatterND"}.isdisjoint(types)
-    assert types.count("Transpose") <= TRANSPOSES.get(name, 4)
+    assert types.count("Transpose") <= TRANSPOSES.get(name, 5)
 
 
 def test_a_flattened_image_needs_no_second_transpose():

@@ -25,6 +25,8 @@ from planish.formats.text.lexer import BLANK, Lexer, Source
 T = TypeVar("T")
 
 DEEPEST_NESTING = 64
+_DEEPEST_CALL_STACK = DEEPEST_NESTING - 4
+"""JAX notes each op's whole Python stack. Callers that nest deeper are left out."""
 WIDEST_INTEGER = 4096
 LARGEST_EXPANSION = 1 << 24
 """How many characters one alias may stand for, beyond the length of the text."""
@@ -230,7 +232,7 @@ class AttributeParser(OpenParser):
         inner: Any = None
         while inner is None and self.state.current_token.kind is MLIRTokenKind.STRING_LIT:
             name = self.parse_str_literal()
-            if self.state.current_token.kind is MLIRTokenKind.COLON:
+            if self.state.current_token.text == ":":
                 inner = self._parse_file_location(name)
                 break
             if self.parse_optional_token(MLIRTokenKind.L_PAREN):
@@ -260,6 +262,8 @@ class AttributeParser(OpenParser):
 
     def _aliased_location(self) -> LocationAttr:
         alias = self.consume_token().text
+        if alias not in self._locations and self._depth > _DEEPEST_CALL_STACK:
+            return builtin.UNKNOWN_LOC
         if alias not in self._locations:
             back = self.pos
             self.resume_from(self._location_aliases[alias])

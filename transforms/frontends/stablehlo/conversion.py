@@ -1,21 +1,16 @@
 """`convert-stablehlo-to-nn`."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from dataclasses import dataclass, field
-from typing import cast
 
 from xdsl.dialects.builtin import (
-    ArrayAttr,
-    CallSiteLoc,
     FileLineColLoc,
-    FusedLoc,
     ModuleOp,
-    NameLoc,
 )
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Operation
 
-from planish.dialects import inference, names
+from planish.dialects import inference, locations, names
 from planish.dialects.inference import walk
 from planish.dialects.stablehlo import StableHloOp
 from planish.support.errors import PlanishError
@@ -75,6 +70,7 @@ class ConvertStablehloToNn(Pass):
         for op in module.ops:
             if isinstance(op, FuncOp) and str(op.sym_visibility) != '"private"':
                 ports.describe(op)
+        preparation.shorten_locations(module)
         preparation.OpenWrappers().run_once(module)
         Inline(**self.option_values()).run_on(module, run)
         preparation.OpenWrappers().run_once(module)  # tuples that were results
@@ -112,21 +108,12 @@ def _require_all_converted(module: ModuleOp, reasons: dict[Operation, str]) -> N
 
 def _line(op: Operation, reason: str | None) -> str:
     called = text(op, "call_target_name", "") if kind(op) == "custom_call" else ""
-    where = dict.fromkeys(filter(None, [next(_files(op.location), None), names.place(op)]))
+    where = dict.fromkeys(
+        filter(None, [_spelled(locations.first_file(op.location)), names.place(op)])
+    )
     at = f" at {', in '.join(where)}" if where else ""
     return f"{op.name}{called and f' @{called}'}{at}: {reason or 'Planish does not convert it'}"
 
 
-def _files(location: Attribute) -> Iterator[str]:
-    """The innermost first."""
-    pending = [location]
-    while pending:
-        match found := pending.pop():
-            case FileLineColLoc():
-                yield f"{found.filename.data}:{found.line.data}:{found.column.data}"
-            case NameLoc():
-                pending.append(found.location)
-            case CallSiteLoc():
-                pending += (found.caller, found.callee)
-            case FusedLoc():
-                pending += reversed(list(cast(ArrayAttr[Attribute], found.locations)))
+def _spelled(place: FileLineColLoc | None) -> str | None:
+    return f"{place.filename.data}:{place.line.data}:{place.column.data}" if place else None

@@ -5,7 +5,7 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter
 
-from planish.dialects import names
+from planish.dialects import locations, names
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import walk
 from planish.dialects.stablehlo import StableHloOp, op_class
@@ -49,7 +49,7 @@ class OpenWrappers(Sweep):
             if isinstance(source, Operation) and kind(source) == "tuple":
                 rewriter.replace(op, (), [source.operands[number(op, "index")]])
         elif meant.startswith("chlo.") and meant in CONVERTERS:
-            own = op.attributes | op.properties
+            own = {k: v for k, v in (op.attributes | op.properties).items() if v is not callee}
             new = op_class(meant).create(
                 operands=op.operands, result_types=op.result_types, attributes=own
             )
@@ -62,6 +62,14 @@ def _in_place_of(old: Operation, new: Operation) -> Operation:
     new.location = old.location
     names.set_origin(new, names.origin(old))
     return new
+
+
+def shorten_locations(module: ModuleOp) -> None:
+    """JAX gives each op its whole call stack. Its name and its own line are kept."""
+    for op in walk(module):
+        if isinstance(op, StableHloOp | CallOp):
+            name, line = names.op_name(op).rstrip(":"), locations.first_file(op.location)
+            op.location = names.location([name], line)
 
 
 def drop_unused(module: ModuleOp) -> None:

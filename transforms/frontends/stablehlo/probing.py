@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
-from planish.dialects import nn
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.op import NnOp, drafting
 from planish.transforms.frontends.stablehlo.base import convert_block, kind, stand_in
@@ -39,30 +38,29 @@ def probe(block: Block, arguments: Sequence[Array]) -> list[Array] | None:
     if any(kind(op) not in _ORDER_ALONE for op in block.ops):
         return None
     made: list[Operation] = []
+    given = Block(arg_types=block.arg_types).args
+    values = dict[SSAValue, Array](zip(given, arguments, strict=True))
     try:
         with drafting(made):
-            given = [nn.constant(np.ravel(each)) for each in arguments]
             results = convert_block(block, given)
-            others = {stand_in(x) for op in block.ops for x in op.operands} - set(given)
-        if any(
-            _is_threshold(x)
-            for x in others
-            if x.owner not in made or isinstance(x.owner, nn.Constant)
-        ):
+        taken = {stand_in(x) for op in block.ops for x in op.operands} - set(given)
+        if any(_is_threshold(x) for x in taken if x.owner not in made or is_fixed(x)):
             return None
-        return [np.broadcast_to(_value(x), np.size(arguments[0])) for x in results]
+        return [np.broadcast_to(_value(x, values), arguments[0].shape) for x in results]
     finally:
         for op in made:
             op.drop_all_references()
 
 
 def _is_threshold(x: SSAValue) -> bool:
-    """A constant that the probes do not lie around."""
-    number = number_in(x) if is_fixed(x) else None
+    """A value from outside, or a constant that the probes do not lie around."""
+    number = number_in(x)
     return number is None or not (number == 0 or number != number or number is True)
 
 
-def _value(x: SSAValue) -> Array:
-    op = x.owner
-    assert isinstance(op, NnOp)
-    return op.evaluate(*(None if each is None else _value(each) for each in op.inputs))[0]
+def _value(x: SSAValue, values: dict[SSAValue, Array]) -> Array:
+    if x not in values:
+        op = x.owner
+        assert isinstance(op, NnOp)
+        values[x] = op.evaluate(*(_value(each, values) if each else None for each in op.inputs))[0]
+    return values[x]

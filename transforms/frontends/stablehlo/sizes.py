@@ -21,7 +21,9 @@ def vector(sizes: Sequence[Dim], *near: Value) -> SSAValue:
     """A constant, or computed from the shapes of `near` and of what those come from."""
     if all(isinstance(size, int) for size in sizes):
         return nn.constant(sizes, I64)
-    return shape_value(sizes, *(SSAValue.get(x) for x in near))
+    # StableHLO's shape operands have 32 bits, and sizes are read only from those with 64.
+    wide = (cast(x, I64) if tensor(x).contents else x for x in near)
+    return shape_value(sizes, *(SSAValue.get(x) for x in wide))
 
 
 def scalar(size: Dim, *near: Value) -> SSAValue:

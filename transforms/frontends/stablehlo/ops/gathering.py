@@ -101,9 +101,7 @@ class ConvertGather(Converter):
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
         data, indices, *given = operands
         fields, shape = Fields(op, "dimension_numbers"), facts(data).dims
-        sizes = (
-            [*map(dims.as_size, facts(given[0]).entries())] if given else ints(op, "slice_sizes")
-        )
+        sizes = [*facts(given[0]).entries()] if given else ints(op, "slice_sizes")
         batching = dict(
             zip(fields["operand_batching_dims"], fields["start_indices_batching_dims"], strict=True)
         )

@@ -78,7 +78,12 @@ class ConvertTopK(Converter):
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Sequence[Value]:
-        values, places = nn.TopK(operands[0], [number(op, "k")]).results
+        x, count = operands[0], [number(op, "k")]
+        if facts(x).dtype.is_float:  # NaN counts as the largest
+            places = nn.TopK(nn.Where(nn.IsNaN(x), np.inf, x), count).results[1]
+            values = nn.GatherElements(x, places, axis=-1).result
+        else:
+            values, places = nn.TopK(x, count).results
         return values, cast(places, declared(op, 1).dtype)
 
 

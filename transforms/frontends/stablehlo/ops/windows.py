@@ -18,7 +18,7 @@ from planish.transforms.frontends.stablehlo.ops.products import is_of_bytes
 from planish.transforms.frontends.stablehlo.ops.reduction import combining_op, is_neutral
 from planish.transforms.frontends.stablehlo.sizes import in_shape
 from planish.transforms.frontends.stablehlo.views import Repeat, View
-from planish.transforms.toolkit.build import Value, cast, tensor, times
+from planish.transforms.toolkit.build import Value, cast, static_size, tensor, times
 
 _MOST_SPATIAL_AXES = 3
 
@@ -142,8 +142,8 @@ class ConvertReduceWindow(Converter):
         size = facts(x).dims[touched[0]]
         running = {(size, 1, 1, 1, size - 1, 0): False, (size, 1, 1, 1, 0, size - 1): True}
         if len(touched) == 1 and moves[touched[0]] in running and name in ("add", "multiply"):
-            kind = nn.CumSum if name == "add" else nn.CumProd
-            return kind(x, touched[0], reverse=running[moves[touched[0]]])
+            build = nn.CumSum if name == "add" else _running_product
+            return build(x, touched[0], reverse=running[moves[touched[0]]])
         if name == "multiply" or not facts(x).dtype.is_float:
             raise NoForm("ONNX pools only floats, by their sum or their extreme")
         order = _as_image(x, touched)
@@ -162,6 +162,15 @@ class ConvertReduceWindow(Converter):
         )
         axes = tuple(order.index(a) if a in order else Repeat() for a in range(rank))
         return views.built(View(SSAValue.get(y), axes, is_from_window=True))
+
+
+def _running_product(x: Value, axis: int, *, reverse: bool) -> Value:
+    """Each step takes in the element twice as far back. ONNX gets its CumProd only later."""
+    for power in range((static_size(x, axis) - 1).bit_length()):
+        steps = [(1 << power) * (other == axis) for other in range(tensor(x).rank)]
+        sides = (steps, [-n for n in steps])[:: -1 if reverse else 1]
+        x = nn.Multiply(x, padded(x, *sides, nn.constant(1, tensor(x).dtype)))
+    return x
 
 
 def _as_image(x: SSAValue, touched: list[int]) -> list[int | None]:
