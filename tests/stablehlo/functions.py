@@ -229,7 +229,7 @@ REDUCTIONS = {
         WITH_NAN,
     ),
     "two_keys": (lambda x, y: lax.sort((x, y, x * y), num_keys=2), *SIGNS),
-    "top_k": (lambda x: lax.top_k(x, 2), WITH_NAN),
+    "top_k": (lambda x: lax.top_k(x, 2), WITH_NAN + 0.25),
     "products": (
         lambda x, y: [
             jnp.einsum(e, x, y)

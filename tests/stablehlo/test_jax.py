@@ -15,6 +15,7 @@ import jax  # noqa: E402
 from benchmarks.jax_models.catalog import MODELS  # noqa: E402
 from benchmarks.jax_models.section import op_types  # noqa: E402
 from tests.stablehlo.functions import FUNCTIONS, SYMBOLIC, X, normal  # noqa: E402
+from tests.stablehlo.random_programs import Program  # noqa: E402
 
 FUSED = {
     "flax-encoder": "Attention LayerNormalization Gelu ReduceMean",
@@ -50,6 +51,12 @@ def assert_same(model, function, *arguments):
 def test_each_family_of_ops(name):
     function, *arguments = FUNCTIONS[name]
     assert_same(api.optimize(export(function, *arguments)), function, *arguments)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_programs(seed):
+    program = Program(seed)
+    assert_same(api.optimize(export(program, program.argument)), program, program.argument)
 
 
 @pytest.mark.parametrize("name", SYMBOLIC)

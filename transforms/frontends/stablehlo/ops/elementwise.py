@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import dims, nn
+from planish.dialects import nn
 from planish.dialects.dtypes import BF16, BOOL, BY_NAME, F16, I32
 from planish.dialects.inference import facts
 from planish.transforms.frontends.stablehlo import views
 from planish.transforms.frontends.stablehlo.attributes import NoForm, choice, number
 from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
-from planish.transforms.frontends.stablehlo.indices import known
+from planish.transforms.frontends.stablehlo.idioms import shortened
 from planish.transforms.toolkit.build import Value, cast, square, tensor
 from planish.transforms.toolkit.build import number as constant_like
 
@@ -61,29 +61,9 @@ def _clamp(low: Value, x: Value, high: Value) -> Value:
     return nn.Minimum(nn.Maximum(x, low), high)
 
 
-def _quotient(a: SSAValue, b: SSAValue) -> Value:
-    """JAX spells its mean and its logistic function as quotients."""
-    if not facts(a).dtype.is_float:
-        return nn.Divide(a, b)
-    if isinstance(total := a.owner, nn.ReduceSum) and not facts(b).rank:
-        count = dims.product(facts(total.x).dims[axis] for axis in total.reduced_axes() or ())
-        size = known(b.owner.x) if isinstance(b.owner, nn.Cast) else None
-        if count and count in (views.number_in(b), size):
-            return nn.ReduceMean(*total.inputs, **total.field_values)
-    if _is_one(a) and isinstance(total := b.owner, nn.Add) and _is_one(total.lhs):
-        power = total.rhs.owner
-        if isinstance(power, nn.Exp) and isinstance(power.x.owner, nn.Negate):
-            return nn.Sigmoid(power.x.owner.x)
-    return nn.Divide(a, b)
-
-
-def _is_one(x: SSAValue) -> bool:
-    return facts(x).item == 1 and not facts(x).rank
-
-
 _BUILDERS: dict[str, Callable[..., Value]] = {
     **{"abs": nn.Abs, "negate": nn.Negate, "sign": nn.Sign, "floor": nn.Floor, "ceil": nn.Ceil},
-    **{"add": nn.Add, "subtract": nn.Subtract, "multiply": nn.Multiply, "divide": _quotient},
+    **{"add": nn.Add, "subtract": nn.Subtract, "multiply": nn.Multiply, "divide": nn.Divide},
     **{"power": nn.Power, "remainder": nn.Fmod, "sqrt": nn.Sqrt, "logistic": nn.Sigmoid},
     **{"exponential": nn.Exp, "exponential_minus_one": nn.Expm1},
     **{"log": nn.Log, "log_plus_one": nn.Log1p, "atan2": _atan2},
@@ -123,7 +103,8 @@ class ConvertElementwise(Converter):
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
         if kind(op) == "select" and (taken := views.number_in(operands[0])) is not None:
             return SSAValue.get(operands[1 if taken else 2])
-        return views.elementwise(builder(op, declared(op).dtype is BOOL), *operands)
+        build = builder(op, declared(op).dtype is BOOL)
+        return views.elementwise(lambda *given: shortened(build(*given)), *operands)
 
 
 class ConvertCompare(Converter):
@@ -140,7 +121,8 @@ class ConvertCompare(Converter):
 
         def build(a: Value, b: Value) -> Value:
             if tensor(a).dtype is BOOL:
-                return compare(cast(a, I32), cast(b, I32))
+                is_xor = compare is nn.NotEqual
+                return nn.LogicalXor(a, b) if is_xor else compare(cast(a, I32), cast(b, I32))
             if compare is nn.NotEqual and a is b and tensor(a).dtype.is_float and not is_total:
                 return nn.IsNaN(a)
             if not is_total or not tensor(a).dtype.is_float:

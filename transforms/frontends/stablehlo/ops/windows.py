@@ -103,19 +103,13 @@ def _transposed_convolution(
         for size, step in zip(all_ints(tuple(kernel)) or (), steps["dilations"], strict=True)
     ]
     low, high = ([n - pad for n, pad in zip(reach, pads[side::2], strict=True)] for side in (0, 1))
+    steps = {**steps, "kernel_shape": kernel, "strides": strides}
     extra = [-n if -stride < n < 0 else 0 for n, stride in zip(high, strides, strict=True)]
-    cropped = [max(n, 0) for n in low + high]
-    y = nn.ConvTranspose(
-        x,
-        weights,
-        kernel_shape=kernel,
-        strides=strides,
-        pads=cropped,
-        output_padding=extra if any(extra) else None,
-        **steps,
-    )
-    after = [max(-n, 0) - done for n, done in zip(high, extra, strict=True)]
-    return padded(y, [0, 0, *(max(-n, 0) for n in low)], [0, 0, *after])
+    if min(low) >= 0 and all(n + more >= 0 for n, more in zip(high, extra, strict=True)):
+        cropped, longer = [max(n, 0) for n in low + high], extra if any(extra) else None
+        return nn.ConvTranspose(x, weights, pads=cropped, output_padding=longer, **steps)
+    before, after = ([0, 0, *(-n for n in side)] for side in (low, high))
+    return padded(nn.ConvTranspose(x, weights, **steps), before, after)
 
 
 class ConvertReduceWindow(Converter):
@@ -168,8 +162,8 @@ def _running_product(x: Value, axis: int, *, reverse: bool) -> Value:
     """Each step takes in the element twice as far back. ONNX gets its CumProd only later."""
     for power in range((static_size(x, axis) - 1).bit_length()):
         steps = [(1 << power) * (other == axis) for other in range(tensor(x).rank)]
-        sides = (steps, [-n for n in steps])[:: -1 if reverse else 1]
-        x = nn.Multiply(x, padded(x, *sides, nn.constant(1, tensor(x).dtype)))
+        low, high = (steps, [-n for n in steps])[:: -1 if reverse else 1]
+        x = nn.Multiply(x, padded(x, low, high, nn.constant(1, tensor(x).dtype)))
     return x
 
 
