@@ -11,6 +11,7 @@ from planish.checking.result import CheckResult
 from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
+from planish.transforms import frontends
 
 __all__ = ["CheckResult", "check"]
 
@@ -33,4 +34,7 @@ def check(
     """
     options = CheckOptions(engine, data, dims or {}, Tolerance(rtol, atol))
     with workspace(), models.terms_for(before):
-        return Comparison(LoadedModel.open(before), options).against(after)
+        comparison = Comparison(LoadedModel.open(before, frontends.load), options)
+        if models.is_mlir(after):
+            return comparison.against(LoadedModel.open(after, frontends.load))
+        return comparison.against(after)  # an invalid ONNX model counts as a difference

@@ -134,7 +134,7 @@ class Job:
             tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.pipeline.dtype).name])
             options = replace(options, tolerance=tolerance if own.is_default else own)
             options = replace(options, edge_values=False, approximating=(ConvertPrecision.name,))
-        original = LoadedModel.open(self.model)
+        original = LoadedModel.open(self.model, frontends.load)
         if self.pipeline.standard_ops:
             original = _without_rounded_activations(original)
         changed, record = original, Record()

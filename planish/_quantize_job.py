@@ -23,7 +23,7 @@ from planish.execution.subgraph import duplicate
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
-from planish.transforms import registry
+from planish.transforms import frontends, registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
 from planish.transforms.quantization.exclusion import Exclusion
@@ -103,7 +103,7 @@ class QuantizeJob:
         job = self.optimizing
         is_pipe = isinstance(job.model, str | os.PathLike) and not Path(job.model).is_file()
         if job.surgery.is_empty and not is_pipe:
-            return LoadedModel.open(job.model), Record()
+            return LoadedModel.open(job.model, frontends.load), Record()
         copy = duplicate(module)
         record = job.change_interface(copy, Run())
         return LoadedModel(copy), record

@@ -17,6 +17,7 @@ LAYERS = [
     "transforms.decompositions",
     "transforms.precision",
     "transforms.targets",
+    "transforms.frontends",
     "transforms.surgery",
     "checking.blame",
     "transforms.quantization",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +24,6 @@ from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import read_tensor
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
-from planish.transforms import frontends
 
 
 @dataclass
@@ -37,12 +36,14 @@ class LoadedModel:
     """For a module of several functions; by default the main one."""
 
     @staticmethod
-    def open(source: models.Model) -> LoadedModel:
-        """Raises `Failed` for an intact ONNX file that holds an invalid model."""
+    def open(
+        source: models.Model, load: Callable[[models.Model], ModuleOp] = models.load
+    ) -> LoadedModel:
+        """`load` reads MLIR. Raises `Failed` for an intact ONNX file of an invalid model."""
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         if models.is_mlir(source):
             with located(path):
-                loaded = LoadedModel(frontends.to_nn(models.load(source)), None, path)
+                loaded = LoadedModel(load(source), None, path)
                 model.returned(loaded.function)
             return loaded
         from planish.formats.onnx.reader import read_model

@@ -14,6 +14,7 @@ from planish.dialects.tensor import tensor_from_type
 from planish.execution.interpreter import Interpreter
 from planish.transforms.engine.rule import EXACT, ROUNDING
 from planish.transforms.engine.run import Listener
+from planish.transforms.frontends.stablehlo.base import Converter
 from planish.transforms.targets.mlir.lowering import BaseLowering
 from planish.transforms.targets.tosa.integer.levels import IntegerRule
 from tests.helpers.samples import cancelling_samples, samples
@@ -185,6 +186,8 @@ class Referee(Listener):
         # A lowering's types tell the interpreter too little, and an integer rule may move a level.
         if isinstance(rule, BaseLowering | IntegerRule):
             self.may_skip = True
+            return
+        if isinstance(rule, Converter):  # its results are compared with JAX's
             return
         function = edit.root
         while function is not None and not isinstance(function, FuncOp):

@@ -28,6 +28,7 @@ from planish.transforms import registry
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
 from planish.transforms.engine.run import Run
+from planish.transforms.frontends.stablehlo import cleanup, conversion
 from planish.transforms.targets.linalg.target import RULES as TO_LINALG
 from planish.transforms.targets.tosa.integer.stage import RULES as TO_INTEGERS
 from planish.transforms.targets.tosa.target import RULES as TO_TOSA
@@ -122,7 +123,7 @@ def run_all_cases():
 
 def test_every_rule_fires_and_every_guard_declines_in_a_lit_case():
     all_cases = run_all_cases()
-    rules = [*TO_LINALG, *TO_INTEGERS, *TO_TOSA]
+    rules = [*TO_LINALG, *TO_INTEGERS, *TO_TOSA, *conversion.RULES, *cleanup.RULES]
     rules += (rule for pass_ in registry.all_passes() for rule in pass_.all_rules())
     assert sorted({rule.name for rule in rules} - all_cases.fired) == [], "no lit case fires these"
     missed = [

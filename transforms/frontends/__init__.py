@@ -4,6 +4,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.inference import walk
 from planish.dialects.stablehlo import StableHloOp
+from planish.formats import models
 
 
 def to_nn(module: ModuleOp, most_opset: int | None = None) -> ModuleOp:
@@ -13,3 +14,7 @@ def to_nn(module: ModuleOp, most_opset: int | None = None) -> ModuleOp:
 
         to_model(module, most_opset)
     return module
+
+
+def load(source: models.Model) -> ModuleOp:
+    return to_nn(models.load(source))

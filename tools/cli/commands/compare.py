@@ -9,6 +9,7 @@ from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
 from planish.tools.cli import check_flags
 from planish.tools.cli.measurement import print_measurement
+from planish.transforms import frontends
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +23,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    both = SideBySide(LoadedModel.open(arguments.before), LoadedModel.open(arguments.after))
+    both = SideBySide(
+        LoadedModel.open(arguments.before, frontends.load),
+        LoadedModel.open(arguments.after, frontends.load),
+    )
     with models.terms_for(arguments.before):
         measured = both.on_generated(arguments.data, dict(arguments.dim))
     if arguments.json:

@@ -19,6 +19,7 @@ from planish.support.errors import PlanishError, located, printable
 from planish.support.progress import progress
 from planish.tools.cli import check_flags
 from planish.tools.entry import declare_outputs
+from planish.transforms import frontends
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def run(arguments: Namespace) -> int:
     if arguments.seed < 0:
         raise PlanishError("--seed must not be negative")
     declare_outputs(arguments.save_inputs, arguments.output)
-    model = LoadedModel.open(arguments.model)
+    model = LoadedModel.open(arguments.model, frontends.load)
     options = CheckOptions(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
     engines = engines_for(arguments.engine) if arguments.engine else engines_for("auto")[::-1]
     with located(arguments.model), models.terms_for(arguments.model), progress("Running"):
