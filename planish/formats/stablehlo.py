@@ -18,7 +18,11 @@ class Exported(Protocol):
 
 
 def is_custom_form(text: str) -> bool:
-    return bool(re.search(r'^[^"/\n]*?(?<![^\s=])(?:stablehlo|chlo)\.\w', text, re.MULTILINE))
+    """Beside nn ops, which jaxlib cannot read, a StableHLO op is more likely a slip."""
+    op = r'(?m)^[^"/\n]*?(?<![^\s=])(?:{})\.\w'
+    return bool(re.search(op.format("stablehlo|chlo"), text)) and not re.search(
+        op.format('"?nn'), text
+    )
 
 
 def may_be_serialized(path: Path) -> bool:

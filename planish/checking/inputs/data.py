@@ -2,7 +2,6 @@
 
 import os
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, takewhile
 from pathlib import Path
@@ -61,7 +60,9 @@ def read_arrays(
             if isinstance(loaded, np.ndarray):
                 return [(name or _only_input(path, ports), loaded)]
             arrays = dict(loaded)
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except PlanishError:
+        raise
+    except Exception as error:  # NumPy evaluates a header as Python, and zipfile has many kinds
         if "allow_pickle" in str(error):
             cause = "it holds pickled Python objects, which are never loaded; save plain arrays"
             raise PlanishError(cause) from error

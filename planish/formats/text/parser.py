@@ -1,7 +1,7 @@
 """Reads ops and regions, and remembers where each op stands."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from xdsl.utils.exceptions import DiagnosticException, ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from planish.dialects import names
+from planish.dialects import names, stablehlo
 from planish.dialects.op import NnOp
 from planish.dialects.syntax import parse_after_operands
 from planish.dialects.xdsl_internals import loaded_ops, set_name_hint
@@ -101,25 +101,32 @@ class TextParser(AttributeParser):
         return super().parse_labelled_block()
 
     def op_by_name(self, name: str) -> type[Operation]:
+        if stablehlo.is_own(name) and self.text[self._span_of(name).start - 1] != '"':
+            raise self._refusal(name, "must be in generic form here", ())
         if known := loaded_ops(self.ctx).get(name):
             return known
+        if not name.isprintable() or '"' in name or "\\" in name:  # xDSL would print it unescaped
+            self.raise_error("an op's name cannot hold a quote, a backslash or a control character")
         dialects = self.state.dialect_stack
         kind = self.ctx.get_optional_op(name, dialect_stack=dialects)
         if kind and not (name.startswith("nn.") and issubclass(kind, UnregisteredOp)):
             return kind
         loaded_ops(self.ctx).pop(name, None)  # no flag makes nn an unregistered dialect
         dialect, dot, _ = name.partition(".")
+        if dot and dialect not in self.ctx.registered_dialect_names:
+            advice = "--allow-unregistered-dialect accepts it in generic form"
+            raise self._refusal(name, f"is not registered; {advice}", ())
+        raise self._refusal(name, "is not registered", loaded_ops(self.ctx))
+
+    def _span_of(self, name: str) -> Span[str]:
+        """Of the name that was just read."""
+        start = self.text.rfind(name, 0, self.pos)
+        return Span(start, start, self.lexer.input) if start >= 0 else self.state.current_token.span
+
+    def _refusal(self, name: str, cause: str, others: Iterable[str]) -> ParseError:
         from planish.formats.text.op_hints import hint_for  # it loads ONNX
 
-        if dot and dialect not in self.ctx.registered_dialect_names:
-            hint = f"; --allow-unregistered-dialect accepts it in generic form{hint_for(name, ())}"
-        else:
-            hint = hint_for(name, loaded_ops(self.ctx))
-        start = self.text.rfind(name, 0, self.pos)
-        place = (
-            Span(start, start, self.lexer.input) if start >= 0 else self.state.current_token.span
-        )
-        raise ParseError(place, f"the op '{name}' is not registered{hint}")
+        return ParseError(self._span_of(name), f"the op '{name}' {cause}{hint_for(name, others)}")
 
     def parse_optional_region(self, arguments: Any = None) -> Region | None:
         outer = len(self.ssa_values)

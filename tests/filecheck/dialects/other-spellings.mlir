@@ -57,8 +57,9 @@ func.func @main(%x: tensor<2x2xf32>) {
 // -----
 
 func.func @main(%x: tensor<2x2xf32>) {
+  %t = nn.tanh %x : tensor<2x2xf32>
   // expected-error @+1 {{did you mean 'nn.sigmoid'?}}
-  %y = stablehlo.logistic %x : tensor<*xf32>
+  %y = stablehlo.logistic %t : tensor<*xf32>
   func.return
 }
 

@@ -170,6 +170,7 @@ WRONG = {
         '%a = "arith.addi"(%x, %x) : (tensor<f32>, tensor<f32>) -> tensor<f32> return'
     ),
     "2:6: the op 'nn.tanhh' is not registered; did you mean 'nn.tanh'?": function("%a = nn.tanhh"),
+    "an op's name cannot hold a quote": '"my.\\0A"() : () -> ()',
     "2:1: expected an operation, or the '}'": "func.func @f() {\n",
     "1:1: the string is not closed": '"' + "a" * 100,
     "nested more than 64": '"my.op"() ({' * 1000,

@@ -1,20 +1,59 @@
-"""A damaged model is optimized or refused. It never gives a traceback or half a file."""
+"""Small random damage to bytes, to the tokens of a text, and to the fields of an ONNX model."""
 
-import io
-from contextlib import redirect_stderr
+import re
 
 import onnx
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from tests.formats.onnx.models import optimize, weighted
-from tests.helpers import paths
-
-CASES = sorted(paths.CASES.glob("*.onnxtxt"))
-TEXTS = [case.read_text("utf-8") for case in CASES]
-MODELS = [m.SerializeToString() for m in (weighted(), *map(onnx.parser.parse_model, TEXTS))]
+TOKEN = re.compile(r'"[^"\n]*"|[%#!@^]?[A-Za-z_][\w.]*|\d+|\s+|.')
+ODD = [
+    "0",
+    "-1",
+    "9" * 30,
+    "1.0e999",
+    "0x",
+    '""',
+    '"\\FF"',
+    "é",
+    "²",
+    "\0",
+    "?",
+    "*",
+    "none",
+    "{-#",
+]
 INTEGERS = [*range(-3, 31), 64, 1000, 2**31 - 1, -(2**31), 2**40, 2**63 - 1, -(2**63)]
+_ALIKE = (r"-?\d+", r"-?\d+", r"%\w+", r'".*"', r"x\w+", r"[A-Za-z_][\w.]*")
 FLOATS = [0.0, -0.0, -1.0, 0.5, 1e30, float("inf"), float("nan")]
+
+
+def damaged(pieces, spares, random):
+    pieces = list(pieces)
+    for _ in range(random.choice((1, 1, 2))):
+        at = random.randrange(len(pieces))
+        pieces[at : at + random.randrange(3)] = random.sample(spares, random.randrange(2))
+    return pieces
+
+
+class Texts:
+    """Samples, whose tokens are also the spare parts."""
+
+    def __init__(self, texts, odd=()):
+        self.samples = [TOKEN.findall(text) for text in texts]
+        self.spares = [*sorted({token for each in self.samples for token in each}), *ODD * 3, *odd]
+
+    def damaged(self, random):
+        return "".join(damaged(random.choice(self.samples), self.spares, random))
+
+    def altered(self, random):
+        """Swaps tokens for their like, so that the text mostly parses and its meaning breaks."""
+        tokens = list(random.choice(self.samples))
+        for _ in range(random.choice((1, 1, 2))):
+            like = random.choice(_ALIKE)
+            places = [at for at, token in enumerate(tokens) if re.fullmatch(like, token)]
+            pool = random.choice((tokens, tokens, self.spares))
+            if places and (others := [token for token in pool if re.fullmatch(like, token)]):
+                tokens[random.choice(places)] = random.choice(others)
+        return "".join(tokens)
 
 
 def damaged_bytes(data, random):
@@ -84,37 +123,3 @@ def damaged_model(data, random):
     for _ in range(random.randint(1, 3)):
         damage_field(model, random)
     return model.SerializeToString()
-
-
-def check(data, path):
-    path.write_bytes(data)
-    output = path.with_name("out.onnx")
-    output.unlink(missing_ok=True)
-    with redirect_stderr(io.StringIO()) as errors:
-        status = optimize(path, output)
-    if status == 0:
-        assert onnx.load(output).opset_import
-    else:  # a crash, which the command reports too, names no file
-        assert errors.getvalue().splitlines()[-1].startswith((str(path), str(output), "  "))
-        assert not output.exists()
-
-
-seeds = st.randoms(use_true_random=True)
-
-
-@settings(max_examples=100)
-@given(data=st.sampled_from(MODELS), random=seeds)
-def test_damaged_bytes(data, random, tmp_path_factory):
-    check(damaged_bytes(data, random), tmp_path_factory.getbasetemp() / "damaged.onnx")
-
-
-@settings(max_examples=100)
-@given(text=st.sampled_from(TEXTS), random=seeds)
-def test_damaged_text(text, random, tmp_path_factory):
-    check(damaged_bytes(text.encode(), random), tmp_path_factory.getbasetemp() / "damaged.onnxtxt")
-
-
-@settings(max_examples=200)
-@given(data=st.sampled_from(MODELS), random=seeds)
-def test_damaged_fields(data, random, tmp_path_factory):
-    check(damaged_model(data, random), tmp_path_factory.getbasetemp() / "damaged.onnx")
