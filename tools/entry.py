@@ -5,7 +5,7 @@ import gc
 import io
 import os
 import sys
-from argparse import Action, ArgumentParser
+from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -61,6 +61,13 @@ def _printing_once() -> Callable[[Diagnostic], None]:
 def add_plugin_flag(parser: ArgumentParser) -> None:
     what = "run a Python file that adds ops and passes; repeat it for several"
     parser.add_argument("--load-plugin", action="append", default=[], metavar="FILE.py", help=what)
+
+
+def add_examples(parser: ArgumentParser, examples: Sequence[str]) -> None:
+    """Each is the command's arguments. From here on, the epilog keeps its own line breaks."""
+    listed = "examples:" + "".join(f"\n  {parser.prog} {example}" for example in examples)
+    parser.epilog = "\n\n".join(filter(None, (parser.epilog, listed)))
+    parser.formatter_class = RawDescriptionHelpFormatter
 
 
 def declare_outputs(*paths: Path | None, replaceable: Path | None = None) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from planish.dialects import plugins
-from planish.tools.entry import Version, add_plugin_flag, exit_status
+from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status
 
-# Each is a module in `commands` with `add_arguments(parser)` and `run(arguments)`.
+# Each is a module in `commands` with `EXAMPLES`, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
     "optimize": "make a model smaller, or fit it to a target",
     "quantize": "hold a model's weights in 8 or 4 bits, and say what that costs in accuracy",
@@ -18,19 +18,26 @@ COMMANDS = {
     "run": "evaluate a model on given or generated inputs",
     "targets": "list the profiles that ship with Planish, or print one",
 }
+_EPILOG = "`planish COMMAND --help` has its flags and examples. planish-opt runs single passes."
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser("planish", description="A neural-network graph optimizer.")
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    summary = "Makes an ONNX model smaller and faster, fits it to a runtime, and checks the result."
+    parser = argparse.ArgumentParser("planish", description=summary, epilog=_EPILOG)
     parser.add_argument("--version", action=Version)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in argv[:1]:  # only the command that runs is imported
-            import_module(f"planish.tools.cli.commands.{name}").add_arguments(subparser)
+            command = import_module(f"planish.tools.cli.commands.{name}")
+            command.add_arguments(subparser)
             add_plugin_flag(subparser)
-    arguments = parser.parse_args(argv)
+            add_examples(subparser, command.EXAMPLES)
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if argv is None else argv)
     command = import_module(f"planish.tools.cli.commands.{arguments.command}")
     on_error = getattr(command, "ERROR_STATUS", 1)
 

@@ -1,9 +1,10 @@
 """The flags that `run`, `check` and `optimize --check` share. Importing this costs nothing."""
 
-from argparse import ArgumentTypeError
-from argparse import _ActionsContainer as Flags  # a parser, or a group in one
+from argparse import ArgumentTypeError, _ActionsContainer
 
 from planish.execution.engine_names import ENGINES
+
+Flags = _ActionsContainer  # a parser, or a group in one
 
 STATUS = {"same": 0, "different": 1, "unknown": 2}
 

@@ -14,10 +14,12 @@ from planish.transforms import registry
 from planish.transforms.engine.options import Options
 
 
-def add_files(parser: ArgumentParser) -> None:
+def add_files(parser: ArgumentParser) -> _ArgumentGroup:
     add = parser.add_argument
-    add("input", type=Path, help="an .onnx, .onnxtxt or .mlir file")
+    add("input", type=Path, help="ONNX, textual IR or StableHLO")
     add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
+    parser.usage = "%(prog)s input -o output [options]"
+    add = (group := parser.add_argument_group("the result")).add_argument
     add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
     add(
         "--save-as-external-data",
@@ -26,6 +28,7 @@ def add_files(parser: ArgumentParser) -> None:
     )
     add("--strip-metadata", action="store_true", help="drop doc strings and the nodes' metadata")
     add("--json", action="store_true", help="print the report as JSON")
+    return group
 
 
 def declared_output(arguments: Namespace) -> Path:
@@ -50,8 +53,8 @@ def mlir_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path]
     return partial(lowered.save, as_parameters=getattr(arguments, "weights", "") == "parameters")
 
 
-def add_target(parser: ArgumentParser) -> None:
-    add = parser.add_argument
+def add_target(parser: ArgumentParser) -> _ArgumentGroup:
+    add = (group := parser.add_argument_group("where it must run")).add_argument
     targets = f"{', '.join(registry.TARGET_NAMES)} or a .toml profile (default: %(default)s)"
     add("--target", default=Options.target, help=targets)
     add(
@@ -59,13 +62,15 @@ def add_target(parser: ArgumentParser) -> None:
     )
     add("--opset", "--target-opset", type=_opset, metavar="N", help="write exactly this opset")
     add("--max-opset", type=int, metavar="N", help="raise the opset up to N where a fusion gains")
+    return group
 
 
-def add_rules(parser: ArgumentParser) -> None:
-    add = parser.add_argument
+def add_rules(parser: ArgumentParser) -> _ArgumentGroup:
+    add = (group := parser.add_argument_group("choosing rewrites")).add_argument
     for flag in ("enable", "disable"):
         what = f"{flag} a pass or a rule; repeat it, or separate names with commas"
         add(f"--{flag}", action="extend", type=_names, default=[], metavar="NAME", help=what)
+    return group
 
 
 def add_surgery(parser: ArgumentParser) -> _ArgumentGroup:

@@ -29,14 +29,17 @@ if TYPE_CHECKING:
     from planish.checking.result import CheckResult
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
+def add_explain(group: check_flags.Flags) -> None:
+    group.add_argument(
         "--explain",
         nargs="?",
         const="",
         metavar="NAME",
         help="say which rules fired or declined: on every op, or for one op, value or rule",
     )
+
+
+def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("checking the result")
     group.add_argument(
         "--check",

@@ -4,18 +4,25 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Collection, Iterator, Sequence
 
 from planish.support.errors import PlanishError, nearest
-from planish.tools.entry import Version, add_plugin_flag
+from planish.tools.entry import Version, add_examples, add_plugin_flag
 from planish.tools.opt import pipelines
 
-_EPILOG = """Any pass is also a flag: --PASS, or --PASS='key=value key=value'. Passes run in the
-order given. A long flag may have one dash."""
+_EPILOG = """Any pass is also a flag: --PASS, or --PASS='key=value key=value'.
+Passes run in the order given. A long flag may have one dash."""
+EXAMPLES = (
+    "model.onnx -p nn-pipeline -o model.mlir",
+    "model.mlir -p nn-pipeline,convert-nn-to-linalg | mlir-opt",
+    "exported.mlir -p convert-stablehlo-to-nn,nn-pipeline",
+)
 
 
 def new_parser() -> ArgumentParser:
     summary = "Run passes on textual IR or on an ONNX model."
     parser = ArgumentParser("planish-opt", description=summary, epilog=_EPILOG, allow_abbrev=False)
+    parser.usage = "%(prog)s [input] [-p PASSES] [-o FILE] [options]"
+    add_examples(parser, EXAMPLES)
     add = parser.add_argument
-    add("input", nargs="?", default="-", help="textual IR, .onnx or .onnxtxt (default: stdin)")
+    add("input", nargs="?", default="-", help="textual IR, StableHLO or ONNX (default: stdin)")
     add("-o", "--output", "--output-file", default="-", metavar="FILE", help="it may be the input")
     add("--version", action=Version)
     add_plugin_flag(parser)

@@ -14,11 +14,13 @@ from planish.tools.entry import declare_outputs
 
 ERROR_STATUS = check_flags.STATUS["unknown"]
 
+EXAMPLES = ("model.onnx small.onnx --data inputs.npz",)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 the same, 1 different, 2 could not tell."
     add = parser.add_argument
-    add("before", type=Path, help="the original: an .onnx, .onnxtxt or .mlir file")
+    add("before", type=Path, help="the original: ONNX, textual IR or StableHLO")
     add("after", type=Path, help="the model to compare with it")
     check_flags.add_data(parser)
     check_flags.add_dim(parser)

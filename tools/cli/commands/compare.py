@@ -11,11 +11,13 @@ from planish.tools.cli import check_flags
 from planish.tools.cli.measurement import print_measurement
 from planish.transforms import frontends
 
+EXAMPLES = ("model.onnx int8.onnx --dim batch=8",)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "It does not judge: `planish check` says whether two models are the same."
     add = parser.add_argument
-    add("before", type=Path, help="the original: an .onnx, .onnxtxt or .mlir file")
+    add("before", type=Path, help="the original: ONNX, textual IR or StableHLO")
     add("after", type=Path, help="the model to compare with it")
     check_flags.add_data(parser)
     check_flags.add_dim(parser)

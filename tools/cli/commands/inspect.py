@@ -23,10 +23,16 @@ from planish.transforms import frontends
 _LONGEST_TOTAL, _LONGEST_CELL = 240, 100
 """Of a formula, in characters. The JSON has each in full."""
 
+EXAMPLES = (
+    "model.onnx --dim batch=1",
+    "model.onnx --target tract",
+    "model.onnx --draw graph.svg --around logits",
+)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, help="an .onnx, .onnxtxt or .mlir file")
+    add("model", type=Path, help="ONNX, textual IR or StableHLO")
     add("--json", action="store_true", help="print JSON, for scripts")
     check_flags.add_dim(parser)
     add("--target", help="list what does not fit this target, or this .toml profile")

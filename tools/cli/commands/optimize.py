@@ -19,15 +19,26 @@ from planish.transforms.engine.run import Run
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.targets.onnx.newer_opset import NewerOpset
 
+EXAMPLES = (
+    "model.onnx -o small.onnx --check",
+    "model.onnx -o fitted.onnx --target openvino --dim batch=1",
+    "exported.mlir -o model.onnx --max-opset 23",
+)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    job_flags.add_files(parser)
-    job_flags.add_target(parser)
+    add = job_flags.add_files(parser).add_argument
+    add(
+        "--weights",
+        choices=("inline", "parameters"),
+        help="for MLIR: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
+    )
+    add("--value-info", action="store_true", help="also name the inner values' sizes, for viewers")
+    add = job_flags.add_target(parser).add_argument
+    add("--standard-ops", action="store_true", help="rewrite a runtime's own ops into ONNX's")
+    add = (rules := job_flags.add_rules(parser)).add_argument
     add("--exact", action="store_true", help="only rewrites that keep every bit of every result")
     add("--freeze-random", action="store_true", help="replace dropout-like random ops by constants")
-    job_flags.add_rules(parser)
-    add("--standard-ops", action="store_true", help="rewrite a runtime's own ops into ONNX's")
     add(
         "--size-threshold",
         type=int,
@@ -35,13 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="BYTES",
         help="how much one fold may grow the file (default: %(default)s)",
     )
-    add(
-        "--weights",
-        choices=("inline", "parameters"),
-        help="for MLIR: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
-    )
-    add("--value-info", action="store_true", help="also name the inner values' sizes, for viewers")
     add("--remarks", action="store_true", help="say why each rule that matched declined")
+    optimize_checks.add_explain(rules)
     optimize_checks.add_arguments(parser)
     add = job_flags.add_surgery(parser).add_argument
     add("--dtype", type=str.lower, choices=("fp16", "bf16", "fp32"), help="compute in this type")

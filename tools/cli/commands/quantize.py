@@ -17,6 +17,11 @@ from planish.tools.cli.quantize_report import Report
 from planish.tools.cli.remarks import Messages
 from planish.transforms.engine.run import Run
 
+EXAMPLES = (
+    "model.onnx -o int8.onnx --data samples.npz",
+    "model.onnx -o small.onnx --data samples.npz --max-size 60MB",
+)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     job_flags.add_files(parser)

@@ -21,10 +21,12 @@ from planish.tools.cli import check_flags
 from planish.tools.entry import declare_outputs
 from planish.transforms import frontends
 
+EXAMPLES = ("model.onnx inputs.npz -o outputs.npz",)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, help="an .onnx, .onnxtxt or .mlir file")
+    add("model", type=Path, help="ONNX, textual IR or StableHLO")
     add("files", nargs="*", metavar="FILE", help="the same as --data")
     check_flags.add_data(parser)
     check_flags.add_dim(parser)

@@ -8,6 +8,8 @@ from planish.tools.cli.summary import new_console, table
 from planish.transforms.targets.profile import SHIPPED
 from planish.transforms.targets.profile.reader import read_profile
 
+EXAMPLES = ("tract > mine.toml",)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", help="print this profile, to copy or to extend")
