@@ -58,7 +58,10 @@ def test_an_odd_value_works_or_raises_our_error(function, name):
         ({"opset": True}, "opset must be"),
         ({"exact": "false"}, "exact must be True or False"),
         ({"input_shapes": {"x": {1, 2}}}, "input_shapes must be"),
-        ({"model": MODEL.SerializeToString()}, "model must be a ModelProto or a path"),
+        (
+            {"model": MODEL.SerializeToString()},
+            "model must be a ModelProto, a path or a JAX export",
+        ),
     ],
 )
 def test_the_error_says_what_is_expected(arguments, message):

@@ -52,6 +52,7 @@ class AttributeParser(OpenParser):
         self._depth = 0
         self._expansion = 0
         self._alias_sizes: dict[str, int] = {}
+        self._open_locations: set[str] = set()
         self._locations: dict[str, LocationAttr] = {}
 
     @property
@@ -265,6 +266,9 @@ class AttributeParser(OpenParser):
         if alias not in self._locations and self._depth > _DEEPEST_CALL_STACK:
             return builtin.UNKNOWN_LOC
         if alias not in self._locations:
+            if alias in self._open_locations:
+                self.raise_error(f"the location {alias} contains itself")
+            self._open_locations.add(alias)
             back = self.pos
             self.resume_from(self._location_aliases[alias])
             self._locations[alias] = cast(LocationAttr, self._sized(alias, self.parse_attribute))

@@ -176,7 +176,7 @@ WRONG = {
     "nested more than 64": '"my.op"() ({' * 1000,
     "1:79: the text is nested more than 64": '"my.op"() {a = ' + "[" * 100_000,
     "1:384: the text is nested": "!t = " + "tuple<" * 100_000,
-    "is nested more than 64 levels": '#a = loc(#a)\n"my.op"() : () -> () loc(#a)',
+    "the location #a contains itself": '#a = loc(#a)\n"my.op"() : () -> () loc(#a)',
     "the rank is past the limit of 64": "!t = tensor<" + "1x" * 100_000 + "f32>",
     "a dimension does not fit": f"!t = tensor<{2**63}xf32>",
     "a number is longer than 400": "#a = " + "9" * 1_000_000,
