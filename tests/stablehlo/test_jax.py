@@ -17,6 +17,8 @@ from benchmarks.jax_models.section import op_types  # noqa: E402
 from tests.stablehlo.functions import FUNCTIONS, SYMBOLIC, X, normal  # noqa: E402
 from tests.stablehlo.random_programs import Program  # noqa: E402
 
+jax.config.update("jax_disable_most_optimizations", True)  # compiling is most of the time here
+
 FUSED = {
     "flax-encoder": "Attention LayerNormalization Gelu ReduceMean",
     "flax-decoder": "Attention LayerNormalization Gelu",
