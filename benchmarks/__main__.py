@@ -63,6 +63,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--decoder", type=Path, default=BUILD / "decoder", help="the pretrained decoder's folder")
     add("--zoo-exporters", type=Path, default=BUILD / "zoo-exporters", help="their environments")
     add("--scratch", type=Path, default=BUILD, help="where temporary files go")
+    add("--plot", type=Path, default=BUILD / "error-against-size.svg", help="of the quantisers")
     add("--runs", type=int, default=25, help="timed runs of each model on ONNX Runtime")
     add("--gigabytes", type=float, default=4, help="the size of the large model")
     add("--ops", type=int, default=10_000, help="the size of the smaller textual graphs")

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,13 @@ LARGE_BYTES = 250 * MB
 
 _ONNXSCRIPT = """import sys, onnx, onnxscript.optimizer
 onnx.save(onnxscript.optimizer.optimize(onnx.load(sys.argv[1])), sys.argv[2])"""
+
+_FUNCTIONS = {
+    "onnxslim": "import sys, onnxslim; onnxslim.slim(sys.argv[1], sys.argv[2])",
+    "onnxsim": """import sys, onnx, onnxsim
+onnx.save(onnxsim.simplify(sys.argv[1])[0], sys.argv[2])""",
+}
+"""For the peers that also have a command. Their function can be several times as fast."""
 
 _BASIC = """import sys, onnxruntime as ort
 ort.disable_telemetry_events()
@@ -90,10 +98,20 @@ def _verdict(source: Path, output: Path, may_round: bool) -> str:
     return "unfaithful"
 
 
+def _least_cost(tool: str, python: Path, source: Path, output: Path) -> Cost:
+    """The command runs last, so its result is the one that is judged."""
+    costs = []
+    if tool in _FUNCTIONS:
+        with suppress(Failed):
+            costs.append(measure([python, "-c", _FUNCTIONS[tool], source, output]))
+    costs.append(measure(tool_command(tool, python, source, output)))
+    return Cost(*map(min, zip(*costs, strict=True)))
+
+
 def _result(tool: str, python: Path, source: Path, output: Path) -> Result:
     progress(f"{source.stem}: {tool}")
     try:
-        cost = measure(tool_command(tool, python, source, output))
+        cost = _least_cost(tool, python, source, output)
         with ProcessPoolExecutor(1) as judging:  # a bad model can crash the runtime
             may_round = source.stem in AMPLIFIERS and tool != EXACT
             verdict = judging.submit(_verdict, source, output, may_round).result()
@@ -155,10 +173,11 @@ def targets(results: Results) -> list[Target]:
     peaks = {m: r for m, r in peaks.items() if results[m]["input"].file_bytes > LARGE_BYTES}
     return [
         Target("Results of Planish that are not sound", 0, sum(not r.is_sound for r in ours)),
-        Target.mean("Nodes over the best sound peer's", 0.72, ratios(DEFAULT, PEERS, nodes)),
-        Target.mean("The same with `--max-opset 23`", 0.42, ratios(RAISED, PEERS, nodes)),
+        Target.mean("Nodes over the best sound peer's", 0.66, ratios(DEFAULT, PEERS, nodes)),
+        Target.mean("The same with `--max-opset 23`", 0.38, ratios(RAISED, PEERS, nodes)),
         Target.worst("Nodes over the fewest of any sound peer or ONNX Runtime", 1, fewest),
         Target.worst("File size over the input's", 1.02, sizes),
-        Target.mean("CPU time over the fastest peer's", 0.6, seconds),
-        Target.worst("Peak memory over the leanest peer's, models above 250 MB", 0.25, peaks),
+        Target.mean("CPU time over the fastest peer's", 0.38, seconds),
+        Target.worst("CPU time over the fastest peer's", 1, seconds),
+        Target.worst("Peak memory over the leanest peer's, models above 250 MB", 0.1, peaks),
     ]

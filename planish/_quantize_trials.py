@@ -70,7 +70,8 @@ class Trials:
         elif is_installed(OnnxRuntime.engine):
             result = self._on_runtime(trial, times=times)
         elif not self.samples:
-            result.failure = PlanishError("ONNX Runtime is not installed, and there is no --data")
+            advice = "pip install 'planish[onnxruntime]', or give --data"
+            result.failure = PlanishError(f"ONNX Runtime is not installed: {advice}")
         else:
             self._on_interpreter(trial, result)
         return result

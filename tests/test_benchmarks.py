@@ -8,9 +8,12 @@ import pytest
 from benchmarks import optimizers, textual_ir
 from benchmarks.measure import Cost
 from benchmarks.optimizers import BASIC, DEFAULT, PEERS, RAISED, Result
+from benchmarks.quantization import plot
+from benchmarks.quantization import section as quantization
 from benchmarks.runtimes import section as runtimes
 from planish.dialects.inference import walk
 from planish.formats.text.reader import parse_module
+from tests.helpers.programs import need_packages
 
 
 def test_nodes_in_subgraphs_count_and_constants_do_not(tmp_path):
@@ -39,11 +42,11 @@ def figures(ours):
 
 def test_only_sound_peers_set_the_node_targets():
     ours = Result("faithful", 50, 1.01e9, Cost(2, 100))
-    assert figures(ours) == pytest.approx([0, 0.5, 0.25, 1.25, 1.01, 0.5, 0.2])
+    assert figures(ours) == pytest.approx([0, 0.5, 0.25, 1.25, 1.01, 0.5, 0.5, 0.2])
 
 
 def test_a_failure_of_our_own_meets_no_target():
-    assert figures(Result()) == pytest.approx([1, math.inf, 0.25, *[math.inf] * 4])
+    assert figures(Result()) == pytest.approx([1, math.inf, 0.25, *[math.inf] * 5])
 
 
 @pytest.mark.parametrize("form", [{}, {"fan_out": True}, {"generic": True}])
@@ -64,3 +67,14 @@ def test_only_a_pair_that_worked_can_be_lost():
         ("d", "tract"): row(works, works, works),
     }
     assert [target.figure for target in runtimes.targets(outcomes)] == [1, 0.25]
+
+
+def test_the_plot_has_each_model_and_each_tool(tmp_path):
+    need_packages("matplotlib")
+    own, peer = (quantization.Result(2_000_000, error, 1, Cost(1, 1)) for error in (0.01, 0.1))
+    results = {work: {"minilm": (own, peer)} for work in quantization.ON_TEXT}
+    points = quantization.points(results)
+    assert points["minilm"]["Planish"] == {(2, 0.01)}
+    assert points["minilm"]["quantize_dynamic"] == {(2, 0.1)}
+    plot.draw(points, path := tmp_path / "plot.svg")
+    assert all(f">{label}<" in path.read_text() for label in ("minilm", *points["minilm"]))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import preparation
 from benchmarks.measure import MB, Command, Cost, measure, script
+from benchmarks.quantization import plot
 from benchmarks.quantization.scoring import Scorer, add_tied_head
 from benchmarks.report import Target, print_table, progress
 
@@ -111,7 +112,19 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
     )
     header = ["Work", "Model", "Planish", "Peer", "The peer's"]
     print_table("Quantised: MB / error / time over fp32", header, rows)
+    if results:
+        plot.draw(points(results), arguments.plot)
     return targets(results)
+
+
+def points(results: dict[Work, dict[str, tuple[Result, Result]]]) -> plot.Points:
+    found = defaultdict[str, dict[str, set[tuple[float, float]]]](lambda: defaultdict(set))
+    for work, by_model in results.items():
+        for model in (model for model in by_model if model != TIED):
+            tools = plot.OWN, PEERS[work.peer].replace("`", "")
+            for tool, result in zip(tools, by_model[model], strict=True):
+                found[model][tool].add((result.bytes / MB, result.error))
+    return found
 
 
 def targets(results: dict[Work, dict[str, tuple[Result, Result]]]) -> list[Target]:
