@@ -19,6 +19,13 @@ def is_constant(value: SSAValue | None) -> bool:
     return value is not None and facts(value).weights is not None
 
 
+def is_plus_zero(value: SSAValue) -> bool:
+    """A constant whose numbers are all 0, and none -0."""
+    if not is_constant(value) or facts(value).dtype.kind not in "biuf":
+        return False
+    return not (array(value).any() or np.signbit(array(value)).any())
+
+
 def weights(value: SSAValue) -> Weights:
     """The data of a value that is known to be a constant."""
     found = facts(value).weights

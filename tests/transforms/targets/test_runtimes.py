@@ -142,3 +142,21 @@ def test_onnx_runtimes_target_finds_a_kernel():
         run(model, x := np.int16([-3, 4]))
     fitted = planish.optimize(model, target="onnxruntime")
     assert op_types(fitted) != op_types(model) and run(fitted, x)[0].tolist() == [0, 4]
+
+
+def test_the_default_takes_no_way_round_a_limit_that_its_opset_lacks():
+    """A Flatten of two open sizes would become a Reshape with allowzero, which is of opset 14."""
+    model = parse(
+        """(float[m,6,n] x) => (float[?,?] y) {
+          sizes = Shape (x)
+          picked = Gather (sizes, places)
+          target = Mul (picked, factors)
+          y = Reshape (x, target)
+        }""",
+        opset=13,
+        places=np.array([0, 2]),
+        factors=np.array([6, 1]),
+    )
+    result = planish.optimize(model)
+    for x in normal(2, 6, 3), normal(0, 6, 2):
+        np.testing.assert_array_equal(run(result, x)[0], run(model, x)[0])

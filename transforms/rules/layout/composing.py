@@ -8,6 +8,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.patterns import x
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
+from planish.transforms.toolkit.constants import is_plus_zero
 from planish.transforms.toolkit.reshape import keeps_order, nonzero_product, reshaped_in_one_op
 
 
@@ -79,7 +80,8 @@ class ComposePads(Rule):
     )
 
     def rewrite(self, op: nn.Pad, inner: nn.Pad, x: SSAValue) -> Outcome:
-        if op.fill is not inner.fill:
+        are_zero = all(fill is None or is_plus_zero(fill) for fill in (op.fill, inner.fill))
+        if op.fill is not inner.fill and not are_zero:
             return Declined("the fills may differ")
         first, second = inner.amounts(), op.amounts()
         if first is None or second is None:

@@ -1,6 +1,5 @@
 """Ops that change nothing."""
 
-import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
@@ -11,7 +10,7 @@ from planish.dialects.patterns import Capture, x, y, z
 from planish.dialects.tensor import fits_into
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
-from planish.transforms.toolkit.constants import array, counts_from_zero, is_constant
+from planish.transforms.toolkit.constants import array, counts_from_zero, is_constant, is_plus_zero
 from planish.transforms.toolkit.reshape import keeps_order
 
 
@@ -144,7 +143,7 @@ _SAME_ELEMENTS = (nn.Broadcast, nn.Reshaping, nn.Slice, nn.Split, nn.Tile, nn.Tr
 def _is_zeros(value: SSAValue) -> bool:
     while isinstance(value.owner, _SAME_ELEMENTS):
         value = value.owner.operands[0]
-    return is_constant(value) and not (array(value).any() or np.signbit(array(value)).any())
+    return is_plus_zero(value)
 
 
 class OmitZeroState(Rule):

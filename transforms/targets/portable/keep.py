@@ -1,14 +1,18 @@
 """Undoes the harm that the rules did to a model's chances on other runtimes."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin
 from planish.transforms.decompositions.fit_target import Decomposing
+from planish.transforms.decompositions.forms import DropAllowzero
 from planish.transforms.decompositions.misfits import written_ops
 from planish.transforms.engine.passes import TargetPass
+from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.onnxruntime.target import FUSED
@@ -19,9 +23,11 @@ from planish.transforms.targets.portable.target import Portable
 class _WithinKeptLimits(Target):
     real: Portable
     keeps_fused_ops: bool
+    given: Set[NnOp]
+    """Any other op is a step of a route, and may be one that the model cannot hold."""
 
     def why_unsupported(self, op: NnOp) -> str | None:
-        if op.parent is None and (reason := self.real.why_not_create(op)):
+        if op not in self.given and (reason := self.real.why_not_create(op)):
             return reason
         is_asked_for = is_from_plugin(op) or (self.keeps_fused_ops and isinstance(op, FUSED))
         if self.real.kept is None or is_asked_for:
@@ -43,6 +49,10 @@ class KeepPortable(Decomposing, TargetPass):
     def all_rules(cls) -> tuple[()]:
         return ()  # they are listed with `nn-fit-target`
 
+    def selected_rules(self) -> list[type[Rule]]:
+        """Nobody asked for a model that fails on an empty tensor."""
+        return [rule for rule in super().selected_rules() if rule is not DropAllowzero]
+
     def is_asked_for(self) -> bool:
         return False
 
@@ -50,7 +60,8 @@ class KeepPortable(Decomposing, TargetPass):
         if not isinstance(real := run.target, Portable) or real.kept is None:
             return False
         is_asked = self.max_opset is not None or self.opset is not None
-        target = _WithinKeptLimits(real=real, keeps_fused_ops=is_asked)
+        given = {op for op in walk(module) if isinstance(op, NnOp)}
+        target = _WithinKeptLimits(real=real, keeps_fused_ops=is_asked, given=given)
         if not any(map(target.why_unsupported, written_ops(module))):
             return False
         return self.run_rules(self._routes(run, target).rules, module, run)

@@ -213,6 +213,32 @@ func.func @pads(%x: tensor<?x4xf32, ["n"]>) -> tensor<?x6xf32, ["n + 2"]> {
 
 // -----
 
+// CHECK-LABEL: @pad_with_the_default_fill(
+// CHECK: nn.pad %x, {{.*}} : tensor<6xf32>
+func.func @pad_with_the_default_fill(%x: tensor<4xf32>) -> tensor<6xf32> {
+  %amounts = nn.constant dense<[0, 1]> : tensor<2xi64>
+  %fill = nn.constant dense<0.0> : tensor<f32>
+  %0 = nn.pad %x, %amounts, %fill : tensor<5xf32>
+  %1 = nn.pad %0, %amounts : tensor<6xf32>
+  func.return %1 : tensor<6xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @pad_with_minus_zero(
+// CHECK: nn.pad
+// CHECK: nn.pad
+func.func @pad_with_minus_zero(%x: tensor<4xf32>) -> tensor<6xf32> {
+  %amounts = nn.constant dense<[0, 1]> : tensor<2xi64>
+  %fill = nn.constant dense<-0.0> : tensor<f32>
+  %0 = nn.pad %x, %amounts, %fill : tensor<5xf32>
+  // expected-remark @+1 {{the fills may differ}}
+  %1 = nn.pad %0, %amounts : tensor<6xf32>
+  func.return %1 : tensor<6xf32>
+}
+
+// -----
+
 // CHECK-LABEL: @pads_with_other_fills(
 // CHECK: nn.pad
 // CHECK: nn.pad
