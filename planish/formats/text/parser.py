@@ -101,14 +101,15 @@ class TextParser(AttributeParser):
         return super().parse_labelled_block()
 
     def op_by_name(self, name: str) -> type[Operation]:
-        if stablehlo.is_own(name) and self.text[self._span_of(name).start - 1] != '"':
-            raise self._refusal(name, "must be in generic form here", ())
         if known := loaded_ops(self.ctx).get(name):
             return known
         if not name.isprintable() or '"' in name or "\\" in name:  # xDSL would print it unescaped
             self.raise_error("an op's name cannot hold a quote, a backslash or a control character")
         dialects = self.state.dialect_stack
         kind = self.ctx.get_optional_op(name, dialect_stack=dialects)
+        is_only_generic = kind and issubclass(kind, stablehlo.StableHloOp)
+        if is_only_generic and self.text[self._span_of(name).start - 1] != '"':
+            raise self._refusal(name, "must be in generic form here", ())
         if kind and not (name.startswith("nn.") and issubclass(kind, UnregisteredOp)):
             return kind
         loaded_ops(self.ctx).pop(name, None)  # no flag makes nn an unregistered dialect

@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pytest
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.ir import Dialect
+from xdsl.irdl import IRDLOperation, irdl_op_definition
 
 from planish.dialects import dtypes, names, nn
 from planish.dialects.inference import walk
@@ -228,3 +230,13 @@ def test_text_as_editors_save_it(planish_opt, newline):
 def test_text_that_is_not_utf8(planish_opt, encoding):
     err = planish_opt(stdin="// é".encode(encoding), status=1).err
     assert err.startswith("<stdin>: error: the text is not UTF-8")
+
+
+def test_a_dialect_that_defines_stablehlo_keeps_its_own_syntax():
+    @irdl_op_definition
+    class Own(IRDLOperation):
+        name = "stablehlo.own"
+        assembly_format = "attr-dict"
+
+    (context := new_context()).load_dialect(Dialect("stablehlo", [Own]))
+    assert isinstance(parse_module("stablehlo.own", "own.mlir", context).body.block.first_op, Own)
