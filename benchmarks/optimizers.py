@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 
 import onnx
@@ -26,6 +27,7 @@ AMPLIFIERS = ("kokoro", "minilm-int8")
 """These amplify rounding, so that only an exact rewrite can be held to their values."""
 
 LARGE_BYTES = 250 * MB
+_TIMED_RUNS = 3
 
 _ONNXSCRIPT = """import sys, onnx, onnxscript.optimizer
 onnx.save(onnxscript.optimizer.optimize(onnx.load(sys.argv[1])), sys.argv[2])"""
@@ -53,6 +55,7 @@ class Result:
     nodes: float = math.inf
     file_bytes: float = math.inf
     cost: Cost = Cost(math.inf, math.inf)  # noqa: RUF009 (it is immutable)
+    fastest_entry: Command | None = None
 
     @property
     def is_sound(self) -> bool:
@@ -98,31 +101,53 @@ def _verdict(source: Path, output: Path, may_round: bool) -> str:
     return "unfaithful"
 
 
-def _least_cost(tool: str, python: Path, source: Path, output: Path) -> Cost:
-    """The command runs last, so its result is the one that is judged."""
-    costs = []
+def _entries(tool: str, python: Path, source: Path, output: Path) -> list[Command]:
+    """The command comes last, so its result is the one that is judged."""
+    function: list[Command] = []
     if tool in _FUNCTIONS:
-        with suppress(Failed):
-            costs.append(measure([python, "-c", _FUNCTIONS[tool], source, output]))
-    costs.append(measure(tool_command(tool, python, source, output)))
+        function.append([python, "-c", _FUNCTIONS[tool], source, output])
+    return [*function, tool_command(tool, python, source, output)]
+
+
+def _least(*costs: Cost) -> Cost:
     return Cost(*map(min, zip(*costs, strict=True)))
+
+
+def _empty(folder: Path) -> None:
+    for path in folder.iterdir():
+        path.unlink()
 
 
 def _result(tool: str, python: Path, source: Path, output: Path) -> Result:
     progress(f"{source.stem}: {tool}")
+    *others, command = _entries(tool, python, source, output)
+    runs = []
     try:
-        cost = _least_cost(tool, python, source, output)
+        for entry in others:
+            with suppress(Failed):
+                runs.append((measure(entry), entry))
+        runs.append((measure(command), command))
         with ProcessPoolExecutor(1) as judging:  # a bad model can crash the runtime
             may_round = source.stem in AMPLIFIERS and tool != EXACT
             verdict = judging.submit(_verdict, source, output, may_round).result()
         size = sum(path.stat().st_size for path in output.parent.iterdir())  # with external data
-        return Result(verdict, count_nodes(output), size, cost)
+        cost, fastest = _least(*(cost for cost, _ in runs)), min(runs, key=itemgetter(0))[1]
+        return Result(verdict, count_nodes(output), size, cost, fastest)
     except (Failed, BrokenProcessPool) as error:
         progress(f"  {error}")
         return Result()
     finally:
-        for path in output.parent.iterdir():
-            path.unlink()
+        _empty(output.parent)
+
+
+def _retime(row: dict[str, Result], scratch: Path) -> None:
+    """One run's time is noisy, so Planish and each peer that may be the fastest run again."""
+    bar = 2 * min(row[peer].cost.seconds for peer in PEERS)
+    rivals = [DEFAULT, *(peer for peer in PEERS if row[peer].cost.seconds < bar)]
+    for tool in rivals * (_TIMED_RUNS - 1):
+        if entry := row[tool].fastest_entry:
+            row[tool] = replace(row[tool], cost=_least(row[tool].cost, measure(entry)))
+            _empty(scratch)
 
 
 def run(arguments: Namespace, scratch: Path) -> list[Target]:
@@ -135,6 +160,7 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
         for tool in TOOLS:
             if tool != EXACT or model in AMPLIFIERS:
                 results[model][tool] = _result(tool, python, source, scratch / "out.onnx")
+        _retime(results[model], scratch)
     _print(results)
     return targets(results)
 

@@ -208,6 +208,8 @@ class Ints(Field[tuple[int, ...]]):
 
     def decode(self, attribute: Attribute) -> tuple[int, ...] | None:
         if isinstance(attribute, DenseArrayBase):
+            if attribute.elt_type is builtin.i64:  # as `encode` made it; xDSL's own way is slow
+                return struct.unpack(f"<{len(attribute.data.data) // 8}q", attribute.data.data)
             is_integer = isinstance(attribute.elt_type, builtin.IntegerType)
             return attribute.get_values() if is_integer else None
         return _each(Int(), attribute)

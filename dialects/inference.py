@@ -110,9 +110,9 @@ def _sharper(new: Dim, old: Dim, newer_than: float) -> Dim:
     return old if is_guess or vagueness(old) < vagueness(new) else new
 
 
-def refresh(root: Operation) -> bool:
-    """Infers again wherever an operand's facts changed. Says whether any op needed it."""
-    changed = False
+def refresh(root: Operation) -> list[Operation]:
+    """Infers again wherever an operand's facts changed. Gives the ops whose own facts did."""
+    changed: list[Operation] = []
     for op in walk(root):
         if _infers(op) and (op.regions or op.inferred_from != tuple(map(facts, operands_of(op)))):
             before = [_FACTS.get(result) for result in op.results]
@@ -124,7 +124,8 @@ def refresh(root: Operation) -> bool:
                     raise PlanishError(f"{names.describe(op)}: {error}", names.place(op)) from error
                 for result in op.results:
                     set_facts(result, _FACTS.get(result) or op.declared(result))
-            changed |= before != [facts(result) for result in op.results]
+            if before != [facts(result) for result in op.results]:
+                changed.append(op)
     return changed
 
 

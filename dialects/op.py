@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 import copy
+from abc import ABCMeta
 from collections.abc import Sequence
 from contextvars import ContextVar
+from types import NoneType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, cast
 
 import numpy as np
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Attribute, Operation, OpResult, OpTraits, Region, SSAValue, SSAValues
+from xdsl.ir import (
+    Attribute,
+    BlockArgument,
+    Operation,
+    OpResult,
+    OpTraits,
+    Region,
+    SSAValue,
+    SSAValues,
+)
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
@@ -41,6 +52,8 @@ Input: TypeAlias = "SSAValue | Operation | float | Sequence[float] | Array | Non
 LOOP_STEPS = 256
 """What one turn of a Python loop counts for in `NnOp.steps_to_compute`."""
 
+_PLAIN_INPUTS = frozenset({OpResult, BlockArgument, NoneType})
+
 _drafts: ContextVar[list[Operation] | None] = ContextVar("drafts", default=None)
 
 
@@ -65,13 +78,21 @@ def draft(op: Operation) -> None:
         made.append(op)
 
 
-class NnOp(Operation):
+class _PlainChecks(ABCMeta):
+    """xDSL's ops are abstract base classes, which makes `isinstance` several times slower."""
+
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
+
+
+class NnOp(Operation, metaclass=_PlainChecks):
     """An op declares its operands and fields, and defines `infer` and `compute`.
 
     Both take one argument for each operand, in order, with None for an omitted one.
     """
 
     traits = OpTraits(lambda: (Pure(),))
+    __eq__, __hash__ = object.__eq__, object.__hash__  # as xDSL's, but without a Python call
 
     commutative: ClassVar[bool] = False
     elementwise: ClassVar[bool] = False
@@ -107,7 +128,8 @@ class NnOp(Operation):
         while values and values[-1] is None:
             values.pop()
         attributes = {}
-        if omitted := tuple(index for index, value in enumerate(values) if value is None):
+        if None in values:
+            omitted = tuple(index for index, value in enumerate(values) if value is None)
             attributes["omitted"] = NnOp.omitted.encode(omitted)
         for name, value in fields.items():
             if value is not None and not self.fields[name].is_default(value):
@@ -133,6 +155,8 @@ class NnOp(Operation):
             inference.set_facts(result, tensor)
 
     def _as_values(self, inputs: Sequence[Input]) -> list[SSAValue | None]:
+        if _PLAIN_INPUTS.issuperset(map(type, inputs)):
+            return cast(list[SSAValue | None], list(inputs))
         given = [v.results[0] if isinstance(v, Operation) else v for v in inputs]
         if all(value is None or isinstance(value, SSAValue) for value in given):
             return cast(list[SSAValue | None], given)
@@ -253,7 +277,7 @@ class NnOp(Operation):
 
     @property
     def result(self) -> OpResult:
-        return self.results[0]
+        return tuple.__getitem__(self.results, 0)  # xDSL's own indexing is slow
 
     @property
     def is_pinned(self) -> bool:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any, Final, cast
 
 import numpy as np
 from xdsl.dialects.builtin import (
@@ -39,16 +39,16 @@ class UnknownRank(Exception):
     """Raised by `Tensor.dims`. Inference gives results of unknown rank, and a rule declines."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # a frozen one takes three times as long to build
 class Tensor:
     """The facts about a value that hold for every input."""
 
-    dtype: DType
-    shape: Shape | None = None
+    dtype: Final[DType]
+    shape: Final[Shape | None] = None
     """None when the rank is unknown."""
-    contents: tuple[Dim, ...] | None = None
+    contents: Final[tuple[Dim, ...] | None] = None
     """The elements of a small integer or boolean tensor, in row-major order."""
-    weights: Weights | None = None
+    weights: Final[Weights | None] = None
     """The data, when the value is a constant."""
 
     @staticmethod

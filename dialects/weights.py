@@ -2,10 +2,10 @@
 
 import math
 import mmap
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,21 +18,22 @@ from planish.support.files import reporting
 SMALL_BYTES = 1024
 """Data up to this size is held in memory and printed in the text."""
 
-CHUNK_BYTES = 1 << 22
+CHUNK_BYTES = 1 << 18
+"""Small enough to stay in the processor's cache on the way from one file to another."""
 
 Chunk: TypeAlias = bytes | memoryview
 
 
 @dataclass(eq=False)
-class Weights(ABC):
+class Weights:
     """A read-only tensor. `==` compares type, shape and bits."""
 
     dtype: DType
     shape: tuple[int, ...]
 
-    @abstractmethod
     def array(self) -> Array:
         """The data. Large data is read or computed on each call, so drop it after use."""
+        raise NotImplementedError
 
     @property
     def size(self) -> int:
@@ -59,29 +60,37 @@ class Weights(ABC):
         for start in range(0, len(data), CHUNK_BYTES):
             yield data[start : start + CHUNK_BYTES]
 
+    def pieces(self) -> Iterator[Chunk]:
+        """The same bytes, cut wherever that takes the least memory."""
+        return self.chunks()
+
     @cached_property
     def first(self) -> Any:
         """The first element, as a Python number."""
         return self.array().item(0)
 
     @cached_property
-    def _fingerprint(self) -> int:
-        return hash((self.dtype, self.shape, self._sample()))
+    def _fingerprint(self) -> tuple[DType, tuple[int, ...], bytes]:
+        """For small data, all of it."""
+        return self.dtype, self.shape, self._sample()
 
     def _sample(self) -> bytes:
         return bytes(next(self.chunks(), b"")[:SMALL_BYTES])
 
     def __hash__(self) -> int:
-        return self._fingerprint
+        return hash(self._fingerprint)
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Weights)
-            and (self.dtype, self.shape, hash(self)) == (other.dtype, other.shape, hash(other))
-            and all(
-                bytes(a) == bytes(b) for a, b in zip(self.chunks(), other.chunks(), strict=False)
-            )
-        )
+        if self is other or not isinstance(other, Weights):
+            return self is other
+        if (self.dtype, self.shape) != (other.dtype, other.shape):
+            return False
+        if self._fingerprint != other._fingerprint or isinstance(other, Unresolved):
+            return False
+        if len(self._fingerprint[2]) < SMALL_BYTES:
+            return True
+        pairs = zip(self.chunks(), other.chunks(), strict=False)
+        return all(bytes(a) == bytes(b) for a, b in pairs)
 
 
 class InMemory(Weights):
@@ -113,20 +122,19 @@ class Stored(Weights):
         return unpack(memoryview(mapping)[skipped:length], self.dtype, self.shape)
 
     def chunks(self) -> Iterator[Chunk]:
-        for start in range(0, self.nbytes, CHUNK_BYTES):
-            yield self._read(start, CHUNK_BYTES)
+        return self._read(self.nbytes)
 
     def _sample(self) -> bytes:
-        return self._read(0, SMALL_BYTES)
+        return b"".join(self._read(min(self.nbytes, SMALL_BYTES)))
 
-    def _read(self, start: int, most: int) -> bytes:
-        length = min(most, self.nbytes - start)
+    def _read(self, total: int) -> Iterator[bytes]:
         with reporting(self.path, "read"), self.path.open("rb") as file:
-            file.seek(self.offset + start)
-            data = file.read(length)
-        if len(data) < length:
-            raise self._cut_short()
-        return data
+            file.seek(self.offset)
+            for start in range(0, total, CHUNK_BYTES):
+                length = min(CHUNK_BYTES, total - start)
+                if len(data := file.read(length)) < length:
+                    raise self._cut_short()
+                yield data
 
     def _cut_short(self) -> PlanishError:
         return PlanishError("the file became shorter while it was in use", str(self.path))
@@ -147,6 +155,13 @@ class Derived(Weights):
         with np.errstate(all="ignore"):
             data = self.function(*(source.array() for source in self.sources))
             return np.asarray(data).astype(self.dtype.numpy, copy=False).reshape(self.shape)
+
+
+class Stacked(Derived):
+    """Its sources one after another along the first axis, so they are written one by one."""
+
+    def pieces(self) -> Iterator[Chunk]:
+        return chain.from_iterable(source.pieces() for source in self.sources)
 
 
 @dataclass(eq=False)
@@ -182,7 +197,7 @@ class Unresolved(Weights):
         return self.key.encode()
 
     def __hash__(self) -> int:
-        return self._fingerprint
+        return hash(self._fingerprint)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Unresolved) and hash(self) == hash(other) and self.key == other.key

@@ -17,13 +17,18 @@ from planish.support.overwrites import register_outputs, tracking_files
 from planish.support.paths import is_open_as
 
 
-def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
-    """Runs `command`, and turns whatever goes wrong into a message and a status."""
+def tune_process() -> None:
+    """For a process that runs one command and ends. Call it before the heavy imports."""
     # A graph is many long-lived objects, which the collector would scan over and over,
     # and once more as Python exits.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000, 50, 100)
+    gc.set_threshold(2_000_000, 50, 100)
     atexit.register(gc.freeze)
+    # NumPy's idle threads would each spin for a tenth of a second. This is 2^18 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+
+
+def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
+    """Runs `command`, and turns whatever goes wrong into a message and a status."""
     _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # printed IR is read back as UTF-8
@@ -41,8 +46,6 @@ def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
     except Exception as error:
         _finish(_diagnose(error))
         return on_error
-    finally:
-        gc.set_threshold(*thresholds)
     return status
 
 

@@ -13,6 +13,7 @@ from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
 from planish.formats.onnx.source import source_of
+from planish.formats.onnx.spelling import qualified_type
 from planish.formats.onnx.versions import standard_opset
 from planish.formats.onnx.writer import spell_all
 from planish.formats.text import header
@@ -68,7 +69,7 @@ def count_ops(module: ModuleOp) -> Counter[str]:
         )
     if (opset := standard_opset(module)) is not None:
         with suppress(PlanishError):  # saving reports it
-            spelled = spell_all(model.main_function(module), opset).values()
+            spelled = spell_all(model.main_function(module), opset, checked=False).values()
             nodes = (node for root in spelled for node in dict.fromkeys(root.tree()))
-            return Counter(f"{node.domain}.{node.op_type}".lstrip(".") for node in nodes)
+            return Counter(map(qualified_type, nodes))
     return Counter(op.op_type if isinstance(op, nn.Opaque) else op.name for op in ops)

@@ -36,6 +36,12 @@ def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
     return f"; did you mean {listed}?" if matches else ""
 
 
+def first_few(items: Iterable[str], most: int) -> str:
+    """As in `a, b and 3 more`."""
+    listed = list(items)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if listed[most:] else "")
+
+
 def printable(text: str) -> str:
     """`text` with control characters escaped, so that a model's names are safe in a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from planish.dialects import plugins
-from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status
+from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status, tune_process
 
 # Each is a module in `commands` with `EXAMPLES`, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -37,6 +37,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        tune_process()
     arguments = parse(sys.argv[1:] if argv is None else argv)
     command = import_module(f"planish.tools.cli.commands.{arguments.command}")
     on_error = getattr(command, "ERROR_STATUS", 1)

@@ -4,6 +4,7 @@ from rich.table import Table
 
 from planish.checking.measuring.error import OutputError
 from planish.checking.measuring.side_by_side import Measurement
+from planish.support.errors import first_few
 from planish.tools.cli import summary
 from planish.tools.cli.summary import plain
 
@@ -28,9 +29,11 @@ def print_measurement(measured: Measurement, errors: Table | None = None) -> Non
     inputs = [f"{name} {kind}" for name, kind in measured.inputs.items()]
     sizes = [f"{name}={size}" for name, size in measured.sizes.items()]
     if sizes:
-        console.print(plain(f"Sizes: {_some(sizes)} (set them with --dim or --data)"))
+        console.print(
+            plain(f"Sizes: {first_few(sizes, _MOST_LISTED)} (set them with --dim or --data)")
+        )
     elif inputs:
-        console.print(plain(f"Inputs: {_some(inputs)}"))
+        console.print(plain(f"Inputs: {first_few(inputs, _MOST_LISTED)}"))
     for note in measured.notes:
         console.print(plain(f"Note: {note}"))
 
@@ -72,8 +75,3 @@ def _remark(error: OutputError) -> str:
 def _duration(seconds: float) -> str:
     milliseconds = float(f"{seconds * 1000:.3g}")
     return f"{milliseconds:g} ms" if milliseconds < 1000 else f"{milliseconds / 1000:g} s"
-
-
-def _some(items: list[str]) -> str:
-    more = f" and {len(items) - _MOST_LISTED} more" if items[_MOST_LISTED:] else ""
-    return ", ".join(items[:_MOST_LISTED]) + more

@@ -23,7 +23,7 @@ def plain(text: str) -> Text:
 
 
 def new_console() -> Console:
-    console = Console(highlight=False)
+    console = Console(highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 10_000  # a name stays on one line, for grep
     return console

@@ -5,17 +5,19 @@ import sys
 from collections.abc import Sequence
 
 from planish.dialects import plugins
-from planish.tools.entry import exit_status
+from planish.tools.entry import exit_status, tune_process
 from planish.tools.opt.flags import parse_arguments, plugin_files
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        tune_process()
+        # Starting a thread per core costs more than a small file does.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     return exit_status(lambda: _run(sys.argv[1:] if argv is None else argv))
 
 
 def _run(argv: Sequence[str]) -> int:
-    if "numpy" not in sys.modules:  # starting a thread per core costs more than a small file does
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with plugins.loading(plugin_files(argv)):  # first, since their passes are flags
         arguments = parse_arguments(argv)
         from planish.tools.opt.job import Job  # --help and a wrong flag need none of it

@@ -38,7 +38,7 @@ class _OutOfDeadEnds(Target):
 def fuse_dead_ends(module: ModuleOp, run: Run, routes: Routes, options: Options) -> None:
     real, run.target = run.target, _OutOfDeadEnds(opset=run.target.opset, routes=routes)
     try:
-        for kind in registry.all_passes():
+        for kind in registry.all_passes(with_unscheduled=False):
             fusions = kind(**options.option_values())
             if kind.name.startswith("nn-fuse-") and kind.phase is MIDDLE and fusions.is_selected:
                 fusions.run_rules(fusions.make_rules(run), module, run)

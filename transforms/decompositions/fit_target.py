@@ -54,6 +54,9 @@ class Decomposing(Pass):
             rule.routes = routes
         return routes
 
+    def _follow(self, routes: Routes, module: ModuleOp, run: Run) -> bool:
+        return self.run_rules(routes.rules, module, run, routes.is_refused)
+
 
 class FitTarget(Decomposing, TargetPass):
     """Decomposes each op that the target refuses, or fails with a list of those that it cannot."""
@@ -95,7 +98,7 @@ class FitTarget(Decomposing, TargetPass):
         routes = self._routes(run, target)
         if not target.computes_ops and any(map(routes.is_dead_end, written_ops(module))):
             fuse_dead_ends(module, run, routes, self)
-        self.run_rules(routes.rules, module, run)
+        self._follow(routes, module, run)
 
     def _report(self, module: ModuleOp, run: Run) -> None:
         target = run.target

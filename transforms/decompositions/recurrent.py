@@ -20,7 +20,7 @@ from planish.transforms.toolkit.build import (
     static_size,
     tensor,
 )
-from planish.transforms.toolkit.loops import repeated, rows_of_zeros, with_row
+from planish.transforms.toolkit.loops import loop, rows_of_zeros, with_row
 from planish.transforms.toolkit.regions import MOST_UNROLLED
 from planish.transforms.toolkit.sizes import shape_value
 
@@ -148,7 +148,7 @@ class _Cell:
             return [with_row(history, time, row), *following]
 
         room = rows_of_zeros(count, nn.ShapeOf(states[0]), tensor(self.op.x).dtype)
-        history, *last = repeated(count, [room, *states], step)
+        history, *last = loop(count, [room, *states], step)
         if not dims.at_most(1, tensor(self.op.x).dims[0]):  # no steps give zeros, as a length of 0
             last = [nn.Where(nn.Greater(count, 0), state, 0).result for state in last]
         return [nn.Unsqueeze(history, [1]), *self._last(last)]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, model, nn
 from planish.dialects.inference import facts, walk
@@ -82,6 +83,10 @@ class Routes:
             pass
         self._unsettled.clear()
         return route
+
+    def is_refused(self, op: Operation) -> bool:
+        is_written = isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield)
+        return is_written and self.target.why_unsupported(cast(NnOp, op)) is not None
 
     def is_dead_end(self, op: NnOp) -> bool:
         return self.of(op).cost is None

@@ -19,7 +19,7 @@ from planish.transforms.toolkit.build import (
     positions,
     tensor,
 )
-from planish.transforms.toolkit.loops import repeated, rows_of_zeros, with_row
+from planish.transforms.toolkit.loops import loop, rows_of_zeros, with_row
 from planish.transforms.toolkit.reshape import reshaped
 from planish.transforms.toolkit.sizes import shape_value
 
@@ -129,7 +129,7 @@ class TopKToLoop(Decomposition):
 
         others = x.dims[:axis] + x.dims[axis + 1 :]
         room = rows_of_zeros(op.k, shape_value(others, op.x) if others else None, I64)
-        index = moved_axis(repeated(op.k, [_all_left(op.x), room], step)[1], 0, axis)
+        index = moved_axis(loop(op.k, [_all_left(op.x), room], step)[1], 0, axis)
         return [nn.GatherElements(op.x, index, axis=axis), index]
 
 
@@ -153,7 +153,7 @@ class NonMaxSuppressionToLoop(Decomposition):
         trips = nn.Maximum(nn.Minimum(most or 0, length(op.scores, 2)), 0)
         room = rows_of_zeros(trips, shape_value(tensor(op.scores).dims[:2], op.scores), I64)
         is_left = _all_left(op.scores) if least is None else nn.Greater(op.scores, least)
-        picks = repeated(trips, [is_left, nn.Subtract(room, 1)], step, stops=True)[1]
+        picks = loop(trips, [is_left, nn.Subtract(room, 1)], step, stops=True)[1]
         by_class = moved_axis(picks, 0, 2)
         places = nn.Transpose(nn.NonZero(nn.Greater(by_class, -1)), perm=(1, 0))
         box = nn.Unsqueeze(nn.GatherND(by_class, places), [1])

@@ -64,7 +64,7 @@ class DecomposeVendorOps(FitTarget):
         for is_strict in (True, False):
             if any(_may_be_vendors(op) and op.parent is not None for op in ops):
                 target = _OnlyVendorOps(real=run.target, others=others, is_strict=is_strict)
-                changed |= self.run_rules(self._routes(run, target).rules, module, run)
+                changed |= self._follow(self._routes(run, target), module, run)
         if changed or self.standard_ops:
             _drop_unused_domains(module)
         return changed

@@ -102,20 +102,8 @@ class Edit:
         self, rewriter: PatternRewriter, cast: Callable[[SSAValue, SSAValue], SSAValue]
     ) -> None:
         """`cast` gives a value the type of another, for users that need the very same type."""
-        heirs: dict[SSAValue, str] = {}
-        for old, new in self.replacements.items():
-            if is_new(new) and new not in heirs:
-                assert isinstance(new, OpResult)
-                _inherit(
-                    new,
-                    old,
-                    retype=isinstance(new.op, NnOp) and not isinstance(new.op, nn.Constant),
-                )
-                heirs[new] = names.value_name(old)
-        names.set_value_names({new: name for new, name in heirs.items() if name})
-        self._name_and_place_new_ops()
-        self._pass_on_sources()
-        self._insert_new_ops(rewriter)
+        if self.new_ops:
+            self._bring_in_new_ops(rewriter)
         own = set(self.new_ops)  # a new op may be computed from the value that it replaces
         for old, new in self.replacements.items():
             if needs_cast(old, new):
@@ -129,7 +117,20 @@ class Edit:
             rewriter.erase(self.root)
         _erase_dead(candidates, rewriter)
 
-    def _insert_new_ops(self, rewriter: PatternRewriter) -> None:
+    def _bring_in_new_ops(self, rewriter: PatternRewriter) -> None:
+        heirs: dict[SSAValue, str] = {}
+        for old, new in self.replacements.items():
+            if is_new(new) and new not in heirs:
+                assert isinstance(new, OpResult)
+                _inherit(
+                    new,
+                    old,
+                    retype=isinstance(new.op, NnOp) and not isinstance(new.op, nn.Constant),
+                )
+                heirs[new] = names.value_name(old)
+        names.set_value_names({new: name for new, name in heirs.items() if name})
+        self._name_and_place_new_ops()
+        self._pass_on_sources()
         first = set(self.first)
         if early := [op for op in self.new_ops if op in first]:
             assert self.before.parent is not None
@@ -148,7 +149,7 @@ class Edit:
         """New ops stand where all the ops that they replace did."""
         nearest = (v.owner for v in operands_of(self.root)[:_MOST_REPLACED])
         ops = (op for op in (self.root, *nearest) if isinstance(op, Operation))
-        if not self.new_ops or not any(map(names.source, ops)):
+        if not any(map(names.source, ops)):
             return
         replaced = (op for op in self.replaced_ops() if op is self.root or op.operands)
         source = locations.fused(replaced)
@@ -213,9 +214,9 @@ def _inherit(new: OpResult, old: SSAValue, *, retype: bool) -> None:
 def is_dead(op: Operation) -> bool:
     if isinstance(op, NnOp):
         unused = bool(op.results) and not _has_used_result(op)
-        return unused and all(
-            isinstance(o, NnOp) or is_side_effect_free(o) for o in inference.walk(op)
-        )
+        if not unused or not op.regions:
+            return unused
+        return all(isinstance(o, NnOp) or is_side_effect_free(o) for o in inference.walk(op))
     return op.name == "arith.constant" and not _has_used_result(op)
 
 

@@ -1,9 +1,11 @@
 """The base of every pass: a set of rules, run to a fixed point by xDSL's walker."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import ClassVar
+from functools import cache
+from itertools import compress
+from typing import ClassVar, TypeAlias
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -32,6 +34,8 @@ class Phase(IntEnum):
 
 
 FRONT, MIDDLE, BACK = Phase
+
+OpTest: TypeAlias = Callable[[Operation], bool]
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,10 @@ class Pass(Options, ModulePass):
         """The pass's condition on the options."""
         return True
 
+    def considers(self, op: Operation) -> bool:
+        """A quick test for a pass whose rules have any op as their root. False saves the visit."""
+        return True
+
     def is_asked_for(self) -> bool:
         """Whether the options ask for the rules that change what a model computes."""
         return self.name in self.enable
@@ -88,12 +96,22 @@ class Pass(Options, ModulePass):
         return changed
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        return self.run_rules(self.make_rules(run), module, run)
+        rules = self.make_rules(run)
+        useful = [rule for rule in rules if not rule.can_only_decline]
+        if run.focus and len(useful) < len(rules) and run.focus.may_skip_rules(self.name):
+            rules = useful
+        return self.run_rules(rules, module, run)
 
-    def run_rules(self, rules: Iterable[Rule], module: ModuleOp, run: Run) -> bool:
+    def run_rules(
+        self, rules: Iterable[Rule], module: ModuleOp, run: Run, considers: OpTest | None = None
+    ) -> bool:
         before = run.rewrites
         budget = None if self.single_sweep else Budget()
-        _walk(_Dispatcher(list(rules), run, budget), module, budget)
+        listener = budget.listener if budget else PatternRewriterListener()
+        if run.focus:
+            listener.extend_from_listener(run.focus.listener)
+        dispatcher = _Dispatcher(self, list(rules), run, budget, considers or self.considers)
+        _walk(dispatcher, module, listener, bool(budget))
         return run.rewrites > before
 
     def make_rules(self, run: Run) -> list[Rule]:
@@ -147,37 +165,52 @@ class Sweep(RewritePattern):
 
     def run_once(self, module: ModuleOp) -> bool:
         """Says whether anything changed."""
-        return _walk(self, module)
+        return _walk(self, module, PatternRewriterListener(), False)
 
 
+@dataclass(eq=False)
 class _Dispatcher(Sweep):
     """Tries only the rules whose root is the op's class."""
 
-    def __init__(self, rules: list[Rule], run: Run, budget: Budget | None) -> None:
-        self._run, self._rules, self._budget = run, rules, budget
-        self._by_class: dict[type, list[Rule]] = {}
+    pass_: Pass
+    rules: list[Rule]
+    run: Run
+    budget: Budget | None
+    considers: OpTest
+
+    def __post_init__(self) -> None:
+        self._rules_for = cache(self._find_rules)
 
     def candidates(self, root: Operation) -> list[Operation]:
-        ops = list(walk(root))
-        if self._budget:
-            self._budget.start_sweep(len(ops))
-        return [op for op in ops if self._rules_for(type(op))]
+        focus = self.run.focus
+        ops = focus.ops_in(root) if focus else list(walk(root))
+        if self.budget:
+            self.budget.start_sweep(len(ops))
+        rooted: Iterable[Operation] = compress(ops, map(self._rules_for, map(type, ops)))
+        if focus and (is_near := focus.start_sweep(self.pass_.name)):
+            # A single sweep remembers constants and shapes, for ops at any distance.
+            remembers = self.pass_.single_sweep
+            rooted = (op for op in rooted if is_near(op) or (remembers and _is_known(op)))
+        return list(filter(self.considers, rooted))
 
-    def _rules_for(self, kind: type) -> list[Rule]:
-        if kind not in self._by_class:
-            self._by_class[kind] = [rule for rule in self._rules if issubclass(kind, rule.roots)]
-        return self._by_class[kind]
+    def _find_rules(self, kind: type) -> list[Rule]:
+        return [rule for rule in self.rules if issubclass(kind, rule.roots)]
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        run = self._run
+        run = self.run
         for rule in () if run.is_stopped else self._rules_for(type(op)):
             before = run.rewrites
             rule.match_and_rewrite(op, rewriter)
             # A rule may also use xDSL's rewriter itself, which the run does not hear of.
             if run.rewrites > before or rewriter.has_done_action:
-                if self._budget:
-                    self._budget.charge(rule.name, op)
+                if self.budget:
+                    self.budget.charge(rule.name, op)
                 return
+
+
+def _is_known(op: Operation) -> bool:
+    tensor = inference.facts(op.results[0]) if op.results else None
+    return tensor is not None and (tensor.contents is not None or tensor.weights is not None)
 
 
 class _Escape(BaseException):
@@ -205,10 +238,10 @@ class _Walker(SelectiveWalker):
         return self.pattern.sweep.candidates(root)
 
 
-def _walk(sweep: Sweep, module: ModuleOp, budget: Budget | None = None) -> bool:
-    """One sweep or, within a `budget`, as many as reach a fixed point."""
-    listener = budget.listener if budget else PatternRewriterListener()
-    walker = _Walker(_Escaping(sweep), apply_recursively=bool(budget), listener=listener)
+def _walk(
+    sweep: Sweep, module: ModuleOp, listener: PatternRewriterListener, to_fixed_point: bool
+) -> bool:
+    walker = _Walker(_Escaping(sweep), apply_recursively=to_fixed_point, listener=listener)
     try:
         return walker.rewrite_module(module)
     except _Escape as escape:

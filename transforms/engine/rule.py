@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import partial
 from itertools import islice
 from typing import Any, ClassVar, TypeAlias
 
@@ -129,6 +128,11 @@ class Rule(RewritePattern):
         """`value` with the very type of `like`, for a user from another dialect."""
         return identity_cast(value, like)
 
+    @property
+    def can_only_decline(self) -> bool:
+        """Whether the target lacks the op that the rule makes. It then runs only to say so."""
+        return self.fuses is not None and self.run.target.why_lacks(self.fuses) is not None
+
     def spans(self, ops: Iterable[Operation]) -> None:
         """Names ops that the rule has read beyond its `pattern`, so that `--explain` on any of
         them finds this rule, should it now decline."""
@@ -137,9 +141,9 @@ class Rule(RewritePattern):
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         declined = None
         self._spanned.clear()
-        for attempt in self._attempts(op):
+        for captures in (None,) if self.pattern is None else self._matches(self.pattern, op):
             with drafting() as made:
-                outcome = self._decide(op, attempt, made)
+                outcome = self._decide(op, captures, made)
             if isinstance(outcome, Edit):
                 self._commit(outcome, rewriter)
                 return
@@ -160,13 +164,10 @@ class Rule(RewritePattern):
             reason = f"{lacking}, and {reason}" if is_near_miss else lacking
         self.run.decline(self, op, reason, {op, *self._spanned}, warn=warn)
 
-    def _attempts(self, op: Operation) -> Iterable[Callable[[], Outcome]]:
-        if self.pattern is None:
-            return (partial(self.match, op),)
+    def _matches(self, pattern: Pattern, op: Operation) -> Iterable[Captures]:
         if not isinstance(op, NnOp) or not op.results:
             return ()
-        matches = self.pattern.match(op.result, op, {MATCHED: ()} if self.run.asks_why else {})
-        return (partial(self._rewrite_match, {"op": op, **captures}) for captures in matches)
+        return pattern.match(op.result, op, {MATCHED: ()} if self.run.asks_why else {})
 
     def _rewrite_match(self, captures: Captures) -> Outcome:
         self._spanned += captures.get(MATCHED, ())
@@ -176,11 +177,14 @@ class Rule(RewritePattern):
         return self.rewrite(*map(captures.get, self._wanted))
 
     def _decide(
-        self, op: Operation, attempt: Callable[[], Outcome], made: list[Operation]
+        self, op: Operation, captures: Captures | None, made: list[Operation]
     ) -> Edit | Declined | None:
         newer_than = dims.next_serial()
         try:
-            outcome = attempt()
+            if captures is None:
+                outcome = self.match(op)
+            else:
+                outcome = self._rewrite_match({"op": op, **captures})
             if outcome is None or isinstance(outcome, Declined):
                 return outcome
             replace = outcome if isinstance(outcome, Replace) else replacing_results(op, outcome)

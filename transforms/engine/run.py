@@ -19,6 +19,7 @@ from planish.transforms.engine.target import Target
 
 if TYPE_CHECKING:
     from planish.transforms.engine.edit import Edit
+    from planish.transforms.engine.focus import Focus
     from planish.transforms.engine.rule import Rule
 
 
@@ -72,6 +73,8 @@ class Run:
     target: Target = field(default_factory=Target)
     fired: Counter[str] = field(default_factory=Counter)
     rewrites: int = 0
+    focus: Focus | None = None
+    """Set while the scheduler repeats passes on a large model."""
     _said: set[tuple[Operation | None, str]] = field(default_factory=set)
 
     @cached_property

@@ -12,6 +12,7 @@ from planish.dialects import inference
 from planish.support.errors import PlanishError, nearest
 from planish.transforms import registry
 from planish.transforms.engine.budget import PATIENCE, bulk, endless
+from planish.transforms.engine.focus import FEWEST_OPS, Focus
 from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import targeting
@@ -70,8 +71,9 @@ class Pipeline(Pass):
     name = "nn-pipeline"
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        available = registry.all_passes(with_unscheduled=bool(self.enable or self.disable))
-        check_names((*self.enable, *self.disable), available)
+        named = [name for name in (*self.enable, *self.disable) if name != self.name]
+        available = registry.all_passes(with_unscheduled=bool(named))
+        check_names(named, available)
         by_name = {kind.name: kind(**self.option_values()) for kind in available}
         ordered = [by_name[kind.name] for kind in schedule(available)]
         for name in by_name.keys() & set(self.enable) - {self.name, _DEAD_OPS, *CLEANUP}:
@@ -117,7 +119,19 @@ class _Driver:
             self.run_each(passes)
             self.clean_up()
 
-        self._until_stable(one_round)
+        is_large = sum(1 for _ in inference.walk(self.module)) >= FEWEST_OPS
+        self.run.focus = Focus() if is_large else None
+        try:
+            self._until_stable(one_round, self._widen)
+        finally:
+            self.run.focus = None
+
+    def _widen(self) -> bool:
+        """Says whether any pass must run once more, on the whole model."""
+        incomplete = self.run.focus.widen() if self.run.focus else ()
+        for name in incomplete:
+            self._finished_at.pop(name, None)
+        return bool(incomplete)
 
     @property
     def _state(self) -> tuple[int, int]:
@@ -128,19 +142,28 @@ class _Driver:
         if self._finished_at.get(pass_.name) == self._state or self.run.is_stopped:
             return False
         changed = pass_.run_on(self.module, self.run)
+        if changed and self.run.focus:
+            self.run.focus.note()  # a pass may also change ops without the rewriter
         if not (changed and pass_.single_sweep) or pass_ in self.cleanup:
             self._finished_at[pass_.name] = self._state
         return changed
 
-    def _until_stable(self, one_round: Callable[[], object]) -> None:
+    def _until_stable(
+        self, one_round: Callable[[], object], goes_on: Callable[[], bool] = bool
+    ) -> None:
         fewest, idle, largest = math.inf, 0, math.inf
         while True:
             before, fired = self._state, self.run.fired.copy()
             one_round()
             if self._refreshed_at != self.run.rewrites:
                 self._refreshed_at = self.run.rewrites
-                self._sharpenings += inference.refresh(self.module)
+                sharpened = inference.refresh(self.module)
+                self._sharpenings += bool(sharpened)
+                if self.run.focus:
+                    self.run.focus.note(*sharpened)
             if self._state == before:
+                if goes_on():
+                    continue
                 return
             size = sum(1 for _ in inference.walk(self.module))
             fewest, idle = min(fewest, size), 0 if size < fewest else idle + 1

@@ -10,7 +10,7 @@ from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
-from planish.dialects.weights import Weights, derive
+from planish.dialects.weights import Derived, Stacked, Weights, derive
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.rule import Declined
 
@@ -69,7 +69,11 @@ def growth(options: Options, added: int, replaced: Iterable[Operation]) -> Decli
 def concatenated(constants: Sequence[SSAValue], axis: int) -> SSAValue:
     shape = list(weights(constants[0]).shape)
     shape[axis] = sum(weights(value).shape[axis] for value in constants)
-    return derived(lambda *arrays: np.concatenate(arrays, axis), *constants, shape=shape)
+    parts = [weights(value) for value in constants]
+    whole = derive(parts[0].dtype, tuple(shape), lambda *data: np.concatenate(data, axis), *parts)
+    if isinstance(whole, Derived) and axis == 0 and whole.dtype.bits >= 8:
+        whole = Stacked(whole.dtype, whole.shape, whole.function, whole.sources)
+    return nn.constant(whole)
 
 
 def counts_from_zero(value: SSAValue, count: Dim) -> bool:

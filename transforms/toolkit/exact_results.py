@@ -31,9 +31,8 @@ def has_exact_result(op: NnOp) -> bool:
     largest_whole = 2 / float(facts(op.result).dtype.limits.eps)
     if isinstance(op, nn.Range):
         return _are_whole(*data) and max(np.abs(x).max(initial=0) for x in data) < largest_whole / 2
-    given = iter(map(array, op.operands))
     try:
-        result = op.evaluate(*(next(given) if v else None for v in op.inputs))[0].astype(np.float64)
+        result = op.evaluate(*(array(v) if v else None for v in op.inputs))[0].astype(np.float64)
     except (ValueError, IndexError):
         return False
     if isinstance(op, nn.Power):

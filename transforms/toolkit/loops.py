@@ -26,7 +26,7 @@ def region(body: Body, *arguments: Tensor) -> Region:
     return Region(block)
 
 
-def repeated(
+def loop(
     trips: Value, initial: Sequence[Value], step: Body, *, stops: bool = False
 ) -> Sequence[SSAValue]:
     """`step` takes the trip's number and the carried values, and gives those in the same shapes.

@@ -1,13 +1,13 @@
 """`--explain`: which rules fired on an op, and which matched but declined."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from planish.dialects import names, nn, terms
 from planish.dialects.inference import walk
-from planish.support.errors import PlanishError, nearest, printable
+from planish.support.errors import PlanishError, first_few, nearest, printable
 from planish.transforms import registry
 from planish.transforms.engine.edit import Edit
 from planish.transforms.engine.rule import Rule
@@ -50,7 +50,7 @@ class Explanation(Listener):
             made = [op for op in edit.new_ops if not isinstance(op, nn.Constant)] or edit.new_ops
             outcome = f"became {', '.join(map(terms.op_type, made))}" if made else "went"
             others = [names.describe(op) for op in gone[1:] if not isinstance(op, nn.Constant)]
-            along = f", along with {_some(others)}" if others else ""
+            along = f", along with {first_few(others, 6)}" if others else ""
             self._note(edit.root, f"{rule.name} fired: it {outcome}{along}")
 
     def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
@@ -73,8 +73,3 @@ class Explanation(Listener):
 def _names_of(op: Operation) -> list[str]:
     given = names.op_name(op), *map(names.value_name, op.results)
     return [name for name in (*given, *(result.name_hint for result in op.results)) if name]
-
-
-def _some(items: Iterable[str], most: int = 6) -> str:
-    listed = list(items)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if listed[most:] else "")

@@ -28,7 +28,7 @@ def save_with_data_file(written: Written, path: Path) -> None:
     def write_data(stream: BinaryIO) -> None:
         for name, offset in offsets.items():
             stream.write(bytes(offset - stream.tell()))
-            stream.writelines(written.large[name].chunks())
+            stream.writelines(written.large[name].pieces())
 
     def write_model(stream: BinaryIO, location: str) -> None:
         proto = pb.ModelProto()

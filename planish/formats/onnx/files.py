@@ -1,6 +1,6 @@
 """ONNX files. Weights go from file to file without being loaded."""
 
-import mmap
+import os
 import re
 from pathlib import Path
 
@@ -31,8 +31,8 @@ def load_binary(path: Path) -> pb.ModelProto:
         try:
             if not path.resolve().is_file():  # a pipe can be read only once
                 return pb.ModelProto.FromString(file.read(LARGEST_MESSAGE))
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                skeleton = wire.without_weights(data, 0, len(data), pb.ModelProto.DESCRIPTOR)
+            data, size = wire.FileBytes(file), file.seek(0, os.SEEK_END)
+            skeleton = wire.without_weights(data, 0, size, pb.ModelProto.DESCRIPTOR)
             return pb.ModelProto.FromString(skeleton)
         except (wire.Malformed, DecodeError) as error:
             _refuse_other_formats(start)
@@ -60,7 +60,7 @@ def save_binary(written: Written, path: Path, *, external_data: bool = False) ->
         stream.writelines((outer, graph))
         for header, weights in zip(headers, written.large.values(), strict=True):
             stream.write(header)
-            stream.writelines(weights.chunks())
+            stream.writelines(weights.pieces())
 
 
 def _serialized_parts(proto: pb.ModelProto) -> tuple[bytes, bytes]:

@@ -1,5 +1,6 @@
 """Nodes that have no typed op: in, with ONNX's own inference, and out again unchanged."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,6 +57,9 @@ def infer_with_onnx(
     definition = schema(node.op_type, opsets.get(domain, 1), domain)
     if definition is None:
         return {}
+    if any(name and value is None for name, value in zip(node.input, inputs, strict=True)):
+        node = copy.copy(node)  # a function's node names an input that this call leaves out
+        node.input[:] = [name if v else "" for name, v in zip(node.input, inputs, strict=True)]
     types, data = {}, {}
     for name, value in zip(node.input, inputs, strict=True):
         if value is not None:
@@ -143,16 +147,15 @@ def _size_from_text(text: str) -> dims.Dim:
 
 def _with_outlines(node: pb.NodeProto, regions: Sequence[Region]) -> pb.NodeProto:
     """`node` with subgraphs that only give their types, so that they read no outer values."""
-    copy = pb.NodeProto()
-    copy.CopyFrom(node)
-    graphs = [graph for attribute in copy.attribute for graph in subgraphs(attribute)]
+    outlined = copy.copy(node)
+    graphs = [graph for attribute in outlined.attribute for graph in subgraphs(attribute)]
     for graph, region in zip(graphs, regions, strict=True):
         graph.Clear()
         for index, argument in enumerate(region.block.args):
             graph.input.add(name=f"\0in{index}", type=_type_proto(argument))
         for index, value in enumerate(nn.terminator(region).values):
             graph.output.add(name=f"\0out{index}", type=_type_proto(value))
-    return copy
+    return outlined
 
 
 def read_opaque(

@@ -39,9 +39,8 @@ from planish.formats.onnx.schemas import attribute_kinds, why_invalid
 from planish.formats.onnx.source import Source
 from planish.formats.onnx.tensors import SparseInitializer, read_sparse_tensor, read_tensor
 from planish.formats.onnx.types import read_type
+from planish.formats.onnx.versions import OLDEST_OPSET
 from planish.support.errors import PlanishError, nearest
-
-OLDEST_OPSET = 7
 
 GRAPH_FIELDS = ("node", "input", "output", "initializer", "sparse_initializer", "value_info")
 _NODE_FIELDS = ("input", "output", "name", "op_type", "domain", "overload", "attribute")

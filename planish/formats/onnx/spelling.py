@@ -29,16 +29,21 @@ from planish.formats.onnx.schemas import (
 from planish.formats.onnx.versions import standard_opset
 
 
-def spell(op: Operation, opset: int) -> Node:
-    """The nodes for `op`, checked against ONNX's schemas. Raises `NoMapping` with the reason."""
+def spell_unchecked(op: Operation, opset: int) -> Node:
+    """The nodes for `op`. Raises `NoMapping` with the reason if there are none."""
     if (write := writer_for(type(op))) is None:
         raise NoMapping("it has no ONNX form")
     try:
-        root = write(op, opset)
+        return write(op, opset)
     except UnknownRank:
         raise NoMapping(f"its form at opset {opset} needs a known rank") from None
     except InvalidOp as error:
         raise NoMapping(str(error)) from None
+
+
+def spell(op: Operation, opset: int) -> Node:
+    """The same, checked against ONNX's schemas."""
+    root = spell_unchecked(op, opset)
     if isinstance(op, nn.Opaque):
         _check_unchanged(op, opset)
     elif not isinstance(op, nn.Constant | nn.VendorOp):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from planish.formats.onnx.source import Source
 from planish.formats.onnx.wire import THIS_FILE
 from planish.support.errors import PlanishError
 
+_MOST_SHARED = 8
 MOST_ELEMENTS = 2**48
 MOST_SPARSE_ELEMENTS = 2**30
 """A sparse tensor costs its file nothing for its size, but a rule may have to build it."""
@@ -47,9 +49,17 @@ def read_tensor(tensor: pb.TensorProto, source: Source | None) -> Weights:
             if stored.is_small:
                 return InMemory(unpack(b"".join(stored.chunks()), dtype, shape))
             return stored
+        if dtype is not STRING and math.prod(shape) <= _MOST_SHARED and tensor.HasField("raw_data"):
+            return _shared(tensor.raw_data, dtype, shape)
         return InMemory(_embedded(tensor, dtype, shape))
     except (ValueError, OverflowError):
         raise PlanishError(f"the data of {what} does not fit its shape {list(shape)}") from None
+
+
+@lru_cache(maxsize=256)
+def _shared(data: bytes, dtype: DType, shape: tuple[int, ...]) -> Weights:
+    """Exporters repeat a few short constants thousands of times."""
+    return InMemory(unpack(data, dtype, shape))
 
 
 def _embedded(tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> Array:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from mmap import mmap
-from typing import Any
+from typing import Any, BinaryIO, TypeAlias
 
 from planish.dialects.weights import SMALL_BYTES
 from planish.formats.onnx.bindings import pb
@@ -14,6 +14,7 @@ THIS_FILE = "\0"
 
 _MAX_DEPTH = 100  # protobuf's own limit
 _LENGTH_DELIMITED = 2
+_LONGEST_VARINT = 10
 _FIXED_SIZES = {1: 8, 5: 4}
 _RAW_FIELDS = ("raw_data", "float_data", "double_data")  # packed floats are laid out as raw data
 _MAX_MODEL_FIELDS = 10_000  # a file of weights can look like an endless row of fields
@@ -22,6 +23,20 @@ _LOCATION_KEY = re.compile(rb"\x0a\x08location\x12")  # in `external_data`, up t
 
 class Malformed(ValueError):
     pass
+
+
+class FileBytes:
+    """A file that is sliced like bytes. A mapping would bring in the weights around each slice."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def __getitem__(self, part: slice) -> bytes:
+        self._file.seek(part.start)
+        return self._file.read(part.stop - part.start)
+
+
+_Encoded: TypeAlias = FileBytes | mmap
 
 
 def header(field_number: int, length: int) -> bytes:
@@ -35,38 +50,38 @@ def header(field_number: int, length: int) -> bytes:
     return bytes(encoded)
 
 
-def _varint(data: mmap | bytes, at: int, end: int) -> tuple[int, int]:
+def _varint(data: bytes, at: int, offset: int = 0) -> tuple[int, int]:
+    """The number and where it ends. `data` starts at `offset` in the file."""
     number = 0
-    for shift in range(0, 70, 7):
-        if at >= end:
-            break
-        byte, at = data[at], at + 1
-        number |= (byte & 0x7F) << shift
+    for shift, byte in enumerate(data[at : at + _LONGEST_VARINT]):
+        number |= (byte & 0x7F) << 7 * shift
         if byte < 0x80:
-            return number, at
-    raise Malformed(f"a number is cut short at byte {at}")
+            return number, at + shift + 1
+    raise Malformed(
+        f"a number is cut short at byte {offset + min(at + _LONGEST_VARINT, len(data))}"
+    )
 
 
-def _fields(data: mmap, at: int, end: int) -> Iterator[tuple[int, int, int, int]]:
+def _fields(data: _Encoded, start: int, end: int) -> Iterator[tuple[int, int, int, int]]:
     """The number of each field, and where the field starts, its payload starts, and both end."""
-    while at < end:
-        start = at
-        key, at = _varint(data, at, end)
+    while start < end:
+        head = data[start : min(start + 2 * _LONGEST_VARINT, end)]
+        key, at = _varint(head, 0, start)
         if key & 7 == _LENGTH_DELIMITED:
-            length, at = _varint(data, at, end)
+            length, at = _varint(head, at, start)
         elif key & 7 == 0:
-            length = _varint(data, at, end)[1] - at
+            length = _varint(head, at, start)[1] - at
         else:
             length = _FIXED_SIZES.get(key & 7, -1)
         if key >> 3 == 0 or length < 0:
             raise Malformed(f"byte {start} does not start a field")
-        if at + length > end:
+        if (following := start + at + length) > end:
             raise Malformed(f"the field at byte {start} is cut short")
-        yield key >> 3, start, at, at + length
-        at += length
+        yield key >> 3, start, start + at, following
+        start = following
 
 
-def without_weights(data: mmap, start: int, end: int, message: Any, depth: int = 0) -> bytes:
+def without_weights(data: _Encoded, start: int, end: int, message: Any, depth: int = 0) -> bytes:
     """The encoded message, with the data of large tensors replaced by its place in the file."""
     if depth > _MAX_DEPTH:
         raise Malformed(f"messages are nested more than {_MAX_DEPTH} deep")
@@ -101,7 +116,7 @@ def external_locations(data: mmap) -> list[bytes]:
         if field and field.name in ("graph", "functions"):
             encoded = without_weights(data, start, end, field.message_type)
             for key in _LOCATION_KEY.finditer(encoded):
-                length, at = _varint(encoded, key.end(), len(encoded))
+                length, at = _varint(encoded, key.end())
                 locations.append(encoded[at : at + length])
     return [location for location in locations if b"\0" not in location]
 

@@ -20,7 +20,7 @@ from planish.formats.onnx.functions import follow_opset
 from planish.formats.onnx.graph_writer import GraphWriter
 from planish.formats.onnx.node import Node, NoMapping
 from planish.formats.onnx.source import Source, source_of
-from planish.formats.onnx.spelling import spell, why_unwritable
+from planish.formats.onnx.spelling import spell, spell_unchecked, why_unwritable
 from planish.formats.onnx.tensors import write_tensor
 from planish.formats.onnx.versions import DEFAULT_OPSET, ir_version_for, standard_opset
 from planish.support.errors import PlanishError
@@ -96,7 +96,7 @@ def _first_opset_for(function: FuncOp) -> int:
     )
 
 
-def spell_all(function: FuncOp, opset: int) -> dict[Operation, Node]:
+def spell_all(function: FuncOp, opset: int, *, checked: bool = True) -> dict[Operation, Node]:
     """The ONNX nodes for each op, except constants and ops that are merged into a user's node."""
     nodes: dict[Operation, Node] = {}
     needed: set[SSAValue] = set()
@@ -108,7 +108,7 @@ def spell_all(function: FuncOp, opset: int) -> dict[Operation, Node]:
             not needed.isdisjoint(op.results) or not any(r.first_use for r in op.results)
         ):
             try:
-                nodes[op] = root = spell(op, opset)
+                nodes[op] = root = spell(op, opset) if checked else spell_unchecked(op, opset)
                 needed.update(a for n in root.tree() for a in n.inputs if isinstance(a, SSAValue))
             except NoMapping as reason:
                 unsupported.append((op, str(reason)))

@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 from planish.formats.onnx import files
 from tests.formats.onnx.models import (
     answer,
+    op_types,
     optimize,
     parse,
     returning,
@@ -184,3 +185,17 @@ def test_a_full_disk_leaves_the_old_output(overwriting, flags, capsys):
     assert status == 1
     assert capsys.readouterr().err == f"{output}: error: cannot write: File too large\n"
     assert listing(output.parent) == before
+
+
+def test_weights_that_are_stacked_are_written_part_by_part(tmp_path):
+    products = " ".join(f"{name} = Gemm<transB = 1>(x, w{name})" for name in "abc")
+    outputs = "float[N,3] a, float[N,40] b, float[N,9] c"
+    model = parse(f"g (float[N,32] x) => ({outputs}) {{ {products} }}")
+    for name, rows in zip("abc", (3, 40, 9), strict=True):
+        data = np.arange(rows * 32, dtype=np.float32).reshape(rows, 32) + rows
+        model.graph.initializer.append(onnx.numpy_helper.from_array(data, f"w{name}"))
+    onnx.save(model, source := tmp_path / "in.onnx")
+    assert optimize(source, result := tmp_path / "out.onnx") == 0
+    assert op_types(onnx.load(result)) == ["Gemm", "Split"]
+    x = np.ones((1, 32), np.float32)
+    assert [y.tolist() for y in run(result, x=x)] == [y.tolist() for y in run(source, x=x)]

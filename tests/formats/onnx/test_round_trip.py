@@ -200,3 +200,14 @@ def test_onnx_is_whole_when_imported_after_a_run():
         assert onnx.onnx_cpp2py_export and onnx.onnx_ml_pb2
     """
     subprocess.check_call([sys.executable, "-c", script, CASES / "unused-input-stays.onnxtxt"])
+
+
+def test_a_passed_through_node_may_name_an_input_that_the_call_leaves_out():
+    model = parse(
+        """g (float[2] x) => (float[2] y) { y = local.f(x) }
+        <domain: "local", opset_import: ["": 18]>
+        f (a, split) => (b) {
+            parts = SplitToSequence(a, split)  b = ConcatFromSequence<axis = 0>(parts) }""",
+        imports='"local": 1',
+    )
+    assert run(planish.optimize(model), x=np.float32([1, 2]))[0].tolist() == [1, 2]

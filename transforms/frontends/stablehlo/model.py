@@ -27,7 +27,7 @@ class _FitKernels(Decomposing):
     name = "stablehlo-fit-kernels"
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        return self.run_rules(self._routes(run, run.target).rules, module, run)
+        return self._follow(self._routes(run, run.target), module, run)
 
 
 def to_model(module: ModuleOp, most_opset: int | None) -> None:

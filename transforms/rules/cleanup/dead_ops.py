@@ -1,5 +1,7 @@
 """Dead-op removal."""
 
+from xdsl.ir import Operation
+
 from planish.dialects.op import NnOp
 from planish.transforms.engine.edit import is_dead
 from planish.transforms.engine.passes import Pass
@@ -22,3 +24,6 @@ class RemoveDeadOps(Pass):
 
     name = "nn-remove-dead-ops"
     rules = (RemoveDeadOp,)
+
+    def considers(self, op: Operation) -> bool:
+        return is_dead(op)

@@ -1,8 +1,11 @@
 """Constant folding."""
 
+from xdsl.ir import Operation
+
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.toolkit.constants import growth, is_constant
@@ -64,3 +67,8 @@ class FoldConstants(Pass):
 
     name = "nn-fold-constants"
     rules = (FoldKnownContents, FoldExactOp, FoldRoundedOp)
+
+    def considers(self, op: Operation) -> bool:
+        if not op.results or not (operands := operands_of(op)):
+            return False
+        return facts(op.results[0]).contents is not None or all(map(is_constant, operands))

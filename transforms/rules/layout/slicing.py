@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dims import LARGEST_SIZE
 from planish.dialects.inference import cached_if_wide, facts
 from planish.dialects.patterns import x
 from planish.dialects.tensor import all_ints
@@ -100,13 +101,17 @@ def _composed(
             kept.step if len(kept) > 1 or kept.step < 0 else 1,
         )
     (start, end, step), (inner_start, inner_end, inner_step) = first, second
-    is_open = end >= 2**31 - 1
-    if step != 1 or inner_step < 1 or not (0 <= start < 2**31 and 0 <= inner_start < 2**31):
+    is_open = end >= LARGEST_SIZE
+    if (
+        step != 1
+        or inner_step < 1
+        or not (0 <= start <= LARGEST_SIZE and 0 <= inner_start <= LARGEST_SIZE)
+    ):
         return None
     if inner_end < 0:
         return (start + inner_start, inner_end, inner_step) if is_open else None
     if end < 0:
-        return (start + inner_start, end, inner_step) if inner_end >= 2**31 - 1 else None
+        return (start + inner_start, end, inner_step) if inner_end >= LARGEST_SIZE else None
     return start + inner_start, min(end, start + inner_end), inner_step
 
 

@@ -9,8 +9,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
-from planish.transforms.rules.pruning.region import ELEMENT_COST, Region, elements
 from planish.transforms.rules.pruning.selection import Selection, selections
+from planish.transforms.rules.pruning.upstream import ELEMENT_COST, Upstream, elements
 from planish.transforms.toolkit.axis_flow import Axis
 from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.reshape import nonzero_product
@@ -20,7 +20,7 @@ from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_
 _OP_COST = 512
 """Of starting one more op, in multiply-adds."""
 _LEAST_SHARE_SAVED = 0.1
-"""Of the region's work, to be worth more ops."""
+"""Of the work upstream, to be worth more ops."""
 
 
 class HoistSlice(Rule):
@@ -34,12 +34,12 @@ class HoistSlice(Rule):
             return None
         declined = None
         for selection in selections(op):
-            region = Region(op, Axis(selection.axis))
-            region.grow(self._admits)
-            rounds = not all(member.exactly_rounded for member in region.members)
-            if region.members and rounds == (self.numerics is ROUNDING):
-                if _saves_work(selection, region):
-                    return _hoisted(selection, region)
+            upstream = Upstream(op, Axis(selection.axis))
+            upstream.grow(self._admits)
+            rounds = not all(member.exactly_rounded for member in upstream.members)
+            if upstream.members and rounds == (self.numerics is ROUNDING):
+                if _saves_work(selection, upstream):
+                    return _hoisted(selection, upstream)
                 declined = Declined("the new slices would cost about as much as they save")
         return declined
 
@@ -61,20 +61,20 @@ class HoistSliceExactly(HoistSlice):
     numerics = EXACT
 
 
-def _saves_work(selection: Selection, region: Region) -> bool:
+def _saves_work(selection: Selection, upstream: Upstream) -> bool:
     length = cost.estimate(facts(selection.source).dims[selection.axis])
     kept = cost.estimate(selection.count) / (length or 1)
-    work = sum(map(region.work, region.members))
-    leaves = [(value, axis) for value, axis in region.leaves if not is_constant(value)]
+    work = sum(map(upstream.work, upstream.members))
+    leaves = [(value, axis) for value, axis in upstream.leaves if not is_constant(value)]
     copied = sum(elements(value) for value, _ in leaves) - elements(selection.source)
     saved = work * (1 - kept) - ELEMENT_COST * copied * kept
     added = sum(3 if axis.is_merged else 1 for _, axis in leaves) + selection.needs_last_op - 1
     return kept < 1 and saved > (_OP_COST * added + _LEAST_SHARE_SAVED * work if added > 0 else 0)
 
 
-def _hoisted(selection: Selection, region: Region) -> Replace:
+def _hoisted(selection: Selection, upstream: Upstream) -> Replace:
     with drafting() as first:
-        shapes = _shapes_from_inputs(region)
+        shapes = _shapes_from_inputs(upstream)
     for op in first:
         draft(op)
 
@@ -82,9 +82,9 @@ def _hoisted(selection: Selection, region: Region) -> Replace:
         return value and shapes.get(value, value)
 
     bounds = list(map(whole, selection.op.inputs[1:]))
-    parts = {(v, axis): selection.of(v, axis, bounds) for v, axis in region.leaves}
+    parts = {(v, axis): selection.of(v, axis, bounds) for v, axis in upstream.leaves}
     caches: dict[SSAValue, SSAValue] = {}
-    for op, member in reversed(region.members.items()):
+    for op, member in reversed(upstream.members.items()):
         pairs = zip(op.inputs, member.operand_axes, strict=True)
         inputs = [parts[v, axis] if v and axis else whole(v) for v, axis in pairs]
         if isinstance(op, nn.Attention) and has_window(op):
@@ -102,16 +102,16 @@ def _hoisted(selection: Selection, region: Region) -> Replace:
             parts[old, member.axis] = new
             if isinstance(op, nn.Attention) and old is not op.result:
                 caches[old] = new
-    result = selection.finished(parts[selection.source, region.axis], bounds)
+    result = selection.finished(parts[selection.source, upstream.axis], bounds)
     return Replace({selection.op.result: result, **shapes, **caches}, first=first)
 
 
-def _shapes_from_inputs(region: Region) -> Mapping[SSAValue, SSAValue]:
+def _shapes_from_inputs(upstream: Upstream) -> Mapping[SSAValue, SSAValue]:
     """Reading a member's shape would keep it alive."""
     users: list[Operation] = [
-        u.operation for op in region.members for r in op.results for u in r.uses
+        u.operation for op in upstream.members for r in op.results for u in r.uses
     ]
-    inputs = function_inputs(region.root.result)
+    inputs = function_inputs(upstream.root.result)
     return {
         op.result: shape_value(facts(op.result).entries(), *inputs, is_readable=inputs.__contains__)
         for op in users

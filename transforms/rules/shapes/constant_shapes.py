@@ -11,7 +11,12 @@ from planish.dialects.tensor import broadcast_shapes
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import is_constant
-from planish.transforms.toolkit.reshape import constant_target, nonzero_product, reshaped_in_one_op
+from planish.transforms.toolkit.reshape import (
+    constant_target,
+    nonzero_product,
+    padded,
+    reshaped_in_one_op,
+)
 
 _BROADCAST_EVERYWHERE = (BOOL, I32, I64, F16, F32, F64)
 
@@ -43,7 +48,7 @@ class MakeBroadcastTargetConstant(Rule):
         if is_constant(y) or facts(x).shape is None or facts(op.result).shape is None:
             return None
         shape = facts(op.result).dims
-        source = (1,) * (len(shape) - facts(x).rank) + facts(x).dims
+        source = padded(facts(x).dims, len(shape))
         target = [1 if size == old else size for size, old in zip(shape, source, strict=True)]
         sizes = [size for size in target if isinstance(size, int)]
         return nn.Broadcast(x, sizes, mode="bidirectional") if sizes == target else None
@@ -57,7 +62,7 @@ class BroadcastToUnsqueeze(Rule):
 
     def rewrite(self, op: nn.Broadcast, x: SSAValue) -> Outcome:
         source, shape = facts(x).shape, facts(op.result).shape
-        if source is None or shape is None or shape != (1,) * (len(shape) - len(source)) + source:
+        if source is None or shape is None or shape != padded(source, len(shape)):
             return None
         return reshaped_in_one_op(x, shape)
 

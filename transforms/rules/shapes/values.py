@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dims import Dim, Expr
@@ -122,3 +122,6 @@ class ShortenShapeValues(Pass):
     phase = MIDDLE
     single_sweep = True
     rules = (ShortenShapeValue,)
+
+    def considers(self, op: Operation) -> bool:
+        return bool(op.operands and op.results) and facts(op.results[0]).contents is not None

@@ -10,7 +10,6 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin
 from planish.transforms.decompositions.fit_target import Decomposing
 from planish.transforms.decompositions.forms import DropAllowzero
-from planish.transforms.decompositions.misfits import written_ops
 from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
@@ -62,6 +61,4 @@ class KeepPortable(Decomposing, TargetPass):
         is_asked = self.max_opset is not None or self.opset is not None
         given = {op for op in walk(module) if isinstance(op, NnOp)}
         target = _WithinKeptLimits(real=real, keeps_fused_ops=is_asked, given=given)
-        if not any(map(target.why_unsupported, written_ops(module))):
-            return False
-        return self.run_rules(self._routes(run, target).rules, module, run)
+        return self._follow(self._routes(run, target), module, run)

@@ -19,9 +19,9 @@ from planish.transforms.rules.fusion.attention.batches import (
 )
 from planish.transforms.rules.fusion.attention.near_misses import interruption
 from planish.transforms.rules.fusion.attention.scores import (
+    AttentionWeights,
     Mask,
     Scores,
-    Weights,
     read_weights,
     scaling,
 )
@@ -102,7 +102,7 @@ def _permuted(product: nn.BatchedProduct) -> list[SSAValue]:
     ]
 
 
-def _not_over_keys(weights: Weights, output: nn.BatchedProduct) -> Declined | None:
+def _not_over_keys(weights: AttentionWeights, output: nn.BatchedProduct) -> Declined | None:
     """Wherever the scores are worked on, their last two axes must be the queries and the keys."""
     scores, logits = weights.scores, facts(weights.softmax.x)
     shape = facts(scores.product.result).dims
@@ -119,7 +119,11 @@ def _not_over_keys(weights: Weights, output: nn.BatchedProduct) -> Declined | No
 
 
 def _leading_axes(
-    weights: Weights, query: SSAValue, key: SSAValue, value: SSAValue, output: nn.BatchedProduct
+    weights: AttentionWeights,
+    query: SSAValue,
+    key: SSAValue,
+    value: SSAValue,
+    output: nn.BatchedProduct,
 ) -> tuple[Shape, Shape] | Declined:
     """Those of the queries and of the keys. A product broadcasts any, but attention only heads."""
     scores = weights.scores

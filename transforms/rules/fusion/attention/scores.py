@@ -36,7 +36,7 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Weights:
+class AttentionWeights:
     scores: Scores
     softmax: nn.Softmax
     ops: tuple[Operation, ...]
@@ -44,7 +44,7 @@ class Weights:
     has_nan_guard: bool
 
 
-def read_weights(value: SSAValue) -> Weights | None:
+def read_weights(value: SSAValue) -> AttentionWeights | None:
     """`value` as the softmax of scores, perhaps reshaped, cast once and with 0 for NaN."""
     later: list[Operation] = []
     while isinstance(op := value.owner, Operation) and not isinstance(op, nn.Softmax):
@@ -58,7 +58,7 @@ def read_weights(value: SSAValue) -> Weights | None:
         later.append(op)
     if not isinstance(op, nn.Softmax) or (scores := read_scores(op.x)) is None:
         return None
-    return Weights(scores, op, (*scores.ops, op, *later), nn.Where in map(type, later))
+    return AttentionWeights(scores, op, (*scores.ops, op, *later), nn.Where in map(type, later))
 
 
 def _nan_test(select: nn.Where) -> nn.IsNaN | None:

@@ -119,6 +119,7 @@ class FuseGroupNormalization(Rule):
     """A normalisation of x reshaped to [batch, groups, ...] -> group_normalization(x)"""
 
     numerics = ROUNDING
+    can_only_decline = False  # one group for each channel is an instance normalisation
     _grouped = nn.Reshaping.of(x, ...)
     pattern = nn.Reshaping.of(
         nn.InstanceNormalization.of(_grouped, ...).as_op("norm").alone()

@@ -1,6 +1,5 @@
 """Runs the integer rules, and says what is left in floats."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
@@ -9,7 +8,7 @@ from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.diagnostics import Diagnostic
-from planish.support.errors import PlanishError
+from planish.support.errors import PlanishError, first_few
 from planish.transforms.decompositions.fit_target import Decompose
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import Rule
@@ -47,7 +46,7 @@ class ComputeInIntegers(Pass):
         if any(isinstance(op, kinds) for op in walk(module)):
             self._rewrite(module, run)
             if floats := _floats_between_layers(module):
-                listed = _listed(map(names.describe, floats))
+                listed = first_few(map(names.describe, floats), _MOST_NAMED)
                 _warn(module, run, f"floats are left between the 8-bit layers, in {listed}")
         if self.convert_interface and self.dtype is None:
             _convert_ports(module, run)
@@ -67,7 +66,7 @@ def _convert_ports(module: ModuleOp, run: Run) -> None:
     if not any(isinstance(op, nn.LinearQuantization) for op in walk(module)):
         raise PlanishError("--convert-interface needs --dtype, or a statically quantised model")
     if left := [port for each in ports.functions(module) for port in byte_ports.convert(each)]:
-        listed = _listed(f"'{port.name}'" for port in left)
+        listed = first_few((f"'{port.name}'" for port in left), _MOST_NAMED)
         _warn(module, run, f"the model gives no 8-bit range for {listed}, so floats are kept there")
 
 
@@ -85,12 +84,6 @@ def _floats_between_layers(module: ModuleOp) -> list[NnOp]:
             before.update(x.owner for x in op.operands)
     floats = (op for op in ops if op in after and op in before and facts(op.result).dtype.is_float)
     return [op for op in floats if not isinstance(op, nn.DequantizeLinear)]
-
-
-def _listed(items: Iterable[str]) -> str:
-    named = list(items)
-    others = f" and {len(named) - _MOST_NAMED} more" if named[_MOST_NAMED:] else ""
-    return ", ".join(named[:_MOST_NAMED]) + others
 
 
 def _warn(module: ModuleOp, run: Run, message: str) -> None:

@@ -25,7 +25,7 @@ class Member:
 
 
 @dataclass
-class Region:
+class Upstream:
     """Every user of a member's results reads them only at the positions that the slice keeps."""
 
     root: NnOp
