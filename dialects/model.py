@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, SSAValue
 
 from planish.dialects.fields import int_attribute
+from planish.dialects.inference import facts
 from planish.dialects.literals import weights_of
 from planish.dialects.names import value_name
 from planish.dialects.weights import Weights
@@ -34,6 +35,11 @@ class Port:
     name: str
     value: SSAValue
     attributes: dict[str, Attribute] = field(default_factory=dict)
+
+    @property
+    def rank(self) -> int:
+        """0 where it is not known."""
+        return len(facts(self.value).shape or ())
 
     @property
     def default(self) -> Weights | None:

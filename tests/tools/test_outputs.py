@@ -97,7 +97,7 @@ def shell(line):
     return done
 
 
-@pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/1 >out", "/dev/stdout 2>&1"])
+@pytest.mark.parametrize("output", ["-", "/dev/stdout", "/dev/fd/1 >out", "/dev/stdout 2>&1"])
 def test_a_model_on_standard_output_comes_alone(output, planish):
     done = shell(f"planish optimize m.onnx --explain --check --engine builtin -o {output}")
     planish("optimize", "m.onnx", "expected.onnx")

@@ -36,6 +36,7 @@ def declared_output(arguments: Namespace) -> Path:
         raise PlanishError("say where to write, with -o FILE or as a second argument")
     if arguments.output and arguments.second:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
+    output = Path("/dev/stdout") if str(output) == "-" else output
     declare_outputs(output, replaceable=arguments.input)
     return Path(output)
 

@@ -12,6 +12,7 @@ from rich.table import Table
 from planish._quantizing import Quantizing
 from planish.checking.measuring.quality import Quality
 from planish.checking.measuring.side_by_side import Measurement
+from planish.support.errors import first_few
 from planish.tools.cli.measurement import print_measurement
 from planish.tools.cli.summary import new_console, plain, table
 from planish.transforms.quantization.summary import Summary
@@ -93,10 +94,9 @@ class Report:
         for layer in self.summary.left_alone:
             groups[layer.reason].append(layer)
         for reason, layers in groups.items():
-            named = [layer.name for layer in layers[:_MOST_NAMED]]
-            named += [f"and {len(layers) - _MOST_NAMED} more"] * (len(layers) > _MOST_NAMED)
+            named = first_few((layer.name for layer in layers), _MOST_NAMED)
             size = decimal(sum(layer.bytes for layer in layers))
-            listed.add_row(plain(", ".join(named)), size, plain(reason))
+            listed.add_row(plain(named), size, plain(reason))
         if groups:
             yield listed
 

@@ -11,14 +11,9 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Unary
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
-from planish.transforms.toolkit.build import Value, number, plus, tensor, times
+from planish.transforms.rules.prepare.eltwise_n import LINKS, terms_of
+from planish.transforms.toolkit.build import Value, number, plus, tensor, times, wrapped
 from planish.transforms.toolkit.constants import array, is_constant
-
-
-def _wrapped(factor: float, like: Value) -> Value:
-    """A negative factor wraps around in an unsigned type, as the product does."""
-    dtype = tensor(like).dtype
-    return nn.constant(np.asarray(int(factor) if dtype.is_integer else factor).astype(dtype.numpy))
 
 
 class SubtractToAdd(Decomposition):
@@ -28,7 +23,7 @@ class SubtractToAdd(Decomposition):
 
     def decompose(self, op: nn.Subtract) -> Outcome:
         if tensor(op).dtype.kind == "u":
-            return nn.Add(op.lhs, nn.Multiply(op.rhs, _wrapped(-1, op)))
+            return nn.Add(op.lhs, nn.Multiply(op.rhs, wrapped(-1, op)))
         return nn.Add(op.lhs, nn.Negate(op.rhs))
 
 
@@ -123,17 +118,7 @@ class EltwiseNToChain(Decomposition):
     numerics, roots = EXACT, (nn.EltwiseN,)
 
     def decompose(self, op: nn.EltwiseN) -> Outcome:
-        terms: list[Value] = list(op.values)
-        if op.axis is not None:
-            shapes = [tensor(term).dims for term in terms]
-            for index, (shape, aligned) in enumerate(zip(shapes, op.aligned(shapes), strict=True)):
-                if added := list(range(len(shape), len(aligned))):
-                    terms[index] = nn.Unsqueeze(terms[index], added)
-        for index, factor in enumerate(op.coeff or ()):
-            if factor != 1:
-                terms[index] = nn.Multiply(terms[index], _wrapped(factor, op))
-        link = {"sum": nn.Add, "mul": nn.Multiply, "min": nn.Minimum, "max": nn.Maximum}
-        return reduce(link[op.operation], terms)
+        return reduce(LINKS[op.operation], list[Value](terms_of(op)))
 
 
 class MeanToSum(Decomposition):

@@ -13,6 +13,7 @@ from planish.transforms.toolkit.build import (
     Value,
     number,
     plus,
+    swapped_with_last,
     tensor,
     times,
 )
@@ -27,12 +28,10 @@ class MoveAxisLast(Workaround):
     roots: ClassVar[Any] = (nn.AlongAxis,)
 
     def decompose(self, op: nn.AlongAxis | nn.TopK) -> Outcome:
-        axis, last = tensor(op.x).axis(op.axis), tensor(op.x).rank - 1
-        if axis == last:
+        if tensor(op.x).axis(op.axis) == tensor(op.x).rank - 1:
             return None
-        swap = [*range(axis), last, *range(axis + 1, last), axis]
-        new = op.with_inputs(nn.Transpose(op.x, perm=swap), *op.inputs[1:], axis=-1)
-        return [nn.Transpose(result, perm=swap) for result in new.results]
+        new = op.with_inputs(swapped_with_last(op.x, op.axis), *op.inputs[1:], axis=-1)
+        return [swapped_with_last(result, op.axis) for result in new.results]
 
 
 class TopKAlongLastAxis(MoveAxisLast):

@@ -1,7 +1,7 @@
 """The same op in a plainer form: without a newer field or operand, or in a wider type."""
 
 from planish.dialects import nn
-from planish.dialects.dtypes import BOOL, F32, I32, I64
+from planish.dialects.dtypes import F32, I32, I64
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition, size_limit
@@ -61,8 +61,7 @@ class ComputeInWideIntegers(Decomposition):
             *(cast(v, I32) if v and tensor(v).dtype is dtype else v for v in op.inputs)
         )
         if isinstance(op, nn.Reduction):  # of nothing, it gives the extreme of the wide type
-            highest = 1 if dtype is BOOL else (1 << dtype.bits - (dtype.kind == "i")) - 1
-            wide = nn.Clip(wide, -highest - 1 if dtype.kind == "i" else 0, highest)
+            wide = nn.Clip(wide, *dtype.extremes)
         return cast(wide, tensor(op).dtype)
 
 

@@ -30,7 +30,7 @@ def narrowable_operands(op: NnOp) -> list[int]:
 
 def _fits(value: SSAValue) -> bool:
     low, high = bounds(value)
-    return low >= -(2**31) and high < 2**31
+    return low >= I32.extremes[0] and high <= I32.extremes[1]
 
 
 class ComputeInNarrowIntegers(Workaround):

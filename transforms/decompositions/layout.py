@@ -21,7 +21,7 @@ from planish.transforms.toolkit.build import (
     tensor,
 )
 from planish.transforms.toolkit.integer_bounds import bounds
-from planish.transforms.toolkit.reshape import keeps_order, reshape_op, reshaped
+from planish.transforms.toolkit.reshape import keeps_order, padded, reshape_op, reshaped
 from planish.transforms.toolkit.sizes import shape_value
 
 _MOST_PIECES = 64
@@ -117,7 +117,7 @@ class BroadcastToTile(Decomposition):
 
     def decompose(self, op: nn.Broadcast) -> Outcome:
         target = tensor(op).dims
-        source = (1,) * (len(target) - tensor(op.x).rank) + tensor(op.x).dims
+        source = padded(tensor(op.x).dims, len(target))
         pairs = list(zip(source, target, strict=True))
         repeats = [1 if a == b else b for a, b in pairs if a == b or (a == 1 and type(b) is int)]
         if len(repeats) < len(pairs):

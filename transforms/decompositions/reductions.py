@@ -18,6 +18,7 @@ from planish.transforms.toolkit.build import (
     sliced,
     square,
     static_size,
+    swapped_with_last,
     tensor,
 )
 from planish.transforms.toolkit.reshape import reshaped
@@ -84,14 +85,11 @@ class ReduceSumToProduct(Decomposition):
         x: Value = op.x
         if not tensor(x).dtype.is_float:
             return None
-        last = tensor(x).rank - 1
         for axis in _axes(op):
             size = static_size(x, axis)
             weight = 1 / size if size and isinstance(op, nn.ReduceMean) else 1
-            swap = [{axis: last, last: axis}.get(index, index) for index in range(last + 1)]
-            x = x if axis == last else nn.Transpose(x, perm=swap)
-            x = nn.MatMul(x, number(np.full((size, 1), weight), x))
-            x = x if axis == last else nn.Transpose(x, perm=swap)
+            total = nn.MatMul(swapped_with_last(x, axis), number(np.full((size, 1), weight), x))
+            x = swapped_with_last(total, axis)
         return _as_result(op, x)
 
 
@@ -184,15 +182,12 @@ class CumSumToProduct(Decomposition):
     def decompose(self, op: nn.CumSum) -> Outcome:
         if tensor(op.axis).item is None:
             return Declined("the axis is not constant")
-        axis, last = tensor(op.x).axis(tensor(op.axis).item), tensor(op.x).rank - 1
+        axis = tensor(op.x).axis(tensor(op.axis).item)
         if (size := static_size(op.x, axis)) > _LONGEST_RUNNING_SUM:
             return Declined("the triangle would be large")
         triangle = np.triu(np.ones((size, size)), int(op.exclusive))
         ones = number(triangle.T if op.reverse else triangle, op)
-        if axis == last:
-            return nn.MatMul(op.x, ones)
-        swap = [{axis: last, last: axis}.get(index, index) for index in range(last + 1)]
-        return nn.Transpose(nn.MatMul(nn.Transpose(op.x, perm=swap), ones), perm=swap)
+        return swapped_with_last(nn.MatMul(swapped_with_last(op.x, axis), ones), axis)
 
 
 class GlobalPoolToReduction(Decomposition):

@@ -21,6 +21,7 @@ from planish.transforms.toolkit.build import (
     number,
     plus,
     static_size,
+    swapped_with_last,
     tensor,
 )
 from planish.transforms.toolkit.constants import array, is_constant
@@ -87,14 +88,11 @@ class ResizeToProducts(Decomposition):
             if size * max(size, len(places)) > _LARGEST_MATRIX:
                 return None
             weights = op.sample(np.eye(size), places, scale)
-            if axis == rank - 1:
-                x = nn.MatMul(x, number(weights, op))
-            elif axis == rank - 2:
+            if axis == rank - 2:
                 x = nn.MatMul(number(weights.T, op), x)
             else:
-                swap = [*range(axis), rank - 1, *range(axis + 1, rank - 1), axis]
-                product = nn.MatMul(nn.Transpose(x, perm=swap), number(weights, op))
-                x = nn.Transpose(product, perm=swap)
+                product = nn.MatMul(swapped_with_last(x, axis), number(weights, op))
+                x = swapped_with_last(product, axis)
         return x
 
 

@@ -94,9 +94,9 @@ class Chooser:
         elif layer.kinds == {Kind.PRODUCT, Kind.TABLE} and has_whole_blocks:
             narrow = Form.BLOCKS_4
         is_large = layer.weights.size >= _SHARE_OF_A_LARGE_TABLE * self._weights
-        is_delicate = Kind.TABLE in layer.kinds and (Kind.PRODUCT in layer.kinds or not is_large)
+        is_sensitive = Kind.TABLE in layer.kinds and (Kind.PRODUCT in layer.kinds or not is_large)
         narrow, precise = (f if f and not self.why_lacking(f) else None for f in (narrow, precise))
-        return Choices(usual, narrow, precise, prefers_usual=is_delicate)
+        return Choices(usual, narrow, precise, prefers_usual=is_sensitive)
 
     def _usual(self, layer: Layer) -> list[Form]:
         """The best first."""

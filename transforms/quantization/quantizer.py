@@ -19,7 +19,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.execution.loaded_model import LoadedModel
 from planish.support.diagnostics import Diagnostic
-from planish.support.errors import PlanishError
+from planish.support.errors import PlanishError, first_few
 from planish.support.progress import progress
 from planish.transforms.engine.run import Run
 from planish.transforms.quantization.calibration import Calibration, Watcher
@@ -97,9 +97,8 @@ class Quantizer:
 
     def _warnings(self) -> Iterator[str]:
         if self.too_wide and not self._has_wide_integers:
-            ops = [names.display_name(cast(Operation, x.owner)) for x in self.too_wide]
-            others = f" and {len(ops) - 1} more" if ops[1:] else ""
-            yield f"outliers do not fit 8 bits, so floats are kept after '{ops[0]}'{others}"
+            ops = (f"'{names.display_name(cast(Operation, x.owner))}'" for x in self.too_wide)
+            yield f"outliers do not fit 8 bits, so floats are kept after {first_few(ops, 1)}"
         if (
             self.settings.bits == 4
             and self.choices

@@ -32,7 +32,7 @@ def add(
     if not all(factors.all() for factors in scales.values()):
         raise PlanishError("--scale divides the input, so it cannot be 0")
     turned = _channels_last(interface, layout)
-    colour = [p.name for p in _float_inputs(interface) if _channels(p) == 3 and _rank(p) >= 3]
+    colour = [p.name for p in _float_inputs(interface) if _channels(p) == 3 and p.rank >= 3]
     if reverse_channels and not colour:
         raise PlanishError("--reverse-channels needs a float input with 3 channels on axis 1")
     for port in interface.inputs:
@@ -89,12 +89,8 @@ def _float_inputs(interface: Interface) -> list[Port]:
     return [p for p in interface.inputs if facts(p.value).dtype.is_float and p.default is None]
 
 
-def _rank(port: Port) -> int:
-    return len(facts(port.value).shape or ())
-
-
 def _channels(port: Port) -> dims.Dim:
-    return facts(port.value).dims[1] if _rank(port) >= 2 else 1
+    return facts(port.value).dims[1] if port.rank >= 2 else 1
 
 
 def _image(interface: Interface, name: str | None, flag: str) -> Port:
@@ -106,8 +102,8 @@ def _image(interface: Interface, name: str | None, flag: str) -> Port:
             raise PlanishError(f"{flag}: the input '{name}' does not hold floats")
         return ports[name]
     floats = _float_inputs(interface)
-    batched = [port for port in floats if _rank(port) >= 2]
-    candidates = [port for port in floats if _rank(port) == 4] or batched or floats
+    batched = [port for port in floats if port.rank >= 2]
+    candidates = [port for port in floats if port.rank == 4] or batched or floats
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:
@@ -122,7 +118,7 @@ def _channels_last(interface: Interface, layout: str | None) -> str | None:
         raise PlanishError(f"--layout is nhwc or nchw, not '{order}'")
     if order.lower() == "nchw":
         return None
-    if _rank(port := _image(interface, name or None, "--layout")) != 4:
+    if (port := _image(interface, name or None, "--layout")).rank != 4:
         raise PlanishError(f"--layout: '{port.name}' is {facts(port.value)}, not of rank 4")
     return port.name
 

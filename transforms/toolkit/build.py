@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
@@ -27,6 +28,14 @@ def tensor(x: Value) -> Tensor:
 def number(data: Any, like: Value) -> SSAValue:
     """A constant with the element type of `like`."""
     return nn.constant(data, tensor(like).dtype)
+
+
+def wrapped(factor: float, like: Value) -> SSAValue:
+    """The same for a factor. A negative one wraps around in an unsigned type, as a product does."""
+    dtype = tensor(like).dtype
+    with np.errstate(over="ignore"):
+        data = np.asarray(int(factor) if dtype.is_integer else factor).astype(dtype.numpy)
+    return nn.constant(data)
 
 
 def cast(x: Value, to: DType) -> Value:
@@ -82,6 +91,13 @@ def moved_axis(x: Value, source: int, destination: int) -> Value:
     order = list(range(tensor(x).rank))
     order.insert(tensor(x).axis(destination), order.pop(source))
     return x if order == sorted(order) else nn.Transpose(x, perm=order)
+
+
+def swapped_with_last(x: Value, axis: int) -> Value:
+    """It is its own inverse."""
+    axis, last = tensor(x).axis(axis), tensor(x).rank - 1
+    order = [*range(axis), last, *range(axis + 1, last), axis]
+    return x if axis == last else nn.Transpose(x, perm=order)
 
 
 def part(x: Value, index: int) -> Value:

@@ -1,14 +1,16 @@
 """Splits an op of many operands into binary ones."""
 
-import numpy as np
+from itertools import repeat
+
 from xdsl.ir import SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
 from planish.transforms.engine.passes import FRONT, Pass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.toolkit.build import wrapped
 
-_LINKS = {"sum": nn.Add, "mul": nn.Multiply, "min": nn.Minimum, "max": nn.Maximum}
+LINKS = {"sum": nn.Add, "mul": nn.Multiply, "min": nn.Minimum, "max": nn.Maximum}
 
 
 class ChainOperands(Rule):
@@ -19,13 +21,16 @@ class ChainOperands(Rule):
     roots = (nn.EltwiseN,)
 
     def match(self, op: nn.EltwiseN) -> Outcome:
-        terms = _aligned(op)
-        if op.coeff is not None:
-            terms = list(map(_scaled, terms, op.coeff))
+        terms = terms_of(op)
         chain, stem = terms[0], f"{names.display_name(op)}/{op.operation}"
         for index, term in enumerate(terms[1:], 1):
-            chain = _LINKS[op.operation](chain, term).named(f"{stem}_{index}").result
+            chain = LINKS[op.operation](chain, term).named(f"{stem}_{index}").result
         return chain
+
+
+def terms_of(op: nn.EltwiseN) -> list[SSAValue]:
+    """What binary ops combine to give its result."""
+    return list(map(_scaled, _aligned(op), op.coeff or repeat(1)))
 
 
 def _aligned(op: nn.EltwiseN) -> list[SSAValue]:
@@ -41,12 +46,7 @@ def _aligned(op: nn.EltwiseN) -> list[SSAValue]:
 
 
 def _scaled(term: SSAValue, factor: float) -> SSAValue:
-    if factor == 1:
-        return term
-    # Only a cast from an integer wraps a negative factor into an unsigned type.
-    number = np.asarray(int(factor) if facts(term).dtype.is_integer else factor)
-    with np.errstate(over="ignore"):
-        return nn.Multiply(term, number.astype(facts(term).dtype.numpy)).result
+    return term if factor == 1 else nn.Multiply(term, wrapped(factor, term)).result
 
 
 class SplitEltwiseN(Pass):

@@ -26,23 +26,19 @@ _FOR_EACH_TOKEN = re.compile("mask|position|type_ids", re.IGNORECASE)
 def refuse_cached(interface: Interface) -> None:
     outputs = {port.value for port in interface.outputs}
     for port in interface.inputs:
-        users = [use.operation for use in port.value.uses] if _rank(port) > 2 else []
+        users = [use.operation for use in port.value.uses] if port.rank > 2 else []
         is_extended = any(isinstance(op, nn.Concat) and op.result in outputs for op in users)
         is_past = any(getattr(op, "past_key", None) is port.value for op in users)
         if port.name.startswith(PAST.rstrip(".")) or is_extended or is_past:
             raise refusal(f"the model has a cache already: it takes '{port.name}'")
 
 
-def _rank(port: Port) -> int:
-    return len(facts(port.value).shape or ())
-
-
 def token_input(interface: Interface) -> Port:
     named = interface.input_named
     ports = [named[name] for name in _TOKENS if name in named]
     others = [p for p in interface.inputs if not _FOR_EACH_TOKEN.search(p.name)]
-    ports += sorted(others, key=lambda port: _rank(port) < 2)
-    if not ports or not _rank(ports[0]):
+    ports += sorted(others, key=lambda port: port.rank < 2)
+    if not ports or not ports[0].rank:
         raise refusal("no input of a known rank holds the tokens")
     return ports[0]
 
@@ -58,7 +54,7 @@ def assume_a_token(interface: Interface) -> None:
     sizes = [new if dims.is_anonymous(old) else old for old, new in zip(own, usual, strict=False)]
     prefix = "decoder_" if tokens.name.startswith("decoder_") else ""
     filled = {size: dims.maximum(size, 1) for size in sizes if isinstance(size, Expr)}
-    for port in (port for port in interface.inputs if _rank(port)):
+    for port in (port for port in interface.inputs if port.rank):
         shape = facts(port.value).dims
         is_own = port.name.startswith(prefix) and "encoder" not in port.name
         if port is tokens:
