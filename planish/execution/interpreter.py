@@ -110,7 +110,7 @@ class Interpreter:
         return self._generators[op]
 
     def _reference(self, op: nn.Opaque) -> Reference:
-        from planish.execution.reference import Reference  # importing onnx takes a second
+        from planish.execution.reference import Reference  # onnx is slow to import
 
         if op not in self._references:
             self._references[op] = Reference(op)

@@ -6,6 +6,7 @@ For a long run: python -m tests.fuzz.compare FIRST_SEED COUNT
 import sys
 import warnings
 from collections import Counter
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
 import onnx
@@ -48,17 +49,21 @@ def run_or_none(runtime, feeds):
         return None
 
 
-def compare(seed):
-    """How many input sizes were compared: none where ONNX Runtime lacks an op of the graph."""
-    before, mode = to_proto(random_module(seed)), MODES[seed % len(MODES)]
+def original_runs(before, seed):
+    """The inputs that ONNX Runtime takes, with its outputs."""
     try:
         old = session(before)
-    except Exception:
-        return 0
+    except Exception:  # it lacks an op of the graph
+        return []
     may_be_empty = ABORT_WHEN_EMPTY.isdisjoint(node.op_type for node in before.graph.node)
     feeds = [feeds_for(before, s, seed) for s in SIZES if may_be_empty or all(s.values())]
-    runs = [(feed, wanted) for feed in feeds if (wanted := run_or_none(old, feed))]
-    if not runs:
+    return [(feed, wanted) for feed in feeds if (wanted := run_or_none(old, feed))]
+
+
+def compare(seed):
+    """How many input sizes were compared."""
+    before, mode = to_proto(random_module(seed)), MODES[seed % len(MODES)]
+    if not (runs := original_runs(before, seed)):
         return 0
     with warnings.catch_warnings(action="ignore"):
         after = planish.optimize(before, **mode)
@@ -87,14 +92,35 @@ def assert_same(output, want, got, *, exact):
         )
 
 
+def outcome(seed):
+    try:
+        return "compared" if compare(seed) else "not run by ONNX Runtime"
+    except Exception as error:
+        print(seed, type(error).__name__, " ".join(str(error).split())[:200], flush=True)
+        return "failed"
+
+
+def run_original(seed):
+    original_runs(to_proto(random_module(seed)), seed)
+
+
+def outcome_of_crash(seed):
+    with ProcessPoolExecutor(1) as child:
+        if child.submit(run_original, seed).exception():
+            return "the original crashes ONNX Runtime"
+    print(seed, "the result crashes ONNX Runtime", flush=True)
+    return "failed"
+
+
 def main(first, count):
-    outcomes = Counter()
-    for seed in range(first, first + count):
-        try:
-            outcomes["compared" if compare(seed) else "not run by ONNX Runtime"] += 1
-        except Exception as error:
-            outcomes["failed"] += 1
-            print(seed, type(error).__name__, " ".join(str(error).split())[:200], flush=True)
+    outcomes, seeds = Counter(), iter(range(first, first + count))
+    while outcomes.total() < count:
+        with ProcessPoolExecutor(1) as child:
+            try:
+                for seed in seeds:
+                    outcomes[child.submit(outcome, seed).result()] += 1
+            except BrokenProcessPool:
+                outcomes[outcome_of_crash(seed)] += 1
     print(dict(outcomes))
     return outcomes["failed"] > 0
 

@@ -4,7 +4,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import names
-from planish.dialects.dtypes import Array
+from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.inference import facts
 from planish.dialects.nn import Add, Constant, Divide, Multiply, Power, Subtract
 from planish.dialects.patterns import x, y
@@ -35,9 +35,7 @@ class DivideToPowerAndMultiply(Rule):
 
 def _has_safe_reciprocal(divisor: Array) -> bool:
     """It must neither overflow nor lose bits as a subnormal. Zero and infinity invert exactly."""
-    from ml_dtypes import finfo  # slow to import
-
-    limits = finfo(divisor.dtype)
+    limits = dtype_of(divisor).limits
     sizes = np.abs(divisor.astype(np.float64))
     is_unsafe = (sizes <= 1 / float(limits.max)) | (sizes > 1 / float(limits.tiny))
     return not (is_unsafe & (sizes != 0) & np.isfinite(sizes)).any()

@@ -140,10 +140,8 @@ def _grouped(
     axes = [*(WindowAxis(1, 1, 1, 1, 0, 0) for _ in row), *axes]
     x = views.reshape(x, (batch, group, depth, *row, *space))
     weight = views.reshape(weight, (group, filters // group, depth, *row, *kernel))
-    name, parted = (
-        f"conv_{len(axes)}d_ngchw_gfchw",
-        (batch, group, filters // group, *row, *shape[2:]),
-    )
+    name = f"conv_{len(axes)}d_ngchw_gfchw"
+    parted = (batch, group, filters // group, *row, *shape[2:])
     return views.reshape(_slide(name, upstream.GROUPED, x, weight, axes, parted), shape)
 
 

@@ -112,10 +112,8 @@ def _place(mode: str, axis: _Axis, step: Scalar) -> Scalar:
 
 
 def _sample(op: nn.Resize, x: SSAValue, axis: _Axis, at: list[Scalar]) -> Scalar:
-    place, last = (
-        _place(op.coordinate_transformation_mode, axis, at[axis.number].to(F32)),
-        axis.old - 1,
-    )
+    place = _place(op.coordinate_transformation_mode, axis, at[axis.number].to(F32))
+    last = axis.old - 1
 
     def read(tap: Scalar) -> Scalar:
         inside = tap.to(INDEX).clamp(0, index(last))

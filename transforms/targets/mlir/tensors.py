@@ -41,9 +41,8 @@ def elements_attribute(weights: Weights, name: str) -> DenseIntOrFPElementsAttr 
     type: Any = plain_type(weights.dtype, weights.shape)
     if weights.dtype.bits == 4:  # tools disagree on whether their blobs are packed
         levels = weights.array().astype(np.int8) << 4 >> 4
-        if (
-            weights.size > LONGEST_LIST
-        ):  # it is printed as bytes, whose high bits IREE does not drop
+        if weights.size > LONGEST_LIST:
+            # It is printed as bytes, whose high bits IREE does not drop.
             levels &= 15
         return DenseIntOrFPElementsAttr(type, BytesAttr(levels.tobytes()))
     if weights.size <= LONGEST_LIST and _survives_as_list(weights):
