@@ -34,3 +34,8 @@ def test_the_recipes_make_every_typed_op():
         if len(made) == len(nn.OPS) - 1:
             break
     assert set(nn.OPS) - made == {nn.Opaque}
+
+
+@pytest.mark.parametrize("seed", [210040, 219060])
+def test_a_respelling_for_other_runtimes_leaves_nothing_for_a_second_run(seed):
+    assert compare(seed)

@@ -30,10 +30,12 @@ def new_console() -> Console:
 
 
 def change(before: float | None, after: float | None) -> str:
-    """As in `-12%`, or `3.1x` where it has doubled."""
-    if not before or after is None or before == after:
+    """As in `-12%`, or `3.1x` where it has doubled. Nothing for what would print as 0."""
+    if not before or after is None:
         return ""
     share = after / before - 1
+    if abs(share) < 0.0005:
+        return ""
     return f"{after / before:.1f}x" if share >= 1 else f"{share:+.{int(abs(share) < 0.1)}%}"
 
 

@@ -124,6 +124,8 @@ def _repeated_to(value: SSAValue, shape: dims.Shape) -> Value:
     """What a broadcast repeats into `value`, in another shape."""
     source = value.owner
     assert isinstance(source, nn.Broadcast)
+    if (own := tensor(source.x).shape) is not None and padded(own, len(shape)) == shape:
+        return reshaped(source.x, shape)
     return source.with_inputs(source.x, shape_value(shape, source.shape, source.x))
 
 
