@@ -36,6 +36,6 @@ def test_the_recipes_make_every_typed_op():
     assert set(nn.OPS) - made == {nn.Opaque}
 
 
-@pytest.mark.parametrize("seed", [210040, 219060])
+@pytest.mark.parametrize("seed", [207238, 210040, 213230, 219060, 226658])
 def test_a_respelling_for_other_runtimes_leaves_nothing_for_a_second_run(seed):
     assert compare(seed)

@@ -120,13 +120,20 @@ def _repeats(value: SSAValue, axes: list[int]) -> bool:
     return all(own[axis] == 1 != shape[axis] for axis in axes)
 
 
+def _expanded(x: SSAValue, shape: dims.Shape, *near: SSAValue) -> Value:
+    """A size that `x` has already needs no computing."""
+    if (own := tensor(x).shape) is not None:
+        if (own := padded(own, len(shape))) == shape:
+            return reshaped(x, shape)
+        shape = tuple(1 if size == old else size for size, old in zip(shape, own, strict=True))
+    return nn.Broadcast(x, shape_value(shape, *near), mode="bidirectional")
+
+
 def _repeated_to(value: SSAValue, shape: dims.Shape) -> Value:
     """What a broadcast repeats into `value`, in another shape."""
     source = value.owner
     assert isinstance(source, nn.Broadcast)
-    if (own := tensor(source.x).shape) is not None and padded(own, len(shape)) == shape:
-        return reshaped(source.x, shape)
-    return source.with_inputs(source.x, shape_value(shape, source.shape, source.x))
+    return _expanded(source.x, shape, source.shape, source.x)
 
 
 class BroadcastInPlaceOfSlice(Workaround):
@@ -147,8 +154,8 @@ class BroadcastAfterProduct(Workaround):
         source, shape = op.lhs.owner, tensor(op.lhs).dims
         assert isinstance(source, nn.Broadcast)
         row = _repeated_to(op.lhs, (*padded(tensor(source.x).dims, len(shape))[:-1], shape[-1]))
-        sizes = shape_value(tensor(op).dims, source.shape, *op.operands)
-        return nn.Broadcast(op.with_inputs(row, op.rhs), sizes, mode="bidirectional")
+        product = op.with_inputs(row, op.rhs).result
+        return _expanded(product, tensor(op).dims, source.shape, *op.operands)
 
 
 class JoinRepeatedStates(Workaround):

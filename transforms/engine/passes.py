@@ -51,6 +51,8 @@ class Pass(Options, ModulePass):
     on_by_default: ClassVar[bool] = True
     needs_cleanup: ClassVar[bool] = False
     """Whether folding and merging follow it, when it changed something."""
+    followed_by: ClassVar[tuple[str, ...]] = ()
+    """For a back pass that changed something: these middle passes repeat, and it runs once more."""
     precedes_cleanup: ClassVar[bool] = False
     """For a middle pass: it also runs once before the first clean-up, which could hide a match."""
     waits: ClassVar[bool] = False

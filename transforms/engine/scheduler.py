@@ -92,7 +92,8 @@ class Pipeline(Pass):
         with targeting(module, self) as target:
             run.target = target.starting_from(module)
             driver.repeat(middle)
-            driver.run_each(back)
+            for pass_ in back:
+                driver.run_with_followers(pass_, [p for p in middle if p.name in pass_.followed_by])
         return run.rewrites > before
 
 
@@ -110,6 +111,13 @@ class _Driver:
                 return
             if self._run(pass_) and pass_.needs_cleanup:
                 self.clean_up()
+
+    def run_with_followers(self, pass_: Pass, followers: list[Pass]) -> None:
+        before = self.run.rewrites
+        self.run_each([pass_])
+        if followers and self.run.rewrites > before:
+            self.repeat(followers)
+            self.run_each([pass_])
 
     def clean_up(self) -> None:
         self._until_stable(lambda: [self._run(pass_) for pass_ in self.cleanup])

@@ -20,6 +20,7 @@ from planish.formats.text.header import Header
 from planish.formats.text.references import References
 
 _LONGEST_NAME = 64
+_BARE_KEY = re.compile(r"[a-zA-Z_][a-zA-Z0-9_$.]*")
 _ELIDED = "dense_resource<__elided__>"
 _REPEATED = (TypeAttribute, builtin.IntegerAttr, builtin.FloatAttr, builtin.DenseArrayBase)
 
@@ -183,9 +184,13 @@ class TextPrinter(OpenPrinter):
             self._print_typed(_ELIDED, attribute.type)
         elif isinstance(attribute, DenseIntOrFPElementsAttr) and (text := self._dense(attribute)):
             self._print_typed(text, attribute.type)
+        elif isinstance(attribute, DenseResourceAttr):
+            key = attribute.resource_handle.data
+            key = key if _BARE_KEY.fullmatch(key) else literals.quoted(key.encode())
+            if foreign.blob_of(attribute):
+                self._blobs[key] = attribute
+            self._print_typed(f"dense_resource<{key}>", attribute.type)
         else:
-            if isinstance(attribute, DenseResourceAttr) and foreign.blob_of(attribute):
-                self._blobs[attribute.resource_handle.data] = attribute
             super().print_attribute(attribute)
 
     def _is_optional_location(self) -> bool:

@@ -64,3 +64,14 @@ func.func @other_dialects(%i: i32) -> i32 {
 }
 #place = loc("other.mlir":1:2)
 {-# dialect_resources: { builtin: { blob: "0x010000000102" } } #-}
+
+// -----
+
+// CHECK-LABEL: @key_that_is_no_identifier
+// CHECK-NEXT: arith.constant dense_resource<"0 a"> : tensor<2xi8>
+// CHECK: "0 a": "0x010000000102"
+func.func @key_that_is_no_identifier() -> tensor<2xi8> {
+  %b = arith.constant dense_resource<"0 a"> : tensor<2xi8>
+  func.return %b : tensor<2xi8>
+}
+{-# dialect_resources: { builtin: { "0 a": "0x010000000102" } } #-}

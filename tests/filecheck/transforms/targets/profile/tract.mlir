@@ -45,8 +45,7 @@ func.func @slice_of_a_broadcast(%x: tensor<1x3xf32>, %like: tensor<?xf32, ["n"]>
 // -----
 
 // CHECK-LABEL: @product_of_a_broadcast(
-// CHECK: nn.broadcast {{.*}} : tensor<1x3xf32
-// CHECK: nn.matmul {{.*}} : tensor<1x2xf32
+// CHECK: nn.matmul %x, %w : tensor<1x2xf32
 // CHECK: nn.broadcast {{.*}} : tensor<4x2xf32
 func.func @product_of_a_broadcast(%x: tensor<1x3xf32>, %w: tensor<3x2xf32>) -> tensor<4x2xf32> {
   %t = nn.constant dense<[4, 3]> : tensor<2xi64>
