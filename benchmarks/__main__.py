@@ -85,7 +85,9 @@ def main() -> int:
     for section in arguments.sections:
         with TemporaryDirectory(dir=arguments.scratch) as scratch:
             try:
-                targets += SECTIONS[section](arguments, Path(scratch))
+                for target in SECTIONS[section](arguments, Path(scratch)):
+                    progress(" | ".join(target.row()))  # a whole run takes hours, and may be cut
+                    targets.append(target)
             except (Failed, subprocess.CalledProcessError) as error:
                 progress(f"error: the section '{section}' did not finish: {error}")
                 status = 1
