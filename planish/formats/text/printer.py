@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp, NameLoc
@@ -19,8 +19,9 @@ from planish.formats.text import foreign, header
 from planish.formats.text.header import Header
 from planish.formats.text.references import References
 
+A = TypeVar("A", bound=Attribute)
+
 _LONGEST_NAME = 64
-_BARE_KEY = re.compile(r"[a-zA-Z_][a-zA-Z0-9_$.]*")
 _ELIDED = "dense_resource<__elided__>"
 _REPEATED = (TypeAttribute, builtin.IntegerAttr, builtin.FloatAttr, builtin.DenseArrayBase)
 
@@ -96,7 +97,7 @@ class TextPrinter(OpenPrinter):
     def print_new_line(self, indent: int | None = None, print_message: bool = True) -> None:
         self._pieces.append("\n" + "  " * (self.depth if indent is None else indent))
 
-    def _spelled(self, print: Callable[[Attribute], None], attribute: Attribute) -> str:
+    def _spelled(self, print: Callable[[A], None], attribute: A) -> str:
         start = len(self._pieces)
         print(attribute)
         text = "".join(self._pieces[start:])
@@ -185,8 +186,7 @@ class TextPrinter(OpenPrinter):
         elif isinstance(attribute, DenseIntOrFPElementsAttr) and (text := self._dense(attribute)):
             self._print_typed(text, attribute.type)
         elif isinstance(attribute, DenseResourceAttr):
-            key = attribute.resource_handle.data
-            key = key if _BARE_KEY.fullmatch(key) else literals.quoted(key.encode())
+            key = self._spelled(self.print_identifier_or_string_literal, attribute.resource_handle)
             if foreign.blob_of(attribute):
                 self._blobs[key] = attribute
             self._print_typed(f"dense_resource<{key}>", attribute.type)
