@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
@@ -76,7 +75,7 @@ def optional_indices() -> OptionalOperand:
 REQUIRED: Any = object()
 
 
-class Field(ABC, Generic[T]):
+class Field(Generic[T]):
     """An attribute of an op. One at its default is not stored."""
 
     description: str
@@ -113,12 +112,12 @@ class Field(ABC, Generic[T]):
         field.default = None
         return field
 
-    @abstractmethod
-    def encode(self, value: T) -> Attribute: ...
+    def encode(self, value: T) -> Attribute:
+        raise NotImplementedError
 
-    @abstractmethod
     def decode(self, attribute: Attribute) -> T | None:
         """None when the attribute is of the wrong kind."""
+        raise NotImplementedError
 
 
 @lru_cache(maxsize=1024)

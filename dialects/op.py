@@ -113,7 +113,8 @@ class NnOp(Operation, metaclass=_PlainChecks):
     _results_wanted = 0
 
     def __init_subclass__(cls) -> None:
-        members = {name: v for base in reversed(cls.__mro__) for name, v in vars(base).items()}
+        bases = (base for base in reversed(cls.__mro__) if base not in Operation.__mro__)
+        members = {name: value for base in bases for name, value in vars(base).items()}
         cls.fields = {n: v for n, v in members.items() if isinstance(v, Field) and n != "omitted"}
         cls.slots = tuple(copy.copy(v) for v in members.values() if isinstance(v, OperandSlot))
         for index, slot in enumerate(cls.slots):

@@ -1,7 +1,5 @@
 """What both commands share: error reporting, exit statuses and the standard streams."""
 
-import atexit
-import gc
 import io
 import os
 import sys
@@ -15,16 +13,6 @@ from planish.support.diagnostics import Diagnostic, warnings_to
 from planish.support.errors import PlanishError
 from planish.support.overwrites import register_outputs, tracking_files
 from planish.support.paths import is_open_as
-
-
-def tune_process() -> None:
-    """For a process that runs one command and ends. Call it before the heavy imports."""
-    # A graph is many long-lived objects, which the collector would scan over and over,
-    # and once more as Python exits.
-    gc.set_threshold(1_000_000, 50, 100)
-    atexit.register(gc.freeze)
-    # NumPy's idle threads would each spin for a tenth of a second. This is 2^18 cycles.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
 
 
 def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:

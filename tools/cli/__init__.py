@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from planish.dialects import plugins
-from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status, tune_process
+from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status
+from planish.tools.start_up import tune_process
 
 # Each is a module in `commands` with `EXAMPLES`, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {

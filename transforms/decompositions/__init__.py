@@ -25,7 +25,7 @@ from planish.transforms.decompositions import (
     windows,
     workarounds,
 )
-from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.decompositions.base import decompositions_in
 
 _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
@@ -34,10 +34,5 @@ _FAMILIES = (
     *(resize, recurrent, windows, attributes, workarounds, ranks, integers, plugins),
 )
 
-DECOMPOSITIONS: tuple[type[Decomposition], ...] = tuple(
-    rule
-    for family in _FAMILIES
-    for rule in vars(family).values()
-    if isinstance(rule, type) and issubclass(rule, Decomposition) and rule.roots
-)
+DECOMPOSITIONS = decompositions_in(*_FAMILIES)
 """In the order of their files, which breaks ties."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from xdsl.ir import Operation, SSAValue
@@ -169,3 +170,10 @@ def _needed(made: list[Operation], replace: Replace) -> list[NnOp]:
             wanted.update(v for user in (op, *inference.walk(op)) for v in user.operands)
             needed.append(op)
     return needed[::-1]
+
+
+def decompositions_in(*families: ModuleType) -> tuple[type[Decomposition], ...]:
+    kinds = (kind for file in families for kind in vars(file).values() if isinstance(kind, type))
+    # For any other class, `issubclass` would ask each subclass of this abstract one.
+    rules: Iterator[Any] = (kind for kind in kinds if Decomposition in kind.__mro__)
+    return tuple(rule for rule in rules if rule.roots)

@@ -3,7 +3,8 @@
 from collections.abc import Hashable
 from functools import cached_property
 
-from xdsl.ir import Block
+from xdsl.ir import Block, Operation
+from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.traits import IsolatedFromAbove
 
 from planish.dialects import model, names, nn
@@ -28,14 +29,24 @@ class MergeWithEarlier(Rule):
     def _seen(self) -> dict[Block, list[dict[Hashable, NnOp]]]:
         return {}
 
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        # Every op comes here, and setting up an attempt costs more than looking for its twin.
+        if isinstance(op, NnOp) and self._earlier(op):
+            super().match_and_rewrite(op, rewriter)
+
     def match(self, op: NnOp) -> Outcome:
+        earlier = self._earlier(op)
+        return earlier and (needs_copies(op, earlier.results) or earlier)
+
+    def _earlier(self, op: NnOp) -> NnOp | None:
+        """If there is none, `op` is remembered as the first of its kind."""
         if not op.results or op.parent is None or (key := self.key(op)) is None:
             return None
         tables = self._in_sight(op.parent)
         for table in tables:
             earlier = table.get(key)
             if earlier is not None and earlier.parent is not None:  # it may have died since
-                return needs_copies(op, earlier.results) or earlier
+                return earlier
         tables[0][key] = op
         return None
 

@@ -4,7 +4,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import U8
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.decompositions.base import Decomposition, decompositions_in
 from planish.transforms.targets.onnx.passed_through import TypeVendorOp
 from planish.transforms.targets.onnxruntime.decompositions import (
     attention,
@@ -15,12 +15,7 @@ from planish.transforms.targets.onnxruntime.decompositions import (
 
 VENDOR_DECOMPOSITIONS: tuple[type[Decomposition], ...] = (
     TypeVendorOp,
-    *(
-        rule
-        for family in (layers, quantization, attention, grouped_attention)
-        for rule in vars(family).values()
-        if isinstance(rule, type) and issubclass(rule, Decomposition) and rule.roots
-    ),
+    *decompositions_in(layers, quantization, attention, grouped_attention),
 )
 
 _BLOCKS_OPSET = 21
