@@ -4,7 +4,6 @@ import math
 import time
 from argparse import Namespace
 from pathlib import Path
-from statistics import median
 
 from onnxruntime import InferenceSession
 
@@ -20,17 +19,19 @@ def median_seconds(
     feeds: judge.Feeds,
     runs: int,
     after_feeds: judge.Feeds | None = None,
-) -> list[float]:
+) -> tuple[float, float]:
+    """The round with the median ratio. The machine's speed drifts, but little within a round."""
     times: list[list[float]] = [[], []]
     for number in range(runs + 1):
         for index in (0, 1) if number % 2 else (1, 0):  # neither always gets the warmer caches
             start = time.process_time()
             (before, after)[index].run(None, (feeds, after_feeds or feeds)[index])
             times[index].append(time.process_time() - start)
-    return [median(each[1:]) for each in times]  # the first run allocates
+    rounds = list(zip(times[0], times[1], strict=True))[1:]  # the first run allocates
+    return sorted(rounds, key=lambda pair: pair[1] / pair[0])[runs // 2]
 
 
-def _seconds(source: Path, output: Path, runs: int) -> list[float]:
+def _seconds(source: Path, output: Path, runs: int) -> tuple[float, float]:
     feeds = judge.real_feeds(judge.load(source), seed=0)
     before, after = (judge.session(judge.load(path), optimized=True) for path in (source, output))
     return median_seconds(before, after, feeds, runs)

@@ -127,3 +127,9 @@ def test_the_models_take_turns_at_going_first():
     found = timing.interleaved(timer("b", 2.0), timer("a", 1.0))
     assert "".join(calls).startswith("ba" + "ba" + "ab" + "ba")
     assert (found.ratio, found.ratio_range) == (0.5, (0.5, 0.5))
+
+
+def test_a_machine_that_slows_down_in_one_round_does_not_change_the_ratio():
+    before, after = iter([1, 1, 1, 1, 3, 3]), iter([1, 1, 1, 3, 3, 3])  # the first is the warm-up
+    found = timing.interleaved(lambda _: [next(before)], lambda _: [next(after)])
+    assert (found.ratio, found.ratio_range) == (1, (1, 1))

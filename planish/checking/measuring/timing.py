@@ -22,7 +22,7 @@ _STEADY = 1.03
 class Timing:
     before: float
     after: float
-    """Each is the median time of a run, in seconds."""
+    """The seconds of a run, in the round whose ratio is the median."""
     ratio_range: tuple[float, float]
     """Of `after / before`, over the middle half of the rounds."""
     rounds: int
@@ -48,4 +48,6 @@ def interleaved(before: Timer, after: Timer) -> Timing:
                 ratios = (b / a for a, b in zip(old, new, strict=True))
                 low, _, high = quantiles(ratios, method="inclusive")
                 if high <= low * _STEADY or len(old) == _MOST_ROUNDS or monotonic() >= end:
-                    return Timing(median(old), median(new), (low, high), len(old))
+                    # The two medians could come from a busy moment and from a quiet one.
+                    rounds = sorted(zip(old, new, strict=True), key=lambda pair: pair[1] / pair[0])
+                    return Timing(*rounds[len(rounds) // 2], (low, high), len(rounds))
