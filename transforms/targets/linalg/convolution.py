@@ -108,14 +108,33 @@ def convolve(
 
 def _dense(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
     """IREE vectorises a row by a divisor of its width, so rows get a few more windows."""
+    is_product = set(sizes.shape(weight)[2:]) == {1}
+    if is_product and any(axis.stride > 1 for axis in axes):
+        x, axes = _subsampled(x, axes, shape[2:])
     *others, last = axes
     width, letters = shape[-1], window.spatial_letters(len(axes))
-    is_product = set(sizes.shape(weight)[2:]) == {1} and last.stride == 1
     extra = -width % _LANES if isinstance(width, int) and width > 5 and not is_product else 0
     x = window.padded(x, [*others, replace(last, after=last.after + extra * last.stride)], 0)
     name = f"conv_{len(axes)}d_nc{letters}_fc{letters}"
     result = _slide(name, upstream.DENSE, x, weight, axes, (*shape[:-1], width + extra))
     return views.extract_slice(result, (0,) * len(shape), shape)
+
+
+def _subsampled(
+    x: SSAValue, axes: list[WindowAxis], counts: Shape
+) -> tuple[SSAValue, list[WindowAxis]]:
+    """The elements that a kernel of one tap reads, and its axes over them.
+
+    IREE is ten times slower or worse on a product that reads with strides, as it is after a slice.
+    """
+    x = window.padded(x, axes, 0)
+
+    def element(place: list[Scalar]) -> Scalar:
+        steps = zip(place[2:], axes, strict=True)
+        return values.extract(x, [*place[:2], *(at * axis.stride for at, axis in steps)])
+
+    read = generics.generate(facts(x).dtype, (*sizes.shape(x)[:2], *counts), element)
+    return read, [WindowAxis(count, 1, 1, 1, 0, 0) for count in counts]
 
 
 def _depthwise(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:

@@ -34,12 +34,26 @@ func.func @conv_3d(%x: tensor<?x2x3x3x?xf32, ["n", "m"]>, %w: tensor<2x2x2x1x2xf
 // -----
 
 // CHECK-LABEL: @pointwise(
+// CHECK-NOT: tensor.extract
 // CHECK: linalg.conv_2d_nchw_fchw
+// CHECK: tensor.extract %
+// CHECK: linalg.conv_2d_nchw_fchw {{.*}}strides = dense<1>
 func.func @pointwise(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x1x1xf32>, %b: tensor<3xf32>)
     -> (tensor<?x3x?x5xf32, ["n", "m"]>, tensor<?x3x?x3xf32, ["n", "((m + 1)//2)"]>) {
   %p = nn.conv %x, %w, %b : tensor<?x3x?x5xf32, ["n", "m"]>
   %q = nn.conv %x, %w {strides = array<i64: 2, 2>} : tensor<?x3x?x3xf32, ["n", "((m + 1)//2)"]>
   func.return %p, %q : tensor<?x3x?x5xf32, ["n", "m"]>, tensor<?x3x?x3xf32, ["n", "((m + 1)//2)"]>
+}
+
+// -----
+
+// CHECK-LABEL: @pointwise_padded(
+// CHECK: tensor.pad
+// CHECK: tensor.extract %
+// CHECK: linalg.conv_2d_nchw_fchw {{.*}}strides = dense<1>
+func.func @pointwise_padded(%x: tensor<?x2x4x13xf32, ["n"]>, %w: tensor<3x2x1x1xf32>) -> tensor<?x3x2x8xf32, ["n"]> {
+  %r = nn.conv %x, %w {strides = array<i64: 3, 2>, pads = array<i64: 1, 2, 0, 1>} : tensor<?x3x2x8xf32, ["n"]>
+  func.return %r : tensor<?x3x2x8xf32, ["n"]>
 }
 
 // -----
