@@ -29,14 +29,17 @@ class _WithinKeptLimits(Target):
         if op not in self.given and (reason := self.real.why_not_create(op)):
             return reason
         is_asked_for = is_from_plugin(op) or (self.keeps_fused_ops and isinstance(op, FUSED))
-        if self.real.kept is None or is_asked_for:
+        # Respelling the ops that unpack a vendor's weights would fold them into floats.
+        unpacks_weights = self.real.standard_ops and op.is_pinned
+        if self.real.kept is None or is_asked_for or unpacks_weights:
             return None
         return self.real.kept.new_refusal(op, self.real.opset or 0)
 
 
 class KeepPortable(Decomposing, TargetPass):
     """Respells each op that breaks a limit of a shipped profile which the input kept to, by the
-    rules of `nn-fit-target`. The fused ops that `opset` or `max_opset` asks for stay.
+    rules of `nn-fit-target`. The fused ops that `opset` or `max_opset` asks for stay, and so do
+    the narrow weights that `standard_ops` gives.
     """
 
     name = "nn-keep-portable"
