@@ -57,7 +57,7 @@ class Focus:
             self._changed_at.update(dict.fromkeys(near, self._now))
         self._changed.clear()
         last, self._swept_at[name] = self._swept_at.get(name, -1), self._now
-        if last < self._all_changed_at:
+        if name in self._thorough or last < self._all_changed_at:
             return None
         self._incomplete.add(name)
         return lambda op: self._changed_at.get(op, 0) > last
@@ -65,7 +65,6 @@ class Focus:
     def may_skip_rules(self, name: str) -> bool:
         """Whether this run of a pass may leave out the rules that can only decline."""
         if name in self._thorough:
-            self._thorough.remove(name)
             return False
         self._incomplete.add(name)
         return True
@@ -73,9 +72,11 @@ class Focus:
     def widen(self) -> set[str]:
         """The passes that have left something out. The next run of each leaves out nothing."""
         self._thorough, self._incomplete = self._incomplete, set()
-        for name in self._thorough:
-            del self._swept_at[name]
         return set(self._thorough)
+
+    def end_run(self, name: str) -> None:
+        """A pass is thorough until here, since one run of it may sweep several times."""
+        self._thorough.discard(name)
 
 
 def _producers(op: Operation) -> Iterable[Operation]:

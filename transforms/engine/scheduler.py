@@ -150,8 +150,10 @@ class _Driver:
         if self._finished_at.get(pass_.name) == self._state or self.run.is_stopped:
             return False
         changed = pass_.run_on(self.module, self.run)
-        if changed and self.run.focus:
-            self.run.focus.note()  # a pass may also change ops without the rewriter
+        if self.run.focus:
+            self.run.focus.end_run(pass_.name)
+            if changed:
+                self.run.focus.note()  # a pass may also change ops without the rewriter
         if not (changed and pass_.single_sweep) or pass_ in self.cleanup:
             self._finished_at[pass_.name] = self._state
         return changed

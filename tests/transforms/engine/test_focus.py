@@ -1,6 +1,7 @@
 """Sweeping only near the changes gives the model that whole sweeps give."""
 
 import pytest
+from onnx.helper import make_opsetid
 
 import planish
 from planish.tools.cli import main
@@ -43,3 +44,21 @@ def test_a_fusion_that_the_opset_lacks_still_gives_its_hint_and_remark(tmp_path,
     printed = capsys.readouterr()
     assert "--max-opset 20 would fuse 20 Gelu" in printed.out
     assert "opset 18 has no Gelu" in printed.err
+
+
+def with_vendor_op(node):
+    model = with_filler(node)
+    model.opset_import.append(make_opsetid("com.microsoft", 1))
+    return model
+
+
+@pytest.mark.parametrize("target", ["opencv", "openvino", "tract"])
+def test_a_pass_that_sweeps_twice_comes_to_an_end(target):
+    """The vendor's op stays, so `nn-decompose-vendor-ops` tries it in both its ways."""
+    result = planish.optimize(with_vendor_op("y = com.microsoft.Inverse(x0)"), target=target)
+    assert "Inverse" in op_types(result)
+
+
+def test_a_large_model_is_refused_as_a_small_one_is():
+    with pytest.raises(planish.PlanishError, match=r"(?s)1 op has no form.*Inverse"):
+        planish.optimize(with_vendor_op("y = com.microsoft.Inverse(x0)"), standard_ops=True)
