@@ -150,6 +150,20 @@ def test_the_opset_comes_down_to_the_newest_allowed(profile):
         planish.optimize(RELU, target=target, opset=17)
 
 
+@pytest.mark.parametrize("name", SHIPPED)
+def test_max_opset_goes_with_every_shipped_profile(name):
+    assert op_types(planish.optimize(RELU, target=name, max_opset=23)) == {"Relu": 1}
+
+
+@pytest.mark.parametrize(("newest", "opset"), [(19, 18), (28, 20)])
+def test_the_opset_rises_no_further_than_the_profile_allows(profile, newest, opset):
+    body = "a = Div(x, root) e = Erf(a) s = Add(e, one) p = Mul(x, s) y = Mul(p, half)"
+    constants = "float root = {1.4142135}, float one = {1}, float half = {0.5}"
+    model = parse(f"(float[2] x) => (float[2] y) <{constants}> {{ {body} }}", 18)
+    result = planish.optimize(model, target=profile(f"max_opset = {newest}"), max_opset=23)
+    assert (result.opset_import[0].version, "Gelu" in op_types(result)) == (opset, opset == 20)
+
+
 def test_the_docs_explain_every_need():
     page = (paths.ROOT / "docs" / "profiles.md").read_text(encoding="utf-8")
     assert [name for name in CONDITIONS if f"`{name}`" not in page] == []

@@ -51,6 +51,8 @@ class Onnx(Target):
                 limit = options.max_opset
                 raise PlanishError(f"--opset {options.opset} is above --max-opset {limit}")
         if highest is not None:
+            if own is None and target.opset is not None:  # text need not name an opset
+                set_standard_opset(module, target.opset)
             with rising(module, highest, target) as ceiling:
                 yield replace(target, opset=ceiling)
         else:
