@@ -211,6 +211,24 @@ def test_amplified_rounding_is_told_from_a_fault(engine):
     assert not compared(ROW, before, rounded, constants, engine=engine, rtol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_that_passes_through_one_number_is_not_a_fault(seed):
+    """One random change of the weights may well leave that number where it was."""
+    rng = np.random.default_rng(seed)
+    weights = rng.standard_normal(64, np.float32)
+    signs = rng.choice(np.int32([-1, 1]), 64)
+
+    def moved_by(ulps):
+        body = "s = MatMul(x, w)  h = Mul(s, large)  y = Sin(h)"
+        model = parsed("(float[1,64] x) => (float[1] y)", body, "float large = {100.0}")
+        moved = (weights.view(np.int32) + signs * ulps).view(np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(moved, "w"))
+        return model
+
+    assert planish.check(moved_by(0), moved_by(12), engine="builtin").sensitivity
+    assert planish.check(moved_by(0), moved_by(400), engine="builtin").verdict == "different"
+
+
 @both_engines
 def test_a_fault_is_found_inside_a_model_whose_output_is_all_rounding(engine):
     constants = f"{CONSTANTS}, float huge = {{1e8}}"

@@ -35,7 +35,7 @@ class StrictRounding:
         if not _half_values(self._baseline.model):
             return None
         with suppress(Failed, Unsupported):
-            copied = pair.expected(trial, self._sensitivity.perturbed_results(trial, 0))
+            copied = pair.expected(trial, self._sensitivity.results_of_copy(trial))
             if pair.mismatches(trial, trial.results, copied):
                 return None  # a fault of the reader or the writer, which both copies would share
             before = self._before.run(trial.feeds, self._baseline.seeds(trial.number))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,17 @@ from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
-_ULPS = (1, 4, 16)
-"""Units in the last place. A sum that is taken in another order moves by several."""
+
+class _Change(NamedTuple):
+    ulps: int
+    """Units in the last place. A sum that is taken in another order moves by several."""
+    draw: int = 0
+    """Picks the numbers that move up, and those that move down."""
+
+
+_NO_CHANGE, _SMALLEST, _LARGEST = _Change(0), _Change(1), _Change(16)
+_CHANGES = (_SMALLEST, _Change(4), *(_LARGEST._replace(draw=draw) for draw in range(4)))
+"""Where a few inner values carry all of the error, one draw's moves can cancel by chance."""
 _FEWEST_WEIGHTS = 16
 """A smaller constant is a setting, such as a divisor, and is meant exactly."""
 _MARGIN = 3
@@ -28,17 +38,17 @@ _MARGIN = 3
 class Sensitivity:
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
-        self._runners: dict[int, Runner] = {}
-        self._results: dict[tuple[int, int], Feeds] = {}
+        self._runners: dict[_Change, Runner] = {}
+        self._results: dict[tuple[int, _Change], Feeds] = {}
 
     def explain(self, trial: Trial, name: str, found: Mismatch) -> float | None:
         """The original's own relative error on the value `name`, if it can account for `found`."""
         try:
-            for ulps in _ULPS:
-                perturbed = self.perturbed_results(trial, ulps)[name]
+            for change in _CHANGES:
+                perturbed = self._perturbed_results(trial, change)[name]
                 if _accounts_for(mismatch(trial.results[name], perturbed, ANY_CHANGE), found):
                     # The copy went through the reader and the writer, whose faults must not count.
-                    own = mismatch(self.perturbed_results(trial, 0)[name], perturbed, ANY_CHANGE)
+                    own = mismatch(self.results_of_copy(trial)[name], perturbed, ANY_CHANGE)
                     if own and _accounts_for(own, found):
                         return own.relative
         except (Failed, Unsupported, KeyError):
@@ -47,30 +57,33 @@ class Sensitivity:
 
     def trace(self, trial: Trial, fetches: Sequence[str]) -> Feeds:
         """Inner values, after the largest of the changes."""
-        baseline, ulps = self._baseline, _ULPS[-1]
-        runner = baseline.engine(_perturbed_model(baseline.model, ulps), fetches)
-        return self._run(runner, trial, ulps)
+        baseline = self._baseline
+        runner = baseline.engine(_perturbed_model(baseline.model, _LARGEST), fetches)
+        return self._run(runner, trial, _LARGEST)
 
-    def perturbed_results(self, trial: Trial, ulps: int) -> Feeds:
-        """With 0, those of a plain copy of the original."""
-        if (key := (trial.number, ulps)) not in self._results:
-            self._results[key] = self._run(self._runner(ulps), trial, ulps)
+    def results_of_copy(self, trial: Trial) -> Feeds:
+        """Those of the original after a trip through the reader and the writer."""
+        return self._perturbed_results(trial, _NO_CHANGE)
+
+    def _perturbed_results(self, trial: Trial, change: _Change) -> Feeds:
+        if (key := (trial.number, change)) not in self._results:
+            self._results[key] = self._run(self._runner(change), trial, change)
         return self._results[key]
 
-    def _run(self, runner: Runner, trial: Trial, ulps: int) -> Feeds:
-        feeds = {name: _perturbed(value, ulps, 0) for name, value in trial.feeds.items()}
+    def _run(self, runner: Runner, trial: Trial, change: _Change) -> Feeds:
+        feeds = {name: _perturbed(value, change, 0) for name, value in trial.feeds.items()}
         for pairing in pairings(self._baseline.runner.random_ops, runner.random_ops)[0]:
             return runner.run(feeds, self._baseline.seeds(trial.number, pairing))
         raise Unsupported("the copy has other random ops")
 
-    def _runner(self, ulps: int) -> Runner:
+    def _runner(self, change: _Change) -> Runner:
         """Only those for the smallest changes are cached: each holds a copy of the weights."""
         baseline = self._baseline
-        runner = self._runners.get(ulps) or baseline.engine(
-            _perturbed_model(baseline.model, ulps), baseline.runner.fetches
+        runner = self._runners.get(change) or baseline.engine(
+            _perturbed_model(baseline.model, change), baseline.runner.fetches
         )
-        if ulps <= _ULPS[0]:
-            self._runners[ulps] = runner
+        if change in (_NO_CHANGE, _SMALLEST):
+            self._runners[change] = runner
         return runner
 
 
@@ -82,26 +95,27 @@ def _accounts_for(own: Mismatch | None, found: Mismatch) -> bool:
     return found.relative <= _MARGIN * own.relative and found.largest <= 2 * _MARGIN * own.largest
 
 
-def _perturbed_model(model: LoadedModel, ulps: int) -> LoadedModel:
+def _perturbed_model(model: LoadedModel, change: _Change) -> LoadedModel:
     copy = model.copy()
     for index, op in enumerate(inference.walk(copy.module)):
         if isinstance(op, nn.Constant) and op.value.dtype.is_float:
             weights = op.value
             if weights.size >= _FEWEST_WEIGHTS:
-                change = partial(_perturbed, ulps=ulps, seed=index)
-                perturbed = derive(weights.dtype, weights.shape, change, weights)
+                move = partial(_perturbed, change=change, seed=index)
+                perturbed = derive(weights.dtype, weights.shape, move, weights)
                 op.attributes["value"] = WeightsAttr.of(perturbed)
                 inference.forget(op.result)
     return copy
 
 
-def _perturbed(array: Array, ulps: int, seed: int) -> Array:
-    """Moves each element up or down by `ulps`. Whole numbers and infinities stay."""
+def _perturbed(array: Array, change: _Change, seed: int) -> Array:
+    """Moves each element up or down by the change. Whole numbers and infinities stay."""
+    ulps, draw = change
     if not isinstance(array, np.ndarray) or not (dtype := dtype_of(array)).is_float:
         return array
     if dtype.bits < 16 or not ulps:
         return array
-    signs = np.random.default_rng([ulps, seed]).integers(0, 2, array.shape, np.int8) * 2 - 1
+    signs = np.random.default_rng([ulps, seed, draw]).integers(0, 2, array.shape, np.int8) * 2 - 1
     bits = array.view(f"i{array.itemsize}") + signs * (ulps if dtype.bits > 16 else 1)
     with np.errstate(invalid="ignore"):
         moved = np.asarray(bits).view(array.dtype)
