@@ -105,6 +105,7 @@ def test_another_tools_quantization(planish, source, tmp_path, format, activatio
         quantization.QuantFormat[format],
         op_types_to_quantize=["Conv"] if format == "QOperator" else None,
         per_channel=True,
+        reduce_range=True,  # or the runtime, which is the reference, saturates on x86 without VNNI
         activation_type=quantization.QuantType[activations],
     )
     said = planish("optimize", theirs, *TOSA, "-o", text := tmp_path / "out.mlir")
