@@ -90,6 +90,10 @@ class FitTarget(Decomposing, TargetPass):
         if run.rewrites > before:
             self.run_rules(self.made(bridges, run), module, run)
         self._decompose(module, run, target)
+        if self.best_effort and (host := target.host()):
+            # What is left must be written all the same, and some of its parts may then fit.
+            self._follow(self._routes(run, host), module, run)
+            self._decompose(module, run, target)
         if not run.is_stopped:
             self._report(module, run)
         return run.rewrites > before

@@ -128,6 +128,10 @@ class Target:
         """Other targets to fit first, as far as there is a way."""
         return ()
 
+    def host(self) -> Target | None:
+        """The target for the ops that this one leaves to the CPU, if it asks for less."""
+        return None
+
     def starting_from(self, module: ModuleOp) -> Self:
         """The target for a pipeline whose middle passes are about to get `module`."""
         return self

@@ -140,6 +140,26 @@ def test_best_effort_writes_the_model_and_lists_the_rest(profile, tmp_path, caps
     assert "--dim n=N" in str(said[0].message)
 
 
+def test_best_effort_decomposes_what_the_opset_lacks_though_some_parts_do_not_fit(profile):
+    model = parse(
+        "(float[2, 4] x) => (float[2, 4] y) { y = LayerNormalization (x, s) }", s=normal(4)
+    )
+    target = profile('opset = 13\nops = ["Add", "Mul", "Pow", "Div"]')
+    with pytest.warns(match="left for the CPU"):
+        fitted = planish.optimize(model, target=target, best_effort=True, check=True)
+    assert set(op_types(fitted)) - {"Add", "Mul", "Pow", "Div"} == {"ReduceMean"}
+
+
+def test_best_effort_leaves_an_identity_where_nothing_else_can_copy(profile):
+    model = parse("(float[2] x) => (float[2] y, float[2] z) { y = Relu (x) z = Relu (x) }")
+    target = profile('ops = ["Relu"]')
+    with pytest.raises(planish.PlanishError, match="has no Identity"):
+        planish.optimize(model, target=target)
+    with pytest.warns(match="has no Identity, so one is left for the CPU"):
+        fitted = planish.optimize(model, target=target, best_effort=True)
+    assert op_types(fitted) == {"Relu": 1, "Identity": 1}
+
+
 def test_best_effort_cannot_write_what_the_opset_lacks():
     model = parse("(float[2] x) => (float[2] y) { y = Round (x) }")
     with pytest.raises(planish.PlanishError, match="no form for opset 9"):

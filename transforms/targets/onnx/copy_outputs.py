@@ -15,6 +15,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import UnknownRank, is_tensor_type
+from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.engine.passes import Sweep, TargetPass
 from planish.transforms.engine.run import Run
@@ -35,6 +36,7 @@ class CopyPassedOnValue(Sweep):
 
     def __init__(self, target: Target) -> None:
         self._target = target
+        self.uncopied: list[SSAValue] = []
 
     def candidates(self, root: Operation) -> list[Operation]:
         assert isinstance(root, ModuleOp)
@@ -45,7 +47,9 @@ class CopyPassedOnValue(Sweep):
     def match_and_rewrite(self, end: Operation, rewriter: PatternRewriter, /) -> None:
         operands = list(end.operands)
         for index in list(_passed_on(end)):
-            if made := _copy(operands[index], self._target):
+            if (made := _copy(operands[index], self._target)) is None:
+                self.uncopied.append(operands[index])
+            elif made:
                 rewriter.insert(made, InsertPoint.before(end))
                 operands[index] = made[-1].results[0]
         if rewriter.has_done_action:
@@ -64,7 +68,14 @@ class CopyOutputs(TargetPass):
         return super().applies() or self.opset is not None
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        return run.target.writes_onnx and CopyPassedOnValue(run.target).run_once(module)
+        sweep = CopyPassedOnValue(run.target)
+        changed = run.target.writes_onnx and sweep.run_once(module)
+        for value in dict.fromkeys(sweep.uncopied):
+            cause = f"{_passing_on(value)}, but {run.target.title} has no Identity"
+            if not self.best_effort:
+                raise PlanishError(cause)
+            run.say(module, Diagnostic("warning", f"{cause}, so one is left for the CPU"))
+        return changed
 
 
 def _passed_on(end: Operation) -> Iterator[int]:
@@ -83,14 +94,13 @@ def _passed_on(end: Operation) -> Iterator[int]:
             yield index
 
 
-def _copy(value: SSAValue, target: Target) -> list[Operation]:
-    """Nothing, if the target has an Identity."""
-    name = names.value_name(value) or "a value"
+def _copy(value: SSAValue, target: Target) -> list[Operation] | None:
+    """Empty if the target has an Identity, and None if it has no way to copy."""
     if not is_tensor_type(value.type):
         since = 16 if isinstance(value.type, OptionalType) else 14
         if (target.opset or since) < since:
             cause = f"there is no Identity for it before opset {since}"
-            raise PlanishError(f"'{name}' is passed on as an output, but {cause}")
+            raise PlanishError(f"{_passing_on(value)}, but {cause}")
     for copy in (nn.Identity, *_COPIES):
         with drafting() as made:
             try:
@@ -103,4 +113,9 @@ def _copy(value: SSAValue, target: Target) -> list[Operation]:
             op.drop_all_references()
         if is_accepted:
             return []
-    raise PlanishError(f"'{name}' is passed on as an output, but {target.title} has no Identity")
+    return None
+
+
+def _passing_on(value: SSAValue) -> str:
+    name = names.value_name(value)
+    return f"'{name}' is passed on as an output" if name else "a value is passed on as an output"

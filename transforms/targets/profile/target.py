@@ -160,6 +160,11 @@ class Profile(OnnxRuntime):
             yield from super().stages(module)
         yield replace(self, takes_bridges=True)
 
+    def host(self) -> Target:
+        return OnnxRuntime(
+            self.name, self.opset, self.own_opset, self.standard_ops, self.onnx_output
+        )
+
     def warnings(self, module: ModuleOp) -> Iterable[str]:
         return super().warnings(module) if self.is_for_runtime else self.opset_warnings(module)
 
