@@ -1,6 +1,6 @@
 """ONNX's node cases on another runtime, as they are and after Planish. The profiles rest on this.
 
-    python -m tests.sweep_runtimes openvino|opencv|tract [--dynamic] [--no-constants] [NAME...]
+    python -m tests.sweep_runtimes openvino|opencv|tract [OPTION...] [NAME...]
 
 It lists each case that worked and is lost by default, and each that the runtime's target
 neither makes work nor refuses.
@@ -26,6 +26,7 @@ from tests.sweep import RANDOM, Original, cases
 TYPES = ("float32", "int64", "int32", "int8", "uint8", "bool")
 WORKS, REFUSED = "works", "refused"
 PATIENCE_SECONDS = 20
+TOLERANCES = {None: (1e-3, 1e-4), "fp16": (2e-2, 2e-2)}
 
 
 def original(name, dynamic=False, constants=True):
@@ -66,8 +67,9 @@ def outcome(runtime, case, **options):
         results = runner.run(
             {i.name: x for i, x in zip(proto.graph.input, case.inputs, strict=True)}
         )
+        tolerances = TOLERANCES[options.get("dtype")]
         for info, wanted in zip(proto.graph.output, case.outputs, strict=True):
-            assert_close(results[info.name].astype(wanted.dtype), wanted, 1e-3, 1e-4)
+            assert_close(results[info.name].astype(wanted.dtype), wanted, *tolerances)
     except Exception as error:
         kind = "wrong" if isinstance(error, AssertionError) else "fails"
         return f"{kind}: {' '.join(str(error).split())[:300]}"
@@ -85,6 +87,7 @@ def main():
     parser.add_argument("runtime")
     parser.add_argument("--dynamic", action="store_true", help="give the input's sizes names")
     parser.add_argument("--no-constants", action="store_true", help="or all inputs but one are")
+    parser.add_argument("--fp16", action="store_true", help="also list what --dtype fp16 loses")
     parser.add_argument("names", nargs="*", help="regular expressions")
     arguments, counts = parser.parse_intermixed_args(), Counter()
     runtime = arguments.runtime
@@ -99,6 +102,10 @@ def main():
                 print(f"{name} is lost by default: {default}", flush=True)
             if fitted != WORKS and (fitted != REFUSED or before == WORKS):
                 print(f"{name} with its target: {fitted}", flush=True)
+            if fitted == WORKS and arguments.fp16:
+                halved = outcome(runtime, case, target=runtime, dtype="fp16")
+                if halved != WORKS:
+                    print(f"{name} is lost in fp16: {halved}", flush=True)
     print(dict(sorted(counts.items())))
 
 

@@ -147,8 +147,9 @@ class ConvertOp(Converting):
         if not conversion.masked.isdisjoint(new.operands) and _carries_masks(op):
             conversion.masked.update(new.results)
         names.set_op_name(new, names.op_name(op))
+        # An unused result keeps its name too, or it is left out, which some runtimes reject.
+        names.set_value_names({new.results[old.index]: names.value_name(old) for old in op.results})
         used = [old for old in op.results if old.first_use] or [op.result]
-        names.set_value_names({new.results[old.index]: names.value_name(old) for old in used})
         return Replace({old: _cast_back(new.results[old.index], old) for old in used})
 
     def _rebuilt(self, op: NnOp) -> NnOp:

@@ -94,6 +94,36 @@ def test_the_default_loses_nothing_and_the_target_makes_it_work(name, runtime):
     assert outcome(runtime, given, target=runtime) == WORKS
 
 
+IN_16_BITS = {
+    "LayerNormalization": "y = LayerNormalization (x, b, b)",
+    "Gemm": "y = Gemm (x, m, b)",
+    "PRelu": "y = PRelu (x, b)",
+    "ConstantOfShape": """s = Shape (x) c = ConstantOfShape <value = float[1] {2}> (s)
+        p = MatMul (c, m) y = Sub (p, x)""",
+    "LSTM": """u = Unsqueeze (x, one) a, h, c = LSTM <hidden_size = 4> (u, w, w)
+        y = Squeeze (a, two)""",
+    "Celu": "y = Celu (x)",
+}
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("op_type", IN_16_BITS)
+def test_the_target_makes_16_bits_work(op_type, runtime):
+    weights = {"b": normal(4), "m": normal(4, 4), "w": normal(1, 16, 4)}
+    axes = {"one": np.array([1]), "two": np.array([1, 2])}
+    text = f"(float[n, 4] x) => (float[n, 4] y) {{ {IN_16_BITS[op_type]} }}"
+    given = case(parse(text, opset=28, **weights, **axes), normal(3, 4))
+    assert outcome(need_runtime(runtime), given, target=runtime, dtype="fp16") == WORKS
+
+
+def test_the_default_keeps_no_limit_on_16_bits():
+    text = "(float[n, 4] x) => (float[n, 4] y) { g = Gemm (x, m, b) y = LayerNormalization (g, b) }"
+    model = parse(text, m=normal(4, 4), b=normal(4))
+    assert op_types(planish.optimize(model, dtype="fp16", convert_interface=True)) == op_types(
+        model
+    )
+
+
 @pytest.mark.parametrize(
     ("runtime", "name"),
     [("openvino", "long window"), ("opencv", "signal"), ("tract", "named channels")],

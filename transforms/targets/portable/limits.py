@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.dialects.dtypes import BF16, F16, F32
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import NoMapping
@@ -13,6 +15,7 @@ from planish.transforms.decompositions.misfits import written_ops
 from planish.transforms.engine.target import Refusal
 from planish.transforms.targets.profile import SHIPPED
 from planish.transforms.targets.profile.limits import Limits
+from planish.transforms.targets.profile.op_limits import OpLimits
 from planish.transforms.targets.profile.reader import read_profile
 
 
@@ -23,7 +26,7 @@ class KeptLimits:
     """
 
     def __init__(self, module: ModuleOp, opset: int) -> None:
-        self._profiles = [read_profile(name) for name in SHIPPED]
+        self._profiles = [_taking_16_bits(read_profile(name)) for name in SHIPPED]
         self._broken: set[tuple[Limits, type[NnOp], str]] = set()
         for op in written_ops(module):
             for limits, reason in list(self._refusals(op, opset)):
@@ -48,3 +51,13 @@ class KeptLimits:
             with suppress(NoMapping):
                 root = spell(op, opset)
                 yield from ((p, why) for p in concerned for why in p.refusals(op, root, opset))
+
+
+def _taking_16_bits(limits: Limits) -> Limits:
+    """Models in 16-bit floats are mostly for GPUs, where a way round a CPU's limit only costs."""
+
+    def widened(table: OpLimits) -> OpLimits:
+        floats = {port: each | {F16, BF16} for port, each in table.dtypes.items() if F32 in each}
+        return replace(table, dtypes={**table.dtypes, **floats})
+
+    return replace(limits, op={op_type: widened(table) for op_type, table in limits.op.items()})
