@@ -11,7 +11,7 @@ import planish as api
 from planish.checking.measuring.quality import Metric
 from tests.helpers.fitting import op_types, parse
 from tests.quantization import models
-from tests.quantization.models import images, texts
+from tests.quantization.models import images, texts, weights
 
 LANGUAGE = models.language_model()
 
@@ -110,6 +110,22 @@ def test_what_stands_in_the_padding_changes_nothing():
         return api.quantize(LANGUAGE, data, bits=4)
 
     assert quantized(0) == quantized(77)
+
+
+def test_a_step_whose_new_tokens_are_all_padding_is_no_fault():
+    """A text that has ended goes on in its batch, and the mask covers the cache too."""
+    model = parse(
+        """(int64[batch, new] ids, int64[batch, total] attention_mask)
+            => (float[batch, new, 64] y, int64[batch, total] seen) {
+          h = Gather(table, ids)  y = MatMul(h, w)  seen = Identity(attention_mask)
+        }""",
+        table=weights(32, 64),
+        w=weights(64, 64),
+    )
+    masks = np.array([[1, 1, 1, 1], [1, 1, 0, 0]] * 4)
+    data = [{"ids": np.array([[i, i + 1]]), "attention_mask": m[None]} for i, m in enumerate(masks)]
+    data.append({"ids": np.array([[3]]), "attention_mask": np.array([[1, 0]])})
+    assert op_types(api.quantize(model, data[::-1]))["MatMulInteger"] == 1
 
 
 @pytest.mark.parametrize(

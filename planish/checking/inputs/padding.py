@@ -62,7 +62,7 @@ class Padding:
             for mask in masks
             if text.shape not in shapes and len(text) == len(mask)
         )
-        return RealTokens([*masks, *new])
+        return RealTokens([*masks, *(mask for mask in new if mask.any())])
 
 
 def _matrices(feeds: Feeds, names: list[str]) -> Iterator[tuple[str, Array]]:
