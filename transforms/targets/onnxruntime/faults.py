@@ -88,9 +88,14 @@ def _weighs_floats(use: Use) -> bool:
 
 
 def _is_stored(value: SSAValue) -> bool:
-    while isinstance(op := value.owner, nn.Transpose | nn.Cast):
-        value = op.x
-    return is_constant(value)
+    """Whether it is computed from constants alone, so that the runtime folds it."""
+    pending, seen = [value], {value}
+    while pending:
+        if not isinstance(op := pending.pop().owner, NnOp) or op.regions:
+            return False
+        pending += (operand for operand in op.operands if operand not in seen)
+        seen.update(op.operands)
+    return True
 
 
 class AvoidRuntimeFaults(TargetPass):

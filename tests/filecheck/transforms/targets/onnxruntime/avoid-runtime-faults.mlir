@@ -59,6 +59,27 @@ func.func @dequantised_weights_in_a_region(%c: tensor<i1>, %x: tensor<1x2xf32>, 
 
 // -----
 
+// CHECK-LABEL: @weights_that_the_region_unpacks(
+// CHECK: %u = nn.reshape
+// CHECK-NEXT: %[[S:.*]] = nn.transpose %s
+// CHECK-NEXT: %d = nn.dequantize_linear %u, %[[S]]
+func.func @weights_that_the_region_unpacks(%c: tensor<i1>, %x: tensor<1x2xf32>) -> tensor<1x2xf32> {
+  %w = nn.constant dense<[1, 2, 3, 4]> : tensor<4xi8>
+  %shape = nn.constant dense<2> : tensor<2xi64>
+  %s = nn.constant dense<0.5> : tensor<f32>
+  %y = nn.if %c ({
+    %u = nn.reshape %w, %shape : tensor<2x2xi8>
+    %d = nn.dequantize_linear %u, %s : tensor<2x2xf32>
+    %p = nn.matmul %x, %d : tensor<1x2xf32>
+    nn.yield %p
+  }, {
+    nn.yield %x
+  }) : tensor<1x2xf32>
+  func.return %y : tensor<1x2xf32>
+}
+
+// -----
+
 // CHECK-LABEL: @both_operands_dequantised(
 // CHECK-NOT: nn.transpose
 func.func @both_operands_dequantised(%c: tensor<i1>, %x: tensor<1x2xf32>, %q: tensor<1x2xi8>, %v: tensor<2x2xi8>) -> tensor<1x2xf32> {
