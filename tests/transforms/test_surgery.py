@@ -145,6 +145,17 @@ def test_a_frozen_switch_picks_its_branch():
     assert (op_types(frozen), ports(frozen.graph.output)) == ({"Neg": 1}, ["y:float[2]"])
 
 
+def test_channels_whose_count_has_a_name_are_reversed_where_it_must_be_3():
+    def model(body):
+        return parse(f"(float[n, c, 4, 4] x) => (float[n, ?, 4, 4] y) {{ {body} }}", w=weights)
+
+    weights, x = normal(2, 3, 1, 1), normal(2, 3, 4, 4)
+    built = planish.optimize(convolving := model("y = Conv (x, w)"), reverse_channels=True)
+    close(run(built, x)[0], run(convolving, x[:, ::-1].copy())[0])
+    with pytest.raises(planish.PlanishError, match="fix their count with --dim"):
+        planish.optimize(model("y = Relu (x)"), reverse_channels=True)
+
+
 @pytest.mark.parametrize(("pad", "left"), [(0, {}), (1, {"Sub": 1})])
 def test_preprocessing_folds_into_the_convolution(tmp_path, pad, left):
     body = f"y = Conv <pads = {[pad] * 4}> (x, w)"

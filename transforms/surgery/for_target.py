@@ -13,7 +13,7 @@ from planish.transforms.surgery.shapes import resize
 
 def fix_implied_sizes(interface: Interface) -> None:
     """Writes a number for each size of an input that can have no other, such as its channels."""
-    while sizes := _implied_sizes(interface):
+    while sizes := implied_sizes(interface):
         shapes = {
             port.name: tuple(dims.substitute(size, sizes) for size in shape)
             for port in interface.inputs
@@ -23,7 +23,8 @@ def fix_implied_sizes(interface: Interface) -> None:
         resize(interface, shapes, {})
 
 
-def _implied_sizes(interface: Interface) -> dict[Expr, Dim]:
+def implied_sizes(interface: Interface) -> dict[Expr, Dim]:
+    """The number for each named size of an input that the model's own ops allow no other for."""
     shapes = (facts(port.value).shape or () for port in interface.inputs)
     if not (own := {size for shape in shapes for size in shape if isinstance(size, Expr)}):
         return {}

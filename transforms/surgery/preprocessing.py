@@ -14,6 +14,7 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import type_of
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
+from planish.transforms.surgery.for_target import implied_sizes
 from planish.transforms.surgery.interface import Interface
 
 PerChannel: TypeAlias = float | str | Iterable[float | str] | Mapping[str, Any]
@@ -32,11 +33,9 @@ def add(
     if not all(factors.all() for factors in scales.values()):
         raise PlanishError("--scale divides the input, so it cannot be 0")
     turned = _channels_last(interface, layout)
-    colour = [p.name for p in _float_inputs(interface) if _channels(p) == 3 and p.rank >= 3]
-    if reverse_channels and not colour:
-        raise PlanishError("--reverse-channels needs a float input with 3 channels on axis 1")
+    colour = _colour_inputs(interface) if reverse_channels else []
     for port in interface.inputs:
-        is_reversed = reverse_channels and port.name in colour
+        is_reversed = port.name in colour
         if is_reversed or port.name in (*means, *scales, turned):
             if port.default is not None or port.name in (out.name for out in interface.outputs):
                 raise PlanishError(f"'{port.name}' has a default value or is an output too")
@@ -91,6 +90,19 @@ def _float_inputs(interface: Interface) -> list[Port]:
 
 def _channels(port: Port) -> dims.Dim:
     return facts(port.value).dims[1] if port.rank >= 2 else 1
+
+
+def _colour_inputs(interface: Interface) -> list[str]:
+    """Exporters often name the channel count, which the first convolution then fixes."""
+    images = [port for port in _float_inputs(interface) if port.rank >= 3]
+    if found := [port.name for port in images if _channels(port) == 3]:
+        return found
+    implied = implied_sizes(interface)
+    if found := [p.name for p in images if dims.substitute(_channels(p), implied) == 3]:
+        return found
+    is_open = any(not isinstance(_channels(port), int) for port in images)
+    hint = "; fix their count with --dim or --input-shapes" if is_open else ""
+    raise PlanishError(f"--reverse-channels needs a float input with 3 channels on axis 1{hint}")
 
 
 def _image(interface: Interface, name: str | None, flag: str) -> Port:
