@@ -12,6 +12,7 @@ from planish.transforms.decompositions.base import Workaround
 from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast, number, tensor
 from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.toolkit.origins import is_computed_from
 from planish.transforms.toolkit.reshape import padded, reshaped
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 
@@ -69,11 +70,17 @@ class SubtractNegatedAddend(Workaround):
         return nn.Subtract(conv, nn.Multiply(op.rhs if op.lhs is conv.result else op.lhs, -1))
 
 
+def holds_open_sizes(value: SSAValue) -> bool:
+    """The unknown elements of a few integers have symbols too, but may be of any magnitude."""
+    is_open = any(map(dims.symbols, tensor(value).contents or ()))
+    return is_open and is_computed_from(value, nn.ShapeOf, nn.Size, nn.Constant)
+
+
 def size_factors(op: NnOp) -> list[SSAValue]:
-    """The operands that hold open sizes, where `op` computes on data too."""
+    """The operands that hold open sizes in 64 bits, where `op` computes on data too."""
     if all(tensor(value).contents is not None for value in op.operands):
         return []
-    return [v for v in op.operands if any(map(dims.symbols, tensor(v).contents or ()))]
+    return [v for v in op.operands if tensor(v).dtype is I64 and holds_open_sizes(v)]
 
 
 class HideSizeBehindCasts(Workaround):
@@ -84,8 +91,6 @@ class HideSizeBehindCasts(Workaround):
 
     def decompose(self, op: NnOp) -> Outcome:
         sizes = size_factors(op)
-        if any(tensor(value).dtype is not I64 for value in sizes):
-            return None
         return op.with_inputs(
             *(_as_data(value) if value in sizes else value for value in op.operands)
         )

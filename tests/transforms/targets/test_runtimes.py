@@ -77,6 +77,14 @@ MODELS = {
         ),
         normal(2, 3, 4, 4),
     ),
+    "size in 32 bits": (
+        parse(
+            """(int32[n] x) => (int32[n] y) {
+                s = Shape (x) c = Cast <to = 6> (s) p = Mul (x, c) y = Div (p, c)
+            }"""
+        ),
+        np.int32([1, 2, 3]),
+    ),
     "flatten": (
         parse("(float[n, m] x) => (float[?, 1] y) { y = Flatten <axis = 2> (x) }"),
         normal(2, 3),

@@ -20,6 +20,7 @@ from planish.transforms.engine.rule import EXACT, Outcome, Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.targets.onnxruntime.target import OnnxRuntime
 from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.toolkit.origins import is_computed_from
 
 
 def _moves_the_first_axis_back(op: object) -> bool:
@@ -75,7 +76,11 @@ class CopyWeightsIntoRegion(Rule):
     def match(self, op: nn.DequantizeLinear) -> Outcome:
         if not isinstance(op.parent_op(), NnOp) or not any(map(_weighs_floats, op.result.uses)):
             return None
-        if not _is_stored(op.x) or facts(op.x).rank != 2 or not (block := op.parent):
+        if (
+            not is_computed_from(op.x, nn.Constant)
+            or facts(op.x).rank != 2
+            or not (block := op.parent)
+        ):
             return None
         outer = [x for x in op.operands if is_constant(x) or not block.is_ancestor(x.owner)]
         copies = {x: nn.Transpose(x, perm=(0, 1) if facts(x).rank == 2 else None) for x in outer}
@@ -85,17 +90,6 @@ class CopyWeightsIntoRegion(Rule):
 def _weighs_floats(use: Use) -> bool:
     is_weight = isinstance(use.operation, nn.MatMul | nn.Gemm) and use.index == 1
     return is_weight and not isinstance(use.operation.operands[0].owner, nn.DequantizeLinear)
-
-
-def _is_stored(value: SSAValue) -> bool:
-    """Whether it is computed from constants alone, so that the runtime folds it."""
-    pending, seen = [value], {value}
-    while pending:
-        if not isinstance(op := pending.pop().owner, NnOp) or op.regions:
-            return False
-        pending += (operand for operand in op.operands if operand not in seen)
-        seen.update(op.operands)
-    return True
 
 
 class AvoidRuntimeFaults(TargetPass):

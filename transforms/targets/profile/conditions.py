@@ -14,6 +14,7 @@ from planish.transforms.decompositions.workarounds import (
     counts,
     early_addend_conv,
     empty_constant_results,
+    holds_open_sizes,
     repeated_operands,
     size_factors,
     unequal_axes,
@@ -114,7 +115,7 @@ def no_size_operand(op: NnOp) -> bool:
 
 @_needs(f"does not compute on what has {NO_FIXED_SIZE}", NnOp)
 def not_on_sizes(op: NnOp) -> bool:
-    return not any(map(dims.symbols, facts(op.result).contents or ()))
+    return not holds_open_sizes(op.result)
 
 
 @_needs(f"scales only by whole numbers an axis that has {NO_FIXED_SIZE}", nn.Resize)

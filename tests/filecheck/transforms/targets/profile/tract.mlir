@@ -28,6 +28,30 @@ func.func @data_times_a_size(%x: tensor<?xi64, ["n"]>) -> tensor<?xi64, ["n"]> {
 
 // -----
 
+// A few integers that are no sizes may not fit 32 bits.
+// CHECK-LABEL: @data_times_short_data(
+// CHECK-NOT: nn.cast
+func.func @data_times_short_data(%x: tensor<?x2xi64, ["n", 2]>, %k: tensor<2xi64>) -> (tensor<?x2xi64, ["n", 2]>, tensor<2xi64>) {
+  %three = nn.constant dense<3> : tensor<i64>
+  %s = nn.add %k, %three : tensor<2xi64>
+  %y = nn.multiply %x, %s : tensor<?x2xi64, ["n", 2]>
+  %z = nn.floor_mod %s, %three : tensor<2xi64>
+  func.return %y, %z : tensor<?x2xi64, ["n", 2]>, tensor<2xi64>
+}
+
+// -----
+
+// CHECK-LABEL: @data_times_a_size_in_32_bits(
+// CHECK: %y = nn.multiply %x, %narrow
+func.func @data_times_a_size_in_32_bits(%x: tensor<?xi32, ["n"]>) -> tensor<?xi32, ["n"]> {
+  %s = nn.shape_of %x : tensor<1xi64>
+  %narrow = nn.cast %s {to = i32} : tensor<1xi32>
+  %y = nn.multiply %x, %narrow : tensor<?xi32, ["n"]>
+  func.return %y : tensor<?xi32, ["n"]>
+}
+
+// -----
+
 // CHECK-LABEL: @slice_of_a_broadcast(
 // CHECK: nn.broadcast
 // CHECK-NOT: nn.slice
