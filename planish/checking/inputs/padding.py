@@ -19,7 +19,7 @@ class RealTokens:
 
     def __init__(self, masks: list[Array]) -> None:
         self._masks: dict[tuple[int, ...], Array] = {}
-        for mask in masks:
+        for mask in filter(np.any, masks):  # one without a real token would leave nothing
             self._masks[mask.shape] = mask | self._masks.get(mask.shape, False)
 
     def of(self, x: Array) -> Array:
@@ -53,7 +53,7 @@ class Padding:
         masks = [mask for mask in masks if mask.any()]
         texts = [x for _, x in _matrices(feeds, self.texts) if x.ndim == 2]
         if not masks:
-            return RealTokens([real for text in texts if (real := _between_runs(text)).any()])
+            return RealTokens([_between_runs(text) for text in texts])
         shapes = {mask.shape for mask in masks}
         # With a cache, the mask also covers the earlier tokens.
         new = (
@@ -62,7 +62,7 @@ class Padding:
             for mask in masks
             if text.shape not in shapes and len(text) == len(mask)
         )
-        return RealTokens([*masks, *(mask for mask in new if mask.any())])
+        return RealTokens([*masks, *new])
 
 
 def _matrices(feeds: Feeds, names: list[str]) -> Iterator[tuple[str, Array]]:
