@@ -90,9 +90,9 @@ class FitTarget(Decomposing, TargetPass):
         if run.rewrites > before:
             self.run_rules(self.made(bridges, run), module, run)
         self._decompose(module, run, target)
-        if self.best_effort and (host := target.host()):
-            # What is left must be written all the same, and some of its parts may then fit.
-            self._follow(self._routes(run, host), module, run)
+        # What is left must be written all the same, and some of its parts may then fit.
+        host = target.host() if self.best_effort else None
+        if host and self._follow(self._routes(run, host), module, run):
             self._decompose(module, run, target)
         if not run.is_stopped:
             self._report(module, run)
