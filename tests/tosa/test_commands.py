@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnxruntime import quantization
 
@@ -105,14 +106,17 @@ def test_another_tools_quantization(planish, source, tmp_path, format, activatio
         quantization.QuantFormat[format],
         op_types_to_quantize=["Conv"] if format == "QOperator" else None,
         per_channel=True,
-        reduce_range=True,  # or the runtime, which is the reference, saturates on x86 without VNNI
         activation_type=quantization.QuantType[activations],
     )
     said = planish("optimize", theirs, *TOSA, "-o", text := tmp_path / "out.mlir")
     arm.validate(text)
     assert format == "QOperator" or (not said.err and count(text, "cast") == 2)
     results = arm.reference_run(arm.serialized(text), [HELD_OUT[:1]], 1)
-    assert models.error(results, [on_runtime(theirs)[:1]]) < 0.02
+    options = onnxruntime.SessionOptions()
+    if activations == "QUInt8":  # with signed weights, they saturate on x86 without VNNI
+        options.add_session_config_entry("session.x64quantprecision", "1")
+    expected = onnxruntime.InferenceSession(theirs, options).run(None, {"x": HELD_OUT[:1]})
+    assert models.error(results, expected) < 0.02
 
 
 def test_token_ids_are_narrowed(planish, tmp_path):
