@@ -93,7 +93,9 @@ def cast(x: SSAValue, to: DType) -> SSAValue:
     if offset(own):
         return cast(apply("add", apply("cast", x, to=I32), offset(own)), to)
     if offset(to):
-        x = apply("sub", cast(x, I32), offset(to))
+        # Both give the same low bits, and only the difference can overflow.
+        may_overflow = own is I32 or own.is_float
+        x = apply("bitwise_xor" if may_overflow else "sub", cast(x, I32), offset(to))
     return apply("cast", x, to=to)
 
 

@@ -19,7 +19,7 @@ class ConvertNnToTosa(Conversion):
 
     def lower(self, module: ModuleOp, run: Run) -> None:
         from planish.transforms.targets.mlir import interface
-        from planish.transforms.targets.tosa import finishing, layouts, ports
+        from planish.transforms.targets.tosa import finishing, layouts, limits, ports
         from planish.transforms.targets.tosa.integer.stage import ComputeInIntegers
         from planish.transforms.targets.tosa.target import RULES
 
@@ -31,6 +31,8 @@ class ConvertNnToTosa(Conversion):
         fitting = replace(self, enable=(*self.enable, FitTarget.name))
         fitting.prepare((FitTarget, RemoveDeadOps), module, run)
         if not run.is_stopped:
+            limits.require_sums_to_fit(module)
+            limits.require_indices_in_range(module)
             layouts.plan(module)
             ports.narrow_integers(module)
             interface.make_plain(module, is_static=True)
@@ -38,3 +40,4 @@ class ConvertNnToTosa(Conversion):
             ports.flip_unsigned(module)
             finishing.tidy(module)
             ports.copy_outputs(module)
+            limits.require_level(module)

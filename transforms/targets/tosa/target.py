@@ -1,6 +1,5 @@
 """The target `tosa`: the ops that have a lowering, with static shapes."""
 
-import math
 from collections.abc import Iterator
 from functools import cache
 
@@ -13,12 +12,13 @@ from planish.dialects.dtypes import I32, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Predicate
-from planish.dialects.tensor import Tensor, is_tensor_type, type_text
-from planish.transforms.engine.target import STATIC_SHAPES, Refusal, Target
+from planish.dialects.tensor import is_tensor_type, type_text
+from planish.transforms.engine.target import Target
 from planish.transforms.targets.onnx.passed_through import ExpandDefinition, TypeStandardOp
 from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS
 from planish.transforms.targets.tosa import PASSES
 from planish.transforms.targets.tosa.base import Lowering
+from planish.transforms.targets.tosa.limits import why_not_held
 from planish.transforms.targets.tosa.lowerings import (
     convolution,
     elementwise,
@@ -30,7 +30,7 @@ from planish.transforms.targets.tosa.lowerings import (
     reduction,
     resize,
 )
-from planish.transforms.targets.tosa.tensors import EVERY_TYPE, MOST_AXES, narrowed
+from planish.transforms.targets.tosa.tensors import EVERY_TYPE, narrowed
 from planish.transforms.toolkit.integer_bounds import bounds
 
 _FAMILIES = (
@@ -46,8 +46,6 @@ _FAMILIES = (
 )
 RULES: tuple[type[Lowering], ...] = tuple(rule for family in _FAMILIES for rule in family.RULES)
 
-_MOST_BYTES = 2**31 - 1
-"""In one tensor, at the level "8k"."""
 _VIEWS = (nn.Reshaping, nn.Transpose, nn.Identity)
 """Their tensors need not exist, so they may have any rank."""
 _SATURATING = (nn.Clip, nn.Minimum, nn.Maximum, Predicate)
@@ -76,7 +74,7 @@ class Tosa(Target):
             is_skipped = (
                 isinstance(op, nn.Concat) and value in data and 0 in (facts(value).shape or ())
             )
-            if not is_skipped and (reason := _why_not_held(facts(value), isinstance(op, _VIEWS))):
+            if not is_skipped and (reason := why_not_held(facts(value), isinstance(op, _VIEWS))):
                 return reason
         tied = next((x for i, x in enumerate(op.inputs) if x and op.slot(i).tied), None)
         if tied and narrowed(facts(tied).dtype) not in rule.dtypes:
@@ -110,7 +108,7 @@ class Tosa(Target):
 def _port_misfit(port: model.Port) -> Iterator[tuple[model.Port, str]]:
     if not is_tensor_type(port.value.type):
         yield port, f"it is a {type_text(port.value.type)}, and TOSA has only tensors"
-    elif reason := _why_not_held(facts(port.value)):
+    elif reason := why_not_held(facts(port.value)):
         yield port, reason
     elif _is_wide_constant(port.value):
         yield port, "a constant does not fit 32 bits"
@@ -136,16 +134,3 @@ def _is_wide_constant(value: SSAValue) -> bool:
         return False
     low, high = bounds(value)
     return low < I32.extremes[0] or high > I32.extremes[1]
-
-
-def _why_not_held(tensor: Tensor, is_view: bool = False) -> str | None:
-    if (dtype := narrowed(tensor.dtype)) not in EVERY_TYPE:
-        return f"TOSA has no {tensor.dtype} tensors"
-    if (shape := tensor.static_shape) is None:
-        return Refusal(f"TOSA needs static shapes, not {tensor}", STATIC_SHAPES)
-    if len(shape) > MOST_AXES and not is_view:
-        return Refusal(f"TOSA allows rank {MOST_AXES} at most, not {tensor}", "max_rank")
-    if 0 in shape:
-        return f"TOSA has no empty tensors, such as {tensor}"
-    is_too_large = math.prod(shape) * dtype.bits // 8 > _MOST_BYTES
-    return f"TOSA's tensors hold less than 2 GiB, unlike {tensor}" if is_too_large else None

@@ -12,7 +12,13 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.engine.rule import Declined, Outcome
 from planish.transforms.targets.tosa.integer.functions import is_part_of_table
-from planish.transforms.targets.tosa.integer.levels import HEADROOM, IntegerRule, Levels, simplest
+from planish.transforms.targets.tosa.integer.levels import (
+    HEADROOM,
+    IntegerRule,
+    Levels,
+    ends_in_floats,
+    simplest,
+)
 from planish.transforms.targets.tosa.integer.moves import constant_bounds
 from planish.transforms.targets.tosa.tensors import shape_of
 from planish.transforms.toolkit.build import Value, tensor
@@ -36,7 +42,9 @@ def _terms(op: NnOp) -> list[Levels | Array] | None:
     found = [_real(x) if is_constant(x) else Levels.of(x) for x in op.operands]
     terms = [term for term in found if term is not None]
     is_complete = len(terms) == len(found) and any(isinstance(term, Levels) for term in terms)
-    return terms if is_complete and not (op.elementwise and is_part_of_table(op)) else None
+    if not is_complete or ends_in_floats(op.result):
+        return None
+    return None if op.elementwise and is_part_of_table(op) else terms
 
 
 class CombineLevels(IntegerRule):
@@ -118,7 +126,7 @@ class ClipLevels(IntegerRule):
             return None
         if x.is_bytes and bounds == (0, np.inf):
             return replace(x, x=nn.Clip(x.x, x.zero)).dequantized(op)
-        if bounds[0] > 0 or bounds[1] < 0:
+        if bounds[0] > 0 or bounds[1] < 0 or ends_in_floats(op.result):
             return None
         x = Levels(x.rescaled(x.reach / HEADROOM), np.asarray(x.reach / HEADROOM), HEADROOM)
         peak = min(x.peak, max(-bounds[0], bounds[1]) / float(x.scale) + 1)
@@ -133,6 +141,8 @@ class OpenPrelu(IntegerRule):
     def match(self, op: nn.PRelu | nn.LeakyRelu) -> Outcome:
         if not Levels.of(op.x) or (Levels.of_bytes(op.x) and is_part_of_table(op)):
             return None
+        if ends_in_floats(op.result):
+            return None
         slope = op.slope if isinstance(op, nn.PRelu) else op.negative_slope
         return nn.Add(nn.Relu(op.x), nn.Multiply(nn.Clip(op.x, None, 0), slope))
 
@@ -144,6 +154,8 @@ class SumLevels(IntegerRule):
 
     def match(self, op: nn.ReduceSum | nn.ReduceMean) -> Outcome:
         if (x := Levels.of(op.x)) is None or (axes := op.reduced_axes()) is None:
+            return None
+        if ends_in_floats(op.result):
             return None
         count = math.prod(shape_of(op.x)[axis] for axis in axes)
         if (room := _LARGEST_PRODUCT // max(count, 1)) < min(x.peak, _FEWEST_LEVELS):

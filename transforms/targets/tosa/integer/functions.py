@@ -111,7 +111,8 @@ def interpolated(x: Levels, low: float, high: float, function: Callable[[Array],
     step = (high - low) / (_SEGMENTS * 256)
     x = x.widened()
     inside = x.between(np.floor(low / x.scale), np.ceil(high / x.scale))
-    place: Value = nn.Subtract(Levels(inside, x.scale, 0).rescaled(step), round(low / step))
+    scale = np.minimum(x.scale, high - low)  # a coarser level lies past the ends all the same
+    place: Value = nn.Subtract(Levels(inside, scale, 0).rescaled(step), round(low / step))
     place = nn.Minimum(nn.Maximum(place, 0), _SEGMENTS * 256 - 1)
     segment = Levels(nn.BitShift(place, 8, direction="RIGHT"), np.ones(()), 255)
     index, knots = segment.rescaled(1, -128, I8), function(np.linspace(low, high, _SEGMENTS + 1))

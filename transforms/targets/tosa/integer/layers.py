@@ -1,6 +1,7 @@
 """Convolutions, products and averages of bytes."""
 
 import math
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -19,15 +20,14 @@ from planish.transforms.targets.tosa.integer.ops import (
     IntegerMatMul,
     IntegerResize,
 )
+from planish.transforms.targets.tosa.limits import LARGEST_SUM
 from planish.transforms.targets.tosa.lowerings import window
 from planish.transforms.targets.tosa.sampling import samplings
 from planish.transforms.targets.tosa.tensors import offset, shape_of
-from planish.transforms.toolkit.build import Value, tensor
+from planish.transforms.toolkit.build import Value, sliced, tensor
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.folding import evaluated
 from planish.transforms.toolkit.uses import bias_after
-
-_LARGEST_SUM = 2**31 - 1
 
 
 def weight_terms(value: SSAValue) -> list[Levels]:
@@ -68,20 +68,41 @@ def _varies_only_along(levels: Levels, axis: int) -> bool:
     )
 
 
-def _in_steps(bias: SSAValue | None, scale: Array, channels: int) -> Array | None:
-    """None unless it is a constant with one number for each channel, which fits the sums."""
+def _in_steps(bias: SSAValue | None, scale: Array, channels: int, peak: float) -> Array | None:
+    """None unless it is a constant with a number for each channel, which fits on top of `peak`."""
     if bias is None:
         return np.zeros(channels)
     if not is_constant(bias) or array(bias).size not in (1, channels):
         return None
     steps = np.broadcast_to(np.rint(array(bias).ravel() / scale.ravel()), channels)
-    return steps if (np.abs(steps) <= 0.75 * _LARGEST_SUM).all() else None
+    return steps if (np.abs(steps) <= LARGEST_SUM - peak).all() else None
 
 
-def _sums(parts: list[Value], scale: Array, x: Levels, weights: float, bias: Array) -> Levels:
-    """`weights` bounds the sum of the sizes of one channel's weights."""
-    peak = min(x.peak * weights + np.abs(bias).max(), _LARGEST_SUM)
-    return Levels(reduce(nn.Add, parts), scale, max(peak, 1))
+def _sums(parts: list[Value], scale: Array, peak: float, bias: Array) -> Levels:
+    """`peak` bounds the accumulator without its bias."""
+    return Levels(reduce(nn.Add, parts), scale, max(peak + np.abs(bias).max(), 1))
+
+
+def _split_sum(op: NnOp, x: Levels, terms: list[Levels], axes: tuple[int, int]) -> Value:
+    """The layer without its bias, as a sum of layers of half the depth, for a 32-bit accumulator.
+
+    `axes` are those of `x` and of the weights that are summed over.
+    """
+    depth = shape_of(op.operands[0])[axes[0]]
+
+    def half(levels: Levels, axis: int, start: int, end: int) -> Value:
+        if (data := tensor(levels.x).weights) is None:
+            part = sliced(levels.x, axis, start, end)
+        else:
+            part = nn.constant(data.array().take(range(start, end), axis), data.dtype)
+        return replace(levels, x=part).dequantized(op)
+
+    layers: list[Value] = [
+        op.with_inputs(half(x, axes[0], *ends), half(weights, axes[1], *ends))
+        for ends in ((0, depth // 2), (depth // 2, depth))
+        for weights in terms
+    ]
+    return reduce(nn.Add, layers)
 
 
 def _largest_row(terms: list[Levels], axis: int) -> float:
@@ -107,7 +128,13 @@ class ConvolveLevels(IntegerRule):
             return Declined("the weights have several scales within one filter")
         scale, channels = x.scale * terms[0].scale.ravel(), shape_of(op.result)[1]
         scale = np.resize(scale, channels)  # a transposed one repeats them for each group
-        late = op.bias if (bias := _in_steps(op.bias, scale, channels)) is None else None
+        along_channels = (channels, *[1] * (rank - 2))
+        if (peak := x.peak * _largest_row(terms, axis)) > LARGEST_SUM:
+            if op.group > 1 or shape_of(op.x)[1] == 1:
+                return Declined("its sums may not fit 32 bits, and have no channels to split")
+            real = _split_sum(op, x, terms, (1, 1 - axis))
+            return real if op.bias is None else nn.Add(real, nn.Reshape(op.bias, along_channels))
+        late = op.bias if (bias := _in_steps(op.bias, scale, channels, peak)) is None else None
         bias = np.zeros(channels) if bias is None else bias
         kind = IntegerConvTranspose if axis else IntegerConv
         parts: list[Value] = [
@@ -121,9 +148,7 @@ class ConvolveLevels(IntegerRule):
             )
             for i, w in enumerate(terms)
         ]
-        along_channels = (channels, *[1] * (rank - 2))
-        sums = _sums(parts, scale.reshape(along_channels), x, _largest_row(terms, axis), bias)
-        real = sums.dequantized(op)
+        real = _sums(parts, scale.reshape(along_channels), peak, bias).dequantized(op)
         return real if late is None else nn.Add(real, nn.Reshape(late, along_channels))
 
 
@@ -144,27 +169,28 @@ class MultiplyLevelMatrices(IntegerRule):
         if not (by_row or by_column) or (w.scale.ndim and facts(op.rhs).rank == 1):
             return Declined("the scales vary within a sum, or along both axes of the result")
         scale, is_layer = x.scale * np.squeeze(w.scale), facts(op.rhs).rank == 2
+        depth = shape_of(op.lhs)[-1] * sum(term.peak for term in terms)
+        if (peak := x.peak * (_largest_row(terms, 1) if is_layer else depth)) > LARGEST_SUM:
+            return _split_sum(op, x, terms, (-1, max(facts(op.rhs).rank - 2, 0)))
         takes_bias = is_layer and by_column and tensor(w.x).weights is not None
-        last, bias = (takes_bias and _column_bias(op, scale)) or (op, None)
+        last, bias = (takes_bias and _column_bias(op, scale, peak)) or (op, None)
         parts: list[Value] = [
             IntegerMatMul(
                 x.x, w.x, _zero(x), _zero(w), None if i or bias is None else nn.constant(bias, I32)
             )
             for i, w in enumerate(terms)
         ]
-        depth = shape_of(op.lhs)[-1] * sum(term.peak for term in terms)
-        row = _largest_row(terms, 1) if is_layer else depth
-        sums = _sums(parts, scale, x, row, np.zeros(1) if bias is None else bias)
+        sums = _sums(parts, scale, peak, np.zeros(1) if bias is None else bias)
         return Replace({last.result: sums.dequantized(op)})
 
 
-def _column_bias(op: nn.MatMul, scale: Array) -> tuple[NnOp, Array] | None:
+def _column_bias(op: nn.MatMul, scale: Array, peak: float) -> tuple[NnOp, Array] | None:
     """The sum that follows `op`, and what it adds to each column, in steps of `scale`."""
     if not (after := bias_after(op)) or facts(after[0].result).shape != facts(op.result).shape:
         return None
     if math.prod(shape_of(after[1])[:-1]) > 1:
         return None
-    bias = _in_steps(after[1], scale, shape_of(op.rhs)[1])
+    bias = _in_steps(after[1], scale, shape_of(op.rhs)[1], peak)
     return None if bias is None else (after[0], bias)
 
 
@@ -202,13 +228,14 @@ class PoolLevels(IntegerRule):
         if x is None or facts(op.result).static_shape is None or len(op.kernel) > 2:
             return None
         axes, channels = window.fitted(op), shape_of(op.x)[1]
+        peak = x.peak * math.prod(axis.kernel for axis in axes)
+        if peak > LARGEST_SUM or window.why_too_dilated(axes):
+            return Declined("its window is too large for a convolution of bytes")
         ones = nn.constant(np.ones((channels, 1, *(op.kernel_shape or ()))), I8)
         pads = [*(axis.before for axis in axes), *(max(axis.after, 0) for axis in axes)]
         steps: dict[str, Any] = {"strides": op.strides, "dilations": op.dilations, "pads": pads}
         sums = IntegerConv(x.x, ones, None, _zero(x), nn.constant(0, I8), group=channels, **steps)
-        real = Levels(sums, x.scale, x.peak * math.prod(axis.kernel for axis in axes)).dequantized(
-            op
-        )
+        real = Levels(sums, x.scale, peak).dequantized(op)
         return nn.Multiply(real, simplest(1 / op.counts(shape_of(op.x), op.count_include_pad)))
 
 

@@ -1,5 +1,6 @@
 """Real tensors that are held as integers."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from planish.transforms.toolkit.constants import array, is_constant
 
 HEADROOM = 2**28
 """TOSA's rescale is defined only where the result stays below twice this."""
+_LARGEST_RESCALED = 1.5 * HEADROOM
+"""It leaves a margin, since a peak does not count the rounding of earlier steps."""
 
 _PEAK = Attachment[float]("peak")
 
@@ -133,7 +136,7 @@ class Levels:
         factors, x = self.scale / scale, self.x
         if tensor(x).dtype is to and zero == self.zero and (factors == 1).all():
             return x
-        if self.peak * factors.max() > 2 * HEADROOM:  # so far out, a byte is saturated anyway
+        if math.ceil(self.peak) * factors.max() > _LARGEST_RESCALED:  # a byte saturates anyway
             factors = np.minimum(factors, HEADROOM)
             limit = np.minimum(np.floor(HEADROOM / factors), I32.extremes[1])
             return Levels(self.widened().between(-limit, limit), factors, 0).rescaled(1, zero, to)
@@ -169,4 +172,23 @@ def is_quantized_later(value: SSAValue) -> bool:
             if not isinstance(user, nn.QuantizeLinear):
                 found += (result for result in user.results if result not in seen)
                 seen.update(user.results)
+    return True
+
+
+def ends_in_floats(value: SSAValue) -> bool:
+    """Whether only float ops, and no layer, lie between `value` and the outputs that it reaches.
+
+    Integer arithmetic gains nothing there, and would round an output that the model leaves exact.
+    """
+    found, seen = [value], {value}
+    for each in found:
+        for user in (use.operation for use in each.uses):
+            if isinstance(user, nn.MatMul | nn.Convolution):
+                return False
+            if isinstance(user, NnOp):
+                used = [result for result in user.results if result.first_use]
+                if not all(facts(result).dtype.is_float for result in used):
+                    return False
+                found += (result for result in used if result not in seen)
+                seen.update(used)
     return True

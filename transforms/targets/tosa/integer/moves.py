@@ -10,7 +10,7 @@ from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.engine.rule import Outcome
-from planish.transforms.targets.tosa.integer.levels import Grid, IntegerRule, Levels
+from planish.transforms.targets.tosa.integer.levels import Grid, IntegerRule, Levels, ends_in_floats
 from planish.transforms.toolkit.build import Value, tensor
 from planish.transforms.toolkit.constants import derived, is_constant
 
@@ -51,12 +51,15 @@ class SinkDequantize(IntegerRule):
             return None
         if not levels.is_bytes and isinstance(op, nn.MaxPool | nn.Resize):
             return None  # TOSA has these for bytes alone, so the quantisation comes up to them
+        if levels.scale.ndim and ends_in_floats(op.result):
+            return None  # one scale for all channels would round the small ones
         levels = levels.within(2**31) if levels.scale.ndim else levels
         grid = Grid(float(levels.scale), levels.zero, tensor(levels.x).dtype)
         fill = facts(op.fill).item if isinstance(op, nn.Pad) and op.fill else 0
         if fill and (int(grid.level(fill)) - grid.zero) * grid.scale != fill:
             return None
-        return replace(levels, x=_picked(op, levels.x, grid)).dequantized(op)
+        peak = max(levels.peak, abs(fill) / grid.scale)
+        return replace(levels, x=_picked(op, levels.x, grid), peak=peak).dequantized(op)
 
 
 class HoistQuantize(IntegerRule):

@@ -93,7 +93,8 @@ def _over_root_mean_square(x: Levels, axes: Sequence[int], count: int, epsilon: 
     """Each row is first brought to 15 bits, by a factor that then cancels out."""
     least = min(max(math.sqrt(epsilon) / float(x.scale), 1e-3), 2**29)
     largest = nn.Maximum(nn.ReduceMax(nn.Abs(x.x), axes), math.ceil(least))
-    factor = nn.Divide(nn.constant(2**30, I32), largest)
+    # A rescale by a half takes numbers below 2^30, so no square may reach that.
+    factor = nn.Divide(nn.constant(_ONE << 15, I32), largest)
     row = _shifted(nn.Multiply(x.x, factor), 15)
     floor = Levels(factor, np.asarray(least), 0).rescaled(2**15)
     bits = (count - 1).bit_length() + 1

@@ -103,7 +103,7 @@ class TosaConv(_Convolution):
     def why_unsupported(cls, op: Any) -> str | None:
         if any(axis.size + axis.after <= 0 for axis in window.fitted(op)):
             return "its windows lie in the padding alone"
-        return super().why_unsupported(op)
+        return super().why_unsupported(op) or window.why_too_dilated(window.window_axes(op))
 
     def lower(self, op: Any) -> SSAValue:
         filters, depth, *kernel = shape_of(op.weight)
@@ -125,7 +125,8 @@ class TosaConv(_Convolution):
     ) -> SSAValue:
         axes = window.image_axes(window.fitted(op))
         x, pad = window.padding(x, axes)
-        steps = {"stride": [a.stride for a in axes], "dilation": [a.dilation for a in axes]}
+        dilations = [a.dilation if a.kernel > 1 else 1 for a in axes]
+        steps = {"stride": [a.stride for a in axes], "dilation": dilations}
         shape = _image_shape(op, filters)
         return convolve(name, x, taps, bias, _parameters(op)[1], shape, pad=pad, **steps)
 
@@ -137,6 +138,10 @@ class TosaConvTranspose(_Convolution):
     def why_unsupported(cls, op: Any) -> str | None:
         if set(op.explicit_dilations) != {1} and facts(op.weight).weights is None:
             return "TOSA has no dilations, and the weights are not constant"
+        axes = zip(window.window_axes(op), shape_of(op.result)[2:], strict=True)
+        added = (a.before + size - (a.size - 1) * a.stride - a.extent for a, size in axes)
+        if max(added) > window.LONGEST_WINDOW:
+            return f"TOSA pads its result by {window.LONGEST_WINDOW} at most"
         return super().why_unsupported(op)
 
     def one_group(self, op: Any, x: SSAValue, weight: SSAValue, bias: SSAValue | None) -> SSAValue:

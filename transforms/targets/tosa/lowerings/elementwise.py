@@ -25,7 +25,6 @@ from planish.transforms.targets.tosa.tensors import (
     FLOATS,
     INTEGERS,
     changed_constant,
-    constant,
     dtype_of,
     shape_of,
 )
@@ -111,7 +110,7 @@ class TosaNegate(Lowering):
 
 
 def _wrapping_negation(x: SSAValue) -> SSAValue:
-    return cast(apply("sub", 0, cast(x, I32)), dtype_of(x))
+    return cast(multiply(cast(x, I32), -1), dtype_of(x))  # TOSA's difference may not overflow
 
 
 class TosaDivide(Lowering):
@@ -151,7 +150,8 @@ class TosaRemainder(Lowering):
             return rest
         has_other_sign = apply("greater", 0, apply("bitwise_xor", rest, op.rhs))
         is_short = apply("logical_and", has_other_sign, differs(rest, 0))
-        return apply("select", is_short, apply("add", rest, op.rhs), rest)
+        # The choice comes first, since TOSA's sum may not overflow even where it is not chosen.
+        return apply("add", rest, apply("select", is_short, op.rhs, 0))
 
 
 class TosaRoot(Lowering):
@@ -163,7 +163,7 @@ class TosaRoot(Lowering):
 
 
 class TosaPower(Lowering):
-    """TOSA's own power is defined only for a positive base."""
+    """TOSA's own power is defined only for a positive base, and for finite operands."""
 
     dtypes, roots = FLOATS, (nn.Power,)
 
@@ -175,18 +175,31 @@ class TosaPower(Lowering):
 
     def lower(self, op: nn.Power) -> SSAValue:
         x, exponent = cast(op.lhs, F32), cast(op.rhs, F32)
-        is_zero, size = apply("equal", x, 0), apply("abs", x)
-        at_zero = apply(
-            "select", apply("greater", exponent, 0), 0, _where_zero(exponent, 1, np.inf)
-        )
-        size = apply("select", is_zero, at_zero, apply("pow", _where_zero(x, 1, size), exponent))
+        size = _power_of_size(apply("abs", x), exponent)
         is_even, is_whole = map(_is_whole, (multiply(exponent, 0.5), exponent))
-        negative = apply("select", is_even, size, apply("select", is_whole, negate(size), np.nan))
-        return cast(apply("select", apply("greater", 0, x), negative, size), dtype_of(op.result))
+        is_odd = apply("logical_and", is_whole, apply("logical_not", is_even))
+        has_sign = apply("greater", 0, apply("add", x, reciprocal(x)))  # so does -0
+        signed = apply("select", apply("logical_and", has_sign, is_odd), negate(size), size)
+        is_negative = apply("logical_and", apply("greater", 0, x), apply("greater", x, -np.inf))
+        is_complex = apply("logical_and", is_negative, apply("logical_not", is_whole))
+        return cast(apply("select", is_complex, np.nan, signed), dtype_of(op.result))
 
 
-def _where_zero(x: SSAValue, if_zero: float, otherwise: Any) -> SSAValue:
-    return apply("select", apply("equal", x, 0), constant(if_zero, dtype_of(x)), otherwise)
+def _power_of_size(size: SSAValue, exponent: SSAValue) -> SSAValue:
+    """For a base that is not negative. `pow` gets a 1 for each operand that it may not take."""
+    is_plain_base = apply("logical_and", apply("greater", size, 0), _is_finite(size))
+    is_plain_exponent = _is_finite(exponent)
+    base = apply("select", is_plain_base, size, 1)
+    power = apply("pow", base, apply("select", is_plain_exponent, exponent, 1))
+    # Otherwise the logarithm of the result is infinite or NaN, and exp gives 0, infinity or NaN.
+    limit = apply("exp", multiply(apply("log", size), exponent))
+    is_one = apply("logical_or", apply("equal", size, 1), apply("equal", exponent, 0))
+    is_plain = apply("logical_and", is_plain_base, is_plain_exponent)
+    return apply("select", is_plain, power, apply("select", is_one, 1, limit))
+
+
+def _is_finite(x: SSAValue) -> SSAValue:
+    return apply("greater", np.inf, apply("abs", x))
 
 
 def _is_whole(x: SSAValue) -> SSAValue:

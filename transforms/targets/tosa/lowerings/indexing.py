@@ -26,7 +26,7 @@ def _from_front(index: SSAValue, sizes: int | Sequence[int]) -> SSAValue:
     if (weights := facts(index).weights) is not None:
         return constant(weights.array() % np.array(sizes), I32)
     index = cast(index, I32)
-    return apply("select", apply("greater", 0, index), apply("add", index, np.array(sizes)), index)
+    return apply("add", index, apply("select", apply("greater", 0, index), constant(sizes, I32), 0))
 
 
 def _by_index(name: str, data: SSAValue, index: SSAValue, *updates: SSAValue) -> SSAValue:
@@ -125,26 +125,50 @@ class TosaScatter(Lowering):
 
     @classmethod
     def why_unsupported(cls, op: nn.ScatterElements | nn.ScatterND) -> str | None:
-        if op.reduction != "none":
-            return "TOSA's scatter has no reduction"
-        has_repeats = math.prod(shape_of(op.updates)) > math.prod(shape_of(op.data))
-        if (known := facts(op.index).weights) and not has_repeats:
-            places = _positions(op, known.array())
-            has_repeats = np.unique(places).size < places.size
-        return "TOSA's scatter writes no element twice" if has_repeats else None
+        return None if op.reduction == "none" else "TOSA's scatter has no reduction"
 
     def lower(self, op: nn.ScatterElements | nn.ScatterND) -> SSAValue:
         shape = shape_of(op.data)
         if isinstance(op, nn.ScatterND):
             depth = shape_of(op.index)[-1]
-            index = _flat_index(op.index, shape[:depth])
+            index, axis = reshape(_flat_index(op.index, shape[:depth]), [_count(op)]), 0
         else:
             depth, axis = len(shape), facts(op.data).axis(op.axis)
             along = multiply(_from_front(op.index, shape[axis]), math.prod(shape[axis + 1 :]))
             index = apply("add", along, _positions(op, np.zeros(shape_of(op.index), int)))
-        count, data = math.prod(shape_of(index)), reshape(op.data, _around(shape, 0, depth))
-        updates = reshape(op.updates, (1, count, shape_of(data)[2]))
-        return reshape(_by_index("scatter", data, reshape(index, (1, count)), updates), shape)
+        count, data = _count(op), reshape(op.data, _around(shape, 0, depth))
+        _, rows, columns = shape_of(data)
+        if shape_of(index)[axis] > 1 and _may_repeat(op):
+            index, data = _without_repeats(index, axis, rows), moves.pad(data, {1: (0, count)})
+        updates = reshape(op.updates, (1, count, columns))
+        written = _by_index("scatter", data, reshape(index, (1, count)), updates)
+        return reshape(moves.select_ranges(written, {1: range(rows)}), shape)
+
+
+def _count(op: nn.ScatterElements | nn.ScatterND) -> int:
+    """Of the elements or slices that are written."""
+    return math.prod(shape_of(op.index)[: -1 if isinstance(op, nn.ScatterND) else None])
+
+
+def _may_repeat(op: nn.ScatterElements | nn.ScatterND) -> bool:
+    if (known := facts(op.index).weights) is None:
+        return True
+    return np.unique(_positions(op, known.array())).size < _count(op)
+
+
+def _without_repeats(index: SSAValue, axis: int, rows: int) -> SSAValue:
+    """TOSA's scatter may write no row twice. So the last update wins, and an earlier one goes
+    to a spare row of its own, after the `rows`. Indices can be equal only along `axis`.
+    """
+    shape = shape_of(index)
+    before, length, after = _around(shape, axis, axis + 1)
+    own, other = (before, length, 1, after), (before, 1, length, after)
+    order = constant(np.arange(length), I32)
+    is_later = apply("greater", reshape(order, (1, length, 1)), reshape(order, (length, 1, 1)))
+    is_same = apply("equal", reshape(index, own), reshape(index, other))
+    is_overwritten = reduce("reduce_any", apply("logical_and", is_same, is_later), [2])
+    spare = rows + np.arange(math.prod(shape)).reshape(shape)
+    return apply("select", reshape(is_overwritten, shape), spare, index)
 
 
 def _positions(op: nn.ScatterElements | nn.ScatterND, index: Array) -> Array:

@@ -28,6 +28,13 @@ def why_out_of_reach(op: nn.Window) -> str | None:
     return f"TOSA's windows span {LONGEST_WINDOW} at most" if longest > LONGEST_WINDOW else None
 
 
+def why_too_dilated(axes: Sequence[WindowAxis]) -> str | None:
+    """For a convolution. The level counts the gap after the last tap too."""
+    if any(a.kernel > 1 and a.dilation * a.kernel > LONGEST_WINDOW for a in axes):
+        return f"TOSA allows {LONGEST_WINDOW} at most for a kernel's size times its dilation"
+    return None
+
+
 def fitted(op: nn.Window) -> list[WindowAxis]:
     """TOSA's last window must end just where the padding does. A negative amount crops."""
     pairs = zip(window_axes(op), shape_of(op.result)[2:], strict=True)

@@ -68,13 +68,15 @@ func.func @no_range_between_layers(%x: tensor<2x6xi8>) -> tensor<2x2xf32> {
 // WHY: a huge constant, such as a mask
 // CHECK: tosa.add
 // CHECK-SAME: xf32
-func.func @mask(%x: tensor<2x6xi8>) -> tensor<2x6xf32> {
+func.func @mask(%x: tensor<2x6xi8>) -> tensor<2x6xi8> {
   %0 = nn.constant dense<2.000000e-02> : tensor<f32>
   %1 = nn.constant dense<3> : tensor<i8>
   %2 = nn.dequantize_linear %x, %0, %1 : tensor<2x6xf32>
   %3 = nn.constant dense<[0.000000e+00, 0.000000e+00, 0.000000e+00, 0.000000e+00, 0.000000e+00, -1.000000e+09]> : tensor<6xf32>
   %4 = nn.add %2, %3 : tensor<2x6xf32>
-  func.return %4 : tensor<2x6xf32>
+  %scale = nn.constant dense<2.000000e-02> : tensor<f32>
+  %y = nn.quantize_linear %4, %scale, %1 : tensor<2x6xi8>
+  func.return %y : tensor<2x6xi8>
 }
 
 // -----
@@ -83,7 +85,7 @@ func.func @mask(%x: tensor<2x6xi8>) -> tensor<2x6xf32> {
 // WHY: the product would not fit 32 bits
 // CHECK: tosa.cast
 // CHECK-SAME: xf32
-func.func @product_of_sums(%x: tensor<1x2x3x3xi8>) -> tensor<1x2x2x2xf32> {
+func.func @product_of_sums(%x: tensor<1x2x3x3xi8>) -> tensor<1x2x2x2xi8> {
   %0 = nn.constant dense<2.000000e-02> : tensor<f32>
   %1 = nn.constant dense<3> : tensor<i8>
   %2 = nn.dequantize_linear %x, %0, %1 : tensor<1x2x3x3xf32>
@@ -102,7 +104,9 @@ func.func @product_of_sums(%x: tensor<1x2x3x3xi8>) -> tensor<1x2x2x2xf32> {
   %15 = nn.dequantize_linear %12, %13, %14 : tensor<1x2x2x2xf32>
   %16 = nn.add %8, %15 : tensor<1x2x2x2xf32>
   %17 = nn.multiply %8, %16 : tensor<1x2x2x2xf32>
-  func.return %17 : tensor<1x2x2x2xf32>
+  %scale = nn.constant dense<5.000000e-02> : tensor<f32>
+  %y = nn.quantize_linear %17, %scale, %1 : tensor<1x2x2x2xi8>
+  func.return %y : tensor<1x2x2x2xi8>
 }
 
 // -----
@@ -113,14 +117,16 @@ func.func @product_of_sums(%x: tensor<1x2x3x3xi8>) -> tensor<1x2x2x2xf32> {
 // WHY: the sum would not fit 32 bits
 // CHECK: tosa.reduce_sum
 // CHECK-SAME: xf32
-func.func @long_sum(%x: tensor<1x8xi8>) -> tensor<1x1xf32> {
+func.func @long_sum(%x: tensor<1x8xi8>) -> tensor<1x1xi8> {
   %0 = nn.constant dense<[1048576, 1]> : tensor<2xi64>
   %1 = nn.tile %x, %0 : tensor<1048576x8xi8>
   %2 = nn.constant dense<2.000000e-02> : tensor<f32>
   %3 = nn.constant dense<3> : tensor<i8>
   %4 = nn.dequantize_linear %1, %2, %3 : tensor<1048576x8xf32>
   %5 = nn.reduce_sum %4 : tensor<1x1xf32>
-  func.return %5 : tensor<1x1xf32>
+  %scale = nn.constant dense<1.000000e+05> : tensor<f32>
+  %y = nn.quantize_linear %5, %scale, %3 : tensor<1x1xi8>
+  func.return %y : tensor<1x1xi8>
 }
 
 // -----
@@ -209,4 +215,33 @@ func.func @between_layers(%x: tensor<2x6xi8>) -> tensor<2x2xf32> {
   %18 = nn.dequantize_linear %15, %16, %17 : tensor<2x2xf32>
   %19 = nn.matmul %14, %18 : tensor<2x2xf32>
   func.return %19 : tensor<2x2xf32>
+}
+
+// -----
+
+// TOO-LARGE: to run
+// NOT-INTERPRETED: it is too large
+// CHECK-LABEL: @one_huge_filter(
+// WHY: its sums may not fit 32 bits, and have no channels to split
+// CHECK: tosa.conv2d
+// CHECK-SAME: xf32
+func.func @one_huge_filter(%x: tensor<1x1x400x400xi8>, %w: tensor<1x1x400x400xi8>) -> tensor<1x1x1x1xf32> {
+  %0 = nn.constant dense<2.000000e-02> : tensor<f32>
+  %1 = nn.dequantize_linear %x, %0 : tensor<1x1x400x400xf32>
+  %2 = nn.dequantize_linear %w, %0 : tensor<1x1x400x400xf32>
+  %3 = nn.conv %1, %2 : tensor<1x1x1x1xf32>
+  func.return %3 : tensor<1x1x1x1xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @far_dilated_pool(
+// WHY: its window is too large for a convolution of bytes
+// CHECK-NOT: conv2d
+// CHECK: func.return
+func.func @far_dilated_pool(%x: tensor<1x1x5002xi8>) -> tensor<1x1x2xf32> {
+  %0 = nn.constant dense<2.000000e-02> : tensor<f32>
+  %1 = nn.dequantize_linear %x, %0 : tensor<1x1x5002xf32>
+  %2 = nn.average_pool %1 {kernel_shape = array<i64: 2>, dilations = array<i64: 5000>} : tensor<1x1x2xf32>
+  func.return %2 : tensor<1x1x2xf32>
 }

@@ -48,15 +48,6 @@ func.func @scatter_with_sums(%x: tensor<4xf32>, %i: tensor<2xi64>, %u: tensor<2x
 
 // -----
 
-// CHECK: TOSA's scatter writes no element twice
-func.func @scatter_twice(%x: tensor<4xf32>, %u: tensor<2xf32>) -> tensor<4xf32> {
-  %0 = nn.constant dense<[3, -1]> : tensor<2xi64>
-  %1 = nn.scatter_elements %x, %0, %u : tensor<4xf32>
-  func.return %1 : tensor<4xf32>
-}
-
-// -----
-
 // CHECK: TOSA's pool gives no indices
 func.func @places_of_maxima(%x: tensor<1x1x4xf32>) -> tensor<1x1x3xi64> {
   %0, %1 = nn.max_pool %x {kernel_shape = array<i64: 2>} : tensor<1x1x3xf32>, tensor<1x1x3xi64>
