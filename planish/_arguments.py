@@ -132,6 +132,10 @@ def _words(value: Any) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(map(_text, value))
 
 
+def _switch_or_words(value: Any) -> bool | tuple[str, ...]:
+    return (_words(value) or False) if isinstance(value, Iterable) else _switch(value)
+
+
 def _names(value: Any) -> tuple[str, ...]:
     return tuple(name.strip() for word in _words(value) for name in word.split(","))
 
@@ -228,8 +232,8 @@ _PARSERS: dict[str, Parser] = {
     "convert_interface": _SWITCH,
     "mean": _PER_CHANNEL,
     "scale": _PER_CHANNEL,
-    "reverse_channels": _SWITCH,
-    "layout": (_text, "'nhwc' or 'nchw'"),
+    "reverse_channels": (_switch_or_words, "True, False, or the names of inputs"),
+    "layout": (_by_name(_text), "'nhwc' or 'nchw', or a mapping of inputs to those"),
     "kv_cache": _SWITCH,
     "output_slice": (
         _by_name(lambda value: value),

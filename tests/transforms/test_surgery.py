@@ -203,7 +203,7 @@ def test_an_image_can_come_as_bytes():
         ({"mean": {"gain": [1, 2]}, "dim": "seq=3"}, "has 2 numbers"),
         ({"scale": "gain:0"}, "cannot be 0"),
         ({"layout": "gain:nhwc"}, "not of rank 4"),
-        ({"reverse_channels": True}, "3 channels"),
+        ({"reverse_channels": True, "dim": "seq=4"}, "3 channels"),
         ({"dtype": "int8"}, "fp16, bf16 or fp32"),
         ({"convert_interface": True}, "needs --dtype"),
     ],

@@ -1,9 +1,10 @@
 """The flags that `planish optimize` and `planish quantize` share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -92,9 +93,18 @@ def add_surgery(parser: ArgumentParser) -> _ArgumentGroup:
     )
     many("--mean", metavar="[NAME:]A,B,C", help="subtract these from the input's channels")
     many("--scale", metavar="[NAME:]A,B,C", help="then divide its channels by these")
-    add("--reverse-channels", action="store_true", help="take BGR for RGB, or the reverse")
-    add("--layout", metavar="[NAME:]nhwc", help="take the input with its channels last")
+    reverse = "take BGR for RGB, or the reverse; name the inputs if several could be meant"
+    add("--reverse-channels", nargs="*", action=_NamesOrTrue, metavar="NAME", help=reverse)
+    many("--layout", metavar="[NAME:]nhwc", help="take the channels last, or with nchw first")
     return group
+
+
+class _NamesOrTrue(Action):
+    """Collects the names after a flag, which is a switch where it has none."""
+
+    def __call__(self, _: ArgumentParser, found: Namespace, names: Any, __: Any = None) -> None:
+        earlier = getattr(found, self.dest)
+        setattr(found, self.dest, [*(earlier if isinstance(earlier, list) else ()), *names] or True)
 
 
 def _opset(text: str) -> int:

@@ -32,8 +32,8 @@ class Surgery:
     freeze: Named = ()
     mean: preprocessing.PerChannel | None = None
     scale: preprocessing.PerChannel | None = None
-    reverse_channels: bool = False
-    layout: str | None = None
+    reverse_channels: bool | Named = False
+    layout: Named | None = None
     convert_interface: bool = False
     kv_cache: bool = False
     output_slice: Named = ()

@@ -1,7 +1,7 @@
 """`--mean`, `--scale`, `--reverse-channels` and `--layout`, as ordinary ops on an input."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,8 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import type_of
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
+from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.channels import FIRST, TO_OWN_LAYOUT, ChannelAxes, parse_layouts
 from planish.transforms.surgery.for_target import implied_sizes
 from planish.transforms.surgery.interface import Interface
 
@@ -21,135 +23,138 @@ PerChannel: TypeAlias = float | str | Iterable[float | str] | Mapping[str, Any]
 """One number, or one for each channel; by the input's name where several could be meant."""
 
 
+@dataclass
+class _Steps:
+    """The model computes `(reversed(transposed(x)) - mean) / scale` first."""
+
+    axis: int | None = None
+    """That of the channels in the original input, once a flag has needed it."""
+    order: tuple[int, ...] | None = None
+    """The permutation from the new input to the original one."""
+    reverses: bool = False
+    mean: Array | None = None
+    scale: Array | None = None
+
+    def build(self, x: SSAValue) -> SSAValue:
+        """The mean comes first, since padding keeps only it from folding into a convolution."""
+        rank = len(facts(x).shape or ())
+        if self.order:
+            x = nn.Transpose(x, perm=self.order).result
+        if self.mean is not None and self.mean.any():
+            mean = self.mean[::-1] if self.reverses else self.mean
+            x = nn.Subtract(x, self._by_channel(mean, rank)).result
+        if self.reverses:
+            x = nn.Gather(x, [2, 1, 0], axis=self.axis).result
+        if self.scale is not None and (self.scale != 1).any():
+            x = nn.Divide(x, self._by_channel(self.scale, rank)).result
+        return x
+
+    def undo(self, x: Array) -> Array:
+        """The new input that gives the original one `x`."""
+        x = x if self.scale is None else x * self._by_channel(self.scale, x.ndim)
+        x = x if self.mean is None else x + self._by_channel(self.mean, x.ndim)
+        x = np.flip(x, self.axis) if self.reverses else x
+        return x.transpose(np.argsort(self.order)) if self.order else x
+
+    def _by_channel(self, numbers: Array, rank: int) -> Array:
+        if numbers.size == 1:
+            return numbers.reshape(())
+        assert self.axis is not None
+        return numbers.reshape(-1, *[1] * (rank - 1 - self.axis))
+
+
 def add(
     interface: Interface,
     mean: PerChannel | None,
     scale: PerChannel | None,
-    reverse_channels: bool,
-    layout: str | None,
+    reverse_channels: bool | Named,
+    layout: Named | None,
 ) -> None:
-    """The model then computes `(reversed(transposed(x)) - mean) / scale` first."""
-    means, scales = _numbers(interface, mean, "--mean"), _numbers(interface, scale, "--scale")
-    if not all(factors.all() for factors in scales.values()):
-        raise PlanishError("--scale divides the input, so it cannot be 0")
-    turned = _channels_last(interface, layout)
-    colour = _colour_inputs(interface) if reverse_channels else []
+    if mean is None and scale is None and not reverse_channels and not layout:
+        return
+    plan = _Plan(interface)
+    for name, axis in parse_layouts(layout).items():
+        plan.lay_out(name, axis)
+    for name, listed in _grouped(mean).items():
+        numbers = _numbers(listed, "--mean")
+        plan.steps_for(name, numbers, "--mean").mean = numbers
+    for name, listed in _grouped(scale).items():
+        if not (numbers := _numbers(listed, "--scale")).all():
+            raise PlanishError("--scale divides the input, so it cannot be 0")
+        plan.steps_for(name, numbers, "--scale").scale = numbers
+    if reverse_channels is True:
+        plan.reverse(None)
+    elif reverse_channels:
+        for name in [reverse_channels] if isinstance(reverse_channels, str) else reverse_channels:
+            plan.reverse(name)
     for port in interface.inputs:
-        is_reversed = port.name in colour
-        if is_reversed or port.name in (*means, *scales, turned):
-            if port.default is not None or port.name in (out.name for out in interface.outputs):
-                raise PlanishError(f"'{port.name}' has a default value or is an output too")
-            old, steps = port.value, (means.get(port.name), scales.get(port.name), is_reversed)
-            with interface.building():
-                new = _normalized(
-                    _new_input(interface, port, is_turned=port.name == turned), *steps
-                )
-            interface.replace(old, new)
-            interface.record.raw[port.name] = partial(_raw, *steps, port.name == turned)
+        if steps := plan.steps.get(port.name):
+            _insert(interface, port, steps)
 
 
-def _raw(mean: Array | None, scale: Array | None, reverse: bool, turn: bool, x: Array) -> Array:
-    """Undoes the preprocessing."""
-    x = x if scale is None else x * _by_channel(scale, x.ndim)
-    x = x if mean is None else x + _by_channel(mean, x.ndim)
-    x = x[:, ::-1] if reverse else x
-    return x.transpose(0, 2, 3, 1) if turn else x
+class _Plan:
+    """Settles the input and the axis that each flag means. A name of None leaves the input open."""
+
+    def __init__(self, interface: Interface) -> None:
+        self._interface, self._axes = interface, ChannelAxes(interface)
+        self.steps: dict[str, _Steps] = {}
+
+    def lay_out(self, name: str | None, wanted: int) -> None:
+        if name is None and wanted == FIRST and not self._axes.may_have_channels_last():
+            self._axes.stated.update(dict.fromkeys(self._interface.input_named, FIRST))
+            return
+        port = self._axes.input(name, None, "--layout")
+        if port.rank != 4 and wanted != FIRST:
+            raise PlanishError(f"--layout: '{port.name}' is {facts(port.value)}, not of rank 4")
+        self._axes.stated[port.name] = own = self._axes.for_layout(port)
+        if own != wanted:
+            self.steps[port.name] = _Steps(order=TO_OWN_LAYOUT[wanted])
+
+    def steps_for(self, name: str | None, numbers: Array, flag: str) -> _Steps:
+        count = None if numbers.size == 1 else numbers.size
+        port = self._axes.input(name, count, flag)
+        if not facts(port.value).dtype.is_float:
+            raise PlanishError(f"{flag}: the input '{port.name}' does not hold floats")
+        steps = self.steps.setdefault(port.name, _Steps())
+        if count is not None:
+            steps.axis = self._axes.settle(port, count, flag)
+        return steps
+
+    def reverse(self, name: str | None) -> None:
+        flag = "--reverse-channels"
+        port = self._axes.input(name, 3, flag)
+        steps = self.steps.setdefault(port.name, _Steps())
+        steps.axis, steps.reverses = self._axes.settle(port, 3, flag), True
+        # Exporters often name the channel count, which the first convolution then fixes.
+        count = facts(port.value).dims[steps.axis]
+        if count != 3 and dims.substitute(count, implied_sizes(self._interface)) != 3:
+            cause = f"'{port.name}' is {facts(port.value)}, and need not have 3 channels"
+            raise PlanishError(f"{flag}: {cause}; fix their count with --dim or --input-shapes")
 
 
-def _by_channel(numbers: Array, rank: int) -> Array:
-    return numbers.reshape(() if numbers.size == 1 else (-1, *[1] * (rank - 2)))
+def _insert(interface: Interface, port: Port, steps: _Steps) -> None:
+    if port.default is not None or port.name in (out.name for out in interface.outputs):
+        raise PlanishError(f"'{port.name}' has a default value or is an output too")
+    old, type = port.value, port.value.type
+    if steps.order:
+        type = type_of(facts(old).with_shape(facts(old).dims[i] for i in np.argsort(steps.order)))
+        for stale in (model.DIMS, model.EXTRAS):
+            port.attributes.pop(stale, None)
+    port.value = interface.new_argument(port.name, type)
+    with interface.building():
+        new = steps.build(port.value)
+    interface.replace(old, new)
+    interface.record.raw[port.name] = steps.undo
 
 
-def _new_input(interface: Interface, port: Port, *, is_turned: bool) -> SSAValue:
-    tensor = facts(port.value)
-    if not is_turned:
-        port.value = interface.new_argument(port.name, port.value.type)
-        return port.value
-    turned = tensor.with_shape(tensor.dims[axis] for axis in (0, 2, 3, 1))
-    port.value = interface.new_argument(port.name, type_of(turned))
-    for stale in (model.DIMS, model.EXTRAS):
-        port.attributes.pop(stale, None)
-    return nn.Transpose(port.value, perm=(0, 3, 1, 2)).result
-
-
-def _normalized(x: SSAValue, mean: Array | None, scale: Array | None, reverse: bool) -> SSAValue:
-    """The mean comes first, since padding keeps only it from folding into a convolution."""
-    rank = len(facts(x).shape or ())
-    if mean is not None and mean.any():
-        x = nn.Subtract(x, _by_channel(mean[::-1] if reverse else mean, rank)).result
-    if reverse:
-        x = nn.Gather(x, [2, 1, 0], axis=1).result
-    if scale is not None and (scale != 1).any():
-        x = nn.Divide(x, _by_channel(scale, rank)).result
-    return x
-
-
-def _float_inputs(interface: Interface) -> list[Port]:
-    return [p for p in interface.inputs if facts(p.value).dtype.is_float and p.default is None]
-
-
-def _channels(port: Port) -> dims.Dim:
-    return facts(port.value).dims[1] if port.rank >= 2 else 1
-
-
-def _colour_inputs(interface: Interface) -> list[str]:
-    """Exporters often name the channel count, which the first convolution then fixes."""
-    images = [port for port in _float_inputs(interface) if port.rank >= 3]
-    if found := [port.name for port in images if _channels(port) == 3]:
-        return found
-    implied = implied_sizes(interface)
-    if found := [p.name for p in images if dims.substitute(_channels(p), implied) == 3]:
-        return found
-    is_open = any(not isinstance(_channels(port), int) for port in images)
-    hint = "; fix their count with --dim or --input-shapes" if is_open else ""
-    raise PlanishError(f"--reverse-channels needs a float input with 3 channels on axis 1{hint}")
-
-
-def _image(interface: Interface, name: str | None, flag: str) -> Port:
-    """The named input, or the only one that could be meant."""
-    if name is not None:
-        if name not in (ports := interface.input_named):
-            raise arguments.unknown(flag, "input", name, ports)
-        if not facts(ports[name].value).dtype.is_float:
-            raise PlanishError(f"{flag}: the input '{name}' does not hold floats")
-        return ports[name]
-    floats = _float_inputs(interface)
-    batched = [port for port in floats if port.rank >= 2]
-    candidates = [port for port in floats if port.rank == 4] or batched or floats
-    if len(candidates) == 1:
-        return candidates[0]
-    if not candidates:
-        raise PlanishError(f"{flag}: the model has no float input")
-    listed = ", ".join(f"'{port.name}'" for port in candidates)
-    raise PlanishError(f"{flag}: say which of {listed} is meant, as in {candidates[0].name}:...")
-
-
-def _channels_last(interface: Interface, layout: str | None) -> str | None:
-    name, _, order = (layout or "nchw").rpartition(":")
-    if order.lower() not in ("nhwc", "nchw"):
-        raise PlanishError(f"--layout is nhwc or nchw, not '{order}'")
-    if order.lower() == "nchw":
-        return None
-    if (port := _image(interface, name or None, "--layout")).rank != 4:
-        raise PlanishError(f"--layout: '{port.name}' is {facts(port.value)}, not of rank 4")
-    return port.name
-
-
-def _numbers(interface: Interface, given: PerChannel | None, flag: str) -> dict[str, Array]:
-    found = {}
-    for name, listed in _grouped(given).items():
-        port = _image(interface, name, flag)
-        try:
-            numbers = np.array([float(number) for number in listed])
-        except (ValueError, TypeError):
-            numbers = np.array([np.nan])
-        if not np.isfinite(numbers).all():
-            raise PlanishError(f"{flag} takes numbers, as in 0.485,0.456,0.406")
-        if numbers.size != 1 and (not numbers.size or dims.differ(numbers.size, _channels(port))):
-            cause = f"'{port.name}' is {facts(port.value)}, with its channels on axis 1"
-            raise PlanishError(f"{flag} has {numbers.size} numbers, but {cause}")
-        found[port.name] = numbers
-    return found
+def _numbers(listed: list[Any], flag: str) -> Array:
+    try:
+        numbers = np.array([float(number) for number in listed])
+    except (ValueError, TypeError):
+        numbers = np.array([np.nan])
+    if not numbers.size or not np.isfinite(numbers).all():
+        raise PlanishError(f"{flag} takes numbers, as in 0.485,0.456,0.406")
+    return numbers
 
 
 def _grouped(given: PerChannel | None) -> dict[str | None, list[Any]]:

@@ -18,7 +18,7 @@ from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_o
 from planish.dialects.xdsl_internals import set_type
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.surgery import arguments, formulas
+from planish.transforms.surgery import arguments, channels, formulas
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.surgery.reinference import infer_again
@@ -28,10 +28,10 @@ class Sizes:
     """A shape may be for an input that a cut is still to make, so `apply` runs on both sides."""
 
     def __init__(
-        self, interface: Interface, shapes: Named, named: Named, layout: str | None
+        self, interface: Interface, shapes: Named, named: Named, layout: Named | None
     ) -> None:
         self.interface = interface
-        self.channels_last = "nhwc" in (layout or "").lower()
+        self.layouts = channels.parse_layouts(layout)
         self.shapes = _parse_input_shapes(interface, shapes)
         known = _dimension_names(interface)
         given = arguments.by_name(named, "=", known, "--dim", "dimension")
@@ -46,15 +46,21 @@ class Sizes:
             raise arguments.unknown("--input-shapes", "input", next(iter(self.shapes)), ports)
         if ready or (self.symbols and not is_last):
             shapes = {
-                name: self._to_channels_first(ports[name], shape) for name, shape in ready.items()
+                name: self._in_own_layout(ports[name], shape) for name, shape in ready.items()
             }
             resize(self.interface, shapes, self.symbols)
 
-    def _to_channels_first(self, port: Port, shape: Shape) -> Shape:
-        """With `--layout nhwc`, a shape may be that of the new input, if its channels show it."""
+    def _in_own_layout(self, port: Port, shape: Shape) -> Shape:
+        """With `--layout`, a shape may be that of the new input, if its channels show it."""
         own = facts(port.value).shape or ()
-        if self.channels_last and len(own) == len(shape) == 4 and shape[1] != own[1] == shape[3]:
-            return shape[0], shape[3], shape[1], shape[2]
+        wanted = self.layouts.get(port.name, self.layouts.get(None))
+        if wanted is None or not len(own) == len(shape) == 4:
+            return shape
+        order = channels.TO_OWN_LAYOUT[wanted]
+        axis = order.index(wanted)
+        is_turned = shape[axis] != own[axis] and shape[wanted] == own[axis]
+        if is_turned and channels.ChannelAxes(self.interface).of_layers(port) <= {axis}:
+            return tuple(shape[index] for index in order)
         return shape
 
 
