@@ -1,4 +1,10 @@
-"""Lowers the ops that read by index. An index out of range reads the nearest element."""
+"""Lowers the ops that read by index.
+
+ONNX fails on an index out of range, which code on tensors cannot do. A float is NaN there.
+"""
+
+import math
+from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
@@ -16,6 +22,16 @@ def from_front(given: Scalar, size: Dim) -> Scalar:
     return (at < 0).select(at + sizes.index(size), at).clamp(0, sizes.index(size - 1))
 
 
+def nan_if_outside(element: Scalar, given: Sequence[Scalar], lengths: Sequence[Dim]) -> Scalar:
+    """`element`, unless it is a float and an index lies outside of its axis."""
+    if not element.dtype.is_float:
+        return element
+    for index, length in zip(given, map(sizes.index, lengths), strict=True):
+        at = index.to(INDEX)
+        element = ((at < length) & (at >= -length)).select(element, math.nan)
+    return element
+
+
 class LowerGather(Lowering):
     roots = (nn.Gather,)
 
@@ -27,7 +43,7 @@ class LowerGather(Lowering):
         def element(given: Scalar, _: Scalar) -> Scalar:
             place = list(map(generics.position, range(len(shape))))
             place[axis:end] = [from_front(given, source[axis])]
-            return values.extract(op.data, place)
+            return nan_if_outside(values.extract(op.data, place), [given], [source[axis]])
 
         maps = [generics.over(len(shape), axes) for axes in (range(axis, end), range(len(shape)))]
         destination = values.empty(facts(op.data).dtype, shape)
@@ -43,8 +59,8 @@ class LowerGatherElements(Lowering):
 
         def element(given: Scalar) -> Scalar:
             place = list(map(generics.position, range(data.rank)))
-            place[axis] = from_front(given, sizes.shape(op.data)[axis])
-            return values.extract(op.data, place)
+            place[axis] = from_front(given, length := sizes.shape(op.data)[axis])
+            return nan_if_outside(values.extract(op.data, place), [given], [length])
 
         return generics.elementwise(data.dtype, element, op.index)
 
@@ -59,9 +75,10 @@ class LowerGatherND(Lowering):
 
         def element(place: list[Scalar]) -> Scalar:
             row = place[: len(outer)]
-            given = (values.extract(op.index, [*row, sizes.index(i)]) for i in range(depth))
+            given = [values.extract(op.index, [*row, sizes.index(i)]) for i in range(depth)]
             found = map(from_front, given, source[batch:end])
-            return values.extract(op.data, [*row[:batch], *found, *place[len(outer) :]])
+            read = values.extract(op.data, [*row[:batch], *found, *place[len(outer) :]])
+            return nan_if_outside(read, given, source[batch:end])
 
         return generics.generate(facts(op.data).dtype, (*outer, *source[end:]), element)
 

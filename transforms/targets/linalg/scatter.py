@@ -11,7 +11,7 @@ from planish.dialects.tensor import Tensor
 from planish.transforms.targets.linalg import generics, sizes, values, views
 from planish.transforms.targets.linalg.base import Lowering
 from planish.transforms.targets.linalg.buffers import apart
-from planish.transforms.targets.linalg.gathering import from_front
+from planish.transforms.targets.linalg.gathering import from_front, nan_if_outside
 from planish.transforms.targets.linalg.layout import replaced
 from planish.transforms.targets.linalg.repetition import counted
 from planish.transforms.targets.linalg.scalars import Scalar
@@ -56,6 +56,16 @@ def _coordinate(op: nn.Scattering, entry: Shape, axis: int) -> Dim:
     return sizes.symbol(lambda: from_front(values.extract(op.index, [*map(index, entry)]), size))
 
 
+def _checked(
+    op: nn.Scattering, new: SSAValue, entries: Sequence[Shape], lengths: Shape
+) -> SSAValue:
+    """The update, as NaNs if one of these entries of the index is out of range."""
+    if not (dtype := facts(new).dtype).is_float:
+        return new
+    given = [values.extract(op.index, [*map(index, entry)]) for entry in entries]
+    return generics.elementwise(dtype, lambda x: nan_if_outside(x, given, lengths), new)
+
+
 def _written(op: nn.Scattering, new: SSAValue, data: SSAValue, offsets: Shape) -> SSAValue:
     if op.reduction != "none":
         old = views.extract_slice(data, offsets, sizes.shape(new))
@@ -75,6 +85,7 @@ class LowerScatterElements(Lowering):
 
         def step(data: SSAValue, place: Shape) -> SSAValue:
             new = views.extract_slice(op.updates, place, (1,) * len(place))
+            new = _checked(op, new, [place], (sizes.shape(op.data)[axis],))
             return _written(op, new, data, replaced(place, axis, _coordinate(op, place, axis)))
 
         return _for_each(sizes.shape(op.index), op.data, step)
@@ -97,6 +108,8 @@ class LowerScatterND(Lowering):
 
         def step(data: SSAValue, place: Shape) -> SSAValue:
             row = views.extract_slice(op.updates, (*place, *origin), (*(1,) * len(outer), *rest))
+            entries = [(*place, axis) for axis in range(depth)]
+            row = _checked(op, row, entries, sizes.shape(op.data)[:depth])
             start = (_coordinate(op, (*place, axis), axis) for axis in range(depth))
             return _written(op, views.reshape(row, (*(1,) * depth, *rest)), data, (*start, *origin))
 
