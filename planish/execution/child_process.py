@@ -20,6 +20,7 @@ from typing import IO, Any, cast
 
 from planish.execution.child_main import READY, Reply, Request
 from planish.execution.errors import Crashed, Failed, Unsupported
+from planish.execution.temporary_folder import temporary_folder
 from planish.execution.values import Feeds
 from planish.support.files import reporting
 
@@ -40,17 +41,16 @@ class Workspace:
         self._children: dict[str, _Child] = {}
 
     @cached_property
-    def _root(self) -> Path:
-        with reporting(Path(tempfile.gettempdir()), "write"):
-            return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="planish-")))
+    def root(self) -> Path:
+        return self._cleanup.enter_context(temporary_folder())
 
     def new_folder(self) -> Path:
-        with reporting(self._root, "write"):
-            return Path(tempfile.mkdtemp(dir=self._root))
+        with reporting(self.root, "write"):
+            return Path(tempfile.mkdtemp(dir=self.root))
 
     def child(self, session_class: str) -> "_Child":
         if session_class not in self._children:
-            self._children[session_class] = child = _Child(session_class, self._root)
+            self._children[session_class] = child = _Child(session_class, self.root)
             self._cleanup.callback(child.stop)
         return self._children[session_class]
 
@@ -72,6 +72,12 @@ def current_workspace() -> Workspace:
     if (current := _workspace.get()) is None:
         raise RuntimeError("a runtime runs only inside `with workspace():`")
     return current
+
+
+def workspace_folder() -> Path | None:
+    """Where a temporary file belongs, as `tempfile`'s `dir`. None outside a workspace."""
+    current = _workspace.get()
+    return None if current is None else current.root
 
 
 class ChildSession:

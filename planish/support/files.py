@@ -17,6 +17,7 @@ from typing import Any, BinaryIO, Literal, cast
 from planish.support.errors import PlanishError
 from planish.support.overwrites import check_writable, register_input
 from planish.support.paths import is_open_as, is_special
+from planish.support.termination import removing
 
 TEMPORARY_PREFIX = ".planish-"
 
@@ -113,11 +114,11 @@ def replace_pair(
             spare = path.with_name(f"planish-{os.urandom(6).hex()}{data_file.suffix}")
             interim = staged(lambda stream: write_model(stream, spare.name))
 
-            @cleanup.callback
             def remove_spare_unless_in_use() -> None:
                 if interim.exists() or not final.exists():
                     spare.unlink(missing_ok=True)
 
+            cleanup.enter_context(removing(remove_spare_unless_in_use))
             with data.open("rb") as source, _create(spare, path) as copy:
                 shutil.copyfileobj(source, copy)
             interim.replace(path)
@@ -129,7 +130,7 @@ def replace_pair(
 
 def _temporary(beside: Path, cleanup: ExitStack) -> Path:
     path = beside.with_name(f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}.tmp")
-    cleanup.callback(path.unlink, missing_ok=True)
+    cleanup.enter_context(removing(partial(path.unlink, missing_ok=True)))
     return path
 
 

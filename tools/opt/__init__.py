@@ -21,6 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> int:
     with plugins.loading(plugin_files(argv)):  # first, since their passes are flags
         arguments = parse_arguments(argv)
-        from planish.tools.opt.job import Job  # --help and a wrong flag need none of it
+        # --help and a wrong flag need none of this.
+        from planish.execution.child_process import workspace
+        from planish.tools.opt.job import Job
 
-        return Job(arguments).run()
+        with workspace():
+            return Job(arguments).run()
