@@ -1,6 +1,7 @@
 """`--strip-metadata`."""
 
 import onnx
+import pytest
 
 import planish as api
 from tests.helpers.onnx_text import parsed
@@ -59,3 +60,29 @@ def test_functions_and_what_a_vendors_op_holds():
     for disabled in ([], ["nn-inline-functions"]):
         stripped = api.optimize(model, strip_metadata=True, disable=disabled)
         assert SECRET.encode() not in stripped.SerializeToString()
+
+
+SOURCES = f"""module attributes {{my.made_by = "{SECRET}"}} {{
+func.func public @main(%x: tensor<4xf32> {{my.from = "{SECRET}:1"}} loc("x"("{SECRET}":1:1)))
+    -> tensor<4xf32> {{
+  %a = "stablehlo.tanh"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+    loc("first"(callsite("{SECRET}":3:4 at "{SECRET}":9:1)))
+  %b = "stablehlo.exponential"(%a) : (tensor<4xf32>) -> tensor<4xf32> loc("f at {SECRET}:5")
+  %y = nn.sin %b {{my.place = [loc("{SECRET}":6:1)], my.device = "npu"}} : tensor<4xf32>
+    loc(fused["{SECRET}":6:1, "{SECRET}":7:1])
+  return %y : tensor<4xf32> loc("{SECRET}":8:1)
+}} loc("{SECRET}":1:1)
+}} loc("{SECRET}":0:0)"""
+
+
+@pytest.mark.parametrize(
+    "flags", ["o.onnx", "o.onnxtxt", "o.mlir", "o.mlir --target linalg", "o.mlir --target tosa"]
+)
+def test_no_source_path_reaches_any_format(planish, tmp_path, flags):
+    (source := tmp_path / "m.mlir").write_text(SOURCES)
+    name, *target = flags.split()
+    planish("optimize", source, output := tmp_path / name, *target)
+    assert SECRET.encode() in output.read_bytes()
+    planish("optimize", source, output, *target, "--strip-metadata")
+    assert b"author" not in output.read_bytes() and b"first" in output.read_bytes()
+    assert flags != "o.mlir" or 'my.device = "npu"' in output.read_text()
