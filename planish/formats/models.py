@@ -115,6 +115,9 @@ def save(
 
         written = writer.write_model(module, value_info=value_info)
         if path.suffix.lower() == ".onnxtxt":
+            from planish.formats.onnx.text_losses import report_losses
+
+            report_losses(written.proto, str(path))
             files.save_text(written, path)
         else:
             files.save_binary(written, path, external_data=external_data)

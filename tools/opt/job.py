@@ -3,12 +3,14 @@
 What only some runs need is imported there, since start-up is most of what a small file costs.
 """
 
+import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from xdsl.context import Context
@@ -17,12 +19,13 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model, plugins
 from planish.formats import models
 from planish.formats.text import header
-from planish.formats.text.printer import Style, print_module, stream_module
+from planish.formats.text.printer import Style, print_module, stream_module, stream_whole_module
 from planish.formats.text.reader import new_context, read_module, with_plain_newlines
 from planish.support.diagnostics import Diagnostic, warnings_to
 from planish.support.errors import PlanishError, located
 from planish.support.files import replacing
 from planish.support.overwrites import register_input
+from planish.support.paths import is_open_as, is_special
 from planish.tools.entry import declare_outputs, require_open
 from planish.tools.opt import pipelines
 from planish.transforms import registry
@@ -61,7 +64,7 @@ class Job:
         if self.output is None:
             require_open("stdout")
         if listing:
-            self._write(listing())
+            self._write([listing()])
             return 0
         text = "" if self._is_binary() else self._read_text()
         modules = []
@@ -166,15 +169,24 @@ class Job:
 
     def _print(self, module: ModuleOp | None, is_first: bool) -> None:
         with self._stage("Output"), located(self.name):
-            sys.stdout.write("" if is_first else f"{SEPARATOR}\n")
-            sys.stdout.writelines(() if module is None else stream_module(module, self.style))
+            sys.stdout.writelines(self._text(module, is_first))
+
+    def _text(self, module: ModuleOp | None, is_first: bool) -> Iterator[str]:
+        """Only a terminal gets references in place of weights: anything else may be stored."""
+        if self.output is None:
+            is_terminal = sys.stdout.isatty()
+        else:
+            is_terminal = is_open_as(self.output, 1) and os.isatty(1)
+        if not is_first:
+            yield f"{SEPARATOR}\n"
+        if module is not None:
+            yield from (stream_module if is_terminal else stream_whole_module)(module, self.style)
 
     def _save(self, modules: list[ModuleOp | None], path: Path) -> None:
         module = modules[0] if len(modules) == 1 else None
-        is_device = path.exists() and not path.is_file()
         if module is not None and models.is_onnx(path):
             models.save(module, path)
-        elif module is not None and not is_device:
+        elif module is not None and not is_special(path):
             from planish.formats.text.weights_file import save_text
 
             with located(self.name):
@@ -182,16 +194,16 @@ class Job:
         elif len(modules) > 1 and (models.is_onnx(path) or any(map(_has_weights_file, modules))):
             raise PlanishError("the parts of a split input cannot be saved as one model", str(path))
         elif not models.is_onnx(path):
-            self._write(
-                f"{SEPARATOR}\n".join("" if m is None else self.format_module(m) for m in modules)
-            )
+            parts = (self._text(part, not index) for index, part in enumerate(modules))
+            with located(self.name):
+                self._write(chain.from_iterable(parts))
 
-    def _write(self, text: str) -> None:
+    def _write(self, pieces: Iterable[str]) -> None:
         if self.output is None:
-            sys.stdout.write(text)
+            sys.stdout.writelines(pieces)
             return
         with replacing(self.output) as stream:
-            stream.write(text.encode())
+            stream.writelines(map(str.encode, pieces))
 
 
 def _has_weights_file(module: ModuleOp | None) -> bool:

@@ -46,6 +46,14 @@ def stream_module(module: ModuleOp, style: Style) -> Iterator[str]:
     return printer.chunks()
 
 
+def stream_whole_module(module: ModuleOp, style: Style) -> Iterator[str]:
+    """The same, but a model's text holds its names and all its data, and needs no other file."""
+    is_model = header.read(module) is not None
+    printer = TextPrinter(module, style, is_saving=is_model, is_whole=True)
+    printer.print_file()
+    return printer.chunks(Header())
+
+
 def ssa_name(name: str) -> str:
     """`/encoder/layer.0/Add_output_0` as `encoder.layer.0.Add`."""
     name = re.sub(r"/+|::", ".", name.removesuffix("_output_0"))
@@ -54,14 +62,21 @@ def ssa_name(name: str) -> str:
 
 
 class TextPrinter(OpenPrinter):
-    """With `is_saving`, the text leads back to the model: it has the locations that hold names."""
+    """With `is_saving`, the text leads back to the model: it has the locations that hold names.
 
-    def __init__(self, module: ModuleOp, style: Style, *, is_saving: bool = False) -> None:
+    With `is_whole`, it holds large data too, in place of references to a weights file.
+    """
+
+    def __init__(
+        self, module: ModuleOp, style: Style, *, is_saving: bool = False, is_whole: bool = False
+    ) -> None:
         super().__init__(print_generic_format=style.generic)
         self.module, self.style, self.is_saving = module, style, is_saving
         self.print_debuginfo = style.debuginfo or is_saving
-        self.references = References(header.read(module), is_saving)
+        self.references = References(header.read(module), is_saving, is_whole)
         self._pieces: list[str] = []
+        self._large: dict[int, Weights] = {}
+        """The data that stands before a piece. It is spelled late, so one tensor is in memory."""
         self._spellings: dict[int, tuple[str, Attribute]] = {}
         self._blobs: dict[str, DenseResourceAttr] = {}
         self._op: Operation = module
@@ -77,7 +92,12 @@ class TextPrinter(OpenPrinter):
         """A weights file's name and checksum are known only after the rest has been printed."""
         if new_header and self._header_at is not None:
             self._pieces[self._header_at] = self._spelled(self._print_other, new_header.attribute)
-        yield "".join(self._pieces)
+        start = 0
+        for end, weights in self._large.items():
+            yield "".join(self._pieces[start:end])
+            yield self._spell_data(weights)
+            start = end
+        yield "".join(self._pieces[start:])
         opening = "\n\n{-#\n  dialect_resources: {\n    builtin: {"
         for index, (key, attribute) in enumerate(self._blobs.items()):
             yield f'{"," if index else opening}\n      {key}: "'
@@ -165,7 +185,7 @@ class TextPrinter(OpenPrinter):
         elif isinstance(attribute, NameLoc):
             self._print_names(attribute)
         elif isinstance(attribute, WeightsAttr):
-            self._print_typed(self._spell_weights(attribute.data), attribute.type)
+            self._print_weights(attribute)
         elif isinstance(attribute, _REPEATED):
             text = self._spelled(super().print_attribute, attribute)
             self._spellings[id(attribute)] = text, attribute  # which keeps the id its own
@@ -216,9 +236,17 @@ class TextPrinter(OpenPrinter):
     def _is_too_long(self, shape: tuple[int, ...]) -> bool:
         return self.style.elide_above is not None and math.prod(shape) > self.style.elide_above
 
-    def _spell_weights(self, weights: Weights) -> str:
+    def _print_weights(self, attribute: WeightsAttr) -> None:
+        weights, text = attribute.data, ""
         if (key := self.references.key(weights, self._op)) is not None:
-            return f"#{WeightsAttr.name}<{literals.quoted(key.encode())}>"
+            text = f"#{WeightsAttr.name}<{literals.quoted(key.encode())}>"
+        elif self.references.is_whole and not weights.is_small:
+            self._large[len(self._pieces)] = weights
+        else:
+            text = self._spell_data(weights)
+        self._print_typed(text, attribute.type)
+
+    def _spell_data(self, weights: Weights) -> str:
         if self._is_too_long(weights.shape) and not literals.is_splat(weights.array()):
             return _ELIDED
         return f"dense<{literals.spell_elements(weights)}>"

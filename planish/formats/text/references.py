@@ -19,6 +19,8 @@ UNSAVED = "unsaved "
 class References:
     header: Header | None
     is_saving: bool
+    is_whole: bool = False
+    """Whether all data is spelled out, as for text that can have no weights file."""
     tensors: dict[str, Weights] = field(default_factory=dict)
     _keys: dict[object, str] = field(default_factory=dict)
     _defaults: dict[FuncOp, dict[int, str]] = field(default_factory=dict)
@@ -26,7 +28,7 @@ class References:
 
     def key(self, weights: Weights, op: Operation) -> str | None:
         """None for data that is spelled out. `op` holds the data, and lends its name."""
-        is_inline = self.header is None or isinstance(weights, Splat)
+        is_inline = self.is_whole or self.header is None or isinstance(weights, Splat)
         if has_data(weights) and (is_inline or weights.is_small):
             return None
         own: str | None = getattr(weights, "key", None)

@@ -3,6 +3,8 @@
 import filecmp
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import ml_dtypes
@@ -114,7 +116,36 @@ def test_a_failed_rename_leaves_a_whole_pair(planish_opt, pair, tmp_path, monkey
     assert proto_of(pair[0]) in (proto_of(tmp_path / "m.onnx"), proto_of(new))
 
 
-def test_printing_leaves_large_data_out(planish_opt, pair, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["-o", "-"], ["--print-op-generic"]])
+def test_printed_text_is_the_whole_model(planish_opt, pair, tmp_path, flags):
+    (folder := tmp_path / "elsewhere").mkdir()
+    for source in (tmp_path / "m.onnx", pair[0]):
+        (folder / "m.mlir").write_text(printed := planish_opt(source, *flags).out)
+        assert proto_of(folder / "m.mlir") == proto_of(tmp_path / "m.onnx")
+    assert planish_opt(*flags, stdin=printed).out == printed
+
+
+@pytest.mark.parametrize("ending", ["> out.mlir", "| cat > out.mlir"])
+def test_text_written_to_a_descriptor_is_whole(pair, tmp_path, ending):
+    command = f"{Path(sys.executable).with_name('planish-opt')} m.mlir -o /dev/stdout {ending}"
+    subprocess.run(command, shell=True, check=True, cwd=tmp_path)
+    pair[1].unlink()
+    assert proto_of(tmp_path / "out.mlir") == proto_of(tmp_path / "m.onnx")
+
+
+def test_the_saved_parts_of_a_split_input_keep_their_data(planish_opt, pair, tmp_path):
+    whole = planish_opt(pair[0]).out
+    text = f"{whole}// -----\n{whole}"
+    planish_opt("--split-input-file", "-o", tmp_path / "out.mlir", stdin=text)
+    assert (tmp_path / "out.mlir").read_text() == text
+
+
+@pytest.fixture
+def terminal(capsys, monkeypatch):
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: True)
+
+
+def test_a_terminal_gets_no_large_data(planish_opt, pair, tmp_path, terminal):
     for source in (tmp_path / "m.onnx", pair[0]):
         done = planish_opt(source, "--cse", "--mlir-print-ir-after-all")
         assert done.out.count("#nn.weights<") == 6 and len(done.out + done.err) < 6000
@@ -124,7 +155,7 @@ def test_printing_leaves_large_data_out(planish_opt, pair, tmp_path):
     assert "the text has no weights file" in err
 
 
-def test_printed_text_never_passes_old_data_off_as_new(planish_opt, tmp_path):
+def test_printed_text_never_passes_old_data_off_as_new(planish_opt, tmp_path, terminal):
     shutil.copytree(STORED.parent, tmp_path, dirs_exist_ok=True)
     edit(text := tmp_path / STORED.name, "%w = ", "%old = ")
     edit(
