@@ -141,6 +141,10 @@ class Job:
         if not self.surgery.is_empty:
             changed = original.copy()
             record = self.surgery.apply(changed.module, Run(), self.pipeline)
+        if record.old_sizes:
+            resized = self._check_new_sizes(original, changed, record, options)
+            if not resized:
+                return resized
         if record.sequence is not None:
             steps = self._check_steps(original, result, record, options)
             # The data is texts without a past, and no step ever gets a past of extreme values.
@@ -156,6 +160,21 @@ class Job:
         return RewriteBisector(
             original, self.carry_out, _with_mapping(options, record), case_path
         ).check(result)
+
+    def _check_new_sizes(
+        self, original: LoadedModel, changed: LoadedModel, record: Record, options: CheckOptions
+    ) -> CheckResult:
+        from planish.checking.compare.new_sizes import NewSizes
+
+        single = original.copy() if record.one_sample else None
+        if single is not None:
+            surgery = replace(self.surgery, input_shapes=record.one_sample, dim=())
+            surgery.apply(single.module, Run(), self.pipeline)
+        new_names = {old: new for new, old in record.old_names.items()}
+        sizes = {new_names.get(name, name): old for name, old in record.old_sizes.items()}
+        # With a cache, the data is whole texts, which a step does not take.
+        options = replace(options, data=()) if record.sequence else options
+        return NewSizes(changed, sizes, single).result(options)
 
     def _check_steps(
         self, original: LoadedModel, result: models.Model, record: Record, options: CheckOptions
@@ -175,7 +194,8 @@ class Job:
         steps = StepComparison(
             before, LoadedModel.open(result), record.sequence, record.slices, mapping
         )
-        if not steps.can_step:  # then the same surgery without the sizes stands in
+        # Where its sizes do not suit the original's texts, the surgery without them stands in.
+        if not steps.can_step or record.old_sizes:
             steps.after = after(replace(self.surgery, input_shapes=(), dim=()))
         return steps.result(options)
 

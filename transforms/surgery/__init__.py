@@ -76,7 +76,7 @@ class Surgery:
     def _resize_and_cut(self, model: Interface) -> cutting.Cut:
         sizes = shapes.Sizes(model, self.input_shapes, self.dim, self.layout)
         cut = cutting.Cut(model, self.inputs, self.outputs)
-        sizes.apply()  # first, so that the types at the cut have them
+        sizes.apply(ends=cut.outputs)  # first, so that the types at the cut have them
         cut.apply()
         sizes.apply(is_last=True)
         freezing.freeze(model, self.freeze)

@@ -6,13 +6,12 @@ from xdsl.ir import Attribute, SSAValue
 from planish.dialects import dtypes, model, names, nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import NUMBER_OR_BOOL, STRING, UNKNOWN, DType
-from planish.dialects.inference import facts, walk
+from planish.dialects.inference import facts
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type, type_of, type_text
 from planish.dialects.weights import derive
 from planish.support.errors import PlanishError
-from planish.transforms.engine.edit import is_dead
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface, Record
@@ -39,10 +38,7 @@ class Cut:
         for name in (*self.inputs, *self.outputs):
             if name not in values:
                 raise PlanishError(f"'{name}' is no longer computed, with these input shapes")
-        if self.outputs:
-            old = {port.name: port for port in interface.outputs}
-            interface.outputs = [old.get(name) or Port(name, values[name]) for name in self.outputs]
-            interface.record.new_ports |= self.outputs.keys() - old.keys()
+        interface.end_at(self.outputs)
         were_used = {port.name for port in interface.inputs if port.value.first_use}
         old = interface.input_named
         listed = [old.get(name) or self._new_input(name, values[name]) for name in self.inputs]
@@ -78,9 +74,7 @@ class Cut:
 
     def _remove_unused(self, were_used: set[str], is_cut: bool) -> None:
         interface = self.interface
-        for op in reversed(list(walk(interface.function))):
-            if is_dead(op) and op.parent is not None:
-                op.parent.erase_op(op)
+        interface.erase_dead_ops()
         for port in list(interface.inputs):
             is_needed, is_listed = port.value.first_use is not None, port.name in self.inputs
             if is_listed and not is_needed:

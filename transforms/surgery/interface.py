@@ -1,6 +1,6 @@
 """A model's inputs and outputs while surgery changes them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,9 +11,11 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from planish.dialects import model, names
 from planish.dialects.cache_ports import SequencePorts
 from planish.dialects.dtypes import Array
+from planish.dialects.inference import walk
 from planish.dialects.model import Port
 from planish.dialects.op import drafting
 from planish.support.diagnostics import Diagnostic
+from planish.transforms.engine.edit import is_dead
 from planish.transforms.engine.run import Run
 
 
@@ -30,6 +32,10 @@ class Record:
     """By the old name: the inputs and outputs that a cut made."""
     slices: dict[str, Any] = field(default_factory=dict)
     """By the old name: NumPy's index for the part of an output that is kept."""
+    old_sizes: dict[str, dict[int, int]] = field(default_factory=dict)
+    """By the old name and the new input's axis: the fixed sizes that were overwritten."""
+    one_sample: dict[str, list[int | None]] = field(default_factory=dict)
+    """Where a batch of 1 was overwritten: the input shapes that would have kept it."""
     sequence: SequencePorts | None = None
     """For a model that got a cache."""
     is_complete: bool = True
@@ -87,6 +93,18 @@ class Interface:
             for argument in reversed(old):
                 self.block.erase_arg(argument)
         model.set_interface(self.function, self.inputs, self.outputs)
+
+    def end_at(self, wanted: Collection[str]) -> None:
+        """Makes these values the outputs, if there are any."""
+        if wanted:
+            values, old = self.values(), {port.name: port for port in self.outputs}
+            self.outputs = [old.get(name) or Port(name, values[name]) for name in wanted]
+            self.record.new_ports |= set(wanted) - old.keys()
+
+    def erase_dead_ops(self) -> None:
+        for op in reversed(list(walk(self.function))):
+            if is_dead(op) and op.parent is not None:
+                op.parent.erase_op(op)
 
     def follow_outputs(self) -> None:
         """After ops were replaced behind the ports."""

@@ -140,6 +140,8 @@ def _insert(interface: Interface, port: Port, steps: _Steps) -> None:
         type = type_of(facts(old).with_shape(facts(old).dims[i] for i in np.argsort(steps.order)))
         for stale in (model.DIMS, model.EXTRAS):
             port.attributes.pop(stale, None)
+        if sizes := interface.record.old_sizes.get(port.name):
+            interface.record.old_sizes[port.name] = {steps.order[a]: n for a, n in sizes.items()}
     port.value = interface.new_argument(port.name, type)
     with interface.building():
         new = steps.build(port.value)

@@ -1,6 +1,7 @@
 """Infers every type again after the inputs changed, when what was known no longer holds."""
 
 from collections.abc import Callable, Iterable
+from typing import TypeAlias
 
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -15,20 +16,33 @@ from planish.support.errors import PlanishError
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.toolkit.regions import taken_branch
 
+_Explain: TypeAlias = Callable[[NnOp, InvalidOp], PlanishError]
 
-def infer_again(interface: Interface, claim: Callable[[Tensor], Tensor] = lambda t: t) -> None:
-    """`claim` says what becomes of a type that only the model's own word stands behind."""
+
+def infer_again(
+    interface: Interface,
+    claim: Callable[[Tensor], Tensor] = lambda t: t,
+    explain: _Explain | None = None,
+) -> None:
+    """`claim` says what becomes of a type that only the model's own word stands behind.
+
+    `explain` makes the error for an op that cannot take its operands.
+    """
     interface.commit()
     for argument in interface.block.args:
         inference.forget(argument)
-    _Inference(model.opsets(interface.module), claim).through(interface.block.ops)
+    _Inference(model.opsets(interface.module), claim, explain or describe_clash).through(
+        interface.block.ops
+    )
     interface.follow_outputs()
     interface.function.update_function_type()
 
 
 class _Inference:
-    def __init__(self, opsets: dict[str, int], claim: Callable[[Tensor], Tensor]) -> None:
-        self.opsets, self.claim = opsets, claim
+    def __init__(
+        self, opsets: dict[str, int], claim: Callable[[Tensor], Tensor], explain: _Explain
+    ) -> None:
+        self.opsets, self.claim, self.explain = opsets, claim, explain
 
     def through(self, ops: Iterable[Operation]) -> None:
         for op in list(ops):
@@ -41,7 +55,7 @@ class _Inference:
                 try:
                     self._infer(op)
                 except InvalidOp as error:
-                    raise _clash(op, error) from None
+                    raise self.explain(op, error) from None
 
     def _infer(self, op: NnOp) -> None:
         for region in op.regions:
@@ -78,7 +92,7 @@ def _retype(value: SSAValue, type: Attribute) -> None:
     inference.forget(value)
 
 
-def _clash(op: NnOp, error: InvalidOp) -> PlanishError:
+def describe_clash(op: NnOp, error: InvalidOp) -> PlanishError:
     given = (type_of(facts(v)) if is_tensor_type(v.type) else v.type for v in op.operands)
     operands = ", ".join(map(type_text, given))
     cause = f"the inputs clash at {names.describe(op)}: {error}\n  its operands are {operands}"

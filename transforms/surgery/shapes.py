@@ -1,6 +1,6 @@
 """`--input-shapes` and `--dim`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from operator import index
 from typing import Any
@@ -21,6 +21,7 @@ from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments, channels, formulas
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.overwriting.proof import Original, overwrites
 from planish.transforms.surgery.reinference import infer_again
 
 
@@ -39,7 +40,8 @@ class Sizes:
             dims.named(name): _parse_size(size, "--dim") for name, size in given.items()
         }
 
-    def apply(self, *, is_last: bool = False) -> None:
+    def apply(self, *, ends: Collection[str] = (), is_last: bool = False) -> None:
+        """`ends` names the outputs of a cut that is still to come."""
         ports = self.interface.input_named
         ready = {name: self.shapes.pop(name) for name in list(self.shapes) if name in ports}
         if is_last and self.shapes:
@@ -48,7 +50,10 @@ class Sizes:
             shapes = {
                 name: self._in_own_layout(ports[name], shape) for name, shape in ready.items()
             }
+            original = Original(self.interface) if overwrites(self.interface, shapes) else None
             resize(self.interface, shapes, self.symbols)
+            if original is not None:
+                original.require_to_take_new_shapes(ends)
 
     def _in_own_layout(self, port: Port, shape: Shape) -> Shape:
         """With `--layout`, a shape may be that of the new input, if its channels show it."""
@@ -144,6 +149,8 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
             )
             wanted[name] += (size,)
             is_refinement &= old == size or isinstance(old, Expr)
+            # A name ties sizes together, which a run of the original would not.
+            interface.record.is_complete &= old == size or isinstance(size, int)
             if is_aligned and isinstance(old, Expr) and old.atom and old.atom.name:
                 implied.setdefault(old, set()).add(size)
     for symbol in symbols.keys() & implied.keys():

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from planish.checking.compare.baseline import Baseline
-from planish.checking.compare.tolerance import Tolerance, mismatch
+from planish.checking.compare.tolerance import Tolerance, mismatch, same_graph_tolerance
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, with_mismatch
 from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT, SequencePorts
 from planish.dialects.dtypes import Array
-from planish.dialects.inference import facts, walk
+from planish.dialects.inference import facts
 from planish.dialects.model import Port
-from planish.dialects.op import NnOp
 from planish.execution.child_process import workspace
 from planish.execution.engines import Runner, engines_for
 from planish.execution.errors import Failed, Unsupported
@@ -25,8 +24,6 @@ from planish.execution.values import Feeds, has_empty
 
 _MOST_TRIALS = 4
 _MOST_STEPS = 12
-_FINE, _COARSE = 1e-4, 0.02
-"""The length of the error over the output's: in 32 bits, and where a model rounds to fewer."""
 
 
 @dataclass
@@ -62,17 +59,11 @@ class StepComparison:
         for engine in own or engines_for("auto"):
             try:
                 baseline = Baseline(self.before, engine, options)
-                return replace(self._on(baseline, self._tolerance(options)), engine=engine.engine)
+                tolerance = same_graph_tolerance(self.before.function, options.tolerance)
+                return replace(self._on(baseline, tolerance), engine=engine.engine)
             except (Failed, Unsupported) as error:
                 reasons.append(error.message)
         return CheckResult("unknown", f"the steps cannot be compared: {reasons[0]}")
-
-    def _tolerance(self, options: CheckOptions) -> Tolerance:
-        ops = (op for op in walk(self.before.function) if isinstance(op, NnOp) and op.results)
-        types = (facts(op.result).dtype for op in ops)
-        rounds = any(dtype.bits < 32 and dtype.kind != "b" for dtype in types)
-        own = options.tolerance
-        return Tolerance(norm=_COARSE if rounds else _FINE) if own.is_default else own
 
     def _on(self, baseline: Baseline, tolerance: Tolerance) -> CheckResult:
         usable = (trial for trial in baseline.trials() if not has_empty(trial.feeds))

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
 from planish.dialects.dtypes import Array, dtype_of
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
 from planish.execution.values import describe
 from planish.support.errors import PlanishError
 
 _RTOL = {"float64": 1e-7, "complex128": 1e-7, "float16": 1e-2, "bfloat16": 5e-2}
 _RTOL_32_BITS = 1e-4
 _RTOL_8_BITS = 0.25
+_FINE, _COARSE = 1e-4, 0.02
+"""The length of the error over the output's: in 32 bits, and where a model rounds to fewer."""
 
 GROSS_ERROR = 0.1
 """A relative error that is too large to put down to how a runtime computes."""
@@ -42,6 +47,14 @@ class Tolerance:
 
 
 ANY_CHANGE = Tolerance(rtol=0, atol=0)
+
+
+def same_graph_tolerance(function: Operation, given: Tolerance) -> Tolerance:
+    """For one graph on a whole input and on its parts, unless the user has `given` another."""
+    ops = (op for op in walk(function) if isinstance(op, NnOp) and op.results)
+    types = (facts(op.result).dtype for op in ops)
+    rounds = any(dtype.bits < 32 and dtype.kind != "b" for dtype in types)
+    return Tolerance(norm=_COARSE if rounds else _FINE) if given.is_default else given
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,119 @@
+"""Runs a model at the sizes that replaced its fixed ones, and compares it sample by sample."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from planish.checking.compare.baseline import Baseline
+from planish.checking.compare.sensitivity import Sensitivity
+from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch, same_graph_tolerance
+from planish.checking.inputs.trials import Trial
+from planish.checking.options import CheckOptions
+from planish.checking.result import CheckResult, with_mismatch
+from planish.dialects.inference import facts
+from planish.execution.child_process import workspace
+from planish.execution.engines import Runner, engines_for
+from planish.execution.errors import Failed, Unsupported
+from planish.execution.loaded_model import LoadedModel
+from planish.execution.values import Feeds, has_empty
+
+_MOST_TRIALS = 2
+_MOST_SAMPLES = 4
+
+
+@dataclass
+class NewSizes:
+    """A comparison with `resized` cannot show that its own sizes are wrong for its graph."""
+
+    resized: LoadedModel
+    old_sizes: Mapping[str, Mapping[int, int]]
+    """By input and axis."""
+    single: LoadedModel | None
+    """The same model with its batch still 1, if it had such a batch."""
+
+    @workspace()
+    def result(self, options: CheckOptions) -> CheckResult:
+        """The verdict is "unknown" if the model ran only at its old sizes."""
+        outcome = self._result(options)
+        if outcome.verdict == "unknown" and options.data:  # it may have just the old sizes
+            return self._result(replace(options, data=()))
+        return outcome
+
+    def _result(self, options: CheckOptions) -> CheckResult:
+        own = [engine for engine in engines_for(options.engine) if engine.is_reference]
+        reasons = []
+        for engine in own or engines_for("auto"):
+            try:
+                baseline = Baseline(self.resized, engine, replace(options, edge_values=False))
+                tolerance = same_graph_tolerance(self.resized.function, options.tolerance)
+                return replace(self._on(baseline, tolerance), engine=engine.engine)
+            except (Failed, Unsupported) as error:
+                reasons.append(error.message)
+        return CheckResult("unknown", f"the new sizes cannot be tried: {reasons[0]}")
+
+    def _on(self, baseline: Baseline, tolerance: Tolerance) -> CheckResult:
+        trials = list(islice(filter(self._has_new_sizes, baseline.trials()), _MOST_TRIALS))
+        if not trials:
+            return CheckResult("unknown", "the model ran only at the sizes that were overwritten")
+        if self.single is None or baseline.runner.random_ops:
+            return CheckResult("same", "the model runs at the new sizes")
+        runner, sensitivity = baseline.engine(self.single), Sensitivity(baseline)
+        for trial in trials:
+            for sample, name, found in self._mismatches(runner, trial, tolerance):
+                # A runtime may add in another order for another batch size.
+                if not found.is_numeric or sensitivity.explain(trial, name, found) is None:
+                    where = f"on {trial.description}, for sample {sample} against that sample alone"
+                    result = CheckResult("different", "", (where,), inputs=trial.feeds)
+                    return with_mismatch(name, found, result)
+        return CheckResult("same", "each sample of a batch gives what it gives alone")
+
+    def _has_new_sizes(self, trial: Trial) -> bool:
+        return not has_empty(trial.feeds) and all(
+            trial.feeds[name].shape[axis] != old
+            for name, sizes in self.old_sizes.items()
+            if name in trial.feeds
+            for axis, old in sizes.items()
+        )
+
+    def _sample_axes(self, trial: Trial) -> dict[str, int]:
+        assert self.single is not None
+        return {
+            port.name: axis
+            for port in self.single.inputs
+            if port.name in trial.feeds
+            for axis, size in enumerate(facts(port.value).shape or ())
+            if size == 1 != trial.feeds[port.name].shape[axis]
+        }
+
+    def _mismatches(
+        self, runner: Runner, trial: Trial, tolerance: Tolerance
+    ) -> Iterator[tuple[int, str, Mismatch]]:
+        """Each with its sample and its output."""
+        axes = self._sample_axes(trial)
+        count = max((trial.feeds[name].shape[axis] for name, axis in axes.items()), default=0)
+        for sample in range(count)[-_MOST_SAMPLES:]:
+            own = {name: trial.feeds[name].take([sample], axis) for name, axis in axes.items()}
+            alone: Feeds = runner.run({**trial.feeds, **own})
+            for name, want in alone.items():
+                batch = trial.results[name]
+                if found := mismatch(_with_sample(batch, want, sample, count), batch, tolerance):
+                    yield sample, name, found
+
+
+def _with_sample(batch: Any, alone: Any, sample: int, count: int) -> Any:
+    """An output with one sample's part replaced, along the axis that is `count` times as long.
+
+    Without such an axis, all samples share the output.
+    """
+    if isinstance(batch, list) and len(batch) == count * len(alone):
+        return [*batch[: sample * len(alone)], *alone, *batch[(sample + 1) * len(alone) :]]
+    if isinstance(batch, np.ndarray):
+        part = alone[None] if batch.ndim == alone.ndim + 1 else alone  # a batch of 1 was squeezed
+        for axis in range(batch.ndim):
+            parts = np.array_split(batch, count, axis)
+            if all(each.shape == part.shape for each in parts):
+                return np.concatenate([*parts[:sample], part, *parts[sample + 1 :]], axis)
+    return alone

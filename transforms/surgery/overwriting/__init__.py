@@ -1,0 +1,5 @@
+"""Shows that a graph takes another size where its input had a fixed one.
+
+An exporter that knows a size writes it into shapes, bounds and constants. Such a graph often still
+runs at another size, and gives wrong results.
+"""

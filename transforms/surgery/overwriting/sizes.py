@@ -1,0 +1,156 @@
+"""The fixed sizes that were overwritten, and the symbols that stand for them in inference."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import cast
+
+from xdsl.ir import Operation
+
+from planish.dialects import dims, expr, names
+from planish.dialects.dims import Demand, Dim, Expr, Shape
+from planish.dialects.errors import InvalidOp
+from planish.support.errors import PlanishError
+
+LONGEST = 10**9
+"""Of an overwritten size. TensorFlow's exporter ends a slice here to take a whole axis."""
+_FACTORS = (2, 3)
+"""An open size is tried at these multiples of the old one, which suit any strides that it did."""
+
+
+@dataclass(frozen=True)
+class Overwrite:
+    """One new size, with the first place where it was given."""
+
+    input: str
+    axis: int
+    old: int
+    new: Dim
+    symbol: Expr
+
+    @property
+    def counts_samples(self) -> bool:
+        """A graph that only ever had one position does not say how several should interact."""
+        return self.old == 1
+
+    @property
+    def stand_in(self) -> Dim:
+        """It is not 0, and a size that was 1 is no longer 1. Many shapes follow only then."""
+        return dims.minimum(dims.maximum(self.symbol, 2 if self.counts_samples else 1), LONGEST)
+
+    def refusal(self, op: Operation, cause: str) -> PlanishError:
+        new = "any size" if dims.is_anonymous(self.new) else self.new
+        change = f"{new} in place of {self.old} on axis {self.axis} of '{self.input}'"
+        return PlanishError(
+            f"--input-shapes: the model is not shown to take {change}: {names.describe(op)} "
+            f"{cause}\n  export the model with that size, or with a dynamic one",
+            names.place(op),
+        )
+
+
+class Overwrites:
+    """Compares the shapes of the inputs, by name, before and after `--input-shapes`."""
+
+    def __init__(self, old: Mapping[str, Shape], new: Mapping[str, Shape]) -> None:
+        self.places: dict[tuple[str, int], Overwrite] = {}
+        """By input and axis. Sizes that went from one number to the same new size share one."""
+        self.shapes = new
+        shared: dict[tuple[int, Dim | None, int], Overwrite] = {}
+        axes = list(_axes(old, new))
+        repeats = Counter[tuple[str, int, Dim | None]]()
+        for name, axis, before, after in axes:
+            if isinstance(before, int) and before != after:
+                given = None if dims.is_anonymous(after) else after
+                if isinstance(given, Expr):
+                    symbol = given
+                else:  # a height and a width need not be one size
+                    symbol = dims.named(f"{name}[{axis}]")
+                    repeats[name, before, given] += 1
+                key = before, given, repeats[name, before, given]
+                found = shared.setdefault(key, Overwrite(name, axis, before, after, symbol))
+                self.places[name, axis] = found
+        self.by_symbol = {each.symbol: each for each in shared.values()}
+        self._sources = dict(self.by_symbol)
+        self._before: dict[Expr, int] = {s: each.old for s, each in self.by_symbol.items()}
+        self._after = [
+            {symbol: _example(each, factor) for symbol, each in self.by_symbol.items()}
+            for factor in _FACTORS
+        ]
+        for name, axis, _, after in axes:  # an open size that is now the same goes along
+            for each in shared.values():
+                is_same = after == each.new and (isinstance(after, Expr) or axis == each.axis)
+                if is_same and not isinstance(old[name][axis], int):
+                    self.places.setdefault((name, axis), each)
+
+    def learn(self, size: Dim, old: Dim, new: Dim) -> None:
+        """Takes note of what a size was and is, if inference found no formula for it."""
+        source = next((each for each in self.by_symbol.values() if not each.counts_samples), None)
+        is_unknown = dims.is_anonymous(size) and dims.symbols(size) == {size}
+        if source and is_unknown and isinstance(size, Expr) and isinstance(old, int):
+            self._sources[size], self._before[size] = source, old
+            for example in self._after if isinstance(new, int) else ():
+                example[size] = cast(int, new)
+
+    def of(self, *sizes: Dim) -> list[Overwrite]:
+        """Those that the sizes depend on."""
+        used = sorted(set().union(*map(dims.symbols, sizes)), key=expr.text)
+        return list(dict.fromkeys(self._sources[s] for s in used if s in self._sources))
+
+    def before(self, size: Dim) -> Dim:
+        """What the size was in the original model."""
+        return _at(size, self._before)
+
+    def after(self, size: Dim) -> list[Dim]:
+        """What it is now, with a few examples for the open sizes."""
+        return [_at(size, example) for example in self._after]
+
+    def changes(self, size: Dim) -> bool:
+        """Whether any factor does. A product can stay the same while its elements move."""
+        if isinstance(size, int) or not self.of(size):
+            return False
+        factors = map(expr.from_atom, size.atoms())
+        return any(set(self.after(factor)) != {self.before(factor)} for factor in factors)
+
+    def breaks(self, demand: Demand) -> bool:
+        """Whether two sizes that an op needs to agree did so only at the old sizes."""
+        a, b = demand.a, demand.b
+        if not self.changes(a) and not self.changes(b):
+            return False
+        if isinstance(a, int) or isinstance(b, int):
+            return True
+        if demand.broadcasts and any({self.before(n), *self.after(n)} == {1} for n in (a, b)):
+            return False
+        if demand.broadcasts and self._has_samples(a) != self._has_samples(b):
+            return True  # the one sample met every row, and now each would meet its own
+        return all(map(dims.differ, self.after(a), self.after(b)))
+
+    def _has_samples(self, size: Dim) -> bool:
+        return any(each.counts_samples for each in self.of(size))
+
+    def with_stand_ins(self, name: str) -> Iterable[Dim]:
+        """The shape of an input that is not empty."""
+        for axis, size in enumerate(self.shapes[name]):
+            if overwrite := self.places.get((name, axis)):
+                yield overwrite.stand_in
+            else:
+                yield size if isinstance(size, int) else dims.maximum(size, 1)
+
+
+def _axes(
+    old: Mapping[str, Shape], new: Mapping[str, Shape]
+) -> Iterator[tuple[str, int, Dim, Dim]]:
+    for name, shape in old.items():
+        if len(shape) == len(new[name]):
+            for axis, sizes in enumerate(zip(shape, new[name], strict=True)):
+                yield name, axis, *sizes
+
+
+def _example(overwrite: Overwrite, factor: int) -> int:
+    return overwrite.new if isinstance(overwrite.new, int) else factor * overwrite.old
+
+
+def _at(size: Dim, numbers: Mapping[Expr, int]) -> Dim:
+    try:
+        return dims.substitute(size, numbers)
+    except (InvalidOp, ZeroDivisionError):
+        return dims.unknown()
