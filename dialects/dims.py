@@ -81,6 +81,31 @@ def unknown(*, signed: bool = False) -> Expr:
     )
 
 
+def unknown_truth() -> Expr:
+    """A new anonymous boolean, as 0 or 1."""
+    number = next_serial()
+    return expr.from_atom(Atom(f"?{number:012}", 0, 1, serial=number))
+
+
+def is_data(dim: Dim) -> bool:
+    """Whether `dim` depends on a run-time integer, or on booleans alone, and so is no size.
+
+    Arithmetic on sizes is taken not to overflow. On data it wraps around.
+    """
+    if isinstance(dim, int) or not dim.serial:
+        return False
+    found = symbols(dim)
+    return any(symbol.low < 0 for symbol in found) or all(symbol.high == 1 for symbol in found)
+
+
+def computes_on_data(dim: Dim) -> bool:
+    """Whether `dim` does arithmetic on data, beyond taking its minimum or maximum."""
+    atom = dim.atom if isinstance(dim, Expr) else None
+    if atom is not None and atom.function in ("", "min", "max"):
+        return any(map(computes_on_data, atom.arguments))
+    return is_data(dim)
+
+
 def next_serial() -> int:
     """A number above the serial of every anonymous symbol so far."""
     return next(_serials)

@@ -342,7 +342,8 @@ class NnOp(Operation, metaclass=_PlainChecks):
             found = self.infer_contents(*operands)
             if found is not None:
                 each = found if isinstance(found, tuple) else (found,)
-                return [_with_contents(*pair) for pair in zip(tensors, each, strict=False)]
+                pairs = zip(tensors, each, strict=False)
+                return [_with_contents(*pair, self.inferred_from) for pair in pairs]
         return tensors
 
     def evaluate(self, *operands: Array | None, **extras: Any) -> list[Array]:
@@ -385,18 +386,30 @@ def _settled(tensor: Tensor, tied: DType, operands: set[Tensor]) -> Tensor:
     return Tensor(tensor.dtype, tuple(map(dims.as_size, tensor.shape)), tensor.contents)
 
 
-def _with_contents(tensor: Tensor, elements: Any) -> Tensor:
+def _with_contents(tensor: Tensor, elements: Any, operands: Sequence[Tensor]) -> Tensor:
     contents = np.asarray(elements, object).ravel().tolist()
     limit = 1 << (tensor.dtype.bits - 1)
     largest_factor = dims.LARGEST_SIZE if tensor.dtype is I64 else 1 << 15
+
+    def cannot_wrap(data: dims.Expr) -> bool:
+        """Whether its bounds fit the type, or it is only picked from operands that do."""
+        if -limit <= data.low and data.high < limit:
+            return True
+        if all(operand.dtype.bits > tensor.dtype.bits for operand in operands):  # a narrowing cast
+            return False
+        is_copied = any(data in (operand.contents or ()) for operand in operands)
+        return is_copied or not dims.computes_on_data(data)
 
     def fitted(element: Dim) -> Dim:
         """An element that may have wrapped around, or grown unwieldy, becomes unknown."""
         if isinstance(element, dims.Expr):
             small = all(abs(c) < largest_factor for c in element.terms.values())
             fits = small and len(element.text) <= dims.LONGEST_EXPRESSION
+            fits = fits and (not dims.is_data(element) or cannot_wrap(element))
         else:
             element, fits = int(element), -limit <= element < limit
-        return element if fits else dims.unknown(signed=True)
+        if fits:
+            return element
+        return dims.unknown_truth() if tensor.dtype is BOOL else dims.unknown(signed=True)
 
     return Tensor(tensor.dtype, tensor.shape, tuple(map(fitted, contents)))

@@ -108,6 +108,8 @@ class Tensor:
             return self.contents
         if not self.can_have_contents:
             raise UnknownRank
+        if self.dtype is BOOL:
+            return tuple(dims.unknown_truth() for _ in range(cast(int, self.size)))
         return tuple(dims.unknown(signed=True) for _ in range(cast(int, self.size)))
 
     def as_shape(self) -> Shape:

@@ -45,7 +45,7 @@ def convert(x: Array, to: DType, saturate: bool = True, round_mode: str = "up") 
 
 
 def _truth(dim: Dim) -> Dim:
-    return 0 if dim == 0 else 1 if dims.differ(dim, 0) else dims.unknown()
+    return 0 if dim == 0 else 1 if dims.differ(dim, 0) else dims.unknown_truth()
 
 
 class Cast(Elementwise):
@@ -85,3 +85,11 @@ class Cast(Elementwise):
     @property
     def is_discontinuous(self) -> bool:
         return facts(self.x).dtype.is_float and not self.to.is_float
+
+    def why_unspecified(self, x: Array) -> str | None:
+        if not self.is_discontinuous or self.to is BOOL:
+            return None
+        limit = 2.0 ** (self.to.bits - (self.to.kind == "i"))
+        whole = np.trunc(x.astype(np.float64))
+        fits = ((whole >= (-limit if self.to.kind == "i" else 0)) & (whole < limit)).all()
+        return None if fits else "a value does not fit the integer type"

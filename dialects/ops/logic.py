@@ -11,7 +11,7 @@ from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
 
 
 def _decided(is_true: bool, is_false: bool) -> Dim:
-    return 1 if is_true else 0 if is_false else dims.unknown()
+    return 1 if is_true else 0 if is_false else dims.unknown_truth()
 
 
 def _less(a: Dim, b: Dim) -> Dim:
