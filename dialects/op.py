@@ -241,6 +241,13 @@ class NnOp(Operation, metaclass=_PlainChecks):
         """Whether runtimes may give other results than `compute`, by more than rounding."""
         return False
 
+    def why_unspecified(self, *operands: Any, **_: Any) -> str | None:
+        """Why the result on these arrays is left open by the standard, or differs among runtimes.
+
+        It takes what `compute` takes. An op is not folded where it gives a reason.
+        """
+        return None
+
     def multiply_adds(self) -> Dim | None:
         """What its products of tensors cost, by the facts. None if that cannot be said.
 

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from planish.dialects.dtypes import FLOAT, NUMBER, SIGNED, Array, widened
+from planish.dialects.dtypes import FLOAT, NUMBER, SIGNED, Array, dtype_of, widened
 from planish.dialects.fields import Choice, Float, Int, Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Unary
 from planish.dialects.ops.unary import erf
+from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.tensor import Tensor, agreed
 
 
@@ -240,6 +241,9 @@ class Shrink(Activation):
     def activate(self, x: Array) -> Array:
         return np.where(x < -self.lambd, x + self.bias, np.where(x > self.lambd, x - self.bias, 0))
 
+    def why_unspecified(self, x: Array) -> str | None:
+        return "integers are shrunk in floats of no given type" if dtype_of(x).is_integer else None
+
 
 class AlongAxis(NnOp):
     half_precision = HalfPrecision.SAFE
@@ -286,3 +290,6 @@ class Hardmax(AlongAxis):
         if x.size:
             np.put_along_axis(result, x.argmax(self.axis, keepdims=True), 1, self.axis)
         return result
+
+    def why_unspecified(self, x: Array) -> str | None:
+        return why_unordered(x)

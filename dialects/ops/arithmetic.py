@@ -22,6 +22,7 @@ from planish.dialects.fields import (
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary, Elementwise, scalar_like
+from planish.dialects.ops.unspecified import why_overflows, why_unordered
 from planish.dialects.tensor import Tensor, broadcast_shapes
 
 
@@ -56,6 +57,13 @@ class Multiply(Binary):
         return HalfPrecision.OVERFLOWS if self.lhs is self.rhs else HalfPrecision.KEEPS_MAGNITUDE
 
 
+class Division(Binary):
+    def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
+        dtype = dtype_of(lhs)
+        overflows = dtype.kind == "i" and ((lhs == dtype.extremes[0]) & (rhs == -1)).any()
+        return "the lowest integer over -1 overflows" if overflows else None
+
+
 def _check_divisor(divisor: Array) -> None:
     if dtype_of(divisor).is_integer and not divisor.all():
         raise ValueError("integer division by zero")
@@ -72,7 +80,7 @@ def _truncated_quotient(a: Dim, b: Dim) -> Dim:
     return (a * signs[0]) // (b * signs[1]) * (signs[0] * signs[1])
 
 
-class Divide(Binary):
+class Divide(Division):
     """`lhs / rhs`. Integers are truncated towards zero."""
 
     name = "nn.divide"
@@ -90,7 +98,7 @@ def _modulo(a: Dim, b: Dim) -> Dim:
     return dims.unknown(signed=True) if b == 0 else a % b
 
 
-class FloorMod(Binary):
+class FloorMod(Division):
     """The remainder that has the sign of `rhs`."""
 
     name = "nn.floor_mod"
@@ -103,7 +111,7 @@ class FloorMod(Binary):
         return np.asarray(np.mod(widened(lhs), widened(rhs)))
 
 
-class Fmod(Binary):
+class Fmod(Division):
     """The remainder that has the sign of `lhs`."""
 
     name = "nn.fmod"
@@ -126,6 +134,14 @@ class Power(Binary):
         if dtype_of(lhs).is_integer and dtype_of(rhs).is_integer and (rhs >= 0).all():
             return np.asarray(np.power(lhs, rhs.astype(lhs.dtype)))
         return np.asarray(np.power(lhs.astype(np.float64), rhs.astype(np.float64)))
+
+    def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
+        if not dtype_of(lhs).is_integer:
+            return None
+        if dtype_of(rhs).is_integer and (rhs < 0).any():
+            return "an integer has a negative exponent"
+        powers = np.power(lhs.astype(np.float64), rhs.astype(np.float64))
+        return why_overflows(np.abs(powers), dtype_of(lhs))
 
 
 class Maximum(Binary):
@@ -172,6 +188,9 @@ class Clip(Elementwise):
         x = x if low is None else np.where(x < low.reshape(()), low.reshape(()), x)
         return x if high is None else np.where(x > high.reshape(()), high.reshape(()), x)
 
+    def why_unspecified(self, x: Array, low: Array | None, high: Array | None) -> str | None:
+        return why_unordered(low, high)
+
 
 class Bitwise(Elementwise):
     half_precision = HalfPrecision.SAFE
@@ -210,6 +229,10 @@ class BitShift(Bitwise):
 
     def compute(self, lhs: Array, rhs: Array) -> Array:
         return np.asarray(lhs << rhs if self.direction == "LEFT" else lhs >> rhs)
+
+    def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
+        fits = ((rhs >= 0) & (rhs < dtype_of(lhs).bits)).all()
+        return None if fits else "a shift is negative, or as long as the type or longer"
 
 
 class Mean(Elementwise):
@@ -264,7 +287,7 @@ class EltwiseN(NnOp):
         ]
         if self.coeff is not None:
             whole = dtype_of(values[0]).is_integer
-            factors = (scalar_like(int(c) if whole else c, values[0]) for c in self.coeff)
+            factors = (scalar_like(int(c) % 2**64 if whole else c, values[0]) for c in self.coeff)
             terms = [term * factor for term, factor in zip(terms, factors, strict=True)]
         combine = {"sum": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
         return np.asarray(reduce(combine[self.operation], terms))

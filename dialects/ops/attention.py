@@ -12,7 +12,7 @@ import numpy as np
 
 from planish.dialects import dims
 from planish.dialects.dims import Shape
-from planish.dialects.dtypes import FLOAT, NUMBER_OR_BOOL, Array, DType, widened
+from planish.dialects.dtypes import FLOAT, NUMBER_OR_BOOL, Array, DType, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import (
     Bool,
@@ -26,6 +26,7 @@ from planish.dialects.fields import (
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.ops.unspecified import why_outside
 from planish.dialects.tensor import Tensor, agreed, extent, require_broadcasts_to
 
 
@@ -172,6 +173,15 @@ class Attention(NnOp):
             visible = visible & (ahead <= self.right_window_size)
         return visible
 
+    def why_unspecified(self, *operands: Any) -> str | None:
+        """ONNX Runtime reads the lowest float in a mask as minus infinity."""
+        mask = operands[3]
+        if mask is None or not dtype_of(mask).is_float:
+            return None
+        peaks = np.atleast_1d(widened(mask)).max(-1, initial=-np.inf)
+        is_lowest = (peaks == dtype_of(mask).limits.min).any()
+        return "a whole row is masked with the lowest float" if is_lowest else None
+
 
 def _bias(mask: Array | None, keys: int) -> Array:
     if mask is None:
@@ -219,6 +229,11 @@ class RotaryEmbedding(NnOp):
         cos, sin = (widened(t if positions is None else t[positions])[:, None] for t in (cos, sin))
         result = rotate_pairs(heads, cos, sin, self.interleaved)
         return result if x.ndim == 4 else join_heads(result)
+
+    def why_unspecified(
+        self, x: Array, cos: Array, sin: Array, positions: Array | None
+    ) -> str | None:
+        return why_outside(positions, len(cos) - 1)
 
 
 def rotate_pairs(heads: Array, cos: Array, sin: Array, interleaved: bool) -> Array:

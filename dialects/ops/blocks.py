@@ -10,6 +10,7 @@ from planish.dialects.fields import Choice, Int, Operand, indices
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.layout import Layout
+from planish.dialects.ops.unspecified import why_outside
 from planish.dialects.tensor import Tensor, agreed
 
 
@@ -84,6 +85,9 @@ class ReverseSequence(NnOp):
 
     def compute(self, x: Array, lengths: Array) -> Array:
         return reverse_steps(x.swapaxes(0, self.time_axis), lengths).swapaxes(0, self.time_axis)
+
+    def why_unspecified(self, x: Array, lengths: Array) -> str | None:
+        return why_outside(lengths, x.shape[self.time_axis])
 
 
 def reverse_steps(x: Array, lengths: Array) -> Array:

@@ -8,13 +8,14 @@ import numpy as np
 
 from planish.dialects import dims
 from planish.dialects.dims import Dim, Shape
-from planish.dialects.dtypes import NUMBER, Array
+from planish.dialects.dtypes import NUMBER, Array, dtype_of
 from planish.dialects.errors import require
 from planish.dialects.fields import Operands, Text
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.products import blas_ready
+from planish.dialects.ops.unspecified import why_overflows
 from planish.dialects.tensor import Tensor, UnknownRank, broadcast_shapes, extent
 
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
@@ -90,3 +91,8 @@ class Einsum(NnOp):
 
     def compute(self, *values: Array) -> Any:
         return np.einsum(self.equation.replace(" ", ""), *map(blas_ready, values), optimize=True)
+
+    def why_unspecified(self, *values: Array) -> str | None:
+        if not (dtype := dtype_of(values[0])).is_integer:
+            return None
+        return why_overflows(self.compute(*(np.abs(x.astype(np.float64)) for x in values)), dtype)

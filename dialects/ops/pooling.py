@@ -16,6 +16,7 @@ from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.reduction import extremes
+from planish.dialects.ops.unspecified import why_not_finite
 from planish.dialects.ops.window import Window, WindowAxis
 from planish.dialects.tensor import Tensor
 
@@ -133,6 +134,11 @@ class MaxPool(Pool):
             index = np.where((index < 0) & ((tap == largest) | (tap != tap)), place, index)
         return largest, index
 
+    def why_unspecified(self, x: Array) -> str | None:
+        """ONNX Runtime starts each window at the lowest finite number, and skips NaN."""
+        is_covered = reduce(np.logical_or, self.taps(np.ones(x.shape, bool), False))
+        return why_not_finite(x) if is_covered.all() else "a window holds only padding"
+
 
 class AveragePool(Pool):
     """The average of each window. With `count_include_pad`, the padding counts as zeros."""
@@ -201,6 +207,9 @@ class GlobalMaxPool(GlobalPool):
 
     def compute(self, x: Array) -> Any:
         return widened(x).max(spatial_axes(x), keepdims=True, initial=-np.inf)
+
+    def why_unspecified(self, x: Array) -> str | None:
+        return why_not_finite(x) if x.size else "it takes the maximum of nothing"
 
 
 class GlobalLpPool(GlobalPool):

@@ -5,7 +5,7 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.dims import Dim, Shape
-from planish.dialects.dtypes import NUMBER, Array, widened
+from planish.dialects.dtypes import NUMBER, Array, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Float, Operand, OptionalOperand
 from planish.dialects.half_precision import HalfPrecision
@@ -104,3 +104,7 @@ class Gemm(NnOp):
         if bias is not None and self.beta != 0:
             result = result + (widened(bias) if self.beta == 1 else self.beta * widened(bias))
         return np.asarray(result)
+
+    def why_unspecified(self, lhs: Array, rhs: Array, bias: Array | None) -> str | None:
+        is_scaled = dtype_of(lhs).is_integer and (self.alpha != 1 or self.beta not in (0, 1))
+        return "integers are scaled in floats of no given type" if is_scaled else None

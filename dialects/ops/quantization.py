@@ -26,6 +26,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.conversion import convert
 from planish.dialects.ops.convolution import Convolution, per_channel
 from planish.dialects.ops.products import product_cost, product_shape
+from planish.dialects.ops.unspecified import why_not_finite
 from planish.dialects.tensor import Tensor, agreed
 
 
@@ -71,7 +72,10 @@ class LinearQuantization(NnOp):
 
 
 class QuantizeLinear(LinearQuantization):
-    """`round(x / scale) + zero_point`, saturated to the type of `zero_point` or `output_dtype`."""
+    """`round(x / scale) + zero_point`, saturated to the type of `zero_point` or `output_dtype`.
+
+    It divides in the type `precision`, which is by default that of `scale`.
+    """
 
     name = "nn.quantize_linear"
     zero_point = OptionalOperand(NUMBER, tied=False)
@@ -85,20 +89,41 @@ class QuantizeLinear(LinearQuantization):
         require(self.output_dtype in (None, dtype), "'output_dtype' is not that of 'zero_point'")
         return (dtype,)
 
+    @property
+    def division_type(self) -> DType:
+        """`precision`, or else the type of `scale` if that is one to compute in."""
+        own = facts(self.scale).dtype
+        return self.precision or (own if own.is_float and own.bits >= 16 else F32)
+
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Array:
-        to = self.result_dtypes(dtype_of(x))[0]
-        steps = widened(x) / widened(self.spread(scale, x))
-        if self.precision is not None:
-            steps = convert(np.asarray(steps), self.precision)
-        offset = np.zeros(()) if zero_point is None else self.spread(zero_point, x)
+        steps = self._divided(x, scale, self.division_type)
+        return self._levels(steps, zero_point, self.result_dtypes(dtype_of(x))[0])
+
+    def _divided(self, x: Array, scale: Array, dtype: DType) -> Array:
+        dividend, divisor = (widened(convert(a, dtype)) for a in (x, self.spread(scale, x)))
+        return widened(convert(np.asarray(dividend / divisor), dtype))
+
+    def _levels(self, steps: Array, zero_point: Array | None, to: DType) -> Array:
+        offset = np.zeros(()) if zero_point is None else self.spread(zero_point, steps)
         if to.is_integer:
-            return _rounded(widened(np.asarray(steps)), offset, to)
+            return _rounded(steps, offset, to)
         moved = np.where(offset == 0, steps, steps + offset.astype(steps.dtype))  # keeps -0.0
         return convert(moved, to, self.saturate)
 
     @property
     def is_discontinuous(self) -> bool:
         return True
+
+    def why_unspecified(self, x: Array, scale: Array, zero_point: Array | None) -> str | None:
+        steps = self._divided(x, scale, self.division_type)
+        to = self.result_dtypes(dtype_of(x))[0]
+        if to.is_integer and np.isnan(steps).any():
+            return "no integer stands for NaN"
+        if self.precision is not None or self.division_type.bits >= 32:
+            return None
+        wide = self._divided(x, scale, F32)
+        agree = (self._levels(steps, zero_point, to) == self._levels(wide, zero_point, to)).all()
+        return None if agree else f"before opset 23 it may divide in {F32}, to other levels"
 
 
 class DequantizeLinear(LinearQuantization):
@@ -139,6 +164,9 @@ class DynamicQuantizeLinear(NnOp):
     @property
     def is_discontinuous(self) -> bool:
         return True
+
+    def why_unspecified(self, x: Array) -> str | None:
+        return why_not_finite(x) if x.any() else "the range is empty, which gives no scale"
 
 
 def _per_row(values: Array | None) -> Any:

@@ -25,6 +25,7 @@ from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.activation import sigmoid
 from planish.dialects.ops.blocks import reverse_steps
 from planish.dialects.ops.products import blas_ready
+from planish.dialects.ops.unspecified import why_outside
 from planish.dialects.tensor import Tensor, agreed
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -138,6 +139,10 @@ class Recurrent(NnOp):
             history[time] = np.where(is_live, states[0], 0)
         last = (np.where(lengths[:, None] > 0, state, 0) for state in states)
         return [reverse_steps(history, lengths) if backwards else history, *last]
+
+    def why_unspecified(self, *operands: Any) -> str | None:
+        x, _, _, _, lengths, *_ = operands
+        return why_outside(lengths, x.shape[self.layout])
 
 
 class RNN(Recurrent):

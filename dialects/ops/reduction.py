@@ -21,6 +21,7 @@ from planish.dialects.fields import Bool, Int, Operand, indices, optional_indice
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.ops.unspecified import LARGEST_EXACT, why_overflows, why_unordered
 from planish.dialects.tensor import Tensor, unknown_shape
 
 
@@ -56,6 +57,19 @@ class Reduction(NnOp):
         result = np.asarray(self.reduce(widened(x), reduced))
         return result if self.keepdims else result.squeeze(reduced)
 
+    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
+        if not dtype_of(x).is_integer:
+            return None
+        # The magnitudes bound the partial results too, in whichever order they are taken.
+        return why_overflows(self.compute(np.abs(x.astype(np.float64)), axes), dtype_of(x))
+
+
+class IrrationalReduction(Reduction):
+    """It ends in a root or a logarithm."""
+
+    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
+        return "no rounding to an integer is laid down" if dtype_of(x).is_integer else None
+
 
 def _reduced_shape(x: Tensor, axes: Sequence[int], keep: bool) -> list[dims.Dim]:
     return [1 if i in axes else size for i, size in enumerate(x.dims) if keep or i not in axes]
@@ -84,6 +98,14 @@ class ReduceMean(Reduction):
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return _total(x, axes) / math.prod(x.shape[axis] for axis in axes)
 
+    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
+        if not x.size:
+            return "it takes the mean of nothing"
+        if not dtype_of(x).is_integer:
+            return None
+        totals = _total(np.abs(x.astype(np.float64)), self.reduced_axes() or ())
+        return why_overflows(totals, dtype_of(x))
+
 
 class ReduceProd(Reduction):
     """The product."""
@@ -96,7 +118,8 @@ class ReduceProd(Reduction):
 
     def infer_contents(self, x: Tensor, axes: Tensor | None) -> Any:
         whole = x.contents is not None and self.reduced_axes() == tuple(range(x.rank))
-        return dims.product(x.entries()) if whole else None
+        product = dims.product(x.entries()) if whole else None
+        return None if isinstance(product, int) and abs(product) > LARGEST_EXACT else product
 
 
 def extremes(x: Array) -> tuple[Any, Any]:
@@ -117,6 +140,9 @@ class ReduceMax(Reduction):
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return x.max(axes, keepdims=True, initial=extremes(x)[0])
 
+    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
+        return why_unordered(x)
+
 
 class ReduceMin(Reduction):
     """The smallest element."""
@@ -129,6 +155,9 @@ class ReduceMin(Reduction):
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return x.min(axes, keepdims=True, initial=extremes(x)[1])
 
+    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
+        return why_unordered(x)
+
 
 class ReduceL1(Reduction):
     """The sum of magnitudes."""
@@ -140,7 +169,7 @@ class ReduceL1(Reduction):
         return _total(np.abs(x), axes)
 
 
-class ReduceL2(Reduction):
+class ReduceL2(IrrationalReduction):
     """The root of the sum of squares."""
 
     name = "nn.reduce_l2"
@@ -160,7 +189,7 @@ class ReduceSumSquare(Reduction):
         return _total(x * x, axes)
 
 
-class ReduceLogSum(Reduction):
+class ReduceLogSum(IrrationalReduction):
     """The logarithm of the sum."""
 
     name = "nn.reduce_log_sum"
@@ -170,7 +199,7 @@ class ReduceLogSum(Reduction):
         return np.log(_total(x, axes))
 
 
-class ReduceLogSumExp(Reduction):
+class ReduceLogSumExp(IrrationalReduction):
     """The logarithm of the sum of exponentials."""
 
     name = "nn.reduce_log_sum_exp"
@@ -201,6 +230,9 @@ class ArgReduction(NnOp):
             return find(x, self.axis, keepdims=self.keepdims)
         from_end = find(np.flip(x, self.axis), self.axis, keepdims=self.keepdims)
         return x.shape[self.axis] - 1 - from_end
+
+    def why_unspecified(self, x: Array) -> str | None:
+        return why_unordered(x)
 
 
 class ArgMax(ArgReduction):

@@ -137,6 +137,10 @@ class Squeeze(Reshaping):
     def compute(self, x: Array, axes: Array | None) -> Array:
         return x.squeeze(None if axes is None else tuple(axes.ravel().tolist()) or None)
 
+    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
+        is_open = axes is not None and not axes.size and 1 in x.shape
+        return "an empty list of axes may mean all or none" if is_open else None
+
 
 class Unsqueeze(Reshaping):
     """`x` with new axes of size 1, counted in the result."""

@@ -23,6 +23,7 @@ from planish.dialects.fields import (
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.ops.unspecified import why_not_finite
 from planish.dialects.tensor import Tensor, all_ints, extent, unknown_shape
 
 _NEAREST: dict[str, Callable[[Array], Array]] = {
@@ -198,6 +199,10 @@ class Resize(NnOp):
         near = np.polyval([a + 2, -a - 3, 0, 1], distance)
         far = a * np.polyval([1, -5, 8, -4], distance)
         return np.where(distance <= 1, near, np.where(distance < 2, far, 0))
+
+    def why_unspecified(self, x: Array, *others: Array | None) -> str | None:
+        """A pixel with a weight of 0 gives NaN if it is infinite, unless the runtime skips it."""
+        return None if self.mode == "nearest" else why_not_finite(x)
 
 
 def _scaled(size: Dim, scale: float) -> Dim:

@@ -13,6 +13,7 @@ from planish.dialects.fields import Bool, Choice, Float, Int, Operand, indices
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import LOOP_STEPS, NnOp
+from planish.dialects.ops.unspecified import why_not_finite, why_outside
 from planish.dialects.tensor import Tensor, agreed
 
 CUBIC_NEAR, CUBIC_FAR = (1.25, -2.25, 0.0, 1.0), (-0.75, 3.75, -6.0, 3.0)
@@ -79,6 +80,10 @@ class GridSample(NnOp):
     def runtimes_differ(self) -> bool:
         """ONNX's reference moves a place outside to the border. Runtimes move each pixel."""
         return (self.mode, self.padding_mode) == ("cubic", "border")
+
+    def why_unspecified(self, x: Array, grid: Array) -> str | None:
+        places = np.abs(grid.astype(np.float64)) * max(x.shape[2:])
+        return why_not_finite(x) if (places < 2**31).all() else "a place does not fit an integer"
 
 
 class AffineGrid(NnOp):
@@ -184,6 +189,9 @@ class RoiAlign(NnOp):
     def is_discontinuous(self) -> bool:
         """The number of samples may follow a box's size."""
         return not self.sampling_ratio
+
+    def why_unspecified(self, x: Array, rois: Array, batch_indices: Array) -> str | None:
+        return why_not_finite(x, rois) or why_outside(batch_indices, len(x) - 1)
 
 
 _LARGEST_BIN = 4096

@@ -9,6 +9,7 @@ from planish.dialects.fields import Choice, Int, Operand, indices, optional_indi
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import NnOp
 from planish.dialects.ops.gathering import element_coordinates
+from planish.dialects.ops.unspecified import why_outside, why_unordered
 from planish.dialects.tensor import Tensor, agreed
 
 _COMBINE = {"add": np.add, "mean": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
@@ -43,6 +44,14 @@ class Scattering(NnOp):
             if self.reduction in ("add", "mul")
             else HalfPrecision.KEEPS_MAGNITUDE
         )
+
+    def why_unspecified(self, data: Array, index: Array, updates: Array) -> str | None:
+        if self.reduction in ("max", "min"):
+            return why_unordered(data, updates)
+        if self.reduction != "none":
+            return None
+        written = self.compute(np.zeros(data.shape, bool), index, np.ones(updates.shape, bool))
+        return "an element is written twice" if written.sum() < updates.size else None
 
 
 class ScatterElements(Scattering):
@@ -108,3 +117,7 @@ class TensorScatter(NnOp):
             places %= target.shape[1]
         target[np.arange(len(cache))[:, None], places] = source
         return result
+
+    def why_unspecified(self, cache: Array, update: Array, starts: Array | None) -> str | None:
+        room = cache.shape[self.axis] - update.shape[self.axis]
+        return why_outside(starts, room if self.mode == "linear" else dims.LARGEST_SIZE)

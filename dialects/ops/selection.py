@@ -17,6 +17,7 @@ from planish.dialects.dtypes import (
     NUMBER_OR_BOOL,
     Array,
     DType,
+    dtype_of,
     widened,
 )
 from planish.dialects.errors import require
@@ -31,6 +32,7 @@ from planish.dialects.fields import (
 )
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.op import LOOP_STEPS, NnOp
+from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.tensor import Tensor, agreed
 
 
@@ -97,6 +99,12 @@ class OneHot(NnOp):
     def is_discontinuous(self) -> bool:
         return True
 
+    def why_unspecified(self, index: Array, depth: Array, values: Array) -> str | None:
+        if not depth.item() >= 1:
+            return "'depth' is not positive"
+        fits = not dtype_of(index).is_float or (np.abs(index.astype(np.float64)) < 2.0**63).all()
+        return None if fits else "an index does not fit an integer"
+
 
 class TopK(NnOp):
     """The `k` largest or smallest elements along `axis`, and their indices. Ties keep order."""
@@ -130,6 +138,9 @@ class TopK(NnOp):
     @property
     def runtimes_differ(self) -> bool:
         return not self.sorted
+
+    def why_unspecified(self, x: Array, k: Array) -> str | None:
+        return why_unordered(x) if k.item() > 0 else "'k' is not positive"
 
 
 class Compress(NnOp):

@@ -126,3 +126,6 @@ class NonZero(NnOp):
 
     def compute(self, x: Array) -> Array:
         return np.array(np.nonzero(np.atleast_1d(x)))
+
+    def why_unspecified(self, x: Array) -> str | None:
+        return None if x.ndim else "a scalar has no coordinates"

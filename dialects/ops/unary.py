@@ -12,6 +12,7 @@ from planish.dialects.dtypes import INTEGER, NUMBER, SIGNED, Array
 from planish.dialects.fields import Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.ops.elementwise import Unary
+from planish.dialects.ops.unspecified import why_unordered
 
 _ERF_STEPS, _ERF_END = 1 << 14, 4
 """A line between points so close is exact in float32, in which erf is 1 from 4 on."""
@@ -67,6 +68,9 @@ class Sign(Unary):
     x = Operand(NUMBER)
     exactly_rounded = True
     function = np.sign
+
+    def why_unspecified(self, x: Array) -> str | None:
+        return why_unordered(x)
 
 
 class BitwiseNot(Unary):

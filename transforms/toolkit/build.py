@@ -31,10 +31,10 @@ def number(data: Any, like: Value) -> SSAValue:
 
 
 def wrapped(factor: float, like: Value) -> SSAValue:
-    """The same for a factor. A negative one wraps around in an unsigned type, as a product does."""
+    """The same for a factor. One that an integer type lacks wraps around, as a product does."""
     dtype = tensor(like).dtype
     with np.errstate(over="ignore"):
-        data = np.asarray(int(factor) if dtype.is_integer else factor).astype(dtype.numpy)
+        data = np.asarray(int(factor) % 2**64 if dtype.is_integer else factor).astype(dtype.numpy)
     return nn.constant(data)
 
 

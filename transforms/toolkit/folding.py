@@ -6,9 +6,10 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import BOOL, Array, widened
+from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.weights import SMALL_BYTES, Derived, InMemory, Weights
 from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.engine.rule import Declined
@@ -18,6 +19,10 @@ from planish.transforms.toolkit.exact_results import has_exact_result
 _FREE_STEPS = 1 << 24
 _STEPS_PER_BYTE = 64
 _MOST_PARTS_APART = 16
+
+
+class _Unspecified(ValueError):
+    """The op has no one result on its operands."""
 
 
 def is_foldable(op: NnOp) -> bool:
@@ -47,8 +52,6 @@ def fold(op: NnOp, too_large: Callable[[int], Declined | None]) -> list[SSAValue
     """The results of a foldable op as constants. `too_large` judges their bytes."""
     if op.runtimes_differ:
         return Declined("runtimes differ on its result")
-    if isinstance(op, nn.Cast) and not _fits(op):
-        return Declined("a value does not fit the integer type, so runtimes differ on it")
     tensors = [facts(result) for result in op.results]
     sizes = [t.size * t.dtype.bits // 8 for t in tensors if t.static_shape is not None]
     if len(sizes) == len(tensors):
@@ -64,9 +67,12 @@ def fold(op: NnOp, too_large: Callable[[int], Declined | None]) -> list[SSAValue
     elif declined := _too_much_work(op, 0):
         return declined
     try:
-        results = [InMemory(np.array(a)) for a in _evaluate(op, *map(array, op.operands))]
+        arrays = _evaluate(op, *map(array, op.operands))
+    except _Unspecified as reason:
+        return Declined(f"{reason}, so runtimes may differ on it")
     except (ValueError, IndexError) as error:
         return Declined(f"it fails on its constants: {error}")
+    results = [InMemory(np.array(data)) for data in arrays]
     return too_large(sum(r.nbytes for r in results)) or [nn.constant(r) for r in results]
 
 
@@ -102,7 +108,15 @@ def _bytes_read(data: Weights) -> int:
 
 def _evaluate(op: NnOp, *operands: Array) -> list[Array]:
     given = iter(operands)
-    return op.evaluate(*(None if value is None else next(given) for value in op.inputs))
+    inputs = [None if value is None else next(given) for value in op.inputs]
+    with np.errstate(all="ignore"):
+        if reason := op.why_unspecified(*inputs):
+            raise _Unspecified(reason)
+    results = op.evaluate(*inputs)
+    # Where a sum meets infinities or has no terms, NaN depends on the steps that a kernel takes.
+    if not (op.elementwise or op.exactly_rounded) and why_unordered(*results):
+        raise _Unspecified("its result holds NaN")
+    return results
 
 
 def _folded_later(op: NnOp, index: int) -> SSAValue:
@@ -117,14 +131,8 @@ def _folded_later(op: NnOp, index: int) -> SSAValue:
 
 
 def _cannot_fail(op: NnOp) -> bool:
-    """Indices may be out of range, and integers may be divided by zero."""
+    """Indices may be out of range, integers may be divided by zero, and NaN has no order."""
+    if isinstance(op, nn.Sign | nn.Clip):
+        return False
     is_float_arithmetic = op.elementwise and facts(op.result).dtype.is_float
     return is_float_arithmetic or isinstance(op, nn.Layout | nn.Reshaping | nn.Broadcast)
-
-
-def _fits(op: nn.Cast) -> bool:
-    if not op.is_discontinuous or op.to is BOOL:
-        return True
-    limit = 2.0 ** (op.to.bits - (op.to.kind == "i"))
-    data = np.trunc(widened(array(op.x)))
-    return bool(((data >= (-limit if op.to.kind == "i" else 0)) & (data < limit)).all())

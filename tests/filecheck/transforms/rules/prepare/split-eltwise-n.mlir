@@ -94,3 +94,12 @@ func.func @axis_without_a_rank(%a: tensor<*xf32>, %b: tensor<3xf32>) -> tensor<*
   %y = nn.eltwise_n %a, %b {operation = "sum", axis = 1} : tensor<*xf32>
   func.return %y : tensor<*xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @huge_factor_wraps(
+// CHECK: nn.constant dense<0> : tensor<ui8>
+func.func @huge_factor_wraps(%a: tensor<8xui8>, %b: tensor<8xui8>) -> tensor<8xui8> {
+  %y = nn.eltwise_n %a, %b {operation = "sum", coeff = [1.0, 1.0e30]} : tensor<8xui8>
+  func.return %y : tensor<8xui8>
+}
