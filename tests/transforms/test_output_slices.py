@@ -73,7 +73,7 @@ def multiply_adds(source):
     return cost.estimate(cost.total(cost.costs(block)))
 
 
-@pytest.mark.parametrize("index", [np.s_[:, -1], np.s_[:, -1:], np.s_[:, 4:9:2, :5]])
+@pytest.mark.parametrize("index", [np.s_[:, -1], np.s_[:, -1:], np.s_[:, :5:2, :5]])
 @pytest.mark.parametrize(
     "parts",
     [{"mask": PADDED}, {"attend": "mixed = Attention<is_causal = 1>(q, k, v)", "opset": 23}],
@@ -87,6 +87,12 @@ def test_only_the_keys_and_values_are_computed_for_every_position(parts, index):
     np.testing.assert_allclose(session(result).run(None, text)[0], want, atol=1e-5)
     keys_and_values = 2 * 128 * 8 * 8
     assert keys_and_values < multiply_adds(result) < 1.5 * keys_and_values
+
+
+def test_a_slice_that_keeps_nothing_leaves_attention_its_queries():
+    original = decoder(attend="mixed = Attention<is_causal = 1>(q, k, v)", opset=23)
+    result = planish.optimize(original, output_slice={"logits": np.s_[:, 100:105]})
+    assert session(result).run(None, left_padded_text(original))[0].shape[1] == 0
 
 
 def test_an_encoders_last_layer_works_on_the_first_token_alone(minilm):

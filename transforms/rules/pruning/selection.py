@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
 from planish.dialects.inference import facts
+from planish.dialects.ops.layout import slice_length
 from planish.transforms.toolkit.axis_flow import Axis
 from planish.transforms.toolkit.reshape import reshaped
 
@@ -21,6 +22,16 @@ class Selection:
     @property
     def source(self) -> SSAValue:
         return self.op.operands[0]
+
+    @property
+    def may_keep_nothing(self) -> bool:
+        """Whether it may keep no position of an axis that has some."""
+        length, count = facts(self.source).dims[self.axis], self.count
+        if isinstance(self.op, nn.Slice):
+            start, end, step = (self.op.ranges() or {})[self.axis]
+            if dims.at_most(2, step):  # a longer step still keeps the first position
+                count = slice_length(length, start, end, 1)
+        return not dims.at_most(dims.minimum(length, 1), count)
 
     @property
     def other_axes(self) -> list[int]:

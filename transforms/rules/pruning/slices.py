@@ -1,6 +1,7 @@
 """A slice moves up through the ops that work on each position alone, so that they do less."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
@@ -35,7 +36,7 @@ class HoistSlice(Rule):
         declined = None
         for selection in selections(op):
             upstream = Upstream(op, Axis(selection.axis))
-            upstream.grow(self._admits)
+            upstream.grow(partial(self._admits, selection))
             rounds = not all(member.exactly_rounded for member in upstream.members)
             if upstream.members and rounds == (self.numerics is ROUNDING):
                 if _saves_work(selection, upstream):
@@ -43,7 +44,9 @@ class HoistSlice(Rule):
                 declined = Declined("the new slices would cost about as much as they save")
         return declined
 
-    def _admits(self, op: NnOp) -> bool:
+    def _admits(self, selection: Selection, op: NnOp) -> bool:
+        if selection.may_keep_nothing and not _takes_empty_operands(op):
+            return False
         # A slice between a quantised op and its DequantizeLinear would keep it from being fused.
         sources = [v.owner for v in op.operands if isinstance(v.owner, nn.DequantizeLinear)]
         is_quantized = isinstance(op, nn.LinearQuantization) or any(
@@ -59,6 +62,15 @@ class HoistSliceExactly(HoistSlice):
     """The same, through ops whose results every runtime rounds alike"""
 
     numerics = EXACT
+
+
+def _takes_empty_operands(op: NnOp) -> bool:
+    """Runtimes reject them in attention and convolutions, and may crash on them in an einsum."""
+    if isinstance(op, nn.VendorOp):
+        return False
+    products, along_axes = nn.MatMul | nn.Gemm, nn.Reduction | nn.ArgReduction | nn.AlongAxis
+    is_plain = isinstance(op, products | along_axes | nn.TrailingNormalization)
+    return is_plain or op.elementwise or op.moves_data
 
 
 def _saves_work(selection: Selection, upstream: Upstream) -> bool:

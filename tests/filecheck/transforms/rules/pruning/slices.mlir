@@ -175,3 +175,18 @@ func.func @keeps_nearly_all(%x: tensor<8x4xf32>, %y: tensor<8x4xf32>) -> tensor<
   %1 = nn.slice %0, %one, %eight : tensor<7x4xf32>
   func.return %1 : tensor<7x4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @attention_keeps_a_query(
+// CHECK: %[[ALL:.*]] = nn.attention %x, %x, %x
+// CHECK: %[[REST:.*]] = nn.slice %[[ALL]]
+// CHECK-NEXT: nn.tanh %[[REST]]
+func.func @attention_keeps_a_query(%x: tensor<1x?x4xf32, ["n"]>) -> tensor<1x?x4xf32> {
+  %0 = nn.attention %x, %x, %x {q_num_heads = 2, kv_num_heads = 2} : tensor<1x?x4xf32, ["n"]>
+  %1 = nn.tanh %0 : tensor<1x?x4xf32, ["n"]>
+  %one = nn.constant dense<1> : tensor<1xi64>
+  %end = nn.constant dense<9223372036854775807> : tensor<1xi64>
+  %2 = nn.slice %1, %one, %end, %one : tensor<1x?x4xf32>
+  func.return %2 : tensor<1x?x4xf32>
+}
