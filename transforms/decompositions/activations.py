@@ -18,13 +18,15 @@ class ReluToMaximum(Decomposition):
 
 
 class ReluToAbs(Decomposition):
-    """relu(x) -> x / 2 + abs(x / 2)"""
+    """relu(x) -> x / 2 + abs(x / 2), where x is never minus infinity"""
 
     numerics, roots = ROUNDING, (nn.Relu,)
 
     def decompose(self, op: nn.Relu) -> Outcome:
         if not tensor(op).dtype.is_float:
             return None
+        if not isinstance(op.x.owner, nn.Tanh | nn.Erf | nn.Sin | nn.Cos):
+            return Declined("it would give NaN for minus infinity")
         half = nn.Multiply(op.x, 0.5)
         return nn.Add(half, nn.Abs(half))
 

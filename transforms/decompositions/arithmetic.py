@@ -14,6 +14,7 @@ from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.rules.prepare.eltwise_n import LINKS, terms_of
 from planish.transforms.toolkit.build import Value, number, plus, tensor, times, wrapped
 from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reciprocals import lifting_factor, may_be_subnormal
 
 
 class SubtractToAdd(Decomposition):
@@ -55,7 +56,7 @@ class NegateToSubtract(Decomposition):
 
 
 class DivideToReciprocal(Decomposition):
-    """a / b -> a * (1 / b)"""
+    """a / b -> a * (1 / b), with b scaled up where it may be subnormal"""
 
     numerics, roots = ROUNDING, (nn.Divide,)
 
@@ -70,6 +71,11 @@ class DivideToReciprocal(Decomposition):
                 return Declined("the divisor's reciprocal is out of range")
         elif dtype.bits < 32:
             return Declined("the reciprocal of a 16-bit float may overflow")
+        elif may_be_subnormal(op.rhs):
+            factor = lifting_factor(op.rhs)
+            return nn.Multiply(
+                nn.Multiply(op.lhs, nn.Reciprocal(nn.Multiply(op.rhs, factor))), factor
+            )
         return nn.Multiply(op.lhs, nn.Reciprocal(op.rhs))
 
 

@@ -5,6 +5,7 @@ from planish.dialects.dtypes import F32, I32, I64
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition, size_limit
+from planish.transforms.decompositions.quantization import division_type
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import cast, tensor
 from planish.transforms.toolkit.folding import fold, is_foldable, known_contents, may_round
@@ -42,6 +43,8 @@ class ComputeInWideFloats(Decomposition):
         narrow = [v for v in op.operands if tensor(v).dtype.is_float and tensor(v).dtype.bits == 16]
         if not narrow or op.regions or op.is_random or isinstance(op, nn.Cast):
             return None
+        if isinstance(op, nn.QuantizeLinear) and division_type(op).bits < 32:
+            return None  # a wider quotient would round to other levels
         wide = op.with_inputs(*(cast(v, F32) if v and v in narrow else v for v in op.inputs))
         pairs = zip(wide.results, op.results, strict=True)
         return [cast(new, tensor(old).dtype) for new, old in pairs]
@@ -81,6 +84,9 @@ class DropAllowzero(Decomposition):
             return plain
         if 0 in (tensor(op.shape).contents or ()):
             return Declined("its shape holds a 0")
+        if sizes is None or tensor(plain).shape != tensor(op).shape:
+            # A vector has no other size for a 0 to copy, so the op fails or is right.
+            plain = nn.Reshape(nn.Reshape(op.x, [-1]), op.shape)
         warning = "a Reshape loses 'allowzero', so it may fail on an empty tensor"
         return Replace({op.result: plain}, warning=warning)
 

@@ -172,8 +172,16 @@ class WhereToLogic(Decomposition):
         return nn.LogicalOr(nn.LogicalAnd(op.condition, op.if_true), otherwise)
 
 
-def _scalar(bound: Value) -> Value:
-    return reshaped(bound, ())
+def _bounds(op: nn.Clip) -> tuple[SSAValue | None, SSAValue | None]:
+    """The bounds as scalars, or None for one that clips nothing."""
+    low, high = (bound and reshaped(bound, ()) for bound in (op.low, op.high))
+    if not tensor(op).dtype.is_float:
+        return low, high
+    largest = float(tensor(op).dtype.limits.max)  # an omitted bound still clips an infinity
+    low, high = low or number(-largest, op), high or number(largest, op)
+    return None if tensor(low).item == -np.inf else low, None if tensor(
+        high
+    ).item == np.inf else high
 
 
 class ClipToBounds(Decomposition):
@@ -182,8 +190,9 @@ class ClipToBounds(Decomposition):
     numerics, roots = ROUNDING, (nn.Clip,)
 
     def decompose(self, op: nn.Clip) -> Outcome:
-        x = op.x if op.low is None else nn.Maximum(op.x, _scalar(op.low))
-        return x if op.high is None else nn.Minimum(x, _scalar(op.high))
+        low, high = _bounds(op)
+        x = op.x if low is None else nn.Maximum(op.x, low)
+        return x if high is None else nn.Minimum(x, high)
 
 
 class ClipToWhere(Decomposition):
@@ -193,10 +202,7 @@ class ClipToWhere(Decomposition):
 
     def decompose(self, op: nn.Clip) -> Outcome:
         x: Value = op.x
-        low, high = (bound and _scalar(bound) for bound in (op.low, op.high))
-        if tensor(op).dtype.is_float:  # an omitted bound still clips an infinity
-            largest = float(tensor(op).dtype.limits.max)
-            low, high = low or number(-largest, op), high or number(largest, op)
+        low, high = _bounds(op)
         x = x if low is None else nn.Where(nn.Less(x, low), low, x)
         return x if high is None else nn.Where(nn.Less(high, x), high, x)
 
@@ -224,7 +230,7 @@ class ExtremeToWhere(Decomposition):
 
 
 class ExtremeToClip(Decomposition):
-    """max(x, c) -> clip(x, c), for a scalar"""
+    """max(x, c) -> clip(x, c, inf), for a scalar"""
 
     numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
 
@@ -232,7 +238,9 @@ class ExtremeToClip(Decomposition):
         x, bound = (op.rhs, op.lhs) if is_constant(op.lhs) else (op.lhs, op.rhs)
         if tensor(bound).shape != ():
             return None
-        return nn.Clip(x, bound) if isinstance(op, nn.Maximum) else nn.Clip(x, None, bound)
+        # An omitted bound would clip an infinity.
+        low, high = (-np.inf, np.inf) if tensor(op).dtype.is_float else (None, None)
+        return nn.Clip(x, bound, high) if isinstance(op, nn.Maximum) else nn.Clip(x, low, bound)
 
 
 class ExtremeToRelu(Decomposition):

@@ -1,18 +1,31 @@
 """Quantised ops, as the arithmetic that defines them."""
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import nn
-from planish.dialects.dtypes import F32, I32, U8, DType
+from planish.dialects import model, nn
+from planish.dialects.dtypes import BF16, F16, F32, F64, I32, U8, DType
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.engine.rule import EXACT, Declined, Outcome
 from planish.transforms.toolkit.build import Value, along, cast, static_size, tensor
 from planish.transforms.toolkit.reshape import reshaped
 
+_FIRST_WITH_PRECISION = 23
 
-def _spread(op: nn.LinearQuantization, values: Value) -> Value:
-    """A scale or a zero point in 32 bits, shaped to broadcast with `x`."""
-    values = cast(values, F32)
+
+def division_type(op: nn.QuantizeLinear) -> DType:
+    """The type that the op divides in. Older opsets name none, and runtimes then take 32 bits."""
+    module = op.get_toplevel_object()
+    opset = (
+        model.opsets(module).get(model.STANDARD_DOMAIN) if isinstance(module, ModuleOp) else None
+    )
+    is_old = opset is not None and opset < _FIRST_WITH_PRECISION
+    return F32 if is_old and op.division_type.bits < 32 and not op.precision else op.division_type
+
+
+def _spread(op: nn.LinearQuantization, values: Value, dtype: DType = F32) -> Value:
+    """A scale or a zero point in `dtype`, shaped to broadcast with `x`."""
+    values = cast(values, dtype)
     if tensor(values).size == 1:
         return reshaped(values, ())
     if op.block_size:
@@ -39,7 +52,8 @@ class DequantizeToArithmetic(Decomposition):
             return Declined("a float does not hold the difference")
         x = cast(op.x, F32)
         steps = x if op.zero_point is None else nn.Subtract(x, _spread(op, op.zero_point))
-        return cast(nn.Multiply(steps, _spread(op, op.scale)), tensor(op).dtype)
+        wide = F64 if tensor(op.scale).dtype is F64 else F32
+        return cast(nn.Multiply(cast(steps, wide), _spread(op, op.scale, wide)), tensor(op).dtype)
 
 
 class QuantizeToArithmetic(Decomposition):
@@ -49,9 +63,10 @@ class QuantizeToArithmetic(Decomposition):
 
     def decompose(self, op: nn.QuantizeLinear) -> Outcome:
         to = tensor(op).dtype
-        if not to.is_integer or tensor(op.x).dtype is not F32 or op.precision not in (None, F32):
+        if not to.is_integer or (dtype := division_type(op)) not in (F16, BF16, F32):
             return None
-        steps = nn.Round(nn.Divide(op.x, _spread(op, op.scale)))
+        quotient = nn.Divide(cast(op.x, dtype), _spread(op, op.scale, dtype))
+        steps = nn.Round(cast(quotient, F32))
         moved = steps if op.zero_point is None else nn.Add(steps, _spread(op, op.zero_point))
         return _saturated(moved, to)
 

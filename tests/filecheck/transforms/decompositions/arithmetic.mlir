@@ -56,9 +56,8 @@ func.func @negate_to_multiply_floats(%a: tensor<16xf32>) -> tensor<16xf32> {
 // -----
 
 // CHECK-LABEL: @divide_to_reciprocal_floats(
-// CHECK-NEXT: %0 = nn.reciprocal %b
-// CHECK-NEXT: %y = nn.multiply %a, %0
-// CHECK-NEXT: func.return %y
+// CHECK-NOT: nn.divide
+// CHECK: func.return %y
 func.func @divide_to_reciprocal_floats(%a: tensor<8xf32>, %b: tensor<8xf32>) -> tensor<8xf32> {
   %y = nn.divide %a, %b : tensor<8xf32>
   func.return %y : tensor<8xf32>
@@ -431,5 +430,17 @@ func.func @expm1_to_tanh_floats(%a: tensor<8xf32>) -> tensor<8xf32> {
 // CHECK-NEXT: func.return %y
 func.func @log1p_to_log_floats(%a: tensor<8xf32>) -> tensor<8xf32> {
   %y = nn.log1p %a : tensor<8xf32>
+  func.return %y : tensor<8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @divide_to_reciprocal_never_subnormal(
+// CHECK-NEXT: %root = nn.sqrt %b
+// CHECK-NEXT: %0 = nn.reciprocal %root
+// CHECK-NEXT: %y = nn.multiply %a, %0
+func.func @divide_to_reciprocal_never_subnormal(%a: tensor<8xf32>, %b: tensor<8xf32>) -> tensor<8xf32> {
+  %root = nn.sqrt %b : tensor<8xf32>
+  %y = nn.divide %a, %root : tensor<8xf32>
   func.return %y : tensor<8xf32>
 }

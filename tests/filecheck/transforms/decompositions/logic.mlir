@@ -179,9 +179,9 @@ func.func @where_to_arithmetic_not_infinite(%c: tensor<8xi1>) -> tensor<8xf32> {
 
 // CHECK-LABEL: @clip_to_bounds_both(
 // CHECK-NEXT: %0 = nn.constant dense<-1.000000e+00> : tensor<f32>
-// CHECK-NEXT: %1 = nn.maximum %a, %0
-// CHECK-NEXT: %2 = nn.constant dense<2.000000e+00> : tensor<f32>
-// CHECK-NEXT: %y = nn.minimum %1, %2
+// CHECK-NEXT: %1 = nn.constant dense<2.000000e+00> : tensor<f32>
+// CHECK-NEXT: %2 = nn.maximum %a, %0
+// CHECK-NEXT: %y = nn.minimum %2, %1
 // CHECK-NEXT: func.return %y
 func.func @clip_to_bounds_both(%a: tensor<8xf32>) -> tensor<8xf32> {
   %0 = nn.constant dense<-1.000000e+00> : tensor<f32>
@@ -211,4 +211,14 @@ func.func @mirror_extreme_floats(%a: tensor<8xf32>, %b: tensor<8xf32>) -> tensor
 func.func @mirror_extreme_not_integers(%a: tensor<8xi32>, %b: tensor<8xi32>) -> tensor<8xi32> {
   %y = nn.minimum %a, %b : tensor<8xi32>
   func.return %y : tensor<8xi32>
+}
+
+// -----
+
+// CHECK-LABEL: @clip_to_bounds_omitted(
+// CHECK: %[[LARGEST:.*]] = nn.constant dense<3.40282{{.*}}e+38>
+// CHECK: %y = nn.minimum %{{.*}}, %[[LARGEST]]
+func.func @clip_to_bounds_omitted(%a: tensor<8xf32>, %low: tensor<f32>) -> tensor<8xf32> {
+  %y = nn.clip %a, %low : tensor<8xf32>
+  func.return %y : tensor<8xf32>
 }

@@ -51,10 +51,11 @@ func.func @quantize_to_arithmetic_signed(%a: tensor<16xf32>) -> tensor<16xi8> {
 
 // -----
 
-// CHECK-LABEL: @quantize_to_arithmetic_not_half(
-// CHECK-NEXT: %y = nn.quantize_linear %a, %s
-// CHECK-NEXT: func.return %y
-func.func @quantize_to_arithmetic_not_half(%a: tensor<4xf16>, %s: tensor<f16>) -> tensor<4xui8> {
+// CHECK-LABEL: @quantize_to_arithmetic_half(
+// CHECK-NEXT: %0 = nn.divide %a, %s : tensor<4xf16>
+// CHECK-NEXT: %1 = nn.cast %0 {to = f32}
+// CHECK-NEXT: nn.round %1
+func.func @quantize_to_arithmetic_half(%a: tensor<4xf16>, %s: tensor<f16>) -> tensor<4xui8> {
   %y = nn.quantize_linear %a, %s : tensor<4xui8>
   func.return %y : tensor<4xui8>
 }
@@ -130,4 +131,23 @@ func.func @qlinear_conv(%x: tensor<1x2x4x4xui8>, %w: tensor<2x2x2x2xi8>, %s: ten
   
   %y = nn.qlinear_conv %x, %s, %zx, %w, %s, %zw, %s, %zx, %b {pads = [1, 0, 0, 1]} : tensor<1x2x4x4xui8>
   func.return %y : tensor<1x2x4x4xui8>
+}
+
+// -----
+
+// CHECK-LABEL: @quantize_to_arithmetic_precision(
+// CHECK: nn.divide %{{.*}} : tensor<4xf16>
+func.func @quantize_to_arithmetic_precision(%a: tensor<4xf32>, %s: tensor<f32>) -> tensor<4xui8> {
+  %y = nn.quantize_linear %a, %s {precision = f16} : tensor<4xui8>
+  func.return %y : tensor<4xui8>
+}
+
+// -----
+
+// CHECK-LABEL: @dequantize_to_arithmetic_double(
+// CHECK: nn.multiply %{{.*}} : tensor<4xf64>
+func.func @dequantize_to_arithmetic_double(%a: tensor<4xi8>) -> tensor<4xf64> {
+  %s = nn.constant dense<0.1> : tensor<f64>
+  %y = nn.dequantize_linear %a, %s : tensor<4xf64>
+  func.return %y : tensor<4xf64>
 }

@@ -162,13 +162,11 @@ func.func @extreme_to_where_minimum(%a: tensor<8xi32>) -> tensor<8xi32> {
 
 // -----
 
-// CHECK-LABEL: @relu_to_abs_floats(
-// CHECK-NEXT: %0 = nn.constant dense<5.000000e-01> : tensor<f32>
-// CHECK-NEXT: %1 = nn.multiply %a, %0
-// CHECK-NEXT: %2 = nn.abs %1
-// CHECK-NEXT: %y = nn.add %1, %2
+// CHECK-LABEL: @relu_to_abs_not_unbounded(
+// CHECK-NEXT: %y = nn.relu %a
 // CHECK-NEXT: func.return %y
-func.func @relu_to_abs_floats(%a: tensor<8xf32>) -> tensor<8xf32> {
+func.func @relu_to_abs_not_unbounded(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-remark @+1 {{it would give NaN for minus infinity}}
   %y = nn.relu %a : tensor<8xf32>
   func.return %y : tensor<8xf32>
 }
@@ -365,4 +363,16 @@ func.func @fill_to_expand_zeros(%s: tensor<2xi64>) -> tensor<?x?xf32> {
   %0 = nn.constant dense<0.000000e+00> : tensor<f32>
   %y = nn.broadcast %0, %s : tensor<?x?xf32>
   func.return %y : tensor<?x?xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @relu_to_abs_bounded(
+// CHECK: %[[HALF:.*]] = nn.multiply %x
+// CHECK-NEXT: %[[SIZE:.*]] = nn.abs %[[HALF]]
+// CHECK-NEXT: %y = nn.add %[[HALF]], %[[SIZE]]
+func.func @relu_to_abs_bounded(%a: tensor<8xf32>) -> tensor<8xf32> {
+  %x = nn.sin %a : tensor<8xf32>
+  %y = nn.relu %x : tensor<8xf32>
+  func.return %y : tensor<8xf32>
 }

@@ -25,7 +25,8 @@ func.func @or_equal_to_not_not_floats(%a: tensor<16xf32>, %b: tensor<16xf32>) ->
 
 // CHECK-LABEL: @extreme_to_clip_scalar(
 // CHECK-NEXT: %0 = nn.constant dense<1.000000e+00> : tensor<f32>
-// CHECK-NEXT: %y = nn.clip %a, none, %0
+// CHECK-NEXT: %1 = nn.constant dense<"0x000080FF"> : tensor<f32>
+// CHECK-NEXT: %y = nn.clip %a, %1, %0
 // CHECK-NEXT: func.return %y
 func.func @extreme_to_clip_scalar(%a: tensor<8xf32>) -> tensor<8xf32> {
   %0 = nn.constant dense<1.000000e+00> : tensor<f32>
