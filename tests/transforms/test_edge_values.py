@@ -205,3 +205,9 @@ def test_a_division_by_reciprocal_takes_a_subnormal_divisor(tmp_path):
 def test_bounds_keep_what_becomes_of_an_infinity(body, ops, tmp_path):
     model = parsed("(float[3] x) => (float[3] y)", body, "float c = {1}")
     assert_same(model, fitted(model, ops, tmp_path), x=f32([-INF, 2, INF]))
+
+
+def test_the_legacy_target_takes_a_subnormal_divisor():
+    lowered = planish.optimize(parsed(*QUOTIENT), target="legacy")
+    assert "Div" not in op_types(lowered)
+    assert_divides(lowered)
