@@ -117,8 +117,6 @@ class Quantizing:
     def _require_error(self, measured: Measurement) -> None:
         if failure := measured.failure:
             raise PlanishError(f"the error cannot be measured: {failure.message}", failure.place)
-        if not self.trials.qualities.outputs:
-            raise PlanishError("the error cannot be measured: no output is a tensor")
 
     def summary(self) -> Summary:
         quantizer, assignment = self.quantizer, self._assignment
@@ -144,7 +142,7 @@ class Quantizing:
         measured, qualities = self.trials.measure(times=times), self.trials.qualities
         if most is not None:
             self._require_error(measured)
-        if not self.trials.samples or measured.failure or not qualities.outputs:
+        if not self.trials.samples or measured.failure:
             return measured
         name, quality = qualities.worst
         reached = f"the {quality.metric.value} of '{name}' is {quality.error:.3g}"

@@ -11,7 +11,9 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.checking.inputs.padding import Padding
+from planish.checking.measuring.caches import is_cache
 from planish.dialects import nn
+from planish.dialects.dims import Shape
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
@@ -19,7 +21,6 @@ from planish.dialects.tensor import is_tensor_type
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
-_CACHE = re.compile(r"present|past|cache", re.IGNORECASE)
 _NARROWEST_EMBEDDING = 16
 _ELEMENTS_AT_A_TIME = 1 << 18
 
@@ -35,11 +36,9 @@ class Metric(Enum):
 METRICS = {metric.name.lower(): metric for metric in Metric if metric is not Metric.MISMATCH}
 """Those that a user can ask for."""
 
-_BY_NAME = {
-    "box|coord": Metric.RELATIVE,
-    "logit": Metric.KL,
-    "embed|hidden|pool|feature": Metric.COSINE,
-}
+_LOGITS_NAME = re.compile("logit", re.IGNORECASE)
+_EMBEDDING_NAME = re.compile("embed|hidden|pool|feature", re.IGNORECASE)
+_COORDINATES_NAME = re.compile("box|coord", re.IGNORECASE)
 
 
 @dataclass
@@ -49,6 +48,10 @@ class Quality:
     metric: Metric
     axis: int = -1
     has_probabilities: bool = False
+    is_binary: bool = False
+    """For KL: each element is a distribution of its own, over yes and no."""
+    counts_length: bool = False
+    """For the cosine, which is blind to a row's length: the error covers that too."""
     is_comparable: bool = True
     """False once the shapes have differed, as they may where they depend on the data."""
     _rows: int = 0
@@ -61,6 +64,8 @@ class Quality:
         self.is_comparable &= before.shape == after.shape
         if not self.is_comparable or not before.size:
             return
+        if before.dtype.kind in "OSU":  # a sequence's type shows only now
+            self.metric = Metric.MISMATCH
         if self.metric is Metric.MISMATCH:
             self._rows += before.size
             self._total += np.count_nonzero(before != after)
@@ -71,6 +76,8 @@ class Quality:
 
     def _in_rows(self, x: Array) -> Iterator[Array]:
         x = np.moveaxis(np.atleast_1d(x), self.axis, -1)
+        if self.metric is Metric.KL and (self.is_binary or x.shape[-1] == 1):
+            x = np.stack([x, 1 - x if self.has_probabilities else np.zeros_like(x)], -1)
         rows = x.reshape(-1, x.shape[-1])
         parts = np.array_split(rows, min(-(-rows.size // _ELEMENTS_AT_A_TIME), len(rows)))
         return (part.astype(np.float64) for part in parts)
@@ -100,6 +107,8 @@ class Quality:
         """By the metric. It is infinite where the shapes differ or a NaN has come in."""
         mean = self._total / max(self._rows, 1)
         error = self.relative_error if self.metric is Metric.RELATIVE else max(mean, 0)
+        if self.counts_length:  # the two are equal where only the direction changes
+            error = max(error, self.relative_error**2 / 2)
         return error if self.is_comparable and not math.isnan(error + mean) else math.inf
 
     @property
@@ -116,7 +125,7 @@ class Quality:
         if self.metric is Metric.KL:
             figures |= {"kl": self.error, "top1_agreement": self._agreeing / max(self._rows, 1)}
         if self.metric is Metric.COSINE:
-            figures["cosine"] = 1 - self.error
+            figures["cosine"] = 1 - self._total / max(self._rows, 1)
         if self.metric is Metric.MISMATCH:
             figures["mismatch"] = self.error
         else:
@@ -131,8 +140,7 @@ class Qualities:
     """Of the outputs that a user reads: not of a decoder's cache, nor at the padding."""
 
     def __init__(self, model: LoadedModel, metric: Metric | None = None) -> None:
-        tensors = [port for port in model.outputs if is_tensor_type(port.value.type)]
-        ports = [port for port in tensors if not _CACHE.search(port.name)] or tensors
+        ports = [port for port in model.outputs if not is_cache(port.value)] or model.outputs
         self.outputs = {port.name: _quality_for(port, metric) for port in ports}
         self._blank = {name: replace(quality) for name, quality in self.outputs.items()}
         self.padding = Padding(model)
@@ -143,7 +151,7 @@ class Qualities:
     def add(self, feeds: Feeds, before: Feeds, after: Feeds) -> None:
         real = self.padding.real_tokens(feeds)
         for name, quality in self.outputs.items():
-            pair = before[name], after[name]
+            pair = _as_array(before[name]), _as_array(after[name])
             quality.add(*(map(real.of, pair) if quality.axis == -1 else pair))
 
     @property
@@ -151,23 +159,50 @@ class Qualities:
         return max(self.outputs.items(), key=lambda item: item[1].error)
 
 
+def _as_array(value: Any) -> Array:
+    """A tensor as it is, and the elements of a sequence, a map or an optional in one row."""
+    if isinstance(value, dict):
+        return np.array([value[key] for key in sorted(value)])
+    if isinstance(value, list | None):
+        return np.concatenate([np.ravel(_as_array(item)) for item in value or [[]]])
+    return np.asarray(value)
+
+
 def _quality_for(port: Port, metric: Metric | None) -> Quality:
+    if not is_tensor_type(port.value.type):
+        return Quality(Metric.RELATIVE)
     tensor, source = facts(port.value), _source(port.value)
     if not tensor.dtype.is_float:
         return Quality(Metric.MISMATCH)
-    shape = tensor.shape or facts(source).shape or ()
-    op = source.owner
-    axis = op.axis if isinstance(op, nn.Softmax | nn.LogSoftmax) and source is port.value else -1
-    axis = 1 if len(shape) > 3 and isinstance(op, nn.Conv | nn.Resize) else axis
+    shape, op = tensor.shape or facts(source).shape or (), source.owner
+    classes = _softmax_axis(op, shape)
+    is_channels_first = len(shape) > 2 and isinstance(op, nn.Convolution | nn.Resize)
+    axis = 1 if is_channels_first else len(shape) - 1
+    axis = axis if classes is None else classes
     width = shape[axis] if shape else None
-    if metric is None:
-        named = (m for words, m in _BY_NAME.items() if re.search(words, port.name, re.IGNORECASE))
-        metric = Metric.RELATIVE if width == 1 else next(named, None)
-    if metric is None:
-        is_wide = isinstance(width, int) and width >= _NARROWEST_EMBEDDING and len(shape) <= 3
-        other = Metric.COSINE if is_wide else Metric.RELATIVE
-        metric = Metric.KL if _gives_scores(source) else other
-    return Quality(metric, -1 if axis == len(shape) - 1 else axis, isinstance(op, nn.Softmax))
+    quality = Quality(metric or Metric.RELATIVE, -1 if axis == len(shape) - 1 else axis)
+    quality.has_probabilities = isinstance(op, nn.Softmax | nn.Sigmoid)
+    quality.is_binary = isinstance(op, nn.Sigmoid)
+    if metric or width == 1 or _COORDINATES_NAME.search(port.name):
+        return quality
+    is_named_logits = _LOGITS_NAME.search(port.name) and not quality.has_probabilities
+    if classes is not None or is_named_logits or _is_tied_head(source):
+        return replace(quality, metric=Metric.KL)
+    is_wide = isinstance(width, int) and width >= _NARROWEST_EMBEDDING and len(shape) <= 3
+    if is_wide or _EMBEDDING_NAME.search(port.name):
+        return replace(quality, metric=Metric.COSINE, counts_length=True)
+    return quality
+
+
+def _softmax_axis(op: object, shape: Shape) -> int | None:
+    """The axis of an output along which `op` is a softmax, if reshapes have kept it whole."""
+    if not isinstance(op, nn.Softmax | nn.LogSoftmax) or not (own := facts(op.result).shape):
+        return None
+    axis = op.axis % len(own)
+    if own == shape:
+        return axis
+    is_last = all(size == 1 for size in own[axis + 1 :])
+    return len(shape) - 1 if is_last and shape[-1:] == (own[axis],) else None
 
 
 def _source(value: SSAValue) -> SSAValue:
@@ -181,11 +216,11 @@ def _source(value: SSAValue) -> SSAValue:
             return value
 
 
-def _gives_scores(value: SSAValue) -> bool:
-    """Whether a softmax or a last linear layer computes it."""
-    if isinstance(op := value.owner, nn.Add):
-        variable = [operand for operand in op.operands if facts(operand).weights is None]
-        op = _source(variable[0]).owner if len(variable) == 1 else op
-    if isinstance(op, nn.Conv):
-        return facts(op.result).shape is not None and set(facts(op.result).dims[2:]) == {1}
-    return isinstance(op, nn.Softmax | nn.LogSoftmax | nn.MatMul | nn.Gemm)
+def _is_tied_head(value: SSAValue) -> bool:
+    """Whether it is a product with the table of token embeddings, and so scores each token."""
+    if not isinstance(op := value.owner, nn.MatMul | nn.Gemm):
+        return False
+    table = op.operands[1]
+    table = table.owner.x if isinstance(table.owner, nn.Transpose) else table
+    is_looked_up = any(isinstance(use.operation, nn.Gather) for use in table.uses)
+    return is_looked_up and facts(table).weights is not None

@@ -1,0 +1,76 @@
+"""Tells a decoder's key-value cache from the outputs that a user reads, by the graph alone."""
+
+from collections.abc import Callable, Iterator
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import nn
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+
+_FUSED_ATTENTION = (nn.Attention, nn.PaddedAttention, nn.GroupQueryAttention)
+_REARRANGING = (nn.Reshaping, nn.Transpose, nn.Cast, nn.Identity)
+_HEADS_RANK = 4
+"""A cache is [batch, heads, length, head size]."""
+
+
+def is_cache(output: SSAValue) -> bool:
+    """Whether `output` holds the keys or values of an attention layer, by head."""
+    op = output.owner
+    if isinstance(op, nn.If):
+        index = op.results.index(output)
+        return any(is_cache(nn.terminator(region).values[index]) for region in op.regions)
+    source = output
+    while isinstance(op := source.owner, _REARRANGING):
+        source = op.operands[0]
+    if isinstance(op, _FUSED_ATTENTION) and source is not op.result:
+        return op.results.index(source) <= 2  # a later one holds scores
+    if len(facts(output).shape or ()) != _HEADS_RANK:
+        return False
+    return any(_attends_to(user, x) for x, user in _uses_through(source, _keeps_keys))
+
+
+def _uses_through(
+    value: SSAValue, passes_on: Callable[[NnOp], bool]
+) -> Iterator[tuple[SSAValue, Operation]]:
+    """Each value with an op that uses it: `value`, and what the ops that pass it on make of it."""
+    seen, pending = {value}, [value]
+    while pending:
+        for use in (current := pending.pop()).uses:
+            yield current, (user := use.operation)
+            if isinstance(user, NnOp) and passes_on(user):
+                pending += (result for result in user.results if result not in seen)
+                seen.update(user.results)
+
+
+def _keeps_keys(op: NnOp) -> bool:
+    is_scaling = isinstance(op, nn.Multiply | nn.Divide) and any(
+        facts(x).static_shape in ((), (1,)) for x in op.operands
+    )
+    return is_scaling or op.moves_data or isinstance(op, nn.Cast)
+
+
+def _keeps_scores(op: NnOp) -> bool:
+    return op.elementwise or isinstance(op, _REARRANGING)
+
+
+def _attends_to(op: Operation, x: SSAValue) -> bool:
+    """Whether `op` takes `x` as the keys or the values of attention."""
+    if isinstance(op, nn.Attention):
+        return x in (op.key, op.value, op.past_key, op.past_value)
+    if not isinstance(op, nn.MatMul) or x is not op.rhs:
+        return False
+    if any(isinstance(user, nn.Softmax) for _, user in _uses_through(op.result, _keeps_scores)):
+        return True
+    return _comes_from_softmax(op.lhs)
+
+
+def _comes_from_softmax(value: SSAValue) -> bool:
+    seen, pending = {value}, [value]
+    while pending:
+        if isinstance(op := pending.pop().owner, nn.Softmax):
+            return True
+        if isinstance(op, NnOp) and _keeps_scores(op):
+            pending += (x for x in op.operands if x not in seen)
+            seen.update(op.operands)
+    return False

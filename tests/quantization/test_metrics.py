@@ -1,0 +1,90 @@
+"""Which outputs an error budget holds for, and by which measure."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import planish
+from planish.checking.measuring.quality import Metric, Qualities
+from planish.execution.loaded_model import LoadedModel
+from tests.helpers.fitting import normal, parse
+from tests.quantization.models import weights
+
+EXPORTS = Path(__file__).parents[1] / "cache" / "exports"
+
+
+def qualities(output, body, metric=None):
+    text = f"(float[n, 64] x, int64[n] ids) => ({output}) {{ {body} }}"
+    constants = {"w": weights(64, 64), "narrow": weights(64, 4), "one": weights(64, 1)}
+    return Qualities(LoadedModel.open(parse(text, axes=np.int64([2]), **constants)), metric)
+
+
+@pytest.mark.parametrize(
+    ("output", "body", "metric"),
+    [
+        ("float[n, 64] forecast", "forecast = MatMul(x, w)", Metric.COSINE),
+        ("float[n, 4] y", "y = MatMul(x, narrow)", Metric.RELATIVE),
+        ("float[n, 4] logits", "logits = MatMul(x, narrow)", Metric.KL),
+        ("float[n, 1] logits", "logits = MatMul(x, one)", Metric.RELATIVE),
+        ("float[n, 64] y", "y = Softmax(x)", Metric.KL),
+        ("float[n, 64] y", "y = LogSoftmax(x)", Metric.KL),
+        ("float[n, 64, 1] y", "p = Softmax(x)  y = Unsqueeze(p, axes)", Metric.RELATIVE),
+        ("float[n, 4] y", "a = MatMul(x, narrow)  y = Sigmoid(a)", Metric.RELATIVE),
+        ("float[n, 64] y", "e = Gather(w, ids)  y = Gemm<transB = 1>(e, w)", Metric.KL),
+        ("float[n, 64] representation", "representation = Tanh(x)", Metric.COSINE),
+        ("float[n, 4] past_due", "past_due = MatMul(x, narrow)", Metric.RELATIVE),
+    ],
+)
+def test_kl_is_only_for_what_is_shown_to_be_a_distribution(output, body, metric):
+    found = qualities(f"{output}, int64[n] same", f"{body}  same = Identity(ids)").outputs
+    assert [each.metric for each in found.values()] == [metric, Metric.MISMATCH]
+
+
+def error(found, before, after):
+    found.add({}, {"y": before}, {"y": after})
+    return found.worst[1].error
+
+
+def test_a_change_of_length_counts_for_wide_outputs():
+    x, found = normal(8, 64), qualities("float[n, 64] y", "y = MatMul(x, w)")
+    assert error(found, x, 1.1 * x) == pytest.approx(0.1**2 / 2, rel=1e-3)
+    assert found.outputs["y"].as_data()["cosine"] == pytest.approx(1)
+
+
+def test_kl_of_a_single_score_is_that_of_yes_and_no():
+    wanted = 0.5 * np.log(0.5 / 0.75) + 0.5 * np.log(0.5 / 0.25)
+    logit = qualities("float[n, 1] y", "y = MatMul(x, one)", Metric.KL)
+    assert error(logit, np.zeros((1, 1)), np.log([[3.0]])) == pytest.approx(wanted)
+    probability = qualities("float[n, 64] y", "y = Sigmoid(x)", Metric.KL)
+    assert error(probability, np.full((1, 64), 0.5), np.full((1, 64), 0.75)) == pytest.approx(
+        wanted
+    )
+
+
+def test_a_sequence_is_measured_too():
+    found = qualities("seq(float[n, 64]) y", "y = SequenceConstruct(x, x)")
+    x = normal(2, 64)
+    assert error(found, [x, x], [x, 0 * x]) == pytest.approx(0.5**0.5)
+
+
+@pytest.mark.parametrize("max_opset", [None, 23])
+@pytest.mark.parametrize("name", ["mistral_dynamo", "gptneox_torchscript"])
+def test_a_cache_is_told_by_the_graph_under_any_name(name, max_opset):
+    step = planish.optimize(EXPORTS / f"{name}.onnx", kv_cache=True, max_opset=max_opset)
+    first, *cache = (port.name for port in step.graph.output)
+    renamed = planish.optimize(step, rename={old: f"out{i}" for i, old in enumerate(cache)})
+    assert cache and list(Qualities(LoadedModel.open(renamed)).outputs) == [first]
+
+
+def test_states_that_attention_pools_are_no_cache():
+    model = parse(
+        """(float[n, t, 64] x) => (float[n, 1, 64] y, float[n, t, 64] present) {
+          present = Tanh(x)  s = MatMul(present, w)  r = Transpose<perm = [0, 2, 1]>(s)
+          p = Softmax(r)  y = MatMul(p, present)
+        }""",
+        w=weights(64, 1),
+    )
+    onnx.checker.check_model(model)
+    assert list(Qualities(LoadedModel.open(model)).outputs) == ["y", "present"]
