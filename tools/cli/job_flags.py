@@ -21,7 +21,7 @@ def add_files(parser: ArgumentParser) -> _ArgumentGroup:
     add("second", type=Path, nargs="?", metavar="output", help="the same as -o")
     parser.usage = "%(prog)s input -o output [options]"
     add = (group := parser.add_argument_group("the result")).add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help="where to write; it may be the input")
+    add("-o", "--output", type=Path, metavar="FILE", help="where to write")
     add(
         "--save-as-external-data",
         action="store_true",
@@ -32,13 +32,14 @@ def add_files(parser: ArgumentParser) -> _ArgumentGroup:
     return group
 
 
-def declared_output(arguments: Namespace) -> Path:
+def declared_output(arguments: Namespace, *, rounds_weights: bool) -> Path:
+    """A result with rounded weights may not replace the input, which nothing could bring back."""
     if (output := arguments.output or arguments.second) is None:
         raise PlanishError("say where to write, with -o FILE or as a second argument")
     if arguments.output and arguments.second:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
     output = Path("/dev/stdout") if str(output) == "-" else output
-    declare_outputs(output, replaceable=arguments.input)
+    declare_outputs(output, replaceable=None if rounds_weights else arguments.input)
     return Path(output)
 
 

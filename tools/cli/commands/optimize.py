@@ -70,7 +70,8 @@ def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Pa
 
 
 def run(arguments: Namespace) -> int:
-    output = job_flags.declared_output(arguments)
+    is_half = arguments.dtype in ("fp16", "bf16")
+    output = job_flags.declared_output(arguments, rounds_weights=is_half)
     with models.terms_for(arguments.input):
         return _optimize(arguments, output)
 

@@ -50,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     job_flags.add_target(parser)
     job_flags.add_rules(parser)
     add = job_flags.add_surgery(parser).add_argument
-    add("--convert-interface", action="store_true", help="8-bit inputs and outputs too, for TOSA")
+    add("--convert-interface", action="store_true", help="round the inputs and outputs too")
 
 
 def _size(text: str) -> int:
@@ -61,7 +61,7 @@ def _size(text: str) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    output = job_flags.declared_output(arguments)
+    output = job_flags.declared_output(arguments, rounds_weights=True)
     job = QuantizeJob.of(arguments.input, vars(arguments))
     save = partial(models.save, external_data=arguments.save_as_external_data)
     write = job_flags.mlir_writer(arguments, output) if job.lowering else save
