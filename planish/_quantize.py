@@ -32,6 +32,7 @@ def quantize(
     max_error: float | None = None,
     metric: str | None = None,
     static: bool = False,
+    convert_interface: bool = False,
     portable: bool = False,
     exclude: Iterable[str] = (),
     target: str | os.PathLike[str] = Options.target,
@@ -64,7 +65,8 @@ def quantize(
     job = QuantizeJob.of(model, locals())
     if job.lowering:
         cause = f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX"
-        raise PlanishError(f"{cause}; quantise with static=True, then call planish.to_module")
+        advice = "quantise with static=True, then call planish.to_module"
+        raise PlanishError(f"{cause}; {advice}")
     with models.terms_for(model), workspace(), python_warnings() as listener:
         loaded = job.optimizing.load()
         quantizing = job.start(loaded, Run([listener]), models.save, Path("model.onnx"))

@@ -52,6 +52,7 @@ class QuantizeJob:
         """`arguments` are the command's flags or the function's keywords, which share names."""
         _check(arguments)
         job = Job.of(source, {**Options().option_values(), **arguments})
+        job = replace(job, surgery=replace(job.surgery, convert_interface=False))  # no float type
         lowering = job if registry.target_kind(job.pipeline.target).computes_in_integers else None
         if lowering:
             job = replace(job, pipeline=replace(job.pipeline, target=Options.target))
@@ -157,11 +158,12 @@ def _check_target(arguments: Mapping[str, Any]) -> None:
     if not kind.computes_in_integers:
         if not kind.writes_onnx:
             raise PlanishError(f"{target} takes no quantised model")
-        if arguments.get("convert_interface"):
+        if arguments["convert_interface"] and not arguments["static"]:
             named = (
                 n for n in registry.TARGET_NAMES if registry.target_kind(n).computes_in_integers
             )
-            raise PlanishError(f"8-bit ports are only for --target {' or '.join(named)}")
+            targets = " or ".join(named)
+            raise PlanishError(f"8-bit ports are only for --target {targets}, or with --static")
     elif arguments["data"] is None:
         raise PlanishError(f"{target} needs --data, from which it takes the ranges")
     elif arguments["max_size"] is not None:

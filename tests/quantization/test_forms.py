@@ -40,7 +40,7 @@ def test_data_lowers_the_error_of_4_bits():
 
 def test_convolutions_are_static():
     result = planish.quantize(CONVOLUTIONAL, images())
-    assert opset(result) == 13 and not op_types(result)["DynamicQuantizeLinear"]
+    assert opset(result) == 13 and not op_types(result)["MatMulInteger"]
     producers = {node.output[0]: node.op_type for node in result.graph.node}
     taken = (name for node in result.graph.node if node.op_type == "Conv" for name in node.input)
     assert set(map(producers.get, taken)) == {"DequantizeLinear"}

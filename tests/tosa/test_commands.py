@@ -66,7 +66,7 @@ def test_a_quantized_model_runs_wholly_on_the_npu(planish, source, tmp_path, mod
     onnx.save(model(), source)
     data, text, own = (tmp_path / name for name in ("data.npz", "out.mlir", "out.onnx"))
     said = planish("quantize", source, *TOSA, "--data", data, "--convert-interface", "-o", text)
-    planish("quantize", source, "--static", "--data", data, "-o", own)
+    planish("quantize", source, "--static", "--convert-interface", "--data", data, "-o", own)
     arm.validate(text)
     assert not said.err
     assert "xf32" not in text.read_text()
@@ -147,6 +147,6 @@ def test_errors_write_nothing(planish, source, tmp_path, words, message):
 def test_in_python():
     with pytest.raises(api.PlanishError, match="to_module"):
         api.quantize(convolutional(), images(), target="tosa")
-    quantized = api.quantize(convolutional(), images(), static=True)
+    quantized = api.quantize(convolutional(), images(), static=True, convert_interface=True)
     module = api.to_module(quantized, target="tosa", dim={"batch": 1}, convert_interface=True)
     assert "xf32" not in str(module)

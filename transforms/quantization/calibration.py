@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from planish.checking.inputs.generate import InputGenerator, ValueStyle
 from planish.checking.inputs.padding import Padding, RealTokens
 from planish.checking.inputs.samples import Sample, batched
-from planish.dialects import names, nn
+from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.tensor import is_tensor_type
@@ -40,6 +40,8 @@ _DEEPEST = 1 << 14
 class Calibration:
     def __init__(self, model: LoadedModel, samples: Sequence[Sample]) -> None:
         self.model, self.samples, self.padding = model, samples, Padding(model)
+        self.unbounded = set[SSAValue]()
+        """The watched values that held NaN, infinity or a huge number, which no range covers."""
 
     @staticmethod
     def on_random_tokens(model: LoadedModel) -> "Calibration | None":
@@ -73,7 +75,7 @@ class Calibration:
         return list(batched(self.samples, _TOKENS_IN_A_BATCH))
 
     def run(self, title: str, watchers: Iterable[Watcher]) -> None:
-        """Each gets its value, without the padding, whenever that is computed."""
+        """Each gets its value whenever that is computed, without padding or unbounded rows."""
         by_value = defaultdict(list)
         for value, watch in watchers:
             by_value[value].append(watch)
@@ -84,9 +86,9 @@ class Calibration:
             if value in by_value and content.size:
                 is_image = any(isinstance(use.operation, nn.Window) for use in value.uses)
                 x = content if is_image else real.of(content)
-                if not max(x.max(), -x.min()) < _LARGEST_ACTIVATION:
-                    name = names.value_name(value) or value.name_hint
-                    raise Failed(f"'{name}' comes out as NaN, infinity or a huge number")
+                if not max(content.max(), -content.min()) < _LARGEST_ACTIVATION:
+                    self.unbounded.add(value)
+                    x = _bounded_part(x, is_image=is_image)
                 for watch in by_value[value]:
                     watch(x)
 
@@ -99,7 +101,10 @@ class Calibration:
     def _run(self, interpreter: Interpreter, observe: Callable[..., None], sample: Sample) -> None:
         interpreter.observe = partial(observe, self.padding.real_tokens(sample.feeds))
         try:
-            interpreter.run(self.model.function, self.arguments(sample))
+            results = interpreter.run(self.model.function, self.arguments(sample))
+            for port, y in zip(self.model.outputs, results, strict=True):
+                if self.unbounded and _is_all_nan(y):
+                    raise Failed(f"'{port.name}' comes out as NaN")
         except Failed as error:
             if not sample.parts:
                 cause = f"the model does not run on these inputs: {error.message}"
@@ -126,6 +131,19 @@ class Calibration:
                 watchers.append((use.op.operands[0], partial(_add_windows, found[layer], use.op)))
         self.run("Calibrating", watchers)
         return {layer: statistics for layer, statistics in found.items() if statistics.count}
+
+
+def _bounded_part(x: Array, *, is_image: bool) -> Array:
+    """The rows of `x` that hold only ordinary numbers. An image has zeros for the others."""
+    is_bounded = np.abs(x) < _LARGEST_ACTIVATION
+    if is_image or x.ndim < 2:
+        return np.where(is_bounded, x, np.zeros_like(x))
+    return np.asarray(x[is_bounded.all(-1)])
+
+
+def _is_all_nan(y: object) -> bool:
+    is_float = isinstance(y, np.ndarray) and y.dtype.kind == "f" and y.size > 0
+    return is_float and bool(np.isnan(cast(Array, y)).all())
 
 
 def _add_tokens(statistics: InputStatistics, x: Array) -> None:

@@ -51,7 +51,7 @@ class Channels:
         return found
 
     def watch(self, x: Array) -> None:
-        peaks = np.abs(x).max((0, *range(2, x.ndim)))
+        peaks = np.abs(x).max((0, *range(2, x.ndim)), initial=0)
         self.peaks = peaks if self.peaks is None else np.maximum(self.peaks, peaks)
 
     @property
@@ -66,7 +66,9 @@ class Channels:
 
 
 def _commutes(op: NnOp) -> bool:
-    if op.is_pinned or any(facts(v).shape is None for v in (*op.operands, *op.results)):
+    if op.is_pinned or not op.results:
+        return False
+    if any(facts(v).shape is None for v in (*op.operands, *op.results)):
         return False
     x, result = facts(op.operands[0]).dims if op.operands else (), facts(op.result).dims
     if isinstance(op, nn.Add):

@@ -57,8 +57,9 @@ class Form(Enum):
         floats, scales = (nn.constant(np.ones(shape), F32) for shape in ((BLOCK, 2), 2))
         levels = nn.constant(np.ones((BLOCK, 2)), self.dtype)
         if self is Form.PER_TOKEN:
-            quantize = nn.DynamicQuantizeLinear(nn.Transpose(floats))
-            return [quantize, nn.MatMulInteger(quantize.results[0], levels, quantize.results[2])]
+            zero_point = nn.constant(128, U8)
+            quantize = nn.QuantizeLinear(nn.Transpose(floats), 1.0, zero_point)
+            return [quantize, nn.MatMulInteger(quantize, levels, zero_point)]
         if self.is_static:
             widen = [nn.Cast(levels, to=I8)] if self.bits == 4 else []
             weights = nn.DequantizeLinear(widen[0] if widen else levels, scales)

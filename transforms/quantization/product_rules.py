@@ -8,12 +8,13 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import F32, I8, Array
+from planish.dialects.dtypes import F32, I8, U8, Array
 from planish.dialects.op import NnOp
 from planish.transforms.engine.rule import Outcome, Replace
 from planish.transforms.quantization.forms import BLOCK, Form
 from planish.transforms.quantization.plan import PlannedRule, levels_of, named_after
 from planish.transforms.quantization.weight_rules import unpacked
+from planish.transforms.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
 from planish.transforms.toolkit.build import Value, cast, times
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshaped
@@ -65,16 +66,33 @@ class ProductRule(PlannedRule):
 
 
 class QuantizePerToken(ProductRule):
-    """x @ weights -> peak * (dynamic_quantize(x / peak) @ levels) * scales, with each row's peak"""
+    """x @ weights -> peak * (quantize(x / peak) @ levels) * scales, with each row's own peak"""
 
     forms = (Form.PER_TOKEN,)
 
     def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
-        peak = nn.Maximum(nn.ReduceMax(nn.Abs(x), [-1]), _LEAST_PEAK)
-        levels, step, zero_point = nn.DynamicQuantizeLinear(nn.Divide(x, peak)).results
+        zero = rounded.smoothing.zero_point or likely_zero_point(op.operands[0])
+        scale, zero_point = nn.constant(1 / (HIGHEST_LEVEL - zero), F32), nn.constant(zero, U8)
+        peak = _row_peaks(x, zero)
+        levels = nn.QuantizeLinear(nn.Divide(x, peak), scale, zero_point)
         sums = nn.MatMulInteger(levels, levels_of(rounded, op.operands[1], 1), zero_point)
+        # ONNX Runtime fuses the Cast and a Mul into the product only if another Mul computes the
+        # scale, and it folds no DequantizeLinear. The peak must stay out of that scale: the fused
+        # kernel would apply it to the bias too.
+        step = nn.DequantizeLinear(nn.constant(zero + 1, U8), scale, zero_point)
         scales = named_after(op.operands[1], "scale", rounded.scales.array()[:, 0])
         return nn.Multiply(nn.Multiply(nn.Cast(sums, to=F32), nn.Multiply(step, scales)), peak)
+
+
+def _row_peaks(x: Value, zero_point: int) -> Value:
+    """For each row, what the highest level must stand for if nothing is to be clipped."""
+    if zero_point == SYMMETRIC:
+        peak: Value = nn.ReduceMax(nn.Abs(x), [-1])
+    else:
+        below = nn.Multiply(nn.ReduceMin(x, [-1]), 1 - HIGHEST_LEVEL / zero_point)
+        peak = nn.Maximum(nn.ReduceMax(x, [-1]), below)
+    # The mean is never the larger. It carries a NaN to the result, which a ReduceMax may skip.
+    return nn.Maximum(nn.Maximum(peak, _LEAST_PEAK), nn.ReduceMean(x, [-1]))
 
 
 class QuantizeInBlocks(ProductRule):

@@ -33,13 +33,20 @@ from planish.transforms.quantization.layers import (
     find_layers,
     refuse_quantized,
 )
+from planish.transforms.quantization.outputs import Peaks, parts_of, require_one_scale
 from planish.transforms.quantization.plan import Plan
 from planish.transforms.quantization.ranges import Histogram, Range
-from planish.transforms.quantization.rounded import Inputs, Rounded, grid_for, round_layer
+from planish.transforms.quantization.rounded import (
+    Inputs,
+    Rounded,
+    StaticBias,
+    grid_for,
+    round_layer,
+)
 from planish.transforms.quantization.rounding import ErrorFeedback
 from planish.transforms.quantization.smoothing import Smoothing, best_smoothing
 from planish.transforms.quantization.static_part import StaticPart, rectified_sum
-from planish.transforms.quantization.static_rules import channel_bias
+from planish.transforms.quantization.static_rules import bias_sizes
 from planish.transforms.quantization.statistics import InputStatistics
 from planish.transforms.toolkit.reshape import reshape_sources
 
@@ -48,7 +55,6 @@ if TYPE_CHECKING:
 
 Assignment: TypeAlias = Mapping[Layer, Form]
 
-_LARGEST_BIAS = 2.0**30
 _LONGEST_WIDE_MEAN = 128
 _LARGEST_RUN = 10**9
 """Bytes of weights. Without data, a larger model is only streamed."""
@@ -154,11 +160,12 @@ class Quantizer:
         if not ops:
             return StaticPart()
         everywhere = self.settings.static and not only_needed
+        unbounded = self.calibration.unbounded if self.calibration else ()
         return StaticPart.of(
             self.module,
             ops,
             self._stays_float,
-            self.too_wide,
+            {*self.too_wide, *unbounded},
             everywhere=everywhere,
             at_ports=self.settings.convert_interface,
         )
@@ -185,6 +192,8 @@ class Quantizer:
         for layer, choices in list(self.choices.items()):
             if choices.usual.is_static and layer.inputs and layer not in self._statistics:
                 self._leave_alone(layer, "no sample of the data reaches it")
+            elif choices.usual.is_static and not calibration.unbounded.isdisjoint(layer.inputs):
+                self._keep_float_input(layer)
         part = self._static_part(self.at(8))
         self._smooth(self._statistics, part)
         taken = (op.operands[index] for op, indices in part.operands.items() for index in indices)
@@ -194,12 +203,26 @@ class Quantizer:
             if self.choices[layer].usual.is_static:
                 watch = partial(_add_smoothed, self._histograms[layer], smoothing)
                 watchers += ((x, watch) for x in layer.inputs)
+        ports = calibration.model.outputs if self.settings.convert_interface else ()
+        rounded_ports = [port for port in ports if port.value in part.results]
+        peaks = {x: Peaks(x) for port in rounded_ports for x in parts_of(port.value)}
+        watchers += ((x, each.add) for x, each in peaks.items())
         calibration.run("Finding ranges", watchers)
+        for port in rounded_ports:
+            scale = self._histograms[part.results[port.value]].best_range.scale
+            require_one_scale(port, scale, peaks)
         needed = self._static_part(self.at(8), only_needed=True)
         optional = (
             x for x, source in part.results.items() if x is source and x not in needed.results
         )
         self.too_wide = [x for x in optional if self._histograms[x].has_outliers]
+
+    def _keep_float_input(self, layer: Layer) -> None:
+        """A fixed range would turn the NaN or infinity in its input into an ordinary number."""
+        if self.why_lacking(Form.WEIGHTS_ONLY):
+            self._leave_alone(layer, "its input holds NaN, infinity or a huge number")
+        else:
+            self.choices[layer] = Choices(Form.WEIGHTS_ONLY)
 
     def _smooth(self, statistics: Mapping[Layer, InputStatistics], part: StaticPart) -> None:
         for shared, layers in _by_statistics(statistics, statistics).items():
@@ -239,6 +262,7 @@ class Quantizer:
         """But for the layers that stay floats."""
         wanted = {layer: form for layer, form in assignment.items() if form is not Form.FLOAT}
         missing = [layer for layer, form in wanted.items() if (layer, form) not in self._rounded]
+        part = self._static_part(self.at(8))
         with progress("Rounding", len(missing)) as begin:
             for statistics, layers in _by_statistics(missing, self._statistics).items():
                 known: dict[bool, Inputs] = {}
@@ -250,19 +274,17 @@ class Quantizer:
                         feedback = ErrorFeedback(smoothing.of_moments(statistics), statistics.count)
                         known[is_plain] = Inputs(feedback, statistics.mean)
                     grid = grid_for(layer, form, portable=self.settings.portable)
-                    least = self._least_scales(layer) if form.is_static else None
-                    rounded = round_layer(layer, form, grid, smoothing, known.get(is_plain), least)
+                    bias = self._largest_bias(layer, part) if form.is_static else None
+                    rounded = round_layer(layer, form, grid, smoothing, known.get(is_plain), bias)
                     self._rounded[layer, form] = rounded
         return {layer: self._rounded[layer, form] for layer, form in wanted.items()}
 
-    def _least_scales(self, layer: Layer) -> Array:
-        """With smaller ones, a bias would not fit 32 bits."""
-        least = np.zeros(layer.channels, np.float32)
-        for use in layer.uses:
-            if (bias := channel_bias(use.op, layer.channels)) is not None:
-                step = self._input_range(layer, use.op.operands[0], StaticPart()).scale
-                least = np.maximum(least, np.abs(bias) / np.float32(step * _LARGEST_BIAS))
-        return least
+    def _largest_bias(self, layer: Layer, part: StaticPart) -> StaticBias:
+        # A budget may end the static part elsewhere, and an input then has its own range.
+        inputs = [use.op.operands[0] for use in layer.uses if use.kind is not Kind.TABLE]
+        ranges = (self._input_range(layer, x, p) for x in inputs for p in (part, StaticPart()))
+        sizes = [bias_sizes(use.op, layer.channels) for use in layer.uses]
+        return StaticBias(np.max(sizes, 0), min(each.scale for each in ranges))
 
     def activation_error(self, layer: Layer, form: Form) -> float:
         """What rounding the layer's input adds to the mean squared error of a row of its result."""

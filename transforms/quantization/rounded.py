@@ -17,6 +17,8 @@ from planish.transforms.quantization.streaming import Spool, slabs, spooled
 
 _HALF_PRECISION_SCALES = (1e-2, 1e4)
 """Where the largest weight is in this range, 16 bits hold the scales of blocks."""
+_LARGEST_PRODUCT, _HALF_OF_A_SUM = 255 * 127, 1e9
+"""The products may take one half of a 32-bit sum's range, and the bias the other."""
 
 
 def grid_for(layer: Layer, form: Form, *, portable: bool) -> Grid:
@@ -107,13 +109,22 @@ class Inputs:
     """[groups, depth]"""
 
 
+@dataclass
+class StaticBias:
+    """An integer kernel holds the bias in 32 bits, at the input's scale times the weights'."""
+
+    sizes: Array
+    """[channels]"""
+    input_scale: float
+
+
 def round_layer(
     layer: Layer,
     form: Form,
     grid: Grid,
     smoothing: Smoothing,
     inputs: Inputs | None,
-    least_scales: Array | None,
+    bias: StaticBias | None,
 ) -> Rounded:
     mean = inputs.mean if inputs else None if smoothing.centre is None else smoothing.centre[None]
     if mean is not None and smoothing.factors is not None:
@@ -126,8 +137,8 @@ def round_layer(
         matrix = rows if row_mean is None else rows - row_mean
         matrix = matrix if smoothing.factors is None else matrix * smoothing.factors
         own = grid.scales(matrix, energy)
-        if least_scales is not None:
-            own = np.maximum(own, least_scales[len(levels) :][: len(own), None])
+        if not form.is_in_blocks and form is not Form.WEIGHTS_ONLY:
+            own = np.maximum(own, _least_scales(matrix, len(levels), smoothing, bias))
         steps = grid.spread(own, layer.depth)
         if inputs:
             rounded, added = inputs.feedback.round(matrix, steps, grid)
@@ -142,6 +153,22 @@ def round_layer(
     mean_error, mean_result = np.concatenate(means, 1) if means else (None, None)
     parts = levels.weights(), scales.weights(), smoothing, row_mean, mean_error, mean_result
     return Rounded(layer, form, grid, *parts, error, signal)
+
+
+def _least_scales(
+    matrix: Array, first: int, smoothing: Smoothing, bias: StaticBias | None
+) -> Array:
+    """For the channels from `first` on, the scales below which their 32-bit sums could overflow."""
+    least = np.zeros(len(matrix), np.float32)
+    if matrix.shape[1] * _LARGEST_PRODUCT > _HALF_OF_A_SUM:
+        least = np.abs(matrix).sum(1) * np.float32(255 / _HALF_OF_A_SUM)
+    if bias is not None:
+        sizes = bias.sizes[first : first + len(matrix)]
+        if smoothing.centre is not None:  # its product with the weights joins the bias
+            factors = 1 if smoothing.factors is None else smoothing.factors
+            sizes = sizes + np.abs(matrix @ (smoothing.centre / factors))
+        least = np.maximum(least, sizes / np.float32(bias.input_scale * _HALF_OF_A_SUM))
+    return least[:, None]
 
 
 def _row_mean(table: Layer) -> Array | None:

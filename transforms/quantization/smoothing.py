@@ -11,6 +11,7 @@ import numpy as np
 from planish.dialects.dtypes import Array
 from planish.transforms.quantization.layers import Layer
 from planish.transforms.quantization.statistics import InputStatistics
+from planish.transforms.quantization.zero_points import best_zero_point
 
 _STRENGTHS = (0.25, 0.5, 0.75)
 _GAIN_FOR_FACTORS, _GAIN_FOR_CENTRE = 1.25, 2.0
@@ -35,6 +36,8 @@ class Smoothing:
     factors: Array | None = None
     input_noise: float = 0
     """The variance that rounding adds to each element of that input."""
+    zero_point: int | None = None
+    """The best for that input, where each token has its own scale."""
 
     def of_input(self, x: Array) -> Array:
         x = x if self.centre is None else x - self.centre
@@ -70,24 +73,23 @@ def best_smoothing(
         )
         for factors in (None, *(sizes**a / weight_sizes ** (1 - a) for a in _STRENGTHS)):
             s = 1 if factors is None else factors
-            noise = _input_noise(x / s, is_static=is_static)
+            zero_point, squared_scale = best_zero_point(x / s)
+            noise = _static_noise(x / s) if is_static else squared_scale / 12
             of_weights = _NOISE * np.square((weights * s).max(1)).sum() * (energy / s**2).sum()
             error = noise * (weight_energy * s**2).sum() + of_weights * (
                 _LEFT_BY_FEEDBACK if is_real else 1
             )
             cost = centre_cost * (1 if factors is None else _GAIN_FOR_FACTORS)
             cost *= _GAIN_ON_RANDOM_INPUTS if candidates and not is_real else 1
-            candidates.append((error * cost, Smoothing(centre, factors, noise)))
+            candidates.append((error * cost, Smoothing(centre, factors, noise, zero_point)))
     if is_static and statistics.count < _FEWEST_FOR_STATIC:
         return candidates[0][1]
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
-def _input_noise(x: Array, *, is_static: bool) -> float:
-    peaks = np.abs(x).max(None if is_static else 1, keepdims=True)
-    unit = x / np.maximum(peaks, 1e-30)
-    half_range = (max(unit.max(), 0) - min(unit.min(), 0)) / 2
-    return float(_NOISE * half_range**2 * np.square(peaks).mean())
+def _static_noise(x: Array) -> float:
+    half_range = (max(float(x.max()), 0) - min(float(x.min()), 0)) / 2
+    return _NOISE * half_range**2
 
 
 def _some_rows(layer: Layer) -> Array:

@@ -10,7 +10,9 @@ from planish.dialects import model, nn
 from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
+from planish.transforms.quantization.outputs import after_last_layers
 from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.toolkit.origins import ancestors
 from planish.transforms.toolkit.uses import bias_after, sole_user
 
 _KEEP_RANGE = (nn.Reshaping, nn.Transpose, nn.Slice, nn.Split, nn.MaxPool, nn.GlobalMaxPool)
@@ -40,31 +42,31 @@ class StaticPart:
     ) -> "StaticPart":
         """`everywhere` adds what costs accuracy and gains no speed on a CPU, for an NPU's sake.
 
-        Of that, it leaves out the values that are `too_wide` for 8 bits. `at_ports` adds the
-        model's inputs and outputs.
+        It leaves out the values that are `too_wide` for 8 bits. Only `at_ports` adds the model's
+        inputs, and what lies after its last layers.
         """
         ops = [op for op in walk(module) if isinstance(op, NnOp) and op.results]
         part, entries = StaticPart(), {op.operands[0] for op in layers}
         # A head is sensitive and gains little, so what leads only to it keeps its floats.
         convolved = {op.operands[0] for op in layers if isinstance(op, nn.Convolution)}
-        feeding = _feeding(ops, entries if everywhere else convolved)
+        feeding = ancestors(entries if everywhere else convolved)
+        floats = {*too_wide, *(() if at_ports else after_last_layers(module))}
         inputs, outputs = _float_ports(module) if at_ports else ([], [])
         part.results = {x: x for x in inputs}
         for op in ops:
             if op in layers:
                 part.operands[op] = [0]
                 end = _end_of(op, stays_float)
-                if (
-                    isinstance(op, nn.Convolution)
-                    or end in entries
-                    or (everywhere and end not in too_wide)
-                ):
+                gains = everywhere or isinstance(op, nn.Convolution) or end in entries
+                if gains and end not in floats:
                     part.results[end] = end
             elif stays_float(op) or facts(op.result).dtype is not F32 or op.result in too_wide:
                 continue
             elif isinstance(op, nn.MatMul):
                 if everywhere and not any(map(is_constant, op.operands)):
                     part.operands[op] = [0, 1]
+            elif not floats.isdisjoint(op.results):
+                continue
             elif op.result in feeding or (everywhere and isinstance(op, _KEEP_RANGE + _AVERAGES)):
                 part._follow(op, entries, stays_float, takes_constants=everywhere)
         for use in (use for x in inputs for use in x.uses if isinstance(use.operation, NnOp)):
@@ -105,15 +107,6 @@ def _float_ports(module: ModuleOp) -> tuple[list[SSAValue], list[SSAValue]]:
     outputs = (y for y in returned if isinstance(y.owner, NnOp) and len(y.owner.results) == 1)
     inputs: list[SSAValue] = [x for x in function.args if facts(x).dtype is F32]
     return inputs, [y for y in outputs if facts(y).dtype is F32]
-
-
-def _feeding(ops: list[NnOp], entries: Collection[SSAValue]) -> set[SSAValue]:
-    """What a static layer is computed from. A detector's last ops need their floats."""
-    found = set(entries)
-    for op in reversed(ops):
-        if not found.isdisjoint(op.results) and not isinstance(op, nn.ShapeOf):
-            found.update(op.operands)
-    return found
 
 
 def _end_of(op: NnOp, stays_float: Callable[[Operation], bool]) -> SSAValue:

@@ -16,6 +16,7 @@ from planish.transforms.quantization.plan import PlannedRule, in_range, levels_o
 from planish.transforms.quantization.product_rules import ProductRule, bias_change, smoothed
 from planish.transforms.toolkit.build import Value, cast
 from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.uses import bias_after
 
 if TYPE_CHECKING:
     from planish.transforms.quantization.ranges import Range
@@ -34,6 +35,23 @@ def channel_bias(op: NnOp, channels: int) -> Array | None:
         return None
     bias = np.broadcast_to(array(op.bias).ravel(), channels)
     return bias if np.isfinite(bias).all() else None
+
+
+def bias_sizes(op: NnOp, channels: int) -> Array:
+    """For each channel, the largest constant that a kernel may add to the layer's integer sums.
+
+    ONNX Runtime also takes the Add after a product into the kernel.
+    """
+    after = bias_after(op) if isinstance(op, nn.MatMul | nn.Gemm) else None
+    terms = [op.bias if isinstance(op, _Layer) else None, after[1] if after else None]
+    sizes = np.zeros(channels, np.float32)
+    for term in terms:
+        if term is not None and is_constant(term):
+            magnitudes = np.abs(np.atleast_2d(array(term)))
+            magnitudes = np.where(np.isfinite(magnitudes), magnitudes, 0)
+            by_channel = magnitudes.reshape(-1, magnitudes.shape[-1]).max(0)
+            sizes += by_channel if len(by_channel) == channels else by_channel.max()
+    return sizes
 
 
 def _dequantized(op: NnOp, rounded: Rounded, axis: int) -> Value:

@@ -12,6 +12,7 @@ import numpy as np
 
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.weights import InMemory, Stored, Weights, pack
+from planish.execution.child_process import workspace_folder
 from planish.support.files import reporting
 
 _SLAB_ELEMENTS = 1 << 22
@@ -66,7 +67,7 @@ class Spool:
 
     def _file(self) -> Path:
         if self._path is None:
-            descriptor, name = tempfile.mkstemp(prefix="planish-")
+            descriptor, name = tempfile.mkstemp(prefix="planish-", dir=workspace_folder())
             os.close(descriptor)
             self._path = Path(name)
             weakref.finalize(self, self._path.unlink, missing_ok=True)

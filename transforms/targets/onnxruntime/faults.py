@@ -89,7 +89,9 @@ class CopyWeightsIntoRegion(Rule):
 
 def _weighs_floats(use: Use) -> bool:
     is_weight = isinstance(use.operation, nn.MatMul | nn.Gemm) and use.index == 1
-    return is_weight and not isinstance(use.operation.operands[0].owner, nn.DequantizeLinear)
+    source = use.operation.operands[0].owner
+    has_bytes = isinstance(source, nn.DequantizeLinear) and source.parent is use.operation.parent
+    return is_weight and not has_bytes
 
 
 class AvoidRuntimeFaults(TargetPass):

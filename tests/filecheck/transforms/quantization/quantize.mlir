@@ -3,15 +3,32 @@
 // CHECK-LABEL: @product(
 // CHECK: nn.abs %x
 // CHECK: nn.reduce_max
+// CHECK: nn.reduce_mean %x
 // CHECK: %[[PEAK:.*]] = nn.maximum
 // CHECK: nn.divide %x, %[[PEAK]]
-// CHECK: nn.dynamic_quantize_linear
+// CHECK: nn.quantize_linear
 // CHECK: nn.constant dense<64> : tensor<32x8xi8>
 // CHECK: nn.matmul_integer
 // CHECK: %y = nn.multiply %{{.*}}, %[[PEAK]]
 func.func @product(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
   %w = nn.constant dense<0.5> : tensor<32x8xf32>
+  // expected-remark @+1 {{it would undo the quantisation}}
   %y = nn.matmul %x, %w : tensor<?x8xf32>
+  func.return %y : tensor<?x8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @after_a_rectifier(
+// CHECK: %[[ZERO:.*]] = nn.constant dense<32> : tensor<ui8>
+// CHECK: nn.reduce_min %r
+// CHECK: nn.reduce_max %r
+// CHECK: nn.matmul_integer %{{.*}}, %{{.*}}, %[[ZERO]]
+func.func @after_a_rectifier(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
+  %r = nn.gelu %x : tensor<?x32xf32>
+  %w = nn.constant dense<0.5> : tensor<32x8xf32>
+  // expected-remark @+1 {{it would undo the quantisation}}
+  %y = nn.matmul %r, %w : tensor<?x8xf32>
   func.return %y : tensor<?x8xf32>
 }
 
@@ -25,6 +42,7 @@ func.func @product(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
 func.func @gemm_with_transposed_weights(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
   %w = nn.constant dense<0.5> : tensor<8x32xf32>
   %b = nn.constant dense<3.0> : tensor<8xf32>
+  // expected-remark @+1 {{it would undo the quantisation}}
   %y = nn.gemm %x, %w, %b {trans_b = true, beta = 2.0 : f32} : tensor<?x8xf32>
   func.return %y : tensor<?x8xf32>
 }
