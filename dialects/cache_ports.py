@@ -1,5 +1,6 @@
 """The interface of a decoder with a key-value cache, as Optimum names it."""
 
+import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ PAST, PRESENT = "past_key_values.", "present."
 PAST_LENGTH = "past_sequence_length"
 LENGTH_AXIS = 2
 """Of [batch, heads, length, head size]."""
+
+_PADDING = re.compile(r"attention|attn|pad|^((input|src|tgt|key)_)?masks?(:\d+)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -17,5 +20,10 @@ class SequencePorts:
     batch_axes: Mapping[str, int]
     masks: Set[str]
     """The inputs that cover the past too."""
-    real: int
-    """What a mask holds at a token that is no padding."""
+    real: Mapping[str, int]
+    """For the masks that mark padding: what each holds at a real token."""
+
+
+def is_named_as_padding(mask: str) -> bool:
+    """Unlike a mask that marks a kind of token, such as `image_mask`."""
+    return bool(_PADDING.search(mask))

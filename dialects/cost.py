@@ -10,11 +10,13 @@ from xdsl.ir import Block, Operation
 
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
+from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import UnknownRank
 
-_USUAL_SIZE = 128
+_USUAL_SIZES = (128, 32, 8, 1)
+"""The later ones are for a model that cannot take the first, as with a short table of positions."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,10 @@ def total(each: Iterable[Cost]) -> Dim:
 
 def estimate(count: Dim) -> int:
     """A number by which to rank symbolic counts: with a batch of 1, and other sizes of 128."""
-    sizes = {s: 1 if "batch" in dims.label(s).lower() else _USUAL_SIZE for s in dims.symbols(count)}
-    with suppress(ZeroDivisionError):
-        return found if isinstance(found := dims.substitute(count, sizes), int) else 0
+    for usual in _USUAL_SIZES:
+        sizes = {s: 1 if "batch" in dims.label(s).lower() else usual for s in dims.symbols(count)}
+        with suppress(ZeroDivisionError, InvalidOp):
+            return found if isinstance(found := dims.substitute(count, sizes), int) else 0
     return 0
 
 

@@ -159,8 +159,8 @@ class StepComparison:
         """In the output's shape. What a model gives for padding may depend on later tokens."""
         ports, shape = self.ports, trial.results[output].shape
         is_real = np.ones(shape, bool)
-        for name in ports.masks:
-            mask = np.moveaxis(trial.feeds[name] == ports.real, ports.axes[name], -1)
+        for name, real in ports.real.items():
+            mask = np.moveaxis(trial.feeds[name] == real, ports.axes[name], -1)
             mask = mask.reshape(-1, mask.shape[-1])
             places = np.indices(shape, sparse=True)
             has_rows = output in ports.batch_axes and len(mask) > 1

@@ -11,6 +11,7 @@ from planish.checking.inputs.roles import Role, roles_of
 from planish.checking.inputs.sizes import Dimensions, Sizes, element_tensor, size_at
 from planish.dialects import dims, nn
 from planish.dialects.attributes import MapType, OptionalType, SequenceType
+from planish.dialects.cache_ports import is_named_as_padding
 from planish.dialects.dtypes import BOOL, BY_MLIR, STRING, UNKNOWN, Array, DType, dtype_of
 from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port
@@ -55,6 +56,15 @@ class InputGenerator:
         self._roles = roles_of(
             model.function, self.ports, sizes_depend_on_data=self.sizes_depend_on_data
         )
+        self._scattered = self._masks_of_another_kind()
+
+    def _masks_of_another_kind(self) -> set[str]:
+        """Beside a mask of padding, another of its shape may mark any tokens."""
+        roles, shapes = self._roles, self.dimensions.shapes
+        masks = [name for name, role in roles.items() if role.is_mask or role.may_be_mask]
+        masks.sort(key=lambda name: not is_named_as_padding(name))
+        first = {shapes[name]: name for name in reversed(masks)}
+        return set(masks) - set(first.values())
 
     def _sizes_depend_on_data(self, model: LoadedModel) -> bool:
         """If they may, large values could ask for any amount of time and memory."""
@@ -85,6 +95,7 @@ class InputGenerator:
             rng = np.random.default_rng([seed, number, index])
             role, shape = self._roles[port.name], self._shape(port, sizes)
             filler = _Filler(role, style, shape, rng, flag, sizes, sequence_length)
+            filler.scatters = port.name in self._scattered
             if (default := port.default) is None:
                 if (dtype := element_tensor(port).dtype) is UNKNOWN:
                     raise Unsupported(f"the input '{port.name}' has no known type; pass --data")
@@ -112,6 +123,8 @@ class _Filler:
     flag: bool
     sizes: Sizes
     sequence_length: int
+    scatters: bool = False
+    """Whether a mask's ones may be anywhere."""
 
     def value(self, type: Attribute, dtype: DType) -> Any:
         if isinstance(type, OptionalType):
@@ -157,6 +170,10 @@ class _Filler:
     def _mask(self) -> Array:
         """Ones, and then zeros for padding. Each row keeps a one, and the first of several all."""
         *rows, length = self.shape or (1,)
+        if self.scatters and self.style.padding is not None:
+            draws = self.rng.random((*rows, length))
+            least = draws.min(-1, keepdims=True, initial=1)
+            return np.reshape((draws < 0.6) | (draws == least), self.shape)
         kept = self.rng.integers(1, max(length, 2), (*rows, 1))
         if self.style.padding is None:
             kept[...] = length

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from xdsl.ir import Attribute
 
+from planish.checking.inputs.limits import table_limits
 from planish.dialects import dims, nn
 from planish.dialects.attributes import MapType, OptionalType, SequenceType
 from planish.dialects.dims import Demand, Dim, Expr, Shape
@@ -64,6 +65,7 @@ class Dimensions:
         self.symbols = {symbol: position for position, symbol in enumerate(ordered)}
         self.batches = self._find_batches()
         self._demands = self._demands_of(model) if self.symbols else []
+        self._limits = list(table_limits(model.function.body.block.ops)) if self.symbols else []
 
     def _demands_of(self, model: LoadedModel) -> list[Demand]:
         with dims.demands() as found:
@@ -122,6 +124,8 @@ class Dimensions:
             sizes[symbol] = spare[index % 8] if len(others) > 1 else batch
         settled = (pinned or {}) | self.fixed
         sizes |= settled
+        for length, most in self._limits:
+            _shorten(length, most, sizes, settled)
         for _ in range(min(len(self.symbols), _MOST_ROUNDS)):
             moved = [self._meet(demand, sizes, settled) for demand in self._demands]
             if not any(moved):
@@ -145,6 +149,13 @@ class Dimensions:
                     settled[symbol] = size
                 return True
         return False
+
+
+def _shorten(length: Dim, most: int, sizes: Sizes, settled: Sizes) -> None:
+    """Scales the free sizes in `length` down until it is at most `most`, or they are all 1."""
+    free = [symbol for symbol in dims.symbols(length) if symbol in sizes and symbol not in settled]
+    while (now := size_at(length, sizes) or 0) > most and any(sizes[s] > 1 for s in free):
+        sizes.update({symbol: max(sizes[symbol] * most // now, 1) for symbol in free})
 
 
 def _root(difference: Dim, symbol: Expr, sizes: Sizes) -> int | None:

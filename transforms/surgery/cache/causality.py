@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -13,6 +14,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.transforms.surgery.cache.intervals import ZERO
+from planish.transforms.surgery.cache.padding import Padding
 from planish.transforms.surgery.cache.refusals import cannot_follow, mixes_positions, refusal
 from planish.transforms.surgery.cache.text import Text
 from planish.transforms.surgery.cache.visibility import (
@@ -22,8 +24,8 @@ from planish.transforms.surgery.cache.visibility import (
     SAME,
     Grid,
     Pair,
+    Token,
     Visibility,
-    pairs,
 )
 from planish.transforms.toolkit.axis_flow import Axis, operand_axes
 from planish.transforms.toolkit.constants import array, is_constant
@@ -49,12 +51,17 @@ class _Claim:
 
 
 class Causality:
-    """`real` is what a padding mask holds at a token."""
+    """Real tokens must not depend on later ones. Padding may, where it has no key to attend to."""
 
-    def __init__(self, text: Text, real: int) -> None:
-        self._text, self._real, self._visibility = text, real, Visibility(text)
+    def __init__(self, text: Text, padding: Padding) -> None:
+        self._text, self._visibility = text, Visibility(text, padding.tokens)
+        self._real = [token for token in padding.tokens if padding.is_real(token)]
+        self._padding = [token for token in padding.tokens if not padding.is_real(token)]
+        self._is_named = padding.is_named
         self._claims = defaultdict[SSAValue, dict[_Claim, None]](dict)
         self._padding_sees_ahead = False
+        self._hides_padding = False
+        """Whether a softmax masks the key of padding even for its own query."""
         self._reads_padding: NnOp | None = None
 
     def show(self, ops: Sequence[Operation], values: Iterable[tuple[SSAValue, Axis]]) -> None:
@@ -67,6 +74,8 @@ class Causality:
                     self._show(op, result, claim)
         if self._padding_sees_ahead and self._reads_padding:
             raise _not_causal(self._reads_padding, "reads padding that has seen later tokens")
+        if not (self._is_named or self._hides_padding):
+            raise refusal("a mask is not shown to mark padding")
 
     def _show(self, op: Operation, result: SSAValue, claim: _Claim) -> None:
         text, contents = self._text, facts(result).contents
@@ -128,7 +137,7 @@ class Causality:
             case nn.Softmax() as softmax if len(claim.axes) == 2:
                 (rows,) = claim.axes - {axis}
                 scores = Grid(softmax.x, rows, axis)
-                self._require_blind(op, lambda pair: self._visibility.is_hidden(scores, pair))
+                self._require_blind(op, partial(self._visibility.is_hidden, scores), scores=scores)
                 return own
         raise mixes_positions(op)
 
@@ -154,7 +163,7 @@ class Causality:
             if op.mask is None or not facts(op.mask).rank:
                 raise _not_causal(op)
             mask = Grid(op.mask, rows, Axis(facts(op.mask).rank - 1))
-            self._require_blind(op, lambda pair: self._is_masked(mask, pair), reads=True)
+            self._require_blind(op, partial(self._is_masked, mask), scores=mask, reads=True)
         elif rows and isinstance(op, nn.BatchedProduct):
             inner = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)[0][-1]
             weights = Grid(op.lhs, rows, Axis(inner))
@@ -176,20 +185,35 @@ class Causality:
     def _is_neutral(self, op: NnOp, x: Grid, pair: Pair) -> bool:
         if isinstance(op, nn.ReduceMax) and self._visibility.is_hidden(x, pair):
             return True
-        later, own = (self._visibility.bounds(x, p) for p in (pair, *pairs(SAME, pair.query)))
+        same = Pair(SAME, pair.query, pair.query)
+        later, own = (self._visibility.bounds(x, p) for p in (pair, same))
         if isinstance(op, nn.ReduceSum):
             return later == ZERO
         return later.high <= own.low if isinstance(op, nn.ReduceMax) else later.low >= own.high
 
     def _require_blind(
-        self, op: NnOp, ignores: Callable[[Pair], bool], *, reads: bool = False
+        self,
+        op: NnOp,
+        ignores: Callable[[Pair], bool],
+        *,
+        scores: Grid | None = None,
+        reads: bool = False,
     ) -> None:
         """A query that is padding may see ahead, as long as no token sees that query's results."""
-        real, padding = self._real, 1 - self._real
-        if not all(map(ignores, pairs(LATER, real))):
+
+        def sees_ahead(query: Token) -> bool:
+            return not all(map(ignores, self._visibility.pairs(LATER, query)))
+
+        if any(map(sees_ahead, self._real)):
             raise _not_causal(op)
-        self._padding_sees_ahead |= not all(map(ignores, pairs(LATER, padding)))
-        if reads and not ignores(Pair(EARLIER, real, padding)):
+        self._padding_sees_ahead |= any(map(sees_ahead, self._padding))
+        if scores is not None and not self._is_named:
+            hides = partial(self._visibility.hides_from_itself, scores, other=self._real[0])
+            if not all(map(hides, self._padding)):
+                raise _not_causal(op)
+            self._hides_padding = True
+        earlier = (Pair(EARLIER, query, key) for query in self._real for key in self._padding)
+        if reads and not all(map(ignores, earlier)):
             self._reads_padding = op
 
 

@@ -1,11 +1,12 @@
 """Gives a model its cache: the steps in order, and the new interface."""
 
+from collections.abc import Mapping
+
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, inference, model, names
 from planish.dialects.cache_ports import PAST, PAST_LENGTH, PRESENT, SequencePorts
 from planish.dialects.dims import Expr
-from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.op import drafting
@@ -15,6 +16,7 @@ from planish.support.errors import PlanishError
 from planish.transforms.engine.options import Options
 from planish.transforms.surgery.cache.causality import Causality
 from planish.transforms.surgery.cache.layers import Cached, attention_layers
+from planish.transforms.surgery.cache.padding import readings
 from planish.transforms.surgery.cache.plan import Need, Planner, Task
 from planish.transforms.surgery.cache.preparation import prepare
 from planish.transforms.surgery.cache.refusals import cannot_follow, refusal
@@ -39,7 +41,7 @@ def add_cache(interface: Interface, options: Options) -> None:
     layers = attention_layers(ops, text)
     cached = {each.value: Axis(each.length_axis) for layer in layers for each in layer}
     lasting = [*((value, axis) for value, axis in outputs if axis), *cached.items()]
-    real = _show_causality(text, ops, lasting)
+    real = _show_causality(interface, text, ops, lasting)
     tasks = Planner(text, cached).tasks(ops, [*outputs, *((value, None) for value in cached)])
     if not layers:
         raise refusal("the model has no attention over its tokens, so there is nothing to cache")
@@ -61,20 +63,22 @@ def _text_axis(port: Port, text: Text) -> Axis | None:
     return Axis(axes[0]) if axes else None
 
 
-def _show_causality(text: Text, ops: list[Operation], values: list[tuple[SSAValue, Axis]]) -> int:
-    """Gives what a mask holds at a real token. PyTorch's `key_padding_mask` is false there."""
+def _show_causality(
+    interface: Interface, text: Text, ops: list[Operation], values: list[tuple[SSAValue, Axis]]
+) -> Mapping[str, int]:
+    """Gives the masks that mark padding, with what each holds at a real token."""
     errors = []
-    for real in (1, 0) if any(facts(mask).dtype is BOOL for mask in text.masks) else (1,):
+    for padding in readings(interface.inputs, text.flags):
         try:
-            Causality(text, real).show(ops, values)
+            Causality(text, padding).show(ops, values)
         except PlanishError as error:
             errors.append(error)
         else:
-            return real
+            return padding.real
     raise errors[0]
 
 
-def _sequence_ports(interface: Interface, text: Text, real: int) -> SequencePorts:
+def _sequence_ports(interface: Interface, text: Text, real: Mapping[str, int]) -> SequencePorts:
     shapes = {p.name: facts(p.value).shape or () for p in (*interface.inputs, *interface.outputs)}
     axes, batch_axes = (
         {name: shape.index(size) for name, shape in shapes.items() if size in shape}

@@ -113,9 +113,18 @@ class Step:
     def _bounds(self) -> tuple[SSAValue, SSAValue]:
         return shape_value([self._past], *self._inputs), nn.constant([TO_THE_END], I64)
 
+    @cached_property
+    def _new_positions(self) -> SSAValue:
+        """ONNX Runtime would turn a Gather of a plain Range into a Slice."""
+        total = nn.Squeeze(shape_value([self._past + self._new], *self._inputs), [0])
+        return nn.Slice(nn.Range(0, total, 1), *self._bounds, [0]).result
+
     def _new_part(self, whole: SSAValue, axis: Axis, old: SSAValue) -> SSAValue:
         if axis.is_merged:
             raise cannot_follow(old.owner)
+        if facts(old).dims[axis.index] != self._text.length:
+            # It is cut from a table, which may be too short. A Slice would not fail then.
+            return nn.Gather(whole, self._new_positions, axis=axis.index).result
         return nn.Slice(whole, *self._bounds, [axis.index]).result
 
     def _joined(self, past: SSAValue, new: SSAValue) -> SSAValue:

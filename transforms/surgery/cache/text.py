@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import cast
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -54,6 +55,9 @@ def assume_a_token(interface: Interface) -> None:
     sizes = [new if dims.is_anonymous(old) else old for old, new in zip(own, usual, strict=False)]
     prefix = "decoder_" if tokens.name.startswith("decoder_") else ""
     filled = {size: dims.maximum(size, 1) for size in sizes if isinstance(size, Expr)}
+    # A mask that shares a size with another sequence, such as an encoder's output, is that one's.
+    others = (p for p in interface.inputs if not _FOR_EACH_TOKEN.search(p.name) and p.rank > 2)
+    taken = {*sizes, *(facts(port.value).dims[1] for port in others)}
     for port in (port for port in interface.inputs if port.rank):
         shape = facts(port.value).dims
         is_own = port.name.startswith(prefix) and "encoder" not in port.name
@@ -61,7 +65,7 @@ def assume_a_token(interface: Interface) -> None:
             shape = (*sizes, *own[2:])
         elif is_own and _FOR_EACH_TOKEN.search(port.name) and len(shape) == len(sizes):
             pairs = zip(shape, sizes, strict=True)
-            shape = tuple(a if isinstance(a, int) or a in sizes else b for a, b in pairs)
+            shape = tuple(a if isinstance(a, int) or a in taken else b for a, b in pairs)
         if shape != facts(port.value).dims:
             port.attributes.pop(model.DIMS, None)
         set_type(port.value, type_of(facts(port.value).with_shape(_with(shape, filled))))
@@ -89,7 +93,7 @@ class Text:
     batch: Dim
     known_sizes: set[Expr]
     """Those of the inputs. Any other may depend on the length."""
-    masks: set[SSAValue] = field(default_factory=set)
+    masks: list[SSAValue] = field(default_factory=list)
     on_tokens: set[SSAValue] = field(default_factory=set)
     """The values that follow from an input of which a step gets only the new part."""
     on_contents: set[SSAValue] = field(default_factory=set)
@@ -125,8 +129,12 @@ class Text:
             cause = f"the input '{port.name}' is {as_declared(value)}, not one entry for each token"
             raise refusal(f"{cause}; only a mask that the model builds can be shown to be causal")
         is_mask = not is_tokens and ("mask" in port.name.lower() or facts(value).dtype is BOOL)
-        for values in self.masks if is_mask else self.on_tokens, self.on_contents, self.on_text:
-            values.add(value)
+        if is_mask:
+            self.masks.append(value)
+        else:
+            self.on_tokens.add(value)
+        self.on_contents.add(value)
+        self.on_text.add(value)
 
     def _add_results(self, op: Operation) -> None:
         operands = [value for user in (op, *walk(op)) for value in user.operands]
@@ -136,6 +144,12 @@ class Text:
         for values in (*on_contents, self.on_text):
             if not values.isdisjoint(operands):
                 values.update(op.results)
+
+    @cached_property
+    def flags(self) -> list[SSAValue]:
+        """The masks that have one element for each token. Of any other, no element is known."""
+        counts = self.length, self.batch * self.length
+        return [mask for mask in self.masks if facts(mask).size in counts]
 
     def grows(self, size: Dim) -> bool:
         return not dims.symbols(self.length).isdisjoint(dims.symbols(size))

@@ -1,8 +1,10 @@
 """Bounds a mask, scores or attention weights, for a key before, at or after its query."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -39,15 +41,18 @@ _KEEP_SCORES = (
 )
 
 
+Token: TypeAlias = tuple[Interval, ...]
+"""What each of the text's `flags` holds at one position."""
+
+
 @dataclass(frozen=True)
 class Pair:
     """A query and a key."""
 
     ahead: Interval
     """The key's position less the query's."""
-    query: int
-    key: int
-    """What the padding mask holds at each."""
+    query: Token
+    key: Token
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,15 @@ class Grid:
     columns: Axis | None
 
 
-def pairs(ahead: Interval, query: int) -> list[Pair]:
-    return [Pair(ahead, query, key) for key in ([query] if ahead == SAME else (0, 1))]
-
-
 class Visibility:
-    def __init__(self, text: Text) -> None:
-        self._text = text
+    """`tokens` lists all that the masks may hold together."""
+
+    def __init__(self, text: Text, tokens: Sequence[Token]) -> None:
+        self._text, self._tokens = text, tokens
         self._cached = cache(self._bounds)
+
+    def pairs(self, ahead: Interval, query: Token) -> list[Pair]:
+        return [Pair(ahead, query, key) for key in ([query] if ahead == SAME else self._tokens)]
 
     def bounds(self, grid: Grid, pair: Pair, *, is_score: bool = False) -> Interval:
         """With `is_score`, each moderate term counts as 0."""
@@ -74,14 +80,19 @@ class Visibility:
 
     def is_hidden(self, scores: Grid, pair: Pair) -> bool:
         """Whether a softmax gives the key no weight, as the query's own key outweighs it."""
-        own = self.bounds(scores, pairs(SAME, pair.query)[0], is_score=True)
+        own = self.bounds(scores, Pair(SAME, pair.query, pair.query), is_score=True)
         highest = self.bounds(scores, pair, is_score=True).high
         return highest == -math.inf or own.low - highest >= _HIDING
 
+    def hides_from_itself(self, scores: Grid, token: Token, other: Token) -> bool:
+        """Whether the token's score for its own key is masked, where that of `other` is not."""
+        own, usual = (self.bounds(scores, Pair(SAME, t, t), is_score=True) for t in (token, other))
+        return usual.low - own.high >= _HIDING
+
     def _bounds(self, grid: Grid, pair: Pair, is_score: bool, depth: int) -> Interval:
         value, op = grid.value, grid.value.owner
-        if value in self._text.masks and (grid.rows is None) != (grid.columns is None):
-            return ONE if (pair.query if grid.rows else pair.key) else ZERO
+        if value in self._text.flags and (grid.rows is None) != (grid.columns is None):
+            return (pair.query if grid.rows else pair.key)[self._text.flags.index(value)]
         if is_constant(value):
             return _of_constant(grid, pair, is_score)
         found = intervals.unknown(facts(value).dtype)
@@ -115,6 +126,8 @@ class Visibility:
         ]
         if is_score and isinstance(op, nn.Multiply | nn.Divide):
             factors = [self._cached(each, pair, False, depth) for each in grids]
+            if isinstance(op, nn.Multiply) and (large := _unknown_times_large(*factors)):
+                return large
             scores = [factors[1].magnitude < MODERATE, factors[0].magnitude < MODERATE]
             scores = [scores[0], False] if isinstance(op, nn.Divide) or scores[0] else scores
         given = zip(grids, scores, strict=True)
@@ -128,7 +141,7 @@ class Visibility:
         if x.columns or len(reduced) != 1 or reduced[0] not in self._text.growing_axes(x.value):
             return None
         x = replace(x, columns=Axis(reduced[0]))
-        every = (p for ahead in (SAME, EARLIER, LATER) for p in pairs(ahead, pair.query))
+        every = (p for ahead in (SAME, EARLIER, LATER) for p in self.pairs(ahead, pair.query))
         own, *others = (self._cached(x, each, is_score, depth) for each in every)
         low, high = hull(own, *others)
         if isinstance(op, nn.ReduceSum) and low >= 0:
@@ -136,6 +149,14 @@ class Visibility:
         if isinstance(op, nn.ReduceMax):
             return Interval(own.low, high)
         return Interval(low, own.high) if isinstance(op, nn.ReduceMin) else None
+
+
+def _unknown_times_large(a: Interval, b: Interval) -> Interval | None:
+    """A moderate score is moderate no longer once a large number multiplies it."""
+    for unknown, factor in (a, b), (b, a):
+        if unknown == ANY and MODERATE <= factor.magnitude < math.inf:
+            return Interval(-MODERATE * factor.magnitude, MODERATE * factor.magnitude)
+    return None
 
 
 def operand_grids(op: NnOp, grid: Grid) -> list[Grid] | None:

@@ -1,0 +1,60 @@
+"""Which of a model's masks mark padding. The others may hold anything, each in its own way."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from xdsl.ir import SSAValue
+
+from planish.dialects.cache_ports import is_named_as_padding
+from planish.dialects.dtypes import BOOL
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
+from planish.transforms.surgery.cache.intervals import ANY, ONE, ZERO, Interval
+from planish.transforms.surgery.cache.refusals import refusal
+from planish.transforms.surgery.cache.visibility import Token
+
+_MOST_MASKS = 4
+"""Every combination of their values is tried, for a query and for a key."""
+
+
+@dataclass(frozen=True)
+class Padding:
+    """One reading of the masks."""
+
+    masks: Sequence[Port]
+    real: Mapping[str, int]
+    """For those that mark padding: what each holds at a real token."""
+
+    @property
+    def tokens(self) -> list[Token]:
+        return list(product(*map(self._values, self.masks)))
+
+    def _values(self, mask: Port) -> tuple[Interval, ...]:
+        is_flag = mask.name in self.real or facts(mask.value).dtype is BOOL
+        return (ZERO, ONE) if is_flag else (ZERO, ONE, ANY)
+
+    def is_real(self, token: Token) -> bool:
+        pairs = zip(self.masks, token, strict=True)
+        return all(self.real[m.name] == value.low for m, value in pairs if m.name in self.real)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the names of the masks confirm the reading."""
+        return all(map(is_named_as_padding, self.real))
+
+
+def readings(inputs: Sequence[Port], values: Sequence[SSAValue]) -> Iterator[Padding]:
+    """Of the masks with these values, the likeliest first."""
+    masks = [port for port in inputs if port.value in values]
+    if len(masks) > _MOST_MASKS:
+        raise refusal(f"the model has {len(masks)} masks, and the limit is {_MOST_MASKS}")
+    for choice in product(*map(_meanings, masks)):
+        pairs = zip(masks, choice, strict=True)
+        yield Padding(masks, {mask.name: real for mask, real in pairs if real is not None})
+
+
+def _meanings(mask: Port) -> tuple[int | None, ...]:
+    """What it holds at a real token, or None. PyTorch's `key_padding_mask` is false there."""
+    reals = (1, 0) if facts(mask.value).dtype is BOOL else (1,)
+    return (*reals, None) if is_named_as_padding(mask.name) else (None, *reals)
