@@ -21,7 +21,6 @@ from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments, channels, formulas
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface
-from planish.transforms.surgery.overwriting.proof import Original, overwrites
 from planish.transforms.surgery.reinference import infer_again
 
 
@@ -50,10 +49,14 @@ class Sizes:
             shapes = {
                 name: self._in_own_layout(ports[name], shape) for name, shape in ready.items()
             }
-            original = Original(self.interface) if overwrites(self.interface, shapes) else None
+            if not any(_overwrites(ports[name], shape) for name, shape in shapes.items()):
+                resize(self.interface, shapes, self.symbols)
+                return
+            from planish.transforms.surgery.overwriting.proof import Original  # few runs need it
+
+            original = Original(self.interface)
             resize(self.interface, shapes, self.symbols)
-            if original is not None:
-                original.require_to_take_new_shapes(ends)
+            original.require_to_take_new_shapes(ends)
 
     def _in_own_layout(self, port: Port, shape: Shape) -> Shape:
         """With `--layout`, a shape may be that of the new input, if its channels show it."""
@@ -67,6 +70,14 @@ class Sizes:
         if is_turned and channels.ChannelAxes(self.interface).of_layers(port) <= {axis}:
             return tuple(shape[index] for index in order)
         return shape
+
+
+def _overwrites(port: Port, shape: Shape) -> bool:
+    """Whether the shape changes the input's rank, or a size that it has fixed."""
+    if (own := facts(port.value).shape) is None:
+        return False
+    pairs = zip(own, shape, strict=False)
+    return len(own) != len(shape) or any(isinstance(old, int) and old != new for old, new in pairs)
 
 
 def _parse_input_shapes(interface: Interface, given: Named) -> dict[str, Shape]:

@@ -5,7 +5,7 @@ from functools import partial
 
 from xdsl.ir import SSAValue
 
-from planish.dialects import dims, names
+from planish.dialects import names
 from planish.dialects.dims import Shape
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts, walk
@@ -70,17 +70,6 @@ class Original:
                 1 if sizes.places.get((name, axis)) == batch else n if isinstance(n, int) else None
                 for axis, n in enumerate(shape)
             ]
-
-
-def overwrites(interface: Interface, shapes: dict[str, Shape]) -> bool:
-    """Whether the shapes change a rank or a fixed size of these inputs."""
-    own = _input_shapes(interface)
-    for name in shapes.keys() & own.keys():
-        pairs = zip(own[name], shapes[name], strict=False)
-        changes_size = any(not isinstance(old, dims.Expr) and old != new for old, new in pairs)
-        if changes_size or len(own[name]) != len(shapes[name]):
-            return True
-    return False
 
 
 def _input_shapes(interface: Interface) -> dict[str, Shape]:
