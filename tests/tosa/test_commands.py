@@ -120,7 +120,7 @@ def test_another_tools_quantization(planish, source, tmp_path, format, activatio
 
 
 def test_token_ids_are_narrowed(planish, tmp_path):
-    path = saved(tmp_path / "ids.onnx", "(int64[2] ids) => (int64[2] y)", "y = Add(ids, ids)")
+    path = saved(tmp_path / "ids.onnx", "(int64[2] ids) => (int64[2] y)", "y = Neg(ids)")
     said = planish("optimize", path, "--target", "tosa", "-o", text := tmp_path / "out.mlir")
     assert "int32 for 'ids', 'y'" in said.err
     assert "xi64" not in text.read_text()

@@ -1,6 +1,7 @@
 """Rewrites a model into the ops that its target accepts."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import cast
 
 from xdsl.dialects.builtin import ModuleOp
@@ -13,6 +14,11 @@ from planish.transforms.decompositions import DECOMPOSITIONS
 from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.decompositions.bridges import BRIDGES
 from planish.transforms.decompositions.dead_ends import fuse_dead_ends
+from planish.transforms.decompositions.integers import (
+    AssumeIntegersFit,
+    ComputeInNarrowIntegers,
+    require_no_wrapping,
+)
 from planish.transforms.decompositions.misfits import (
     DoesNotFit,
     helpful_flags,
@@ -45,7 +51,9 @@ class Decomposing(Pass):
         yield from dict.fromkeys(r for kind in registry.all_targets() for r in kind.decompositions)
 
     def selected_rules(self) -> list[type[Rule]]:
-        return self.selected_among((*self.rules, *registry.target_kind(self.target).decompositions))
+        rules = (*self.rules, *registry.target_kind(self.target).decompositions)
+        is_named = AssumeIntegersFit.name in self.enable
+        return self.selected_among(r for r in rules if is_named or r is not AssumeIntegersFit)
 
     def _routes(self, run: Run, target: Target) -> Routes:
         rules = cast(list[Decomposition], self.make_rules(run))
@@ -81,9 +89,20 @@ class FitTarget(Decomposing, TargetPass):
         return False  # an approximation must be enabled by its own name
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        target, before = run.target, run.rewrites
+        target = run.target
         if not self.best_effort:
             require_ports_to_fit(module, target)
+        if AssumeIntegersFit.name in self.enable:
+            return self._fit(module, run)
+        may_stay = self.best_effort and target.writes_onnx
+        if (warning := require_no_wrapping(module, target, may_stay=may_stay)) is None:
+            return self._fit(module, run)
+        run.say(module, Diagnostic("warning", warning))
+        in_int64 = replace(self, disable=(*self.disable, ComputeInNarrowIntegers.name))
+        return in_int64._fit(module, run)
+
+    def _fit(self, module: ModuleOp, run: Run) -> bool:
+        target, before = run.target, run.rewrites
         for stage in target.stages(module):
             self._decompose(module, run, stage)
         bridges = [rule for rule in BRIDGES if rule.name not in self.disable]

@@ -1,18 +1,21 @@
 """Computes in 32-bit integers, between casts. `bridges` then joins the casts."""
 
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import ReturnOp
 from xdsl.ir import SSAValue
 
-from planish.dialects import nn
+from planish.dialects import names, nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Workaround
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace
+from planish.transforms.decompositions.misfits import DoesNotFit, Misfit, listing
+from planish.transforms.decompositions.wrapping import why_wraps, wrapping_values
+from planish.transforms.engine.rule import BEHAVIOUR, EXACT, Declined, Outcome, Replace
+from planish.transforms.engine.target import Target
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.constants import is_constant
-from planish.transforms.toolkit.integer_bounds import bounds
-
-_WRAPS = "int64 values are narrowed to int32, as the target demands; larger ones would wrap around"
+from planish.transforms.toolkit.integer_bounds import bounds, is_within
 
 
 def narrowable_operands(op: NnOp) -> list[int]:
@@ -29,12 +32,11 @@ def narrowable_operands(op: NnOp) -> list[int]:
 
 
 def _fits(value: SSAValue) -> bool:
-    low, high = bounds(value)
-    return low >= I32.extremes[0] and high <= I32.extremes[1]
+    return is_within(bounds(value), I32.extremes)
 
 
 class ComputeInNarrowIntegers(Workaround):
-    """op(x) -> cast(op(cast(x))), in int32. It warns unless the values are shown to fit"""
+    """op(x) -> cast(op(cast(x))), in int32, once no value is found to wrap around"""
 
     numerics, roots, lifts = EXACT, (NnOp,), ("int64",)
 
@@ -58,5 +60,35 @@ class ComputeInNarrowIntegers(Workaround):
             return None
         pairs = zip(op.results, new.results, strict=True)
         values: dict[SSAValue, Value] = {old: cast(v, tensor(old).dtype) for old, v in pairs}
-        is_shown = all(_fits(v) for v in (*data, *op.results) if facts(v).dtype is I64)
-        return Replace(values, warning=None if is_shown else _WRAPS)
+        return Replace(values)
+
+
+class AssumeIntegersFit(ComputeInNarrowIntegers):
+    """op(x) -> cast(op(cast(x))), in int32, also where a value may wrap around"""
+
+    numerics = BEHAVIOUR
+    penalty = -0.001  # so that it gets the credit, once it is enabled
+
+
+def require_no_wrapping(module: ModuleOp, target: Target, *, may_stay: bool) -> str | None:
+    """Refuses a model whose int64 values may not fit the target's int32.
+
+    With `may_stay` it gives a warning instead: the integers can then stay wide, for the CPU.
+    """
+    values = {} if target.holds(I64) or not target.holds(I32) else wrapping_values(module)
+    first = [v for v in values if not any(operand in values for operand in v.op.operands)]
+    if not first:
+        return None
+    heading = f"{target.title} has no int64, and these ops may wrap around in int32"
+    ops = [(v.op, why_wraps(values[v])) for v in first if isinstance(v.op, NnOp)]
+    misfits = [Misfit(target.label(op), names.display_name(op), why) for op, why in ops]
+    hint = f"if the values do fit on your inputs, allow that with --enable {AssumeIntegersFit.name}"
+    if may_stay and not any(map(_is_narrowed_output, values)):
+        return listing(f"{heading}, so int64 stays", misfits, hint)
+    raise DoesNotFit.of(heading, misfits, hint, names.place(first[0].op))
+
+
+def _is_narrowed_output(value: SSAValue) -> bool:
+    users = (use.operation for use in value.uses)
+    narrowed = (user.result for user in users if isinstance(user, nn.Cast) and user.to is I32)
+    return any(isinstance(use.operation, ReturnOp) for each in narrowed for use in each.uses)

@@ -1,11 +1,15 @@
 """The changes to an interface that a target needs."""
 
+import numpy as np
+
 from planish.dialects import dims
 from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
+from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
+from planish.support.errors import PlanishError
 from planish.transforms.surgery.cutting import Cut
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.surgery.shapes import resize
@@ -43,13 +47,28 @@ def implied_sizes(interface: Interface) -> dict[Expr, Dim]:
 
 
 def narrow_integers(interface: Interface, cut: Cut) -> None:
-    """Asks `cut` for int32 at each int64 port for which the user named no type."""
+    """Asks `cut` for int32 at each int64 port for which the user named no type.
+
+    `nn-fit-target` refuses the arithmetic whose result such an output could not hold.
+    """
     narrowed = []
     for ports, asked in (interface.inputs, cut.inputs), (interface.outputs, cut.outputs):
         for port in ports:
             is_wide = is_tensor_type(port.value.type) and facts(port.value).dtype is I64
             if is_wide and asked.get(port.name) is None:
+                _require_constants_to_fit(port)
                 asked[port.name] = I32
                 narrowed.append(f"'{port.name}'")
     if listed := ", ".join(dict.fromkeys(narrowed)):
         interface.warn(f"the target has no int64, so the interface has int32 for {listed}")
+
+
+def _require_constants_to_fit(port: Port) -> None:
+    """A default or a constant output is cast at once, before the fitting could see it."""
+    tensor = facts(port.value)
+    weights = port.default or tensor.weights
+    numbers = (tensor.ints or ()) if weights is None else weights.array()
+    for number in np.min(numbers, initial=0), np.max(numbers, initial=0):
+        if not I32.extremes[0] <= number <= I32.extremes[1]:
+            cause = f"'{port.name}' holds {number}, which does not fit int32"
+            raise PlanishError(f"the target has no int64, and {cause}")

@@ -59,13 +59,9 @@ func.func @integers_of_a_known_range(%x: tensor<4xi1>) -> tensor<4xf32> {
 
 // -----
 
-// INPUT: %x = [0, -3, 7, 40000]
-// CHECK-LABEL: @integers_of_an_unknown_range(
-// CHECK: nn.multiply {{.*}} : tensor<4xi32
-// CHECK: nn.cast {{.*}} : tensor<4xf32
-func.func @integers_of_an_unknown_range(%x: tensor<4xi32>) -> tensor<4xf32> {
+func.func @integers_that_may_wrap(%x: tensor<4xi32>) -> tensor<4xf32> {
   %w = nn.cast %x {to = i64} : tensor<4xi64>
-  // expected-warning @+1 {{int64 values are narrowed to int32, as the target demands; larger ones would wrap around}}
+  // expected-error @+1 {{may wrap around in int32}}
   %a = nn.multiply %w, %w : tensor<4xi64>
   %y = nn.cast %a {to = f32} : tensor<4xf32>
   func.return %y : tensor<4xf32>
@@ -77,8 +73,7 @@ func.func @constant_that_is_too_large(%x: tensor<4xi32>) -> tensor<4xf32> {
   // expected-error @+1 {{a constant does not fit 32 bits}}
   %w = nn.cast %x {to = i64} : tensor<4xi64>
   %c = nn.constant dense<1099511627776> : tensor<i64>
-  %a = nn.add %w, %c : tensor<4xi64>
-  // expected-warning @+1 {{int64 values are narrowed to int32, as the target demands; larger ones would wrap around}}
+  %a = nn.minimum %w, %c : tensor<4xi64>
   %y = nn.cast %a {to = f32} : tensor<4xf32>
   func.return %y : tensor<4xf32>
 }

@@ -138,9 +138,9 @@ func.func @places(%x: tensor<2x3xf32>, %y: tensor<2x5xi32>) -> (tensor<2x1xi64>,
 // CHECK: tosa.pad
 // CHECK: tosa.add
 // CHECK: tosa.mul
-func.func @running(%x: tensor<2x5xi64>, %y: tensor<2x3xf32>) -> (tensor<2x5xi64>, tensor<2x3xf32>) {
+func.func @running(%lengths: tensor<2x5xi64>, %y: tensor<2x3xf32>) -> (tensor<2x5xi64>, tensor<2x3xf32>) {
   %0 = nn.constant dense<1> : tensor<i64>
-  %1 = nn.cum_sum %x, %0 : tensor<2x5xi64>
+  %1 = nn.cum_sum %lengths, %0 : tensor<2x5xi64>
   %2 = nn.constant dense<1> : tensor<i64>
   %3 = nn.cum_prod %y, %2 {exclusive = true, reverse = true} : tensor<2x3xf32>
   func.return %1, %3 : tensor<2x5xi64>, tensor<2x3xf32>

@@ -23,7 +23,7 @@ func.func @dynamic(%x: tensor<?x2xf32, ["batch"]>) -> tensor<?x2xf32, ["batch"]>
 
 // -----
 
-// CHECK: a constant does not fit 32 bits
+// CHECK: its result may reach 1.1e+12, which does not fit int32
 func.func @wide_constant(%x: tensor<2xi64>) -> tensor<2xi64> {
   %0 = nn.constant dense<1099511627776> : tensor<i64>
   %1 = nn.add %x, %0 : tensor<2xi64>
