@@ -32,6 +32,7 @@ from planish.transforms.surgery.interface import Record
 from planish.transforms.surgery.metadata import strip_metadata
 
 if TYPE_CHECKING:
+    from planish.checking.inputs.data import Data
     from planish.checking.options import CheckOptions, InterfaceMapping
     from planish.checking.result import CheckResult
     from planish.execution.loaded_model import LoadedModel
@@ -51,6 +52,8 @@ class Job:
     strips_metadata: bool = False
     engine: str | None = None
     """The one that the result is meant for."""
+    data: Data = ()
+    """Inputs of the new model, on which `dtype` measures its ranges."""
 
     @staticmethod
     def of(model: models.Model, arguments: Mapping[str, Any], *, onnx_output: bool = True) -> Job:
@@ -66,7 +69,8 @@ class Job:
             if target.computes_in_integers and pipeline.dtype is None:
                 surgery.pop("convert_interface", None)  # the lowering does that
         engine = target.checking_engine
-        return Job(model, Surgery(**surgery), pipeline, arguments["strip_metadata"], engine)
+        data = (pipeline.dtype and arguments.get("data")) or ()
+        return Job(model, Surgery(**surgery), pipeline, arguments["strip_metadata"], engine, data)
 
     def load(self) -> ModuleOp:
         with self._located():
@@ -115,6 +119,11 @@ class Job:
         )
         if is_fixed and pipeline.size_threshold == Options.size_threshold:
             pipeline = replace(pipeline, size_threshold=_FIXED_SHAPE_THRESHOLD)
+        if self.data:
+            from planish.checking.inputs.given_sets import input_sets
+            from planish.execution.loaded_model import LoadedModel
+
+            run.samples = input_sets(self.data, LoadedModel(module))
         pipeline.run_alone(module, run)
 
     def check(
@@ -122,6 +131,7 @@ class Job:
     ) -> CheckResult:
         """Compares `result` with the original file, and blames a rule for a difference."""
         from planish.checking.blame.find_rewrite import RewriteBisector
+        from planish.checking.inputs.given_sets import split_sets
         from planish.checking.result import with_details
         from planish.execution.loaded_model import LoadedModel
         from planish.transforms.precision.convert import ConvertPrecision, float_type
@@ -130,6 +140,7 @@ class Job:
         options = replace(options, keeps_doc_string=not self.strips_metadata)
         options = replace(options, deployed_on=self.engine if options.engine == "auto" else None)
         if self.pipeline.dtype is not None:
+            options = replace(options, data=split_sets(options.data)[0])
             own = options.tolerance
             tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.pipeline.dtype).name])
             options = replace(options, tolerance=tolerance if own.is_default else own)

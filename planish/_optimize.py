@@ -20,6 +20,8 @@ from planish.transforms.surgery.preprocessing import PerChannel
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+    from planish.checking.inputs.data import Data
+
 
 @parsing_arguments()
 def optimize(
@@ -35,6 +37,7 @@ def optimize(
     size_threshold: int = Options.size_threshold,
     standard_ops: bool = False,
     check: bool = False,
+    data: Data = (),
     input_shapes: Mapping[str, Iterable[int | str | None]] | Iterable[str] = (),
     dim: Mapping[str, int | str] | Iterable[str] = (),
     inputs: Mapping[str, str | None] | Iterable[str] = (),
@@ -60,6 +63,8 @@ def optimize(
     to be the same. Warnings go through Python's `warnings`.
     """
     job = Job.of(model, locals())
+    if data and not check and dtype is None:
+        raise PlanishError("data needs check or dtype")
     if not registry.target_kind(job.pipeline.target).writes_onnx:
         cause = f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX"
         raise PlanishError(f"{cause}; call planish.to_module")
@@ -71,7 +76,7 @@ def optimize(
         if check:
             from planish.checking.options import CheckOptions
 
-            if not (outcome := job.check(result, CheckOptions())):
+            if not (outcome := job.check(result, CheckOptions(data=data))):
                 raise PlanishError(f"the check failed: {outcome}")
             if outcome.sensitivity is not None:
                 warnings.warn(str(outcome), stacklevel=3)

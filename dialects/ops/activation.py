@@ -200,7 +200,7 @@ class Gelu(Activation):
 
 
 class Gated(NnOp):
-    half_precision = HalfPrecision.LAYER
+    half_precision = HalfPrecision.LAYER | HalfPrecision.KEEPS_MAGNITUDE
     gate = Operand(FLOAT)
     x = Operand(FLOAT)
 
@@ -268,6 +268,7 @@ class LogSoftmax(AlongAxis):
     """`log(softmax(x))`."""
 
     name = "nn.log_softmax"
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
 
     def compute(self, x: Array) -> Array:
         x = widened(x)

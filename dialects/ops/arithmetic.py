@@ -54,7 +54,7 @@ class Multiply(Binary):
     @property
     def half_precision(self) -> HalfPrecision:
         """A square is the product that overflows in practice."""
-        return HalfPrecision.OVERFLOWS if self.lhs is self.rhs else HalfPrecision.KEEPS_MAGNITUDE
+        return HalfPrecision.POWER if self.lhs is self.rhs else HalfPrecision.KEEPS_MAGNITUDE
 
 
 class Division(Binary):
@@ -127,7 +127,7 @@ class Power(Binary):
     """`lhs ^ rhs`, in the element type of `lhs`."""
 
     name = "nn.power"
-    half_precision = HalfPrecision.OVERFLOWS
+    half_precision = HalfPrecision.POWER
     rhs = Operand(NUMBER, tied=False)
 
     def compute(self, lhs: Array, rhs: Array) -> Array:

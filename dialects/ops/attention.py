@@ -207,7 +207,7 @@ class RotaryEmbedding(NnOp):
     """
 
     name = "nn.rotary_embedding"
-    half_precision = HalfPrecision.LAYER
+    half_precision = HalfPrecision.LAYER | HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(FLOAT)
     cos = Operand(FLOAT)
     sin = Operand(FLOAT)

@@ -20,7 +20,7 @@ from planish.dialects.tensor import Tensor, agreed, extent
 class Convolution(Window):
     """Each of `group` sets of filters sees its own share of the channels."""
 
-    half_precision = HalfPrecision.LAYER
+    half_precision = HalfPrecision.LAYER | HalfPrecision.KEEPS_MAGNITUDE
     group = Int(1)
 
     @property

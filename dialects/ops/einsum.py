@@ -25,7 +25,7 @@ class Einsum(NnOp):
     """NumPy's `einsum(equation, *values)`."""
 
     name = "nn.einsum"
-    half_precision = HalfPrecision.LAYER
+    half_precision = HalfPrecision.LAYER | HalfPrecision.KEEPS_MAGNITUDE
     values = Operands(NUMBER)
     equation = Text()
 

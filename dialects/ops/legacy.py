@@ -50,7 +50,7 @@ class AttributedPower(Unary):
 
     @property
     def half_precision(self) -> HalfPrecision:
-        return HalfPrecision.KEEPS_MAGNITUDE if self.power == 1 else HalfPrecision.OVERFLOWS
+        return HalfPrecision.KEEPS_MAGNITUDE if self.power == 1 else HalfPrecision.POWER
 
 
 class Eltwise(Elementwise):

@@ -57,7 +57,7 @@ class MatMul(BatchedProduct):
     """NumPy's `lhs @ rhs`."""
 
     name = "nn.matmul"
-    half_precision = HalfPrecision.LAYER
+    half_precision = HalfPrecision.LAYER | HalfPrecision.KEEPS_MAGNITUDE
 
     def infer(self, lhs: Tensor, rhs: Tensor) -> Tensor:
         return lhs.with_shape(product_shape(lhs.dims, rhs.dims))
@@ -78,7 +78,7 @@ class Gemm(NnOp):
     """`alpha * lhs @ rhs + beta * bias` on matrices, either of which may be transposed first."""
 
     name = "nn.gemm"
-    half_precision = HalfPrecision.LAYER
+    half_precision = HalfPrecision.LAYER | HalfPrecision.KEEPS_MAGNITUDE
     lhs = Operand(NUMBER)
     rhs = Operand(NUMBER)
     bias = OptionalOperand(NUMBER)

@@ -111,7 +111,7 @@ class ReduceProd(Reduction):
     """The product."""
 
     name = "nn.reduce_prod"
-    half_precision = HalfPrecision.OVERFLOWS
+    half_precision = HalfPrecision.POWER
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return x.prod(axes, keepdims=True)
@@ -183,7 +183,7 @@ class ReduceSumSquare(Reduction):
     """The sum of squares."""
 
     name = "nn.reduce_sum_square"
-    half_precision = HalfPrecision.OVERFLOWS
+    half_precision = HalfPrecision.POWER
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return _total(x * x, axes)
@@ -284,6 +284,7 @@ class CumProd(Accumulation):
     """The running product along `axis`; with `exclusive`, of the elements before each one."""
 
     name = "nn.cum_prod"
+    half_precision = HalfPrecision.POWER
     combine = np.multiply
 
 

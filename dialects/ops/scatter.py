@@ -39,11 +39,11 @@ class Scattering(NnOp):
 
     @property
     def half_precision(self) -> HalfPrecision:
-        return (
-            HalfPrecision.OVERFLOWS
-            if self.reduction in ("add", "mul")
-            else HalfPrecision.KEEPS_MAGNITUDE
-        )
+        """Runtimes register a 16-bit kernel, which then rejects a reduction."""
+        if self.reduction == "none":
+            return HalfPrecision.KEEPS_MAGNITUDE
+        growth = {"add": HalfPrecision.OVERFLOWS, "mul": HalfPrecision.POWER}
+        return HalfPrecision.FIXED_TYPE | growth.get(self.reduction, HalfPrecision.KEEPS_MAGNITUDE)
 
     def why_unspecified(self, data: Array, index: Array, updates: Array) -> str | None:
         if self.reduction in ("max", "min"):

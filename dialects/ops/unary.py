@@ -134,7 +134,7 @@ class Exp(Unary):
     """`e ^ x`."""
 
     name = "nn.exp"
-    half_precision = HalfPrecision.OVERFLOWS
+    half_precision = HalfPrecision.POWER
     function = np.exp
 
 
@@ -142,7 +142,7 @@ class Expm1(Unary):
     """`e ^ x - 1`, accurate near zero."""
 
     name = "nn.expm1"
-    half_precision = HalfPrecision.OVERFLOWS
+    half_precision = HalfPrecision.POWER
     function = np.expm1
 
 
@@ -190,7 +190,7 @@ class Sinh(Unary):
     """The hyperbolic sine."""
 
     name = "nn.sinh"
-    half_precision = HalfPrecision.OVERFLOWS
+    half_precision = HalfPrecision.POWER
     function = np.sinh
 
 
@@ -222,7 +222,7 @@ class Cosh(Unary):
     """The hyperbolic cosine."""
 
     name = "nn.cosh"
-    half_precision = HalfPrecision.OVERFLOWS
+    half_precision = HalfPrecision.POWER
     function = np.cosh
 
 

@@ -63,8 +63,10 @@ class PassProgress(Listener):
 def listeners(arguments: Namespace, module: ModuleOp, report: Report) -> Iterator[list[Listener]]:
     """For the run in the block. Remarks and an explanation are printed even if that run fails."""
     tolerances = arguments.rtol, arguments.atol
-    if not arguments.check and (arguments.data or tolerances != (None, None)):
-        raise PlanishError("--data, --rtol and --atol need --check")
+    if not arguments.check and tolerances != (None, None):
+        raise PlanishError("--rtol and --atol need --check")
+    if arguments.data and not arguments.check and arguments.dtype is None:
+        raise PlanishError("--data needs --check or --dtype")
     explanations = []
     if arguments.explain is not None:
         from planish.checking.blame.explain import Explanation

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -75,6 +75,8 @@ class Run:
     rewrites: int = 0
     focus: Focus | None = None
     """Set while the scheduler repeats passes on a large model."""
+    samples: Sequence[Mapping[str, Any]] = ()
+    """Real inputs by name, for a pass that measures the model on them."""
     _said: set[tuple[Operation | None, str]] = field(default_factory=set)
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dtypes, inference, names, nn
@@ -14,13 +15,20 @@ from planish.dialects.dtypes import BF16, F16, F32, UNKNOWN, Array, DType, widen
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
+from planish.execution.errors import Unsupported
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
+from planish.transforms.decompositions.misfits import DoesNotFit, Misfit
 from planish.transforms.engine.passes import BACK, Pass
 from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
-from planish.transforms.precision.needs_fp32 import needs_fp32, out_of_range, underflows_in
+from planish.transforms.precision.constants import Constants
+from planish.transforms.precision.hidden_rows import with_even_rows
+from planish.transforms.precision.masks import Mask, find_masks, mask_value
+from planish.transforms.precision.needs_fp32 import needs_fp32
+from planish.transforms.precision.ranges import HEADROOM, Peaks, measure_peaks
+from planish.transforms.precision.without_fp32 import misfits
 from planish.transforms.toolkit.constants import array, derived, is_constant, weights
 
 _MOST_LISTED = 10
@@ -31,21 +39,13 @@ class Conversion:
     """What the rules of one run share."""
 
     to: DType
+    constants: Constants
     needs_fp32: set[NnOp]
-    masked: set[SSAValue] = field(default_factory=set)
-    """The values that may hold a clamped constant."""
+    mask_of: dict[NnOp, Mask]
+    """For each op that a clamped mask flows through."""
     clamped: dict[str, None] = field(default_factory=dict)
     kept: Counter[str] = field(default_factory=Counter)
     unsupported: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def largest(self) -> float:
-        return float(self.to.limits.max)
-
-    @property
-    def mask(self) -> float:
-        """Far enough to hide a score, while six of them still add up to a finite number."""
-        return 1e4 if self.to is F16 else 2.0**124
 
     def converts(self, value: SSAValue | None) -> bool:
         if value is None:
@@ -59,26 +59,23 @@ class Conversion:
         if isinstance(source, nn.Cast) and facts(source.x).dtype is self.to:
             return source.x
         if is_constant(value):
-            return self._epsilon(value, user) or self.constant(
-                value, is_bound=isinstance(user, nn.Clip | nn.Minimum | nn.Maximum)
-            )
+            return self._epsilon(value, user) or self.constant(value, user in self.mask_of)
         return nn.Cast(value, to=self.to).result
 
-    def constant(self, value: SSAValue, *, is_bound: bool = False) -> SSAValue:
-        limit, data = self.largest if is_bound else self.mask, widened(array(value))
-        beyond = out_of_range(data, self.largest)
-        clamp = partial(_clamped, self.largest, limit) if beyond.size else widened
-        new = derived(clamp, value, shape=data.shape, dtype=self.to)
+    def constant(self, value: SSAValue, is_mask: bool) -> SSAValue:
+        """One that is out of range is a mask, or else a bound that stands for none."""
+        largest, is_large = self.constants.largest, self.constants.is_large(value)
+        limit = mask_value(self.to) if is_mask else largest
+        clamp = partial(_clamped, largest, limit) if is_large else widened
+        new = derived(clamp, value, shape=weights(value).shape, dtype=self.to)
         names.set_value_name(new, names.value_name(value))
-        if beyond.size:
-            worst = float(beyond[np.abs(beyond).argmax()])
-            self._report(value, worst, limit)
-            self.masked.update([] if is_bound else [new])
+        if is_large:
+            self._report(value, self.constants.peak(value), limit)
         return new
 
     def _epsilon(self, value: SSAValue, user: NnOp) -> SSAValue | None:
-        """For a target without 32 bits: what would round to zero becomes the smallest float."""
-        if self.to.bits > 16 or not underflows_in(self.to, value, user):
+        """For a target without 32 bits: an epsilon that may grow must not round to zero."""
+        if not self.constants.underflows(value, user):
             return None
         data, smallest = widened(array(value)), float(self.to.limits.smallest_subnormal)
         if not (lost := (data != 0) & (np.abs(data) < smallest)).any():
@@ -112,13 +109,15 @@ class ConvertWeights(Converting):
         if not conversion.converts(op.result) or weights(op.result).is_small:
             return None
         users = [use.operation for use in op.result.uses]
+        constants = conversion.constants
         if all(user in conversion.needs_fp32 for user in users) or any(
-            underflows_in(conversion.to, op.result, user)
-            for user in users
-            if isinstance(user, NnOp)
+            constants.underflows(op.result, user) for user in users if isinstance(user, NnOp)
         ):
             return None
-        return nn.Cast(conversion.constant(op.result), to=facts(op.result).dtype)
+        is_mask = all(user in conversion.mask_of for user in users)
+        if constants.is_large(op.result) and not is_mask:
+            return None
+        return nn.Cast(conversion.constant(op.result, is_mask), to=facts(op.result).dtype)
 
 
 class ConvertOp(Converting):
@@ -144,8 +143,6 @@ class ConvertOp(Converting):
         if (reason := target.why_unwritable(new)) and not target.why_unwritable(op):
             conversion.unsupported[target.label(op)] += 1
             return Declined(reason)
-        if not conversion.masked.isdisjoint(new.operands) and _carries_masks(op):
-            conversion.masked.update(new.results)
         names.set_op_name(new, names.op_name(op))
         # An unused result keeps its name too, or it is left out, which some runtimes reject.
         names.set_value_names({new.results[old.index]: names.value_name(old) for old in op.results})
@@ -160,10 +157,11 @@ class ConvertOp(Converting):
             for index, value in enumerate(op.inputs[:count])
             for like in [_typed_twin(op, index, value)]
         ]
-        if isinstance(op, nn.Softmax) and conversion.to is F16 and inputs[0] in conversion.masked:
-            # A huge mask absorbs the scores, so a row that it hides whole comes out even.
-            inputs[0] = nn.Maximum(inputs[0], -conversion.mask / 2)
-        return op.with_inputs(*inputs, *op.inputs[count:])
+        new = op.with_inputs(*inputs, *op.inputs[count:])
+        masked = conversion.mask_of[op].softmaxes.get(op) if op in conversion.mask_of else None
+        if masked is None or conversion.to is not F16 or not masked.may_hide_a_row:
+            return new
+        return op.with_inputs(*with_even_rows(new, masked))
 
     def _cast(self, op: nn.Cast) -> Outcome:
         conversion = self.conversion
@@ -190,10 +188,6 @@ def _may_be_any_float(op: NnOp, index: int, value: SSAValue | None) -> bool:
     return twin is not None and facts(twin).dtype is UNKNOWN and F32 in op.slot(index).elements
 
 
-def _carries_masks(op: NnOp) -> bool:
-    return op.elementwise or op.moves_data or isinstance(op, nn.Trilu | nn.Pad | nn.Scattering)
-
-
 def _cast_back(new: SSAValue, old: SSAValue) -> SSAValue:
     if facts(new).dtype is facts(old).dtype:
         return new
@@ -203,7 +197,7 @@ def _cast_back(new: SSAValue, old: SSAValue) -> SSAValue:
 
 
 class ConvertPrecision(Pass):
-    """Computes in `dtype`, but for the ops that it would break. Constants are clamped to fit."""
+    """Computes in `dtype`, but for the ops that it would break. Masks are clamped to fit."""
 
     name = "nn-convert-precision"
     phase = BACK
@@ -223,14 +217,60 @@ class ConvertPrecision(Pass):
         if to is BF16 and (run.target.opset or 13) < 13:
             raise PlanishError(f"opset {run.target.opset} has no bfloat16; add --opset 22")
         ops = [op for op in inference.walk(module) if isinstance(op, NnOp)]
-        conversion = Conversion(to, needs_fp32(ops, to) if run.target.holds(F32) else set())
+        peaks, unmeasured = _measure(module, ops, run) if to.bits == 16 else ({}, None)
+        conversion = self._plan(ops, to, peaks, run.target)
         rules = cast(list[Converting], self.make_rules(run))
         for rule in rules:
             rule.conversion = conversion
         changed = self.run_rules(rules, module, run)
-        for message in _report(conversion, run.target):
+        for message in filter(None, [*_report(conversion, run.target), unmeasured]):
             run.say(module, Diagnostic("warning", message))
         return changed
+
+    def _plan(self, ops: list[NnOp], to: DType, peaks: Peaks, target: Target) -> Conversion:
+        constants = Constants(to)
+        _require_outputs_to_fit(ops, to, constants, peaks)
+        masks = [
+            mask
+            for mask in find_masks(ops, constants)
+            if all(peaks.get(score, 0) * HEADROOM < mask_value(to) for score in mask.scores)
+        ]
+        kept: set[NnOp] = set()
+        found = [] if target.holds(F32) else list(misfits(ops, to, constants, masks, peaks))
+        if found and not self.best_effort:
+            heading = f"{target.title} has no float32, and {to.name} would break these ops"
+            listed = [Misfit(target.label(op), names.display_name(op), why) for op, why in found]
+            hint = "--best-effort leaves them in 32 bits, for the CPU"
+            raise DoesNotFit.of(heading, listed, hint, names.place(found[0][0]))
+        if found or target.holds(F32):
+            kept = needs_fp32(ops, to, constants, masks, peaks)
+        clamped = (mask for mask in masks if mask.ops.isdisjoint(kept))
+        return Conversion(to, constants, kept, {op: mask for mask in clamped for op in mask.ops})
+
+
+def _measure(module: ModuleOp, ops: list[NnOp], run: Run) -> tuple[Peaks, str | None]:
+    """The peaks on the run's samples, and a warning if any value has none."""
+    if not run.samples:
+        risk = "so a large activation may overflow; --data measures them on real inputs"
+        return {}, f"ranges were not measured, {risk}"
+    try:
+        peaks = measure_peaks(module, run.samples)
+    except Unsupported as error:
+        return {}, f"ranges were not measured, as {error.message}"
+    inner = (op for op in ops if isinstance(op.parent_op(), nn.ControlFlow) and op.results)
+    computed = (op.result for op in inner if not is_constant(op.result))
+    if count := sum(facts(value).dtype.is_float and value not in peaks for value in computed):
+        return peaks, f"ranges were not measured for {count} ops that the data does not reach"
+    return peaks, None
+
+
+def _require_outputs_to_fit(ops: list[NnOp], to: DType, constants: Constants, peaks: Peaks) -> None:
+    """No op in 32 bits can save an output that has the narrow type itself."""
+    for op in (op for op in ops if isinstance(op, nn.Cast) and op.to is to):
+        is_output = any(isinstance(use.operation, ReturnOp) for use in op.result.uses)
+        if is_output and (peak := peaks.get(op.x, 0)) > constants.largest:
+            cause = f"an output reaches {peak:g} on the data, so it cannot be {to.name}"
+            raise PlanishError(f"{cause}; leave its type as it is", names.place(op))
 
 
 def float_type(name: str) -> DType:

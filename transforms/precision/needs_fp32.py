@@ -1,19 +1,21 @@
 """Finds the ops that 16-bit floats would break, from what each op declares and what feeds it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Set
 from enum import IntEnum
 
-import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import Array, DType, widened
+from planish.dialects.dtypes import DType
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.transforms.precision.constants import Constants, reaches_a_pole
+from planish.transforms.precision.masks import Mask
+from planish.transforms.precision.ranges import HEADROOM, Peaks
 
-_SURELY_A_MASK = 1e9
-"""A constant this large, or a negative one that is out of range, stands for "infinitely far"."""
+_BOUNDED = (nn.Sin, nn.Cos, nn.Tanh, nn.Sigmoid, nn.HardSigmoid, nn.Erf, nn.Softmax)
+_NORMALIZATIONS = (nn.ChannelNormalization, nn.TrailingNormalization)
 
 
 class _Reach(IntEnum):
@@ -22,19 +24,25 @@ class _Reach(IntEnum):
     NOWHERE = 0
     USERS = 1
     """As for a deviation, which may be too small to divide by."""
-    ONWARD = 2
-    """The value may be out of range, and so may those computed from it."""
+    NEXT_LAYER = 2
+    """As for a sum: it may be out of range, and so may the values up to the next layer."""
+    THROUGH_LAYERS = 3
+    """As for a power: the layers after it need 32 bits too, until an op makes it small again."""
 
 
-def needs_fp32(ops: list[NnOp], to: DType) -> set[NnOp]:
-    """Those of `ops`, which are in order, that must keep their floats as they are."""
-    analysis = _Analysis(to, {op for op in ops if _is(op, HalfPrecision.FIXED_TYPE)})
-    if to.bits == 16:
-        for op in reversed(ops):
-            analysis.keep_sources_of(op)
-        for op in ops:
-            analysis.follow(op)
-    return analysis.kept
+def needs_fp32(
+    ops: list[NnOp], to: DType, constants: Constants, masks: list[Mask], peaks: Peaks
+) -> set[NnOp]:
+    """Those of `ops`, which are in order, that must keep their floats as they are.
+
+    The constants of `masks` count as clamped. A mask stays whole if any of its ops must stay.
+    """
+    while True:
+        kept = _Analysis(to, constants, masks, peaks).kept_among(ops)
+        clamped = [mask for mask in masks if mask.ops.isdisjoint(kept)]
+        if len(clamped) == len(masks):
+            return kept
+        masks = clamped
 
 
 def _is(op: NnOp, quality: HalfPrecision) -> bool:
@@ -44,11 +52,30 @@ def _is(op: NnOp, quality: HalfPrecision) -> bool:
 
 
 class _Analysis:
-    def __init__(self, to: DType, kept: set[NnOp]) -> None:
-        self.to, self.kept = to, kept
+    def __init__(self, to: DType, constants: Constants, masks: list[Mask], peaks: Peaks) -> None:
+        self._is_half, self._constants, self._peaks = to.bits == 16, constants, peaks
+        self._mask_ops = {op for mask in masks for op in mask.ops}
+        self._masked = {value for mask in masks for value in mask.values}
+        self._kept: set[NnOp] = set()
+        self._large: set[SSAValue] = set()
         self._reach: dict[SSAValue, _Reach] = {}
 
-    def keep_sources_of(self, op: NnOp) -> None:
+    def kept_among(self, ops: list[NnOp]) -> set[NnOp]:
+        self._kept.update(op for op in ops if _is(op, HalfPrecision.FIXED_TYPE))
+        for op in reversed(ops) if self._is_half else ():
+            self._keep_precise_sources(op)
+        for op in reversed(ops):
+            self._keep_large_sources(op)
+        has_regions, before = any(op.regions for op in ops), None
+        while before != self._reach:  # a loop carries values back to earlier ops
+            before = dict(self._reach) if has_regions else self._reach
+            for op in ops:
+                self._follow(op)
+        return self._kept | set(filter(self._is_measured_out_of_range, ops))
+
+    # From an op to its sources.
+
+    def _keep_precise_sources(self, op: NnOp) -> None:
         """An angle, a size, or a number about to be rounded needs every digit."""
         precise: Iterable[SSAValue] = ()
         if isinstance(op, nn.Resize):
@@ -57,98 +84,189 @@ class _Analysis:
             pass  # quantising loses more digits than 16 bits do
         elif op.is_discontinuous or _is(op, HalfPrecision.NEEDS_DIGITS):
             precise = op.operands
-            self.kept.add(op)
-        elif op in self.kept and _passes_digits_on(op):
+            self._kept.add(op)
+        elif op in self._kept and _passes_digits_on(op):
             precise = op.operands
         sources = (value.owner for value in precise if facts(value).dtype.is_float)
-        self.kept.update(s for s in sources if isinstance(s, NnOp) and _passes_digits_on(s))
+        self._kept.update(s for s in sources if isinstance(s, NnOp) and _passes_digits_on(s))
 
-    def follow(self, op: NnOp) -> None:
-        incoming = max([_Reach.NOWHERE, *(self._reach.get(v, _Reach.NOWHERE) for v in op.operands)])
-        is_wide = bool(incoming) or op in self.kept
-        overflows = (
-            _is(op, HalfPrecision.OVERFLOWS)
-            or _casts_a_count(op)
-            or any(self._is_out_of_range(data, op, is_wide) for data in _small_constants(op))
-        )
-        underflows = any(underflows_in(self.to, value, op) for value in op.operands)
-        if (
-            overflows
-            or underflows
-            or _is(op, HalfPrecision.OVERFLOWS_INSIDE)
-            or (incoming and not _is(op, HalfPrecision.LAYER))
-        ):
-            self.kept.add(op)
-        reach = self._reach_from(op, incoming, overflows, underflows)
-        self._reach.update((r, reach) for r in op.results if facts(r).dtype.is_float)
+    def _keep_large_sources(self, op: NnOp) -> None:
+        """What a model divides by a huge number is huge itself, back to the layer that gives it."""
+        constants = self._constants
+        is_source = not self._large.isdisjoint(op.results)
+        if is_source:
+            self._kept.add(op)
+        if isinstance(op, nn.Divide):
+            scales_down = constants.is_large(op.rhs)
+        elif isinstance(op, nn.BatchNormalization):
+            scales_down = constants.peak(op.operands[4]) ** 0.5 * HEADROOM > constants.largest
+        else:
+            scales_down = isinstance(op, nn.Multiply) and any(map(constants.is_tiny, op.operands))
+        if self._is_half and _is(op, HalfPrecision.POWER):
+            self._keep_spectrum(op.operands[0])
+        passes_on = _is(op, HalfPrecision.KEEPS_MAGNITUDE) and not _is(op, HalfPrecision.LAYER)
+        if scales_down or (is_source and passes_on):
+            computed = (value for value in op.operands if facts(value).weights is None)
+            self._large.update(value for value in computed if facts(value).dtype.is_float)
 
-    def _reach_from(self, op: NnOp, incoming: _Reach, overflows: bool, underflows: bool) -> _Reach:
-        if isinstance(op, nn.Sqrt | nn.Reciprocal | nn.ReduceL2):
-            return _Reach.USERS if op in self.kept else _Reach.NOWHERE
-        if isinstance(op, nn.Divide) and self._reach.get(op.rhs):
-            return _Reach.NOWHERE  # a normalisation ends here
-        if overflows or (incoming is _Reach.ONWARD and _is(op, HalfPrecision.KEEPS_MAGNITUDE)):
-            return _Reach.ONWARD
+    def _keep_spectrum(self, base: SSAValue) -> None:
+        """A layer between a raw input and a power is a fixed transform, such as Fourier's.
+
+        No training keeps its result in range, so only the data can show that it is.
+        """
+        layer = _moved_from(base).owner
+        if isinstance(layer, NnOp) and _is(layer, HalfPrecision.LAYER):
+            is_raw = any(not isinstance(_moved_from(x).owner, Operation) for x in layer.operands)
+            if is_raw and not self._is_measured_in_range(layer.result):
+                self._large.add(base)
+
+    # From an op to its users.
+
+    def _follow(self, op: NnOp) -> None:
+        if isinstance(op, nn.ControlFlow | nn.Yield):
+            for value, source in _handed_on(op):
+                is_large = self._constants.is_large(source)
+                self._raise(value, _Reach.THROUGH_LAYERS if is_large else self._of(source))
+            return
+        incoming = max(map(self._of, op.operands), default=_Reach.NOWHERE)
+        own = self._own_reach(op)
+        stops_here = _is(op, HalfPrecision.LAYER) and incoming < _Reach.THROUGH_LAYERS
+        overflows_inside = self._is_half and _is(op, HalfPrecision.OVERFLOWS_INSIDE)
+        if own or overflows_inside or (incoming and not stops_here):
+            self._kept.add(op)
+        reach = self._reach_from(op, _Reach.NOWHERE if stops_here else incoming, own)
+        for result in op.results:
+            is_shown_small = _is(op, HalfPrecision.LAYER) and self._is_measured_in_range(result)
+            self._raise(result, _Reach.NOWHERE if is_shown_small else reach)
+
+    def _of(self, value: SSAValue) -> _Reach:
+        return self._reach.get(value, _Reach.NOWHERE)
+
+    def _raise(self, value: SSAValue, reach: _Reach) -> None:
+        if reach > self._of(value) and facts(value).dtype.is_float:
+            self._reach[value] = reach
+
+    def _own_reach(self, op: NnOp) -> _Reach:
+        """What the op and its constants need, whatever its other operands are."""
+        constants = self._constants
+        large = [] if op in self._mask_ops else constants.large_operands(op)
+        if any(not _divides_by(op, value) for value in large) or constants.large_attributes(op):
+            return _Reach.THROUGH_LAYERS
+        if isinstance(op, nn.Divide) and constants.tiny_elements(op.rhs).size:
+            return _Reach.THROUGH_LAYERS
+        if self._is_half and _is(op, HalfPrecision.POWER) and not _has_small_base(op):
+            return _Reach.THROUGH_LAYERS
+        grows = _is(op, HalfPrecision.OVERFLOWS) or _is(op, HalfPrecision.POWER)
+        if self._is_half and (grows or _casts_a_count(op)):
+            return _Reach.NEXT_LAYER
+        underflows = any(constants.underflows(value, op) for value in op.operands)
+        return _Reach.USERS if large or underflows else _Reach.NOWHERE
+
+    def _reach_from(self, op: NnOp, incoming: _Reach, own: _Reach) -> _Reach:
+        if _is_root(op) or isinstance(op, nn.Reciprocal | nn.ReduceL2):
+            return _Reach.USERS if op in self._kept else _Reach.NOWHERE
+        if self._ends_a_normalization(op) and own < _Reach.THROUGH_LAYERS:
+            return _Reach.NOWHERE
+        if isinstance(op, nn.Attention) and len(op.results) <= 3:
+            # A mask decides only how the values are weighed.
+            weighed = (value for value in op.operands if value is not op.mask)
+            return incoming if incoming in map(self._of, weighed) else _Reach.NOWHERE
+        keeps = _is(op, HalfPrecision.KEEPS_MAGNITUDE) or own >= _Reach.NEXT_LAYER
+        if incoming >= _Reach.NEXT_LAYER and keeps and not self._is_clipped(op):
+            return max(incoming, own)
         passes_on = op.moves_data or isinstance(op, nn.Clip | nn.Maximum)
-        return _Reach.USERS if underflows or (incoming and passes_on) else _Reach.NOWHERE
+        passes_on = passes_on or (bool(incoming) and op.elementwise and reaches_a_pole(op.result))
+        return max(own, _Reach.USERS if incoming and passes_on else _Reach.NOWHERE)
 
-    def _is_out_of_range(self, data: Array, user: NnOp, is_wide: bool) -> bool:
-        """And not to be clamped, as a mask value or a bound is."""
-        if isinstance(user, nn.Divide) and _tiny(data, self.to).any():
-            return True
-        beyond = out_of_range(data, float(self.to.limits.max))
-        if not beyond.size or isinstance(user, nn.Clip | nn.Minimum | nn.Maximum):
+    def _ends_a_normalization(self, op: NnOp) -> bool:
+        if isinstance(op, nn.Divide):
+            return bool(self._of(op.rhs))
+        factors = op.operands if isinstance(op, nn.Multiply) else ()
+        return any(self._of(value) and _is_inverse(value.owner) for value in factors)
+
+    def _is_clipped(self, op: NnOp) -> bool:
+        if not isinstance(op, nn.Clip):
             return False
-        is_mask = ((beyond < 0) | (beyond >= _SURELY_A_MASK)).all()
-        return is_wide or isinstance(user, nn.Divide) or not is_mask
+        limits = [facts(value).item if value else None for value in op.inputs[1:]]
+        return all(x is not None and abs(x) <= self._constants.largest for x in limits)
 
+    # What the data shows.
 
-def underflows_in(to: DType, value: SSAValue, user: NnOp) -> bool:
-    """Whether `value` is a constant that is too small for `to`, where that matters to `user`.
+    def _is_measured_in_range(self, value: SSAValue) -> bool:
+        peak = self._peaks.get(value)
+        return peak is not None and peak * HEADROOM <= self._constants.largest
 
-    A few tiny elements among larger ones, as in any trained bias, matter only before a pole.
-    """
-    weights = facts(value).weights
-    if weights is None or not weights.dtype.is_float or not weights.size:
-        return False
-    data, smallest = widened(weights.array()), float(to.limits.tiny)
-    if max(data.max(), -data.min()) < smallest:
-        return bool(data.any())
-    return user.elementwise and _reaches_a_pole(user.result) and bool(_tiny(data, to).any())
-
-
-def _tiny(data: Array, to: DType) -> Array:
-    return np.asarray((data != 0) & (np.abs(data) < float(to.limits.tiny)))
-
-
-def _reaches_a_pole(value: SSAValue, depth: int = 3) -> bool:
-    """Whether a logarithm, a root or a division follows, which tells a tiny number from zero."""
-    for use in value.uses:
-        user = use.operation
-        if isinstance(user, nn.Log | nn.Sqrt | nn.Reciprocal):
+    def _is_measured_out_of_range(self, op: NnOp) -> bool:
+        if isinstance(op, nn.ShapeOf | nn.Size):
+            return False
+        peak = measured_peak(op, self._peaks, self._masked)
+        if peak * HEADROOM > self._constants.largest:
             return True
-        if isinstance(user, nn.Divide) and use.index == 1:
+        # Even the largest element of such a tensor would lose digits.
+        sizes = (self._peaks.get(value, 0) for value in (*op.operands, *op.results))
+        if any(0 < size < self._constants.smallest for size in sizes):
             return True
-        if isinstance(user, nn.Power) and (facts(user.rhs).item or 0) < 1:
-            return True
-        passes_on = isinstance(user, NnOp) and user.moves_data
-        if depth and passes_on and any(_reaches_a_pole(r, depth - 1) for r in user.results):
-            return True
-    return False
+        return _peak_inside(op, self._peaks) * HEADROOM > self._constants.largest
 
 
-def _small_constants(op: NnOp) -> Iterator[Array]:
-    for value in op.operands:
-        weights = facts(value).weights
-        if weights is not None and weights.dtype.is_float and weights.is_small:
-            yield widened(weights.array())
+def measured_peak(op: NnOp, peaks: Peaks, masked: Set[SSAValue]) -> float:
+    """The largest number that `op` took or gave, outside the tensors that hold a clamped mask."""
+    values = (value for value in (*op.operands, *op.results) if value not in masked)
+    return max((peaks.get(value, 0) for value in values), default=0)
 
 
-def out_of_range(data: Array, largest: float) -> Array:
-    """The finite elements that are larger in size."""
-    if not data.size or (-largest <= data.min() and data.max() <= largest):
-        return data.ravel()[:0]
-    return np.asarray(data[np.isfinite(data) & (np.abs(data) > largest)])
+def _peak_inside(op: NnOp, peaks: Peaks) -> float:
+    """Of the squares and the products that a kernel may hold in the operands' own type."""
+    if isinstance(op, nn.Attention):
+        return peaks.get(op.query, 0) * peaks.get(op.key, 0)
+    if isinstance(op, _NORMALIZATIONS) and not isinstance(op, nn.BatchNormalization):
+        return peaks.get(op.operands[0], 0) ** 2
+    return 0
+
+
+def _handed_on(op: nn.ControlFlow | nn.Yield) -> list[tuple[SSAValue, SSAValue]]:
+    """Each argument of a body or result of control flow that `op` sets, with its source."""
+    if isinstance(op, nn.ControlFlow):
+        pairs = zip(op.regions[0].block.args, op.inputs, strict=False)
+        return [(argument, value) for argument, value in pairs if value is not None]
+    parent, block = op.parent_op(), op.parent
+    if not isinstance(parent, nn.ControlFlow) or block is None:
+        return []
+    # A loop's body yields its condition first, and takes the trip's number before that.
+    skipped = 1 if isinstance(parent, nn.Loop) else 0
+    given = op.operands[skipped:]
+    carried = zip(block.args[2 * skipped :], given, strict=False)
+    return [*zip(parent.results, given, strict=False), *carried]
+
+
+def _moved_from(value: SSAValue) -> SSAValue:
+    while isinstance(op := value.owner, NnOp) and (op.moves_data or isinstance(op, nn.Pad)):
+        value = op.operands[0]
+    return value
+
+
+def _divides_by(op: NnOp, value: SSAValue) -> bool:
+    is_variance = isinstance(op, nn.BatchNormalization) and value is op.operands[4]
+    return is_variance or (isinstance(op, nn.Divide) and value is op.rhs)
+
+
+def _exponent(op: object) -> float | None:
+    return facts(op.rhs).item if isinstance(op, nn.Power) else None
+
+
+def _is_root(op: NnOp) -> bool:
+    exponent = _exponent(op)
+    return isinstance(op, nn.Sqrt) or (exponent is not None and -1 <= exponent <= 0.5)
+
+
+def _is_inverse(op: object) -> bool:
+    is_quotient = isinstance(op, nn.Divide) and facts(op.lhs).item == 1
+    return is_quotient or isinstance(op, nn.Reciprocal) or (_exponent(op) or 0) < 0
+
+
+def _has_small_base(op: NnOp) -> bool:
+    is_growing = not isinstance(op, nn.Power) or (_exponent(op) or 0) > 0
+    return is_growing and isinstance(op.operands[0].owner, _BOUNDED)
 
 
 def _casts_a_count(op: NnOp) -> bool:

@@ -79,7 +79,7 @@ class SampleReader:
         groups: list[tuple[dict[str, Any], str]] = []
         for name, path in (split_name(item, self._ports) for item in items):
             if name is None and path.is_dir():
-                for file in _sample_files(path):
+                for file in sample_files(path):
                     yield from self._one_set(self._read(file, None), str(file))
                 continue
             arrays = self._read(path, name)
@@ -197,7 +197,7 @@ def _is_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike)
 
 
-def _sample_files(folder: Path) -> list[Path]:
+def sample_files(folder: Path) -> list[Path]:
     with reporting(folder, "read"):
         shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     if not (files := [path for path in shown if path.suffix.lower() in (".npz", ".npy")]):

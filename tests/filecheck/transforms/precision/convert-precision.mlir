@@ -23,8 +23,23 @@ func.func @chain(%x: tensor<2x300xf32>) -> tensor<2x300xf32> {
 // CHECK-NEXT: nn.softmax {{.*}} : tensor<4xf16>
 // REPORT: clamped these constants to fit float16:
 // REPORT-NEXT: -3e+38 to -10000
-func.func @mask(%x: tensor<4xf32>, %m: tensor<4xf32>) -> tensor<4xf32> {
+func.func @mask(%x: tensor<4xf32>, %hidden: tensor<4xi1>) -> tensor<4xf32> {
+  %m = nn.cast %hidden {to = f32} : tensor<4xf32>
   %far = nn.constant dense<-3.0e38> : tensor<f32>
+  %bias = nn.multiply %m, %far : tensor<4xf32>
+  %s = nn.add %x, %bias : tensor<4xf32>
+  %y = nn.softmax %s : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+
+// -----
+
+// A float input may hold anything, so the constant is a factor.
+// CHECK-LABEL: @not_shown_to_be_a_mask(
+// CHECK-NOT: f16
+// CHECK: func.return
+func.func @not_shown_to_be_a_mask(%x: tensor<4xf32>, %m: tensor<4xf32>) -> tensor<4xf32> {
+  %far = nn.constant dense<-1.0e9> : tensor<f32>
   %bias = nn.multiply %m, %far : tensor<4xf32>
   %s = nn.add %x, %bias : tensor<4xf32>
   %y = nn.softmax %s : tensor<4xf32>
