@@ -219,14 +219,24 @@ class MirrorExtreme(Decomposition):
         return nn.Negate(other(nn.Negate(op.lhs), nn.Negate(op.rhs)))
 
 
+def _may_hold_nan(value: SSAValue) -> bool:
+    if not tensor(value).dtype.is_float:
+        return False
+    return not is_constant(value) or bool(np.isnan(widened(array(value))).any())
+
+
 class ExtremeToWhere(Decomposition):
-    """max(a, b) -> where(a < b, b, a), which does not pass on a NaN in b"""
+    """max(a, b) -> where(a < b, b, a), and NaN where either is"""
 
     numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
 
     def decompose(self, op: Binary) -> Outcome:
         a, b = (op.rhs, op.lhs) if is_constant(op.lhs) else (op.lhs, op.rhs)
-        return nn.Where(nn.Less(a, b) if isinstance(op, nn.Maximum) else nn.Less(b, a), b, a)
+        low, high = (a, b) if isinstance(op, nn.Maximum) else (b, a)
+        kept: Value = a
+        if _may_hold_nan(b):
+            kept = nn.Where(nn.Equal(b, b), a, b)
+        return nn.Where(nn.Less(low, high), b, kept)
 
 
 class ExtremeToClip(Decomposition):

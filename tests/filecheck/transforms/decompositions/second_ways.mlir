@@ -139,8 +139,10 @@ func.func @clip_to_where_both(%a: tensor<16xf32>) -> tensor<16xf32> {
 // -----
 
 // CHECK-LABEL: @extreme_to_where_maximum(
-// CHECK-NEXT: %0 = nn.less %a, %b
-// CHECK-NEXT: %y = nn.where %0, %b, %a
+// CHECK-NEXT: %0 = nn.equal %b, %b
+// CHECK-NEXT: %1 = nn.where %0, %a, %b
+// CHECK-NEXT: %2 = nn.less %a, %b
+// CHECK-NEXT: %y = nn.where %2, %b, %1
 // CHECK-NEXT: func.return %y
 func.func @extreme_to_where_maximum(%a: tensor<8xf32>, %b: tensor<8xf32>) -> tensor<8xf32> {
   %y = nn.maximum %a, %b : tensor<8xf32>
