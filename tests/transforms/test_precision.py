@@ -161,6 +161,12 @@ def test_a_power_keeps_the_layers_after_it_wide(power):
     assert result_types(converted(model, {"x": 8 * X}), "MatMul") == {"float", "float16"}
 
 
+def test_a_power_that_joins_an_activation_keeps_one_layer_wide():
+    body = "e = Exp(x) z = Add(e, x) m = MatMul(z, w) r = Relu(m) y = MatMul(r, w)"
+    model = square_model(body, w=X / 1000)
+    assert result_types(converted(model, {"x": 13 + X / 4}), "MatMul") == {"float", "float16"}
+
+
 def test_a_power_is_followed_out_of_a_branch():
     body = """p = If(c) <
             then_branch = t () => (float[4, 4] a) { a = Mul(x, x) },
@@ -248,3 +254,11 @@ def test_an_absent_bound_needs_no_32_bits():
     model = square_model("y = Clip(x, one, top)", top=-LOWEST)
     assert "float" not in result_types(converted(model, {"x": X}), "Clip")
     assert op_types(converted(model, {"x": X}))["Cast"] == 2
+
+
+def test_a_text_without_its_cache_is_measured_as_the_first_step():
+    past = "float[1, past_sequence_length] past"
+    body = "k = Concat<axis=1>(past, x) y = Mul(k, mask)"
+    model = parse(f"(float[1, n] x, float[1, n] mask, {past}) => (float[1, m] y) {{ {body} }}")
+    data = {"x": 1e5 * X[:1], "mask": X[:1]}
+    assert result_types(planish.optimize(model, dtype="fp16", data=data), "Mul") == {"float"}

@@ -36,6 +36,7 @@ _MONOTONIC: dict[type, Callable[[float], float]] = {
     nn.Sqrt: lambda x: np.sqrt(np.maximum(x, 0)),
     nn.Log: lambda x: np.log(np.maximum(x, np.finfo(np.float32).smallest_subnormal)),
 }
+_KEEPING_LENGTHS = (nn.Cast, nn.ReduceMax, nn.ReduceSum, nn.CumSum)
 _SQUASHING = (nn.Sigmoid, nn.HardSigmoid, nn.Softmax, nn.Tanh, nn.Sin, nn.Cos, nn.Erf)
 
 
@@ -96,6 +97,7 @@ class _AssumedBounds(Bounds):
         super().__init__()
         functions = (op for op in module.ops if isinstance(op, FuncOp) and op.body.blocks)
         self._names = {port.value: port.name for f in functions for port in model.inputs(f)}
+        self._lengths = _predicted_lengths(module)
 
     def of_input(self, value: SSAValue) -> Interval:
         name, loop = self._names.get(value, ""), value.owner.parent_op()
@@ -118,7 +120,7 @@ class _AssumedBounds(Bounds):
         dtype = facts(value).dtype
         if isinstance(op, nn.Opaque | nn.VendorOp | nn.Loop | nn.Scan | nn.Random):
             return _ID  # labels and token ids; the ops of a body are judged themselves
-        if isinstance(op, nn.NonMaxSuppression):
+        if isinstance(op, nn.NonMaxSuppression) or value in self._lengths:
             return 0, _LONGEST_AXIS
         if isinstance(op, _SQUASHING):
             return -1, 1
@@ -158,6 +160,20 @@ class _AssumedBounds(Bounds):
             return _power(first, (0, self.most_elements(op.x)))
         terms = self.longest(shape[-1]) if shape else _LONGEST_AXIS
         return corners(lambda a, b, n: a * b * n, first, self.of(op.rhs, depth), (0, terms))
+
+
+def _predicted_lengths(module: ModuleOp) -> set[SSAValue]:
+    """Sizes that the model computes in floats, such as the durations of sounds, and their sums."""
+    lengths: set[SSAValue] = set()
+    for op in (op for op in module.walk() if isinstance(op, nn.Range)):
+        chain = [op.operands[1]]
+        while isinstance(source := chain[-1].owner, NnOp) and facts(chain[-1]).dtype is I64:
+            if not (source.moves_data or isinstance(source, _KEEPING_LENGTHS)):
+                break
+            chain.append(source.operands[0])
+        if facts(chain[-1]).dtype.is_float:
+            lengths.update(chain[:-1])
+    return lengths
 
 
 def _is_size(value: SSAValue) -> bool:

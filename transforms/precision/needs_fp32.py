@@ -13,6 +13,7 @@ from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants, reaches_a_pole
 from planish.transforms.precision.masks import Mask
 from planish.transforms.precision.ranges import HEADROOM, Peaks
+from planish.transforms.toolkit.integer_bounds import bounds, is_within
 
 _BOUNDED = (nn.Sin, nn.Cos, nn.Tanh, nn.Sigmoid, nn.HardSigmoid, nn.Erf, nn.Softmax)
 _NORMALIZATIONS = (nn.ChannelNormalization, nn.TrailingNormalization)
@@ -26,7 +27,9 @@ class _Reach(IntEnum):
     """As for a deviation, which may be too small to divide by."""
     NEXT_LAYER = 2
     """As for a sum: it may be out of range, and so may the values up to the next layer."""
-    THROUGH_LAYERS = 3
+    THROUGH_ONE_LAYER = 3
+    """As for a power that is added to an activation: training keeps the two alike in size."""
+    THROUGH_LAYERS = 4
     """As for a power: the layers after it need 32 bits too, until an op makes it small again."""
 
 
@@ -130,11 +133,15 @@ class _Analysis:
             return
         incoming = max(map(self._of, op.operands), default=_Reach.NOWHERE)
         own = self._own_reach(op)
-        stops_here = _is(op, HalfPrecision.LAYER) and incoming < _Reach.THROUGH_LAYERS
+        stops_here = _is(op, HalfPrecision.LAYER) and incoming < _Reach.THROUGH_ONE_LAYER
         overflows_inside = self._is_half and _is(op, HalfPrecision.OVERFLOWS_INSIDE)
         if own or overflows_inside or (incoming and not stops_here):
             self._kept.add(op)
         reach = self._reach_from(op, _Reach.NOWHERE if stops_here else incoming, own)
+        if _is(op, HalfPrecision.LAYER) and reach is _Reach.THROUGH_ONE_LAYER:
+            reach = _Reach.NEXT_LAYER
+        elif not own and self._adds_an_activation(op):
+            reach = min(reach, _Reach.THROUGH_ONE_LAYER)
         for result in op.results:
             is_shown_small = _is(op, HalfPrecision.LAYER) and self._is_measured_in_range(result)
             self._raise(result, _Reach.NOWHERE if is_shown_small else reach)
@@ -177,6 +184,10 @@ class _Analysis:
         passes_on = op.moves_data or isinstance(op, nn.Clip | nn.Maximum)
         passes_on = passes_on or (bool(incoming) and op.elementwise and reaches_a_pole(op.result))
         return max(own, _Reach.USERS if incoming and passes_on else _Reach.NOWHERE)
+
+    def _adds_an_activation(self, op: NnOp) -> bool:
+        terms = op.operands if isinstance(op, nn.Add | nn.Subtract) else ()
+        return any(facts(value).weights is None and not self._of(value) for value in terms)
 
     def _ends_a_normalization(self, op: NnOp) -> bool:
         if isinstance(op, nn.Divide):
@@ -266,7 +277,8 @@ def _is_inverse(op: object) -> bool:
 
 def _has_small_base(op: NnOp) -> bool:
     is_growing = not isinstance(op, nn.Power) or (_exponent(op) or 0) > 0
-    return is_growing and isinstance(op.operands[0].owner, _BOUNDED)
+    base = op.operands[0]
+    return is_growing and (isinstance(base.owner, _BOUNDED) or is_within(bounds(base), (-1, 1)))
 
 
 def _casts_a_count(op: NnOp) -> bool:

@@ -8,6 +8,8 @@ from planish.checking.inputs.data import Data, given_inputs
 from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.samples import MOST_SAMPLES, sample_files
 from planish.checking.inputs.trials import ORDINARY
+from planish.dialects import dims
+from planish.dialects.cache_ports import PAST_LENGTH
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
@@ -25,13 +27,14 @@ def split_sets(data: Data) -> list[Data]:
 
 
 def input_sets(data: Data, model: LoadedModel) -> list[Feeds]:
-    """Inputs that the data lacks are generated, as for a check."""
+    """Inputs that the data lacks are generated, as for a check. A missing cache is empty."""
     sets: list[Feeds] = []
     for number, each in enumerate(split_sets(data)):
         feeds = given_inputs(each, model.inputs)
         if any(port.name not in feeds and port.default is None for port in model.inputs):
             generator = InputGenerator(model, feeds)
-            sizes = generator.dimensions.choose(1, _GENERATED_SIZES)
+            no_past = {s: 0 for s in generator.dimensions.symbols if dims.label(s) == PAST_LENGTH}
+            sizes = generator.dimensions.choose(1, _GENERATED_SIZES, no_past)
             feeds = generator.make(sizes, ORDINARY, number)
         sets.append(feeds)
     return sets

@@ -86,6 +86,9 @@ FITTING = {
     " y = Sub(d, one)",
     "length": "l = ReduceSum(attention_mask, last) y = Sub(ids, l)",
     "strided": f"{POSITIONS} m = Mul(p, three) y = Add(m, attention_mask)",
+    "predicted length": "f = Cast<to=1>(attention_mask) t = Tan(f)"
+    " i = Cast<to=7>(t) l = ReduceMax<keepdims=0>(i)"
+    " r = Range(zero, l, one) s = ReduceMax(r) y = Add(s, attention_mask)",
     "reduced first": "r = Mod(ids, buckets) m = Mul(r, three) y = Mod(m, buckets)",
     "sizes": "s = Shape(ids) c = ReduceProd(s) h = Div(c, three) y = Add(h, attention_mask)",
 }
