@@ -211,9 +211,3 @@ def test_a_maximum_by_selection_passes_on_nan(tmp_path):
     model = parsed("(float[3] a, float[3] b) => (float[3] y)", "y = Max(a, b)")
     selected = fitted(model, ["Equal", "Less", "Where"], tmp_path)
     assert_same(model, selected, a=f32([NAN, 1, 2]), b=f32([1, NAN, 3]))
-
-
-def test_the_legacy_target_takes_a_subnormal_divisor():
-    lowered = planish.optimize(parsed(*QUOTIENT), target="legacy")
-    assert "Div" not in op_types(lowered)
-    assert_divides(lowered)

@@ -72,7 +72,7 @@ class DivideToReciprocal(Decomposition):
         elif dtype.bits < 32:
             return Declined("the reciprocal of a 16-bit float may overflow")
         elif may_be_subnormal(op.rhs):
-            factor = lifting_factor(op.rhs, nn.Reciprocal)
+            factor = lifting_factor(op.rhs)
             return nn.Multiply(
                 nn.Multiply(op.lhs, nn.Reciprocal(nn.Multiply(op.rhs, factor))), factor
             )

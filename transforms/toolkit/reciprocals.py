@@ -1,14 +1,11 @@
 """Division by way of a reciprocal, which overflows for a subnormal divisor."""
 
-from collections.abc import Callable
-
 import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp
 from planish.transforms.toolkit.constants import array, is_constant
 
 _FAR_FROM_SUBNORMAL = 1e-20
@@ -36,7 +33,7 @@ def _constants(op: nn.Add | nn.Subtract | nn.Maximum) -> list[Array]:
     return [array(value) for value in op.operands if is_constant(value)]
 
 
-def lifting_factor(divisor: SSAValue, reciprocal: Callable[[NnOp], NnOp]) -> SSAValue:
+def lifting_factor(divisor: SSAValue) -> SSAValue:
     """A factor that makes a subnormal `divisor` normal, and is 1 for any but a tiny one.
 
     It is 1 + 1 / ((divisor * large) ^ 2 + 1 / lift), so it needs no comparison.
@@ -44,4 +41,4 @@ def lifting_factor(divisor: SSAValue, reciprocal: Callable[[NnOp], NnOp]) -> SSA
     limits = facts(divisor).dtype.limits
     lift = 2.0 ** (limits.nmant + 1)
     scaled = nn.Multiply(divisor, 1 / (float(limits.tiny) * lift))
-    return nn.Add(reciprocal(nn.Add(nn.Multiply(scaled, scaled), 1 / lift)), 1).result
+    return nn.Add(nn.Reciprocal(nn.Add(nn.Multiply(scaled, scaled), 1 / lift)), 1).result

@@ -2,7 +2,6 @@
 
 TARGET = "target:Legacy"
 PASSES = {
-    "nn-scale-divisors": "inverses:ScaleDivisors",
     "nn-divide-to-eltwises": "inverses:DivideToEltwises",
     "nn-subtract-to-eltwises": "inverses:SubtractToEltwises",
     "nn-scalar-eltwise-to-power": "scalar_powers:ScalarEltwiseToPower",

@@ -12,23 +12,6 @@ from planish.dialects.weights import InMemory
 from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.toolkit.constants import array, is_constant
-from planish.transforms.toolkit.reciprocals import lifting_factor, may_be_subnormal
-
-
-class DivideByScaledDivisor(Rule):
-    """a / b -> power(b * s, -1) * a * s, with a factor s that makes a subnormal b normal"""
-
-    numerics = ROUNDING
-    pattern = Divide.of(x, y)
-    rewrites_pinned = True
-
-    def rewrite(self, op: Divide, x: SSAValue, y: SSAValue) -> Outcome:
-        dtype, name = facts(op.result).dtype, names.display_name(op)
-        if not dtype.is_float or dtype.bits <= 16 or is_constant(y) or not may_be_subnormal(y):
-            return None
-        factor = lifting_factor(y, lambda value: Power(value, -1))
-        reciprocal = Power(Multiply(y, factor), -1).named(f"{name}/reciprocal_")
-        return Multiply(Multiply(reciprocal, x), factor).named(f"{name}/mul_")
 
 
 class DivideToPowerAndMultiply(Rule):
@@ -72,18 +55,6 @@ class SubtractToMultiplyAndAdd(Rule):
         data = np.asarray(-1).astype(facts(op.result).dtype.numpy)
         minus_one = Constant(value=InMemory(data)).named(f"{name}/negate_const")
         return Add(Multiply(y, minus_one).named(f"{name}/negate_"), x).named(f"{name}/add_")
-
-
-class ScaleDivisors(TargetPass):
-    """Takes the divisions whose reciprocal may overflow, and turns them into scaled products."""
-
-    name = "nn-scale-divisors"
-    before = ("nn-divide-to-eltwises",)
-    rules = (DivideByScaledDivisor,)
-
-    def applies(self) -> bool:
-        lowering = {DivideToEltwises.name, DivideToPowerAndMultiply.name}
-        return super().applies() and lowering.isdisjoint(self.disable)
 
 
 class DivideToEltwises(TargetPass):

@@ -2,7 +2,6 @@
 // RUN: planish-opt %s -p 'nn-pipeline{target=legacy exact=true}' --split-input-file | filecheck %s --check-prefix EXACT
 // RUN: planish-opt %s -p 'nn-pipeline' --split-input-file | filecheck %s --check-prefix ONNX
 // RUN: planish-opt %s -p 'nn-pipeline{target=legacy disable=nn-divide-to-eltwises,merge-scale-then-shift}' --split-input-file | filecheck %s --check-prefix OFF
-// RUN: planish-opt %s -p 'nn-pipeline{target=legacy disable=nn-scale-divisors}' --split-input-file | filecheck %s --check-prefix PLAIN
 
 // CHECK-LABEL: @one_layer(
 // CHECK-NEXT: %y = nn.attributed_power %x {scale = 2.000000e+00 : f32, shift = 3.000000e+00 : f32, power = 2.000000e+00 : f32}
@@ -24,15 +23,9 @@ func.func @one_layer(%x: tensor<8xf32>) -> tensor<8xf32> {
 // -----
 
 // CHECK-LABEL: @quotient(
-// CHECK-NOT: nn.divide
-// CHECK: %[[SCALED:.*]] = nn.eltwise %y, %[[FACTOR:.*]] {operation = "mul"}
-// CHECK-NEXT: %[[INVERSE:.*]] = nn.attributed_power %[[SCALED]] {power = -1.000000e+00 : f32}
-// CHECK-NEXT: %[[PRODUCT:.*]] = nn.eltwise %[[INVERSE]], %x {operation = "mul"}
-// CHECK-NEXT: %q = nn.eltwise %[[PRODUCT]], %[[FACTOR]] {operation = "mul"}
-// PLAIN-LABEL: @quotient(
-// PLAIN-NEXT: %0 = nn.attributed_power %y {power = -1.000000e+00 : f32}
-// PLAIN-NEXT: %q = nn.eltwise %0, %x {operation = "mul"}
-// PLAIN-NEXT: func.return %q
+// CHECK-NEXT: %0 = nn.attributed_power %y {power = -1.000000e+00 : f32}
+// CHECK-NEXT: %q = nn.eltwise %0, %x {operation = "mul"}
+// CHECK-NEXT: func.return %q
 // EXACT-LABEL: @quotient(
 // EXACT-NEXT: nn.divide %x, %y
 // ONNX-LABEL: @quotient(
