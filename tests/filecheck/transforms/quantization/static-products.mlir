@@ -1,5 +1,5 @@
 // RUN: planish-opt %s -p 'nn-quantize{static=true data="%S/Inputs/rows.npy"}' | filecheck %s
-// RUN: planish-opt %s -p 'nn-quantize{static convert-interface data="%S/Inputs/rows.npy"}' | filecheck %s --check-prefix PORTS
+// RUN: planish-opt %s -p 'nn-quantize{static=true convert_interface=true data="%S/Inputs/rows.npy"}' | filecheck %s --check-prefix PORTS
 
 // CHECK-LABEL: @main(
 // CHECK: nn.quantize_linear %x

@@ -6,7 +6,6 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, DType
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshape_sources
 
@@ -33,23 +32,12 @@ def keeping_nan(mask: SSAValue) -> SSAValue:
 
     Subtracting the row's peak brings that NaN back.
     """
-    if not may_hide_a_row(mask) or (_least(mask) != -np.inf and not _is_passed_in(mask)):
+    if not may_hide_a_row(mask) or _least(mask) != -np.inf:
         return mask
     peak = row_peak(mask)
     if levels(mask) == {0, -np.inf} or facts(mask).dtype is F16:
         return nn.Subtract(mask, peak).result
     return nn.Add(mask, nn.Subtract(peak, peak)).result
-
-
-def _is_passed_in(mask: SSAValue, depth: int = 8) -> bool:
-    """Whether floats of an input, which may be minus infinity, reach the mask as they are."""
-    op = mask.owner
-    if not isinstance(op, NnOp):
-        return not is_constant(mask)
-    if not depth or not (op.moves_data or isinstance(op, nn.Add | nn.Where | nn.Cast | nn.Pad)):
-        return False
-    floats = (value for value in op.operands if facts(value).dtype.is_float)
-    return any(_is_passed_in(value, depth - 1) for value in floats)
 
 
 def _least(mask: SSAValue, depth: int = 8) -> float:

@@ -1,10 +1,7 @@
 // RUN: planish-opt %s -p 'nn-fuse-attention-layers{max_opset=23}' --split-input-file --verify-diagnostics --remarks | filecheck %s
 
 // CHECK-LABEL: @any_mask(
-// CHECK: %[[PEAK:.*]] = nn.reduce_max %m
-// CHECK-NEXT: %[[NAN:.*]] = nn.subtract %[[PEAK]], %[[PEAK]]
-// CHECK-NEXT: %[[MASK:.*]] = nn.add %m, %[[NAN]]
-// CHECK: nn.multiply %[[MASK]], %{{.*}}
+// CHECK: nn.multiply %m, %{{.*}}
 // CHECK: nn.attention %x, %x, %x, %{{.*}} {scale = 1.000000e+00 : f32}
 // CHECK-NEXT: func.return
 func.func @any_mask(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x?xf32, ["s", "s"]>) -> tensor<?x2x?x4xf32, ["b", "s"]> {
@@ -168,8 +165,9 @@ func.func @bias_and_fill(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x1x?x?
 // -----
 
 // CHECK-LABEL: @half_precision(
-// CHECK: %[[PEAK:.*]] = nn.reduce_max %m, %{{.*}}
-// CHECK-NEXT: nn.subtract %m, %[[PEAK]]
+// CHECK: nn.reduce_max %m, %{{.*}}
+// CHECK: nn.maximum %{{.*}}, %{{.*}}
+// CHECK: nn.subtract %m, %{{.*}}
 // CHECK: nn.attention %x, %x, %x, %{{.*}} {scale = 1.000000e+00 : f32}
 // CHECK-NEXT: func.return
 func.func @half_precision(%x: tensor<?x2x?x4xf16, ["b", "s"]>, %m: tensor<?x?xf16, ["s", "s"]>) -> tensor<?x2x?x4xf16, ["b", "s"]> {

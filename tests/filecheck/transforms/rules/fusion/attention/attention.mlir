@@ -54,10 +54,9 @@ func.func @capped(%q: tensor<2x2x3x4xf32>, %k: tensor<2x2x3x4xf32>, %v: tensor<2
 // -----
 
 // CHECK-LABEL: @one_head(
-// CHECK: %[[MASK:.*]] = nn.unsqueeze %m, %{{.*}}
-// CHECK: nn.reduce_max %[[MASK]]
-// CHECK: %[[RAISED:.*]] = nn.multiply
-// CHECK-NEXT: nn.attention %q, %k, %v, %[[RAISED]] {scale = 1.000000e+00 : f32, q_num_heads = 1 : i64, kv_num_heads = 1 : i64}
+// CHECK: nn.multiply %m, %{{.*}}
+// CHECK: nn.unsqueeze %{{.*}}, %{{.*}}
+// CHECK: nn.attention %q, %k, %v, %{{.*}} {scale = 1.000000e+00 : f32, q_num_heads = 1 : i64, kv_num_heads = 1 : i64}
 // CHECK-NEXT: func.return
 func.func @one_head(%q: tensor<2x3x4xf32>, %k: tensor<2x5x4xf32>, %v: tensor<2x5x6xf32>, %m: tensor<2x3x5xf32>) -> tensor<2x3x6xf32> {
   %v0 = nn.transpose %k {perm = array<i64: 0, 2, 1>} : tensor<2x4x5xf32>
