@@ -318,6 +318,10 @@ SYMBOLIC = {
         lambda x: [x[jnp.argsort(x[:, 0])], x.at[x.argmax(0)].add(1.0), jnp.tril(x @ x.T)],
         "n, 3",
     ),
+    "scattered": (
+        lambda x: [x.at[(x[:, 0] > 0) * 1].max(x * 2), x.T.at[x.argmax(1)].add(x[:, :1] * x[:, 0])],
+        "n, 3",
+    ),
     "scanned": (lambda x: [lax.scan(steps, x[0], x, reverse=r) for r in (False, True)], "n, 3"),
     "image": (
         lambda x, w=normal(3, 3, 2, 2): jnp.tanh(

@@ -87,6 +87,33 @@ def test_a_flattened_image_needs_no_second_transpose():
     assert op_types(api.optimize(export(*FUNCTIONS["flattened"]))).count("Transpose") == 1
 
 
+def pooled(x):
+    return jax.lax.reduce_window(x, -np.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+
+
+@pytest.mark.parametrize(
+    ("between", "pools"),
+    [
+        (lambda y, p: y + p, 1),
+        (lambda y, p: jax.nn.relu((y - p) * jax.lax.rsqrt(p * p + 1e-5) + p), 1),
+        (lambda y, p: jax.nn.mish(jax.nn.standardize(y + p)), 1),
+        (lambda y, p: jax.numpy.where(y > p, y, -np.inf), 2),
+        (lambda y, p: jax.numpy.log(y + p), 2),
+    ],
+)
+def test_a_max_pool_is_doubled_only_where_it_may_see_more_than_numbers(between, pools):
+    convolve, image = FUNCTIONS["grouped"]
+
+    def model(x, parameter):
+        return pooled(between(convolve(x), parameter))
+
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("2, height, 6, 4"), np.float32)
+    result = api.optimize(export(model, spec, parameter := normal(6)))
+    assert_same(result, model, image, parameter)
+    types = op_types(result)
+    assert types.count("MaxPool") == pools and "Slice" not in types
+
+
 def test_ports_have_the_functions_names():
     def model(image, bias):
         return {"logits": image + bias, "same": image}

@@ -3,25 +3,32 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
 from planish.dialects import inference, names, nn
 from planish.dialects.errors import InvalidOp
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp, draft, drafting
 from planish.dialects.stablehlo import op_class
 from planish.dialects.tensor import Tensor, UnknownRank, is_tensor_type, type_of
 from planish.dialects.xdsl_internals import Attachment, set_type
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.frontends.stablehlo import views
-from planish.transforms.frontends.stablehlo.attributes import NoForm, ints
+from planish.transforms.frontends.stablehlo.attributes import (
+    NoForm,
+    ints,
+    reading_all,
+    require_all_read,
+)
 from planish.transforms.toolkit.build import Value
 
 NESTED = "an op inside it has no form"
 
 CONVERTERS: dict[str, type["Converter"]] = {}
 
+_WITH_EFFECTS = ("custom_call", "send", "recv", "infeed", "outfeed")
 _STAND_IN = Attachment[SSAValue]("stand_in")
 
 
@@ -29,6 +36,7 @@ class Converter(Rule):
     """Give `ops` and `convert`, which raises `NoForm` for what it cannot do.
 
     `convert` gets the operands as arguments: inside a region, they are not the op's own.
+    The op is refused if `convert` leaves an attribute unread, be it of an op in one of its regions.
     """
 
     ops: ClassVar[Iterable[str]] = ()
@@ -66,6 +74,11 @@ def kind(op: Operation) -> str:
     return op.name.partition(".")[2]
 
 
+def has_effects(op: Operation) -> bool:
+    """Whether it, or an op inside it, may do more than give results."""
+    return any(kind(each) in _WITH_EFFECTS for each in (op, *walk(op)))
+
+
 def declared(op: Operation, index: int = 0) -> Tensor:
     """What the type of a result says."""
     return facts(op.results[index])
@@ -83,12 +96,27 @@ def converted(op: Operation, operands: Sequence[SSAValue]) -> list[SSAValue]:
             or tensor.shape is None
         ):
             raise NoForm(f"it has a value of type {value.type}")
+    if (empty := _empty_results(op)) is not None:
+        return empty
     try:
-        outcome = CONVERTERS[op.name].convert(op, *operands)
+        with reading_all(op):
+            outcome = CONVERTERS[op.name].convert(op, *operands)
+        for inner in (inner for region in op.regions for inner in region.ops):
+            require_all_read(inner, f"the inner {inner.name}'s")
         new = [outcome] if isinstance(outcome, SSAValue | NnOp) else outcome
         return [_standing_for(old, SSAValue.get(x)) for old, x in zip(op.results, new, strict=True)]
     except (LookupError, TypeError, ValueError, ZeroDivisionError, UnknownRank) as error:
         raise NoForm("its operands or attributes are not as the specification has them") from error
+
+
+def _empty_results(op: Operation) -> list[SSAValue] | None:
+    """Constants, if no result has an element. Runtimes fail on many such ops, or give elements."""
+    results = [facts(result) for result in op.results]
+    if not results or not all(0 in (each.static_shape or ()) for each in results):
+        return None
+    if has_effects(op):
+        return None
+    return [nn.constant(np.zeros(each.static_shape or (), each.dtype.numpy)) for each in results]
 
 
 def _standing_for(old: OpResult, new: SSAValue) -> SSAValue:

@@ -21,8 +21,10 @@ from planish.transforms.frontends.stablehlo import cleanup, ports, preparation
 from planish.transforms.frontends.stablehlo.attributes import text
 from planish.transforms.frontends.stablehlo.base import NESTED, kind
 from planish.transforms.frontends.stablehlo.ops import (
+    casts,
     control,
     elementwise,
+    erfc,
     gathering,
     layout,
     products,
@@ -38,6 +40,8 @@ from planish.transforms.rules.control_flow.calls import Inline
 
 _FAMILIES = (
     elementwise,
+    erfc,
+    casts,
     layout,
     slicing,
     gathering,
@@ -71,11 +75,11 @@ class ConvertStablehloToNn(Pass):
             if isinstance(op, FuncOp) and str(op.sym_visibility) != '"private"':
                 ports.describe(op)
         preparation.shorten_locations(module)
-        preparation.OpenWrappers().run_once(module)
-        Inline(**self.option_values()).run_on(module, run)
-        preparation.OpenWrappers().run_once(module)  # tuples that were results
-        preparation.drop_unused(module)
         listeners, reasons = run.listeners, _Reasons()
+        preparation.OpenWrappers({}).run_once(module)
+        Inline(**self.option_values()).run_on(module, run)
+        preparation.OpenWrappers(reasons.by_op).run_once(module)  # tuples that were results
+        preparation.drop_unused(module)
         run.listeners = [*listeners, reasons]
         try:
             self.run_rules(self.made(RULES, run), module, run)

@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Expr
-from planish.dialects.dtypes import I32, I64
+from planish.dialects.dtypes import I32, I64, U64
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.tensor import Tensor
 from planish.transforms.frontends.stablehlo.sizes import scalar
@@ -68,7 +68,8 @@ def unwrapped(index: SSAValue, size: Dim) -> SSAValue | None:
         return None
     test, moved, plain = select.condition.owner, select.if_true.owner, select.if_false
     if isinstance(test, nn.Less) and isinstance(moved, nn.Add) and test.lhs is moved.lhs is plain:
-        return plain if facts(test.rhs).item == 0 and known(moved.rhs) == size else None
+        adds_size = facts(moved.rhs).size == 1 and known(moved.rhs) == size
+        return plain if facts(test.rhs).item == 0 and adds_size else None
     return None
 
 
@@ -92,4 +93,7 @@ def clamped(index: SSAValue, size: Dim, length: Dim, *near: Value, may_wrap: boo
 
 
 def as_index(index: Value) -> Value:
+    """In a type that ONNX indexes by. A number too large for it stays past the end of any axis."""
+    if tensor(index).dtype is U64:
+        index = nn.Minimum(index, I64.extremes[1])
     return index if tensor(index).dtype in (I32, I64) else cast(index, I64)

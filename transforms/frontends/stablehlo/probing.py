@@ -28,9 +28,10 @@ _ORDER_ALONE = (
 
 
 def levels(dtype: DType) -> Array:
-    """Enough for each way in which two numbers and a 0 can be ordered."""
+    """Enough for each way in which two numbers and a 0 of either sign can be ordered."""
     listed = {"b": [0, 1], "u": [0, 1, 2], "i": [-2, -1, 0, 1, 2]}
-    return np.array(listed.get(dtype.kind, [-np.inf, -1, 0, 1, np.inf, np.nan]), dtype.numpy)
+    floats = [-np.inf, -1, -0.0, 0, 1, np.inf, np.nan]
+    return np.array(listed.get(dtype.kind, floats), dtype.numpy)
 
 
 def probe(block: Block, arguments: Sequence[Array]) -> list[Array] | None:

@@ -13,7 +13,7 @@ from planish.dialects.dtypes import BOOL, I64
 from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor
 from planish.transforms.frontends.stablehlo import indices, views
-from planish.transforms.frontends.stablehlo.attributes import choice
+from planish.transforms.frontends.stablehlo.attributes import choice, ignore
 from planish.transforms.frontends.stablehlo.base import (
     Converter,
     convert_block,
@@ -35,10 +35,14 @@ class ConvertBranches(Converter):
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Sequence[Value]:
         (index,), blocks = operands, [each.block for each in op.regions]
-        flag = index.owner.x if isinstance(index.owner, nn.Cast) else index
+        # JAX spells a `cond` as a `case` on a converted boolean.
+        flag = index.owner.x if kind(op) == "case" and isinstance(index.owner, nn.Cast) else index
         if isinstance(taken := facts(index).item, int):
             chosen = int(not taken) if kind(op) == "if" else taken
-            return convert_block(blocks[chosen if 0 <= chosen < len(blocks) else -1], ())
+            block = blocks.pop(chosen if 0 <= chosen < len(blocks) else -1)
+            for never_run in (inner for other in blocks for inner in other.ops):
+                ignore(never_run)
+            return convert_block(block, ())
 
         def from_branch(first: int) -> Sequence[Value]:
             if first == len(blocks) - 1:
@@ -149,13 +153,14 @@ def _counted(loop: _Loop, counter: int, limit: SSAValue) -> dict[int, SSAValue]:
     """A carried value whose rows the trips fill in turn becomes a stacked result, as in a scan."""
     first, dtype = loop.initial[counter], facts(limit).dtype
     start, end = indices.known(first), indices.known(limit)
+    convert_block(loop.condition, loop.initial)  # only to refuse what has no form
     count: Dim = dims.unknown() if start is None or end is None else end - start
     places = [place for place in loop.changing if place != counter]
     stacked: dict[int, bool] = {}
 
     def trip(number: SSAValue, going: SSAValue, *carried: SSAValue) -> list[Value]:
         with indices.counting(number, count) as position:
-            own = cast(number, dtype) if start == 0 else nn.Add(cast(number, dtype), first)
+            own = cast(number if start == 0 else nn.Add(number, cast(first, I64)), dtype)
             given = {counter: SSAValue.get(own), **dict(zip(places, carried, strict=True))}
             after, rows = convert_block(loop.body, loop.arguments(given)), []
             for place in places:
@@ -164,12 +169,12 @@ def _counted(loop: _Loop, counter: int, limit: SSAValue) -> dict[int, SSAValue]:
                     rows.append(row[0])
         return [nn.Identity(going), *(after[place] for place in places), *rows]
 
-    body, trips = (
-        _body(trip, loop, places),
-        cast(limit if start == 0 else nn.Subtract(limit, first), I64),
-    )
+    body, last = _body(trip, loop, places), nn.Maximum(first, limit).result
+    trips = cast(limit, I64)
+    if start != 0:  # the difference may not fit the counter's type, and `last` keeps it from 0 up
+        trips = nn.Subtract(cast(last, I64) if dtype is I64 else trips, cast(first, I64))
     initial = (loop.initial[place] for place in places)
-    results: dict[int, SSAValue] = {counter: nn.Maximum(first, limit).result}
+    results: dict[int, SSAValue] = {counter: last}
     if places:
         always = nn.constant(True, BOOL)
         made = nn.Loop(trips, always, *initial, regions=[body], results=len(places) + len(stacked))

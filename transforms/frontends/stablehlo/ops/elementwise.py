@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons, logic and conversions."""
+"""Arithmetic, comparisons and logic."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,21 +8,36 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import BF16, BOOL, BY_NAME, F16, I32
+from planish.dialects.dtypes import BOOL, BY_NAME, I32
 from planish.dialects.inference import facts
-from planish.transforms.frontends.stablehlo import views
-from planish.transforms.frontends.stablehlo.attributes import NoForm, choice, number
+from planish.transforms.frontends.stablehlo import exact_integers, views
+from planish.transforms.frontends.stablehlo.attributes import Fields, NoForm, attribute, choice
 from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
 from planish.transforms.frontends.stablehlo.idioms import shortened
 from planish.transforms.toolkit.build import Value, cast, square, tensor
 from planish.transforms.toolkit.build import number as constant_like
 
 
+def _sign(x: Value) -> Value:
+    """A float's sign keeps a NaN and a -0, which ONNX's Sign may turn into 0."""
+    if not tensor(x).dtype.is_float:
+        return nn.Sign(x)
+    return nn.Where(nn.Greater(nn.Abs(x), 0), nn.Sign(x), x)
+
+
+def _negate(x: Value) -> Value:
+    return nn.Subtract(0, x) if tensor(x).dtype.kind == "u" else nn.Negate(x)
+
+
+def _power(x: Value, y: Value) -> Value:
+    return nn.Power(x, y) if tensor(x).dtype.is_float else exact_integers.power(x, y)
+
+
 def _round_away(x: Value) -> Value:
     """ONNX's Round sends ties to even. Adding a half first would round 0.49999997 up."""
     whole = nn.Floor(size := nn.Abs(x))
     up = cast(nn.GreaterEqual(nn.Subtract(size, whole), 0.5), tensor(x).dtype)
-    return nn.Multiply(nn.Sign(x), nn.Add(whole, up))
+    return nn.Multiply(_sign(x), nn.Add(whole, up))
 
 
 def _is_negative(x: Value) -> Value:
@@ -35,7 +50,8 @@ def _atan2(y: Value, x: Value) -> Value:
     slope = nn.Where(both_infinite, 1, nn.Abs(nn.Divide(y, x)))
     angle: Value = nn.Atan(nn.Where(nn.LogicalAnd(nn.Equal(y, 0), nn.Equal(x, 0)), 0, slope))
     angle = nn.Where(_is_negative(x), nn.Subtract(np.pi, angle), angle)
-    return nn.Where(_is_negative(y), nn.Negate(angle), angle)
+    # ONNX Runtime's Where would lose the sign of a -0.
+    return nn.Multiply(angle, nn.Where(_is_negative(y), constant_like(-1, y), 1))
 
 
 def _extreme(kind: type[nn.Maximum | nn.Minimum], a: Value, b: Value) -> Value:
@@ -62,9 +78,9 @@ def _clamp(low: Value, x: Value, high: Value) -> Value:
 
 
 _BUILDERS: dict[str, Callable[..., Value]] = {
-    **{"abs": nn.Abs, "negate": nn.Negate, "sign": nn.Sign, "floor": nn.Floor, "ceil": nn.Ceil},
+    **{"abs": nn.Abs, "negate": _negate, "sign": _sign, "floor": nn.Floor, "ceil": nn.Ceil},
     **{"add": nn.Add, "subtract": nn.Subtract, "multiply": nn.Multiply, "divide": nn.Divide},
-    **{"power": nn.Power, "remainder": nn.Fmod, "sqrt": nn.Sqrt, "logistic": nn.Sigmoid},
+    **{"power": _power, "remainder": nn.Fmod, "sqrt": nn.Sqrt, "logistic": nn.Sigmoid},
     **{"exponential": nn.Exp, "exponential_minus_one": nn.Expm1},
     **{"log": nn.Log, "log_plus_one": nn.Log1p, "atan2": _atan2},
     **{"sine": nn.Sin, "cosine": nn.Cos, "tan": nn.Tan, "tanh": nn.Tanh},
@@ -74,12 +90,11 @@ _BUILDERS: dict[str, Callable[..., Value]] = {
     "maximum": partial(_extreme, nn.Maximum),
     "minimum": partial(_extreme, nn.Minimum),
     "rsqrt": lambda x: nn.Reciprocal(nn.Sqrt(x)),
-    "cbrt": lambda x: nn.Multiply(nn.Sign(x), nn.Power(nn.Abs(x), constant_like(1 / 3, x))),
+    "cbrt": lambda x: nn.Multiply(_sign(x), nn.Power(nn.Abs(x), constant_like(1 / 3, x))),
     "is_finite": lambda x: nn.Less(nn.Abs(x), np.inf),
     **{"chlo.asin": nn.Asin, "chlo.acos": nn.Acos, "chlo.atan": nn.Atan, "chlo.tan": nn.Tan},
     **{"chlo.sinh": nn.Sinh, "chlo.cosh": nn.Cosh, "chlo.erf": nn.Erf, "chlo.square": square},
     **{"chlo.asinh": nn.Asinh, "chlo.acosh": nn.Acosh, "chlo.atanh": nn.Atanh},
-    "chlo.erfc": lambda x: nn.Add(nn.Erf(nn.Negate(x)), 1),
     "chlo.is_inf": nn.IsInf,
     "chlo.is_pos_inf": partial(nn.IsInf, detect_negative=False),
     "chlo.is_neg_inf": partial(nn.IsInf, detect_positive=False),
@@ -103,8 +118,16 @@ class ConvertElementwise(Converter):
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
         if kind(op) == "select" and (taken := views.number_in(operands[0])) is not None:
             return SSAValue.get(operands[1 if taken else 2])
+        if attribute(op, "result_accuracy") is not None:
+            _require_default_accuracy(Fields(op, "result_accuracy"))
         build = builder(op, declared(op).dtype is BOOL)
         return views.elementwise(lambda *given: shortened(build(*given)), *operands)
+
+
+def _require_default_accuracy(accuracy: Fields) -> None:
+    tolerances = [float(accuracy.text(key, "0")) for key in ("atol", "rtol", "ulps")]
+    if "DEFAULT" not in accuracy.text("mode") or any(tolerances):
+        raise NoForm("ONNX cannot promise its 'result_accuracy'")
 
 
 class ConvertCompare(Converter):
@@ -113,11 +136,15 @@ class ConvertCompare(Converter):
         **{"EQ": nn.Equal, "NE": nn.NotEqual, "LT": nn.Less, "LE": nn.LessEqual},
         **{"GT": nn.Greater, "GE": nn.GreaterEqual},
     }
+    _TYPES: ClassVar = {"f": "FLOAT", "i": "SIGNED", "u": "UNSIGNED", "b": "UNSIGNED"}
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
         compare = cls._KINDS[choice(op, "comparison_direction")]
-        is_total = choice(op, "compare_type", "FLOAT") == "TOTALORDER"
+        dtype, order = facts(operands[0]).dtype, choice(op, "compare_type", "NOTYPE")
+        is_total = order == "TOTALORDER"
+        if order not in ("NOTYPE", "TOTALORDER", cls._TYPES[dtype.kind]):
+            raise NoForm(f"its compare_type {order} is not for {dtype}")
 
         def build(a: Value, b: Value) -> Value:
             if tensor(a).dtype is BOOL:
@@ -128,16 +155,19 @@ class ConvertCompare(Converter):
             if not is_total or not tensor(a).dtype.is_float:
                 return compare(a, b)
             is_ordered = nn.LogicalOr(nn.Less(a, b), nn.Greater(a, b))
-            ranks = compare(_rank_among_equals(a), _rank_among_equals(b))
+            ranks = compare(rank_among_equals(a), rank_among_equals(b))
             return nn.Where(is_ordered, compare(a, b), ranks)
 
         return views.elementwise(build, *operands)
 
 
-def _rank_among_equals(x: Value) -> Value:
+def is_minus_zero(x: Value) -> Value:
+    return nn.LogicalAnd(nn.Equal(x, 0), nn.Less(nn.Reciprocal(x), 0))
+
+
+def rank_among_equals(x: Value) -> Value:
     """-0 comes before 0, and NaN last. ONNX cannot read a NaN's sign."""
-    is_minus_zero = nn.LogicalAnd(nn.Equal(x, 0), _is_negative(x))
-    return nn.Subtract(cast(nn.IsNaN(x), I32), cast(is_minus_zero, I32))
+    return nn.Subtract(cast(nn.IsNaN(x), I32), cast(is_minus_zero(x), I32))
 
 
 class ConvertShift(Converter):
@@ -167,23 +197,4 @@ class ConvertShift(Converter):
         return views.elementwise(keeping_sign if "arithmetic" in op.name else shifted, *operands)
 
 
-class ConvertType(Converter):
-    ops = ("convert", "bitcast_convert", "reduce_precision")
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        (x,), to = operands, declared(op).dtype
-        own, through = facts(x).dtype, to
-        are_alike = own is to or (own.is_integer and to.is_integer and own.bits == to.bits)
-        if kind(op) == "bitcast_convert" and not are_alike:
-            raise NoForm("ONNX cannot read the bits of a float, or split an element")
-        if kind(op) == "reduce_precision":
-            bits = number(op, "exponent_bits"), number(op, "mantissa_bits")
-            if bits[0] < to.limits.nexp or bits[1] < to.limits.nmant:
-                through = {(5, 10): F16, (8, 7): BF16}.get(bits)  # type: ignore[assignment]
-            if through is None:
-                raise NoForm("no type of ONNX's has that precision")
-        return views.elementwise(lambda x: cast(cast(x, through), to), x)
-
-
-RULES = (ConvertElementwise, ConvertCompare, ConvertShift, ConvertType)
+RULES = (ConvertElementwise, ConvertCompare, ConvertShift)

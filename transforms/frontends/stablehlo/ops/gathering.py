@@ -1,6 +1,6 @@
 """Gathers and scatters. Several indexed axes become one, with a row-major index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -12,17 +12,19 @@ from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import BOOL, I64
 from planish.dialects.inference import facts
 from planish.transforms.frontends.stablehlo import views
-from planish.transforms.frontends.stablehlo.attributes import Fields, NoForm, ints
-from planish.transforms.frontends.stablehlo.base import Converter
+from planish.transforms.frontends.stablehlo.attributes import Fields, NoForm, ints, number
+from planish.transforms.frontends.stablehlo.base import Converter, declared
 from planish.transforms.frontends.stablehlo.indices import clamped, clipped
 from planish.transforms.frontends.stablehlo.ops.reduction import combining_op
 from planish.transforms.frontends.stablehlo.ops.slicing import window
 from planish.transforms.frontends.stablehlo.sizes import in_shape, scalar, vector
 from planish.transforms.frontends.stablehlo.views import Repeat, View
-from planish.transforms.toolkit.build import Value, cast, tensor
+from planish.transforms.toolkit.build import Value, cast, in_32_bits, tensor
 from planish.transforms.toolkit.folding import evaluated
 
 _REDUCTIONS = {"add": "add", "multiply": "mul", "maximum": "max", "minimum": "min"}
+_MOST_FOR_ONE_THREAD = 1 << 15
+"""ONNX Runtime shares a scatter among its threads from about 100,000 updated elements on."""
 
 
 @dataclass
@@ -110,6 +112,7 @@ class ConvertGather(Converter):
         )
         gone = (*fields["collapsed_slice_dims"], *batching)
         kept = [axis for axis in range(len(shape)) if axis not in gone]
+        wanted = _labels(len(found.batch) + len(kept), fields["offset_dims"], kept)
         if not found.batch:
             return views.reshaped(
                 window(data, found.starts, sizes, *given), tuple(sizes[a] for a in kept)
@@ -136,7 +139,6 @@ class ConvertGather(Converter):
         else:
             at, (data, rest) = 0, found.as_rows(data, axes)
             labels = taken + rest
-        wanted = _labels(len(found.batch) + len(kept), fields["offset_dims"], kept)
         places = tuple(labels.index(label) if label in labels else Repeat() for label in wanted)
         is_image = view.is_from_window and len(wanted) == len(shape)
         return views.built(View(nn.Gather(data, position, axis=at).result, places, is_image))
@@ -152,6 +154,7 @@ class ConvertScatter(Converter):
         if len(operands) != 3:
             raise NoForm("it scatters into several tensors at once")
         data, indices, updates = operands
+        data, updates = (SSAValue.get(cast(x, declared(op).dtype)) for x in (data, updates))
         reduction, fields = _reduction(op), Fields(op, "scatter_dimension_numbers")
         shape, own = facts(data).dims, facts(updates).dims
         batching = dict(
@@ -176,12 +179,45 @@ class ConvertScatter(Converter):
             labels, key=lambda label: (0, ~label) if label < 0 else (1 + (label in rest), label)
         )
         values = views.transposed(updates, map(labels.index, order))
-        values = in_shape(values, (*tensor(position).dims, *facts(rows).dims[1:]))
-        place = in_shape(position, (*tensor(position).dims, 1))
-        y: Value = nn.ScatterND(rows, place, values, reduction=reduction)
+        is_unique = bool(number(op, "unique_indices", 0)) or tensor(position).size == 1
+        y = _scattered(rows, position, values, reduction, is_unique=is_unique)
         y = y if fits is None else nn.Slice(y, [0], [-1], [0])
         y = in_shape(y, [shape[axis] for axis in axes + rest], data)
         return views.restored(y, axes + rest, is_from_window=False)
+
+
+def _scattered(
+    rows: SSAValue, position: Value, values: SSAValue, reduction: str, *, is_unique: bool
+) -> Value:
+    """`rows`, with a row of `values` combined into the one at each position."""
+    places, row = tensor(position).dims, facts(rows).dims[1:]
+    if reduction == "none" or is_unique or dims.at_most(facts(values).size, _MOST_FOR_ONE_THREAD):
+        index, values = in_shape(position, (*places, 1)), in_shape(values, (*places, *row))
+        return _combined(nn.ScatterND, rows, index, values, reduction)
+    # ONNX Runtime's ScatterND loses updates when two of its threads meet in a row. Its
+    # ScatterElements does not, and is fastest on vectors.
+    if (width := dims.product(row)) != 1:
+        count = scalar(width, rows)
+        firsts = nn.Multiply(in_shape(position, (*places, 1)), count)
+        position = nn.Add(firsts, nn.Range(0, count, 1))
+    flat, index, values = (in_shape(x, (tensor(x).size,)) for x in (rows, position, values))
+    y = _combined(nn.ScatterElements, flat, index, values, reduction)
+    return in_shape(y, facts(rows).dims, rows)
+
+
+def _combined(
+    scatter: Callable[..., Value], data: Value, index: Value, values: Value, reduction: str
+) -> Value:
+    """The result of ScatterND or ScatterElements, in a form that keeps each NaN."""
+    dtype = tensor(data).dtype
+    if reduction == "none" or not dtype.is_float:
+        return scatter(data, index, values, reduction=reduction)
+    old, new = in_32_bits(data), in_32_bits(values)  # ONNX Runtime combines no narrower floats
+    y = scatter(old, index, new, reduction=reduction)
+    if reduction in ("max", "min"):
+        # Its extremes may skip a NaN. The sum of the magnitudes has it, and is never the smaller.
+        y = nn.Minimum(y, scatter(nn.Abs(old), index, nn.Abs(new), reduction="add"))
+    return cast(y, dtype)
 
 
 def _reduction(op: Operation) -> str:

@@ -75,6 +75,10 @@ class ConvertBroadcast(Converter):
         view, repeats = views.view_of(x), _repeats(op, sizes)
         last = list(range(len(repeats) - len(view.axes), len(repeats)))
         places = last if kind(op) == "broadcast" else ints(op, "broadcast_dimensions")
+        if kind(op) == "broadcast":
+            added = [repeat.size for repeat in repeats[: len(repeats) - len(last)]]
+            if ints(op, "broadcast_sizes") != added:
+                raise NoForm("its 'broadcast_sizes' are not those of its result")
         axes: list[int | Repeat] = [*repeats]
         may_grow = False
         for place, own, size in zip(places, view.axes, view.shape, strict=True):

@@ -1,19 +1,22 @@
 """Products of tensors."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
-from planish.dialects.dtypes import I8, I32, U8, DType
+from planish.dialects.dtypes import BF16, F16, F32, F64, I8, I32, U8, DType
 from planish.dialects.inference import facts
 from planish.transforms.frontends.stablehlo import views
-from planish.transforms.frontends.stablehlo.attributes import Fields
+from planish.transforms.frontends.stablehlo.attributes import Fields, NoForm, attribute
 from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
 from planish.transforms.frontends.stablehlo.sizes import in_shape
 from planish.transforms.toolkit.build import Value, cast, moved_axis, tensor
+
+_PRECISIONS = {"f16": F16, "bf16": BF16, "tf32": F32, "f32": F32, "f64": F64}
 
 
 @dataclass
@@ -42,6 +45,32 @@ def is_of_bytes(a: Value, b: Value, to: DType) -> bool:
     return {tensor(a).dtype, tensor(b).dtype} <= {I8, U8} and to is I32
 
 
+def accumulator(to: DType, *others: DType) -> DType:
+    """The type in which to sum products: the result's, unless that would round the operands."""
+    floats = [dtype for dtype in (to, *others) if dtype.is_float]
+    if len(set(floats)) > 1:
+        return F64 if F64 in floats else F32
+    return floats[0] if floats else to
+
+
+def _with_algorithm(op: Operation, lhs: SSAValue, rhs: SSAValue) -> tuple[list[SSAValue], DType]:
+    """The operands as the op's `algorithm` rounds them, and the type in which it sums."""
+    fields, operands = Fields(op, "algorithm"), [lhs, rhs]
+    fields.text("allow_imprecise_accumulation")  # a permission that we need not take
+    types = "lhs_precision_type", "rhs_precision_type", "accumulation_type"
+    counts = "lhs_component_count", "rhs_component_count", "num_primitive_operations"
+    named = [*map(fields.text, types)]
+    if unknown := set(named) - set(_PRECISIONS):
+        raise NoForm(f"its algorithm computes in {', '.join(sorted(unknown))}")
+    *rounded, summed = (_PRECISIONS[name] for name in named)
+    if max(map(fields.number, counts)) == 1:  # several passes make up for the rounding
+        operands = [
+            views.elementwise(partial(cast, to=dtype), x)
+            for x, dtype in zip(operands, rounded, strict=True)
+        ]
+    return operands, summed
+
+
 def _matmul(a: Value, b: Value, to: DType) -> Value:
     return nn.MatMulInteger(a, b) if is_of_bytes(a, b, to) else nn.MatMul(cast(a, to), cast(b, to))
 
@@ -51,7 +80,16 @@ class ConvertDot(Converter):
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        lhs, rhs = operands
+        (lhs, rhs), to = operands, declared(op).dtype
+        summed = to
+        if attribute(op, "algorithm") is not None:
+            (lhs, rhs), summed = _with_algorithm(op, lhs, rhs)
+        wide = accumulator(summed, facts(lhs).dtype, facts(rhs).dtype)
+        y = cls._contracted(op, lhs, rhs, wide)
+        return y if wide is to else views.elementwise(partial(cast, to=to), y)
+
+    @staticmethod
+    def _contracted(op: Operation, lhs: SSAValue, rhs: SSAValue, to: DType) -> SSAValue:
         if kind(op) == "dot":
             left, right = _Factor(lhs, [], [facts(lhs).rank - 1]), _Factor(rhs, [], [0])
         else:
@@ -67,10 +105,10 @@ class ConvertDot(Converter):
         fixed = views.is_fixed(lhs), views.is_fixed(rhs)
         # Weights go on the right, and attention's scores on the left.
         if not (fixed[0] if fixed[0] != fixed[1] else right.sums_last and not left.sums_last):
-            return _product(left, right, declared(op).dtype)
+            return _product(left, right, to)
         batch, first, rank = len(left.batch), len(right.free), declared(op).rank
         order = [*range(batch), *range(batch + first, rank), *range(batch, batch + first)]
-        return views.transposed(_product(right, left, declared(op).dtype), order)
+        return views.transposed(_product(right, left, to), order)
 
 
 def _product(left: _Factor, right: _Factor, to: DType) -> SSAValue:

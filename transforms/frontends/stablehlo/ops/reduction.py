@@ -10,11 +10,11 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I32, I64
 from planish.dialects.inference import facts
-from planish.transforms.frontends.stablehlo import probing, views
+from planish.transforms.frontends.stablehlo import exact_integers, probing, views
 from planish.transforms.frontends.stablehlo.attributes import NoForm, ints, number
 from planish.transforms.frontends.stablehlo.base import Converter, declared, kind
 from planish.transforms.frontends.stablehlo.ops.elementwise import builder
-from planish.transforms.frontends.stablehlo.sizes import in_shape
+from planish.transforms.frontends.stablehlo.sizes import in_shape, vector
 from planish.transforms.frontends.stablehlo.views import Repeat, View
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.constants import counts_from_zero
@@ -66,22 +66,40 @@ class ConvertReduce(Converter):
         if (name := combining_op(op)) not in _REDUCTIONS:
             raise NoForm("its region is no sum, product, extreme or arg-max")
         x, initial = operands
+        if any(facts(x).dims[axis] == 0 for axis in axes):
+            return _repeated(cast(initial, to), x, axes)
 
         def build(x: Value, axes: list[int]) -> Value:
-            wide = I32 if to is BOOL else to
-            if not axes:
-                return cast(x, to)
-            y = _REDUCTIONS[name](x := cast(x, wide), axes)
-            if name in ("maximum", "minimum") and to.is_float and tensor(x).size != 0:
-                # Runtimes' extremes skip a NaN. This sum has it, and is never the smaller.
-                return nn.Minimum(y, nn.ReduceL1(x, axes))
-            return cast(y, to)
+            return _reduction(name, cast(x, to), axes) if axes else cast(x, to)
 
         y = _reduced(build, x, axes)
         if is_neutral(name, initial):
             return y
         combine = builder(next(iter(op.regions[0].ops)), to is BOOL)
         return views.elementwise(combine, y, SSAValue.get(cast(initial, to)))
+
+
+def _reduction(name: str, x: Value, axes: list[int]) -> Value:
+    """The sum, the product or the extreme, with the axes kept."""
+    dtype, reduce = tensor(x).dtype, _REDUCTIONS[name]
+    if dtype is BOOL:  # the extreme of no elements is int32's, so a cast would make it true
+        return nn.Greater(reduce(cast(x, I32), axes), 0)
+    if name in ("add", "multiply"):
+        exact = exact_integers.total if name == "add" else exact_integers.product
+        return exact(x, axes) if dtype.is_integer else reduce(x, axes)
+    if not dtype.is_float:
+        return reduce(x, axes)
+    # Runtimes' extremes skip a NaN. The sum of the magnitudes has it, and else bounds the extreme.
+    y, bound = reduce(x, axes), nn.ReduceL1(x, axes)
+    if name == "minimum" and not all(isinstance(tensor(x).dims[axis], int) for axis in axes):
+        return nn.Maximum(y, nn.Negate(bound))  # the minimum of no elements is infinity
+    return nn.Minimum(y, bound)
+
+
+def _repeated(initial: Value, x: SSAValue, axes: Sequence[int]) -> Value:
+    """What a reduction of `x` gives where one of `axes` is empty."""
+    shape = [size for axis, size in enumerate(facts(x).dims) if axis not in axes]
+    return nn.Broadcast(initial, vector(shape, x))
 
 
 def _arg_reduction(op: Operation, operands: Sequence[SSAValue], axis: int) -> list[Value]:
@@ -92,6 +110,8 @@ def _arg_reduction(op: Operation, operands: Sequence[SSAValue], axis: int) -> li
     extreme = _extreme_taken(op) if is_iota and views.number_in(first) == 0 else None
     if extreme is None or not is_neutral(extreme, initial):
         raise NoForm("its region is no sum, product, extreme or arg-max")
+    if facts(x).dims[axis] == 0:
+        return [_repeated(each, x, [axis]) for each in (initial, first)]
     search = nn.ArgMax if extreme == "maximum" else nn.ArgMin
 
     def place(x: Value, axes: list[int]) -> Value:

@@ -2,20 +2,24 @@
 
 import math
 import re
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import nn
-from planish.dialects.dtypes import I64
+from planish.dialects import dims, nn
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import all_ints
-from planish.transforms.frontends.stablehlo import views
+from planish.transforms.frontends.stablehlo import non_finite, views
 from planish.transforms.frontends.stablehlo.attributes import Fields, NoForm, ints, number, text
 from planish.transforms.frontends.stablehlo.base import Converter, declared
 from planish.transforms.frontends.stablehlo.ops.layout import dilated, padded, reversed_along
-from planish.transforms.frontends.stablehlo.ops.products import is_of_bytes
+from planish.transforms.frontends.stablehlo.ops.products import accumulator, is_of_bytes
 from planish.transforms.frontends.stablehlo.ops.reduction import combining_op, is_neutral
+from planish.transforms.frontends.stablehlo.ports import is_from_jax
 from planish.transforms.frontends.stablehlo.sizes import in_shape
 from planish.transforms.frontends.stablehlo.views import Repeat, View
 from planish.transforms.toolkit.build import Value, cast, static_size, tensor, times
@@ -51,10 +55,17 @@ class ConvertConvolution(Converter):
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        to = declared(op).dtype
+        wide = accumulator(to, *(facts(x).dtype for x in operands[:2]))
+        y = cls._convolved(op, operands, wide)
+        return y if wide is to else views.elementwise(partial(cast, to=to), y)
+
+    @staticmethod
+    def _convolved(op: Operation, operands: Sequence[SSAValue], to: DType) -> SSAValue:
         *orders, last = _orders(op)
         x: Value
         x, weights = map(views.transposed, operands[:2], orders)
-        count, to, group = len(last) - 2, declared(op).dtype, number(op, "feature_group_count", 1)
+        count, group = len(last) - 2, number(op, "feature_group_count", 1)
         if number(op, "batch_group_count", 1) != 1:
             raise NoForm("it has groups in the batch, as a gradient does")
         if not to.is_float and not is_of_bytes(x, weights, to):
@@ -63,7 +74,11 @@ class ConvertConvolution(Converter):
             ints(op, n, [1] * count) for n in ("window_strides", "lhs_dilation", "rhs_dilation")
         )
         flips = [2 + i for i, is_on in enumerate(ints(op, "window_reversal", [])) if is_on]
-        pads = facts(operands[2]).ints if operands[2:] else ints(op, "padding", [0] * 2 * count)
+        pads: Sequence[int] | None = ints(op, "padding", [0] * 2 * count)
+        if operands[2:]:
+            if any(pads or ()):
+                raise NoForm("it has padding both as an attribute and as an operand")
+            pads = facts(operands[2]).ints
         steps = {"dilations": dilations, "group": group}
         if to.is_float:
             x, weights = cast(x, to), SSAValue.get(cast(weights, to))
@@ -75,15 +90,15 @@ class ConvertConvolution(Converter):
         if pads is None:
             amounts = cast(nn.Reshape(nn.Transpose(operands[2]), [-1]), I64)
             x, pads = nn.Pad(x, amounts, None, [*range(2, 2 + count)]), [0] * 2 * count
-        low, high = ([0, 0, *(min(n, 0) for n in pads[side::2])] for side in (0, 1))
+        if min(pads, default=0) < 0:  # one side may crop what the other adds
+            x, pads = padded(x, [0, 0, *pads[::2]], [0, 0, *pads[1::2]]), [0] * 2 * count
         kind = nn.Conv if to.is_float else nn.ConvInteger
-        own = [max(n, 0) for n in (*pads[::2], *pads[1::2])]
         kernel = facts(weights).dims[2:]
         y = kind(
-            padded(x, low, high),
+            x,
             reversed_along(weights, flips),
             strides=strides,
-            pads=own,
+            pads=[*pads[::2], *pads[1::2]],
             kernel_shape=all_ints(kernel),
             **steps,
         )
@@ -148,12 +163,9 @@ class ConvertReduceWindow(Converter):
             views.transposed(x, [*(a for a in range(rank) if a not in real), *real]),
             [1 if a is None else facts(x).dims[a] for a in order],
         )
-        y = _pooled(
-            name,
-            image,
-            cast(initial, facts(x).dtype),
-            [moves[a] for a in order[2:] if a is not None],
-        )
+        spatial = [moves[a] for a in order[2:] if a is not None]
+        spare = _spare_windows(image, spatial, least_size=int(is_from_jax(op)))
+        y = _pooled(name, image, cast(initial, facts(x).dtype), spatial, spare)
         axes = tuple(order.index(a) if a in order else Repeat() for a in range(rank))
         return views.built(View(SSAValue.get(y), axes, is_from_window=True))
 
@@ -184,20 +196,45 @@ def _as_image(x: SSAValue, touched: list[int]) -> list[int | None]:
     return [*[None] * (2 - len(first)), *first, *(axis for axis in axes if axis not in first)]
 
 
-def _pooled(name: str, x: Value, neutral: Value, moves: list[tuple[int, ...]]) -> Value:
+def _spare_windows(image: SSAValue, moves: list[tuple[int, ...]], least_size: int) -> list[int]:
+    """For each spatial axis, how many windows to pad it by so that at least one surely fits.
+
+    ONNX Runtime fails on a window that is wider than its input, or gives a result for it.
+    A symbol is at least `least_size`. Activations of open size are taken to fit the network.
+    """
+    spare = []
+    for size, move in zip(facts(image).dims[2:], moves, strict=True):
+        kernel, stride, _, dilation, low, high = move
+        lacking = (kernel - 1) * dilation + 1 - low - high
+        least: Dim = dims.substitute(size, {n: n + least_size for n in dims.symbols(size)})
+        fits = dims.at_most(lacking, least)
+        if fits or (not isinstance(size, int) and non_finite.follows_layer(image)):
+            spare.append(0)
+        else:
+            spare.append(math.ceil(lacking / stride))
+    return spare
+
+
+def _pooled(
+    name: str, x: Value, neutral: Value, moves: list[tuple[int, ...]], spare: list[int]
+) -> Value:
+    """The pool of an image. It computes `spare` more windows along each axis, and drops them."""
     kernel, strides, gaps, dilations, low, high = map(list, zip(*moves, strict=True))
+    high = [n + count * stride for n, count, stride in zip(high, spare, strides, strict=True)]
     x, pads = dilated(x, [0, 0, *(gap - 1 for gap in gaps)], neutral), low + high
-    if set(dilations) != {1} or not all(0 <= n < k for n, k in zip(pads, kernel * 2, strict=True)):
+    are_narrow = all(0 <= n < k for n, k in zip(pads, kernel * 2, strict=True))
+    may_be_empty = any(spare) or 0 in tensor(x).dims[2:]  # ONNX Runtime fails on that
+    if set(dilations) != {1} or not are_narrow or may_be_empty:
         x, pads = padded(x, [0, 0, *low], [0, 0, *high], neutral), [0] * len(pads)
     steps: dict[str, Any] = {"kernel_shape": kernel, "strides": strides, "pads": pads}
     steps["dilations"] = None if set(dilations) == {1} else dilations
     if name == "add":
-        return times(nn.AveragePool(x, count_include_pad=any(pads), **steps), math.prod(kernel))
-    return (
-        nn.MaxPool(x, **steps)
-        if name == "maximum"
-        else nn.Negate(nn.MaxPool(nn.Negate(x), **steps))
-    )
+        y = times(nn.AveragePool(x, count_include_pad=any(pads), **steps), math.prod(kernel))
+    elif name == "maximum":
+        y = non_finite.max_pool(x, **steps)
+    else:
+        y = nn.Negate(non_finite.max_pool(nn.Negate(x), **steps))
+    return padded(y, [0] * (2 + len(spare)), [0, 0, *(-count for count in spare)])
 
 
 RULES = (ConvertConvolution, ConvertReduceWindow)

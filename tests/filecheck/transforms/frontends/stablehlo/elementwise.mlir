@@ -118,3 +118,25 @@ func.func @chlo(%arg0: tensor<4xf32>) -> tensor<4xf32> {
   %0 = "chlo.erf"(%arg0) : (tensor<4xf32>) -> tensor<4xf32>
   func.return %0 : tensor<4xf32>
 }
+
+// -----
+
+// What float16 holds as a subnormal becomes 0.
+// CHECK-LABEL: @reduce_precision(
+// CHECK: nn.cast
+// CHECK: nn.greater_equal
+// CHECK: nn.multiply
+func.func @reduce_precision(%arg0: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = "stablehlo.reduce_precision"(%arg0) <{exponent_bits = 5 : i32, mantissa_bits = 10 : i32}> : (tensor<4xf32>) -> tensor<4xf32>
+  func.return %0 : tensor<4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @erfc(
+// CHECK-NOT: nn.erf
+// CHECK: nn.exp
+func.func @erfc(%arg0: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = "chlo.erfc"(%arg0) : (tensor<4xf32>) -> tensor<4xf32>
+  func.return %0 : tensor<4xf32>
+}

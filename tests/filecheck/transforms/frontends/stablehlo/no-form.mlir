@@ -220,3 +220,11 @@ func.func @no_operand(%x: tensor<2xf32>) -> tensor<2xf32> {
   %0 = "stablehlo.dot"(%x) : (tensor<2xf32>) -> tensor<2xf32>
   func.return %0 : tensor<2xf32>
 }
+
+// -----
+
+// CHECK: Planish does not know its attribute 'dot_dimension_numbers.lhs_ragged_dimensions'
+func.func @unknown_entry(%x: tensor<2xf32>) -> tensor<2x2xf32> {
+  %0 = "stablehlo.dot_general"(%x, %x) <{dot_dimension_numbers = #stablehlo.dot<lhs_ragged_dimensions = [0]>}> : (tensor<2xf32>, tensor<2xf32>) -> tensor<2x2xf32>
+  func.return %0 : tensor<2x2xf32>
+}
