@@ -13,7 +13,6 @@ from planish.dialects.op import draft
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import keep_parameters
 from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.defaults import spelled_defaults
 from planish.formats.onnx.functions import Functions, imports, key_of, plain_domain
 from planish.formats.onnx.interface import read_port
 from planish.formats.onnx.node import NoMapping, write_attribute
@@ -40,8 +39,6 @@ def read_model(proto: pb.ModelProto, path: Path | None = None) -> ModuleOp:
     module = ModuleOp([_read_main(proto, Scope(Reading(source, functions, size), opsets))])
     model.set_opsets(module, {d or model.STANDARD_DOMAIN: v for d, v in opsets.items()})
     module.attributes |= messages.extras(proto, ("graph", "opset_import"), source)
-    inner = (node for function in proto.functions for node in all_nodes(function.node))
-    module.attributes |= spelled_defaults((*nodes, *inner), opsets.get("", DEFAULT_OPSET))
     set_source(module, source)
     return module
 

@@ -18,6 +18,7 @@ from planish.formats.onnx.defaults import spell_defaults
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.functions import follow_opset
 from planish.formats.onnx.graph_writer import GraphWriter
+from planish.formats.onnx.mappings.base import READERS
 from planish.formats.onnx.node import Node, NoMapping
 from planish.formats.onnx.source import Source, source_of
 from planish.formats.onnx.spelling import spell, spell_unchecked, why_unwritable
@@ -61,7 +62,7 @@ def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
     for definition in proto.functions:
         follow_opset(definition, opset)
     nodes = spell_all(function, opset)
-    spell_defaults((n for op, n in nodes.items() if not isinstance(op, nn.Opaque)), module, opset)
+    spell_defaults((node for op, node in nodes.items() if _is_of_known_type(op)), opset)
     writer = GraphWriter(proto.graph, nodes, opset, Descriptions.of(function), value_info)
     writer.write_main(function)
     versions = {"" if d == model.STANDARD_DOMAIN else d: v for d, v in model.opsets(module).items()}
@@ -73,6 +74,13 @@ def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
     has_initializers = writer.large or proto.graph.initializer
     proto.ir_version = max(proto.ir_version or ir_version_for(opset), 4 if has_initializers else 0)
     return Written(proto, writer.large, writer.descriptions, source_of(module))
+
+
+def _is_of_known_type(op: Operation) -> bool:
+    """Other ops pass through with just the attributes that they came with."""
+    if not isinstance(op, nn.Opaque):
+        return True
+    return op.version is not None and (op.domain, op.op_type) in READERS
 
 
 def _adopt_constants(function: FuncOp) -> None:

@@ -4,6 +4,7 @@ import onnx
 import pytest
 
 import planish
+from planish.formats.onnx.defaults import REJECTED, default_attributes
 from tests.helpers.fitting import command, normal, parse, ports
 
 
@@ -12,22 +13,27 @@ def attribute_names(proto):
 
 
 @pytest.mark.parametrize("suffix", [".onnx", ".mlir"])
-def test_defaults_that_the_input_spelled_out_stay(planish, tmp_path, suffix):
-    model = parse(
-        """(float[2, 3] x) => (float[2, 3] y) {
-            a = Softmax <axis = -1> (x) b = Celu (a) y = Elu <alpha = 1.0> (b)
-        }"""
-    )
-    onnx.save(model, tmp_path / "in.onnx")
+def test_defaults_are_written(planish, tmp_path, suffix):
+    body = "{ a = Softmax (x) b = Celu (a) y = Elu <alpha = 1.0> (b) }"
+    onnx.save(parse(f"(float[2, 3] x) => (float[2, 3] y) {body}"), tmp_path / "in.onnx")
     planish("optimize", tmp_path / "in.onnx", tmp_path / f"between{suffix}")
     planish("optimize", tmp_path / f"between{suffix}", tmp_path / "out.onnx")
-    assert attribute_names(onnx.load(tmp_path / "out.onnx")) == attribute_names(model)
+    written = attribute_names(onnx.load(tmp_path / "out.onnx"))
+    assert written == {"Softmax": ["axis"], "Celu": ["alpha"], "Elu": ["alpha"]}
 
 
 def test_a_resize_always_has_its_mode():
     body = "<float[2] s = {1, 2}> { y = Resize (x, , s) }"
     model = parse(f"(float[2, 3] x) => (float[2, 6] y) {body}")
-    assert attribute_names(planish.optimize(model)) == {"Resize": ["mode"]}
+    assert "mode" in attribute_names(planish.optimize(model))["Resize"]
+
+
+def test_a_default_that_a_runtime_rejects_is_left_out():
+    body = '<int64[1, 1] i = {1}> { y = ScatterND <reduction = "none"> (x, i, u) }'
+    model = parse(f"(float[3, 2] x, float[1, 2] u) => (float[3, 2] y) {body}")
+    assert attribute_names(planish.optimize(model)) == {"ScatterND": []}
+    for op_type, name in REJECTED:
+        assert name in default_attributes(op_type, onnx.defs.onnx_opset_version())
 
 
 def test_inner_sizes_are_named_only_on_request(tmp_path):
