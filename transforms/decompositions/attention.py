@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64
 from planish.dialects.errors import InvalidOp
 from planish.transforms.decompositions.base import Decomposition
@@ -123,18 +124,19 @@ def _out_of_sight(op: nn.Attention, scores: Value) -> list[Value]:
 def _weights(op: nn.Attention, scores: Value) -> Value:
     """A query that sees no key gets zeros, where softmax gives NaN."""
     weights = nn.Softmax(cast(scores, op.softmax_precision or tensor(scores).dtype))
-    if not _may_hide_all(op, scores):
+    if not may_hide_all(op, tensor(scores).dims[-1]):
         return weights
     lowest = float(tensor(scores).dtype.limits.min)
     return nn.Where(nn.Less(nn.ReduceMax(scores, [-1]), lowest), 0, weights)
 
 
-def _may_hide_all(op: nn.Attention, scores: Value) -> bool:
+def may_hide_all(op: nn.Attention, keys: Dim) -> bool:
+    """Whether some query may see none of the `keys` keys."""
     if op.key_lengths is not None or op.left_window_size >= 0:
         return True
     if op.mask is None:
         return False
-    if tensor(op.mask).rank and tensor(op.mask).dims[-1] != tensor(scores).dims[-1]:
+    if tensor(op.mask).rank and tensor(op.mask).dims[-1] != keys:
         return True
     if tensor(op.mask).dtype is BOOL:
         return not (is_constant(op.mask) and np.atleast_1d(array(op.mask))[..., 0].all())

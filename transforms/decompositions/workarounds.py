@@ -3,15 +3,17 @@
 Each comes with the function that finds its pattern, which a target's limits use too.
 """
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, inference, nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.op import NnOp
+from planish.dialects.ops.elementwise import Elementwise
 from planish.transforms.decompositions.base import Workaround
-from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome, Replace
-from planish.transforms.toolkit.build import Value, cast, number, tensor
-from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
+from planish.transforms.toolkit.build import Value, along, cast, number, tensor
+from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.origins import is_computed_from
 from planish.transforms.toolkit.reshape import padded, reshaped
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
@@ -68,6 +70,156 @@ class SubtractNegatedAddend(Workaround):
         if (conv := early_addend_conv(op)) is None:
             return None
         return nn.Subtract(conv, nn.Multiply(op.rhs if op.lhs is conv.result else op.lhs, -1))
+
+
+def _with_constant(op: object, kind: type[NnOp]) -> tuple[SSAValue, SSAValue] | None:
+    """The other operand and the constant, if `op` is a binary op of this kind that has one."""
+    if not isinstance(op, kind):
+        return None
+    lhs, rhs = op.operands
+    return (lhs, rhs) if is_constant(rhs) else (rhs, lhs) if is_constant(lhs) else None
+
+
+def has_bias_of_high_rank(op: nn.Add) -> bool:
+    """Whether it adds a constant row of rank 3 or more to a product with constant weights."""
+    if (found := _with_constant(op, nn.Add)) is None:
+        return False
+    product, shape = found[0].owner, tensor(found[1]).dims
+    is_row = len(shape) > 2 and set(shape[:-1]) == {1}
+    return is_row and isinstance(product, nn.MatMul) and is_constant(product.rhs)
+
+
+class FlattenBias(Workaround):
+    """x @ w + b -> the same with b as a vector, where its other axes have size 1"""
+
+    numerics, roots, lifts = EXACT, (nn.Add,), ("bias_of_low_rank",)
+
+    def decompose(self, op: nn.Add) -> Outcome:
+        if (found := _with_constant(op, nn.Add)) is None:
+            return None
+        product, bias = found
+        total = nn.Add(product, reshaped(bias, tensor(bias).dims[-1:]))
+        added = tensor(bias).rank - tensor(product).rank
+        return nn.Unsqueeze(total, list(range(added))) if added > 0 else total
+
+
+def _past_unit_axes(value: SSAValue) -> object:
+    """What gives `value`, apart from a Squeeze or an Unsqueeze that may merge into a Reshape."""
+    source = value.owner
+    return source.x.owner if isinstance(source, nn.Squeeze | nn.Unsqueeze) else source
+
+
+def resembles_group_normalization(op: nn.Add) -> bool:
+    """Whether `op` ends the ops that exporters write for a group normalisation, but is none.
+
+    Those are Reshape, InstanceNormalization, Reshape, Mul and Add. A true one reshapes back to the
+    shape of its input, and has one scale and one bias for each channel.
+    """
+    if (shifted := _with_constant(op, nn.Add)) is None:
+        return False
+    if (scaled := _with_constant(shifted[0].owner, nn.Multiply)) is None:
+        return False
+    back = scaled[0].owner
+    if not isinstance(back, nn.Reshape):
+        return False
+    if not isinstance(normalization := _past_unit_axes(back.x), nn.InstanceNormalization):
+        return False
+    if not isinstance(grouping := _past_unit_axes(normalization.x), nn.Reshape):
+        return False
+    shape = tensor(grouping.x).shape
+    if shape is None or len(shape) < 2 or shape != tensor(op).shape:
+        return True
+    per_channel = (1, shape[1], *[1] * (len(shape) - 2))
+    return any(padded(tensor(c).dims, len(shape)) != per_channel for c in (scaled[1], shifted[1]))
+
+
+class SubtractNegatedConstant(Workaround):
+    """x + c -> x - (-c), which a runtime does not take for the bias of the layer before"""
+
+    numerics, roots, lifts = EXACT, (nn.Add,), ("true_group_normalization",)
+
+    def decompose(self, op: nn.Add) -> Outcome:
+        if (found := _with_constant(op, nn.Add)) is None:
+            return None
+        return nn.Subtract(found[0], nn.Negate(found[1]))
+
+
+def is_dequantized(value: SSAValue) -> bool:
+    return isinstance(value.owner, nn.DequantizeLinear)
+
+
+class MultiplyDequantizedByOne(Workaround):
+    """f(dequantize(x), ...) -> f(dequantize(x) * 1, ...), which a runtime leaves in floats"""
+
+    numerics, roots, lifts = EXACT, (Elementwise,), ("not_on_dequantized",)
+
+    def decompose(self, op: Elementwise) -> Outcome:
+        first = next(filter(is_dequantized, op.operands))
+        same = nn.Multiply(first, 1)
+        same.pin()  # or it would be dropped again
+        return op.with_inputs(*(same if value is first else value for value in op.inputs))
+
+
+class AddBiasAfterConv(Workaround):
+    """conv(x, w, b) -> conv(x, w) + b"""
+
+    numerics, roots, lifts = ROUNDING, (nn.Conv,), ("no_bias_when_quantized",)
+
+    def decompose(self, op: nn.Conv) -> Outcome:
+        if op.bias is None:
+            return None
+        return nn.Add(op.with_inputs(op.x, op.weight), along(op.bias, 1, tensor(op).rank))
+
+
+class SubtractLogSumExp(Workaround):
+    """log_softmax(x) -> d - log_sum_exp(d) with d = x - max(x), which no runtime fuses again"""
+
+    numerics, roots, lifts = ROUNDING, (nn.LogSoftmax,), ("gives_wrong_values",)
+
+    def decompose(self, op: nn.LogSoftmax) -> Outcome:
+        shifted = nn.Subtract(op.x, nn.ReduceMax(op.x, [op.axis]))
+        return nn.Subtract(shifted, nn.ReduceLogSumExp(shifted, [op.axis]))
+
+
+def tests_for_infinite_maximum(op: nn.Less) -> bool:
+    """Whether it is `max(x) < lowest float`, which only minus infinity passes."""
+    dtype = tensor(op.lhs).dtype
+    if not isinstance(op.lhs.owner, nn.ReduceMax) or not dtype.is_float:
+        return False
+    return is_constant(op.rhs) and tensor(op.rhs).item == float(dtype.limits.min)
+
+
+class HalveBeforeMaximum(Workaround):
+    """max(x) < lowest -> max(x / 2) < lowest * 3 / 4, for a maximum that starts at the lowest"""
+
+    numerics, roots, lifts = EXACT, (nn.Less,), ("no_test_for_infinite_maximum",)
+
+    def decompose(self, op: nn.Less) -> Outcome:
+        peak = op.lhs.owner
+        assert isinstance(peak, nn.ReduceMax)
+        halved = peak.with_inputs(nn.Multiply(peak.x, 0.5), *peak.inputs[1:])
+        return nn.Less(halved, nn.Multiply(op.rhs, 0.75))
+
+
+def has_known_amounts(op: nn.BitShift) -> bool:
+    """Whether it shifts by constants, from 0 to one less than the width of its elements."""
+    if not is_constant(op.rhs):
+        return False
+    return bool(((array(op.rhs) >= 0) & (array(op.rhs) < tensor(op).dtype.bits)).all())
+
+
+class MultiplyInPlaceOfShift(Workaround):
+    """x << n -> (x mod 2^(bits - n)) * 2^n, in which nothing overflows"""
+
+    numerics, roots, lifts = EXACT, (nn.BitShift,), ("no_narrow_left_shift",)
+
+    def decompose(self, op: nn.BitShift) -> Outcome:
+        dtype = tensor(op).dtype
+        if dtype.kind != "u" or not has_known_amounts(op):
+            return Declined("it needs unsigned integers, and constant amounts below their width")
+        amounts = array(op.rhs).astype(np.int32)
+        kept = nn.FloorMod(cast(op.lhs, I32), np.asarray(1 << dtype.bits - amounts))
+        return cast(nn.Multiply(kept, np.asarray(1 << amounts)), dtype)
 
 
 def holds_open_sizes(value: SSAValue) -> bool:

@@ -14,26 +14,24 @@ from planish.transforms.engine.passes import TargetPass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
-from planish.transforms.targets.onnxruntime.target import FUSED
 from planish.transforms.targets.portable.target import Portable
 
 
 @dataclass(frozen=True, kw_only=True)
 class _WithinKeptLimits(Target):
     real: Portable
-    keeps_fused_ops: bool
     given: Set[NnOp]
     """Any other op is a step of a route, and may be one that the model cannot hold."""
 
     def why_unsupported(self, op: NnOp) -> str | None:
         if op not in self.given and (reason := self.real.why_not_create(op)):
             return reason
-        is_asked_for = is_from_plugin(op) or (self.keeps_fused_ops and isinstance(op, FUSED))
+        is_asked_for = is_from_plugin(op) or self.real.is_asked_for(op)
         # Respelling the ops that unpack a vendor's weights would fold them into floats.
         unpacks_weights = self.real.standard_ops and op.is_pinned
         if self.real.kept is None or is_asked_for or unpacks_weights:
             return None
-        return self.real.kept.new_refusal(op, self.real.opset or 0)
+        return next(self.real.kept.new_refusals(op, self.real.opset or 0), None)
 
 
 class KeepPortable(Decomposing, TargetPass):
@@ -63,7 +61,6 @@ class KeepPortable(Decomposing, TargetPass):
     def transform(self, module: ModuleOp, run: Run) -> bool:
         if not isinstance(real := run.target, Portable) or real.kept is None:
             return False
-        is_asked = self.max_opset is not None or self.opset is not None
         given = {op for op in walk(module) if isinstance(op, NnOp)}
-        target = _WithinKeptLimits(real=real, keeps_fused_ops=is_asked, given=given)
+        target = _WithinKeptLimits(real=real, given=given)
         return self._follow(self._routes(run, target), module, run)

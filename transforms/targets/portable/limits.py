@@ -6,16 +6,17 @@ from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.dialects import nn
 from planish.dialects.dtypes import BF16, F16, F32
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import NoMapping
-from planish.formats.onnx.spelling import spell
+from planish.formats.onnx.spelling import spell_unchecked
 from planish.transforms.decompositions.misfits import written_ops
 from planish.transforms.engine.target import Refusal
 from planish.transforms.targets.profile import SHIPPED
 from planish.transforms.targets.profile.limits import Limits
-from planish.transforms.targets.profile.op_limits import OpLimits
+from planish.transforms.targets.profile.op_limits import WRONG_VALUES, OpLimits
 from planish.transforms.targets.profile.reader import read_profile
 
 
@@ -34,22 +35,24 @@ class KeptLimits:
                     self._broken.add((limits, type(op), reason.limit))
                 elif limits in self._profiles:
                     self._profiles.remove(limits)
+            if isinstance(op, nn.Log) and isinstance(op.x.owner, nn.Softmax):
+                # It underflows on every runtime, so the fused op can do no worse.
+                self._broken.update((p, nn.LogSoftmax, WRONG_VALUES) for p in self._profiles)
 
-    def new_refusal(self, op: NnOp, opset: int) -> str | None:
-        """Why a runtime on which the model may have worked would refuse `op`."""
+    def new_refusals(self, op: NnOp, opset: int) -> Iterator[str]:
+        """Each reason why a runtime on which the model may have worked would refuse `op`."""
         for limits, reason in self._refusals(op, opset):
             is_old = (
                 isinstance(reason, Refusal) and (limits, type(op), reason.limit) in self._broken
             )
             if not is_old:
-                return reason
-        return None
+                yield reason
 
     def _refusals(self, op: NnOp, opset: int) -> Iterator[tuple[Limits, str]]:
         row = ROW_OF.get(type(op))  # most ops are of no concern, and spelling takes time
         if concerned := [p for p in self._profiles if row is None or p.mentions(row.op_type)]:
             with suppress(NoMapping):
-                root = spell(op, opset)
+                root = spell_unchecked(op, opset)
                 yield from ((p, why) for p in concerned for why in p.refusals(op, root, opset))
 
 

@@ -10,17 +10,24 @@ from planish.dialects import dims, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
+from planish.transforms.decompositions.attention import may_hide_all
 from planish.transforms.decompositions.workarounds import (
     counts,
     early_addend_conv,
     empty_constant_results,
+    has_bias_of_high_rank,
+    has_known_amounts,
     holds_open_sizes,
+    is_dequantized,
     repeated_operands,
+    resembles_group_normalization,
     size_factors,
+    tests_for_infinite_maximum,
     unequal_axes,
 )
 from planish.transforms.toolkit.build import NO_FIXED_SIZE
-from planish.transforms.toolkit.constants import is_constant
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.origins import is_computed_from
 
 
 @dataclass(frozen=True)
@@ -29,15 +36,19 @@ class Condition:
     demand: str
     """It follows the op's name in a message."""
     holds: Callable[[Any], bool]
+    limit: str
+    """What a workaround `lifts`. It is the condition's own name, unless another limit's serve."""
 
 
 CONDITIONS: dict[str, Condition] = {}
 """By the name of the function below."""
 
 
-def _needs(demand: str, *ops: type[NnOp]) -> Callable[[Callable[[Any], bool]], None]:
+def _needs(
+    demand: str, *ops: type[NnOp], limit: str | None = None
+) -> Callable[[Callable[[Any], bool]], None]:
     def register(holds: Callable[[Any], bool]) -> None:
-        CONDITIONS[holds.__name__] = Condition(ops, demand, holds)
+        CONDITIONS[holds.__name__] = Condition(ops, demand, holds, limit or holds.__name__)
 
     return register
 
@@ -58,6 +69,13 @@ def window_inside_input(op: nn.Pool) -> bool:
     if facts(op.x).shape is None or op.pads_to_same:
         return True
     return not any(isinstance(axis.slack, int) and axis.slack < 0 for axis in op.axes)
+
+
+@_needs("needs a last window that starts inside its input", nn.Pool, limit="ceil_mode")
+def windows_start_inside(op: nn.Pool) -> bool:
+    if facts(op.x).shape is None or op.disputed_ceil:
+        return True
+    return not any(map(op.may_start_in_padding, op.axes))
 
 
 @_needs("needs one group, or one for each channel", nn.Conv)
@@ -127,6 +145,23 @@ def whole_scales(op: nn.Resize) -> bool:
     return all(scale.is_integer() or isinstance(x.dims[axis], int) for axis, scale in pairs)
 
 
+@_needs("aligns corners only where the scaled sizes are whole numbers", nn.Resize)
+def whole_sizes_for_corners(op: nn.Resize) -> bool:
+    if op.coordinate_transformation_mode != "align_corners" or op.scales is None:
+        return True
+    x, scales = facts(op.x), facts(op.scales).weights
+    if x.shape is None or scales is None:
+        return False
+    pairs = zip(op.axes or range(x.rank), scales.array().tolist(), strict=False)
+    sized = ((x.dims[axis], scale) for axis, scale in pairs if not scale.is_integer())
+    return all(isinstance(size, int) and (size * scale).is_integer() for size, scale in sized)
+
+
+@_needs("does not both crop and wrap", nn.Pad, limit="pads")
+def no_crop_with_wrap(op: nn.Pad) -> bool:
+    return op.mode != "wrap" or min(facts(op.pads).ints or [0]) >= 0
+
+
 @_needs(
     "does not work along an axis that a broadcast fills",
     nn.Slice,
@@ -143,6 +178,16 @@ def one_range_at_most(op: NnOp) -> bool:
     return not all(map(counts, op.operands))
 
 
+@_needs("does not take a range as its first operand", NnOp)
+def no_range_first(op: NnOp) -> bool:
+    return not counts(op.operands[0])
+
+
+@_needs("needs coefficients other than 0", nn.HardSigmoid, nn.Selu)
+def nonzero_coefficients(op: NnOp) -> bool:
+    return 0 not in op.field_values.values()
+
+
 @_needs("is causal only without a mask and a past", nn.Attention)
 def causal_alone(op: nn.Attention) -> bool:
     return not op.is_causal or (op.mask is None and op.past_key is None)
@@ -154,6 +199,42 @@ def fixed_head_counts(op: nn.Attention) -> bool:
     if len(query) != 4 or len(key) != 4 or query[1] == key[1]:
         return True
     return not (dims.symbols(query[1]) or dims.symbols(key[1]))
+
+
+@_needs("needs each query to see a key", nn.Attention)
+def no_hidden_rows(op: nn.Attention) -> bool:
+    keys = [facts(value).shape for value in (op.key, op.past_key) if value is not None]
+    if op.mask is None:
+        return not may_hide_all(op, 0)
+    if facts(op.mask).shape is None or None in keys:
+        return False
+    return not may_hide_all(op, sum(shape[-2] for shape in keys if shape))
+
+
+@_needs("does not test a maximum for minus infinity", nn.Less)
+def no_test_for_infinite_maximum(op: nn.Less) -> bool:
+    return not tests_for_infinite_maximum(op)
+
+
+@_needs("shifts signed integers only by constants below their width", nn.BitShift)
+def known_signed_shifts(op: nn.BitShift) -> bool:
+    return facts(op.result).dtype.kind == "u" or has_known_amounts(op)
+
+
+@_needs("does not shift integers of 8 or 16 bits to the left", nn.BitShift)
+def no_narrow_left_shift(op: nn.BitShift) -> bool:
+    is_narrow = op.direction == "LEFT" and facts(op.result).dtype.bits < 32
+    return not is_narrow or is_computed_from(op.result, nn.Constant)
+
+
+@_needs("takes no bias of rank 3 or more for a product", nn.Add)
+def bias_of_low_rank(op: nn.Add) -> bool:
+    return not has_bias_of_high_rank(op)
+
+
+@_needs("does not end what only looks like a group normalisation", nn.Add)
+def true_group_normalization(op: nn.Add) -> bool:
+    return not resembles_group_normalization(op)
 
 
 @_needs("does not broadcast an earlier value onto a convolution", nn.Add)
@@ -169,6 +250,55 @@ def gelu_in_usual_order(op: nn.Divide) -> bool:
             return True
         chain.append(user)
     return is_constant(chain[2].operands[1]) and is_constant(chain[4].operands[1])
+
+
+@_needs("does not work on dequantised values alone", Elementwise)
+def not_on_dequantized(op: Elementwise) -> bool:
+    data = op.operands[:1] if isinstance(op, nn.PRelu) else op.operands
+    return not all(map(is_dequantized, data))
+
+
+@_needs("does not follow a DequantizeLinear, or activations of its result", nn.AlongAxis)
+def not_after_dequantize(op: nn.AlongAxis) -> bool:
+    value = op.x
+    while isinstance(source := value.owner, Elementwise) and len(source.operands) == 1:
+        value = source.operands[0]
+    return not is_dequantized(value)
+
+
+@_needs(f"takes no bias on dequantised values that have {NO_FIXED_SIZE}", nn.Conv)
+def no_bias_when_quantized(op: nn.Conv) -> bool:
+    is_quantized = is_dequantized(op.x) and is_dequantized(op.weight)
+    return op.bias is None or not is_quantized or facts(op.x).static_shape is not None
+
+
+@_needs("counts no padding around dequantised values with a zero point", nn.AveragePool)
+def no_padding_when_quantized(op: nn.AveragePool) -> bool:
+    source = op.x.owner
+    if isinstance(source, nn.Pad):
+        source = source.x.owner
+    elif not op.count_include_pad or not (op.pads_to_same or any(op.pads or ())):
+        return True
+    if not isinstance(source, nn.DequantizeLinear) or source.zero_point is None:
+        return True
+    return is_constant(source.zero_point) and not array(source.zero_point).any()
+
+
+@_needs("takes one scale for all its filters", nn.QLinearConv)
+def one_weight_scale(op: nn.QLinearConv) -> bool:
+    return facts(op.weight_scale).size == 1
+
+
+@_needs("takes only the last axis before opset 13", nn.Opaque)
+def last_axis_before_opset_13(op: nn.Opaque) -> bool:
+    if op.version is None or op.version >= 13:
+        return True
+    return op.attrs.get("axis", 1) in (-1, len(facts(op.operands[0]).shape or ()) - 1)
+
+
+@_needs("leaves its result unsorted only where the inverse indices are used", nn.Opaque)
+def inverse_when_unsorted(op: nn.Opaque) -> bool:
+    return bool(op.attrs.get("sorted", 1)) or any(r.first_use for r in op.results[2:3])
 
 
 def _user(value: SSAValue, kind: type[NnOp]) -> Operation | None:

@@ -27,6 +27,9 @@ Port: TypeAlias = str | int
 
 EVERY_TENSOR = ""
 
+WRONG_VALUES = "gives_wrong_values"
+"""The limit of an op that a runtime has, but computes wrongly."""
+
 _COMPUTED = object()
 
 
@@ -82,9 +85,13 @@ class OpLimits:
     absent: tuple[Port, ...] = ()
     fixed_axes: tuple[int, ...] = ()
     needs: tuple[str, ...] = ()
+    gives_wrong_values: str | None = None
 
     def refusals(self, op: NnOp, node: Node, opset: int, *, is_root: bool) -> Iterator[Refusal]:
         """`node` is one of those that spell `op`. Only the root has the op's results."""
+        if cause := self.gives_wrong_values:
+            reason = f"the profile's {qualified_type(node)} gives wrong values: {cause}"
+            yield Refusal(reason, WRONG_VALUES)
         use = _Use(op, node, opset, is_root)
         checks = self._operands(use), self._types(use), self._shapes(use), self._values(use)
         for limit, reason in (found for check in checks for found in check):
@@ -92,7 +99,8 @@ class OpLimits:
         for name in self.needs if is_root else ():
             condition = CONDITIONS[name]
             if isinstance(op, condition.ops) and not condition.holds(op):
-                yield Refusal(f"the profile's {qualified_type(node)} {condition.demand}", name)
+                reason = f"the profile's {qualified_type(node)} {condition.demand}"
+                yield Refusal(reason, condition.limit)
 
     def _operands(self, use: "_Use") -> Iterator[tuple[str, str]]:
         for port in self.absent:

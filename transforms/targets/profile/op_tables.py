@@ -31,6 +31,7 @@ _KEYS = {
     "absent": _PORTS,
     "fixed_axes": Key(list, "a list of axes, as in [1]", (int,)),
     "needs": Key(list, 'a list of names, as in ["symmetric_pads"]', (str,)),
+    "gives_wrong_values": Key(str, "a text that says how"),
 }
 _SCALARS = (int, float, bool, str)
 
