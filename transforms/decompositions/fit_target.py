@@ -15,8 +15,8 @@ from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.decompositions.bridges import BRIDGES
 from planish.transforms.decompositions.dead_ends import fuse_dead_ends
 from planish.transforms.decompositions.integers import (
+    NARROWING_RULES,
     AssumeIntegersFit,
-    ComputeInNarrowIntegers,
     require_no_wrapping,
 )
 from planish.transforms.decompositions.misfits import (
@@ -98,7 +98,7 @@ class FitTarget(Decomposing, TargetPass):
         if (warning := require_no_wrapping(module, target, may_stay=may_stay)) is None:
             return self._fit(module, run)
         run.say(module, Diagnostic("warning", warning))
-        in_int64 = replace(self, disable=(*self.disable, ComputeInNarrowIntegers.name))
+        in_int64 = replace(self, disable=(*self.disable, *NARROWING_RULES))
         return in_int64._fit(module, run)
 
     def _fit(self, module: ModuleOp, run: Run) -> bool:

@@ -2,12 +2,13 @@
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import ReturnOp
-from xdsl.ir import SSAValue
+from xdsl.ir import OpResult, SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.dtypes import I32, I64
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
+from planish.transforms.decompositions import workarounds
 from planish.transforms.decompositions.base import Workaround
 from planish.transforms.decompositions.misfits import DoesNotFit, Misfit, listing
 from planish.transforms.decompositions.wrapping import why_wraps, wrapping_values
@@ -15,7 +16,7 @@ from planish.transforms.engine.rule import BEHAVIOUR, EXACT, Declined, Outcome, 
 from planish.transforms.engine.target import Target
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.constants import is_constant
-from planish.transforms.toolkit.integer_bounds import bounds, is_within
+from planish.transforms.toolkit.integer_bounds import Interval, bounds, is_within
 
 
 def narrowable_operands(op: NnOp) -> list[int]:
@@ -70,22 +71,35 @@ class AssumeIntegersFit(ComputeInNarrowIntegers):
     penalty = -0.001  # so that it gets the credit, once it is enabled
 
 
+NARROWING_RULES = (ComputeInNarrowIntegers.name, workarounds.HideSizeBehindCasts.name)
+
+
 def require_no_wrapping(module: ModuleOp, target: Target, *, may_stay: bool) -> str | None:
     """Refuses a model whose int64 values may not fit the target's int32.
 
     With `may_stay` it gives a warning instead: the integers can then stay wide, for the CPU.
     """
-    values = {} if target.holds(I64) or not target.holds(I32) else wrapping_values(module)
+    values = _wrapping_on(module, target)
     first = [v for v in values if not any(operand in values for operand in v.op.operands)]
     if not first:
         return None
-    heading = f"{target.title} has no int64, and these ops may wrap around in int32"
+    heading = f"{target.title} needs int32 for these ops, where they may wrap around"
     ops = [(v.op, why_wraps(values[v])) for v in first if isinstance(v.op, NnOp)]
     misfits = [Misfit(target.label(op), names.display_name(op), why) for op, why in ops]
     hint = f"if the values do fit on your inputs, allow that with --enable {AssumeIntegersFit.name}"
     if may_stay and not any(map(_is_narrowed_output, values)):
         return listing(f"{heading}, so int64 stays", misfits, hint)
     raise DoesNotFit.of(heading, misfits, hint, names.place(first[0].op))
+
+
+def _wrapping_on(module: ModuleOp, target: Target) -> dict[OpResult, Interval]:
+    """A target that has int64 may still need the sizes beside data narrowed."""
+    if not target.holds(I64):
+        return wrapping_values(module) if target.holds(I32) else {}
+    ops = (op for op in walk(module) if isinstance(op, workarounds.HideSizeBehindCasts.roots))
+    factors = ((op, workarounds.size_factors(op)) for op in ops if isinstance(op, NnOp))
+    sizes = {v for op, each in factors for v in each if target.why_unsupported(op)}
+    return {v: found for v, found in wrapping_values(module).items() if v in sizes} if sizes else {}
 
 
 def _is_narrowed_output(value: SSAValue) -> bool:

@@ -61,6 +61,14 @@ def test_tosa_refuses_it_too():
     assert "tosa.mul" in str(planish.to_module(model, target="tosa", enable="assume-integers-fit"))
 
 
+def test_a_size_that_tract_needs_narrowed_must_fit():
+    body = "s = Shape(ids) n = Gather(s, one) m = Mul(n, {}) y = Mod(ids, m)"
+    with pytest.raises(planish.PlanishError, match="Mul 'm': its result may reach"):
+        planish.optimize(model_of(body.format("prime")), target="tract")
+    fitted = planish.optimize(model_of(body.format("three")), target="tract")
+    np.testing.assert_array_equal(run(fitted, 5 * IDS, MASK)[0], 5 * IDS % 12)
+
+
 def fitted_equals_original(model, **options):
     fitted = planish.optimize(model, **options)
     got = run(fitted, np.int32(IDS), np.int32(MASK))[0]

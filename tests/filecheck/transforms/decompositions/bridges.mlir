@@ -61,7 +61,7 @@ func.func @integers_of_a_known_range(%x: tensor<4xi1>) -> tensor<4xf32> {
 
 func.func @integers_that_may_wrap(%x: tensor<4xi32>) -> tensor<4xf32> {
   %w = nn.cast %x {to = i64} : tensor<4xi64>
-  // expected-error @+1 {{may wrap around in int32}}
+  // expected-error @+1 {{may wrap around}}
   %a = nn.multiply %w, %w : tensor<4xi64>
   %y = nn.cast %a {to = f32} : tensor<4xf32>
   func.return %y : tensor<4xf32>
