@@ -267,11 +267,10 @@ def test_data_on_which_the_model_gives_only_nan_is_refused():
         planish.quantize(parse(text, w=weights(64, 64)), {"x": normal(8, 64)})
 
 
-@pytest.mark.parametrize("words", [["quantize"], ["optimize", "--dtype", "fp16"]])
-def test_rounded_weights_never_replace_their_source(planish, tmp_path, words):
+def test_quantised_weights_never_replace_their_source(planish, tmp_path):
     onnx.save(two_layers(), path := tmp_path / "model.onnx")
     (link := tmp_path / "link.onnx").hardlink_to(path)
     for output in path, link:
-        said = planish(words[0], path, "-o", output, *words[1:], status=1).err
+        said = planish("quantize", path, "-o", output, status=1).err
         assert "it is an input of this command" in said
     assert onnx.load(path) == two_layers()

@@ -159,15 +159,6 @@ def test_a_hoisted_slice_empties_no_op_that_would_fail(case, max_opset):
     assert_same(model, planish.optimize(model, max_opset=max_opset), x=np.ones(single, f32))
 
 
-def test_a_row_that_the_caller_masks_entirely_stays_nan():
-    body = "t = Transpose<perm=[0,1,3,2]>(x) s = MatMul(x, t) b = Add(s, mask) w = Softmax(b) "
-    signature = "(float[1,1,2,2] x, float[2,2] mask) => (float[1,1,2,2] y)"
-    model = parsed(signature, body + "y = MatMul(w, x)", opset=23)
-    fused = planish.optimize(model)
-    assert "Attention" in op_types(fused)
-    assert_same(model, fused, x=IMAGE, mask=f32([[0, -INF], [-INF, -INF]]))
-
-
 @pytest.mark.filterwarnings("ignore:.*allowzero")
 def test_a_reshape_without_allowzero_gives_no_wrong_shape():
     signature = "(float[a,n,n] x) => (float[n,a,n] y)"

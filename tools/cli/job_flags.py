@@ -32,14 +32,13 @@ def add_files(parser: ArgumentParser) -> _ArgumentGroup:
     return group
 
 
-def declared_output(arguments: Namespace, *, rounds_weights: bool) -> Path:
-    """A result with rounded weights may not replace the input, which nothing could bring back."""
+def declared_output(arguments: Namespace, *, may_replace_input: bool) -> Path:
     if (output := arguments.output or arguments.second) is None:
         raise PlanishError("say where to write, with -o FILE or as a second argument")
     if arguments.output and arguments.second:
         raise PlanishError(f"there are two outputs: {arguments.second} and {arguments.output}")
     output = Path("/dev/stdout") if str(output) == "-" else output
-    declare_outputs(output, replaceable=None if rounds_weights else arguments.input)
+    declare_outputs(output, replaceable=arguments.input if may_replace_input else None)
     return Path(output)
 
 

@@ -70,8 +70,7 @@ def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Pa
 
 
 def run(arguments: Namespace) -> int:
-    is_half = arguments.dtype in ("fp16", "bf16")
-    output = job_flags.declared_output(arguments, rounds_weights=is_half)
+    output = job_flags.declared_output(arguments, may_replace_input=True)
     with models.terms_for(arguments.input):
         return _optimize(arguments, output)
 

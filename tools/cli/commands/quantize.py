@@ -61,7 +61,8 @@ def _size(text: str) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    output = job_flags.declared_output(arguments, rounds_weights=True)
+    # Nothing could bring the float weights back.
+    output = job_flags.declared_output(arguments, may_replace_input=False)
     job = QuantizeJob.of(arguments.input, vars(arguments))
     save = partial(models.save, external_data=arguments.save_as_external_data)
     write = job_flags.mlir_writer(arguments, output) if job.lowering else save
