@@ -181,24 +181,35 @@ class SubtractLogSumExp(Workaround):
         return nn.Subtract(shifted, nn.ReduceLogSumExp(shifted, [op.axis]))
 
 
-def tests_for_infinite_maximum(op: nn.Less) -> bool:
-    """Whether it is `max(x) < lowest float`, which only minus infinity passes."""
+def ends_spelled_log_softmax(op: nn.Subtract) -> bool:
+    """Whether it is `d - log(sum(exp(d)))`."""
+    if not isinstance(log := op.rhs.owner, nn.Log):
+        return False
+    if not isinstance(total := log.x.owner, nn.ReduceSum):
+        return False
+    return isinstance(power := total.x.owner, nn.Exp) and power.x is op.lhs
+
+
+def tests_for_infinite_maximum(op: nn.Less | nn.Equal) -> bool:
+    """Whether it is `max(x) == -inf` or `max(x) < lowest float`, which say the same."""
     dtype = tensor(op.lhs).dtype
     if not isinstance(op.lhs.owner, nn.ReduceMax) or not dtype.is_float:
         return False
-    return is_constant(op.rhs) and tensor(op.rhs).item == float(dtype.limits.min)
+    bound = float(dtype.limits.min) if isinstance(op, nn.Less) else -np.inf
+    return is_constant(op.rhs) and tensor(op.rhs).item == bound
 
 
 class HalveBeforeMaximum(Workaround):
-    """max(x) < lowest -> max(x / 2) < lowest * 3 / 4, for a maximum that starts at the lowest"""
+    """max(x) == -inf -> max(x / 2) < lowest * 3 / 4, for a maximum that starts at the lowest"""
 
-    numerics, roots, lifts = EXACT, (nn.Less,), ("no_test_for_infinite_maximum",)
+    numerics, roots, lifts = EXACT, (nn.Less, nn.Equal), ("no_test_for_infinite_maximum",)
 
-    def decompose(self, op: nn.Less) -> Outcome:
-        peak = op.lhs.owner
+    def decompose(self, op: nn.Less | nn.Equal) -> Outcome:
+        peak, bound = op.lhs.owner, tensor(op.rhs)
         assert isinstance(peak, nn.ReduceMax)
         halved = peak.with_inputs(nn.Multiply(peak.x, 0.5), *peak.inputs[1:])
-        return nn.Less(halved, nn.Multiply(op.rhs, 0.75))
+        below = np.full(bound.static_shape or (), 0.75 * float(bound.dtype.limits.min))
+        return nn.Less(halved, number(below, op.rhs))
 
 
 def has_known_amounts(op: nn.BitShift) -> bool:

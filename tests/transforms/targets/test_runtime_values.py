@@ -206,6 +206,33 @@ MISREAD = {
         gain=normal(6),
         shift=normal(6),
     ),
+    ("opencv", "a log softmax that is spelled out"): (
+        model_of(
+            "(float[1, 2] x) => (float[1, 2] y)",
+            """m = ReduceMax <axes = [-1]> (x) d = Sub (x, m) e = Exp (d) s = ReduceSum (e, last)
+            l = Log (s) y = Sub (d, l)""",
+            opset=13,
+            last=[-1],
+        ),
+        np.float32([[200, 0]]),
+    ),
+    **{
+        (runtime, "a row of minus infinity"): (
+            model_of(
+                "(float[n, 2] x) => (float[n, 1] y)",
+                "m = ReduceMax (x, last) e = Equal (m, hidden) y = Cast <to = 1> (e)",
+                last=[-1],
+                hidden=np.float32(-np.inf),
+            ),
+            np.float32([[-np.inf, -np.inf], [-np.inf, np.finfo("f").min], [0, 1]]),
+        )
+        for runtime in ("openvino", "tract")
+    },
+    ("openvino", "a quotient of bytes"): (
+        model_of("(uint8[n] x, uint8[n] d) => (uint8[n] y)", "y = Div (x, d)"),
+        np.uint8([3, 7, 255]),
+        np.uint8([4, 2, 2]),
+    ),
     ("opencv", "log softmax"): log_softmax(13),
     ("opencv", "a crop that wraps"): on_images(
         'y = Pad <mode = "wrap"> (x, pads)', opset=19, pads=[0, 0, 0, -2, 0, 0, 0, 3]
@@ -302,6 +329,10 @@ def test_the_target_gives_the_right_values(runtime, name):
 
 SHIFT = "(int32[2] x, int32[2] n) => (int32[2] y)", 'y = BitShift <direction = "RIGHT"> (x, n)', 28
 HARDMAX = "(float[2, 3, 4] x) => (float[2, 3, 4] y)", "y = Hardmax <axis = 1> (x)", 11
+SAME = (
+    "(float[1, 1, n] x, float[1, 1, 3] w) => (float[1, 1, ?] y)",
+    'y = ConvTranspose <auto_pad = "SAME_UPPER", strides = [2]> (x, w)',
+)
 UNIQUE = "(float[6] x) => (float[?] y)", "y = Unique <sorted = 0> (x)"
 
 
@@ -310,6 +341,7 @@ UNIQUE = "(float[6] x) => (float[?] y)", "y = Unique <sorted = 0> (x)"
     [
         ("openvino", SHIFT, "only by constants below their width"),
         ("tract", SHIFT, "only by constants below their width"),
+        ("openvino", SAME, "works out no padding"),
         ("opencv", HARDMAX, "only the last axis before opset 13"),
         ("openvino", UNIQUE, "only where the inverse indices are used"),
     ],

@@ -15,6 +15,7 @@ from planish.transforms.decompositions.workarounds import (
     counts,
     early_addend_conv,
     empty_constant_results,
+    ends_spelled_log_softmax,
     has_bias_of_high_rank,
     has_known_amounts,
     holds_open_sizes,
@@ -69,6 +70,13 @@ def window_inside_input(op: nn.Pool) -> bool:
     if facts(op.x).shape is None or op.pads_to_same:
         return True
     return not any(isinstance(axis.slack, int) and axis.slack < 0 for axis in op.axes)
+
+
+@_needs(f"works out no padding for an axis that has {NO_FIXED_SIZE}", nn.Window)
+def auto_pad_on_fixed_axes(op: nn.Window) -> bool:
+    shape = facts(op.operands[0]).shape
+    is_fixed = shape is not None and all(isinstance(size, int) for size in shape[2:])
+    return is_fixed or not op.pads_to_same
 
 
 @_needs("needs a last window that starts inside its input", nn.Pool, limit="ceil_mode")
@@ -211,9 +219,14 @@ def no_hidden_rows(op: nn.Attention) -> bool:
     return not may_hide_all(op, sum(shape[-2] for shape in keys if shape))
 
 
-@_needs("does not test a maximum for minus infinity", nn.Less)
-def no_test_for_infinite_maximum(op: nn.Less) -> bool:
+@_needs("does not test a maximum for minus infinity", nn.Less, nn.Equal)
+def no_test_for_infinite_maximum(op: nn.Less | nn.Equal) -> bool:
     return not tests_for_infinite_maximum(op)
+
+
+@_needs("does not end a log softmax that is spelled out", nn.Subtract)
+def no_spelled_log_softmax(op: nn.Subtract) -> bool:
+    return not ends_spelled_log_softmax(op)
 
 
 @_needs("shifts signed integers only by constants below their width", nn.BitShift)

@@ -86,3 +86,16 @@ func.func @dequantized_difference(%a: tensor<3xi8>, %b: tensor<3xi8>) -> tensor<
   %y = nn.subtract %x, %v : tensor<3xf32>
   func.return %y : tensor<3xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @spelled_log_softmax(
+// CHECK: nn.negate %l
+// CHECK: nn.add %d
+func.func @spelled_log_softmax(%d: tensor<3xf32>) -> tensor<3xf32> {
+  %e = nn.exp %d : tensor<3xf32>
+  %s = nn.reduce_sum %e : tensor<1xf32>
+  %l = nn.log %s : tensor<1xf32>
+  %y = nn.subtract %d, %l : tensor<3xf32>
+  func.return %y : tensor<3xf32>
+}
