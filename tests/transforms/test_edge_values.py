@@ -202,3 +202,11 @@ def test_a_maximum_by_selection_passes_on_nan(tmp_path):
     model = parsed("(float[3] a, float[3] b) => (float[3] y)", "y = Max(a, b)")
     selected = fitted(model, ["Equal", "Less", "Where"], tmp_path)
     assert_same(model, selected, a=f32([NAN, 1, 2]), b=f32([1, NAN, 3]))
+
+
+def test_the_opset_does_not_rise_where_a_half_scale_would_give_other_levels():
+    body = """t = Transpose<perm=[0,1,3,2]>(x) s = MatMul(x, t) w = Softmax(s) y = MatMul(w, x)
+        q = QuantizeLinear(h, scale)"""
+    signature = "(float[1,1,2,2] x, float16[4] h, float16 scale) => (float[1,1,2,2] y, uint8[4] q)"
+    result = planish.optimize(parsed(signature, body, opset=21), max_opset=23)
+    assert result.opset_import[0].version == 21

@@ -107,7 +107,9 @@ class OnnxRuntime(Onnx):
         return None if opset is None else why_no_kernel(op, opset)
 
     def is_lost(self, op: NnOp, old_opset: int, new_opset: int) -> bool:
-        if changes_hidden_scores(op, old_opset, new_opset):
+        if changes_hidden_scores(op, old_opset, new_opset) or _changes_levels(
+            op, old_opset, new_opset
+        ):
             return True
         return bool(self._why_no_kernel(op, new_opset)) and not self._why_no_kernel(op, old_opset)
 
@@ -153,6 +155,12 @@ class OnnxRuntime(Onnx):
 
 def _ops(module: ModuleOp) -> Iterator[NnOp]:
     return (op for op in walk(module) if isinstance(op, NnOp))
+
+
+def _changes_levels(op: NnOp, old_opset: int, new_opset: int) -> bool:
+    """Before opset 23 the runtime divides by a 16-bit scale in 32 bits, and from then on in 16."""
+    is_narrow = isinstance(op, nn.QuantizeLinear) and op.division_type.bits < 32
+    return is_narrow and (old_opset < 23) != (new_opset < 23)
 
 
 def _is_rare(op: NnOp) -> bool:

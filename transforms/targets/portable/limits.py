@@ -35,6 +35,9 @@ class KeptLimits:
                     self._broken.add((limits, type(op), reason.limit))
                 elif limits in self._profiles:
                     self._profiles.remove(limits)
+            if isinstance(op, nn.Attention):
+                # A rule that spells out its causal mask hides no more rows than it did.
+                self._broken.update((p, nn.Attention, "no_hidden_rows") for p in self._profiles)
             if isinstance(op, nn.Log) and isinstance(op.x.owner, nn.Softmax):
                 # It underflows on every runtime, so the fused op can do no worse.
                 self._broken.update((p, nn.LogSoftmax, WRONG_VALUES) for p in self._profiles)

@@ -47,7 +47,7 @@ class Portable(OnnxRuntime):
 
     def is_asked_for(self, op: NnOp) -> bool:
         """Whether `op` is a fused op that `--opset` or `--max-opset` exempts from the limits."""
-        return self.has_chosen_opset and isinstance(op, FUSED)
+        return self.has_chosen_opset and isinstance(op, (*FUSED, nn.LogSoftmax))
 
     def why_not_introduce(self, op: NnOp, replaced: Sequence[Operation]) -> str | None:
         """Most new ops are worth their respelling, unless that would only undo the rewrite."""
