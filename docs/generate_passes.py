@@ -4,8 +4,9 @@ import inspect
 from pathlib import Path
 
 from planish.transforms import registry
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.scheduler import CLEANUP, schedule
+from planish.transforms.engine.passes import Pass, find_pass
+from planish.transforms.engine.scheduler import OWN_PHASES, phases_of
+from planish.transforms.pipelines import CLEANUP_PASSES
 
 PAGE = Path(__file__).with_name("passes.md")
 
@@ -21,9 +22,9 @@ def summary(kind: type) -> str:
 
 
 def phase(pass_: type[Pass]) -> str:
-    if pass_.phase is None:
-        return "clean-up" if pass_.name in CLEANUP else "when named"
-    return pass_.phase.name.lower() + ("" if pass_.on_by_default else ", when enabled")
+    if found := phases_of(OWN_PHASES).get(pass_.name):
+        return found.name.lower()
+    return "clean-up" if pass_.name in CLEANUP_PASSES else "when named"
 
 
 def rows(pass_: type[Pass], listed: dict[object, str]) -> list[str]:
@@ -37,12 +38,10 @@ def rows(pass_: type[Pass], listed: dict[object, str]) -> list[str]:
 
 
 def render() -> str:
-    own = [kind for load in registry.OWN_PASSES.values() if issubclass(kind := load(), Pass)]
-    cleanup = [pass_ for pass_ in own if pass_.name in CLEANUP]
     listed: dict[object, str] = {}
     table = ["| Pass or rule | Phase or class | What it does |", "|---|---|---|"]
-    for pass_ in dict.fromkeys([*cleanup, *schedule(own), *own]):
-        table += rows(pass_, listed)
+    for name in dict.fromkeys([*CLEANUP_PASSES, *phases_of(OWN_PHASES), *registry.PASSES]):
+        table += rows(find_pass(name), listed)
     written = PAGE.read_text(encoding="utf-8").partition(MARKER)[0]
     return written + MARKER + "\n\n" + "\n".join(table) + "\n"
 

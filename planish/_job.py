@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -21,12 +21,12 @@ from planish.formats import models
 from planish.formats.text import header
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located
-from planish.transforms import frontends, registry
+from planish.transforms import frontends
 from planish.transforms.engine.options import Options
-from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.passes import find_pass
 from planish.transforms.engine.run import Listener, Run
 from planish.transforms.engine.scheduler import Pipeline
-from planish.transforms.engine.target import targeting
+from planish.transforms.engine.target import target_kind, targeting
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.interface import Record
 from planish.transforms.surgery.metadata import strip_metadata
@@ -48,7 +48,7 @@ _NORM_TOLERANCES = {"float16": 0.02, "bfloat16": 0.1, "float32": 5e-3}
 class Job:
     model: models.Model
     surgery: Surgery
-    pipeline: Pipeline
+    options: Options
     strips_metadata: bool = False
     engine: str | None = None
     """The one that the result is meant for."""
@@ -63,7 +63,7 @@ class Job:
         options.update(enable=tuple(options["enable"]), disable=tuple(options["disable"]))
         given = {field.name: arguments.get(field.name) for field in fields(Surgery)}
         surgery = {name: value for name, value in given.items() if value is not None}
-        with targeting(ModuleOp([]), pipeline := Pipeline(**options)) as target:
+        with targeting(ModuleOp([]), pipeline := Options(**options)) as target:
             surgery["fixes_implied_sizes"] = target.fixes_implied_sizes
             surgery["narrows_integers"] = target.holds(I32) and not target.holds(I64)
             if target.computes_in_integers and pipeline.dtype is None:
@@ -74,7 +74,7 @@ class Job:
 
     def load(self) -> ModuleOp:
         with self._located():
-            return frontends.to_nn(models.load(self.model), self.pipeline.max_opset)
+            return frontends.to_nn(models.load(self.model), self.options.max_opset)
 
     def carry_out(self, module: ModuleOp, run: Run) -> Record:
         """Turns the loaded model into the one to write."""
@@ -91,14 +91,13 @@ class Job:
 
     def lower(self, module: ModuleOp, run: Run) -> None:
         with self._located():
-            if not (target := registry.target_kind(self.pipeline.target)).writes_onnx:
-                lowering = cast(type[Pass], registry.OWN_PASSES[target.passes[-1]]())
-                lowering(**self.pipeline.option_values()).run_alone(module, run)
+            if not (target := target_kind(self.options.target)).writes_onnx:
+                find_pass(target.passes[-1])().with_options(self.options).run_alone(module, run)
 
     def require_ports_to_fit(self, module: ModuleOp) -> None:
         from planish.transforms.decompositions.fit_target import require_ports_to_fit
 
-        with targeting(module, self.pipeline) as target:
+        with targeting(module, self.options) as target:
             require_ports_to_fit(module, target)
 
     def _located(self) -> AbstractContextManager[None]:
@@ -110,10 +109,10 @@ class Job:
                 fix_interface(module)
         if self.strips_metadata:
             strip_metadata(module)
-        return self.surgery.apply(module, run, self.pipeline)
+        return self.surgery.apply(module, run, self.options)
 
     def _optimize(self, module: ModuleOp, run: Run) -> None:
-        pipeline, surgery = self.pipeline, self.surgery
+        pipeline, surgery = self.options, self.surgery
         is_fixed = bool(surgery.input_shapes or surgery.dim) and all(
             facts(port.value).static_shape is not None for port in inputs(main_function(module))
         )
@@ -124,7 +123,7 @@ class Job:
             from planish.execution.loaded_model import LoadedModel
 
             run.samples = input_sets(self.data, LoadedModel(module))
-        pipeline.run_alone(module, run)
+        Pipeline().with_options(pipeline).run_alone(module, run)
 
     def check(
         self, result: models.Model, options: CheckOptions, case_path: Path | None = None
@@ -136,22 +135,22 @@ class Job:
         from planish.execution.loaded_model import LoadedModel
         from planish.transforms.precision.convert import ConvertPrecision, float_type
 
-        options = replace(options, edges_may_become_defined=not self.pipeline.exact)
+        options = replace(options, edges_may_become_defined=not self.options.exact)
         options = replace(options, keeps_doc_string=not self.strips_metadata)
         options = replace(options, deployed_on=self.engine if options.engine == "auto" else None)
-        if self.pipeline.dtype is not None:
+        if self.options.dtype is not None:
             options = replace(options, data=split_sets(options.data)[0])
             own = options.tolerance
-            tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.pipeline.dtype).name])
+            tolerance = replace(own, norm=_NORM_TOLERANCES[float_type(self.options.dtype).name])
             options = replace(options, tolerance=tolerance if own.is_default else own)
             options = replace(options, edge_values=False, approximating=(ConvertPrecision.name,))
         original = LoadedModel.open(self.model, frontends.load)
-        if self.pipeline.standard_ops:
+        if self.options.standard_ops:
             original = _without_rounded_activations(original)
         changed, record = original, Record()
         if not self.surgery.is_empty:
             changed = original.copy()
-            record = self.surgery.apply(changed.module, Run(), self.pipeline)
+            record = self.surgery.apply(changed.module, Run(), self.options)
         if record.old_sizes:
             resized = self._check_new_sizes(original, changed, record, options)
             if not resized:
@@ -180,7 +179,7 @@ class Job:
         single = original.copy() if record.one_sample else None
         if single is not None:
             surgery = replace(self.surgery, input_shapes=record.one_sample, dim=())
-            surgery.apply(single.module, Run(), self.pipeline)
+            surgery.apply(single.module, Run(), self.options)
         new_names = {old: new for new, old in record.old_names.items()}
         sizes = {new_names.get(name, name): old for name, old in record.old_sizes.items()}
         # With a cache, the data is whole texts, which a step does not take.
@@ -195,7 +194,7 @@ class Job:
 
         def after(surgery: Surgery) -> LoadedModel:
             model = original.copy()
-            surgery.apply(model.module, Run(), self.pipeline)
+            surgery.apply(model.module, Run(), self.options)
             return model
 
         first = self.surgery.before_cache

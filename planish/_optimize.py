@@ -11,9 +11,9 @@ from planish._arguments import parsing_arguments
 from planish._job import Job, python_warnings
 from planish.formats import models
 from planish.support.errors import PlanishError
-from planish.transforms import registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
+from planish.transforms.engine.target import target_kind
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.surgery.preprocessing import PerChannel
 
@@ -65,7 +65,7 @@ def optimize(
     job = Job.of(model, locals())
     if data and not check and dtype is None:
         raise PlanishError("data needs check or dtype")
-    if not registry.target_kind(job.pipeline.target).writes_onnx:
+    if not target_kind(job.options.target).writes_onnx:
         cause = f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX"
         raise PlanishError(f"{cause}; call planish.to_module")
     with models.terms_for(model):

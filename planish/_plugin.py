@@ -1,9 +1,11 @@
 """Makes the dialect and the passes known to xDSL's own tools."""
 
+from functools import partial
+
 from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
-from planish.transforms.registry import OWN_PASSES
+from planish.transforms import registry
 
 
 def _dialect() -> Dialect:
@@ -12,4 +14,12 @@ def _dialect() -> Dialect:
     return NN
 
 
-UNIVERSE = Universe(all_dialects={"nn": _dialect}, all_passes=OWN_PASSES)
+UNIVERSE = Universe(
+    all_dialects={"nn": _dialect},
+    all_passes={
+        name: partial(registry.load, place)
+        for name, place in registry.PASSES.items()
+        # xDSL's tools fail if two packages offer one name, as they may for `inline`.
+        if "nn" in name.split("-")
+    },
+)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from planish.support.errors import PlanishError, located
 from planish.transforms import frontends, registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
+from planish.transforms.engine.target import target_kind
 from planish.transforms.quantization.exclusion import Exclusion
 from planish.transforms.quantization.layers import refuse_quantized
 from planish.transforms.quantization.quantize import Quantize
@@ -51,23 +52,22 @@ class QuantizeJob:
     def of(source: models.Model, arguments: Mapping[str, Any]) -> QuantizeJob:
         """`arguments` are the command's flags or the function's keywords, which share names."""
         _check(arguments)
-        job = Job.of(source, {**Options().option_values(), **arguments})
+        job = Job.of(source, {**asdict(Options()), **arguments})
         job = replace(job, surgery=replace(job.surgery, convert_interface=False))  # no float type
-        lowering = job if registry.target_kind(job.pipeline.target).computes_in_integers else None
+        lowering = job if target_kind(job.options.target).computes_in_integers else None
         if lowering:
-            job = replace(job, pipeline=replace(job.pipeline, target=Options.target))
+            job = replace(job, options=replace(job.options, target=Options.target))
         # Each of the merged layers would lose its own precision, and its name in `--exclude`.
-        kept_apart = () if MergeSiblings.name in job.pipeline.enable else (MergeSiblings.name,)
-        pipeline = replace(job.pipeline, disable=(*job.pipeline.disable, *kept_apart))
+        kept_apart = () if MergeSiblings.name in job.options.enable else (MergeSiblings.name,)
+        pipeline = replace(job.options, disable=(*job.options.disable, *kept_apart))
         settings = Quantize(
-            **job.pipeline.option_values(),
             bits=arguments["bits"] or 8,
             static=arguments["static"] or lowering is not None,
             portable=arguments["portable"],
             exclude=tuple(arguments["exclude"]),
-        )
+        ).with_options(job.options)
         budget = Budget(arguments["max_size"], arguments["max_error"])
-        job, metric = replace(job, pipeline=pipeline), METRICS.get(arguments["metric"])
+        job, metric = replace(job, options=pipeline), METRICS.get(arguments["metric"])
         return QuantizeJob(job, settings, arguments["data"], budget, metric, lowering)
 
     def start(
@@ -129,12 +129,12 @@ class QuantizeJob:
         large = [op for op in walk(module) if isinstance(op, nn.Constant) and not op.value.is_small]
         floats = [op for op in large if op.value.dtype.is_float and len(op.value.shape) > 1]
         if any(op.value.dtype.bits < F32.bits for op in floats):
-            job = replace(job, pipeline=replace(job.pipeline, dtype="fp32"))
+            job = replace(job, options=replace(job.options, dtype="fp32"))
         if any(isinstance(use.operation, nn.VendorOp) for op in floats for use in op.result.uses):
-            job = replace(job, pipeline=replace(job.pipeline, standard_ops=True))
+            job = replace(job, options=replace(job.options, standard_ops=True))
         # Before anything is folded into one copy of tied weights.
         for kind in (TieWeights, MergeDuplicates):
-            kind(disable=job.pipeline.disable).run_alone(module, run)
+            kind(disable=job.options.disable).run_alone(module, run)
         require_typed_ports(module, job.carry_out(module, run))
 
 
@@ -154,14 +154,12 @@ def _check(arguments: Mapping[str, Any]) -> None:
 
 
 def _check_target(arguments: Mapping[str, Any]) -> None:
-    target, kind = f"--target {arguments['target']}", registry.target_kind(arguments["target"])
+    target, kind = f"--target {arguments['target']}", target_kind(arguments["target"])
     if not kind.computes_in_integers:
         if not kind.writes_onnx:
             raise PlanishError(f"{target} takes no quantised model")
         if arguments["convert_interface"] and not arguments["static"]:
-            named = (
-                n for n in registry.TARGET_NAMES if registry.target_kind(n).computes_in_integers
-            )
+            named = (n for n in registry.TARGETS if target_kind(n).computes_in_integers)
             targets = " or ".join(named)
             raise PlanishError(f"8-bit ports are only for --target {targets}, or with --static")
     elif arguments["data"] is None:

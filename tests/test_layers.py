@@ -95,7 +95,7 @@ def test_nothing_outside_the_targets_tests_a_targets_name():
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Compare) and "target" in ast.unparse(node.left):
                 texts = {n.value for n in ast.walk(node) if isinstance(n, ast.Constant)}
-                assert texts.isdisjoint(registry.TARGET_NAMES), f"{module}:{node.lineno}"
+                assert texts.isdisjoint(registry.TARGETS), f"{module}:{node.lineno}"
 
 
 def test_every_module_is_in_a_layer():

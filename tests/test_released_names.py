@@ -13,6 +13,7 @@ from planish import extend
 from planish.tools import cli
 from planish.tools.opt import flags
 from planish.transforms import registry
+from planish.transforms.engine.passes import find_pass
 
 RELEASED = Path(__file__).with_name("released_names.txt")
 
@@ -39,7 +40,7 @@ def python_names():
             if inspect.isfunction(member := getattr(module, name)):
                 yield from (f"{qualified}({p})" for p in inspect.signature(member).parameters)
     yield from (f"planish.CheckResult.{name}" for name in planish.CheckResult.__annotations__)
-    yield from (f"planish.extend.Pass({p})" for p in inspect.signature(extend.Pass).parameters)
+    yield from (f"planish.extend.Pass({p})" for p in extend.Pipeline.option_types())
     for op in extend.nn.OPS:
         parts = (*(slot.name for slot in op.slots), *op.fields)
         yield from (f"op {op.name} nn.{op.__name__}", *(f"op {op.name}.{part}" for part in parts))
@@ -47,10 +48,10 @@ def python_names():
 
 def current_names():
     yield from (*python_names(), *command_flags())
-    yield from (f"target {name}" for name in registry.TARGET_NAMES)
-    for name, load in registry.OWN_PASSES.items():
+    yield from (f"target {name}" for name in registry.TARGETS)
+    for name in registry.PASSES:
         yield f"pass {name}"
-        yield from (f"rule {rule.name}" for rule in load().all_rules())
+        yield from (f"rule {rule.name}" for rule in find_pass(name).all_rules())
 
 
 def test_every_released_name_is_still_there():

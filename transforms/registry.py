@@ -1,123 +1,93 @@
-"""Every pass and target by name. Each one's module is imported only when it is needed."""
+"""Where each pass and each target is, by name. Its module is imported only when it is needed."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import Any
 
-from planish.dialects import plugins
-from planish.support.errors import PlanishError, nearest
-from planish.transforms import targets
-
-if TYPE_CHECKING:
-    from xdsl.passes import ModulePass
-
-    from planish.transforms.engine.passes import Pass
-    from planish.transforms.engine.target import Target
-
-# Within a phase, passes with no `after` or `before` between them run in this order.
-_PLACES = {
-    "nn-pipeline": "engine.scheduler:Pipeline",
-    # Clean-up
-    "nn-remove-dead-ops": "rules.cleanup.dead_ops:RemoveDeadOps",
-    "nn-merge-duplicates": "rules.cleanup.duplicates:MergeDuplicates",
-    "nn-fold-constants": "rules.cleanup.folding:FoldConstants",
-    "nn-infer-shapes": "rules.cleanup.shapes:InferShapes",
-    # Front
-    "nn-split-eltwise-n": "rules.prepare.eltwise_n:SplitEltwiseN",
-    "nn-replace-dropout-random-uniform": "rules.random.dropout:ReplaceDropoutRandomUniform",
-    # Middle: first
-    "nn-decompose-vendor-ops": "decompositions.vendor_ops:DecomposeVendorOps",
-    # Middle: changes of behaviour
-    "nn-replace-random-uniform": "rules.random.uniform:ReplaceRandomUniform",
-    # Middle: control flow
-    "nn-simplify-control-flow": "rules.control_flow.if_and_loop:SimplifyControlFlow",
-    "nn-simplify-sequences": "rules.control_flow.sequences:SimplifySequences",
-    # Middle: shapes
-    "nn-remove-no-ops": "rules.shapes.no_ops:RemoveNoOps",
-    "nn-simplify-shapes": "rules.shapes.constant_shapes:SimplifyShapes",
-    "nn-shorten-shape-values": "rules.shapes.values:ShortenShapeValues",
-    # Middle: recognition
-    "nn-fuse-activations": "rules.fusion.activations.fuse:FuseActivations",
-    "nn-fuse-normalizations": "rules.fusion.normalization.fuse:FuseNormalizations",
-    "nn-simplify-positions": "rules.fusion.attention.positions:SimplifyPositions",
-    "nn-fuse-attention-layers": "rules.fusion.attention.fuse:FuseAttentionLayers",
-    # Middle: layout
-    "nn-compose-layouts": "rules.layout.composing:ComposeLayouts",
-    "nn-simplify-slices": "rules.layout.slicing:SimplifySlices",
-    "nn-simplify-concats": "rules.layout.joining:SimplifyConcats",
-    # Middle: algebra
-    "nn-simplify-algebra": "rules.algebra.identities:SimplifyAlgebra",
-    "nn-merge-constant-chains": "rules.algebra.chains:MergeConstantChains",
-    "nn-merge-clips": "rules.algebra.clips:MergeClips",
-    # Middle: linear ops
-    "nn-fold-into-linear": "rules.linear.folding:FoldIntoLinear",
-    "nn-simplify-products": "rules.linear.products:SimplifyProducts",
-    "nn-sink-layouts": "rules.layout.sinking:SinkLayouts",
-    "nn-simplify-reductions": "rules.algebra.reductions:SimplifyReductions",
-    "nn-fold-distant-scales": "rules.linear.scales:FoldDistantScales",
-    "nn-hoist-slices": "rules.pruning.slices:HoistSlices",
-    "nn-merge-siblings": "rules.linear.siblings:MergeSiblings",
-    "nn-hoist-above-splits": "rules.layout.hoisting:HoistAboveSplits",
-    # Middle: last
-    "nn-fuse-leaky-relu": "rules.fusion.activations.leaky_relu:FuseLeakyRelu",
-    # Back. Each target's folder lists its own passes.
-    "nn-convert-precision": "precision.convert:ConvertPrecision",
-    "nn-fit-target": "decompositions.fit_target:FitTarget",
-    "nn-decompose": "decompositions.fit_target:Decompose",
+PASSES = {
+    "nn-avoid-runtime-faults": "transforms.targets.onnxruntime.faults:AvoidRuntimeFaults",
+    "nn-compose-layouts": "transforms.rules.layout.composing:ComposeLayouts",
+    "nn-convert-precision": "transforms.precision.convert:ConvertPrecision",
+    "nn-copy-outputs": "transforms.targets.onnx.copy_outputs:CopyOutputs",
+    "nn-decompose": "transforms.decompositions.fit_target:Decompose",
+    "nn-decompose-vendor-ops": "transforms.decompositions.vendor_ops:DecomposeVendorOps",
+    "nn-divide-to-eltwises": "transforms.targets.legacy.inverses:DivideToEltwises",
+    "nn-fit-target": "transforms.decompositions.fit_target:FitTarget",
+    "nn-fold-constants": "transforms.rules.cleanup.folding:FoldConstants",
+    "nn-fold-distant-scales": "transforms.rules.linear.scales:FoldDistantScales",
+    "nn-fold-into-linear": "transforms.rules.linear.folding:FoldIntoLinear",
+    "nn-fuse-activations": "transforms.rules.fusion.activations.fuse:FuseActivations",
+    "nn-fuse-attention-layers": "transforms.rules.fusion.attention.fuse:FuseAttentionLayers",
+    "nn-fuse-leaky-relu": "transforms.rules.fusion.activations.leaky_relu:FuseLeakyRelu",
+    "nn-fuse-normalizations": "transforms.rules.fusion.normalization.fuse:FuseNormalizations",
+    "nn-hoist-above-splits": "transforms.rules.layout.hoisting:HoistAboveSplits",
+    "nn-hoist-slices": "transforms.rules.pruning.slices:HoistSlices",
+    "nn-infer-shapes": "transforms.rules.cleanup.shapes:InferShapes",
+    "nn-inline-functions": "transforms.targets.onnx.inline_functions:InlineFunctions",
+    "nn-keep-portable": "transforms.targets.portable.keep:KeepPortable",
+    "nn-merge-clips": "transforms.rules.algebra.clips:MergeClips",
+    "nn-merge-constant-chains": "transforms.rules.algebra.chains:MergeConstantChains",
+    "nn-merge-duplicates": "transforms.rules.cleanup.duplicates:MergeDuplicates",
+    "nn-merge-powers": "transforms.targets.legacy.merged_powers:MergePowers",
+    "nn-merge-siblings": "transforms.rules.linear.siblings:MergeSiblings",
+    "nn-pipeline": "transforms.engine.scheduler:Pipeline",
+    "nn-quantize": "transforms.quantization.quantize:Quantize",
+    "nn-remove-dead-ops": "transforms.rules.cleanup.dead_ops:RemoveDeadOps",
+    "nn-remove-no-ops": "transforms.rules.shapes.no_ops:RemoveNoOps",
+    "nn-replace-dropout-random-uniform": (
+        "transforms.rules.random.dropout:ReplaceDropoutRandomUniform"
+    ),
+    "nn-replace-random-uniform": "transforms.rules.random.uniform:ReplaceRandomUniform",
+    "nn-scalar-eltwise-to-power": "transforms.targets.legacy.scalar_powers:ScalarEltwiseToPower",
+    "nn-shorten-shape-values": "transforms.rules.shapes.values:ShortenShapeValues",
+    "nn-simple-eltwise-to-eltwise": "transforms.targets.legacy.eltwise:SimpleEltwiseToEltwise",
+    "nn-simplify-algebra": "transforms.rules.algebra.identities:SimplifyAlgebra",
+    "nn-simplify-concats": "transforms.rules.layout.joining:SimplifyConcats",
+    "nn-simplify-control-flow": "transforms.rules.control_flow.if_and_loop:SimplifyControlFlow",
+    "nn-simplify-positions": "transforms.rules.fusion.attention.positions:SimplifyPositions",
+    "nn-simplify-products": "transforms.rules.linear.products:SimplifyProducts",
+    "nn-simplify-reductions": "transforms.rules.algebra.reductions:SimplifyReductions",
+    "nn-simplify-sequences": "transforms.rules.control_flow.sequences:SimplifySequences",
+    "nn-simplify-shapes": "transforms.rules.shapes.constant_shapes:SimplifyShapes",
+    "nn-simplify-slices": "transforms.rules.layout.slicing:SimplifySlices",
+    "nn-sink-layouts": "transforms.rules.layout.sinking:SinkLayouts",
+    "nn-split-eltwise-n": "transforms.rules.prepare.eltwise_n:SplitEltwiseN",
+    "nn-subtract-to-eltwises": "transforms.targets.legacy.inverses:SubtractToEltwises",
+    "nn-tie-weights": "transforms.quantization.ties:TieWeights",
+    "convert-nn-to-linalg": "transforms.targets.linalg.conversion:ConvertNnToLinalg",
+    "convert-nn-to-tosa": "transforms.targets.tosa.conversion:ConvertNnToTosa",
+    "convert-stablehlo-to-nn": "transforms.frontends.stablehlo.conversion:ConvertStablehloToNn",
+    "inline": "transforms.rules.control_flow.calls:Inline",
+    "symbol-dce": "transforms.rules.control_flow.calls:SymbolDce",
 }
-# These run only when named, so the pipeline need not load them.
-_UNSCHEDULED = {
-    "convert-stablehlo-to-nn": "frontends.stablehlo.conversion:ConvertStablehloToNn",
-    "inline": "rules.control_flow.calls:Inline",
-    "symbol-dce": "rules.control_flow.calls:SymbolDce",
-    "nn-tie-weights": "quantization.ties:TieWeights",
-    "nn-quantize": "quantization.quantize:Quantize",
+"""Those that users can name. `pipelines` has their orders."""
+
+INNER_PASSES = {
+    "linalg-lower-ops": "transforms.targets.linalg.conversion:LowerOpsToLinalg",
+    "tosa-compute-in-integers": "transforms.targets.tosa.integer.stage:ComputeInIntegers",
+    "tosa-lower-ops": "transforms.targets.tosa.conversion:LowerOpsToTosa",
+    "stablehlo-prepare": "transforms.frontends.stablehlo.conversion:PrepareFunctions",
+    "stablehlo-convert-ops": "transforms.frontends.stablehlo.conversion:ConvertOps",
+    "stablehlo-clean-up": "transforms.frontends.stablehlo.conversion:CleanUp",
 }
+"""Steps of the conversions, which are of no use alone."""
 
-OWN_PASSES: dict[str, Callable[[], type[ModulePass]]] = {
-    name: partial(resolve_name, f"{package}.{place}")
-    for package, places in [
-        (__package__, _PLACES),
-        *((folder.__name__, folder.PASSES) for folder in targets.FOLDERS),
-        (__package__, _UNSCHEDULED),
-    ]
-    for name, place in places.items()
+_PROFILES = Path(__file__).parent / "targets" / "profile" / "shipped"
+SHIPPED_PROFILES = {path.stem: path for path in sorted(_PROFILES.glob("*.toml"))}
+
+PROFILE_TARGET = "transforms.targets.profile.target:Profile"
+TARGETS = {
+    "onnx": "transforms.targets.portable.target:Portable",
+    **dict.fromkeys(SHIPPED_PROFILES, PROFILE_TARGET),
+    "legacy": "transforms.targets.legacy.target:Legacy",
+    "linalg": "transforms.targets.linalg.target:Linalg",
+    "tosa": "transforms.targets.tosa.target:Tosa",
 }
-
-TARGET_NAMES = tuple(targets.NAMED)
-
-
-def target_kind(name: str) -> type[Target]:
-    """The class for what `--target` was given."""
-    if name.lower() in targets.NAMED:
-        return _target_in(targets.NAMED[name.lower()])
-    if name.lower().endswith(".toml") or Path(name).is_file():
-        return _target_in(targets.FROM_FILE)
-    choices = f"; give {', '.join(TARGET_NAMES)} or a profile's .toml file"
-    raise PlanishError(f"there is no target '{name}'{nearest(name, TARGET_NAMES) or choices}")
-
-
-def all_targets() -> Iterator[type[Target]]:
-    return map(_target_in, targets.FOLDERS)
+"""By the name that `--target` takes."""
 
 
 @cache
-def _target_in(folder: ModuleType) -> type[Target]:
-    kind: type[Target] = resolve_name(f"{folder.__name__}.{folder.TARGET}")
-    return kind
-
-
-def all_passes(*, with_unscheduled: bool = True) -> list[type[Pass]]:
-    """Planish's own passes, then those that other packages build on `Pass`."""
-    from planish.transforms.engine.passes import Pass
-
-    own = (
-        load for name, load in OWN_PASSES.items() if with_unscheduled or name not in _UNSCHEDULED
-    )
-    loaders = [*own, *(f for p in plugins.universes() for f in p.all_passes.values())]
-    return [kind for load in loaders if issubclass(kind := load(), Pass)]
+def load(place: str) -> Any:
+    """The class at a place in these tables."""
+    return resolve_name(f"planish.{place}")

@@ -1,11 +1,11 @@
 """Rules that are wrong on purpose, for the checker to catch."""
 
 import numpy as np
+from xdsl.universe import Universe
 
-from planish.dialects import names, nn
+from planish.dialects import names, nn, plugins
 from planish.dialects.inference import facts
 from planish.dialects.patterns import scalar, x
-from planish.transforms import registry
 from planish.transforms.engine.passes import MIDDLE, Pass
 from planish.transforms.engine.rule import EXACT, Rule
 
@@ -113,8 +113,9 @@ def register(monkeypatch, *wrong):
 
         name = "wrong"
         phase = MIDDLE
-        precedes_cleanup = True
+        before = ("nn-remove-no-ops",)
         rules = wrong
 
-    monkeypatch.setitem(registry.OWN_PASSES, Wrong.name, lambda: Wrong)
+    plugin = Universe(all_passes={Wrong.name: lambda: Wrong})
+    monkeypatch.setattr(plugins, "universes", lambda: [plugin])
     return Wrong

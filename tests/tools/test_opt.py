@@ -68,8 +68,8 @@ def test_spellings_of_a_pipeline(planish_opt, flags):
 )
 def test_spellings_of_options(options):
     (pass_,) = parse_pipeline(f"nn-pipeline{{{options}}}")
-    assert (pass_.exact, pass_.size_threshold) == (True, 7)
-    assert pass_.disable == ("nn-fold-constants", "merge-constants")
+    assert (pass_.options.exact, pass_.options.size_threshold) == (True, 7)
+    assert pass_.options.disable == ("nn-fold-constants", "merge-constants")
 
 
 def test_a_pass_flag_takes_options(planish_opt):

@@ -19,10 +19,12 @@ from planish.dialects.op import drafting
 from planish.dialects.tensor import Tensor, type_of
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import parse_module, verify_module
-from planish.transforms import registry
+from planish.transforms.engine.options import Options
+from planish.transforms.engine.passes import find_pass
 from planish.transforms.engine.rule import BEHAVIOUR
 from planish.transforms.engine.run import Run
-from planish.transforms.engine.scheduler import CLEANUP, Pipeline
+from planish.transforms.engine.scheduler import OWN_PHASES, Pipeline, phases_of
+from planish.transforms.pipelines import CLEANUP_PASSES
 from tests.helpers.semantics import Referee
 
 CONTINUOUS = (nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Maximum, nn.Minimum)
@@ -132,8 +134,8 @@ def graphs(draw, dtypes, rough):
 
 def meaning_preserving_passes():
     """But not the conversions to other dialects, whose results their own tests execute."""
-    within_nn = (p for p in registry.all_passes() if p.name.startswith("nn-"))
-    scheduled = (p for p in within_nn if p.phase or p.name in CLEANUP)
+    names = (*CLEANUP_PASSES, *phases_of(OWN_PHASES))
+    scheduled = (find_pass(name) for name in names if name.startswith("nn-"))
     return [p for p in scheduled if all(rule.numerics is not BEHAVIOUR for rule in p.rules)]
 
 
@@ -143,7 +145,7 @@ def meaning_preserving_passes():
     ids=["exact-floats", "exact-integers", "rounding"],
 )
 def test_each_pass_keeps_the_meaning(dtypes, exact):
-    passes = [kind(exact=exact) for kind in meaning_preserving_passes()]
+    passes = [kind().with_options(Options(exact=exact)) for kind in meaning_preserving_passes()]
     passes.append(Pipeline(exact=exact, target="legacy"))
     fired = Counter()
 

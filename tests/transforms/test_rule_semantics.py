@@ -12,6 +12,7 @@ import ast
 import re
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -25,7 +26,7 @@ from planish.dialects.patterns import x
 from planish.formats.text.reader import new_context, parse_module, verify_module
 from planish.support.errors import PlanishError
 from planish.transforms import registry
-from planish.transforms.engine.passes import Pass
+from planish.transforms.engine.passes import Pass, all_passes, find_pass
 from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.frontends.stablehlo import cleanup, conversion
@@ -49,7 +50,7 @@ def pipelines(text):
             commands = " ".join(re.findall(r"planish-opt ([^|]*)", line))
             words = shlex.split(re.sub(r"(?<!\S)--?((?:convert-)?nn-\S+)", r"-p \1", commands))
             found.append(",".join(parser.parse_known_args(words)[0].passes or ()))
-    known = get_all_passes() | registry.OWN_PASSES
+    known = get_all_passes() | {name: partial(find_pass, name) for name in registry.PASSES}
     return [PassPipeline.parse_spec(known, spec).passes for spec in dict.fromkeys(found) if spec]
 
 
@@ -124,7 +125,7 @@ def run_all_cases():
 def test_every_rule_fires_and_every_guard_declines_in_a_lit_case():
     all_cases = run_all_cases()
     rules = [*TO_LINALG, *TO_INTEGERS, *TO_TOSA, *conversion.RULES, *cleanup.RULES]
-    rules += (rule for pass_ in registry.all_passes() for rule in pass_.all_rules())
+    rules += (rule for pass_ in all_passes() for rule in pass_.all_rules())
     assert sorted({rule.name for rule in rules} - all_cases.fired) == [], "no lit case fires these"
     missed = [
         f"{path.relative_to(paths.ROOT)}:{node.lineno}"

@@ -22,7 +22,7 @@ from planish.transforms.surgery import Surgery
 
 def fit(path: Path, target: str, sizes: Mapping[str, int]) -> dict[str, Any]:
     options = Options(target=target)
-    job = Job.of(path, {**options.option_values(), "dim": sizes or None, "strip_metadata": False})
+    job = Job.of(path, {**asdict(options), "dim": sizes or None, "strip_metadata": False})
     module = job.load()
     Surgery(dim=sizes or ()).apply(module, Run(), Options())
     found = {"name": target, "misfits": list(map(asdict, _misfits(module, options)))}

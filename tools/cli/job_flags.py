@@ -57,7 +57,7 @@ def mlir_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path]
 
 def add_target(parser: ArgumentParser) -> _ArgumentGroup:
     add = (group := parser.add_argument_group("where it must run")).add_argument
-    targets = f"{', '.join(registry.TARGET_NAMES)} or a .toml profile (default: %(default)s)"
+    targets = f"{', '.join(registry.TARGETS)} or a .toml profile (default: %(default)s)"
     add("--target", default=Options.target, help=targets)
     add(
         "--best-effort", action="store_true", help="write it even if some ops do not fit the target"

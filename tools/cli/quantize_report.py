@@ -45,7 +45,7 @@ class Report:
 
     def _notes(self) -> Iterator[str]:
         old, new = self.measured.before.opset, self.measured.after.opset
-        if old and new and new > old and self.quantizing.quantizer.settings.opset is None:
+        if old and new and new > old and self.quantizing.quantizer.settings.options.opset is None:
             yield f"raised the opset from {old} to {new}"
         if failure := self.measured.failure:
             yield f"the error and the run time were not measured: {failure.message}"

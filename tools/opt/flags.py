@@ -34,6 +34,7 @@ def new_parser() -> ArgumentParser:
     pipeline = "'a,b{key=value}' or 'builtin.module(a,func.func(b))'"
     add("-p", "--passes", "--pass-pipeline", action="append", default=[], help=pipeline)
     add("--max-rewrites", type=_count, metavar="N", help="stop rewriting after N rewrites")
+    switch("--dump-pass-pipeline", help="print the order of the passes, also inside nn-pipeline")
     switch("--list-passes", help="list the passes and exit")
 
     add = parser.add_argument_group("reading and testing").add_argument

@@ -28,7 +28,6 @@ from planish.support.overwrites import register_input
 from planish.support.paths import is_open_as, is_special
 from planish.tools.entry import declare_outputs, require_open
 from planish.tools.opt import pipelines
-from planish.transforms import registry
 
 SEPARATOR = "// -----"
 
@@ -66,6 +65,8 @@ class Job:
         if listing:
             self._write([listing()])
             return 0
+        if flags.dump_pass_pipeline:
+            print(pipelines.describe(self.steps), file=sys.stderr)
         text = "" if self._is_binary() else self._read_text()
         modules = []
         for index, part in enumerate(self._parts(text)):
@@ -223,13 +224,17 @@ def _dialects() -> str:
 
 
 def _list_passes() -> str:
-    """Planish's passes and plugins' with their summaries and rules, then xDSL's by name."""
-    lines, described = [], registry.all_passes()
+    """Planish's passes and plugins' with their options and rules, then xDSL's by name."""
+    from planish.transforms.engine.passes import all_passes
+
+    lines, described = [], all_passes()
     for kind in described:
         lines += [
             kind.name,
             *(f"    {line}" for line in (kind.__doc__ or "").strip().splitlines()[:1]),
         ]
+        if options := ", ".join(kind.option_types()).replace("_", "-"):
+            lines.append(f"    options: {options}")
         lines += (f"    - {rule.name} ({rule.numerics.name.lower()})" for rule in kind.all_rules())
     others = pipelines.available_passes().keys() - {kind.name for kind in described}
     return "\n".join([*lines, "", "From xDSL and its plugins:", *sorted(others), ""])

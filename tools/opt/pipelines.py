@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, get_args, get_origin, get_type_hints
 
 from planish.dialects import plugins
@@ -34,14 +35,17 @@ def available_passes() -> dict[str, Callable[[], type[ModulePass]]]:
     """Planish's own, then those of plugins, then xDSL's."""
     from xdsl.transforms import get_all_passes
 
-    known = dict(registry.OWN_PASSES)
+    known: dict[str, Callable[[], type[ModulePass]]] = {
+        name: partial(registry.load, place) for name, place in registry.PASSES.items()
+    }
     for others in (*(plugin.all_passes for plugin in plugins.universes()), get_all_passes()):
         known |= {name: load for name, load in others.items() if name not in known}
     return known
 
 
 def find_pass(name: str) -> Callable[[], type[ModulePass]] | None:
-    return registry.OWN_PASSES.get(name) or available_passes().get(name)
+    place = registry.PASSES.get(name)  # the other lists take long to load
+    return partial(registry.load, place) if place else available_passes().get(name)
 
 
 def parse_pipeline(text: str) -> tuple[ModulePass | Nested, ...]:
@@ -118,8 +122,8 @@ def build_pass(name: str, options: dict[str, list[str]]) -> ModulePass:
         kind = load()
     except ImportError as error:
         raise PlanishError(f"the pass '{name}' cannot be loaded: {error}") from error
-    hints = get_type_hints(kind) if options else {}
-    known = [field.name.replace("_", "-") for field in fields(kind) if field.init]
+    hints = _option_types(kind) if options else {}
+    known = [name.replace("_", "-") for name in hints]
     arguments = {}
     for key, words in options.items():
         if key.replace("_", "-") not in known:
@@ -130,20 +134,45 @@ def build_pass(name: str, options: dict[str, list[str]]) -> ModulePass:
     return _instantiate(kind, arguments)
 
 
+def _option_types(kind: type[ModulePass]) -> dict[str, Any]:
+    from planish.transforms.engine.passes import Pass
+
+    if issubclass(kind, Pass):
+        return kind.option_types()
+    return {field.name: get_type_hints(kind)[field.name] for field in fields(kind) if field.init}
+
+
 def _instantiate(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) -> ModulePass:
     from xdsl.utils.arg_spec import ArgSpec
 
-    from planish.transforms.engine.options import Options
+    from planish.transforms.engine.passes import Pass
 
     try:
         pass_ = kind.from_spec(ArgSpec(kind.name, arguments))
     except ValueError as error:
         raise PlanishError(f"wrong options for '{kind.name}': {error}") from error
-    if isinstance(pass_, Options) and (pass_.enable or pass_.disable):
+    if isinstance(pass_, Pass) and (names := (*pass_.options.enable, *pass_.options.disable)):
         from planish.transforms.engine.scheduler import check_names
 
-        check_names((*pass_.enable, *pass_.disable), registry.all_passes())
+        check_names(names)
     return pass_
+
+
+def describe(steps: Sequence[ModulePass | Nested]) -> str:
+    """The pipeline as `--pass-pipeline` takes it, and what each pass of passes in it runs."""
+    from planish.transforms.engine.driver import Composite, outline
+
+    def spelled(step: ModulePass | Nested) -> str:
+        if isinstance(step, Nested):
+            return f"{step.anchor}({','.join(map(spelled, step.steps))})"
+        if isinstance(step, Composite):
+            outlines.extend(["", f"{step.name} runs:"])
+            outlines.extend(f"  {line}" for line in outline(step.steps, step.options_of_steps))
+        return str(step)
+
+    outlines: list[str] = []
+    whole = spelled(Nested("builtin.module", tuple(steps)))
+    return "\n".join([f"Pass Manager with {len(steps)} passes:", whole, *outlines])
 
 
 def _parse_option(words: list[str], hint: Any, what: str) -> tuple[Any, ...]:

@@ -72,8 +72,9 @@ class Runner(Listener):
         self._started = pass_
         try:
             if isinstance(pass_, Pass):
-                asked = replace(pass_, onnx_output=True) if self.onnx_output else pass_
-                asked.run_alone(module, self.run)
+                if self.onnx_output:
+                    pass_ = pass_.with_options(replace(pass_.options, onnx_output=True))
+                pass_.run_alone(module, self.run)
             else:
                 self._run_external(pass_, module)
         except (PlanishError, OSError, MemoryError):

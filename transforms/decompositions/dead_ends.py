@@ -10,10 +10,10 @@ from xdsl.ir import Operation
 
 from planish.dialects import nn
 from planish.dialects.op import NnOp
-from planish.transforms import registry
+from planish.transforms import pipelines
 from planish.transforms.decompositions.search import Routes
 from planish.transforms.engine.options import Options
-from planish.transforms.engine.passes import MIDDLE
+from planish.transforms.engine.passes import find_pass
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
 
@@ -38,9 +38,8 @@ class _OutOfDeadEnds(Target):
 def fuse_dead_ends(module: ModuleOp, run: Run, routes: Routes, options: Options) -> None:
     real, run.target = run.target, _OutOfDeadEnds(opset=run.target.opset, routes=routes)
     try:
-        for kind in registry.all_passes(with_unscheduled=False):
-            fusions = kind(**options.option_values())
-            if kind.name.startswith("nn-fuse-") and kind.phase is MIDDLE and fusions.is_selected:
+        for kind in map(find_pass, pipelines.FUSIONS):
+            if (fusions := kind().with_options(options)).is_selected:
                 fusions.run_rules(fusions.make_rules(run), module, run)
     finally:
         run.target = real

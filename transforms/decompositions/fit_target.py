@@ -28,10 +28,11 @@ from planish.transforms.decompositions.misfits import (
     written_ops,
 )
 from planish.transforms.decompositions.search import Routes
+from planish.transforms.engine.options import CREATING
 from planish.transforms.engine.passes import Pass, TargetPass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
-from planish.transforms.engine.target import Target
+from planish.transforms.engine.target import Target, target_kind
 
 
 def require_ports_to_fit(module: ModuleOp, target: Target) -> None:
@@ -48,11 +49,12 @@ class Decomposing(Pass):
     @classmethod
     def all_rules(cls) -> Iterable[type[Rule]]:
         yield from cls.rules
-        yield from dict.fromkeys(r for kind in registry.all_targets() for r in kind.decompositions)
+        kinds = map(target_kind, registry.TARGETS)
+        yield from dict.fromkeys(rule for kind in kinds for rule in kind.decompositions)
 
     def selected_rules(self) -> list[type[Rule]]:
-        rules = (*self.rules, *registry.target_kind(self.target).decompositions)
-        is_named = AssumeIntegersFit.name in self.enable
+        rules = (*self.rules, *target_kind(self.options.target).decompositions)
+        is_named = AssumeIntegersFit.name in self.options.enable
         return self.selected_among(r for r in rules if is_named or r is not AssumeIntegersFit)
 
     def _routes(self, run: Run, target: Target) -> Routes:
@@ -70,7 +72,7 @@ class FitTarget(Decomposing, TargetPass):
     """Decomposes each op that the target refuses, or fails with a list of those that it cannot."""
 
     name = "nn-fit-target"
-    needs_cleanup = True
+    reads = CREATING | {"best_effort"}
     # One level is within a quantised model's own noise, and the only other way is to refuse it.
     tolerated_discontinuities = (nn.QuantizeLinear, nn.DynamicQuantizeLinear, nn.VendorOp)
 
@@ -79,38 +81,40 @@ class FitTarget(Decomposing, TargetPass):
         return *super().all_rules(), *BRIDGES
 
     def applies(self) -> bool:
-        return super().applies() or self.opset is not None or self.standard_ops
+        return super().applies() or self.options.opset is not None or self.options.standard_ops
 
     def selected_rules(self) -> list[type[Rule]]:
         """One decomposition cannot be enabled alone: there is a target to fit, or there is not."""
-        return super().selected_rules() if self.applies() or self.name in self.enable else []
+        return (
+            super().selected_rules() if self.applies() or self.name in self.options.enable else []
+        )
 
     def is_asked_for(self) -> bool:
         return False  # an approximation must be enabled by its own name
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         target = run.target
-        if not self.best_effort:
+        if not self.options.best_effort:
             require_ports_to_fit(module, target)
-        if AssumeIntegersFit.name in self.enable:
+        if AssumeIntegersFit.name in self.options.enable:
             return self._fit(module, run)
-        may_stay = self.best_effort and target.writes_onnx
+        may_stay = self.options.best_effort and target.writes_onnx
         if (warning := require_no_wrapping(module, target, may_stay=may_stay)) is None:
             return self._fit(module, run)
         run.say(module, Diagnostic("warning", warning))
-        in_int64 = replace(self, disable=(*self.disable, *NARROWING_RULES))
-        return in_int64._fit(module, run)
+        disable = (*self.options.disable, *NARROWING_RULES)
+        return self.with_options(replace(self.options, disable=disable))._fit(module, run)
 
     def _fit(self, module: ModuleOp, run: Run) -> bool:
         target, before = run.target, run.rewrites
         for stage in target.stages(module):
             self._decompose(module, run, stage)
-        bridges = [rule for rule in BRIDGES if rule.name not in self.disable]
+        bridges = [rule for rule in BRIDGES if rule.name not in self.options.disable]
         if run.rewrites > before:
             self.run_rules(self.made(bridges, run), module, run)
         self._decompose(module, run, target)
         # What is left must be written all the same, and some of its parts may then fit.
-        host = target.host() if self.best_effort else None
+        host = target.host() if self.options.best_effort else None
         if host and self._follow(self._routes(run, host), module, run):
             self._decompose(module, run, target)
         if not run.is_stopped:
@@ -120,13 +124,15 @@ class FitTarget(Decomposing, TargetPass):
     def _decompose(self, module: ModuleOp, run: Run, target: Target) -> None:
         routes = self._routes(run, target)
         if not target.computes_ops and any(map(routes.is_dead_end, written_ops(module))):
-            fuse_dead_ends(module, run, routes, self)
+            fuse_dead_ends(module, run, routes, self.options)
         self._follow(routes, module, run)
 
     def _report(self, module: ModuleOp, run: Run) -> None:
         target = run.target
         left = list(op_misfits(module, self._routes(run, target)))
-        fatal = [each for each in left if not self.best_effort or target.why_unwritable(each[0])]
+        fatal = [
+            each for each in left if not self.options.best_effort or target.why_unwritable(each[0])
+        ]
         if fatal:
             count = "1 op has" if len(fatal) == 1 else f"{len(fatal)} ops have"
             heading, hint = f"{count} no form for {target.title}", helpful_flags(module, fatal)
@@ -153,7 +159,7 @@ class Decompose(Decomposing):
 
     def selected_rules(self) -> list[type[Rule]]:
         rules = super().selected_rules()
-        named = [rule for rule in rules if rule.name in self.enable]
+        named = [rule for rule in rules if rule.name in self.options.enable]
         return named or [
             rule for rule in rules if NnOp not in rule.roots and not issubclass(rule, Workaround)
         ]

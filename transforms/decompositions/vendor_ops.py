@@ -10,11 +10,10 @@ from xdsl.ir import Operation
 from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
-from planish.transforms import registry
 from planish.transforms.decompositions.fit_target import FitTarget
-from planish.transforms.engine.passes import MIDDLE
+from planish.transforms.engine.options import CREATING
 from planish.transforms.engine.run import Run
-from planish.transforms.engine.target import Target
+from planish.transforms.engine.target import Target, target_kind
 
 
 def _may_be_vendors(op: Operation) -> bool:
@@ -44,19 +43,21 @@ class DecomposeVendorOps(FitTarget):
     """
 
     name = "nn-decompose-vendor-ops"
-    phase = MIDDLE
+    reads = CREATING
 
     @property
     def tolerated_discontinuities(self) -> tuple[type[NnOp], ...]:  # type: ignore[override]
         """Whoever asks for standard ops accepts their rounding."""
-        return (NnOp,) if self.standard_ops else super().tolerated_discontinuities
+        return (NnOp,) if self.options.standard_ops else super().tolerated_discontinuities
 
     @classmethod
     def all_rules(cls) -> tuple[()]:
         return ()  # they are listed with `nn-fit-target`
 
     def applies(self) -> bool:
-        return self.standard_ops or FitTarget.name in registry.target_kind(self.target).passes
+        return (
+            self.options.standard_ops or FitTarget.name in target_kind(self.options.target).passes
+        )
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         ops = list(walk(module))
@@ -65,7 +66,7 @@ class DecomposeVendorOps(FitTarget):
             if any(_may_be_vendors(op) and op.parent is not None for op in ops):
                 target = _OnlyVendorOps(real=run.target, others=others, is_strict=is_strict)
                 changed |= self._follow(self._routes(run, target), module, run)
-        if changed or self.standard_ops:
+        if changed or self.options.standard_ops:
             _drop_unused_domains(module)
         return changed
 

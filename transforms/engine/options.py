@@ -1,11 +1,14 @@
 """What a user can ask of the pipeline, and of any one pass."""
 
 from dataclasses import dataclass, fields
-from typing import Any
+
+from xdsl.utils.arg_spec import ArgSpecConvertible
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(ArgSpecConvertible):
+    name = "options"
+
     target: str = "onnx"
     """A target's name, or the path of a profile."""
     opset: int | None = None
@@ -31,5 +34,9 @@ class Options:
     convert_interface: bool = False
     """Give the inputs and outputs `dtype` or, for a target that computes in integers, bytes."""
 
-    def option_values(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(Options)}
+
+OPTION_NAMES = frozenset(field.name for field in fields(Options))
+SELECTING = frozenset({"enable", "disable"})
+"""The options that choose among a pass's rules."""
+CREATING = SELECTING | {"target", "opset", "max_opset", "standard_ops", "onnx_output", "exact"}
+"""Those, and the ones that decide which ops a rule may create."""

@@ -1,29 +1,31 @@
 """The base of every pass: a set of rules, run to a fixed point by xDSL's walker."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cache
 from itertools import compress
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, cast, get_type_hints
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, PatternRewriterListener, RewritePattern
+from xdsl.utils.arg_spec import ArgSpec
 
-from planish.dialects import inference
+from planish.dialects import inference, plugins
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import SelectiveWalker
 from planish.transforms import registry
 from planish.transforms.engine.budget import Budget
 from planish.transforms.engine.discontinuities import Discontinuities
-from planish.transforms.engine.options import Options
+from planish.transforms.engine.options import CREATING, OPTION_NAMES, Options
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import PrintDiagnostics, Run
-from planish.transforms.engine.target import targeting
+from planish.transforms.engine.target import target_kind, targeting
 
 
 class Phase(IntEnum):
@@ -38,29 +40,57 @@ FRONT, MIDDLE, BACK = Phase
 OpTest: TypeAlias = Callable[[Operation], bool]
 
 
-@dataclass(frozen=True)
-class Pass(Options, ModulePass):
-    """Every pass takes the pipeline's options."""
+class Pass(ModulePass):
+    """A pass takes the options that it `reads` as keywords. A dataclass adds its own fields."""
 
     rules: ClassVar[tuple[type[Rule], ...]] = ()
     """Tried in this order on each op."""
-    phase: ClassVar[Phase | None] = None
-    """None for a pass that the scheduler does not place."""
-    after: ClassVar[tuple[str, ...]] = ()
-    before: ClassVar[tuple[str, ...]] = ()
-    on_by_default: ClassVar[bool] = True
-    needs_cleanup: ClassVar[bool] = False
-    """Whether folding and merging follow it, when it changed something."""
-    followed_by: ClassVar[tuple[str, ...]] = ()
-    """For a back pass that changed something: these middle passes repeat, and it runs once more."""
-    precedes_cleanup: ClassVar[bool] = False
-    """For a middle pass: it also runs once before the first clean-up, which could hide a match."""
-    waits: ClassVar[bool] = False
-    """Run only once the passes before it change nothing: it could hide their patterns."""
+    reads: ClassVar[frozenset[str]] = CREATING
+    """The fields of `Options` that the pass or its rules look at."""
     single_sweep: ClassVar[bool] = False
     """Visit each op once, in order, for a rule that remembers the ops before."""
     tolerated_discontinuities: ClassVar[tuple[type[NnOp], ...]] = ()
     """The discontinuous ops before which the pass's rules may round all the same."""
+
+    # These place a plugin's pass in `nn-pipeline`. Planish's own stand in `pipelines`.
+    phase: ClassVar[Phase | None] = None
+    after: ClassVar[tuple[str, ...]] = ()
+    before: ClassVar[tuple[str, ...]] = ()
+    on_by_default: ClassVar[bool] = True
+
+    options = Options()
+
+    def __init__(self, **options: Any) -> None:
+        for name in options.keys() - self.option_types().keys():
+            raise TypeError(f"'{self.name}' has no option '{name}'")
+        self.options = Options(**options)
+
+    @classmethod
+    def option_types(cls) -> dict[str, Any]:
+        """The type of each option that the pass takes, by its name."""
+        shared = {field.name: field.type for field in fields(Options) if field.name in cls.reads}
+        own = [field.name for field in fields(cls) if field.init]
+        return shared | {name: get_type_hints(cls)[name] for name in own}
+
+    @classmethod
+    def from_spec(cls, spec: ArgSpec) -> Self:
+        given, known = spec.normalize_parameter_names().parameters, cls.option_types()
+        for name in given.keys() - known.keys():
+            raise ValueError(f"'{cls.name}' has no option '{name}'; it takes {', '.join(known)}")
+        shared = {name: given.pop(name) for name in OPTION_NAMES & given.keys()}
+        options = Options.from_spec(ArgSpec(Options.name, shared))
+        return super().from_spec(ArgSpec(spec.name, given)).with_options(options)
+
+    def spec(self, *, include_default: bool = False) -> ArgSpec:
+        shared = self.options.spec(include_default=include_default).parameters
+        read = {name: value for name, value in shared.items() if name in self.option_types()}
+        return ArgSpec(self.name, read | super().spec(include_default=include_default).parameters)
+
+    def with_options(self, options: Options) -> Self:
+        """A copy with a whole pipeline's options, of which it reads its own."""
+        other = copy(self)
+        object.__setattr__(other, "options", options)  # a subclass may be frozen
+        return other
 
     @classmethod
     def all_rules(cls) -> Iterable[type[Rule]]:
@@ -77,7 +107,7 @@ class Pass(Options, ModulePass):
 
     def is_asked_for(self) -> bool:
         """Whether the options ask for the rules that change what a model computes."""
-        return self.name in self.enable
+        return self.name in self.options.enable
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         inference.forget_all(op)
@@ -85,8 +115,9 @@ class Pass(Options, ModulePass):
 
     def run_alone(self, module: ModuleOp, run: Run) -> None:
         """Runs the pass as a user named it."""
-        with targeting(module, self) as run.target:
-            replace(self, enable=(*self.enable, self.name)).run_on(module, run)
+        with targeting(module, self.options) as run.target:
+            asked = replace(self.options, enable=(*self.options.enable, self.name))
+            self.with_options(asked).run_on(module, run)
 
     def run_on(self, module: ModuleOp, run: Run) -> bool:
         """Says whether anything changed."""
@@ -123,10 +154,10 @@ class Pass(Options, ModulePass):
         discontinuities = Discontinuities(self.tolerated_discontinuities)
         return [
             rule(
-                self,
+                self.options,
                 run,
                 discontinuities,
-                is_asked_for=self.is_asked_for() or rule.name in self.enable,
+                is_asked_for=self.is_asked_for() or rule.name in self.options.enable,
             )
             for rule in rules
         ]
@@ -138,25 +169,41 @@ class Pass(Options, ModulePass):
 
     @property
     def _is_wholly_on(self) -> bool:
-        is_on = self.name in self.enable or (self.on_by_default and self.applies())
-        return is_on and self.name not in self.disable
+        is_on = self.name in self.options.enable or (self.on_by_default and self.applies())
+        return is_on and self.name not in self.options.disable
 
     def selected_rules(self) -> list[type[Rule]]:
         return self.selected_among(self.rules)
 
     def selected_among(self, rules: Iterable[type[Rule]]) -> list[type[Rule]]:
         whole = self._is_wholly_on
-        chosen = (rule for rule in rules if whole or rule.name in self.enable)
-        return [rule for rule in chosen if rule.name not in self.disable]
+        chosen = (rule for rule in rules if whole or rule.name in self.options.enable)
+        return [rule for rule in chosen if rule.name not in self.options.disable]
 
 
 class TargetPass(Pass):
-    """A back pass that runs for the targets that list it."""
-
-    phase = BACK
+    """A pass that runs for the targets that list it."""
 
     def applies(self) -> bool:
-        return self.name in registry.target_kind(self.target).passes
+        return self.name in target_kind(self.options.target).passes
+
+
+def find_pass(name: str) -> type[Pass]:
+    """One of Planish's own passes, or of a plugin's."""
+    if place := registry.PASSES.get(name) or registry.INNER_PASSES.get(name):
+        return cast(type[Pass], registry.load(place))
+    return next(kind for kind in plugin_passes() if kind.name == name)
+
+
+def plugin_passes() -> list[type[Pass]]:
+    """The passes that other packages build on `Pass`."""
+    kinds = (load() for universe in plugins.universes() for load in universe.all_passes.values())
+    return [kind for kind in kinds if issubclass(kind, Pass)]
+
+
+def all_passes() -> list[type[Pass]]:
+    """Those that users can name: Planish's own, then plugins'."""
+    return [*map(find_pass, registry.PASSES), *plugin_passes()]
 
 
 class Sweep(RewritePattern):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -15,6 +16,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin
+from planish.support.errors import PlanishError, nearest
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
 
@@ -155,5 +157,16 @@ class Target:
         return terms.op_type(op)
 
 
+def target_kind(name: str) -> type[Target]:
+    """The class for what `--target` was given."""
+    place = registry.TARGETS.get(name.lower())
+    if place is None and not (name.lower().endswith(".toml") or Path(name).is_file()):
+        choices = f"; give {', '.join(registry.TARGETS)} or a profile's .toml file"
+        raise PlanishError(
+            f"there is no target '{name}'{nearest(name, registry.TARGETS) or choices}"
+        )
+    return cast(type[Target], registry.load(place or registry.PROFILE_TARGET))
+
+
 def targeting(module: ModuleOp, options: Options) -> AbstractContextManager[Target]:
-    return registry.target_kind(options.target).open(module, options)
+    return target_kind(options.target).open(module, options)

@@ -19,7 +19,8 @@ from planish.execution.errors import Unsupported
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.decompositions.misfits import DoesNotFit, Misfit
-from planish.transforms.engine.passes import BACK, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
@@ -200,20 +201,20 @@ class ConvertPrecision(Pass):
     """Computes in `dtype`, but for the ops that it would break. Masks are clamped to fit."""
 
     name = "nn-convert-precision"
-    phase = BACK
+    reads = CREATING | {"dtype", "best_effort"}
     rules = (ConvertWeights, ConvertOp)
-    single_sweep = needs_cleanup = True
+    single_sweep = True
 
     def applies(self) -> bool:
-        return self.dtype is not None
+        return self.options.dtype is not None
 
     def is_asked_for(self) -> bool:
         return True
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        if self.dtype is None:
+        if self.options.dtype is None:
             raise PlanishError(f"{self.name} needs the option dtype")
-        to = float_type(self.dtype)
+        to = float_type(self.options.dtype)
         if to is BF16 and (run.target.opset or 13) < 13:
             raise PlanishError(f"opset {run.target.opset} has no bfloat16; add --opset 22")
         ops = [op for op in inference.walk(module) if isinstance(op, NnOp)]
@@ -237,7 +238,7 @@ class ConvertPrecision(Pass):
         ]
         kept: set[NnOp] = set()
         found = [] if target.holds(F32) else list(misfits(ops, to, constants, masks, peaks))
-        if found and not self.best_effort:
+        if found and not self.options.best_effort:
             heading = f"{target.title} has no float32, and {to.name} would break these ops"
             listed = [Misfit(target.label(op), names.display_name(op), why) for op, why in found]
             hint = "--best-effort leaves them in 32 bits, for the CPU"

@@ -13,7 +13,7 @@ from planish.dialects import model
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.decompositions.fit_target import FitTarget
-from planish.transforms.engine.options import Options
+from planish.transforms.engine.options import CREATING
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
@@ -48,6 +48,7 @@ class Quantize(Pass):
 
     name = "nn-quantize"
     rules = (EqualizeChannels, QuantizeResult, *_OPERAND_RULES)
+    reads = CREATING | {"best_effort", "convert_interface"}
     single_sweep = True
 
     bits: Literal[4, 8] = 8
@@ -89,18 +90,18 @@ class Quantize(Pass):
 
     def make_room(self, opset: int, module: ModuleOp, run: Run) -> None:
         """Fits the float model to its target, at an opset that has the forms' ops."""
-        options = Options(**self.option_values())
+        options = self.options
         own = model.opsets(module).get(model.STANDARD_DOMAIN)
-        if own is not None and self.opset is None and opset > own:
+        if own is not None and self.options.opset is None and opset > own:
             options = replace(options, opset=opset, max_opset=None)
             rise = f"quantising raises the opset from {own} to {opset}"
             run.say(module, Diagnostic("remark", rise))
-        if (fit := FitTarget(**options.option_values())).applies():
+        if (fit := FitTarget().with_options(options)).applies():
             fit.run_alone(module, run)
 
     def rewrite(self, plan: Plan, module: ModuleOp, run: Run) -> None:
-        options = replace(Options(**self.option_values()), max_opset=None)
-        fit = FitTarget(**options.option_values())
+        options = replace(self.options, max_opset=None)
+        fit = FitTarget().with_options(options)
         # Results come first, so that each layer finds its input quantised.
         for kinds in ([QuantizeResult], _OPERAND_RULES):
             rules: list[PlannedRule] = self._made(kinds, run)
@@ -108,22 +109,25 @@ class Quantize(Pass):
                 rule.plan = plan
             self.run_rules(rules, module, run)
         self.run_rules(self.made([HoistRepeatedConstant], run), module, run)
-        cleanup = [kind(**options.option_values()) for kind in (MergeDuplicates, FoldConstants)]
+        cleanup = [kind().with_options(options) for kind in (MergeDuplicates, FoldConstants)]
         for pass_ in (*cleanup, *([fit, *cleanup] if fit.applies() else ())):
             pass_.run_alone(module, run)
-        if (faults := AvoidRuntimeFaults(**options.option_values())).applies():
+        if (faults := AvoidRuntimeFaults().with_options(options)).applies():
             with targeting(module, options) as run.target:
                 faults.run_on(module, run)
 
     def why_lacking(self, module: ModuleOp, form: Form) -> str | None:
         """Why the target cannot hold `form`, at the model's opset or one that it may rise to."""
         for rule in QuantizePerToken, QuantizeInBlocks:
-            if form in rule.forms and rule.name in self.disable:
+            if form in rule.forms and rule.name in self.options.disable:
                 return f"{rule.name} is disabled"
-        options, own = Options(**self.option_values()), model.opsets(module)
-        opset = self.opset or own.get(model.STANDARD_DOMAIN)
+        options, own = self.options, model.opsets(module)
+        opset = self.options.opset or own.get(model.STANDARD_DOMAIN)
         if opset is not None and opset < form.opset:
-            for flag, limit in ("--opset", self.opset), ("--max-opset", self.max_opset):
+            for flag, limit in (
+                ("--opset", self.options.opset),
+                ("--max-opset", self.options.max_opset),
+            ):
                 if limit is not None and limit < form.opset:
                     return f"it takes opset {form.opset}, but {flag} is {limit}"
             options = replace(options, opset=form.opset)

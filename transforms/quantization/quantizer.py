@@ -167,7 +167,7 @@ class Quantizer:
             self._stays_float,
             {*self.too_wide, *unbounded},
             everywhere=everywhere,
-            at_ports=self.settings.convert_interface,
+            at_ports=self.settings.options.convert_interface,
         )
 
     # Calibration.
@@ -203,7 +203,7 @@ class Quantizer:
             if self.choices[layer].usual.is_static:
                 watch = partial(_add_smoothed, self._histograms[layer], smoothing)
                 watchers += ((x, watch) for x in layer.inputs)
-        ports = calibration.model.outputs if self.settings.convert_interface else ()
+        ports = calibration.model.outputs if self.settings.options.convert_interface else ()
         rounded_ports = [port for port in ports if port.value in part.results]
         peaks = {x: Peaks(x) for port in rounded_ports for x in parts_of(port.value)}
         watchers += ((x, each.add) for x, each in peaks.items())

@@ -12,6 +12,7 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
+from planish.transforms.engine.options import SELECTING
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.quantization.streaming import slabs
@@ -80,5 +81,6 @@ class TieWeights(Pass):
     """Stores equal weights once, also where one is a table and the other its transposed copy."""
 
     name = "nn-tie-weights"
+    reads = SELECTING
     rules = (TieTransposedTable, HoistRepeatedConstant)
     single_sweep = True

@@ -64,7 +64,7 @@ class CheckEachPass(Listener):
             run.target = self._run.target
             pass_.run_on(module, run)
 
-        options = CheckOptions("builtin", edges_may_become_defined=not pass_.exact)
+        options = CheckOptions("builtin", edges_may_become_defined=not pass_.options.exact)
         workaround = "--disable {rule}, or in planish-opt {pass_name}{{disable={rule}}}"
         return RewriteBisector(before, transform, options, workaround=workaround).check(after)
 

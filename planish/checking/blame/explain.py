@@ -8,8 +8,8 @@ from xdsl.ir import Operation
 from planish.dialects import names, nn, terms
 from planish.dialects.inference import walk
 from planish.support.errors import PlanishError, first_few, nearest, printable
-from planish.transforms import registry
 from planish.transforms.engine.edit import Edit
+from planish.transforms.engine.passes import all_passes
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Listener
 
@@ -32,7 +32,7 @@ class Explanation(Listener):
             if name in (names.value_name(argument), argument.name_hint)
             for use in argument.uses
         )
-        rules = [rule.name for pass_ in registry.all_passes() for rule in pass_.all_rules()]
+        rules = [rule.name for pass_ in all_passes() for rule in pass_.all_rules()]
         if name and not self._followed and name not in rules:
             known = [*(known for op in walk(module) for known in _names_of(op)), *rules]
             hint = nearest(name, filter(None, known), 3)

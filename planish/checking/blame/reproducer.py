@@ -52,7 +52,7 @@ class Reproducer(Listener):
 
     def save(self, path: Path | None, tolerance: Tolerance, fault: CheckResult) -> list[str]:
         """Saves the smallest case that shows `fault`, and says what was saved."""
-        as_command = CheckOptions("builtin", edges_may_become_defined=not self._pass.exact)
+        as_command = CheckOptions("builtin", edges_may_become_defined=not self._pass.options.exact)
         as_check = replace(as_command, tolerance=tolerance)
         fallback = None
         for case in self._cases:
@@ -81,8 +81,9 @@ class Reproducer(Listener):
             models.save(mark_as_model(case) if _has_weights(case) else case, path)
         except PlanishError as error:
             return [f"no small case was saved: {error}"]
-        enabled = tuple(name for name in self._pass.enable if name == self._rule)
-        spec = replace(self._pass, enable=enabled).spec()
+        options = self._pass.options
+        enabled = tuple(name for name in options.enable if name == self._rule)
+        spec = self._pass.with_options(replace(options, enable=enabled)).spec()
         command = ["planish-opt", str(path), "-p", str(spec), "--check-each"]
         return [f"{what}: {path}", f"run it with: {shlex.join(command)}"]
 

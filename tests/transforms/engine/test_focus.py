@@ -5,7 +5,7 @@ from onnx.helper import make_opsetid
 
 import planish
 from planish.tools.cli import main
-from planish.transforms.engine import scheduler
+from planish.transforms.engine import driver
 from planish.transforms.engine.focus import FEWEST_OPS
 from tests.formats.onnx.models import op_types, parse
 
@@ -31,7 +31,7 @@ def distant_transposes(steps):
 def test_a_match_at_any_distance_is_found(monkeypatch, steps):
     focused = planish.optimize(model := distant_transposes(steps))
     assert "Transpose" not in op_types(focused)
-    monkeypatch.setattr(scheduler, "FEWEST_OPS", 10**9)
+    monkeypatch.setattr(driver, "FEWEST_OPS", 10**9)
     assert planish.optimize(model) == focused
 
 

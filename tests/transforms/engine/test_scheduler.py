@@ -1,16 +1,17 @@
 import pytest
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
+from xdsl.utils.arg_spec import ArgSpec
 
 from planish.dialects import nn, plugins
 from planish.dialects.patterns import x, y
 from planish.formats.text.reader import parse_module
 from planish.support.errors import PlanishError
-from planish.transforms import registry
-from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass
+from planish.transforms import pipelines, registry
+from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass, all_passes, find_pass
 from planish.transforms.engine.rule import EXACT, Rule
 from planish.transforms.engine.run import Listener, Run
-from planish.transforms.engine.scheduler import CLEANUP, Pipeline, schedule
+from planish.transforms.engine.scheduler import Pipeline, phases_of, schedule
 
 GRAPH = """func.func @main(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
   %y = nn.maximum %a, %b : tensor<4xf32>
@@ -39,7 +40,7 @@ def made_up(name, phase=MIDDLE, rules=(ToMaximum,), **members):
 
 
 def order(*passes):
-    return "".join(pass_.name for pass_ in schedule(passes))
+    return made_up_ones(phases_of(schedule(passes)))
 
 
 class Trace(Listener):
@@ -65,7 +66,7 @@ def pipeline(monkeypatch):
 
 
 def made_up_ones(names):
-    return "".join(dict.fromkeys(name for name in names if not name.startswith("nn-")))
+    return "".join(dict.fromkeys(name for name in names if name not in registry.PASSES))
 
 
 def test_phases_come_in_order():
@@ -75,8 +76,8 @@ def test_phases_come_in_order():
 
 def test_before_and_after_move_a_pass_and_ties_stay():
     assert order(*map(made_up, "cab")) == "cab"
-    assert order(made_up("a", after=("c",)), *map(made_up, "bcd")) == "bcad"
-    assert order(*map(made_up, "abc"), made_up("d", before=("b",))) == "acdb"
+    assert order(made_up("a", after=("c",)), *map(made_up, "bcd")) == "cabd"
+    assert order(*map(made_up, "abc"), made_up("d", before=("b",))) == "adbc"
 
 
 def test_a_cycle_is_named():
@@ -103,7 +104,7 @@ def test_a_disabled_pass_still_constrains_the_order(pipeline):
 def test_defaults_and_conditions_select_passes(pipeline):
     passes = (
         made_up("a", on_by_default=False, rules=(ToMinimum,)),
-        made_up("b", BACK, applies=lambda self: self.target == "legacy"),
+        made_up("b", BACK, applies=lambda self: self.options.target == "legacy"),
     )
     assert made_up_ones(pipeline(*passes)) == ""
     assert made_up_ones(pipeline(*passes, target="legacy")) == "b"
@@ -112,10 +113,19 @@ def test_defaults_and_conditions_select_passes(pipeline):
     assert made_up_ones(pipeline(*passes, enable=("a",), disable=("to-minimum",))) == ""
 
 
-@pytest.mark.parametrize("asked", [True, False])
-def test_clean_up_follows_a_pass_that_asks_for_it(pipeline, asked):
-    names = pipeline(made_up("a", BACK, (ToMinimum,), needs_cleanup=asked))
-    assert (CLEANUP[0] in names[names.index("a") :]) == asked
+def test_a_plugin_takes_its_place_among_the_own_passes():
+    late = made_up("a", before=("nn-fuse-leaky-relu",))
+    between = made_up("b", after=("nn-fold-into-linear",), before=("nn-fuse-activations",))
+    back = made_up("c", BACK, before=("nn-fit-target",))
+    names = " ".join(phases_of(schedule([late, between, back])))
+    assert "nn-hoist-above-splits a nn-fuse-leaky-relu" in names
+    assert "nn-fold-into-linear b nn-fuse-activations" in names
+    assert "nn-simple-eltwise-to-eltwise c nn-fit-target" in names
+
+
+def test_a_plugin_cannot_reorder_the_back_passes():
+    with pytest.raises(PlanishError, match="is a cycle"):
+        order(made_up("a", BACK, after=("nn-fit-target",), before=("nn-convert-precision",)))
 
 
 def test_middle_passes_repeat_until_nothing_changes(pipeline):
@@ -150,7 +160,7 @@ def test_rules_that_loop_are_named(pipeline, passes):
 
 
 def test_own_passes_keep_their_promised_order():
-    ordered = schedule(registry.all_passes())
+    ordered = phases_of(schedule([]))
     promised = [
         "nn-split-eltwise-n",
         "nn-replace-dropout-random-uniform",
@@ -162,17 +172,47 @@ def test_own_passes_keep_their_promised_order():
         "nn-merge-powers",
         "nn-simple-eltwise-to-eltwise",
     ]
-    assert [pass_.name for pass_ in ordered if pass_.name in promised] == promised
-    assert [p.name for p in ordered if p.phase is MIDDLE][-1] == "nn-fuse-leaky-relu"
+    assert [name for name in ordered if name in promised] == promised
+    assert pipelines.MIDDLE[-1] == "nn-fuse-leaky-relu"
 
 
 def test_each_name_means_one_pass_or_rule():
-    assert [load().name for load in registry.OWN_PASSES.values()] == list(registry.OWN_PASSES)
-    rules = {rule for pass_ in registry.all_passes() for rule in pass_.all_rules()}
-    names = [*registry.OWN_PASSES, *(rule.name for rule in rules)]
+    own = [*registry.PASSES, *registry.INNER_PASSES]
+    assert [find_pass(name).name for name in own] == own
+    rules = {rule for pass_ in all_passes() for rule in pass_.all_rules()}
+    names = [*own, *(rule.name for rule in rules)]
     assert sorted(name for name in names if names.count(name) > 1) == []
 
 
 def test_enabling_a_pass_that_has_no_phase_is_an_error():
     with pytest.raises(PlanishError, match="'nn-infer-shapes' is in no phase"):
         Pipeline(enable=("nn-infer-shapes",)).run_alone(ModuleOp([]), Run())
+
+
+def test_a_pass_takes_only_the_options_that_it_reads(planish_opt):
+    for words in "nn-remove-dead-ops{dtype=fp16}", "nn-fuse-leaky-relu{best-effort}":
+        assert "has no option" in planish_opt("-p", words, stdin=GRAPH, status=1).err
+    dead_ops = find_pass("nn-remove-dead-ops")
+    with pytest.raises(ValueError, match="has no option 'dtype'"):
+        dead_ops.from_spec(ArgSpec(dead_ops.name, {"dtype": ("fp16",)}))
+    with pytest.raises(TypeError, match="has no option 'dtype'"):
+        dead_ops(dtype="fp16")
+
+
+def test_the_dump_shows_the_passes_that_the_options_select(planish_opt):
+    def dump(passes):
+        return planish_opt("--dump-pass-pipeline", "-p", passes, stdin=GRAPH).err
+
+    plain, legacy = (
+        dump("nn-pipeline,cse"),
+        dump("nn-pipeline{target=legacy disable=nn-merge-clips}"),
+    )
+    assert plain.splitlines()[:2] == [
+        "Pass Manager with 2 passes:",
+        "builtin.module(nn-pipeline,cse)",
+    ]
+    assert plain.index("nn-inline-functions") < plain.index("nn-fuse-leaky-relu")
+    assert "nn-merge-powers" not in plain and "\n    nn-merge-clips" in plain
+    assert "nn-merge-powers" in legacy and "\n    nn-merge-clips" not in legacy
+    assert dump(legacy.splitlines()[1]) == legacy
+    assert "  tosa-compute-in-integers\n" in dump("convert-nn-to-tosa")

@@ -8,7 +8,7 @@ import pytest
 
 import planish
 from planish.dialects.dtypes import F32
-from planish.transforms.targets.profile import SHIPPED
+from planish.transforms.registry import SHIPPED_PROFILES
 from planish.transforms.targets.profile.conditions import CONDITIONS
 from planish.transforms.targets.profile.reader import read_profile
 from tests.helpers import paths
@@ -75,7 +75,7 @@ def test_letter_case_does_not_matter_in_an_ops_table(profile):
     assert contents(profile(text.upper(), "a.toml")) == contents(profile(text))
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", SHIPPED_PROFILES)
 def test_a_shipped_profile_can_be_printed_and_copied(planish, profile, name):
     text = planish("targets", name.upper()).out
     tested_with = tomllib.loads(text)["tested_with"]
@@ -150,7 +150,7 @@ def test_the_opset_comes_down_to_the_newest_allowed(profile):
         planish.optimize(RELU, target=target, opset=17)
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", SHIPPED_PROFILES)
 def test_max_opset_goes_with_every_shipped_profile(name):
     assert op_types(planish.optimize(RELU, target=name, max_opset=23)) == {"Relu": 1}
 

@@ -16,6 +16,7 @@ from planish.tools.cli.optimize_report import Report
 from planish.transforms import registry
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.run import Run
+from planish.transforms.engine.target import target_kind
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.targets.onnx.newer_opset import NewerOpset
 
@@ -59,10 +60,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _choose_writer(arguments: Namespace, output: Path) -> Callable[[ModuleOp, Path], None]:
-    kind = registry.target_kind(arguments.target)
+    kind = target_kind(arguments.target)
     is_default = arguments.weights == "inline" and not kind.writes_onnx
     if arguments.weights and not (kind.takes_parameters or is_default):
-        others = (n for n in registry.TARGET_NAMES if registry.target_kind(n).takes_parameters)
+        others = (n for n in registry.TARGETS if target_kind(n).takes_parameters)
         raise PlanishError(f"--weights applies only to --target {' or '.join(others)}")
     if kind.writes_onnx:
         return optimize_checks.writer(arguments)

@@ -14,6 +14,8 @@ from planish.dialects import inference, locations, names
 from planish.dialects.inference import walk
 from planish.dialects.stablehlo import StableHloOp
 from planish.support.errors import PlanishError
+from planish.transforms import pipelines
+from planish.transforms.engine.driver import Composite
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Listener, Run
@@ -33,10 +35,6 @@ from planish.transforms.frontends.stablehlo.ops import (
     sorting,
     windows,
 )
-from planish.transforms.rules.cleanup.dead_ops import RemoveDeadOps
-from planish.transforms.rules.cleanup.duplicates import MergeDuplicates
-from planish.transforms.rules.cleanup.shapes import InferShapes
-from planish.transforms.rules.control_flow.calls import Inline
 
 _FAMILIES = (
     elementwise,
@@ -62,22 +60,40 @@ class _Reasons(Listener):
         self.by_op.setdefault(op, reason)
 
 
-class ConvertStablehloToNn(Pass):
+class ConvertStablehloToNn(Composite):
     """Converts every StableHLO and CHLO op to nn ops, or fails with a list of those left."""
 
     name = "convert-stablehlo-to-nn"
-    single_sweep = True
+    steps = pipelines.STABLEHLO_TO_NN
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         if not any(isinstance(op, StableHloOp) for op in walk(module)):
             return False
+        super().transform(module, run)
+        return True
+
+
+class PrepareFunctions(Pass):
+    """Names the inputs and outputs, and opens the composite ops that stand for a known one."""
+
+    name = "stablehlo-prepare"
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
         for op in module.ops:
             if isinstance(op, FuncOp) and str(op.sym_visibility) != '"private"':
                 ports.describe(op)
         preparation.shorten_locations(module)
+        return preparation.OpenWrappers({}).run_once(module)
+
+
+class ConvertOps(Pass):
+    """Converts the StableHLO ops of a module without calls."""
+
+    name = "stablehlo-convert-ops"
+    single_sweep = True
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
         listeners, reasons = run.listeners, _Reasons()
-        preparation.OpenWrappers({}).run_once(module)
-        Inline(**self.option_values()).run_on(module, run)
         preparation.OpenWrappers(reasons.by_op).run_once(module)  # tuples that were results
         preparation.drop_unused(module)
         run.listeners = [*listeners, reasons]
@@ -88,16 +104,19 @@ class ConvertStablehloToNn(Pass):
         if not run.is_stopped:
             _require_all_converted(module, reasons.by_op)
             ports.drop_module_notes(module)
-            self._tidy(module, run)
         return True
 
-    def _tidy(self, module: ModuleOp, run: Run) -> None:
-        options = self.option_values()
-        RemoveDeadOps(**options).run_on(module, run)
-        MergeDuplicates(**options).run_on(module, run)
-        self.run_rules(self.made(cleanup.RULES, run), module, run)
+
+class CleanUp(Pass):
+    """Simplifies what the converters leave, such as loops that only count."""
+
+    name = "stablehlo-clean-up"
+    single_sweep = True
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        changed = self.run_rules(self.made(cleanup.RULES, run), module, run)
         inference.forget_all(module)  # what held of a loop's counter must not outlive the pass
-        InferShapes(**options).run_on(module, run)
+        return changed
 
 
 def _require_all_converted(module: ModuleOp, reasons: dict[Operation, str]) -> None:

@@ -10,7 +10,8 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import constant, x
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.affine import Affine, absorbs, as_affine, survives
 from planish.transforms.toolkit.constants import array, growth, weights
@@ -91,6 +92,5 @@ class MergeConstantChains(Pass):
     """Merges scales and shifts by constants that follow one another."""
 
     name = "nn-merge-constant-chains"
-    phase = MIDDLE
-    waits = True
+    reads = CREATING | {"size_threshold"}
     rules = (MergeFloatChain, MergeIntegerChain)

@@ -8,7 +8,7 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
 
 _BOUNDED = (
@@ -70,5 +70,4 @@ class MergeClips(Pass):
     """Merges minimum, maximum, relu and clip with constant bounds into one op."""
 
     name = "nn-merge-clips"
-    phase = MIDDLE
     rules = (MergeBounds,)

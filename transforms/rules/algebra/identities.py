@@ -30,7 +30,7 @@ from planish.dialects.nn import (
 )
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import exactly, x, y, z
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.random.silenced import RemoveSilencedNoise
 from planish.transforms.toolkit.constants import array
@@ -156,7 +156,6 @@ class SimplifyAlgebra(Pass):
     """Removes neutral constants, double negations, repeated ops and reciprocals."""
 
     name = "nn-simplify-algebra"
-    phase = MIDDLE
     rules = (
         RemoveNeutralConstant,
         RemoveZeroExactly,

@@ -2,7 +2,7 @@
 
 from planish.dialects import nn
 from planish.dialects.inference import facts
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.reshape import reshaped_in_one_op
 
@@ -66,6 +66,4 @@ class SimplifyReductions(Pass):
     """Merges reductions, and drops the transposes before them and those of one element."""
 
     name = "nn-simplify-reductions"
-    phase = MIDDLE
-    waits = True
     rules = (RemoveUnitReduction, ComposeReductions, ReduceBeforeTranspose)

@@ -4,6 +4,7 @@ from xdsl.ir import Operation
 
 from planish.dialects.op import NnOp
 from planish.transforms.engine.edit import is_dead
+from planish.transforms.engine.options import SELECTING
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Outcome, Replace, Rule
 
@@ -23,6 +24,7 @@ class RemoveDeadOps(Pass):
     """Removes the nn ops whose results nothing uses."""
 
     name = "nn-remove-dead-ops"
+    reads = SELECTING
     rules = (RemoveDeadOp,)
 
     def considers(self, op: Operation) -> bool:

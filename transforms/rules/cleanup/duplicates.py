@@ -12,6 +12,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived
 from planish.dialects.xdsl_internals import operands_of
+from planish.transforms.engine.options import SELECTING
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.uses import needs_copies
@@ -110,5 +111,6 @@ class MergeDuplicates(Pass):
     """Merges identical constants, equal shape values and common subexpressions."""
 
     name = "nn-merge-duplicates"
+    reads = SELECTING
     rules = (MergeConstants, MergeEqualShapes, MergeCommonSubexpressions)
     single_sweep = True

@@ -6,6 +6,7 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import operands_of
+from planish.transforms.engine.options import CREATING
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.toolkit.constants import growth, is_constant
@@ -66,6 +67,7 @@ class FoldConstants(Pass):
     """Computes the ops whose operands are constants, where that does not grow the file."""
 
     name = "nn-fold-constants"
+    reads = CREATING | {"size_threshold"}
     rules = (FoldKnownContents, FoldExactOp, FoldRoundedOp)
 
     def considers(self, op: Operation) -> bool:

@@ -39,6 +39,7 @@ class InferShapes(Pass):
     """
 
     name = "nn-infer-shapes"
+    reads = frozenset()
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         inference.refresh(module)

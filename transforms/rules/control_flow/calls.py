@@ -159,6 +159,7 @@ class SymbolDce(Pass):
     """Drops the private symbols that no public one leads to."""
 
     name = "symbol-dce"
+    reads = frozenset()
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         return drop_unused_symbols(module)

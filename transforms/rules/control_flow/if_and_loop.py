@@ -11,7 +11,7 @@ from planish.dialects.attributes import OptionalType
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived, Weights
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.control_flow.unrolling import UnrollLoop, UnrollScan, inlined_trip
 from planish.transforms.toolkit.regions import narrowed, taken_branch
@@ -193,8 +193,6 @@ class SimplifyControlFlow(Pass):
     """Inlines decided branches, unrolls loops, and drops the values that nobody needs."""
 
     name = "nn-simplify-control-flow"
-    phase = MIDDLE
-    needs_cleanup = True
     rules = (
         InlineDecidedIf,
         ForwardCommonBranchValue,

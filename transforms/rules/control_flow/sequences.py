@@ -11,7 +11,7 @@ from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule, other_users
 
 _MOST_PARTS = 1024
@@ -163,6 +163,4 @@ class SimplifySequences(Pass):
     """Reads tensors straight from where a sequence took them."""
 
     name = "nn-simplify-sequences"
-    phase = MIDDLE
-    needs_cleanup = True
     rules = (ReadListedSequence, SplitWithoutSequence, RemoveSequenceIdentity)

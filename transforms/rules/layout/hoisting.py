@@ -10,7 +10,8 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.layout.slicing import parts_of
 from planish.transforms.toolkit.constants import derived, growth, is_constant, weights
@@ -192,6 +193,5 @@ class HoistAboveSplits(Pass):
     """Does once, before a split, what is done alike to its parts."""
 
     name = "nn-hoist-above-splits"
-    phase = MIDDLE
-    waits = True
+    reads = CREATING | {"size_threshold"}
     rules = (HoistElementwise, HoistUnsqueeze, HoistSomeConstants)

@@ -9,7 +9,8 @@ from planish.dialects.dtypes import F32
 from planish.dialects.inference import cached_if_wide, facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import all_ints
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.rules.layout.slicing import part_of, parts_of
 from planish.transforms.toolkit.constants import growth
@@ -139,5 +140,5 @@ class SimplifyConcats(Pass):
     """Flattens concats, and cancels them against slices and splits."""
 
     name = "nn-simplify-concats"
-    phase = MIDDLE
+    reads = CREATING | {"size_threshold"}
     rules = (FlattenConcats, JoinAdjacentParts, TakeFromConcat, FuseSpaceToDepth)

@@ -10,7 +10,7 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.layout.axes import (
     computes_along_axes,
@@ -203,8 +203,6 @@ class SinkLayouts(Pass):
     """Cancels transposes and reshapes across the ops between them."""
 
     name = "nn-sink-layouts"
-    phase = MIDDLE
-    waits = True
     rules = (
         CancelTransposesAcross,
         CancelTransposesAcrossMoves,

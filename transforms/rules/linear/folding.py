@@ -11,7 +11,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import constant, ints, x
 from planish.dialects.tensor import all_ints
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.rules.linear.layers import as_layer
 from planish.transforms.toolkit.affine import (
@@ -156,6 +157,5 @@ class FoldIntoLinear(Pass):
     """Folds batch normalisations, scales, biases and padding into convolutions and products."""
 
     name = "nn-fold-into-linear"
-    phase = MIDDLE
-    waits = True
+    reads = CREATING | {"size_threshold"}
     rules = (FoldAffineAfter, FoldAffineBefore, FoldChannelOrder, FoldPad)

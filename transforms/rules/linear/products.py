@@ -9,7 +9,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, x, y
 from planish.dialects.tensor import fits_into
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import derived, growth, is_constant, weights
 from planish.transforms.toolkit.reshape import reshaped_in_one_op
@@ -113,5 +114,5 @@ class SimplifyProducts(Pass):
     """Fuses a product of matrices with its bias and transposes, and drops reshapes around it."""
 
     name = "nn-simplify-products"
-    phase = MIDDLE
+    reads = CREATING | {"size_threshold"}
     rules = (UnflattenProduct, FuseGemm, AbsorbTranspose, AbsorbTransposedResult)

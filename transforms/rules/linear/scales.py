@@ -6,7 +6,8 @@ from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.linear.layers import as_layer
 from planish.transforms.toolkit.affine import Affine, absorbs, as_affine, survives
@@ -61,6 +62,5 @@ class FoldDistantScales(Pass):
     """Folds a scalar factor into a weight that lies a few linear ops before it."""
 
     name = "nn-fold-distant-scales"
-    phase = MIDDLE
-    waits = True
+    reads = CREATING | {"size_threshold"}
     rules = (FoldDistantScale,)

@@ -9,7 +9,8 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.toolkit.constants import array, concatenated, growth, is_constant, weights
 from planish.transforms.toolkit.uses import in_block_order
@@ -114,6 +115,5 @@ class MergeSiblings(Pass):
     """Merges the products that read one value with constant weights."""
 
     name = "nn-merge-siblings"
-    phase = MIDDLE
-    waits = True
+    reads = CREATING | {"size_threshold"}
     rules = (MergeSiblingProducts,)

@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
-from planish.transforms.engine.passes import FRONT, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.build import wrapped
 
@@ -53,5 +53,4 @@ class SplitEltwiseN(Pass):
     """Turns `eltwise_n` into a left-to-right chain of binary ops."""
 
     name = "nn-split-eltwise-n"
-    phase = FRONT
     rules = (ChainOperands,)

@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import cost, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.pruning.selection import Selection, selections
 from planish.transforms.rules.pruning.upstream import ELEMENT_COST, Upstream, elements
@@ -135,6 +135,4 @@ class HoistSlices(Pass):
     """Computes only the positions that a slice or a gather keeps."""
 
     name = "nn-hoist-slices"
-    phase = MIDDLE
-    waits = True
     rules = (HoistSlice, HoistSliceExactly)

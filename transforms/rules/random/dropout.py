@@ -7,7 +7,8 @@ from planish.dialects import names, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.nn import Add, Floor, Multiply, RandomUniform, ShapeOf
 from planish.dialects.patterns import Capture, anything
-from planish.transforms.engine.passes import FRONT, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
 from planish.transforms.toolkit.folding import evaluated
 
@@ -63,14 +64,12 @@ def _spelled(keep: SSAValue) -> str:
 
 class FreezingPass(Pass):
     def is_asked_for(self) -> bool:
-        return self.freeze_random or super().is_asked_for()
+        return self.options.freeze_random or super().is_asked_for()
 
 
 class ReplaceDropoutRandomUniform(FreezingPass):
     """Replaces the random op of a dropout block by 0.5, which makes its mask 1."""
 
     name = "nn-replace-dropout-random-uniform"
-    phase = FRONT
-    after = ("nn-split-eltwise-n",)  # the block's sums may be spelled that way
-    before = ("nn-replace-random-uniform",)  # which would make the mask 2
+    reads = CREATING | {"freeze_random"}
     rules = (FreezeDropoutMask,)

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import names
 from planish.dialects.nn import Add, Floor, Multiply, RandomUniform
 from planish.dialects.patterns import Capture, constant, x
-from planish.transforms.engine.passes import MIDDLE
+from planish.transforms.engine.options import CREATING
 from planish.transforms.engine.rule import Declined, Outcome
 from planish.transforms.rules.random.dropout import NOISE, FreezeRule, FreezingPass, frozen_mask
 
@@ -50,6 +50,5 @@ class ReplaceRandomUniform(FreezingPass):
     """Replaces uniform noise that is scaled by a constant by 1."""
 
     name = "nn-replace-random-uniform"
-    phase = MIDDLE
-    precedes_cleanup = True  # which may fold the `shape_of`
+    reads = CREATING | {"freeze_random"}
     rules = (FreezeScaledNoise,)

@@ -8,7 +8,7 @@ from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
 from planish.dialects.patterns import x, y
 from planish.dialects.tensor import broadcast_shapes
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.reshape import (
@@ -124,8 +124,6 @@ class SimplifyShapes(Pass):
     """Makes the targets of reshapes and broadcasts constant, and drops needless broadcasts."""
 
     name = "nn-simplify-shapes"
-    phase = MIDDLE
-    needs_cleanup = True
     rules = (
         MakeReshapeTargetConstant,
         BroadcastToUnsqueeze,

@@ -13,7 +13,7 @@ from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.uses import freed_ops
 
@@ -119,7 +119,6 @@ class ShortenShapeValues(Pass):
     """Computes each shape value in one op, where that frees others."""
 
     name = "nn-shorten-shape-values"
-    phase = MIDDLE
     single_sweep = True
     rules = (ShortenShapeValue,)
 

@@ -9,15 +9,10 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import drafting
 from planish.dialects.tensor import UnknownRank
+from planish.transforms import pipelines
 from planish.transforms.decompositions.attention import split_heads, without_heads
-from planish.transforms.decompositions.fit_target import Decompose
-from planish.transforms.decompositions.products import EinsumToMatmul
+from planish.transforms.engine.driver import pass_for
 from planish.transforms.engine.options import Options
-from planish.transforms.engine.scheduler import Pipeline
-from planish.transforms.rules.fusion.attention.fuse import FuseAttentionLayers
-from planish.transforms.rules.linear.scales import FoldDistantScales
-from planish.transforms.rules.linear.siblings import MergeSiblings
-from planish.transforms.rules.pruning.slices import HoistSlices
 from planish.transforms.surgery.cache.refusals import cannot_follow
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.surgery.reinference import infer_again
@@ -26,23 +21,22 @@ from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_with_window
 
-_LATER = (FuseAttentionLayers, HoistSlices, MergeSiblings, FoldDistantScales)
-"""These would hide the layers, or scale what the cache holds. They run once it is there."""
-
 
 def prepare(interface: Interface, options: Options) -> None:
     """Exporters hide their masks and sizes in computations that the pipeline removes."""
     interface.commit()
     module, run = interface.module, interface.run
+    for_einsums, for_all = pipelines.BEFORE_CACHE
     if any(isinstance(op, nn.Einsum) for op in interface.block.ops):
-        Decompose(enable=(EinsumToMatmul.name,), disable=options.disable).run_alone(module, run)
-    pipeline = Pipeline(
+        pass_for(for_einsums, Options(disable=options.disable)).run_alone(module, run)
+    own = Options(
         exact=options.exact,
-        disable=(*options.disable, *(kind.name for kind in _LATER)),
+        disable=options.disable,
         standard_ops=options.standard_ops,
         onnx_output=options.onnx_output,
         max_opset=options.max_opset if options.standard_ops else None,
     )
+    pipeline = pass_for(for_all, own)
     pipeline.run_alone(module, run)
     if sum(map(_count_from_the_end, list(interface.block.ops))):
         interface.follow_outputs()

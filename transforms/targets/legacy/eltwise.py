@@ -24,6 +24,4 @@ class SimpleEltwiseToEltwise(TargetPass):
     """Turns the remaining binary ops into `eltwise`. `minimum` has no such layer, and stays."""
 
     name = "nn-simple-eltwise-to-eltwise"
-    after = ("nn-merge-powers",)
-    before = ("nn-fit-target",)
     rules = (BinaryOpToEltwise,)

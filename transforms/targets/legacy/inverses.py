@@ -61,7 +61,6 @@ class DivideToEltwises(TargetPass):
     """Turns a division of floats into a product with the reciprocal."""
 
     name = "nn-divide-to-eltwises"
-    needs_cleanup = True  # the reciprocal of a constant is a constant
     rules = (DivideToPowerAndMultiply,)
 
 
@@ -69,6 +68,4 @@ class SubtractToEltwises(TargetPass):
     """Turns a subtraction into a sum with the negation."""
 
     name = "nn-subtract-to-eltwises"
-    after = ("nn-divide-to-eltwises",)
-    needs_cleanup = True
     rules = (SubtractToMultiplyAndAdd,)

@@ -70,7 +70,6 @@ class MergePowers(TargetPass):
     """Merges two `attributed_power` layers into one, and removes one that does nothing."""
 
     name = "nn-merge-powers"
-    after = ("nn-scalar-eltwise-to-power",)
     rules = (
         RemoveIdlePower,
         MergeScaleThenShift,

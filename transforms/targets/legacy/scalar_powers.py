@@ -73,5 +73,4 @@ class ScalarEltwiseToPower(TargetPass):
     """Turns `add`, `multiply` and `power` with a scalar into `attributed_power`."""
 
     name = "nn-scalar-eltwise-to-power"
-    after = ("nn-subtract-to-eltwises",)
     rules = (AddScalarToShift, AddZeroToShift, MultiplyScalarToScale, ScalarExponentToPower)

@@ -6,7 +6,6 @@ from xdsl.ir import Operation
 
 from planish.dialects import nn
 from planish.dialects.op import NnOp
-from planish.transforms.targets.legacy import PASSES
 from planish.transforms.targets.onnxruntime.target import OnnxRuntime
 
 _ELEMENTWISE_LAYERS: tuple[type[NnOp], ...] = (
@@ -19,7 +18,14 @@ _ELEMENTWISE_LAYERS: tuple[type[NnOp], ...] = (
 class Legacy(OnnxRuntime):
     """Ops without a layer pass through, but no rewrite makes more of them."""
 
-    passes = (*OnnxRuntime.passes, *PASSES)
+    passes = (
+        *OnnxRuntime.passes,
+        "nn-divide-to-eltwises",
+        "nn-subtract-to-eltwises",
+        "nn-scalar-eltwise-to-power",
+        "nn-merge-powers",
+        "nn-simple-eltwise-to-eltwise",
+    )
 
     def why_not_create(self, op: Operation, replaced: Iterable[Operation] = ()) -> str | None:
         if isinstance(op, NnOp) and op.elementwise and not isinstance(op, _ELEMENTWISE_LAYERS):

@@ -2,24 +2,32 @@
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.transforms.decompositions.fit_target import FitTarget
+from planish.transforms import pipelines
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.run import Run
-from planish.transforms.rules.control_flow.if_and_loop import SimplifyControlFlow
-from planish.transforms.targets.mlir.conversion import OPENING, Conversion
+from planish.transforms.targets.mlir.conversion import Conversion
 
 
 class ConvertNnToLinalg(Conversion):
     """Lowers every nn op to func, arith, math, tensor, linalg and scf ops on tensors."""
 
-    name, lowers_to = "convert-nn-to-linalg", "linalg"
+    name = "convert-nn-to-linalg"
+    lowers_to = "linalg"
+    steps = pipelines.NN_TO_LINALG
 
-    def lower(self, module: ModuleOp, run: Run) -> None:
+
+class LowerOpsToLinalg(Pass):
+    """Lowers a module in which each op has a lowering."""
+
+    name = "linalg-lower-ops"
+    single_sweep = True
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
         from planish.transforms.targets.linalg import finishing
         from planish.transforms.targets.linalg.target import RULES
         from planish.transforms.targets.mlir import interface
 
-        self.prepare((*OPENING, FitTarget, SimplifyControlFlow), module, run)
-        if not run.is_stopped:
-            interface.make_plain(module)
-            self.run_rules(self.made(RULES, run), module, run)
-            finishing.drop_unused(module)
+        interface.make_plain(module)
+        changed = self.run_rules(self.made(RULES, run), module, run)
+        finishing.drop_unused(module)
+        return changed

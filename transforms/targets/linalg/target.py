@@ -14,7 +14,6 @@ from planish.dialects.op import NnOp
 from planish.dialects.tensor import type_text
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.linalg import (
-    PASSES,
     control,
     convolution,
     elementwise,
@@ -43,7 +42,7 @@ RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownCon
 
 
 class Linalg(Target):
-    passes = ("nn-fit-target", *PASSES)
+    passes = ("nn-fit-target", "convert-nn-to-linalg")
     decompositions = (
         TypeStandardOp,
         ExpandDefinition,

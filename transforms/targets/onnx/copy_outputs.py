@@ -17,6 +17,7 @@ from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import UnknownRank, is_tensor_type
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
+from planish.transforms.engine.options import CREATING
 from planish.transforms.engine.passes import Sweep, TargetPass
 from planish.transforms.engine.run import Run
 from planish.transforms.engine.target import Target
@@ -62,17 +63,17 @@ class CopyOutputs(TargetPass):
     """For a profile without Identity, copies each repeated output with an op that it has."""
 
     name = "nn-copy-outputs"
-    after = ("nn-fit-target",)
+    reads = CREATING | {"best_effort"}
 
     def applies(self) -> bool:
-        return super().applies() or self.opset is not None
+        return super().applies() or self.options.opset is not None
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         sweep = CopyPassedOnValue(run.target)
         changed = run.target.writes_onnx and sweep.run_once(module)
         for value in dict.fromkeys(sweep.uncopied):
             cause = f"{_passing_on(value)}, but {run.target.title} has no Identity"
-            if not self.best_effort:
+            if not self.options.best_effort:
                 raise PlanishError(cause)
             run.say(module, Diagnostic("warning", f"{cause}, so one is left for the CPU"))
         return changed

@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, names, nn
 from planish.dialects.inference import walk
-from planish.transforms.engine.passes import FRONT, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.engine.run import Run
 from planish.transforms.rules.control_flow.calls import InlineFuncCall, drop_helpers
@@ -40,8 +40,6 @@ class InlineFunctions(Pass):
     """Inlines `func.call` and calls of ONNX's local functions, then drops the unused functions."""
 
     name = "nn-inline-functions"
-    phase = FRONT
-    before = ("nn-split-eltwise-n",)
     rules = (InlineCall, InlineFuncCall)
 
     def transform(self, module: ModuleOp, run: Run) -> bool:

@@ -98,10 +98,11 @@ class AvoidRuntimeFaults(TargetPass):
     """Respells the patterns on which ONNX Runtime's own optimizations crash."""
 
     name = "nn-avoid-runtime-faults"
-    after = ("nn-fit-target",)
     rules = (TransposeInFp32, CastBeforeTranspose, CopyWeightsIntoRegion)
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         target = run.target
         is_for_runtime = isinstance(target, OnnxRuntime) and target.is_for_runtime
-        return (is_for_runtime or self.name in self.enable) and super().transform(module, run)
+        return (is_for_runtime or self.name in self.options.enable) and super().transform(
+            module, run
+        )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -17,7 +17,6 @@ from planish.dialects.op import NnOp
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.onnx.target import Onnx
-from planish.transforms.targets.onnxruntime import PASSES
 from planish.transforms.targets.onnxruntime.attention import (
     changes_hidden_scores,
     with_readable_mask,
@@ -48,7 +47,7 @@ class OnnxRuntime(Onnx):
     """The attention ops whose hidden scores the opset changes. Noted early, as they may be
     decomposed."""
 
-    passes = tuple(PASSES)
+    passes: ClassVar[tuple[str, ...]] = ("nn-avoid-runtime-faults",)
     decompositions = (*Onnx.decompositions, *VENDOR_DECOMPOSITIONS)
 
     @classmethod

@@ -41,11 +41,6 @@ class KeepPortable(Decomposing, TargetPass):
     """
 
     name = "nn-keep-portable"
-    after = ("nn-convert-precision",)
-    before = ("nn-fit-target",)
-    needs_cleanup = True
-    # Respelling moves broadcasts and computes shapes, often more than the new users need.
-    followed_by = ("nn-simplify-shapes", "nn-shorten-shape-values")
 
     @classmethod
     def all_rules(cls) -> tuple[()]:

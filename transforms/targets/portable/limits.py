@@ -14,7 +14,7 @@ from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.spelling import spell_unchecked
 from planish.transforms.decompositions.misfits import written_ops
 from planish.transforms.engine.target import Refusal
-from planish.transforms.targets.profile import SHIPPED
+from planish.transforms.registry import SHIPPED_PROFILES
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.op_limits import WRONG_VALUES, OpLimits
 from planish.transforms.targets.profile.reader import read_profile
@@ -27,7 +27,7 @@ class KeptLimits:
     """
 
     def __init__(self, module: ModuleOp, opset: int) -> None:
-        self._profiles = [_taking_16_bits(read_profile(name)) for name in SHIPPED]
+        self._profiles = [_taking_16_bits(read_profile(name)) for name in SHIPPED_PROFILES]
         self._broken: set[tuple[Limits, type[NnOp], str]] = set()
         for op in written_ops(module):
             for limits, reason in list(self._refusals(op, opset)):

@@ -12,7 +12,6 @@ from planish.dialects.op import NnOp
 from planish.transforms.engine.options import Options
 from planish.transforms.engine.target import Refusal
 from planish.transforms.targets.onnxruntime.target import FUSED, OnnxRuntime
-from planish.transforms.targets.portable import PASSES
 
 if TYPE_CHECKING:
     from planish.transforms.targets.portable.limits import KeptLimits
@@ -28,7 +27,7 @@ _ONLY_UNDONE: dict[type[NnOp], str] = {
 
 @dataclass(frozen=True)
 class Portable(OnnxRuntime):
-    passes = (*OnnxRuntime.passes, *PASSES)
+    passes = (*OnnxRuntime.passes, "nn-keep-portable")
 
     kept: "KeptLimits | None" = None
     has_chosen_opset: bool = False

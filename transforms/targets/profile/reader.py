@@ -11,7 +11,7 @@ from planish.formats.models import read_text
 from planish.formats.onnx.bindings import newest_opset
 from planish.formats.onnx.versions import check_opset
 from planish.support.errors import PlanishError, located, nearest
-from planish.transforms.targets.profile import SHIPPED
+from planish.transforms.registry import SHIPPED_PROFILES
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.op_tables import extended_op_limits
 from planish.transforms.targets.profile.tables import (
@@ -52,12 +52,12 @@ _KEYS = {
 
 def read_profile(name: str) -> Limits:
     """`name` is that of a shipped profile, or a path."""
-    return _shipped(name.lower()) if name.lower() in SHIPPED else _read(Path(name), 0)
+    return _shipped(name.lower()) if name.lower() in SHIPPED_PROFILES else _read(Path(name), 0)
 
 
 @cache
 def _shipped(name: str) -> Limits:
-    return _read(SHIPPED[name], 0)
+    return _read(SHIPPED_PROFILES[name], 0)
 
 
 def _read(path: Path, depth: int) -> Limits:
@@ -84,10 +84,13 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _base(name: str, path: Path, depth: int) -> Limits:
-    if name.lower() in SHIPPED:
+    if name.lower() in SHIPPED_PROFILES:
         return _shipped(name.lower())
     if "\0" in name or not (path.parent / name).is_file():
-        hint = nearest(name, SHIPPED) or f"; give {', '.join(SHIPPED)} or a file beside this one"
+        hint = (
+            nearest(name, SHIPPED_PROFILES)
+            or f"; give {', '.join(SHIPPED_PROFILES)} or a file beside this one"
+        )
         raise PlanishError(f"there is no profile '{name}' to extend{hint}")
     if depth == _LONGEST_CHAIN:
         raise PlanishError(f"profiles extend each other in a circle, or over {depth} deep")

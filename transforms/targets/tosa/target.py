@@ -16,7 +16,6 @@ from planish.dialects.tensor import is_tensor_type, type_text
 from planish.transforms.engine.target import Target
 from planish.transforms.targets.onnx.passed_through import ExpandDefinition, TypeStandardOp
 from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS
-from planish.transforms.targets.tosa import PASSES
 from planish.transforms.targets.tosa.base import Lowering
 from planish.transforms.targets.tosa.limits import why_not_held
 from planish.transforms.targets.tosa.lowerings import (
@@ -52,7 +51,7 @@ _SATURATING = (nn.Clip, nn.Minimum, nn.Maximum, Predicate)
 
 
 class Tosa(Target):
-    passes = tuple(PASSES)
+    passes = ("convert-nn-to-tosa",)
     decompositions = (TypeStandardOp, ExpandDefinition, *VENDOR_DECOMPOSITIONS)
     writes_onnx = False
     computes_ops = True

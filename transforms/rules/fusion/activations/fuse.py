@@ -1,6 +1,6 @@
 """The pass that recognises activations."""
 
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.rules.fusion.activations import gates, rectifiers, softmax
 
 
@@ -8,7 +8,6 @@ class FuseActivations(Pass):
     """Recognises Gelu, PRelu, HardSigmoid, HardSwish, Swish, Mish and Softmax."""
 
     name = "nn-fuse-activations"
-    phase = MIDDLE
     rules = (
         rectifiers.FuseSelectedSlope,
         rectifiers.FuseSelectedZero,

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from planish.dialects.inference import facts
 from planish.dialects.nn import LeakyRelu, Maximum, Multiply
 from planish.dialects.patterns import scalar, x
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 
 
@@ -45,6 +45,4 @@ class FuseLeakyRelu(Pass):
     """Turns `maximum(x, a * x)` into `leaky_relu`."""
 
     name = "nn-fuse-leaky-relu"
-    phase = MIDDLE
-    after = ("nn-fuse-activations", "nn-fuse-normalizations", "nn-fuse-attention-layers")
     rules = (FuseLeakyReluExactly, FuseLeakyReluUpToZero)

@@ -9,7 +9,7 @@ from planish.dialects.dims import Shape
 from planish.dialects.dtypes import F16, F32, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import fits_into
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention import cache, empty_sizes, heads, masks, rotary
 from planish.transforms.rules.fusion.attention.batches import (
@@ -179,7 +179,6 @@ class FuseAttentionLayers(Pass):
     """Recognises rotary embedding and attention, with the ops that split and repeat heads."""
 
     name = "nn-fuse-attention-layers"
-    phase = MIDDLE
     rules = (
         rotary.FuseRotatedHalf,
         rotary.FuseRotatedNeighbours,

@@ -11,7 +11,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, x
 from planish.dialects.tensor import all_ints
-from planish.transforms.engine.passes import MIDDLE, Pass
+from planish.transforms.engine.options import CREATING
+from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.fusion.normalization import affine
@@ -173,7 +174,7 @@ class FuseNormalizations(Pass):
     """Recognises layer, RMS, instance and group normalisation, with their scale and bias."""
 
     name = "nn-fuse-normalizations"
-    phase = MIDDLE
+    reads = CREATING | {"size_threshold"}
     rules = (
         FuseInstanceNormalization,
         FuseLayerNormalization,

@@ -1,7 +1,5 @@
 """Runs the integer rules, and says what is left in floats."""
 
-from dataclasses import replace
-
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import names, nn
@@ -9,7 +7,8 @@ from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, first_few
-from planish.transforms.decompositions.fit_target import Decompose
+from planish.transforms.decompositions import DECOMPOSITIONS
+from planish.transforms.decompositions.fit_target import require_ports_to_fit
 from planish.transforms.engine.passes import Pass
 from planish.transforms.engine.rule import Rule
 from planish.transforms.engine.run import Run
@@ -37,26 +36,26 @@ _MOST_NAMED = 5
 
 
 class ComputeInIntegers(Pass):
-    """The first step of `convert-nn-to-tosa`."""
+    """Turns the ops between a DequantizeLinear and a QuantizeLinear into integer arithmetic."""
 
     name = "tosa-compute-in-integers"
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
+        require_ports_to_fit(module, run.target)
         before, kinds = run.rewrites, (nn.LinearQuantization, *opening.OpenQuantizedLayer.roots)
         if any(isinstance(op, kinds) for op in walk(module)):
             self._rewrite(module, run)
             if floats := _floats_between_layers(module):
                 listed = first_few(map(names.describe, floats), _MOST_NAMED)
                 _warn(module, run, f"floats are left between the 8-bit layers, in {listed}")
-        if self.convert_interface and self.dtype is None:
+        if self.options.convert_interface and self.options.dtype is None:
             _convert_ports(module, run)
         return run.rewrites > before
 
     def _rewrite(self, module: ModuleOp, run: Run) -> None:
         self.run_rules(self.made(opening.RULES, run), module, run)
-        decompose = replace(Decompose(**self.option_values()), enable=opening.DECOMPOSITIONS)
-        for _ in range(2):  # attention and groups open into ops of the same list
-            decompose.run_on(module, run)
+        decompositions = [rule for rule in DECOMPOSITIONS if rule.name in opening.DECOMPOSITIONS]
+        self.run_rules(self.made(self.selected_among(decompositions), run), module, run)
         # What needs no arithmetic comes first: a sum's rule would take a table's steps apart.
         for kinds in (*moves.RULES, functions.LookUpFunction), RULES:
             self.run_rules(self.made((*FoldConstants.rules, *kinds), run), module, run)
