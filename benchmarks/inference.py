@@ -7,10 +7,11 @@ from pathlib import Path
 
 from onnxruntime import InferenceSession
 
-from benchmarks import judge, preparation
+from benchmarks import preparation
 from benchmarks.measure import measure
 from benchmarks.optimizers import DEFAULT, RAISED, planish_command
 from benchmarks.report import Target, print_table, progress
+from tests.oracles import judge
 
 
 def median_seconds(

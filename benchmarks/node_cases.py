@@ -16,11 +16,11 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 
 import planish
-from benchmarks import mlir_runner
 from benchmarks.measure import Failed
 from benchmarks.report import Target, print_table, progress
 from planish.dialects.dtypes import dtype_of
 from planish.formats.text.printer import print_module
+from tests.oracles import mlir_runner
 
 WANTED = 1820
 _PER_MODULE = 25

@@ -13,9 +13,9 @@ from pathlib import Path
 import onnx
 
 from benchmarks import preparation
-from benchmarks.judge import Unfaithful, judge
 from benchmarks.measure import MB, Command, Cost, Failed, measure, script
 from benchmarks.report import Target, print_table, progress
+from tests.oracles.judge import Unfaithful, judge
 
 DEFAULT, RAISED, EXACT = "planish", "planish --max-opset 23", "planish --exact"
 STANDARD = "planish --standard-ops"

@@ -4,9 +4,9 @@ import inspect
 from pathlib import Path
 
 from planish.transforms import registry
-from planish.transforms.engine.passes import Pass, find_pass
-from planish.transforms.engine.scheduler import OWN_PHASES, phases_of
 from planish.transforms.pipelines import CLEANUP_PASSES
+from planish.transforms.rewrite.passes import Pass, find_pass
+from planish.transforms.rewrite.scheduler import OWN_PHASES, phases_of
 
 PAGE = Path(__file__).with_name("passes.md")
 

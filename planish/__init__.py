@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 from planish.support.errors import PlanishError
 
 if TYPE_CHECKING:
-    from planish._check import CheckResult, check
-    from planish._optimize import optimize
-    from planish._quantize import quantize
-    from planish._to_module import to_module
+    from planish.api.check import CheckResult, check
+    from planish.api.optimize import optimize
+    from planish.api.quantize import quantize
+    from planish.api.to_module import to_module
 
 __all__ = ["CheckResult", "PlanishError", "check", "optimize", "quantize", "to_module"]
 
 # Loaded on first use, so that the commands import only what they run.
 _HOMES = {
-    "CheckResult": "planish._check",
-    "check": "planish._check",
-    "optimize": "planish._optimize",
-    "quantize": "planish._quantize",
-    "to_module": "planish._to_module",
+    "CheckResult": "planish.api.check",
+    "check": "planish.api.check",
+    "optimize": "planish.api.optimize",
+    "quantize": "planish.api.quantize",
+    "to_module": "planish.api.to_module",
 }
 
 if not TYPE_CHECKING:

@@ -15,8 +15,8 @@ from planish.dialects.plugins import load_plugin
 from planish.dialects.tensor import Tensor
 from planish.formats.models import save_module
 from planish.formats.text.reader import parse_module
-from planish.transforms.engine.passes import BACK, FRONT, MIDDLE, Pass
-from planish.transforms.engine.rule import (
+from planish.transforms.rewrite.passes import BACK, FRONT, MIDDLE, Pass
+from planish.transforms.rewrite.rule import (
     BEHAVIOUR,
     EXACT,
     ROUNDING,
@@ -25,7 +25,7 @@ from planish.transforms.engine.rule import (
     Replace,
     Rule,
 )
-from planish.transforms.engine.scheduler import Pipeline
+from planish.transforms.rewrite.scheduler import Pipeline
 
 __all__ = [
     "BACK",

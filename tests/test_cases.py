@@ -4,8 +4,8 @@ import onnx
 import pytest
 
 import planish
-from benchmarks.judge import judge
 from tests.helpers import paths
+from tests.oracles.judge import judge
 
 CASES = sorted(paths.CASES.rglob("*.onnxtxt"))
 MODES = {

@@ -202,5 +202,6 @@ def test_what_is_written_at_an_older_opset_means_the_same(cases, opset):
 def test_each_typed_op_is_run_by_some_test(cases):
     met = {op.name for case in cases if not case.opaque for op in walk(case.function)}
     met.update(re.findall(r"nn\.\w+", " ".join((*dialect_ops.PLAIN, *dialect_ops.RANDOM))))
-    met.update(op.name for op in nn.OPS if issubclass(op, nn.VendorOp))  # see tests/vendor
+    # The tests of ONNX Runtime's own ops run these.
+    met.update(op.name for op in nn.OPS if issubclass(op, nn.VendorOp))
     assert {op.name for op in nn.OPS} - met == {nn.Opaque.name}

@@ -9,9 +9,9 @@ import numpy as np
 import onnx
 import pytest
 
-from benchmarks import judge
 from tests.helpers.conformance import run_in_runtime
 from tests.helpers.fitting import op_types
+from tests.oracles import judge
 
 FOLDER = Path(__file__).with_name("faults")
 

@@ -13,7 +13,7 @@ from planish import extend
 from planish.tools import cli
 from planish.tools.opt import flags
 from planish.transforms import registry
-from planish.transforms.engine.passes import find_pass
+from planish.transforms.rewrite.passes import find_pass
 
 RELEASED = Path(__file__).with_name("released_names.txt")
 

@@ -10,10 +10,10 @@ PASSES = {
     "nn-compose-layouts": "transforms.rules.layout.composing:ComposeLayouts",
     "nn-convert-precision": "transforms.precision.convert:ConvertPrecision",
     "nn-copy-outputs": "transforms.targets.onnx.copy_outputs:CopyOutputs",
-    "nn-decompose": "transforms.decompositions.fit_target:Decompose",
-    "nn-decompose-vendor-ops": "transforms.decompositions.vendor_ops:DecomposeVendorOps",
+    "nn-decompose": "transforms.legalize.legalization:Decompose",
+    "nn-decompose-vendor-ops": "transforms.legalize.vendor_ops:DecomposeVendorOps",
     "nn-divide-to-eltwises": "transforms.targets.legacy.inverses:DivideToEltwises",
-    "nn-fit-target": "transforms.decompositions.fit_target:FitTarget",
+    "nn-fit-target": "transforms.legalize.legalization:FitTarget",
     "nn-fold-constants": "transforms.rules.cleanup.folding:FoldConstants",
     "nn-fold-distant-scales": "transforms.rules.linear.scales:FoldDistantScales",
     "nn-fold-into-linear": "transforms.rules.linear.folding:FoldIntoLinear",
@@ -31,8 +31,8 @@ PASSES = {
     "nn-merge-duplicates": "transforms.rules.cleanup.duplicates:MergeDuplicates",
     "nn-merge-powers": "transforms.targets.legacy.merged_powers:MergePowers",
     "nn-merge-siblings": "transforms.rules.linear.siblings:MergeSiblings",
-    "nn-pipeline": "transforms.engine.scheduler:Pipeline",
-    "nn-quantize": "transforms.quantization.quantize:Quantize",
+    "nn-pipeline": "transforms.rewrite.scheduler:Pipeline",
+    "nn-quantize": "quantization.quantize:Quantize",
     "nn-remove-dead-ops": "transforms.rules.cleanup.dead_ops:RemoveDeadOps",
     "nn-remove-no-ops": "transforms.rules.shapes.no_ops:RemoveNoOps",
     "nn-replace-dropout-random-uniform": (
@@ -54,22 +54,22 @@ PASSES = {
     "nn-sink-layouts": "transforms.rules.layout.sinking:SinkLayouts",
     "nn-split-eltwise-n": "transforms.rules.prepare.eltwise_n:SplitEltwiseN",
     "nn-subtract-to-eltwises": "transforms.targets.legacy.inverses:SubtractToEltwises",
-    "nn-tie-weights": "transforms.quantization.ties:TieWeights",
-    "convert-nn-to-linalg": "transforms.targets.linalg.conversion:ConvertNnToLinalg",
-    "convert-nn-to-tosa": "transforms.targets.tosa.conversion:ConvertNnToTosa",
-    "convert-stablehlo-to-nn": "transforms.frontends.stablehlo.conversion:ConvertStablehloToNn",
+    "nn-tie-weights": "quantization.ties:TieWeights",
+    "convert-nn-to-linalg": "conversion.nn_to_linalg.conversion:ConvertNnToLinalg",
+    "convert-nn-to-tosa": "conversion.nn_to_tosa.conversion:ConvertNnToTosa",
+    "convert-stablehlo-to-nn": "conversion.stablehlo_to_nn.conversion:ConvertStablehloToNn",
     "inline": "transforms.rules.control_flow.calls:Inline",
     "symbol-dce": "transforms.rules.control_flow.calls:SymbolDce",
 }
 """Those that users can name. `pipelines` has their orders."""
 
 INNER_PASSES = {
-    "linalg-lower-ops": "transforms.targets.linalg.conversion:LowerOpsToLinalg",
-    "tosa-compute-in-integers": "transforms.targets.tosa.integer.stage:ComputeInIntegers",
-    "tosa-lower-ops": "transforms.targets.tosa.conversion:LowerOpsToTosa",
-    "stablehlo-prepare": "transforms.frontends.stablehlo.conversion:PrepareFunctions",
-    "stablehlo-convert-ops": "transforms.frontends.stablehlo.conversion:ConvertOps",
-    "stablehlo-clean-up": "transforms.frontends.stablehlo.conversion:CleanUp",
+    "linalg-lower-ops": "conversion.nn_to_linalg.conversion:LowerOpsToLinalg",
+    "tosa-compute-in-integers": "conversion.nn_to_tosa.integer.stage:ComputeInIntegers",
+    "tosa-lower-ops": "conversion.nn_to_tosa.conversion:LowerOpsToTosa",
+    "stablehlo-prepare": "conversion.stablehlo_to_nn.conversion:PrepareFunctions",
+    "stablehlo-convert-ops": "conversion.stablehlo_to_nn.conversion:ConvertOps",
+    "stablehlo-clean-up": "conversion.stablehlo_to_nn.conversion:CleanUp",
 }
 """Steps of the conversions, which are of no use alone."""
 
@@ -81,8 +81,8 @@ TARGETS = {
     "onnx": "transforms.targets.portable.target:Portable",
     **dict.fromkeys(SHIPPED_PROFILES, PROFILE_TARGET),
     "legacy": "transforms.targets.legacy.target:Legacy",
-    "linalg": "transforms.targets.linalg.target:Linalg",
-    "tosa": "transforms.targets.tosa.target:Tosa",
+    "linalg": "conversion.nn_to_linalg.target:Linalg",
+    "tosa": "conversion.nn_to_tosa.target:Tosa",
 }
 """By the name that `--target` takes."""
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnxruntime as ort
 
-from benchmarks.judge import Feeds
+from tests.oracles.judge import Feeds
 
 _PAST, _PRESENT = "past_key_values.", "present."
 

@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
-from benchmarks import judge, preparation
+from benchmarks import preparation
 from benchmarks.decoder import export
 from benchmarks.decoder.generation import generate
 from benchmarks.inference import median_seconds
@@ -12,6 +12,7 @@ from benchmarks.measure import MB, measure
 from benchmarks.optimizers import DEFAULT, RAISED, STANDARD, count_nodes, planish_command
 from benchmarks.report import Target, print_table, progress
 from benchmarks.zoo.catalog import FAMILIES
+from tests.oracles import judge
 
 TOKENS = 32
 TOOLS = (DEFAULT, RAISED, STANDARD)

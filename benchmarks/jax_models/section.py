@@ -7,10 +7,11 @@ import numpy as np
 import onnx
 
 import planish
-from benchmarks import judge, preparation
+from benchmarks import preparation
 from benchmarks.inference import median_seconds
 from benchmarks.measure import Failed
 from benchmarks.report import Target, print_table, progress
+from tests.oracles import judge
 
 REQUIREMENTS = ("jax==0.10.2", "flax==0.12.8", "equinox==0.13.8", "jax2onnx==0.17.1")
 RUNS_PER_RUN = 40

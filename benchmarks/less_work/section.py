@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 from onnxruntime import InferenceSession
 
-from benchmarks import corpus, judge, preparation
+from benchmarks import corpus, preparation
 from benchmarks.inference import median_seconds
 from benchmarks.less_work import export
 from benchmarks.measure import measure, script
 from benchmarks.report import Target, print_table, progress
 from benchmarks.zoo.catalog import FAMILIES
+from tests.oracles import judge
 
 DECODERS = ("distilgpt2", "smollm2")
 TOKENS, ENCODER_TOKENS = 512, 128

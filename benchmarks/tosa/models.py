@@ -9,8 +9,8 @@ import onnx
 import onnxruntime
 
 from benchmarks import iree
-from benchmarks.tosa import arm
 from benchmarks.zoo.inputs import Sizes, feeds
+from tests.oracles import arm
 
 _GRID = re.compile(r"planish\.scale = (\S+) : f32, planish\.zero_point = (\S+)")
 

@@ -5,8 +5,8 @@ import warnings
 import planish
 from benchmarks.measure import Failed
 from benchmarks.node_cases import as_array, refusal, verdict, with_constants
-from benchmarks.tosa import arm
 from planish.formats import lowered
+from tests.oracles import arm
 
 
 def judged(case, folder, *, constants=("axes", "axis")):

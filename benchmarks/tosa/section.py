@@ -9,8 +9,9 @@ from benchmarks import preparation
 from benchmarks.node_cases import all_cases, tallied
 from benchmarks.quantization.section import REQUIREMENTS
 from benchmarks.report import Target, print_table, progress
-from benchmarks.tosa import arm, models, node_cases
+from benchmarks.tosa import models, node_cases
 from benchmarks.zoo import catalog
+from tests.oracles import arm
 
 LARGE = ("resnet50", "minilm", "whisper-encoder")
 SMALL = ("mobilenetv2", "convnext", "vit_dynamo", "mha_ts", "unet_ts")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from benchmarks.judge import Feeds, dims, dtype
+from tests.oracles.judge import Feeds, dims, dtype
 
 
 class Sizes(NamedTuple):

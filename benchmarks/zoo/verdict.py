@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import onnx
 
-from benchmarks import judge
 from benchmarks.zoo.inputs import SIZES, feeds
+from tests.oracles import judge
 
 TOLERANCE = 1e-3
 

@@ -39,7 +39,7 @@ def terms_for(model: Model) -> AbstractContextManager[None]:
     """In the block, messages use the terms of the model's own format."""
     if is_mlir(model):
         return terms.using(None)
-    from planish.formats.onnx.spelling import onnx_terms
+    from planish.formats.onnx.emission import onnx_terms
 
     return onnx_terms()
 

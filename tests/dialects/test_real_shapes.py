@@ -5,12 +5,12 @@ import onnx
 import pytest
 from huggingface_hub import hf_hub_download
 
-from benchmarks import judge
 from benchmarks.corpus import MODELS
 from planish.dialects import dims, model, nn
 from planish.dialects.inference import facts
 from planish.dialects.names import value_name
 from planish.formats import models
+from tests.oracles import judge
 
 
 @pytest.fixture(scope="module", params=["minilm", "minilm-int8", "piper"])

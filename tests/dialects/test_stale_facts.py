@@ -8,7 +8,7 @@ from xdsl.pattern_rewriter import PatternRewriteWalker, RewritePattern
 from planish.dialects.dtypes import F32, I64
 from planish.extend import Pipeline, facts, nn, parse_module
 from planish.tools.opt.run_pipeline import Runner
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.run import Run
 
 SCALE = """func.func @main(%x: tensor<6xf32>) -> tensor<6xf32> {
   %c = nn.constant dense<1.0> : tensor<f32>

@@ -12,10 +12,10 @@ import numpy as np
 import onnx
 
 import planish
-from benchmarks.judge import compare_interfaces, dims, dtype, passes_full_check, session
 from planish.formats.models import to_proto
 from tests.fuzz.graph import Graph
 from tests.fuzz.recipes import RECIPES
+from tests.oracles.judge import compare_interfaces, dims, dtype, passes_full_check, session
 
 SIZES = ({"n": 2, "m": 3}, {"n": 1, "m": 5}, {"n": 4, "m": 1}, {"n": 0, "m": 2}, {"n": 3, "m": 0})
 MODES = ({}, {}, {"exact": True}, {"max_opset": 23}, {"target": "legacy"})

@@ -11,7 +11,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import drafting
 from planish.dialects.tensor import Tensor, UnknownRank, type_of
-from planish.formats.onnx.spelling import why_unwritable
+from planish.formats.onnx.emission import why_unwritable
 
 SYMBOLS = (dims.named("n"), dims.named("m"))
 NUMBERS = (0, 1, 1, -1, 2, 0.5, -0.5, 3, -2, 0.25)

@@ -20,13 +20,13 @@ import numpy as np
 import onnx
 
 from planish.checking.inputs.samples import SampleReader
+from planish.conversion import frontends
 from planish.dialects import model
 from planish.dialects.weights import InMemory
 from planish.formats import models, safetensors
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import new_context, parse_module
 from planish.support.errors import PlanishError, located
-from planish.transforms import frontends
 from planish.transforms.targets.profile.reader import read_profile
 from tests.formats.onnx.models import optimize, weighted
 from tests.fuzz.damage import Texts, damaged, damaged_bytes, damaged_model
@@ -63,7 +63,7 @@ def textual_ir(random, path):
 
 @cache
 def _stablehlo():
-    folder = paths.FILECHECK / "transforms" / "frontends" / "stablehlo"
+    folder = paths.FILECHECK / "conversion" / "stablehlo_to_nn"
     return Texts(_parts(*sorted(folder.glob("*.mlir"))))
 
 

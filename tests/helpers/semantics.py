@@ -6,17 +6,17 @@ from unittest.mock import patch
 import numpy as np
 from xdsl.dialects.func import FuncOp, ReturnOp
 
+from planish.conversion.lowering.lowering import BaseLowering
+from planish.conversion.nn_to_tosa.integer.levels import IntegerRule
+from planish.conversion.stablehlo_to_nn.base import Converter
 from planish.dialects import names, nn
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import tensor_from_type
 from planish.execution.interpreter import Interpreter
-from planish.transforms.engine.rule import EXACT, ROUNDING
-from planish.transforms.engine.run import Listener
-from planish.transforms.frontends.stablehlo.base import Converter
-from planish.transforms.targets.mlir.lowering import BaseLowering
-from planish.transforms.targets.tosa.integer.levels import IntegerRule
+from planish.transforms.rewrite.rule import EXACT, ROUNDING
+from planish.transforms.rewrite.run import Listener
 from tests.helpers.samples import cancelling_samples, samples
 
 TOLERANCES = {8: 0.25, 16: 3e-2, 32: 1e-4, 64: 1e-9}

@@ -6,8 +6,8 @@ from xdsl.universe import Universe
 from planish.dialects import names, nn, plugins
 from planish.dialects.inference import facts
 from planish.dialects.patterns import scalar, x
-from planish.transforms.engine.passes import MIDDLE, Pass
-from planish.transforms.engine.rule import EXACT, Rule
+from planish.transforms.rewrite.passes import MIDDLE, Pass
+from planish.transforms.rewrite.rule import EXACT, Rule
 
 
 class SteepLeakyRelu(Rule):

@@ -189,14 +189,14 @@ def test_a_profile_without_integer_products_gets_small_weights(tmp_path):
 
 
 def test_without_onnx_runtime(quantize, files, monkeypatch):
-    monkeypatch.setattr("planish._quantize_trials.is_installed", lambda name: False)
+    monkeypatch.setattr("planish.quantization.trials.is_installed", lambda name: False)
     report = json.loads(quantize("--data", files.data, "--json"))
     assert report["outputs"]["logits"]["kl"] < 0.01 and report["time_ratio"] is None
     assert "were not measured" in quantize()
 
 
 def test_a_large_error_is_a_warning(monkeypatch):
-    monkeypatch.setattr("planish._quantizing._LARGE_ERRORS", dict.fromkeys(Metric, 1e-9))
+    monkeypatch.setattr("planish.quantization.search._LARGE_ERRORS", dict.fromkeys(Metric, 1e-9))
     with pytest.warns(UserWarning, match="the answers change much") as caught:
         api.quantize(LANGUAGE, texts())
     assert caught[0].filename == __file__

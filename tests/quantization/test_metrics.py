@@ -12,7 +12,7 @@ from planish.execution.loaded_model import LoadedModel
 from tests.helpers.fitting import normal, parse
 from tests.quantization.models import weights
 
-EXPORTS = Path(__file__).parents[1] / "cache" / "exports"
+EXPORTS = Path(__file__).parents[1] / "transforms" / "surgery" / "cache" / "exports"
 
 
 def qualities(output, body, metric=None):

@@ -7,8 +7,8 @@ import pytest
 
 from planish.checking.measuring.quality import Metric, Quality
 from planish.dialects.ops.unary import erf
-from planish.transforms.quantization.ranges import Histogram
-from planish.transforms.quantization.rounding import ErrorFeedback, Grid
+from planish.quantization.ranges import Histogram
+from planish.quantization.rounding import ErrorFeedback, Grid
 from tests.helpers.fitting import normal
 
 

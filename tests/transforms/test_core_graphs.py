@@ -19,12 +19,12 @@ from planish.dialects.op import drafting
 from planish.dialects.tensor import Tensor, type_of
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import parse_module, verify_module
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.passes import find_pass
-from planish.transforms.engine.rule import BEHAVIOUR
-from planish.transforms.engine.run import Run
-from planish.transforms.engine.scheduler import OWN_PHASES, Pipeline, phases_of
 from planish.transforms.pipelines import CLEANUP_PASSES
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.passes import find_pass
+from planish.transforms.rewrite.rule import BEHAVIOUR
+from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.scheduler import OWN_PHASES, Pipeline, phases_of
 from tests.helpers.semantics import Referee
 
 CONTINUOUS = (nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Maximum, nn.Minimum)

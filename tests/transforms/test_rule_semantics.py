@@ -21,23 +21,28 @@ import pytest
 from xdsl.passes import PassPipeline
 from xdsl.transforms import get_all_passes
 
+from planish.conversion.nn_to_linalg.target import RULES as TO_LINALG
+from planish.conversion.nn_to_tosa.integer.stage import RULES as TO_INTEGERS
+from planish.conversion.nn_to_tosa.target import RULES as TO_TOSA
+from planish.conversion.stablehlo_to_nn import cleanup, conversion
 from planish.dialects import nn, plugins
 from planish.dialects.patterns import x
 from planish.formats.text.reader import new_context, parse_module, verify_module
 from planish.support.errors import PlanishError
 from planish.transforms import registry
-from planish.transforms.engine.passes import Pass, all_passes, find_pass
-from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
-from planish.transforms.engine.run import Run
-from planish.transforms.frontends.stablehlo import cleanup, conversion
-from planish.transforms.targets.linalg.target import RULES as TO_LINALG
-from planish.transforms.targets.tosa.integer.stage import RULES as TO_INTEGERS
-from planish.transforms.targets.tosa.target import RULES as TO_TOSA
+from planish.transforms.rewrite.passes import Pass, all_passes, find_pass
+from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
+from planish.transforms.rewrite.run import Run
 from tests.helpers import paths
 from tests.helpers.semantics import Referee
 
-FOLDER = paths.FILECHECK / "transforms"
-FILES = sorted(path for path in FOLDER.rglob("*.mlir") if "Inputs" not in path.parts)
+FOLDER = paths.FILECHECK
+FILES = sorted(
+    path
+    for room in ("transforms", "conversion", "quantization")
+    for path in (FOLDER / room).rglob("*.mlir")
+    if "Inputs" not in path.parts
+)
 
 
 def pipelines(text):
@@ -129,7 +134,8 @@ def test_every_rule_fires_and_every_guard_declines_in_a_lit_case():
     assert sorted({rule.name for rule in rules} - all_cases.fired) == [], "no lit case fires these"
     missed = [
         f"{path.relative_to(paths.ROOT)}:{node.lineno}"
-        for path in sorted((paths.ROOT / "transforms").rglob("*.py"))
+        for room in ("transforms", "planish/conversion", "planish/quantization")
+        for path in sorted((paths.ROOT / room).rglob("*.py"))
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Declined"
         if (path.resolve(), node.lineno) not in all_cases.declined_at
@@ -171,7 +177,7 @@ def test_the_referee_tells_the_classes_apart(op, constant, rewrite, holds, fails
 
 
 def test_the_referee_sees_a_huge_constant_absorb_a_small_one():
-    path = FOLDER / "rules" / "algebra" / "merge-constant-chains.mlir"
+    path = FOLDER / "transforms" / "rules" / "algebra" / "merge-constant-chains.mlir"
     unguarded = patch("planish.transforms.rules.algebra.chains.absorbs", return_value=None)
     with unguarded, pytest.raises(AssertionError, match=r"bias_after_a_mask.*became"):
         run_file(path, interpret=True)

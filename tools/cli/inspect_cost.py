@@ -11,8 +11,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import cost, dims, expr, model, names, terms
 from planish.dialects.dims import Dim
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
 
 _COSTLIEST_LISTED = 10
 

@@ -10,13 +10,13 @@ from rich.console import Console
 from rich.table import Table
 from xdsl.dialects.builtin import ModuleOp
 
-from planish._job import Job
+from planish.api.job import Job
 from planish.dialects import names
 from planish.tools.cli.summary import plain, table
-from planish.transforms.decompositions.misfits import DoesNotFit, Misfit, port_misfits, written_ops
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.run import Run
-from planish.transforms.engine.target import Refusal, targeting
+from planish.transforms.legalize.illegal_ops import DoesNotFit, Misfit, port_misfits, written_ops
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.target import Refusal, targeting
 from planish.transforms.surgery import Surgery
 
 

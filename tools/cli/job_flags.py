@@ -12,7 +12,7 @@ from planish.formats.onnx.bindings import newest_opset
 from planish.support.errors import PlanishError
 from planish.tools.entry import declare_outputs
 from planish.transforms import registry
-from planish.transforms.engine.options import Options
+from planish.transforms.rewrite.options import Options
 
 
 def add_files(parser: ArgumentParser) -> _ArgumentGroup:

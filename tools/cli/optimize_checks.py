@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from planish._job import Job
+from planish.api.job import Job
 from planish.formats import models
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
@@ -23,7 +23,7 @@ from planish.support.progress import progress
 from planish.tools.cli import check_flags
 from planish.tools.cli.optimize_report import Report
 from planish.tools.cli.remarks import Messages
-from planish.transforms.engine.run import Listener
+from planish.transforms.rewrite.run import Listener
 
 if TYPE_CHECKING:
     from planish.checking.result import CheckResult

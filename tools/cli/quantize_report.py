@@ -9,13 +9,13 @@ from typing import Any
 from rich.filesize import decimal
 from rich.table import Table
 
-from planish._quantizing import Quantizing
 from planish.checking.measuring.quality import Quality
 from planish.checking.measuring.side_by_side import Measurement
+from planish.quantization.search import Quantizing
+from planish.quantization.summary import Summary
 from planish.support.errors import first_few
 from planish.tools.cli.measurement import print_measurement
 from planish.tools.cli.summary import new_console, plain, table
-from planish.transforms.quantization.summary import Summary
 
 _MOST_SENSITIVE, _MOST_OUTPUTS, _MOST_NAMED = 5, 8, 3
 _FIGURES = {

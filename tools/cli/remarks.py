@@ -11,8 +11,8 @@ from xdsl.ir import Operation
 
 from planish.dialects import names, terms
 from planish.support.diagnostics import Diagnostic
-from planish.transforms.engine.rule import Rule
-from planish.transforms.engine.run import Listener
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.run import Listener
 
 _NAME_OF_AN_OP = re.compile(r"(\b(?:[A-Z]\w*|nn\.\w+)) '.*?'(?=,| |$)")
 

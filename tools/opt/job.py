@@ -146,7 +146,7 @@ class Job:
 
     def _transform(self, module: ModuleOp, context: Context) -> None:
         from planish.tools.opt import print_ir, run_pipeline
-        from planish.transforms.engine.run import Run
+        from planish.transforms.rewrite.run import Run
 
         listeners = print_ir.listeners_for(self.flags, self.format_module, self.diagnostics)
         run = Run([*listeners, *filter(None, [self.profiler])], self.flags.max_rewrites)
@@ -225,7 +225,7 @@ def _dialects() -> str:
 
 def _list_passes() -> str:
     """Planish's passes and plugins' with their options and rules, then xDSL's by name."""
-    from planish.transforms.engine.passes import all_passes
+    from planish.transforms.rewrite.passes import all_passes
 
     lines, described = [], all_passes()
     for kind in described:

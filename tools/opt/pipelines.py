@@ -135,7 +135,7 @@ def build_pass(name: str, options: dict[str, list[str]]) -> ModulePass:
 
 
 def _option_types(kind: type[ModulePass]) -> dict[str, Any]:
-    from planish.transforms.engine.passes import Pass
+    from planish.transforms.rewrite.passes import Pass
 
     if issubclass(kind, Pass):
         return kind.option_types()
@@ -145,14 +145,14 @@ def _option_types(kind: type[ModulePass]) -> dict[str, Any]:
 def _instantiate(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) -> ModulePass:
     from xdsl.utils.arg_spec import ArgSpec
 
-    from planish.transforms.engine.passes import Pass
+    from planish.transforms.rewrite.passes import Pass
 
     try:
         pass_ = kind.from_spec(ArgSpec(kind.name, arguments))
     except ValueError as error:
         raise PlanishError(f"wrong options for '{kind.name}': {error}") from error
     if isinstance(pass_, Pass) and (names := (*pass_.options.enable, *pass_.options.disable)):
-        from planish.transforms.engine.scheduler import check_names
+        from planish.transforms.rewrite.scheduler import check_names
 
         check_names(names)
     return pass_
@@ -160,7 +160,7 @@ def _instantiate(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) 
 
 def describe(steps: Sequence[ModulePass | Nested]) -> str:
     """The pipeline as `--pass-pipeline` takes it, and what each pass of passes in it runs."""
-    from planish.transforms.engine.driver import Composite, outline
+    from planish.transforms.rewrite.driver import Composite, outline
 
     def spelled(step: ModulePass | Nested) -> str:
         if isinstance(step, Nested):

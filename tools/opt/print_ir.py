@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from planish.support.diagnostics import Diagnostic
-from planish.transforms.engine.run import Listener, PrintDiagnostics
+from planish.transforms.rewrite.run import Listener, PrintDiagnostics
 
 EVERY_PASS = "*"
 

@@ -13,8 +13,8 @@ from planish.formats.text.verifier import verify_module
 from planish.support.errors import PlanishError
 from planish.tools.entry import describe_crash
 from planish.tools.opt.pipelines import Nested
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.run import Listener, Run
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.run import Listener, Run
 
 
 class Runner(Listener):

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from planish.transforms.engine.run import Listener
+from planish.transforms.rewrite.run import Listener
 
 if TYPE_CHECKING:
-    from planish.transforms.engine.edit import Edit
-    from planish.transforms.engine.rule import Rule
+    from planish.transforms.rewrite.edit import Edit
+    from planish.transforms.rewrite.rule import Rule
 
 
 @dataclass

@@ -4,7 +4,7 @@ import math
 
 from planish.dialects import nn
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import Value, number, square, tensor, times
 
 

@@ -10,7 +10,7 @@ from planish.dialects.dtypes import widened
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Unary
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.rules.prepare.eltwise_n import LINKS, terms_of
 from planish.transforms.toolkit.build import Value, number, plus, tensor, times, wrapped
 from planish.transforms.toolkit.constants import array, is_constant

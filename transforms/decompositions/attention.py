@@ -10,7 +10,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64
 from planish.dialects.errors import InvalidOp
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     along,

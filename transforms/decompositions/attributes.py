@@ -6,7 +6,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dtypes import BOOL
 from planish.dialects.ops.layout import position
 from planish.transforms.decompositions.base import Workaround
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     NO_FIXED_SIZE,
     TO_THE_END,

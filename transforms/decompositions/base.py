@@ -14,13 +14,13 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
 from planish.dialects.tensor import UnknownRank
-from planish.transforms.engine.rule import Declined, Outcome, Replace, Rule, replacing_results
-from planish.transforms.engine.target import Target
+from planish.transforms.rewrite.rule import Declined, Outcome, Replace, Rule, replacing_results
+from planish.transforms.rewrite.target import Target
 from planish.transforms.toolkit.folding import fold, is_foldable, known_contents
 from planish.transforms.toolkit.reshape import target_unless_empty
 
 if TYPE_CHECKING:
-    from planish.transforms.decompositions.search import Route, Routes
+    from planish.transforms.legalize.search import Route, Routes
 
 _ALWAYS_FOLDED_BYTES = 1 << 16
 _LARGEST_GROWTH_BYTES = 1 << 26

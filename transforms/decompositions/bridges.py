@@ -5,7 +5,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.reshape import (
     needs_allowzero,
     reshape_sources,

@@ -6,7 +6,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition, size_limit
 from planish.transforms.decompositions.quantization import division_type
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import cast, tensor
 from planish.transforms.toolkit.folding import fold, is_foldable, known_contents, may_round
 from planish.transforms.toolkit.reshape import needs_allowzero

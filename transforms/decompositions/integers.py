@@ -4,19 +4,19 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import OpResult, SSAValue
 
+from planish.analysis.ranges import Interval, bounds, is_within
 from planish.dialects import names, nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions import workarounds
 from planish.transforms.decompositions.base import Workaround
-from planish.transforms.decompositions.misfits import DoesNotFit, Misfit, listing
 from planish.transforms.decompositions.wrapping import why_wraps, wrapping_values
-from planish.transforms.engine.rule import BEHAVIOUR, EXACT, Declined, Outcome, Replace
-from planish.transforms.engine.target import Target
+from planish.transforms.legalize.illegal_ops import DoesNotFit, Misfit, listing
+from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, Declined, Outcome, Replace
+from planish.transforms.rewrite.target import Target
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.constants import is_constant
-from planish.transforms.toolkit.integer_bounds import Interval, bounds, is_within
 
 
 def narrowable_operands(op: NnOp) -> list[int]:

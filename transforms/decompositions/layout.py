@@ -4,11 +4,12 @@ from itertools import accumulate
 
 import numpy as np
 
+from planish.analysis.ranges import bounds
 from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import I64
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome
 from planish.transforms.toolkit.build import (
     NO_FIXED_SIZE,
     TO_THE_END,
@@ -20,7 +21,6 @@ from planish.transforms.toolkit.build import (
     static_size,
     tensor,
 )
-from planish.transforms.toolkit.integer_bounds import bounds
 from planish.transforms.toolkit.reshape import keeps_order, padded, reshape_op, reshaped
 from planish.transforms.toolkit.sizes import shape_value
 

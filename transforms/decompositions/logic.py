@@ -9,7 +9,7 @@ from planish.dialects.literals import is_splat
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import Value, number, sliced, tensor
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import repeated, reshaped

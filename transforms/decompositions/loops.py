@@ -11,7 +11,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.ops.loops import with_settings
 from planish.dialects.tensor import Tensor
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome
 from planish.transforms.toolkit.build import TO_THE_END, Value, length, moved_axis, sliced, tensor
 from planish.transforms.toolkit.loops import Body, region, rows_of_zeros, with_row
 from planish.transforms.toolkit.regions import inlined

@@ -5,7 +5,7 @@ from functools import reduce
 
 from planish.dialects import dims, nn
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     along,

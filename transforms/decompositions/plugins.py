@@ -2,7 +2,7 @@
 
 from planish.dialects.ops.plugin import PluginOp
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, Outcome
+from planish.transforms.rewrite.rule import EXACT, Outcome
 
 
 class DecomposePluginOp(Decomposition):

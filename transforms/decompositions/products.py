@@ -3,7 +3,7 @@
 from planish.dialects import dims, nn
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import Value, tensor, times
 from planish.transforms.toolkit.reshape import reshaped
 

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model, nn
 from planish.dialects.dtypes import BF16, F16, F32, F64, I32, U8, DType
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome
 from planish.transforms.toolkit.build import Value, along, cast, static_size, tensor
 from planish.transforms.toolkit.reshape import reshaped
 

@@ -12,7 +12,7 @@ from planish.dialects.dtypes import I64
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
 from planish.transforms.decompositions.base import Workaround
-from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Outcome
 from planish.transforms.toolkit.build import Value, tensor
 from planish.transforms.toolkit.reshape import padded, reshaped
 from planish.transforms.toolkit.sizes import shape_value

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import dims, nn
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition, Workaround
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     TO_THE_END,
     Value,

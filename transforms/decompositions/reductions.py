@@ -8,7 +8,7 @@ import numpy as np
 from planish.dialects import dims, nn
 from planish.dialects.errors import InvalidOp
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     cast,

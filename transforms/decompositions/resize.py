@@ -11,7 +11,7 @@ from planish.dialects.dtypes import F32, I64, Array
 from planish.dialects.errors import InvalidOp
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Outcome
 from planish.transforms.toolkit.build import (
     NO_FIXED_SIZE,
     Value,

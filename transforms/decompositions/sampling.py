@@ -9,7 +9,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.dialects.ops.sampling import CUBIC_FAR, CUBIC_NEAR
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     along,

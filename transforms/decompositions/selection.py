@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import dims, nn
 from planish.dialects.dtypes import BOOL, F32, I32, I64
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     along,

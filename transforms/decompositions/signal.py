@@ -6,7 +6,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     cast,

@@ -5,7 +5,7 @@ import math
 from planish.dialects import nn
 from planish.dialects.dtypes import F32
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import Value, along, positions, tensor
 from planish.transforms.toolkit.reshape import reshaped
 

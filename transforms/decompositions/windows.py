@@ -10,7 +10,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.tensor import all_ints
 from planish.transforms.decompositions.base import Decomposition, Workaround
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     NO_FIXED_SIZE,
     TO_THE_END,

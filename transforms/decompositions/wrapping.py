@@ -13,11 +13,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import OpResult, SSAValue, Use
 
+from planish.analysis.ranges import ANY, Bounds, Interval, corners, is_within
 from planish.dialects import dims, expr, model, nn
 from planish.dialects.dtypes import I32, I64, Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.toolkit.integer_bounds import ANY, Bounds, Interval, corners, is_within
 
 _LONGEST_AXIS = 1 << 24
 _ID = (0, I32.extremes[1] - 4 * _LONGEST_AXIS)

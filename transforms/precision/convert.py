@@ -18,18 +18,18 @@ from planish.dialects.tensor import is_tensor_type
 from planish.execution.errors import Unsupported
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.decompositions.misfits import DoesNotFit, Misfit
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
-from planish.transforms.engine.run import Run
-from planish.transforms.engine.target import Target
+from planish.transforms.legalize.illegal_ops import DoesNotFit, Misfit
 from planish.transforms.precision.constants import Constants
 from planish.transforms.precision.hidden_rows import with_even_rows
 from planish.transforms.precision.masks import Mask, find_masks, mask_value
 from planish.transforms.precision.needs_fp32 import needs_fp32
 from planish.transforms.precision.ranges import HEADROOM, Peaks, measure_peaks
 from planish.transforms.precision.without_fp32 import misfits
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.target import Target
 from planish.transforms.toolkit.constants import array, derived, is_constant, weights
 
 _MOST_LISTED = 10

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.ranges import bounds, is_within
 from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.half_precision import HalfPrecision
@@ -13,7 +14,6 @@ from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants, reaches_a_pole
 from planish.transforms.precision.masks import Mask
 from planish.transforms.precision.ranges import HEADROOM, Peaks
-from planish.transforms.toolkit.integer_bounds import bounds, is_within
 
 _BOUNDED = (nn.Sin, nn.Cos, nn.Tanh, nn.Sigmoid, nn.HardSigmoid, nn.Erf, nn.Softmax)
 _NORMALIZATIONS = (nn.ChannelNormalization, nn.TrailingNormalization)

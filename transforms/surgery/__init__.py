@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.cache_ports import PAST, PRESENT
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
 from planish.transforms.surgery import (
     arguments,
     cutting,

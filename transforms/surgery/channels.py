@@ -10,6 +10,7 @@ from functools import cached_property
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.axes import Axis, operand_axes
 from planish.dialects import dims, nn
 from planish.dialects.dtypes import U8
 from planish.dialects.inference import facts
@@ -19,7 +20,6 @@ from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface
-from planish.transforms.toolkit.axis_flow import Axis, operand_axes
 
 FIRST, LAST = 1, 3
 """The axis of the channels in NCHW and in NHWC."""

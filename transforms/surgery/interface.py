@@ -15,8 +15,8 @@ from planish.dialects.inference import walk
 from planish.dialects.model import Port
 from planish.dialects.op import drafting
 from planish.support.diagnostics import Diagnostic
-from planish.transforms.engine.edit import is_dead
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.edit import is_dead
+from planish.transforms.rewrite.run import Run
 
 
 @dataclass

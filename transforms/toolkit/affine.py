@@ -9,7 +9,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.rule import Declined
+from planish.transforms.rewrite.rule import Declined
 from planish.transforms.toolkit.constants import array, is_constant, weights
 
 AFFINE_OPS = (nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Negate, nn.BatchNormalization)

@@ -11,8 +11,8 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.weights import Derived, Stacked, Weights, derive
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.rule import Declined
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.rule import Declined
 
 
 def is_constant(value: SSAValue | None) -> bool:

@@ -12,7 +12,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.weights import SMALL_BYTES, Derived, InMemory, Weights
 from planish.dialects.xdsl_internals import operands_of
-from planish.transforms.engine.rule import Declined
+from planish.transforms.rewrite.rule import Declined
 from planish.transforms.toolkit.constants import array, derived, is_constant
 from planish.transforms.toolkit.exact_results import has_exact_result
 

@@ -15,7 +15,7 @@ from planish.dialects.dtypes import F16, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import widens
-from planish.transforms.engine.rule import Declined, Outcome, Replace, other_users
+from planish.transforms.rewrite.rule import Declined, Outcome, Replace, other_users
 from planish.transforms.toolkit.affine import AFFINE_OPS, Affine, absorbs
 
 Monomial: TypeAlias = frozenset[tuple[SSAValue, float]]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.axes import only_broadcasts
 from planish.dialects import nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import BOOL
 from planish.dialects.errors import require
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.toolkit.axis_flow import only_broadcasts
 from planish.transforms.toolkit.reshape import repeated, reshaped, reshaped_in_one_op
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.op import NnOp
-from planish.transforms.engine.rule import Declined
+from planish.transforms.rewrite.rule import Declined
 from planish.transforms.toolkit.constants import is_constant
 
 Op = TypeVar("Op", bound=Operation)

@@ -15,9 +15,9 @@ from planish.execution.subgraph import duplicate
 from planish.formats.text.verifier import verify_module
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.run import Listener, Run
-from planish.transforms.engine.scheduler import Pipeline
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.run import Listener, Run
+from planish.transforms.rewrite.scheduler import Pipeline
 
 
 class CheckEachPass(Listener):

@@ -8,10 +8,10 @@ from xdsl.ir import Operation
 from planish.dialects import names, nn, terms
 from planish.dialects.inference import walk
 from planish.support.errors import PlanishError, first_few, nearest, printable
-from planish.transforms.engine.edit import Edit
-from planish.transforms.engine.passes import all_passes
-from planish.transforms.engine.rule import Rule
-from planish.transforms.engine.run import Listener
+from planish.transforms.rewrite.edit import Edit
+from planish.transforms.rewrite.passes import all_passes
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.run import Listener
 
 
 class Explanation(Listener):

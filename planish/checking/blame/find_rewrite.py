@@ -25,9 +25,9 @@ from planish.execution.loaded_model import LoadedModel
 from planish.formats.models import Model
 from planish.support.errors import PlanishError
 from planish.support.progress import progress
-from planish.transforms.engine.edit import Edit
-from planish.transforms.engine.rule import BEHAVIOUR, Rule
-from planish.transforms.engine.run import Listener, Run
+from planish.transforms.rewrite.edit import Edit
+from planish.transforms.rewrite.rule import BEHAVIOUR, Rule
+from planish.transforms.rewrite.run import Listener, Run
 
 Transform: TypeAlias = Callable[[ModuleOp, Run], object]
 """All that was done to the original. It runs again on copies, with a limit on its rewrites."""

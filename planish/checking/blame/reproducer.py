@@ -23,10 +23,10 @@ from planish.execution.subgraph import duplicate, extract_subgraph, reads
 from planish.formats import models
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError
-from planish.transforms.engine.edit import Edit
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import Rule
-from planish.transforms.engine.run import Listener, Run
+from planish.transforms.rewrite.edit import Edit
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.run import Listener, Run
 
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 32)
 _MOST_USER_STEPS = 4

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from xdsl.ir import Attribute
 
-from planish.checking.inputs.roles import Role, roles_of
+from planish.analysis.input_roles import Role, roles_of
 from planish.checking.inputs.sizes import Dimensions, Sizes, element_tensor, size_at
 from planish.dialects import dims, nn
 from planish.dialects.attributes import MapType, OptionalType, SequenceType

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from planish.checking.inputs.roles import roles_of
+from planish.analysis.input_roles import roles_of
 from planish.dialects.dtypes import Array
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.caches import is_cache
 from planish.checking.inputs.padding import Padding
-from planish.checking.measuring.caches import is_cache
 from planish.dialects import nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import Array

@@ -5,9 +5,9 @@ import pytest
 from onnx import TensorProto, helper
 
 import planish
-from benchmarks.judge import judge
 from planish.formats.onnx.ordering import all_nodes
 from tests.helpers import paths
+from tests.oracles.judge import judge
 
 FILES = sorted(paths.CASES.glob("*.onnxtxt"))
 TEXTS = {path.stem: path.read_text("utf-8") for path in FILES}

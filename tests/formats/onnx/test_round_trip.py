@@ -13,7 +13,7 @@ import planish
 from planish.dialects import nn
 from planish.dialects.inference import facts, walk
 from planish.formats import models
-from planish.formats.onnx.spelling import why_unwritable
+from planish.formats.onnx.emission import why_unwritable
 from planish.formats.onnx.versions import set_standard_opset
 from tests.formats.onnx.models import op_types, parse, plain, rewritten, run
 from tests.helpers import paths

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from benchmarks.judge import judge
 from planish.dialects import nn
 from planish.dialects.inference import facts, walk
 from planish.formats import models
 from planish.tools import cli
+from tests.oracles.judge import judge
 
 
 def test_minilm_is_lowered_and_faithful(minilm, tmp_path, monkeypatch):

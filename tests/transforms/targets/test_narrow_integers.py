@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import planish
+from planish.analysis.ranges import bounds
 from planish.dialects.inference import facts
 from planish.execution.interpreter import Interpreter
-from planish.transforms.toolkit.integer_bounds import bounds
 from tests.helpers.fitting import normal, parse, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -7,9 +7,9 @@ import onnx.parser
 import pytest
 
 import planish
-from benchmarks.judge import judge, session
 from planish.execution.engines import Builtin
 from planish.transforms.targets.onnxruntime import kernels
+from tests.oracles.judge import judge, session
 
 GELU = "a = Div(x, root) e = Erf(a) g = Add(e, one) p = Mul(x, g) y = Mul(p, half) "
 RMS = "q = Mul(x, x) m = ReduceMean<axes = [-1]>(q) r = Sqrt(m) z = Div(x, r) "

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from planish._check import CheckResult, check
+from planish.api.check import CheckResult, check
 from planish.checking.inputs.data import save_arrays
 from planish.checking.result import as_data
 from planish.support.errors import PlanishError

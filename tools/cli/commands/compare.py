@@ -5,11 +5,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from planish.checking.measuring.side_by_side import SideBySide
+from planish.conversion import frontends
 from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
 from planish.tools.cli import check_flags
 from planish.tools.cli.measurement import print_measurement
-from planish.transforms import frontends
 
 EXAMPLES = ("model.onnx int8.onnx --dim batch=8",)
 

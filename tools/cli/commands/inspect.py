@@ -11,6 +11,7 @@ from rich.filesize import decimal
 from rich.table import Table
 from rich.text import Text
 
+from planish.conversion import frontends
 from planish.formats import models
 from planish.support.errors import PlanishError, located
 from planish.tools.cli import check_flags, graphviz
@@ -18,7 +19,6 @@ from planish.tools.cli.inspect_cost import multiply_adds
 from planish.tools.cli.inspect_data import describe
 from planish.tools.cli.summary import new_console, plain, table
 from planish.tools.entry import declare_outputs
-from planish.transforms import frontends
 
 _LONGEST_TOTAL, _LONGEST_CELL = 240, 100
 """Of a formula, in characters. The JSON has each in full."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish._job import Job
+from planish.api.job import Job
 from planish.formats import models
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.errors import PlanishError, located
@@ -14,9 +14,9 @@ from planish.support.files import written_sizes
 from planish.tools.cli import check_flags, job_flags, optimize_checks
 from planish.tools.cli.optimize_report import Report
 from planish.transforms import registry
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.run import Run
-from planish.transforms.engine.target import target_kind
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.target import target_kind
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.targets.onnx.newer_opset import NewerOpset
 

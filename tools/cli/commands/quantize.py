@@ -4,8 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import replace
 from functools import partial
 
-from planish._arguments import byte_count
-from planish._quantize_job import QuantizeJob
+from planish.api.arguments import byte_count
+from planish.api.quantize_job import QuantizeJob
 from planish.checking.measuring.quality import METRICS
 from planish.execution.child_process import workspace
 from planish.formats import models
@@ -15,7 +15,7 @@ from planish.tools.cli import job_flags
 from planish.tools.cli.optimize_checks import PassProgress
 from planish.tools.cli.quantize_report import Report
 from planish.tools.cli.remarks import Messages
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.run import Run
 
 EXAMPLES = (
     "model.onnx -o int8.onnx --data samples.npz",

@@ -10,6 +10,7 @@ import numpy as np
 from planish.checking.compare.baseline import first_trial
 from planish.checking.inputs.data import save_arrays
 from planish.checking.options import CheckOptions
+from planish.conversion import frontends
 from planish.execution.engines import engines_for
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import describe
@@ -19,7 +20,6 @@ from planish.support.errors import PlanishError, located, printable
 from planish.support.progress import progress
 from planish.tools.cli import check_flags
 from planish.tools.entry import declare_outputs
-from planish.transforms import frontends
 
 EXAMPLES = ("model.onnx inputs.npz -o outputs.npz",)
 

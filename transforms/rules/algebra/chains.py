@@ -10,9 +10,9 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import constant, x
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule, other_users
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.affine import Affine, absorbs, as_affine, survives
 from planish.transforms.toolkit.constants import array, growth, weights
 

@@ -30,8 +30,8 @@ from planish.dialects.nn import (
 )
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import exactly, x, y, z
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.random.silenced import RemoveSilencedNoise
 from planish.transforms.toolkit.constants import array
 

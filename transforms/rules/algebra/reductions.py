@@ -2,8 +2,8 @@
 
 from planish.dialects import nn
 from planish.dialects.inference import facts
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.reshape import reshaped_in_one_op
 
 _PLAIN = (nn.ReduceSum, nn.ReduceMean, nn.ReduceProd, nn.ReduceMax, nn.ReduceMin)

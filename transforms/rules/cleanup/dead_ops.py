@@ -3,10 +3,10 @@
 from xdsl.ir import Operation
 
 from planish.dialects.op import NnOp
-from planish.transforms.engine.edit import is_dead
-from planish.transforms.engine.options import SELECTING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Outcome, Replace, Rule
+from planish.transforms.rewrite.edit import is_dead
+from planish.transforms.rewrite.options import SELECTING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Outcome, Replace, Rule
 
 
 class RemoveDeadOp(Rule):

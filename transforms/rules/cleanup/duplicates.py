@@ -12,9 +12,9 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived
 from planish.dialects.xdsl_internals import operands_of
-from planish.transforms.engine.options import SELECTING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.options import SELECTING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.uses import needs_copies
 
 

@@ -10,8 +10,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type, type_of
 from planish.dialects.xdsl_internals import set_type
-from planish.transforms.engine.passes import Pass, Sweep
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.passes import Pass, Sweep
+from planish.transforms.rewrite.run import Run
 
 
 class SharpenResultTypes(Sweep):

@@ -15,9 +15,9 @@ from planish.dialects.op import NnOp, draft
 from planish.dialects.tensor import Tensor, tensor_from_type
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.rewrite.run import Run
 
 _MOST_OPS = 10**6
 

@@ -11,8 +11,8 @@ from planish.dialects.attributes import OptionalType
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived, Weights
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.control_flow.unrolling import UnrollLoop, UnrollScan, inlined_trip
 from planish.transforms.toolkit.regions import narrowed, taken_branch
 

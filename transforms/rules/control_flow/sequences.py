@@ -11,8 +11,8 @@ from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule, other_users
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, Rule, other_users
 
 _MOST_PARTS = 1024
 _OUT_OF_RANGE = "the index is out of range"

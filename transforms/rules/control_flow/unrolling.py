@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.ops.loops import with_settings
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.toolkit.regions import MOST_UNROLLED, inlined
 
 _MOST_OPS = 100_000

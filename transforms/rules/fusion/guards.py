@@ -3,7 +3,7 @@
 from xdsl.ir import SSAValue
 
 from planish.dialects.inference import facts
-from planish.transforms.engine.rule import Declined
+from planish.transforms.rewrite.rule import Declined
 
 
 def needs_wider_numbers(value: SSAValue) -> Declined | None:

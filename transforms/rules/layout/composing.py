@@ -6,8 +6,8 @@ from planish.dialects import dims, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import x
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import is_plus_zero
 from planish.transforms.toolkit.reshape import keeps_order, nonzero_product, reshaped_in_one_op
 

@@ -10,9 +10,9 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.layout.slicing import parts_of
 from planish.transforms.toolkit.constants import derived, growth, is_constant, weights
 

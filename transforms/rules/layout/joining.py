@@ -9,9 +9,9 @@ from planish.dialects.dtypes import F32
 from planish.dialects.inference import cached_if_wide, facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import all_ints
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.rules.layout.slicing import part_of, parts_of
 from planish.transforms.toolkit.constants import growth
 from planish.transforms.toolkit.uses import freed_ops, needs_copies, sole_user

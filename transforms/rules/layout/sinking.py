@@ -10,8 +10,8 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.layout.axes import (
     computes_along_axes,
     data_operands,

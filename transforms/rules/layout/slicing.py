@@ -11,8 +11,8 @@ from planish.dialects.dims import LARGEST_SIZE
 from planish.dialects.inference import cached_if_wide, facts
 from planish.dialects.patterns import x
 from planish.dialects.tensor import all_ints
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.layout.assignments import DropWholeScatter, ScatterToWhere
 from planish.transforms.toolkit.uses import in_block_order
 

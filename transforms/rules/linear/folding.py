@@ -11,9 +11,9 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import constant, ints, x
 from planish.dialects.tensor import all_ints
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.rules.linear.layers import as_layer
 from planish.transforms.toolkit.affine import (
     AFFINE_OPS,

@@ -12,8 +12,8 @@ from planish.dialects.dtypes import Array, widened
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.rule import Declined
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.rule import Declined
 from planish.transforms.toolkit.constants import array, derived, growth, is_constant, weights
 
 

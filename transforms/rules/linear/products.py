@@ -9,9 +9,9 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, x, y
 from planish.dialects.tensor import fits_into
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import derived, growth, is_constant, weights
 from planish.transforms.toolkit.reshape import reshaped_in_one_op
 

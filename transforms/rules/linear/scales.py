@@ -6,9 +6,9 @@ from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.linear.layers import as_layer
 from planish.transforms.toolkit.affine import Affine, absorbs, as_affine, survives
 

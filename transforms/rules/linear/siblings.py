@@ -9,9 +9,9 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.toolkit.constants import array, concatenated, growth, is_constant, weights
 from planish.transforms.toolkit.uses import in_block_order
 

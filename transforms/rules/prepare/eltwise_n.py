@@ -6,8 +6,8 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.build import wrapped
 
 LINKS = {"sum": nn.Add, "mul": nn.Multiply, "min": nn.Minimum, "max": nn.Maximum}

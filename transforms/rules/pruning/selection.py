@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.axes import Axis
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
 from planish.dialects.inference import facts
 from planish.dialects.ops.layout import slice_length
-from planish.transforms.toolkit.axis_flow import Axis
 from planish.transforms.toolkit.reshape import reshaped
 
 

@@ -5,14 +5,14 @@ from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.axes import Axis
 from planish.dialects import cost, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.pruning.selection import Selection, selections
 from planish.transforms.rules.pruning.upstream import ELEMENT_COST, Upstream, elements
-from planish.transforms.toolkit.axis_flow import Axis
 from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.reshape import nonzero_product
 from planish.transforms.toolkit.sizes import function_inputs, shape_value

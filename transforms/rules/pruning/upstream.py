@@ -8,10 +8,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue, Use
 from xdsl.traits import IsTerminator
 
+from planish.analysis.axes import Axis, operand_axes
 from planish.dialects import cost, dims, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.toolkit.axis_flow import Axis, operand_axes
 
 ELEMENT_COST = 8
 """Of computing or copying one element, in multiply-adds."""

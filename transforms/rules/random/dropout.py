@@ -7,9 +7,9 @@ from planish.dialects import names, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.nn import Add, Floor, Multiply, RandomUniform, ShapeOf
 from planish.dialects.patterns import Capture, anything
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
 from planish.transforms.toolkit.folding import evaluated
 
 NOISE = RandomUniform.of(ShapeOf.of(anything)).as_op("random")

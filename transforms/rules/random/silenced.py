@@ -4,7 +4,7 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import nn
 from planish.dialects.inference import facts
-from planish.transforms.engine.rule import ROUNDING, Outcome, Rule
+from planish.transforms.rewrite.rule import ROUNDING, Outcome, Rule
 
 _LONGEST_PRODUCT = 4
 

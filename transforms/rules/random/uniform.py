@@ -7,8 +7,8 @@ from xdsl.ir import SSAValue
 from planish.dialects import names
 from planish.dialects.nn import Add, Floor, Multiply, RandomUniform
 from planish.dialects.patterns import Capture, constant, x
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.rule import Declined, Outcome
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.rule import Declined, Outcome
 from planish.transforms.rules.random.dropout import NOISE, FreezeRule, FreezingPass, frozen_mask
 
 # Another pass may have removed the `+ 0` by now.

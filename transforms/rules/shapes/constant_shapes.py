@@ -8,8 +8,8 @@ from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
 from planish.dialects.patterns import x, y
 from planish.dialects.tensor import broadcast_shapes
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule, other_users
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.reshape import (
     constant_target,

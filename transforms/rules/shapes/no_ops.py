@@ -8,8 +8,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, x, y, z
 from planish.dialects.tensor import fits_into
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.toolkit.constants import array, counts_from_zero, is_constant, is_plus_zero
 from planish.transforms.toolkit.reshape import keeps_order
 

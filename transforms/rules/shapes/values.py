@@ -13,8 +13,8 @@ from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.uses import freed_ops
 
 _MOST_REMEMBERED = 4

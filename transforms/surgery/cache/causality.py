@@ -8,6 +8,8 @@ from functools import partial
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.axes import Axis, operand_axes
+from planish.analysis.ranges import bounds
 from planish.dialects import names, nn
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
@@ -27,9 +29,7 @@ from planish.transforms.surgery.cache.visibility import (
     Token,
     Visibility,
 )
-from planish.transforms.toolkit.axis_flow import Axis, operand_axes
 from planish.transforms.toolkit.constants import array, is_constant
-from planish.transforms.toolkit.integer_bounds import bounds
 from planish.transforms.toolkit.reshape import reshape_sources
 
 _SIZE_SLOTS = {nn.Reshape: 1, nn.Broadcast: 1, nn.Tile: 1, nn.Range: 1, nn.Split: 1, nn.Slice: 2}

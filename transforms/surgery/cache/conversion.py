@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.axes import Axis
 from planish.dialects import dims, inference, model, names
 from planish.dialects.cache_ports import PAST, PAST_LENGTH, PRESENT, SequencePorts
 from planish.dialects.dims import Expr
@@ -13,7 +14,7 @@ from planish.dialects.op import drafting
 from planish.dialects.tensor import type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
-from planish.transforms.engine.options import Options
+from planish.transforms.rewrite.options import Options
 from planish.transforms.surgery.cache.causality import Causality
 from planish.transforms.surgery.cache.layers import Cached, attention_layers
 from planish.transforms.surgery.cache.padding import readings
@@ -29,7 +30,6 @@ from planish.transforms.surgery.cache.text import (
     refuse_cached,
 )
 from planish.transforms.surgery.interface import Interface
-from planish.transforms.toolkit.axis_flow import Axis
 
 
 def add_cache(interface: Interface, options: Options) -> None:

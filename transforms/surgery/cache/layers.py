@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.axes import Axis, operand_axes
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.inference import facts
@@ -12,7 +13,6 @@ from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.scores import scaling
 from planish.transforms.surgery.cache.refusals import cannot_follow
 from planish.transforms.surgery.cache.text import Text
-from planish.transforms.toolkit.axis_flow import Axis, operand_axes
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.axes import Axis, operand_axes
 from planish.dialects import dims, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.surgery.cache.refusals import cannot_follow, mixes_positions
 from planish.transforms.surgery.cache.text import Text
-from planish.transforms.toolkit.axis_flow import Axis, operand_axes
 from planish.transforms.toolkit.subsets import spells_its_shape
 
 Need: TypeAlias = tuple[SSAValue, Axis | None]

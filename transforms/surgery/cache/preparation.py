@@ -11,8 +11,8 @@ from planish.dialects.op import drafting
 from planish.dialects.tensor import UnknownRank
 from planish.transforms import pipelines
 from planish.transforms.decompositions.attention import split_heads, without_heads
-from planish.transforms.engine.driver import pass_for
-from planish.transforms.engine.options import Options
+from planish.transforms.rewrite.driver import pass_for
+from planish.transforms.rewrite.options import Options
 from planish.transforms.surgery.cache.refusals import cannot_follow
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.surgery.reinference import infer_again

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.axes import Axis
 from planish.dialects import dims, names, nn
 from planish.dialects.cache_ports import LENGTH_AXIS
 from planish.dialects.dims import Expr, Shape
@@ -22,7 +23,6 @@ from planish.transforms.surgery.cache.layers import Cached
 from planish.transforms.surgery.cache.plan import How, Need, Task
 from planish.transforms.surgery.cache.refusals import cannot_follow
 from planish.transforms.surgery.cache.text import Text, plain
-from planish.transforms.toolkit.axis_flow import Axis
 from planish.transforms.toolkit.build import TO_THE_END, sliced
 from planish.transforms.toolkit.reshape import reshaped, reshaped_in_one_op
 from planish.transforms.toolkit.sizes import shape_value

@@ -2,10 +2,10 @@
 
 from xdsl.ir import OpResult
 
+from planish.analysis.axes import Axis, operand_axes
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.toolkit.axis_flow import Axis, operand_axes
 
 _BATCH_FIRST = (
     nn.Convolution,

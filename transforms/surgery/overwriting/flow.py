@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from planish.analysis.axes import Axis
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.inference import facts, walk
@@ -18,7 +19,6 @@ from planish.dialects.tensor import UnknownRank, is_tensor_type
 from planish.transforms.surgery.overwriting.baked import BakedSizes
 from planish.transforms.surgery.overwriting.batch_axes import source_axes, works_on_rows
 from planish.transforms.surgery.overwriting.sizes import Overwrite, Overwrites
-from planish.transforms.toolkit.axis_flow import Axis
 
 _MIXES = "would mix the samples, or drop some"
 _NOT_FOLLOWED = "has a result through which that size cannot be followed"

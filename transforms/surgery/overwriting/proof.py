@@ -14,7 +14,7 @@ from planish.dialects.tensor import Tensor, type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.execution.subgraph import duplicate
 from planish.support.errors import PlanishError
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.run import Run
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.surgery.overwriting.flow import Flow
 from planish.transforms.surgery.overwriting.sizes import Overwrites

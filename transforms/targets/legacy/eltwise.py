@@ -2,8 +2,8 @@
 
 from planish.dialects.nn import ELTWISE_OPERATIONS, Eltwise
 from planish.dialects.op import NnOp
-from planish.transforms.engine.passes import TargetPass
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 
 _OPERATIONS = {op.name: operation for operation, op in ELTWISE_OPERATIONS.items()}
 

@@ -9,8 +9,8 @@ from planish.dialects.inference import facts
 from planish.dialects.nn import Add, Constant, Divide, Multiply, Power, Subtract
 from planish.dialects.patterns import x, y
 from planish.dialects.weights import InMemory
-from planish.transforms.engine.passes import TargetPass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.toolkit.constants import array, is_constant
 
 

@@ -7,8 +7,8 @@ from xdsl.ir import SSAValue
 from planish.dialects import names
 from planish.dialects.nn import AttributedPower
 from planish.dialects.patterns import x
-from planish.transforms.engine.passes import TargetPass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Outcome, Rule, other_users
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Outcome, Rule, other_users
 
 
 class RemoveIdlePower(Rule):

@@ -9,8 +9,8 @@ from planish.dialects.inference import facts
 from planish.dialects.nn import Add, AttributedPower, Multiply, Power
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import scalar, x
-from planish.transforms.engine.passes import TargetPass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 
 
 class AddScalarToShift(Rule):

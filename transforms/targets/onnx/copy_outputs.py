@@ -17,10 +17,10 @@ from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import UnknownRank, is_tensor_type
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.engine.options import CREATING
-from planish.transforms.engine.passes import Sweep, TargetPass
-from planish.transforms.engine.run import Run
-from planish.transforms.engine.target import Target
+from planish.transforms.rewrite.options import CREATING
+from planish.transforms.rewrite.passes import Sweep, TargetPass
+from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.target import Target
 
 _COPIES: tuple[Callable[[SSAValue], NnOp], ...] = (
     lambda x: nn.Reshape(x, nn.constant([0] * facts(x).rank, I64)),

@@ -4,9 +4,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, names, nn
 from planish.dialects.inference import walk
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Rule
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
+from planish.transforms.rewrite.run import Run
 from planish.transforms.rules.control_flow.calls import InlineFuncCall, drop_helpers
 
 

@@ -12,9 +12,9 @@ from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.formats.onnx.bindings import newest_opset
-from planish.transforms.engine.edit import Edit
-from planish.transforms.engine.rule import Rule
-from planish.transforms.engine.run import Listener
+from planish.transforms.rewrite.edit import Edit
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.run import Listener
 from planish.transforms.targets.onnx.target import Onnx
 
 _WORTH_SAYING, _FEWEST_NODES = 0.05, 4

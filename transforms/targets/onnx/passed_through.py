@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import model, names, nn
 from planish.dialects.op import draft
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 
 _TYPED_LATER = {"AffineGrid", "DFT", "GridSample", "NonMaxSuppression", "RoiAlign"}
 """Stored text may hold these as `nn.opaque`."""
@@ -30,7 +30,7 @@ class ConvertVersion(Decomposition):
 
     def rewritten(self, op: nn.Opaque, opset: int) -> ModuleOp | None:
         from planish.formats.onnx.conversion import converted
-        from planish.formats.onnx.spelling import why_unwritable
+        from planish.formats.onnx.emission import why_unwritable
 
         return converted(op, opset) if why_unwritable(op, opset) else None
 

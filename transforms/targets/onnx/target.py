@@ -11,9 +11,9 @@ from planish.dialects import model, nn
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
 from planish.support.errors import PlanishError
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.rule import Rule
-from planish.transforms.engine.target import Target
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.target import Target
 from planish.transforms.targets.onnx.passed_through import ConvertVersion, ExpandDefinition
 
 
@@ -82,7 +82,7 @@ class Onnx(Target):
             return "it has no ONNX form" if self.onnx_output else None
         if self.opset is None:
             return None
-        from planish.formats.onnx.spelling import why_changed, why_unwritable
+        from planish.formats.onnx.emission import why_changed, why_unwritable
 
         return why_unwritable(op, self.opset) or why_changed(op, self.own_opset, self.opset)
 
@@ -107,7 +107,7 @@ class Onnx(Target):
     def why_lacks(self, kind: type[NnOp]) -> str | None:
         if self.opset is None:
             return None
-        from planish.formats.onnx.spelling import why_absent
+        from planish.formats.onnx.emission import why_absent
 
         return why_absent(kind, self.opset)
 
@@ -118,7 +118,7 @@ class Onnx(Target):
     def label(self, op: NnOp) -> str:
         if self.opset is None:
             return op.name
-        from planish.formats.onnx.spelling import node_type
+        from planish.formats.onnx.emission import node_type
 
         return node_type(op)
 

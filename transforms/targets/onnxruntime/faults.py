@@ -11,16 +11,16 @@ only among the subgraph's own initializers. What it has folded there counts as o
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue, Use
 
+from planish.analysis.origins import is_computed_from
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.passes import TargetPass
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
-from planish.transforms.engine.run import Run
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.run import Run
 from planish.transforms.targets.onnxruntime.target import OnnxRuntime
 from planish.transforms.toolkit.constants import is_constant
-from planish.transforms.toolkit.origins import is_computed_from
 
 
 def _moves_the_first_axis_back(op: object) -> bool:

@@ -14,8 +14,8 @@ from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.target import Target
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.target import Target
 from planish.transforms.targets.onnx.target import Onnx
 from planish.transforms.targets.onnxruntime.attention import (
     changes_hidden_scores,
@@ -99,7 +99,7 @@ class OnnxRuntime(Onnx):
         opset = opset or self.opset
         if isinstance(op, nn.Constant | nn.Yield) or (opset is None and not _is_rare(op)):
             return None
-        from planish.formats.onnx.spelling import why_unwritable  # text-only runs seldom need it
+        from planish.formats.onnx.emission import why_unwritable  # text-only runs seldom need it
         from planish.transforms.targets.onnxruntime.kernels import why_no_kernel
 
         opset = opset or next((v for v in _OPSETS_FOR_TEXT if not why_unwritable(op, v)), None)

@@ -8,12 +8,12 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin
-from planish.transforms.decompositions.fit_target import Decomposing
 from planish.transforms.decompositions.forms import DropAllowzero
-from planish.transforms.engine.passes import TargetPass
-from planish.transforms.engine.rule import Rule
-from planish.transforms.engine.run import Run
-from planish.transforms.engine.target import Target
+from planish.transforms.legalize.legalization import Decomposing
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.target import Target
 from planish.transforms.targets.portable.target import Portable
 
 

@@ -9,12 +9,12 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, F16, F32
 from planish.dialects.op import NnOp
+from planish.formats.onnx.emission import spell_unchecked
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.node import NoMapping
-from planish.formats.onnx.spelling import spell_unchecked
-from planish.transforms.decompositions.misfits import written_ops
-from planish.transforms.engine.target import Refusal
+from planish.transforms.legalize.illegal_ops import written_ops
 from planish.transforms.registry import SHIPPED_PROFILES
+from planish.transforms.rewrite.target import Refusal
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.op_limits import WRONG_VALUES, OpLimits
 from planish.transforms.targets.profile.reader import read_profile

@@ -9,8 +9,8 @@ from xdsl.ir import Operation
 
 from planish.dialects import nn
 from planish.dialects.op import NnOp
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.target import Refusal
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.target import Refusal
 from planish.transforms.targets.onnxruntime.target import FUSED, OnnxRuntime
 
 if TYPE_CHECKING:

@@ -16,11 +16,11 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
 from planish.formats.onnx.bindings import newest_opset
-from planish.formats.onnx.spelling import node_type, spell
+from planish.formats.onnx.emission import node_type, spell
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
-from planish.transforms.engine.options import Options
-from planish.transforms.engine.target import Refusal, Target
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.target import Refusal, Target
 from planish.transforms.targets.onnxruntime.target import OnnxRuntime
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.reader import read_profile

@@ -4,6 +4,7 @@ from collections.abc import Set
 
 from xdsl.ir import OpResult, SSAValue, Use
 
+from planish.analysis.ranges import gives_positions
 from planish.dialects import nn
 from planish.dialects.dtypes import I32, I64, DType
 from planish.dialects.inference import facts
@@ -11,7 +12,6 @@ from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, tensor_from_type
 from planish.formats.onnx.interface import is_claim
 from planish.transforms.decompositions.integers import narrowable_operands
-from planish.transforms.toolkit.integer_bounds import gives_positions
 
 
 def computed_on(op: NnOp) -> list[SSAValue]:

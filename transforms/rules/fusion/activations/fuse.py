@@ -1,6 +1,6 @@
 """The pass that recognises activations."""
 
-from planish.transforms.engine.passes import Pass
+from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rules.fusion.activations import gates, rectifiers, softmax
 
 

@@ -7,8 +7,8 @@ from xdsl.ir import SSAValue
 from planish.dialects.inference import facts
 from planish.dialects.nn import LeakyRelu, Maximum, Multiply
 from planish.dialects.patterns import scalar, x
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 
 
 class FuseLeakyReluExactly(Rule):

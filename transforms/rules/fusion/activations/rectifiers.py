@@ -10,7 +10,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, constant, x
 from planish.dialects.tensor import fits_into
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.polynomials import Polynomial, Term, number, occurrences

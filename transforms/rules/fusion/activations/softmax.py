@@ -5,8 +5,8 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, x
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
-from planish.transforms.engine.target import Target
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.target import Target
 from planish.transforms.rules.fusion.statistics import Statistic, statistic
 from planish.transforms.toolkit.polynomials import Polynomial, find, kept_alive
 

@@ -6,7 +6,7 @@ from xdsl.traits import IsTerminator
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, anything
-from planish.transforms.engine.rule import EXACT, Declined, Outcome, Replace, Rule, other_users
+from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, Rule, other_users
 
 _KEYS = nn.Concat.of(Capture("past_key"), Capture("key")).as_op("keys")
 _VALUES = nn.Concat.of(Capture("past_value"), Capture("value")).as_op("values")

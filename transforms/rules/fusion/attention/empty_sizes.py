@@ -12,7 +12,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dims import Expr
 from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Elementwise
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention.scores import read_weights
 from planish.transforms.toolkit.sizes import sources
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.axes import spans
 from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import F16, F32, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import fits_into
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention import cache, empty_sizes, heads, masks, rotary
 from planish.transforms.rules.fusion.attention.batches import (
     batch_and_heads,
@@ -28,7 +29,6 @@ from planish.transforms.rules.fusion.attention.scores import (
 from planish.transforms.rules.fusion.attention.triangles import triangle
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.layout.composing import transposed
-from planish.transforms.toolkit.axis_flow import spans
 from planish.transforms.toolkit.polynomials import kept_alive
 from planish.transforms.toolkit.reshape import padded, reshaped
 

@@ -9,7 +9,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, anything, x
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.fusion.attention.scores import scaling
 from planish.transforms.toolkit.reshape import reordering, reshape_sources, reshaped_from_source
 

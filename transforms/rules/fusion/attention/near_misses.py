@@ -5,7 +5,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.engine.rule import Declined
+from planish.transforms.rewrite.rule import Declined
 from planish.transforms.rules.fusion.attention.scores import read_scores, read_weights
 
 _LONGEST_PATH = 12

@@ -12,8 +12,8 @@ from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import I64, Array
 from planish.dialects.inference import facts
 from planish.dialects.patterns import scalar, x, y
-from planish.transforms.engine.passes import Pass
-from planish.transforms.engine.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.passes import Pass
+from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import padded, repeated, reshaped_from_source, without_units
 

@@ -9,7 +9,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, Pattern, x
 from planish.dialects.tensor import fits_into
-from planish.transforms.engine.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention.angles import by_pair, is_along_last
 from planish.transforms.toolkit.reshape import padded, repeated, reshaped_from_source
 

@@ -12,7 +12,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Pattern, y
 from planish.dialects.tensor import all_ints, fits_into
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome, Rule, other_users
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.affine import Affine, absorbs
 from planish.transforms.toolkit.constants import array, growth, is_constant
 from planish.transforms.toolkit.polynomials import number

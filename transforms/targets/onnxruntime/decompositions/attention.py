@@ -8,7 +8,7 @@ from planish.dialects.dtypes import I64
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.attention import split_heads, without_heads
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Outcome
 from planish.transforms.targets.onnxruntime.decompositions.layers import with_bias
 from planish.transforms.toolkit.build import (
     Value,

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.transforms.decompositions.attention import split_heads
-from planish.transforms.engine.rule import ROUNDING, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Outcome
 from planish.transforms.targets.onnxruntime.decompositions.attention import Attending, lowest, parts
 from planish.transforms.toolkit.build import (
     Value,

@@ -5,7 +5,7 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Outcome
 from planish.transforms.toolkit.build import (
     Value,
     cast,

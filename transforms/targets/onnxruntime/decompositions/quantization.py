@@ -8,7 +8,7 @@ from planish.dialects.dtypes import BY_NAME, F32, U8, Array, DType
 from planish.dialects.op import NnOp
 from planish.dialects.ops.microsoft.quantization import unpack_bits
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.engine.rule import ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.targets.onnxruntime.decompositions.layers import with_bias
 from planish.transforms.toolkit.build import Value, cast, sliced, static_size, tensor
 from planish.transforms.toolkit.constants import derived, is_constant

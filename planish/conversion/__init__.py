@@ -1,0 +1,1 @@
+"""Conversions between the nn dialect and others, one folder each."""

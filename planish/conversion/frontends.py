@@ -1,0 +1,20 @@
+"""One folder for each dialect that Planish converts into its own."""
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.dialects.inference import walk
+from planish.dialects.stablehlo import StableHloOp
+from planish.formats import models
+
+
+def to_nn(module: ModuleOp, most_opset: int | None = None) -> ModuleOp:
+    """For a model that a command has just read. One in the nn dialect stays as it is."""
+    if any(isinstance(op, StableHloOp) for op in walk(module)):
+        from planish.conversion.stablehlo_to_nn.model import to_model
+
+        to_model(module, most_opset)
+    return module
+
+
+def load(source: models.Model) -> ModuleOp:
+    return to_nn(models.load(source))

@@ -1,0 +1,91 @@
+"""The target `linalg`: the ops that have a lowering."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from planish.conversion.nn_to_linalg import (
+    control,
+    convolution,
+    elementwise,
+    gathering,
+    layout,
+    pooling,
+    products,
+    quantization,
+    random,
+    reduction,
+    resize,
+    scatter,
+    shape,
+)
+from planish.conversion.nn_to_linalg.base import Lowering
+from planish.dialects import model, nn
+from planish.dialects.dtypes import DType
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import type_text
+from planish.transforms.rewrite.target import Target
+from planish.transforms.targets.onnx.passed_through import ExpandDefinition, TypeStandardOp
+from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS
+
+_FAMILIES = (
+    *(shape, elementwise, layout, gathering, scatter, reduction),
+    *(products, convolution, pooling, resize, quantization, random, control),
+)
+LOWERINGS: tuple[type[Lowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
+
+RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownContents, *LOWERINGS)
+
+
+class Linalg(Target):
+    passes = ("nn-fit-target", "convert-nn-to-linalg")
+    decompositions = (
+        TypeStandardOp,
+        ExpandDefinition,
+        random.FixRandomNumbers,
+        *VENDOR_DECOMPOSITIONS,
+    )
+    writes_onnx = False
+    takes_parameters = True
+    computes_ops = True
+    compiles_loops = True
+
+    def must_go(self, op: Operation) -> bool:
+        """A loop is unrolled only where that may help: a sequence or a rank may become known."""
+        if isinstance(op, nn.Repeating):
+            values = (*op.arguments, *(v for inner in (op, *walk(op)) for v in inner.results))
+            return any(facts(value).shape is None for value in values)
+        return super().must_go(op)
+
+    def why_unsupported(self, op: NnOp) -> str | None:
+        if (rule := _lowering_for(type(op))) is None:
+            return f"the lowering has no {self.label(op)}"
+        for tensor in map(facts, (*op.operands, *op.results)):
+            if not _has_arithmetic(tensor.dtype):
+                return f"it has {tensor.dtype} elements"
+            if tensor.shape is None:
+                return "a rank is not known"
+        return rule.why_unsupported(op)
+
+    def interface_misfits(self, module: ModuleOp) -> Iterator[tuple[model.Port, str]]:
+        """A port that an op uses is listed with that op."""
+        functions = (f for f in module.ops if isinstance(f, FuncOp) and len(f.body.blocks) == 1)
+        for port in (p for f in functions for p in (*model.inputs(f), *model.outputs(f))):
+            ops = (port.value.owner, *(use.operation for use in port.value.uses))
+            is_listed = any(isinstance(o, NnOp) and not isinstance(o, nn.Constant) for o in ops)
+            is_foreign = facts(port.value).dtype.kind == "?" and "!nn." not in str(port.value.type)
+            if not (is_listed or is_foreign or _has_arithmetic(facts(port.value).dtype)):
+                yield port, f"it is a {type_text(port.value.type)}, which has no lowering"
+
+
+@cache
+def _lowering_for(kind: type[NnOp]) -> type[Lowering] | None:
+    return next((rule for rule in LOWERINGS if issubclass(kind, rule.roots)), None)
+
+
+def _has_arithmetic(dtype: DType) -> bool:
+    return dtype.kind in "biuf" and dtype.bits >= (16 if dtype.is_float else 4)

@@ -1,0 +1,133 @@
+"""Chooses the order in which an op's tensors lie in memory.
+
+Convolutions and pools take their channels last. An op that leads to one takes that order too, and
+any other op works on its largest operand as it lies. So no transpose is left between two layers.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from planish.conversion.nn_to_tosa.tensors import MOST_AXES, Sizes, shape_of
+from planish.conversion.nn_to_tosa.views import reshape, transpose, view_of
+from planish.dialects import nn
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
+from planish.dialects.xdsl_internals import Attachment
+
+_KEEP_AXES = (
+    *(nn.Concat, nn.Slice, nn.Pad, nn.Tile, nn.Broadcast, nn.Gather, nn.Resize),
+    *(nn.Reduction, nn.Accumulation, nn.QuantizeLinear),
+)
+
+_WANTED = Attachment[Sizes]("wanted_order")
+_preferred: ContextVar[Sizes | None] = ContextVar("preferred_order", default=None)
+
+
+def channels_last(rank: int) -> Sizes:
+    return (0, *range(2, rank), 1)
+
+
+def plan(module: ModuleOp) -> None:
+    """Marks each value that leads to a window with the order of axes that this needs."""
+    for op in reversed([op for op in walk(module) if isinstance(op, NnOp) and op.results]):
+        order = _WANTED.get(op.result)
+        if isinstance(op, nn.Window):
+            order = channels_last(facts(op.result).rank)
+        elif isinstance(op, nn.Transpose) and order:
+            order = tuple(op.permutation[axis] for axis in order)
+        elif not (op.elementwise or isinstance(op, _KEEP_AXES)):
+            continue
+        for value in op.operands[:1] if isinstance(op, nn.Window) else op.operands:
+            if order and len(facts(value).shape or ()) == len(order) and not _WANTED.get(value):
+                _WANTED.set(value, order)
+
+
+@contextmanager
+def planned_for(op: NnOp) -> Iterator[None]:
+    keeps_axes = op.elementwise or isinstance(op, _KEEP_AXES)
+    token = _preferred.set(_WANTED.get(op.result) if keeps_axes else None)
+    try:
+        yield
+    finally:
+        _preferred.reset(token)
+
+
+@dataclass(frozen=True)
+class Layout:
+    factors: tuple[Sizes, ...]
+    """The sizes into which each axis is split."""
+    order: Sizes
+    """Those factors, counted through, as they lie in memory."""
+
+    @staticmethod
+    def ordered(order: Sequence[int]) -> "Layout":
+        return Layout(((0,),) * len(order), tuple(order))
+
+    @staticmethod
+    def of(*operands: SSAValue, whole: Collection[int] = ()) -> "Layout":
+        """For operands of one rank. The `whole` axes are not split."""
+        rank = len(shape_of(operands[0]))
+        if (order := _preferred.get()) and len(order) == rank:
+            return Layout.ordered(order)
+        varying = [x for x in operands if facts(x).weights is None] or operands
+        leader = max(varying, key=lambda x: (math.prod(shape_of(x)), view_of(x).is_in_order))
+        found = Layout.as_it_lies(leader)
+        return found if all(len(found.factors[a]) == 1 for a in whole) else Layout.plain(rank)
+
+    @staticmethod
+    def plain(rank: int) -> "Layout":
+        return Layout.ordered(range(rank))
+
+    @staticmethod
+    def as_it_lies(x: SSAValue) -> "Layout":
+        view, shape = view_of(x), shape_of(x)
+        axes = None if view.is_in_order else view.split(shape)
+        if axes is None or sum(len(own) or 1 for own in axes) > MOST_AXES:
+            return Layout.plain(len(shape))
+        factors, keys = [], list[tuple[float, int]]()
+        for axis, own in enumerate(axes):
+            factors.append(tuple(factor.size for factor in own) or (1,))
+            keys += [(-factor.stride, 0) for factor in own]
+            if not own:  # a batch stays first, and any other axis beside its neighbour
+                later = next((each[0] for each in axes[axis:] if each), None)
+                beside = later or [each[-1] for each in axes if each][-1]
+                keys.append((-beside.stride if axis else -math.inf, -1 if later else 1))
+        return Layout(tuple(factors), tuple(sorted(range(len(keys)), key=keys.__getitem__)))
+
+    def places(self, axis: int) -> list[int]:
+        """Where the factors of an axis lie."""
+        start = sum(map(len, self.factors[:axis]))
+        return [self.order.index(start + index) for index in range(len(self.factors[axis]))]
+
+    def place(self, axis: int) -> int:
+        (only,) = self.places(axis)
+        return only
+
+    def spread(self, by_axis: Sequence[int], others: int) -> list[int]:
+        """A number for each axis as one for each place, with `others` for the split axes."""
+        pairs = zip(by_axis, self.factors, strict=True)
+        flat = [n if len(own) == 1 else others for n, own in pairs for _ in own]
+        return [flat[index] for index in self.order]
+
+    def with_last(self, axis: int) -> "Layout":
+        """For an axis that is whole."""
+        last = self.order[self.place(axis)]
+        return Layout(self.factors, (*(index for index in self.order if index != last), last))
+
+    def store(self, x: SSAValue) -> SSAValue:
+        sizes: list[int] = []
+        for size, own in zip(shape_of(x), self.factors, strict=True):
+            sizes += own if len(own) > 1 and size > 1 else [size] * len(own)
+        return transpose(reshape(x, sizes), self.order)
+
+    def restore(self, stored: SSAValue) -> SSAValue:
+        x = transpose(stored, map(self.order.index, range(len(self.order))))
+        ends = list(accumulate(map(len, self.factors), initial=0))
+        return reshape(x, (math.prod(shape_of(x)[a:b]) for a, b in pairwise(ends)))

@@ -1,0 +1,94 @@
+"""Refuses a model that passes a limit of TOSA's specification in whatever form it is lowered."""
+
+import math
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.ir import SSAValue
+
+from planish.conversion.nn_to_tosa.integer.ops import IntegerMatMul
+from planish.conversion.nn_to_tosa.tensors import EVERY_TYPE, MOST_AXES, Sizes, narrowed, shape_of
+from planish.dialects import names, nn
+from planish.dialects.inference import facts, walk
+from planish.dialects.tensor import Tensor
+from planish.dialects.tosa import TosaOp
+from planish.support.errors import PlanishError
+from planish.transforms.rewrite.target import STATIC_SHAPES, Refusal
+
+LARGEST_SUM = 2**31 - 1
+"""TOSA's result is undefined once an accumulator overflows."""
+_MOST_BYTES = 2**31 - 1
+"""In one tensor, at the level "8k"."""
+
+
+def why_not_held(tensor: Tensor, is_view: bool = False) -> str | None:
+    if (dtype := narrowed(tensor.dtype)) not in EVERY_TYPE:
+        return f"TOSA has no {tensor.dtype} tensors"
+    if (shape := tensor.static_shape) is None:
+        return Refusal(f"TOSA needs static shapes, not {tensor}", STATIC_SHAPES)
+    if len(shape) > MOST_AXES and not is_view:
+        return Refusal(f"TOSA allows rank {MOST_AXES} at most, not {tensor}", "max_rank")
+    if 0 in shape:
+        return f"TOSA has no empty tensors, such as {tensor}"
+    is_too_large = math.prod(shape) * dtype.bits // 8 > _MOST_BYTES
+    return f"TOSA's tensors hold less than 2 GiB, unlike {tensor}" if is_too_large else None
+
+
+def require_level(module: ModuleOp) -> None:
+    """For a lowered module. A lowering may hold a tensor that is larger than its op's own."""
+    for op in (op for op in walk(module) if isinstance(op, TosaOp)):
+        if isinstance(op.results[0].type, TensorType) and (
+            reason := why_not_held(facts(op.results[0]))
+        ):
+            name = names.display_name(op)
+            raise PlanishError(f"'{name}' cannot be lowered: {reason}", names.place(op))
+
+
+def require_sums_to_fit(module: ModuleOp) -> None:
+    """For the layers whose 32-bit sums are the model's own tensors, and so cannot be split."""
+    for op in walk(module):
+        if isinstance(op, nn.ConvInteger):
+            taps = tuple(range(1, facts(op.weight).rank))
+            peak = _peak(op.x, op.x_zero_point) * _total(op.weight, op.weight_zero_point, taps)
+        elif isinstance(op, nn.MatMulInteger) and not isinstance(op, IntegerMatMul):
+            depth = (max(facts(op.rhs).rank - 2, 0),)
+            peak = _peak(op.lhs, op.lhs_zero_point) * _total(op.rhs, op.rhs_zero_point, depth)
+        else:
+            continue
+        if peak > LARGEST_SUM:
+            cause = f"its sums can reach {peak:,}, and TOSA's accumulator has 32 bits"
+            raise PlanishError(f"{names.describe(op)} cannot be lowered: {cause}", names.place(op))
+
+
+def require_indices_in_range(module: ModuleOp) -> None:
+    """ONNX fails on such an index, but TOSA's result would be undefined."""
+    for op in walk(module):
+        if isinstance(op, nn.Gathering | nn.Scattering) and (known := facts(op.index).weights):
+            index, sizes = known.array(), np.array(_indexed_sizes(op))
+            if (outside := index[(index < -sizes) | (index >= sizes)]).size:
+                cause = f"its index {outside[0]} is out of range for {facts(op.data)}"
+                raise PlanishError(f"{names.describe(op)}: {cause}", names.place(op))
+
+
+def _indexed_sizes(op: nn.Gathering | nn.Scattering) -> int | Sizes:
+    """They broadcast with the index."""
+    shape = shape_of(op.data)
+    if isinstance(op, nn.Gather | nn.GatherElements | nn.ScatterElements):
+        return shape[op.axis]
+    first = op.batch_dims if isinstance(op, nn.GatherND) else 0
+    return shape[first : first + shape_of(op.index)[-1]]
+
+
+def _peak(levels: SSAValue, zero_point: SSAValue | None) -> int:
+    """No level is further from the zero point."""
+    lowest, highest = facts(levels).dtype.extremes
+    zero = facts(zero_point).item if zero_point else 0
+    return int(highest - lowest if zero is None else max(highest - zero, zero - lowest))
+
+
+def _total(weights: SSAValue, zero_point: SSAValue | None, axes: tuple[int, ...]) -> int:
+    """A bound on the sum along `axes` of the weights' distances from the zero point."""
+    data, zero = facts(weights).weights, facts(zero_point).item if zero_point else 0
+    if data is None or zero is None:
+        return _peak(weights, zero_point) * math.prod(shape_of(weights)[axis] for axis in axes)
+    return int(np.abs(data.array().astype(np.int16) - zero).sum(axes).max())

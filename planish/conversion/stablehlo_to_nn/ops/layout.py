@@ -1,0 +1,195 @@
+"""Constants, and the ops that rearrange or repeat elements."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import DenseResourceAttr
+from xdsl.ir import Operation, SSAValue
+
+from planish.conversion.stablehlo_to_nn import views
+from planish.conversion.stablehlo_to_nn.attributes import NoForm, attribute, ints, number
+from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.ports import is_from_jax
+from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape
+from planish.conversion.stablehlo_to_nn.views import Repeat, View
+from planish.dialects import dims, literals, nn
+from planish.dialects.dtypes import I64
+from planish.dialects.inference import facts
+from planish.formats.text import foreign
+from planish.transforms.toolkit.build import TO_THE_END, Value, cast, length
+
+
+def _repeats(op: Operation, sizes: SSAValue | None) -> list[Repeat]:
+    """For each axis of the result. `sizes` is the operand that gives its shape, if any."""
+    if sizes is None:
+        return [Repeat(size) for size in declared(op).static_shape or ()]
+    pairs = zip(declared(op).dims, facts(sizes).entries(), strict=True)
+    known = (own if isinstance(own, int) else dims.as_size(given) for own, given in pairs)
+    return [Repeat(size, sizes, place) for place, size in enumerate(known)]
+
+
+class ConvertConstant(Converter):
+    ops = ("constant", "chlo.constant")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        value, type = attribute(op, "value"), declared(op)
+        if isinstance(value, DenseResourceAttr):
+            if (blob := foreign.blob_of(value)) is None:
+                raise NoForm("its data was left out of the text")
+            text = foreign.unaligned("".join(blob))
+            weights = literals.read_elements(text, type.dtype, type.static_shape or ())
+        elif value is None:
+            raise NoForm("it has no value")
+        else:
+            weights = literals.weights_of(value)
+        if weights.size > 1 and literals.is_splat(data := weights.array()):
+            only = nn.constant(data.flat[:1].reshape(()))
+            return views.built(View(only, tuple(map(Repeat, weights.shape))))
+        return nn.constant(weights)
+
+
+class ConvertIota(Converter):
+    ops = ("iota", "dynamic_iota")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        axes: list[int | Repeat] = [*_repeats(op, next(iter(operands), None))]
+        axis, dtype = number(op, "iota_dimension"), declared(op).dtype
+        if isinstance(size := declared(op).dims[axis], int) and size <= 1 << 20:
+            counted: Value = nn.constant(np.arange(size).astype(dtype.numpy))
+        else:
+            end = in_shape(entry(operands[0], axis), ()) if operands else nn.constant(size, I64)
+            counted = cast(nn.Range(0, end, 1), dtype)
+        axes[axis] = 0
+        return views.built(View(SSAValue.get(counted), tuple(axes)))
+
+
+class ConvertBroadcast(Converter):
+    ops = ("broadcast_in_dim", "dynamic_broadcast_in_dim", "broadcast")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        x, sizes = operands[0], next(iter(operands[1:]), None)
+        view, repeats = views.view_of(x), _repeats(op, sizes)
+        last = list(range(len(repeats) - len(view.axes), len(repeats)))
+        places = last if kind(op) == "broadcast" else ints(op, "broadcast_dimensions")
+        if kind(op) == "broadcast":
+            added = [repeat.size for repeat in repeats[: len(repeats) - len(last)]]
+            if ints(op, "broadcast_sizes") != added:
+                raise NoForm("its 'broadcast_sizes' are not those of its result")
+        axes: list[int | Repeat] = [*repeats]
+        may_grow = False
+        for place, own, size in zip(places, view.axes, view.shape, strict=True):
+            if size != 1 or repeats[place].size == 1:
+                axes[place] = own
+                may_grow |= not isinstance(size, int) and size != repeats[place].size
+        y = views.built(replace(view, axes=tuple(axes)))
+        if may_grow and sizes is not None and not is_from_jax(op):
+            return nn.Broadcast(y, cast(sizes, I64), mode="bidirectional")
+        return y
+
+
+class ConvertReshape(Converter):
+    ops = ("reshape", "dynamic_reshape")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        x, sizes = operands[0], next(iter(operands[1:]), None)
+        shape = [repeat.size for repeat in _repeats(op, sizes)]
+        if sizes is None or (is_from_jax(op) and not any(map(dims.is_anonymous, shape))):
+            return views.reshaped(x, tuple(shape), *operands[1:])
+        if is_from_jax(op) and sum(not isinstance(size, int) for size in shape) == 1:
+            return nn.Reshape(x, [size if isinstance(size, int) else -1 for size in shape])
+        return nn.Reshape(x, cast(sizes, I64), allowzero=True)
+
+
+class ConvertTranspose(Converter):
+    ops = ("transpose",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        return views.transposed(operands[0], ints(op, "permutation"))
+
+
+class ConvertConcatenate(Converter):
+    ops = ("concatenate",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        axis = number(op, "dimension")
+        return views.along_axes(
+            lambda order, *xs: nn.Concat(*xs, axis=order.index(axis)), *operands
+        )
+
+
+def reversed_along(x: Value, axes: list[int]) -> Value:
+    count = len(axes)
+    return nn.Slice(x, [-1] * count, [-TO_THE_END] * count, axes, [-1] * count) if axes else x
+
+
+class ConvertReverse(Converter):
+    ops = ("reverse",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        axes = ints(op, "dimensions")
+        return views.along_axes(lambda at, x: reversed_along(x, [*map(at.index, axes)]), *operands)
+
+
+class ConvertDimensionSize(Converter):
+    ops = ("get_dimension_size",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        return cast(length(operands[0], number(op, "dimension")), declared(op).dtype)
+
+
+def dilated(x: Value, gaps: list[int], fill: Value | None) -> Value:
+    """With so many `fill`s between each two elements of each axis."""
+    for axis, gap in ((axis, gap) for axis, gap in enumerate(gaps) if gap):
+        shape = facts(SSAValue.get(x)).dims
+        rows = nn.Pad(nn.Unsqueeze(x, [axis + 1]), [0, gap], fill, [axis + 1])
+        whole = in_shape(rows, (*shape[:axis], shape[axis] * (gap + 1), *shape[axis + 1 :]))
+        x = nn.Slice(whole, [0], [-gap], [axis])
+    return x
+
+
+def padded(x: Value, low: list[int], high: list[int], fill: Value | None = None) -> Value:
+    """It crops last, since StableHLO may crop what it has added at the other end."""
+    if any(amount > 0 for amount in low + high):
+        x = nn.Pad(x, [max(amount, 0) for amount in low + high], fill)
+    if cut := [axis for axis, pair in enumerate(zip(low, high, strict=True)) if min(pair) < 0]:
+        ends = [high[axis] if high[axis] < 0 else TO_THE_END for axis in cut]
+        x = nn.Slice(x, [max(-low[axis], 0) for axis in cut], ends, cut)
+    return x
+
+
+class ConvertPad(Converter):
+    ops = ("pad", "dynamic_pad")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        x, fill, *given = operands
+        names = ("edge_padding_low", "edge_padding_high", "interior_padding")
+        low, high, gaps = [facts(each).ints for each in given] or [
+            tuple(ints(op, n)) for n in names
+        ]
+        if gaps is None:
+            raise NoForm("its interior padding is not constant")
+
+        def build(order: list[int], x: Value) -> Value:
+            x = dilated(x, [gaps[axis] for axis in order], fill)
+            if low is not None and high is not None:
+                return padded(x, [low[a] for a in order], [high[a] for a in order], fill)
+            amounts = (entry(each, axis) for each in given[:2] for axis in order)
+            return nn.Pad(x, nn.Concat(*amounts, axis=0), fill)
+
+        return views.along_axes(build, x)
+
+
+RULES = (
+    *(ConvertConstant, ConvertIota, ConvertBroadcast, ConvertReshape, ConvertTranspose),
+    *(ConvertConcatenate, ConvertReverse, ConvertDimensionSize, ConvertPad),
+)

@@ -1,0 +1,162 @@
+"""Products of tensors."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.conversion.stablehlo_to_nn import views
+from planish.conversion.stablehlo_to_nn.attributes import Fields, NoForm, attribute
+from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.sizes import in_shape
+from planish.dialects import dims, nn
+from planish.dialects.dims import Shape
+from planish.dialects.dtypes import BF16, F16, F32, F64, I8, I32, U8, DType
+from planish.dialects.inference import facts
+from planish.transforms.toolkit.build import Value, cast, moved_axis, tensor
+
+_PRECISIONS = {"f16": F16, "bf16": BF16, "tf32": F32, "f32": F32, "f64": F64}
+
+
+@dataclass
+class _Factor:
+    x: SSAValue
+    batch: list[int]
+    summed: list[int]
+
+    @property
+    def free(self) -> list[int]:
+        return [axis for axis in range(facts(self.x).rank) if axis not in self.batch + self.summed]
+
+    def sizes(self, axes: list[int]) -> Shape:
+        return tuple(facts(self.x).dims[axis] for axis in axes)
+
+    def ordered(self, *parts: list[int]) -> SSAValue:
+        return views.transposed(self.x, [axis for part in parts for axis in part])
+
+    @property
+    def sums_last(self) -> bool:
+        lying = views.view_of(self.x).varying
+        return bool(lying) and lying[-1] in self.summed
+
+
+def is_of_bytes(a: Value, b: Value, to: DType) -> bool:
+    return {tensor(a).dtype, tensor(b).dtype} <= {I8, U8} and to is I32
+
+
+def accumulator(to: DType, *others: DType) -> DType:
+    """The type in which to sum products: the result's, unless that would round the operands."""
+    floats = [dtype for dtype in (to, *others) if dtype.is_float]
+    if len(set(floats)) > 1:
+        return F64 if F64 in floats else F32
+    return floats[0] if floats else to
+
+
+def _with_algorithm(op: Operation, lhs: SSAValue, rhs: SSAValue) -> tuple[list[SSAValue], DType]:
+    """The operands as the op's `algorithm` rounds them, and the type in which it sums."""
+    fields, operands = Fields(op, "algorithm"), [lhs, rhs]
+    fields.text("allow_imprecise_accumulation")  # a permission that we need not take
+    types = "lhs_precision_type", "rhs_precision_type", "accumulation_type"
+    counts = "lhs_component_count", "rhs_component_count", "num_primitive_operations"
+    named = [*map(fields.text, types)]
+    if unknown := set(named) - set(_PRECISIONS):
+        raise NoForm(f"its algorithm computes in {', '.join(sorted(unknown))}")
+    *rounded, summed = (_PRECISIONS[name] for name in named)
+    if max(map(fields.number, counts)) == 1:  # several passes make up for the rounding
+        operands = [
+            views.elementwise(partial(cast, to=dtype), x)
+            for x, dtype in zip(operands, rounded, strict=True)
+        ]
+    return operands, summed
+
+
+def _matmul(a: Value, b: Value, to: DType) -> Value:
+    return nn.MatMulInteger(a, b) if is_of_bytes(a, b, to) else nn.MatMul(cast(a, to), cast(b, to))
+
+
+class ConvertDot(Converter):
+    ops = ("dot_general", "dot")
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        (lhs, rhs), to = operands, declared(op).dtype
+        summed = to
+        if attribute(op, "algorithm") is not None:
+            (lhs, rhs), summed = _with_algorithm(op, lhs, rhs)
+        wide = accumulator(summed, facts(lhs).dtype, facts(rhs).dtype)
+        y = cls._contracted(op, lhs, rhs, wide)
+        return y if wide is to else views.elementwise(partial(cast, to=to), y)
+
+    @staticmethod
+    def _contracted(op: Operation, lhs: SSAValue, rhs: SSAValue, to: DType) -> SSAValue:
+        if kind(op) == "dot":
+            left, right = _Factor(lhs, [], [facts(lhs).rank - 1]), _Factor(rhs, [], [0])
+        else:
+            fields = Fields(op, "dot_dimension_numbers")
+            left, right = (
+                _Factor(
+                    x,
+                    fields[f"{side}_batching_dimensions"],
+                    fields[f"{side}_contracting_dimensions"],
+                )
+                for side, x in (("lhs", lhs), ("rhs", rhs))
+            )
+        fixed = views.is_fixed(lhs), views.is_fixed(rhs)
+        # Weights go on the right, and attention's scores on the left.
+        if not (fixed[0] if fixed[0] != fixed[1] else right.sums_last and not left.sums_last):
+            return _product(left, right, to)
+        batch, first, rank = len(left.batch), len(right.free), declared(op).rank
+        order = [*range(batch), *range(batch + first, rank), *range(batch, batch + first)]
+        return views.transposed(_product(right, left, to), order)
+
+
+def _product(left: _Factor, right: _Factor, to: DType) -> SSAValue:
+    """With the axes of the batch, then the left's free ones, then the right's."""
+    batch, free, depth = left.sizes(left.batch), left.free, dims.product(left.sizes(left.summed))
+    columns = right.sizes(right.free)
+    if (unflattened := _before_flattening(left, right)) is not None:
+        return _product(*unflattened, to)
+    rows, lying = free, views.view_of(left.x).order
+    if not batch and views.is_fixed(right.x):
+        pairs = sorted(zip(left.summed, right.summed, strict=True), key=lambda p: lying.index(p[0]))
+        left, right = (
+            _Factor(f.x, [], [p[side] for p in pairs]) for side, f in enumerate((left, right))
+        )
+    elif batch:  # as for queries in groups, whose keys broadcast: the sequence comes last
+        long = [axis for axis in lying if axis in free and left.sizes([axis]) != (1,)]
+        long = [*long[1:], *long[:1]] if views.view_of(left.x).is_in_order else long
+        rows = [*(axis for axis in free if axis not in long), *long]
+    # All of the left's free axes but the last count as a batch, along which the right repeats.
+    outer = left.sizes(rows) or (1,) * bool(batch)
+    a = in_shape(left.ordered(left.batch, rows, left.summed), (*batch, *outer, depth))
+    spread = (1,) * (len(outer) - 1) if batch else ()
+    if spread and right.sums_last:  # the fusion of attention looks for the keys' own transpose
+        keys = right.ordered(right.batch, right.free, right.summed)
+        b = moved_axis(in_shape(keys, (*batch, *spread, dims.product(columns), depth)), -1, -2)
+    else:
+        b = right.ordered(right.batch, right.summed, right.free)
+        b = in_shape(b, (*batch, *spread, depth, dims.product(columns)))
+    y = _matmul(a, b, to)
+    y = views.reshaped(SSAValue.get(y), (*batch, *left.sizes(rows), *columns), left.x, right.x)
+    start, end = len(batch), len(batch) + len(rows)
+    middle = (start + rows.index(axis) for axis in free)
+    return views.transposed(y, [*range(start), *middle, *range(end, end + len(columns))])
+
+
+def _before_flattening(left: _Factor, right: _Factor) -> tuple[_Factor, _Factor] | None:
+    """Weights can follow the order in which a flattened image lies, which saves a transpose."""
+    flatten = left.x.owner
+    if not isinstance(flatten, nn.Reshaping) or not views.is_fixed(right.x) or left.batch:
+        return None
+    image, shape = views.view_of(flatten.x), facts(flatten.x).dims
+    if image.is_in_order or left.summed != [1] or facts(left.x).dims[:-1] != shape[:1]:
+        return None
+    weights = in_shape(
+        right.ordered(right.summed, right.free), (*shape[1:], *right.sizes(right.free))
+    )
+    inner = range(1, len(shape))
+    return _Factor(flatten.x, [], [*inner]), _Factor(weights, [], [axis - 1 for axis in inner])
+
+
+RULES = (ConvertDot,)

@@ -1,0 +1,136 @@
+"""Slices, and updates of slices."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.conversion.stablehlo_to_nn import views
+from planish.conversion.stablehlo_to_nn.attributes import ints
+from planish.conversion.stablehlo_to_nn.base import Converter
+from planish.conversion.stablehlo_to_nn.indices import as_trip, clamped, is_same, known
+from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape, vector, with_facts
+from planish.conversion.stablehlo_to_nn.views import Repeat, View
+from planish.dialects import nn
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import I64
+from planish.dialects.inference import facts
+from planish.transforms.toolkit.build import TO_THE_END, Value, cast
+
+
+def sliced(x: SSAValue, bounds: Mapping[int, Sequence[Value | int]]) -> SSAValue:
+    """The start, the end and the step for some axes, each a number or a vector of one."""
+
+    def listed(parts: Sequence[Value | int]) -> Value | list[int]:
+        if len(numbers := [part for part in parts if isinstance(part, int)]) == len(parts):
+            return numbers
+        each = [nn.constant([p], I64) if isinstance(p, int) else p for p in parts]
+        return each[0] if len(each) == 1 else nn.Concat(*each, axis=0)
+
+    def build(order: list[int], x: SSAValue) -> Value:
+        starts, ends, steps = map(listed, zip(*bounds.values(), strict=True))
+        is_plain = steps == [1] * len(bounds)
+        return nn.Slice(x, starts, ends, [*map(order.index, bounds)], None if is_plain else steps)
+
+    return views.along_axes(build, x) if bounds else x
+
+
+def _picked(x: SSAValue, axis: int, index: Value) -> SSAValue:
+    """One element along `axis`, which stays."""
+    axes: list[int | Repeat] = [*range(facts(x).rank - 1)]
+    axes.insert(axis, Repeat())
+    return views.built(View(nn.Gather(x, index, axis=axis).result, tuple(axes)))
+
+
+def _as_bound(index: Value) -> Value | int:
+    position = known(index)
+    return position if isinstance(position, int) else in_shape(cast(index, I64), (1,))
+
+
+def window(
+    x: SSAValue, starts: Mapping[int, SSAValue], sizes: Sequence[Dim], *near: Value
+) -> SSAValue:
+    """So many elements from each start, which is a scalar and is moved into range, or else 0."""
+    bounds: dict[int, Sequence[Value | int]] = {}
+    for axis, (whole, size) in enumerate(zip(facts(x).dims, sizes, strict=True)):
+        if size == whole:
+            continue
+        is_first = axis not in starts or known(starts[axis]) == 0
+        start = 0 if is_first else clamped(starts[axis], whole, size, x, *near, may_wrap=True)
+        if size == 1 and not isinstance(start, int) and not isinstance(known(start), int):
+            x = _picked(x, axis, start)
+            continue
+        first = start if isinstance(start, int) else _as_bound(start)
+        count = size if isinstance(size, int) else vector([size], x, *near)
+        bounds[axis] = first, _sum(first, count), 1
+    return sliced(x, bounds)
+
+
+def _sum(a: Value | int, b: Value | int) -> Value | int:
+    if isinstance(a, int) and isinstance(b, int):
+        return a + b
+    return b if a == 0 else nn.Add(a, b)
+
+
+class ConvertSlice(Converter):
+    ops = ("slice",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        (x,), names = operands, ("start_indices", "limit_indices", "strides")
+        each = zip(*(ints(op, name) for name in names), facts(x).dims, strict=True)
+        return sliced(x, {i: own for i, (*own, size) in enumerate(each) if own != [0, size, 1]})
+
+
+class ConvertComputedSlice(Converter):
+    ops = ("real_dynamic_slice",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        x, *given = operands
+        bounds = {}
+        for axis, size in enumerate(facts(x).dims):
+            start, end, step = (facts(each).entries()[axis] for each in given)
+            if (trip := as_trip(start)) and is_same(end - start, 1):
+                x = _picked(x, axis, trip)
+            elif not (is_same(start, 0) and is_same(end, size) and step == 1):
+                own = zip((start, end, step), given, strict=True)
+                bounds[axis] = [n if isinstance(n, int) else entry(each, axis) for n, each in own]
+        return sliced(x, bounds)
+
+
+class ConvertDynamicSlice(Converter):
+    ops = ("dynamic_slice",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        x, *starts = operands
+        return window(x, dict(enumerate(starts)), ints(op, "slice_sizes"))
+
+
+class ConvertUpdateSlice(Converter):
+    """Along each axis that it does not fill, the update goes between what lies before and after."""
+
+    ops = ("dynamic_update_slice",)
+
+    @classmethod
+    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
+        whole, update, *starts = operands
+
+        def updated(x: SSAValue, axis: int) -> SSAValue:
+            if axis == len(starts):
+                return SSAValue.get(update)
+            size, count = facts(whole).dims[axis], facts(update).dims[axis]
+            if size == count:
+                return updated(x, axis + 1)
+            first = _as_bound(clamped(starts[axis], size, count, whole, update))
+            end = _sum(first, count if isinstance(count, int) else vector([count], update))
+            spans = (0, first), (first, end), (end, TO_THE_END)
+            before, middle, after = (sliced(x, {axis: (*span, 1)}) for span in spans)
+            joined = nn.Concat(before, updated(middle, axis + 1), after, axis=axis).result
+            return with_facts(joined, facts(x))
+
+        return updated(whole, 0)
+
+
+RULES = (ConvertSlice, ConvertComputedSlice, ConvertDynamicSlice, ConvertUpdateSlice)

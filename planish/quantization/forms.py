@@ -1,0 +1,72 @@
+"""The forms that a layer can take, and the ops that a target needs for each."""
+
+from enum import Enum
+
+import numpy as np
+
+from planish.dialects import nn
+from planish.dialects.dtypes import BY_NAME, F32, I8, U8, DType
+from planish.dialects.op import NnOp, drafting
+from planish.transforms.rewrite.target import Target
+
+BLOCK = 32
+_INT4 = BY_NAME["int4"]
+
+
+class Form(Enum):
+    PER_TOKEN = "8 bits, a scale for each token"
+    STATIC = "8 bits, static"
+    STATIC_4 = "4 bits, static"
+    BLOCKS = "8 bits in blocks"
+    BLOCKS_4 = "4 bits in blocks"
+    WEIGHTS_ONLY = "8 bits, weights only"
+    TABLE_4 = "4 bits, weights only"
+    FLOAT = "float"
+
+    @property
+    def bits(self) -> int:
+        narrow = (Form.STATIC_4, Form.BLOCKS_4, Form.TABLE_4)
+        return 4 if self in narrow else 32 if self is Form.FLOAT else 8
+
+    @property
+    def dtype(self) -> DType:
+        return _INT4 if self.bits == 4 else I8
+
+    @property
+    def is_static(self) -> bool:
+        return self in (Form.STATIC, Form.STATIC_4)
+
+    @property
+    def is_in_blocks(self) -> bool:
+        return self in (Form.BLOCKS, Form.BLOCKS_4, Form.TABLE_4)
+
+    @property
+    def opset(self) -> int:
+        """The first that has its ops."""
+        if self in (Form.BLOCKS, Form.BLOCKS_4, Form.STATIC_4):
+            return 21
+        return {Form.PER_TOKEN: 11, Form.STATIC: 13}.get(self, 7)
+
+    def why_lacking(self, target: Target) -> str | None:
+        with drafting():
+            ops = self._typical_ops()
+        return next(filter(None, map(target.why_unsupported, ops)), None)
+
+    def _typical_ops(self) -> list[NnOp]:
+        """Those that make the form what it is. A target may do without the others."""
+        floats, scales = (nn.constant(np.ones(shape), F32) for shape in ((BLOCK, 2), 2))
+        levels = nn.constant(np.ones((BLOCK, 2)), self.dtype)
+        if self is Form.PER_TOKEN:
+            zero_point = nn.constant(128, U8)
+            quantize = nn.QuantizeLinear(nn.Transpose(floats), 1.0, zero_point)
+            return [quantize, nn.MatMulInteger(quantize, levels, zero_point)]
+        if self.is_static:
+            widen = [nn.Cast(levels, to=I8)] if self.bits == 4 else []
+            weights = nn.DequantizeLinear(widen[0] if widen else levels, scales)
+            return [*widen, weights, nn.QuantizeLinear(floats, 1.0, nn.constant(0, U8))]
+        if self in (Form.BLOCKS, Form.BLOCKS_4):
+            scales = nn.constant(np.ones((1, 2)), F32)
+            return [nn.DequantizeLinear(levels, scales, axis=0, block_size=BLOCK)]
+        if self is Form.TABLE_4:
+            return [nn.Cast(nn.constant([0], U8), to=F32), nn.Floor(floats)]
+        return [nn.Cast(levels, to=F32)]

@@ -1,0 +1,210 @@
+"""Finds the weights that can be quantised, and the ops that use them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import names, nn
+from planish.dialects.dtypes import F32, Array
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
+from planish.dialects.weights import Weights
+from planish.quantization.streaming import slabs
+from planish.support.errors import PlanishError
+
+_NARROWEST_TABLE = 16
+MASK_LEVEL = 1e4
+"""Numbers this large hide scores, and would leave no level for the others."""
+
+_QUANTIZING = (
+    *(nn.LinearQuantization, nn.DynamicQuantizeLinear, nn.MatMulInteger, nn.ConvInteger),
+    *(nn.QLinearMatMul, nn.QLinearConv, nn.BlockQuantized, nn.ScaledIntegerProduct),
+)
+_QUANTIZING_NAME = re.compile("^Q[A-Z]|[Qq]uant|Bnb4")
+
+
+class Kind(Enum):
+    PRODUCT = "product"
+    """`x @ weights`, for a matrix of weights."""
+    CONVOLUTION = "convolution"
+    TABLE = "table"
+    """Rows are looked up."""
+    OTHER = "other"
+    """A weight of an op that has no fast integer form."""
+
+
+@dataclass(frozen=True)
+class Use:
+    op: NnOp
+    index: int
+    """Of the operand that the weights are."""
+    kind: Kind
+    axis: int
+    """That operand's axis with one entry for each channel of the result, or row of a table."""
+
+
+@dataclass(eq=False)
+class Layer:
+    """A tensor of weights with all its uses. It is rounded once, as a matrix [channels, depth]."""
+
+    weights: Weights
+    axis: int
+    uses: list[Use] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return names.display_name(self.uses[-1].op)
+
+    @property
+    def kinds(self) -> set[Kind]:
+        return {use.kind for use in self.uses}
+
+    def uses_of(self, kind: Kind) -> list[Use]:
+        return [use for use in self.uses if use.kind is kind]
+
+    @property
+    def channels(self) -> int:
+        return self.weights.shape[self.axis]
+
+    @property
+    def depth(self) -> int:
+        return self.weights.size // self.channels
+
+    def rows(self) -> Iterator[Array]:
+        """The matrix, some channels at a time."""
+        return (slab.reshape(len(slab), -1) for slab in slabs(self.weights, self.axis))
+
+    @property
+    def inputs(self) -> tuple[SSAValue, ...]:
+        """What its products and convolutions take."""
+        uses = self.uses_of(Kind.PRODUCT) + self.uses_of(Kind.CONVOLUTION)
+        return tuple(dict.fromkeys(use.op.operands[0] for use in uses))
+
+    @cached_property
+    def column_squares(self) -> Array:
+        return np.asarray(sum(np.einsum("cd,cd->d", rows, rows) for rows in self.rows()))
+
+    @cached_property
+    def largest(self) -> float:
+        """The largest magnitude. NaN if there is a NaN."""
+        return float(np.max([(slab.max(), -slab.min()) for slab in slabs(self.weights)]))
+
+
+@dataclass(frozen=True)
+class LeftAlone:
+    op: Operation
+    weights: Weights
+    reason: str
+
+
+def find_layers(
+    module: ModuleOp, is_excluded: Callable[[Operation], bool]
+) -> tuple[list[Layer], list[LeftAlone]]:
+    readers = defaultdict[Weights, list[tuple[Operation, int, bool]]](list)
+    for op in walk(module):
+        for index, value in enumerate(op.inputs if isinstance(op, NnOp) else op.operands):
+            if value is not None and not _is_transposed_constant(op):
+                is_transposed = _is_transposed_constant(value.owner)
+                source = value.owner.operands[0] if is_transposed else value  # type: ignore[union-attr]
+                if (weights := facts(source).weights) and weights.dtype.is_float and weights.size:
+                    readers[weights].append((op, index, is_transposed))
+    layers, left = list[Layer](), list[LeftAlone]()
+    for weights, found in readers.items():
+        by_axis, others = dict[int, Layer](), list[Operation]()
+        for op, index, is_transposed in found:
+            if use := _use(op, index):
+                axis = 1 - use.axis if is_transposed else use.axis
+                by_axis.setdefault(axis, Layer(weights, axis)).uses.append(use)
+            elif not isinstance(op, nn.ShapeOf | nn.Size):
+                others.append(op)
+        for layer in by_axis.values():
+            if reason := _why_left_alone(layer, others, is_excluded):
+                left += (LeftAlone(use.op, weights, reason) for use in layer.uses)
+            else:
+                layers.append(layer)
+        if others and not by_axis and sum(size > 1 for size in weights.shape) > 1:
+            reason = "it is no product, convolution or lookup"
+            left += [] if weights.is_small else [LeftAlone(others[0], weights, reason)]
+    return layers, left
+
+
+def _is_transposed_constant(op: object) -> bool:
+    if not isinstance(op, nn.Transpose) or facts(op.x).weights is None:
+        return False
+    return facts(op.x).rank == 2 and op.perm in (None, (1, 0))
+
+
+def _use(op: Operation, index: int) -> Use | None:
+    if not isinstance(op, NnOp) or (value := op.inputs[index]) is None:
+        return None
+    if (rank := facts(value).rank) < 2:
+        return None
+    match op, index:
+        case nn.MatMul(), 1 if rank == 2:
+            return Use(op, index, Kind.PRODUCT, 1)
+        case nn.Gemm(), 1:
+            return Use(op, index, Kind.OTHER if op.trans_a else Kind.PRODUCT, 1 - op.trans_b)
+        case nn.Conv(), 1:
+            return Use(op, index, Kind.CONVOLUTION, 0)
+        case nn.Gather() | nn.Slice(), 0 if _looks_up_rows(op, value):
+            return Use(op, index, Kind.TABLE, 0)
+        case nn.Gemm(), 0:
+            return Use(op, index, Kind.OTHER, int(op.trans_a))
+        case nn.MatMul(), _:
+            return Use(op, index, Kind.OTHER, rank - 2 + index)
+        case (nn.ConvTranspose(), 1) | (nn.Recurrent(), 1 | 2):
+            return Use(op, index, Kind.OTHER, 1)
+        case nn.Einsum(), _:
+            return Use(op, index, Kind.OTHER, rank - 1)
+    return None
+
+
+def _looks_up_rows(op: NnOp, table: SSAValue) -> bool:
+    shape = facts(table).static_shape or ()
+    if len(shape) != 2 or shape[1] < _NARROWEST_TABLE:
+        return False
+    if isinstance(op, nn.Slice):
+        return list(op.ranges() or ()) == [0]
+    return isinstance(op, nn.Gather) and op.axis in (0, -2)
+
+
+def _why_left_alone(
+    layer: Layer, others: list[Operation], is_excluded: Callable[[Operation], bool]
+) -> str | None:
+    if any(is_excluded(use.op) for use in layer.uses):
+        return "--exclude names it"
+    if any(use.op.is_pinned for use in layer.uses):
+        return "it is marked stop_value_propagation"
+    if layer.weights.dtype is not F32:
+        return f"its weights are {layer.weights.dtype.name}, not float32"
+    if others:
+        return f"{names.describe(others[0])} needs the same weights as floats"
+    if not np.isfinite(layer.largest):
+        return "its weights hold NaN or infinity"
+    if Kind.TABLE in layer.kinds and layer.largest >= MASK_LEVEL:
+        return "its table holds huge numbers, as a mask does"
+    return None
+
+
+def refuse_quantized(module: ModuleOp) -> None:
+    """A second rounding would add to the first, and the floats to aim at are gone."""
+    for op in walk(module):
+        is_quantizing = isinstance(op, _QUANTIZING)
+        if is_quantizing or (isinstance(op, nn.Opaque) and _QUANTIZING_NAME.search(op.op_type)):
+            constants = (facts(_before_layout(value)).weights for value in op.operands)
+            if any(weights and len(weights.shape) > 1 for weights in constants):
+                cause = f"the model is already quantised, as {names.describe(op)} shows"
+                raise PlanishError(f"{cause}; start from its float version", names.place(op))
+
+
+def _before_layout(value: SSAValue) -> SSAValue:
+    while isinstance(op := value.owner, nn.Transpose | nn.Cast | nn.Identity):
+        value = op.operands[0]
+    return value

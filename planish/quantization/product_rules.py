@@ -1,0 +1,120 @@
+"""Rules for products with a matrix of weights, in the forms that runtimes compute in integers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import F32, I8, U8, Array
+from planish.dialects.op import NnOp
+from planish.quantization.forms import BLOCK, Form
+from planish.quantization.plan import PlannedRule, levels_of, named_after
+from planish.quantization.weight_rules import unpacked
+from planish.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
+from planish.transforms.rewrite.rule import Outcome, Replace
+from planish.transforms.toolkit.build import Value, cast, times
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.uses import bias_after
+
+if TYPE_CHECKING:
+    from planish.quantization.rounded import Rounded
+
+_LEAST_PEAK = 1e-30
+"""A token of zeros is divided by this."""
+
+
+def smoothed(x: SSAValue, rounded: Rounded) -> Value:
+    centre, factors = rounded.smoothing.centre, rounded.smoothing.factors
+    centred: Value = x if centre is None else nn.Subtract(x, centre)
+    return centred if factors is None else nn.Multiply(centred, 1 / factors)
+
+
+def bias_change(rounded: Rounded, *, has_bias: bool) -> Array | None:
+    """Undoes the centring or, where that costs no op, the mean error."""
+    if rounded.smoothing.centre is not None:
+        return rounded.mean_result
+    return rounded.mean_error if has_bias else None
+
+
+class ProductRule(PlannedRule):
+    roots = (nn.MatMul, nn.Gemm)
+    forms: ClassVar[tuple[Form, ...]]
+
+    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+        raise NotImplementedError
+
+    def match(self, op: NnOp) -> Outcome:
+        if not (planned := self.planned(op)) or (rounded := planned[1]).form not in self.forms:
+            return None
+        alpha, beta = (op.alpha, op.beta) if isinstance(op, nn.Gemm) else (1, 1)
+        result = times(self.product(op, smoothed(op.operands[0], rounded), rounded), alpha)
+        last, bias = op, op.bias if isinstance(op, nn.Gemm) and beta else None
+        if bias is None and (after := bias_after(op)) and array(after[1]).ndim == 1:
+            (last, bias), beta = after, 1
+        if bias is not None and not is_constant(bias):
+            result, bias = nn.Add(result, times(bias, beta)), None
+        change = bias_change(rounded, has_bias=bias is not None)
+        if bias is not None or change is not None:
+            own = 0 if bias is None else beta * array(bias)
+            total = np.asarray(own + (0 if change is None else alpha * change), np.float32)
+            result = nn.Add(result, named_after(bias or op.operands[1], "corrected", total))
+        return Replace({last.result: result})
+
+
+class QuantizePerToken(ProductRule):
+    """x @ weights -> peak * (quantize(x / peak) @ levels) * scales, with each row's own peak"""
+
+    forms = (Form.PER_TOKEN,)
+
+    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+        zero = rounded.smoothing.zero_point or likely_zero_point(op.operands[0])
+        scale, zero_point = nn.constant(1 / (HIGHEST_LEVEL - zero), F32), nn.constant(zero, U8)
+        peak = _row_peaks(x, zero)
+        levels = nn.QuantizeLinear(nn.Divide(x, peak), scale, zero_point)
+        sums = nn.MatMulInteger(levels, levels_of(rounded, op.operands[1], 1), zero_point)
+        # ONNX Runtime fuses the Cast and a Mul into the product only if another Mul computes the
+        # scale, and it folds no DequantizeLinear. The peak must stay out of that scale: the fused
+        # kernel would apply it to the bias too.
+        step = nn.DequantizeLinear(nn.constant(zero + 1, U8), scale, zero_point)
+        scales = named_after(op.operands[1], "scale", rounded.scales.array()[:, 0])
+        return nn.Multiply(nn.Multiply(nn.Cast(sums, to=F32), nn.Multiply(step, scales)), peak)
+
+
+def _row_peaks(x: Value, zero_point: int) -> Value:
+    """For each row, what the highest level must stand for if nothing is to be clipped."""
+    if zero_point == SYMMETRIC:
+        peak: Value = nn.ReduceMax(nn.Abs(x), [-1])
+    else:
+        below = nn.Multiply(nn.ReduceMin(x, [-1]), 1 - HIGHEST_LEVEL / zero_point)
+        peak = nn.Maximum(nn.ReduceMax(x, [-1]), below)
+    # The mean is never the larger. It carries a NaN to the result, which a ReduceMax may skip.
+    return nn.Maximum(nn.Maximum(peak, _LEAST_PEAK), nn.ReduceMean(x, [-1]))
+
+
+class QuantizeInBlocks(ProductRule):
+    """x @ weights -> x @ dequantize(levels), with a scale for each 32 weights"""
+
+    forms = (Form.BLOCKS, Form.BLOCKS_4)
+
+    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+        old = op.operands[1]
+        if rounded.is_table:
+            levels, scales = _from_table(rounded, old)
+        else:
+            levels = levels_of(rounded, old, 1)
+            scales = named_after(old, "scale", rounded.block_scales)
+        weights = nn.DequantizeLinear(levels, cast(scales, F32), axis=0, block_size=BLOCK)
+        return nn.MatMul(x, weights)
+
+
+def _from_table(rounded: Rounded, old: SSAValue) -> tuple[Value, Value]:
+    """A tied head's levels and scales, which a runtime unpacks from the table's as it loads."""
+    layer = rounded.layer
+    levels = nn.Cast(unpacked(named_after(old, "quantized", rounded.packed_levels)), to=I8)
+    scales = named_after(old, "scale", rounded.scales.array()[..., None])
+    matrices = reshaped(levels, (layer.channels, layer.depth)), nn.Squeeze(scales, [2])
+    return nn.Transpose(matrices[0]), nn.Transpose(matrices[1])

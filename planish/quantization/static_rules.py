@@ -1,0 +1,126 @@
+"""Rules for static quantisation, in the QDQ form: each range is fixed ahead of time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import I8, Array
+from planish.dialects.op import NnOp
+from planish.quantization.forms import Form
+from planish.quantization.plan import PlannedRule, in_range, levels_of, named_after
+from planish.quantization.product_rules import ProductRule, bias_change, smoothed
+from planish.transforms.rewrite.rule import Outcome, Replace
+from planish.transforms.toolkit.build import Value, cast
+from planish.transforms.toolkit.constants import array, is_constant
+from planish.transforms.toolkit.uses import bias_after
+
+if TYPE_CHECKING:
+    from planish.quantization.ranges import Range
+    from planish.quantization.rounded import Rounded
+
+_Layer: TypeAlias = nn.Conv | nn.ConvTranspose | nn.Gemm
+
+
+def channel_bias(op: NnOp, channels: int) -> Array | None:
+    """The bias of a convolution or a plain gemm, if it can be held as one integer a channel."""
+    if not isinstance(op, _Layer) or op.field_values.keys() & {"alpha", "beta"}:
+        return None
+    if op.bias is None:
+        return np.zeros(channels, np.float32)
+    if not is_constant(op.bias) or array(op.bias).shape[:-1] not in ((), (1,)):
+        return None
+    bias = np.broadcast_to(array(op.bias).ravel(), channels)
+    return bias if np.isfinite(bias).all() else None
+
+
+def bias_sizes(op: NnOp, channels: int) -> Array:
+    """For each channel, the largest constant that a kernel may add to the layer's integer sums.
+
+    ONNX Runtime also takes the Add after a product into the kernel.
+    """
+    after = bias_after(op) if isinstance(op, nn.MatMul | nn.Gemm) else None
+    terms = [op.bias if isinstance(op, _Layer) else None, after[1] if after else None]
+    sizes = np.zeros(channels, np.float32)
+    for term in terms:
+        if term is not None and is_constant(term):
+            magnitudes = np.abs(np.atleast_2d(array(term)))
+            magnitudes = np.where(np.isfinite(magnitudes), magnitudes, 0)
+            by_channel = magnitudes.reshape(-1, magnitudes.shape[-1]).max(0)
+            sizes += by_channel if len(by_channel) == channels else by_channel.max()
+    return sizes
+
+
+def _dequantized(op: NnOp, rounded: Rounded, axis: int) -> Value:
+    old, scales = op.operands[1], rounded.scales.array()[:, 0]
+    levels = cast(levels_of(rounded, old, axis), I8)
+    zero_points = np.zeros(len(scales), np.int8)
+    return nn.DequantizeLinear(levels, named_after(old, "scale", scales), zero_points, axis=axis)
+
+
+class QuantizeResult(PlannedRule):
+    """y -> dequantize(quantize(y)), for all its users"""
+
+    roots = (NnOp,)
+
+    def match(self, op: NnOp) -> Outcome:
+        if (range_ := self.plan.results.pop(op, None)) is None:
+            return None
+        used = (result for result in op.results if result.first_use)
+        return Replace({result: in_range(result, range_) for result in used}, before=op.next_op)
+
+
+class QuantizeOperands(PlannedRule):
+    """op(x) -> op(dequantize(quantize(x))), for an op without weights among static layers"""
+
+    roots = (NnOp,)
+
+    def match(self, op: NnOp) -> Outcome:
+        if op in self.plan.weights or not (ranges := self.plan.operands.get(op)):
+            return None
+        inputs = [
+            in_range(x, ranges[i]) if x and i in ranges else x for i, x in enumerate(op.inputs)
+        ]
+        return None if tuple(inputs) == op.inputs else op.with_inputs(*inputs)
+
+
+class QuantizeStaticLayer(PlannedRule):
+    """conv(x, weights, bias) -> the same on 8, 8 and 32 bits, each dequantised; and gemm alike"""
+
+    roots = (nn.Conv, nn.ConvTranspose, nn.Gemm)
+
+    def match(self, op: _Layer) -> Outcome:
+        if not (planned := self.planned(op)) or not (rounded := planned[1]).form.is_static:
+            return None
+        bias, is_conv = channel_bias(op, rounded.layer.channels), not isinstance(op, nn.Gemm)
+        if bias is None and not is_conv:
+            return None
+        x, range_ = smoothed(op.operands[0], rounded), self.plan.operands.get(op, {}).get(0)
+        x = in_range(x, range_) if range_ else x
+        weights = _dequantized(op, rounded, 0 if isinstance(op, nn.Conv) else 1)
+        if bias is None:
+            return op.with_inputs(x, weights, op.bias)
+        change = bias_change(rounded, has_bias=True)
+        bias = np.asarray(bias if change is None else bias + change)
+        held = _in_32_bits(bias, range_, rounded, op) if range_ else bias
+        return op.with_inputs(x, weights, held, **{} if is_conv else {"trans_b": False})
+
+
+def _in_32_bits(bias: Array, range_: Range, rounded: Rounded, op: _Layer) -> Value:
+    steps = np.float32(range_.scale) * rounded.scales.array()[:, 0]
+    old: SSAValue = op.bias or op.operands[1]
+    levels = np.rint(bias / steps.astype(np.float64)).clip(-(2**31), 2**31 - 1).astype(np.int32)
+    return nn.DequantizeLinear(named_after(old, "int32", levels), steps, axis=0)
+
+
+class QuantizeStaticProduct(ProductRule):
+    """x @ weights -> dequantize(quantize(x)) @ dequantize(levels)"""
+
+    forms = (Form.STATIC, Form.STATIC_4)
+
+    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+        range_ = self.plan.operands.get(op, {}).get(0)
+        return nn.MatMul(in_range(x, range_) if range_ else x, _dequantized(op, rounded, 1))

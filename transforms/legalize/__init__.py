@@ -1,0 +1,1 @@
+"""Rewrites a model into the ops that its target accepts."""

@@ -1,0 +1,279 @@
+"""The base of every rule. A rule shows its idea and its guards; the rest is here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from itertools import islice
+from typing import Any, ClassVar, TypeAlias
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+
+from planish.dialects import dims, inference, names, nn
+from planish.dialects.errors import InvalidOp
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp, drafting
+from planish.dialects.patterns import ALONE, MATCHED, Captures, Pattern
+from planish.dialects.tensor import UnknownRank
+from planish.support.diagnostics import Diagnostic
+from planish.transforms.rewrite.discontinuities import Discontinuities
+from planish.transforms.rewrite.edit import Edit, identity_cast, needs_cast
+from planish.transforms.rewrite.near_misses import near_miss
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
+
+
+class Numerics(Enum):
+    EXACT = "exact"
+    """The same result for every input, including NaN, infinities and the sign of zero."""
+    ROUNDING = "rounding"
+    """The same but for rounding, wherever the original is defined. Off under `--exact`."""
+    BEHAVIOUR = "behaviour"
+    """Changes the function on purpose. Runs only when asked for."""
+
+
+EXACT, ROUNDING, BEHAVIOUR = Numerics
+
+_USERS_NAMED = 8
+_OPS_BY_CLASS_NAME = {op.__name__: op for op in nn.OPS}
+
+
+@dataclass(frozen=True)
+class Declined:
+    """The rule matched, but a guard does not hold. The reason becomes a remark, or a warning."""
+
+    reason: str
+    warn: bool = False
+    ops: tuple[Operation, ...] = ()
+    """Ops of the match that the rule's `pattern` does not cover, for `--explain` to find."""
+    is_near_miss: bool = False
+    """The ops only resemble the pattern, so no other target would help."""
+
+
+@dataclass(frozen=True)
+class Replace:
+    """Replaces any values, not only the matched op's. New ops go before it, or before `before`."""
+
+    values: Mapping[SSAValue, SSAValue | Operation]
+    before: Operation | None = None
+    warning: str | None = None
+    first: Sequence[Operation] = ()
+    """Those new ops that go at the start of the block, for earlier users."""
+
+
+Outcome: TypeAlias = (
+    "SSAValue | Operation | Sequence[SSAValue | Operation] | Replace | Declined | None"
+)
+"""What stands for the matched op's results; or why nothing does; or None for "no match"."""
+
+
+class Rule(RewritePattern):
+    """Give a `pattern` and `rewrite`, or `roots` and `match`.
+
+    `rewrite` takes the captures that it names (None from an alternative that was not taken), and
+    the matched op as `op`. The ops that either builds are inserted only if the rule commits.
+    """
+
+    name: ClassVar[str]
+    """By default the class's name, as in `fuse-leaky-relu`."""
+    numerics: ClassVar[Numerics]
+    pattern: ClassVar[Pattern | None] = None
+    roots: ClassVar[tuple[type[Operation], ...]] = ()
+    fuses: ClassVar[type[NnOp] | None] = None
+    """The op that a fusion makes. By default the one that the class names, as in `FuseGelu`."""
+    respects_target: ClassVar[bool] = True
+    """False for a lowering, whose new ops are for later rules to lower further."""
+    rewrites_pinned: ClassVar[bool] = False
+    """Whether it may replace an op marked `stop_value_propagation`: it only spells the op another
+    way, and the mark moves to the new op."""
+    warns_when_kept: ClassVar[bool] = False
+    """Whether users must hear of it when the rule declines."""
+    asked_by: ClassVar[str] = "--enable"
+    """The flag that runs a rule which changes behaviour."""
+    _wanted: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(
+                r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "-", cls.__name__
+            ).lower()
+        if "fuses" not in vars(cls) and cls.__name__.startswith("Fuse"):
+            cls.fuses = _OPS_BY_CLASS_NAME.get(cls.__name__.removeprefix("Fuse"), cls.fuses)
+        code = cls.rewrite.__code__
+        cls._wanted = code.co_varnames[1 : code.co_argcount]
+        if cls.pattern is not None:
+            cls.roots = cls.pattern.roots()
+            if unknown := set(cls._wanted) - cls.pattern.names() - {"op"}:
+                raise TypeError(f"the pattern of {cls.__name__} does not capture {sorted(unknown)}")
+
+    def __init__(
+        self, options: Options, run: Run, discontinuities: Discontinuities, *, is_asked_for: bool
+    ) -> None:
+        self.options = options
+        self.run = run
+        self._discontinuities = discontinuities
+        self._is_held_back = self.numerics is BEHAVIOUR and not is_asked_for
+        self._spanned: list[Operation] = []
+
+    def rewrite(self, *captures: Any, **_: Any) -> Outcome:
+        raise NotImplementedError
+
+    def match(self, op: Any) -> Outcome:
+        raise NotImplementedError
+
+    def cast(self, value: SSAValue, like: SSAValue) -> SSAValue:
+        """`value` with the very type of `like`, for a user from another dialect."""
+        return identity_cast(value, like)
+
+    @property
+    def can_only_decline(self) -> bool:
+        """Whether the target lacks the op that the rule makes. It then runs only to say so."""
+        return self.fuses is not None and self.run.target.why_lacks(self.fuses) is not None
+
+    def spans(self, ops: Iterable[Operation]) -> None:
+        """Names ops that the rule has read beyond its `pattern`, so that `--explain` on any of
+        them finds this rule, should it now decline."""
+        self._spanned += ops
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        declined = None
+        self._spanned.clear()
+        for captures in (None,) if self.pattern is None else self._matches(self.pattern, op):
+            with drafting() as made:
+                outcome = self._decide(op, captures, made)
+            if isinstance(outcome, Edit):
+                self._commit(outcome, rewriter)
+                return
+            for unused in made:
+                unused.drop_all_references()
+            declined = declined or outcome
+        if declined:
+            self.spans(declined.ops)
+            warn = (declined.warn or self.warns_when_kept) and not self._is_held_back
+            self._report(op, declined.reason, is_near_miss=declined.is_near_miss, warn=warn)
+        elif self.run.asks_why and (missed := near_miss(self, op)):
+            self.spans(missed.ops)
+            self._report(op, missed.reason, is_near_miss=True, warn=False)
+
+    def _report(self, op: Operation, reason: str, *, is_near_miss: bool, warn: bool) -> None:
+        # No guard matters while the target does not have the fused op at all.
+        if self.fuses and (lacking := self.run.target.why_lacks(self.fuses)):
+            reason = f"{lacking}, and {reason}" if is_near_miss else lacking
+        self.run.decline(self, op, reason, {op, *self._spanned}, warn=warn)
+
+    def _matches(self, pattern: Pattern, op: Operation) -> Iterable[Captures]:
+        if not isinstance(op, NnOp) or not op.results:
+            return ()
+        return pattern.match(op.result, op, {MATCHED: ()} if self.run.asks_why else {})
+
+    def _rewrite_match(self, captures: Captures) -> Outcome:
+        self._spanned += captures.get(MATCHED, ())
+        for inner, user in captures.get(ALONE, ()):
+            if shared := other_users(inner, user):
+                return shared
+        return self.rewrite(*map(captures.get, self._wanted))
+
+    def _decide(
+        self, op: Operation, captures: Captures | None, made: list[Operation]
+    ) -> Edit | Declined | None:
+        newer_than = dims.next_serial()
+        try:
+            if captures is None:
+                outcome = self.match(op)
+            else:
+                outcome = self._rewrite_match({"op": op, **captures})
+            if outcome is None or isinstance(outcome, Declined):
+                return outcome
+            replace = outcome if isinstance(outcome, Replace) else replacing_results(op, outcome)
+            values = {old: _as_value(new) for old, new in replace.values.items()}
+            edit = Edit(op, values, made, replace.before or op, replace.warning, replace.first)
+            sharper = edit.combined_facts(newer_than)
+        except UnknownRank:
+            return Declined("a rank is not known")
+        except InvalidOp as error:
+            return Declined(f"the new ops would not be valid: {error}")
+        edit.drop_unused()
+        made[:] = edit.new_ops
+        for value, tensor in sharper.items():
+            inference.set_facts(value, tensor)
+        reason = self._why_not_commit(edit)
+        if reason and self.run.asks_why:
+            self.spans(edit.removed_ops())
+        return Declined(reason) if reason else edit
+
+    def _why_not_commit(self, edit: Edit) -> str | None:
+        """The guards that every rule has."""
+        if self._is_held_back:
+            effect = "the pattern was seen, but it would change what the model computes"
+            return f"{effect}, so it runs only when asked for ({self.asked_by})"
+        if reason := self.why_pinned(edit.replaced_ops()):
+            return reason
+        if self.numerics is ROUNDING and (self.respects_target or not self.run.target.computes_ops):
+            touched = (*edit.replacements, *edit.root.operands)
+            has_floats = any(facts(value).dtype.kind not in "biu" for value in touched)
+            if has_floats and (reason := self.why_not_round(edit.replacements)):
+                return f"it may round differently, {reason}"
+        if (
+            isinstance(edit.root, nn.Identity)
+            and not edit.new_ops
+            and any(needs_cast(*pair) for pair in edit.replacements.items())
+        ):
+            return "a user needs the type that it gives"
+        target = self.run.target
+        if not self.respects_target or not edit.new_ops or target.must_go(edit.root):
+            return None
+        replaced = list(edit.replaced_ops())
+        reasons = (target.why_not_create(new, replaced) for new in edit.new_ops)
+        if reason := next(filter(None, reasons), None):
+            for listener in self.run.listeners:
+                listener.refused_by_target(self, edit)
+        return reason
+
+    def why_pinned(self, replaced: Iterable[Operation]) -> str | None:
+        """No value may be worked out through an op that is marked against that."""
+        for index, op in enumerate(() if self.rewrites_pinned else replaced):
+            if isinstance(op, NnOp) and op.is_pinned:
+                return f"{names.describe(op) if index else 'it'} is marked stop_value_propagation"
+        return None
+
+    def why_not_round(self, values: Collection[SSAValue]) -> str | None:
+        """Why `values` must keep their last bits, as the end of a sentence."""
+        if values and self.options.exact:
+            return "which --exact forbids"
+        reached = next(filter(None, map(self._discontinuities.reached_from, values)), None)
+        return f"and the result reaches {names.describe(reached)}" if reached else None
+
+    def _commit(self, edit: Edit, rewriter: PatternRewriter) -> None:
+        self.run.record(self, edit)
+        if edit.warning:
+            self.run.say(edit.root, Diagnostic("warning", edit.warning, names.place(edit.root)))
+        feeding = [*edit.replacements.values(), *(v for new in edit.new_ops for v in new.operands)]
+        self._discontinuities.rewired(edit.replacements, feeding)
+        edit.apply(rewriter, self.cast)
+
+
+def replacing_results(
+    op: Operation, outcome: SSAValue | Operation | Sequence[SSAValue | Operation]
+) -> Replace:
+    if isinstance(outcome, Operation):
+        outcome = outcome.results
+    new = [outcome] if isinstance(outcome, SSAValue) else outcome
+    if any(result.first_use for result in op.results[len(new) :]):
+        raise InvalidOp(f"another result of {names.describe(op)} is in use")
+    return Replace(dict(zip(op.results, new, strict=False)))
+
+
+def _as_value(new: SSAValue | Operation) -> SSAValue:
+    return new.results[0] if isinstance(new, Operation) else new
+
+
+def other_users(op: Operation, *allowed: Operation) -> Declined | None:
+    """Declines, naming them, if `op` has users beyond `allowed`: it would stay, and run twice."""
+    users = (use.operation for result in op.results for use in result.uses)
+    others = list(islice((user for user in users if user not in allowed), _USERS_NAMED + 1))
+    listed = ", ".join(map(names.describe, dict.fromkeys(reversed(others[:_USERS_NAMED]))))
+    listed += " and others" if len(others) > _USERS_NAMED else ""
+    return Declined(f"{names.describe(op)} is also used by {listed}") if others else None
