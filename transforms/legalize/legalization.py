@@ -16,7 +16,6 @@ from planish.transforms.decompositions.bridges import BRIDGES
 from planish.transforms.decompositions.integers import (
     NARROWING_RULES,
     AssumeIntegersFit,
-    require_no_wrapping,
 )
 from planish.transforms.legalize.absorption import fuse_dead_ends
 from planish.transforms.legalize.illegal_ops import (
@@ -27,6 +26,7 @@ from planish.transforms.legalize.illegal_ops import (
     port_misfits,
     written_ops,
 )
+from planish.transforms.legalize.narrowing import require_no_wrapping
 from planish.transforms.legalize.search import Routes
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass, TargetPass
