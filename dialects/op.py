@@ -161,7 +161,7 @@ class NnOp(Operation, metaclass=_PlainChecks):
         given = [v.results[0] if isinstance(v, Operation) else v for v in inputs]
         if all(value is None or isinstance(value, SSAValue) for value in given):
             return cast(list[SSAValue | None], given)
-        from planish.dialects.ops.constant import constant  # which is itself an op
+        from planish.dialects.constant import constant  # which is itself an op
 
         pairs = [(self.slot(index), value) for index, value in enumerate(given)]
         tied = next((facts(v).dtype for s, v in pairs if s.tied and isinstance(v, SSAValue)), None)

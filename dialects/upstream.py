@@ -115,7 +115,7 @@ class BatchMatmulOp(NamedOperation):
         super().print(printer)
 
 
-class _Window(ConvOperation):
+class _LinalgWindow(ConvOperation):
     LAYOUT: ClassVar[str]
 
     def get_default_indexing_maps(self) -> Sequence[AffineMap]:
@@ -125,7 +125,7 @@ class _Window(ConvOperation):
         return iterator_types(self.get_default_indexing_maps()[-1])
 
 
-class _Pooling(_Window):
+class _Pooling(_LinalgWindow):
     @classmethod
     def get_hidden_region(cls, inputs: Sequence[SSAValue], outputs: Sequence[SSAValue]) -> Region:
         block = Block(arg_types=cls.body_arg_types((*inputs, *outputs)))
@@ -153,7 +153,7 @@ _LAYOUTS = {
 
 
 def _define(name: str, layout: str) -> Any:
-    base = _Pooling if layout == POOLED else _Window
+    base = _Pooling if layout == POOLED else _LinalgWindow
     members = {"name": f"linalg.{name}", "LAYOUT": layout, "__annotations__": {"LAYOUT": ClassVar}}
     return irdl_op_definition(type(name, (base,), members))
 

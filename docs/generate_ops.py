@@ -120,7 +120,8 @@ def render() -> str:
     parts = [INTRODUCTION.strip()]
     ops = sorted(nn.OPS, key=lambda op: (op.__module__, op.name))
     for module, family in groupby(ops, lambda op: op.__module__):
-        title = module.partition(".ops.")[2].replace("_", " ").replace(".", " ").capitalize()
+        path = module.removeprefix("planish.dialects.").removeprefix("ops.")
+        title = path.replace("_", " ").replace(".", " ").capitalize()
         parts += [f"## {title}", inspect.getdoc(sys.modules[module]) or "", *map(section, family)]
     return "\n\n".join(parts) + "\n"
 

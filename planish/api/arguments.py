@@ -13,8 +13,8 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
-from planish.formats.onnx.bindings import newest_opset, pb
-from planish.formats.stablehlo import Exported
+from planish.formats.onnx.proto.bindings import newest_opset, pb
+from planish.formats.text.stablehlo import Exported
 from planish.support.errors import PlanishError
 
 _P = ParamSpec("_P")

@@ -19,9 +19,9 @@ from planish.dialects import model, names
 from planish.execution.errors import Failed
 from planish.execution.subgraph import duplicate
 from planish.formats import models
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.source import Source
-from planish.formats.onnx.tensors import read_tensor
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.source import Source
+from planish.formats.onnx.proto.tensors import read_tensor
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
 

@@ -16,7 +16,7 @@ from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import inner_messages
 from planish.execution.subgraph import extract_subgraph, outside_values
 from planish.execution.values import with_bytes, with_text
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 from planish.formats.onnx.writer import write_model
 
 # The evaluator wraps some optionals in a list, which could not be told from a sequence.

@@ -16,9 +16,9 @@ from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
 from planish.execution.subgraph import without_plugin_ops
 from planish.execution.values import Feeds
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.source import source_of
-from planish.formats.onnx.tensors import read_tensor, write_tensor
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.source import source_of
+from planish.formats.onnx.proto.tensors import read_tensor, write_tensor
 from planish.formats.onnx.writer import Written, write_model
 from planish.support.errors import PlanishError
 from planish.support.files import reporting

@@ -13,7 +13,7 @@ from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
 from planish.formats.onnx.emission import qualified_type
-from planish.formats.onnx.source import source_of
+from planish.formats.onnx.proto.source import source_of
 from planish.formats.onnx.versions import standard_opset
 from planish.formats.onnx.writer import spell_all
 from planish.formats.text import header

@@ -12,7 +12,7 @@ from xdsl.rewriter import Rewriter
 from planish.dialects import blobs, model
 from planish.dialects.inference import walk
 from planish.dialects.weights import Weights
-from planish.formats import safetensors
+from planish.formats.text import safetensors
 from planish.formats.text.weights_file import SUFFIX, save_text
 from planish.formats.text.weights_name import weights_names
 from planish.support.data_files import choose_data_file

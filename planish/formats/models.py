@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import terms
-from planish.formats import stablehlo
+from planish.formats.text import stablehlo
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
 from planish.support.files import reporting
@@ -91,7 +91,7 @@ def _load_mlir(source: Path | stablehlo.Exported) -> ModuleOp:
 def load_proto(model: Model) -> ModelProto:
     """An ONNX model as it is, but with references into its file in place of large tensors."""
     from planish.formats.onnx import files
-    from planish.formats.onnx.bindings import pb
+    from planish.formats.onnx.proto.bindings import pb
 
     if isinstance(model, pb.ModelProto):
         return model

@@ -13,7 +13,7 @@ from planish.checking.measuring.quality import Metric
 from planish.checking.measuring.side_by_side import Measurement
 from planish.dialects.inference import walk
 from planish.execution.subgraph import duplicate
-from planish.formats.onnx.source import set_source, source_of
+from planish.formats.onnx.proto.source import set_source, source_of
 from planish.quantization.budget import Ladder, expected_size
 from planish.quantization.estimates import Estimates
 from planish.quantization.forms import Form

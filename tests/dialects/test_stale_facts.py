@@ -7,7 +7,7 @@ from xdsl.pattern_rewriter import PatternRewriteWalker, RewritePattern
 
 from planish.dialects.dtypes import F32, I64
 from planish.extend import Pipeline, facts, nn, parse_module
-from planish.tools.opt.run_pipeline import Runner
+from planish.tools.opt.run_pipeline import PassManager
 from planish.transforms.rewrite.run import Run
 
 SCALE = """func.func @main(%x: tensor<6xf32>) -> tensor<6xf32> {
@@ -56,7 +56,7 @@ def directly(foreign, module):
 
 
 def as_planish_opt_does(foreign, module):
-    Runner(Context(), Run(), module).run_steps([foreign, Pipeline()], module)
+    PassManager(Context(), Run(), module).run_steps([foreign, Pipeline()], module)
 
 
 @pytest.mark.parametrize("run", [directly, as_planish_opt_does])

@@ -23,7 +23,8 @@ from planish.checking.inputs.samples import SampleReader
 from planish.conversion import frontends
 from planish.dialects import model
 from planish.dialects.weights import InMemory
-from planish.formats import models, safetensors
+from planish.formats import models
+from planish.formats.text import safetensors
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import new_context, parse_module
 from planish.support.errors import PlanishError, located

@@ -2,7 +2,7 @@ import pytest
 
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I64
-from planish.formats.onnx.bindings import newest_opset
+from planish.formats.onnx.proto.bindings import newest_opset
 from tests.fuzz.compare import compare
 from tests.fuzz.graph import SYMBOLS, Graph
 from tests.fuzz.recipes import RECIPES

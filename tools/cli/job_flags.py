@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.formats.onnx.bindings import newest_opset
+from planish.formats.onnx.proto.bindings import newest_opset
 from planish.support.errors import PlanishError
 from planish.tools.entry import declare_outputs
 from planish.transforms import registry

@@ -23,7 +23,7 @@ def _run(argv: Sequence[str]) -> int:
         arguments = parse_arguments(argv)
         # --help and a wrong flag need none of this.
         from planish.execution.child_process import workspace
-        from planish.tools.opt.job import Job
+        from planish.tools.opt.job import OptRun
 
         with workspace():
-            return Job(arguments).run()
+            return OptRun(arguments).run()

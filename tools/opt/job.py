@@ -32,7 +32,7 @@ from planish.tools.opt import pipelines
 SEPARATOR = "// -----"
 
 
-class Job:
+class OptRun:
     def __init__(self, arguments: Namespace) -> None:
         self.flags = flags = arguments
         self.name = "<stdin>" if flags.input == "-" else flags.input
@@ -155,14 +155,14 @@ class Job:
 
             run.listeners = [*run.listeners, CheckEachPass(run)]
         flags = self.flags
-        runner = run_pipeline.Runner(context, run, module)
-        runner.verifies = flags.verify_each and not flags.disable_verify
-        runner.onnx_output = bool(self.output and models.is_onnx(self.output))
+        manager = run_pipeline.PassManager(context, run, module)
+        manager.verifies = flags.verify_each and not flags.disable_verify
+        manager.onnx_output = bool(self.output and models.is_onnx(self.output))
         try:
-            runner.run_steps(self.steps, module)
+            manager.run_steps(self.steps, module)
         except PlanishError:
-            if flags.mlir_print_ir_after_failure and runner.latest:
-                print_ir.dump("After", runner.latest, self.format_module(module), has_failed=True)
+            if flags.mlir_print_ir_after_failure and manager.latest:
+                print_ir.dump("After", manager.latest, self.format_module(module), has_failed=True)
             raise
 
     def _stage(self, name: str) -> AbstractContextManager[None]:
@@ -212,7 +212,7 @@ def _has_weights_file(module: ModuleOp | None) -> bool:
 
 
 def _irdl() -> str:
-    from planish.formats.irdl import describe_dialects
+    from planish.formats.text.irdl import describe_dialects
 
     return describe_dialects()
 

@@ -17,7 +17,7 @@ from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.run import Listener, Run
 
 
-class Runner(Listener):
+class PassManager(Listener):
     """It listens too, to name the pass that fails inside `nn-pipeline`."""
 
     def __init__(self, context: Context, run: Run, root: ModuleOp) -> None:

@@ -119,7 +119,7 @@ class Cut:
 
 def _declare_dtype(port: Port, dtype: DType) -> None:
     from planish.formats.onnx import messages  # text-only runs never load ONNX
-    from planish.formats.onnx.bindings import pb
+    from planish.formats.onnx.proto.bindings import pb
 
     messages.restore(info := pb.ValueInfoProto(), port.attributes.get(model.EXTRAS))
     info.type.tensor_type.elem_type = dtype.onnx

@@ -7,8 +7,8 @@ from planish.checking.options import CheckOptions
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN
 from planish.dialects.model import Port
 from planish.execution.loaded_model import LoadedModel
-from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.interface import write_port
+from planish.formats.onnx.proto.bindings import pb
 
 _METADATA = ("domain", "model_version")
 

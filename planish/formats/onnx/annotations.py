@@ -19,10 +19,10 @@ from planish.dialects.literals import WeightsAttr, weights_of
 from planish.dialects.model import EXTRAS
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 
 if TYPE_CHECKING:
-    from planish.formats.onnx.scope import Scope
+    from planish.formats.onnx.scope import GraphScope
 
 _PARAMETERS = "nn.parameters"
 """In a graph's extras: the scales and zero points by name, since often no node uses them."""
@@ -30,7 +30,7 @@ _SHARDED = "nn.sharded"
 """In a node's extras, for each spec: the op type, and the position and the shape of the value."""
 
 
-def keep_parameters(holder: Operation, graph: pb.GraphProto, scope: Scope) -> None:
+def keep_parameters(holder: Operation, graph: pb.GraphProto, scope: GraphScope) -> None:
     """`holder` has the extras of `graph`."""
     entries = (e for a in graph.quantization_annotation for e in a.quant_parameter_tensor_names)
     found = {entry.value: _constant(entry.value, scope) for entry in entries}
@@ -38,7 +38,7 @@ def keep_parameters(holder: Operation, graph: pb.GraphProto, scope: Scope) -> No
         _update_extras(holder, {_PARAMETERS: DictionaryAttr(kept)})
 
 
-def _constant(name: str, scope: Scope | None) -> Weights | None:
+def _constant(name: str, scope: GraphScope | None) -> Weights | None:
     while scope is not None:
         if name in scope.initializers:
             return scope.initializers[name]

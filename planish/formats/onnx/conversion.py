@@ -5,14 +5,14 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
-from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.conversion_rules import RESPELLED, converter_is_right
 from planish.formats.onnx.interface import best_type
-from planish.formats.onnx.node import NoMapping
 from planish.formats.onnx.opaque import bare_node
+from planish.formats.onnx.proto.bindings import pb, schema
+from planish.formats.onnx.proto.node import NoMapping
+from planish.formats.onnx.proto.tensors import write_tensor
+from planish.formats.onnx.proto.types import write_type
 from planish.formats.onnx.reader import read_model
-from planish.formats.onnx.tensors import write_tensor
-from planish.formats.onnx.types import write_type
 from planish.formats.onnx.versions import ir_version_for
 from planish.support.errors import PlanishError
 

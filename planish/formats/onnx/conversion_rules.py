@@ -7,8 +7,8 @@ from onnx import helper
 
 from planish.dialects import nn
 from planish.dialects.inference import facts
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.node import NoMapping
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.node import NoMapping
 
 _CHECKED = {"DFT", "GroupNormalization", "Hardmax", "LogSoftmax", "OneHot", "Softmax"}
 """ONNX's version converter was compared with ONNX Runtime on these. It changes some others."""

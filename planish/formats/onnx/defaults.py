@@ -7,8 +7,8 @@ without `axis`, and does not load a Resize without `mode`. So each node gets all
 from collections.abc import Iterable
 from functools import cache
 
-from planish.formats.onnx.bindings import pb, schema
-from planish.formats.onnx.node import Node
+from planish.formats.onnx.proto.bindings import pb, schema
+from planish.formats.onnx.proto.node import Node
 
 REJECTED = {
     ("CausalConvWithState", "activation"): "OpenCV 5.1 does not load it",

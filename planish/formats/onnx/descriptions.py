@@ -11,8 +11,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from planish.formats.onnx import messages
-from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.interface import copy_denotations, has_denotations
+from planish.formats.onnx.proto.bindings import pb
 
 DESCRIPTIONS = "nn.descriptions"
 

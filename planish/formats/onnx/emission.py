@@ -14,12 +14,12 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import UnknownRank, is_tensor_type, type_of
 from planish.formats.onnx import opaque as opaque  # registers its writer
-from planish.formats.onnx.bindings import newest_opset, schema
 from planish.formats.onnx.functions import Functions, change_in, key_of
 from planish.formats.onnx.mappings import writer_for
 from planish.formats.onnx.mappings.regular import ROW_OF
-from planish.formats.onnx.node import Argument, Node, NoMapping
-from planish.formats.onnx.schemas import (
+from planish.formats.onnx.proto.bindings import newest_opset, schema
+from planish.formats.onnx.proto.node import Argument, Node, NoMapping
+from planish.formats.onnx.proto.schemas import (
     change_between,
     spelled_type,
     spelled_types,

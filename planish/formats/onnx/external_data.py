@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from planish.dialects.weights import Weights
-from planish.formats.onnx import wire
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto import wire
+from planish.formats.onnx.proto.bindings import pb
 from planish.formats.onnx.writer import Written
 from planish.support.data_files import choose_data_file
 from planish.support.errors import PlanishError

@@ -7,9 +7,9 @@ from pathlib import Path
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import parser
 
-from planish.formats.onnx import wire
-from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.external_data import save_with_data_file
+from planish.formats.onnx.proto import wire
+from planish.formats.onnx.proto.bindings import pb
 from planish.formats.onnx.validation import other_format
 from planish.formats.onnx.writer import Written
 from planish.support.errors import PlanishError

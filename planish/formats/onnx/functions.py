@@ -11,9 +11,9 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp
 from planish.dialects import model, nn
 from planish.dialects.xdsl_internals import Attachment
 from planish.formats.onnx import messages
-from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.ordering import all_nodes, subgraphs
-from planish.formats.onnx.schemas import change_between
+from planish.formats.onnx.proto.bindings import pb, schema
+from planish.formats.onnx.proto.schemas import change_between
 from planish.support.errors import PlanishError
 
 DEEPEST_CALL = 50

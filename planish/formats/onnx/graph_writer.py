@@ -15,13 +15,13 @@ from planish.dialects.tensor import is_tensor_type
 from planish.dialects.weights import InMemory, Sparse, Weights
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import named_values, resolve_quantization, resolve_sharding
-from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.interface import best_type, region_ports, write_port
-from planish.formats.onnx.node import Argument, Node, write_attribute
 from planish.formats.onnx.ordering import DEEPEST_SUBGRAPH
-from planish.formats.onnx.tensors import SparseInitializer, write_sparse_tensor, write_tensor
-from planish.formats.onnx.types import write_type
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.node import Argument, Node, write_attribute
+from planish.formats.onnx.proto.tensors import SparseInitializer, write_sparse_tensor, write_tensor
+from planish.formats.onnx.proto.types import write_type
 from planish.formats.onnx.value_info import HarmlessTypes
 from planish.support.errors import PlanishError
 

@@ -10,9 +10,9 @@ from planish.dialects.model import DIMS, EXTRAS, NAME, Port
 from planish.dialects.nn import INPUTS, OUTPUTS, Opaque, Yield
 from planish.dialects.tensor import is_tensor_type, type_of
 from planish.formats.onnx import messages
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.source import Source
-from planish.formats.onnx.types import write_type
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.source import Source
+from planish.formats.onnx.proto.types import write_type
 
 
 def best_type(value: SSAValue) -> Attribute:

@@ -12,9 +12,9 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.fields import Float, Int, WideFloat
 from planish.dialects.literals import WeightsAttr, weights_of
 from planish.dialects.model import EXTRAS
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.source import Source
-from planish.formats.onnx.tensors import read_tensor, write_tensor
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.source import Source
+from planish.formats.onnx.proto.tensors import read_tensor, write_tensor
 from planish.support.errors import PlanishError
 
 

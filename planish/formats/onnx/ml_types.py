@@ -9,7 +9,7 @@ from planish.dialects import dims
 from planish.dialects.dtypes import F32, I64, STRING
 from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor, tensor_from_type, type_of
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 
 
 def with_ml_shapes(

@@ -21,16 +21,16 @@ from planish.dialects.inference import facts
 from planish.dialects.literals import weights_of
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of, unknown_shape
 from planish.formats.onnx import messages
-from planish.formats.onnx.bindings import pb, schema
 from planish.formats.onnx.functions import plain_domain
 from planish.formats.onnx.interface import is_claim
 from planish.formats.onnx.mappings.base import writes
 from planish.formats.onnx.ml_types import with_ml_shapes
-from planish.formats.onnx.node import Node, read_attribute, write_attribute
 from planish.formats.onnx.ordering import subgraphs
-from planish.formats.onnx.source import Source
-from planish.formats.onnx.tensors import write_tensor
-from planish.formats.onnx.types import read_type, write_type
+from planish.formats.onnx.proto.bindings import pb, schema
+from planish.formats.onnx.proto.node import Node, read_attribute, write_attribute
+from planish.formats.onnx.proto.source import Source
+from planish.formats.onnx.proto.tensors import write_tensor
+from planish.formats.onnx.proto.types import read_type, write_type
 
 
 class Rejected(Exception):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 from planish.support.errors import PlanishError
 
 DEEPEST_SUBGRAPH = 30

@@ -12,16 +12,16 @@ from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import draft
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import keep_parameters
-from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.functions import Functions, imports, key_of, plain_domain
 from planish.formats.onnx.interface import read_port
-from planish.formats.onnx.node import NoMapping, write_attribute
 from planish.formats.onnx.opaque import bare_node, write_opaque
 from planish.formats.onnx.ordering import all_nodes
-from planish.formats.onnx.scope import GRAPH_FIELDS, Reading, Scope
-from planish.formats.onnx.source import Source, set_source
-from planish.formats.onnx.tensors import checked_shape
-from planish.formats.onnx.types import read_type
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.node import NoMapping, write_attribute
+from planish.formats.onnx.proto.source import Source, set_source
+from planish.formats.onnx.proto.tensors import checked_shape
+from planish.formats.onnx.proto.types import read_type
+from planish.formats.onnx.scope import GRAPH_FIELDS, GraphScope, Reading
 from planish.formats.onnx.validation import check_model
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
@@ -36,14 +36,14 @@ def read_model(proto: pb.ModelProto, path: Path | None = None) -> ModuleOp:
     functions = Functions(proto.functions)
     nodes = list(all_nodes(proto.graph.node))
     size = len(nodes) + functions.inlined_size(map(key_of, nodes if proto.functions else ()))
-    module = ModuleOp([_read_main(proto, Scope(Reading(source, functions, size), opsets))])
+    module = ModuleOp([_read_main(proto, GraphScope(Reading(source, functions, size), opsets))])
     model.set_opsets(module, {d or model.STANDARD_DOMAIN: v for d, v in opsets.items()})
     module.attributes |= messages.extras(proto, ("graph", "opset_import"), source)
     set_source(module, source)
     return module
 
 
-def _read_main(proto: pb.ModelProto, scope: Scope) -> FuncOp:
+def _read_main(proto: pb.ModelProto, scope: GraphScope) -> FuncOp:
     graph, source = proto.graph, scope.reading.source
     scope.declare(graph)
     # Before IR version 4 every initializer had to be listed as an input, and none could be fed.
@@ -60,7 +60,7 @@ def _read_main(proto: pb.ModelProto, scope: Scope) -> FuncOp:
     return function
 
 
-def _read_input(info: pb.ValueInfoProto, scope: Scope) -> model.Port:
+def _read_input(info: pb.ValueInfoProto, scope: GraphScope) -> model.Port:
     what, declared = f"input '{info.name}'", info.type.tensor_type
     checked_shape([max(dim.dim_value, 0) for dim in declared.shape.dim], what)
     default = scope.initializers.pop(info.name, None)
@@ -79,7 +79,7 @@ def read_again(op: nn.Opaque) -> Operation | None:
     opsets = {plain_domain(domain): version for domain, version in model.opsets(module).items()}
     opsets = {op.domain: 1, "": DEFAULT_OPSET} | opsets  # as the writer takes them
     opsets[op.domain] = op.version or opsets[op.domain]
-    scope = Scope(Reading(None, Functions.of(module), 1), opsets)
+    scope = GraphScope(Reading(None, Functions.of(module), 1), opsets)
     made = scope.typed(bare_node(op), list(op.inputs))
     for new in made:
         draft(new)
@@ -102,7 +102,7 @@ def read_call(
     node = pb.NodeProto(name=name, op_type=call.op_type, output=[""] * len(call.results))
     for attribute, value in write_opaque(call, 0).attributes.items():
         write_attribute(node.attribute.add(name=attribute), value)
-    scope = Scope(Reading(None, functions, functions.inlined_size([key])), opsets)
+    scope = GraphScope(Reading(None, functions, functions.inlined_size([key])), opsets)
     results = scope.inline(node, function, call.inputs)
     made = list(scope.block.ops)
     for op in made:

@@ -20,7 +20,6 @@ from planish.dialects.weights import Weights
 from planish.dialects.xdsl_internals import append_argument
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import keep_parameters, keep_sharded_positions
-from planish.formats.onnx.bindings import newest_opset, pb, schema
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.functions import (
     Functions,
@@ -32,13 +31,14 @@ from planish.formats.onnx.functions import (
 )
 from planish.formats.onnx.interface import keep_region_ports
 from planish.formats.onnx.mappings import reader_for
-from planish.formats.onnx.node import Incoming, NoMapping, read_attribute
 from planish.formats.onnx.opaque import Rejected, infer_with_onnx, read_opaque, shown_type
 from planish.formats.onnx.ordering import DEEPEST_SUBGRAPH, describe, in_order, is_read, subgraphs
-from planish.formats.onnx.schemas import attribute_kinds, why_invalid
-from planish.formats.onnx.source import Source
-from planish.formats.onnx.tensors import SparseInitializer, read_sparse_tensor, read_tensor
-from planish.formats.onnx.types import read_type
+from planish.formats.onnx.proto.bindings import newest_opset, pb, schema
+from planish.formats.onnx.proto.node import Incoming, NoMapping, read_attribute
+from planish.formats.onnx.proto.schemas import attribute_kinds, why_invalid
+from planish.formats.onnx.proto.source import Source
+from planish.formats.onnx.proto.tensors import SparseInitializer, read_sparse_tensor, read_tensor
+from planish.formats.onnx.proto.types import read_type
 from planish.formats.onnx.versions import OLDEST_OPSET
 from planish.support.errors import PlanishError, nearest
 
@@ -75,13 +75,13 @@ class Call:
 
 
 @dataclass
-class Scope:
+class GraphScope:
     """Knows the value behind each name."""
 
     reading: Reading
     opsets: dict[str, int]
     call: Call | None = None
-    outer: Scope | None = None
+    outer: GraphScope | None = None
     depth: int = 0
     block: Block = field(default_factory=Block)
     values: dict[str, SSAValue | None] = field(default_factory=dict)
@@ -118,7 +118,7 @@ class Scope:
 
     def value(self, name: str, user: pb.NodeProto | None) -> SSAValue | None:
         """An initializer becomes a constant just before its first use."""
-        scope: Scope | None = self
+        scope: GraphScope | None = self
         while scope is not None:
             if name in scope.initializers:
                 with drafting():
@@ -145,7 +145,7 @@ class Scope:
         """Without `types`, the declared ones serve, less their sizes: a loop may change those."""
         if self.depth >= DEEPEST_SUBGRAPH:
             raise PlanishError(f"subgraphs are nested more than {DEEPEST_SUBGRAPH} deep")
-        inner = Scope(self.reading, self.opsets, self.call, self, self.depth + 1)
+        inner = GraphScope(self.reading, self.opsets, self.call, self, self.depth + 1)
         inner.declare(graph)
         infos = list(graph.input)
         if types is None or len(types) != len(infos):  # IR version 3 lists initializers here too
@@ -200,7 +200,7 @@ class Scope:
         attributes = {a.name: a for a in (*function.attribute_proto, *node.attribute)}
         call = Call(f"{self.call.name}/{name}" if self.call else name, attributes)
         opsets = self.opsets | imports(function)
-        inner = Scope(self.reading, opsets, call, depth=self.depth, block=self.block)
+        inner = GraphScope(self.reading, opsets, call, depth=self.depth, block=self.block)
         inner.declared = {info.name: info.type for info in function.value_info}
         for index, formal in enumerate(function.input):
             inner.define(formal, inputs[index] if index < len(inputs) else None)

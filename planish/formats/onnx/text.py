@@ -12,10 +12,10 @@ import numpy as np
 
 from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.node import read_attribute
-from planish.formats.onnx.schemas import element_name
-from planish.formats.onnx.tensors import read_sparse_tensor, read_tensor, typed_elements
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.node import read_attribute
+from planish.formats.onnx.proto.schemas import element_name
+from planish.formats.onnx.proto.tensors import read_sparse_tensor, read_tensor, typed_elements
 from planish.support.errors import PlanishError
 
 _LARGEST_SPARSE = 2**20

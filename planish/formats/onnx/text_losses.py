@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 from planish.support.diagnostics import warn
 from planish.support.errors import PlanishError
 

@@ -4,7 +4,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 from planish.support.errors import PlanishError
 
 _OTHER_FORMATS = (

@@ -8,7 +8,7 @@ from planish.dialects.attributes import MapType, OptionalType, SequenceType, Spa
 from planish.dialects.fields import Int, int_attribute
 from planish.dialects.inference import walk
 from planish.dialects.tensor import tensor_from_type
-from planish.formats.onnx.bindings import newest_opset
+from planish.formats.onnx.proto.bindings import newest_opset
 from planish.support.errors import PlanishError
 
 OLDEST_OPSET = 7

@@ -13,16 +13,16 @@ from planish.dialects.inference import walk
 from planish.dialects.op import drafting
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
-from planish.formats.onnx.bindings import newest_opset, pb
 from planish.formats.onnx.defaults import spell_defaults
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.emission import spell, spell_unchecked, why_unwritable
 from planish.formats.onnx.functions import follow_opset
 from planish.formats.onnx.graph_writer import GraphWriter
 from planish.formats.onnx.mappings.base import READERS
-from planish.formats.onnx.node import Node, NoMapping
-from planish.formats.onnx.source import Source, source_of
-from planish.formats.onnx.tensors import write_tensor
+from planish.formats.onnx.proto.bindings import newest_opset, pb
+from planish.formats.onnx.proto.node import Node, NoMapping
+from planish.formats.onnx.proto.source import Source, source_of
+from planish.formats.onnx.proto.tensors import write_tensor
 from planish.formats.onnx.versions import DEFAULT_OPSET, ir_version_for, standard_opset
 from planish.support.errors import PlanishError
 

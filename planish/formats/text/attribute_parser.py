@@ -20,7 +20,7 @@ from planish.dialects.tensor import LARGEST_RANK, tensor_from_type
 from planish.dialects.weights import Unresolved
 from planish.dialects.xdsl_internals import OpenParser, trusted
 from planish.formats.text import foreign
-from planish.formats.text.lexer import BLANK, Lexer, Source
+from planish.formats.text.lexer import BLANK, Lexer, SourceText
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ _ALIAS = re.compile(r"^[ \t]*+(#[\w$.-]++)[ \t]*+=[ \t]*+(?=loc\b)", re.MULTILIN
 
 class AttributeParser(OpenParser):
     def __init__(self, context: Context, text: str, name: str) -> None:
-        super().__init__(context, Lexer(Source(text, name)))
+        super().__init__(context, Lexer(SourceText(text, name)))
         self.text = text
         self.references: list[tuple[WeightsAttr, int]] = []
         """Each `#nn.weights` in the text, with its position."""

@@ -31,7 +31,7 @@ _KINDS = (None, *_COMMON.values())
 _STRING = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 
 
-class Source(Input[str]):
+class SourceText(Input[str]):
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(newline.end() for newline in re.finditer("\n", self.content))]
@@ -40,9 +40,9 @@ class Source(Input[str]):
 class Place(Span[str]):
     """A span that finds its line without counting those before it."""
 
-    input: Source
+    input: SourceText
 
-    def __init__(self, start: int, end: int, input: Source) -> None:
+    def __init__(self, start: int, end: int, input: SourceText) -> None:
         overwrite(self, start=start, end=end, input=input)
 
     def get_location(self) -> Location:
@@ -55,7 +55,7 @@ class _Token(Token[MLIRTokenKind, str]):
 
     text = ""
 
-    def __init__(self, kind: MLIRTokenKind, text: str, end: int, source: Source) -> None:
+    def __init__(self, kind: MLIRTokenKind, text: str, end: int, source: SourceText) -> None:
         self.kind, self.text, self.end, self.source = kind, text, end, source
 
     @property
@@ -64,9 +64,9 @@ class _Token(Token[MLIRTokenKind, str]):
 
 
 class Lexer(OpenLexer):
-    input: Source
+    input: SourceText
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         super().__init__(source)
         self.skip_blanks_with(re.compile(BLANK))
 

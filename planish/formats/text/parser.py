@@ -31,17 +31,17 @@ def _has_shared_syntax(kind: type[Operation]) -> bool:
     return next(base for base in kind.__mro__ if "parse" in vars(base)) is NnOp
 
 
-class _Scope(dict[str, tuple[SSAValue, ...]]):
+class _SharedNames(dict[str, tuple[SSAValue, ...]]):
     """xDSL copies every name for each region. `TextParser` drops a region's own instead."""
 
-    def copy(self) -> "_Scope":
+    def copy(self) -> "_SharedNames":
         return self
 
 
 class TextParser(AttributeParser):
     def __init__(self, context: Context, text: str, name: str) -> None:
         super().__init__(context, text, name)
-        self.ssa_values = _Scope()
+        self.ssa_values = _SharedNames()
         self._first_uses: dict[str, Span[str]] = {}
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:

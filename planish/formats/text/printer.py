@@ -145,7 +145,7 @@ class TextPrinter(OpenPrinter):
             super().print_operation_type(op)
 
     def print_op_with_default_format(self, op: Operation) -> None:
-        from planish.formats import irdl  # which imports every op
+        from planish.formats.text import irdl  # which imports every op
 
         own = op.attributes
         op.attributes = own | irdl.segment_sizes(op) if isinstance(op, NnOp) else own

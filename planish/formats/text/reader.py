@@ -11,10 +11,9 @@ from planish.dialects import names
 from planish.dialects.inference import walk
 from planish.dialects.misspellings import stray_attributes
 from planish.dialects.op import NnOp
-from planish.formats import stablehlo
-from planish.formats.text import header
+from planish.formats.text import header, stablehlo
 from planish.formats.text.context import new_context
-from planish.formats.text.lexer import Place, Source
+from planish.formats.text.lexer import Place, SourceText
 from planish.formats.text.parser import TextParser
 from planish.formats.text.verifier import verify_module
 from planish.support.diagnostics import warn
@@ -33,7 +32,7 @@ def parse_module(text: str, name: str, context: Context | None = None) -> Module
 
 
 def read_module(text: str, name: str, context: Context | None, *, verifies: bool) -> ModuleOp:
-    source = Source(with_plain_newlines(text), name)
+    source = SourceText(with_plain_newlines(text), name)
 
     def place(position: int) -> str:
         return str(Place(position, position, source).get_location())

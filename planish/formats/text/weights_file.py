@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects.literals import WeightsAttr, has_data
 from planish.dialects.weights import InMemory, Unresolved
 from planish.dialects.xdsl_internals import overwrite
-from planish.formats import safetensors
+from planish.formats.text import safetensors
 from planish.formats.text.header import Header
 from planish.formats.text.printer import Style, TextPrinter
 from planish.formats.text.references import UNSAVED

@@ -21,7 +21,7 @@ class InlineCall(Rule):
         module = op.get_toplevel_object()
         if not op.results or not isinstance(module, ModuleOp) or not model.local_functions(module):
             return None
-        from planish.formats.onnx.node import NoMapping  # text-only runs never load ONNX
+        from planish.formats.onnx.proto.node import NoMapping  # text-only runs never load ONNX
         from planish.formats.onnx.reader import read_call
 
         try:

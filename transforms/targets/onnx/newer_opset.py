@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
-from planish.formats.onnx.bindings import newest_opset
+from planish.formats.onnx.proto.bindings import newest_opset
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Listener

@@ -9,9 +9,9 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
-from planish.formats.onnx.bindings import newest_opset
 from planish.formats.onnx.emission import spell
-from planish.formats.onnx.node import NoMapping
+from planish.formats.onnx.proto.bindings import newest_opset
+from planish.formats.onnx.proto.node import NoMapping
 from planish.formats.onnx.versions import set_standard_opset
 from planish.transforms.targets.onnx.target import Onnx
 

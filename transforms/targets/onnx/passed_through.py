@@ -20,7 +20,7 @@ class ConvertVersion(Decomposition):
     def decompose(self, op: nn.Opaque) -> Outcome:
         if (opset := self.run.target.opset) is None:
             return None
-        from planish.formats.onnx.node import NoMapping  # text-only runs never load ONNX
+        from planish.formats.onnx.proto.node import NoMapping  # text-only runs never load ONNX
 
         try:
             module = self.rewritten(op, opset)

@@ -126,6 +126,6 @@ class Onnx(Target):
 def _is_standard(op: NnOp) -> bool:
     if not isinstance(op, nn.Opaque):
         return not isinstance(op, nn.VendorOp) and not is_from_plugin(op)
-    from planish.formats.onnx.bindings import newest_opset, schema
+    from planish.formats.onnx.proto.bindings import newest_opset, schema
 
     return schema(op.op_type, newest_opset(), op.domain) is not None

@@ -11,10 +11,10 @@ from pathlib import Path
 from planish.dialects.dtypes import BOOL, F16, F32, I32, I64, UNKNOWN, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.formats.onnx.bindings import schema
 from planish.formats.onnx.emission import argument_dtype, spell
-from planish.formats.onnx.node import NoMapping
-from planish.formats.onnx.schemas import element_name
+from planish.formats.onnx.proto.bindings import schema
+from planish.formats.onnx.proto.node import NoMapping
+from planish.formats.onnx.proto.schemas import element_name
 
 TABLE = Path(__file__).with_name("kernels.txt")
 """A line has an op, the versions of it that a kernel serves, and the kernel's element types."""

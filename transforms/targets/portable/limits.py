@@ -11,7 +11,7 @@ from planish.dialects.dtypes import BF16, F16, F32
 from planish.dialects.op import NnOp
 from planish.formats.onnx.emission import spell_unchecked
 from planish.formats.onnx.mappings.regular import ROW_OF
-from planish.formats.onnx.node import NoMapping
+from planish.formats.onnx.proto.node import NoMapping
 from planish.transforms.legalize.illegal_ops import written_ops
 from planish.transforms.registry import SHIPPED_PROFILES
 from planish.transforms.rewrite.target import Refusal

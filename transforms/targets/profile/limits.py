@@ -10,7 +10,7 @@ from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
 from planish.formats.onnx.emission import qualified_type
-from planish.formats.onnx.node import Node
+from planish.formats.onnx.proto.node import Node
 from planish.transforms.rewrite.target import STATIC_SHAPES, Refusal
 from planish.transforms.targets.profile.op_limits import OpLimits
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed

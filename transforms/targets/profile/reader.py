@@ -8,7 +8,7 @@ from typing import Any
 
 from planish.execution.engine_names import RUNTIMES
 from planish.formats.models import read_text
-from planish.formats.onnx.bindings import newest_opset
+from planish.formats.onnx.proto.bindings import newest_opset
 from planish.formats.onnx.versions import check_opset
 from planish.support.errors import PlanishError, located, nearest
 from planish.transforms.registry import SHIPPED_PROFILES

@@ -15,8 +15,8 @@ from planish.dialects.dtypes import BF16, F16, F32, F64, I32, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
-from planish.formats.onnx.bindings import newest_opset
 from planish.formats.onnx.emission import node_type, spell
+from planish.formats.onnx.proto.bindings import newest_opset
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.options import Options

@@ -11,7 +11,7 @@ from planish.dialects.dtypes import BY_ONNX
 from planish.dialects.fields import ElementType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.formats.onnx.node import Incoming, Node, NoMapping
+from planish.formats.onnx.proto.node import Incoming, Node, NoMapping
 
 Reader: TypeAlias = Callable[[Incoming], NnOp]
 Writer: TypeAlias = Callable[[Any, int], Node]

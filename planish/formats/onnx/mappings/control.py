@@ -10,9 +10,9 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, type_of
 from planish.dialects.xdsl_internals import set_type
-from planish.formats.onnx.bindings import pb
 from planish.formats.onnx.mappings.base import reads, writes
-from planish.formats.onnx.node import Incoming, Node, NoMapping
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.node import Incoming, Node, NoMapping
 
 _MOST_GUESSES = 3
 

@@ -10,8 +10,8 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import WRITERS, Row, reads, writes
 from planish.formats.onnx.mappings.regular import ROW_OF
-from planish.formats.onnx.node import Argument, Incoming, Node, NoMapping, literal
-from planish.formats.onnx.schemas import why_invalid
+from planish.formats.onnx.proto.node import Argument, Incoming, Node, NoMapping, literal
+from planish.formats.onnx.proto.schemas import why_invalid
 
 _VARIADIC = {"Sum": ("sum", nn.Add), "Min": ("min", nn.Minimum), "Max": ("max", nn.Maximum)}
 

@@ -7,7 +7,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import reads, writes
 from planish.formats.onnx.mappings.regular import ROW_OF
-from planish.formats.onnx.node import Argument, Incoming, Node, NoMapping
+from planish.formats.onnx.proto.node import Argument, Incoming, Node, NoMapping
 
 _REDUCTION_SINCE = {"none": 0, "add": 16, "mul": 16, "max": 18, "min": 18, "mean": 29}
 

@@ -9,7 +9,7 @@ from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import unknown_shape
 from planish.formats.onnx.mappings.base import reads, writes
 from planish.formats.onnx.mappings.regular import ROW_OF
-from planish.formats.onnx.node import Incoming, Node, NoMapping
+from planish.formats.onnx.proto.node import Incoming, Node, NoMapping
 
 _POOLS = {op.__name__: ROW_OF[op] for op in (nn.AveragePool, nn.LpPool, nn.MaxPool)}
 

@@ -9,7 +9,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import PluginOp
 from planish.formats.onnx.mappings.base import READERS, WRITERS, Reader, Writer
 from planish.formats.onnx.mappings.microsoft import VendorRow
-from planish.formats.onnx.node import Node
+from planish.formats.onnx.proto.node import Node
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import Row, reads, writes
-from planish.formats.onnx.node import Incoming, Node, NoMapping, literal
+from planish.formats.onnx.proto.node import Incoming, Node, NoMapping, literal
 
 _RESIZE = Row("Resize", nn.Resize)
 

@@ -6,7 +6,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import reads, writes
 from planish.formats.onnx.mappings.regular import ROW_OF
-from planish.formats.onnx.node import Incoming, Node, NoMapping
+from planish.formats.onnx.proto.node import Incoming, Node, NoMapping
 
 _PLACING, _OLD_PLACING = "coordinate_transformation_mode", "output_half_pixel"
 

@@ -8,7 +8,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import InMemory, Weights
 from planish.formats.onnx.mappings.base import reads, writes
-from planish.formats.onnx.node import Incoming, Node, NoMapping, literal
+from planish.formats.onnx.proto.node import Incoming, Node, NoMapping, literal
 
 _LITERALS = {
     "float": F32,

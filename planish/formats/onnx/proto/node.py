@@ -13,9 +13,9 @@ from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import Sparse, Weights
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.source import Source
-from planish.formats.onnx.tensors import (
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.source import Source
+from planish.formats.onnx.proto.tensors import (
     read_sparse_tensor,
     read_tensor,
     write_sparse_tensor,

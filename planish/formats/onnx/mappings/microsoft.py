@@ -9,7 +9,7 @@ from planish.dialects.fields import Bool, ElementType, Field, Float, Int, Ints, 
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import Row
-from planish.formats.onnx.node import Incoming, Node, NoMapping
+from planish.formats.onnx.proto.node import Incoming, Node, NoMapping
 
 DOMAIN = "com.microsoft"
 _VERSION = 1

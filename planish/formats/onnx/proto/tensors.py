@@ -9,9 +9,9 @@ import numpy as np
 from planish.dialects.dtypes import BY_ONNX, STRING, UNKNOWN, Array, DType
 from planish.dialects.tensor import LARGEST_RANK
 from planish.dialects.weights import SMALL_BYTES, InMemory, Sparse, Stored, Weights, pack, unpack
-from planish.formats.onnx.bindings import pb
-from planish.formats.onnx.source import Source
-from planish.formats.onnx.wire import THIS_FILE
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.onnx.proto.source import Source
+from planish.formats.onnx.proto.wire import THIS_FILE
 from planish.support.errors import PlanishError
 
 _MOST_SHARED = 8

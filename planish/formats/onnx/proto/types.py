@@ -9,7 +9,7 @@ from planish.dialects.attributes import MapType, OptionalType, SequenceType, Spa
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BY_MLIR, BY_ONNX, UNKNOWN
 from planish.dialects.tensor import LARGEST_RANK, Tensor, tensor_from_type, type_of
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 from planish.support.errors import PlanishError
 
 _NO_NAMES = {"", "?", "*", "-1", "none", "null", "unk", "unknown", "dynamic"}

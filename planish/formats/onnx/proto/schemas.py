@@ -10,7 +10,7 @@ from planish.dialects.attributes import OptionalType, SequenceType
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import is_tensor_type, tensor_from_type
-from planish.formats.onnx.bindings import pb, schema
+from planish.formats.onnx.proto.bindings import pb, schema
 
 
 def _versions(listed: str) -> set[tuple[str, int]]:

@@ -3,13 +3,13 @@
 from xdsl.ir import Dialect
 
 from planish.dialects.attributes import TYPES
+from planish.dialects.constant import *
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import NnOp
 from planish.dialects.ops.activation import *
 from planish.dialects.ops.arithmetic import *
 from planish.dialects.ops.attention import *
 from planish.dialects.ops.blocks import *
-from planish.dialects.ops.constant import *
 from planish.dialects.ops.control import *
 from planish.dialects.ops.conversion import *
 from planish.dialects.ops.convolution import *

@@ -38,36 +38,36 @@ _FIELD_KINDS: dict[type, tuple[str, ...]] = {
 }
 
 
-class _Group(NamedTuple):
+class _Segment(NamedTuple):
     name: str
     variadicity: str = "single"
 
 
-def _row(stem: str, fewest: int) -> list[_Group]:
+def _row(stem: str, fewest: int) -> list[_Segment]:
     kinds = ["single"] * fewest + ["optional"] * (DISTINCT_TYPES - fewest) + ["variadic"]
-    return [_Group(f"{stem}_{index}", kind) for index, kind in enumerate(kinds)]
+    return [_Segment(f"{stem}_{index}", kind) for index, kind in enumerate(kinds)]
 
 
 @cache
-def _operand_groups(op: type[NnOp]) -> list[_Group]:
+def _operand_groups(op: type[NnOp]) -> list[_Segment]:
     groups = []
     for slot in op.slots:
         if isinstance(slot, fields.Operands):
             groups += _row(slot.name, 0)
         else:
             is_optional = isinstance(slot, fields.OptionalOperand)
-            groups.append(_Group(slot.name, "optional" if is_optional else "single"))
+            groups.append(_Segment(slot.name, "optional" if is_optional else "single"))
     return groups
 
 
 @cache
-def _result_groups(op: type[NnOp]) -> list[_Group]:
+def _result_groups(op: type[NnOp]) -> list[_Segment]:
     if op is nn.Yield:
         return []
     if op.infer is PluginOp.infer and op.fewest_results == 1:
-        return [_Group("result")]
+        return [_Segment("result")]
     has_one = op.infer.__annotations__.get("return") in (Tensor, "Tensor")
-    return [_Group("result")] if has_one else _row("result", op.fewest_results)
+    return [_Segment("result")] if has_one else _row("result", op.fewest_results)
 
 
 def segment_sizes(op: NnOp) -> dict[str, Attribute]:
@@ -80,7 +80,7 @@ def segment_sizes(op: NnOp) -> dict[str, Attribute]:
     }
 
 
-def _sizes(groups: list[_Group], values: Sequence[object]) -> list[int]:
+def _sizes(groups: list[_Segment], values: Sequence[object]) -> list[int]:
     sizes = [0] * len(groups)
     for index, value in enumerate(values):
         sizes[min(index, len(groups) - 1)] += value is not None

@@ -7,7 +7,7 @@ from mmap import mmap
 from typing import Any, BinaryIO, TypeAlias
 
 from planish.dialects.weights import SMALL_BYTES
-from planish.formats.onnx.bindings import pb
+from planish.formats.onnx.proto.bindings import pb
 
 THIS_FILE = "\0"
 """As the location of external data: the model's own file. No real path holds this character."""

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.xdsl_internals import Attachment
-from planish.formats.onnx.wire import THIS_FILE
+from planish.formats.onnx.proto.wire import THIS_FILE
 from planish.support.errors import PlanishError
 from planish.support.overwrites import register_input
 from planish.support.paths import real_path
