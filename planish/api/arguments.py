@@ -16,6 +16,7 @@ import numpy as np
 from planish.formats.onnx.proto.bindings import newest_opset, pb
 from planish.formats.text.stablehlo import Exported
 from planish.support.errors import PlanishError
+from planish.support.option_names import Syntax, naming_options
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -41,7 +42,8 @@ def parsing_arguments(**own: Parser) -> Callable[[Callable[_P, _R]], Callable[_P
                     del bound.arguments[name]
                 else:
                     bound.arguments[name] = _parsed(name, value, *parsers[name])
-            return function(*bound.args, **bound.kwargs)
+            with naming_options(Syntax.KEYWORD):
+                return function(*bound.args, **bound.kwargs)
 
         return call
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from planish.dialects import plugins
+from planish.support.option_names import Syntax, naming_options
 from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status
 from planish.tools.start_up import tune_process
 
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     on_error = getattr(command, "ERROR_STATUS", 1)
 
     def run() -> int:
-        with plugins.loading(arguments.load_plugin):
+        with plugins.loading(arguments.load_plugin), naming_options(Syntax.FLAG):
             return int(command.run(arguments))
 
     return exit_status(run, on_error=on_error)

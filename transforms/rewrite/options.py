@@ -4,6 +4,8 @@ from dataclasses import dataclass, fields
 
 from xdsl.utils.arg_spec import ArgSpecConvertible
 
+from planish.support.option_names import register_pass_options
+
 
 @dataclass(frozen=True)
 class Options(ArgSpecConvertible):
@@ -36,6 +38,8 @@ class Options(ArgSpecConvertible):
 
 
 OPTION_NAMES = frozenset(field.name for field in fields(Options))
+register_pass_options(OPTION_NAMES)
+
 SELECTING = frozenset({"enable", "disable"})
 """The options that choose among a pass's rules."""
 CREATING = SELECTING | {"target", "opset", "max_opset", "standard_ops", "onnx_output", "exact"}
