@@ -59,10 +59,6 @@ KNOWN_UPWARD = {
 
 KNOWN_CIRCLES = {
     ("checking", "checking.compare"),
-    ("conversion.nn_to_tosa", "conversion.nn_to_tosa.integer"),
-    ("conversion.nn_to_tosa", "conversion.nn_to_tosa.lowerings"),
-    ("conversion.nn_to_tosa.integer", "conversion.nn_to_tosa.lowerings"),
-    ("conversion.stablehlo_to_nn", "conversion.stablehlo_to_nn.ops"),
     ("dialects", "dialects.ops"),
     ("dialects", "dialects.ops.microsoft"),
     ("formats", "formats.text"),

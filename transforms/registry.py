@@ -67,8 +67,8 @@ INNER_PASSES = {
     "linalg-lower-ops": "conversion.nn_to_linalg.conversion:LowerOpsToLinalg",
     "tosa-compute-in-integers": "conversion.nn_to_tosa.integer.stage:ComputeInIntegers",
     "tosa-lower-ops": "conversion.nn_to_tosa.conversion:LowerOpsToTosa",
-    "stablehlo-prepare": "conversion.stablehlo_to_nn.conversion:PrepareFunctions",
-    "stablehlo-convert-ops": "conversion.stablehlo_to_nn.conversion:ConvertOps",
+    "stablehlo-prepare": "conversion.stablehlo_to_nn.ops.passes:PrepareFunctions",
+    "stablehlo-convert-ops": "conversion.stablehlo_to_nn.ops.passes:ConvertOps",
     "stablehlo-clean-up": "conversion.stablehlo_to_nn.conversion:CleanUp",
 }
 """Steps of the conversions, which are of no use alone."""

@@ -24,7 +24,8 @@ from xdsl.transforms import get_all_passes
 from planish.conversion.nn_to_linalg.target import RULES as TO_LINALG
 from planish.conversion.nn_to_tosa.integer.stage import RULES as TO_INTEGERS
 from planish.conversion.nn_to_tosa.target import RULES as TO_TOSA
-from planish.conversion.stablehlo_to_nn import cleanup, conversion
+from planish.conversion.stablehlo_to_nn import cleanup
+from planish.conversion.stablehlo_to_nn.ops.passes import RULES as FROM_STABLEHLO
 from planish.dialects import nn, plugins
 from planish.dialects.patterns import x
 from planish.formats.text.reader import new_context, parse_module, verify_module
@@ -129,7 +130,7 @@ def run_all_cases():
 
 def test_every_rule_fires_and_every_guard_declines_in_a_lit_case():
     all_cases = run_all_cases()
-    rules = [*TO_LINALG, *TO_INTEGERS, *TO_TOSA, *conversion.RULES, *cleanup.RULES]
+    rules = [*TO_LINALG, *TO_INTEGERS, *TO_TOSA, *FROM_STABLEHLO, *cleanup.RULES]
     rules += (rule for pass_ in all_passes() for rule in pass_.all_rules())
     assert sorted({rule.name for rule in rules} - all_cases.fired) == [], "no lit case fires these"
     missed = [

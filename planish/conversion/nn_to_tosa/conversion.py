@@ -25,7 +25,8 @@ class LowerOpsToTosa(Pass):
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         from planish.conversion.lowering import interface
-        from planish.conversion.nn_to_tosa import finishing, layouts, limits, ports
+        from planish.conversion.nn_to_tosa import finishing, limits
+        from planish.conversion.nn_to_tosa.builders import layouts, ports
         from planish.conversion.nn_to_tosa.target import RULES
 
         limits.require_sums_to_fit(module)

@@ -6,8 +6,14 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.integer.ops import IntegerMatMul
-from planish.conversion.nn_to_tosa.tensors import EVERY_TYPE, MOST_AXES, Sizes, narrowed, shape_of
+from planish.conversion.nn_to_tosa.builders.tensors import (
+    EVERY_TYPE,
+    MOST_AXES,
+    Sizes,
+    narrowed,
+    shape_of,
+)
+from planish.conversion.nn_to_tosa.integer.ops import LARGEST_SUM, IntegerMatMul
 from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.tensor import Tensor
@@ -15,8 +21,6 @@ from planish.dialects.tosa import TosaOp
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.target import STATIC_SHAPES, Refusal
 
-LARGEST_SUM = 2**31 - 1
-"""TOSA's result is undefined once an accumulator overflows."""
 _MOST_BYTES = 2**31 - 1
 """In one tensor, at the level "8k"."""
 

@@ -8,7 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.ranges import bounds
-from planish.conversion.nn_to_tosa.base import Lowering
+from planish.conversion.nn_to_tosa.builders.tensors import EVERY_TYPE, narrowed
 from planish.conversion.nn_to_tosa.limits import why_not_held
 from planish.conversion.nn_to_tosa.lowerings import (
     convolution,
@@ -21,7 +21,7 @@ from planish.conversion.nn_to_tosa.lowerings import (
     reduction,
     resize,
 )
-from planish.conversion.nn_to_tosa.tensors import EVERY_TYPE, narrowed
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import model, nn
 from planish.dialects.dtypes import I32, I64, DType
 from planish.dialects.inference import facts

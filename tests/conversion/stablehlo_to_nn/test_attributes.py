@@ -6,9 +6,9 @@ import pytest
 
 import planish as api
 from planish.conversion.frontends import load
-from planish.conversion.stablehlo_to_nn import conversion  # noqa: F401  it defines them all
 from planish.conversion.stablehlo_to_nn.attributes import WITHOUT_MEANING
 from planish.conversion.stablehlo_to_nn.base import CONVERTERS
+from planish.conversion.stablehlo_to_nn.ops import passes  # noqa: F401  it defines them all
 from planish.conversion.stablehlo_to_nn.ops.elementwise import ConvertElementwise
 from tests.conversion.stablehlo_to_nn.programs import (
     as_onnx,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.conversion.nn_to_tosa.builders.tensors import shape_of
 from planish.conversion.nn_to_tosa.integer.functions import is_part_of_table
 from planish.conversion.nn_to_tosa.integer.levels import (
     HEADROOM,
@@ -15,7 +16,6 @@ from planish.conversion.nn_to_tosa.integer.levels import (
     simplest,
 )
 from planish.conversion.nn_to_tosa.integer.moves import constant_bounds
-from planish.conversion.nn_to_tosa.tensors import shape_of
 from planish.dialects import nn
 from planish.dialects.dtypes import I32, Array
 from planish.dialects.inference import facts

@@ -5,8 +5,8 @@ from xdsl.dialects.builtin import Float32Type, FloatAttr, IntegerAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
+from planish.conversion.nn_to_tosa.builders.tensors import offset
 from planish.conversion.nn_to_tosa.integer.levels import Grid, Levels
-from planish.conversion.nn_to_tosa.tensors import offset
 from planish.dialects import model, nn
 from planish.dialects.dtypes import I8
 from planish.dialects.inference import facts, set_facts

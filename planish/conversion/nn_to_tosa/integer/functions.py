@@ -7,6 +7,7 @@ from typing import TypeGuard
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.conversion.nn_to_tosa.builders.tensors import offset
 from planish.conversion.nn_to_tosa.integer.levels import (
     Grid,
     IntegerRule,
@@ -15,7 +16,6 @@ from planish.conversion.nn_to_tosa.integer.levels import (
 )
 from planish.conversion.nn_to_tosa.integer.moves import constant_bounds
 from planish.conversion.nn_to_tosa.integer.ops import Table
-from planish.conversion.nn_to_tosa.tensors import offset
 from planish.dialects import nn
 from planish.dialects.dtypes import I8, Array
 from planish.dialects.inference import facts

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.conversion.nn_to_tosa.builders import window
+from planish.conversion.nn_to_tosa.builders.sampling import samplings
+from planish.conversion.nn_to_tosa.builders.tensors import offset, shape_of
 from planish.conversion.nn_to_tosa.integer.levels import IntegerRule, Levels, parameters, simplest
 from planish.conversion.nn_to_tosa.integer.ops import (
+    LARGEST_SUM,
     IntegerConv,
     IntegerConvTranspose,
     IntegerMatMul,
     IntegerResize,
 )
-from planish.conversion.nn_to_tosa.limits import LARGEST_SUM
-from planish.conversion.nn_to_tosa.lowerings import window
-from planish.conversion.nn_to_tosa.sampling import samplings
-from planish.conversion.nn_to_tosa.tensors import offset, shape_of
 from planish.dialects import names, nn
 from planish.dialects.dtypes import I8, I32, Array
 from planish.dialects.inference import facts

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.conversion.nn_to_tosa.builders.tensors import BYTES
 from planish.conversion.nn_to_tosa.integer.ops import Rescale
-from planish.conversion.nn_to_tosa.tensors import BYTES
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, F64, I32, Array, DType
 from planish.dialects.inference import facts

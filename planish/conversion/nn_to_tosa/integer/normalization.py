@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from planish.conversion.nn_to_tosa.builders.tensors import shape_of
 from planish.conversion.nn_to_tosa.integer.functions import interpolated, wide_lookup
 from planish.conversion.nn_to_tosa.integer.levels import (
     HEADROOM,
@@ -12,7 +13,6 @@ from planish.conversion.nn_to_tosa.integer.levels import (
     Levels,
     is_quantized_later,
 )
-from planish.conversion.nn_to_tosa.tensors import shape_of
 from planish.dialects import nn
 from planish.dialects.dtypes import I8, I32
 from planish.dialects.inference import facts

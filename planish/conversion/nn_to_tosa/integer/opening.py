@@ -2,8 +2,8 @@
 
 from xdsl.ir import SSAValue
 
+from planish.conversion.nn_to_tosa.builders.tensors import BYTES
 from planish.conversion.nn_to_tosa.integer.levels import IntegerRule
-from planish.conversion.nn_to_tosa.tensors import BYTES
 from planish.dialects import nn
 from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts

@@ -10,6 +10,9 @@ from planish.dialects.fields import ElementType, Int, Operand, OptionalOperand
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
 
+LARGEST_SUM = 2**31 - 1
+"""TOSA's result is undefined once an accumulator overflows."""
+
 
 class Rescale(NnOp):
     """`(x - input_zero) * factors + output_zero`, with ties rounded up, saturated to `to`."""

@@ -2,7 +2,7 @@
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.conversion.nn_to_tosa import ports
+from planish.conversion.nn_to_tosa.builders import ports
 from planish.conversion.nn_to_tosa.integer import (
     arithmetic,
     byte_ports,

@@ -6,11 +6,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa import moves
-from planish.conversion.nn_to_tosa.base import Lowering
-from planish.conversion.nn_to_tosa.integer.ops import IntegerConv, IntegerConvTranspose
-from planish.conversion.nn_to_tosa.lowerings import window
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders import moves, window
+from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
     changed_constant,
@@ -20,7 +17,9 @@ from planish.conversion.nn_to_tosa.tensors import (
     shape_of,
     zero_point,
 )
-from planish.conversion.nn_to_tosa.views import moved, reshape
+from planish.conversion.nn_to_tosa.builders.views import moved, reshape
+from planish.conversion.nn_to_tosa.integer.ops import IntegerConv, IntegerConvTranspose
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32
 from planish.dialects.inference import facts

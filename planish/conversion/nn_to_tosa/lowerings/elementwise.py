@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.arithmetic import (
+from planish.conversion.nn_to_tosa.builders.arithmetic import (
     apply,
     cast,
     clamp,
@@ -15,8 +15,7 @@ from planish.conversion.nn_to_tosa.arithmetic import (
     negate,
     reciprocal,
 )
-from planish.conversion.nn_to_tosa.base import Lowering
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
     INTEGERS,
@@ -24,7 +23,8 @@ from planish.conversion.nn_to_tosa.tensors import (
     dtype_of,
     shape_of,
 )
-from planish.conversion.nn_to_tosa.views import view_of
+from planish.conversion.nn_to_tosa.builders.views import view_of
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I8, I16, I32
 from planish.dialects.inference import facts

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa import moves
-from planish.conversion.nn_to_tosa.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.base import Lowering
-from planish.conversion.nn_to_tosa.layouts import Layout
-from planish.conversion.nn_to_tosa.tensors import Sizes, constant, dtype_of, make, shape_of
-from planish.conversion.nn_to_tosa.views import moved, reshape
+from planish.conversion.nn_to_tosa.builders import moves
+from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
+from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.tensors import Sizes, constant, dtype_of, make, shape_of
+from planish.conversion.nn_to_tosa.builders.views import moved, reshape
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I8, I32, Array
 from planish.dialects.inference import facts

@@ -2,10 +2,15 @@
 
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa import moves
-from planish.conversion.nn_to_tosa.base import Lowering, not_constant
-from planish.conversion.nn_to_tosa.tensors import EVERY_TYPE, dtype_of, held_weights, shape_of
-from planish.conversion.nn_to_tosa.views import reshape, transpose
+from planish.conversion.nn_to_tosa.builders import moves
+from planish.conversion.nn_to_tosa.builders.tensors import (
+    EVERY_TYPE,
+    dtype_of,
+    held_weights,
+    shape_of,
+)
+from planish.conversion.nn_to_tosa.builders.views import reshape, transpose
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering, not_constant
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
 from planish.dialects.ops.layout import python_slice

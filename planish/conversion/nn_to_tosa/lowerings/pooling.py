@@ -5,11 +5,9 @@ from functools import partial, reduce
 
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa import moves
-from planish.conversion.nn_to_tosa.arithmetic import apply, cast, multiply
-from planish.conversion.nn_to_tosa.base import Lowering
-from planish.conversion.nn_to_tosa.lowerings import window
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders import moves, window
+from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply
+from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
     dtype_of,
@@ -17,6 +15,7 @@ from planish.conversion.nn_to_tosa.tensors import (
     shape_of,
     zero_point,
 )
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32, Array
 from planish.dialects.inference import facts

@@ -5,13 +5,10 @@ import math
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa import moves
-from planish.conversion.nn_to_tosa.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.base import Lowering
-from planish.conversion.nn_to_tosa.integer.ops import IntegerMatMul
-from planish.conversion.nn_to_tosa.layouts import Layout
-from planish.conversion.nn_to_tosa.lowerings.convolution import convolve
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders import moves
+from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
+from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
     dtype_of,
@@ -19,7 +16,10 @@ from planish.conversion.nn_to_tosa.tensors import (
     shape_of,
     zero_point,
 )
-from planish.conversion.nn_to_tosa.views import reshape, transpose, with_rank
+from planish.conversion.nn_to_tosa.builders.views import reshape, transpose, with_rank
+from planish.conversion.nn_to_tosa.integer.ops import IntegerMatMul
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.convolution import convolve
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32
 from planish.dialects.inference import facts

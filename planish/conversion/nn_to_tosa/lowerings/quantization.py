@@ -3,11 +3,11 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.arithmetic import apply, cast, multiply, rescale
-from planish.conversion.nn_to_tosa.base import Lowering
+from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, rescale
+from planish.conversion.nn_to_tosa.builders.tensors import BYTES, FLOATS, dtype_of, offset
 from planish.conversion.nn_to_tosa.integer.levels import Grid
 from planish.conversion.nn_to_tosa.integer.ops import Rescale, Table
-from planish.conversion.nn_to_tosa.tensors import BYTES, FLOATS, dtype_of, offset
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I16
 from planish.dialects.inference import facts

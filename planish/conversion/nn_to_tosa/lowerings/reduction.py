@@ -5,12 +5,12 @@ import math
 from xdsl.ir import SSAValue
 
 from planish.conversion.lowering.lowering import unknown_axes
-from planish.conversion.nn_to_tosa import moves
-from planish.conversion.nn_to_tosa.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.base import Lowering
-from planish.conversion.nn_to_tosa.layouts import Layout
-from planish.conversion.nn_to_tosa.tensors import BYTES, FLOATS, dtype_of, make, shape_of
-from planish.conversion.nn_to_tosa.views import reshape
+from planish.conversion.nn_to_tosa.builders import moves
+from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
+from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.tensors import BYTES, FLOATS, dtype_of, make, shape_of
+from planish.conversion.nn_to_tosa.builders.views import reshape
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I8, I32
 from planish.dialects.inference import facts

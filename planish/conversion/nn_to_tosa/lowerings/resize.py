@@ -2,10 +2,9 @@
 
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.base import Lowering
-from planish.conversion.nn_to_tosa.layouts import Layout
-from planish.conversion.nn_to_tosa.sampling import samplings
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.sampling import samplings
+from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
     dtype_of,
@@ -13,6 +12,7 @@ from planish.conversion.nn_to_tosa.tensors import (
     shape_of,
     shape_operand,
 )
+from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.tosa import ResizeModeAttr
 

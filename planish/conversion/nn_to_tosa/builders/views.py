@@ -13,7 +13,7 @@ import numpy as np
 from xdsl.dialects.builtin import DenseArrayBase, i32
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders.tensors import (
     MOST_AXES,
     Sizes,
     changed_constant,

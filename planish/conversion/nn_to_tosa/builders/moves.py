@@ -7,9 +7,9 @@ from itertools import groupby
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.arithmetic import cast
-from planish.conversion.nn_to_tosa.layouts import Layout
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders.arithmetic import cast
+from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.tensors import (
     MOST_AXES,
     changed_constant,
     constant,
@@ -18,7 +18,7 @@ from planish.conversion.nn_to_tosa.tensors import (
     shape_of,
     shape_operand,
 )
-from planish.conversion.nn_to_tosa.views import reshape, with_rank
+from planish.conversion.nn_to_tosa.builders.views import reshape, with_rank
 from planish.dialects.dtypes import I16, I32, U16
 
 _LONGEST_LIST = 64

@@ -14,8 +14,8 @@ from itertools import accumulate, pairwise
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.tensors import MOST_AXES, Sizes, shape_of
-from planish.conversion.nn_to_tosa.views import reshape, transpose, view_of
+from planish.conversion.nn_to_tosa.builders.tensors import MOST_AXES, Sizes, shape_of
+from planish.conversion.nn_to_tosa.builders.views import reshape, transpose, view_of
 from planish.dialects import nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp

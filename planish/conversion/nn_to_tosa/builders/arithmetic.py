@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr
 from xdsl.dialects.tosa import RoundingMode, RoundingModeAttr
 from xdsl.ir import Attribute, SSAValue
 
-from planish.conversion.nn_to_tosa.layouts import Layout
-from planish.conversion.nn_to_tosa.tensors import (
+from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.tensors import (
     constant,
     dtype_of,
     make,
@@ -17,7 +17,7 @@ from planish.conversion.nn_to_tosa.tensors import (
     shape_of,
     zero_point,
 )
-from planish.conversion.nn_to_tosa.views import view_of, with_rank
+from planish.conversion.nn_to_tosa.builders.views import view_of, with_rank
 from planish.dialects.dtypes import BOOL, I8, I32, Array, DType
 
 Operand: TypeAlias = SSAValue | float | Array

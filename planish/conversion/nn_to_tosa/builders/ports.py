@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from planish.conversion.nn_to_tosa.arithmetic import rescale
-from planish.conversion.nn_to_tosa.tensors import dtype_of, make, offset, shape_of
+from planish.conversion.nn_to_tosa.builders.arithmetic import rescale
+from planish.conversion.nn_to_tosa.builders.tensors import dtype_of, make, offset, shape_of
 from planish.dialects import model
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts, set_facts, walk

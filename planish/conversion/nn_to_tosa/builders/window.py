@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa import moves
-from planish.conversion.nn_to_tosa.tensors import shape_of
-from planish.conversion.nn_to_tosa.views import moved, reshape
+from planish.conversion.nn_to_tosa.builders import moves
+from planish.conversion.nn_to_tosa.builders.tensors import shape_of
+from planish.conversion.nn_to_tosa.builders.views import moved, reshape
 from planish.dialects import nn
 from planish.dialects.ops.window import WindowAxis
 

@@ -1,0 +1,1 @@
+"""Builds TOSA ops, for the integer rules and the lowerings."""
