@@ -32,6 +32,7 @@ from planish.dialects.errors import InvalidOp, PastLimit
 from planish.dialects.fields import Field, Ints, Operands, OperandSlot
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import UNBOUNDED, Interval, Ranges, hull, tied_operands
 from planish.dialects.tensor import (
     LARGEST_RANK,
     Tensor,
@@ -247,6 +248,19 @@ class NnOp(Operation, metaclass=_PlainChecks):
         It takes what `compute` takes. An op is not folded where it gives a reason.
         """
         return None
+
+    def element_sources(self) -> Sequence[SSAValue | float] | None:
+        """The operands and numbers that the results' elements are copies of, if all are copies."""
+        return tied_operands(self) if self.moves_data else None
+
+    def value_range(self, ranges: Ranges) -> Interval | list[Interval]:
+        """Bounds the elements of all results, or of each. An op that computes claims nothing.
+
+        The bounds are those of exact arithmetic: the analysis rounds them, or wraps them around.
+        """
+        if not (sources := self.element_sources()):
+            return UNBOUNDED
+        return hull(*(ranges.of(s) if isinstance(s, SSAValue) else Interval(s, s) for s in sources))
 
     def multiply_adds(self) -> Dim | None:
         """What its products of tensors cost, by the facts. None if that cannot be said.

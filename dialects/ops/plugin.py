@@ -11,6 +11,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import Array
 from planish.dialects.errors import require
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import Interval, Ranges
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.ops.vendor import VendorOp
 from planish.dialects.tensor import Tensor
@@ -70,6 +71,15 @@ class PluginOp(VendorOp):
                     zip(op.results, op.evaluate(*map(values.get, op.inputs)), strict=True)
                 )
             return tuple(values[value] for value in results)
+
+    def value_range(self, ranges: Ranges) -> Interval | list[Interval]:
+        if type(self).decompose is PluginOp.decompose:
+            return super().value_range(ranges)
+        with self._definition() as (ops, results):
+            # In this order no question goes deep, so the analysis never builds the ops anew.
+            for value in (*self.operands, *(result for op in ops for result in op.results)):
+                ranges.of(value)
+            return [ranges.of(value) for value in results]
 
     def multiply_adds(self) -> Dim | None:
         if type(self).decompose is PluginOp.decompose:
