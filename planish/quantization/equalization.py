@@ -9,12 +9,13 @@ from functools import partial
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
-from planish.transforms.toolkit.constants import array, derived, is_constant, weights
+from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.uses import in_block_order
 
 _COMMUTING = (nn.Relu, nn.LeakyRelu, nn.AveragePool, nn.MaxPool, nn.GlobalPool, nn.Add)

@@ -6,13 +6,13 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.analysis.origins import ancestors
 from planish.dialects import model, names, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
-from planish.transforms.toolkit.constants import is_constant
 
 _LAYERS = (nn.Convolution, nn.BatchedProduct, nn.Gemm, nn.Einsum, nn.Recurrent)
 _AFFINE = (*_LAYERS, nn.Add, nn.Subtract, nn.Multiply, nn.Divide)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I8, U8, Array
 from planish.dialects.op import NnOp
@@ -16,7 +17,6 @@ from planish.quantization.weight_rules import unpacked
 from planish.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
 from planish.transforms.rewrite.rule import Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast, times
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshaped
 from planish.transforms.toolkit.uses import bias_after
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.analysis.origins import ancestors
 from planish.dialects import model, nn
 from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.quantization.outputs import after_last_layers
-from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.uses import bias_after, sole_user
 
 _KEEP_RANGE = (nn.Reshaping, nn.Transpose, nn.Slice, nn.Split, nn.MaxPool, nn.GlobalMaxPool)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import I8, Array
 from planish.dialects.op import NnOp
@@ -15,7 +16,6 @@ from planish.quantization.plan import PlannedRule, in_range, levels_of, named_af
 from planish.quantization.product_rules import ProductRule, bias_change, smoothed
 from planish.transforms.rewrite.rule import Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.uses import bias_after
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ No choice clips anything: a poor one only leaves levels unused.
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects.dtypes import F32, Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshape_sources
 
 HIGHEST_LEVEL, SYMMETRIC, _RECTIFIED = 255, 128, 32

@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import widened
 from planish.dialects.op import NnOp
@@ -13,7 +14,6 @@ from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.rules.prepare.eltwise_n import LINKS, terms_of
 from planish.transforms.toolkit.build import Value, number, plus, tensor, times, wrapped
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reciprocals import lifting_factor, may_be_subnormal
 
 

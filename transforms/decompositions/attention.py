@@ -5,6 +5,7 @@ import math
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64
@@ -23,7 +24,6 @@ from planish.transforms.toolkit.build import (
     tensor,
     times,
 )
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshaped
 
 

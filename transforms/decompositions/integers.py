@@ -2,6 +2,7 @@
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.analysis.ranges import bounds, is_within
 from planish.dialects import nn
 from planish.dialects.dtypes import I32, I64
@@ -11,7 +12,6 @@ from planish.transforms.decompositions import workarounds
 from planish.transforms.decompositions.base import Workaround
 from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast, tensor
-from planish.transforms.toolkit.constants import is_constant
 
 
 def narrowable_operands(op: NnOp) -> list[int]:

@@ -3,6 +3,7 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I64, widened
 from planish.dialects.literals import is_splat
@@ -11,7 +12,6 @@ from planish.dialects.ops.elementwise import Binary
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import Value, number, sliced, tensor
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import repeated, reshaped
 
 

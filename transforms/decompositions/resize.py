@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I64, Array
 from planish.dialects.errors import InvalidOp
@@ -24,7 +25,6 @@ from planish.transforms.toolkit.build import (
     swapped_with_last,
     tensor,
 )
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshaped
 from planish.transforms.toolkit.sizes import shape_value
 

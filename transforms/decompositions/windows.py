@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from planish.analysis.constants import is_constant
 from planish.dialects import dims, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.tensor import all_ints
@@ -20,7 +21,7 @@ from planish.transforms.toolkit.build import (
     static_size,
     tensor,
 )
-from planish.transforms.toolkit.constants import derived, is_constant
+from planish.transforms.toolkit.constants import derived
 
 _Sliding: TypeAlias = nn.Conv | nn.Pool
 

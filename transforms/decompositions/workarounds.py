@@ -6,6 +6,7 @@ Each comes with the function that finds its pattern, which a target's limits use
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.analysis.origins import is_computed_from
 from planish.dialects import dims, inference, nn
 from planish.dialects.dtypes import I32, I64
@@ -14,7 +15,6 @@ from planish.dialects.ops.elementwise import Elementwise
 from planish.transforms.decompositions.base import Workaround
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import Value, along, cast, number, tensor
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import padded, reshaped
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 

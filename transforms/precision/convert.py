@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import dtypes, inference, names, nn
 from planish.dialects.dtypes import BF16, F16, F32, UNKNOWN, Array, DType, widened
 from planish.dialects.inference import facts
@@ -30,7 +31,7 @@ from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import Target
-from planish.transforms.toolkit.constants import array, derived, is_constant, weights
+from planish.transforms.toolkit.constants import derived
 
 _MOST_LISTED = 10
 

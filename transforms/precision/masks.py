@@ -8,13 +8,13 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.analysis.ranges import ANY, Bounds, Interval, is_within
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, DType, widened
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants
-from planish.transforms.toolkit.constants import array, is_constant
 
 _ABSORBING = 9e8
 """In 32 bits, a score that is added to so large a number is lost."""

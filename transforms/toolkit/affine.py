@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.rule import Declined
-from planish.transforms.toolkit.constants import array, is_constant, weights
 
 AFFINE_OPS = (nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Negate, nn.BatchNormalization)
 

@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
 from planish.dialects.dims import Dim
-from planish.dialects.dtypes import Array, DType
+from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
-from planish.dialects.weights import Derived, Stacked, Weights, derive
+from planish.dialects.weights import Derived, Stacked, derive
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.rule import Declined
-
-
-def is_constant(value: SSAValue | None) -> bool:
-    return value is not None and facts(value).weights is not None
 
 
 def is_plus_zero(value: SSAValue) -> bool:
@@ -24,17 +21,6 @@ def is_plus_zero(value: SSAValue) -> bool:
     if not is_constant(value) or facts(value).dtype.kind not in "biuf":
         return False
     return not (array(value).any() or np.signbit(array(value)).any())
-
-
-def weights(value: SSAValue) -> Weights:
-    """The data of a value that is known to be a constant."""
-    found = facts(value).weights
-    assert found is not None
-    return found
-
-
-def array(value: SSAValue) -> Array:
-    return weights(value).array()
 
 
 def derived(

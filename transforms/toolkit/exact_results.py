@@ -4,12 +4,12 @@ from fractions import Fraction
 
 import numpy as np
 
+from planish.analysis.constants import array, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Unary
-from planish.transforms.toolkit.constants import array, weights
 
 _MOST_ELEMENTS = 64
 """Such results matter where they are sizes, which are few."""

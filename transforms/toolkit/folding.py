@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
@@ -13,7 +14,7 @@ from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.weights import SMALL_BYTES, Derived, InMemory, Weights
 from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.rewrite.rule import Declined
-from planish.transforms.toolkit.constants import array, derived, is_constant
+from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.exact_results import has_exact_result
 
 _FREE_STEPS = 1 << 24

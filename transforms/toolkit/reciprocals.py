@@ -3,10 +3,10 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
-from planish.transforms.toolkit.constants import array, is_constant
 
 _FAR_FROM_SUBNORMAL = 1e-20
 """A sum with such a number is 0 or normal, whatever cancels, in floats of 32 bits or more."""

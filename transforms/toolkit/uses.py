@@ -8,10 +8,10 @@ from typing import TypeVar
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.dialects import nn
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.rule import Declined
-from planish.transforms.toolkit.constants import is_constant
 
 Op = TypeVar("Op", bound=Operation)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.conversion.stablehlo_to_nn.sizes import scalar
 from planish.conversion.stablehlo_to_nn.views import View, built, view_of
 from planish.dialects import dims, nn
@@ -15,7 +16,6 @@ from planish.dialects.dtypes import I32, I64, U64
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.tensor import Tensor
 from planish.transforms.toolkit.build import Value, cast, tensor
-from planish.transforms.toolkit.constants import array, is_constant
 
 
 class _Counter(NamedTuple):

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.conversion.stablehlo_to_nn.views import is_fixed, number_in
 from planish.dialects import nn
 from planish.dialects.dtypes import widened
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.toolkit.build import Value, cast, tensor
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.folding import evaluated
 from planish.transforms.toolkit.reshape import padded
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
@@ -19,7 +20,6 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import Attachment
 from planish.transforms.toolkit.build import Value
-from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.folding import evaluated
 
 

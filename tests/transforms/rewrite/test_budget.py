@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from xdsl.universe import Universe
 
+from planish.analysis.constants import array
 from planish.dialects import names, nn, plugins
 from planish.dialects.inference import walk
 from planish.formats.text.reader import parse_module
@@ -13,7 +14,6 @@ from planish.transforms.rewrite.passes import MIDDLE, Pass
 from planish.transforms.rewrite.rule import EXACT, Replace, Rule
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.scheduler import Pipeline
-from planish.transforms.toolkit.constants import array
 
 TYPE = "tensor<?xf32>"
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
@@ -14,7 +15,7 @@ from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.affine import Affine, absorbs, as_affine, survives
-from planish.transforms.toolkit.constants import array, growth, weights
+from planish.transforms.toolkit.constants import growth
 
 _WORST_CANCELLATION = 1024
 """(x + c) - c with a much larger c is a way to round x, which merging would undo."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
 from planish.dialects.nn import (
@@ -33,7 +34,6 @@ from planish.dialects.patterns import exactly, x, y, z
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.random.silenced import RemoveSilencedNoise
-from planish.transforms.toolkit.constants import array
 
 
 class RemoveNeutralConstant(Rule):

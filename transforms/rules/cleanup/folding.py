@@ -2,6 +2,7 @@
 
 from xdsl.ir import Operation
 
+from planish.analysis.constants import is_constant
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
@@ -9,7 +10,7 @@ from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
-from planish.transforms.toolkit.constants import growth, is_constant
+from planish.transforms.toolkit.constants import growth
 from planish.transforms.toolkit.folding import fold, is_foldable, known_contents, may_round
 
 

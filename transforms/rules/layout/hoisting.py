@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
@@ -14,7 +15,7 @@ from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.layout.slicing import parts_of
-from planish.transforms.toolkit.constants import derived, growth, is_constant, weights
+from planish.transforms.toolkit.constants import derived, growth
 
 _NEUTRAL = {nn.Add: -0.0, nn.Multiply: 1.0}
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant, weights
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
@@ -19,7 +20,7 @@ from planish.transforms.rules.layout.axes import (
     permuted,
 )
 from planish.transforms.rules.layout.composing import ComposeTransposes, transposed
-from planish.transforms.toolkit.constants import derived, is_constant, weights
+from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.uses import sole_user
 
 _LARGEST_GROUP = 32

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import dims, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
@@ -22,7 +23,7 @@ from planish.transforms.toolkit.affine import (
     absorbs,
     as_affine,
 )
-from planish.transforms.toolkit.constants import array, derived, growth, is_constant, weights
+from planish.transforms.toolkit.constants import derived, growth
 
 
 class FoldAffineAfter(Rule):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import Array, widened
 from planish.dialects.inference import facts
@@ -14,7 +15,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.rule import Declined
-from planish.transforms.toolkit.constants import array, derived, growth, is_constant, weights
+from planish.transforms.toolkit.constants import derived, growth
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32, F64
 from planish.dialects.inference import facts
@@ -12,7 +13,7 @@ from planish.dialects.tensor import fits_into
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
-from planish.transforms.toolkit.constants import derived, growth, is_constant, weights
+from planish.transforms.toolkit.constants import derived, growth
 from planish.transforms.toolkit.reshape import reshaped_in_one_op
 
 _PRODUCT = nn.MatMul.of(x, y).as_op("product").alone() | nn.Gemm.of(x, y).as_op("product").alone()

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Replace, Rule
-from planish.transforms.toolkit.constants import array, concatenated, growth, is_constant, weights
+from planish.transforms.toolkit.constants import concatenated, growth
 from planish.transforms.toolkit.uses import in_block_order
 
 _LARGEST_MERGED_BYTES = 64 << 20

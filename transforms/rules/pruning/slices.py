@@ -6,6 +6,7 @@ from functools import partial
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.axes import Axis
+from planish.analysis.constants import is_constant
 from planish.dialects import cost, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
@@ -13,7 +14,6 @@ from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.pruning.selection import Selection, selections
 from planish.transforms.rules.pruning.upstream import ELEMENT_COST, Upstream, elements
-from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.reshape import nonzero_product
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_with_window, rebuilt

@@ -2,6 +2,7 @@
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F16, F32, F64, I32, I64
 from planish.dialects.inference import facts
@@ -10,7 +11,6 @@ from planish.dialects.patterns import x, y
 from planish.dialects.tensor import broadcast_shapes
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule, other_users
-from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.reshape import (
     constant_target,
     nonzero_product,

@@ -9,6 +9,7 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.axes import Axis, operand_axes
+from planish.analysis.constants import array, is_constant
 from planish.analysis.ranges import bounds
 from planish.dialects import names, nn
 from planish.dialects.dtypes import BOOL
@@ -29,7 +30,6 @@ from planish.transforms.surgery.cache.visibility import (
     Token,
     Visibility,
 )
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshape_sources
 
 _SIZE_SLOTS = {nn.Reshape: 1, nn.Broadcast: 1, nn.Tile: 1, nn.Range: 1, nn.Split: 1, nn.Slice: 2}

@@ -3,6 +3,7 @@
 from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
+from planish.analysis.constants import is_constant
 from planish.dialects import dims, nn
 from planish.dialects.dims import Expr
 from planish.dialects.errors import InvalidOp
@@ -17,7 +18,6 @@ from planish.transforms.surgery.cache.refusals import cannot_follow
 from planish.transforms.surgery.interface import Interface
 from planish.transforms.surgery.reinference import infer_again
 from planish.transforms.toolkit.build import TO_THE_END
-from planish.transforms.toolkit.constants import is_constant
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_with_window
 

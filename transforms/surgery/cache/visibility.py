@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.axes import Axis, operand_axes
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
@@ -17,7 +18,6 @@ from planish.transforms.rules.fusion.attention.positions import positions
 from planish.transforms.surgery.cache import intervals
 from planish.transforms.surgery.cache.intervals import ANY, EITHER, ONE, ZERO, Interval, hull
 from planish.transforms.surgery.cache.text import Text
-from planish.transforms.toolkit.constants import array, is_constant
 
 EARLIER, SAME, LATER = Interval(-math.inf, -1), ZERO, Interval(1, math.inf)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import names
 from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.inference import facts
@@ -11,7 +12,6 @@ from planish.dialects.patterns import x, y
 from planish.dialects.weights import InMemory
 from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
-from planish.transforms.toolkit.constants import array, is_constant
 
 
 class DivideToPowerAndMultiply(Rule):

@@ -7,12 +7,13 @@ standard gives them equal weights. Nor does it broadcast a mask along the querie
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.masks import levels, lowest, may_hide_a_row, row_peak
-from planish.transforms.toolkit.constants import array, derived, is_constant
+from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.reshape import repeated, reshape_sources
 
 

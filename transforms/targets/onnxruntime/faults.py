@@ -11,6 +11,7 @@ only among the subgraph's own initializers. What it has folded there counts as o
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue, Use
 
+from planish.analysis.constants import is_constant
 from planish.analysis.origins import is_computed_from
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32
@@ -20,7 +21,6 @@ from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.rewrite.run import Run
 from planish.transforms.targets.onnxruntime.target import OnnxRuntime
-from planish.transforms.toolkit.constants import is_constant
 
 
 def _moves_the_first_axis_back(op: object) -> bool:

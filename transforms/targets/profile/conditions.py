@@ -6,6 +6,7 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.analysis.origins import is_computed_from
 from planish.dialects import dims, nn
 from planish.dialects.inference import facts
@@ -28,7 +29,6 @@ from planish.transforms.decompositions.workarounds import (
     unequal_axes,
 )
 from planish.transforms.toolkit.build import NO_FIXED_SIZE
-from planish.transforms.toolkit.constants import array, is_constant
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
@@ -20,7 +21,6 @@ from planish.transforms.rewrite.target import Refusal
 from planish.transforms.targets.profile.conditions import CONDITIONS
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
 from planish.transforms.toolkit.build import NO_FIXED_SIZE
-from planish.transforms.toolkit.constants import array, is_constant
 
 Port: TypeAlias = str | int
 """An input or an output by ONNX's name for it, or an input by its position."""

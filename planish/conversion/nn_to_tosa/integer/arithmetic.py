@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.conversion.nn_to_tosa.builders.tensors import shape_of
 from planish.conversion.nn_to_tosa.integer.functions import is_part_of_table
 from planish.conversion.nn_to_tosa.integer.levels import (
@@ -22,7 +23,6 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.rule import Declined, Outcome
 from planish.transforms.toolkit.build import Value, tensor
-from planish.transforms.toolkit.constants import array, is_constant
 
 _LARGEST_PRODUCT = 2**30
 _FEWEST_LEVELS = 2**12

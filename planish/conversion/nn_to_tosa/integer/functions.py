@@ -7,6 +7,7 @@ from typing import TypeGuard
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array
 from planish.conversion.nn_to_tosa.builders.tensors import offset
 from planish.conversion.nn_to_tosa.integer.levels import (
     Grid,
@@ -23,7 +24,6 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
 from planish.transforms.rewrite.rule import Declined, Outcome
 from planish.transforms.toolkit.build import Value, tensor
-from planish.transforms.toolkit.constants import array
 
 _LONGEST_CHAIN = 24
 _SEGMENTS = 256

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.conversion.nn_to_tosa.builders import window
 from planish.conversion.nn_to_tosa.builders.sampling import samplings
 from planish.conversion.nn_to_tosa.builders.tensors import offset, shape_of
@@ -25,7 +26,6 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.rule import Declined, Outcome, Replace
 from planish.transforms.toolkit.build import Value, sliced, tensor
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.folding import evaluated
 from planish.transforms.toolkit.uses import bias_after
 

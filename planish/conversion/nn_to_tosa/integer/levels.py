@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES
 from planish.conversion.nn_to_tosa.integer.ops import Rescale
 from planish.dialects import nn
@@ -16,7 +17,6 @@ from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import Attachment
 from planish.transforms.rewrite.rule import ROUNDING, Rule
 from planish.transforms.toolkit.build import Value, tensor
-from planish.transforms.toolkit.constants import array, is_constant
 
 HEADROOM = 2**28
 """TOSA's rescale is defined only where the result stays below twice this."""

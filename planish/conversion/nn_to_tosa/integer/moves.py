@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.conversion.nn_to_tosa.integer.levels import Grid, IntegerRule, Levels, ends_in_floats
 from planish.dialects import nn
 from planish.dialects.dtypes import F32
@@ -12,7 +13,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.rule import Outcome
 from planish.transforms.toolkit.build import Value, tensor
-from planish.transforms.toolkit.constants import derived, is_constant
+from planish.transforms.toolkit.constants import derived
 
 _PICKING = (
     *(nn.Reshaping, nn.Identity, nn.Transpose, nn.Slice, nn.Tile, nn.Broadcast, nn.Gathering),

@@ -2,6 +2,7 @@
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES
 from planish.conversion.nn_to_tosa.integer.levels import IntegerRule
 from planish.dialects import nn
@@ -9,7 +10,6 @@ from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
 from planish.transforms.decompositions.base import size_limit
 from planish.transforms.rewrite.rule import Outcome
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.folding import fold, is_foldable
 
 DECOMPOSITIONS = (

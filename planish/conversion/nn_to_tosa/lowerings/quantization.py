@@ -3,6 +3,7 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array
 from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, rescale
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES, FLOATS, dtype_of, offset
 from planish.conversion.nn_to_tosa.integer.levels import Grid
@@ -11,7 +12,6 @@ from planish.conversion.nn_to_tosa.lowerings.base import Lowering
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I16
 from planish.dialects.inference import facts
-from planish.transforms.toolkit.constants import array
 
 
 class TosaQuantize(Lowering):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
@@ -12,7 +13,6 @@ from planish.dialects.patterns import Capture, constant, x
 from planish.dialects.tensor import fits_into
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.polynomials import Polynomial, Term, number, occurrences
 
 _POSITIVE = (

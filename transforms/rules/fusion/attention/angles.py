@@ -2,10 +2,11 @@
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.toolkit.constants import array, derived, is_constant
+from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.reshape import reshaped_from_source, without_units
 
 _DEPTH = 10

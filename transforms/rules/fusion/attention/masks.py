@@ -3,10 +3,10 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, DType
 from planish.dialects.inference import facts
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import reshape_sources
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import I64, Array
@@ -14,7 +15,6 @@ from planish.dialects.inference import facts
 from planish.dialects.patterns import scalar, x, y
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import padded, repeated, reshaped_from_source, without_units
 
 _DEPTH = 12

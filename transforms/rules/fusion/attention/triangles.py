@@ -4,12 +4,12 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.axes import spans
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.positions import positions
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import padded
 
 _DEPTH = 10

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dims import Shape
 from planish.dialects.inference import facts
@@ -14,7 +15,7 @@ from planish.dialects.patterns import Pattern, y
 from planish.dialects.tensor import all_ints, fits_into
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.affine import Affine, absorbs
-from planish.transforms.toolkit.constants import array, growth, is_constant
+from planish.transforms.toolkit.constants import growth
 from planish.transforms.toolkit.polynomials import number
 
 Normalization: TypeAlias = (

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32, Array
 from planish.dialects.inference import facts
@@ -22,7 +23,6 @@ from planish.transforms.rules.fusion.normalization.standardized import (
     standardized,
     variance_below,
 )
-from planish.transforms.toolkit.constants import array, is_constant
 from planish.transforms.toolkit.reshape import padded
 
 _LARGEST_SCALE = 1 << 15

@@ -3,6 +3,7 @@
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import BY_NAME, F32, U8, Array, DType
 from planish.dialects.op import NnOp
@@ -11,7 +12,7 @@ from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.targets.onnxruntime.decompositions.layers import with_bias
 from planish.transforms.toolkit.build import Value, cast, sliced, static_size, tensor
-from planish.transforms.toolkit.constants import derived, is_constant
+from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.reshape import reshaped
 
 
