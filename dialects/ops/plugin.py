@@ -8,8 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims
 from planish.dialects.dims import Dim
-from planish.dialects.dtypes import Array
 from planish.dialects.errors import require
+from planish.dialects.evaluation import evaluate
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import Interval, Ranges
 from planish.dialects.op import NnOp, drafting
@@ -18,10 +18,13 @@ from planish.dialects.tensor import Tensor
 
 
 class PluginOp(VendorOp):
-    """Give `decompose`, or else `infer` and `compute`. Unlike other vendors' ops, rules make it."""
+    """A plugin's op, which defines `decompose`, or else `infer` and `compute`.
+
+    Rules may create it, unlike other vendors' ops.
+    """
 
     onnx_name: ClassVar[str | None] = None
-    """As in `com.example.ConvRelu`: a domain, at version 1, and an op type."""
+    """The op's domain, at version 1, and its op type, as in `com.example.ConvRelu`."""
     by_onnx_name: ClassVar[dict[tuple[str, str], type["PluginOp"]]] = {}
 
     def __init_subclass__(cls) -> None:
@@ -38,7 +41,7 @@ class PluginOp(VendorOp):
         return None
 
     def decomposed(self) -> list[SSAValue] | None:
-        """A value for each result."""
+        """Returns what `decompose` builds as a list, with a value for each result."""
         found = self.decompose()
         if isinstance(found, Operation):
             return list(found.results)
@@ -64,13 +67,10 @@ class PluginOp(VendorOp):
             return [Tensor(facts(value).dtype, facts(value).shape) for value in results]
 
     def compute(self, *operands: Any, **_: Any) -> Any:
-        values: dict[SSAValue | None, Array | None] = dict(zip(self.inputs, operands, strict=True))
-        with self._definition() as (ops, results):
-            for op in ops:
-                values.update(
-                    zip(op.results, op.evaluate(*map(values.get, op.inputs)), strict=True)
-                )
-            return tuple(values[value] for value in results)
+        pairs = zip(self.inputs, operands, strict=True)
+        env = {value: array for value, array in pairs if value is not None}
+        with self._definition() as (_ops, results):
+            return tuple(evaluate(value, env) for value in results)
 
     def value_range(self, ranges: Ranges) -> Interval | list[Interval]:
         if type(self).decompose is PluginOp.decompose:
@@ -94,5 +94,5 @@ def is_from_plugin(op: Operation) -> bool:
 
 
 def lacks_onnx_name(op: Operation) -> bool:
-    """For a plugin's op."""
+    """Whether `op` is a plugin's, and cannot be written to an ONNX file."""
     return is_from_plugin(op) and getattr(op, "onnx_name", None) is None

@@ -1,6 +1,7 @@
 """The constant folder: every rule that computes an op ahead of time does it here."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -8,6 +9,7 @@ from xdsl.ir import SSAValue
 from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
+from planish.dialects.evaluation import evaluate
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.unspecified import why_unordered
@@ -20,6 +22,7 @@ from planish.transforms.toolkit.exact_results import has_exact_result
 _FREE_STEPS = 1 << 24
 _STEPS_PER_BYTE = 64
 _MOST_PARTS_APART = 16
+_LONGEST_FORMULA = 4
 
 
 class _Unspecified(ValueError):
@@ -68,7 +71,7 @@ def fold(op: NnOp, too_large: Callable[[int], Declined | None]) -> list[SSAValue
     elif declined := _too_much_work(op, 0):
         return declined
     try:
-        arrays = _evaluate(op, *map(array, op.operands))
+        arrays = _specified(op, *(None if v is None else array(v) for v in op.inputs))
     except _Unspecified as reason:
         return Declined(f"{reason}, so runtimes may differ on it")
     except (ValueError, IndexError) as error:
@@ -77,20 +80,18 @@ def fold(op: NnOp, too_large: Callable[[int], Declined | None]) -> list[SSAValue
     return too_large(sum(r.nbytes for r in results)) or [nn.constant(r) for r in results]
 
 
-def evaluated(value: SSAValue, depth: int = 4) -> Array | None:
-    """The data of a constant, or of a short formula over constants that is not folded yet."""
-    if is_constant(value):
-        return array(value)
-    op = value.owner
-    if not depth or not isinstance(op, NnOp) or not op.elementwise or op.runtimes_differ:
-        return None
-    if facts(op.result).static_shape is None or _too_much_work(op, 0):
-        return None
-    operands = [data for v in op.operands if (data := evaluated(v, depth - 1)) is not None]
-    try:
-        return _evaluate(op, *operands)[0] if len(operands) == len(op.operands) else None
-    except ValueError:  # such as an integer division by zero
-        return None
+def evaluated(value: SSAValue) -> Array | None:
+    """Returns the data of a constant, or of a short formula over constants not yet folded."""
+    with suppress(ValueError):  # an operand is not constant, or an integer is divided by zero
+        return evaluate(value, {}, through=_is_cheap, depth=_LONGEST_FORMULA, compute=_specified)
+    return None
+
+
+def _is_cheap(op: NnOp) -> bool:
+    """Whether `op` is elementwise, of a known and modest size, and the same on every runtime."""
+    if not op.elementwise or op.runtimes_differ:
+        return False
+    return facts(op.result).static_shape is not None and not _too_much_work(op, 0)
 
 
 def _too_much_work(op: NnOp, result_bytes: int) -> Declined | None:
@@ -107,9 +108,8 @@ def _bytes_read(data: Weights) -> int:
     return sum(map(_bytes_read, data.sources)) if isinstance(data, Derived) else data.stored_bytes
 
 
-def _evaluate(op: NnOp, *operands: Array) -> list[Array]:
-    given = iter(operands)
-    inputs = [None if value is None else next(given) for value in op.inputs]
+def _specified(op: NnOp, *inputs: Array | None) -> list[Array]:
+    """Computes `op`, or raises if its specification leaves the result open."""
     with np.errstate(all="ignore"):
         if reason := op.why_unspecified(*inputs):
             raise _Unspecified(reason)
@@ -121,7 +121,7 @@ def _evaluate(op: NnOp, *operands: Array) -> list[Array]:
 
 
 def _folded_later(op: NnOp, index: int) -> SSAValue:
-    """Computed only when it is written, by which time `op` has lost its operands."""
+    """Returns a constant that is computed when it is written, when `op` has lost its operands."""
     tensor, present = facts(op.results[index]), [value is not None for value in op.inputs]
 
     def result(*operands: Array) -> Array:

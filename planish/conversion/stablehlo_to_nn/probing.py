@@ -11,7 +11,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from planish.conversion.stablehlo_to_nn.base import convert_block, kind, stand_in
 from planish.conversion.stablehlo_to_nn.views import is_fixed, number_in
 from planish.dialects.dtypes import Array, DType
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.evaluation import evaluate
+from planish.dialects.op import drafting
 
 _ORDER_ALONE = (
     "compare",
@@ -28,14 +29,14 @@ _ORDER_ALONE = (
 
 
 def levels(dtype: DType) -> Array:
-    """Enough for each way in which two numbers and a 0 of either sign can be ordered."""
+    """Returns values for each way in which two numbers and a 0 of either sign can be ordered."""
     listed = {"b": [0, 1], "u": [0, 1, 2], "i": [-2, -1, 0, 1, 2]}
     floats = [-np.inf, -1, -0.0, 0, 1, np.inf, np.nan]
     return np.array(listed.get(dtype.kind, floats), dtype.numpy)
 
 
 def probe(block: Block, arguments: Sequence[Array]) -> list[Array] | None:
-    """What the block returns for each element. None if it does more than compare and select."""
+    """Runs the block on each element. Returns None if it does more than compare and select."""
     if any(kind(op) not in _ORDER_ALONE for op in block.ops):
         return None
     made: list[Operation] = []
@@ -47,21 +48,13 @@ def probe(block: Block, arguments: Sequence[Array]) -> list[Array] | None:
         taken = {stand_in(x) for op in block.ops for x in op.operands} - set(given)
         if any(_is_threshold(x) for x in taken if x.owner not in made or is_fixed(x)):
             return None
-        return [np.broadcast_to(_value(x, values), arguments[0].shape) for x in results]
+        return [np.broadcast_to(evaluate(x, values), arguments[0].shape) for x in results]
     finally:
         for op in made:
             op.drop_all_references()
 
 
 def _is_threshold(x: SSAValue) -> bool:
-    """A value from outside, or a constant that the probes do not lie around."""
+    """Whether `x` is a value from outside, or a constant that the probes do not lie around."""
     number = number_in(x)
     return number is None or not (number == 0 or number != number or number is True)
-
-
-def _value(x: SSAValue, values: dict[SSAValue, Array]) -> Array:
-    if x not in values:
-        op = x.owner
-        assert isinstance(op, NnOp)
-        values[x] = op.evaluate(*(_value(each, values) if each else None for each in op.inputs))[0]
-    return values[x]

@@ -7,7 +7,7 @@ from typing import TypeGuard
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.analysis.constants import array
+from planish.analysis.constants import array, is_constant
 from planish.conversion.nn_to_tosa.builders.tensors import offset
 from planish.conversion.nn_to_tosa.integer.levels import (
     Grid,
@@ -19,6 +19,7 @@ from planish.conversion.nn_to_tosa.integer.moves import constant_bounds
 from planish.conversion.nn_to_tosa.integer.ops import Table
 from planish.dialects import nn
 from planish.dialects.dtypes import I8, Array
+from planish.dialects.evaluation import evaluate
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
@@ -63,10 +64,9 @@ class Function:
 
     def __call__(self, real: Array) -> Array:
         values = {self.source: real.astype(facts(self.source).dtype.numpy)}
-        for op in self.ops:
-            values |= {x: array(x).reshape(()) for x in op.operands if x not in values}
-            values[op.result] = op.evaluate(*(values[x] if x else None for x in op.inputs))[0]
-        return values[self.ops[-1].result].astype(np.float64)
+        operands = (x for op in self.ops for x in op.operands if x is not self.source)
+        values |= {x: array(x).reshape(()) for x in operands if is_constant(x)}
+        return np.asarray(evaluate(self.ops[-1].result, values), np.float64)
 
 
 def _is_pointwise(op: object) -> TypeGuard[NnOp]:
