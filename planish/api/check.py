@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from planish.api.arguments import parsing_arguments
 from planish.checking.compare.comparison import Comparison
-from planish.checking.compare.tolerance import Tolerance
 from planish.checking.inputs.data import Data
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
+from planish.checking.tolerance import Tolerance
 from planish.conversion import frontends
 from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel

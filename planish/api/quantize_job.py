@@ -12,7 +12,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.job import Job
 from planish.checking.inputs.samples import MOST_SAMPLES, Sample, SampleData, SampleReader, hold_out
-from planish.checking.measuring.quality import METRICS, Metric, Qualities
+from planish.checking.measuring.quality import Qualities
+from planish.checking.metrics import METRICS, Metric
 from planish.conversion import frontends
 from planish.dialects import model, nn
 from planish.dialects.dtypes import F32

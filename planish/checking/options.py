@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from planish.checking.compare.tolerance import Tolerance
 from planish.checking.inputs.data import Data
+from planish.checking.tolerance import Tolerance
 from planish.dialects.dtypes import UNKNOWN, Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port

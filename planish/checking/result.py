@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from planish.checking.compare.tolerance import Mismatch
+from planish.checking.tolerance import Mismatch
 from planish.support.errors import printable
 
 _HEADINGS = {"same": "same", "different": "different", "unknown": "could not tell"}

@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from planish.api.job import Diagnostics
-from planish.checking.measuring.quality import Metric
 from planish.checking.measuring.side_by_side import Measurement
+from planish.checking.metrics import Metric
 from planish.dialects.inference import walk
 from planish.execution.subgraph import duplicate
 from planish.formats.onnx.proto.source import set_source, source_of

@@ -14,8 +14,8 @@ from onnx import numpy_helper
 
 import planish
 from planish.checking.compare.comparison import Comparison
-from planish.checking.compare.tolerance import Tolerance
 from planish.checking.options import CheckOptions, InterfaceMapping
+from planish.checking.tolerance import Tolerance
 from planish.execution import engine_names
 from planish.execution.loaded_model import LoadedModel
 from planish.tools import cli, opt

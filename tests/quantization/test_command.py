@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 import planish as api
-from planish.checking.measuring.quality import Metric
+from planish.checking.metrics import Metric
 from tests.helpers.fitting import op_types, parse
 from tests.quantization import models
 from tests.quantization.models import images, texts, weights

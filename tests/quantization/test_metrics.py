@@ -7,7 +7,8 @@ import onnx
 import pytest
 
 import planish
-from planish.checking.measuring.quality import Metric, Qualities
+from planish.checking.measuring.quality import Qualities
+from planish.checking.metrics import Metric
 from planish.execution.loaded_model import LoadedModel
 from tests.helpers.fitting import normal, parse
 from tests.quantization.models import weights

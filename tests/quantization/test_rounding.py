@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from planish.checking.measuring.quality import Metric, Quality
+from planish.checking.metrics import Metric, Quality
 from planish.dialects.ops.unary import erf
 from planish.quantization.ranges import Histogram
 from planish.quantization.rounding import ErrorFeedback, Grid

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from planish.checking.measuring import timing
-from planish.checking.measuring.error import OutputError
 from planish.checking.measuring.side_by_side import SideBySide
+from planish.checking.metrics import OutputError
 from planish.execution.loaded_model import LoadedModel
 from tests.helpers.onnx_text import saved
 

@@ -2,8 +2,8 @@
 
 from rich.table import Table
 
-from planish.checking.measuring.error import OutputError
 from planish.checking.measuring.side_by_side import Measurement
+from planish.checking.metrics import OutputError
 from planish.support.errors import first_few
 from planish.tools.cli import summary
 from planish.tools.cli.summary import plain

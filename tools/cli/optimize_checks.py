@@ -90,8 +90,8 @@ def writer(arguments: Namespace) -> Callable[[ModuleOp, Path], None]:
 
 def check(arguments: Namespace, job: Job, module: ModuleOp, output: Path) -> CheckResult:
     """Checks a temporary file like `output`, so that a fault of the writer shows too."""
-    from planish.checking.compare.tolerance import Tolerance
     from planish.checking.options import CheckOptions
+    from planish.checking.tolerance import Tolerance
     from planish.execution.child_process import workspace
 
     tolerance = Tolerance(arguments.rtol, arguments.atol)

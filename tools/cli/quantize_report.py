@@ -9,8 +9,8 @@ from typing import Any
 from rich.filesize import decimal
 from rich.table import Table
 
-from planish.checking.measuring.quality import Quality
 from planish.checking.measuring.side_by_side import Measurement
+from planish.checking.metrics import Quality
 from planish.quantization.search import Quantizing
 from planish.quantization.summary import Summary
 from planish.support.errors import first_few

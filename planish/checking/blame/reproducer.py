@@ -12,9 +12,9 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from planish.checking.compare.comparison import Comparison
-from planish.checking.compare.tolerance import Tolerance
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
+from planish.checking.tolerance import Tolerance
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp

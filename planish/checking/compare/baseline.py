@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from planish.checking.compare.tolerance import Tolerance, mismatch
 from planish.checking.inputs.data import given_inputs
 from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.trials import Trial, TrialPlanner
 from planish.checking.options import CheckOptions, InterfaceMapping
+from planish.checking.tolerance import Tolerance, mismatch
 from planish.execution.child_process import workspace
 from planish.execution.engines import Builtin, Runner
 from planish.execution.errors import Failed, Unsupported

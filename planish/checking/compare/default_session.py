@@ -7,9 +7,9 @@ from functools import cached_property
 
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import GROSS_ERROR, typical_size
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_mismatch
+from planish.checking.tolerance import GROSS_ERROR, typical_size
 from planish.execution.engines import Runner
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.values import Feeds, has_empty

@@ -9,9 +9,9 @@ import numpy as np
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import has_selection
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import Mismatch, Tolerance
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_details, with_mismatch
+from planish.checking.tolerance import Mismatch, Tolerance
 from planish.execution.engines import Runner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.values import Feeds, has_empty

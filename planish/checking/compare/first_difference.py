@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.checking.compare.tolerance import ANY_CHANGE, Mismatch, Tolerance, mismatch
 from planish.checking.inputs.sizes import Sizes, size_at
+from planish.checking.tolerance import ANY_CHANGE, Mismatch, Tolerance, mismatch
 from planish.dialects import names, nn
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.inference import facts

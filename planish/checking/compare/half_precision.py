@@ -13,8 +13,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import GROSS_ERROR, Mismatch
 from planish.checking.inputs.trials import Trial
+from planish.checking.tolerance import GROSS_ERROR, Mismatch
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, F16
 from planish.dialects.inference import facts, walk

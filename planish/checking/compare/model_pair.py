@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from planish.checking.compare.baseline import Baseline
-from planish.checking.compare.tolerance import Mismatch, mismatch, typical_size
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
+from planish.checking.tolerance import Mismatch, mismatch, typical_size
 from planish.dialects.model import Port
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds

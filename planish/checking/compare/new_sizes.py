@@ -9,10 +9,10 @@ import numpy as np
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import Mismatch, Tolerance, mismatch, same_graph_tolerance
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult, with_mismatch
+from planish.checking.tolerance import Mismatch, Tolerance, mismatch, same_graph_tolerance
 from planish.dialects.inference import facts
 from planish.execution.child_process import workspace
 from planish.execution.engines import Runner, engines_for

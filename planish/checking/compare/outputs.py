@@ -16,9 +16,9 @@ from planish.checking.compare.half_precision import StrictRounding
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import Selections, has_selection
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.tolerance import Mismatch
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
 from planish.checking.result import CheckResult, with_details, with_mismatch
+from planish.checking.tolerance import Mismatch
 from planish.execution.engines import Builtin
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.values import Feeds, has_empty

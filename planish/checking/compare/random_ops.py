@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from planish.checking.compare.tolerance import ANY_CHANGE, Tolerance, mismatch
+from planish.checking.tolerance import ANY_CHANGE, Tolerance, mismatch
 from planish.dialects.dtypes import Array
 from planish.execution.engines import RandomOp, Runner
 from planish.execution.values import Feeds, describe

@@ -12,8 +12,8 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.checking.compare.model_pair import ModelPair
-from planish.checking.compare.tolerance import ANY_CHANGE, mismatch
 from planish.checking.inputs.trials import Trial
+from planish.checking.tolerance import ANY_CHANGE, mismatch
 from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port, set_interface

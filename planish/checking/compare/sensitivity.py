@@ -8,8 +8,8 @@ import numpy as np
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.random_ops import pairings
-from planish.checking.compare.tolerance import ANY_CHANGE, Mismatch, mismatch
 from planish.checking.inputs.trials import Trial
+from planish.checking.tolerance import ANY_CHANGE, Mismatch, mismatch
 from planish.dialects import inference, nn
 from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.literals import WeightsAttr

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from planish.checking.compare.baseline import Baseline
-from planish.checking.compare.tolerance import Tolerance, mismatch, same_graph_tolerance
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, with_mismatch
+from planish.checking.tolerance import Tolerance, mismatch, same_graph_tolerance
 from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT, SequencePorts
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts

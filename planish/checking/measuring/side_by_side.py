@@ -8,8 +8,8 @@ from typing import Any
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.inputs.data import Data
-from planish.checking.measuring.error import OutputError
 from planish.checking.measuring.timing import Timing, interleaved
+from planish.checking.metrics import OutputError
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.dialects import dims
 from planish.dialects.inference import facts

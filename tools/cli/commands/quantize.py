@@ -6,7 +6,7 @@ from functools import partial
 
 from planish.api.arguments import byte_count
 from planish.api.quantize_job import QuantizeJob
-from planish.checking.measuring.quality import METRICS
+from planish.checking.metrics import METRICS
 from planish.execution.child_process import workspace
 from planish.formats import models
 from planish.formats.footprint import Footprint, stored_bytes

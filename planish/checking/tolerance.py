@@ -7,10 +7,18 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
+from planish.checking.metrics import (
+    Incomparable,
+    SquaredNorms,
+    array_pairs,
+    differing,
+    is_float,
+    is_text,
+    widened,
+)
 from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
-from planish.execution.values import describe
 from planish.support.errors import PlanishError
 
 _RTOL = {"float64": 1e-7, "complex128": 1e-7, "float16": 1e-2, "bfloat16": 5e-2}
@@ -50,7 +58,7 @@ ANY_CHANGE = Tolerance(rtol=0, atol=0)
 
 
 def same_graph_tolerance(function: Operation, given: Tolerance) -> Tolerance:
-    """For one graph on a whole input and on its parts, unless the user has `given` another."""
+    """Returns the tolerance for one graph on a whole input and on its parts, or the given one."""
     ops = (op for op in walk(function) if isinstance(op, NnOp) and op.results)
     types = (facts(op.result).dtype for op in ops)
     rounds = any(dtype.bits < 32 and dtype.kind != "b" for dtype in types)
@@ -59,7 +67,7 @@ def same_graph_tolerance(function: Operation, given: Tolerance) -> Tolerance:
 
 @dataclass(frozen=True)
 class Mismatch:
-    """Both errors are infinite where types, shapes, NaNs or infinities differ."""
+    """How two values differ. Both errors are infinite for another type, shape, NaN or infinity."""
 
     description: str
     largest: float = math.inf
@@ -73,9 +81,9 @@ class Mismatch:
 
 def typical_size(value: Any) -> float:
     """The median size of the nonzero finite elements, which a few huge ones cannot move."""
-    if not _is_float(value):
+    if not is_float(value):
         return 0
-    sizes = np.abs(_wide(value)).ravel()
+    sizes = np.abs(widened(value)).ravel()
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     return float(np.median(sizes)) if sizes.size else 0
 
@@ -83,38 +91,39 @@ def typical_size(value: Any) -> float:
 def mismatch(
     want: Any, got: Any, tolerance: Tolerance, least_size: float = 0, *, finite_only: bool = False
 ) -> Mismatch | None:
-    """`least_size` is a floor for the typical size. `finite_only` skips NaN and inf in `want`."""
-    if describe(want) != describe(got):
-        return Mismatch(f"was {describe(want)} and is {describe(got)}")
-    if isinstance(want, dict):
-        if want.keys() != got.keys():
-            return Mismatch("has other keys")
-        want, got = (np.array([entries[key] for key in want]) for entries in (want, got))
-    if isinstance(want, list):
-        pairs = zip(want, got, strict=True)
-        mismatches = (
-            mismatch(a, b, tolerance, least_size, finite_only=finite_only) for a, b in pairs
-        )
-        return max(filter(None, mismatches), key=lambda found: found.relative, default=None)
-    if not isinstance(want, np.ndarray):
-        return None
+    """Returns how `got` differs from `want`, or None if it is within the tolerance.
+
+    `least_size` is a floor for the typical size. `finite_only` skips NaN and inf in `want`.
+    """
+    try:
+        pairs = list(array_pairs(want, got))
+    except Incomparable as reason:
+        return Mismatch(str(reason))
     with np.errstate(all="ignore"):
-        if _is_float(want):
-            return _float_mismatch(want, got, tolerance, least_size, finite_only)
-        if not (wrong := np.asarray(want != got)).any():
-            return None
-        is_text = want.dtype.kind in "OSU"
-        error = wrong * 1.0 if is_text else np.abs(want.astype(float) - got.astype(float))
-        share = float(wrong.mean())
-        return Mismatch(_example(want, got, wrong, error + wrong), float(error.max()), share)
+        found = [
+            _float_mismatch(a, b, tolerance, least_size, finite_only)
+            if is_float(a)
+            else _exact_mismatch(a, b)
+            for a, b in pairs
+        ]
+    return max(filter(None, found), key=lambda each: each.relative, default=None)
+
+
+def _exact_mismatch(want: Array, got: Array) -> Mismatch | None:
+    if not (wrong := np.asarray(want != got)).any():
+        return None
+    error = wrong * 1.0 if is_text(want) else np.abs(widened(want) - widened(got))
+    return Mismatch(
+        _example(want, got, wrong, error + wrong), float(error.max()), float(wrong.mean())
+    )
 
 
 def _float_mismatch(
     want: Array, got: Array, tolerance: Tolerance, least_size: float, finite_only: bool
 ) -> Mismatch | None:
-    a, b = _wide(want), _wide(got)
+    a, b = widened(want), widened(got)
     finite = np.isfinite(a) & np.isfinite(b)
-    special = ~finite & (a != b) & ~(np.isnan(a) & np.isnan(b))
+    special = ~finite & differing(a, b)
     if finite_only:
         special &= np.isfinite(a)
     if special.any():
@@ -128,7 +137,7 @@ def _float_mismatch(
     if atol is None:
         atol = min(own, rtol) * max(typical_size(want), least_size)
     unit = max(size.max(), error.max())  # squares must not overflow
-    relative = float(np.linalg.norm(error / unit) / (np.linalg.norm(size / unit) or 1))
+    relative = SquaredNorms().plus(error / unit, size / unit).relative_error(if_zero=1)
     wrong = error > atol + rtol * size if tolerance.norm is None else error > 0
     if not wrong.any() or (tolerance.norm is not None and relative <= tolerance.norm):
         return None
@@ -142,11 +151,3 @@ def _example(want: Array, got: Array, wrong: Array, weight: Array) -> str:
     where = f"at {list(index)}, " if index else ""
     count = f"differs in {np.count_nonzero(wrong)} of {want.size} elements"
     return f"{count}; {where}{want[index]!s} became {got[index]!s}"
-
-
-def _is_float(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and dtype_of(value).kind in "fc"
-
-
-def _wide(array: Array) -> Array:
-    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
