@@ -4,17 +4,17 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 
-class _Runtime(NamedTuple):
+class _RuntimeEntry(NamedTuple):
     place: str
     module: str
     """The extra that installs it has the engine's name."""
 
 
 RUNTIMES = {
-    "onnxruntime": _Runtime("onnxruntime:OnnxRuntime", "onnxruntime"),
-    "openvino": _Runtime("other_runtimes:OpenVino", "openvino"),
-    "opencv": _Runtime("other_runtimes:OpenCv", "cv2"),
-    "tract": _Runtime("other_runtimes:Tract", "tract"),
+    "onnxruntime": _RuntimeEntry("onnxruntime:OnnxRuntimeRunner", "onnxruntime"),
+    "openvino": _RuntimeEntry("other_runtimes:OpenVino", "openvino"),
+    "opencv": _RuntimeEntry("other_runtimes:OpenCv", "cv2"),
+    "tract": _RuntimeEntry("other_runtimes:Tract", "tract"),
 }
 
 ENGINES = ("auto", "builtin", *RUNTIMES)

@@ -32,7 +32,7 @@ class RandomOp:
         return f"{self.kind} '{self.op_name or self.result_name}'"
 
 
-class Runner(ABC):
+class ModelRunner(ABC):
     """One model on one engine, with the engine's own optimizations off.
 
     Raises `Failed` or `Unsupported`, on loading or on running. Make and use one inside
@@ -54,7 +54,7 @@ class Runner(ABC):
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
         """`seeds` has one seed for each of `random_ops`, or none."""
 
-    def default_session(self) -> "Runner | None":
+    def default_session(self) -> "ModelRunner | None":
         """The same model with the engine's optimizations on, or None if the engine has none."""
         return None
 
@@ -63,7 +63,7 @@ def find_random_ops(model: LoadedModel) -> list[Operation]:
     return [op for op in walk(model.module) if isinstance(op, nn.Random) and op.is_random]
 
 
-class Builtin(Runner):
+class Builtin(ModelRunner):
     engine = "builtin"
     title = "the built-in interpreter"
 
@@ -99,7 +99,7 @@ class Builtin(Runner):
         return {name: with_text(kept[model.values[name]]) for name in self.fetches}
 
 
-def engines_for(name: str) -> list[type[Runner]]:
+def engines_for(name: str) -> list[type[ModelRunner]]:
     """The engines to try, in order."""
     if name not in ENGINES:
         raise PlanishError(f"there is no engine '{name}'{nearest(name, ENGINES)}")
@@ -107,7 +107,7 @@ def engines_for(name: str) -> list[type[Runner]]:
         return [*(engines_for(_PREFERRED) if is_installed(_PREFERRED) else ()), Builtin]
     if name == "builtin":
         return [Builtin]
-    engine: type[Runner] = resolve_name(f"{__package__}.{RUNTIMES[name].place}")
+    engine: type[ModelRunner] = resolve_name(f"{__package__}.{RUNTIMES[name].place}")
     if not is_installed(name):
         raise PlanishError(f"{engine.title} is not installed: pip install 'planish[{name}]'")
     return [engine]

@@ -3,13 +3,13 @@
 import re
 
 from planish.execution.errors import Failed, Unsupported
-from planish.execution.runtime import Runtime
+from planish.execution.runtime import RuntimeRunner
 
 
-class OnnxRuntime(Runtime):
+class OnnxRuntimeRunner(RuntimeRunner):
     engine = "onnxruntime"
     title = "ONNX Runtime"
-    session_class = "planish.execution.onnxruntime_session:Session"
+    session_class = "planish.execution.onnxruntime_session:OnnxRuntimeSession"
 
     def error_for(self, message: str) -> Failed | Unsupported:
         cause = re.sub(r"^\[ONNXRuntimeError\] : \d+ : ", "", message)
@@ -19,7 +19,7 @@ class OnnxRuntime(Runtime):
         return (Unsupported if is_lacking else Failed)(f"{self.title}: {cause}")
 
 
-class DeployedOnnxRuntime(OnnxRuntime):
+class DeployedOnnxRuntime(OnnxRuntimeRunner):
     """For measuring: always with the optimizations, memory arena and threads of its defaults."""
 
     session_class = "planish.execution.onnxruntime_session:DeployedSession"

@@ -16,7 +16,7 @@ _MANY_INPUTS = 256
 """`InferenceSession.run` takes time that is quadratic in their number, and a binding does not."""
 
 
-class Session:
+class OnnxRuntimeSession:
     def __init__(self, path: str, *, optimized: bool) -> None:
         options = ort.SessionOptions()
         options.log_severity_level = _FATAL_ONLY
@@ -46,7 +46,7 @@ class Session:
         return list(binding.copy_outputs_to_cpu())
 
 
-class DeployedSession(Session):
+class DeployedSession(OnnxRuntimeSession):
     """With the options that an application gets."""
 
     def configure(self, options: ort.SessionOptions, optimized: bool) -> None:

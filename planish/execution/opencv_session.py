@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 
 
-class Session:
+class OpenCvSession:
     def __init__(self, path: str, *, optimized: bool) -> None:
         self._net = cv2.dnn.readNetFromONNX(path)
 

@@ -14,7 +14,7 @@ import openvino  # noqa: E402
 _CORE = openvino.Core()
 
 
-class Session:
+class OpenVinoSession:
     def __init__(self, path: str, *, optimized: bool) -> None:
         # By default it computes in bfloat16 on a processor that has it.
         self._model = _CORE.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})

@@ -3,12 +3,12 @@
 import re
 
 from planish.execution.errors import Failed
-from planish.execution.runtime import Runtime
+from planish.execution.runtime import RuntimeRunner
 
 _LONGEST_CAUSE = 400
 
 
-class _OtherRuntime(Runtime):
+class _OtherRuntime(RuntimeRunner):
     is_reference = False
     noise: str
     """Matches the parts of an error that say nothing of the model."""
@@ -19,17 +19,17 @@ class _OtherRuntime(Runtime):
 
 class OpenVino(_OtherRuntime):
     engine, title = "openvino", "OpenVINO"
-    session_class = "planish.execution.openvino_session:Session"
+    session_class = "planish.execution.openvino_session:OpenVinoSession"
     noise = r"(Exception from|Check '.*?' failed at) \S+:\d+: "
 
 
 class OpenCv(_OtherRuntime):
     engine, title = "opencv", "OpenCV"
-    session_class = "planish.execution.opencv_session:Session"
+    session_class = "planish.execution.opencv_session:OpenCvSession"
     noise = r"OpenCV\(.*?\) \S+:\d+: error: | in function '.*?'"
 
 
 class Tract(_OtherRuntime):
     engine, title = "tract", "tract"
-    session_class = "planish.execution.tract_session:Session"
+    session_class = "planish.execution.tract_session:TractSession"
     noise = r" Stack backtrace.*"

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, ClassVar, Self
 from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
 from planish.execution.child_process import ChildSession, current_workspace
-from planish.execution.engines import RandomOp, Runner, find_random_ops
+from planish.execution.engines import ModelRunner, RandomOp, find_random_ops
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
 from planish.execution.subgraph import without_plugin_ops
@@ -28,7 +28,7 @@ _DATA_FILE = "weights.bin"
 _ALIGNMENT = 64
 
 
-class Runtime(Runner):
+class RuntimeRunner(ModelRunner):
     """A file runs as it is. A model that needs seeds or more outputs runs from a temporary copy."""
 
     session_class: ClassVar[str]

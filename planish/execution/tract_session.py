@@ -9,7 +9,7 @@ os.environ["RUST_BACKTRACE"] = "0"  # or each error ends in one
 import tract
 
 
-class Session:
+class TractSession:
     def __init__(self, path: str, *, optimized: bool) -> None:
         model = tract.onnx().load(path)
         self._inputs = [model.input_name(index) for index in range(model.input_count())]

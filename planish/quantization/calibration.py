@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.checking.inputs.generate import InputGenerator, ValueStyle
-from planish.checking.inputs.padding import Padding, RealTokens
+from planish.checking.inputs.padding import PaddingDetector, RealTokens
 from planish.checking.inputs.samples import Sample, batched
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
@@ -39,14 +39,14 @@ _DEEPEST = 1 << 14
 
 class Calibration:
     def __init__(self, model: LoadedModel, samples: Sequence[Sample]) -> None:
-        self.model, self.samples, self.padding = model, samples, Padding(model)
+        self.model, self.samples, self.padding = model, samples, PaddingDetector(model)
         self.unbounded = set[SSAValue]()
         """The watched values that held NaN, infinity or a huge number, which no range covers."""
 
     @staticmethod
     def on_random_tokens(model: LoadedModel) -> "Calibration | None":
         """Noise is no image, but any token is a token, and shows which channels are outliers."""
-        if not Padding(model).texts:
+        if not PaddingDetector(model).texts:
             return None
         generator = InputGenerator(model, {})
         sizes = generator.dimensions.choose(1, [_RANDOM_TOKENS])

@@ -18,7 +18,7 @@ from planish.execution.engine_names import is_installed
 from planish.execution.engines import Builtin
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.onnxruntime import OnnxRuntime
+from planish.execution.onnxruntime import OnnxRuntimeRunner
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.errors import PlanishError
 from planish.support.files import written_sizes
@@ -67,7 +67,7 @@ class Trials:
         result = Measurement(old, new)
         if not self.samples and (old.bytes or 4 * (new.bytes or 0)) > _LARGEST_RUN_WITHOUT_DATA:
             result.failure = PlanishError("a model above 1 GB is run only with --data")
-        elif is_installed(OnnxRuntime.engine):
+        elif is_installed(OnnxRuntimeRunner.engine):
             result = self._on_runtime(trial, times=times)
         elif not self.samples:
             advice = "pip install 'planish[onnxruntime]', or give --data"

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import planish
-from planish.execution.onnxruntime import OnnxRuntime
+from planish.execution.onnxruntime import OnnxRuntimeRunner
 from tests.helpers import wrong_rules
 from tests.helpers.onnx_text import parsed
 
@@ -25,7 +25,9 @@ def test_a_result_that_crashes_a_default_session_is_different():
 
 @pytest.fixture
 def faulty_optimizer(monkeypatch):
-    monkeypatch.setattr(OnnxRuntime, "session_class", "tests.helpers.fake_runtime:FaultyOptimizer")
+    monkeypatch.setattr(
+        OnnxRuntimeRunner, "session_class", "tests.helpers.fake_runtime:FaultyOptimizer"
+    )
 
 
 def model(name):

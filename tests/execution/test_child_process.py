@@ -14,7 +14,7 @@ import pytest
 import planish
 from planish.execution.child_process import ChildSession, workspace
 from planish.execution.errors import Crashed, Failed, Unsupported
-from planish.execution.onnxruntime import OnnxRuntime
+from planish.execution.onnxruntime import OnnxRuntimeRunner
 from planish.tools import cli
 from tests.helpers.onnx_text import parsed, saved
 
@@ -82,7 +82,7 @@ def test_the_outermost_block_cleans_up():
 def test_a_runtime_that_does_not_import_leaves_the_check_to_the_interpreter(monkeypatch):
     with pytest.raises(Unsupported, match="does not start: ModuleNotFoundError"):
         ChildSession("no_such_runtime:Session", Path("model"), optimized=False)
-    monkeypatch.setattr(OnnxRuntime, "session_class", "no_such_runtime:Session")
+    monkeypatch.setattr(OnnxRuntimeRunner, "session_class", "no_such_runtime:Session")
     model = parsed("(float[2] x) => (float[2] y)", "y = Neg(x)")
     assert planish.check(model, model).engine == "builtin"
 

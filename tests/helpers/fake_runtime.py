@@ -35,7 +35,7 @@ class Session:
         return (known | feeds)[name]
 
 
-class FaultyOptimizer(onnxruntime_session.Session):
+class FaultyOptimizer(onnxruntime_session.OnnxRuntimeSession):
     """ONNX Runtime, but a node's name says what a default session does wrong."""
 
     def __init__(self, path, *, optimized):

@@ -11,7 +11,7 @@ from planish.checking.inputs.trials import Trial, TrialPlanner
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.tolerance import Tolerance, mismatch
 from planish.execution.child_process import workspace
-from planish.execution.engines import Builtin, Runner
+from planish.execution.engines import Builtin, ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, has_empty
@@ -26,7 +26,7 @@ class Baseline:
     def __init__(
         self,
         model: LoadedModel,
-        engine: type[Runner],
+        engine: type[ModelRunner],
         options: CheckOptions,
         inner: Sequence[str] = (),
         seed: int = 0,
@@ -92,7 +92,7 @@ class Baseline:
 
 @workspace()
 def first_trial(
-    model: LoadedModel, engines: Sequence[type[Runner]], options: CheckOptions, seed: int
+    model: LoadedModel, engines: Sequence[type[ModelRunner]], options: CheckOptions, seed: int
 ) -> tuple[Trial, list[PlanishError]]:
     """One run of the model, on the first engine that can run it; and the errors of those before."""
     errors: list[PlanishError] = []

@@ -16,7 +16,7 @@ from planish.checking.result import CheckResult, with_details
 from planish.dialects import nn
 from planish.dialects.inference import walk
 from planish.execution.engine_names import is_installed
-from planish.execution.engines import Runner, engines_for
+from planish.execution.engines import ModelRunner, engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel, checker_error
 from planish.formats.models import Model
@@ -37,8 +37,8 @@ class Comparison:
             self._engines, self._deployed = engines_for("auto"), self._engines[0]
         elif options.deployed_on and is_installed(options.deployed_on):
             self._deployed = engines_for(options.deployed_on)[0]
-        self._baselines: dict[type[Runner], tuple[Baseline, Sensitivity]] = {}
-        self._why_no_baseline: dict[type[Runner], str] = {}
+        self._baselines: dict[type[ModelRunner], tuple[Baseline, Sensitivity]] = {}
+        self._why_no_baseline: dict[type[ModelRunner], str] = {}
         self.differs_in_default_session = False
         """Whether the last model compared differs only with the runtime's optimizations on."""
         self.differs_when_deployed = False
@@ -135,7 +135,7 @@ class Comparison:
         return result
 
     def _baseline(
-        self, engine: type[Runner], after: LoadedModel
+        self, engine: type[ModelRunner], after: LoadedModel
     ) -> tuple[Baseline, Sensitivity] | None:
         if engine not in self._baselines and engine not in self._why_no_baseline:
             try:

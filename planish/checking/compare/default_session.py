@@ -10,7 +10,7 @@ from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_mismatch
 from planish.checking.tolerance import GROSS_ERROR, typical_size
-from planish.execution.engines import Runner
+from planish.execution.engines import ModelRunner
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
 
@@ -26,7 +26,7 @@ class DefaultSession:
         self.note: str | None = None
         """A failure that is no difference."""
 
-    def difference(self, runner: Runner, trials: Iterable[Trial]) -> CheckResult | None:
+    def difference(self, runner: ModelRunner, trials: Iterable[Trial]) -> CheckResult | None:
         try:
             session = runner.default_session()
         except Unsupported:
@@ -41,7 +41,7 @@ class DefaultSession:
                 return replace(found, details=details, inputs=trial.feeds, trials=trial.number + 1)
         return None
 
-    def _on_trial(self, session: Runner, trial: Trial) -> CheckResult | None:
+    def _on_trial(self, session: ModelRunner, trial: Trial) -> CheckResult | None:
         feeds = self._pair.feeds(trial)
         try:
             results = session.run(feeds)
@@ -88,7 +88,7 @@ class DefaultSession:
         return None
 
     @cached_property
-    def _before(self) -> Runner | None:
+    def _before(self) -> ModelRunner | None:
         """Loaded only once AFTER has gone wrong."""
         with suppress(Failed, Unsupported):
             return self._pair.baseline.runner.default_session()

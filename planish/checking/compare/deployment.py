@@ -12,7 +12,7 @@ from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_details, with_mismatch
 from planish.checking.tolerance import Mismatch, Tolerance
-from planish.execution.engines import Runner
+from planish.execution.engines import ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
 
@@ -23,7 +23,9 @@ _TOLERANCE = Tolerance(norm=1e-3)
 class Deployment:
     """BEFORE need not work there: that is often why it was changed."""
 
-    def __init__(self, pair: ModelPair, sensitivity: Sensitivity, engine: type[Runner]) -> None:
+    def __init__(
+        self, pair: ModelPair, sensitivity: Sensitivity, engine: type[ModelRunner]
+    ) -> None:
         if pair.options.tolerance.is_default:
             pair = replace(pair, options=replace(pair.options, tolerance=_TOLERANCE))
         self._pair, self._sensitivity, self._engine = pair, sensitivity, engine
@@ -86,7 +88,7 @@ class Deployment:
         return False
 
     @cached_property
-    def _before(self) -> Runner | None:
+    def _before(self) -> ModelRunner | None:
         """Loaded only once AFTER has gone wrong."""
         with suppress(Failed, Unsupported):
             return self._engine(self._pair.baseline.model)

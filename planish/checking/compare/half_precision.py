@@ -18,7 +18,7 @@ from planish.checking.tolerance import GROSS_ERROR, Mismatch
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, F16
 from planish.dialects.inference import facts, walk
-from planish.execution.engines import Runner
+from planish.execution.engines import ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 
@@ -62,12 +62,12 @@ class StrictRounding:
         return bool(infinite(trial) - infinite(baseline.first))
 
     @cached_property
-    def _before(self) -> Runner:
+    def _before(self) -> ModelRunner:
         baseline = self._baseline
         return baseline.engine(_with_barriers(baseline.model), baseline.runner.fetches)
 
     @cached_property
-    def _after(self) -> Runner:
+    def _after(self) -> ModelRunner:
         return self._baseline.engine(_with_barriers(self._pair.after))
 
 

@@ -14,7 +14,7 @@ _METADATA = ("domain", "model_version")
 
 
 @dataclass(frozen=True)
-class Change:
+class InterfaceChange:
     description: str
     breaks_calls: bool = True
     """False where both models still take the same inputs, so that values can be compared."""
@@ -22,12 +22,12 @@ class Change:
 
 def interface_changes(
     before: LoadedModel, after: LoadedModel, options: CheckOptions
-) -> list[Change]:
+) -> list[InterfaceChange]:
     changes = [*_port_changes(before, after, "input"), *_port_changes(before, after, "output")]
     defaults = {port.name: port.default for port in after.inputs}
     for port in before.inputs:
         if port.default is not None and defaults.get(port.name, port) is None:
-            changes.append(Change(f"the input '{port.name}' lost its default value"))
+            changes.append(InterfaceChange(f"the input '{port.name}' lost its default value"))
     if before.proto is not None and after.proto is not None:
         old, new = before.proto, after.proto
         entries = {entry.key: entry.value for entry in new.metadata_props}
@@ -35,16 +35,20 @@ def interface_changes(
         lost = [key for key in keys if getattr(old, key) and getattr(old, key) != getattr(new, key)]
         lost += [e.key for e in old.metadata_props if entries.get(e.key) != e.value]
         if lost:
-            changes.append(Change(f"metadata was lost or changed: {', '.join(lost)}", False))
+            changes.append(
+                InterfaceChange(f"metadata was lost or changed: {', '.join(lost)}", False)
+            )
     return changes
 
 
-def _port_changes(before: LoadedModel, after: LoadedModel, side: str) -> Iterator[Change]:
+def _port_changes(before: LoadedModel, after: LoadedModel, side: str) -> Iterator[InterfaceChange]:
     old, new = _declared(before, side), _declared(after, side)
-    yield from (Change(f"the {side} '{name}' is gone") for name in old if name not in new)
-    yield from (Change(f"the {side} '{name}' is new") for name in new if name not in old)
+    yield from (InterfaceChange(f"the {side} '{name}' is gone") for name in old if name not in new)
+    yield from (InterfaceChange(f"the {side} '{name}' is new") for name in new if name not in old)
     if old.keys() == new.keys() and list(old) != list(new):
-        yield Change(f"the order of the {side}s changed from {list(old)} to {list(new)}", False)
+        yield InterfaceChange(
+            f"the order of the {side}s changed from {list(old)} to {list(new)}", False
+        )
     for name in (name for name in old if name in new):
         # Only ONNX declares an output's sizes; text gives whatever inference finds.
         is_declared = before.proto is not None and after.proto is not None
@@ -52,7 +56,7 @@ def _port_changes(before: LoadedModel, after: LoadedModel, side: str) -> Iterato
             cause = (
                 f"the {side} '{name}' was {_type_text(old[name])} and is {_type_text(new[name])}"
             )
-            yield Change(cause, breaks)
+            yield InterfaceChange(cause, breaks)
 
 
 def _declared(model: LoadedModel, side: str) -> dict[str, pb.TypeProto]:

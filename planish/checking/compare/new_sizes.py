@@ -15,7 +15,7 @@ from planish.checking.result import CheckResult, with_mismatch
 from planish.checking.tolerance import Mismatch, Tolerance, mismatch, same_graph_tolerance
 from planish.dialects.inference import facts
 from planish.execution.child_process import workspace
-from planish.execution.engines import Runner, engines_for
+from planish.execution.engines import ModelRunner, engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, has_empty
@@ -89,7 +89,7 @@ class NewSizes:
         }
 
     def _mismatches(
-        self, runner: Runner, trial: Trial, tolerance: Tolerance
+        self, runner: ModelRunner, trial: Trial, tolerance: Tolerance
     ) -> Iterator[tuple[int, str, Mismatch]]:
         """Each with its sample and its output."""
         axes = self._sample_axes(trial)

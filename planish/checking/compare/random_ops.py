@@ -10,7 +10,7 @@ import numpy as np
 
 from planish.checking.tolerance import ANY_CHANGE, Tolerance, mismatch
 from planish.dialects.dtypes import Array
-from planish.execution.engines import RandomOp, Runner
+from planish.execution.engines import ModelRunner, RandomOp
 from planish.execution.values import Feeds, describe
 
 _MOST_PAIRINGS = 48
@@ -56,7 +56,7 @@ def _without_repeats(choices: list[list[int]], taken: tuple[int, ...]) -> Iterat
             yield from _without_repeats(choices, (*taken, index))
 
 
-def repeated_runs(*runs: tuple[Runner, Feeds]) -> list[list[Feeds]]:
+def repeated_runs(*runs: tuple[ModelRunner, Feeds]) -> list[list[Feeds]]:
     """For each model, its results on many runs with the same inputs."""
     results: list[list[Feeds]] = [[] for _ in runs]
     deadline = time.monotonic() + _SECONDS

@@ -18,7 +18,7 @@ from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port, set_interface
 from planish.dialects.tensor import type_of
-from planish.execution.engines import Runner
+from planish.execution.engines import ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import reads
@@ -59,7 +59,7 @@ class Selections:
             for name, value in before.values.items()
             if name in after.values and _correspond(value.owner, after.values[name].owner)
         ]
-        self._runners: tuple[Runner, Runner, Runner] | None = None
+        self._runners: tuple[ModelRunner, ModelRunner, ModelRunner] | None = None
 
     def explain(self, trial: Trial) -> OtherSelection | None:
         """None unless the models agree on this trial once they select alike."""
@@ -93,7 +93,7 @@ class Selections:
                 return OtherSelection(names.describe(op), error)
         return None
 
-    def _load(self) -> tuple[Runner, Runner, Runner]:
+    def _load(self) -> tuple[ModelRunner, ModelRunner, ModelRunner]:
         baseline, results = self._pair.baseline, self._results
         replaying = _with_probes(baseline.model, results, feeds_them=True)
         return (

@@ -14,21 +14,21 @@ from planish.dialects import inference, nn
 from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.weights import derive
-from planish.execution.engines import Runner
+from planish.execution.engines import ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
 
-class _Change(NamedTuple):
+class _Perturbation(NamedTuple):
     ulps: int
     """Units in the last place. A sum that is taken in another order moves by several."""
     draw: int = 0
     """Picks the numbers that move up, and those that move down."""
 
 
-_NO_CHANGE, _SMALLEST, _LARGEST = _Change(0), _Change(1), _Change(16)
-_CHANGES = (_SMALLEST, _Change(4), *(_LARGEST._replace(draw=draw) for draw in range(4)))
+_NO_CHANGE, _SMALLEST, _LARGEST = _Perturbation(0), _Perturbation(1), _Perturbation(16)
+_CHANGES = (_SMALLEST, _Perturbation(4), *(_LARGEST._replace(draw=draw) for draw in range(4)))
 """Where a few inner values carry all of the error, one draw's moves can cancel by chance."""
 _FEWEST_WEIGHTS = 16
 """A smaller constant is a setting, such as a divisor, and is meant exactly."""
@@ -38,8 +38,8 @@ _MARGIN = 3
 class Sensitivity:
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
-        self._runners: dict[_Change, Runner] = {}
-        self._results: dict[tuple[int, _Change], Feeds] = {}
+        self._runners: dict[_Perturbation, ModelRunner] = {}
+        self._results: dict[tuple[int, _Perturbation], Feeds] = {}
 
     def explain(self, trial: Trial, name: str, found: Mismatch) -> float | None:
         """The original's own relative error on the value `name`, if it can account for `found`."""
@@ -65,18 +65,18 @@ class Sensitivity:
         """Those of the original after a trip through the reader and the writer."""
         return self._perturbed_results(trial, _NO_CHANGE)
 
-    def _perturbed_results(self, trial: Trial, change: _Change) -> Feeds:
+    def _perturbed_results(self, trial: Trial, change: _Perturbation) -> Feeds:
         if (key := (trial.number, change)) not in self._results:
             self._results[key] = self._run(self._runner(change), trial, change)
         return self._results[key]
 
-    def _run(self, runner: Runner, trial: Trial, change: _Change) -> Feeds:
+    def _run(self, runner: ModelRunner, trial: Trial, change: _Perturbation) -> Feeds:
         feeds = {name: _perturbed(value, change, 0) for name, value in trial.feeds.items()}
         for pairing in pairings(self._baseline.runner.random_ops, runner.random_ops)[0]:
             return runner.run(feeds, self._baseline.seeds(trial.number, pairing))
         raise Unsupported("the copy has other random ops")
 
-    def _runner(self, change: _Change) -> Runner:
+    def _runner(self, change: _Perturbation) -> ModelRunner:
         """Only those for the smallest changes are cached: each holds a copy of the weights."""
         baseline = self._baseline
         runner = self._runners.get(change) or baseline.engine(
@@ -95,7 +95,7 @@ def _accounts_for(own: Mismatch | None, found: Mismatch) -> bool:
     return found.relative <= _MARGIN * own.relative and found.largest <= 2 * _MARGIN * own.largest
 
 
-def _perturbed_model(model: LoadedModel, change: _Change) -> LoadedModel:
+def _perturbed_model(model: LoadedModel, change: _Perturbation) -> LoadedModel:
     copy = model.copy()
     for index, op in enumerate(inference.walk(copy.module)):
         if isinstance(op, nn.Constant) and op.value.dtype.is_float:
@@ -108,7 +108,7 @@ def _perturbed_model(model: LoadedModel, change: _Change) -> LoadedModel:
     return copy
 
 
-def _perturbed(array: Array, change: _Change, seed: int) -> Array:
+def _perturbed(array: Array, change: _Perturbation, seed: int) -> Array:
     """Moves each element up or down by the change. Whole numbers and infinities stay."""
     ulps, draw = change
     if not isinstance(array, np.ndarray) or not (dtype := dtype_of(array)).is_float:

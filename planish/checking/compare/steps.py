@@ -17,7 +17,7 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.execution.child_process import workspace
-from planish.execution.engines import Runner, engines_for
+from planish.execution.engines import ModelRunner, engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, has_empty
@@ -84,7 +84,7 @@ class StepComparison:
     def _source(self, port: Port) -> str:
         return self.mapping.sources.get(port.name, port.name)
 
-    def _steps(self, runner: Runner, trial: Trial) -> Iterator[tuple[range, Feeds]]:
+    def _steps(self, runner: ModelRunner, trial: Trial) -> Iterator[tuple[range, Feeds]]:
         """A prompt, and then single tokens with a few at once among them."""
         length = self._length(trial)
         fewest = max((_least_length(index) for index in self._indices_along_text()), default=1)

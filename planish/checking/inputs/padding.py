@@ -38,7 +38,7 @@ class RealTokens:
         return x
 
 
-class Padding:
+class PaddingDetector:
     def __init__(self, model: LoadedModel) -> None:
         roles = roles_of(model.function, model.inputs, sizes_depend_on_data=False)
         self._masks = [name for name, role in roles.items() if role.is_mask or role.may_be_mask]

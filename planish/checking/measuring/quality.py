@@ -8,7 +8,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.caches import is_cache
-from planish.checking.inputs.padding import Padding
+from planish.checking.inputs.padding import PaddingDetector
 from planish.checking.metrics import Metric, Quality
 from planish.dialects import nn
 from planish.dialects.dims import Shape
@@ -32,7 +32,7 @@ class Qualities:
         ports = [port for port in model.outputs if not is_cache(port.value)] or model.outputs
         self.outputs = {port.name: _quality_for(port, metric) for port in ports}
         self._blank = {name: replace(quality) for name, quality in self.outputs.items()}
-        self.padding = Padding(model)
+        self.padding = PaddingDetector(model)
 
     def reset(self) -> None:
         self.outputs = {name: replace(quality) for name, quality in self._blank.items()}

@@ -18,7 +18,7 @@ from planish.execution.engines import engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.onnxruntime import DeployedOnnxRuntime
-from planish.execution.runtime import Runtime
+from planish.execution.runtime import RuntimeRunner
 from planish.execution.values import Feeds, describe
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.errors import PlanishError, located
@@ -82,7 +82,7 @@ class SideBySide:
         with self._measuring() as result:
             with located(self._before.path), progress("Finding inputs"):
                 baseline = Baseline(self._before, DeployedOnnxRuntime, options)
-            assert isinstance(baseline.runner, Runtime)
+            assert isinstance(baseline.runner, RuntimeRunner)
             chosen = baseline.first.sizes.items()
             named = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
             result.sizes = {name: size for name, size in named.items() if not _is_formula(name)}
@@ -125,7 +125,7 @@ class SideBySide:
                 if alone := [f"'{name}'" for name in own if name not in other]:
                     yield f"{side} that only {title} has: {', '.join(alone)}"
 
-    def _run(self, before: Runtime, samples: Iterable[Feeds], result: Measurement) -> None:
+    def _run(self, before: RuntimeRunner, samples: Iterable[Feeds], result: Measurement) -> None:
         after = _load(self._after)
         counts = len(before.random_ops), len(after.random_ops)
         if counts[0] != counts[1]:
@@ -163,6 +163,6 @@ def _is_formula(name: str) -> bool:
     return len(dims.symbols(dims.parse(name))) > 1
 
 
-def _load(model: LoadedModel) -> Runtime:
+def _load(model: LoadedModel) -> RuntimeRunner:
     with located(model.path), progress("Loading"):
         return DeployedOnnxRuntime(model)
