@@ -13,7 +13,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.transforms.legalize.search import Routes
-from planish.transforms.rewrite.edit import is_dead
+from planish.transforms.rewrite.dce import is_dead
 from planish.transforms.rewrite.target import STATIC_SHAPES, Refusal, Target
 from planish.transforms.toolkit.build import NO_FIXED_SIZE
 

@@ -1,6 +1,6 @@
 """Carries out a rewrite: the one place that calls xDSL's rewriter and reconciles types."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -8,24 +8,21 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
-from xdsl.traits import is_side_effect_free
 
 from planish.dialects import inference, locations, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.tensor import Tensor
 from planish.dialects.xdsl_internals import (
-    Attachment,
     move_wide_uses,
     operands_of,
     set_name_hint,
     set_type,
 )
+from planish.transforms.rewrite.dce import erase_dead, is_dead
 
 _MOST_REPLACED = 64
-"""No pattern is larger. Ops further up are only left unused."""
-
-_LAST_USED = Attachment[int]("last_used")
+"""The most ops that a pattern replaces. Ops further up are only left unused."""
 
 
 @dataclass
@@ -35,23 +32,25 @@ class Edit:
     replacements: dict[SSAValue, SSAValue]
     new_ops: list[Operation]
     before: Operation
-    """Where the new ops go."""
+    """The op in front of which the new ops go."""
     warning: str | None = None
     first: Sequence[Operation] = ()
-    """Those that go at the start of the block instead."""
+    """The new ops that go at the start of the block, and not in front of `before`."""
 
     def drop_unused(self) -> None:
-        """A rule may build more than it ends up using."""
+        """Drops the new ops that the rule built but did not end up using."""
         wanted, kept = set(self.replacements.values()), []
+
+        def is_pure(op: Operation) -> bool:  # the body of an inlined call may have effects
+            return isinstance(op, NnOp) or not isinstance(self.root, CallOp)
+
         for op in reversed(self.new_ops):
             if op.parent is not None:
                 continue  # it stands in the region of another new op
-            may_have_effects = isinstance(self.root, CallOp) and not isinstance(op, NnOp)
-            is_used = any(r.first_use or r in wanted for r in op.results)
-            if is_used or may_have_effects or not op.results:
-                kept.append(op)
-            else:
+            if wanted.isdisjoint(op.results) and is_dead(op, is_pure):
                 op.drop_all_references()
+            else:
+                kept.append(op)
         self.new_ops = kept[::-1]
 
     def replaced_ops(self) -> Iterator[Operation]:
@@ -101,7 +100,7 @@ class Edit:
     def apply(
         self, rewriter: PatternRewriter, cast: Callable[[SSAValue, SSAValue], SSAValue]
     ) -> None:
-        """`cast` gives a value the type of another, for users that need the very same type."""
+        """Changes the IR. `cast` retypes a value for users that need the very same type."""
         if self.new_ops:
             self._bring_in_new_ops(rewriter)
         own = set(self.new_ops)  # a new op may be computed from the value that it replaces
@@ -115,7 +114,7 @@ class Edit:
         if isinstance(self.root, CallOp):  # the new ops have its effects
             candidates += (value.owner for value in self.root.operands)
             rewriter.erase(self.root)
-        _erase_dead(candidates, rewriter)
+        erase_dead(candidates, erase=rewriter.erase)
 
     def _bring_in_new_ops(self, rewriter: PatternRewriter) -> None:
         heirs: dict[SSAValue, str] = {}
@@ -176,7 +175,7 @@ def is_new(value: SSAValue) -> bool:
 
 
 def needs_cast(old: SSAValue, new: SSAValue) -> bool:
-    """nn ops take any compatible type, and so does a model's output. Other users are strict."""
+    """Whether a user needs the exact type of `old`. nn ops and a model's outputs do not."""
     return (
         old.type is not new.type
         and any(_is_strict(u.operation) for u in old.uses)
@@ -209,35 +208,3 @@ def _inherit(new: OpResult, old: SSAValue, *, retype: bool) -> None:
             names.set_op_name(new.op, names.op_name(source))
         names.set_origin(new.op, names.origin(source))
         new.op.attributes |= source.marks
-
-
-def is_dead(op: Operation) -> bool:
-    if isinstance(op, NnOp):
-        unused = bool(op.results) and not _has_used_result(op)
-        if not unused or not op.regions:
-            return unused
-        return all(isinstance(o, NnOp) or is_side_effect_free(o) for o in inference.walk(op))
-    return op.name == "arith.constant" and not _has_used_result(op)
-
-
-def _has_used_result(op: Operation) -> bool:
-    """Goes on where it last found one, since the results of a wide op may die one by one."""
-    results = op.results
-    if len(results) == 1:
-        return results[0].first_use is not None
-    start = _LAST_USED.get(op) or 0
-    for index in range(start, start + len(results)):
-        if results[index % len(results)].first_use:
-            _LAST_USED.set(op, index % len(results))
-            return True
-    return False
-
-
-def _erase_dead(candidates: Iterable[object], rewriter: PatternRewriter) -> None:
-    """Also erases the ops that only these kept alive."""
-    pending = list(candidates)
-    while pending:
-        op = pending.pop()
-        if isinstance(op, Operation) and op.parent is not None and is_dead(op):
-            pending += (v.owner for user in (op, *inference.walk(op)) for v in operands_of(user))
-            rewriter.erase(op)

@@ -15,7 +15,7 @@ from planish.dialects.inference import walk
 from planish.dialects.model import Port
 from planish.dialects.op import drafting
 from planish.support.diagnostics import Diagnostic
-from planish.transforms.rewrite.edit import is_dead
+from planish.transforms.rewrite.dce import erase_dead
 from planish.transforms.rewrite.run import Run
 
 
@@ -37,7 +37,7 @@ class Record:
     one_sample: dict[str, list[int | None]] = field(default_factory=dict)
     """Where a batch of 1 was overwritten: the input shapes that would have kept it."""
     sequence: SequencePorts | None = None
-    """For a model that got a cache."""
+    """The ports that run along the text, in a model that got a cache."""
     is_complete: bool = True
     """False if a run of the old model cannot give the new one's inputs."""
 
@@ -65,7 +65,7 @@ class Interface:
         return self.block.insert_arg(type, len(self.block.args), names.location([name]))
 
     def replace(self, old: SSAValue, new: SSAValue) -> None:
-        """For every user, and as an output."""
+        """Replaces `old` by `new` for every user, and as an output."""
         old.replace_all_uses_with(new)
         for port in self.outputs:
             port.value = new if port.value is old else port.value
@@ -102,12 +102,10 @@ class Interface:
             self.record.new_ports |= set(wanted) - old.keys()
 
     def erase_dead_ops(self) -> None:
-        for op in reversed(list(walk(self.function))):
-            if is_dead(op) and op.parent is not None:
-                op.parent.erase_op(op)
+        erase_dead(walk(self.function))
 
     def follow_outputs(self) -> None:
-        """After ops were replaced behind the ports."""
+        """Points the output ports at what the function returns, after ops were replaced."""
         for port, value in zip(self.outputs, model.returned(self.function).operands, strict=True):
             port.value = value
 

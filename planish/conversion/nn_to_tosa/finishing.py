@@ -8,26 +8,26 @@ from xdsl.ir import Operation
 from planish.dialects import blobs
 from planish.dialects.inference import walk
 from planish.dialects.tosa import OPS, TosaOp
+from planish.transforms.rewrite.dce import erase_dead
 
 
 def tidy(module: ModuleOp) -> None:
     """Drops the views that nothing needs, and merges equal ops, such as those of one view."""
-    _drop_unused(module)
+    erase_dead(walk(module), _is_tosa)
     seen: dict[Hashable, Operation] = {}
-    for op in [op for op in walk(module) if isinstance(op, TosaOp)]:
+    for op in filter(_is_tosa, walk(module)):
         if isinstance(op, OPS["identity"]):
             op.results[0].replace_all_uses_with(op.operands[0])
         elif (twin := seen.setdefault(_key(op), op)) is not op:
             op.results[0].replace_all_uses_with(twin.results[0])
-    _drop_unused(module)
+    erase_dead(walk(module), _is_tosa)
 
 
 def _key(op: Operation) -> Hashable:
+    """Tells blobs apart by their data. xDSL's `cse` goes by their keys, which may clash here."""
     properties = tuple((k, blobs.weights_of(v) or v) for k, v in op.properties.items())
     return op.parent, op.name, tuple(op.operands), properties, op.results[0].type
 
 
-def _drop_unused(module: ModuleOp) -> None:
-    for op in reversed(list(walk(module))):
-        if isinstance(op, TosaOp) and not op.results[0].first_use and op.parent is not None:
-            op.parent.erase_op(op)
+def _is_tosa(op: Operation) -> bool:
+    return isinstance(op, TosaOp)

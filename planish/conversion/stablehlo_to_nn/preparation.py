@@ -24,6 +24,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import walk
 from planish.dialects.op import drafting
 from planish.dialects.stablehlo import StableHloOp, op_class
+from planish.transforms.rewrite.dce import erase_dead
 from planish.transforms.rewrite.passes import Sweep
 
 _ONLY_FOR_DEVICES = (
@@ -148,8 +149,5 @@ def shorten_locations(module: ModuleOp) -> None:
 
 
 def drop_unused(module: ModuleOp) -> None:
-    """JAX leaves the random keys of initialisers, and the conditions of its assertions."""
-    for op in reversed(list(walk(module))):
-        is_unused = op.results and not any(result.first_use for result in op.results)
-        if is_unused and isinstance(op, StableHloOp) and op.parent and not has_effects(op):
-            op.parent.erase_op(op)
+    """Erases dead ops. JAX leaves the keys of initialisers, and the conditions of assertions."""
+    erase_dead(walk(module), lambda op: isinstance(op, StableHloOp) and not has_effects(op))

@@ -3,7 +3,7 @@
 from xdsl.ir import Operation
 
 from planish.dialects.op import NnOp
-from planish.transforms.rewrite.edit import is_dead
+from planish.transforms.rewrite.dce import is_dead
 from planish.transforms.rewrite.options import SELECTING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, Outcome, Replace, Rule
