@@ -21,12 +21,12 @@ from benchmarks import (
 from benchmarks.decoder import section as decoder
 from benchmarks.jax_models import section as jax_models
 from benchmarks.less_work import section as less_work
-from benchmarks.measure import Failed
 from benchmarks.quantization import section as quantization
 from benchmarks.report import Target, print_table, progress
 from benchmarks.runtimes import section as runtimes
 from benchmarks.tosa import section as tosa
 from benchmarks.zoo import section as zoo
+from tests.oracles.commands import Failed
 
 SECTIONS = {
     "optimizers": optimizers.run,

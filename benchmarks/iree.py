@@ -2,62 +2,27 @@
 
 import math
 import statistics
-import subprocess
 import time
 from argparse import Namespace
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import iree.runtime
 import numpy as np
 import onnx
 import onnxruntime
 
 from benchmarks import preparation
-from benchmarks.measure import Failed, script
 from benchmarks.report import Target, print_table, progress
+from tests.oracles.commands import Failed
+from tests.oracles.iree import Model, compiled, load, through_planish, tool
 
 MODELS = ("minilm", "distilbert", "distilgpt2", "smollm2", "resnet50", "whisper-encoder")
-FLAGS = (
-    "--iree-hal-target-device=local",
-    "--iree-hal-local-target-device-backends=llvm-cpu",
-    "--iree-llvmcpu-target-cpu=host",
-)
 SIZES = ({"batch": 1, "length": 128, "samples": 16000}, {"batch": 2, "length": 23, "samples": 9000})
 """The first is timed."""
 TOLERANCE = 1e-3
 ROUNDS = 5
 OURS, PEER = "planish", "iree-import-onnx"
-
-Model = Callable[..., list[Any]]
-
-
-def tool(name: str, *arguments: object) -> None:
-    words = [str(script(name)), *map(str, arguments)]
-    done = subprocess.run(words, capture_output=True, text=True)
-    if done.returncode:
-        lines = [line for line in done.stderr.splitlines() if "error" in line.lower()]
-        raise Failed(f"{name}: {(lines or [done.stderr])[0].rpartition('error: ')[2][:110]}")
-
-
-def compiled(text: Path) -> Path:
-    module = text.with_suffix(".vmfb")
-    try:
-        tool("iree-compile", text, "-o", module, *FLAGS)
-    except Failed:
-        module.unlink(missing_ok=True)
-        raise
-    finally:
-        text.unlink()  # twice the size of the weights
-    return module
-
-
-def through_planish(model: Path, work: Path) -> Path:
-    text = work / f"{model.stem}.planish.mlir"
-    tool("planish", "optimize", model, "--target", "linalg", "-o", text)
-    return compiled(text)
 
 
 def through_importer(model: Path, work: Path) -> Path:
@@ -73,22 +38,6 @@ def through_importer(model: Path, work: Path) -> Path:
 def standard_opset(model: Path) -> int:
     imports = onnx.load(model, load_external_data=False).opset_import
     return next(entry.version for entry in imports if entry.domain in ("", "ai.onnx"))
-
-
-def load(path: Path) -> Model:
-    """The module's entry function, running on the calling thread."""
-    config = iree.runtime.Config("local-sync")
-    module = iree.runtime.VmModule.mmap(config.vm_instance, str(path))
-    name = next(
-        name for name in module.function_names if not name.startswith("__") and "$" not in name
-    )
-    function = iree.runtime.load_vm_module(module, config)[name]
-
-    def run(*inputs: Any) -> list[Any]:
-        results = function(*inputs)
-        return [r.to_host() for r in (results if isinstance(results, tuple) else [results])]
-
-    return run
 
 
 def inputs_for(session: Any, sizes: dict[str, int]) -> dict[str, Any]:

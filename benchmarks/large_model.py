@@ -7,9 +7,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from benchmarks.measure import MB, measure, script
+from benchmarks.measure import MB, measure
 from benchmarks.optimizers import DEFAULT, count_nodes, planish_command
 from benchmarks.report import Target, print_table, progress
+from tests.oracles.commands import script
 
 WIDTH = 2048
 LAYER_BYTES = WIDTH * WIDTH * 4

@@ -13,8 +13,9 @@ from pathlib import Path
 import onnx
 
 from benchmarks import preparation
-from benchmarks.measure import MB, Command, Cost, Failed, measure, script
+from benchmarks.measure import MB, Command, Cost, measure
 from benchmarks.report import Target, print_table, progress
+from tests.oracles.commands import Failed, script
 from tests.oracles.judge import Unfaithful, judge
 
 DEFAULT, RAISED, EXACT = "planish", "planish --max-opset 23", "planish --exact"

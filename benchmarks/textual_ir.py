@@ -4,8 +4,9 @@ from argparse import Namespace
 from pathlib import Path
 from statistics import median
 
-from benchmarks.measure import MB, Command, Cost, measure, script
+from benchmarks.measure import MB, Command, Cost, measure
 from benchmarks.report import Target, print_table, progress
+from tests.oracles.commands import script
 
 TENSOR, SCALAR = "tensor<2x8xf32>", "tensor<f32>"
 REPEATS = 5

@@ -1,7 +1,6 @@
 import io
 import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +8,7 @@ from hypothesis import settings
 
 from planish.execution.child_process import workspace
 from planish.tools import cli, opt
+from tests.helpers import published
 from tests.helpers.programs import need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -25,9 +25,7 @@ def _one_child_process():
 @pytest.fixture(scope="session")
 def minilm():
     """The published MiniLM, from the Hugging Face cache."""
-    from huggingface_hub import hf_hub_download
-
-    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    return published.download("minilm")
 
 
 def _runner(main, capsys, monkeypatch):

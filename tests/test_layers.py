@@ -192,6 +192,12 @@ def test_no_folders_import_each_other_in_a_circle():
     assert circle_among(pairs) == []
 
 
+def test_no_test_imports_the_benchmarks():
+    for path in sorted((ROOT / "tests").rglob("*.py")):
+        packages = {name.split(".")[0] for name in imported_names(ast.parse(path.read_bytes()))}
+        assert "benchmarks" not in packages, path
+
+
 def test_no_two_classes_share_a_name():
     homes = defaultdict(list)
     for module, tree in trees().items():

@@ -7,7 +7,7 @@ import jax
 import onnx
 from jax2onnx import to_onnx
 
-from benchmarks.jax_models.catalog import MODELS
+from tests.helpers.jax_models import MODELS
 
 if __name__ == "__main__":
     for name, build in MODELS.items():

@@ -9,20 +9,14 @@ import onnx
 import planish
 from benchmarks import preparation
 from benchmarks.inference import median_seconds
-from benchmarks.measure import Failed
 from benchmarks.report import Target, print_table, progress
+from tests.helpers.node_types import op_types
 from tests.oracles import judge
+from tests.oracles.commands import Failed
 
 REQUIREMENTS = ("jax==0.10.2", "flax==0.12.8", "equinox==0.13.8", "jax2onnx==0.17.1")
 RUNS_PER_RUN = 40
 """These models take about a millisecond."""
-
-
-def op_types(model: onnx.ModelProto) -> list[str]:
-    nodes = list(model.graph.node)
-    for node in nodes:
-        nodes += (inner for attribute in node.attribute for inner in attribute.g.node)
-    return [node.op_type for node in nodes if node.op_type != "Constant"]
 
 
 def _session(model: onnx.ModelProto, sample, expected):
@@ -35,7 +29,7 @@ def _session(model: onnx.ModelProto, sample, expected):
 
 
 def run(arguments: Namespace, scratch: Path) -> list[Target]:
-    from benchmarks.jax_models.catalog import MODELS
+    from tests.helpers.jax_models import MODELS
 
     python = preparation.environment(arguments.jax_peer, REQUIREMENTS)
     preparation.run_module(python, "benchmarks.jax_models.peer", scratch)

@@ -9,10 +9,11 @@ from onnxruntime import InferenceSession
 from benchmarks import corpus, preparation
 from benchmarks.inference import median_seconds
 from benchmarks.less_work import export
-from benchmarks.measure import measure, script
+from benchmarks.measure import measure
 from benchmarks.report import Target, print_table, progress
 from benchmarks.zoo.catalog import FAMILIES
 from tests.oracles import judge
+from tests.oracles.commands import script
 
 DECODERS = ("distilgpt2", "smollm2")
 TOKENS, ENCODER_TOKENS = 512, 128

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import preparation
-from benchmarks.measure import MB, Command, Cost, measure, script
+from benchmarks.measure import MB, Command, Cost, measure
 from benchmarks.quantization import plot
 from benchmarks.quantization.scoring import Scorer, add_tied_head
 from benchmarks.report import Target, print_table, progress
+from tests.oracles.commands import script
 
 REQUIREMENTS = ("onnx", "onnxruntime==1.32.0", "onnx-ir", "sympy", "nncf==3.4.0")
 REQUIREMENTS += ("huggingface_hub", "tokenizers<1", "pillow", "scikit-image", "scikit-learn")

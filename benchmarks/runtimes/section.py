@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import preparation
-from benchmarks.measure import Failed
 from benchmarks.optimizers import DEFAULT, planish_command
 from benchmarks.report import Target, print_table, progress
 from benchmarks.runtimes import pair
 from benchmarks.zoo import catalog, inputs
 from benchmarks.zoo.verdict import TOLERANCE, distance
 from tests.oracles import judge
+from tests.oracles.commands import Failed
 
 INPUT, FITTED = "input", "planish --target"
 WORKS = "works"

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import preparation
-from benchmarks.node_cases import all_cases, tallied
+from benchmarks.node_cases import tallied
 from benchmarks.quantization.section import REQUIREMENTS
 from benchmarks.report import Target, print_table, progress
-from benchmarks.tosa import models, node_cases
+from benchmarks.tosa import models
 from benchmarks.zoo import catalog
-from tests.oracles import arm
+from tests.oracles import arm, tosa_models, tosa_node_cases
+from tests.oracles.node_cases import all_cases
 
 LARGE = ("resnet50", "minilm", "whisper-encoder")
 SMALL = ("mobilenetv2", "convnext", "vit_dynamo", "mha_ts", "unet_ts")
@@ -48,10 +49,13 @@ def _in_bytes(name: str, model: Path, scratch: Path) -> tuple[float, float, dict
     arm.validate(text)
     photos = held_out[:HELD_OUT]
     floats, on_runtime = (
-        np.concatenate([models.on_runtime(each, {"pixel_values": x[None]})[0] for x in photos])
+        np.concatenate([tosa_models.on_runtime(each, {"pixel_values": x[None]})[0] for x in photos])
         for each in (model, own)
     )
-    errors = (models.error([y], [floats]) for y in (on_runtime, models.run_in_bytes(text, photos)))
+    errors = (
+        tosa_models.error([y], [floats])
+        for y in (on_runtime, tosa_models.run_in_bytes(text, photos))
+    )
     return *errors, arm.placement(arm.serialized(text))
 
 
@@ -81,6 +85,6 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
 
 
 def run_node_cases(arguments: Namespace, scratch: Path) -> list[Target]:
-    found = {case.name: node_cases.judged_either_way(case, scratch) for case in all_cases()}
+    found = {case.name: tosa_node_cases.judged_either_way(case, scratch) for case in all_cases()}
     _, wrong = tallied("ONNX's node cases through TOSA", found)
     return [Target("Node cases that lower to TOSA and are wrong", 0, wrong)]

@@ -11,11 +11,12 @@ from pathlib import Path
 import onnx
 
 from benchmarks import preparation
-from benchmarks.measure import Failed, measure
+from benchmarks.measure import measure
 from benchmarks.optimizers import DEFAULT, RAISED, STANDARD, count_nodes, tool_command
 from benchmarks.report import Target, print_table, progress
 from benchmarks.zoo import catalog, census
 from benchmarks.zoo.verdict import objection
+from tests.oracles.commands import Failed
 
 INPUT, PEER = "input", "onnxslim"
 CHECKED = f"{RAISED} --check"

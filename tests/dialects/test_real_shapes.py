@@ -3,19 +3,18 @@
 import numpy as np
 import onnx
 import pytest
-from huggingface_hub import hf_hub_download
 
-from benchmarks.corpus import MODELS
 from planish.dialects import dims, model, nn
 from planish.dialects.inference import facts
 from planish.dialects.names import value_name
 from planish.formats import models
+from tests.helpers import published
 from tests.oracles import judge
 
 
-@pytest.fixture(scope="module", params=["minilm", "minilm-int8", "piper"])
+@pytest.fixture(scope="module", params=published.PUBLISHED)
 def path(request):
-    return hf_hub_download(MODELS[request.param].repo, MODELS[request.param].file)
+    return published.download(request.param)
 
 
 def activations(function):

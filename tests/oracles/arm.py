@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import Failed, script
 from tests.oracles import mlir_runner
+from tests.oracles.commands import Failed, script
 
 PROGRAMS = ("tosa-translate", "tosa_reference_model", "vela")
 """`make extras` installs them."""

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import Failed
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.literals import spell_elements
 from planish.dialects.weights import InMemory
+from tests.oracles.commands import Failed
 
 TO_LLVM = (
     *("--one-shot-bufferize=bufferize-function-boundaries", "--convert-linalg-to-loops"),

@@ -5,9 +5,9 @@ import cProfile
 import pytest
 
 import planish
-from benchmarks import graphs, growth
+from tests.helpers import growing_graphs as graphs
 
-CASES = [case for case in growth.CASES if "--check" not in case.flags]
+CASES = [case for case in graphs.CASES if "--check" not in case.flags]
 
 
 def calls(case, size):

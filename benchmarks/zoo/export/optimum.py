@@ -8,7 +8,7 @@ import torch
 import transformers as hf
 from optimum.exporters.onnx import onnx_export_from_model
 
-from benchmarks.zoo.export.weights import DECODER, ENCODER, TOKENS, llama, seeded
+from tests.helpers.torch_models import DECODER, ENCODER, TOKENS, llama, seeded
 
 GENERATION = "text-generation-with-past"
 TRANSLATION = "text2text-generation-with-past"

@@ -11,7 +11,7 @@ from transformers.integrations.executorch import sdpa_mask_without_vmap
 from transformers.masking_utils import ALL_MASK_ATTENTION_FUNCTIONS
 
 from benchmarks.zoo.export.detector import Detector
-from benchmarks.zoo.export.weights import ENCODER, llama, seeded
+from tests.helpers.torch_models import ENCODER, llama, seeded
 
 Axes = dict[int, str]
 Inputs = dict[str, tuple[Tensor, Axes]]

@@ -9,6 +9,7 @@ from tests.helpers.conformance import run_in_runtime
 from tests.helpers.onnx_text import parsed
 from tests.helpers.paths import ROOT
 from tests.helpers.programs import need_packages
+from tests.oracles import iree
 
 RANDOM = np.random.default_rng(0)
 
@@ -44,8 +45,6 @@ def suppression():
 @pytest.mark.parametrize("case", [keras_loop, wide_lstm, suppression])
 def test_it_matches_onnx_runtime(case, tmp_path):
     need_packages("iree")
-    from benchmarks import iree
-
     model, inputs = case()
     onnx.save(model, path := tmp_path / "model.onnx")
     results = iree.load(iree.through_planish(path, tmp_path))(*inputs)

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from benchmarks import node_cases
 from tests.helpers.programs import need
+from tests.oracles import linalg_node_cases, node_cases
 
 ALWAYS_LOWERED = r"test_(lstm|gru|scan9|top_k|onehot|nonmax|gridsample|roialign|dft|qlinear)"
 
@@ -17,7 +17,7 @@ def _runner():
 
 
 def verdicts(cases, count):
-    return node_cases.judged(random.Random(0).sample(cases, count))
+    return linalg_node_cases.judged(random.Random(0).sample(cases, count))
 
 
 def test_what_lowers_is_right():

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from benchmarks.measure import script
-from benchmarks.tosa import models
 from planish.conversion.nn_to_tosa.conversion import ConvertNnToTosa
 from planish.dialects import model
 from planish.execution.interpreter import Interpreter
 from planish.formats import lowered
 from planish.transforms.rewrite.run import Run
 from tests.helpers.programs import need
-from tests.oracles import arm
+from tests.oracles import arm, tosa_models
+from tests.oracles.commands import script
 
 
 def need_tools():
@@ -42,4 +41,4 @@ def assert_agree(expected, results, *, levels=0):
 
 
 def count(text, op):
-    return models.ops(text).count(op)
+    return tosa_models.ops(text).count(op)

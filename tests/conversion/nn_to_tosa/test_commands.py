@@ -7,11 +7,10 @@ import pytest
 from onnxruntime import quantization
 
 import planish as api
-from benchmarks.tosa import models
 from tests.conversion.nn_to_tosa.reference import count, need_tools
 from tests.helpers.fitting import parse
 from tests.helpers.onnx_text import saved
-from tests.oracles import arm
+from tests.oracles import arm, tosa_models
 from tests.quantization.models import convolutional, images, weights
 
 TOSA = ("--target", "tosa", "--dim", "batch=1")
@@ -46,7 +45,7 @@ def source(tmp_path):
 
 
 def on_runtime(path):
-    return np.concatenate([models.on_runtime(path, {"x": x[None]})[0] for x in HELD_OUT])
+    return np.concatenate([tosa_models.on_runtime(path, {"x": x[None]})[0] for x in HELD_OUT])
 
 
 def test_floats_through_iree_with_no_transpose(planish, source, tmp_path):
@@ -55,10 +54,10 @@ def test_floats_through_iree_with_no_transpose(planish, source, tmp_path):
     arm.validate(text)
     assert count(text, "transpose") == 0
     assert '@main(%x: tensor<1x8x8x3xf32> {planish.name = "x"}' in text.read_text()
-    results = models.through_iree(
+    results = tosa_models.through_iree(
         text, [np.ascontiguousarray(HELD_OUT[:1].transpose(0, 2, 3, 1))], 1
     )
-    assert models.error(results, [on_runtime(source)[:1]]) < 1e-5
+    assert tosa_models.error(results, [on_runtime(source)[:1]]) < 1e-5
 
 
 @pytest.mark.parametrize("model", [convolutional, u_net])
@@ -72,8 +71,8 @@ def test_a_quantized_model_runs_wholly_on_the_npu(planish, source, tmp_path, mod
     assert not said.err
     assert "xf32" not in text.read_text()
     floats = [on_runtime(source)]
-    error = models.error([models.run_in_bytes(text, HELD_OUT)], floats)
-    assert error < 1.2 * models.error([on_runtime(own)], floats)
+    error = tosa_models.error([tosa_models.run_in_bytes(text, HELD_OUT)], floats)
+    assert error < 1.2 * tosa_models.error([on_runtime(own)], floats)
     assert arm.placement(arm.serialized(text))["CPU"] == 0
 
 
@@ -117,7 +116,7 @@ def test_another_tools_quantization(planish, source, tmp_path, format, activatio
     if activations == "QUInt8":  # with signed weights, they saturate on x86 without VNNI
         options.add_session_config_entry("session.x64quantprecision", "1")
     expected = onnxruntime.InferenceSession(theirs, options).run(None, {"x": HELD_OUT[:1]})
-    assert models.error(results, expected) < 0.02
+    assert tosa_models.error(results, expected) < 0.02
 
 
 def test_token_ids_are_narrowed(planish, tmp_path):

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from benchmarks.node_cases import all_cases
-from benchmarks.tosa import node_cases
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import parse_module
 from tests.conversion.nn_to_tosa import random_graphs
 from tests.conversion.nn_to_tosa.reference import assert_agree, both_results, need_tools
 from tests.helpers.samples import samples
+from tests.oracles import tosa_node_cases
+from tests.oracles.node_cases import all_cases
 from tests.transforms.test_rule_semantics import FOLDER, chunks, referee_for
 
 NOT_RUN = ("byte-ports", "unsupported")
@@ -52,7 +52,7 @@ def test_random_graphs(kind, tmp_path):
 
 def test_a_sample_of_the_node_cases(tmp_path):
     cases = random.Random(0).sample(all_cases(), 60)
-    found = {case.name: node_cases.judged_either_way(case, tmp_path) for case in cases}
+    found = {case.name: tosa_node_cases.judged_either_way(case, tmp_path) for case in cases}
     assert {name: said for name, said in found.items() if said.startswith("wrong")} == {}
     assert list(found.values()).count("right") >= 35
 

@@ -12,10 +12,10 @@ need_packages("jax", "flax", "equinox")
 
 import jax  # noqa: E402
 
-from benchmarks.jax_models.catalog import MODELS  # noqa: E402
-from benchmarks.jax_models.section import op_types  # noqa: E402
 from tests.conversion.stablehlo_to_nn.functions import FUNCTIONS, SYMBOLIC, X, normal  # noqa: E402
 from tests.conversion.stablehlo_to_nn.random_programs import Program  # noqa: E402
+from tests.helpers.jax_models import MODELS  # noqa: E402
+from tests.helpers.node_types import op_types  # noqa: E402
 
 jax.config.update("jax_disable_most_optimizations", True)  # compiling is most of the time here
 

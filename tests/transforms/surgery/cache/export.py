@@ -12,7 +12,7 @@ import onnx
 import torch
 import transformers
 
-from benchmarks.zoo.export.weights import seeded
+from tests.helpers.torch_models import seeded
 
 TOKENS = {"vocab_size": 24, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
 SIZES = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}

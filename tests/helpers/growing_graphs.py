@@ -1,6 +1,7 @@
 """ONNX graphs that are wide or long in one way, at any size."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import onnx
 
@@ -125,3 +126,28 @@ def model(graph: Callable[[int], Lines], n: int) -> onnx.ModelProto:
     for index, node in enumerate(made.graph.node):
         node.name = f"/{node.op_type}_{index}"
     return made
+
+
+class Case(NamedTuple):
+    title: str
+    """With a place for the size."""
+    graph: Callable[[int], Lines]
+    size: int
+    flags: tuple[str, ...] = ()
+
+
+CASES = [
+    Case("An RNN unrolled {:,} steps", unrolled_rnn, 120),
+    Case("A Concat of {:,} dynamic sizes", concat_of_dynamic_sizes, 1000),
+    Case("A Sum of {:,} dynamic sizes", sum_of_dynamic_sizes, 1000),
+    Case("A Sum of {:,} inputs", many_inputs, 200, ("--check",)),
+    Case("A Split into {:,} outputs", split_into_outputs, 1000, ("--dtype", "fp16")),
+    Case("A Split into {:,} parts, joined again", split_and_concat, 1000),
+    Case("A constant split into {:,} parts", split_constant, 1000),
+    Case("{:,} Slices from the start of one value", prefixes_of_one_value, 1000),
+    Case("{:,} Slices of a Concat", slices_of_a_concat, 1000),
+    Case("{:,} products of one value", sibling_products, 1000),
+    Case("An If with {:,} results", wide_if, 500),
+    Case("A Loop that carries {:,} values", wide_loop, 500),
+    Case("A sequence that is read after each of {:,} inserts", long_sequence, 500),
+]

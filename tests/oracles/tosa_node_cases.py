@@ -3,10 +3,10 @@
 import warnings
 
 import planish
-from benchmarks.measure import Failed
-from benchmarks.node_cases import as_array, refusal, verdict, with_constants
 from planish.formats import lowered
 from tests.oracles import arm
+from tests.oracles.commands import Failed
+from tests.oracles.node_cases import as_array, refusal, verdict, with_constants
 
 
 def judged(case, folder, *, constants=("axes", "axis")):

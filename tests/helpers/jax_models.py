@@ -1,4 +1,4 @@
-"""Small Flax and Equinox models with random weights. The tests export them too."""
+"""Small Flax and Equinox models with random weights. The benchmarks export them too."""
 
 from collections.abc import Callable
 from typing import NamedTuple
