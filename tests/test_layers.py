@@ -75,7 +75,7 @@ KNOWN_SHARED_NAMES = {
     *("Factor", "Grid", "Group", "Job", "Key", "Layer", "Layout", "Loop", "Lowering", "Mask"),
     *("OnnxRuntime", "Padding", "Part", "Plan", "Pool", "Range", "Reduction", "Repeat", "Report"),
     *("Runner", "Runtime", "Scope", "Session", "Source", "Step", "Table", "Text", "Use", "View"),
-    "Window",
+    *("Interval", "Window"),
 }
 """The names that still mean more than one class."""
 

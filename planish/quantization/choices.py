@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from xdsl.dialects.func import FuncOp
 
-from planish.dialects import cost, nn
+from planish.analysis import cost
+from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.tensor import UnknownRank
 from planish.quantization.forms import BLOCK, Form

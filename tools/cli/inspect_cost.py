@@ -9,7 +9,8 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.dialects import cost, dims, expr, model, names, terms
+from planish.analysis import cost
+from planish.dialects import dims, expr, model, names, terms
 from planish.dialects.dims import Dim
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run

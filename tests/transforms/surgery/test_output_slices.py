@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import planish
-from planish.dialects import cost, model
+from planish.analysis import cost
+from planish.dialects import model
 from planish.formats import models
 from tests.helpers.onnx_text import parsed
 from tests.transforms.surgery.cache.models import PADDED, decoder, left_padded_text, session

@@ -5,9 +5,10 @@ from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis import cost
 from planish.analysis.axes import Axis
 from planish.analysis.constants import is_constant
-from planish.dialects import cost, names, nn
+from planish.dialects import names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
 from planish.transforms.rewrite.passes import Pass

@@ -8,8 +8,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue, Use
 from xdsl.traits import IsTerminator
 
+from planish.analysis import cost
 from planish.analysis.axes import Axis, operand_axes
-from planish.dialects import cost, dims, nn
+from planish.dialects import dims, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 
