@@ -7,6 +7,7 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import operands_of
+from planish.transforms.rewrite.edit import needs_cast
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
@@ -21,17 +22,21 @@ class FoldKnownContents(Rule):
     roots = (NnOp,)
 
     def match(self, op: NnOp) -> Outcome:
-        if not op.results or facts(op.result).ints is None or _copies_for_region(op):
+        if not op.results or facts(op.result).ints is None or _is_needed_copy(op):
             return None
         if isinstance(op, nn.ShapeOf) and _only_shapes_random_ops(op):
             return None  # ONNX spells the two as one node, and the random replacers match them
         return known_contents(op)
 
 
-def _copies_for_region(op: NnOp) -> bool:
-    """ONNX needs this copy to yield a constant. Folding it would rename that on every run."""
-    is_copy = isinstance(op, nn.Identity) and is_constant(op.x)
-    return is_copy and isinstance(op.result.get_user_of_unique_use(), nn.Yield)
+def _is_needed_copy(op: NnOp) -> bool:
+    """Whether `op` is an identity of a constant that folding would only bring back.
+
+    ONNX needs one to yield a constant, and a user from another dialect to get its very type.
+    """
+    if not isinstance(op, nn.Identity) or not is_constant(op.x):
+        return False
+    return isinstance(op.result.get_user_of_unique_use(), nn.Yield) or needs_cast(op.result, op.x)
 
 
 def _only_shapes_random_ops(op: nn.ShapeOf) -> bool:
@@ -47,7 +52,7 @@ class FoldExactOp(Rule):
     roots = (NnOp,)
 
     def match(self, op: NnOp) -> Outcome:
-        if not is_foldable(op) or _copies_for_region(op):
+        if not is_foldable(op) or _is_needed_copy(op):
             return None
         if may_round(op) != (self.numerics is ROUNDING):
             return None

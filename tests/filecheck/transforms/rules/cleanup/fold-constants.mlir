@@ -206,3 +206,14 @@ func.func @huge_padding_that_a_stride_skips() -> tensor<1x1x2xf32> {
   %y = nn.conv %c, %c {pads = [20000000, 0], strides = [20000000]} : tensor<1x1x2xf32>
   func.return %y : tensor<1x1x2xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @keeps_a_less_sharp_result_type(
+// CHECK-NEXT: nn.constant dense<[2, 4]> : tensor<2xi32>
+// CHECK-NEXT: nn.identity {{.*}} : tensor<?xi32>
+func.func @keeps_a_less_sharp_result_type() -> tensor<?xi32> {
+  %c = nn.constant dense<[1, 2]> : tensor<2xi32>
+  %y = nn.add %c, %c : tensor<?xi32>
+  func.return %y : tensor<?xi32>
+}
