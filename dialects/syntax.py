@@ -27,10 +27,6 @@ def parse_parts(parser: Parser) -> dict[str, Any]:
         inputs.append(_input(parser))
         while _skip(parser, ","):
             inputs.append(_input(parser))
-    return parse_after_operands(parser, inputs)
-
-
-def parse_after_operands(parser: Parser, inputs: Sequence[SSAValue | None]) -> dict[str, Any]:
     attributes = parser.parse_optional_attr_dict()
     if None in inputs:
         omitted = tuple(index for index, value in enumerate(inputs) if value is None)

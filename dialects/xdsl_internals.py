@@ -23,7 +23,6 @@ T = TypeVar("T")
 
 operands_of: Callable[[Operation], Sequence[SSAValue]] = attrgetter("_operands")
 """`op.operands` builds a view on each call."""
-successors_of: Callable[[Operation], Sequence[Block]] = attrgetter("_successors")
 
 
 def walk(root: Operation) -> Iterator[Operation]:
@@ -139,10 +138,6 @@ def extended(dialect: Dialect, ops: Iterable[type[Operation]]) -> Dialect:
     return Dialect(dialect.name, all_ops, list(dialect.attributes), dialect._interfaces)
 
 
-loaded_ops: Callable[[Context], dict[str, type[Operation]]] = attrgetter("_loaded_ops")
-"""The context's own table, by name. It also holds the unregistered ops seen so far."""
-
-
 # Classes that xDSL can only be extended in by their private methods.
 
 
@@ -184,8 +179,6 @@ class OpenParser(Parser, _Aliases):
 
     resume_from = resume_from
     consume_token = Parser._consume_token
-    parse_token = Parser._parse_token
-    parse_optional_token = Parser._parse_optional_token
     parse_dense_literal_type = Parser._parse_dense_literal_type
     parse_file_metadata = Parser._parse_file_metadata_dictionary
     # These are overridden.
@@ -211,17 +204,8 @@ class OpenLexer(MLIRLexer, _Aliases):
         self._whitespace_regex = pattern
 
 
-class OpenPrinter(Printer, _Aliases):
-    print_results = Printer._print_results
+class OpenPrinter(Printer):
     next_number = Printer._get_new_valid_name_id
-    # These are overridden.
-    write = Printer._write
-    print_new_line = Printer._print_new_line
-
-    @property
-    def depth(self) -> int:
-        """The level of indentation."""
-        return self._indent
 
     @property
     def value_names(self) -> dict[SSAValue, str]:

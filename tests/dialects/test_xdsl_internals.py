@@ -85,7 +85,6 @@ def test_the_fast_readers_agree_with_the_public_ones():
     assert list(internals.walk(module)) == list(module.walk())[1:]
     for op in module.walk():
         assert list(internals.operands_of(op)) == list(op.operands)
-        assert list(internals.successors_of(op)) == list(op.successors)
 
 
 def test_a_value_changes_in_place():
@@ -147,13 +146,6 @@ def test_an_extended_dialect_keeps_its_interfaces():
     assert arith.AddiOp in dialect.operations and dialect.get_interface(OpAsmDialectInterface)
 
 
-def test_the_table_of_ops_is_the_contexts_own():
-    lenient = Context(allow_unregistered=True)
-    kind = lenient.get_optional_op("some.op")
-    assert internals.loaded_ops(lenient).pop("some.op") is kind
-    assert list(lenient.loaded_ops) == []
-
-
 def test_the_walker_visits_just_the_candidates_in_order():
     ops, seen = [test.TestOp() for _ in range(3)], []
 
@@ -194,13 +186,6 @@ def test_xdsl_calls_an_override_of_the_lexer(alias):
     assert calls
 
 
-@pytest.mark.parametrize("alias", aliases(internals.OpenPrinter))
-def test_xdsl_calls_an_override_of_the_printer(alias):
-    module = ModuleOp([test.TestOp(result_types=[i32])])
-    recording(internals.OpenPrinter, alias, calls := [])(io.StringIO()).print_op(module)
-    assert calls
-
-
 def test_the_parser_resumes_where_it_is_told_to():
     lexer = internals.OpenLexer(Input("one~two~three", "text"))
     lexer.skip_blanks_with(re.compile("~*"))
@@ -210,10 +195,9 @@ def test_the_parser_resumes_where_it_is_told_to():
     assert parser.state.current_token.text == parser.parse_identifier() == "two"
 
 
-def test_the_printer_shows_its_depth_and_its_names():
+def test_the_printer_shows_its_names_and_numbers():
     printer, value = internals.OpenPrinter(text := io.StringIO()), Block(arg_types=[i32]).args[0]
     printer.value_names[value] = "chosen"
-    with printer.indented():
-        assert printer.depth == 1
+    assert [printer.next_number(), printer.next_number()] == ["0", "1"]
     printer.print_ssa_value(value)
     assert text.getvalue() == "%chosen"

@@ -236,7 +236,7 @@ class AttributeParser(OpenParser):
             if self.state.current_token.text == ":":
                 inner = self._parse_file_location(name)
                 break
-            if self.parse_optional_token(MLIRTokenKind.L_PAREN):
+            if self.parse_optional_punctuation("("):
                 names.append(name)
             else:
                 inner = trusted(NameLoc, desc=string(name), location=_NOWHERE)
@@ -244,7 +244,7 @@ class AttributeParser(OpenParser):
             is_alias = self.state.current_token.text in self._location_aliases
             inner = self.nested(self._aliased_location if is_alias else super().parse_bare_location)
         for name in reversed(names):
-            self.parse_token(MLIRTokenKind.R_PAREN, "')' expected")
+            self.parse_punctuation(")")
             inner = trusted(NameLoc, desc=string(name), location=inner)
         return cast(LocationAttr, inner)
 

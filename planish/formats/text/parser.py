@@ -1,8 +1,7 @@
 """Reads ops and regions, and remembers where each op stands."""
 
-import re
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from xdsl.context import Context
@@ -14,21 +13,8 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from planish.dialects import names, stablehlo
-from planish.dialects.op import NnOp
-from planish.dialects.syntax import parse_after_operands
-from planish.dialects.xdsl_internals import loaded_ops, set_name_hint
+from planish.dialects.xdsl_internals import set_name_hint
 from planish.formats.text.attribute_parser import AttributeParser
-from planish.formats.text.lexer import VALUE_NAME
-
-_PLAIN_HEAD = re.compile(
-    rf'%(?P<result>{VALUE_NAME}) = (?P<quote>")?(?P<op>nn\.\w++)(?(quote)"\(| )'
-    rf"%(?P<operands>{VALUE_NAME}(?:, %{VALUE_NAME})*+)(?(quote)\))(?= (?:\{{[^{{}}\n]*+\}} )?:)"
-)
-
-
-@cache
-def _has_shared_syntax(kind: type[Operation]) -> bool:
-    return next(base for base in kind.__mro__ if "parse" in vars(base)) is NnOp
 
 
 class _SharedNames(dict[str, tuple[SSAValue, ...]]):
@@ -60,40 +46,11 @@ class TextParser(AttributeParser):
     def parse_operation(self) -> Operation:
         start = self.state.current_token.span
         try:
-            op = self._parse_plain_operation(start) or super().parse_operation()
+            op = super().parse_operation()
         except DiagnosticException as error:
             self.raise_error(str(error), start)
         names.set_origin(op, start)
         return op
-
-    def _parse_plain_operation(self, start: Span[str]) -> Operation | None:
-        """Reads the head of a typical nn op in one step. xDSL reads, or rejects, all else."""
-        if not (head := _PLAIN_HEAD.match(self.text, start.start)):
-            return None
-        kind = loaded_ops(self.ctx).get(head["op"])
-        found = [self.ssa_values.get(name) for name in head["operands"].split(", %")]
-        operands = [values[0] for values in found if values]
-        if kind is None or len(operands) < len(found) or not _has_shared_syntax(kind):
-            return None
-        self.resume_from(head.end())
-        self.state.dialect_stack.append("nn")
-        parse = self._parse_generic_rest if head["quote"] else partial(parse_after_operands, self)
-        parts = parse(operands)
-        self.state.dialect_stack.pop()
-        if parts is None or len(parts["result_types"]) != 1:
-            self.resume_from(start.start)
-            return None
-        op = kind.create(location=self.parse_optional_location(), **parts)
-        self.define_values(head["result"], op.results, start)
-        return op
-
-    def _parse_generic_rest(self, operands: Sequence[SSAValue]) -> dict[str, Any] | None:
-        attributes = self.parse_optional_attr_dict()
-        self.parse_token(MLIRTokenKind.COLON, "expected ':' and the op's function type")
-        type = self.parse_function_type()
-        if type.inputs.data != tuple(operand.type for operand in operands):
-            return None
-        return {"operands": operands, "attributes": attributes, "result_types": type.outputs.data}
 
     def parse_labelled_block(self) -> Any:
         if self.state.current_token.kind is not MLIRTokenKind.CARET_IDENT:
@@ -101,8 +58,6 @@ class TextParser(AttributeParser):
         return super().parse_labelled_block()
 
     def op_by_name(self, name: str) -> type[Operation]:
-        if known := loaded_ops(self.ctx).get(name):
-            return known
         if not name.isprintable() or '"' in name or "\\" in name:  # xDSL would print it unescaped
             self.raise_error("an op's name cannot hold a quote, a backslash or a control character")
         dialects = self.state.dialect_stack
@@ -110,14 +65,15 @@ class TextParser(AttributeParser):
         is_only_generic = kind and issubclass(kind, stablehlo.StableHloOp)
         if is_only_generic and self.text[self._span_of(name).start - 1] != '"':
             raise self._refusal(name, "must be in generic form here", ())
+        # No flag makes nn an unregistered dialect.
         if kind and not (name.startswith("nn.") and issubclass(kind, UnregisteredOp)):
             return kind
-        loaded_ops(self.ctx).pop(name, None)  # no flag makes nn an unregistered dialect
         dialect, dot, _ = name.partition(".")
         if dot and dialect not in self.ctx.registered_dialect_names:
             advice = "--allow-unregistered-dialect accepts it in generic form"
             raise self._refusal(name, f"is not registered; {advice}", ())
-        raise self._refusal(name, "is not registered", loaded_ops(self.ctx))
+        loaded = (op.name for op in self.ctx.loaded_ops if not issubclass(op, UnregisteredOp))
+        raise self._refusal(name, "is not registered", loaded)
 
     def _span_of(self, name: str) -> Span[str]:
         """Of the name that was just read."""

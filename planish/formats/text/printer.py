@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from types import SimpleNamespace
+from typing import IO, Any, TypeVar, cast
 
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp, NameLoc
@@ -70,11 +71,12 @@ class TextPrinter(OpenPrinter):
     def __init__(
         self, module: ModuleOp, style: Style, *, is_saving: bool = False, is_whole: bool = False
     ) -> None:
-        super().__init__(print_generic_format=style.generic)
+        self._pieces: list[str] = []
+        stream = cast(IO[str], SimpleNamespace(write=self._pieces.append))
+        super().__init__(stream, print_generic_format=style.generic)
         self.module, self.style, self.is_saving = module, style, is_saving
         self.print_debuginfo = style.debuginfo or is_saving
         self.references = References(header.read(module), is_saving, is_whole)
-        self._pieces: list[str] = []
         self._large: dict[int, Weights] = {}
         """The data that stands before a piece. It is spelled late, so one tensor is in memory."""
         self._spellings: dict[int, tuple[str, Attribute]] = {}
@@ -105,17 +107,11 @@ class TextPrinter(OpenPrinter):
             yield '"'
         yield "\n    }\n  }\n#-}\n" if self._blobs else "\n"
 
-    def write(self, content: str) -> None:
-        self._pieces.append(content)
-
     def print_string(self, text: str, *, indent: int | None = None) -> None:
         if "\n" in text:
             super().print_string(text, indent=indent)
         else:
             self._pieces.append(text)
-
-    def print_new_line(self, indent: int | None = None, print_message: bool = True) -> None:
-        self._pieces.append("\n" + "  " * (self.depth if indent is None else indent))
 
     def _spelled(self, print: Callable[[A], None], attribute: A) -> str:
         start = len(self._pieces)
@@ -128,15 +124,7 @@ class TextPrinter(OpenPrinter):
 
     def print_op(self, op: Operation) -> None:
         self._op = op
-        if self.print_generic_format or not isinstance(op, NnOp):
-            super().print_op(op)
-            return
-        self.print_results(op)
-        self._pieces.append(op.name)
-        op.print(self)
-        if self.print_debuginfo:
-            self._pieces.append(" ")
-            self.print_attribute(op.location)
+        super().print_op(op)
 
     def print_operation_type(self, op: Operation) -> None:
         if op.name == "scf.while" and not self.print_generic_format:

@@ -12,7 +12,7 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from planish.dialects import names
 from planish.dialects.op import NnOp
-from planish.dialects.xdsl_internals import operands_of, successors_of
+from planish.dialects.xdsl_internals import operands_of
 from planish.support.errors import PlanishError
 
 _YIELD = "nn.yield"
@@ -106,7 +106,7 @@ def _check_terminators(parent: Operation, region: Region) -> None:
         if last and last.name == _YIELD and not isinstance(parent, NnOp | UnregisteredOp):
             _fail(last, f"ends the region of an nn op, not of '{parent.name}'")
         for op in block.ops:
-            if op is not last and (successors_of(op) or op.name == _YIELD):
+            if op is not last and (op.successors or op.name == _YIELD):
                 _fail(op, "must be the last op of its block")
         if last and any(successor.parent is not region for successor in last.successors):
             _fail(last, "branches to a block of another region")
