@@ -17,11 +17,9 @@ _ALIKE = [
     for words in (
         "axis axes dim dims dimension dimensions",
         "perm perms permutation order axes dims",
-        "keepdims keepdim",
         "epsilon eps",
-        "strides stride windowstrides",
+        "strides windowstrides",
         "pads pad padding paddings",
-        "dilations dilation rhsdilation",
         "kernelshape kernel kernelsize windowdimensions",
         "group groups numgroups featuregroupcount",
         "negativeslope slope alpha",
@@ -38,12 +36,12 @@ _ALIKE = [
         "index indices",
         "transa transposea",
         "transb transposeb",
-        "iscausal causal",
         "k diagonal",
         "rhs exponent power",
     )
 ]
-"""What ONNX, PyTorch, NumPy and other dialects call one thing, without underscores."""
+"""What ONNX, PyTorch, NumPy and other dialects call one thing, without underscores.
+A name that is near a field's own needs no entry."""
 
 
 def stray_attributes(op: NnOp) -> Iterator[str]:
