@@ -5,7 +5,10 @@ from pathlib import Path
 import onnx
 import pytest
 
+from planish.dialects import nn
+from planish.dialects.tensor import Tensor
 from planish.formats import models
+from planish.formats.text import irdl
 from planish.formats.text.printer import print_module
 from tests.helpers import paths
 
@@ -45,3 +48,11 @@ def test_control_flow_passes_with_a_foreign_terminator(check):
 def test_malformed_programs_fail(check, op, message):
     done = check(f"func.func @f(%x: tensor<f32>, %i: i32) {{\n %y = {op}\n return\n}}")
     assert done.returncode and message in done.stderr
+
+
+def test_an_op_that_infers_several_results_may_have_them():
+    for op in nn.OPS:
+        infers_one = op.infer.__annotations__["return"] in (Tensor, "Tensor")
+        # The pools share their inference, though only MaxPool has indices.
+        has_one = infers_one or op in (nn.AveragePool, nn.LpPool)
+        assert (len(irdl._result_groups(op)) == 1) == has_one, op.name

@@ -17,7 +17,6 @@ from planish.dialects.attributes import TYPES
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import PluginOp
 from planish.dialects.syntax import SEGMENT_SIZES
-from planish.dialects.tensor import Tensor
 
 DISTINCT_TYPES = 16
 """This many values of a list may differ in type. Any further ones must share one."""
@@ -36,6 +35,20 @@ _FIELD_KINDS: dict[type, tuple[str, ...]] = {
     fields.ElementType: ("#builtin.type",),
     fields.TensorData: (*_DATA, "#builtin.dense_resource_elements", "@nn::@weights"),
 }
+_WITH_OPTIONAL_RESULTS = (
+    nn.Attention,
+    nn.ControlFlow,
+    nn.Dropout,
+    nn.EmbedLayerNormalization,
+    nn.LayerNormalization,
+    nn.MaxPool,
+    nn.MicrosoftAttention,
+    nn.MultiHeadAttention,
+    nn.Recurrent,
+    nn.SimplifiedLayerNormalization,
+    nn.SkipNormalization,
+    nn.Split,
+)
 
 
 class _Segment(NamedTuple):
@@ -64,10 +77,11 @@ def _operand_groups(op: type[NnOp]) -> list[_Segment]:
 def _result_groups(op: type[NnOp]) -> list[_Segment]:
     if op is nn.Yield:
         return []
-    if op.infer is PluginOp.infer and op.fewest_results == 1:
-        return [_Segment("result")]
-    has_one = op.infer.__annotations__.get("return") in (Tensor, "Tensor")
-    return [_Segment("result")] if has_one else _row("result", op.fewest_results)
+    # A plugin's op with inference of its own does not say how many results it can have.
+    is_open = op not in nn.OPS and op.infer is not PluginOp.infer
+    if is_open or op.fewest_results != 1 or issubclass(op, _WITH_OPTIONAL_RESULTS):
+        return _row("result", op.fewest_results)
+    return [_Segment("result")]
 
 
 def segment_sizes(op: NnOp) -> dict[str, Attribute]:
