@@ -1,12 +1,14 @@
 """Constants."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
+from xdsl.dialect_interfaces.constant_materialization import ConstantMaterializationInterface
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, Operation, OpTraits, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import ConstantLike, HasFolder, Pure
 
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.errors import InvalidOp
@@ -18,11 +20,20 @@ from planish.dialects.tensor import Tensor
 from planish.dialects.weights import InMemory, Weights
 
 
+class _FoldsToValue(HasFolder):
+    """Gives xDSL's folders the value of a constant, unless it is pinned."""
+
+    @classmethod
+    def fold(cls, op: Operation) -> list[Attribute] | None:
+        return None if cast(NnOp, op).is_pinned else [op.attributes["value"]]
+
+
 class Constant(NnOp):
     """A constant tensor."""
 
     name = "nn.constant"
     half_precision = HalfPrecision.SAFE
+    traits = OpTraits(lambda: (Pure(), ConstantLike(), _FoldsToValue()))
     value = TensorData()
 
     def infer(self) -> Tensor:
@@ -52,6 +63,15 @@ class Constant(NnOp):
         printer.print_op_attributes(self.attributes, reserved_attr_names=("value",))
         printer.print_string(" ")
         printer.print_attribute(self.attributes["value"])
+
+
+class MaterializeConstant(ConstantMaterializationInterface):
+    """Makes the constant for a value that xDSL has folded, if the value has the very type."""
+
+    def materialize_constant(self, value: Attribute, type: Attribute) -> Operation | None:
+        if not isinstance(value, WeightsAttr) or value.type != type:
+            return None
+        return Constant(value=value.data)
 
 
 def constant(data: Any, dtype: DType | None = None) -> SSAValue:

@@ -23,7 +23,7 @@ from xdsl.ir import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import Commutative, Pure
 
 from planish.dialects import dims, inference, names, syntax
 from planish.dialects.dims import Dim
@@ -105,6 +105,8 @@ class NnOp(Operation, metaclass=_PlainChecks):
     fewest_results: ClassVar[int] = 1
     region_count: ClassVar[int | None] = 0
 
+    by_name: ClassVar[dict[str, type[NnOp]]] = {}
+    """Every op of the nn dialect that has been defined."""
     slots: ClassVar[tuple[OperandSlot, ...]] = ()
     fields: ClassVar[dict[str, Field[Any]]] = {}
     omitted = Ints(())
@@ -121,6 +123,13 @@ class NnOp(Operation, metaclass=_PlainChecks):
         for index, slot in enumerate(cls.slots):
             slot.index = index
             setattr(cls, slot.name, slot)
+        if vars(cls).get("name", "").startswith("nn."):
+            NnOp.by_name.setdefault(cls.name, cls)
+        if "commutative" in vars(cls):
+            traits = [trait for trait in cls.traits if not isinstance(trait, Commutative)]
+            if cls.commutative:
+                traits.append(Commutative())
+            cls.traits = OpTraits(lambda: tuple(traits))
 
     def __init__(
         self, *inputs: Input, results: int = 0, regions: Sequence[Region] = (), **fields: Any

@@ -59,11 +59,6 @@ KNOWN_UPWARD = {
 
 KNOWN_CIRCLES = {
     ("checking", "checking.compare"),
-    ("dialects", "dialects.ops"),
-    ("dialects", "dialects.ops.microsoft"),
-    ("formats", "formats.text"),
-    ("formats.onnx", "formats.onnx.mappings"),
-    ("formats.onnx.mappings", "formats.onnx.mappings.microsoft"),
     ("quantization", "api"),
     ("transforms.surgery", "transforms.surgery.cache"),
     ("transforms.surgery", "transforms.surgery.overwriting"),

@@ -3,7 +3,9 @@
 from xdsl.ir import Dialect
 
 from planish.dialects.attributes import TYPES
-from planish.dialects.constant import *
+from planish.dialects.constant import Constant as Constant
+from planish.dialects.constant import MaterializeConstant
+from planish.dialects.constant import constant as constant
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import NnOp
 from planish.dialects.ops.activation import *
@@ -40,10 +42,6 @@ from planish.dialects.ops.unary import *
 from planish.dialects.ops.vendor import *
 from planish.dialects.ops.window import *
 
-OPS: tuple[type[NnOp], ...] = tuple(
-    op
-    for op in list(globals().values())
-    if NnOp in getattr(op, "__mro__", ()) and "name" in vars(op)
-)
+OPS = tuple(NnOp.by_name.values())
 
-NN = Dialect("nn", list(OPS), [*TYPES, WeightsAttr])
+NN = Dialect("nn", list(OPS), [*TYPES, WeightsAttr], [MaterializeConstant()])

@@ -50,7 +50,7 @@ def plugin(monkeypatch):
         ["--nn-fuse-leaky-relu", "-dce"],
         ["-nn-fuse-leaky-relu", "-p", "dce"],
         ["--pass-pipeline=builtin.module(nn-fuse-leaky-relu,dce)"],
-        ["-pass-pipeline", "builtin.module(func.func(nn-fuse-leaky-relu), any(cse,canonicalize))"],
+        ["-pass-pipeline", "builtin.module(func.func(nn-fuse-leaky-relu), any(cse,dce))"],
     ],
 )
 def test_spellings_of_a_pipeline(planish_opt, flags):

@@ -85,6 +85,9 @@ class PassManager(Listener):
             raise PlanishError(f"the pass '{name}' failed: {cause}") from error
 
     def _run_external(self, pass_: ModulePass, module: ModuleOp) -> None:
+        from planish.api.xdsl_plugin import register_canonicalization  # it loads xDSL's registries
+
+        register_canonicalization()
         for listener in self.run.listeners:
             listener.before_pass(pass_, module)
         before = _snapshot(module)
