@@ -67,7 +67,7 @@ KNOWN_CIRCLES = {
 
 KNOWN_SHARED_NAMES = {
     *("Affine", "Axis", "Bounds", "Budget", "Cell", "Change", "Conversion", "Convolution"),
-    *("Factor", "Grid", "Group", "Job", "Key", "Layer", "Layout", "Loop", "Lowering", "Mask"),
+    *("Factor", "Grid", "Group", "Key", "Layer", "Layout", "Loop", "Lowering", "Mask"),
     *("OnnxRuntime", "Padding", "Part", "Plan", "Pool", "Range", "Reduction", "Repeat", "Report"),
     *("Runner", "Runtime", "Scope", "Session", "Source", "Step", "Table", "Text", "Use", "View"),
     *("Interval", "Window"),

@@ -1,40 +1,36 @@
-"""`planish.check`."""
+"""The driver of `planish check` and `planish.check`."""
 
-from collections.abc import Mapping
+from typing import Any
 
-from planish.api.arguments import parsing_arguments
+from planish.api.keywords import MODEL, taking
+from planish.api.options import CheckingOptions
 from planish.checking.compare.comparison import Comparison
-from planish.checking.inputs.data import Data
-from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
-from planish.checking.tolerance import Tolerance
 from planish.conversion import frontends
 from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
+from planish.support.options import Given, declarations, filled
 
-__all__ = ["CheckResult", "check"]
+__all__ = ["OPTIONS", "CheckResult", "check", "check_models"]
+
+OPTIONS = declarations(CheckingOptions, without=["check"])
 
 
-@parsing_arguments()
-def check(
-    before: models.Model,
-    after: models.Model,
-    *,
-    data: Data = (),
-    dims: Mapping[str, int] | None = None,
-    rtol: float | None = None,
-    atol: float | None = None,
-    engine: str = "auto",
-) -> CheckResult:
-    """Whether `after` computes the same as `before`. Each is a `ModelProto` or a path.
-
-    The arguments mirror the flags of `planish check`; `data` may also be arrays by input name.
-    A file or an argument that cannot be used raises `PlanishError`.
-    """
-    options = CheckOptions(engine, data, dims or {}, Tolerance(rtol, atol))
+def check_models(before: models.Model, after: models.Model, given: Given) -> CheckResult:
+    options = filled(CheckingOptions, given).for_comparison()
     with workspace(), models.terms_for(before):
         comparison = Comparison(LoadedModel.open(before, frontends.load), options)
         if models.is_mlir(after):
             return comparison.against(LoadedModel.open(after, frontends.load))
         return comparison.against(after)  # an invalid ONNX model counts as a difference
+
+
+@taking(OPTIONS, before=MODEL, after=MODEL)
+def check(before: models.Model, after: models.Model, **options: Any) -> CheckResult:
+    """Says whether `after` computes the same as `before`. Each is a `ModelProto` or a path.
+
+    The keywords mirror the flags of `planish check`; `data` may also be arrays by input name.
+    A file or an argument that cannot be used raises `PlanishError`.
+    """
+    return check_models(before, after, options)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from planish.api.arguments import SAMPLES, parsing_arguments
-from planish.api.job import python_warnings
+from planish.api.keywords import python_warnings
 from planish.api.quantize_job import QuantizeJob
 from planish.checking.inputs.samples import SampleData
 from planish.execution.child_process import workspace

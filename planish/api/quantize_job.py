@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.api.job import Job
+from planish.api.optimizer import Optimizer
 from planish.checking.inputs.samples import MOST_SAMPLES, Sample, SampleData, SampleReader, hold_out
 from planish.checking.measuring.quality import Qualities
 from planish.checking.metrics import METRICS, Metric
@@ -42,19 +42,26 @@ from planish.transforms.surgery.interface import Record
 
 @dataclass(frozen=True)
 class QuantizeJob:
-    optimizing: Job
+    optimizing: Optimizer
     settings: Quantize
     data: SampleData | None
     budget: Budget
     metric: Metric | None
-    lowering: Job | None = None
+    lowering: Optimizer | None = None
     """For a target with integer ops of its own. Until then, the model is quantised as ONNX."""
 
     @staticmethod
     def of(source: models.Model, arguments: Mapping[str, Any]) -> QuantizeJob:
         """`arguments` are the command's flags or the function's keywords, which share names."""
         _check(arguments)
-        job = Job.of(source, {**asdict(Options()), **arguments})
+        job = Optimizer.of(
+            source,
+            {
+                n: tuple(v) if n in ("enable", "disable") else v
+                for n, v in arguments.items()
+                if v is not None
+            },
+        )
         job = replace(job, surgery=replace(job.surgery, convert_interface=False))  # no float type
         lowering = job if target_kind(job.options.target).computes_in_integers else None
         if lowering:

@@ -8,7 +8,7 @@ from rich.filesize import decimal
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from planish.api.job import Diagnostics
+from planish.api.keywords import Diagnostics
 from planish.checking.measuring.side_by_side import Measurement
 from planish.checking.metrics import Metric
 from planish.dialects.inference import walk

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.api.job import Job
+from planish.api.optimizer import Optimizer
 from planish.dialects import names
 from planish.tools.cli.summary import plain, table
 from planish.transforms.legalize.illegal_ops import DoesNotFit, Misfit, port_misfits, written_ops
@@ -22,12 +22,12 @@ from planish.transforms.surgery import Surgery
 
 def fit(path: Path, target: str, sizes: Mapping[str, int]) -> dict[str, Any]:
     options = Options(target=target)
-    job = Job.of(path, {**asdict(options), "dim": sizes or None, "strip_metadata": False})
-    module = job.load()
+    optimizer = Optimizer.of(path, {"target": target, "dim": sizes or ()})
+    module = optimizer.load()
     Surgery(dim=sizes or ()).apply(module, Run(), Options())
     found = {"name": target, "misfits": list(map(asdict, _misfits(module, options)))}
     try:
-        job.carry_out(job.load(), Run())
+        optimizer.carry_out(optimizer.load(), Run())
     except DoesNotFit as error:
         return {**found, "left": list(map(asdict, error.misfits)), "hint": error.hint}
     return {**found, "left": [], "hint": None}

@@ -1,61 +1,84 @@
 """What `planish optimize` says of its work, as text or as JSON."""
 
-from __future__ import annotations
-
 import json
 import sys
-from collections import Counter
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from planish.formats.footprint import Footprint
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.api.optimize import Optimized
+from planish.formats.footprint import Footprint, stored_bytes
+from planish.support.progress import progress
 from planish.tools.cli import summary
-from planish.tools.cli.remarks import Remark
-from planish.transforms.targets.onnx.newer_opset import Gain
-
-if TYPE_CHECKING:
-    from planish.checking.blame.explain import Explanation
-    from planish.checking.result import CheckResult
+from planish.tools.cli.remarks import Messages, PassProgress
+from planish.transforms.rewrite.run import Listener
+from planish.transforms.targets.onnx.newer_opset import NewerOpset
 
 
-@dataclass
-class Report:
+class OptimizeReport:
     """As text, each part is printed as it comes. As JSON, all are printed at the end."""
 
-    as_json: bool
-    before: Footprint
-    warnings: list[str] = field(default_factory=list)
-    _asked_for: dict[str, Any] = field(default_factory=dict)
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+        self._messages = Messages(arguments.remarks)
+        self._asked_for: dict[str, Any] = {}
 
-    def add_remarks(self, remarks: list[Remark]) -> None:
+    @contextmanager
+    def watching(self, module: ModuleOp) -> Iterator[list[Listener]]:
+        """Gives a run's listeners. Remarks and an explanation are printed even if the run fails."""
+        arguments = self._arguments
+        self._before = Footprint.of(module, stored_bytes(module, arguments.input))
+        self._newer_opset = NewerOpset(module)
+        listeners: list[Listener] = [self._messages]
+        explanation = None
+        if arguments.explain is not None:
+            from planish.checking.blame.explain import Explanation
+
+            listeners.append(explanation := Explanation(arguments.explain, module))
+        if arguments.given.keys().isdisjoint({"opset", "max_opset"}):
+            listeners.append(self._newer_opset)
+        try:
+            with progress("Optimizing") as begin:
+                yield [PassProgress(begin), *listeners]
+        finally:
+            if arguments.remarks:
+                self._add_remarks()
+            if explanation is not None:
+                self._asked_for["explanation"] = explanation.events
+                if not arguments.json:
+                    print(explanation)
+
+    def _add_remarks(self) -> None:
+        remarks = self._messages.remarks()
         self._asked_for["remarks"] = [remark.as_data() for remark in remarks]
-        for remark in () if self.as_json else remarks:
-            print(remark, file=sys.stderr)
+        if not self._arguments.json:
+            for remark in remarks:
+                print(remark, file=sys.stderr)
 
-    def add_explanation(self, explanation: Explanation) -> None:
-        self._asked_for["explanation"] = explanation.events
-        if not self.as_json:
-            print(explanation)
+    def finish(self, result: Optimized) -> None:
+        after = gain = None
+        if result.written_bytes is not None:
+            after = Footprint.of(result.module, result.written_bytes)
+            gain = self._newer_opset.gain(after.nodes)
+        if self._arguments.json:
+            if result.check is not None:
+                from planish.checking.result import as_data
 
-    def add_check(self, result: CheckResult) -> None:
-        from planish.checking.result import as_data
-
-        self._asked_for["check"] = as_data(result)
-        if result and not self.as_json:
-            print(f"Checked: {result}")
-
-    def finish(self, after: Footprint | None, fired: Counter[str], gain: Gain | None) -> None:
-        """`after` is None if nothing was written."""
-        if self.as_json:
+                self._asked_for["check"] = as_data(result.check)
             data = {
-                "before": self.before.as_data(),
+                "before": self._before.as_data(),
                 "after": after and after.as_data(),
-                "rules": dict(fired.most_common()),
+                "rules": dict(result.fired.most_common()),
                 "max_opset_hint": gain and vars(gain),
-                "warnings": self.warnings,
+                "warnings": self._messages.warnings,
             }
             print(json.dumps(data | self._asked_for, indent=2))
         elif after:
-            summary.print_changes(self.before, after, fired)
+            if result.check:
+                print(f"Checked: {result.check}")
+            summary.print_changes(self._before, after, result.fired)
             if gain:
                 print(f"Hint: {gain}.")

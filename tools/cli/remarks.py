@@ -1,13 +1,15 @@
-"""The warnings and the grouped remarks of `planish optimize`."""
+"""What the commands show while passes run: progress, warnings and grouped remarks."""
 
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from typing import Any
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
 from planish.dialects import names, terms
 from planish.support.diagnostics import Diagnostic
@@ -39,6 +41,14 @@ class Remark:
             "count": len(self.ops),
             "ops": list(map(names.display_name, self.ops)),
         }
+
+
+@dataclass
+class PassProgress(Listener):
+    begin: Callable[[str], None]
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        self.begin(pass_.name)
 
 
 @dataclass

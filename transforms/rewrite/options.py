@@ -4,37 +4,65 @@ from dataclasses import dataclass, fields
 
 from xdsl.utils.arg_spec import ArgSpecConvertible
 
+from planish.support import parsers
 from planish.support.option_names import register_pass_options
+from planish.support.options import Section, declare, switch
+from planish.transforms import registry
+
+_NAMED = "a pass or a rule; repeat it, or separate names with commas"
 
 
 @dataclass(frozen=True)
 class Options(ArgSpecConvertible):
     name = "options"
 
-    target: str = "onnx"
-    """A target's name, or the path of a profile."""
-    opset: int | None = None
-    """Write exactly this opset."""
-    dtype: str | None = None
-    """The float type to compute in."""
-    exact: bool = False
-    """Run only the rules that keep every bit of every result."""
-    freeze_random: bool = False
-    enable: tuple[str, ...] = ()
-    """Names of passes or rules."""
-    disable: tuple[str, ...] = ()
-    max_opset: int | None = None
-    """How far the opset may rise, where a fusion gains by it."""
-    size_threshold: int = 1024
-    """How many bytes one rewrite may add to the constants."""
-    standard_ops: bool = False
-    """Rewrite every vendor's op into standard ones."""
-    best_effort: bool = False
-    """Leave the ops that do not fit the target, with a warning."""
+    target: str = declare(
+        "onnx",
+        parsers.TARGET,
+        Section.TARGET,
+        f"{', '.join(registry.TARGETS)} or a .toml profile (default: {{}})",
+    )
+    opset: int | None = declare(
+        None,
+        parsers.OPSET,
+        Section.TARGET,
+        "write exactly this opset",
+        "N",
+        flags=("--opset", "--target-opset"),
+    )
+    dtype: str | None = declare(
+        None,
+        parsers.DTYPE,
+        Section.SURGERY,
+        "compute in this type",
+        choices=("fp16", "bf16", "fp32"),
+    )
+    exact: bool = switch(Section.REWRITES, "only rewrites that keep every bit of every result")
+    freeze_random: bool = switch(Section.REWRITES, "replace dropout-like random ops by constants")
+    enable: tuple[str, ...] = declare(
+        (), parsers.NAMES, Section.REWRITES, f"enable {_NAMED}", "NAME"
+    )
+    disable: tuple[str, ...] = declare(
+        (), parsers.NAMES, Section.REWRITES, f"disable {_NAMED}", "NAME"
+    )
+    max_opset: int | None = declare(
+        None, parsers.INTEGER, Section.TARGET, "raise the opset up to N where a fusion gains", "N"
+    )
+    size_threshold: int = declare(
+        1024,
+        parsers.BYTES,
+        Section.REWRITES,
+        "how much one fold may grow the file (default: {})",
+        "BYTES",
+    )
+    standard_ops: bool = switch(Section.TARGET, "rewrite a runtime's own ops into ONNX's")
+    best_effort: bool = switch(Section.TARGET, "write it even if some ops do not fit the target")
     onnx_output: bool = False
     """The result is written as ONNX, so no rule makes a plugin's op that has no name there."""
-    convert_interface: bool = False
-    """Give the inputs and outputs `dtype` or, for a target that computes in integers, bytes."""
+    convert_interface: bool = switch(
+        Section.SURGERY,
+        "give inputs and outputs --dtype too, or 8 bits for a quantised model in TOSA",
+    )
 
 
 OPTION_NAMES = frozenset(field.name for field in fields(Options))
@@ -43,4 +71,4 @@ register_pass_options(OPTION_NAMES)
 SELECTING = frozenset({"enable", "disable"})
 """The options that choose among a pass's rules."""
 CREATING = SELECTING | {"target", "opset", "max_opset", "standard_ops", "onnx_output", "exact"}
-"""Those, and the ones that decide which ops a rule may create."""
+"""The options that choose among a pass's rules, or decide which ops a rule may create."""

@@ -1,10 +1,14 @@
 """Changes to a model's interface that a user asks for. They come before every pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.cache_ports import PAST, PRESENT
+from planish.support import parsers
+from planish.support.options import Section, declare, switch
+from planish.support.parsers import ValueParser
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 from planish.transforms.surgery import (
@@ -20,26 +24,62 @@ from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.interface import Interface, Record
 
 
-@dataclass(frozen=True)
-class Surgery:
-    """Every name is one of the original model."""
+def _named(parser: ValueParser, metavar: str, help: str, flags: Sequence[str] = ()) -> Named:
+    return declare((), parser, Section.SURGERY, help, metavar, flags=flags)
 
-    input_shapes: Named = ()
-    dim: Named = ()
-    inputs: Named = ()
-    outputs: Named = ()
-    rename: Named = ()
-    freeze: Named = ()
-    mean: preprocessing.PerChannel | None = None
-    scale: preprocessing.PerChannel | None = None
-    reverse_channels: bool | Named = False
-    layout: Named | None = None
+
+def _per_channel(help: str) -> preprocessing.PerChannel | None:
+    return declare(None, parsers.PER_CHANNEL, Section.SURGERY, help, "[NAME:]A,B,C")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surgery:
+    """The changes to make to an interface. Every name is one of the original model."""
+
+    input_shapes: Named = _named(
+        parsers.SHAPES,
+        "NAME:SIZES",
+        "numbers or names, as in x:batch,3,224,224",
+        flags=("--input-shapes", "--overwrite-input-shape"),
+    )
+    dim: Named = _named(parsers.DIMS, "NAME=SIZE", "set a named dimension everywhere")
+    inputs: Named = _named(
+        parsers.PORTS, "NAME[:TYPE]", "start the model at these values, or globs"
+    )
+    outputs: Named = _named(
+        parsers.PORTS, "NAME[:TYPE[:SIZES]]", "end it at these, as in 'present.*'"
+    )
+    rename: Named = _named(
+        parsers.RENAMES, "OLD=NEW", "rename an input, an output or another value"
+    )
+    freeze: Named = _named(
+        parsers.VALUES, "NAME=VALUE", "make an input a number, a list or a .npy file"
+    )
+    kv_cache: bool = switch(Section.SURGERY, "make a causal model take only the new tokens")
+    output_slice: Named = _named(
+        parsers.SLICES, "NAME[INDEX]", "keep part of an output, as in 'logits[:, -1]'"
+    )
+    mean: preprocessing.PerChannel | None = _per_channel("subtract these from the input's channels")
+    scale: preprocessing.PerChannel | None = _per_channel("then divide its channels by these")
+    reverse_channels: bool | Named = declare(
+        False,
+        parsers.SWITCH_OR_NAMES,
+        Section.SURGERY,
+        "take BGR for RGB, or the reverse; name the inputs if several could be meant",
+        "NAME",
+    )
+    layout: Named | None = declare(
+        None,
+        parsers.LAYOUTS,
+        Section.SURGERY,
+        "take the channels last, or with nchw first",
+        "[NAME:]nhwc",
+    )
+
+    # These follow from the pipeline's options and the target.
     convert_interface: bool = False
-    kv_cache: bool = False
-    output_slice: Named = ()
     fixes_implied_sizes: bool = False
     narrows_integers: bool = False
-    """These two are for the target to ask for."""
 
     @property
     def is_empty(self) -> bool:
@@ -47,7 +87,7 @@ class Surgery:
 
     @property
     def is_asked_for(self) -> bool:
-        """By the user."""
+        """Whether the user asked for any of it, and not only the target."""
         return not replace(self, fixes_implied_sizes=False, narrows_integers=False).is_empty
 
     def apply(self, module: ModuleOp, run: Run, options: Options) -> Record:
@@ -91,5 +131,6 @@ class Surgery:
         _, inputs = arguments.partition(self.inputs, PAST.rstrip("."))
         _, outputs = arguments.partition(self.outputs, PRESENT.rstrip("."))
         cut.ask_types(inputs, outputs)
-        Surgery(self.input_shapes, self.dim, layout=self.layout)._resize_and_cut(model)
+        resizing = Surgery(input_shapes=self.input_shapes, dim=self.dim, layout=self.layout)
+        resizing._resize_and_cut(model)
         return cut

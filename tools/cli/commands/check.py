@@ -5,14 +5,14 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from planish.api.check import CheckResult, check
+from planish.api.check import OPTIONS, CheckResult, check_models
 from planish.checking.inputs.data import save_arrays
 from planish.checking.result import as_data
 from planish.support.errors import PlanishError
-from planish.tools.cli import check_flags
+from planish.tools.cli import flags
 from planish.tools.entry import declare_outputs
 
-ERROR_STATUS = check_flags.STATUS["unknown"]
+ERROR_STATUS = flags.STATUS["unknown"]
 
 EXAMPLES = ("model.onnx small.onnx --data inputs.npz",)
 
@@ -22,10 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("before", type=Path, help="the original: ONNX, textual IR or StableHLO")
     add("after", type=Path, help="the model to compare with it")
-    check_flags.add_data(parser)
-    check_flags.add_dim(parser)
-    check_flags.add_tolerances(parser)
-    check_flags.add_engine(parser)
+    flags.add_options(parser, OPTIONS)
     add(
         "--save-inputs",
         type=Path,
@@ -38,15 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     declare_outputs(arguments.save_inputs)
     try:
-        result = check(
-            arguments.before,
-            arguments.after,
-            data=arguments.data,
-            dims=dict(arguments.dim),
-            rtol=arguments.rtol,
-            atol=arguments.atol,
-            engine=arguments.engine,
-        )
+        result = check_models(arguments.before, arguments.after, arguments.given)
     except PlanishError as error:
         if arguments.json:
             print(_as_json(CheckResult("unknown", str(error))))
@@ -54,7 +43,7 @@ def run(arguments: Namespace) -> int:
     if result.inputs is not None and arguments.save_inputs:
         result = replace(result, details=(*result.details, _saved(result, arguments.save_inputs)))
     print(_as_json(result) if arguments.json else result)
-    return check_flags.STATUS[result.verdict]
+    return flags.STATUS[result.verdict]
 
 
 def _saved(result: CheckResult, path: Path) -> str:

@@ -14,7 +14,7 @@ from rich.text import Text
 from planish.conversion import frontends
 from planish.formats import models
 from planish.support.errors import PlanishError, located
-from planish.tools.cli import check_flags, graphviz
+from planish.tools.cli import flags, graphviz
 from planish.tools.cli.inspect_cost import multiply_adds
 from planish.tools.cli.inspect_data import describe
 from planish.tools.cli.summary import new_console, plain, table
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, help="ONNX, textual IR or StableHLO")
     add("--json", action="store_true", help="print JSON, for scripts")
-    check_flags.add_dim(parser)
+    flags.add_options(parser, flags.CHECKING, "dims")
     add("--target", help="list what does not fit this target, or this .toml profile")
     add("--draw", type=Path, metavar="FILE", help="draw the graph: .svg, .png, .pdf or .dot")
     add("--around", metavar="NAME", help="draw only the neighbourhood of this op or value")
@@ -53,16 +53,16 @@ def run(arguments: Namespace) -> int:
     if arguments.draw:
         graphviz.check_format(arguments.draw)
     declare_outputs(arguments.draw)
-    module = models.load(arguments.model)
+    module, sizes = models.load(arguments.model), arguments.given.get("dims", {})
     with located(arguments.model), models.terms_for(arguments.model):
         description = describe(frontends.to_nn(module))
         if arguments.draw:
             graphviz.draw(module, arguments.draw, arguments.around, arguments.radius)
-        description["multiply_adds"] = multiply_adds(module, dict(arguments.dim))
+        description["multiply_adds"] = multiply_adds(module, sizes)
         if arguments.target is not None:
             from planish.tools.cli.inspect_fit import fit
 
-            description["target"] = fit(arguments.model, arguments.target, dict(arguments.dim))
+            description["target"] = fit(arguments.model, arguments.target, sizes)
     if arguments.json:
         print(json.dumps(description, indent=2))
     else:

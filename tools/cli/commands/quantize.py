@@ -12,9 +12,8 @@ from planish.formats import models
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.progress import progress
 from planish.tools.cli import job_flags
-from planish.tools.cli.optimize_checks import PassProgress
 from planish.tools.cli.quantize_report import Report
-from planish.tools.cli.remarks import Messages
+from planish.tools.cli.remarks import Messages, PassProgress
 from planish.transforms.rewrite.run import Run
 
 EXAMPLES = (

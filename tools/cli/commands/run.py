@@ -18,7 +18,7 @@ from planish.formats import models
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located, printable
 from planish.support.progress import progress
-from planish.tools.cli import check_flags
+from planish.tools.cli import flags
 from planish.tools.entry import declare_outputs
 
 EXAMPLES = ("model.onnx inputs.npz -o outputs.npz",)
@@ -28,9 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, help="ONNX, textual IR or StableHLO")
     add("files", nargs="*", metavar="FILE", help="the same as --data")
-    check_flags.add_data(parser)
-    check_flags.add_dim(parser)
-    check_flags.add_engine(parser, default=None)
+    flags.add_options(parser, flags.CHECKING, "data", "dims")
+    usual = "builtin, or onnxruntime for a model that it cannot run"
+    flags.add_options(parser, {"engine": flags.CHECKING["engine"]._replace(default=usual)})
     add("--seed", type=int, default=0, help="for generated inputs and random ops (default: 0)")
     add("-o", "--output", type=Path, metavar="FILE.npz", help="save the outputs, by name")
     add("--save-inputs", type=Path, metavar="FILE.npz", help="save the inputs, by name")
@@ -41,8 +41,10 @@ def run(arguments: Namespace) -> int:
         raise PlanishError("--seed must not be negative")
     declare_outputs(arguments.save_inputs, arguments.output)
     model = LoadedModel.open(arguments.model, frontends.load)
-    options = CheckOptions(data=[*arguments.files, *arguments.data], dims=dict(arguments.dim))
-    engines = engines_for(arguments.engine) if arguments.engine else engines_for("auto")[::-1]
+    given = arguments.given
+    data = [*arguments.files, *given.get("data", ())]
+    options = CheckOptions(data=data, dims=given.get("dims", {}))
+    engines = engines_for(given["engine"]) if "engine" in given else engines_for("auto")[::-1]
     with located(arguments.model), models.terms_for(arguments.model), progress("Running"):
         trial, errors = first_trial(model, engines, options, arguments.seed)
     if errors:

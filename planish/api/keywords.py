@@ -1,0 +1,108 @@
+"""Gives a public function its keywords from declared options, and its warnings as Python's."""
+
+import inspect
+import reprlib
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from planish.formats.onnx.proto.bindings import pb
+from planish.formats.text.stablehlo import Exported
+from planish.support import parsers
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
+from planish.support.option_names import Syntax, naming_options
+from planish.support.options import Declarations
+from planish.support.parsers import PARSE_ERRORS, ValueParser
+from planish.transforms.rewrite.run import Listener
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+MODEL = ValueParser(
+    lambda value: value if isinstance(value, pb.ModelProto | Exported) else parsers.path(value),
+    "a ModelProto, a path or a JAX export",
+)
+
+
+class _WrongKeyword(PlanishError, TypeError):
+    """An argument of a wrong type. Callers may catch either base."""
+
+
+def taking(
+    options: Declarations, **own: ValueParser
+) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
+    """Puts `options` in the place of a function's `**` parameter, also for `help` and `inspect`.
+
+    `own` has the parsers of its other parameters. The function gets each argument that was given,
+    parsed. None stands for the default.
+    """
+    by_name = {name: declared.parser for name, declared in options.items()} | own
+
+    def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
+        signature = _signature(function, options)
+
+        @wraps(function)
+        def call(*positional: Any, **keywords: Any) -> Any:
+            try:
+                given = signature.bind(*positional, **keywords).arguments
+            except TypeError as error:
+                raise TypeError(f"{function.__name__}() {error}") from None
+            parsed = {
+                name: _parsed(name, value, by_name[name])
+                for name, value in given.items()
+                if value is not None or by_name[name] is MODEL
+            }
+            untyped: Callable[..., _R] = function
+            with naming_options(Syntax.KEYWORD):
+                return untyped(**parsed)
+
+        listed = (f"{name}: {declared.description}" for name, declared in options.items())
+        call.__doc__ = "\n    ".join([f"{inspect.getdoc(function)}\n\nKeywords:", *listed])
+        vars(call)["__signature__"] = signature
+        return call
+
+    return decorate
+
+
+def _signature(function: Callable[..., Any], options: Declarations) -> inspect.Signature:
+    signature = inspect.signature(function)
+    *own, rest = signature.parameters.values()
+    keywords = (
+        inspect.Parameter(name, rest.KEYWORD_ONLY, default=each.default, annotation=each.annotation)
+        for name, each in options.items()
+    )
+    return signature.replace(parameters=[*own, *keywords])
+
+
+def _parsed(name: str, value: Any, parser: ValueParser) -> Any:
+    try:
+        return parser.parse(value)
+    except PARSE_ERRORS:
+        raise _WrongKeyword(f"{name} must be {parser.expected}, not {_shown(value)}") from None
+
+
+def _shown(value: object) -> str:
+    with suppress(ValueError):  # an integer too long to print
+        return " ".join(reprlib.repr(value).split())
+    return f"this {type(value).__name__}"
+
+
+@contextmanager
+def python_warnings() -> Iterator[Listener]:
+    """Issues a run's warnings once the block is done, at the line that called a public function."""
+    yield (collected := Diagnostics())
+    for warning in collected.warnings:
+        # The frames between are contextlib, the public function and `taking`.
+        warnings.warn(warning.message, stacklevel=5)
+
+
+class Diagnostics(Listener):
+    def __init__(self) -> None:
+        self.warnings: list[Diagnostic] = []
+
+    def diagnostic(self, diagnostic: Diagnostic) -> None:
+        if diagnostic.severity == "warning":
+            self.warnings.append(diagnostic)

@@ -1,0 +1,147 @@
+"""Checks an optimized model against its original, allowing for what the user asked to change."""
+
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.checking.blame.find_rewrite import RewriteBisector, Transform
+from planish.checking.inputs.given_sets import split_sets
+from planish.checking.options import CheckOptions, InterfaceMapping
+from planish.checking.result import CheckResult, with_details
+from planish.dialects import nn
+from planish.dialects.inference import walk
+from planish.execution.loaded_model import LoadedModel
+from planish.formats import models
+from planish.transforms.precision.convert import ConvertPrecision, float_type
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
+from planish.transforms.surgery import Surgery
+from planish.transforms.surgery.interface import Record
+
+_NORM_TOLERANCES = {"float16": 0.02, "bfloat16": 0.1, "float32": 5e-3}
+"""The length of an output's error that `dtype` may cause, as a share of the output's length."""
+
+
+@dataclass(frozen=True)
+class OptimizationCheck:
+    """Knows how a model was optimized, so that it can repeat that to blame a rule."""
+
+    surgery: Surgery
+    pipeline: Options
+    whole: Transform
+    """Runs the surgery, and then the passes."""
+    passes: Transform
+
+    def check(
+        self,
+        original: LoadedModel,
+        result: models.Model,
+        options: CheckOptions,
+        case_path: Path | None,
+    ) -> CheckResult:
+        """Compares `result` with `original`, and blames a rule for a difference."""
+        options = self._allowing_for_rounding(options)
+        if self.pipeline.standard_ops:
+            original = _without_rounded_activations(original)
+        changed, record = original, Record()
+        if not self.surgery.is_empty:
+            changed, record = self._after(self.surgery, original)
+        if record.old_sizes:
+            resized = self._check_new_sizes(original, changed, record, options)
+            if not resized:
+                return resized
+        if record.sequence is not None:
+            steps = self._check_steps(original, result, record, options)
+            # The data is texts without a past, and no step ever gets a past of extreme values.
+            generated = replace(options, data=(), edge_values=False)
+            outcome = RewriteBisector(changed, self.passes, generated, case_path).check(result)
+            if outcome.verdict == "different" or (steps and not outcome):
+                return outcome
+            return with_details(steps, *outcome.details)
+        if record == Record() and not self.surgery.is_asked_for:
+            return RewriteBisector(original, self.whole, options, case_path).check(result)
+        if options.data or not record.is_complete or not original.has_port_names:
+            return RewriteBisector(changed, self.passes, options, case_path).check(result)
+        mapped = _with_mapping(options, record)
+        return RewriteBisector(original, self.whole, mapped, case_path).check(result)
+
+    def _allowing_for_rounding(self, options: CheckOptions) -> CheckOptions:
+        options = replace(options, edges_may_become_defined=not self.pipeline.exact)
+        if self.pipeline.dtype is None:
+            return options
+        tolerance = options.tolerance
+        if tolerance.is_default:
+            norm = _NORM_TOLERANCES[float_type(self.pipeline.dtype).name]
+            tolerance = replace(tolerance, norm=norm)
+        return replace(
+            options,
+            data=split_sets(options.data)[0],
+            tolerance=tolerance,
+            edge_values=False,
+            approximating=(ConvertPrecision.name,),
+        )
+
+    def _after(self, surgery: Surgery, original: LoadedModel) -> tuple[LoadedModel, Record]:
+        changed = original.copy()
+        return changed, surgery.apply(changed.module, Run(), self.pipeline)
+
+    def _check_new_sizes(
+        self, original: LoadedModel, changed: LoadedModel, record: Record, options: CheckOptions
+    ) -> CheckResult:
+        from planish.checking.compare.new_sizes import NewSizes
+
+        single = None
+        if record.one_sample:
+            surgery = replace(self.surgery, input_shapes=record.one_sample, dim=())
+            single, _ = self._after(surgery, original)
+        new_names = {old: new for new, old in record.old_names.items()}
+        sizes = {new_names.get(name, name): old for name, old in record.old_sizes.items()}
+        # With a cache, the data is whole texts, which a step does not take.
+        options = replace(options, data=()) if record.sequence else options
+        return NewSizes(changed, sizes, single).result(options)
+
+    def _check_steps(
+        self, original: LoadedModel, result: models.Model, record: Record, options: CheckOptions
+    ) -> CheckResult:
+        from planish.checking.compare.steps import StepComparison
+
+        before, first = original, self.surgery.before_cache
+        if first.inputs or first.outputs or first.freeze:
+            before, _ = self._after(first, original)
+        mapping = _mapping(replace(record, slices={}))
+        assert record.sequence is not None
+        steps = StepComparison(
+            before, LoadedModel.open(result), record.sequence, record.slices, mapping
+        )
+        # Where its sizes do not suit the original's texts, the surgery without them stands in.
+        if not steps.can_step or record.old_sizes:
+            steps.after, _ = self._after(replace(self.surgery, input_shapes=(), dim=()), original)
+        return steps.result(options)
+
+
+def _without_rounded_activations(model: LoadedModel) -> LoadedModel:
+    """Standard ops cannot say that a product may round its operand, so theirs is the exact one."""
+
+    def rounding(module: ModuleOp) -> list[nn.MatMulNBits]:
+        return [op for op in walk(module) if isinstance(op, nn.MatMulNBits) and op.runtimes_differ]
+
+    if rounding(model.module):
+        model = model.copy()
+        for op in rounding(model.module):
+            del op.attributes["accuracy_level"]
+    return model
+
+
+def _mapping(record: Record) -> InterfaceMapping:
+    new_names = {old: new for new, old in record.old_names.items()}
+    functions = record.raw | {name: itemgetter(index) for name, index in record.slices.items()}
+    conversions = {new_names.get(name, name): function for name, function in functions.items()}
+    return InterfaceMapping(record.old_names, conversions, record.frozen, record.shapes)
+
+
+def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:
+    # Adding the mean back would absorb tiny values.
+    edge_values = options.edge_values and not record.raw
+    return replace(options, mapping=_mapping(record), edge_values=edge_values)
