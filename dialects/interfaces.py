@@ -6,8 +6,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims, expr
@@ -79,12 +80,27 @@ def times(a: float, b: float) -> float:
     return a * b if a and b else 0
 
 
-def monotonic(function: Callable[..., float]) -> Callable[[Any, Ranges], Interval]:
+def power_range(base: Interval, exponent: Interval) -> Interval:
+    sizes = (max(base.low, -base.high, 0), base.magnitude)
+    high = corners(lambda x, y: float(np.float64(x) ** np.float64(y)), sizes, exponent).high
+    high *= 1 + 2**-50  # a double may round a large integer down
+    may_be_negative = base.low < 0 or (base.low == 0 and exponent.low < 0)  # as -0 ** -1 is
+    return Interval(-high if may_be_negative else 0, high)
+
+
+def equality_range(a: Interval, b: Interval) -> Interval:
+    """Returns the range of `a == b`."""
+    if a.high < b.low or b.high < a.low:
+        return ZERO
+    return ONE if a.is_point and b.is_point else ZERO_TO_ONE
+
+
+def monotonic(function: Callable[..., float]) -> Callable[..., Interval]:
     """Returns the `value_range` of an op that applies `function`, monotonic in each operand."""
     return lambda op, ranges: corners(function, *map(ranges.of, op.operands))
 
 
-def always(low: float, high: float) -> Callable[[Any, Ranges], Interval]:
+def always(low: float, high: float) -> Callable[..., Interval]:
     """Returns the `value_range` of an op whose result is so bounded, whatever its operands."""
     return lambda op, ranges: Interval(low, high)
 

@@ -266,6 +266,7 @@ class NnOp(Operation, metaclass=_PlainChecks):
         """Bounds the elements of all results, or of each. An op that computes claims nothing.
 
         The bounds are those of exact arithmetic: the analysis rounds them, or wraps them around.
+        They leave out NaN, and the extreme that stands for the maximum or minimum of no elements.
         """
         if not (sources := self.element_sources()):
             return UNBOUNDED

@@ -7,6 +7,7 @@ from planish.dialects import nn
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, Float, Int, Ints, ListOf, Operand, OptionalOperand
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import Interval
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary, Unary
 from planish.dialects.ops.plugin import PluginOp
@@ -41,6 +42,7 @@ __all__ = [
     "Declined",
     "Float",
     "Int",
+    "Interval",
     "Ints",
     "ListOf",
     "NnOp",

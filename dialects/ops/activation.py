@@ -7,6 +7,10 @@ import numpy as np
 from planish.dialects.dtypes import FLOAT, NUMBER, SIGNED, Array, dtype_of, widened
 from planish.dialects.fields import Choice, Float, Int, Operand
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.interfaces import (
+    always,
+    monotonic,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Unary
 from planish.dialects.ops.unary import erf
@@ -54,6 +58,7 @@ class Relu(Unary):
     x = Operand(SIGNED)
     exactly_rounded = True
     function = lambda x: np.maximum(x, 0)
+    value_range = monotonic(lambda x: max(x, 0))
 
 
 class LeakyRelu(Activation):
@@ -131,6 +136,7 @@ class Sigmoid(Unary):
     name = "nn.sigmoid"
     half_precision = HalfPrecision.SAFE
     function = sigmoid
+    value_range = always(0, 1)
 
 
 class HardSigmoid(Activation):
@@ -140,6 +146,7 @@ class HardSigmoid(Activation):
     half_precision = HalfPrecision.SAFE
     alpha = Float(0.2)
     beta = Float(0.5)
+    value_range = always(0, 1)
 
     def activate(self, x: Array) -> Array:
         return np.asarray(np.clip(self.alpha * x + self.beta, 0, 1))
@@ -259,6 +266,7 @@ class Softmax(AlongAxis):
     """`exp(x)` over its sum along `axis`."""
 
     name = "nn.softmax"
+    value_range = always(0, 1)
 
     def compute(self, x: Array) -> Array:
         return softmax(widened(x), self.axis)

@@ -1,10 +1,12 @@
 """Arithmetic on two or more tensors."""
 
+import math
 import operator
 from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.dims import Dim, Shape
@@ -20,6 +22,18 @@ from planish.dialects.fields import (
     WideFloat,
 )
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    UNBOUNDED,
+    ZERO,
+    Interval,
+    Ranges,
+    corners,
+    hull,
+    monotonic,
+    power_range,
+    times,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Binary, Elementwise, scalar_like
 from planish.dialects.ops.unspecified import why_overflows, why_unordered
@@ -33,6 +47,7 @@ class Add(Binary):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
     function, symbolic = np.add, operator.add
+    value_range = monotonic(operator.add)
 
 
 class Subtract(Binary):
@@ -42,6 +57,7 @@ class Subtract(Binary):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     function, symbolic = np.subtract, operator.sub
+    value_range = monotonic(operator.sub)
 
 
 class Multiply(Binary):
@@ -50,6 +66,7 @@ class Multiply(Binary):
     name = "nn.multiply"
     commutative = exactly_rounded = True
     function, symbolic = np.multiply, operator.mul
+    value_range = monotonic(times)
 
     @property
     def half_precision(self) -> HalfPrecision:
@@ -80,6 +97,12 @@ def _truncated_quotient(a: Dim, b: Dim) -> Dim:
     return (a * signs[0]) // (b * signs[1]) * (signs[0] * signs[1])
 
 
+def _whole_quotient(a: float, b: float) -> float:
+    if not (isinstance(a, int) and isinstance(b, int)):
+        return a / b
+    return a // b if (a < 0) == (b < 0) else -(-a // b)  # a float would round a large integer
+
+
 class Divide(Division):
     """`lhs / rhs`. Integers are truncated towards zero."""
 
@@ -92,6 +115,23 @@ class Divide(Division):
         _check_divisor(rhs)
         quotient = lhs / rhs if dtype_of(lhs).is_float else (lhs - np.fmod(lhs, rhs)) // rhs
         return np.asarray(quotient)
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        dividend, divisor = ranges.of(self.lhs), ranges.of(self.rhs)
+        is_float = facts(self.result).dtype.is_float
+        if divisor.low > 0 or divisor.high < 0:
+            return corners(operator.truediv if is_float else _whole_quotient, dividend, divisor)
+        if is_float:
+            return UNBOUNDED
+        # A whole divisor is at least 1 in size.
+        return hull(dividend, -dividend if divisor.low < 0 else ZERO)
+
+
+def _remainder_range(op: Division, ranges: Ranges, signed_as: SSAValue) -> Interval:
+    most = ranges.of(op.rhs).magnitude
+    if facts(op.result).dtype.is_integer:
+        most = max(most - 1, 0)
+    return Interval(0 if ranges.of(signed_as).low >= 0 else -most, most)
 
 
 def _modulo(a: Dim, b: Dim) -> Dim:
@@ -110,6 +150,9 @@ class FloorMod(Division):
         _check_divisor(rhs)
         return np.asarray(np.mod(widened(lhs), widened(rhs)))
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        return _remainder_range(self, ranges, signed_as=self.rhs)
+
 
 class Fmod(Division):
     """The remainder that has the sign of `lhs`."""
@@ -121,6 +164,9 @@ class Fmod(Division):
     def compute(self, lhs: Array, rhs: Array) -> Array:
         _check_divisor(rhs)
         return np.asarray(np.fmod(widened(lhs), widened(rhs)))
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        return _remainder_range(self, ranges, signed_as=self.lhs)
 
 
 class Power(Binary):
@@ -143,6 +189,9 @@ class Power(Binary):
         powers = np.power(lhs.astype(np.float64), rhs.astype(np.float64))
         return why_overflows(np.abs(powers), dtype_of(lhs))
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        return power_range(ranges.of(self.lhs), ranges.of(self.rhs))
+
 
 class Maximum(Binary):
     """The larger element, or NaN if either is. Which of two zeros it gives is unspecified."""
@@ -151,6 +200,7 @@ class Maximum(Binary):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
     function, symbolic = np.maximum, dims.maximum
+    value_range = monotonic(max)
 
 
 class Minimum(Binary):
@@ -160,6 +210,7 @@ class Minimum(Binary):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
     function, symbolic = np.minimum, dims.minimum
+    value_range = monotonic(min)
 
 
 class Clip(Elementwise):
@@ -191,6 +242,15 @@ class Clip(Elementwise):
     def why_unspecified(self, x: Array, low: Array | None, high: Array | None) -> str | None:
         return why_unordered(low, high)
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        dtype = facts(self.x).dtype
+        least, most = dtype.extremes
+        if dtype.is_float:
+            least, most = float(dtype.limits.min), float(dtype.limits.max)
+        low = ranges.of(self.low) if self.low else (-math.inf, least)
+        high = ranges.of(self.high) if self.high else (most, math.inf)
+        return corners(min, corners(max, ranges.of(self.x), low), high)
+
 
 class Bitwise(Elementwise):
     half_precision = HalfPrecision.SAFE
@@ -198,12 +258,24 @@ class Bitwise(Elementwise):
     lhs = Operand(INTEGER)
     rhs = Operand(INTEGER)
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        """The result needs no more bits than the operands do."""
+        low, high = hull(*map(ranges.of, self.operands))
+        if (largest := max(-low - 1, high, 0)) == math.inf:
+            return UNBOUNDED
+        limit = 1 << int(largest).bit_length()
+        return Interval(-limit if low < 0 else 0, limit - 1)
+
 
 class BitwiseAnd(Bitwise):
     """`lhs & rhs`."""
 
     name = "nn.bitwise_and"
     function = np.bitwise_and
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        limits = [each.high for each in map(ranges.of, self.operands) if each.low >= 0]
+        return Interval(0, min(limits)) if limits else super().value_range(ranges)
 
 
 class BitwiseOr(Bitwise):
@@ -233,6 +305,10 @@ class BitShift(Bitwise):
     def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
         fits = ((rhs >= 0) & (rhs < dtype_of(lhs).bits)).all()
         return None if fits else "a shift is negative, or as long as the type or longer"
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        most = power_range(Interval(2, 2), ranges.of(self.rhs)).high
+        return corners(times, ranges.of(self.lhs), (0, most if self.direction == "LEFT" else 1))
 
 
 class Mean(Elementwise):

@@ -8,6 +8,9 @@ from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.interfaces import (
+    tied_operands,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.ops.layout import Layout
 from planish.dialects.ops.unspecified import why_outside
@@ -76,6 +79,7 @@ class ReverseSequence(NnOp):
     lengths = indices()
     batch_axis = Int(1)
     time_axis = Int(0)
+    element_sources = tied_operands
 
     def infer(self, x: Tensor, lengths: Tensor) -> Tensor:
         require({self.batch_axis, self.time_axis} == {0, 1}, "the two axes must be 0 and 1")

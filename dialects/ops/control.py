@@ -13,6 +13,11 @@ from planish.dialects.errors import InvalidOp, require
 from planish.dialects.fields import Operand, Operands
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    Interval,
+    Ranges,
+    hull,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of, type_text
 
@@ -121,6 +126,10 @@ class If(ControlFlow):
 
     def compute(self, condition: Array, *, bodies: Sequence[Body]) -> tuple[Any, ...]:
         return tuple(bodies[0 if condition.item() else 1]())
+
+    def value_range(self, ranges: Ranges) -> list[Interval]:
+        then, otherwise = (terminator(region).values for region in self.regions)
+        return [hull(ranges.of(a), ranges.of(b)) for a, b in zip(then, otherwise, strict=True)]
 
 
 def require_one_element(tensor: Tensor | None, what: str) -> None:

@@ -1,5 +1,6 @@
 """Ops that keep the elements, or only change their type."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,13 @@ from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, ElementType, Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    ZERO,
+    Interval,
+    Ranges,
+    corners,
+    equality_range,
+)
 from planish.dialects.ops.elementwise import Elementwise
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import InMemory
@@ -93,3 +101,7 @@ class Cast(Elementwise):
         whole = np.trunc(x.astype(np.float64))
         fits = ((whole >= (-limit if self.to.kind == "i" else 0)) & (whole < limit)).all()
         return None if fits else "a value does not fit the integer type"
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        x = ranges.of(self.x)
+        return corners(operator.not_, equality_range(x, ZERO)) if self.to is BOOL else x

@@ -1,5 +1,7 @@
 """Comparisons, boolean ops and selection."""
 
+import operator
+
 import numpy as np
 
 from planish.dialects import dims
@@ -7,6 +9,16 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, BOOLEAN, FLOAT, Array
 from planish.dialects.fields import Bool, Operand
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.interfaces import (
+    ONE,
+    Interval,
+    Ranges,
+    corners,
+    equality_range,
+    hull,
+    monotonic,
+    tied_operands,
+)
 from planish.dialects.ops.elementwise import Binary, Elementwise, Predicate
 
 
@@ -23,6 +35,7 @@ class Less(Predicate, Binary):
 
     name = "nn.less"
     function, symbolic = np.less, _less
+    value_range = monotonic(operator.lt)
 
 
 class LessEqual(Predicate, Binary):
@@ -30,6 +43,7 @@ class LessEqual(Predicate, Binary):
 
     name = "nn.less_equal"
     function, symbolic = np.less_equal, lambda a, b: _less(a, b + 1)
+    value_range = monotonic(operator.le)
 
 
 class Greater(Predicate, Binary):
@@ -37,6 +51,7 @@ class Greater(Predicate, Binary):
 
     name = "nn.greater"
     function, symbolic = np.greater, lambda a, b: _less(b, a)
+    value_range = monotonic(operator.gt)
 
 
 class GreaterEqual(Predicate, Binary):
@@ -44,6 +59,7 @@ class GreaterEqual(Predicate, Binary):
 
     name = "nn.greater_equal"
     function, symbolic = np.greater_equal, lambda a, b: _less(b, a + 1)
+    value_range = monotonic(operator.ge)
 
 
 class Equality(Predicate):
@@ -62,12 +78,18 @@ class Equal(Equality):
     name = "nn.equal"
     function, symbolic = np.equal, lambda a, b: _decided(a == b, dims.differ(a, b))
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        return equality_range(ranges.of(self.lhs), ranges.of(self.rhs))
+
 
 class NotEqual(Equality):
     """`lhs != rhs`."""
 
     name = "nn.not_equal"
     function, symbolic = np.not_equal, lambda a, b: _decided(dims.differ(a, b), a == b)
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        return corners(operator.not_, equality_range(ranges.of(self.lhs), ranges.of(self.rhs)))
 
 
 class Logical(Predicate):
@@ -81,6 +103,7 @@ class LogicalAnd(Logical):
 
     name = "nn.logical_and"
     function, symbolic = np.logical_and, lambda a, b: _decided(a == b == 1, 0 in (a, b))
+    value_range = monotonic(min)
 
 
 class LogicalOr(Logical):
@@ -88,6 +111,7 @@ class LogicalOr(Logical):
 
     name = "nn.logical_or"
     function, symbolic = np.logical_or, lambda a, b: _decided(1 in (a, b), a == b == 0)
+    value_range = monotonic(max)
 
 
 class LogicalXor(Logical):
@@ -95,6 +119,7 @@ class LogicalXor(Logical):
 
     name = "nn.logical_xor"
     function, symbolic = np.logical_xor, lambda a, b: _decided({a, b} == {0, 1}, a == b)
+    value_range = monotonic(operator.ne)
 
 
 class LogicalNot(Predicate):
@@ -103,6 +128,7 @@ class LogicalNot(Predicate):
     name = "nn.logical_not"
     x = Operand(BOOLEAN)
     function, symbolic = np.logical_not, lambda a: _decided(a == 0, a == 1)
+    value_range = monotonic(operator.not_)
 
 
 class IsNaN(Predicate):
@@ -139,3 +165,9 @@ class Where(Elementwise):
     if_true = Operand(ANY)
     if_false = Operand(ANY)
     function, symbolic = np.where, _selected
+    element_sources = tied_operands
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        if (condition := ranges.of(self.condition)).is_point:
+            return ranges.of(self.if_true if condition == ONE else self.if_false)
+        return hull(ranges.of(self.if_true), ranges.of(self.if_false))

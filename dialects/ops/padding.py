@@ -1,8 +1,10 @@
 """Padding."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
@@ -59,6 +61,9 @@ class Pad(NnOp):
         places = (slice(at, at + n) for (at, _), n in zip(added, rest.shape, strict=True))
         result[tuple(places)] = rest
         return result
+
+    def element_sources(self) -> Sequence[SSAValue | float] | None:
+        return (self.x, self.fill or 0) if self.mode == "constant" else (self.x,)
 
 
 def _by_axis(rank: int, axes: Any, pads: Any) -> list[tuple[Any, Any]]:

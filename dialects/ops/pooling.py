@@ -14,6 +14,10 @@ from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Int, Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    Interval,
+    Ranges,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.ops.reduction import extremes
 from planish.dialects.ops.unspecified import why_not_finite
@@ -138,6 +142,10 @@ class MaxPool(Pool):
         """ONNX Runtime starts each window at the lowest finite number, and skips NaN."""
         is_covered = reduce(np.logical_or, self.taps(np.ones(x.shape, bool), False))
         return why_not_finite(x) if is_covered.all() else "a window holds only padding"
+
+    def value_range(self, ranges: Ranges) -> list[Interval]:
+        last = min(ranges.most_elements(self.x), dims.LARGEST_SIZE)
+        return [ranges.of(self.x), Interval(0, last)]
 
 
 class AveragePool(Pool):

@@ -10,6 +10,13 @@ from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Float, Operand, OptionalOperand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    UNBOUNDED,
+    Interval,
+    Ranges,
+    corners,
+    times,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import (
     Tensor,
@@ -67,6 +74,13 @@ class MatMul(BatchedProduct):
             rows = self.compute(lhs.reshape(-1, lhs.shape[-1]), rhs)
             return rows.reshape(*lhs.shape[:-1], rhs.shape[1])
         return np.asarray(blas_ready(lhs) @ blas_ready(rhs))
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        if (lhs := ranges.of(self.lhs)) == UNBOUNDED:  # which spares reading the weights
+            return UNBOUNDED
+        shape = facts(self.lhs).shape
+        count = ranges.longest(shape[-1]) if shape else ranges.open_size
+        return corners(times, corners(times, lhs, ranges.of(self.rhs)), (0, count))
 
 
 def blas_ready(x: Array) -> Array:

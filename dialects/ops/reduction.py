@@ -20,6 +20,14 @@ from planish.dialects.dtypes import (
 from planish.dialects.fields import Bool, Int, Operand, indices, optional_indices
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    Interval,
+    Ranges,
+    corners,
+    power_range,
+    tied_operands,
+    times,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.ops.unspecified import LARGEST_EXACT, why_overflows, why_unordered
 from planish.dialects.tensor import Tensor, unknown_shape
@@ -88,6 +96,12 @@ class ReduceSum(Reduction):
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return _total(x, axes)
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        count, shape = ranges.most_elements(self.x), facts(self.x).shape
+        if shape is not None and (axes := self.reduced_axes()) is not None:
+            count = min(count, math.prod(ranges.longest(shape[axis]) for axis in axes))
+        return corners(times, ranges.of(self.x), (0, count))
+
 
 class ReduceMean(Reduction):
     """The average."""
@@ -106,6 +120,9 @@ class ReduceMean(Reduction):
         totals = _total(np.abs(x.astype(np.float64)), self.reduced_axes() or ())
         return why_overflows(totals, dtype_of(x))
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        return ranges.of(self.x)
+
 
 class ReduceProd(Reduction):
     """The product."""
@@ -120,6 +137,9 @@ class ReduceProd(Reduction):
         whole = x.contents is not None and self.reduced_axes() == tuple(range(x.rank))
         product = dims.product(x.entries()) if whole else None
         return None if isinstance(product, int) and abs(product) > LARGEST_EXACT else product
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        return power_range(ranges.of(self.x), Interval(0, ranges.most_elements(self.x)))
 
 
 def extremes(x: Array) -> tuple[Any, Any]:
@@ -136,6 +156,7 @@ class ReduceMax(Reduction):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER_OR_BOOL)
+    element_sources = tied_operands
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return x.max(axes, keepdims=True, initial=extremes(x)[0])
@@ -151,6 +172,7 @@ class ReduceMin(Reduction):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
     x = Operand(NUMBER_OR_BOOL)
+    element_sources = tied_operands
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
         return x.min(axes, keepdims=True, initial=extremes(x)[1])
@@ -234,6 +256,9 @@ class ArgReduction(NnOp):
     def why_unspecified(self, x: Array) -> str | None:
         return why_unordered(x)
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        return Interval(0, ranges.longest_axis(self.x))
+
 
 class ArgMax(ArgReduction):
     """The index of the largest element along `axis`."""
@@ -278,6 +303,9 @@ class CumSum(Accumulation):
 
     name = "nn.cum_sum"
     combine = np.add
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        return corners(times, ranges.of(self.x), (0, ranges.longest_axis(self.x)))
 
 
 class CumProd(Accumulation):

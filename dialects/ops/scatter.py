@@ -1,12 +1,25 @@
 """Ops that write elements by index. A negative index counts from the end."""
 
+import operator
+from collections.abc import Sequence
+
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.dtypes import ANY, Array, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices, optional_indices
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.interfaces import (
+    UNBOUNDED,
+    Interval,
+    Ranges,
+    corners,
+    hull,
+    tied_operands,
+    times,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.ops.gathering import element_coordinates
 from planish.dialects.ops.unspecified import why_outside, why_unordered
@@ -52,6 +65,16 @@ class Scattering(NnOp):
             return None
         written = self.compute(np.zeros(data.shape, bool), index, np.ones(updates.shape, bool))
         return "an element is written twice" if written.sum() < updates.size else None
+
+    def element_sources(self) -> Sequence[SSAValue | float] | None:
+        return (self.data, self.updates) if self.reduction in ("none", "max", "min") else None
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        data, updates = ranges.of(self.data), ranges.of(self.updates)
+        if self.reduction == "add":
+            added = corners(times, updates, (0, ranges.most_elements(self.updates)))
+            return corners(operator.add, data, added)
+        return UNBOUNDED if self.reduction == "mul" else hull(data, updates)
 
 
 class ScatterElements(Scattering):
@@ -103,6 +126,7 @@ class TensorScatter(NnOp):
     starts = optional_indices()
     axis = Int(-2)
     mode = Choice("linear", "circular", default="linear")
+    element_sources = tied_operands
 
     def infer(self, cache: Tensor, update: Tensor, starts: Tensor | None) -> Tensor:
         require(cache.axis(self.axis) > 0, "'axis' cannot be the batch axis")

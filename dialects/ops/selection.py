@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.dims import Dim
@@ -31,6 +32,11 @@ from planish.dialects.fields import (
     optional_indices,
 )
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.interfaces import (
+    Interval,
+    Ranges,
+    tied_operands,
+)
 from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.tensor import Tensor, agreed
@@ -56,6 +62,9 @@ class Trilu(NnOp):
         zero = np.array(b"" if x.dtype == object else 0, x.dtype)
         return np.where(above >= diagonal if self.upper else above <= diagonal, x, zero)
 
+    def element_sources(self) -> Sequence[SSAValue | float] | None:
+        return self.x, 0
+
 
 class EyeLike(NnOp):
     """A matrix of the shape of `x`, with ones on the diagonal `k` and zeros elsewhere."""
@@ -73,6 +82,9 @@ class EyeLike(NnOp):
     def compute(self, x: Array) -> Array:
         return np.eye(x.shape[0], x.shape[1], self.k, np.float32)
 
+    def element_sources(self) -> Sequence[SSAValue | float] | None:
+        return 0, 1
+
 
 class OneHot(NnOp):
     """A new axis of length `depth`, with `values[1]` at each `index` and `values[0]` elsewhere."""
@@ -84,6 +96,7 @@ class OneHot(NnOp):
     depth = Operand(NUMBER, tied=False)
     values = Operand(ANY)
     axis = Int(-1)
+    element_sources = tied_operands
 
     def infer(self, index: Tensor, depth: Tensor, values: Tensor) -> Tensor:
         agreed(values.dims_of_rank(1)[0], 2, "the size of 'values' and that of a pair")
@@ -142,6 +155,9 @@ class TopK(NnOp):
     def why_unspecified(self, x: Array, k: Array) -> str | None:
         return why_unordered(x) if k.item() > 0 else "'k' is not positive"
 
+    def value_range(self, ranges: Ranges) -> list[Interval]:
+        return [ranges.of(self.x), Interval(0, ranges.longest_axis(self.x))]
+
 
 class Compress(NnOp):
     """The slices along `axis` where `condition` is true. Without `axis`, `x` is flattened."""
@@ -152,6 +168,7 @@ class Compress(NnOp):
     x = Operand(ANY)
     condition = Operand(BOOLEAN, tied=False)
     axis = Int().optional()
+    element_sources = tied_operands
 
     def infer(self, x: Tensor, condition: Tensor) -> Tensor:
         length = condition.dims_of_rank(1)[0]
@@ -223,3 +240,6 @@ class NonMaxSuppression(NnOp):
     @property
     def is_discontinuous(self) -> bool:
         return True
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        return Interval(0, ranges.longest_axis(self.scores))

@@ -11,6 +11,11 @@ from planish.dialects.dtypes import ANY, I64, NUMBER, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.interfaces import (
+    Interval,
+    Ranges,
+    hull,
+)
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import (
     LARGEST_CONTENTS,
@@ -38,6 +43,9 @@ class ShapeOf(NnOp):
     def compute(self, x: Array) -> Array:
         return np.array(x.shape[self.start : self.end], np.int64)
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        return Interval(0, ranges.longest_axis(self.x))
+
 
 class Size(NnOp):
     """The number of elements."""
@@ -51,6 +59,9 @@ class Size(NnOp):
 
     def compute(self, x: Array) -> Array:
         return np.array(x.size)
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        return Interval(0, min(ranges.most_elements(self.x), dims.LARGEST_SIZE))
 
 
 class Broadcast(NnOp):
@@ -109,6 +120,9 @@ class Range(NnOp):
         length = -((first - last) // stride) if isinstance(first, int) else (last - first) / stride
         return np.asarray(first + stride * np.arange(max(math.ceil(length), 0)))
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        return hull(ranges.of(self.start), ranges.of(self.limit))
+
 
 class NonZero(NnOp):
     """The coordinates of the elements that are not zero, one row for each axis."""
@@ -129,3 +143,6 @@ class NonZero(NnOp):
 
     def why_unspecified(self, x: Array) -> str | None:
         return None if x.ndim else "a scalar has no coordinates"
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        return Interval(0, ranges.longest_axis(self.x))

@@ -11,6 +11,12 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import INTEGER, NUMBER, SIGNED, Array
 from planish.dialects.fields import Operand
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.interfaces import (
+    Interval,
+    Ranges,
+    always,
+    monotonic,
+)
 from planish.dialects.ops.elementwise import Unary
 from planish.dialects.ops.unspecified import why_unordered
 
@@ -48,6 +54,7 @@ class Negate(Unary):
     x = Operand(SIGNED)
     exactly_rounded = True
     function, symbolic = np.negative, operator.neg
+    value_range = monotonic(operator.neg)
 
 
 class Abs(Unary):
@@ -59,6 +66,10 @@ class Abs(Unary):
     exactly_rounded = True
     function, symbolic = np.abs, _magnitude
 
+    def value_range(self, ranges: Ranges) -> Interval:
+        x = ranges.of(self.x)
+        return Interval(max(x.low, -x.high, 0), x.magnitude)
+
 
 class Sign(Unary):
     """-1, 0 or 1."""
@@ -68,6 +79,7 @@ class Sign(Unary):
     x = Operand(NUMBER)
     exactly_rounded = True
     function = np.sign
+    value_range = always(-1, 1)
 
     def why_unspecified(self, x: Array) -> str | None:
         return why_unordered(x)
@@ -80,6 +92,7 @@ class BitwiseNot(Unary):
     half_precision = HalfPrecision.SAFE
     x = Operand(INTEGER)
     function = np.invert
+    value_range = monotonic(lambda x: -1 - x)
 
 
 class Rounding(Unary):
@@ -96,6 +109,7 @@ class Floor(Rounding):
 
     name = "nn.floor"
     function = np.floor
+    value_range = monotonic(np.floor)
 
 
 class Ceil(Rounding):
@@ -103,6 +117,7 @@ class Ceil(Rounding):
 
     name = "nn.ceil"
     function = np.ceil
+    value_range = monotonic(np.ceil)
 
 
 class Round(Rounding):
@@ -110,6 +125,7 @@ class Round(Rounding):
 
     name = "nn.round"
     function = np.rint
+    value_range = monotonic(np.rint)
 
 
 class Reciprocal(Unary):
@@ -128,6 +144,7 @@ class Sqrt(Unary):
     half_precision = HalfPrecision.SAFE
     exactly_rounded = True
     function = np.sqrt
+    value_range = monotonic(lambda x: math.sqrt(max(x, 0)))
 
 
 class Exp(Unary):
@@ -136,6 +153,7 @@ class Exp(Unary):
     name = "nn.exp"
     half_precision = HalfPrecision.POWER
     function = np.exp
+    value_range = monotonic(np.exp)
 
 
 class Expm1(Unary):
@@ -152,6 +170,7 @@ class Log(Unary):
     name = "nn.log"
     half_precision = HalfPrecision.SAFE
     function = np.log
+    value_range = monotonic(lambda x: np.log(max(x, 0)))
 
 
 class Log1p(Unary):
@@ -168,6 +187,7 @@ class Erf(Unary):
     name = "nn.erf"
     half_precision = HalfPrecision.SAFE
     function = erf
+    value_range = always(-1, 1)
 
 
 class Sin(Unary):
@@ -176,6 +196,7 @@ class Sin(Unary):
     name = "nn.sin"
     half_precision = HalfPrecision.NEEDS_DIGITS
     function = np.sin
+    value_range = always(-1, 1)
 
 
 class Asin(Unary):
@@ -208,6 +229,7 @@ class Cos(Unary):
     name = "nn.cos"
     half_precision = HalfPrecision.NEEDS_DIGITS
     function = np.cos
+    value_range = always(-1, 1)
 
 
 class Acos(Unary):
@@ -256,6 +278,7 @@ class Tanh(Unary):
     name = "nn.tanh"
     half_precision = HalfPrecision.SAFE
     function = np.tanh
+    value_range = always(-1, 1)
 
 
 class Atanh(Unary):

@@ -9,10 +9,15 @@ from typing import Literal, NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from planish.analysis.constants import array, is_constant
+from planish.analysis.masks import SCORE_LIMIT
+from planish.analysis.positions import holds_a_range
+from planish.analysis.ranges import range_of_data
 from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts, walk
+from planish.dialects.interfaces import Interval
 from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, UnknownRank
@@ -21,8 +26,6 @@ _MASK = re.compile(r"mask", re.IGNORECASE)
 _LENGTH = re.compile(r"(^|[^a-z])(seq)?(len|length)s?($|[^a-z])", re.IGNORECASE)
 _SCALE = re.compile(r"scale|speed|temperature", re.IGNORECASE)
 _ORDERINGS = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual)
-_MASK_PENALTY = 1000
-"""`(1 - x) * c` turns a mask into a bias when `c` is at least this large."""
 _MOST_USES = 64
 """Bounds the work for a value that indexes many tables, or reaches one by many paths."""
 
@@ -131,10 +134,12 @@ def _direct_uses(op: NnOp, index: int, value: SSAValue) -> Iterator[_Use]:
         yield from (_Use("index", size, _Affine()) for size in _table_sizes(op))
     elif isinstance(op, nn.Divide | nn.FloorMod | nn.Fmod) and index == 1:
         yield _Use("divisor")
-    elif getattr(op, "lengths", None) is value or (isinstance(op, _ORDERINGS) and _is_range(other)):
+    elif getattr(op, "lengths", None) is value or (
+        isinstance(op, _ORDERINGS) and holds_a_range(other, however_moved=True)
+    ):
         yield _Use("length")
     else:
-        if isinstance(op, nn.Multiply) and abs(facts(other).item or 0) >= _MASK_PENALTY:
+        if isinstance(op, nn.Multiply) and abs(facts(other).item or 0) >= SCORE_LIMIT:
             yield _Use("penalty", affine=_Affine())
         is_tested = isinstance(op, nn.Equality) and facts(other).item in (0, 1)
         weighs = isinstance(op, nn.Multiply) and facts(other).dtype.is_float
@@ -154,15 +159,6 @@ def _table_sizes(op: NnOp) -> tuple[Dim, ...]:
         return ()
     classes = facts(op.depth).item if isinstance(op, nn.OneHot) else None
     return () if classes is None else (int(classes),)
-
-
-def _is_range(value: SSAValue) -> bool:
-    """Whether `value` is a range, perhaps reshaped."""
-    while isinstance(op := value.owner, NnOp) and op.operands and not isinstance(op, nn.Range):
-        if not _forwards(op, 0):
-            return False
-        value = op.operands[0]
-    return isinstance(op, nn.Range)
 
 
 def _forwards(op: NnOp, index: int) -> bool:
@@ -186,13 +182,11 @@ def _step(op: NnOp, index: int) -> _Affine | None:
     return _Affine(1, -most, -least) if index == 0 else _Affine(-1, least, most)
 
 
-def _constant_span(op: Operation) -> tuple[float, float] | None:
-    """The least and the greatest element of the op's constant operand."""
+def _constant_span(op: Operation) -> Interval | None:
+    """Returns the range of the op's constant operand."""
     for value in op.operands:
         while isinstance(value.owner, nn.Cast | nn.Identity | nn.Reshaping):
             value = value.owner.operands[0]
-        if (weights := facts(value).weights) is not None and weights.size:
-            array = weights.array().astype(float)
-            if abs(array).max() < 2**62:  # and so not NaN
-                return float(array.min()), float(array.max())
+        if is_constant(value) and (span := range_of_data(array(value))).magnitude < 2**62:
+            return span
     return None

@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.masks import MASK_LEVEL
 from planish.dialects import names, nn
 from planish.dialects.dtypes import F32, Array
 from planish.dialects.inference import facts, walk
@@ -20,8 +21,6 @@ from planish.quantization.streaming import slabs
 from planish.support.errors import PlanishError
 
 _NARROWEST_TABLE = 16
-MASK_LEVEL = 1e4
-"""Numbers this large hide scores, and would leave no level for the others."""
 
 _QUANTIZING = (
     *(nn.LinearQuantization, nn.DynamicQuantizeLinear, nn.MatMulInteger, nn.ConvInteger),
@@ -188,7 +187,7 @@ def _why_left_alone(
         return f"{names.describe(others[0])} needs the same weights as floats"
     if not np.isfinite(layer.largest):
         return "its weights hold NaN or infinity"
-    if Kind.TABLE in layer.kinds and layer.largest >= MASK_LEVEL:
+    if Kind.TABLE in layer.kinds and layer.largest >= MASK_LEVEL:  # it leaves no level for the rest
         return "its table holds huge numbers, as a mask does"
     return None
 

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
+from planish.analysis.masks import least, lowest
 from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64
@@ -126,8 +126,7 @@ def _weights(op: nn.Attention, scores: Value) -> Value:
     weights = nn.Softmax(cast(scores, op.softmax_precision or tensor(scores).dtype))
     if not may_hide_all(op, tensor(scores).dims[-1]):
         return weights
-    lowest = float(tensor(scores).dtype.limits.min)
-    return nn.Where(nn.Less(nn.ReduceMax(scores, [-1]), lowest), 0, weights)
+    return nn.Where(nn.Less(nn.ReduceMax(scores, [-1]), lowest(tensor(scores).dtype)), 0, weights)
 
 
 def may_hide_all(op: nn.Attention, keys: Dim) -> bool:
@@ -140,18 +139,7 @@ def may_hide_all(op: nn.Attention, keys: Dim) -> bool:
         return True
     if tensor(op.mask).dtype is BOOL:
         return not (is_constant(op.mask) and np.atleast_1d(array(op.mask))[..., 0].all())
-    return not _is_finite(op.mask)
-
-
-def _is_finite(x: SSAValue) -> bool:
-    """Shown for constants, and for what only selects among them or moves them."""
-    if (weights := tensor(x).weights) is not None:
-        return bool(np.isfinite(weights.array().astype(np.float64)).all())
-    source = x.owner
-    if isinstance(source, nn.Where):
-        return _is_finite(source.if_true) and _is_finite(source.if_false)
-    moves = nn.Reshaping | nn.Broadcast | nn.Slice | nn.Transpose
-    return isinstance(source, moves) and _is_finite(source.x)
+    return least(op.mask) == -np.inf
 
 
 class RotaryToProducts(Decomposition):

@@ -3,7 +3,7 @@
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import is_constant
-from planish.analysis.ranges import bounds, is_within
+from planish.analysis.ranges import bounds
 from planish.dialects import nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
@@ -28,7 +28,7 @@ def narrowable_operands(op: NnOp) -> list[int]:
 
 
 def _fits(value: SSAValue) -> bool:
-    return is_within(bounds(value), I32.extremes)
+    return bounds(value).is_within(I32.extremes)
 
 
 class ComputeInNarrowIntegers(Workaround):

@@ -370,16 +370,6 @@ class ComputeSizesFromInputs(Workaround):
         return reshaped(cast(sizes, tensor(op).dtype), tensor(op).dims)
 
 
-def counts(value: SSAValue) -> bool:
-    """Whether it holds a range, perhaps reshaped, cast or shifted by one number."""
-    while isinstance(op := value.owner, nn.Reshaping | nn.Cast | nn.Add | nn.Subtract):
-        varying = [v for v in op.operands if tensor(v).shape is None or tensor(v).size != 1]
-        if not isinstance(op, nn.Reshaping) and len(varying) != 1:
-            return False
-        value = op.x if isinstance(op, nn.Reshaping) else varying[0]
-    return isinstance(op, nn.Range)
-
-
 class CompareDifference(Workaround):
     """i < j -> i - j < 0, and so on, for two ranges of integers"""
 

@@ -5,10 +5,10 @@ from xdsl.dialects.func import ReturnOp
 from xdsl.ir import OpResult, SSAValue
 
 from planish.analysis.int32_overflow import why_wraps, wrapping_values
-from planish.analysis.ranges import Interval
 from planish.dialects import names, nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import walk
+from planish.dialects.interfaces import Interval
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions import workarounds
 from planish.transforms.decompositions.integers import AssumeIntegersFit

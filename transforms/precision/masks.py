@@ -6,25 +6,29 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from planish.analysis.constants import array, is_constant
-from planish.analysis.ranges import ANY, Bounds, Interval, is_within
+from planish.analysis.masks import ABSORBING, HIDING_GAP, MASK_LEVEL, least_row_peak, level_analysis
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, DType, widened
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    ZERO_TO_ONE,
+    Interval,
+    Ranges,
+)
 from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants
 
-_ABSORBING = 9e8
-"""In 32 bits, a score that is added to so large a number is lost."""
+_ABSORBING = 0.9 * ABSORBING
+"""It leaves room for a mask that a factor near 1 has scaled."""
 _MOST_SUMMED = 6
-_DEEPEST_SWITCH = 16
 
 
 def mask_value(to: DType) -> float:
     """Far enough to hide a score, while six of them still add up to a finite number."""
-    return 1e4 if to is F16 else 2.0**124
+    return MASK_LEVEL if to is F16 else 2.0**124
 
 
 @dataclass(frozen=True)
@@ -68,18 +72,16 @@ def find_masks(ops: Iterable[NnOp], constants: Constants) -> list[Mask]:
     return [mask for mask in found if mask.is_shown and mask.softmaxes]
 
 
-class _Switches(Bounds):
-    """An integer input that multiplies a huge constant holds 0 and 1."""
-
-    def of_input(self, value: SSAValue) -> Interval:
-        is_port = isinstance(value.owner.parent_op(), FuncOp)
-        return (0, 1) if is_port and facts(value).dtype.is_integer else ANY
+def _inputs_are_switches(value: SSAValue, ranges: Ranges) -> Interval | None:
+    """Assumes that an integer input that multiplies a huge constant holds 0 and 1."""
+    is_input = isinstance(value, BlockArgument) and isinstance(value.owner.parent_op(), FuncOp)
+    return ZERO_TO_ONE if is_input and facts(value).dtype.is_integer else None
 
 
 class _Finder:
     def __init__(self, constants: Constants) -> None:
         self.mask_of: dict[Operation, Mask] = {}
-        self._constants, self._switches = constants, _Switches()
+        self._constants, self._levels = constants, level_analysis(_inputs_are_switches)
         self._masked: dict[SSAValue, Masked] = {}
         self._infinite: set[SSAValue] = set()
 
@@ -158,9 +160,9 @@ class _Finder:
         if len(others := [value for value in op.operands if value not in given]) != 1:
             return None
         (masked,), factor = given.values(), others[0]
-        if is_within(levels := self._switches.of(factor, _DEEPEST_SWITCH), (0, 1)):
+        if (levels := self._levels(factor)) and levels <= {0, 1}:
             return masked
-        if is_within(levels, (-1, 0)):
+        if levels and levels <= {-1, 0}:
             return replace(masked, number=-masked.number)
         return masked if _is_close(facts(factor).item or 0, 1) else None
 
@@ -219,8 +221,7 @@ def _hides_no_row(op: nn.Attention) -> bool:
     """Whether each query is shown to see a key."""
     if op.mask is None or not is_constant(op.mask) or _hides_by_position(op):
         return False
-    rows = np.atleast_1d(widened(array(op.mask)))
-    return bool((rows.max(-1, initial=-np.inf) > -mask_value(F16) / 2).all())
+    return least_row_peak(array(op.mask)) > -HIDING_GAP
 
 
 def _shows_hidden_rows(op: nn.Attention) -> bool:

@@ -5,17 +5,19 @@ from enum import IntEnum
 
 from xdsl.ir import Operation, SSAValue
 
-from planish.analysis.ranges import bounds, is_within
+from planish.analysis.ranges import range_analysis
 from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import (
+    Ranges,
+)
 from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants, reaches_a_pole
 from planish.transforms.precision.masks import Mask
 from planish.transforms.precision.ranges import HEADROOM, Peaks
 
-_BOUNDED = (nn.Sin, nn.Cos, nn.Tanh, nn.Sigmoid, nn.HardSigmoid, nn.Erf, nn.Softmax)
 _NORMALIZATIONS = (nn.ChannelNormalization, nn.TrailingNormalization)
 
 
@@ -59,6 +61,7 @@ class _Analysis:
         self._is_half, self._constants, self._peaks = to.bits == 16, constants, peaks
         self._mask_ops = {op for mask in masks for op in mask.ops}
         self._masked = {value for mask in masks for value in mask.values}
+        self._ranges = range_analysis()
         self._kept: set[NnOp] = set()
         self._large: set[SSAValue] = set()
         self._reach: dict[SSAValue, _Reach] = {}
@@ -161,7 +164,7 @@ class _Analysis:
             return _Reach.THROUGH_LAYERS
         if isinstance(op, nn.Divide) and constants.tiny_elements(op.rhs).size:
             return _Reach.THROUGH_LAYERS
-        if self._is_half and _is(op, HalfPrecision.POWER) and not _has_small_base(op):
+        if self._is_half and _is(op, HalfPrecision.POWER) and not _has_small_base(op, self._ranges):
             return _Reach.THROUGH_LAYERS
         grows = _is(op, HalfPrecision.OVERFLOWS) or _is(op, HalfPrecision.POWER)
         if self._is_half and (grows or _casts_a_count(op)):
@@ -275,10 +278,9 @@ def _is_inverse(op: object) -> bool:
     return is_quotient or isinstance(op, nn.Reciprocal) or (_exponent(op) or 0) < 0
 
 
-def _has_small_base(op: NnOp) -> bool:
+def _has_small_base(op: NnOp, ranges: Ranges) -> bool:
     is_growing = not isinstance(op, nn.Power) or (_exponent(op) or 0) > 0
-    base = op.operands[0]
-    return is_growing and (isinstance(base.owner, _BOUNDED) or is_within(bounds(base), (-1, 1)))
+    return is_growing and ranges.of(op.operands[0]).is_within((-1, 1))
 
 
 def _casts_a_count(op: NnOp) -> bool:

@@ -8,7 +8,6 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
-from planish.dialects.dims import Dim
 from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
 from planish.dialects.weights import Derived, Stacked, derive
@@ -60,12 +59,3 @@ def concatenated(constants: Sequence[SSAValue], axis: int) -> SSAValue:
     if isinstance(whole, Derived) and axis == 0 and whole.dtype.bits >= 8:
         whole = Stacked(whole.dtype, whole.shape, whole.function, whole.sources)
     return nn.constant(whole)
-
-
-def counts_from_zero(value: SSAValue, count: Dim) -> bool:
-    """Whether the elements of `value` are 0, 1, ..., `count` - 1."""
-    if facts(value).shape is None or facts(value).size != count:
-        return False
-    if isinstance(op := value.owner, nn.Range):
-        return (facts(op.start).item, facts(op.step).item) == (0, 1)
-    return is_constant(value) and np.array_equal(array(value).ravel(), np.arange(array(value).size))

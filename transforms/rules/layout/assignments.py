@@ -4,12 +4,12 @@ from functools import reduce
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.positions import counts_from_zero
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, x
 from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
-from planish.transforms.toolkit.constants import counts_from_zero
 from planish.transforms.toolkit.reshape import padded, reshape_sources, reshaped, without_units
 from planish.transforms.toolkit.sizes import shape_value
 

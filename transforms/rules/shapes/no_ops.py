@@ -3,6 +3,7 @@
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
+from planish.analysis.positions import counts_from_zero
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, BOOL, F16, F32, F64, UNKNOWN, DType
 from planish.dialects.inference import facts
@@ -11,7 +12,7 @@ from planish.dialects.patterns import Capture, x, y, z
 from planish.dialects.tensor import fits_into
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
-from planish.transforms.toolkit.constants import counts_from_zero, is_plus_zero
+from planish.transforms.toolkit.constants import is_plus_zero
 from planish.transforms.toolkit.reshape import keeps_order
 
 

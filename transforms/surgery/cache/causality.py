@@ -10,26 +10,19 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.axes import Axis, operand_axes
 from planish.analysis.constants import array, is_constant
+from planish.analysis.diagonals import EARLIER, LATER, SAME, Matrix
+from planish.analysis.masks import SCORE_LIMIT
 from planish.analysis.ranges import bounds
 from planish.dialects import names, nn
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import ZERO
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
-from planish.transforms.surgery.cache.intervals import ZERO
 from planish.transforms.surgery.cache.padding import Padding
 from planish.transforms.surgery.cache.refusals import cannot_follow, mixes_positions, refusal
 from planish.transforms.surgery.cache.text import Text
-from planish.transforms.surgery.cache.visibility import (
-    EARLIER,
-    LATER,
-    MODERATE,
-    SAME,
-    Grid,
-    Pair,
-    Token,
-    Visibility,
-)
+from planish.transforms.surgery.cache.visibility import Pair, Token, Visibility
 from planish.transforms.toolkit.reshape import reshape_sources
 
 _SIZE_SLOTS = {nn.Reshape: 1, nn.Broadcast: 1, nn.Tile: 1, nn.Range: 1, nn.Split: 1, nn.Slice: 2}
@@ -136,7 +129,7 @@ class Causality:
                 return own[::-1]
             case nn.Softmax() as softmax if len(claim.axes) == 2:
                 (rows,) = claim.axes - {axis}
-                scores = Grid(softmax.x, rows, axis)
+                scores = Matrix(softmax.x, rows, axis)
                 self._require_blind(op, partial(self._visibility.is_hidden, scores), scores=scores)
                 return own
         raise mixes_positions(op)
@@ -155,34 +148,34 @@ class Causality:
             return
         if isinstance(op, nn.Gather) and value not in self._text.on_contents:
             is_given = not isinstance(reshape_sources(op.index)[-1].owner, Operation)
-            if is_given or bounds(op.index)[0] >= 0:  # position ids do not count from the end
+            if is_given or bounds(op.index).low >= 0:  # position ids do not count from the end
                 return
         weighing = 3 if isinstance(op, nn.Attention) else 0
         rows = next((each[weighing] for each in sources if each[0]), None)
         if isinstance(op, nn.Attention):
             if op.mask is None or not facts(op.mask).rank:
                 raise _not_causal(op)
-            mask = Grid(op.mask, rows, Axis(facts(op.mask).rank - 1))
+            mask = Matrix(op.mask, rows, Axis(facts(op.mask).rank - 1))
             self._require_blind(op, partial(self._is_masked, mask), scores=mask, reads=True)
         elif rows and isinstance(op, nn.BatchedProduct):
             inner = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)[0][-1]
-            weights = Grid(op.lhs, rows, Axis(inner))
+            weights = Matrix(op.lhs, rows, Axis(inner))
             self._require_blind(
                 op, lambda pair: visibility.bounds(weights, pair) == ZERO, reads=True
             )
         elif rows and isinstance(op, nn.ReduceSum | nn.ReduceMax | nn.ReduceMin):
             self._require_blind(
-                op, lambda pair: self._is_neutral(op, Grid(value, rows, keys), pair)
+                op, lambda pair: self._is_neutral(op, Matrix(value, rows, keys), pair)
             )
         else:
             raise mixes_positions(op)
 
-    def _is_masked(self, mask: Grid, pair: Pair) -> bool:
+    def _is_masked(self, mask: Matrix, pair: Pair) -> bool:
         if facts(mask.value).dtype is BOOL:
             return self._visibility.bounds(mask, pair) == ZERO
         return self._visibility.is_hidden(mask, pair)
 
-    def _is_neutral(self, op: NnOp, x: Grid, pair: Pair) -> bool:
+    def _is_neutral(self, op: NnOp, x: Matrix, pair: Pair) -> bool:
         if isinstance(op, nn.ReduceMax) and self._visibility.is_hidden(x, pair):
             return True
         same = Pair(SAME, pair.query, pair.query)
@@ -196,7 +189,7 @@ class Causality:
         op: NnOp,
         ignores: Callable[[Pair], bool],
         *,
-        scores: Grid | None = None,
+        scores: Matrix | None = None,
         reads: bool = False,
     ) -> None:
         """A query that is padding may see ahead, as long as no token sees that query's results."""
@@ -231,7 +224,7 @@ def _keys_of(op: NnOp, index: int, keys: Axis | None, sources: dict[Axis, _Axes]
     if isinstance(op, nn.Multiply | nn.Divide):
         is_linear = sources[keys][others[0]] is None and (op.commutative or index == 0)
     elif isinstance(op, nn.Where):
-        is_linear = index > 0 and (facts(op.operands[others[1]]).item or 0) < -MODERATE
+        is_linear = index > 0 and (facts(op.operands[others[1]]).item or 0) < -SCORE_LIMIT
     else:
         is_move = isinstance(op, nn.Reshaping | nn.Broadcast | nn.Transpose)
         is_sum = isinstance(op, nn.Add | nn.Subtract)

@@ -9,8 +9,8 @@ from xdsl.ir import SSAValue
 from planish.dialects.cache_ports import is_named_as_padding
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import ONE, UNBOUNDED, ZERO, Interval
 from planish.dialects.model import Port
-from planish.transforms.surgery.cache.intervals import ANY, ONE, ZERO, Interval
 from planish.transforms.surgery.cache.refusals import refusal
 from planish.transforms.surgery.cache.visibility import Token
 
@@ -32,7 +32,7 @@ class Padding:
 
     def _values(self, mask: Port) -> tuple[Interval, ...]:
         is_flag = mask.name in self.real or facts(mask.value).dtype is BOOL
-        return (ZERO, ONE) if is_flag else (ZERO, ONE, ANY)
+        return (ZERO, ONE) if is_flag else (ZERO, ONE, UNBOUNDED)
 
     def is_real(self, token: Token) -> bool:
         pairs = zip(self.masks, token, strict=True)

@@ -1,148 +1,138 @@
-"""Bounds a mask, scores or attention weights, for a key before, at or after its query."""
+"""Bounds a mask, scores or attention weights, for a key before, at or after its query.
+
+It adds the cache's assumptions to the shared analysis: scores are moderate, no float is NaN, and
+no count wraps around.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TypeAlias
 
-import numpy as np
-from xdsl.ir import SSAValue
-
-from planish.analysis.axes import Axis, operand_axes
-from planish.analysis.constants import array, is_constant
+from planish.analysis.axes import Axis
+from planish.analysis.constants import is_constant
+from planish.analysis.diagonals import (
+    EARLIER,
+    LATER,
+    SAME,
+    DiagonalRanges,
+    Diagonals,
+    Matrix,
+    elementwise_range,
+)
+from planish.analysis.masks import HIDING_GAP, SCORE_LIMIT
+from planish.analysis.positions import is_running_count
 from planish.dialects import nn
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import UNBOUNDED, ZERO, ZERO_TO_ONE, Interval, hull
 from planish.dialects.op import NnOp
-from planish.transforms.rules.fusion.attention.positions import positions
-from planish.transforms.surgery.cache import intervals
-from planish.transforms.surgery.cache.intervals import ANY, EITHER, ONE, ZERO, Interval, hull
 from planish.transforms.surgery.cache.text import Text
 
-EARLIER, SAME, LATER = Interval(-math.inf, -1), ZERO, Interval(1, math.inf)
-
-MODERATE = 1e3
-"""Scores, and biases that are no masks, are taken to be smaller than this."""
-_HIDING = 5e3
-"""A score this far below another gets no weight. Some models mask with -10,000."""
 _LARGEST_BIAS = 1e6
-"""Of a constant that differs from key to key, as ALiBi's does over a long text."""
-_DEPTH = 48
+"""A constant that differs from key to key may reach this, as ALiBi's does over a long text."""
 
-_KEEP_SCORES = (
-    nn.Add,
-    nn.Subtract,
-    nn.Where,
-    nn.Cast,
-    nn.Maximum,
-    nn.Minimum,
-    nn.Clip,
-    nn.Identity,
-)
-
+_KEEP_SCORES = (nn.Add, nn.Subtract, nn.Where, nn.Cast, nn.Maximum, nn.Minimum, nn.Clip)
+"""A moderate term of an operand is a moderate term of the result."""
+_KEEP_MASKS = (*_KEEP_SCORES, nn.Multiply, nn.Divide, nn.Negate)
+"""An infinite bound on their result may come from a mask. Any other op's is taken for a score."""
 
 Token: TypeAlias = tuple[Interval, ...]
 """What each of the text's `flags` holds at one position."""
 
 
 @dataclass(frozen=True)
-class Pair:
+class Pair(Diagonals):
     """A query and a key."""
 
-    ahead: Interval
-    """The key's position less the query's."""
     query: Token
     key: Token
+    is_score: bool = False
+    """Whether each moderate term counts as 0."""
 
 
-@dataclass(frozen=True)
-class Grid:
-    """A value, with its axis of the queries and that of the keys, where it has them."""
-
-    value: SSAValue
-    rows: Axis | None
-    columns: Axis | None
-
-
-class Visibility:
-    """`tokens` lists all that the masks may hold together."""
+class Visibility(DiagonalRanges[Pair]):
+    """Shows which keys a query sees. `tokens` lists all that the masks may hold together."""
 
     def __init__(self, text: Text, tokens: Sequence[Token]) -> None:
+        super().__init__()
         self._text, self._tokens = text, tokens
-        self._cached = cache(self._bounds)
 
     def pairs(self, ahead: Interval, query: Token) -> list[Pair]:
         return [Pair(ahead, query, key) for key in ([query] if ahead == SAME else self._tokens)]
 
-    def bounds(self, grid: Grid, pair: Pair, *, is_score: bool = False) -> Interval:
-        """With `is_score`, each moderate term counts as 0."""
-        return self._cached(grid, pair, is_score, _DEPTH)
-
-    def is_hidden(self, scores: Grid, pair: Pair) -> bool:
+    def is_hidden(self, scores: Matrix, pair: Pair) -> bool:
         """Whether a softmax gives the key no weight, as the query's own key outweighs it."""
-        own = self.bounds(scores, Pair(SAME, pair.query, pair.query), is_score=True)
-        highest = self.bounds(scores, pair, is_score=True).high
-        return highest == -math.inf or own.low - highest >= _HIDING
+        own = self._own_score(scores, pair.query)
+        highest = self.bounds(scores, replace(pair, is_score=True)).high
+        return highest == -math.inf or own.low - highest >= HIDING_GAP
 
-    def hides_from_itself(self, scores: Grid, token: Token, other: Token) -> bool:
+    def hides_from_itself(self, scores: Matrix, token: Token, other: Token) -> bool:
         """Whether the token's score for its own key is masked, where that of `other` is not."""
-        own, usual = (self.bounds(scores, Pair(SAME, t, t), is_score=True) for t in (token, other))
-        return usual.low - own.high >= _HIDING
+        own, usual = self._own_score(scores, token), self._own_score(scores, other)
+        return usual.low - own.high >= HIDING_GAP
 
-    def _bounds(self, grid: Grid, pair: Pair, is_score: bool, depth: int) -> Interval:
-        value, op = grid.value, grid.value.owner
-        if value in self._text.flags and (grid.rows is None) != (grid.columns is None):
-            return (pair.query if grid.rows else pair.key)[self._text.flags.index(value)]
-        if is_constant(value):
-            return _of_constant(grid, pair, is_score)
-        found = intervals.unknown(facts(value).dtype)
-        if isinstance(op, NnOp) and depth and facts(value).shape is not None:
-            found = self._of_op(op, grid, pair, is_score, depth - 1) or found
-        return ZERO if is_score and found == ANY else found
+    def _own_score(self, scores: Matrix, token: Token) -> Interval:
+        return self.bounds(scores, Pair(SAME, token, token, is_score=True))
 
-    def _of_op(
-        self, op: NnOp, grid: Grid, pair: Pair, is_score: bool, depth: int
-    ) -> Interval | None:
-        if isinstance(op, nn.Softmax) and grid.columns == Axis(facts(op.x).axis(op.axis)):
-            return ZERO if self.is_hidden(replace(grid, value=op.x), pair) else EITHER
-        if isinstance(op, nn.Trilu):
-            is_kept = _is_in_triangle(op, grid, pair)
-            inner = self._cached(replace(grid, value=op.x), pair, False, depth)
-            return hull(*[inner] * (is_kept != ZERO), *[ZERO] * (is_kept != ONE))
-        if (grids := operand_grids(op, grid)) is None:
-            return None
+    def find(self, matrix: Matrix, at: Pair) -> Interval:
+        flags = self._text.flags
+        if matrix.value in flags and (matrix.rows is None) != (matrix.columns is None):
+            return (at.query if matrix.rows else at.key)[flags.index(matrix.value)]
+        found = super().find(matrix, at)
+        if not at.is_score:
+            return found
+        if is_constant(matrix.value):
+            limit = SCORE_LIMIT if matrix.plain_axes else _LARGEST_BIAS
+            return ZERO if not found.is_point and found.magnitude < limit else found
+        return ZERO if found == UNBOUNDED else found
+
+    def of_op(self, op: NnOp, matrix: Matrix, at: Pair) -> Interval | None:
+        if isinstance(op, nn.Softmax) and matrix.columns == Axis(facts(op.x).axis(op.axis)):
+            return ZERO if self.is_hidden(replace(matrix, value=op.x), at) else ZERO_TO_ONE
         if isinstance(op, nn.Reduction):
-            return self._of_reduction(op, grids[0], pair, is_score, depth)
-        if op.moves_data:
-            data = grids if isinstance(op, nn.Concat) else grids[:1]
-            return hull(*(self._cached(each, pair, is_score, depth) for each in data))
-        if not op.elementwise:
-            return None
-        if isinstance(op, intervals.COMPARISONS) and (gap := _difference(op, grid, grids, pair)):
-            return intervals.result_interval(op, [gap, ZERO])
-        scores = [
-            is_score and isinstance(op, _KEEP_SCORES) and facts(each.value).dtype.is_float
-            for each in grids
-        ]
-        if is_score and isinstance(op, nn.Multiply | nn.Divide):
-            factors = [self._cached(each, pair, False, depth) for each in grids]
-            if isinstance(op, nn.Multiply) and (large := _unknown_times_large(*factors)):
-                return large
-            scores = [factors[1].magnitude < MODERATE, factors[0].magnitude < MODERATE]
-            scores = [scores[0], False] if isinstance(op, nn.Divide) or scores[0] else scores
-        given = zip(grids, scores, strict=True)
-        return intervals.result_interval(op, [self._cached(g, pair, s, depth) for g, s in given])
+            operands = matrix.operands(op)
+            return self._of_reduction(op, operands[0], at) if operands else None
+        if isinstance(op, nn.Trilu):
+            at = replace(at, is_score=False)
+        return super().of_op(op, matrix, at)
 
-    def _of_reduction(
-        self, op: nn.Reduction, x: Grid, pair: Pair, is_score: bool, depth: int
+    def of_elementwise(self, op: NnOp, operands: list[Matrix], at: Pair) -> Interval | None:
+        plain = replace(at, is_score=False)
+        if at.is_score and isinstance(op, nn.Multiply | nn.Divide):
+            lhs, rhs = (self.bounds(each, plain) for each in operands)
+            if isinstance(op, nn.Multiply) and (large := _unknown_times_large(lhs, rhs)):
+                return large
+            if rhs.magnitude < SCORE_LIMIT:
+                lhs = self.bounds(operands[0], at)
+            elif lhs.magnitude < SCORE_LIMIT and isinstance(op, nn.Multiply):
+                rhs = self.bounds(operands[1], at)
+            return elementwise_range(op, [lhs, rhs])
+        given = []
+        for each in operands:
+            keeps_scores = isinstance(op, _KEEP_SCORES) and facts(each.value).dtype.is_float
+            given.append(self.bounds(each, at if keeps_scores else plain))
+        found = elementwise_range(op, given)
+        is_open = found and not found.is_point and found.magnitude == math.inf
+        return None if is_open and not isinstance(op, _KEEP_MASKS) else found
+
+    def difference(
+        self, matrix: Matrix, operands: list[Matrix], ahead: Interval
     ) -> Interval | None:
-        """Over all keys, of which the query's own is sure to be there."""
+        if matrix.plain_axes and (source := _mirrored(*operands)):
+            if ahead == SAME:
+                return ZERO
+            if is_running_count(source.value, source.rows or source.columns):
+                return ahead if source.columns else -ahead
+        return super().difference(matrix, operands, ahead)
+
+    def _of_reduction(self, op: nn.Reduction, x: Matrix, at: Pair) -> Interval | None:
+        """Bounds a reduction over all keys, of which the query's own is sure to be there."""
         reduced = op.reduced_axes() or ()
         if x.columns or len(reduced) != 1 or reduced[0] not in self._text.growing_axes(x.value):
             return None
         x = replace(x, columns=Axis(reduced[0]))
-        every = (p for ahead in (SAME, EARLIER, LATER) for p in self.pairs(ahead, pair.query))
-        own, *others = (self._cached(x, each, is_score, depth) for each in every)
+        every = (p for ahead in (SAME, EARLIER, LATER) for p in self.pairs(ahead, at.query))
+        own, *others = (self.bounds(x, replace(each, is_score=at.is_score)) for each in every)
         low, high = hull(own, *others)
         if isinstance(op, nn.ReduceSum) and low >= 0:
             return Interval(own.low, math.inf if high else 0)
@@ -154,104 +144,20 @@ class Visibility:
 def _unknown_times_large(a: Interval, b: Interval) -> Interval | None:
     """A moderate score is moderate no longer once a large number multiplies it."""
     for unknown, factor in (a, b), (b, a):
-        if unknown == ANY and MODERATE <= factor.magnitude < math.inf:
-            return Interval(-MODERATE * factor.magnitude, MODERATE * factor.magnitude)
+        if unknown == UNBOUNDED and SCORE_LIMIT <= factor.magnitude < math.inf:
+            return Interval(-SCORE_LIMIT * factor.magnitude, SCORE_LIMIT * factor.magnitude)
     return None
 
 
-def operand_grids(op: NnOp, grid: Grid) -> list[Grid] | None:
-    """For each operand. None if the op moves a query or a key."""
-    rows, columns = (_sources(op, grid.value, axis) for axis in (grid.rows, grid.columns))
-    if rows is None or columns is None:
-        return None
-    return [Grid(v, *axes) for v, *axes in zip(op.inputs, rows, columns, strict=True) if v]
-
-
-def _sources(op: NnOp, result: SSAValue, axis: Axis | None) -> list[Axis | None] | None:
-    nothing: list[Axis | None] = [None] * len(op.inputs)
-    if axis is None:
-        return nothing
-    if isinstance(op, nn.Slice) and not axis.is_merged:
-        start, _, step = (op.ranges() or {}).get(axis.index, (None, None, None))
-        if (start, step) == (0, 1):
-            return [axis, *nothing[1:]]
-    return operand_axes(result, axis)
-
-
-def _plain_axes(grid: Grid) -> tuple[int, int] | None:
-    if grid.rows and grid.columns and not grid.rows.is_merged and not grid.columns.is_merged:
-        return grid.rows.index, grid.columns.index
-    return None
-
-
-def _of_constant(grid: Grid, pair: Pair, is_score: bool) -> Interval:
-    data = array(grid.value)
-    if axes := _plain_axes(grid):
-        data = np.moveaxis(data, axes, (-2, -1))
-        up_to, before = (np.tri(data.shape[-2], data.shape[-1], k, np.bool_) for k in (0, -1))
-        data = data[..., {EARLIER: before, SAME: up_to & ~before, LATER: ~up_to}[pair.ahead]]
-    if not data.size or data.dtype.kind in "OSUc":
-        return ANY
-    found = Interval(float(data.min()), float(data.max()))
-    is_bias = not found.is_point and found.magnitude < (MODERATE if axes else _LARGEST_BIAS)
-    return ANY if math.isnan(found.low) else ZERO if is_score and is_bias else found
-
-
-def _is_in_triangle(op: nn.Trilu, grid: Grid, pair: Pair) -> Interval:
-    rank, k, axes = facts(op.x).rank, 0 if op.k is None else facts(op.k).item, _plain_axes(grid)
-    if k is None or axes is None or sorted(axes) != [rank - 2, rank - 1]:
-        return EITHER
-    above = pair.ahead if axes[0] < axes[1] else Interval(-pair.ahead.high, -pair.ahead.low)
-    inside = [side >= k if op.upper else side <= k for side in above]
-    return Interval(min(inside), max(inside))
-
-
-def _difference(op: NnOp, grid: Grid, operands: list[Grid], pair: Pair) -> Interval | None:
-    """Of the two sides of a comparison, where it depends on the distance of key and query alone."""
-    if (axes := _plain_axes(grid)) is None:
-        return None
-    shape = facts(op.result).dims
-    if source := _mirrored(*operands):
-        if pair.ahead == SAME:
-            return ZERO
-        if _counts_up(source):
-            return pair.ahead if source.columns else Interval(-pair.ahead.high, -pair.ahead.low)
-    lhs, rhs = (positions(each.value, shape) for each in operands)
-    if lhs is None or rhs is None:
-        return None
-    gap = lhs.plus(rhs, -1)
-    by_row, by_column = (gap.strides[axis] for axis in axes)
-    if any(stride for axis, stride in enumerate(gap.strides) if axis not in axes):
-        return None
-    if not (isinstance(by_column, int) and isinstance(gap.offset, int)) or by_row != -by_column:
-        return None
-    ends = [gap.offset + (by_column and by_column * side) for side in pair.ahead]
-    return Interval(min(ends), max(ends))
-
-
-def _mirrored(a: Grid, b: Grid) -> Grid | None:
-    """The source of `a`, if both are that one value, laid along the queries and along the keys."""
+def _mirrored(a: Matrix, b: Matrix) -> Matrix | None:
+    """Returns the source of `a`, if both are that value, laid along the queries and the keys."""
     leading = {facts(each.value).dims[:-2] for each in (a, b)}
     a, b = map(_before_reshapes, (a, b))
     is_swapped = (a.rows, a.columns) == (b.columns, b.rows) and None in (a.rows, a.columns)
     return a if a.value is b.value and is_swapped and len(leading) == 1 else None
 
 
-def _counts_up(grid: Grid) -> bool:
-    """Whether it is a running sum of ones, as positions are where a model gets no mask."""
-    op, axis = grid.value.owner, grid.rows or grid.columns
-    while isinstance(op, nn.Cast | nn.Add | nn.Subtract) and facts(op.result).dtype.bits >= 32:
-        if not all(float(facts(v).item or math.nan).is_integer() for v in op.operands[1:]):
-            return False
-        op = op.operands[0].owner
-    if not isinstance(op, nn.CumSum) or op.reverse or not isinstance(op.x.owner, nn.Broadcast):
-        return False
-    along, shape = facts(op.axis).item, facts(op.x).dims
-    is_along = along is not None and axis == Axis(along % len(shape))
-    return is_along and shape == facts(grid.value).dims and facts(op.x.owner.x).item == 1
-
-
-def _before_reshapes(grid: Grid) -> Grid:
-    while isinstance(op := grid.value.owner, nn.Reshaping) and (found := operand_grids(op, grid)):
-        grid = found[0]
-    return grid
+def _before_reshapes(matrix: Matrix) -> Matrix:
+    while isinstance(op := matrix.value.owner, nn.Reshaping) and (found := matrix.operands(op)):
+        matrix = found[0]
+    return matrix

@@ -8,11 +8,12 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
+from planish.analysis.masks import levels, lowest, may_hide_a_row
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.rules.fusion.attention.masks import levels, lowest, may_hide_a_row, row_peak
+from planish.transforms.rules.fusion.attention.masks import row_peak
 from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.reshape import repeated, reshape_sources
 
@@ -64,7 +65,7 @@ def _raised(mask: SSAValue) -> SSAValue:
     match op:
         case nn.Broadcast() | nn.Reshaping():
             return op.with_inputs(_raised(op.x), *op.inputs[1:]).result
-        case nn.Where() if levels(mask):
+        case nn.Where() if is_constant(op.if_true) and is_constant(op.if_false):
             return nn.Where(op.condition, _raised(op.if_true), _raised(op.if_false)).result
         case nn.Multiply() if floor in (facts(value).item for value in op.operands):
             return nn.Multiply(*(_raised(v) if is_constant(v) else v for v in op.operands)).result

@@ -8,13 +8,13 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.constants import array, is_constant
 from planish.analysis.origins import is_computed_from
+from planish.analysis.positions import holds_a_range
 from planish.dialects import dims, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
 from planish.transforms.decompositions.attention import may_hide_all
 from planish.transforms.decompositions.workarounds import (
-    counts,
     early_addend_conv,
     empty_constant_results,
     ends_spelled_log_softmax,
@@ -183,12 +183,12 @@ def no_repeated_operand(op: NnOp) -> bool:
 
 @_needs("does not take two ranges", NnOp)
 def one_range_at_most(op: NnOp) -> bool:
-    return not all(map(counts, op.operands))
+    return not all(map(holds_a_range, op.operands))
 
 
 @_needs("does not take a range as its first operand", NnOp)
 def no_range_first(op: NnOp) -> bool:
-    return not counts(op.operands[0])
+    return not holds_a_range(op.operands[0])
 
 
 @_needs("needs coefficients other than 0", nn.HardSigmoid, nn.Selu)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.positions import counts_from_zero
 from planish.conversion.stablehlo_to_nn import exact_integers, probing, views
 from planish.conversion.stablehlo_to_nn.attributes import NoForm, ints, number
 from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
@@ -17,7 +18,6 @@ from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I32, I64
 from planish.dialects.inference import facts
 from planish.transforms.toolkit.build import Value, cast, tensor
-from planish.transforms.toolkit.constants import counts_from_zero
 
 _REDUCTIONS: dict[str, type[nn.Reduction]] = {
     **{"add": nn.ReduceSum, "multiply": nn.ReduceProd},

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from xdsl.ir import SSAValue
 
 from planish.analysis.axes import spans
+from planish.analysis.masks import ABSORBING_ANY_SCORE, hides, is_causal
 from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import F16, F32, DType
@@ -26,14 +27,10 @@ from planish.transforms.rules.fusion.attention.scores import (
     read_weights,
     scaling,
 )
-from planish.transforms.rules.fusion.attention.triangles import triangle
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.rules.layout.composing import transposed
 from planish.transforms.toolkit.polynomials import kept_alive
 from planish.transforms.toolkit.reshape import padded, reshaped
-
-_ABSORBING = -1e30
-"""A score added to this leaves no trace, so adding it is the same as filling it in."""
 
 
 @dataclass(frozen=True)
@@ -153,14 +150,13 @@ def _masking(
         mask = _applied(part, mask, leading, part.filling)
     assert mask is not None
     is_square = queries == keys and all(map(spans, padded(facts(mask).dims, 2)[-2:], lengths))
-    sides = triangle(mask) if is_square else None
-    if sides is not None and sides[0] == 0 and masks.hides(float(sides[1]), dtype):
+    if is_square and is_causal(mask):
         return _Masking(is_causal=True)
     fillings = (part.filling * part.factor for part in scores.masks if part.filling is not None)
-    if weak := [filling for filling in fillings if not filling <= _ABSORBING]:
-        if len(scores.masks) > 1 or dtype is not F32 or not masks.hides(weak[0], dtype):
+    if weak := [filling for filling in fillings if not filling <= -ABSORBING_ANY_SCORE]:
+        if len(scores.masks) > 1 or dtype is not F32 or not hides(weak[0], dtype):
             return Declined("the number that is filled in is too near the scores to be added")
-        mask = _applied(scores.masks[0], None, leading, _ABSORBING)
+        mask = _applied(scores.masks[0], None, leading, -ABSORBING_ANY_SCORE)
     return _Masking(mask if has_nan_guard else masks.keeping_nan(mask))
 
 
