@@ -11,6 +11,10 @@ class PastLimit(InvalidOp):
     """The op may be valid in its format, but it is past a limit that Planish states."""
 
 
+class DynamicSize(InvalidOp):
+    """The op could be built if a size were fixed."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise InvalidOp(message)

@@ -37,18 +37,12 @@ class Rounds(NamedTuple):
     steps: Steps
 
 
-class OnTarget(NamedTuple):
-    """Runs its steps at the opset that the target chooses for the model as it stands now."""
-
-    steps: Steps
-
-
 class Barrier(Enum):
     WAIT = "wait"
     """Ends a round that has changed something: the passes after it could hide a pattern."""
 
 
-Step: TypeAlias = str | Configured | IfChanged | Repeat | Rounds | OnTarget | Barrier
+Step: TypeAlias = str | Configured | IfChanged | Repeat | Rounds | Barrier
 Steps: TypeAlias = tuple[Step, ...]
 
 WAIT = Barrier.WAIT
@@ -144,8 +138,17 @@ def optimize(front: Steps, middle: Steps, back: Steps) -> Steps:
         "nn-remove-dead-ops",  # once, since no rewrite leaves more behind
         CLEANUP,
         # The opset may rise further now that functions are inlined and dead ops are gone.
-        OnTarget((Rounds(middle), *back)),
+        "nn-choose-opset",
+        "nn-note-kept-limits",
+        Rounds(middle),
+        *back,
+        "nn-set-opset",
     )
+
+
+def alone(name: str) -> tuple[str, ...]:
+    """Returns the passes that run when a user names any other pass than `nn-pipeline`."""
+    return ("nn-choose-opset", name, "nn-set-opset")
 
 
 # Legalization

@@ -25,7 +25,7 @@ PASSES = {
     "nn-hoist-slices": "transforms.rules.pruning.slices:HoistSlices",
     "nn-infer-shapes": "transforms.rules.cleanup.shapes:InferShapes",
     "nn-inline-functions": "transforms.targets.onnx.inline_functions:InlineFunctions",
-    "nn-keep-portable": "transforms.targets.portable.keep:KeepPortable",
+    "nn-keep-portable": "transforms.targets.default.keep:KeepPortable",
     "nn-merge-clips": "transforms.rules.algebra.clips:MergeClips",
     "nn-merge-constant-chains": "transforms.rules.algebra.chains:MergeConstantChains",
     "nn-merge-duplicates": "transforms.rules.cleanup.duplicates:MergeDuplicates",
@@ -64,6 +64,9 @@ PASSES = {
 """Those that users can name. `pipelines` has their orders."""
 
 INNER_PASSES = {
+    "nn-choose-opset": "transforms.targets.onnx.opsets:ChooseOpset",
+    "nn-note-kept-limits": "transforms.targets.default.keep:NoteKeptLimits",
+    "nn-set-opset": "transforms.targets.onnx.opsets:SetOpset",
     "linalg-lower-ops": "conversion.nn_to_linalg.conversion:LowerOpsToLinalg",
     "tosa-compute-in-integers": "conversion.nn_to_tosa.integer.stage:ComputeInIntegers",
     "tosa-lower-ops": "conversion.nn_to_tosa.conversion:LowerOpsToTosa",
@@ -71,23 +74,23 @@ INNER_PASSES = {
     "stablehlo-convert-ops": "conversion.stablehlo_to_nn.ops.passes:ConvertOps",
     "stablehlo-clean-up": "conversion.stablehlo_to_nn.conversion:CleanUp",
 }
-"""Steps of the conversions, which are of no use alone."""
+"""The steps of pipelines that are of no use alone."""
 
 _PROFILES = Path(__file__).parent / "targets" / "profile" / "shipped"
 SHIPPED_PROFILES = {path.stem: path for path in sorted(_PROFILES.glob("*.toml"))}
 
-PROFILE_TARGET = "transforms.targets.profile.target:Profile"
+PROFILE_TARGET = "transforms.targets.profile.target:PROFILE"
 TARGETS = {
-    "onnx": "transforms.targets.portable.target:Portable",
+    "onnx": "transforms.targets.default.target:DEFAULT",
     **dict.fromkeys(SHIPPED_PROFILES, PROFILE_TARGET),
-    "legacy": "transforms.targets.legacy.target:Legacy",
-    "linalg": "conversion.nn_to_linalg.target:Linalg",
-    "tosa": "conversion.nn_to_tosa.target:Tosa",
+    "legacy": "transforms.targets.legacy.target:LEGACY",
+    "linalg": "conversion.nn_to_linalg.target:LINALG",
+    "tosa": "conversion.nn_to_tosa.target:TOSA",
 }
 """By the name that `--target` takes."""
 
 
 @cache
 def load(place: str) -> Any:
-    """The class at a place in these tables."""
+    """Imports the pass or the kind of target at a place in these tables."""
     return resolve_name(f"planish.{place}")

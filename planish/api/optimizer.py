@@ -24,7 +24,7 @@ from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.passes import find_pass
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.scheduler import Pipeline
-from planish.transforms.rewrite.target import target_kind, targeting
+from planish.transforms.rewrite.target import open_target, target_kind
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.interface import Record
 from planish.transforms.surgery.metadata import strip_metadata
@@ -54,15 +54,15 @@ class Optimizer:
     @staticmethod
     def of(model: models.Model, given: Given, *, onnx_output: bool = True) -> Optimizer:
         options = replace(filled(Options, given), onnx_output=onnx_output)
-        with targeting(ModuleOp([]), options) as target:
-            # Where the target computes in integers, its lowering converts the interface.
-            is_left_to_lowering = target.computes_in_integers and options.dtype is None
-            surgery = replace(
-                filled(Surgery, given),
-                convert_interface=options.convert_interface and not is_left_to_lowering,
-                fixes_implied_sizes=target.fixes_implied_sizes,
-                narrows_integers=target.holds(I32) and not target.holds(I64),
-            )
+        target = open_target(ModuleOp([]), options)
+        # Where the target computes in integers, its lowering converts the interface.
+        is_left_to_lowering = target.kind.computes_in_integers and options.dtype is None
+        surgery = replace(
+            filled(Surgery, given),
+            convert_interface=options.convert_interface and not is_left_to_lowering,
+            fixes_implied_sizes=target.fixes_implied_sizes,
+            narrows_integers=target.holds(I32) and not target.holds(I64),
+        )
         strips_metadata = filled(OutputOptions, given).strip_metadata
         data = filled(CheckingOptions, given).data if options.dtype else ()
         return Optimizer(model, surgery, options, strips_metadata, target.checking_engine, data)
@@ -89,11 +89,11 @@ class Optimizer:
             if not (target := target_kind(self.options.target)).writes_onnx:
                 find_pass(target.passes[-1])().with_options(self.options).run_alone(module, run)
 
-    def require_ports_to_fit(self, module: ModuleOp) -> None:
-        from planish.transforms.legalize.legalization import require_ports_to_fit
+    def require_legal_ports(self, module: ModuleOp) -> None:
+        from planish.transforms.legalize.legalization import require_legal_ports
 
-        with targeting(module, self.options) as target:
-            require_ports_to_fit(module, target)
+        target = open_target(module, self.options)
+        require_legal_ports(module, target)
 
     def located(self) -> AbstractContextManager[None]:
         return errors.located(self.model if isinstance(self.model, str | os.PathLike) else None)

@@ -91,7 +91,7 @@ class QuantizeJob:
             exclusion = Exclusion(self.settings.exclude, module)
             self._optimize(module, replace(run, listeners=[*run.listeners, exclusion]))
             if self.lowering:
-                self.lowering.require_ports_to_fit(module)  # before the long work
+                self.lowering.require_legal_ports(module)  # before the long work
             calibrating, held = (
                 hold_out(samples, 4 if self.budget.error else 8) if samples else ([], [])
             )

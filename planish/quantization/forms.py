@@ -50,7 +50,7 @@ class Form(Enum):
     def why_lacking(self, target: Target) -> str | None:
         with drafting():
             ops = self._typical_ops()
-        return next(filter(None, map(target.why_unsupported, ops)), None)
+        return next((illegal.message for op in ops if (illegal := target.check(op))), None)
 
     def _typical_ops(self) -> list[NnOp]:
         """Those that make the form what it is. A target may do without the others."""

@@ -29,7 +29,7 @@ from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Run
-from planish.transforms.rewrite.target import targeting
+from planish.transforms.rewrite.target import open_target
 from planish.transforms.rules.cleanup.duplicates import MergeDuplicates
 from planish.transforms.rules.cleanup.folding import FoldConstants
 from planish.transforms.targets.onnxruntime.faults import AvoidRuntimeFaults
@@ -113,8 +113,8 @@ class Quantize(Pass):
         for pass_ in (*cleanup, *([fit, *cleanup] if fit.applies() else ())):
             pass_.run_alone(module, run)
         if (faults := AvoidRuntimeFaults().with_options(options)).applies():
-            with targeting(module, options) as run.target:
-                faults.run_on(module, run)
+            run.target = open_target(module, options)
+            faults.run_on(module, run)
 
     def why_lacking(self, module: ModuleOp, form: Form) -> str | None:
         """Why the target cannot hold `form`, at the model's opset or one that it may rise to."""
@@ -134,7 +134,6 @@ class Quantize(Pass):
         stand_in = ModuleOp([])
         model.set_opsets(stand_in, own)
         try:
-            with targeting(stand_in, replace(options, max_opset=None)) as target:
-                return form.why_lacking(target)
+            return form.why_lacking(open_target(stand_in, replace(options, max_opset=None)))
         except PlanishError:
             return f"it takes opset {form.opset}, which the target does not allow"

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,15 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.api.optimizer import Optimizer
 from planish.dialects import names
 from planish.tools.cli.summary import plain, table
-from planish.transforms.legalize.illegal_ops import DoesNotFit, Misfit, port_misfits, written_ops
+from planish.transforms.legalize.illegal_ops import (
+    IllegalOp,
+    LegalizationError,
+    illegal_ports,
+    written_ops,
+)
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
-from planish.transforms.rewrite.target import Refusal, targeting
+from planish.transforms.rewrite.target import open_target
 from planish.transforms.surgery import Surgery
 
 
@@ -25,20 +29,22 @@ def fit(path: Path, target: str, sizes: Mapping[str, int]) -> dict[str, Any]:
     optimizer = Optimizer.of(path, {"target": target, "dim": sizes or ()})
     module = optimizer.load()
     Surgery(dim=sizes or ()).apply(module, Run(), Options())
-    found = {"name": target, "misfits": list(map(asdict, _misfits(module, options)))}
+    found = {"name": target, "misfits": list(_illegal_ops(module, options))}
     try:
         optimizer.carry_out(optimizer.load(), Run())
-    except DoesNotFit as error:
-        return {**found, "left": list(map(asdict, error.misfits)), "hint": error.hint}
+    except LegalizationError as error:
+        return {**found, "left": error.illegal_ops, "hint": error.hint}
     return {**found, "left": [], "hint": None}
 
 
-def _misfits(module: ModuleOp, options: Options) -> Iterator[Misfit]:
-    with targeting(module, options) as target:
-        yield from port_misfits(module, target)[0]
-        for op in written_ops(module):
-            if reason := target.why_unsupported(op):
-                yield Misfit(target.label(op), names.display_name(op), reason)
+def _illegal_ops(module: ModuleOp, options: Options) -> Iterator[IllegalOp]:
+    target = open_target(module, options)
+    yield from illegal_ports(module, target)[0]
+    for op in written_ops(module):
+        if illegal := target.check(op):
+            yield IllegalOp(
+                target.label(op), names.display_name(op), illegal.message, illegal.limit
+            )
 
 
 def print_fit(console: Console, found: Mapping[str, Any]) -> None:
@@ -54,16 +60,16 @@ def print_fit(console: Console, found: Mapping[str, Any]) -> None:
         console.print(plain(f"{command} makes it fit." if misfits else f"The model fits {name}."))
 
 
-def _grouped(misfits: Iterable[Mapping[str, str]]) -> Table:
+def _grouped(lines: Iterable[IllegalOp]) -> Table:
     """A row for each op type and limit, though the shapes in the reasons differ."""
-    groups: dict[tuple[str, str], list[Mapping[str, str]]] = {}
-    for misfit in misfits:
-        limit = why.limit if isinstance(why := misfit["reason"], Refusal) else why
-        groups.setdefault((misfit["kind"], limit), []).append(misfit)
+    groups: dict[tuple[str, str], list[IllegalOp]] = {}
+    for line in lines:
+        groups.setdefault((line.kind, line.limit or line.reason), []).append(line)
     listed = table("Op", "Count")
     for header in ("The first", "Why"):
         listed.add_column(header, overflow="fold")
-    for members in groups.values():
-        kind, name, reason = map(plain, members[0].values())
-        listed.add_row(kind, str(len(members)), name, reason)
+    for first, *others in groups.values():
+        listed.add_row(
+            plain(first.kind), str(1 + len(others)), plain(first.name), plain(first.reason)
+        )
     return listed

@@ -1,4 +1,4 @@
-"""Every way of spelling an op with other ops. `search` picks among them for a target."""
+"""The legalization patterns, which spell an op with other ops. `legalize` picks among them."""
 
 from planish.transforms.decompositions import (
     activations,

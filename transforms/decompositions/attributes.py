@@ -8,7 +8,6 @@ from planish.dialects.ops.layout import position
 from planish.transforms.decompositions.base import Workaround
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
-    NO_FIXED_SIZE,
     TO_THE_END,
     Value,
     number,
@@ -82,7 +81,9 @@ class StepsToGather(Workaround):
             if (first := position(start, size)) is None or not isinstance(step, int):
                 return None
             if dims.is_anonymous(count):
-                return Declined(f"it steps along an axis that has {NO_FIXED_SIZE}")
+                return Declined(
+                    "it steps along an axis that has no fixed size", needs_fixed_size=True
+                )
             first = size - 1 if step < 0 and not isinstance(size, int) else first
             first = dims.minimum(first, size - 1) if step < 0 else first
             indices = times(nn.Range(0, reshaped(shape_value([count], *op.operands), ()), 1), step)

@@ -1,11 +1,11 @@
-"""The base of the rules that spell an op with other ops."""
+"""The base of the legalization patterns: rules that spell an op with other ops."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from xdsl.ir import Operation, SSAValue
 
@@ -14,17 +14,24 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, draft, drafting
 from planish.dialects.tensor import UnknownRank
+from planish.transforms.rewrite.edit import Edit
+from planish.transforms.rewrite.legality import Illegal, Legality
 from planish.transforms.rewrite.rule import Declined, Outcome, Replace, Rule, replacing_results
-from planish.transforms.rewrite.target import Target
 from planish.transforms.toolkit.folding import fold, is_foldable, known_contents
 from planish.transforms.toolkit.reshape import target_unless_empty
-
-if TYPE_CHECKING:
-    from planish.transforms.legalize.search import Route, Routes
 
 _ALWAYS_FOLDED_BYTES = 1 << 16
 _LARGEST_GROWTH_BYTES = 1 << 26
 _FAILS_WHEN_EMPTY = "the target cannot compute a shape, so a Reshape may fail on an empty tensor"
+
+
+class LegalizationGuide(Protocol):
+    """What a decomposition asks of the search that chooses among them."""
+
+    check: Legality
+
+    def first_step(self, op: NnOp) -> tuple[Decomposition | None, bool]:
+        """Returns the rule that starts the best legalization of `op`, and whether that rounds."""
 
 
 class Decomposition(Rule):
@@ -37,35 +44,38 @@ class Decomposition(Rule):
     respects_target = False
     rewrites_pinned = True
     penalty: ClassVar[float] = 0
-    """Counted as so many more ops, for a way that is slower or less accurate than it looks."""
-    routes: Routes | None = None
-    """With these, the rule fires only where it starts the best route."""
+    """A pattern counts as so many more ops, if it is slower or less accurate than it looks."""
+    search: LegalizationGuide | None = None
+    """With a search, the rule fires only where it starts the best legalization."""
 
     def decompose(self, op: Any) -> Outcome:
         raise NotImplementedError
 
     def match(self, op: NnOp) -> Outcome:
-        if self.routes is not None:
-            # A terminator goes with its region's op.
-            if (
-                isinstance(op, nn.Constant | nn.Yield)
-                or (route := self.routes.of(op)).best is not self
-            ):
+        if self.search is not None:
+            if isinstance(op, nn.Constant | nn.Yield):  # a terminator goes with its region's op
                 return None
-            if reason := self.why_not_take(route, op):
+            best, rounds = self.search.first_step(op)
+            if best is not self:
+                return None
+            if rounds and (reason := self.why_not_take(op)):
                 return Declined(reason)
         return self._folded(op)
 
-    def why_not_take(self, route: Route, op: NnOp) -> str | None:
-        """Judges the whole route, so that no op is left half decomposed."""
-        if not route.cost or not route.cost[0] or self.run.target.computes_ops:
+    def check(self, op: NnOp) -> Illegal | None:
+        """Says why `op` is illegal in the legalization that the rule is part of."""
+        return (self.search or self.target).check(op)
+
+    def why_not_take(self, op: NnOp) -> str | None:
+        """Judges a legalization that rounds as a whole, so that no op is left half decomposed."""
+        if self.target.kind.computes_ops:
             return None
         reason = self.why_not_round(op.results)
         return reason and f"every way through other ops may round differently, {reason}"
 
     @contextmanager
-    def trial(self, op: NnOp) -> Iterator[Sequence[NnOp] | Declined | None]:
-        """The ops that the rule would make, which last as long as the block."""
+    def trial(self, op: NnOp) -> Iterator[Sequence[Operation] | Declined | None]:
+        """Gives the ops that the rule would make, which last as long as the block."""
         if self._is_held_back:
             yield Declined(f"it only approximates; allow that with --enable {self.name}")
             return
@@ -77,10 +87,13 @@ class Decomposition(Rule):
             except UnknownRank:
                 outcome = Declined("a rank is not known")
             except InvalidOp as error:
-                outcome = Declined(f"the new ops would not be valid: {error}")
+                outcome = Declined.for_invalid(error)
         try:
             if isinstance(outcome, Replace):
-                yield _needed(made, outcome)
+                values = {old: SSAValue.get(new) for old, new in outcome.values.items()}
+                edit = Edit(op, values, made, op)
+                edit.drop_unused()
+                yield edit.new_ops
             else:
                 yield outcome
         finally:
@@ -110,10 +123,6 @@ class Decomposition(Rule):
             for rest in made:  # the caller drops them
                 draft(rest)
 
-    @property
-    def _target(self) -> Target:
-        return self.routes.target if self.routes else self.run.target
-
     def _without_computed_shape(self, op: Operation) -> SSAValue | None:
         """The last resort of a target that cannot read sizes: a constant shape with a -1."""
         if not isinstance(op, nn.Reshape) or not isinstance(joined := op.shape.owner, nn.Concat):
@@ -122,7 +131,7 @@ class Decomposition(Rule):
             return None
         sizes = nn.ShapeOf(op.x)
         reads = [sizes], [nn.Gather(sizes, [0]), nn.Slice(sizes, [0], [1])], [joined]
-        if all(any(self._target.why_not_create(way) is None for way in ways) for ways in reads):
+        if all(any(map(self._may_create, alternatives)) for alternatives in reads):
             return None
         target = target_unless_empty(facts(op.x).dims, facts(op.result).dims)
         if target is None:
@@ -130,13 +139,16 @@ class Decomposition(Rule):
         inference.set_facts(result := nn.Reshape(op.x, target).result, facts(op.result))
         return result
 
+    def _may_create(self, op: NnOp) -> bool:
+        return self.check(op) is None or self.target.check_new(op) is None
+
     def _fold(self, op: Operation) -> list[SSAValue]:
         if not isinstance(op, NnOp) or not op.operands or isinstance(op, nn.Opaque):
             return []
         inference.infer(op)  # an operand may have become a constant
         if op.is_pinned:
             return []
-        is_needed = self._target.why_unsupported(op) is not None
+        is_needed = self.check(op) is not None
         folded = known_contents(op) or (is_foldable(op) and fold(op, size_limit(op, is_needed)))
         return folded if isinstance(folded, list) else []
 
@@ -145,7 +157,7 @@ class Workaround(Decomposition):
     """Respells an op that a target has, but not in this form. Give `lifts` too."""
 
     lifts: ClassVar[tuple[str, ...]]
-    """It is tried only on an op that is refused for one of these limits: see `Refusal`."""
+    """It is tried only on an op whose `Illegal.limit` is one of these."""
 
 
 def size_limit(op: NnOp, is_needed: bool) -> Callable[[int], Declined | None]:
@@ -160,16 +172,6 @@ def _replacing(op: NnOp, outcome: SSAValue | Operation | Sequence[SSAValue | Ope
     values = {old: SSAValue.get(new) for old, new in replacing_results(op, outcome).values.items()}
     needed = {new.owner for old, new in values.items() if old.first_use or old is op.result}
     return Replace({old: new for old, new in values.items() if new.owner in needed})
-
-
-def _needed(made: list[Operation], replace: Replace) -> list[NnOp]:
-    wanted: set[SSAValue] = {SSAValue.get(new) for new in replace.values.values()}
-    needed = []
-    for op in reversed(made):
-        if isinstance(op, NnOp) and not wanted.isdisjoint(op.results):
-            wanted.update(v for user in (op, *inference.walk(op)) for v in user.operands)
-            needed.append(op)
-    return needed[::-1]
 
 
 def decompositions_in(*families: ModuleType) -> tuple[type[Decomposition], ...]:

@@ -1,4 +1,4 @@
-"""Joins the reshapes and the casts that stand between two ops which were each made to fit."""
+"""Joins the reshapes and the casts that stand between two ops which were each legalized."""
 
 from xdsl.ir import SSAValue
 
@@ -21,7 +21,7 @@ class _Bridge(Rule):
 
     def is_held(self, value: SSAValue) -> bool:
         shape = facts(value).shape
-        return shape is not None and self.run.target.holds_rank(len(shape))
+        return shape is not None and self.target.holds_rank(len(shape))
 
 
 class SkipHighRank(_Bridge):

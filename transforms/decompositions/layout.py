@@ -11,7 +11,6 @@ from planish.dialects.dtypes import I64
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import EXACT, Declined, Outcome
 from planish.transforms.toolkit.build import (
-    NO_FIXED_SIZE,
     TO_THE_END,
     Value,
     along,
@@ -165,7 +164,9 @@ class PadToConcat(Decomposition):
         amounts = op.amounts()
         grows = all(dims.at_most(0, amount) for pair in amounts or () for amount in pair)
         if amounts is None or not (grows or bounds(op.operands[1])[0] >= 0):
-            return Declined(f"the amounts may be negative, or have {NO_FIXED_SIZE}")
+            return Declined(
+                "the amounts may be negative, or have no fixed size", needs_fixed_size=True
+            )
         fill = number(0, op) if op.fill is None else reshaped(op.fill, ())
         for axis, pair in enumerate(amounts):
             if any(pair):

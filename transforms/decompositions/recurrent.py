@@ -171,7 +171,7 @@ class UnrollRecurrent(Decomposition):
     numerics, roots = ROUNDING, (nn.Recurrent,)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
-        if op.layout or self._target.compiles_loops:
+        if op.layout or self.target.kind.compiles_loops:
             return None
         if not 0 < (count := static_size(op.x, 0)) <= MOST_UNROLLED:
             return Declined(f"it has {count} steps, and 1 to {MOST_UNROLLED} can be unrolled")
@@ -187,7 +187,7 @@ class RecurrentToLoop(Decomposition):
     def decompose(self, op: nn.Recurrent) -> Outcome:
         steps = tensor(op.x).dims[0]
         is_unrolled = isinstance(steps, int) and 0 < steps <= MOST_UNROLLED
-        if op.layout or (is_unrolled and not self._target.compiles_loops):
+        if op.layout or (is_unrolled and not self.target.kind.compiles_loops):
             return None  # a runtime interprets each trip
         ways = enumerate(_are_backwards(op))
         return _joined([_Cell(op, way).looped(is_backwards) for way, is_backwards in ways])

@@ -9,12 +9,11 @@ from xdsl.ir import SSAValue
 from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I64, Array
-from planish.dialects.errors import InvalidOp
+from planish.dialects.errors import DynamicSize
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Outcome
 from planish.transforms.toolkit.build import (
-    NO_FIXED_SIZE,
     Value,
     along,
     cast,
@@ -45,7 +44,7 @@ def _samplings(op: nn.Resize) -> Iterator[tuple[int, int, Array, Any]]:
 
     def known(value: SSAValue | None) -> Array | None:
         if value is not None and not is_constant(value):
-            raise InvalidOp(f"the result of the Resize has {NO_FIXED_SIZE}")
+            raise DynamicSize("the result of the Resize has no fixed size")
         return None if value is None else array(value)
 
     # The size of an axis that stays does not matter.

@@ -112,7 +112,7 @@ class AffineGridToProducts(Decomposition):
     numerics, roots = ROUNDING, (nn.AffineGrid,)
 
     def decompose(self, op: nn.AffineGrid) -> Outcome:
-        if op.runtimes_differ and not self._target.computes_ops:
+        if op.runtimes_differ and not self.target.kind.computes_ops:
             return Declined("runtimes disagree on an axis of one pixel with aligned corners")
         depth, dtype = tensor(op).rank - 2, tensor(op).dtype
         theta = nn.Unsqueeze(op.theta, list(range(1, 1 + depth)))

@@ -40,7 +40,11 @@ def _gives_a_phase(spectrum: NnOp) -> bool:
 
 class Fourier(Decomposition):
     def why_keep_phase(self, op: NnOp) -> Declined | None:
-        if self.name in self.options.enable or self._target.computes_ops or not _gives_a_phase(op):
+        if (
+            self.name in self.options.enable
+            or self.target.kind.computes_ops
+            or not _gives_a_phase(op)
+        ):
             return None
         cause = "the model takes its phase, which rounding flips between pi and -pi"
         return Declined(f"{cause}; allow that with --enable {self.name}")
@@ -105,7 +109,7 @@ class DftToProducts(Fourier):
     def decompose(self, op: nn.DFT) -> Outcome:
         if (axis := op.known_axis) is None:
             return Declined("its axis is not constant")
-        if op.runtimes_differ and not self._target.computes_ops:
+        if op.runtimes_differ and not self.target.kind.computes_ops:
             return Declined("runtimes disagree where the bins do not suit the length")
         if isinstance(bins := tensor(op).dims[axis], int) and bins > _LONGEST_TRANSFORM:
             return Declined(f"it has more than {_LONGEST_TRANSFORM} bins")

@@ -13,7 +13,6 @@ from planish.dialects.tensor import all_ints
 from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
-    NO_FIXED_SIZE,
     TO_THE_END,
     Value,
     number,
@@ -50,7 +49,9 @@ class SpellOutPadding(Workaround):
         if op.auto_pad == "NOTSET" or op.runtimes_differ:
             return None
         if (pads := op.explicit_pads) is None:
-            return Declined(f"the padding depends on an axis that has {NO_FIXED_SIZE}")
+            return Declined(
+                "the padding depends on an axis that has no fixed size", needs_fixed_size=True
+            )
         ceil = {"ceil_mode": False} if isinstance(op, nn.Pool) and op.pads_to_same else {}
         return op.with_inputs(*op.inputs, auto_pad=None, pads=pads, **ceil)
 
@@ -84,7 +85,9 @@ class PadForLastWindow(Workaround):
         pairs = zip(op.axes, op.output_sizes(op.axes), strict=True)
         ends = (a.after + dims.maximum((n - 1) * a.stride - a.slack, 0) for a, n in pairs)
         if (pads := all_ints((*(axis.before for axis in op.axes), *ends))) is None:
-            return Declined(f"the padding depends on an axis that has {NO_FIXED_SIZE}")
+            return Declined(
+                "the padding depends on an axis that has no fixed size", needs_fixed_size=True
+            )
         plain = {"ceil_mode": False, "disputed_ceil": False, "auto_pad": None}
         own = op.explicit_pads or pads
         if isinstance(op, nn.AveragePool) and op.count_include_pad:  # but not the new padding

@@ -1,4 +1,4 @@
-"""What does not fit a target, and which flags would help."""
+"""Lists the illegal ops and ports of a model, and the flags that would help."""
 
 import re
 import shlex
@@ -12,51 +12,59 @@ from planish.dialects import dims, inference, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
-from planish.transforms.legalize.search import Routes
+from planish.transforms.legalize.search import PatternSearch
 from planish.transforms.rewrite.dce import is_dead
-from planish.transforms.rewrite.target import STATIC_SHAPES, Refusal, Target
-from planish.transforms.toolkit.build import NO_FIXED_SIZE
+from planish.transforms.rewrite.legality import DYNAMIC_SIZE, STATIC_SHAPES
+from planish.transforms.rewrite.target import Target
 
 
 @dataclass(frozen=True)
-class Misfit:
+class IllegalOp:
+    """A line of a report: an op, an input or an output that the target does not take."""
+
     kind: str
     """An op's type, or "input" or "output"."""
     name: str
     reason: str
+    limit: str | None = None
+    needs_fixed_size: bool = False
 
     def __str__(self) -> str:
         return f"{self.kind} '{self.name}': {self.reason}"
 
+    def as_json(self) -> dict[str, str]:
+        return {"kind": self.kind, "name": self.name, "reason": self.reason}
 
-class DoesNotFit(PlanishError):
-    misfits: Sequence[Misfit] = ()
+
+class LegalizationError(PlanishError):
+    illegal_ops: Sequence[IllegalOp] = ()
     hint: str | None = None
 
     @classmethod
     def of(
-        cls, heading: str, misfits: Sequence[Misfit], hint: str | None, place: str | None
-    ) -> "DoesNotFit":
-        error = cls(listing(heading, misfits, hint), place)
-        error.misfits, error.hint = misfits, hint
+        cls, heading: str, illegal_ops: Sequence[IllegalOp], hint: str | None, place: str | None
+    ) -> "LegalizationError":
+        error = cls(listing(heading, illegal_ops, hint), place)
+        error.illegal_ops, error.hint = illegal_ops, hint
         return error
 
 
-def listing(heading: str, misfits: Iterable[Misfit], hint: str | None) -> str:
-    return "\n  ".join([f"{heading}:", *map(str, misfits), *([hint] if hint else [])])
+def listing(heading: str, illegal_ops: Iterable[IllegalOp], hint: str | None) -> str:
+    return "\n  ".join([f"{heading}:", *map(str, illegal_ops), *([hint] if hint else [])])
 
 
-def port_misfits(module: ModuleOp, target: Target) -> tuple[list[Misfit], str | None]:
-    """And the flags that would help."""
-    misfits, dynamic = [], []
-    for port, reason in target.interface_misfits(module):
-        kind = "output" if isinstance(port.value.owner, Operation) else "input"
-        misfits.append(Misfit(kind, port.name, reason))
-        if isinstance(reason, Refusal) and reason.limit == STATIC_SHAPES:
-            dynamic.append(port)
+def illegal_ports(module: ModuleOp, target: Target) -> tuple[list[IllegalOp], str | None]:
+    """Returns the illegal inputs and outputs, and a hint with the flags that would help."""
+    found, dynamic = [], []
+    for constraint in target.constraints:
+        for port, illegal in constraint.check_ports(module):
+            kind = "output" if isinstance(port.value.owner, Operation) else "input"
+            found.append(IllegalOp(kind, port.name, illegal.message, illegal.limit))
+            if illegal.limit == STATIC_SHAPES:
+                dynamic.append(port)
     flags = _size_flags(dynamic, _symbols(port.value for port in dynamic))
     other = "" if "--input-shapes" in flags else ", or with --input-shapes"
-    return misfits, f"fix the sizes with {flags}{other}" if flags else None
+    return found, f"fix the sizes with {flags}{other}" if flags else None
 
 
 def written_ops(module: ModuleOp) -> Iterator[NnOp]:
@@ -68,21 +76,25 @@ def written_ops(module: ModuleOp) -> Iterator[NnOp]:
             yield op
 
 
-def op_misfits(module: ModuleOp, routes: Routes) -> Iterator[tuple[NnOp, Misfit]]:
-    """The ops that are refused, and why no decomposition took them away."""
+def remaining_ops(module: ModuleOp, search: PatternSearch) -> Iterator[tuple[NnOp, IllegalOp]]:
+    """Gives the ops that are still illegal, and why no pattern legalized them."""
     for op in written_ops(module):
-        if (route := routes.of(op)).why_unsupported:
-            why_not = route.best and route.best.why_not_take(route, op)
-            why = f"{route.why_unsupported}; {why_not}" if why_not else route.explanation()
-            yield op, Misfit(route.label, names.display_name(op), why)
+        found = search.of(op)
+        if (illegal := found.illegal) is None:
+            continue
+        if found.best and found.rounds and (why_not := found.best.why_not_take(op)):
+            why, needs_size = f"{illegal}; {why_not}", illegal.kind is DYNAMIC_SIZE
+        else:
+            why, needs_size = found.explanation(), found.needs_fixed_size
+        yield op, IllegalOp(found.label, names.display_name(op), why, needs_fixed_size=needs_size)
 
 
-def helpful_flags(module: ModuleOp, left: Iterable[tuple[NnOp, Misfit]]) -> str | None:
-    """Those that would fix the sizes, the trips and the branches on which these ops depend."""
+def helpful_flags(module: ModuleOp, left: Iterable[tuple[NnOp, IllegalOp]]) -> str | None:
+    """Names the flags that fix the sizes, the trips and the branches on which these ops depend."""
     sized: list[SSAValue] = []
     switches: set[SSAValue] = set()
-    for op, misfit in left:
-        if NO_FIXED_SIZE in misfit.reason or isinstance(op, nn.Scan):
+    for op, illegal in left:
+        if illegal.needs_fixed_size or isinstance(op, nn.Scan):
             sized += (*op.operands, *op.results)
         elif isinstance(op, nn.If | nn.Loop):
             shapes, inputs = _deciding(op.operands[0] if op.inputs[0] else None)
@@ -98,7 +110,7 @@ def helpful_flags(module: ModuleOp, left: Iterable[tuple[NnOp, Misfit]]) -> str 
 
 
 def _deciding(choice: SSAValue | None) -> tuple[list[SSAValue], set[SSAValue]]:
-    """The tensors whose shapes decide `choice`, and the inputs of one element that do."""
+    """Returns the tensors whose shapes decide `choice`, and the inputs of one element that do."""
     shapes, inputs = list[SSAValue](), set[SSAValue]()
     found = [choice] if choice else []
     seen = set(found)

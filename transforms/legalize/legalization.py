@@ -1,4 +1,4 @@
-"""Rewrites a model into the ops that its target accepts."""
+"""The passes that legalize a model: they rewrite it into the ops that its target takes."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,17 +17,18 @@ from planish.transforms.decompositions.integers import (
     NARROWING_RULES,
     AssumeIntegersFit,
 )
-from planish.transforms.legalize.absorption import fuse_dead_ends
+from planish.transforms.legalize.absorption import absorb_illegal_ops
 from planish.transforms.legalize.illegal_ops import (
-    DoesNotFit,
+    LegalizationError,
     helpful_flags,
+    illegal_ports,
     listing,
-    op_misfits,
-    port_misfits,
+    remaining_ops,
     written_ops,
 )
 from planish.transforms.legalize.narrowing import require_no_wrapping
-from planish.transforms.legalize.search import Routes
+from planish.transforms.legalize.search import PatternSearch
+from planish.transforms.rewrite.legality import Legality
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass, TargetPass
 from planish.transforms.rewrite.rule import Rule
@@ -35,14 +36,14 @@ from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import Target, target_kind
 
 
-def require_ports_to_fit(module: ModuleOp, target: Target) -> None:
-    ports, hint = port_misfits(module, target)
+def require_legal_ports(module: ModuleOp, target: Target) -> None:
+    ports, hint = illegal_ports(module, target)
     if ports:
-        raise DoesNotFit.of(f"the model does not fit {target.title}", ports, hint, None)
+        raise LegalizationError.of(f"the model does not fit {target.title}", ports, hint, None)
 
 
 class Decomposing(Pass):
-    """Its rules are the shared decompositions, and the target's own."""
+    """The base of the passes whose rules are the shared decompositions and the target's own."""
 
     rules = DECOMPOSITIONS
 
@@ -57,23 +58,24 @@ class Decomposing(Pass):
         is_named = AssumeIntegersFit.name in self.options.enable
         return self.selected_among(r for r in rules if is_named or r is not AssumeIntegersFit)
 
-    def _routes(self, run: Run, target: Target) -> Routes:
+    def search(self, run: Run, check: Legality, *, widens_floats: bool = False) -> PatternSearch:
         rules = cast(list[Decomposition], self.make_rules(run))
-        routes = Routes(rules, target)
-        for rule in rules:
-            rule.routes = routes
-        return routes
+        return PatternSearch(rules, check, run.target.label, widens_floats=widens_floats)
 
-    def _follow(self, routes: Routes, module: ModuleOp, run: Run) -> bool:
-        return self.run_rules(routes.rules, module, run, routes.is_refused)
+    def legalize(
+        self, module: ModuleOp, run: Run, check: Legality, *, widens_floats: bool = False
+    ) -> bool:
+        """Decomposes each op that `check` finds illegal, where the result can be made legal."""
+        search = self.search(run, check, widens_floats=widens_floats)
+        return self.run_rules(search.rules, module, run, search.is_illegal)
 
 
 class FitTarget(Decomposing, TargetPass):
-    """Decomposes each op that the target refuses, or fails with a list of those that it cannot."""
+    """Legalizes each op that the target does not take, or fails with a list of those left."""
 
     name = "nn-fit-target"
     reads = CREATING | {"best_effort"}
-    # One level is within a quantised model's own noise, and the only other way is to refuse it.
+    # One level is within a quantised model's own noise, and the alternative is to refuse it.
     tolerated_discontinuities = (nn.QuantizeLinear, nn.DynamicQuantizeLinear, nn.VendorOp)
 
     @classmethod
@@ -84,7 +86,7 @@ class FitTarget(Decomposing, TargetPass):
         return super().applies() or self.options.opset is not None or self.options.standard_ops
 
     def selected_rules(self) -> list[type[Rule]]:
-        """One decomposition cannot be enabled alone: there is a target to fit, or there is not."""
+        """One decomposition cannot be enabled alone: a model is legalized whole, or not at all."""
         return (
             super().selected_rules() if self.applies() or self.name in self.options.enable else []
         )
@@ -95,55 +97,60 @@ class FitTarget(Decomposing, TargetPass):
     def transform(self, module: ModuleOp, run: Run) -> bool:
         target = run.target
         if not self.options.best_effort:
-            require_ports_to_fit(module, target)
+            require_legal_ports(module, target)
         if AssumeIntegersFit.name in self.options.enable:
-            return self._fit(module, run)
-        may_stay = self.options.best_effort and target.writes_onnx
+            return self._run_stages(module, run)
+        may_stay = self.options.best_effort and target.kind.writes_onnx
         if (warning := require_no_wrapping(module, target, may_stay=may_stay)) is None:
-            return self._fit(module, run)
+            return self._run_stages(module, run)
         run.say(module, Diagnostic("warning", warning))
         disable = (*self.options.disable, *NARROWING_RULES)
-        return self.with_options(replace(self.options, disable=disable))._fit(module, run)
+        return self.with_options(replace(self.options, disable=disable))._run_stages(module, run)
 
-    def _fit(self, module: ModuleOp, run: Run) -> bool:
+    def _run_stages(self, module: ModuleOp, run: Run) -> bool:
         target, before = run.target, run.rewrites
-        for stage in target.stages(module):
-            self._decompose(module, run, stage)
+        # A profile's stage must come last, since the bridges build on it.
+        for constraint in reversed(target.constraints):
+            for stage in constraint.stages(module, target):
+                self._decompose(module, run, stage)
         bridges = [rule for rule in BRIDGES if rule.name not in self.options.disable]
         if run.rewrites > before:
             self.run_rules(self.made(bridges, run), module, run)
         self._decompose(module, run, target)
-        # What is left must be written all the same, and some of its parts may then fit.
-        host = target.host() if self.options.best_effort else None
-        if host and self._follow(self._routes(run, host), module, run):
+        # What is left must be written all the same, and some of its parts may then be legal.
+        host = replace(target, constraints=target.host)
+        if self.options.best_effort and target.host and self.legalize(module, run, host.check):
             self._decompose(module, run, target)
         if not run.is_stopped:
             self._report(module, run)
         return run.rewrites > before
 
     def _decompose(self, module: ModuleOp, run: Run, target: Target) -> None:
-        routes = self._routes(run, target)
-        if not target.computes_ops and any(map(routes.is_dead_end, written_ops(module))):
-            fuse_dead_ends(module, run, routes, self.options)
-        self._follow(routes, module, run)
+        search = self.search(run, target.check, widens_floats=target.kind.computes_ops)
+        if not target.kind.computes_ops and not all(map(search.can_legalize, written_ops(module))):
+            absorb_illegal_ops(module, run, search, self.options)
+        self.run_rules(search.rules, module, run, search.is_illegal)
 
     def _report(self, module: ModuleOp, run: Run) -> None:
         target = run.target
-        left = list(op_misfits(module, self._routes(run, target)))
+        search = self.search(run, target.check, widens_floats=target.kind.computes_ops)
+        left = list(remaining_ops(module, search))
         fatal = [
-            each for each in left if not self.options.best_effort or target.why_unwritable(each[0])
+            each for each in left if not self.options.best_effort or target.check_writable(each[0])
         ]
         if fatal:
             count = "1 op has" if len(fatal) == 1 else f"{len(fatal)} ops have"
             heading, hint = f"{count} no form for {target.title}", helpful_flags(module, fatal)
-            raise DoesNotFit.of(heading, [m for _, m in fatal], hint, names.place(fatal[0][0]))
-        warnings = list(target.warnings(module))
-        ports, hint = port_misfits(module, target)
+            raise LegalizationError.of(
+                heading, [line for _, line in fatal], hint, names.place(fatal[0][0])
+            )
+        warnings = [line for each in target.constraints for line in each.warnings(module, target)]
+        ports, hint = illegal_ports(module, target)
         if ports or left:
             count = "1 op is" if len(left) == 1 else f"{len(left)} ops are"
             heading = f"{count} left for the CPU, outside {target.title}"
-            misfits = [*ports, *(misfit for _, misfit in left)]
-            warnings.append(listing(heading, misfits, hint or helpful_flags(module, left)))
+            illegal_ops = [*ports, *(line for _, line in left)]
+            warnings.append(listing(heading, illegal_ops, hint or helpful_flags(module, left)))
         for warning in warnings:
             run.say(module, Diagnostic("warning", warning))
 

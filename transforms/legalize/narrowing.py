@@ -12,7 +12,7 @@ from planish.dialects.interfaces import Interval
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions import workarounds
 from planish.transforms.decompositions.integers import AssumeIntegersFit
-from planish.transforms.legalize.illegal_ops import DoesNotFit, Misfit, listing
+from planish.transforms.legalize.illegal_ops import IllegalOp, LegalizationError, listing
 from planish.transforms.rewrite.target import Target
 
 
@@ -27,11 +27,11 @@ def require_no_wrapping(module: ModuleOp, target: Target, *, may_stay: bool) -> 
         return None
     heading = f"{target.title} needs int32 for these ops, where they may wrap around"
     ops = [(v.op, why_wraps(values[v])) for v in first if isinstance(v.op, NnOp)]
-    misfits = [Misfit(target.label(op), names.display_name(op), why) for op, why in ops]
+    lines = [IllegalOp(target.label(op), names.display_name(op), why) for op, why in ops]
     hint = f"if the values do fit on your inputs, allow that with --enable {AssumeIntegersFit.name}"
     if may_stay and not any(map(_is_narrowed_output, values)):
-        return listing(f"{heading}, so int64 stays", misfits, hint)
-    raise DoesNotFit.of(heading, misfits, hint, names.place(first[0].op))
+        return listing(f"{heading}, so int64 stays", lines, hint)
+    raise LegalizationError.of(heading, lines, hint, names.place(first[0].op))
 
 
 def _wrapping_on(module: ModuleOp, target: Target) -> dict[OpResult, Interval]:
@@ -40,7 +40,7 @@ def _wrapping_on(module: ModuleOp, target: Target) -> dict[OpResult, Interval]:
         return wrapping_values(module) if target.holds(I32) else {}
     ops = (op for op in walk(module) if isinstance(op, workarounds.HideSizeBehindCasts.roots))
     factors = ((op, workarounds.size_factors(op)) for op in ops if isinstance(op, NnOp))
-    sizes = {v for op, each in factors for v in each if target.why_unsupported(op)}
+    sizes = {v for op, each in factors for v in each if target.check(op)}
     return {v: found for v, found in wrapping_values(module).items() if v in sizes} if sizes else {}
 
 

@@ -1,10 +1,10 @@
-"""Searches the decompositions for the best way from an op into those that a target accepts."""
+"""Searches the decompositions for the cheapest legalization of each illegal op."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import cast
+from typing import NamedTuple, cast
 
 from xdsl.ir import Operation, SSAValue
 
@@ -14,122 +14,174 @@ from planish.dialects.op import NnOp
 from planish.dialects.weights import InMemory, Stored
 from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.decompositions.forms import ComputeInWideFloats
+from planish.transforms.rewrite.legality import DYNAMIC_SIZE, MISSING_OP, Illegal, Legality
 from planish.transforms.rewrite.rule import EXACT, Declined
-from planish.transforms.rewrite.target import Refusal, Target
 
 _DEEPEST = 12
 """Ends the search where two decompositions undo each other with ever new constants."""
 
 _DETOUR = 8
-"""Counted against a way that gives up an op which the target has: its own kernel is best."""
+"""Counted against a pattern that gives up an op which the target has: its own kernel is best."""
+
+
+class Expansion(NamedTuple):
+    """A legalization pattern that applies to an op, and what becomes of the ops that it makes."""
+
+    rule: Decomposition
+    rounds: bool
+    parts: list[Legalization]
+
+
+class LegalizationCost(NamedTuple):
+    """An exact legalization is cheaper than any that rounds."""
+
+    rounds: bool
+    ops: float
+    """About how many legal ops the legalization ends in."""
 
 
 @dataclass(eq=False)
-class Route:
+class Legalization:
     """What becomes of every op with one signature."""
 
     label: str
-    why_unsupported: str | None
-    is_limited: bool = False
-    """Whether the target has the op, but not in this form."""
-    ways: list[tuple[Decomposition, bool, list[Route]]] = field(default_factory=list)
-    """Each decomposition, whether it rounds, and the routes of the ops that it makes."""
-    declined: list[str] = field(default_factory=list)
+    illegal: Illegal | None
+    expansions: list[Expansion] = field(default_factory=list)
+    declined: list[tuple[Decomposition, Declined]] = field(default_factory=list)
     best: Decomposition | None = None
-    cost: tuple[bool, float] | None = None
-    """Whether the best way rounds, and about how many ops it ends in. None if there is no way."""
+    cost: LegalizationCost | None = None
+    """It is None if the op cannot be legalized."""
+
+    @property
+    def rounds(self) -> bool:
+        return self.cost is not None and self.cost.rounds
 
     def improve(self) -> bool:
-        """Every way costs more than its parts, so the best ones never form a cycle."""
+        """Every expansion costs more than its parts, so the best ones never form a cycle."""
         before = self.cost
-        for rule, rounds, parts in self.ways:
+        is_limited = self.illegal is not None and self.illegal.limit is not None
+        for rule, rounds, parts in self.expansions:
             costs = [part.cost for part in parts if part.cost is not None]
             if len(costs) == len(parts):
-                size = rule.penalty + 0.01 + sum(size for _, size in costs)
-                size += _DETOUR if self.is_limited and not isinstance(rule, Workaround) else 0
-                cost = (rounds or any(inner for inner, _ in costs), size)
+                ops = rule.penalty + 0.01 + sum(each.ops for each in costs)
+                ops += _DETOUR if is_limited and not isinstance(rule, Workaround) else 0
+                cost = LegalizationCost(rounds or any(each.rounds for each in costs), ops)
                 if self.cost is None or cost < self.cost:
                     self.best, self.cost = rule, cost
         return self.cost != before
 
     def explanation(self) -> str:
-        """For an op with no way: what the target lacks, and what would open one."""
+        """Says why the op is illegal, and what would let it be legalized."""
         wanted = (
-            " and ".join(dict.fromkeys(part.wanted for part in parts if part.cost is None))
-            for _, _, parts in self.ways
-            if all(part.label != self.label for part in parts)
+            " and ".join(dict.fromkeys(part._as_wanted for part in parts))
+            for parts in self._blocking_parts()
         )
         others = ", or ".join(dict.fromkeys(wanted))
         hints = [f"it could be built with {others}"] if others else []
-        return "; ".join([str(self.why_unsupported), *hints, *dict.fromkeys(self.declined)])
+        declined = (f"{rule.name} declined: {why.reason}" for rule, why in self.declined)
+        return "; ".join([str(self.illegal), *hints, *dict.fromkeys(declined)])
 
     @property
-    def wanted(self) -> str:
-        is_absent = str(self.why_unsupported).endswith(f" no {self.label}")
-        return self.label if is_absent else f"{self.label} (but {self.why_unsupported})"
+    def needs_fixed_size(self) -> bool:
+        """Whether an open size is among the causes that `explanation` gives."""
+        blocked = (self, *(part for parts in self._blocking_parts() for part in parts))
+        if any(each.illegal and each.illegal.kind is DYNAMIC_SIZE for each in blocked):
+            return True
+        return any(why.needs_fixed_size for _, why in self.declined)
+
+    def _blocking_parts(self) -> Iterator[list[Legalization]]:
+        """Gives, for each expansion into other types of op, the parts that cannot be legalized."""
+        for _, _, parts in self.expansions:
+            if all(part.label != self.label for part in parts):
+                yield [part for part in parts if part.cost is None]
+
+    @property
+    def _as_wanted(self) -> str:
+        is_missing = self.illegal is not None and self.illegal.kind is MISSING_OP
+        return self.label if is_missing else f"{self.label} (but {self.illegal})"
 
 
-class Routes:
-    """Tries each decomposition on the op itself, so the search sees every guard."""
+_LEGAL = Legalization("", None, cost=LegalizationCost(False, 1))
 
-    def __init__(self, rules: Sequence[Decomposition], target: Target) -> None:
-        self.rules, self.target = rules, target
-        self._known: dict[Hashable, Route] = {}
-        self._unsettled: list[Route] = []
 
-    def of(self, op: NnOp) -> Route:
-        route = self._explore(op, _DEEPEST)
-        while any([each.improve() for each in reversed(self._unsettled)]):  # noqa: C419
-            pass
+class PatternSearch:
+    """Tries each decomposition on the op itself, so the search sees every guard.
+
+    Its `rules` then fire only where they start the cheapest legalization.
+    """
+
+    def __init__(
+        self,
+        rules: Sequence[Decomposition],
+        check: Legality,
+        label: Callable[[NnOp], str],
+        *,
+        widens_floats: bool,
+    ) -> None:
+        """With `widens_floats`, as in a runtime's kernel, no step of an op rounds to 16 bits."""
+        self.rules, self.check = rules, check
+        self._label, self._widens_floats = label, widens_floats
+        self._known: dict[Hashable, Legalization] = {}
+        self._unsettled: list[Legalization] = []
+        for rule in rules:
+            rule.search = self
+
+    def of(self, op: NnOp) -> Legalization:
+        found = self._explore(op, _DEEPEST)
+        improved = True
+        while improved:
+            improved = False
+            for each in reversed(self._unsettled):
+                improved |= each.improve()
         self._unsettled.clear()
-        return route
+        return found
 
-    def is_refused(self, op: Operation) -> bool:
+    def first_step(self, op: NnOp) -> tuple[Decomposition | None, bool]:
+        found = self.of(op)
+        return found.best, found.rounds
+
+    def is_illegal(self, op: Operation) -> bool:
         is_written = isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield)
-        return is_written and self.target.why_unsupported(cast(NnOp, op)) is not None
+        return is_written and self.check(cast(NnOp, op)) is not None
 
-    def is_dead_end(self, op: NnOp) -> bool:
-        return self.of(op).cost is None
+    def can_legalize(self, op: NnOp) -> bool:
+        return self.of(op).cost is not None
 
-    def _explore(self, op: NnOp, depth: int) -> Route:
-        if (reason := self.target.why_unsupported(op)) is None:
-            return _ACCEPTED
-        limit = reason.limit if isinstance(reason, Refusal) else None
-        if (key := (_signature(op), limit)) in self._known:
+    def _explore(self, op: NnOp, depth: int) -> Legalization:
+        if (illegal := self.check(op)) is None:
+            return _LEGAL
+        if (key := (_signature(op), illegal.limit)) in self._known:
             return self._known[key]
-        route = Route(self.target.label(op), reason, limit is not None)
+        found = Legalization(self._label(op), illegal)
         if depth:
-            self._known[key] = route
-            self._unsettled.append(route)
+            self._known[key] = found
+            self._unsettled.append(found)
             for rule in self.rules:
-                is_apt = not isinstance(rule, Workaround) or limit in rule.lifts
+                is_apt = not isinstance(rule, Workaround) or illegal.limit in rule.lifts
                 if isinstance(op, rule.roots) and is_apt:
-                    self._try(rule, op, route, depth)
-            if self.target.computes_ops and not isinstance(op, nn.Opaque):
-                # As in a runtime's kernel, the steps of a 16-bit op are not rounded to 16 bits.
-                wide = [way for way in route.ways if isinstance(way[0], ComputeInWideFloats)]
-                route.ways = wide or route.ways
-        return route
+                    self._try(rule, op, found, depth)
+            if self._widens_floats and not isinstance(op, nn.Opaque):
+                wide = [e for e in found.expansions if isinstance(e.rule, ComputeInWideFloats)]
+                found.expansions = wide or found.expansions
+        return found
 
-    def _try(self, rule: Decomposition, op: NnOp, route: Route, depth: int) -> None:
+    def _try(self, rule: Decomposition, op: NnOp, found: Legalization, depth: int) -> None:
         with rule.trial(op) as made:
             if isinstance(made, Declined):
-                route.declined.append(f"{rule.name} declined: {made.reason}")
+                found.declined.append((rule, made))
             elif made is not None:
-                # A copy of the op's own region is fitted later, op by op.
+                # A copy of the op's own region is legalized later, op by op.
                 inner = (i for new in made if not op.regions for i in walk(new))
                 ops = (each for each in (*made, *inner) if isinstance(each, NnOp))
                 new = (each for each in ops if not isinstance(each, nn.Constant | nn.Yield))
                 parts = [self._explore(part, depth - 1) for part in new]
                 has_floats = any(facts(v).dtype.is_float for v in (*op.operands, *op.results))
-                route.ways.append((rule, rule.numerics is not EXACT and has_floats, parts))
-
-
-_ACCEPTED = Route("", None, cost=(False, 1))
+                rounds = rule.numerics is not EXACT and has_floats
+                found.expansions.append(Expansion(rule, rounds, parts))
 
 
 def _signature(op: NnOp) -> Hashable:
-    """All that a decomposition or a target can see of an op."""
+    """Returns all that a decomposition or a target can see of an op."""
     if op.regions:
         return op
     unknowns: dict[dims.Dim, str] = {}

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Set
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -11,6 +12,7 @@ from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.transforms.legalize.legalization import FitTarget
+from planish.transforms.rewrite.legality import Illegal
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import Target, target_kind
@@ -20,21 +22,13 @@ def _may_be_vendors(op: Operation) -> bool:
     return isinstance(op, nn.VendorOp) or (isinstance(op, nn.Opaque) and op.version is None)
 
 
-@dataclass(frozen=True)
-class _OnlyVendorOps(Target):
-    """Refuses the vendor's ops that `real` does, and judges the ops that replace them."""
-
-    real: Target = field(default_factory=Target)
-    others: frozenset[Operation] = frozenset()
-    """The ops that the model had. `nn-fit-target` sees to those."""
-    is_strict: bool = True
-
-    def why_unsupported(self, op: NnOp) -> str | None:
-        if op in self.others:
-            return None
-        if _may_be_vendors(op):
-            return self.real.why_not_create(op, [op])
-        return self.real.why_not_create(op) if self.is_strict else self.real.why_unwritable(op)
+def _check(target: Target, others: Set[Operation], is_strict: bool, op: NnOp) -> Illegal | None:
+    """Judges the vendor's ops and those that replace them. `nn-fit-target` sees to the `others`."""
+    if op in others:
+        return None
+    if _may_be_vendors(op):
+        return target.check_new(op, [op])
+    return target.check_new(op) if is_strict else target.check_writable(op)
 
 
 class DecomposeVendorOps(FitTarget):
@@ -64,8 +58,8 @@ class DecomposeVendorOps(FitTarget):
         others, changed = frozenset(op for op in ops if not _may_be_vendors(op)), False
         for is_strict in (True, False):
             if any(_may_be_vendors(op) and op.parent is not None for op in ops):
-                target = _OnlyVendorOps(real=run.target, others=others, is_strict=is_strict)
-                changed |= self._follow(self._routes(run, target), module, run)
+                check = partial(_check, run.target, others, is_strict)
+                changed |= self.legalize(module, run, check)
         if changed or self.options.standard_ops:
             _drop_unused_domains(module)
         return changed

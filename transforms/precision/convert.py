@@ -19,7 +19,7 @@ from planish.dialects.tensor import is_tensor_type
 from planish.execution.errors import Unsupported
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.legalize.illegal_ops import DoesNotFit, Misfit
+from planish.transforms.legalize.illegal_ops import IllegalOp, LegalizationError
 from planish.transforms.precision.constants import Constants
 from planish.transforms.precision.hidden_rows import with_even_rows
 from planish.transforms.precision.masks import Mask, find_masks, mask_value
@@ -134,17 +134,17 @@ class ConvertOp(Converting):
         if not any(map(conversion.converts, (*op.operands, *op.results))):
             return None
         if op in conversion.needs_fp32:
-            conversion.kept[self.run.target.label(op)] += 1
+            conversion.kept[self.target.label(op)] += 1
             return Declined("it needs the range or the digits of its own type")
         if isinstance(op, nn.Cast):
             return self._cast(op)
         if any(_may_be_any_float(op, *input) for input in enumerate(op.inputs)):
             return Declined("the element type of an operand is not known")
         new = self._rebuilt(op)
-        target = self.run.target
-        if (reason := target.why_unwritable(new)) and not target.why_unwritable(op):
+        target = self.target
+        if (illegal := target.check_writable(new)) and not target.check_writable(op):
             conversion.unsupported[target.label(op)] += 1
-            return Declined(reason)
+            return Declined(illegal.message)
         names.set_op_name(new, names.op_name(op))
         # An unused result keeps its name too, or it is left out, which some runtimes reject.
         names.set_value_names({new.results[old.index]: names.value_name(old) for old in op.results})
@@ -241,9 +241,9 @@ class ConvertPrecision(Pass):
         found = [] if target.holds(F32) else list(misfits(ops, to, constants, masks, peaks))
         if found and not self.options.best_effort:
             heading = f"{target.title} has no float32, and {to.name} would break these ops"
-            listed = [Misfit(target.label(op), names.display_name(op), why) for op, why in found]
+            listed = [IllegalOp(target.label(op), names.display_name(op), why) for op, why in found]
             hint = "--best-effort leaves them in 32 bits, for the CPU"
-            raise DoesNotFit.of(heading, listed, hint, names.place(found[0][0]))
+            raise LegalizationError.of(heading, listed, hint, names.place(found[0][0]))
         if found or target.holds(F32):
             kept = needs_fp32(ops, to, constants, masks, peaks)
         clamped = (mask for mask in masks if mask.ops.isdisjoint(kept))

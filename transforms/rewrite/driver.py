@@ -12,7 +12,6 @@ from planish.transforms.pipelines import (
     Barrier,
     Configured,
     IfChanged,
-    OnTarget,
     Repeat,
     Rounds,
     Step,
@@ -23,7 +22,6 @@ from planish.transforms.rewrite.focus import FEWEST_OPS, Focus
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.passes import Pass, find_pass
 from planish.transforms.rewrite.run import Run
-from planish.transforms.rewrite.target import targeting
 
 _SETTLING_ROUNDS = 3
 """After so many rounds that remove no op, the graph may no longer multiply in size."""
@@ -75,10 +73,6 @@ class Driver:
                     self._until_stable(step.steps)
                 case Rounds():
                     self._run_rounds(step.steps)
-                case OnTarget():
-                    with targeting(self.module, self.options) as target:
-                        self.run.target = target.starting_from(self.module)
-                        self.run_steps(step.steps)
                 case IfChanged():
                     if self._run_pass(step.name):
                         self.run_steps(step.then)
@@ -95,7 +89,9 @@ class Driver:
             candidate = pass_for(step, self.options)
             self._selected[step] = candidate if candidate.is_selected else None
         pass_ = self._selected[step]
-        if not pass_ or self._finished_at.get(pass_.name) == self._state or self.run.is_stopped:
+        if not pass_ or self._finished_at.get(pass_.name) == self._state:
+            return False
+        if self.run.is_stopped and not pass_.is_mandatory:
             return False
         changed = pass_.run_on(self.module, self.run)
         if self.run.focus:
@@ -161,8 +157,6 @@ def outline(steps: Steps, options: Options) -> Iterator[str]:
         match step:
             case Barrier.WAIT:
                 yield "end the round here if it has changed anything"
-            case OnTarget():
-                yield from outline(step.steps, options)
             case Repeat():
                 yield "repeat until nothing changes:"
                 inner = step.steps

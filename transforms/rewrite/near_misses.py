@@ -20,7 +20,7 @@ class NearMiss(NamedTuple):
 
 
 def near_miss(rule: Rule, op: Operation) -> NearMiss | None:
-    """For a rule that found no match at `op`."""
+    """Says how the ops at `op` resemble the pattern of a rule that found no match there."""
     # One op, or a pattern that ends in a reshape, is too common to suggest a fusion.
     if rule.pattern is None or rule.fuses is None or not isinstance(op, NnOp) or op.moves_data:
         return None
@@ -32,6 +32,5 @@ def near_miss(rule: Rule, op: Operation) -> NearMiss | None:
         listed = " and ".join(map(names.describe, reversed(strays)))
         reason = f"the pattern is interrupted by {listed}"
     else:
-        formula, arrow, _ = (rule.__doc__ or "").partition(" -> ")
-        reason = f"the ops around it do not compute {formula if arrow else 'the whole pattern'}"
+        reason = f"the ops around it do not compute {rule.formula}"
     return NearMiss(reason, (*found[MATCHED], *strays))

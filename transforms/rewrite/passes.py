@@ -19,13 +19,13 @@ from planish.dialects import inference, plugins
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import SelectiveWalker
-from planish.transforms import registry
+from planish.transforms import pipelines, registry
 from planish.transforms.rewrite.budget import Budget
 from planish.transforms.rewrite.discontinuities import Discontinuities
 from planish.transforms.rewrite.options import CREATING, OPTION_NAMES, Options
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import PrintDiagnostics, Run
-from planish.transforms.rewrite.target import target_kind, targeting
+from planish.transforms.rewrite.target import Target, open_target, target_kind
 
 
 class Phase(IntEnum):
@@ -51,6 +51,10 @@ class Pass(ModulePass):
     """Visit each op once, in order, for a rule that remembers the ops before."""
     tolerated_discontinuities: ClassVar[tuple[type[NnOp], ...]] = ()
     """The discontinuous ops before which the pass's rules may round all the same."""
+    is_mandatory: ClassVar[bool] = False
+    """Whether a pipeline runs the pass even after the last rewrite that the run allows."""
+    sets_opset: ClassVar[bool] = False
+    """Whether the passes that choose and set the opset are among its own steps."""
 
     # These place a plugin's pass in `nn-pipeline`. Planish's own stand in `pipelines`.
     phase: ClassVar[Phase | None] = None
@@ -114,10 +118,14 @@ class Pass(ModulePass):
         self.run_alone(op, Run([PrintDiagnostics()]))
 
     def run_alone(self, module: ModuleOp, run: Run) -> None:
-        """Runs the pass as a user named it."""
-        with targeting(module, self.options) as run.target:
-            asked = replace(self.options, enable=(*self.options.enable, self.name))
-            self.with_options(asked).run_on(module, run)
+        """Runs the pass as a user named it, on the target and at the opset of its options."""
+        run.target = target = open_target(module, self.options)
+        asked = self.with_options(replace(self.options, enable=(*self.options.enable, self.name)))
+        for name in (self.name,) if self.sets_opset else pipelines.alone(self.name):
+            if name == self.name:
+                asked.run_on(module, run)
+            else:  # listeners hear only of the pass that the user named
+                find_pass(name)().transform(module, Run(target=target))
 
     def run_on(self, module: ModuleOp, run: Run) -> bool:
         """Says whether anything changed."""
@@ -150,12 +158,16 @@ class Pass(ModulePass):
     def make_rules(self, run: Run) -> list[Rule]:
         return self.made(self.selected_rules(), run)
 
-    def made(self, rules: Iterable[type[Rule]], run: Run) -> list[Rule]:
+    def made(
+        self, rules: Iterable[type[Rule]], run: Run, target: Target | None = None
+    ) -> list[Rule]:
+        """Makes the rules. They create the ops of the run's target, unless given another."""
         discontinuities = Discontinuities(self.tolerated_discontinuities)
         return [
             rule(
                 self.options,
                 run,
+                target or run.target,
                 discontinuities,
                 is_asked_for=self.is_asked_for() or rule.name in self.options.enable,
             )

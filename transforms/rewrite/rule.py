@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from planish.dialects import dims, inference, names, nn
-from planish.dialects.errors import InvalidOp
+from planish.dialects.errors import DynamicSize, InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, drafting
 from planish.dialects.patterns import ALONE, MATCHED, Captures, Pattern
@@ -24,6 +25,7 @@ from planish.transforms.rewrite.edit import Edit, identity_cast, needs_cast
 from planish.transforms.rewrite.near_misses import near_miss
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.target import Target
 
 
 class Numerics(Enum):
@@ -38,7 +40,6 @@ class Numerics(Enum):
 EXACT, ROUNDING, BEHAVIOUR = Numerics
 
 _USERS_NAMED = 8
-_OPS_BY_CLASS_NAME = {op.__name__: op for op in nn.OPS}
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,13 @@ class Declined:
     """Ops of the match that the rule's `pattern` does not cover, for `--explain` to find."""
     is_near_miss: bool = False
     """The ops only resemble the pattern, so no other target would help."""
+    needs_fixed_size: bool = False
+    """The guard may hold once the sizes are fixed, so an error names the ones to fix."""
+
+    @staticmethod
+    def for_invalid(error: InvalidOp) -> Declined:
+        reason = f"the new ops would not be valid: {error}"
+        return Declined(reason, needs_fixed_size=isinstance(error, DynamicSize))
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,9 @@ class Rule(RewritePattern):
     pattern: ClassVar[Pattern | None] = None
     roots: ClassVar[tuple[type[Operation], ...]] = ()
     fuses: ClassVar[type[NnOp] | None] = None
-    """The op that a fusion makes. By default the one that the class names, as in `FuseGelu`."""
+    """The op that a fusion makes."""
+    formula: ClassVar[str] = "the whole pattern"
+    """What the `pattern` of a fusion computes, for the remark on a near miss."""
     respects_target: ClassVar[bool] = True
     """False for a lowering, whose new ops are for later rules to lower further."""
     rewrites_pinned: ClassVar[bool] = False
@@ -100,20 +110,25 @@ class Rule(RewritePattern):
             cls.name = re.sub(
                 r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "-", cls.__name__
             ).lower()
-        if "fuses" not in vars(cls) and cls.__name__.startswith("Fuse"):
-            cls.fuses = _OPS_BY_CLASS_NAME.get(cls.__name__.removeprefix("Fuse"), cls.fuses)
-        code = cls.rewrite.__code__
-        cls._wanted = code.co_varnames[1 : code.co_argcount]
         if cls.pattern is not None:
             cls.roots = cls.pattern.roots()
+            _, *parameters = inspect.signature(cls.rewrite).parameters.values()
+            cls._wanted = tuple(p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD)
             if unknown := set(cls._wanted) - cls.pattern.names() - {"op"}:
                 raise TypeError(f"the pattern of {cls.__name__} does not capture {sorted(unknown)}")
 
     def __init__(
-        self, options: Options, run: Run, discontinuities: Discontinuities, *, is_asked_for: bool
+        self,
+        options: Options,
+        run: Run,
+        target: Target,
+        discontinuities: Discontinuities,
+        *,
+        is_asked_for: bool,
     ) -> None:
         self.options = options
         self.run = run
+        self.target = target
         self._discontinuities = discontinuities
         self._is_held_back = self.numerics is BEHAVIOUR and not is_asked_for
         self._spanned: list[Operation] = []
@@ -131,7 +146,7 @@ class Rule(RewritePattern):
     @property
     def can_only_decline(self) -> bool:
         """Whether the target lacks the op that the rule makes. It then runs only to say so."""
-        return self.fuses is not None and self.run.target.why_lacks(self.fuses) is not None
+        return self.fuses is not None and self.target.check_kind(self.fuses) is not None
 
     def spans(self, ops: Iterable[Operation]) -> None:
         """Names ops that the rule has read beyond its `pattern`, so that `--explain` on any of
@@ -160,8 +175,10 @@ class Rule(RewritePattern):
 
     def _report(self, op: Operation, reason: str, *, is_near_miss: bool, warn: bool) -> None:
         # No guard matters while the target does not have the fused op at all.
-        if self.fuses and (lacking := self.run.target.why_lacks(self.fuses)):
-            reason = f"{lacking}, and {reason}" if is_near_miss else lacking
+        if self.fuses and (lacking := self.target.check_kind(self.fuses)):
+            reason = f"{lacking}, and {reason}" if is_near_miss else lacking.message
+            for listener in () if is_near_miss else self.run.listeners:
+                listener.fused_op_is_missing(self, op)
         self.run.decline(self, op, reason, {op, *self._spanned}, warn=warn)
 
     def _matches(self, pattern: Pattern, op: Operation) -> Iterable[Captures]:
@@ -194,7 +211,7 @@ class Rule(RewritePattern):
         except UnknownRank:
             return Declined("a rank is not known")
         except InvalidOp as error:
-            return Declined(f"the new ops would not be valid: {error}")
+            return Declined.for_invalid(error)
         edit.drop_unused()
         made[:] = edit.new_ops
         for value, tensor in sharper.items():
@@ -211,7 +228,9 @@ class Rule(RewritePattern):
             return f"{effect}, so it runs only when asked for ({self.asked_by})"
         if reason := self.why_pinned(edit.replaced_ops()):
             return reason
-        if self.numerics is ROUNDING and (self.respects_target or not self.run.target.computes_ops):
+        if self.numerics is ROUNDING and (
+            self.respects_target or not self.target.kind.computes_ops
+        ):
             touched = (*edit.replacements, *edit.root.operands)
             has_floats = any(facts(value).dtype.kind not in "biu" for value in touched)
             if has_floats and (reason := self.why_not_round(edit.replacements)):
@@ -222,15 +241,16 @@ class Rule(RewritePattern):
             and any(needs_cast(*pair) for pair in edit.replacements.items())
         ):
             return "a user needs the type that it gives"
-        target = self.run.target
+        target = self.target
         if not self.respects_target or not edit.new_ops or target.must_go(edit.root):
             return None
         replaced = list(edit.replaced_ops())
-        reasons = (target.why_not_create(new, replaced) for new in edit.new_ops)
-        if reason := next(filter(None, reasons), None):
-            for listener in self.run.listeners:
-                listener.refused_by_target(self, edit)
-        return reason
+        for new in edit.new_ops:
+            if illegal := target.check_new(new, replaced):
+                for listener in self.run.listeners:
+                    listener.rewrite_is_illegal(self, edit)
+                return illegal.message
+        return None
 
     def why_pinned(self, replaced: Iterable[Operation]) -> str | None:
         """No value may be worked out through an op that is marked against that."""

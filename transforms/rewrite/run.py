@@ -40,8 +40,11 @@ class Listener:
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
         """The old ops still stand, and the new ones are built but not yet inserted."""
 
-    def refused_by_target(self, rule: Rule, edit: Edit) -> None:
+    def rewrite_is_illegal(self, rule: Rule, edit: Edit) -> None:
         """The rewrite passed every guard but the target's. Its new ops are about to be dropped."""
+
+    def fused_op_is_missing(self, rule: Rule, op: Operation) -> None:
+        """A fusion matched at `op` and declined, and the target lacks the op that it makes."""
 
     def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
         """`matched` has `op`, and the other ops that the rule would have replaced."""

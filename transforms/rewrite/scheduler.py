@@ -97,6 +97,7 @@ class Pipeline(Composite):
 
     name = "nn-pipeline"
     reads = OPTION_NAMES
+    sets_opset = True
 
     @property
     def steps(self) -> Steps:

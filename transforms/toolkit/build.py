@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I64, DType
-from planish.dialects.errors import InvalidOp
+from planish.dialects.errors import DynamicSize
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
@@ -16,9 +16,6 @@ from planish.transforms.toolkit.reshape import reshaped
 Value: TypeAlias = SSAValue | NnOp
 
 TO_THE_END = 2**63 - 1
-
-NO_FIXED_SIZE = "no fixed size"
-"""A reason with these words makes the error name the dimensions to fix."""
 
 
 def tensor(x: Value) -> Tensor:
@@ -78,7 +75,7 @@ def positions(x: Value, axis: int) -> Value:
 
 def static_size(x: Value, axis: int) -> int:
     if not isinstance(size := tensor(x).dims[axis], int):
-        raise InvalidOp(f"axis {axis} of {tensor(x)} has {NO_FIXED_SIZE}")
+        raise DynamicSize(f"axis {axis} of {tensor(x)} has no fixed size")
     return size
 
 

@@ -5,7 +5,6 @@ from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
 
 from planish.conversion.nn_to_linalg import (
     control,
@@ -25,10 +24,18 @@ from planish.conversion.nn_to_linalg import (
 from planish.conversion.nn_to_linalg.base import Lowering
 from planish.dialects import model, nn
 from planish.dialects.dtypes import DType
-from planish.dialects.inference import facts, walk
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import type_text
-from planish.transforms.rewrite.target import Target
+from planish.transforms.rewrite.legality import (
+    MISSING_OP,
+    UNSUPPORTED,
+    Constraint,
+    Illegal,
+    unsupported,
+)
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.target import Target, TargetKind
 from planish.transforms.targets.onnx.passed_through import ExpandDefinition, TypeStandardOp
 from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS
 
@@ -41,37 +48,20 @@ LOWERINGS: tuple[type[Lowering], ...] = tuple(rule for f in _FAMILIES for rule i
 RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownContents, *LOWERINGS)
 
 
-class Linalg(Target):
-    passes = ("nn-fit-target", "convert-nn-to-linalg")
-    decompositions = (
-        TypeStandardOp,
-        ExpandDefinition,
-        random.FixRandomNumbers,
-        *VENDOR_DECOMPOSITIONS,
-    )
-    writes_onnx = False
-    takes_parameters = True
-    computes_ops = True
-    compiles_loops = True
+class HasLinalgLowering(Constraint):
+    """Each op, input and output must have a lowering."""
 
-    def must_go(self, op: Operation) -> bool:
-        """A loop is unrolled only where that may help: a sequence or a rank may become known."""
-        if isinstance(op, nn.Repeating):
-            values = (*op.arguments, *(v for inner in (op, *walk(op)) for v in inner.results))
-            return any(facts(value).shape is None for value in values)
-        return super().must_go(op)
-
-    def why_unsupported(self, op: NnOp) -> str | None:
+    def check(self, op: NnOp, target: Target) -> Illegal | None:
         if (rule := _lowering_for(type(op))) is None:
-            return f"the lowering has no {self.label(op)}"
+            return Illegal(MISSING_OP, f"the lowering has no {target.label(op)}")
         for tensor in map(facts, (*op.operands, *op.results)):
             if not _has_arithmetic(tensor.dtype):
-                return f"it has {tensor.dtype} elements"
+                return Illegal(UNSUPPORTED, f"it has {tensor.dtype} elements")
             if tensor.shape is None:
-                return "a rank is not known"
-        return rule.why_unsupported(op)
+                return Illegal(UNSUPPORTED, "a rank is not known")
+        return unsupported(rule.why_unsupported(op))
 
-    def interface_misfits(self, module: ModuleOp) -> Iterator[tuple[model.Port, str]]:
+    def check_ports(self, module: ModuleOp) -> Iterator[tuple[model.Port, Illegal]]:
         """A port that an op uses is listed with that op."""
         functions = (f for f in module.ops if isinstance(f, FuncOp) and len(f.body.blocks) == 1)
         for port in (p for f in functions for p in (*model.inputs(f), *model.outputs(f))):
@@ -79,7 +69,23 @@ class Linalg(Target):
             is_listed = any(isinstance(o, NnOp) and not isinstance(o, nn.Constant) for o in ops)
             is_foreign = facts(port.value).dtype.kind == "?" and "!nn." not in str(port.value.type)
             if not (is_listed or is_foreign or _has_arithmetic(facts(port.value).dtype)):
-                yield port, f"it is a {type_text(port.value.type)}, which has no lowering"
+                reason = f"it is a {type_text(port.value.type)}, which has no lowering"
+                yield port, Illegal(UNSUPPORTED, reason)
+
+
+def _build(module: ModuleOp, options: Options, opset: int | None) -> Target:
+    return Target((HasLinalgLowering(),), name=options.target, opset=opset)
+
+
+LINALG = TargetKind(
+    _build,
+    ("nn-fit-target", "convert-nn-to-linalg"),
+    (TypeStandardOp, ExpandDefinition, random.FixRandomNumbers, *VENDOR_DECOMPOSITIONS),
+    writes_onnx=False,
+    takes_parameters=True,
+    computes_ops=True,
+    compiles_loops=True,
+)
 
 
 @cache

@@ -19,30 +19,33 @@ from planish.dialects.inference import facts, walk
 from planish.dialects.tensor import Tensor
 from planish.dialects.tosa import TosaOp
 from planish.support.errors import PlanishError
-from planish.transforms.rewrite.target import STATIC_SHAPES, Refusal
+from planish.transforms.rewrite.legality import STATIC_SHAPES, UNSUPPORTED, Illegal
 
 _MOST_BYTES = 2**31 - 1
 """In one tensor, at the level "8k"."""
 
 
-def why_not_held(tensor: Tensor, is_view: bool = False) -> str | None:
+def check_tensor(tensor: Tensor, is_view: bool = False) -> Illegal | None:
     if (dtype := narrowed(tensor.dtype)) not in EVERY_TYPE:
-        return f"TOSA has no {tensor.dtype} tensors"
+        return Illegal(UNSUPPORTED, f"TOSA has no {tensor.dtype} tensors")
     if (shape := tensor.static_shape) is None:
-        return Refusal(f"TOSA needs static shapes, not {tensor}", STATIC_SHAPES)
+        return Illegal(UNSUPPORTED, f"TOSA needs static shapes, not {tensor}", STATIC_SHAPES)
     if len(shape) > MOST_AXES and not is_view:
-        return Refusal(f"TOSA allows rank {MOST_AXES} at most, not {tensor}", "max_rank")
+        return Illegal(
+            UNSUPPORTED, f"TOSA allows rank {MOST_AXES} at most, not {tensor}", "max_rank"
+        )
     if 0 in shape:
-        return f"TOSA has no empty tensors, such as {tensor}"
-    is_too_large = math.prod(shape) * dtype.bits // 8 > _MOST_BYTES
-    return f"TOSA's tensors hold less than 2 GiB, unlike {tensor}" if is_too_large else None
+        return Illegal(UNSUPPORTED, f"TOSA has no empty tensors, such as {tensor}")
+    if math.prod(shape) * dtype.bits // 8 > _MOST_BYTES:
+        return Illegal(UNSUPPORTED, f"TOSA's tensors hold less than 2 GiB, unlike {tensor}")
+    return None
 
 
 def require_level(module: ModuleOp) -> None:
     """For a lowered module. A lowering may hold a tensor that is larger than its op's own."""
     for op in (op for op in walk(module) if isinstance(op, TosaOp)):
         if isinstance(op.results[0].type, TensorType) and (
-            reason := why_not_held(facts(op.results[0]))
+            reason := check_tensor(facts(op.results[0]))
         ):
             name = names.display_name(op)
             raise PlanishError(f"'{name}' cannot be lowered: {reason}", names.place(op))

@@ -1,6 +1,6 @@
 """The target `tosa`: the ops that have a lowering, with static shapes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.ranges import bounds
 from planish.conversion.nn_to_tosa.builders.tensors import EVERY_TYPE, narrowed
-from planish.conversion.nn_to_tosa.limits import why_not_held
+from planish.conversion.nn_to_tosa.limits import check_tensor
 from planish.conversion.nn_to_tosa.lowerings import (
     convolution,
     elementwise,
@@ -28,7 +28,15 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Predicate
 from planish.dialects.tensor import is_tensor_type, type_text
-from planish.transforms.rewrite.target import Target
+from planish.transforms.rewrite.legality import (
+    MISSING_OP,
+    UNSUPPORTED,
+    Constraint,
+    Illegal,
+    unsupported,
+)
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.target import Target, TargetKind
 from planish.transforms.targets.onnx.passed_through import ExpandDefinition, TypeStandardOp
 from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS
 
@@ -48,69 +56,76 @@ RULES: tuple[type[Lowering], ...] = tuple(rule for family in _FAMILIES for rule 
 _VIEWS = (nn.Reshaping, nn.Transpose, nn.Identity)
 """Their tensors need not exist, so they may have any rank."""
 _SATURATING = (nn.Clip, nn.Minimum, nn.Maximum, Predicate)
+_TOO_WIDE = Illegal(UNSUPPORTED, "a constant does not fit 32 bits")
 
 
-class Tosa(Target):
-    passes = ("convert-nn-to-tosa",)
-    decompositions = (TypeStandardOp, ExpandDefinition, *VENDOR_DECOMPOSITIONS)
-    writes_onnx = False
-    computes_ops = True
-    computes_in_integers = True
-    fixes_implied_sizes = True
-
-    @property
-    def title(self) -> str:
-        return "TOSA"
+class HasTosaLowering(Constraint):
+    """Each op, input and output must have a lowering, within the limits of TOSA."""
 
     def holds(self, dtype: DType) -> bool:
         return dtype in EVERY_TYPE
 
-    def why_unsupported(self, op: NnOp) -> str | None:
+    def check(self, op: NnOp, target: Target) -> Illegal | None:
         if (rule := _lowering_for(type(op))) is None:
-            return f"TOSA has no {self.label(op)}"
+            return Illegal(MISSING_OP, f"TOSA has no {target.label(op)}")
         data = _data_operands(op)
         for value in (*data, *(r for r in op.results if r.first_use or not r.index)):
             is_skipped = (
                 isinstance(op, nn.Concat) and value in data and 0 in (facts(value).shape or ())
             )
-            if not is_skipped and (reason := why_not_held(facts(value), isinstance(op, _VIEWS))):
-                return reason
+            if not is_skipped and (illegal := check_tensor(facts(value), isinstance(op, _VIEWS))):
+                return illegal
         tied = next((x for i, x in enumerate(op.inputs) if x and op.slot(i).tied), None)
         if tied and narrowed(facts(tied).dtype) not in rule.dtypes:
-            return f"TOSA has it for no {facts(tied).dtype} elements"
+            return Illegal(UNSUPPORTED, f"TOSA has it for no {facts(tied).dtype} elements")
         if not isinstance(op, _SATURATING) and any(map(_is_wide_constant, data)):
-            return "a constant does not fit 32 bits"
-        return rule.why_unsupported(op)
+            return _TOO_WIDE
+        return unsupported(rule.why_unsupported(op))
 
-    def why_not_create(self, op: Operation, replaced: object = ()) -> str | None:
+    def check_new(self, op: NnOp, replaced: Sequence[Operation], target: Target) -> Illegal | None:
         """A rule may make what is decomposed later: the integer lowering needs whole layers."""
         is_kept_whole = isinstance(op, nn.LinearQuantization | nn.Softmax | Elementwise)
-        if is_kept_whole or isinstance(op, nn.TrailingNormalization | nn.Constant):
+        if is_kept_whole or isinstance(op, nn.TrailingNormalization):
             return None
-        return super().why_not_create(op)
+        return self.check(op, target)
 
-    def interface_misfits(self, module: ModuleOp) -> Iterator[tuple[model.Port, str]]:
+    def check_ports(self, module: ModuleOp) -> Iterator[tuple[model.Port, Illegal]]:
         """An output that an op computes is listed with that op."""
         for function in (
             f for f in module.ops if isinstance(f, FuncOp) and len(f.body.blocks) == 1
         ):
             for port in model.inputs(function):
-                yield from _port_misfit(port)
+                yield from _check_port(port)
             for port in model.outputs(function):
                 if (
                     isinstance(port.value.owner, (nn.Constant, *_VIEWS))
                     and facts(port.value).static_shape
                 ):
-                    yield from _port_misfit(port)
+                    yield from _check_port(port)
 
 
-def _port_misfit(port: model.Port) -> Iterator[tuple[model.Port, str]]:
+def _build(module: ModuleOp, options: Options, opset: int | None) -> Target:
+    return Target((HasTosaLowering(),), name="TOSA", opset=opset, fixes_implied_sizes=True)
+
+
+TOSA = TargetKind(
+    _build,
+    ("convert-nn-to-tosa",),
+    (TypeStandardOp, ExpandDefinition, *VENDOR_DECOMPOSITIONS),
+    writes_onnx=False,
+    computes_ops=True,
+    computes_in_integers=True,
+)
+
+
+def _check_port(port: model.Port) -> Iterator[tuple[model.Port, Illegal]]:
     if not is_tensor_type(port.value.type):
-        yield port, f"it is a {type_text(port.value.type)}, and TOSA has only tensors"
-    elif reason := why_not_held(facts(port.value)):
-        yield port, reason
+        reason = f"it is a {type_text(port.value.type)}, and TOSA has only tensors"
+        yield port, Illegal(UNSUPPORTED, reason)
+    elif illegal := check_tensor(facts(port.value)):
+        yield port, illegal
     elif _is_wide_constant(port.value):
-        yield port, "a constant does not fit 32 bits"
+        yield port, _TOO_WIDE
 
 
 @cache

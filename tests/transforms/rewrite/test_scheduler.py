@@ -66,7 +66,8 @@ def pipeline(monkeypatch):
 
 
 def made_up_ones(names):
-    return "".join(dict.fromkeys(name for name in names if name not in registry.PASSES))
+    own = registry.PASSES | registry.INNER_PASSES
+    return "".join(dict.fromkeys(name for name in names if name not in own))
 
 
 def test_phases_come_in_order():

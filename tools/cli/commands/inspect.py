@@ -3,6 +3,7 @@
 import json
 import shlex
 from argparse import ArgumentParser, Namespace
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ def run(arguments: Namespace) -> int:
 
             description["target"] = fit(arguments.model, arguments.target, sizes)
     if arguments.json:
-        print(json.dumps(description, indent=2))
+        print(json.dumps(description, indent=2, default=methodcaller("as_json")))
     else:
         _print_tables(description)
     return 0

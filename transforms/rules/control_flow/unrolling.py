@@ -35,7 +35,7 @@ class _Unroll(Rule):
         raise NotImplementedError
 
     def match(self, op: nn.Loop | nn.Scan) -> Outcome:
-        if not self.run.target.must_go(op):
+        if not self.target.must_go(op):
             return None
         if not isinstance(trips := op.trips, int):
             return Declined("the number of trips is not fixed")

@@ -115,6 +115,7 @@ class FuseSpaceToDepth(Rule):
     """The four x[:, :, i::2, j::2] joined as channels -> space_to_depth(x), in their order"""
 
     numerics = EXACT
+    fuses = nn.SpaceToDepth
     roots = (nn.Concat,)
 
     def match(self, op: nn.Concat) -> Outcome:

@@ -122,7 +122,7 @@ class CancelTransposesAcrossSums(CancelTransposesAcross):
     numerics = ROUNDING
 
     def group(self, op: nn.Transpose) -> Group | None:
-        computes = partial(computes_along_axes, opset=self.run.target.opset)
+        computes = partial(computes_along_axes, opset=self.target.opset)
         group = Group.feeding(op, lambda other: moves_along_axes(other) or computes(other))
         return group if any(map(computes, group.ops)) else None
 

@@ -28,7 +28,7 @@ class FuseGemm(Rule):
     """x @ y + b on matrices -> gemm(x, y, b)"""
 
     numerics = ROUNDING
-    fuses = None  # a sum after a product is too common to be a near miss
+    # It names no op in `fuses`: a sum after a product is too common to be a near miss.
     pattern = nn.Add.of(_PRODUCT, Capture("bias"))
 
     def rewrite(self, product: NnOp, x: SSAValue, y: SSAValue, bias: SSAValue) -> Outcome:

@@ -46,7 +46,7 @@ class ShortenShapeValue(Rule):
             return None
         ranked = sorted(self._ways(op, tensor.contents), key=lambda way: -freed_ops(op, way.kept))
         for way in takewhile(lambda way: freed_ops(op, way.kept) > 1, ranked):
-            if not self.run.target.why_not_create(shorter := way.build()):
+            if not self.target.check_new(shorter := way.build()):
                 self._remember(op, shorter.result)
                 return shorter
             shorter.operands = ()  # its uses would count against the next way
@@ -78,7 +78,7 @@ class ShortenShapeValue(Rule):
 
     def _read_from_tensors(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[_Way]:
         """From an input of the block, or from a tensor a few ops up the chain."""
-        takes_a_range = (self.run.target.opset or 15) >= 15  # before, that is a second node
+        takes_a_range = (self.target.opset or 15) >= 15  # before, that is a second node
         nearby = level = list(op.operands)
         for _ in range(3):
             level = [

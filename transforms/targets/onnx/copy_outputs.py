@@ -70,7 +70,7 @@ class CopyOutputs(TargetPass):
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         sweep = CopyPassedOnValue(run.target)
-        changed = run.target.writes_onnx and sweep.run_once(module)
+        changed = run.target.kind.writes_onnx and sweep.run_once(module)
         for value in dict.fromkeys(sweep.uncopied):
             cause = f"{_passing_on(value)}, but {run.target.title} has no Identity"
             if not self.options.best_effort:
@@ -105,7 +105,7 @@ def _copy(value: SSAValue, target: Target) -> list[Operation] | None:
     for copy in (nn.Identity, *_COPIES):
         with drafting() as made:
             try:
-                is_accepted = target.why_unsupported(copy(value)) is None
+                is_accepted = target.check(copy(value)) is None
             except (InvalidOp, UnknownRank):
                 is_accepted = False
         if is_accepted and copy is not nn.Identity:

@@ -28,12 +28,12 @@ class InlineCall(Rule):
             results, made = read_call(op, module, names.display_name(op))
         except NoMapping as error:
             return Declined(str(error))
-        target = self.run.target
+        target = self.target
         nested = (
             inner for new in made for inner in (new, *walk(new)) if not isinstance(inner, nn.Yield)
         )
-        reason = next(filter(None, (target.why_not_create(new, [new]) for new in nested)), None)
-        return Declined(reason) if reason and not target.must_go(op) else results
+        illegal = next(filter(None, (target.check_new(new, [new]) for new in nested)), None)
+        return Declined(illegal.message) if illegal and not target.must_go(op) else results
 
 
 class InlineFunctions(Pass):

@@ -1,7 +1,7 @@
 """What `--max-opset` would gain, going by the rewrites that only the opset kept from firing."""
 
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -11,11 +11,13 @@ from xdsl.ir import Operation
 from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
+from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.proto.bindings import newest_opset
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Listener
-from planish.transforms.targets.onnx.target import Onnx
+from planish.transforms.rewrite.target import Target, open_target
+from planish.transforms.targets.onnx.constraints import OpsetRange
 
 _WORTH_SAYING, _FEWEST_NODES = 0.05, 4
 """The share of a model's nodes, and their number, from which a gain is worth a line."""
@@ -52,48 +54,41 @@ class NewerOpset(Listener):
         self._module = module
         self._gains: dict[Operation, Gain | None] = {}
         self._unsure: dict[Operation, Gain] = {}
-        self._targets: dict[int, Onnx] = {}
+        self._targets: dict[int, Target] = {}
 
-    def refused_by_target(self, rule: Rule, edit: Edit) -> None:
+    def rewrite_is_illegal(self, rule: Rule, edit: Edit) -> None:
         if edit.root in self._gains:  # a pass meets it in every round
             return
         new = [op for op in edit.new_ops if _is_node(op)]
-        lacking = [op for op in new if isinstance(op, NnOp) and rule.run.target.why_lacks(type(op))]
+        lacking = [op for op in new if isinstance(op, NnOp) and rule.target.check_kind(type(op))]
         if not lacking:
             return
         self._gains[edit.root] = None
         for opset, raised in self._targets_with(rule, [type(op) for op in lacking]):
-            if not any(raised.why_not_create(op, edit.replaced_ops()) for op in new):
+            if not any(raised.check_new(op, edit.replaced_ops()) for op in new):
                 saved = sum(map(_is_node, edit.removed_ops())) - len(new)
                 self._gains[edit.root] = Gain(opset, Counter(map(raised.label, lacking)), saved)
                 return
 
-    def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
-        if (
-            rule.fuses
-            and not rule.options.exact
-            and reason == rule.run.target.why_lacks(rule.fuses)
-        ):
+    def fused_op_is_missing(self, rule: Rule, op: Operation) -> None:
+        if rule.fuses and not rule.options.exact:
             for opset, _ in islice(self._targets_with(rule, [rule.fuses]), 1):
-                self._unsure[op] = Gain(opset, perhaps=Counter([rule.fuses.__name__]))
+                self._unsure[op] = Gain(opset, perhaps=Counter([ROW_OF[rule.fuses].op_type]))
 
-    def _targets_with(self, rule: Rule, kinds: list[type[NnOp]]) -> Iterator[tuple[int, Onnx]]:
-        """The run's target at each higher opset that has these kinds of op."""
-        target = rule.run.target
-        if not isinstance(target, Onnx) or target.opset is None:
+    def _targets_with(self, rule: Rule, kinds: list[type[NnOp]]) -> Iterator[tuple[int, Target]]:
+        """Gives the rule's target at each higher opset that has these kinds of op."""
+        target, opsets = rule.target, rule.target.find(OpsetRange)
+        if opsets is None or opsets.highest is None or target.opset is None:
             return
         for opset in range(target.opset + 1, newest_opset() + 1):
             if opset not in self._targets:
-                options = replace(rule.options, max_opset=opset)
-                if not target.highest_opset(options):
-                    return
-                raised = target.of(self._module, options, target.own_opset)
+                raised = open_target(self._module, replace(rule.options, max_opset=opset))
                 self._targets[opset] = replace(raised, opset=opset)
-            if not any(map(self._targets[opset].why_lacks, kinds)):
+            if not any(map(self._targets[opset].check_kind, kinds)):
                 yield opset, self._targets[opset]
 
     def gain(self, nodes: int) -> Gain | None:
-        """After the run, which left this many nodes. None unless the gain is large."""
+        """Returns the gain for a run that left this many nodes, if the gain is large."""
         every = self._unsure | self._gains
         gains = [gain for op, gain in every.items() if gain and op.parent is not None]
         if not gains or model.local_functions(self._module):
@@ -102,7 +97,7 @@ class NewerOpset(Listener):
         totals = [
             _total(opset, [gain for gain in gains if gain.opset <= opset])
             for opset in sorted({gain.opset for gain in gains})
-            if not any(map(self._targets[opset].why_unwritable, passed_through))
+            if not any(map(self._targets[opset].check_writable, passed_through))
         ]
         best = max((total.weight for total in totals), default=0)
         least = max(_MOST_OF_THE_GAIN * best, _WORTH_SAYING * nodes, _FEWEST_NODES)

@@ -18,7 +18,7 @@ class ConvertVersion(Decomposition):
     numerics, roots = EXACT, (nn.Opaque,)
 
     def decompose(self, op: nn.Opaque) -> Outcome:
-        if (opset := self.run.target.opset) is None:
+        if (opset := self.target.opset) is None:
             return None
         from planish.formats.onnx.proto.node import NoMapping  # text-only runs never load ONNX
 

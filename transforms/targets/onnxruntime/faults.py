@@ -20,7 +20,7 @@ from planish.dialects.op import NnOp
 from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.rewrite.run import Run
-from planish.transforms.targets.onnxruntime.target import OnnxRuntime
+from planish.transforms.targets.onnxruntime.constraints import KeepsRunning
 
 
 def _moves_the_first_axis_back(op: object) -> bool:
@@ -101,8 +101,6 @@ class AvoidRuntimeFaults(TargetPass):
     rules = (TransposeInFp32, CastBeforeTranspose, CopyWeightsIntoRegion)
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        target = run.target
-        is_for_runtime = isinstance(target, OnnxRuntime) and target.is_for_runtime
-        return (is_for_runtime or self.name in self.options.enable) and super().transform(
-            module, run
-        )
+        is_for_runtime = run.target.opset is not None and run.target.find(KeepsRunning) is not None
+        is_wanted = is_for_runtime or self.name in self.options.enable
+        return is_wanted and super().transform(module, run)

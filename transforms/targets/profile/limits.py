@@ -9,9 +9,9 @@ from xdsl.ir import SSAValue
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
-from planish.formats.onnx.emission import qualified_type
+from planish.formats.onnx.emission import node_type, qualified_type
 from planish.formats.onnx.proto.node import Node
-from planish.transforms.rewrite.target import STATIC_SHAPES, Refusal
+from planish.transforms.rewrite.legality import MISSING_OP, STATIC_SHAPES, UNSUPPORTED, Illegal
 from planish.transforms.targets.profile.op_limits import OpLimits
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
 
@@ -50,26 +50,32 @@ class Limits:
     def mentions(self, op_type: str) -> bool:
         return op_type in self.op or not self.has(op_type)
 
-    def refusals(self, op: NnOp, root: Node, opset: int) -> Iterator[str]:
-        """Each reason to refuse `op`, which `root` spells."""
+    def violations(self, op: NnOp, root: Node, opset: int) -> Iterator[Illegal]:
+        """Gives each reason why `op`, which `root` spells, is illegal."""
         nodes = [(qualified_type(node), node) for node in root.tree()]
         if missing := dict.fromkeys(op_type for op_type, _ in nodes if not self.has(op_type)):
-            yield f"the profile has no {' and no '.join(missing)}"
+            # An op that takes several nodes may lack only one of its helpers.
+            kind = MISSING_OP if node_type(op) in missing else UNSUPPORTED
+            yield Illegal(kind, f"the profile has no {' and no '.join(missing)}")
         if self.dtypes is not None or self.max_rank is not None or self.static_shapes:
             for value in computed_on(op):
-                yield from self._refusals_of(op, value)
+                yield from self._violations_of(op, value)
         for op_type, node in nodes:
             if op_type in self.op:
-                yield from self.op[op_type].refusals(op, node, opset, is_root=node is root)
+                yield from self.op[op_type].violations(op, node, opset, is_root=node is root)
 
-    def _refusals_of(self, op: NnOp, value: SSAValue) -> Iterator[str]:
+    def _violations_of(self, op: NnOp, value: SSAValue) -> Iterator[Illegal]:
         if limit := why_not_typed(op, value, self.dtypes):
-            yield Refusal(f"the profile has no {tensor_of(value).dtype.name} tensors", limit)
-        yield from self.shape_refusals(tensor_of(value))
+            yield Illegal(
+                UNSUPPORTED, f"the profile has no {tensor_of(value).dtype.name} tensors", limit
+            )
+        yield from self.shape_violations(tensor_of(value))
 
-    def shape_refusals(self, tensor: Tensor) -> Iterator[str]:
+    def shape_violations(self, tensor: Tensor) -> Iterator[Illegal]:
         if self.max_rank is not None and (tensor.shape is None or tensor.rank > self.max_rank):
             reason = f"the profile allows rank {self.max_rank} at most, not {tensor}"
-            yield Refusal(reason, "max_rank")
+            yield Illegal(UNSUPPORTED, reason, "max_rank")
         if self.static_shapes and tensor.static_shape is None:
-            yield Refusal(f"the profile needs static shapes, not {tensor}", STATIC_SHAPES)
+            yield Illegal(
+                UNSUPPORTED, f"the profile needs static shapes, not {tensor}", STATIC_SHAPES
+            )

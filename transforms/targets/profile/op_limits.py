@@ -17,10 +17,9 @@ from planish.formats.onnx.defaults import default_attributes
 from planish.formats.onnx.emission import qualified_type
 from planish.formats.onnx.proto.bindings import pb, schema
 from planish.formats.onnx.proto.node import Node, plain_value, read_attribute
-from planish.transforms.rewrite.target import Refusal
+from planish.transforms.rewrite.legality import DYNAMIC_SIZE, UNSUPPORTED, Illegal
 from planish.transforms.targets.profile.conditions import CONDITIONS
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
-from planish.transforms.toolkit.build import NO_FIXED_SIZE
 
 Port: TypeAlias = str | int
 """An input or an output by ONNX's name for it, or an input by its position."""
@@ -87,20 +86,21 @@ class OpLimits:
     needs: tuple[str, ...] = ()
     gives_wrong_values: str | None = None
 
-    def refusals(self, op: NnOp, node: Node, opset: int, *, is_root: bool) -> Iterator[Refusal]:
+    def violations(self, op: NnOp, node: Node, opset: int, *, is_root: bool) -> Iterator[Illegal]:
         """`node` is one of those that spell `op`. Only the root has the op's results."""
         if cause := self.gives_wrong_values:
             reason = f"the profile's {qualified_type(node)} gives wrong values: {cause}"
-            yield Refusal(reason, WRONG_VALUES)
+            yield Illegal(UNSUPPORTED, reason, WRONG_VALUES)
         use = _Use(op, node, opset, is_root)
         checks = self._operands(use), self._types(use), self._shapes(use), self._values(use)
         for limit, reason in (found for check in checks for found in check):
-            yield Refusal(f"the profile's {qualified_type(node)} {reason}", limit)
+            kind = DYNAMIC_SIZE if limit == "fixed_axes" else UNSUPPORTED
+            yield Illegal(kind, f"the profile's {qualified_type(node)} {reason}", limit)
         for name in self.needs if is_root else ():
             condition = CONDITIONS[name]
             if isinstance(op, condition.ops) and not condition.holds(op):
                 reason = f"the profile's {qualified_type(node)} {condition.demand}"
-                yield Refusal(reason, condition.limit)
+                yield Illegal(condition.kind, reason, condition.limit)
 
     def _operands(self, use: "_Use") -> Iterator[tuple[str, str]]:
         for port in self.absent:
@@ -131,7 +131,7 @@ class OpLimits:
             yield "min_rank", f"takes rank {self.min_rank} at least, not {tensor_of(first)}"
         for axis in (axis for axis in self.fixed_axes if -len(shape) <= axis < len(shape)):
             if not isinstance(shape[axis], int):
-                cause = f"axis {axis} of {tensor_of(first)} has {NO_FIXED_SIZE}"
+                cause = f"axis {axis} of {tensor_of(first)} has no fixed size"
                 yield "fixed_axes", f"needs to know a size, but {cause}"
 
     def _values(self, use: "_Use") -> Iterator[tuple[str, str]]:

@@ -1,10 +1,9 @@
-"""What a profile accepts."""
+"""The target that a profile describes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -13,80 +12,76 @@ from planish.dialects import dims, model, nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BF16, F16, F32, F64, I32, I64, DType
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, draft, drafting
+from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
 from planish.formats.onnx.emission import node_type, spell
 from planish.formats.onnx.proto.bindings import newest_opset
+from planish.formats.onnx.proto.node import NoMapping
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
+from planish.transforms.rewrite.legality import MISSING_OP, UNSUPPORTED, Constraint, Illegal
 from planish.transforms.rewrite.options import Options
-from planish.transforms.rewrite.target import Refusal, Target
-from planish.transforms.targets.onnxruntime.target import OnnxRuntime
+from planish.transforms.rewrite.target import Target, TargetKind
+from planish.transforms.targets.common import (
+    ONNX_DECOMPOSITIONS,
+    ONNX_PASSES,
+    format_constraints,
+    onnx_target,
+)
+from planish.transforms.targets.onnxruntime.constraints import HasKernel
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.reader import read_profile
 
 _FLOATS = frozenset({F16, BF16, F32, F64})
-_NO_LIMITS = Limits()
 
 
-@dataclass(frozen=True)
-class Profile(OnnxRuntime):
-    """A list of ops takes the place of ONNX Runtime's limits."""
+@dataclass
+class WithinProfile(Constraint):
+    """Each op and each input keeps to the limits of a profile."""
 
-    passes = (*OnnxRuntime.passes, "nn-fit-target", "nn-copy-outputs")
-
-    limits: Limits = _NO_LIMITS
+    limits: Limits
     takes_bridges: bool = False
-    """Whether it lets pass the reshapes and the casts around an op that was made to fit."""
+    """Whether it lets pass the reshapes and the casts around an op that was legalized."""
 
-    @classmethod
-    def of(cls, module: ModuleOp, options: Options, own_opset: int | None) -> Self:
-        limits, own_opset = read_profile(options.target), own_opset or DEFAULT_OPSET
-        opset, newest = limits.opset or options.opset, limits.max_opset or newest_opset()
-        if options.opset not in (None, opset):
-            cause = f"the profile has opset {opset}, but --opset says {options.opset}"
-            raise PlanishError(cause, options.target)
-        if limits.max_opset and opset and opset > newest:
-            raise PlanishError(f"the profile allows opset {newest}, not {opset}", options.target)
-        target = replace(super().of(module, options, own_opset), limits=limits)
-        return replace(
-            target, name=Path(options.target).name, opset=opset or min(own_opset, newest)
-        )
+    def check(self, op: NnOp, target: Target) -> Illegal | None:
+        return next(self._violations(op, target), None)
 
-    @property
-    def is_for_runtime(self) -> bool:
-        return self.limits.ops is None
+    def check_new(self, op: NnOp, replaced: Sequence[Operation], target: Target) -> Illegal | None:
+        """A new op may break a limit that an old one broke, since legalization comes later.
 
-    def highest_opset(self, options: Options) -> int | None:
-        """Only a profile that says how far lets the opset rise."""
-        highest, newest = super().highest_opset(options), self.limits.max_opset
-        if highest is None or newest is None or self.limits.opset or self.opset != self.own_opset:
-            return None
-        return min(highest, newest)
+        Floats and `int64` too are judged then, once `--dtype` has had its turn.
+        """
+        for illegal in self._with_any_floats._violations(op, target):
+            if illegal.limit != "int64" and not self._was_broken(illegal, op, replaced, target):
+                return illegal
+        return None
 
-    def refuses_vendor_op(self, op: NnOp) -> bool:
-        return super().refuses_vendor_op(op) or not self.limits.has(node_type(op))
+    @cached_property
+    def _with_any_floats(self) -> "WithinProfile":
+        if not (dtypes := self.limits.dtypes):
+            return self
+        return replace(self, limits=replace(self.limits, dtypes=dtypes | _FLOATS))
 
-    # What it accepts.
+    def _was_broken(
+        self, illegal: Illegal, op: NnOp, replaced: Sequence[Operation], target: Target
+    ) -> bool:
+        if illegal.limit is None:
+            return False
+        is_general = illegal.limit == "max_rank"
+        alike = (o for o in replaced if isinstance(o, NnOp) and (is_general or type(o) is type(op)))
+        return any(v.limit == illegal.limit for old in alike for v in self._violations(old, target))
 
-    def why_unsupported(self, op: NnOp) -> str | None:
-        return next(self._refusals(op), None)
-
-    def _refusals(self, op: NnOp) -> Iterator[str]:
-        if isinstance(op, nn.Yield):
-            return
-        if reason := super().why_unsupported(op):
-            yield reason
-            return
+    def _violations(self, op: NnOp, target: Target) -> Iterator[Illegal]:
         if is_from_plugin(op) and not self.limits.lists(node_type(op)):
-            yield f"the profile has no {node_type(op)}"
-        if lacks_onnx_name(op):
+            yield Illegal(MISSING_OP, f"the profile has no {node_type(op)}")
+        if lacks_onnx_name(op) or (self.takes_bridges and self._is_bridge(op)):
             return
-        if self.limits.onnxruntime_kernels and (reason := self._why_no_kernel(op)):
-            yield reason
-        if not (self.takes_bridges and self._is_bridge(op)):
-            opset = self.opset or DEFAULT_OPSET
-            yield from self.limits.refusals(op, spell(op, opset), opset)
+        opset = target.opset or DEFAULT_OPSET
+        try:
+            root = spell(op, opset)
+        except NoMapping:  # `InOpset` reports that
+            return
+        yield from self.limits.violations(op, root, opset)
 
     def _is_bridge(self, op: NnOp) -> bool:
         if isinstance(op, nn.Cast):
@@ -95,33 +90,12 @@ class Profile(OnnxRuntime):
             return False
         return not all(self.holds_rank(len(facts(v).shape or ())) for v in (op.x, op.result))
 
-    def why_not_create(self, op: Operation, replaced: Iterable[Operation] = ()) -> str | None:
-        """A new op may break a limit that an old one broke, since the fitting comes later.
-
-        Floats too are judged then, once `--dtype` has had its turn.
-        """
-        replaced = list(replaced)
-        if not isinstance(op, NnOp) or isinstance(op, nn.Constant):
-            return None
-        for reason in self._refusals(op):
-            if not isinstance(reason, Refusal) or not self._is_for_later(op, reason, replaced):
-                return reason
-        return self.why_not_introduce(op, replaced)
-
-    def _is_for_later(self, op: NnOp, refusal: Refusal, replaced: Iterable[Operation]) -> bool:
-        if refusal.limit == "int64":
-            return True
-        if refusal.limit == "dtypes" and (dtypes := self.limits.dtypes):
-            lenient = replace(self, limits=replace(self.limits, dtypes=dtypes | _FLOATS))
-            if refusal not in lenient._refusals(op):
-                return True
-        is_general = refusal.limit == "max_rank"
-        alike = (o for o in replaced if isinstance(o, NnOp) and (is_general or type(o) is type(op)))
-        broken = chain.from_iterable(map(self._refusals, alike))
-        return any(isinstance(old, Refusal) and old.limit == refusal.limit for old in broken)
-
-    def why_may_fail(self, op: NnOp, replaced: Iterable[NnOp]) -> str | None:
-        return super().why_may_fail(op, replaced) if self.is_for_runtime else None
+    def check_ports(self, module: ModuleOp) -> Iterator[tuple[model.Port, Illegal]]:
+        for port in model.inputs(model.main_function(module)):
+            if not self.holds((tensor := facts(port.value)).dtype):
+                yield port, Illegal(UNSUPPORTED, f"the profile has no {tensor.dtype.name} tensors")
+            elif illegal := next(self.limits.shape_violations(tensor), None):
+                yield port, illegal
 
     def holds(self, dtype: DType) -> bool:
         return self.limits.dtypes is None or dtype in self.limits.dtypes
@@ -129,51 +103,51 @@ class Profile(OnnxRuntime):
     def holds_rank(self, rank: int) -> bool:
         return self.limits.max_rank is None or rank <= self.limits.max_rank
 
-    def interface_misfits(self, module: ModuleOp) -> Iterator[tuple[model.Port, str]]:
-        for port in model.inputs(model.main_function(module)):
-            if not self.holds((tensor := facts(port.value)).dtype):
-                yield port, f"the profile has no {tensor.dtype.name} tensors"
-            elif reason := next(self.limits.shape_refusals(tensor), None):
-                yield port, reason
-
-    @property
-    def fixes_implied_sizes(self) -> bool:
-        return self.limits.fix_implied_sizes or self.limits.static_shapes
-
-    # What it would rather have.
-
-    def adapted(self, fused: NnOp) -> NnOp:
-        """The form for ONNX Runtime is right on any device, if that has the ops for it."""
-        with drafting() as made:
-            adapted = super().adapted(fused)
-        for op in made:
-            draft(op)
-        return adapted if self.is_for_runtime or not any(map(self.why_not_create, made)) else fused
-
-    def attention_may_fail_at_zero(self, size: Dim) -> bool:
+    def assumes_nonzero(self, size: Dim, target: Target) -> bool:
         is_named = bool(dims.symbols(size)) and not dims.is_anonymous(size)
-        is_given_up = self.limits.may_fail_when_empty and is_named
-        return is_given_up or super().attention_may_fail_at_zero(size)
+        return self.limits.may_fail_when_empty and is_named
 
-    def stages(self, module: ModuleOp) -> Iterator[Target]:
-        if self.is_for_runtime:
-            yield from super().stages(module)
-        yield replace(self, takes_bridges=True)
+    def stages(self, module: ModuleOp, target: Target) -> Iterator[Target]:
+        lenient = replace(self, takes_bridges=True)
+        constraints = (lenient if each is self else each for each in target.constraints)
+        yield replace(target, constraints=tuple(constraints))
 
-    def host(self) -> Target:
-        return OnnxRuntime(
-            self.name, self.opset, self.own_opset, self.standard_ops, self.onnx_output
-        )
 
-    def warnings(self, module: ModuleOp) -> Iterable[str]:
-        return super().warnings(module) if self.is_for_runtime else self.opset_warnings(module)
+def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
+    limits, own_opset = read_profile(options.target), own_opset or DEFAULT_OPSET
+    opset = _opset(limits, options, own_opset)
+    kernels = [HasKernel(spares_quantization=False)] if limits.onnxruntime_kernels else []
+    target = onnx_target(
+        module,
+        options,
+        own_opset,
+        *kernels,
+        WithinProfile(limits),
+        # Only a profile that says how far lets the opset rise.
+        highest_opset=None if limits.opset or opset != own_opset else limits.max_opset,
+        # A list of ops takes the place of ONNX Runtime's limits.
+        is_for_onnxruntime=limits.ops is None,
+        has_vendor_op=lambda op: limits.has(node_type(op)),
+    )
+    return replace(
+        target,
+        name=Path(options.target).name,
+        opset=opset,
+        host=format_constraints(options),
+        fixes_implied_sizes=limits.fix_implied_sizes or limits.static_shapes,
+        checking_engine=limits.engine,
+    )
 
-    # What its users call things.
 
-    @property
-    def checking_engine(self) -> str | None:
-        return self.limits.engine
+def _opset(limits: Limits, options: Options, own_opset: int) -> int:
+    opset, newest = limits.opset or options.opset, limits.max_opset or newest_opset()
+    if options.opset not in (None, opset):
+        cause = f"the profile has opset {opset}, but --opset says {options.opset}"
+        raise PlanishError(cause, options.target)
+    if limits.max_opset and opset and opset > newest:
+        raise PlanishError(f"the profile allows opset {newest}, not {opset}", options.target)
+    return opset or min(own_opset, newest)
 
-    @property
-    def title(self) -> str:
-        return self.name
+
+_PASSES = ("nn-fit-target", "nn-copy-outputs")
+PROFILE = TargetKind(_build, (*ONNX_PASSES, *_PASSES), ONNX_DECOMPOSITIONS)

@@ -23,7 +23,7 @@ from planish.dialects.op import NnOp
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, first_few
 from planish.transforms.decompositions import DECOMPOSITIONS
-from planish.transforms.legalize.legalization import require_ports_to_fit
+from planish.transforms.legalize.legalization import require_legal_ports
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Run
@@ -41,7 +41,7 @@ class ComputeInIntegers(Pass):
     name = "tosa-compute-in-integers"
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        require_ports_to_fit(module, run.target)
+        require_legal_ports(module, run.target)
         before, kinds = run.rewrites, (nn.LinearQuantization, *opening.OpenQuantizedLayer.roots)
         if any(isinstance(op, kinds) for op in walk(module)):
             self._rewrite(module, run)

@@ -34,6 +34,7 @@ class FuseGelu(Rule):
     """x * (1 + erf(x / sqrt(2))) / 2 -> gelu(x), and likewise its approximation with tanh"""
 
     numerics = ROUNDING
+    fuses = nn.Gelu
     roots = (nn.Erf, nn.Tanh)
 
     def match(self, op: nn.Erf | nn.Tanh) -> Outcome:
@@ -70,6 +71,8 @@ class FuseHardSigmoid(Rule):
     """clip(a * x + b, 0, h) / h -> hard_sigmoid(x, a / h, b / h)"""
 
     numerics = ROUNDING
+    fuses = nn.HardSigmoid
+    formula = "clip(a * x + b, 0, h) / h"
     pattern = nn.Clip.of(x, 0, scalar("high"))
 
     def rewrite(self, op: nn.Clip, high: float) -> Outcome:
@@ -102,6 +105,8 @@ class FuseHardSwish(Rule):
     """x * hard_sigmoid(x, 1 / 6, 1 / 2) -> hard_swish(x)"""
 
     numerics = ROUNDING
+    fuses = nn.HardSwish
+    formula = "x * hard_sigmoid(x, 1 / 6, 1 / 2)"
     pattern = nn.HardSigmoid.of(x, beta=0.5)
 
     def rewrite(self, op: nn.HardSigmoid, x: SSAValue) -> Outcome:
@@ -112,6 +117,7 @@ class FuseSwish(Rule):
     """x * sigmoid(a * x) -> swish(x, a)"""
 
     numerics = ROUNDING
+    fuses = nn.Swish
     roots = (nn.Sigmoid,)
 
     def match(self, op: nn.Sigmoid) -> Outcome:
@@ -129,6 +135,8 @@ class FuseSoftplus(Rule):
     """log(1 + exp(x)) -> softplus(x)"""
 
     numerics = ROUNDING
+    fuses = nn.Softplus
+    formula = "log(1 + exp(x))"
     _power = nn.Exp.of(x).alone()
     pattern = nn.Log.of(nn.Add.of(_power, 1).alone()) | nn.Log1p.of(_power)
 
@@ -150,6 +158,8 @@ class FuseMish(Rule):
     """x * tanh(softplus(x)) -> mish(x)"""
 
     numerics = ROUNDING
+    fuses = nn.Mish
+    formula = "x * tanh(softplus(x))"
     pattern = nn.Tanh.of(nn.Softplus.of(x).as_op("softplus"))
 
     def rewrite(self, op: nn.Tanh, x: SSAValue, softplus: nn.Softplus) -> Outcome:

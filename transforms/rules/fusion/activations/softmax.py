@@ -27,6 +27,8 @@ class FuseSoftmax(Rule):
     """exp(x) / sum(exp(x)) -> softmax(x)"""
 
     numerics = ROUNDING
+    fuses = nn.Softmax
+    formula = "exp(x) / sum(exp(x))"
     pattern = nn.ReduceSum.of(nn.Exp.of(x).as_op("power"), ...)
 
     def rewrite(self, op: nn.ReduceSum, power: nn.Exp, x: SSAValue) -> Outcome:
@@ -37,7 +39,7 @@ class FuseSoftmax(Rule):
             if total and (found := find(quotient, value, power.result)):
                 softmax = nn.Softmax(x, axis=total.axes[0]).result
                 fused = found.replace(found.rebuilt(softmax), power, *total.ops)
-                return _needs_transposes(self.run.target, x, total.axes[0]) or fused
+                return _needs_transposes(self.target, x, total.axes[0]) or fused
         return None
 
 
@@ -57,7 +59,7 @@ class FuseLogSumExp(Rule):
             return None
         return (
             kept_alive([*inner, *total.ops], op)
-            or _needs_transposes(self.run.target, x, total.axes[0])
+            or _needs_transposes(self.target, x, total.axes[0])
             or nn.LogSoftmax(x, axis=total.axes[0])
         )
 
@@ -66,6 +68,8 @@ class FuseLogSoftmax(Rule):
     """log(softmax(x)) -> log_softmax(x)"""
 
     numerics = ROUNDING
+    fuses = nn.LogSoftmax
+    formula = "log(softmax(x))"
     pattern = nn.Log.of(nn.Softmax.of(x).as_op("softmax").alone())
 
     def rewrite(self, x: SSAValue, softmax: nn.Softmax) -> Outcome:

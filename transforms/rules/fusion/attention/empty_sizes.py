@@ -31,7 +31,7 @@ class AllowZeroAtAttention(Rule):
         sizes = [size for size in target if isinstance(size, Expr) and not dims.at_most(1, size)]
         if op.allowzero or not sizes or 0 in target or facts(op.x).shape is None:
             return None
-        if not all(map(self.run.target.attention_may_fail_at_zero, sizes)):
+        if not all(map(self._is_assumed_nonzero, sizes)):
             return None
         literal = op.with_inputs(*op.inputs, allowzero=True)
         if _unknown_sizes(literal.result) >= _unknown_sizes(op.result):
@@ -41,6 +41,9 @@ class AllowZeroAtAttention(Rule):
         if _feeds_attention(op) or all(_empties_earlier_attention(op.x, size) for size in sizes):
             return literal
         return None
+
+    def _is_assumed_nonzero(self, size: Expr) -> bool:
+        return any(each.assumes_nonzero(size, self.target) for each in self.target.constraints)
 
 
 def _unknown_sizes(value: SSAValue) -> int:

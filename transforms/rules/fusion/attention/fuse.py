@@ -43,6 +43,7 @@ class FuseAttention(Rule):
     """softmax(q @ k^T * scale + mask) @ v -> attention(q, k, v, mask)"""
 
     numerics, roots = ROUNDING, (nn.BatchedProduct,)
+    fuses = nn.Attention
 
     def match(self, op: nn.BatchedProduct) -> Outcome:
         if (weights := read_weights(op.lhs)) is None:
@@ -61,7 +62,7 @@ class FuseAttention(Rule):
         if facts(value).dtype is not dtype:
             return Declined("the values have another type than the queries")
         is_asked_for = self.options.max_opset or self.options.opset
-        if dtype is F16 and self.run.target.opset is not None and not is_asked_for:
+        if dtype is F16 and self.target.opset is not None and not is_asked_for:
             return Declined("in 16 bits its other rounding shows, so it needs --max-opset")
         if not is_asked_for and any(isinstance(p, nn.VendorOp) for p in (scores.product, op)):
             return Declined("a vendor's op stays as it is, unless --max-opset is given")
@@ -88,7 +89,7 @@ class FuseAttention(Rule):
             kv_num_heads=one_head,
             softmax_precision=F32 if dtype is not facts(softmax.x).dtype is F32 else None,
         )
-        return reshaped(self.run.target.adapted(fused), facts(op.result).dims)
+        return reshaped(self.target.adapted(fused), facts(op.result).dims)
 
 
 def _permuted(product: nn.BatchedProduct) -> list[SSAValue]:

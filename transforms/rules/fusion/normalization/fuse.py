@@ -55,6 +55,8 @@ class FuseStandardized(Rule):
 class FuseInstanceNormalization(FuseStandardized):
     """(x - mean(x)) / sqrt(variance(x) + e) -> instance_normalization(x), over the spatial axes"""
 
+    fuses = nn.InstanceNormalization
+
     def build(self, found: Standardized) -> NnOp | Declined | None:
         shape = facts(found.x).dims
         if not found.is_centred or found.axes != tuple(range(2, len(shape))):
@@ -78,7 +80,7 @@ class FuseInstanceNormalization(FuseStandardized):
                 _, channels, *spatial = padded(facts(scale).dims, rank)[-rank:]
                 if (channels != 1) != any(size != 1 for size in spatial):
                     return channels == 1
-        return rank == 3 and not self.run.target.why_not_create(layer)
+        return rank == 3 and not self.target.check_new(layer)
 
 
 def _trailing(kind: type[nn.TrailingNormalization], found: Standardized) -> NnOp | Declined:
@@ -99,6 +101,8 @@ def _unlike(formula: str, ops: tuple[Operation, ...]) -> Declined | None:
 class FuseLayerNormalization(FuseStandardized):
     """(x - mean(x)) / sqrt(variance(x) + e) -> layer_normalization(x), over the last axes"""
 
+    fuses = nn.LayerNormalization
+
     def build(self, found: Standardized) -> NnOp | Declined | None:
         return _trailing(nn.LayerNormalization, found) if found.is_centred else None
 
@@ -108,6 +112,8 @@ class FuseLayerNormalization(FuseStandardized):
 
 class FuseRMSNormalization(FuseStandardized):
     """x / sqrt(mean(x * x) + e) -> rms_normalization(x), over the last axes"""
+
+    fuses = nn.RMSNormalization
 
     def build(self, found: Standardized) -> NnOp | Declined | None:
         return None if found.is_centred else _trailing(nn.RMSNormalization, found)
@@ -120,6 +126,7 @@ class FuseGroupNormalization(Rule):
     """A normalisation of x reshaped to [batch, groups, ...] -> group_normalization(x)"""
 
     numerics = ROUNDING
+    fuses = nn.GroupNormalization
     can_only_decline = False  # one group for each channel is an instance normalisation
     _grouped = nn.Reshaping.of(x, ...)
     pattern = nn.Reshaping.of(

@@ -36,8 +36,8 @@ class Attending(Decomposition):
     def attend(self, *operands: Value | None, **fields: Any) -> Value:
         """Standard attention on split heads, with the heads of its result joined."""
         result: NnOp = nn.Attention(*operands, **fields)
-        if self._target.why_unsupported(result) is None:
-            result = self.run.target.adapted(result)
+        if self.check(result) is None:
+            result = self.target.adapted(result)
         return without_heads(nn.Transpose(result, perm=(0, 2, 1, 3)))
 
     def attend_padded(

@@ -37,7 +37,7 @@ def _unpacked(packed: Value, bits: int) -> Value:
 class Unpacking(Decomposition):
     def unfolded(self, op: NnOp, *following: NnOp) -> NnOp:
         """Keeps `op` and its users from becoming larger constants, if the target has such ops."""
-        if not any(map(self._target.why_unsupported, (op, *following))):
+        if not any(map(self.check, (op, *following))):
             op.pin()
         return op
 
@@ -74,7 +74,7 @@ class Unpacking(Decomposition):
             return None
         dtype = BY_NAME[f"{'int' if zeros is None else 'uint'}{op.bits}"]
         probe = nn.Cast(nn.constant([[0]], dtype), to=tensor(op).dtype)
-        return None if self._target.why_unsupported(probe) else dtype
+        return None if self.check(probe) else dtype
 
 
 def _per_block(op: nn.MatMulNBits, floats: SSAValue) -> Value:
@@ -104,8 +104,8 @@ class MatmulNbitsToDequantize(Unpacking):
             zeros = nn.Broadcast(nn.constant(1 << op.bits - 1, U8), tensor(scales).static_shape)
         levels = self.by_column(op, op.weight, op.in_features, dtype)
         weight = nn.DequantizeLinear(levels, scales, zeros, axis=0, block_size=op.block_size)
-        if reason := self._target.why_unsupported(weight):
-            return Declined(reason)
+        if illegal := self.check(weight):
+            return Declined(illegal.message)
         return with_bias(nn.MatMul(op.x, self.unfolded(weight)), op.bias)
 
 

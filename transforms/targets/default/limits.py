@@ -14,7 +14,7 @@ from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.proto.node import NoMapping
 from planish.transforms.legalize.illegal_ops import written_ops
 from planish.transforms.registry import SHIPPED_PROFILES
-from planish.transforms.rewrite.target import Refusal
+from planish.transforms.rewrite.legality import Illegal
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.op_limits import WRONG_VALUES, OpLimits
 from planish.transforms.targets.profile.reader import read_profile
@@ -30,9 +30,9 @@ class KeptLimits:
         self._profiles = [_taking_16_bits(read_profile(name)) for name in SHIPPED_PROFILES]
         self._broken: set[tuple[Limits, type[NnOp], str]] = set()
         for op in written_ops(module):
-            for limits, reason in list(self._refusals(op, opset)):
-                if isinstance(reason, Refusal):
-                    self._broken.add((limits, type(op), reason.limit))
+            for limits, illegal in list(self._violations(op, opset)):
+                if illegal.limit is not None:
+                    self._broken.add((limits, type(op), illegal.limit))
                 elif limits in self._profiles:
                     self._profiles.remove(limits)
             if isinstance(op, nn.Attention):
@@ -42,25 +42,22 @@ class KeptLimits:
                 # It underflows on every runtime, so the fused op can do no worse.
                 self._broken.update((p, nn.LogSoftmax, WRONG_VALUES) for p in self._profiles)
 
-    def new_refusals(self, op: NnOp, opset: int) -> Iterator[str]:
-        """Each reason why a runtime on which the model may have worked would refuse `op`."""
-        for limits, reason in self._refusals(op, opset):
-            is_old = (
-                isinstance(reason, Refusal) and (limits, type(op), reason.limit) in self._broken
-            )
-            if not is_old:
-                yield reason
+    def new_violations(self, op: NnOp, opset: int) -> Iterator[Illegal]:
+        """Gives each reason why `op` is illegal on a runtime where the model may have worked."""
+        for limits, illegal in self._violations(op, opset):
+            if (limits, type(op), illegal.limit) not in self._broken:
+                yield illegal
 
-    def _refusals(self, op: NnOp, opset: int) -> Iterator[tuple[Limits, str]]:
+    def _violations(self, op: NnOp, opset: int) -> Iterator[tuple[Limits, Illegal]]:
         row = ROW_OF.get(type(op))  # most ops are of no concern, and spelling takes time
         if concerned := [p for p in self._profiles if row is None or p.mentions(row.op_type)]:
             with suppress(NoMapping):
                 root = spell_unchecked(op, opset)
-                yield from ((p, why) for p in concerned for why in p.refusals(op, root, opset))
+                yield from ((p, why) for p in concerned for why in p.violations(op, root, opset))
 
 
 def _taking_16_bits(limits: Limits) -> Limits:
-    """Models in 16-bit floats are mostly for GPUs, where a way round a CPU's limit only costs."""
+    """Models in 16-bit floats are mostly for GPUs, where a workaround for a CPU only costs."""
 
     def widened(table: OpLimits) -> OpLimits:
         floats = {port: each | {F16, BF16} for port, each in table.dtypes.items() if F32 in each}

@@ -1,8 +1,5 @@
 """Undoes the harm that the rules did to a model's chances on other runtimes."""
 
-from collections.abc import Set
-from dataclasses import dataclass
-
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.inference import walk
@@ -10,28 +7,24 @@ from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin
 from planish.transforms.decompositions.forms import DropAllowzero
 from planish.transforms.legalize.legalization import Decomposing
+from planish.transforms.rewrite.legality import Illegal
 from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Run
-from planish.transforms.rewrite.target import Target
-from planish.transforms.targets.portable.target import Portable
+from planish.transforms.targets.default.target import WithinKeptLimits
 
 
-@dataclass(frozen=True, kw_only=True)
-class _WithinKeptLimits(Target):
-    real: Portable
-    given: Set[NnOp]
-    """Any other op is a step of a route, and may be one that the model cannot hold."""
+class NoteKeptLimits(TargetPass):
+    """Notes which limits of the shipped profiles the model keeps to, before rules rewrite it."""
 
-    def why_unsupported(self, op: NnOp) -> str | None:
-        if op not in self.given and (reason := self.real.why_not_create(op)):
-            return reason
-        is_asked_for = is_from_plugin(op) or self.real.is_asked_for(op)
-        # Respelling the ops that unpack a vendor's weights would fold them into floats.
-        unpacks_weights = self.real.standard_ops and op.is_pinned
-        if self.real.kept is None or is_asked_for or unpacks_weights:
-            return None
-        return next(self.real.kept.new_refusals(op, self.real.opset or 0), None)
+    name = "nn-note-kept-limits"
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        if (within := run.target.find(WithinKeptLimits)) and run.target.own_opset is not None:
+            from planish.transforms.targets.default.limits import KeptLimits  # it loads ONNX
+
+            within.kept = KeptLimits(module, run.target.own_opset)
+        return False
 
 
 class KeepPortable(Decomposing, TargetPass):
@@ -54,8 +47,18 @@ class KeepPortable(Decomposing, TargetPass):
         return False
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        if not isinstance(real := run.target, Portable) or real.kept is None:
+        target, within = run.target, run.target.find(WithinKeptLimits)
+        if within is None or within.kept is None:
             return False
-        given = {op for op in walk(module) if isinstance(op, NnOp)}
-        target = _WithinKeptLimits(real=real, given=given)
-        return self._follow(self._routes(run, target), module, run)
+        given = set(walk(module))
+
+        def check(op: NnOp) -> Illegal | None:
+            # A pattern may create an op that the model cannot hold.
+            if op not in given and (illegal := target.check_new(op)):
+                return illegal
+            # Respelling the ops that unpack a vendor's weights would fold them into floats.
+            if is_from_plugin(op) or (self.options.standard_ops and op.is_pinned):
+                return None
+            return next(within.violations(op, target), None)
+
+        return self.legalize(module, run, check)

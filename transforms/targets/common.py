@@ -1,0 +1,85 @@
+"""The constraints, passes and legalization patterns that all targets which write ONNX share."""
+
+import sys
+from collections.abc import Callable
+from operator import attrgetter
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from planish.dialects import dims, model
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.support.errors import PlanishError
+from planish.transforms.rewrite.legality import Constraint
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.target import Target
+from planish.transforms.targets.onnx.constraints import (
+    InOpset,
+    OpsetRange,
+    StandardOps,
+    onnx_label,
+)
+from planish.transforms.targets.onnx.passed_through import ConvertVersion, ExpandDefinition
+from planish.transforms.targets.onnxruntime.constraints import (
+    KeepsRunning,
+    ReadableAttention,
+    is_lost,
+)
+from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS, best_opset
+
+ONNX_PASSES = ("nn-choose-opset", "nn-avoid-runtime-faults", "nn-set-opset")
+ONNX_DECOMPOSITIONS: tuple[type[Rule], ...] = (
+    ConvertVersion,
+    ExpandDefinition,
+    *VENDOR_DECOMPOSITIONS,
+)
+
+
+def format_constraints(options: Options) -> tuple[Constraint, ...]:
+    in_opset = InOpset(options.onnx_output)
+    return (StandardOps(), in_opset) if options.standard_ops else (in_opset,)
+
+
+def onnx_target(
+    module: ModuleOp,
+    options: Options,
+    own_opset: int | None,
+    *own_constraints: Constraint,
+    highest_opset: int | None = sys.maxsize,
+    is_for_onnxruntime: bool = True,
+    has_vendor_op: Callable[[NnOp], bool] = lambda op: True,
+) -> Target:
+    """Returns a target with the shared constraints around its own."""
+    if options.opset is not None:
+        _check_chosen_opset(options.opset, options.max_opset)
+    opset = own_opset if options.opset is None else options.opset
+    opsets = OpsetRange(
+        declared=model.opsets(module).get(model.STANDARD_DOMAIN),
+        highest=highest_opset if options.opset is None else None,
+        max_opset=options.max_opset,
+        needed_by=lambda op: best_opset(op) if options.standard_ops or not has_vendor_op(op) else 0,
+        is_lost=is_lost,
+    )
+    nonzero = frozenset() if options.max_opset is None else _input_sizes(module)
+    constraints = [*format_constraints(options), opsets, *own_constraints]
+    constraints.append(ReadableAttention(nonzero))
+    if is_for_onnxruntime:
+        constraints.append(KeepsRunning(nonzero, options.opset))
+    label = attrgetter("name") if opset is None else onnx_label
+    return Target(tuple(constraints), opset=opset, own_opset=own_opset, label=label)
+
+
+def _check_chosen_opset(opset: int, max_opset: int | None) -> None:
+    from planish.formats.onnx.versions import check_opset  # text-only runs never load ONNX
+
+    check_opset(opset)
+    if max_opset is not None and max_opset < opset:
+        raise PlanishError(f"--opset {opset} is above --max-opset {max_opset}")
+
+
+def _input_sizes(module: ModuleOp) -> frozenset[dims.Expr]:
+    inputs = (v for f in module.ops if isinstance(f, FuncOp) and f.body.blocks for v in f.args)
+    sizes = (size for value in inputs for size in facts(value).shape or ())
+    return frozenset().union(*map(dims.symbols, sizes))
