@@ -97,7 +97,8 @@ class RewriteBisector:
             if outcome.verdict == "different" and not comparison.differs_when_deployed:
                 return self._with_blame(comparison, outcome, start, end)
             outcomes.append(outcome)
-        outcome = min(reversed(outcomes), key=bool)
+        undecided = [each for each in outcomes if each.verdict != "same"]
+        outcome = (undecided or outcomes)[-1]
         note = f"apart from the changes that were asked for: {', '.join(intended)}"
         return replace(outcome, details=(note, *outcome.details))
 

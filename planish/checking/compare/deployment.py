@@ -1,14 +1,17 @@
 """Tries AFTER on the runtime that it is meant for, where a reference found the models the same."""
 
-from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import has_selection
 from planish.checking.compare.sensitivity import Sensitivity
+from planish.checking.compare.trial_loop import (
+    LazyRunner,
+    run_trials,
+)
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_details, with_mismatch
 from planish.checking.tolerance import Mismatch, Tolerance
@@ -31,44 +34,49 @@ class Deployment:
         self._pair, self._sensitivity, self._engine = pair, sensitivity, engine
         baseline = pair.baseline
         self._compares_values = not (baseline.runner.random_ops or has_selection(baseline.model))
+        self._before = LazyRunner(partial(engine, baseline.model))
+        self._passed = 0
+        self._note: str | None = None
+        """A failure that is reported, but is no difference."""
 
     def result(self, agreement: CheckResult) -> CheckResult:
-        title, first = self._engine.title, self._pair.baseline.first
+        first = self._pair.baseline.first
         try:
             runner = self._engine(self._pair.after)
         except (Failed, Unsupported) as error:
-            return self._verdict(first, CheckResult("different", f"AFTER fails to load: {error}"))
-        count, note = 0, None
-        for trial in self._pair.baseline.trials():
-            if trial is not first and (trial.style.is_edge or has_empty(trial.feeds)):
-                continue
-            try:
-                found = self._mismatch(trial, runner.run(self._pair.feeds(trial)))
-            except (Failed, Unsupported) as error:
-                failure = CheckResult("different", f"AFTER fails to run: {error}")
-                if trial is first or self._works_before(trial):
-                    return self._verdict(trial, failure)
-                note = f"neither model runs on {trial.description}: {error}"
-                continue
-            if found:
-                wrong = with_mismatch(*found, CheckResult("different", ""))
-                return self._verdict(trial, replace(wrong, reason=f"on {title}, {wrong.reason}"))
-            count += 1
+            reason, where = f"AFTER fails to load: {error}", f"on {first.description}"
+            return self._verdict(
+                first, CheckResult("different", reason, (where,), inputs=first.feeds)
+            )
+        trials = (t for t in self._pair.baseline.trials() if t is first or _is_ordinary(t))
+        if failed := run_trials(trials, partial(self._on_trial, runner)):
+            return self._verdict(*failed)
         verb = "matches" if self._compares_values else "runs"
-        passed = f"AFTER also {verb} on {title}, on {count} of those sets"
-        return with_details(replace(agreement, engine=self._engine.engine), passed, note)
+        passed = f"AFTER also {verb} on {self._engine.title}, on {self._passed} of those sets"
+        return with_details(replace(agreement, engine=self._engine.engine), passed, self._note)
+
+    def _on_trial(self, runner: ModelRunner, trial: Trial) -> CheckResult | None:
+        try:
+            results = runner.run(self._pair.feeds(trial))
+        except (Failed, Unsupported) as error:
+            if trial is self._pair.baseline.first or self._works_before(trial):
+                return CheckResult("different", f"AFTER fails to run: {error}")
+            self._note = f"neither model runs on {trial.description}: {error}"
+            return None
+        if found := self._mismatch(trial, results):
+            wrong = with_mismatch(*found, CheckResult("different", ""))
+            return replace(wrong, reason=f"on {runner.title}, {wrong.reason}")
+        self._passed += 1
+        return None
 
     def _verdict(self, trial: Trial, failure: CheckResult) -> CheckResult:
-        is_new, title = self._works_before(trial), self._engine.title
-        context = f"BEFORE {'works' if is_new else 'does not work'} on {title}"
-        context += f"{'' if is_new else ' either'}, and the two agree on {self._reference}"
-        failure = with_details(failure, f"on {trial.description}", context)
-        verdict = replace(failure, engine=self._engine.engine, inputs=trial.feeds)
-        return verdict if is_new else replace(verdict, verdict="unknown")
-
-    @property
-    def _reference(self) -> str:
-        return self._pair.baseline.engine.title
+        title, reference = self._engine.title, self._pair.baseline.engine.title
+        context = f"BEFORE works on {title}"
+        if not self._works_before(trial):
+            context = f"BEFORE does not work on {title} either"
+            failure = replace(failure, verdict="unknown")
+        failure = replace(failure, engine=self._engine.engine)
+        return with_details(failure, f"{context}, and the two agree on {reference}")
 
     def _mismatch(self, trial: Trial, results: Feeds) -> tuple[str, Mismatch] | None:
         if not self._compares_values:
@@ -81,18 +89,13 @@ class Deployment:
         return None
 
     def _works_before(self, trial: Trial) -> bool:
-        with suppress(Failed, Unsupported):
-            if self._before:
-                results = {**trial.results, **self._before.run(trial.feeds)}
-                return not self._mismatch(trial, self._pair.expected(trial, results))
-        return False
+        if (results := self._before.run(trial.feeds)) is None:
+            return False
+        return not self._mismatch(trial, self._pair.expected(trial, {**trial.results, **results}))
 
-    @cached_property
-    def _before(self) -> ModelRunner | None:
-        """Loaded only once AFTER has gone wrong."""
-        with suppress(Failed, Unsupported):
-            return self._engine(self._pair.baseline.model)
-        return None
+
+def _is_ordinary(trial: Trial) -> bool:
+    return not trial.style.is_edge and not has_empty(trial.feeds)
 
 
 def _typed_like(value: object, expected: object) -> object:

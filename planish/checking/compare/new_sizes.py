@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -9,14 +10,17 @@ import numpy as np
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.sensitivity import Sensitivity
+from planish.checking.compare.trial_loop import (
+    compare_with_parts,
+    run_trials,
+)
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult, with_mismatch
-from planish.checking.tolerance import Mismatch, Tolerance, mismatch, same_graph_tolerance
+from planish.checking.tolerance import Mismatch, Tolerance, mismatch
 from planish.dialects.inference import facts
 from planish.execution.child_process import workspace
-from planish.execution.engines import ModelRunner, engines_for
-from planish.execution.errors import Failed, Unsupported
+from planish.execution.engines import ModelRunner
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, has_empty
 
@@ -37,22 +41,16 @@ class NewSizes:
     @workspace()
     def result(self, options: CheckOptions) -> CheckResult:
         """The verdict is "unknown" if the model ran only at its old sizes."""
-        outcome = self._result(options)
+        compare = partial(
+            compare_with_parts,
+            self.resized,
+            compare=self._on,
+            if_unknown="the new sizes cannot be tried",
+        )
+        outcome = compare(options)
         if outcome.verdict == "unknown" and options.data:  # it may have just the old sizes
-            return self._result(replace(options, data=()))
+            return compare(replace(options, data=()))
         return outcome
-
-    def _result(self, options: CheckOptions) -> CheckResult:
-        own = [engine for engine in engines_for(options.engine) if engine.is_reference]
-        reasons = []
-        for engine in own or engines_for("auto"):
-            try:
-                baseline = Baseline(self.resized, engine, replace(options, edge_values=False))
-                tolerance = same_graph_tolerance(self.resized.function, options.tolerance)
-                return replace(self._on(baseline, tolerance), engine=engine.engine)
-            except (Failed, Unsupported) as error:
-                reasons.append(error.message)
-        return CheckResult("unknown", f"the new sizes cannot be tried: {reasons[0]}")
 
     def _on(self, baseline: Baseline, tolerance: Tolerance) -> CheckResult:
         trials = list(islice(filter(self._has_new_sizes, baseline.trials()), _MOST_TRIALS))
@@ -61,13 +59,17 @@ class NewSizes:
         if self.single is None or baseline.runner.random_ops:
             return CheckResult("same", "the model runs at the new sizes")
         runner, sensitivity = baseline.engine(self.single), Sensitivity(baseline)
-        for trial in trials:
+
+        def judge(trial: Trial) -> CheckResult | None:
             for sample, name, found in self._mismatches(runner, trial, tolerance):
                 # A runtime may add in another order for another batch size.
                 if not found.is_numeric or sensitivity.explain(trial, name, found) is None:
-                    where = f"on {trial.description}, for sample {sample} against that sample alone"
-                    result = CheckResult("different", "", (where,), inputs=trial.feeds)
-                    return with_mismatch(name, found, result)
+                    where = f"for sample {sample} against that sample alone"
+                    return with_mismatch(name, found, CheckResult("different", "", (where,)))
+            return None
+
+        if failed := run_trials(trials, judge):
+            return failed.result
         return CheckResult("same", "each sample of a batch gives what it gives alone")
 
     def _has_new_sizes(self, trial: Trial) -> bool:

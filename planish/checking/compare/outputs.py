@@ -16,6 +16,10 @@ from planish.checking.compare.half_precision import StrictRounding
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import Selections, has_selection
 from planish.checking.compare.sensitivity import Sensitivity
+from planish.checking.compare.trial_loop import (
+    FailedTrial,
+    run_trials,
+)
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
 from planish.checking.result import CheckResult, with_details, with_mismatch
 from planish.checking.tolerance import Mismatch
@@ -59,48 +63,37 @@ class OutputComparison:
             self._baseline.runner.random_ops, self._runner.random_ops
         )
         failures = []
-        for self._pair.pairing in pairings:
-            result, trial = self._on_trials(only_trial)
-            if trial is None:
-                return result
-            failures.append((result, trial))
+        for pairing in pairings:
+            self._pair.pairing = pairing
+            if (failed := self._on_trials(only_trial)) is None:
+                return self._agreement(list(self._trials(only_trial)))
+            failures.append(failed)
         if is_complete:
             self._pair.pairing = pairings[0]
-            return self._with_cause(*failures[0], traces)
+            return self._with_cause(failures[0], traces)
         return self._by_distribution()
 
     def in_default_session(self, agreement: CheckResult, only_trial: int | None) -> CheckResult:
-        """For after `result`, where that found the models the same."""
+        """Tries AFTER with the runtime's optimizations on, once `result` found no difference."""
         is_stable = not (self._baseline.runner.random_ops or self._pair.options.approximating)
         is_stable = is_stable and not has_selection(self._baseline.model)
         session = DefaultSession(self._pair, self._sensitivity, compares_values=is_stable)
         with progress("Trying a default session"):
             trials = (trial for trial in self._trials(only_trial) if trial not in self._skipped)
-            found = session.difference(self._runner, trials)
-        return with_details(agreement, session.note) if found is None else found
+            return session.result(agreement, self._runner, trials)
 
     def _trials(self, only: int | None) -> Iterator[Trial]:
         trials = self._baseline.trials()
         return trials if only is None else islice(trials, only, only + 1)
 
-    def _on_trials(self, only_trial: int | None) -> tuple[CheckResult, Trial | None]:
-        """The result, and the trial that shows a difference if there is one."""
+    def _on_trials(self, only_trial: int | None) -> FailedTrial | None:
+        def judge(trial: Trial) -> CheckResult | None:
+            begin(trial.description)
+            return self._difference(trial)
+
         self._rounding_errors, self._stable_values, self._notes = [], None, {}
-        count, is_informative = 0, False
         with progress("Comparing", USUAL_COUNT if only_trial is None else 1) as begin:
-            for trial in self._trials(only_trial):
-                begin(trial.description)
-                if (found := self._difference(trial)) is not None:
-                    found = replace(found, details=(f"on {trial.description}", *found.details))
-                    return replace(found, inputs=trial.feeds, trials=trial.number + 1), trial
-                count += 1
-                is_informative |= (
-                    any(map(_is_informative, trial.results.values())) or not trial.feeds
-                )
-        if not is_informative:
-            reason = "BEFORE gave only NaN or empty results; pass inputs that suit it with --data"
-            return CheckResult("unknown", reason, trials=count), None
-        return self._agreement(count), None
+            return run_trials(self._trials(only_trial), judge)
 
     def _run(self, trial: Trial) -> Feeds:
         feeds, seeds = self._pair.feeds(trial), self._pair.seeds(trial)
@@ -212,8 +205,11 @@ class OutputComparison:
         tracers = partial(pair.trace_before, trial), partial(pair.trace_after, trial)
         return InnerValues(pair.baseline.model, pair.after, trial.sizes, *tracers)
 
-    def _agreement(self, count: int) -> CheckResult:
-        runner = self._baseline.runner
+    def _agreement(self, trials: list[Trial]) -> CheckResult:
+        runner, count = self._baseline.runner, len(trials)
+        if not any(map(_is_informative, trials)):
+            reason = "BEFORE gave only NaN or empty results; pass inputs that suit it with --data"
+            return CheckResult("unknown", reason, trials=count)
         sets = f"{count} set{'s' * (count != 1)} of inputs"
         result = CheckResult(
             "same", f"the outputs agree on {sets}, on {runner.title}", trials=count
@@ -229,20 +225,22 @@ class OutputComparison:
         worst = max(
             self._rounding_errors, key=lambda e: (e.mismatch.is_numeric, e.mismatch.relative)
         )
-        note = (
+        notes = [
             f"but only up to rounding: the output '{worst.output}' has a relative error of up to "
             f"{worst.mismatch.relative:.2g}, which is within the original's own sensitivity "
             f"(a change in the last bits of its numbers causes {worst.sensitivity:.2g})",
             "this model amplifies rounding; `planish optimize --exact` keeps every bit",
-        )
+        ]
+        if self._stable_values:
+            notes.append(f"{self._stable_values} inner values that rounding does not disturb agree")
         measured = with_mismatch(worst.output, worst.mismatch, result)
-        inner = f"{self._stable_values} inner values that rounding does not disturb agree"
-        details = (*note, *[inner] * bool(self._stable_values), *result.details)
+        details = (*notes, *result.details)
         return replace(
             measured, reason=result.reason, details=details, sensitivity=worst.sensitivity
         )
 
-    def _with_cause(self, result: CheckResult, trial: Trial, traces: bool) -> CheckResult:
+    def _with_cause(self, failed: FailedTrial, traces: bool) -> CheckResult:
+        trial, result = failed
         baseline, details = self._baseline, list(result.details)
         if result.output and not baseline.repeats(trial):
             return CheckResult(
@@ -290,6 +288,10 @@ class OutputComparison:
         return CheckResult("different", reason, where, None, 1, change[0], inputs=trial.feeds)
 
 
-def _is_informative(value: Any) -> bool:
-    """False for an array that is empty or all NaN, on which any two models agree."""
-    return not isinstance(value, np.ndarray) or bool(np.any(value == value))
+def _is_informative(trial: Trial) -> bool:
+    """Whether agreement shows anything. Any two models agree on results that are empty or NaN."""
+    return not trial.feeds or not all(map(_is_blank, trial.results.values()))
+
+
+def _is_blank(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and bool(np.all(value != value))

@@ -2,23 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, chain, cycle, islice, pairwise, takewhile
 from typing import Any
 
 import numpy as np
 
 from planish.checking.compare.baseline import Baseline
+from planish.checking.compare.trial_loop import (
+    compare_with_parts,
+    run_trials,
+)
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, with_mismatch
-from planish.checking.tolerance import Tolerance, mismatch, same_graph_tolerance
+from planish.checking.tolerance import Tolerance, mismatch
 from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT, SequencePorts
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.execution.child_process import workspace
-from planish.execution.engines import ModelRunner, engines_for
-from planish.execution.errors import Failed, Unsupported
+from planish.execution.engines import ModelRunner
+from planish.execution.errors import Failed
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, has_empty
 
@@ -48,52 +53,44 @@ class StepComparison:
 
     @workspace()
     def result(self, options: CheckOptions) -> CheckResult:
-        own = [engine for engine in engines_for(options.engine) if engine.is_reference]
         shapes = {
             self._source(port): [n if isinstance(n, int) else "" for n in facts(port.value).dims]
             for port in self.after.inputs
             if self._source(port) in self.ports.axes
         }
-        options = replace(options, edge_values=False, mapping=InterfaceMapping(shapes=shapes))
-        reasons = []
-        for engine in own or engines_for("auto"):
-            try:
-                baseline = Baseline(self.before, engine, options)
-                tolerance = same_graph_tolerance(self.before.function, options.tolerance)
-                return replace(self._on(baseline, tolerance), engine=engine.engine)
-            except (Failed, Unsupported) as error:
-                reasons.append(error.message)
-        return CheckResult("unknown", f"the steps cannot be compared: {reasons[0]}")
+        options = replace(options, mapping=InterfaceMapping(shapes=shapes))
+        return compare_with_parts(self.before, options, self._on, "the steps cannot be compared")
 
     def _on(self, baseline: Baseline, tolerance: Tolerance) -> CheckResult:
         usable = (trial for trial in baseline.trials() if not has_empty(trial.feeds))
-        trials, count = list(islice(usable, _MOST_TRIALS)), 0
+        trials = list(islice(usable, _MOST_TRIALS))
         try:
-            runner = baseline.engine(self.after)
-            for trial in trials:
-                for step, results in self._steps(runner, trial):
-                    count += 1
-                    difference = self._difference(trial, step, results, tolerance)
-                    if difference is not None:
-                        return difference
+            judge = partial(self._on_trial, baseline.engine(self.after), tolerance)
+            if failed := run_trials(trials, judge):
+                return failed.result
         except Failed as error:
             return CheckResult("different", f"AFTER fails in a step: {error.message}")
+        count = sum(len(self._steps(trial)) for trial in trials)
         reason = f"{count} steps with the cache give the original's results on the whole text"
         return CheckResult("same", reason, trials=len(trials))
 
     def _source(self, port: Port) -> str:
         return self.mapping.sources.get(port.name, port.name)
 
-    def _steps(self, runner: ModelRunner, trial: Trial) -> Iterator[tuple[range, Feeds]]:
-        """A prompt, and then single tokens with a few at once among them."""
+    def _steps(self, trial: Trial) -> list[range]:
+        """Splits the text into a prompt, and then single tokens with a few at once among them."""
         length = self._length(trial)
         fewest = max((_least_length(index) for index in self._indices_along_text()), default=1)
         prompt = max(length // 3, length - _MOST_STEPS, fewest)
         ends = accumulate(chain([0, prompt], cycle((fewest, fewest, fewest + 1))))
-        cache: dict[str, Array] = {}
         starts = list(takewhile(lambda start: start + fewest <= length, ends))
-        for start, end in pairwise([*starts, length]):
-            step = range(start, end)
+        return [range(start, end) for start, end in pairwise([*starts, length])]
+
+    def _on_trial(
+        self, runner: ModelRunner, tolerance: Tolerance, trial: Trial
+    ) -> CheckResult | None:
+        cache: dict[str, Array] = {}
+        for step in self._steps(trial):
             known = {name: self._part(name, x, step) for name, x in trial.feeds.items()}
             feeds = {}
             for port in self.after.inputs:
@@ -104,7 +101,9 @@ class StepComparison:
             results = runner.run(feeds)
             results = {self._source(port): results[port.name] for port in self.after.outputs}
             cache = {PAST + name.removeprefix(PRESENT): x for name, x in results.items()}
-            yield step, results
+            if (found := self._difference(trial, step, results, tolerance)) is not None:
+                return found
+        return None
 
     def _indices_along_text(self) -> Iterator[int]:
         for name, index in self.slices.items():
@@ -148,11 +147,8 @@ class StepComparison:
             if got.shape == want.shape:
                 want, got = want.astype(got.dtype), np.where(is_real, got, want.astype(got.dtype))
             if found := mismatch(want, got, tolerance, finite_only=True):
-                tokens = f"tokens {step.start} to {step.stop - 1}"
-                where = f"on {trial.description}, in the step for {tokens}"
-                return with_mismatch(
-                    name, found, CheckResult("different", "", (where,), inputs=trial.feeds)
-                )
+                where = f"in the step for tokens {step.start} to {step.stop - 1}"
+                return with_mismatch(name, found, CheckResult("different", "", (where,)))
         return None
 
     def _real_tokens(self, output: str, trial: Trial) -> Array:

@@ -72,7 +72,8 @@ class TrialPlanner:
     def _search(self) -> tuple[Trial, int, bool]:
         """The first trial that gives results, preferring small and unequal sizes."""
         empty = None
-        for self._integer_limit in (None, 1, 0):
+        for limit in (None, 1, 0):
+            self._integer_limit = limit
             for step, others in enumerate(_SIZE_SETS):
                 for batch, all_equal in ((2, False), (2, True), (1, False), (1, True)):
                     sizes = self._dimensions.choose(batch, others[:1] if all_equal else others)

@@ -1,4 +1,4 @@
-"""Measures two models on the same inputs, on ONNX Runtime as an application would run them."""
+"""Measures two models on the same inputs, on a runtime as an application would run them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -68,8 +68,10 @@ class SideBySide:
         watch: Callable[[Feeds, Feeds, Feeds], None] | None = None,
         *,
         times: bool = True,
+        engine: type[RuntimeRunner] = DeployedOnnxRuntime,
     ) -> None:
-        engines_for(DeployedOnnxRuntime.engine)  # raises if it is not installed
+        engines_for(engine.engine)  # raises if it is not installed
+        self._engine = engine
         if not after.has_port_names:
             after = after.named_like(before)
         elif not before.has_port_names:
@@ -81,7 +83,7 @@ class SideBySide:
         options = CheckOptions(data=data, dims=sizes, mapping=self._fixed_shapes())
         with self._measuring() as result:
             with located(self._before.path), progress("Finding inputs"):
-                baseline = Baseline(self._before, DeployedOnnxRuntime, options)
+                baseline = Baseline(self._before, self._engine, options)
             assert isinstance(baseline.runner, RuntimeRunner)
             chosen = baseline.first.sizes.items()
             named = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
@@ -92,7 +94,7 @@ class SideBySide:
     def on(self, samples: Iterable[Feeds]) -> Measurement:
         """The error over all these inputs of the first model, and the time on the first of them."""
         with self._measuring() as result:
-            self._run(_load(self._before), samples, result)
+            self._run(self._load(self._before), samples, result)
         return result
 
     @contextmanager
@@ -126,7 +128,7 @@ class SideBySide:
                     yield f"{side} that only {title} has: {', '.join(alone)}"
 
     def _run(self, before: RuntimeRunner, samples: Iterable[Feeds], result: Measurement) -> None:
-        after = _load(self._after)
+        after = self._load(self._after)
         counts = len(before.random_ops), len(after.random_ops)
         if counts[0] != counts[1]:
             result.notes.append("the models draw different random numbers, which adds to the error")
@@ -149,6 +151,10 @@ class SideBySide:
                 partial(before.time, timed[0]), partial(after.time, timed[1])
             )
 
+    def _load(self, model: LoadedModel) -> RuntimeRunner:
+        with located(model.path), progress("Loading"):
+            return self._engine(model)
+
     def _for_after(self, feeds: Feeds) -> Feeds:
         """In the element types that the second model takes."""
         for port in self._after.inputs:
@@ -161,8 +167,3 @@ class SideBySide:
 
 def _is_formula(name: str) -> bool:
     return len(dims.symbols(dims.parse(name))) > 1
-
-
-def _load(model: LoadedModel) -> RuntimeRunner:
-    with located(model.path), progress("Loading"):
-        return DeployedOnnxRuntime(model)
