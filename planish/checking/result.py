@@ -13,7 +13,7 @@ _HEADINGS = {"same": "same", "different": "different", "unknown": "could not tel
 
 @dataclass(frozen=True)
 class CheckResult:
-    """True only if the models are the same. `str` gives the report that the command prints."""
+    """The outcome of a check: true only if the models are the same. `str` gives the report."""
 
     verdict: Literal["same", "different", "unknown"]
     reason: str
@@ -42,7 +42,7 @@ class CheckResult:
 
 
 def as_data(result: CheckResult) -> dict[str, Any]:
-    """For JSON, which has no infinity, so an error without a size is None."""
+    """Returns the fields for JSON. That has no infinity, so an infinite error is None."""
     fields = {name: value for name, value in vars(result).items() if name != "inputs"}
     return {name: None if value == math.inf else value for name, value in fields.items()}
 

@@ -34,7 +34,7 @@ class Request(NamedTuple):
     """`path` and `optimized` are read on the first request for a session, which loads it."""
     fetches: Sequence[str] = ()
     feeds: Mapping[str, Any] | None = None
-    """None to load only."""
+    """The inputs of a run, or None to load only."""
     closed: Sequence[int] = ()
     """Sessions to free first."""
     timed_for: float | None = None
@@ -92,7 +92,7 @@ def _times(run: Callable[[], object], seconds: float) -> list[float]:
 
 
 def _receive(requests: SimpleQueue[Request], folder: str) -> None:
-    """In a thread, so that a parent that was killed is noticed even during a long run."""
+    """Reads requests in a thread, so that a killed parent is noticed even during a long run."""
     try:
         while True:
             requests.put(pickle.load(sys.stdin.buffer))

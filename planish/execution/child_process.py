@@ -60,7 +60,7 @@ _workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 
 @contextmanager
 def workspace() -> Iterator[Workspace]:
-    """Runtimes run only inside this block. Blocks nest, and the outermost one cleans up."""
+    """Opens the block inside which runtimes may run. Blocks nest, and the outermost cleans up."""
     with ExitStack() as cleanup:
         if (current := _workspace.get()) is None:
             current = Workspace(cleanup)

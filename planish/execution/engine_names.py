@@ -7,7 +7,7 @@ from typing import NamedTuple
 class _RuntimeEntry(NamedTuple):
     place: str
     module: str
-    """The extra that installs it has the engine's name."""
+    """The Python module of the runtime. The extra that installs it has the engine's name."""
 
 
 RUNTIMES = {

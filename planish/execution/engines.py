@@ -52,7 +52,7 @@ class ModelRunner(ABC):
 
     @abstractmethod
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
-        """`seeds` has one seed for each of `random_ops`, or none."""
+        """Returns the values of `fetches`. `seeds` has one for each of `random_ops`, or none."""
 
     def default_session(self) -> "ModelRunner | None":
         """The same model with the engine's optimizations on, or None if the engine has none."""

@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 
 @dataclass
 class Interpreter:
-    """A value is an array, a list for a sequence, or None for an empty optional."""
+    """Runs functions. A value is an array, a list for a sequence, or None for an empty optional."""
 
     observe: Callable[[SSAValue, Any], None] | None = None
     """Called with each value as it is computed or passed in."""
     seeds: Mapping[Operation, int] = field(default_factory=dict)
-    """For random ops that have no seed of their own. The rest draw anew on each run."""
+    """Seeds for random ops that have none. An op without either draws anew on each run."""
     _generators: dict[Operation, np.random.Generator] = field(default_factory=dict)
     _references: dict[Operation, Reference] = field(default_factory=dict)
 
@@ -93,7 +93,7 @@ class Interpreter:
             raise Failed(f"{names.describe(op)} fails: {error}", names.place(op)) from error
 
     def _map(self, op: nn.Opaque, values: dict[SSAValue, Any]) -> list[Any]:
-        """The reference evaluator's SequenceMap does not see outer values."""
+        """Runs SequenceMap here, since the reference evaluator's does not see outer values."""
         body, operands = self._runner(op.regions[0].block, values), [values[v] for v in op.operands]
         if len({len(operand) for operand in operands if isinstance(operand, list)}) != 1:
             raise Failed(f"{names.describe(op)} fails: the lengths differ", names.place(op))
@@ -102,7 +102,7 @@ class Interpreter:
         return [[row[result.index] for row in rows] for result in op.results]
 
     def _generator(self, op: Random) -> np.random.Generator:
-        """One stream for the whole run, so that each trip of a loop draws new numbers."""
+        """Returns the op's one stream for the run, so that each trip of a loop draws anew."""
         if op not in self._generators:
             is_given = op in self.seeds and "seed" not in op.attributes
             stream = np.random.default_rng(self.seeds[op]) if is_given else op.generator()

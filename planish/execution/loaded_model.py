@@ -33,13 +33,13 @@ class LoadedModel:
     """The ONNX model that `module` was read from. Running it involves neither reader nor writer."""
     path: Path | None = None
     function_name: str | None = None
-    """For a module of several functions; by default the main one."""
+    """The function to run in a module of several. By default it is the main one."""
 
     @staticmethod
     def open(
         source: models.Model, load: Callable[[models.Model], ModuleOp] = models.load
     ) -> LoadedModel:
-        """`load` reads MLIR. Raises `Failed` for an intact ONNX file of an invalid model."""
+        """Opens a model, MLIR with `load`. Raises `Failed` for an intact but invalid ONNX file."""
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         if models.is_mlir(source):
             with located(path):
@@ -76,7 +76,7 @@ class LoadedModel:
         return any(model.NAME in attributes.data for attributes in described)
 
     def named_like(self, other: LoadedModel) -> LoadedModel:
-        """Plain text has no names for its inputs and outputs, so they correspond by position."""
+        """Names the inputs and outputs by position, since plain text has no names for them."""
         if (len(self.inputs), len(self.outputs)) != (len(other.inputs), len(other.outputs)):
             return self
         inputs, outputs = (

@@ -20,6 +20,6 @@ class OnnxRuntimeRunner(RuntimeRunner):
 
 
 class DeployedOnnxRuntime(OnnxRuntimeRunner):
-    """For measuring: always with the optimizations, memory arena and threads of its defaults."""
+    """ONNX Runtime for measuring, with its default optimizations, memory arena and threads."""
 
     session_class = "planish.execution.onnxruntime_session:DeployedSession"

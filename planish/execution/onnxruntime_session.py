@@ -47,7 +47,7 @@ class OnnxRuntimeSession:
 
 
 class DeployedSession(OnnxRuntimeSession):
-    """With the options that an application gets."""
+    """A session with the options that an application gets."""
 
     def configure(self, options: ort.SessionOptions, optimized: bool) -> None:
         # Otherwise its threads would go on spinning while another session is timed.

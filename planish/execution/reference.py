@@ -68,7 +68,7 @@ class Reference:
 
 
 def _inlined(proto: pb.ModelProto) -> pb.ModelProto:
-    """The evaluator passes few attributes into a function, and the inliner no default ones."""
+    """Inlines functions, with their default attributes: the evaluator and inliner lose those."""
     functions = {(function.domain, function.name): function for function in proto.functions}
     for node in inner_messages(proto, pb.NodeProto):
         if (function := functions.get((node.domain, node.op_type))) is not None:

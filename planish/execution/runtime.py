@@ -29,7 +29,7 @@ _ALIGNMENT = 64
 
 
 class RuntimeRunner(ModelRunner):
-    """A file runs as it is. A model that needs seeds or more outputs runs from a temporary copy."""
+    """Runs an ONNX file as it is, or from a temporary copy if it needs seeds or more outputs."""
 
     session_class: ClassVar[str]
     """The `module:Class` that the child process loads models with: a `child_main.Session`."""
@@ -125,7 +125,7 @@ class RuntimeRunner(ModelRunner):
 
 
 class _Folder:
-    """Goes with its last runner, since a bisection makes many copies of the weights."""
+    """A folder that goes with its last runner, since a bisection makes many copies of weights."""
 
     def __init__(self) -> None:
         self.path = current_workspace().new_folder()

@@ -26,7 +26,7 @@ def duplicate(module: ModuleOp) -> ModuleOp:
 
 
 def without_plugin_ops(module: ModuleOp) -> ModuleOp | None:
-    """A copy with those decomposed, which any runtime can run. None if there are none."""
+    """Returns a copy with plugin ops decomposed, for any runtime, or None if there are none."""
     if not any(isinstance(op, PluginOp) for op in walk(module)):
         return None
     pending = list(walk(copy := duplicate(module)))

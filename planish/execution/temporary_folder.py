@@ -24,7 +24,7 @@ shutil.rmtree(sys.argv[1], ignore_errors=True)
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """A small process watches over it, for the ends that no handler sees, such as SIGKILL."""
+    """Makes a folder that goes with the block. A small process removes it even after SIGKILL."""
     with ExitStack() as watching:
         with reporting(Path(tempfile.gettempdir()), "write"):
             folder = Path(tempfile.mkdtemp(prefix="planish-"))

@@ -16,7 +16,7 @@ class TractSession:
         self._runnable = model.into_model().into_runnable()
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
-        """tract renames outputs, but `fetches` has them in their order."""
+        """Returns the outputs in their order, which is that of `fetches`: tract renames them."""
         return list(map(_as_array, self._runnable.run([feeds[name] for name in self._inputs])))
 
 

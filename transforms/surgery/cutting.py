@@ -22,7 +22,7 @@ _TYPE_IN_HINT = {UNKNOWN: "float32", STRING: "string"}
 
 
 class Cut:
-    """`inputs` and `outputs` hold the element type that is asked for with each name, if any."""
+    """Cuts a model at `inputs` and `outputs`, which map each name to a wanted type or None."""
 
     def __init__(self, interface: Interface, inputs: Named, outputs: Named) -> None:
         self.interface = interface
@@ -51,7 +51,7 @@ class Cut:
         infer_again(interface)
 
     def ask_types(self, inputs: Named, outputs: Named) -> None:
-        """For ports that were added after the cut."""
+        """Records the element types that are asked for ports added after the cut."""
         self.inputs |= _parse_ports(self.interface, inputs, "--inputs")[0]
         self.outputs |= _parse_ports(self.interface, outputs, "--outputs")[0]
 
@@ -127,7 +127,7 @@ def _declare_dtype(port: Port, dtype: DType) -> None:
 
 
 def require_typed_ports(module: ModuleOp, record: Record) -> None:
-    """ONNX wants an element type and a rank at a cut. The passes may have found them by now."""
+    """Refuses a cut whose element type or rank the passes have not found, since ONNX needs both."""
     if not record.new_ports:
         return
     from planish.formats.onnx.interface import missing_part
@@ -197,7 +197,7 @@ def rename(interface: Interface, given: Named) -> None:
 
 
 def _rename_in_metadata(interface: Interface, renamed: dict[str, str]) -> None:
-    """A preprocessed input holds other numbers than before, so its annotations no longer hold."""
+    """Renames values in annotations. Those of a preprocessed input no longer hold, and go."""
     from planish.formats.onnx.annotations import rename_values  # text-only runs never load ONNX
     from planish.formats.onnx.descriptions import DESCRIPTIONS, Descriptions
 

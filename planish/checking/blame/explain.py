@@ -15,12 +15,12 @@ from planish.transforms.rewrite.run import Listener
 
 
 class Explanation(Listener):
-    """`name` is that of an op, of a value or of a rule; or "" for everything."""
+    """Collects what rules did to the op, value or rule called `name`, or with "" to all."""
 
     def __init__(self, name: str, module: ModuleOp) -> None:
         self._name = name
         self.events: dict[str, list[str]] = {}
-        """By the op that a rule started at."""
+        """What each rule did, by the op at which it started."""
         self._followed = {op for op in walk(module) if name in _names_of(op)}
         """The ops with that name, and those that took their place."""
         self._followed.update(

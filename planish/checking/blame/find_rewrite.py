@@ -30,7 +30,7 @@ from planish.transforms.rewrite.rule import BEHAVIOUR, Rule
 from planish.transforms.rewrite.run import Listener, Run
 
 Transform: TypeAlias = Callable[[ModuleOp, Run], object]
-"""All that was done to the original. It runs again on copies, with a limit on its rewrites."""
+"""A function that repeats all that was done to the original, on a copy and up to some rewrite."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class RewriteBisector:
 
     @workspace()
     def check(self, result: LoadedModel | Model) -> CheckResult:
-        """The details of a difference name the rewrite at fault."""
+        """Compares `result` with the original. The details name the rewrite at fault."""
         comparison = Comparison(self.original, self.options)
         outcome = comparison.against(result)
         # A half-finished model need not work on the runtime, so no one rewrite can be blamed.
@@ -165,7 +165,7 @@ class RewriteBisector:
         return number
 
     def _is_rounding(self, outcome: CheckResult) -> bool:
-        """Unlike a failure or an overflow, which a conversion should have avoided."""
+        """Whether a difference is rounding. A conversion should avoid a failure or overflow."""
         if outcome.max_error is None:
             return False
         return math.isfinite(outcome.max_error) or has_selection(self.original)

@@ -101,7 +101,7 @@ def _has_weights(case: ModuleOp) -> bool:
 
 
 def _subgraphs(edit: Edit) -> Iterator[ModuleOp]:
-    """First with large constants as inputs, since those are smaller, and then with them."""
+    """Yields cases with large constants as inputs, which are smaller, and then with them."""
     top = edit.root.get_toplevel_object()
     order = [op for op in walk(top) if _is_copyable(op)] if isinstance(top, Operation) else []
     touched = {edit.root, *(v.owner for pair in edit.replacements.items() for v in pair)}
@@ -140,7 +140,7 @@ def _is_inside(op: Operation, holders: set[Operation]) -> bool:
 
 
 def _cone(ops: set[Operation], depth: int, keeps_weights: bool) -> set[Operation]:
-    """`ops`, those up to `depth - 1` steps before them, and the constants of all."""
+    """Returns `ops`, the ops up to `depth - 1` steps before them, and the constants of all."""
     cone, edge = set(ops), ops
     for step in range(1, depth + 1):
         sources = {v.owner for op in edge for v in reads(op) if isinstance(v.owner, NnOp)}

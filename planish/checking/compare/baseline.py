@@ -21,7 +21,7 @@ _SEED_LIMIT = 1 << 24  # ONNX keeps a seed in a float
 
 
 class Baseline:
-    """`inner` names the values to keep besides the outputs."""
+    """The original's trials on one engine. `inner` names the values to keep besides the outputs."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Baseline:
         return self._trials[0]
 
     def trials(self) -> Iterator[Trial]:
-        """Each is run when it is first needed."""
+        """Yields the trials, and runs each when it is first needed."""
         for index in itertools.count():
             if index == len(self._trials):
                 if (trial := next(self._coming, None)) is None:
@@ -61,7 +61,7 @@ class Baseline:
             yield self._trials[index]
 
     def seeds(self, trial_number: int, pairing: Sequence[int] | None = None) -> list[int]:
-        """One for each random op, or for those at the positions in `pairing`."""
+        """Returns a seed for each random op, or for those at the positions in `pairing`."""
         rng = np.random.default_rng([self._seed, trial_number])
         seeds = rng.choice(_SEED_LIMIT, len(self.runner.random_ops), replace=False)
         return list(map(int, seeds if pairing is None else seeds[list(pairing)]))
@@ -94,7 +94,7 @@ class Baseline:
 def first_trial(
     model: LoadedModel, engines: Sequence[type[ModelRunner]], options: CheckOptions, seed: int
 ) -> tuple[Trial, list[PlanishError]]:
-    """One run of the model, on the first engine that can run it; and the errors of those before."""
+    """Runs the model on the first engine that can. Also returns the errors of earlier engines."""
     errors: list[PlanishError] = []
     for engine in engines:
         try:

@@ -42,7 +42,7 @@ class Comparison:
         self.differs_in_default_session = False
         """Whether the last model compared differs only with the runtime's optimizations on."""
         self.differs_when_deployed = False
-        """Or only on the runtime that it is meant for."""
+        """Whether the last model compared differs only on the runtime that it is meant for."""
 
     def against(
         self,
@@ -53,7 +53,7 @@ class Comparison:
         default_session: bool = True,
         deployed: bool = True,
     ) -> CheckResult:
-        """Without `traces`, the first inner value that differs is not looked for."""
+        """Compares `after` with the original. `traces` finds the first differing inner value."""
         self.differs_in_default_session = self.differs_when_deployed = False
         try:
             after = after if isinstance(after, LoadedModel) else LoadedModel.open(after)
@@ -82,7 +82,7 @@ class Comparison:
         return CheckResult("different", listed[0], (*listed[1:], values), result.engine)
 
     def _new_checker_error(self, after: LoadedModel) -> str | None:
-        """Some published models run well yet fail the checker; AFTER need not do better."""
+        """Returns AFTER's error in ONNX's checker, unless BEFORE fails too, as some models do."""
         before = self.before
         if before.proto is None or after.proto is None:
             return None

@@ -21,7 +21,7 @@ _CONTEXT = "BEFORE works there, and the two agree with the runtime's optimizatio
 
 
 class DefaultSession:
-    """For models that agree with the optimizations off. What BEFORE does too is no difference."""
+    """Tries AFTER in a default session. A fault that BEFORE has there too is no difference."""
 
     def __init__(self, pair: ModelPair, sensitivity: Sensitivity, *, compares_values: bool) -> None:
         self._pair, self._sensitivity = pair, sensitivity
@@ -66,7 +66,7 @@ class DefaultSession:
         return self._before.run(trial.feeds) is not None
 
     def _gross_error(self, trial: Trial, results: Feeds) -> CheckResult | None:
-        """A runtime's fusions may round and approximate, so smaller errors do not count."""
+        """Finds a gross error. Smaller ones do not count, since a runtime's fusions may round."""
         pair = self._pair
         gross = {
             name: found

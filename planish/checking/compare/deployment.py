@@ -24,7 +24,7 @@ _TOLERANCE = Tolerance(norm=1e-3)
 
 
 class Deployment:
-    """BEFORE need not work there: that is often why it was changed."""
+    """Tries AFTER on its target runtime. BEFORE may fail there, which is often why it changed."""
 
     def __init__(
         self, pair: ModelPair, sensitivity: Sensitivity, engine: type[ModelRunner]
@@ -99,6 +99,6 @@ def _is_ordinary(trial: Trial) -> bool:
 
 
 def _typed_like(value: object, expected: object) -> object:
-    """Not every runtime has every type."""
+    """Casts `value` to the expected element type, since not every runtime has every type."""
     both = isinstance(value, np.ndarray) and isinstance(expected, np.ndarray)
     return np.asarray(value).astype(np.asarray(expected).dtype) if both else value

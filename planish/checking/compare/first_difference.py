@@ -59,7 +59,7 @@ class InnerValues:
     def first_stable_difference(
         self, output: str, trace_perturbed: Tracer
     ) -> tuple[DifferingValue | None, int]:
-        """For an output that rounding dominates: the first stable value that differs.
+        """Returns the first stable value that differs, behind an output that rounding dominates.
 
         Also returns the number of stable values that were compared.
         """
@@ -110,7 +110,7 @@ class InnerValues:
 
 
 def _in_type_of(old: Any, new: Any) -> Any:
-    """An inner value may keep its name in another float type, as under `--dtype`."""
+    """Casts an inner value that kept its name in another float type, as under `--dtype`."""
     are_floats = all(isinstance(v, np.ndarray) and dtype_of(v).is_float for v in (old, new))
     return new.astype(old.dtype, copy=False) if are_floats else new
 

@@ -77,7 +77,7 @@ def _half_values(model: LoadedModel) -> list[OpResult]:
 
 
 def _with_barriers(model: LoadedModel) -> LoadedModel:
-    """Two Identity ops follow each 16-bit value. ONNX Runtime would widen a single one too."""
+    """Puts two Identity ops after each 16-bit value of a copy. ONNX Runtime would widen one."""
     copy = model.copy()
     for value in _half_values(copy):
         if uses := list(value.uses):

@@ -17,7 +17,7 @@ _METADATA = ("domain", "model_version")
 class InterfaceChange:
     description: str
     breaks_calls: bool = True
-    """False where both models still take the same inputs, so that values can be compared."""
+    """Whether the models no longer take the same inputs, so that values cannot be compared."""
 
 
 def interface_changes(
@@ -71,7 +71,7 @@ def _declared(model: LoadedModel, side: str) -> dict[str, pb.TypeProto]:
 
 
 def _type_change(old: pb.TypeProto, new: pb.TypeProto, side: str, is_declared: bool) -> bool | None:
-    """None if `new` is compatible with `old`, and else whether the change breaks calls."""
+    """Returns None if `new` is compatible with `old`, and else whether the change breaks calls."""
     kind = old.WhichOneof("value")
     if kind is None:
         return None

@@ -31,17 +31,17 @@ class ModelPair:
         return mapping.sources.get(name, name) if mapping else name
 
     def feeds(self, trial: Trial) -> Feeds:
-        """AFTER's inputs."""
+        """Returns AFTER's inputs for a trial."""
         known = {**trial.results, **trial.feeds}
         fed = (port for port in self.after.inputs if self.source(port.name) in known)
         return {port.name: self._value_for(port, known) for port in fed}
 
     def seeds(self, trial: Trial) -> list[int]:
-        """For AFTER's random ops."""
+        """Returns the seeds of AFTER's random ops for a trial."""
         return self.baseline.seeds(trial.number, self.pairing)
 
     def expected(self, trial: Trial, before: Feeds) -> Feeds:
-        """AFTER's outputs, going by the results of one run of BEFORE."""
+        """Returns the outputs that AFTER should give, going by the results of one run of BEFORE."""
         known = {**trial.feeds, **before}
         return {port.name: self._value_for(port, known) for port in self.after.outputs}
 

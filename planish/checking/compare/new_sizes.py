@@ -30,17 +30,17 @@ _MOST_SAMPLES = 4
 
 @dataclass
 class NewSizes:
-    """A comparison with `resized` cannot show that its own sizes are wrong for its graph."""
+    """Tries `resized` at its new sizes. A comparison with it cannot show that those are wrong."""
 
     resized: LoadedModel
     old_sizes: Mapping[str, Mapping[int, int]]
-    """By input and axis."""
+    """The sizes that were overwritten, by input and axis."""
     single: LoadedModel | None
     """The same model with its batch still 1, if it had such a batch."""
 
     @workspace()
     def result(self, options: CheckOptions) -> CheckResult:
-        """The verdict is "unknown" if the model ran only at its old sizes."""
+        """Runs the trials. The verdict is "unknown" if the model ran only at its old sizes."""
         compare = partial(
             compare_with_parts,
             self.resized,
@@ -93,7 +93,7 @@ class NewSizes:
     def _mismatches(
         self, runner: ModelRunner, trial: Trial, tolerance: Tolerance
     ) -> Iterator[tuple[int, str, Mismatch]]:
-        """Each with its sample and its output."""
+        """Yields each mismatch, with the number of its sample and the name of its output."""
         axes = self._sample_axes(trial)
         count = max((trial.feeds[name].shape[axis] for name, axis in axes.items()), default=0)
         for sample in range(count)[-_MOST_SAMPLES:]:

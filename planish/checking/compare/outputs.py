@@ -51,7 +51,7 @@ class OutputComparison:
         """Trials with an empty input that the engine could not judge."""
         self._strict_rounding = StrictRounding(pair, sensitivity)
         self._notes: dict[str, str] = {}
-        """For the report of models that are the same, by topic."""
+        """The notes for the report of models that are the same, by topic."""
 
     def result(self, only_trial: int | None, traces: bool) -> CheckResult:
         try:
@@ -133,7 +133,7 @@ class OutputComparison:
         return None if is_explained or self._is_due_to_selection(trial, mismatches) else found
 
     def _when_both_are_interpreted(self, trial: Trial, results: Feeds) -> dict[str, Mismatch]:
-        """Two engines round apart, and a quantised model makes much of that."""
+        """Compares on the interpreter alone: engines round apart, which quantisation amplifies."""
         with suppress(Failed, Unsupported):
             seeds = self._baseline.seeds(trial.number)
             before = Builtin(self._baseline.model).run(trial.feeds, seeds)
@@ -158,7 +158,7 @@ class OutputComparison:
         return Selections(self._pair)
 
     def _is_due_to_16_bits(self, trial: Trial, mismatches: dict[str, Mismatch]) -> bool:
-        """A new NaN or infinity never is: the original gives a number on this very engine."""
+        """Whether 16-bit rounding explains the mismatches. It never explains a new NaN or inf."""
         is_numeric = all(found.is_numeric for found in mismatches.values())
         if not is_numeric or not self._pair.options.tolerance.is_default:
             return False
@@ -189,7 +189,7 @@ class OutputComparison:
         return None
 
     def _first_stable_difference(self, trial: Trial, output: str) -> DifferingValue | None:
-        """Looks on one trial only, since that takes three more sessions."""
+        """Compares inner values, on one trial only, since that takes three more sessions."""
         if self._stable_values is not None:
             return None
         first, self._stable_values = None, 0

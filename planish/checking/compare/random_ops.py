@@ -17,7 +17,7 @@ _MOST_PAIRINGS = 48
 _FEWEST_RUNS, _MOST_RUNS, _SECONDS = 32, 400, 20
 _MOST_ELEMENTS = 1024
 _STANDARD_ERRORS = 10
-"""Far enough out that chance never gets there, also with skewed values and few runs."""
+"""Chance never moves a mean by this many, even with skewed values and few runs."""
 
 
 def pairings(
@@ -99,7 +99,7 @@ def _coincide(a: list[Any], b: list[Any]) -> bool:
 
 
 def _columns(values: list[Any]) -> Array | None:
-    """A row for each run, if all are numbers of one shape."""
+    """Returns a matrix with a row for each run, if all are numbers of one shape."""
     first = values[0]
     is_plain = isinstance(first, np.ndarray) and first.dtype.kind not in "OSUc"
     if not is_plain or len(set(map(describe, values))) > 1:
@@ -108,7 +108,7 @@ def _columns(values: list[Any]) -> Array | None:
 
 
 def _means_differ(a: Array, b: Array) -> bool:
-    """In one element, or over all of them."""
+    """Whether the means of two sets of runs differ, in one element or over all of them."""
     a, b = (np.column_stack([rows, rows.mean(1)]) for rows in (a, b))
     with np.errstate(all="ignore"):
         error = np.sqrt((a.var(0) + b.var(0)) / len(a)) + 1e-4 * abs(a).mean(0)

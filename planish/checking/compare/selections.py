@@ -62,7 +62,7 @@ class Selections:
         self._runners: tuple[ModelRunner, ModelRunner, ModelRunner] | None = None
 
     def explain(self, trial: Trial) -> OtherSelection | None:
-        """None unless the models agree on this trial once they select alike."""
+        """Returns the selection that differs, if the models agree once they select alike."""
         if self._results and not self._pair.baseline.runner.random_ops:
             with suppress(Failed, Unsupported):
                 return self._explain(trial)
@@ -110,7 +110,7 @@ def _correspond(old: object, new: object) -> bool:
 
 
 def _compared_floats(op: Operation) -> list[SSAValue]:
-    """Thresholds are among them, but not the weights that a region reads."""
+    """Returns the floats that `op` compares: thresholds too, but not the weights in a region."""
     floats = (value for value in dict.fromkeys(reads(op)) if facts(value).dtype.is_float)
     return [value for value in floats if not op.regions or facts(value).weights is None]
 

@@ -22,7 +22,7 @@ from planish.execution.values import Feeds
 
 class _Perturbation(NamedTuple):
     ulps: int
-    """Units in the last place. A sum that is taken in another order moves by several."""
+    """The move in units in the last place. A sum taken in another order moves by several."""
     draw: int = 0
     """Picks the numbers that move up, and those that move down."""
 
@@ -56,13 +56,13 @@ class Sensitivity:
         return None
 
     def trace(self, trial: Trial, fetches: Sequence[str]) -> Feeds:
-        """Inner values, after the largest of the changes."""
+        """Returns the original's inner values after the largest perturbation."""
         baseline = self._baseline
         runner = baseline.engine(_perturbed_model(baseline.model, _LARGEST), fetches)
         return self._run(runner, trial, _LARGEST)
 
     def results_of_copy(self, trial: Trial) -> Feeds:
-        """Those of the original after a trip through the reader and the writer."""
+        """Returns the original's results after a trip through the reader and the writer."""
         return self._perturbed_results(trial, _NO_CHANGE)
 
     def _perturbed_results(self, trial: Trial, change: _Perturbation) -> Feeds:
@@ -77,7 +77,7 @@ class Sensitivity:
         raise Unsupported("the copy has other random ops")
 
     def _runner(self, change: _Perturbation) -> ModelRunner:
-        """Only those for the smallest changes are cached: each holds a copy of the weights."""
+        """Loads a perturbed model. Few are cached, since each holds a copy of the weights."""
         baseline = self._baseline
         runner = self._runners.get(change) or baseline.engine(
             _perturbed_model(baseline.model, change), baseline.runner.fetches

@@ -33,7 +33,10 @@ _MOST_STEPS = 12
 
 @dataclass
 class StepComparison:
-    """`before` has the names that `ports` and `slices` use, and `mapping` leads to `after`'s."""
+    """Compares decoding steps with one run on the whole text.
+
+    `before` has the names that `ports` and `slices` use, and `mapping` leads to `after`'s.
+    """
 
     before: LoadedModel
     after: LoadedModel
@@ -152,7 +155,7 @@ class StepComparison:
         return None
 
     def _real_tokens(self, output: str, trial: Trial) -> Array:
-        """In the output's shape. What a model gives for padding may depend on later tokens."""
+        """Marks an output's real tokens. What it holds at padding may depend on later tokens."""
         ports, shape = self.ports, trial.results[output].shape
         is_real = np.ones(shape, bool)
         for name, real in ports.real.items():

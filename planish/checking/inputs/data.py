@@ -41,7 +41,7 @@ def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
 
 
 def split_name(item: str, names: Iterable[str]) -> tuple[str | None, Path]:
-    """`NAME=FILE` or `FILE`. Names and paths may both hold `=`."""
+    """Splits `NAME=FILE`, or takes a bare `FILE`. Names and paths may both hold `=`."""
     if "=" not in item or Path(item).exists():
         return None, Path(item)
     known = (name for name in names if item.startswith(f"{name}="))

@@ -59,7 +59,7 @@ class InputGenerator:
         self._scattered = self._masks_of_another_kind()
 
     def _masks_of_another_kind(self) -> set[str]:
-        """Beside a mask of padding, another of its shape may mark any tokens."""
+        """Finds the masks beside a padding mask of their shape, which may mark any tokens."""
         roles, shapes = self._roles, self.dimensions.shapes
         masks = [name for name, role in roles.items() if role.is_mask or role.may_be_mask]
         masks.sort(key=lambda name: not is_named_as_padding(name))
@@ -67,7 +67,7 @@ class InputGenerator:
         return set(masks) - set(first.values())
 
     def _sizes_depend_on_data(self, model: LoadedModel) -> bool:
-        """If they may, large values could ask for any amount of time and memory."""
+        """Whether values may decide sizes, so that large ones could take any time and memory."""
         for op in walk(model.function):
             if isinstance(op, nn.Loop) and op.trips is None:
                 return True
@@ -137,7 +137,7 @@ class _Filler:
         return self.array(dtype)
 
     def varied_default(self, default: Array) -> Array:
-        """A float default may be a weight, which has to keep its size and its sign."""
+        """Varies a default. A float one may be a weight, which must keep its size and its sign."""
         dtype = dtype_of(default)
         if not dtype.is_float:
             self.shape = default.shape
@@ -168,7 +168,7 @@ class _Filler:
             return np.asarray(data).astype(dtype.numpy)
 
     def _mask(self) -> Array:
-        """Ones, and then zeros for padding. Each row keeps a one, and the first of several all."""
+        """Makes a mask of ones padded with zeros. No row is empty; the first of several is full."""
         *rows, length = self.shape or (1,)
         if self.scatters and self.style.padding is not None:
             draws = self.rng.random((*rows, length))
@@ -193,7 +193,7 @@ class _Filler:
         return least, max(least, most)
 
     def _spanning(self, least: int, most: int) -> Array:
-        """Integers in a range, with both of its ends."""
+        """Returns integers in a range, with both of its ends among them."""
         data = np.asarray(self.rng.integers(least, most, self.shape, endpoint=True))
         if data.size > 1 or self.role.is_length:
             data.flat[-1:], data.flat[:1] = least, most

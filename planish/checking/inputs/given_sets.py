@@ -17,7 +17,7 @@ _GENERATED_SIZES = (8,)
 
 
 def split_sets(data: Data) -> list[Data]:
-    """A folder has one set in each file. Other files go with each of those, or make one set."""
+    """Splits data into sets: one for each file in a folder. Other files go with every set."""
     if isinstance(data, Mapping):
         return [data]
     items = [data] if isinstance(data, str | os.PathLike) else data
@@ -27,7 +27,7 @@ def split_sets(data: Data) -> list[Data]:
 
 
 def input_sets(data: Data, model: LoadedModel) -> list[Feeds]:
-    """Inputs that the data lacks are generated, as for a check. A missing cache is empty."""
+    """Reads each set. Missing inputs are generated as for a check, and a missing cache is empty."""
     sets: list[Feeds] = []
     for number, each in enumerate(split_sets(data)):
         feeds = given_inputs(each, model.inputs)

@@ -15,7 +15,7 @@ _SMALLEST_VOCABULARY = 16
 
 
 class RealTokens:
-    """Of one sample. Each mask is [batch, tokens], and true at the real ones."""
+    """The real tokens of one sample. Each mask is [batch, tokens], and false at the padding."""
 
     def __init__(self, masks: list[Array]) -> None:
         self._masks: dict[tuple[int, ...], Array] = {}
@@ -23,7 +23,7 @@ class RealTokens:
             self._masks[mask.shape] = mask | self._masks.get(mask.shape, False)
 
     def of(self, x: Array) -> Array:
-        """`x` at the real tokens, if its shape shows where they are. The last axis stays."""
+        """Returns `x` at the real tokens, if its shape shows them. The last axis stays."""
         for (batch, tokens), mask in self._masks.items():
             if mask.all():
                 continue

@@ -37,11 +37,11 @@ class Sample:
     place: str
     """Where it came from, for an error."""
     parts: Sequence["Sample"] = ()
-    """Of a batch."""
+    """The single samples, if this is a batch."""
 
 
 class SampleReader:
-    """`ignored` names the inputs that a cut took away, and `new_names` those that were renamed."""
+    """Reads samples. `ignored` names inputs that a cut took away, and `new_names` renamed ones."""
 
     def __init__(
         self,
@@ -177,7 +177,7 @@ class SampleReader:
         return Sample(feeds, sample.place)
 
     def _empty(self, past: Port, feeds: Feeds) -> Array:
-        """A text without a cache is the first step."""
+        """Returns an empty cache, since a text without one is the first step."""
         pairs = (
             zip(self._shape(name) or (), np.shape(x), strict=False) for name, x in feeds.items()
         )
@@ -207,7 +207,7 @@ def sample_files(folder: Path) -> list[Path]:
 
 
 def hold_out(samples: Sequence[Sample], one_in: int) -> tuple[list[Sample], list[Sample]]:
-    """Those to calibrate on, and others from all over the data to measure on, if there are two."""
+    """Splits two or more samples into a calibration set, and a test set from all over the data."""
     count = min(max(len(samples) // one_in, 1), len(samples) - 1, _MOST_HELD_OUT)
     held = {(2 * step + 1) * len(samples) // (2 * count) for step in range(count)}
     return [s for i, s in enumerate(samples) if i not in held], [samples[i] for i in sorted(held)]

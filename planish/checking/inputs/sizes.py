@@ -23,7 +23,7 @@ Sizes: TypeAlias = dict[Expr, int]
 
 _NEARBY = 64
 _MOST_ROUNDS, _MOST_TRIED = 8, 4
-"""Rounds over all demands, and symbols tried for one. Both keep the search linear."""
+"""The limits on rounds over all demands, and on symbols tried for one, keep the search linear."""
 _FARTHEST = 1 << 20
 
 
@@ -36,7 +36,7 @@ def element_tensor(port: Port) -> Tensor:
 
 
 def size_at(dim: Dim, sizes: Mapping[Expr, int]) -> int | None:
-    """None where `dim` depends on more than the sizes of the inputs, or is undefined."""
+    """Evaluates `dim`. Returns None if it is undefined, or needs more than the inputs' sizes."""
     if isinstance(dim, int):
         return dim
     if dim in sizes:

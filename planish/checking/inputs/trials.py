@@ -43,7 +43,7 @@ class Trial:
 
 
 class TrialPlanner:
-    """`run` takes the inputs and the trial's number."""
+    """Makes the trials that a model accepts. `run` takes the inputs and the trial's number."""
 
     def __init__(
         self, generator: InputGenerator, run: Callable[[Feeds, int], Feeds], seed: int = 0
@@ -53,11 +53,11 @@ class TrialPlanner:
         self._tried: list[Feeds] = []
         self._count = 0
         self._integer_limit: int | None = None
-        """For a model that rejects ordinary integers: they may be axes, or hidden indices."""
+        """The largest integer, for a model that rejects ordinary ones as axes or indices."""
         self._first_failure: Failed | None = None
 
     def trials(self, *, edges: bool, repeats: bool) -> Iterator[Trial]:
-        """Only inputs that the model accepts. With `repeats`, equal inputs are tried again."""
+        """Yields the trials that the model accepts. With `repeats`, equal inputs count again."""
         first, step, all_equal = self._search()
         yield first
         for sizes, style in self._plan(first, step, all_equal):

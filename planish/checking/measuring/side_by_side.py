@@ -32,11 +32,11 @@ class Measurement:
     inputs: dict[str, str] = field(default_factory=dict)
     """The type and shape of each input that was timed."""
     sizes: dict[str, int] = field(default_factory=dict)
-    """Of the named dimensions, where the inputs were generated."""
+    """The sizes of the named dimensions, where the inputs were generated."""
     outputs: dict[str, OutputError] = field(default_factory=dict)
     timing: Timing | None = None
     notes: list[str] = field(default_factory=list)
-    """What weakens the figures."""
+    """Notes on what weakens the figures."""
     failure: PlanishError | None = None
     """Why a model did not run. Then only the footprints are known."""
 
@@ -56,7 +56,7 @@ class Measurement:
 
 
 class SideBySide:
-    """Each method gives a new `Measurement`.
+    """Measures two models on `engine`. Each method gives a new `Measurement`.
 
     `watch` gets each run's inputs and both results, and then measures the error itself.
     """
@@ -79,7 +79,7 @@ class SideBySide:
         self._before, self._after, self._watch, self._times = before, after, watch, times
 
     def on_generated(self, data: Data, sizes: Mapping[str, int]) -> Measurement:
-        """On one set of inputs: those in `data`, and the rest as a check would make them."""
+        """Measures on one set of inputs: those in `data`, and the rest as a check makes them."""
         options = CheckOptions(data=data, dims=sizes, mapping=self._fixed_shapes())
         with self._measuring() as result:
             with located(self._before.path), progress("Finding inputs"):
@@ -92,7 +92,7 @@ class SideBySide:
         return result
 
     def on(self, samples: Iterable[Feeds]) -> Measurement:
-        """The error over all these inputs of the first model, and the time on the first of them."""
+        """Measures the error over all `samples`, and the time on the first of them."""
         with self._measuring() as result:
             self._run(self._load(self._before), samples, result)
         return result
@@ -109,7 +109,7 @@ class SideBySide:
                 result.failure, result.outputs = error, {}
 
     def _fixed_shapes(self) -> InterfaceMapping:
-        """Both must take the inputs, and the second may have had its sizes fixed."""
+        """Returns the sizes that the second model fixes, since both must take the inputs."""
         ranks = {port.name: len(facts(port.value).shape or ()) for port in self._before.inputs}
         shapes = {port.name: facts(port.value).shape or () for port in self._after.inputs}
         return InterfaceMapping(
@@ -156,7 +156,7 @@ class SideBySide:
             return self._engine(model)
 
     def _for_after(self, feeds: Feeds) -> Feeds:
-        """In the element types that the second model takes."""
+        """Returns the inputs in the element types that the second model takes."""
         for port in self._after.inputs:
             if port.name not in feeds and port.default is None:
                 cause = f"BEFORE has no input '{port.name}', so the two cannot take the same inputs"

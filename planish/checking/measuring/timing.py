@@ -12,7 +12,7 @@ Timer: TypeAlias = Callable[[float], Sequence[float]]
 """Runs a model for about this many seconds, but at least once, and gives the time of each run."""
 
 _TURN, _BUDGET = 0.01, 3.0
-"""In seconds: one model's turn, and all rounds but the fewest."""
+"""The seconds of one model's turn, and the most seconds for rounds past the fewest."""
 _FEWEST_ROUNDS, _MOST_ROUNDS = 5, 31
 _STEADY = 1.03
 """Once the middle half of the ratios is within this factor, more rounds would tell nothing."""
@@ -24,7 +24,7 @@ class Timing:
     after: float
     """The seconds of a run, in the round whose ratio is the median."""
     ratio_range: tuple[float, float]
-    """Of `after / before`, over the middle half of the rounds."""
+    """The range of `after / before` over the middle half of the rounds."""
     rounds: int
 
     @property
