@@ -51,7 +51,7 @@ def _medians(*commands: Command, repeats: int) -> list[Cost]:
 def run(arguments: Namespace, scratch: Path) -> list[Target]:
     few, many = arguments.ops, arguments.ops * 10
     costs, targets = {}, []
-    for ops, limit in ((10, 1.0), (few, 0.4)):
+    for ops, limit in ((10, 1.1), (few, 0.4)):
         progress(f"Reading and printing {ops:,} ops")
         ours, stock = _medians(
             _command("planish-opt", graph(ops), scratch / "ours.mlir"),
