@@ -30,7 +30,7 @@ _MOST_USES = 64
 """Bounds the work for a value that indexes many tables, or reaches one by many paths."""
 
 
-class Table(NamedTuple):
+class IndexedTable(NamedTuple):
     """An input `x` is an index `factor * x + offset`, with the offset from `low` to `high`."""
 
     size: Dim
@@ -41,7 +41,7 @@ class Table(NamedTuple):
 
 @dataclass
 class Role:
-    tables: list[Table] = field(default_factory=list)
+    tables: list[IndexedTable] = field(default_factory=list)
     is_mask: bool = False
     may_be_mask: bool = False
     """It is used as masks are, but other numbers are also worth a trial."""
@@ -53,27 +53,27 @@ class Role:
     """It may be a size, a count or an axis, and so has to stay small."""
 
 
-class _Affine(NamedTuple):
+class _ScaleAndShift(NamedTuple):
     """`factor * x + offset`, with the offset from `low` to `high`."""
 
     factor: float = 1
     low: float = 0
     high: float = 0
 
-    def after(self, first: "_Affine") -> "_Affine":
+    def after(self, first: "_ScaleAndShift") -> "_ScaleAndShift":
         low, high = sorted((self.factor * first.low, self.factor * first.high))
-        return _Affine(self.factor * first.factor, low + self.low, high + self.high)
+        return _ScaleAndShift(self.factor * first.factor, low + self.low, high + self.high)
 
 
-class _Use(NamedTuple):
+class _InputUse(NamedTuple):
     """How a value's elements are used, further on in the graph."""
 
     kind: Literal["control", "divisor", "length", "index", "penalty", "flag"]
     table_size: Dim = 0
-    affine: _Affine | None = None
+    affine: _ScaleAndShift | None = None
     """What happens to them on the way, where that matters."""
 
-    def after(self, step: _Affine) -> "_Use":
+    def after(self, step: _ScaleAndShift) -> "_InputUse":
         return self if self.affine is None else self._replace(affine=self.affine.after(step))
 
 
@@ -81,8 +81,8 @@ def roles_of(
     function: FuncOp, ports: Sequence[Port], *, sizes_depend_on_data: bool
 ) -> dict[str, Role]:
     """One sweep forward and one back, however many inputs share a path."""
-    uses: dict[SSAValue, dict[_Use, None]] = {port.value: {} for port in ports}
-    steps: list[tuple[SSAValue, OpResult, _Affine]] = []
+    uses: dict[SSAValue, dict[_InputUse, None]] = {port.value: {} for port in ports}
+    steps: list[tuple[SSAValue, OpResult, _ScaleAndShift]] = []
     for op in walk(function):
         if not isinstance(op, NnOp):
             continue
@@ -101,17 +101,19 @@ def roles_of(
     return {port.name: _role(port, uses[port.value], sizes_depend_on_data) for port in ports}
 
 
-def _role(port: Port, uses: Iterable[_Use], sizes_depend_on_data: bool) -> Role:
+def _role(port: Port, uses: Iterable[_InputUse], sizes_depend_on_data: bool) -> Role:
     role, tensor = Role(), facts(port.value)
     for kind, table_size, affine in uses:
-        factor, low, high = affine or _Affine()
+        factor, low, high = affine or _ScaleAndShift()
         role.is_control |= kind == "control"
         role.is_divisor |= kind == "divisor"
         role.is_length |= kind == "length"
         role.is_mask |= kind == "penalty" and factor == -low == -high
-        role.may_be_mask |= kind == "flag" and affine == _Affine() and not tensor.dtype.is_float
+        role.may_be_mask |= (
+            kind == "flag" and affine == _ScaleAndShift() and not tensor.dtype.is_float
+        )
         if kind == "index" and factor >= 1 and math.isfinite(factor + low + high):
-            role.tables.append(Table(table_size, int(factor), int(low), int(high)))
+            role.tables.append(IndexedTable(table_size, int(factor), int(low), int(high)))
     rank = 2 if tensor.shape is None else tensor.rank
     is_setting = tensor.dtype.is_float and isinstance(size := _size(tensor), int) and size <= 4
     role.is_mask |= rank > 0 and bool(_MASK.search(port.name))
@@ -126,25 +128,25 @@ def _size(tensor: Tensor) -> Dim | None:
     return None if tensor.shape is None else tensor.size
 
 
-def _direct_uses(op: NnOp, index: int, value: SSAValue) -> Iterator[_Use]:
+def _direct_uses(op: NnOp, index: int, value: SSAValue) -> Iterator[_InputUse]:
     other = op.operands[1 - index] if len(op.operands) == 2 and index < 2 else value
     if not op.slot(index).tied:
-        yield _Use("control")
+        yield _InputUse("control")
     if getattr(op, "index", None) is value:
-        yield from (_Use("index", size, _Affine()) for size in _table_sizes(op))
+        yield from (_InputUse("index", size, _ScaleAndShift()) for size in _table_sizes(op))
     elif isinstance(op, nn.Divide | nn.FloorMod | nn.Fmod) and index == 1:
-        yield _Use("divisor")
+        yield _InputUse("divisor")
     elif getattr(op, "lengths", None) is value or (
         isinstance(op, _ORDERINGS) and holds_a_range(other, however_moved=True)
     ):
-        yield _Use("length")
+        yield _InputUse("length")
     else:
         if isinstance(op, nn.Multiply) and abs(facts(other).item or 0) >= SCORE_LIMIT:
-            yield _Use("penalty", affine=_Affine())
+            yield _InputUse("penalty", affine=_ScaleAndShift())
         is_tested = isinstance(op, nn.Equality) and facts(other).item in (0, 1)
         weighs = isinstance(op, nn.Multiply) and facts(other).dtype.is_float
         if is_tested or (weighs and facts(other).weights is None) or facts(value).dtype is BOOL:
-            yield _Use("flag", affine=_Affine())
+            yield _InputUse("flag", affine=_ScaleAndShift())
 
 
 def _table_sizes(op: NnOp) -> tuple[Dim, ...]:
@@ -168,18 +170,18 @@ def _forwards(op: NnOp, index: int) -> bool:
     return op.slot(index).tied and (op.moves_data or isinstance(op, nn.Where))
 
 
-def _step(op: NnOp, index: int) -> _Affine | None:
+def _step(op: NnOp, index: int) -> _ScaleAndShift | None:
     """What the op does to the elements of this operand, if it only moves, scales or shifts them."""
     if _forwards(op, index):
-        return _Affine()
+        return _ScaleAndShift()
     if not isinstance(op, nn.Add | nn.Subtract | nn.Multiply) or not (span := _constant_span(op)):
         return None
     least, most = span
     if isinstance(op, nn.Add):
-        return _Affine(1, least, most)
+        return _ScaleAndShift(1, least, most)
     if isinstance(op, nn.Multiply):
-        return _Affine(most) if least == most else None
-    return _Affine(1, -most, -least) if index == 0 else _Affine(-1, least, most)
+        return _ScaleAndShift(most) if least == most else None
+    return _ScaleAndShift(1, -most, -least) if index == 0 else _ScaleAndShift(-1, least, most)
 
 
 def _constant_span(op: Operation) -> Interval | None:

@@ -22,9 +22,9 @@ from planish.support.errors import PlanishError
 from planish.transforms.legalize.illegal_ops import IllegalOp, LegalizationError
 from planish.transforms.precision.constants import Constants
 from planish.transforms.precision.hidden_rows import with_even_rows
-from planish.transforms.precision.masks import Mask, find_masks, mask_value
+from planish.transforms.precision.masks import ClampedMask, find_masks, mask_value
 from planish.transforms.precision.needs_fp32 import needs_fp32
-from planish.transforms.precision.ranges import HEADROOM, Peaks, measure_peaks
+from planish.transforms.precision.peaks import HEADROOM, Peaks, measure_peaks
 from planish.transforms.precision.without_fp32 import misfits
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
@@ -37,13 +37,13 @@ _MOST_LISTED = 10
 
 
 @dataclass
-class Conversion:
+class PrecisionPlan:
     """What the rules of one run share."""
 
     to: DType
     constants: Constants
     needs_fp32: set[NnOp]
-    mask_of: dict[NnOp, Mask]
+    mask_of: dict[NnOp, ClampedMask]
     """For each op that a clamped mask flows through."""
     clamped: dict[str, None] = field(default_factory=dict)
     kept: Counter[str] = field(default_factory=Counter)
@@ -96,7 +96,7 @@ def _clamped(largest: float, limit: float, data: Array) -> Array:
 
 
 class Converting(Rule):
-    conversion: Conversion
+    conversion: PrecisionPlan
     respects_target = False
     rewrites_pinned = True
 
@@ -229,7 +229,7 @@ class ConvertPrecision(Pass):
             run.say(module, Diagnostic("warning", message))
         return changed
 
-    def _plan(self, ops: list[NnOp], to: DType, peaks: Peaks, target: Target) -> Conversion:
+    def _plan(self, ops: list[NnOp], to: DType, peaks: Peaks, target: Target) -> PrecisionPlan:
         constants = Constants(to)
         _require_outputs_to_fit(ops, to, constants, peaks)
         masks = [
@@ -247,7 +247,7 @@ class ConvertPrecision(Pass):
         if found or target.holds(F32):
             kept = needs_fp32(ops, to, constants, masks, peaks)
         clamped = (mask for mask in masks if mask.ops.isdisjoint(kept))
-        return Conversion(to, constants, kept, {op: mask for mask in clamped for op in mask.ops})
+        return PrecisionPlan(to, constants, kept, {op: mask for mask in clamped for op in mask.ops})
 
 
 def _measure(module: ModuleOp, ops: list[NnOp], run: Run) -> tuple[Peaks, str | None]:
@@ -281,7 +281,7 @@ def float_type(name: str) -> DType:
     return to
 
 
-def _report(conversion: Conversion, target: Target) -> list[str]:
+def _report(conversion: PrecisionPlan, target: Target) -> list[str]:
     def counted(ops: Counter[str]) -> str:
         return ", ".join(f"{count} {name}" for name, count in ops.most_common())
 

@@ -46,7 +46,7 @@ class Masked:
 
 
 @dataclass(eq=False)
-class Mask:
+class ClampedMask:
     """The ops that some huge constants flow through. They take 16 bits all together, or none."""
 
     ops: set[NnOp] = field(default_factory=set)
@@ -63,7 +63,7 @@ class Mask:
         return [value for op in ops for value in op.operands if value not in self.values]
 
 
-def find_masks(ops: Iterable[NnOp], constants: Constants) -> list[Mask]:
+def find_masks(ops: Iterable[NnOp], constants: Constants) -> list[ClampedMask]:
     """The masks among `ops`, which are in order."""
     finder = _Finder(constants)
     for op in ops:
@@ -80,7 +80,7 @@ def _inputs_are_switches(value: SSAValue, ranges: Ranges) -> Interval | None:
 
 class _Finder:
     def __init__(self, constants: Constants) -> None:
-        self.mask_of: dict[Operation, Mask] = {}
+        self.mask_of: dict[Operation, ClampedMask] = {}
         self._constants, self._levels = constants, level_analysis(_inputs_are_switches)
         self._masked: dict[SSAValue, Masked] = {}
         self._infinite: set[SSAValue] = set()
@@ -110,11 +110,11 @@ class _Finder:
         elif not _only_tests(op, given):
             mask.is_shown = False
 
-    def _joined(self, op: NnOp, computed: list[SSAValue]) -> Mask:
+    def _joined(self, op: NnOp, computed: list[SSAValue]) -> ClampedMask:
         """One mask for `op` and the ops before it."""
         sources = (value.owner for value in computed if isinstance(value.owner, Operation))
         before = dict.fromkeys(self.mask_of[source] for source in sources)
-        mask, *others = sorted(before, key=lambda each: -len(each.ops)) or [Mask()]
+        mask, *others = sorted(before, key=lambda each: -len(each.ops)) or [ClampedMask()]
         for other in others:
             mask.ops |= other.ops
             mask.values |= other.values

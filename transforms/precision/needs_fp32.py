@@ -15,8 +15,8 @@ from planish.dialects.interfaces import (
 )
 from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants, reaches_a_pole
-from planish.transforms.precision.masks import Mask
-from planish.transforms.precision.ranges import HEADROOM, Peaks
+from planish.transforms.precision.masks import ClampedMask
+from planish.transforms.precision.peaks import HEADROOM, Peaks
 
 _NORMALIZATIONS = (nn.ChannelNormalization, nn.TrailingNormalization)
 
@@ -36,7 +36,7 @@ class _Reach(IntEnum):
 
 
 def needs_fp32(
-    ops: list[NnOp], to: DType, constants: Constants, masks: list[Mask], peaks: Peaks
+    ops: list[NnOp], to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
 ) -> set[NnOp]:
     """Those of `ops`, which are in order, that must keep their floats as they are.
 
@@ -57,7 +57,9 @@ def _is(op: NnOp, quality: HalfPrecision) -> bool:
 
 
 class _Analysis:
-    def __init__(self, to: DType, constants: Constants, masks: list[Mask], peaks: Peaks) -> None:
+    def __init__(
+        self, to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
+    ) -> None:
         self._is_half, self._constants, self._peaks = to.bits == 16, constants, peaks
         self._mask_ops = {op for mask in masks for op in mask.ops}
         self._masked = {value for mask in masks for value in mask.values}

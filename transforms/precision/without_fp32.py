@@ -11,16 +11,16 @@ from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants, reaches_a_pole
-from planish.transforms.precision.masks import Mask
+from planish.transforms.precision.masks import ClampedMask
 from planish.transforms.precision.needs_fp32 import measured_peak
-from planish.transforms.precision.ranges import Peaks
+from planish.transforms.precision.peaks import Peaks
 
 _FEWEST_STEPS = 16
 """A subnormal number of fewer steps than this is rounded by more than 3%."""
 
 
 def misfits(
-    ops: list[NnOp], to: DType, constants: Constants, masks: list[Mask], peaks: Peaks
+    ops: list[NnOp], to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
 ) -> Iterator[tuple[NnOp, str]]:
     """Each op that holds or computes a number which `to` cannot hold, and why."""
     mask_ops = {op for mask in masks for op in mask.ops}

@@ -19,9 +19,9 @@ from planish.dialects.inference import facts
 from planish.dialects.interfaces import ZERO
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
-from planish.transforms.surgery.cache.padding import Padding
+from planish.transforms.surgery.cache.padding import PaddingReading
 from planish.transforms.surgery.cache.refusals import cannot_follow, mixes_positions, refusal
-from planish.transforms.surgery.cache.text import Text
+from planish.transforms.surgery.cache.text import TextFlow
 from planish.transforms.surgery.cache.visibility import Pair, Token, Visibility
 from planish.transforms.toolkit.reshape import reshape_sources
 
@@ -46,7 +46,7 @@ class _Claim:
 class Causality:
     """Real tokens must not depend on later ones. Padding may, where it has no key to attend to."""
 
-    def __init__(self, text: Text, padding: Padding) -> None:
+    def __init__(self, text: TextFlow, padding: PaddingReading) -> None:
         self._text, self._visibility = text, Visibility(text, padding.tokens)
         self._real = [token for token in padding.tokens if padding.is_real(token)]
         self._padding = [token for token in padding.tokens if not padding.is_real(token)]

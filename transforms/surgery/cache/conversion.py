@@ -21,9 +21,9 @@ from planish.transforms.surgery.cache.padding import readings
 from planish.transforms.surgery.cache.plan import Need, Planner, Task
 from planish.transforms.surgery.cache.preparation import prepare
 from planish.transforms.surgery.cache.refusals import cannot_follow, refusal
-from planish.transforms.surgery.cache.step import Step
+from planish.transforms.surgery.cache.step import DecodingStep
 from planish.transforms.surgery.cache.text import (
-    Text,
+    TextFlow,
     as_declared,
     assume_a_token,
     plain,
@@ -36,7 +36,7 @@ def add_cache(interface: Interface, options: Options) -> None:
     refuse_cached(interface)
     assume_a_token(interface)
     prepare(interface, options)
-    text, ops = Text.of(interface), list(interface.block.ops)[:-1]
+    text, ops = TextFlow.of(interface), list(interface.block.ops)[:-1]
     outputs = [(port.value, _text_axis(port, text)) for port in interface.outputs]
     layers = attention_layers(ops, text)
     cached = {each.value: Axis(each.length_axis) for layer in layers for each in layer}
@@ -50,7 +50,7 @@ def add_cache(interface: Interface, options: Options) -> None:
     _replace_graph(interface, text, layers, tasks, outputs)
 
 
-def _text_axis(port: Port, text: Text) -> Axis | None:
+def _text_axis(port: Port, text: TextFlow) -> Axis | None:
     tensor = facts(port.value)
     if port.value in text.on_text and not text.is_known(tensor.shape):
         raise cannot_follow(text.first_of_unknown_size(port.value))
@@ -64,7 +64,7 @@ def _text_axis(port: Port, text: Text) -> Axis | None:
 
 
 def _show_causality(
-    interface: Interface, text: Text, ops: list[Operation], values: list[tuple[SSAValue, Axis]]
+    interface: Interface, text: TextFlow, ops: list[Operation], values: list[tuple[SSAValue, Axis]]
 ) -> Mapping[str, int]:
     """Gives the masks that mark padding, with what each holds at a real token."""
     errors = []
@@ -78,7 +78,7 @@ def _show_causality(
     raise errors[0]
 
 
-def _sequence_ports(interface: Interface, text: Text, real: Mapping[str, int]) -> SequencePorts:
+def _sequence_ports(interface: Interface, text: TextFlow, real: Mapping[str, int]) -> SequencePorts:
     shapes = {p.name: facts(p.value).shape or () for p in (*interface.inputs, *interface.outputs)}
     axes, batch_axes = (
         {name: shape.index(size) for name, shape in shapes.items() if size in shape}
@@ -90,7 +90,7 @@ def _sequence_ports(interface: Interface, text: Text, real: Mapping[str, int]) -
 
 def _replace_graph(
     interface: Interface,
-    text: Text,
+    text: TextFlow,
     layers: list[tuple[Cached, Cached]],
     tasks: list[Task],
     outputs: list[Need],
@@ -105,7 +105,7 @@ def _replace_graph(
     if past in text.known_sizes:
         raise refusal(f"the model has a dimension '{PAST_LENGTH}' already; rename it with --dim")
     pasts = _add_inputs(interface, text, layers, past)
-    step = Step(text, past, block.args, {port.value: cached for port, cached in pasts})
+    step = DecodingStep(text, past, block.args, {port.value: cached for port, cached in pasts})
     with drafting() as made:
         for task in tasks:
             step.carry_out(task)
@@ -123,7 +123,7 @@ def _replace_graph(
 
 
 def _add_inputs(
-    interface: Interface, text: Text, layers: list[tuple[Cached, Cached]], past: Expr
+    interface: Interface, text: TextFlow, layers: list[tuple[Cached, Cached]], past: Expr
 ) -> list[tuple[Port, Cached]]:
     for port in interface.inputs:
         tensor = as_declared(port.value)

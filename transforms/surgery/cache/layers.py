@@ -12,7 +12,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.scores import scaling
 from planish.transforms.surgery.cache.refusals import cannot_follow
-from planish.transforms.surgery.cache.text import Text
+from planish.transforms.surgery.cache.text import TextFlow
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Cached:
         return batch, heads, length, depth
 
 
-def attention_layers(ops: Iterable[Operation], text: Text) -> list[tuple[Cached, Cached]]:
+def attention_layers(ops: Iterable[Operation], text: TextFlow) -> list[tuple[Cached, Cached]]:
     """The keys and the values of each, in order. Layers that share both are listed once."""
     found = (_operands(op, text) for op in ops)
     layers = (tuple(_before_repeats(each) for each in pair) for pair in found if pair)
     return [(keys, values) for keys, values in dict.fromkeys(layers)]
 
 
-def _operands(op: Operation, text: Text) -> tuple[Cached, Cached] | None:
+def _operands(op: Operation, text: TextFlow) -> tuple[Cached, Cached] | None:
     if not isinstance(op, nn.Attention | nn.BatchedProduct):
         return None
     if not all(facts(x).shape for x in op.operands[:3]) or op.operands[1] not in text.on_tokens:
@@ -61,7 +61,7 @@ def _operands(op: Operation, text: Text) -> tuple[Cached, Cached] | None:
     return (keys, Cached(op.rhs, right[-2], right[-1])) if keys else None
 
 
-def _keys_behind(weights: SSAValue, axis: Axis, text: Text) -> Cached | None:
+def _keys_behind(weights: SSAValue, axis: Axis, text: TextFlow) -> Cached | None:
     """The operand of the product that gives the scores their axis of keys."""
     found, seen = [(weights, axis)], {weights}
     for value, keys in found:

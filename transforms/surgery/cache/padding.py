@@ -19,7 +19,7 @@ _MOST_MASKS = 4
 
 
 @dataclass(frozen=True)
-class Padding:
+class PaddingReading:
     """One reading of the masks."""
 
     masks: Sequence[Port]
@@ -44,14 +44,14 @@ class Padding:
         return all(map(is_named_as_padding, self.real))
 
 
-def readings(inputs: Sequence[Port], values: Sequence[SSAValue]) -> Iterator[Padding]:
+def readings(inputs: Sequence[Port], values: Sequence[SSAValue]) -> Iterator[PaddingReading]:
     """Of the masks with these values, the likeliest first."""
     masks = [port for port in inputs if port.value in values]
     if len(masks) > _MOST_MASKS:
         raise refusal(f"the model has {len(masks)} masks, and the limit is {_MOST_MASKS}")
     for choice in product(*map(_meanings, masks)):
         pairs = zip(masks, choice, strict=True)
-        yield Padding(masks, {mask.name: real for mask, real in pairs if real is not None})
+        yield PaddingReading(masks, {mask.name: real for mask, real in pairs if real is not None})
 
 
 def _meanings(mask: Port) -> tuple[int | None, ...]:

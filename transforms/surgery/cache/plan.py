@@ -13,7 +13,7 @@ from planish.dialects import dims, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.surgery.cache.refusals import cannot_follow, mixes_positions
-from planish.transforms.surgery.cache.text import Text
+from planish.transforms.surgery.cache.text import TextFlow
 from planish.transforms.toolkit.subsets import spells_its_shape
 
 Need: TypeAlias = tuple[SSAValue, Axis | None]
@@ -42,7 +42,7 @@ class Task:
 class Planner:
     """`cached` gives the axis of each value that the cache holds."""
 
-    def __init__(self, text: Text, cached: Mapping[SSAValue, Axis]) -> None:
+    def __init__(self, text: TextFlow, cached: Mapping[SSAValue, Axis]) -> None:
         self._text, self._cached = text, cached
         self._needs = defaultdict[SSAValue, dict[Axis | None, Operation | None]](dict)
         """Each with the op that reads all the tokens, if that is why."""

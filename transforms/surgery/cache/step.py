@@ -22,18 +22,22 @@ from planish.transforms.rules.layout.composing import transposed
 from planish.transforms.surgery.cache.layers import Cached
 from planish.transforms.surgery.cache.plan import How, Need, Task
 from planish.transforms.surgery.cache.refusals import cannot_follow
-from planish.transforms.surgery.cache.text import Text, plain
+from planish.transforms.surgery.cache.text import TextFlow, plain
 from planish.transforms.toolkit.build import TO_THE_END, sliced
 from planish.transforms.toolkit.reshape import reshaped, reshaped_in_one_op
 from planish.transforms.toolkit.sizes import shape_value
 from planish.transforms.toolkit.subsets import rebuilt, spells_its_shape
 
 
-class Step:
+class DecodingStep:
     """The length's name means the whole text in the old values' facts, and its new part here."""
 
     def __init__(
-        self, text: Text, past: Expr, inputs: Sequence[SSAValue], pasts: Mapping[SSAValue, Cached]
+        self,
+        text: TextFlow,
+        past: Expr,
+        inputs: Sequence[SSAValue],
+        pasts: Mapping[SSAValue, Cached],
     ) -> None:
         self._text, self._past, self._inputs, self._pasts = text, past, inputs, pasts
         self._new = cast(Expr, plain(text.length))

@@ -87,7 +87,7 @@ def as_declared(value: SSAValue) -> Tensor:
 
 
 @dataclass
-class Text:
+class TextFlow:
     length: Expr
     """As `assume_a_token` spells it."""
     batch: Dim
@@ -102,7 +102,7 @@ class Text:
     """Those, and the ones that follow from the sizes of either."""
 
     @staticmethod
-    def of(interface: Interface) -> "Text":
+    def of(interface: Interface) -> "TextFlow":
         tokens = token_input(interface)
         sizes = facts(tokens.value).dims[:2]
         attended = {_attended_length(op) for op in interface.block.ops}
@@ -114,7 +114,7 @@ class Text:
             raise refusal(f"{cause}; export the model with a dynamic one")
         shapes = (facts(port.value).shape or () for port in interface.inputs)
         known = {symbol for shape in shapes for size in shape for symbol in dims.symbols(size)}
-        text = Text(length, next((size for size in sizes if size != length), 1), known)
+        text = TextFlow(length, next((size for size in sizes if size != length), 1), known)
         for port in interface.inputs:
             text._add_input(port, is_tokens=port is tokens)
         for op in interface.block.ops:

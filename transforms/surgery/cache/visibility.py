@@ -26,7 +26,7 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import UNBOUNDED, ZERO, ZERO_TO_ONE, Interval, hull
 from planish.dialects.op import NnOp
-from planish.transforms.surgery.cache.text import Text
+from planish.transforms.surgery.cache.text import TextFlow
 
 _LARGEST_BIAS = 1e6
 """A constant that differs from key to key may reach this, as ALiBi's does over a long text."""
@@ -53,7 +53,7 @@ class Pair(Diagonals):
 class Visibility(DiagonalRanges[Pair]):
     """Shows which keys a query sees. `tokens` lists all that the masks may hold together."""
 
-    def __init__(self, text: Text, tokens: Sequence[Token]) -> None:
+    def __init__(self, text: TextFlow, tokens: Sequence[Token]) -> None:
         super().__init__()
         self._text, self._tokens = text, tokens
 

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from planish import optimize, quantize
-from planish.transforms.surgery.cache.step import Step
+from planish.transforms.surgery.cache.step import DecodingStep
 from tests.transforms.surgery.cache.models import (
     PADDED,
     assert_same_in_steps,
@@ -109,7 +109,7 @@ def test_the_check_finds_positions_that_do_not_move_on(planish, tmp_path, monkey
         count = nn.ShapeOf(self._inputs[0], start=1)
         return nn.Slice(whole, [0], count, [axis.index]).result
 
-    monkeypatch.setattr(Step, "_new_part", from_the_start)
+    monkeypatch.setattr(DecodingStep, "_new_part", from_the_start)
     onnx.save(decoder(), source := tmp_path / "in.onnx")
     result = planish("optimize", source, tmp_path / "out.onnx", "--kv-cache", "--check", status=1)
     assert (

@@ -22,7 +22,7 @@ from planish.transforms.rules.fusion.attention.batches import (
 from planish.transforms.rules.fusion.attention.near_misses import interruption
 from planish.transforms.rules.fusion.attention.scores import (
     AttentionWeights,
-    Mask,
+    MaskTerm,
     Scores,
     read_weights,
     scaling,
@@ -161,7 +161,9 @@ def _masking(
     return _Masking(mask if has_nan_guard else masks.keeping_nan(mask))
 
 
-def _applied(part: Mask, mask: SSAValue | None, leading: Shape, filling: float | None) -> SSAValue:
+def _applied(
+    part: MaskTerm, mask: SSAValue | None, leading: Shape, filling: float | None
+) -> SSAValue:
     """`part` applied to the masks before it, in place of the scores."""
     dtype, value = facts(part.scores).dtype, regrouped_mask(part.value, part.scores, leading)
     if filling is None:

@@ -21,7 +21,7 @@ def _times(a: Pattern, b: Pattern) -> Pattern:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _LastAxisSlice:
     """`whole[..., start::step][..., :size]`"""
 
     whole: SSAValue
@@ -30,15 +30,15 @@ class _Part:
     step: Dim = 1
 
 
-def _part(value: SSAValue) -> _Part | None:
+def _part(value: SSAValue) -> _LastAxisSlice | None:
     op, shape = value.owner, facts(value).dims
     if isinstance(op, nn.Split) and facts(op.x).axis(op.axis) == len(shape) - 1:
         earlier = op.results[: op.results.index(value)]
-        return _Part(op.x, sum(facts(part).dims[-1] for part in earlier), shape[-1])
+        return _LastAxisSlice(op.x, sum(facts(part).dims[-1] for part in earlier), shape[-1])
     if isinstance(op, nn.Slice) and (ranges := op.ranges()) and list(ranges) == [len(shape) - 1]:
         start, _, step = ranges[len(shape) - 1]
         first = nn.position(start, facts(op.x).dims[-1])
-        return None if first is None else _Part(op.x, first, shape[-1], step)
+        return None if first is None else _LastAxisSlice(op.x, first, shape[-1], step)
     return None
 
 
@@ -47,7 +47,7 @@ def _halved(first: SSAValue, second: SSAValue) -> SSAValue | None:
     a, b = _part(first), _part(second)
     if a is None or (a.start, a.step) != (0, 1) or not isinstance(a.size, int):
         return None
-    return a.whole if b == _Part(a.whole, a.size, a.size) else None
+    return a.whole if b == _LastAxisSlice(a.whole, a.size, a.size) else None
 
 
 class FuseRotatedHalf(Rule):
@@ -70,7 +70,7 @@ class FuseRotatedHalf(Rule):
         if not is_along_last(turned) or (whole := _halved(first, second)) is None:
             return None
         size = 2 * facts(first).dims[-1]
-        if x is not whole and _part(x) != _Part(whole, 0, size):
+        if x is not whole and _part(x) != _LastAxisSlice(whole, 0, size):
             return None
         return _rotated_by_element(x, cos, sin, size, interleaved=False)
 
@@ -100,7 +100,10 @@ class FuseRotatedNeighbours(Rule):
         if not shape or facts(turned).dims != shape or not is_along_last(stacked):
             return None
         pairs = shape[-1] // 2
-        if (_part(first), _part(second)) != (_Part(x, 0, pairs, 2), _Part(x, 1, pairs, 2)):
+        if (_part(first), _part(second)) != (
+            _LastAxisSlice(x, 0, pairs, 2),
+            _LastAxisSlice(x, 1, pairs, 2),
+        ):
             return None
         if any(facts(value).dims[-1] != 1 for value in stacked.values):
             return None
@@ -188,7 +191,9 @@ class AbsorbUnrotatedPart(Rule):
             return None
         if front is None or (front.start, front.step) != (0, 1) or not isinstance(front.size, int):
             return None
-        if _part(rest) != _Part(front.whole, front.size, facts(front.whole).dims[-1] - front.size):
+        if _part(rest) != _LastAxisSlice(
+            front.whole, front.size, facts(front.whole).dims[-1] - front.size
+        ):
             return None
         size, whole = rotary.rotary_embedding_dim or front.size, front.whole
         if rotary.x is not x:

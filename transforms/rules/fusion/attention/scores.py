@@ -15,7 +15,7 @@ _DEPTH = 12
 
 
 @dataclass(frozen=True)
-class Mask:
+class MaskTerm:
     """`op` adds `value` to `scores`; or, if it has a `filling`, `value` says where that goes."""
 
     op: Operation
@@ -32,7 +32,7 @@ class Scores:
     ops: tuple[Operation, ...]
     scale: float = 1.0
     softcap: float = 0.0
-    masks: tuple[Mask, ...] = ()
+    masks: tuple[MaskTerm, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,11 @@ def _after(op: Operation, operand: SSAValue, inner: Scores) -> Scores | None:
     other = op.operands[-2 if op.operands[-1] is operand and len(op.operands) > 1 else -1]
     match op:
         case nn.Add() if other is not operand:
-            return replace(inner, masks=(*inner.masks, Mask(op, operand, other)))
+            return replace(inner, masks=(*inner.masks, MaskTerm(op, operand, other)))
         case nn.Where() if (filling := number(other, op)) is not None:
-            return replace(inner, masks=(*inner.masks, Mask(op, operand, op.condition, filling)))
+            return replace(
+                inner, masks=(*inner.masks, MaskTerm(op, operand, op.condition, filling))
+            )
         case nn.Cast() if op.to.is_float and op.to.bits >= facts(inner.product.result).dtype.bits:
             return inner
         case nn.Tanh() if not inner.masks and not inner.softcap:
