@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, widened
@@ -142,6 +143,9 @@ class MaxPool(Pool):
         """ONNX Runtime starts each window at the lowest finite number, and skips NaN."""
         is_covered = reduce(np.logical_or, self.taps(np.ones(x.shape, bool), False))
         return why_not_finite(x) if is_covered.all() else "a window holds only padding"
+
+    def element_sources(self) -> Sequence[SSAValue | float] | None:
+        return (self.x,) if self.result_count == 1 else None
 
     def value_range(self, ranges: Ranges) -> list[Interval]:
         last = min(ranges.most_elements(self.x), dims.LARGEST_SIZE)

@@ -79,8 +79,9 @@ class DiagonalRanges(Generic[Elements]):
         tensor, op = facts(matrix.value), matrix.value.owner
         if is_constant(matrix.value):
             return _of_constant(matrix, at.ahead)
-        is_followed = isinstance(op, NnOp) and not op.is_random and tensor.shape is not None
-        found = self.of_op(op, matrix, at) if is_followed and isinstance(op, NnOp) else None
+        found = None
+        if isinstance(op, NnOp) and not op.is_random and tensor.shape is not None:
+            found = self.of_op(op, matrix, at)
         return found or (ZERO_TO_ONE if tensor.dtype is BOOL else UNBOUNDED)
 
     def of_op(self, op: NnOp, matrix: Matrix, at: Elements) -> Interval | None:

@@ -1,4 +1,4 @@
-"""For rules that must know what a value is computed from."""
+"""Finds what a value is computed from."""
 
 from collections.abc import Iterable
 

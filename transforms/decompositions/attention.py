@@ -77,7 +77,7 @@ class AttentionToProducts(Decomposition):
 
 
 def _scaled(queries: Value, scale: float | None) -> Value:
-    """Before the product, which could overflow 16 bits."""
+    """Scales the queries before their product with the keys, which could overflow 16 bits."""
     if scale is not None:
         return times(queries, scale)
     if isinstance(depth := tensor(queries).dims[3], int):
@@ -163,7 +163,8 @@ class RotaryToProducts(Decomposition):
             a, b = sliced(x, 3, 0, end // 2), sliced(x, 3, end // 2, end)
         first = nn.Subtract(nn.Multiply(a, cos), nn.Multiply(b, sin))
         second = nn.Add(nn.Multiply(a, sin), nn.Multiply(b, cos))
-        result: Value = nn.Concat(first, second, *[sliced(x, 3, end)] * (end < depth), axis=3)
+        unrotated = [sliced(x, 3, end)] if end < depth else []
+        result: Value = nn.Concat(first, second, *unrotated, axis=3)
         if op.interleaved:
             order = np.arange(end).reshape(2, -1).T.ravel()
             result = nn.Gather(result, np.append(order, np.arange(end, depth)), axis=3)

@@ -20,7 +20,7 @@ from planish.transforms.toolkit.sizes import function_inputs, shape_value
 
 
 def unequal_axes(op: nn.Concat, value: Value) -> list[int]:
-    """Where an operand's size is not spelled as the result's, nor cut to that."""
+    """Returns the axes where an operand's size is not spelled as the result's, nor cut to that."""
     own, wanted, joined = tensor(value).dims, tensor(op).dims, tensor(op).axis(op.axis)
     source = value if isinstance(value, nn.Slice) else getattr(value, "owner", None)
     cuts = (source.ranges() or {}) if isinstance(source, nn.Slice) else {}

@@ -20,7 +20,7 @@ class Constants:
         self._extremes: dict[SSAValue, tuple[float, float]] = {}
 
     def extremes(self, value: SSAValue) -> tuple[float, float]:
-        """Of the finite elements and zero. Both are zero for anything but a float constant."""
+        """Returns the range of a float constant's finite elements and 0, and else two zeros."""
         weights = facts(value).weights
         if weights is None or not weights.dtype.is_float:
             return 0, 0

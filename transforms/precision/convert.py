@@ -44,7 +44,7 @@ class PrecisionPlan:
     constants: Constants
     needs_fp32: set[NnOp]
     mask_of: dict[NnOp, ClampedMask]
-    """For each op that a clamped mask flows through."""
+    """Maps each op that a clamped mask flows through to that mask."""
     clamped: dict[str, None] = field(default_factory=dict)
     kept: Counter[str] = field(default_factory=Counter)
     unsupported: Counter[str] = field(default_factory=Counter)
@@ -76,7 +76,7 @@ class PrecisionPlan:
         return new
 
     def _epsilon(self, value: SSAValue, user: NnOp) -> SSAValue | None:
-        """For a target without 32 bits: an epsilon that may grow must not round to zero."""
+        """Keeps an epsilon that may grow from rounding to zero, on a target without 32 bits."""
         if not self.constants.underflows(value, user):
             return None
         data, smallest = widened(array(value)), float(self.to.limits.smallest_subnormal)
@@ -288,7 +288,7 @@ def _report(conversion: PrecisionPlan, target: Target) -> list[str]:
     to, clamped, lines = conversion.to.name, list(conversion.clamped), []
     if clamped:
         rest = len(clamped) - _MOST_LISTED
-        listed = clamped[:_MOST_LISTED] + [f"and {rest} more"] * (rest > 0)
+        listed = [*clamped[:_MOST_LISTED], f"and {rest} more"] if rest > 0 else clamped
         lines.append("\n  ".join([f"clamped these constants to fit {to}:", *listed]))
     if conversion.kept:
         lines.append(

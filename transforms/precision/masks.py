@@ -22,7 +22,7 @@ from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants
 
 _ABSORBING = 0.9 * ABSORBING
-"""It leaves room for a mask that a factor near 1 has scaled."""
+"""A mask still absorbs scores once a factor near 1 has scaled it."""
 _MOST_SUMMED = 6
 
 
@@ -139,7 +139,7 @@ class _Finder:
         return value in self._infinite or not isinstance(value.owner, Operation)
 
     def _result(self, op: NnOp, given: dict[SSAValue, Masked]) -> Masked | None:
-        """None unless a smaller mask value would hide the same elements of the result."""
+        """Describes the result, if a smaller mask value would hide the same elements of it."""
         if isinstance(op, nn.Add | nn.Subtract):
             return _sum(op, given)
         if isinstance(op, nn.Multiply):

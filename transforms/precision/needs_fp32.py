@@ -26,19 +26,19 @@ class _Reach(IntEnum):
 
     NOWHERE = 0
     USERS = 1
-    """As for a deviation, which may be too small to divide by."""
+    """The users need it, as those of a deviation, which may be too small to divide by."""
     NEXT_LAYER = 2
-    """As for a sum: it may be out of range, and so may the values up to the next layer."""
+    """A sum may be out of range, and so may the values up to the next layer."""
     THROUGH_ONE_LAYER = 3
-    """As for a power that is added to an activation: training keeps the two alike in size."""
+    """A power is added to an activation, and training keeps the two alike in size."""
     THROUGH_LAYERS = 4
-    """As for a power: the layers after it need 32 bits too, until an op makes it small again."""
+    """The layers after a power need 32 bits too, until an op makes it small again."""
 
 
 def needs_fp32(
     ops: list[NnOp], to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
 ) -> set[NnOp]:
-    """Those of `ops`, which are in order, that must keep their floats as they are.
+    """Returns those of `ops`, which are in order, that must keep their floats as they are.
 
     The constants of `masks` count as clamped. A mask stays whole if any of its ops must stay.
     """
@@ -232,7 +232,7 @@ def measured_peak(op: NnOp, peaks: Peaks, masked: Set[SSAValue]) -> float:
 
 
 def _peak_inside(op: NnOp, peaks: Peaks) -> float:
-    """Of the squares and the products that a kernel may hold in the operands' own type."""
+    """Returns the largest square or product that a kernel may hold in the operands' own type."""
     if isinstance(op, nn.Attention):
         return peaks.get(op.query, 0) * peaks.get(op.key, 0)
     if isinstance(op, _NORMALIZATIONS) and not isinstance(op, nn.BatchNormalization):

@@ -1,4 +1,4 @@
-"""For a target without float32, where no op can stay wide: finds what 16 bits would get wrong."""
+"""Finds what 16 bits would get wrong on a target without float32, where no op can stay wide."""
 
 from collections.abc import Iterator
 

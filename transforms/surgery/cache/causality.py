@@ -29,7 +29,7 @@ _SIZE_SLOTS = {nn.Reshape: 1, nn.Broadcast: 1, nn.Tile: 1, nn.Range: 1, nn.Split
 """Operands that say how long the result is, and nothing of its elements."""
 
 _CLOSED = (nn.Opaque, nn.ControlFlow, nn.ShapeOf, nn.Size)
-"""The last two only where a size is not known."""
+"""The proof cannot follow these ops. It meets ShapeOf and Size only where a size is not known."""
 
 _Axes = list[Axis | None]
 
@@ -126,7 +126,7 @@ class Causality:
             case nn.Slice() as cut if self._keeps_a_prefix(cut, axis.index):
                 return own
             case nn.Concat() as join if not any(map(self._text.growing_axes, join.values[:-1])):
-                return own[::-1]
+                return [*nothing[1:], axis]
             case nn.Softmax() as softmax if len(claim.axes) == 2:
                 (rows,) = claim.axes - {axis}
                 scores = Matrix(softmax.x, rows, axis)
@@ -142,7 +142,7 @@ class Causality:
         return (start, step) == (0, 1) or op.x not in self._text.on_contents
 
     def _show_combining(self, op: NnOp, value: SSAValue, keys: Axis, sources: list[_Axes]) -> None:
-        """For an axis of an operand that the result does not have."""
+        """Shows that later tokens do not count along an operand's axis that the result lacks."""
         visibility = self._visibility
         if isinstance(op, nn.Slice) and self._keeps_a_prefix(op, keys.index):
             return
@@ -211,7 +211,7 @@ class Causality:
 
 
 def _keys_of(op: NnOp, index: int, keys: Axis | None, sources: dict[Axis, _Axes]) -> Axis | None:
-    """For the claim on an operand: adding one number along it must do the same to the result."""
+    """Returns the operand's axis along which adding one number does the same to the result."""
     if isinstance(op, nn.Softmax):
         own = Axis(facts(op.x).axis(op.axis))
         return own if own in sources else None
@@ -239,7 +239,7 @@ def _only_shifts(op: NnOp, index: int, keys: _Axes) -> bool:
 
 
 def _is_window_of_a_ramp(op: NnOp, keys: Axis | None) -> bool:
-    """As ALiBi's biases cut from the end of a table: moving the window adds one number to all."""
+    """Whether moving the slice adds one number to all keys, as in a table of ALiBi's biases."""
     if not isinstance(op, nn.Slice) or keys is None or keys.is_merged or not is_constant(op.x):
         return False
     ranges, table = op.ranges(), array(op.x).astype(float)

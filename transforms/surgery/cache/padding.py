@@ -24,7 +24,7 @@ class PaddingReading:
 
     masks: Sequence[Port]
     real: Mapping[str, int]
-    """For those that mark padding: what each holds at a real token."""
+    """What each mask that marks padding holds at a real token."""
 
     @property
     def tokens(self) -> list[Token]:
@@ -45,7 +45,7 @@ class PaddingReading:
 
 
 def readings(inputs: Sequence[Port], values: Sequence[SSAValue]) -> Iterator[PaddingReading]:
-    """Of the masks with these values, the likeliest first."""
+    """Yields each reading of the masks with these values, the likeliest first."""
     masks = [port for port in inputs if port.value in values]
     if len(masks) > _MOST_MASKS:
         raise refusal(f"the model has {len(masks)} masks, and the limit is {_MOST_MASKS}")
@@ -55,6 +55,6 @@ def readings(inputs: Sequence[Port], values: Sequence[SSAValue]) -> Iterator[Pad
 
 
 def _meanings(mask: Port) -> tuple[int | None, ...]:
-    """What it holds at a real token, or None. PyTorch's `key_padding_mask` is false there."""
+    """Lists what a mask may hold at a real token. PyTorch's `key_padding_mask` is false there."""
     reals = (1, 0) if facts(mask.value).dtype is BOOL else (1,)
     return (*reals, None) if is_named_as_padding(mask.name) else (None, *reals)

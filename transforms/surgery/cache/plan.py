@@ -23,7 +23,7 @@ Need: TypeAlias = tuple[SSAValue, Axis | None]
 class How(Enum):
     COMPUTE = auto()
     SLICE = auto()
-    """From the whole value, which needs no token."""
+    """The part is cut from the whole value, which needs no token."""
     JOIN = auto()
     """The new positions are put after the past."""
     MEASURE = auto()
@@ -60,7 +60,7 @@ class Planner:
         return tasks[::-1]
 
     def _tasks_for(self, value: SSAValue) -> list[Task]:
-        """Those that read another form of the same value come first."""
+        """Returns the value's tasks. Those that read another form of it come first."""
         tasks: dict[Axis | None, Task] = {}
         while left := [axis for axis in self._needs[value] if axis not in tasks]:
             axis = left[0]

@@ -71,7 +71,7 @@ def _count_from_the_end(op: Operation) -> bool:
 
 
 def _spell_out(op: nn.Attention) -> None:
-    """With its heads apart, and all that it hides in its mask."""
+    """Rewrites the op so that its heads are apart, and all that it hides is in its mask."""
     with drafting() as made:
         by_head = (split_heads(x, op.kv_num_heads) for x in (op.key, op.value))
         mask = mask_with_window(op) if has_window(op) else op.mask

@@ -43,7 +43,7 @@ class DecodingStep:
         self._new = cast(Expr, plain(text.length))
         self._built: dict[Need, SSAValue] = {}
         self.presents: dict[SSAValue, SSAValue] = {}
-        """For each of `pasts`."""
+        """Maps each value in `pasts` to its present."""
 
     def value(self, need: Need) -> SSAValue:
         return self._built.get(need, need[0])

@@ -77,7 +77,7 @@ def _with(shape: Shape, sizes: Mapping[Expr, Dim]) -> Shape:
 
 
 def plain(size: Dim) -> Dim:
-    """Without the assumption of a token."""
+    """Returns the size without the assumption that the text has a token."""
     return dims.substitute(size, {cast(Expr, dims.maximum(s, 1)): s for s in dims.symbols(size)})
 
 
@@ -88,18 +88,20 @@ def as_declared(value: SSAValue) -> Tensor:
 
 @dataclass
 class TextFlow:
+    """The length of a decoder's text, and the values that depend on the text."""
+
     length: Expr
-    """As `assume_a_token` spells it."""
+    """The length of the text, as `assume_a_token` spells it."""
     batch: Dim
     known_sizes: set[Expr]
-    """Those of the inputs. Any other may depend on the length."""
+    """The sizes of the inputs. Any other may depend on the length."""
     masks: list[SSAValue] = field(default_factory=list)
     on_tokens: set[SSAValue] = field(default_factory=set)
     """The values that follow from an input of which a step gets only the new part."""
     on_contents: set[SSAValue] = field(default_factory=set)
-    """Those, and the ones that follow from a mask."""
+    """The values that follow from the tokens or from a mask."""
     on_text: set[SSAValue] = field(default_factory=set)
-    """Those, and the ones that follow from the sizes of either."""
+    """The values that follow from the tokens, from a mask, or from the sizes of either."""
 
     @staticmethod
     def of(interface: Interface) -> "TextFlow":

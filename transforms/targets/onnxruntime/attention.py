@@ -27,7 +27,7 @@ def with_readable_mask(op: nn.Attention) -> nn.Attention:
 
 
 def changes_hidden_scores(op: NnOp, old_opset: int, new_opset: int) -> bool:
-    """At opsets 23 and 24 it gives the lowest float for them, and not minus infinity."""
+    """Whether hidden scores change: opsets 23 and 24 give the lowest float, not minus infinity."""
     gives_them = isinstance(op, nn.Attention) and len(op.results) > 3 and op.is_causal
     return gives_them and (old_opset in (23, 24)) != (new_opset in (23, 24))
 

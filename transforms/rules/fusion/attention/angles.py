@@ -42,7 +42,7 @@ def by_pair(table: SSAValue, interleaved: bool, depth: int = _DEPTH) -> SSAValue
 
 
 def _transposed_earlier(op: nn.Transpose) -> SSAValue | None:
-    """The same value, with the transpose before the op that it follows."""
+    """Returns the same value, with the transpose before the op that it follows."""
     match source := op.x.owner:
         case nn.Concat():
             parts = {part: op.with_inputs(part) for part in source.values}

@@ -88,7 +88,7 @@ def _emptied_with(start: SSAValue) -> Iterator[SSAValue]:
 
 
 def _users(value: SSAValue) -> Iterator[Operation]:
-    """Those in the same block, since a branch may not run."""
+    """Yields the users in the same block only, since a branch may not run."""
     block = value.owner.parent
     return (use.operation for use in value.uses if use.operation.parent is block)
 

@@ -123,7 +123,7 @@ def _leading_axes(
     value: SSAValue,
     output: nn.BatchedProduct,
 ) -> tuple[Shape, Shape] | Declined:
-    """Those of the queries and of the keys. A product broadcasts any, but attention only heads."""
+    """Returns the queries' and the keys' leading axes. Attention broadcasts only heads."""
     scores = weights.scores
     first, second = (facts(product.result).dims[:-2] for product in (scores.product, output))
     queries, keys = (padded(facts(v).dims[:-2], len(first)) for v in (query, key))

@@ -18,7 +18,7 @@ HEADS_FIRST = (0, 2, 1, 3)
 
 _OPERANDS = (Capture("query"), Capture("key"), Capture("value"))
 _ATTENTION = nn.Attention.of(*_OPERANDS) | nn.Attention.of(*_OPERANDS, anything)
-"""Without a past, whose keys would have to change alike."""
+"""This matches no attention with a past, whose keys would have to change alike."""
 
 
 class TransposeWithoutFlattening(Rule):

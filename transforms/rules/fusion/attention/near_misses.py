@@ -13,7 +13,7 @@ _QUANTIZING = (nn.QuantizeLinear, nn.DequantizeLinear)
 
 
 def interruption(output: nn.BatchedProduct) -> Declined | None:
-    """For a product whose left operand `read_weights` cannot read."""
+    """Says why `read_weights` cannot read the left operand of a product."""
     if facts(output.rhs).weights is not None:
         return None
     after = _path_from(nn.Softmax, output.lhs)
