@@ -16,7 +16,7 @@ from planish.formats import models
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
-from planish.transforms.surgery.preprocessing import PerChannel
+from planish.transforms.surgery.arguments import PerChannel
 
 if TYPE_CHECKING:
     from onnx import ModelProto

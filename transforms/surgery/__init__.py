@@ -11,16 +11,8 @@ from planish.support.options import Section, declare, switch
 from planish.support.parsers import ValueParser
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
-from planish.transforms.surgery import (
-    arguments,
-    cutting,
-    for_target,
-    freezing,
-    output_slices,
-    preprocessing,
-    shapes,
-)
-from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery import arguments, cutting, shapes
+from planish.transforms.surgery.arguments import Named, PerChannel
 from planish.transforms.surgery.interface import Interface, Record
 
 
@@ -28,7 +20,7 @@ def _named(parser: ValueParser, metavar: str, help: str, flags: Sequence[str] = 
     return declare((), parser, Section.SURGERY, help, metavar, flags=flags)
 
 
-def _per_channel(help: str) -> preprocessing.PerChannel | None:
+def _per_channel(help: str) -> PerChannel | None:
     return declare(None, parsers.PER_CHANNEL, Section.SURGERY, help, "[NAME:]A,B,C")
 
 
@@ -59,8 +51,8 @@ class Surgery:
     output_slice: Named = _named(
         parsers.SLICES, "NAME[INDEX]", "keep part of an output, as in 'logits[:, -1]'"
     )
-    mean: preprocessing.PerChannel | None = _per_channel("subtract these from the input's channels")
-    scale: preprocessing.PerChannel | None = _per_channel("then divide its channels by these")
+    mean: PerChannel | None = _per_channel("subtract these from the input's channels")
+    scale: PerChannel | None = _per_channel("then divide its channels by these")
     reverse_channels: bool | Named = declare(
         False,
         parsers.SWITCH_OR_NAMES,
@@ -93,6 +85,8 @@ class Surgery:
     def apply(self, module: ModuleOp, run: Run, options: Options) -> Record:
         if self.is_empty:
             return Record()
+        from planish.transforms.surgery import for_target, output_slices, preprocessing
+
         model = Interface(module, run)
         cut = self._add_cache(model, options) if self.kv_cache else self._resize_and_cut(model)
         output_slices.apply(model, self.output_slice)
@@ -114,6 +108,8 @@ class Surgery:
         return Surgery(inputs=inputs, outputs=outputs, freeze=self.freeze)
 
     def _resize_and_cut(self, model: Interface) -> cutting.Cut:
+        from planish.transforms.surgery import freezing
+
         sizes = shapes.Sizes(model, self.input_shapes, self.dim, self.layout)
         cut = cutting.Cut(model, self.inputs, self.outputs)
         sizes.apply(ends=cut.outputs)  # first, so that the types at the cut have them
@@ -123,7 +119,7 @@ class Surgery:
         return cut
 
     def _add_cache(self, model: Interface, options: Options) -> cutting.Cut:
-        """The length must still be open, so sizes come last."""
+        """Adds the cache while the length is still open, and only then sets the sizes."""
         from planish.transforms.surgery.cache.conversion import add_cache
 
         cut = self.before_cache._resize_and_cut(model)

@@ -10,19 +10,21 @@ from planish.support.errors import PlanishError, nearest
 
 Named: TypeAlias = Mapping[str, Any] | Iterable[str] | str
 """A mapping, or the words that the flag takes."""
+PerChannel: TypeAlias = float | str | Iterable[float | str] | Mapping[str, Any]
+"""One number, or one for each channel; by the input's name where several could be meant."""
 
 _GLOB = re.compile(r"[*?\[]")
 
 
 def pairs(given: Named, separator: str, known: Collection[str]) -> Iterator[tuple[str, Any]]:
-    """The value is None where a word is only a name. A name may still be unknown."""
+    """Yields each name, which may be unknown, with its value or with None for a bare name."""
     if isinstance(given, Mapping):
         yield from given.items()
         return
     for word in [given] if isinstance(given, str) else given:
         cuts = [index for index, character in enumerate(word) if character == separator]
-        end = next((i for i in (len(word), *reversed(cuts)) if word[:i] in known), None)
-        end = end if end is not None else cuts[-1] if cuts else len(word)
+        last = cuts[-1] if cuts else len(word)
+        end = next((i for i in (len(word), *reversed(cuts)) if word[:i] in known), last)
         yield word[:end], word[end + 1 :] if end < len(word) else None
 
 
@@ -70,7 +72,7 @@ def with_globs_expanded(
 
 
 def _readings(word: str, separator: str) -> list[tuple[str, Any]]:
-    """Each way to split `word` into a name and a value, the longest name first."""
+    """Returns each way to split `word` into a name and a value, the longest name first."""
     cuts = [index for index, character in enumerate(word) if character == separator]
     return [(word, None), *((word[:cut], word[cut + 1 :]) for cut in reversed(cuts))]
 
@@ -82,15 +84,16 @@ def unknown(flag: str, what: str, name: str, known: Collection[str]) -> PlanishE
 
 
 def items(text: str) -> list[str]:
-    """The parts of `1,2,3` or `[1, 2, 3]`."""
+    """Returns the parts of `1,2,3` or `[1, 2, 3]`."""
     inner = text.strip().strip("[]()")
     return [part.strip() for part in inner.split(",")] if inner.strip() else []
 
 
 def partition(given: Named, prefix: str) -> tuple[Named, Named]:
-    """The words or entries that do not start with `prefix`, and those that do."""
+    """Returns the words or entries that do not start with `prefix`, and those that do."""
     words = [given] if isinstance(given, str) else list(given)
-    others, own = ([w for w in words if w.startswith(prefix) == side] for side in (False, True))
+    others = [word for word in words if not word.startswith(prefix)]
+    own = [word for word in words if word.startswith(prefix)]
     if isinstance(given, Mapping):
         return {name: given[name] for name in others}, {name: given[name] for name in own}
     return others, own

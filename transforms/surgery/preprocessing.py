@@ -1,8 +1,8 @@
 """`--mean`, `--scale`, `--reverse-channels` and `--layout`, as ordinary ops on an input."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -14,13 +14,10 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import type_of
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
-from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.arguments import Named, PerChannel
 from planish.transforms.surgery.channels import FIRST, TO_OWN_LAYOUT, ChannelAxes, parse_layouts
 from planish.transforms.surgery.for_target import implied_sizes
 from planish.transforms.surgery.interface import Interface
-
-PerChannel: TypeAlias = float | str | Iterable[float | str] | Mapping[str, Any]
-"""One number, or one for each channel; by the input's name where several could be meant."""
 
 
 @dataclass
