@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench runtimes extras
+.PHONY: demo test test-quick lint bench runtimes extras
 
 demo: $(VENV)/.installed
 	@echo "== Before"
@@ -13,6 +13,10 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed
 	$(BIN)/lit -sv tests/filecheck
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-quick: $(VENV)/.installed
+	$(BIN)/lit -sv tests/filecheck
+	$(BIN)/pytest -q -n auto --dist worksteal --quick
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -1,4 +1,6 @@
+import gc
 import io
+import os
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -8,11 +10,30 @@ from hypothesis import settings
 
 from planish.execution.child_process import workspace
 from planish.tools import cli, opt
-from tests.helpers import published
-from tests.helpers.programs import need
+from tests.helpers import programs, published
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Graphs and syntax trees are many long-lived objects, which the collector would scan over and over.
+gc.set_threshold(100_000, 50, 100)
+
+
+def pytest_addoption(parser):
+    what = "leave out the tests that are marked slow, or that need a heavy tool or the network"
+    parser.addoption("--quick", action="store_true", help=what)
+
+
+def pytest_configure(config):
+    if config.getoption("--quick"):
+        programs.is_quick_run = True
+        os.environ["HF_HUB_OFFLINE"] = "1"  # so that a download of a test's own fails
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=[x for x in items if x.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -56,7 +77,7 @@ def planish(capsys, monkeypatch):
 
 @pytest.fixture
 def mlir_opt():
-    program = need("mlir-opt-22", "mlir-opt")
+    program = programs.need("mlir-opt-22", "mlir-opt")
 
     def run(text, *flags):
         return subprocess.run([program, *flags], input=text, capture_output=True, encoding="utf-8")

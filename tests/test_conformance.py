@@ -25,6 +25,8 @@ from planish.formats.onnx.writer import write_model
 from tests.dialects import test_ops as dialect_ops
 from tests.helpers.conformance import assert_close, assert_holds, name_sizes, plain, run_in_runtime
 
+pytestmark = pytest.mark.slow
+
 OTHER_NUMBERS = {
     "averagepool_3d.*pad_is_1_ceil_mode_is_True": "unlike runtimes, it counts past the padding",
     "attention_4d_causal_fp16_expanded": "it needs more precision between ops than they declare",

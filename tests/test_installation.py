@@ -12,6 +12,8 @@ import pytest
 
 from tests.helpers.paths import ROOT
 
+pytestmark = pytest.mark.slow
+
 DEMO = ROOT / "examples" / "demo.mlir"
 PLUGIN = ROOT / "examples" / "plugin"
 OFFLINE = ("--quiet", "--no-index", "--no-deps", "--no-build-isolation")

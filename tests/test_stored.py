@@ -15,6 +15,7 @@ from tests.helpers.paths import ROOT
 STORED = ROOT / "tests" / "stored"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", sorted(STORED.glob("*/*.mlir")), ids=lambda path: f"{path.parent.name}/{path.stem}"
 )

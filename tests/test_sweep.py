@@ -7,6 +7,8 @@ import pytest
 
 from tests import sweep
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("fixed", [False, True], ids=["named sizes", "constant inputs"])
 @pytest.mark.parametrize(("mode", "count"), [("opsets", 100), ("fp16", 150)])

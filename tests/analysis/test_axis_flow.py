@@ -15,6 +15,8 @@ from planish.transforms.toolkit.subsets import has_window, rebuilt
 from tests.fuzz.compare import SIZES, random_module
 from tests.helpers.conformance import assert_close, plain
 
+pytestmark = pytest.mark.slow
+
 
 def two_positions(array, axis, sizes):
     outer, inner = (sizes(n) for n in (axis.outer, axis.inner))

@@ -159,6 +159,7 @@ def one_node(op_type, inputs, fields, results):
     return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 22)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [conv, conv_transpose, pool, resize, recurrent, integer_product])
 def test_values_and_shapes_are_those_of_the_runtime(make):
     compared = 0

@@ -12,6 +12,8 @@ from planish.formats.onnx.reader import read_model
 from tests.helpers.conformance import run_in_runtime
 from tests.helpers.onnx_text import parsed
 
+pytestmark = pytest.mark.slow
+
 MODES = product(("linear", "nearest", "cubic"), ("zeros", "border", "reflection"), (0, 1))
 POOLS = product(("avg", "max"), (0, 2), ("half_pixel", "output_half_pixel"))
 BOXES = np.sort(np.random.default_rng(1).normal(1.5, 1.5, (12, 4))).astype(np.float32)

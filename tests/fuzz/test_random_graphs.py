@@ -7,6 +7,8 @@ from tests.fuzz.compare import compare
 from tests.fuzz.graph import SYMBOLS, Graph
 from tests.fuzz.recipes import RECIPES
 
+pytestmark = pytest.mark.slow
+
 BATCH = 50
 
 

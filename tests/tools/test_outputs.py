@@ -97,6 +97,7 @@ def shell(line):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("output", ["-", "/dev/stdout", "/dev/fd/1 >out", "/dev/stdout 2>&1"])
 def test_a_model_on_standard_output_comes_alone(output, planish):
     done = shell(f"planish optimize m.onnx --explain --check --engine builtin -o {output}")
@@ -132,6 +133,7 @@ def test_a_picture_or_text_on_standard_output_comes_alone():
     assert done.stdout.count(b"builtin.module") == done.stderr.count(b"builtin.module") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [

@@ -27,6 +27,8 @@ from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.scheduler import OWN_PHASES, Pipeline, phases_of
 from tests.helpers.semantics import Referee
 
+pytestmark = pytest.mark.slow
+
 CONTINUOUS = (nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Maximum, nn.Minimum)
 COMPARISONS = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual, nn.Equal, nn.NotEqual)
 LOGIC = (nn.LogicalAnd, nn.LogicalOr, nn.LogicalXor)

@@ -7,6 +7,8 @@ import pytest
 import planish
 from tests.helpers import growing_graphs as graphs
 
+pytestmark = pytest.mark.slow
+
 CASES = [case for case in graphs.CASES if "--check" not in case.flags]
 
 

@@ -92,6 +92,7 @@ def extreme(function, stem):
     return dims.parse(f"{function}({', '.join(f'{stem}{i}' for i in range(12))})")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "operation",
     [

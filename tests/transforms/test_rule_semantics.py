@@ -37,6 +37,8 @@ from planish.transforms.rewrite.run import Run
 from tests.helpers import paths
 from tests.helpers.semantics import Referee
 
+pytestmark = pytest.mark.slow
+
 FOLDER = paths.FILECHECK
 FILES = sorted(
     path

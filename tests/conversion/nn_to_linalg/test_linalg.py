@@ -198,6 +198,7 @@ def test_stock_xdsl_opt_prints_the_blobs(tmp_path):
     assert f'"0x40000000{"00000040" * 101}"' in command(need("mlir-opt-22", "mlir-opt"), output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bvlc_alexnet", "shufflenet", "squeezenet"])
 def test_classic_networks_lower_to_what_both_tools_read(name, tmp_path):
     output = tmp_path / "model.mlir"

@@ -22,6 +22,7 @@ def assert_as_jax(model, name, part=()):
     np.testing.assert_allclose(result, stored["expected"][part], atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FUSED)
 def test_it_matches_jax_and_is_fused(planish, tmp_path, name):
     out = tmp_path / "out.onnx"
@@ -31,6 +32,7 @@ def test_it_matches_jax_and_is_fused(planish, tmp_path, name):
     assert FUSED[name] <= types and types.isdisjoint({"Sqrt", "Exp", "Expand"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"max_opset": 13}, {"opset": 17}, {"exact": True}])
 def test_symbolic_sizes_are_named_and_stay_open(options):
     model = api.optimize(EXPORTS / "decoder-dynamic.mlir", **options)
@@ -40,6 +42,7 @@ def test_symbolic_sizes_are_named_and_stay_open(options):
         assert_as_jax(model, "decoder-dynamic", part)
 
 
+@pytest.mark.slow
 def test_every_command_converts_by_itself(planish, tmp_path):
     source, out = EXPORTS / "cnn.mlir", tmp_path / "out.onnx"
     assert "float32[2, 10]" in planish("run", source).out

@@ -19,6 +19,7 @@ def assert_same(before, after, *inputs):
         np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", ["MaxPool<", "AveragePool<", "AveragePool<count_include_pad = 1, "]
 )
@@ -40,6 +41,7 @@ def test_pools_in_ceil_mode(kind, old, new):
                 assert_same(before, after, normal(1, 1, height, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opset", [None, 11, 19])
 @pytest.mark.parametrize("is_constant", [True, False])
 def test_nearest_resize_of_opset_10(opset, is_constant):

@@ -47,6 +47,7 @@ def computing(model):
     return sum(node.op_type not in ("Identity", "Constant") for node in all_nodes(model.graph.node))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("wrap", "copies"), [(in_branch, 2), (in_loop, 1)])
 @pytest.mark.parametrize("case", CASES)

@@ -104,6 +104,7 @@ def made_up(rule, **members):
     return type("MadeUp", (Pass,), {"name": "made-up", "rules": (rule,), **members})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "most"),
     [
@@ -140,6 +141,7 @@ class Widens(Looping):
         return op.with_inputs(nn.Concat(*values * 4, axis=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", [Widens, ChangesNothing])
 def test_a_rule_that_fires_in_each_round_of_the_pipeline_is_stopped(rule, monkeypatch):
     pass_ = made_up(rule, phase=MIDDLE, single_sweep=True)

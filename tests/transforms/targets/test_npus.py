@@ -52,6 +52,7 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("profiles")
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(high_rank_ops(), st.integers(3, 4))
 def test_an_op_of_a_high_rank_fits_a_low_one(folder, case, rank):

@@ -19,6 +19,7 @@ from tests.transforms.surgery.cache.models import (
 EXPORTS = sorted((Path(__file__).parent / "exports").glob("*.onnx"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", EXPORTS, ids=lambda path: path.stem)
 @pytest.mark.parametrize("max_opset", [None, 23])
 def test_exports_give_the_same_logits_step_by_step(path, max_opset):

@@ -59,6 +59,7 @@ def test_a_model_that_planish_has_fused_gets_a_cache():
     assert_same_in_steps(onnx.load(MISTRAL), optimize(fused, kv_cache=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_opset", [None, 23])
 @pytest.mark.parametrize("is_sliced_first", [False, True])
 def test_each_step_gives_its_last_logits(max_opset, is_sliced_first):
@@ -72,6 +73,7 @@ def test_each_step_gives_its_last_logits(max_opset, is_sliced_first):
     np.testing.assert_allclose(np.stack(list(in_steps(cached, text)), 1), want, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "port", "expected"),
     [

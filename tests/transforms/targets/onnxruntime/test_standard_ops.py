@@ -59,6 +59,7 @@ def step(new, past, lengths):
     return [random.integers(0, 256, (batch, new)), mask, *caches]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op_type", MAKERS)
 def test_standard_ops_compute_the_same(op_type):
     for seed in SEEDS[: len(SEEDS) // 3]:
@@ -92,6 +93,7 @@ def test_a_decoder_matches_and_keeps_its_size(options, opset):
         assert_all_close(run(after, *inputs), run_in_runtime(before, inputs), 1e-4)
 
 
+@pytest.mark.slow
 def test_layers_share_their_masks_and_positions():
     one, two = (op_types(standard(decoder(layers), max_opset=23)) for layers in (1, 2))
     assert (two["Attention"], two["RotaryEmbedding"], two["RMSNormalization"]) == (2, 4, 3)
