@@ -32,9 +32,9 @@ def _operands(op: nn.Recurrent) -> dict[str, SSAValue | None]:
     return {slot.name: value for slot, value in zip(op.slots, op.inputs, strict=True)}
 
 
-def _activations(op: nn.Recurrent, way: int) -> Sequence[str]:
+def _activations(op: nn.Recurrent, direction: int) -> Sequence[str]:
     count = len(op.default_activations)
-    return op.activations[way * count :][:count] if op.activations else op.default_activations
+    return op.activations[direction * count :][:count] if op.activations else op.default_activations
 
 
 def _zeros(op: nn.Recurrent, *leading: int) -> Value:
@@ -42,17 +42,17 @@ def _zeros(op: nn.Recurrent, *leading: int) -> Value:
     return nn.Broadcast(number(0, op.x), shape_value(shape, op.x), mode="bidirectional")
 
 
-class _Cell:
+class _RecurrentStep:
     """Builds the steps of one direction."""
 
-    def __init__(self, op: nn.Recurrent, way: int) -> None:
+    def __init__(self, op: nn.Recurrent, direction: int) -> None:
         self.op, self.size = op, static_size(op.recurrence, 2)
         self.own = {
-            name: nn.Gather(value, way, axis=0)
+            name: nn.Gather(value, direction, axis=0)
             for name, value in _operands(op).items()
             if value is not None and name not in ("x", "lengths")
         }
-        self.activations = [_ACTIVATIONS[name] for name in _activations(op, way)]
+        self.activations = [_ACTIVATIONS[name] for name in _activations(op, direction)]
         self.inputs: Value = nn.MatMul(op.x, nn.Transpose(self.own["weight"]))
         self.recurrence = nn.Transpose(self.own["recurrence"])
         known = None if op.lengths is None else tensor(op.lengths).ints
@@ -158,11 +158,11 @@ def _are_backwards(op: nn.Recurrent) -> list[bool]:
     return {"forward": [False], "reverse": [True]}.get(op.direction, [False, True])
 
 
-def _joined(ways: Sequence[Sequence[Value]]) -> list[Value]:
+def _joined(directions: Sequence[Sequence[Value]]) -> list[Value]:
     """The results of a layer, from those of each direction."""
-    if len(ways) == 1:
-        return list(ways[0])
-    return [nn.Concat(*parts, axis=-3) for parts in zip(*ways, strict=True)]
+    if len(directions) == 1:
+        return list(directions[0])
+    return [nn.Concat(*parts, axis=-3) for parts in zip(*directions, strict=True)]
 
 
 class UnrollRecurrent(Decomposition):
@@ -175,8 +175,8 @@ class UnrollRecurrent(Decomposition):
             return None
         if not 0 < (count := static_size(op.x, 0)) <= MOST_UNROLLED:
             return Declined(f"it has {count} steps, and 1 to {MOST_UNROLLED} can be unrolled")
-        ways = enumerate(_are_backwards(op))
-        return _joined([_Cell(op, way).unrolled(is_backwards) for way, is_backwards in ways])
+        directions = enumerate(_are_backwards(op))
+        return _joined([_RecurrentStep(op, i).unrolled(backwards) for i, backwards in directions])
 
 
 class RecurrentToLoop(Decomposition):
@@ -189,8 +189,8 @@ class RecurrentToLoop(Decomposition):
         is_unrolled = isinstance(steps, int) and 0 < steps <= MOST_UNROLLED
         if op.layout or (is_unrolled and not self.target.kind.compiles_loops):
             return None  # a runtime interprets each trip
-        ways = enumerate(_are_backwards(op))
-        return _joined([_Cell(op, way).looped(is_backwards) for way, is_backwards in ways])
+        directions = enumerate(_are_backwards(op))
+        return _joined([_RecurrentStep(op, i).looped(backwards) for i, backwards in directions])
 
 
 class RecurForwards(Workaround):
@@ -201,14 +201,14 @@ class RecurForwards(Workaround):
     def decompose(self, op: nn.Recurrent) -> Outcome:
         if op.direction == "forward" or op.layout or op.lengths is not None:
             return None
-        ways = []
-        for way in range(op.directions):
-            step = -1 if way or op.direction == "reverse" else 1
-            own = (value and sliced(value, 0, way, way + 1) for value in op.inputs[1:])
-            names = op.activations and _activations(op, way)
+        directions = []
+        for direction in range(op.directions):
+            step = -1 if direction or op.direction == "reverse" else 1
+            own = (value and sliced(value, 0, direction, direction + 1) for value in op.inputs[1:])
+            names = op.activations and _activations(op, direction)
             layer = op.with_inputs(_in_order(op.x, step), *own, direction=None, activations=names)
-            ways.append([_in_order(layer.result, step), *layer.results[1:]])
-        return _joined(ways)
+            directions.append([_in_order(layer.result, step), *layer.results[1:]])
+        return _joined(directions)
 
 
 def _in_order(x: Value, step: int) -> Value:

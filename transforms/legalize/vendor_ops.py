@@ -32,8 +32,8 @@ def _check(target: Target, others: Set[Operation], is_strict: bool, op: NnOp) ->
 
 
 class DecomposeVendorOps(FitTarget):
-    """Decomposes each vendor's op that `standard_ops` or the target refuses, by the rules of
-    `nn-fit-target`.
+    """Decomposes each vendor's op that is illegal for `standard_ops` or the target, by the rules
+    of `nn-fit-target`.
     """
 
     name = "nn-decompose-vendor-ops"

@@ -54,7 +54,7 @@ class _Lineage(NamedTuple):
 _ORIGINAL = _Lineage()
 
 
-class Budget:
+class RewriteBudget:
     """Watches one run of some rules to their fixed point, and raises once they cannot reach it."""
 
     def __init__(self) -> None:

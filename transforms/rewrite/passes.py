@@ -20,7 +20,7 @@ from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import SelectiveWalker
 from planish.transforms import pipelines, registry
-from planish.transforms.rewrite.budget import Budget
+from planish.transforms.rewrite.budget import RewriteBudget
 from planish.transforms.rewrite.discontinuities import Discontinuities
 from planish.transforms.rewrite.options import CREATING, OPTION_NAMES, Options
 from planish.transforms.rewrite.rule import Rule
@@ -147,7 +147,7 @@ class Pass(ModulePass):
         self, rules: Iterable[Rule], module: ModuleOp, run: Run, considers: OpTest | None = None
     ) -> bool:
         before = run.rewrites
-        budget = None if self.single_sweep else Budget()
+        budget = None if self.single_sweep else RewriteBudget()
         listener = budget.listener if budget else PatternRewriterListener()
         if run.focus:
             listener.extend_from_listener(run.focus.listener)
@@ -236,7 +236,7 @@ class _Dispatcher(Sweep):
     pass_: Pass
     rules: list[Rule]
     run: Run
-    budget: Budget | None
+    budget: RewriteBudget | None
     considers: OpTest
 
     def __post_init__(self) -> None:

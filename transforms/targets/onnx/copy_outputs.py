@@ -96,7 +96,7 @@ def _passed_on(end: Operation) -> Iterator[int]:
 
 
 def _copy(value: SSAValue, target: Target) -> list[Operation] | None:
-    """Empty if the target has an Identity, and None if it has no way to copy."""
+    """Returns the ops of a copy: none if the target has an Identity, and None if it cannot copy."""
     if not is_tensor_type(value.type):
         since = 16 if isinstance(value.type, OptionalType) else 14
         if (target.opset or since) < since:

@@ -30,7 +30,7 @@ _COMMON_TYPES = {BOOL, F16, F32, I32, I64}
 
 
 def why_no_kernel(op: NnOp, opset: int) -> str | None:
-    """None too where the opset cannot spell `op`."""
+    """Says why the runtime cannot run `op`. It says nothing where the opset cannot spell `op`."""
     if opset > NEWEST_OPSET:
         return f"ONNX Runtime loads opsets up to {NEWEST_OPSET}"
     try:

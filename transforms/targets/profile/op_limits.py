@@ -91,7 +91,7 @@ class OpLimits:
         if cause := self.gives_wrong_values:
             reason = f"the profile's {qualified_type(node)} gives wrong values: {cause}"
             yield Illegal(UNSUPPORTED, reason, WRONG_VALUES)
-        use = _Use(op, node, opset, is_root)
+        use = _SpelledNode(op, node, opset, is_root)
         checks = self._operands(use), self._types(use), self._shapes(use), self._values(use)
         for limit, reason in (found for check in checks for found in check):
             kind = DYNAMIC_SIZE if limit == "fixed_axes" else UNSUPPORTED
@@ -102,7 +102,7 @@ class OpLimits:
                 reason = f"the profile's {qualified_type(node)} {condition.demand}"
                 yield Illegal(condition.kind, reason, condition.limit)
 
-    def _operands(self, use: "_Use") -> Iterator[tuple[str, str]]:
+    def _operands(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
         for port in self.absent:
             if use.at(port):
                 yield "absent", f"has no {_named(port)}"
@@ -113,14 +113,14 @@ class OpLimits:
             if any(map(_is_constant, use.at(port))):
                 yield "not_constant", f"takes no constant {_named(port)}"
 
-    def _types(self, use: "_Use") -> Iterator[tuple[str, str]]:
+    def _types(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
         for port, dtypes in self.dtypes.items():
             for value in use.tensors if port == EVERY_TENSOR else use.at(port):
                 if isinstance(value, SSAValue) and (limit := why_not_typed(use.op, value, dtypes)):
                     what = "tensors" if port == EVERY_TENSOR else _named(port)
                     yield limit, f"takes no {tensor_of(value).dtype.name} {what}"
 
-    def _shapes(self, use: "_Use") -> Iterator[tuple[str, str]]:
+    def _shapes(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
         for tensor in map(tensor_of, use.tensors if self.max_rank < math.inf else ()):
             if tensor.shape is None or tensor.rank > self.max_rank:
                 yield "max_rank", f"takes rank {self.max_rank} at most, not {tensor}"
@@ -134,7 +134,7 @@ class OpLimits:
                 cause = f"axis {axis} of {tensor_of(first)} has no fixed size"
                 yield "fixed_axes", f"needs to know a size, but {cause}"
 
-    def _values(self, use: "_Use") -> Iterator[tuple[str, str]]:
+    def _values(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
         for name, allowed in self.attributes.items():
             if (value := use.setting(name)) is _COMPUTED:
                 yield name, f"needs a constant '{name}'"
@@ -155,7 +155,7 @@ def _is_constant(argument: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class _Use:
+class _SpelledNode:
     """One node, read as an op's manual describes it."""
 
     op: NnOp

@@ -12,26 +12,26 @@ from planish.transforms.targets.profile.op_limits import EVERY_TENSOR, Allowed, 
 from planish.transforms.targets.profile.tables import (
     COUNT,
     DTYPES,
-    Key,
+    ProfileKey,
     checked,
     dtypes_named,
     op_types,
     schemas_by_type,
 )
 
-_PORTS = Key(list, "a list of inputs, by ONNX's names or by positions from 0", (str, int))
+_PORTS = ProfileKey(list, "a list of inputs, by ONNX's names or by positions from 0", (str, int))
 _KEYS = {
     "dtypes": DTYPES,
-    "input_dtypes": Key(dict, 'a table, as in { indices = ["int32"] }'),
+    "input_dtypes": ProfileKey(dict, 'a table, as in { indices = ["int32"] }'),
     "min_rank": COUNT,
     "max_rank": COUNT,
-    "attributes": Key(dict, "a table, as in { strides = { max = 2 } }"),
+    "attributes": ProfileKey(dict, "a table, as in { strides = { max = 2 } }"),
     "constant": _PORTS,
     "not_constant": _PORTS,
     "absent": _PORTS,
-    "fixed_axes": Key(list, "a list of axes, as in [1]", (int,)),
-    "needs": Key(list, 'a list of names, as in ["symmetric_pads"]', (str,)),
-    "gives_wrong_values": Key(str, "a text that says how"),
+    "fixed_axes": ProfileKey(list, "a list of axes, as in [1]", (int,)),
+    "needs": ProfileKey(list, 'a list of names, as in ["symmetric_pads"]', (str,)),
+    "gives_wrong_values": ProfileKey(str, "a text that says how"),
 }
 _SCALARS = (int, float, bool, str)
 

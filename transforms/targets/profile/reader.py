@@ -19,7 +19,7 @@ from planish.transforms.targets.profile.tables import (
     DTYPES,
     SWITCH,
     TEXT,
-    Key,
+    ProfileKey,
     checked,
     dtypes_named,
     op_types,
@@ -29,10 +29,10 @@ FORMAT = 1
 
 _LONGEST_CHAIN = 16
 
-_OPS = Key(list, 'a list of names, as in ["Add", "Mul"]', (str,))
+_OPS = ProfileKey(list, 'a list of names, as in ["Add", "Mul"]', (str,))
 _KEYS = {
     "format": COUNT,
-    "extends": Key(str, "the name or the path of a profile"),
+    "extends": ProfileKey(str, "the name or the path of a profile"),
     "tested_with": TEXT,
     "engine": TEXT,
     "opset": COUNT,
@@ -46,7 +46,7 @@ _KEYS = {
     "may_fail_when_empty": SWITCH,
     "dtypes": DTYPES,
     "max_rank": COUNT,
-    "op": Key(dict, "a table for each op, as in [op.Conv]"),
+    "op": ProfileKey(dict, "a table for each op, as in [op.Conv]"),
 }
 
 

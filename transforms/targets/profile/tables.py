@@ -12,7 +12,7 @@ from planish.formats.onnx.mappings import READERS
 from planish.support.errors import PlanishError, nearest
 
 
-class Key(NamedTuple):
+class ProfileKey(NamedTuple):
     kind: type
     description: str
     item_kinds: tuple[type, ...] = ()
@@ -23,13 +23,13 @@ class Key(NamedTuple):
         return type(value) is self.kind and not (isinstance(value, int) and value < 0)
 
 
-COUNT = Key(int, "a whole number")
-SWITCH = Key(bool, "true or false")
-TEXT = Key(str, "text in quotes")
-DTYPES = Key(list, 'a list of names, as in ["float32", "int64"]', (str,))
+COUNT = ProfileKey(int, "a whole number")
+SWITCH = ProfileKey(bool, "true or false")
+TEXT = ProfileKey(str, "text in quotes")
+DTYPES = ProfileKey(list, 'a list of names, as in ["float32", "int64"]', (str,))
 
 
-def checked(given: Mapping[str, Any], keys: Mapping[str, Key], owner: str) -> dict[str, Any]:
+def checked(given: Mapping[str, Any], keys: Mapping[str, ProfileKey], owner: str) -> dict[str, Any]:
     table = {key.lower(): value for key, value in given.items()}
     if len(table) < len(given):
         raise PlanishError("a key is given twice, in different letter case")

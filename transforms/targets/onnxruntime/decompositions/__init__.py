@@ -1,4 +1,4 @@
-"""ONNX Runtime's own ops, in standard ones. Every target that refuses such an op can use these."""
+"""The patterns that legalize ONNX Runtime's own ops into standard ones, for any target."""
 
 from planish.dialects import nn
 from planish.dialects.dtypes import U8
@@ -26,7 +26,7 @@ _INTEGERS_OPSET = 12
 
 
 def best_opset(op: NnOp) -> int:
-    """The lowest at which `op` decomposes well. 0 for an op that any opset serves."""
+    """Returns the lowest opset at which `op` decomposes well. It is 0 if any will do."""
     if isinstance(op, nn.MatMulNBits) and (op.bits == 4 or op.rounds_to_8_bits):
         return _BLOCKS_OPSET
     if isinstance(op, nn.GatherBlockQuantized) and facts(op.table).dtype is not U8:
