@@ -47,10 +47,13 @@ def as_data(result: CheckResult) -> dict[str, Any]:
     return {name: None if value == math.inf else value for name, value in fields.items()}
 
 
-def with_mismatch(output: str, found: Mismatch, result: CheckResult) -> CheckResult:
-    reason = f"the output '{output}' {found.description}"
-    result = replace(result, max_error=found.largest, relative_error=found.relative)
-    return replace(result, reason=reason, output=output)
+def with_error(result: CheckResult, output: str, found: Mismatch) -> CheckResult:
+    return replace(result, output=output, max_error=found.largest, relative_error=found.relative)
+
+
+def wrong_output(output: str, found: Mismatch, *details: str, prefix: str = "") -> CheckResult:
+    reason = f"{prefix}the output '{output}' {found.description}"
+    return with_error(CheckResult("different", reason, details), output, found)
 
 
 def with_details(result: CheckResult, *details: str | None) -> CheckResult:

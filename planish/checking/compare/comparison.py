@@ -102,9 +102,8 @@ class Comparison:
         reasons = []
         for engine in self._engines:
             if found := self._baseline(engine, after):
-                baseline, sensitivity = found
-                pair = ModelPair(baseline, after, self.options)
-                outputs = OutputComparison(pair, sensitivity)
+                pair = ModelPair(*found, after, self.options)
+                outputs = OutputComparison(pair)
                 try:
                     result = outputs.result(only_trial, traces)
                     if result and default_session:
@@ -112,7 +111,7 @@ class Comparison:
                         self.differs_in_default_session = not result
                     result = replace(result, engine=engine.engine)
                     is_final = result and deployed
-                    return self._when_deployed(result, pair, sensitivity) if is_final else result
+                    return self._when_deployed(result, pair) if is_final else result
                 except Unsupported as error:
                     reasons.append(f"AFTER cannot be run: {error.message}")
             else:
@@ -120,9 +119,7 @@ class Comparison:
         first, *others = dict.fromkeys(reasons)
         return CheckResult("unknown", first, tuple(others))
 
-    def _when_deployed(
-        self, agreement: CheckResult, pair: ModelPair, sensitivity: Sensitivity
-    ) -> CheckResult:
+    def _when_deployed(self, agreement: CheckResult, pair: ModelPair) -> CheckResult:
         if self._deployed is None:
             name = self.options.deployed_on
             advice = f"to try it on {name} too: pip install 'planish[{name}]'"
@@ -130,7 +127,7 @@ class Comparison:
         if self._deployed is pair.baseline.engine:
             return agreement
         with progress(f"Trying {self._deployed.title}"):
-            result = Deployment(pair, sensitivity, self._deployed).result(agreement)
+            result = Deployment(pair, self._deployed).result(agreement)
         self.differs_when_deployed = not result
         return result
 

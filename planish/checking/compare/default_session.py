@@ -1,17 +1,15 @@
 """Tries AFTER as it will be deployed: with the runtime's own optimizations on."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 
 from planish.checking.compare.model_pair import ModelPair
-from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.compare.trial_loop import (
     LazyRunner,
     run_trials,
 )
 from planish.checking.inputs.trials import Trial
-from planish.checking.result import CheckResult, with_details, with_mismatch
+from planish.checking.result import CheckResult, with_details, wrong_output
 from planish.checking.tolerance import GROSS_ERROR, typical_size
 from planish.execution.engines import ModelRunner
 from planish.execution.errors import Crashed, Failed, Unsupported
@@ -23,9 +21,8 @@ _CONTEXT = "BEFORE works there, and the two agree with the runtime's optimizatio
 class DefaultSession:
     """Tries AFTER in a default session. A fault that BEFORE has there too is no difference."""
 
-    def __init__(self, pair: ModelPair, sensitivity: Sensitivity, *, compares_values: bool) -> None:
-        self._pair, self._sensitivity = pair, sensitivity
-        self._compares_values = compares_values
+    def __init__(self, pair: ModelPair, *, compares_values: bool) -> None:
+        self._pair, self._compares_values = pair, compares_values
         self._before = LazyRunner(pair.baseline.runner.default_session)
         self._note: str | None = None
         """A failure that is reported, but is no difference."""
@@ -79,9 +76,8 @@ class DefaultSession:
             return None
         own = pair.mismatches(trial, trial.results, pair.expected(trial, before))
         for name, found in gross.items():
-            if name not in own and not self._sensitivity.explain(trial, pair.source(name), found):
-                result = with_mismatch(name, found, CheckResult("different", "", (_CONTEXT,)))
-                return replace(result, reason=f"in a default session, {result.reason}")
+            if name not in own and not pair.rounding_error(trial, name, found):
+                return wrong_output(name, found, _CONTEXT, prefix="in a default session, ")
         return None
 
 

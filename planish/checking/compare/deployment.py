@@ -7,13 +7,12 @@ import numpy as np
 
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import has_selection
-from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.compare.trial_loop import (
     LazyRunner,
     run_trials,
 )
 from planish.checking.inputs.trials import Trial
-from planish.checking.result import CheckResult, with_details, with_mismatch
+from planish.checking.result import CheckResult, with_details, wrong_output
 from planish.checking.tolerance import Mismatch, Tolerance
 from planish.execution.engines import ModelRunner
 from planish.execution.errors import Failed, Unsupported
@@ -26,12 +25,10 @@ _TOLERANCE = Tolerance(norm=1e-3)
 class Deployment:
     """Tries AFTER on its target runtime. BEFORE may fail there, which is often why it changed."""
 
-    def __init__(
-        self, pair: ModelPair, sensitivity: Sensitivity, engine: type[ModelRunner]
-    ) -> None:
+    def __init__(self, pair: ModelPair, engine: type[ModelRunner]) -> None:
         if pair.options.tolerance.is_default:
             pair = replace(pair, options=replace(pair.options, tolerance=_TOLERANCE))
-        self._pair, self._sensitivity, self._engine = pair, sensitivity, engine
+        self._pair, self._engine = pair, engine
         baseline = pair.baseline
         self._compares_values = not (baseline.runner.random_ops or has_selection(baseline.model))
         self._before = LazyRunner(partial(engine, baseline.model))
@@ -64,8 +61,7 @@ class Deployment:
             self._note = f"neither model runs on {trial.description}: {error}"
             return None
         if found := self._mismatch(trial, results):
-            wrong = with_mismatch(*found, CheckResult("different", ""))
-            return replace(wrong, reason=f"on {runner.title}, {wrong.reason}")
+            return wrong_output(*found, prefix=f"on {runner.title}, ")
         self._passed += 1
         return None
 
@@ -84,7 +80,7 @@ class Deployment:
         pair, expected = self._pair, self._pair.expected(trial, trial.results)
         typed = {name: _typed_like(results[name], want) for name, want in expected.items()}
         for name, found in pair.mismatches(trial, trial.results, typed).items():
-            if not self._sensitivity.explain(trial, pair.source(name), found):
+            if not pair.rounding_error(trial, name, found):
                 return name, found
         return None
 

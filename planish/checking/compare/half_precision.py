@@ -12,7 +12,6 @@ from xdsl.ir import OpResult
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from planish.checking.compare.model_pair import ModelPair
-from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.inputs.trials import Trial
 from planish.checking.tolerance import GROSS_ERROR, Mismatch
 from planish.dialects import nn
@@ -26,8 +25,8 @@ from planish.execution.loaded_model import LoadedModel
 class StrictRounding:
     """Runs copies of both models in which every 16-bit value is really rounded."""
 
-    def __init__(self, pair: ModelPair, sensitivity: Sensitivity) -> None:
-        self._pair, self._baseline, self._sensitivity = pair, pair.baseline, sensitivity
+    def __init__(self, pair: ModelPair) -> None:
+        self._pair, self._baseline = pair, pair.baseline
 
     def remaining(self, trial: Trial, found: dict[str, Mismatch]) -> dict[str, Mismatch] | None:
         """The mismatches that are left. None if BEFORE has no 16-bit values, or a copy fails."""
@@ -35,7 +34,7 @@ class StrictRounding:
         if not _half_values(self._baseline.model):
             return None
         with suppress(Failed, Unsupported):
-            copied = pair.expected(trial, self._sensitivity.results_of_copy(trial))
+            copied = pair.expected(trial, pair.sensitivity.results_of_copy(trial))
             if pair.mismatches(trial, trial.results, copied):
                 return None  # a fault of the reader or the writer, which both copies would share
             before = self._before.run(trial.feeds, self._baseline.seeds(trial.number))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from planish.checking.compare.baseline import Baseline
+from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
 from planish.checking.tolerance import Mismatch, mismatch, typical_size
@@ -20,6 +21,7 @@ _NOISE_FLOOR = 0.1
 @dataclass
 class ModelPair:
     baseline: Baseline
+    sensitivity: Sensitivity
     after: LoadedModel
     options: CheckOptions
     pairing: Sequence[int] = ()
@@ -61,6 +63,10 @@ class ModelPair:
             for name, want in self.expected(trial, before).items()
         }
         return {name: each for name, each in found.items() if each}
+
+    def rounding_error(self, trial: Trial, name: str, found: Mismatch) -> float | None:
+        """Returns BEFORE's own error from rounding on an output, if that explains `found`."""
+        return self.sensitivity.explain(trial, self.source(name), found)
 
     @cached_property
     def _floors(self) -> dict[str, float]:

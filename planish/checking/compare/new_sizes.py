@@ -16,7 +16,7 @@ from planish.checking.compare.trial_loop import (
 )
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
-from planish.checking.result import CheckResult, with_mismatch
+from planish.checking.result import CheckResult, wrong_output
 from planish.checking.tolerance import Mismatch, Tolerance, mismatch
 from planish.dialects.inference import facts
 from planish.execution.child_process import workspace
@@ -65,7 +65,7 @@ class NewSizes:
                 # A runtime may add in another order for another batch size.
                 if not found.is_numeric or sensitivity.explain(trial, name, found) is None:
                     where = f"for sample {sample} against that sample alone"
-                    return with_mismatch(name, found, CheckResult("different", "", (where,)))
+                    return wrong_output(name, found, where)
             return None
 
         if failed := run_trials(trials, judge):

@@ -15,13 +15,12 @@ from planish.checking.compare.first_difference import DifferingValue, InnerValue
 from planish.checking.compare.half_precision import StrictRounding
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import Selections, has_selection
-from planish.checking.compare.sensitivity import Sensitivity
 from planish.checking.compare.trial_loop import (
     FailedTrial,
     run_trials,
 )
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
-from planish.checking.result import CheckResult, with_details, with_mismatch
+from planish.checking.result import CheckResult, with_details, with_error, wrong_output
 from planish.checking.tolerance import Mismatch
 from planish.execution.engines import Builtin
 from planish.execution.errors import Crashed, Failed, Unsupported
@@ -42,14 +41,14 @@ class _RoundingError:
 
 
 class OutputComparison:
-    def __init__(self, pair: ModelPair, sensitivity: Sensitivity) -> None:
-        self._pair, self._baseline, self._sensitivity = pair, pair.baseline, sensitivity
+    def __init__(self, pair: ModelPair) -> None:
+        self._pair, self._baseline = pair, pair.baseline
         self._rounding_errors: list[_RoundingError] = []
         self._stable_values: int | None = None
         self._other_selection: tuple[str, Mismatch] | None = None
         self._skipped: set[Trial] = set()
         """Trials with an empty input that the engine could not judge."""
-        self._strict_rounding = StrictRounding(pair, sensitivity)
+        self._strict_rounding = StrictRounding(pair)
         self._notes: dict[str, str] = {}
         """The notes for the report of models that are the same, by topic."""
 
@@ -77,7 +76,7 @@ class OutputComparison:
         """Tries AFTER with the runtime's optimizations on, once `result` found no difference."""
         is_stable = not (self._baseline.runner.random_ops or self._pair.options.approximating)
         is_stable = is_stable and not has_selection(self._baseline.model)
-        session = DefaultSession(self._pair, self._sensitivity, compares_values=is_stable)
+        session = DefaultSession(self._pair, compares_values=is_stable)
         with progress("Trying a default session"):
             trials = (trial for trial in self._trials(only_trial) if trial not in self._skipped)
             return session.result(agreement, self._runner, trials)
@@ -178,14 +177,13 @@ class OutputComparison:
         for name, found in mismatches.items():
             own = None
             if self._pair.options.tolerance.is_default:
-                own = self._sensitivity.explain(trial, self._pair.source(name), found)
+                own = self._pair.rounding_error(trial, name, found)
             if own is None:
-                return with_mismatch(name, found, CheckResult("different", ""))
+                return wrong_output(name, found)
             self._rounding_errors.append(_RoundingError(name, found, own))
             if own > _HIGH_SENSITIVITY and (first := self._first_stable_difference(trial, name)):
                 cause = f"{first}: its relative error is {first.mismatch.relative:.2g}"
-                result = CheckResult("different", "", (cause,), first_departure=first.name)
-                return with_mismatch(name, found, result)
+                return replace(wrong_output(name, found, cause), first_departure=first.name)
         return None
 
     def _first_stable_difference(self, trial: Trial, output: str) -> DifferingValue | None:
@@ -194,7 +192,7 @@ class OutputComparison:
             return None
         first, self._stable_values = None, 0
         with progress("Comparing inner values"), suppress(Failed, Unsupported):
-            perturbed = partial(self._sensitivity.trace, trial)
+            perturbed = partial(self._pair.sensitivity.trace, trial)
             first, self._stable_values = self._inner_values(trial).first_stable_difference(
                 output, perturbed
             )
@@ -218,8 +216,8 @@ class OutputComparison:
             result = replace(result, details=("both models were given the same random numbers",))
         result = with_details(result, *self._notes.values())
         if self._other_selection:
-            measured = with_mismatch(*self._other_selection, result)
-            return replace(measured, reason=result.reason, sensitivity=measured.relative_error)
+            measured = with_error(result, *self._other_selection)
+            return replace(measured, sensitivity=measured.relative_error)
         if not self._rounding_errors:
             return result
         worst = max(
@@ -233,11 +231,8 @@ class OutputComparison:
         ]
         if self._stable_values:
             notes.append(f"{self._stable_values} inner values that rounding does not disturb agree")
-        measured = with_mismatch(worst.output, worst.mismatch, result)
-        details = (*notes, *result.details)
-        return replace(
-            measured, reason=result.reason, details=details, sensitivity=worst.sensitivity
-        )
+        measured = with_error(result, worst.output, worst.mismatch)
+        return replace(measured, details=(*notes, *result.details), sensitivity=worst.sensitivity)
 
     def _with_cause(self, failed: FailedTrial, traces: bool) -> CheckResult:
         trial, result = failed

@@ -15,7 +15,7 @@ from planish.checking.compare.trial_loop import (
 )
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions, InterfaceMapping
-from planish.checking.result import CheckResult, with_mismatch
+from planish.checking.result import CheckResult, wrong_output
 from planish.checking.tolerance import Tolerance, mismatch
 from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT, SequencePorts
 from planish.dialects.dtypes import Array
@@ -151,7 +151,7 @@ class StepComparison:
                 want, got = want.astype(got.dtype), np.where(is_real, got, want.astype(got.dtype))
             if found := mismatch(want, got, tolerance, finite_only=True):
                 where = f"in the step for tokens {step.start} to {step.stop - 1}"
-                return with_mismatch(name, found, CheckResult("different", "", (where,)))
+                return wrong_output(name, found, where)
         return None
 
     def _real_tokens(self, output: str, trial: Trial) -> Array:
