@@ -13,7 +13,7 @@ from planish.transforms.rewrite.edit import is_new
 from planish.transforms.rewrite.rule import Outcome
 
 
-class Lowering(BaseLowering):
+class LinalgLowering(BaseLowering):
     def match(self, op: NnOp) -> Outcome:
         with sizes.before(op):
             if (lowered := self.lower(op)) is None:

@@ -7,7 +7,7 @@ from xdsl.ir import Region, SSAValue
 
 from planish.conversion.lowering.tensors import plain_type
 from planish.conversion.nn_to_linalg import sizes, values
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.buffers import copy, in_own_buffer
 from planish.conversion.nn_to_linalg.repetition import conditional, counted
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, filling, number
@@ -18,7 +18,7 @@ from planish.dialects.op import NnOp, draft
 from planish.dialects.ops.control import terminator
 
 
-class LowerIf(Lowering):
+class LowerIf(LinalgLowering):
     roots = (nn.If,)
 
     @classmethod
@@ -49,7 +49,7 @@ class LowerIf(Lowering):
         return list(new.results)
 
 
-class LowerLoop(Lowering):
+class LowerLoop(LinalgLowering):
     """`scf.while`, or `scf.for` if it is counted and static: there IREE loses dynamic sizes."""
 
     roots = (nn.Loop,)

@@ -6,7 +6,7 @@ from functools import reduce
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values, views, window
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.scalars import Scalar, number, summed_in, wide
 from planish.dialects import nn, upstream
 from planish.dialects.dims import Shape
@@ -17,7 +17,7 @@ from planish.dialects.weights import derive
 _LANES = 8
 
 
-class LowerConv(Lowering):
+class LowerConv(LinalgLowering):
     roots = (nn.Conv,)
 
     def lower(self, op: nn.Conv) -> SSAValue:
@@ -26,7 +26,7 @@ class LowerConv(Lowering):
         return _finished(op, convolve(x, weight, op.group, axes, tuple(op.output_sizes(axes))))
 
 
-class LowerConvTranspose(Lowering):
+class LowerConvTranspose(LinalgLowering):
     """A plain convolution, with the kernel reversed, of the input spread out by the strides."""
 
     roots = (nn.ConvTranspose,)

@@ -8,7 +8,7 @@ from xdsl.dialects import math
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.scalars import Scalar
 from planish.dialects import nn
 from planish.dialects.dtypes import F64
@@ -82,7 +82,7 @@ _FUNCTIONS: dict[type[NnOp], generics.Body] = {
 }
 
 
-class LowerElementwise(Lowering):
+class LowerElementwise(LinalgLowering):
     """Narrow floats are computed as float32, and the result takes the op's element type."""
 
     roots: ClassVar[Any] = tuple(_FUNCTIONS)
@@ -148,7 +148,7 @@ class LowerIsInf(LowerElementwise):
         return (above & op.detect_positive) | (below & op.detect_negative)
 
 
-class LowerIdentity(Lowering):
+class LowerIdentity(LinalgLowering):
     roots = (nn.Identity,)
 
     def lower(self, op: nn.Identity) -> SSAValue:

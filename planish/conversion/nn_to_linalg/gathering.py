@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar
 from planish.dialects import nn
 from planish.dialects.dims import Dim
@@ -32,7 +32,7 @@ def nan_if_outside(element: Scalar, given: Sequence[Scalar], lengths: Sequence[D
     return element
 
 
-class LowerGather(Lowering):
+class LowerGather(LinalgLowering):
     roots = (nn.Gather,)
 
     def lower(self, op: nn.Gather) -> SSAValue:
@@ -50,7 +50,7 @@ class LowerGather(Lowering):
         return generics.generic([op.index], destination, maps, element)
 
 
-class LowerGatherElements(Lowering):
+class LowerGatherElements(LinalgLowering):
     roots = (nn.GatherElements,)
 
     def lower(self, op: nn.GatherElements) -> SSAValue:
@@ -65,7 +65,7 @@ class LowerGatherElements(Lowering):
         return generics.elementwise(data.dtype, element, op.index)
 
 
-class LowerGatherND(Lowering):
+class LowerGatherND(LinalgLowering):
     roots = (nn.GatherND,)
 
     def lower(self, op: nn.GatherND) -> SSAValue:

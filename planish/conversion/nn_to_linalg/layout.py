@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from planish.conversion.lowering.lowering import unknown_axes
 from planish.conversion.lowering.tensors import plain_type
 from planish.conversion.nn_to_linalg import generics, sizes, values, views
-from planish.conversion.nn_to_linalg.base import Lowering, result_shape, unknown_length
+from planish.conversion.nn_to_linalg.base import LinalgLowering, result_shape, unknown_length
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, number
 from planish.conversion.nn_to_linalg.sizes import index
 from planish.dialects import dims, nn
@@ -17,7 +17,7 @@ from planish.dialects.inference import facts
 from planish.dialects.ops.layout import position
 
 
-class LowerReshape(Lowering):
+class LowerReshape(LinalgLowering):
     roots = (nn.Reshape,)
 
     def lower(self, op: nn.Reshape) -> SSAValue:
@@ -47,7 +47,7 @@ def _rest_if_negative(size: Dim, rest: Dim) -> Dim:
     return sizes.symbol(lambda: (index(size) < 0).select(index(rest), index(size)))
 
 
-class LowerFlatten(Lowering):
+class LowerFlatten(LinalgLowering):
     roots = (nn.Flatten,)
 
     def lower(self, op: nn.Flatten) -> SSAValue:
@@ -55,7 +55,7 @@ class LowerFlatten(Lowering):
         return views.reshape(op.x, [sizes.count(shape[: op.axis]), sizes.count(shape[op.axis :])])
 
 
-class LowerSqueeze(Lowering):
+class LowerSqueeze(LinalgLowering):
     roots = (nn.Squeeze,)
 
     @classmethod
@@ -70,7 +70,7 @@ class LowerSqueeze(Lowering):
         return views.reshape(values.with_shape(op.x, units), kept)
 
 
-class LowerUnsqueeze(Lowering):
+class LowerUnsqueeze(LinalgLowering):
     roots = (nn.Unsqueeze,)
 
     @classmethod
@@ -84,14 +84,14 @@ class LowerUnsqueeze(Lowering):
         return views.reshape(op.x, shape)
 
 
-class LowerTranspose(Lowering):
+class LowerTranspose(LinalgLowering):
     roots = (nn.Transpose,)
 
     def lower(self, op: nn.Transpose) -> SSAValue:
         return views.transpose(op.x, op.permutation)
 
 
-class LowerConcat(Lowering):
+class LowerConcat(LinalgLowering):
     roots = (nn.Concat,)
 
     def lower(self, op: nn.Concat) -> SSAValue:
@@ -106,7 +106,7 @@ class LowerConcat(Lowering):
         return values.made(tensor.ConcatOp(parts, axis, op_type), known.dtype, shape)
 
 
-class LowerSplit(Lowering):
+class LowerSplit(LinalgLowering):
     roots = (nn.Split,)
 
     @classmethod
@@ -127,7 +127,7 @@ def replaced(shape: Shape, axis: int, size: Dim) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
-class LowerSlice(Lowering):
+class LowerSlice(LinalgLowering):
     """`tensor.extract_slice`, or a gather where a step may be negative."""
 
     roots = (nn.Slice,)
@@ -180,7 +180,7 @@ def _range(size: Dim, start: Dim, end: Dim, step: Dim) -> tuple[Dim, Dim, Dim]:
     return offset, sizes.symbol(count), step
 
 
-class LowerTile(Lowering):
+class LowerTile(LinalgLowering):
     """A broadcast along new axes, each of which is then merged with the one that it repeats."""
 
     roots = (nn.Tile,)
@@ -192,7 +192,7 @@ class LowerTile(Lowering):
         return views.reshape(repeated, [count * size for count, size in pairs])
 
 
-class LowerPad(Lowering):
+class LowerPad(LinalgLowering):
     """`tensor.pad` for a constant, and a gather for the other modes."""
 
     roots = (nn.Pad,)
@@ -236,7 +236,7 @@ def _source(mode: str, at: Scalar, size: Dim, before: Dim, after: Dim) -> Scalar
     return at + index(cut)
 
 
-class LowerTrilu(Lowering):
+class LowerTrilu(LinalgLowering):
     roots = (nn.Trilu,)
 
     def lower(self, op: nn.Trilu) -> SSAValue:

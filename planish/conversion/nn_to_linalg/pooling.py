@@ -6,7 +6,7 @@ from functools import reduce
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values, window
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.scalars import Scalar, number, wide
 from planish.conversion.nn_to_linalg.sizes import index
 from planish.dialects import dims, nn, upstream
@@ -48,7 +48,7 @@ class _Windows:
         )
 
 
-class LowerMaxPool(Lowering):
+class LowerMaxPool(LinalgLowering):
     roots = (nn.MaxPool,)
 
     def lower(self, op: nn.MaxPool) -> list[SSAValue]:
@@ -89,7 +89,7 @@ def _places(op: nn.MaxPool, windows: _Windows, largest: SSAValue) -> SSAValue:
     return generics.elementwise(I64, in_whole_input, found)
 
 
-class LowerAveragePool(Lowering):
+class LowerAveragePool(LinalgLowering):
     roots = (nn.AveragePool,)
 
     def lower(self, op: nn.AveragePool) -> SSAValue:

@@ -5,7 +5,7 @@ from functools import reduce
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values, views
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.scalars import Scalar, number, summed_in, wide
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
@@ -23,7 +23,7 @@ def matmul(lhs: SSAValue, rhs: SSAValue) -> SSAValue:
     return values.made_like(kind([lhs, rhs], [zeros], [zeros.type]), zeros)
 
 
-class LowerMatMul(Lowering):
+class LowerMatMul(LinalgLowering):
     """With one matrix on the right, the batch joins the rows, and nothing is broadcast."""
 
     name = "lower-matmul"
@@ -65,7 +65,7 @@ def _stacked(x: SSAValue, batch: Shape, matrix: Shape) -> SSAValue:
     return views.reshape(x, (sizes.count(batch), *matrix))
 
 
-class LowerEinsum(Lowering):
+class LowerEinsum(LinalgLowering):
     """One `linalg.generic`, with a loop for each label."""
 
     roots = (nn.Einsum,)

@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values, views
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.convolution import convolve
 from planish.conversion.nn_to_linalg.products import product
 from planish.conversion.nn_to_linalg.reduction import reduced
@@ -48,7 +48,7 @@ def _less_product(total: SSAValue, zero_point: SSAValue, sums: SSAValue) -> SSAV
     return generics.elementwise(I32, element, total, zero_point, sums, shape=sizes.shape(total))
 
 
-class _OfBytes(Lowering):
+class _OfBytes(LinalgLowering):
     @classmethod
     def why_unsupported(cls, op: nn.MatMulInteger | nn.ConvInteger) -> str | None:
         are_bytes = all(facts(value).dtype.bits == 8 for value in op.operands)
@@ -106,7 +106,7 @@ class LowerConvInteger(_OfBytes):
         return _less_product(total, zero, views.reshape(sums, (filters, *(1 for _ in kernel))))
 
 
-class LowerDequantize(Lowering):
+class LowerDequantize(LinalgLowering):
     """One `linalg.generic`, in which blocks have an axis of their own. Back ends fuse that."""
 
     roots = (nn.DequantizeLinear,)

@@ -7,7 +7,7 @@ from xdsl.dialects import math
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, views
-from planish.conversion.nn_to_linalg.base import Lowering, result_shape
+from planish.conversion.nn_to_linalg.base import LinalgLowering, result_shape
 from planish.conversion.nn_to_linalg.scalars import Scalar, wide
 from planish.dialects import nn
 from planish.dialects.dtypes import U64
@@ -17,7 +17,7 @@ from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import BEHAVIOUR, Outcome
 
 
-class _Drawing(Lowering):
+class _Drawing(LinalgLowering):
     """Each element is a hash of the seed and its own position, as in the op's semantics."""
 
     @classmethod

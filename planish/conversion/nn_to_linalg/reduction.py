@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.lowering.lowering import unknown_axes
 from planish.conversion.nn_to_linalg import generics, sizes, values, views
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.generics import over
 from planish.conversion.nn_to_linalg.scalars import Scalar, number, wide
 from planish.dialects import nn
@@ -50,7 +50,7 @@ def _with_unit_axes(result: SSAValue, x: SSAValue, axes: Sequence[int]) -> SSAVa
     return views.reshape(result, [1 if i in axes else n for i, n in enumerate(sizes.shape(x))])
 
 
-class LowerReduction(Lowering):
+class LowerReduction(LinalgLowering):
     roots = (nn.ReduceSum, nn.ReduceProd, nn.ReduceMax, nn.ReduceMin)
 
     @classmethod
@@ -64,7 +64,7 @@ class LowerReduction(Lowering):
         return _with_unit_axes(result, op.x, axes) if op.keepdims else result
 
 
-class LowerArgReduction(Lowering):
+class LowerArgReduction(LinalgLowering):
     """Finds the extreme, and then the first or last place that has it. A NaN is the extreme."""
 
     roots = (nn.ArgMax, nn.ArgMin)
@@ -84,7 +84,7 @@ class LowerArgReduction(Lowering):
         return _with_unit_axes(result, op.x, [axis]) if op.keepdims else result
 
 
-class LowerAccumulation(Lowering):
+class LowerAccumulation(LinalgLowering):
     """In blocks, so that the time is linear and compilers can still vectorise it."""
 
     roots = (nn.CumSum, nn.CumProd)

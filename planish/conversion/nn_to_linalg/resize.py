@@ -8,7 +8,7 @@ from xdsl.dialects import math
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values
-from planish.conversion.nn_to_linalg.base import Lowering, unknown_length
+from planish.conversion.nn_to_linalg.base import LinalgLowering, unknown_length
 from planish.conversion.nn_to_linalg.layout import replaced
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, number, wide
 from planish.conversion.nn_to_linalg.sizes import index
@@ -26,14 +26,14 @@ _NEAREST: dict[str, generics.Body] = {
 
 
 @dataclass
-class _Axis:
+class _ResizedAxis:
     number: int
     old: Dim
     new: Dim
     scale: Callable[[], Scalar]
 
 
-class LowerResize(Lowering):
+class LowerResize(LinalgLowering):
     roots = (nn.Resize,)
 
     @classmethod
@@ -53,7 +53,7 @@ class LowerResize(Lowering):
         return generics.converted(result, dtype)
 
 
-def _resized_axes(op: nn.Resize) -> list[_Axis]:
+def _resized_axes(op: nn.Resize) -> list[_ResizedAxis]:
     """Without those that are shown to stay as they are."""
     numbers = facts(op.x).axes(op.axes or range(facts(op.x).rank))
     old = tuple(sizes.shape(op.x)[axis] for axis in numbers)
@@ -61,7 +61,7 @@ def _resized_axes(op: nn.Resize) -> list[_Axis]:
         wanted = sizes.entries(op.sizes)
         if op.keep_aspect_ratio_policy == "stretch":
             parts = zip(numbers, old, wanted, strict=True)
-            return [_Axis(i, a, b, partial(_ratio, a, b)) for i, a, b in parts if a != b]
+            return [_ResizedAxis(i, a, b, partial(_ratio, a, b)) for i, a, b in parts if a != b]
         scales = dict.fromkeys(numbers, partial(_common_ratio, op, old, wanted))
         return [_scaled(op, axis, scale, half=0.5) for axis, scale in scales.items()]
     assert op.scales is not None
@@ -85,16 +85,16 @@ def _common_ratio(op: nn.Resize, old: Shape, wanted: Shape) -> Scalar:
     return reduce(pick, map(_ratio, old, wanted))
 
 
-def _scaled(op: nn.Resize, axis: int, scale: Callable[[], Scalar], half: float) -> _Axis:
+def _scaled(op: nn.Resize, axis: int, scale: Callable[[], Scalar], half: float) -> _ResizedAxis:
     old, new = sizes.shape(op.x)[axis], facts(op.result).dims[axis]
     if not sizes.is_known(new):
         new = sizes.symbol(
             lambda: (scale() * index(old).to(F32) + half).apply(math.FloorOp).to(INDEX)
         )
-    return _Axis(axis, old, new, scale)
+    return _ResizedAxis(axis, old, new, scale)
 
 
-def _place(mode: str, axis: _Axis, step: Scalar) -> Scalar:
+def _place(mode: str, axis: _ResizedAxis, step: Scalar) -> Scalar:
     """Where a new element lies among the old."""
     old, new, scale = index(axis.old).to(F32), index(axis.new).to(F32), axis.scale()
     match mode:
@@ -111,7 +111,7 @@ def _place(mode: str, axis: _Axis, step: Scalar) -> Scalar:
     return (step + 0.5) / scale - 0.5
 
 
-def _sample(op: nn.Resize, x: SSAValue, axis: _Axis, at: list[Scalar]) -> Scalar:
+def _sample(op: nn.Resize, x: SSAValue, axis: _ResizedAxis, at: list[Scalar]) -> Scalar:
     place = _place(op.coordinate_transformation_mode, axis, at[axis.number].to(F32))
     last = axis.old - 1
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values, views
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.buffers import apart
 from planish.conversion.nn_to_linalg.gathering import from_front, nan_if_outside
 from planish.conversion.nn_to_linalg.layout import replaced
@@ -73,7 +73,7 @@ def _written(op: nn.Scattering, new: SSAValue, data: SSAValue, offsets: Shape) -
     return views.insert_slice(new, data, offsets)
 
 
-class LowerScatterElements(Lowering):
+class LowerScatterElements(LinalgLowering):
     roots = (nn.ScatterElements,)
 
     @classmethod
@@ -91,7 +91,7 @@ class LowerScatterElements(Lowering):
         return _for_each(sizes.shape(op.index), op.data, step)
 
 
-class LowerScatterND(Lowering):
+class LowerScatterND(LinalgLowering):
     roots = (nn.ScatterND,)
 
     @classmethod

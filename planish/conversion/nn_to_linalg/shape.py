@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.lowering.tensors import LONGEST_LIST, static
 from planish.conversion.nn_to_linalg import generics, sizes, values
-from planish.conversion.nn_to_linalg.base import Lowering, result_shape
+from planish.conversion.nn_to_linalg.base import LinalgLowering, result_shape
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar
 from planish.dialects import names, nn
 from planish.dialects.dims import Shape
@@ -19,7 +19,7 @@ from planish.dialects.weights import InMemory, derive
 _WITH_RESULTS = tuple(op for op in nn.OPS if op is not nn.Yield)
 
 
-class LowerEmptyTensor(Lowering):
+class LowerEmptyTensor(LinalgLowering):
     """A result without elements needs no computing."""
 
     roots = _WITH_RESULTS
@@ -31,7 +31,7 @@ class LowerEmptyTensor(Lowering):
         return None
 
 
-class LowerKnownContents(Lowering):
+class LowerKnownContents(LinalgLowering):
     """A shape value is put together from index arithmetic, however the model computes it."""
 
     roots = _WITH_RESULTS
@@ -52,7 +52,7 @@ def _from_entries(entries: Shape, dtype: DType, shape: Shape) -> SSAValue:
     return values.from_elements([sizes.index(entry).to(dtype) for entry in entries], shape)
 
 
-class LowerConstant(Lowering):
+class LowerConstant(LinalgLowering):
     roots = (nn.Constant,)
 
     def lower(self, op: nn.Constant) -> SSAValue:
@@ -63,7 +63,7 @@ class LowerConstant(Lowering):
         return values.constant(weights, name)
 
 
-class LowerShapeOf(Lowering):
+class LowerShapeOf(LinalgLowering):
     roots = (nn.ShapeOf,)
 
     def lower(self, op: nn.ShapeOf) -> SSAValue:
@@ -71,14 +71,14 @@ class LowerShapeOf(Lowering):
         return _from_entries(entries, I64, (len(entries),))
 
 
-class LowerSize(Lowering):
+class LowerSize(LinalgLowering):
     roots = (nn.Size,)
 
     def lower(self, op: nn.Size) -> SSAValue:
         return _from_entries((sizes.count(sizes.shape(op.x)),), I64, ())
 
 
-class LowerBroadcast(Lowering):
+class LowerBroadcast(LinalgLowering):
     roots = (nn.Broadcast,)
 
     def lower(self, op: nn.Broadcast) -> SSAValue:
@@ -88,7 +88,7 @@ class LowerBroadcast(Lowering):
         return generics.broadcast(op.x, result_shape(op.result, target))
 
 
-class LowerRange(Lowering):
+class LowerRange(LinalgLowering):
     roots = (nn.Range,)
 
     def lower(self, op: nn.Range) -> SSAValue:

@@ -21,7 +21,7 @@ from planish.conversion.nn_to_linalg import (
     scatter,
     shape,
 )
-from planish.conversion.nn_to_linalg.base import Lowering
+from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.dialects import model, nn
 from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
@@ -43,9 +43,13 @@ _FAMILIES = (
     *(shape, elementwise, layout, gathering, scatter, reduction),
     *(products, convolution, pooling, resize, quantization, random, control),
 )
-LOWERINGS: tuple[type[Lowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
+LOWERINGS: tuple[type[LinalgLowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
 
-RULES: tuple[type[Lowering], ...] = (shape.LowerEmptyTensor, shape.LowerKnownContents, *LOWERINGS)
+RULES: tuple[type[LinalgLowering], ...] = (
+    shape.LowerEmptyTensor,
+    shape.LowerKnownContents,
+    *LOWERINGS,
+)
 
 
 class HasLinalgLowering(Constraint):
@@ -89,7 +93,7 @@ LINALG = TargetKind(
 
 
 @cache
-def _lowering_for(kind: type[NnOp]) -> type[Lowering] | None:
+def _lowering_for(kind: type[NnOp]) -> type[LinalgLowering] | None:
     return next((rule for rule in LOWERINGS if issubclass(kind, rule.roots)), None)
 
 

@@ -21,7 +21,7 @@ from planish.conversion.nn_to_tosa.lowerings import (
     reduction,
     resize,
 )
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import model, nn
 from planish.dialects.dtypes import I32, I64, DType
 from planish.dialects.inference import facts
@@ -51,7 +51,7 @@ _FAMILIES = (
     resize,
     quantization,
 )
-RULES: tuple[type[Lowering], ...] = tuple(rule for family in _FAMILIES for rule in family.RULES)
+RULES: tuple[type[TosaLowering], ...] = tuple(rule for family in _FAMILIES for rule in family.RULES)
 
 _VIEWS = (nn.Reshaping, nn.Transpose, nn.Identity)
 """Their tensors need not exist, so they may have any rank."""
@@ -129,7 +129,7 @@ def _check_port(port: model.Port) -> Iterator[tuple[model.Port, Illegal]]:
 
 
 @cache
-def _lowering_for(kind: type[NnOp]) -> type[Lowering] | None:
+def _lowering_for(kind: type[NnOp]) -> type[TosaLowering] | None:
     return next((rule for rule in RULES if issubclass(kind, rule.roots)), None)
 
 

@@ -23,7 +23,7 @@ from planish.transforms.toolkit.build import Value
 from planish.transforms.toolkit.folding import evaluated
 
 
-class Repeat(NamedTuple):
+class BroadcastAxis(NamedTuple):
     """An axis along which nothing varies. A size that is no number is an element of `sizes`."""
 
     size: Dim = 1
@@ -40,7 +40,7 @@ class Repeat(NamedTuple):
 @dataclass(frozen=True)
 class View:
     base: SSAValue
-    axes: tuple[int | Repeat, ...]
+    axes: tuple[int | BroadcastAxis, ...]
     """Each is an axis of `base`, whose other axes have size 1."""
     is_from_window: bool = False
     """Whether `base` lies as a convolution or a pool left it, and the next will want it."""
@@ -84,7 +84,7 @@ def detached(x: SSAValue) -> SSAValue:
 
 def built(view: View) -> SSAValue:
     x = _lined_up(view, range(len(view.axes)))
-    grown = [a if isinstance(a, Repeat) else Repeat() for a in view.axes]
+    grown = [a if isinstance(a, BroadcastAxis) else BroadcastAxis() for a in view.axes]
     if any(repeat.size != 1 for repeat in grown):
         if all(isinstance(repeat.size, int) for repeat in grown):
             sizes: Value | list[int] = [n if isinstance(n, int) else 1 for n in view.shape]
@@ -103,7 +103,7 @@ def _as_value(sizes: Value | list[int]) -> Value:
 def _lined_up(view: View, frame: Iterable[int | None], *, may_be_short: bool = False) -> SSAValue:
     """The base with an axis for each of these of the view's, and size 1 where nothing varies."""
     x, own = view.base, facts(view.base).dims
-    axes = [None if i is None or isinstance(a := view.axes[i], Repeat) else a for i in frame]
+    axes = [None if i is None or isinstance(a := view.axes[i], BroadcastAxis) else a for i in frame]
     shape = [1 if axis is None else own[axis] for axis in axes]
     moved = [axis for axis in axes if axis is not None and own[axis] != 1]
     if moved != sorted(moved):
@@ -156,11 +156,13 @@ def elementwise(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:
     )
     y = SSAValue.get(build(*given))
     frame = frame[len(frame) - facts(y).rank :]
-    axes: list[int | Repeat] = []
+    axes: list[int | BroadcastAxis] = []
     for axis, each in enumerate(zip(*(view.axes for view in whole), strict=True)):
-        repeats = [own for own in each if isinstance(own, Repeat)]
+        repeats = [own for own in each if isinstance(own, BroadcastAxis)]
         is_real = len(repeats) < len(each) or repeats[0].size == 1
-        axes.append(frame.index(axis) if is_real and axis in frame else (*repeats, Repeat())[0])
+        axes.append(
+            frame.index(axis) if is_real and axis in frame else (*repeats, BroadcastAxis())[0]
+        )
     return built(View(y, tuple(axes), is_from_window))
 
 
@@ -198,9 +200,11 @@ def reshaped(x: SSAValue, shape: Shape, *near: Value) -> SSAValue:
         # Axes of size 1 that both shapes start with stay those of the base.
         kept = range(min(groups[0][0][0], groups[0][1][0]) if groups else 0)
         axes |= {axis: view.axes[axis] for axis in kept}
-        return built(replace(view, axes=tuple(axes.get(i, Repeat()) for i in range(len(shape)))))
+        return built(
+            replace(view, axes=tuple(axes.get(i, BroadcastAxis()) for i in range(len(shape))))
+        )
     if not view.varying and all(isinstance(size, int) for size in shape):
-        return built(View(view.base, tuple(map(Repeat, shape))))
+        return built(View(view.base, tuple(map(BroadcastAxis, shape))))
     if not view.is_from_window or len(shape) < min(len(view.axes), 4):
         return in_shape(x, shape, *near)
     lying = view.order

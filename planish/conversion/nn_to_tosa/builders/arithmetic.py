@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr
 from xdsl.dialects.tosa import RoundingMode, RoundingModeAttr
 from xdsl.ir import Attribute, SSAValue
 
-from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import (
     constant,
     dtype_of,
@@ -38,7 +38,7 @@ def apply(
     dtype = dtype_of([x for x in operands if isinstance(x, SSAValue)][-1])
     values = [x if isinstance(x, SSAValue) else constant(x, dtype) for x in operands]
     rank = max(len(shape_of(x)) for x in values)
-    layout = Layout.of(*(values := [with_rank(x, rank) for x in values]))
+    layout = PhysicalLayout.of(*(values := [with_rank(x, rank) for x in values]))
     stored = [layout.store(x) for x in values]
     shape = np.broadcast_shapes(*map(shape_of, stored))
     to = to or (BOOL if name in _COMPARISONS else dtype)
@@ -63,7 +63,7 @@ def reciprocal(x: SSAValue) -> SSAValue:
     view = view_of(x)
     if view.base is x and getattr(x.owner, "name", "") == "tosa.reciprocal":
         return x.owner.operands[0]  # type: ignore[union-attr]
-    layout = Layout.as_it_lies(x)
+    layout = PhysicalLayout.as_it_lies(x)
     if (stored := layout.store(x)) is view.base and stored is not x:
         return layout.restore(reciprocal(stored))
     return apply("reciprocal", x)
@@ -101,7 +101,7 @@ def cast(x: SSAValue, to: DType) -> SSAValue:
 
 def reduce(name: str, x: SSAValue, axes: Iterable[int]) -> SSAValue:
     """The axes stay, with size 1."""
-    layout = Layout.of(x)
+    layout = PhysicalLayout.of(x)
     x = layout.store(x)
     for place in sorted((place for axis in axes for place in layout.places(axis)), reverse=True):
         if (shape := list(shape_of(x)))[place] > 1:
@@ -118,7 +118,7 @@ def rescale(
     `factors` are positive, and vary along one axis at most, as broadcasting lines them up.
     """
     axes = [len(shape_of(x)) - factors.ndim + i for i, n in enumerate(factors.shape) if n > 1]
-    layout = Layout.of(x, whole=axes)
+    layout = PhysicalLayout.of(x, whole=axes)
     layout = layout.with_last(axes[0]) if axes else layout
     shifts = np.minimum(31 - np.frexp(factors.ravel())[1], _LONGEST_SHIFT)
     multipliers = np.minimum(np.rint(np.ldexp(factors.ravel(), shifts)), 2**31 - 1)

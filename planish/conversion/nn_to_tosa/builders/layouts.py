@@ -60,37 +60,39 @@ def planned_for(op: NnOp) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PhysicalLayout:
     factors: tuple[Sizes, ...]
     """The sizes into which each axis is split."""
     order: Sizes
     """Those factors, counted through, as they lie in memory."""
 
     @staticmethod
-    def ordered(order: Sequence[int]) -> "Layout":
-        return Layout(((0,),) * len(order), tuple(order))
+    def ordered(order: Sequence[int]) -> "PhysicalLayout":
+        return PhysicalLayout(((0,),) * len(order), tuple(order))
 
     @staticmethod
-    def of(*operands: SSAValue, whole: Collection[int] = ()) -> "Layout":
+    def of(*operands: SSAValue, whole: Collection[int] = ()) -> "PhysicalLayout":
         """For operands of one rank. The `whole` axes are not split."""
         rank = len(shape_of(operands[0]))
         if (order := _preferred.get()) and len(order) == rank:
-            return Layout.ordered(order)
+            return PhysicalLayout.ordered(order)
         varying = [x for x in operands if facts(x).weights is None] or operands
         leader = max(varying, key=lambda x: (math.prod(shape_of(x)), view_of(x).is_in_order))
-        found = Layout.as_it_lies(leader)
-        return found if all(len(found.factors[a]) == 1 for a in whole) else Layout.plain(rank)
+        found = PhysicalLayout.as_it_lies(leader)
+        return (
+            found if all(len(found.factors[a]) == 1 for a in whole) else PhysicalLayout.plain(rank)
+        )
 
     @staticmethod
-    def plain(rank: int) -> "Layout":
-        return Layout.ordered(range(rank))
+    def plain(rank: int) -> "PhysicalLayout":
+        return PhysicalLayout.ordered(range(rank))
 
     @staticmethod
-    def as_it_lies(x: SSAValue) -> "Layout":
+    def as_it_lies(x: SSAValue) -> "PhysicalLayout":
         view, shape = view_of(x), shape_of(x)
         axes = None if view.is_in_order else view.split(shape)
         if axes is None or sum(len(own) or 1 for own in axes) > MOST_AXES:
-            return Layout.plain(len(shape))
+            return PhysicalLayout.plain(len(shape))
         factors, keys = [], list[tuple[float, int]]()
         for axis, own in enumerate(axes):
             factors.append(tuple(factor.size for factor in own) or (1,))
@@ -99,7 +101,7 @@ class Layout:
                 later = next((each[0] for each in axes[axis:] if each), None)
                 beside = later or [each[-1] for each in axes if each][-1]
                 keys.append((-beside.stride if axis else -math.inf, -1 if later else 1))
-        return Layout(tuple(factors), tuple(sorted(range(len(keys)), key=keys.__getitem__)))
+        return PhysicalLayout(tuple(factors), tuple(sorted(range(len(keys)), key=keys.__getitem__)))
 
     def places(self, axis: int) -> list[int]:
         """Where the factors of an axis lie."""
@@ -116,10 +118,12 @@ class Layout:
         flat = [n if len(own) == 1 else others for n, own in pairs for _ in own]
         return [flat[index] for index in self.order]
 
-    def with_last(self, axis: int) -> "Layout":
+    def with_last(self, axis: int) -> "PhysicalLayout":
         """For an axis that is whole."""
         last = self.order[self.place(axis)]
-        return Layout(self.factors, (*(index for index in self.order if index != last), last))
+        return PhysicalLayout(
+            self.factors, (*(index for index in self.order if index != last), last)
+        )
 
     def store(self, x: SSAValue) -> SSAValue:
         sizes: list[int] = []

@@ -25,7 +25,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
 from planish.dialects.xdsl_internals import Attachment
 
 
-class Factor(NamedTuple):
+class StridedAxis(NamedTuple):
     """An axis of a view, or part of one."""
 
     size: int
@@ -33,16 +33,16 @@ class Factor(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class StridedView:
     base: SSAValue
-    factors: tuple[Factor, ...]
+    factors: tuple[StridedAxis, ...]
     """In the row-major order of the view, whatever its shape. Neighbours in `base` are merged."""
 
     @property
     def is_in_order(self) -> bool:
         return len(self.factors) <= 1
 
-    def split(self, shape: Sizes) -> list[list[Factor]] | None:
+    def split(self, shape: Sizes) -> list[list[StridedAxis]] | None:
         """The factors of each axis. None if an axis ends where no factor can be cut."""
         rest, axes = list(self.factors[::-1]), []
         for size in shape:
@@ -52,30 +52,30 @@ class View:
                 if max(size, whole.size) % (taken := min(size, whole.size)):
                     return None
                 if taken < whole.size:
-                    rest.append(Factor(whole.size // taken, whole.stride))
-                own.append(Factor(taken, whole.stride * whole.size // taken))
+                    rest.append(StridedAxis(whole.size // taken, whole.stride))
+                own.append(StridedAxis(taken, whole.stride * whole.size // taken))
                 size //= taken
             axes.append(own)
         return axes
 
 
-_VIEW = Attachment[View]("view")
+_VIEW = Attachment[StridedView]("view")
 
 
-def view_of(x: SSAValue) -> View:
+def view_of(x: SSAValue) -> StridedView:
     return _VIEW.get(x) or _whole(x)
 
 
-def _whole(x: SSAValue) -> View:
-    return View(x, _merged([Factor(math.prod(shape_of(x)), 1)]))
+def _whole(x: SSAValue) -> StridedView:
+    return StridedView(x, _merged([StridedAxis(math.prod(shape_of(x)), 1)]))
 
 
-def _merged(factors: Iterable[Factor]) -> tuple[Factor, ...]:
-    merged: list[Factor] = []
+def _merged(factors: Iterable[StridedAxis]) -> tuple[StridedAxis, ...]:
+    merged: list[StridedAxis] = []
     for size, stride in (factor for factor in factors if factor.size > 1):
         if merged and merged[-1].stride == size * stride:
             size *= merged.pop().size
-        merged.append(Factor(size, stride))
+        merged.append(StridedAxis(size, stride))
     return tuple(merged)
 
 
@@ -98,7 +98,7 @@ def transpose(x: SSAValue, order: Iterable[int]) -> SSAValue:
         return folded
     if (axes := view.split(shape_of(x))) is None:
         axes = (view := _whole(x)).split(shape_of(x)) or []
-    return _built(View(view.base, _merged(f for axis in order for f in axes[axis])), shape)
+    return _built(StridedView(view.base, _merged(f for axis in order for f in axes[axis])), shape)
 
 
 def moved(x: SSAValue, source: int, destination: int) -> SSAValue:
@@ -107,7 +107,7 @@ def moved(x: SSAValue, source: int, destination: int) -> SSAValue:
     return transpose(x, order)
 
 
-def _built(view: View, shape: Sizes) -> SSAValue:
+def _built(view: StridedView, shape: Sizes) -> SSAValue:
     x = view.base
     if not view.is_in_order:
         if (order := _order_of_own_axes(view, shape)) is None:
@@ -119,7 +119,7 @@ def _built(view: View, shape: Sizes) -> SSAValue:
     return x
 
 
-def _order_of_own_axes(view: View, shape: Sizes) -> list[int] | None:
+def _order_of_own_axes(view: StridedView, shape: Sizes) -> list[int] | None:
     """The permutation of the base that gives the view, with the axes of size 1 as in `shape`."""
     own, order = shape_of(view.base), list[int]()
     strides = {axis: math.prod(own[axis + 1 :]) for axis, size in enumerate(own) if size > 1}

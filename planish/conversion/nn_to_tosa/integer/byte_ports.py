@@ -6,7 +6,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_tosa.builders.tensors import offset
-from planish.conversion.nn_to_tosa.integer.levels import Grid, Levels
+from planish.conversion.nn_to_tosa.integer.levels import ByteQuantization, Levels
 from planish.dialects import model, nn
 from planish.dialects.dtypes import I8
 from planish.dialects.inference import facts, set_facts
@@ -32,11 +32,11 @@ def convert(function: FuncOp) -> list[model.Port]:
     return left
 
 
-def _signed(grid: Grid) -> Grid:
-    return Grid(grid.scale, grid.zero - offset(grid.dtype), I8)
+def _signed(grid: ByteQuantization) -> ByteQuantization:
+    return ByteQuantization(grid.scale, grid.zero - offset(grid.dtype), I8)
 
 
-def _record(port: model.Port, grid: Grid) -> None:
+def _record(port: model.Port, grid: ByteQuantization) -> None:
     port.attributes[SCALE] = FloatAttr(grid.scale, Float32Type())
     port.attributes[ZERO_POINT] = IntegerAttr(grid.zero, 32)
 
@@ -44,7 +44,9 @@ def _record(port: model.Port, grid: Grid) -> None:
 def _convert_input(port: model.Port) -> bool:
     users = [use.operation for use in port.value.uses]
     grids = {
-        op: grid for op in users if isinstance(op, nn.QuantizeLinear) and (grid := Grid.of(op))
+        op: grid
+        for op in users
+        if isinstance(op, nn.QuantizeLinear) and (grid := ByteQuantization.of(op))
     }
     if len(grids) < len(users) or len(signed := set(map(_signed, grids.values()))) != 1:
         return False
@@ -68,7 +70,10 @@ def _convert_input(port: model.Port) -> bool:
 def _convert_output(port: model.Port, function: FuncOp) -> bool:
     if (levels := Levels.of_bytes(port.value)) is None:
         return False
-    _record(port, grid := _signed(Grid(float(levels.scale), levels.zero, tensor(levels.x).dtype)))
+    _record(
+        port,
+        grid := _signed(ByteQuantization(float(levels.scale), levels.zero, tensor(levels.x).dtype)),
+    )
     with drafting() as made:
         port.value = SSAValue.get(levels.rescaled(*grid))
     function.body.block.insert_ops_before(made, model.returned(function))

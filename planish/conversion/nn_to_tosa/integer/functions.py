@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from planish.analysis.constants import array, is_constant
 from planish.conversion.nn_to_tosa.builders.tensors import offset
 from planish.conversion.nn_to_tosa.integer.levels import (
-    Grid,
+    ByteQuantization,
     IntegerRule,
     Levels,
     is_quantized_later,
@@ -89,7 +89,7 @@ def is_part_of_table(op: NnOp) -> bool:
     ahead = [op]
     for each in ahead:
         for user in (use.operation for use in each.result.uses):
-            if isinstance(user, nn.QuantizeLinear) and Grid.of(user):
+            if isinstance(user, nn.QuantizeLinear) and ByteQuantization.of(user):
                 function = Function.behind(user.x)
                 if op in function.ops and function.is_curved and Levels.of(function.source):
                     return True
@@ -127,14 +127,14 @@ class LookUpFunction(IntegerRule):
     roots = (nn.QuantizeLinear,)
 
     def match(self, op: nn.QuantizeLinear) -> Outcome:
-        function, grid = Function.behind(op.x), Grid.of(op)
+        function, grid = Function.behind(op.x), ByteQuantization.of(op)
         if not grid or not function.ops or not (levels := Levels.of(function.source)):
             return None
         if Levels.of_bytes(function.source):
             return Table(levels.x, grid.level(function(_every_value(levels))))
         return self._interpolated(function, levels, grid) if function.is_curved else None
 
-    def _interpolated(self, function: Function, x: Levels, grid: Grid) -> Outcome:
+    def _interpolated(self, function: Function, x: Levels, grid: ByteQuantization) -> Outcome:
         middle = offset(grid.dtype)
 
         def steps(real: Array) -> Array:

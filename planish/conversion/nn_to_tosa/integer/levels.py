@@ -53,7 +53,7 @@ def simplest(values: Array) -> Array:
     return np.asarray(values.flat[0]) if (values == values.flat[0]).all() else values
 
 
-class Grid(NamedTuple):
+class ByteQuantization(NamedTuple):
     """The real numbers that a byte can stand for."""
 
     scale: float
@@ -61,12 +61,12 @@ class Grid(NamedTuple):
     dtype: DType
 
     @staticmethod
-    def of(op: nn.LinearQuantization) -> "Grid | None":
+    def of(op: nn.LinearQuantization) -> "ByteQuantization | None":
         levels = op.result if isinstance(op, nn.QuantizeLinear) else op.x
         found, dtype = parameters(op), facts(levels).dtype
         if found is None or found[0].ndim or found[1].ndim or dtype not in BYTES:
             return None
-        return Grid(float(found[0]), int(found[1]), dtype)
+        return ByteQuantization(float(found[0]), int(found[1]), dtype)
 
     def level(self, real: Any) -> Array:
         """NaN gives the lowest."""

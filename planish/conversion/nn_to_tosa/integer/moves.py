@@ -6,7 +6,12 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import is_constant
-from planish.conversion.nn_to_tosa.integer.levels import Grid, IntegerRule, Levels, ends_in_floats
+from planish.conversion.nn_to_tosa.integer.levels import (
+    ByteQuantization,
+    IntegerRule,
+    Levels,
+    ends_in_floats,
+)
 from planish.dialects import nn
 from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
@@ -30,7 +35,7 @@ def _picks_elements(op: object) -> bool:
     return not isinstance(op, nn.Pad) or op.fill is None or facts(op.fill).item is not None
 
 
-def _picked(op: NnOp, x: Value, grid: Grid) -> Value:
+def _picked(op: NnOp, x: Value, grid: ByteQuantization) -> Value:
     if isinstance(op, nn.Pad):
         fill = grid.level(facts(op.fill).item if op.fill else 0)
         return op.with_inputs(x, op.pads, fill, op.axes)
@@ -55,7 +60,7 @@ class SinkDequantize(IntegerRule):
         if levels.scale.ndim and ends_in_floats(op.result):
             return None  # one scale for all channels would round the small ones
         levels = levels.within(2**31) if levels.scale.ndim else levels
-        grid = Grid(float(levels.scale), levels.zero, tensor(levels.x).dtype)
+        grid = ByteQuantization(float(levels.scale), levels.zero, tensor(levels.x).dtype)
         fill = facts(op.fill).item if isinstance(op, nn.Pad) and op.fill else 0
         if fill and (int(grid.level(fill)) - grid.zero) * grid.scale != fill:
             return None
@@ -71,7 +76,7 @@ class HoistQuantize(IntegerRule):
     def match(self, op: nn.QuantizeLinear) -> Outcome:
         inner = op.x.owner
         if (
-            (grid := Grid.of(op)) is None
+            (grid := ByteQuantization.of(op)) is None
             or not isinstance(inner, NnOp)
             or inner.parent is not op.parent
         ):
@@ -120,7 +125,7 @@ class Requantize(IntegerRule):
     roots = (nn.QuantizeLinear,)
 
     def match(self, op: nn.QuantizeLinear) -> Outcome:
-        grid, levels = Grid.of(op), Levels.of(op.x)
+        grid, levels = ByteQuantization.of(op), Levels.of(op.x)
         return levels.rescaled(*grid) if grid and levels else None
 
 

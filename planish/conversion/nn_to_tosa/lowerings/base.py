@@ -14,7 +14,7 @@ from planish.dialects.op import NnOp
 from planish.transforms.rewrite.rule import Outcome
 
 
-class Lowering(BaseLowering):
+class TosaLowering(BaseLowering):
     dtypes: ClassVar[Set[DType]] = EVERY_TYPE
     """Those that the first of the op's tied operands may have."""
 

@@ -19,7 +19,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
 )
 from planish.conversion.nn_to_tosa.builders.views import moved, reshape
 from planish.conversion.nn_to_tosa.integer.ops import IntegerConv, IntegerConvTranspose
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32
 from planish.dialects.inference import facts
@@ -59,7 +59,7 @@ def _share(x: SSAValue, axis: int, index: int, count: int) -> SSAValue:
     return moves.select_ranges(x, {axis: range(index * size, (index + 1) * size)})
 
 
-class _Convolution(Lowering):
+class _ConvolutionLowering(TosaLowering):
     dtypes = FLOATS | BYTES
     most_axes = 3
 
@@ -95,7 +95,7 @@ def _image_shape(op: nn.Window, channels: int) -> list[int]:
     return [batch, *[1] * (len(sizes) == 1), *sizes, channels]
 
 
-class TosaConv(_Convolution):
+class TosaConv(_ConvolutionLowering):
     roots = (nn.Conv, nn.ConvInteger, IntegerConv)
 
     @classmethod
@@ -130,7 +130,7 @@ class TosaConv(_Convolution):
         return convolve(name, x, taps, bias, _parameters(op)[1], shape, pad=pad, **steps)
 
 
-class TosaConvTranspose(_Convolution):
+class TosaConvTranspose(_ConvolutionLowering):
     roots, most_axes = (nn.ConvTranspose, IntegerConvTranspose), 2
 
     @classmethod

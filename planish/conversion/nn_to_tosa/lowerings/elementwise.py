@@ -24,7 +24,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
 )
 from planish.conversion.nn_to_tosa.builders.views import view_of
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I8, I16, I32
 from planish.dialects.inference import facts
@@ -35,7 +35,7 @@ _ALL_WHOLE = 2.0**23
 """Every larger float32 is an integer."""
 
 
-class _OneOp(Lowering):
+class _OneOp(TosaLowering):
     names: ClassVar[dict[type[NnOp], str]]
 
     def __init_subclass__(cls) -> None:
@@ -70,7 +70,7 @@ class TosaLogic(_OneOp):
     }
 
 
-class TosaBits(Lowering):
+class TosaBits(TosaLowering):
     dtypes = INTEGERS
     roots = (nn.BitwiseAnd, nn.BitwiseOr, nn.BitwiseXor, nn.BitwiseNot, nn.BitShift)
 
@@ -95,14 +95,14 @@ def _shifted(op: nn.BitShift, x: SSAValue, count: SSAValue) -> SSAValue:
     return x if is_inside is None else apply("select", is_inside, x, 0)
 
 
-class TosaMultiply(Lowering):
+class TosaMultiply(TosaLowering):
     dtypes, roots = _NUMBERS, (nn.Multiply,)
 
     def lower(self, op: nn.Multiply) -> SSAValue:
         return multiply(op.lhs, op.rhs)
 
 
-class TosaNegate(Lowering):
+class TosaNegate(TosaLowering):
     dtypes, roots = _NUMBERS | {I8, I16}, (nn.Negate,)
 
     def lower(self, op: nn.Negate) -> SSAValue:
@@ -113,7 +113,7 @@ def _wrapping_negation(x: SSAValue) -> SSAValue:
     return cast(multiply(cast(x, I32), -1), dtype_of(x))  # TOSA's difference may not overflow
 
 
-class TosaDivide(Lowering):
+class TosaDivide(TosaLowering):
     dtypes, roots = _NUMBERS, (nn.Divide,)
 
     def lower(self, op: nn.Divide) -> SSAValue:
@@ -141,7 +141,7 @@ def _remainder(a: SSAValue, quotient: SSAValue, b: SSAValue) -> SSAValue:
     return a
 
 
-class TosaRemainder(Lowering):
+class TosaRemainder(TosaLowering):
     dtypes, roots = {I32}, (nn.Fmod, nn.FloorMod)
 
     def lower(self, op: nn.Fmod | nn.FloorMod) -> SSAValue:
@@ -154,7 +154,7 @@ class TosaRemainder(Lowering):
         return apply("add", rest, apply("select", is_short, op.rhs, 0))
 
 
-class TosaRoot(Lowering):
+class TosaRoot(TosaLowering):
     dtypes, roots = FLOATS, (nn.Reciprocal, nn.Sqrt)
 
     def lower(self, op: nn.Reciprocal | nn.Sqrt) -> SSAValue:
@@ -162,7 +162,7 @@ class TosaRoot(Lowering):
         return cast(reciprocal(apply("rsqrt", x) if type(op) is nn.Sqrt else x), dtype_of(op.x))
 
 
-class TosaPower(Lowering):
+class TosaPower(TosaLowering):
     """TOSA's own power is defined only for a positive base, and for finite operands."""
 
     dtypes, roots = FLOATS, (nn.Power,)
@@ -206,7 +206,7 @@ def _is_whole(x: SSAValue) -> SSAValue:
     return apply("equal", apply("floor", x), x)
 
 
-class TosaExpm1(Lowering):
+class TosaExpm1(TosaLowering):
     """The shared decomposition needs a tanh that is accurate near 0, which TOSA's need not be."""
 
     dtypes, roots = FLOATS, (nn.Expm1,)
@@ -218,7 +218,7 @@ class TosaExpm1(Lowering):
         return cast(apply("select", is_small, series, plain), dtype_of(op.x))
 
 
-class TosaSoftplus(Lowering):
+class TosaSoftplus(TosaLowering):
     """The shared decomposition loses a tiny result in the sum with 1. This makes up for that."""
 
     dtypes, roots = FLOATS, (nn.Softplus,)
@@ -231,7 +231,7 @@ class TosaSoftplus(Lowering):
         return cast(apply("add", clamp(x, 0, np.inf), rest), dtype_of(op.x))
 
 
-class TosaRound(Lowering):
+class TosaRound(TosaLowering):
     dtypes, roots = FLOATS, (nn.Round,)
 
     def lower(self, op: nn.Round) -> SSAValue:
@@ -245,7 +245,7 @@ def _rounded(x: SSAValue) -> SSAValue:
     return apply("select", may_have_fraction, cast(cast(small, I32), F32), x)
 
 
-class TosaClamp(Lowering):
+class TosaClamp(TosaLowering):
     dtypes, roots = FLOATS | BYTES, (nn.Relu, nn.Clip)
 
     @classmethod
@@ -265,7 +265,7 @@ def _bounds(op: nn.Relu | nn.Clip) -> tuple[Any, Any]:
     return facts(op.low).item if op.low else low, facts(op.high).item if op.high else high
 
 
-class TosaCast(Lowering):
+class TosaCast(TosaLowering):
     roots = (nn.Cast,)
 
     def lower(self, op: nn.Cast) -> SSAValue:

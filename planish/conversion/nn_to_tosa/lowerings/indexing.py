@@ -8,10 +8,10 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_tosa.builders import moves
 from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import Sizes, constant, dtype_of, make, shape_of
 from planish.conversion.nn_to_tosa.builders.views import moved, reshape
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I8, I32, Array
 from planish.dialects.inference import facts
@@ -58,7 +58,7 @@ def _runs(indices: Sequence[int]) -> list[range] | None:
     return runs
 
 
-class TosaGather(Lowering):
+class TosaGather(TosaLowering):
     roots = (nn.Gather,)
 
     def lower(self, op: nn.Gather) -> SSAValue:
@@ -68,7 +68,7 @@ class TosaGather(Lowering):
         if known and (runs := _runs(known.array().ravel().tolist())):
             parts = [moves.select_ranges(op.data, {axis: run}) for run in runs]
             return reshape(moves.concat(parts, axis), shape_of(op.result))
-        layout = Layout.of(op.data, whole=[axis])
+        layout = PhysicalLayout.of(op.data, whole=[axis])
         data, place = layout.store(op.data), layout.place(axis)
         shape, sizes = list(shape_of(data)), _around(shape_of(data), place, place + 1)
         index = moves.tile(reshape(index, (1, count)), (sizes[0], 1))
@@ -86,7 +86,7 @@ def _flat_index(index: SSAValue, sizes: Sizes) -> SSAValue:
     return reduce("reduce_sum", multiply(index, strides), [len(shape_of(index)) - 1])
 
 
-class TosaGatherNd(Lowering):
+class TosaGatherNd(TosaLowering):
     roots = (nn.GatherND,)
 
     def lower(self, op: nn.GatherND) -> SSAValue:
@@ -110,7 +110,7 @@ def _from_lines(lines: SSAValue, axis: int, shape: Sizes) -> SSAValue:
     return moved(reshape(lines, (*shape[:axis], *shape[axis + 1 :], shape[axis])), -1, axis)
 
 
-class TosaGatherElements(Lowering):
+class TosaGatherElements(TosaLowering):
     roots = (nn.GatherElements,)
 
     def lower(self, op: nn.GatherElements) -> SSAValue:
@@ -120,7 +120,7 @@ class TosaGatherElements(Lowering):
         return _from_lines(_by_index("gather", _lines(data, axis, 1), index), axis, shape)
 
 
-class TosaScatter(Lowering):
+class TosaScatter(TosaLowering):
     roots = (nn.ScatterElements, nn.ScatterND)
 
     @classmethod

@@ -10,14 +10,14 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
 )
 from planish.conversion.nn_to_tosa.builders.views import reshape, transpose
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering, not_constant
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering, not_constant
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
 from planish.dialects.ops.layout import python_slice
 from planish.dialects.tensor import all_ints
 
 
-class TosaConstant(Lowering):
+class TosaConstant(TosaLowering):
     """One that TOSA cannot hold only configures its users, and goes with them."""
 
     roots = (nn.Constant,)
@@ -27,21 +27,21 @@ class TosaConstant(Lowering):
         return held_weights(op.value, names.display_name(op)) if is_held else None
 
 
-class TosaReshape(Lowering):
+class TosaReshape(TosaLowering):
     roots = (nn.Reshaping, nn.Identity)
 
     def lower(self, op: nn.Reshaping | nn.Identity) -> SSAValue:
         return reshape(op.x, shape_of(op.result))
 
 
-class TosaTranspose(Lowering):
+class TosaTranspose(TosaLowering):
     roots = (nn.Transpose,)
 
     def lower(self, op: nn.Transpose) -> SSAValue:
         return transpose(op.x, op.permutation)
 
 
-class TosaConcat(Lowering):
+class TosaConcat(TosaLowering):
     roots = (nn.Concat,)
 
     def lower(self, op: nn.Concat) -> SSAValue:
@@ -49,7 +49,7 @@ class TosaConcat(Lowering):
         return moves.concat(parts, facts(op.result).axis(op.axis))
 
 
-class TosaSlice(Lowering):
+class TosaSlice(TosaLowering):
     roots = (nn.Slice,)
 
     @classmethod
@@ -63,7 +63,7 @@ class TosaSlice(Lowering):
         return moves.select_ranges(op.x, ranges)
 
 
-class TosaPad(Lowering):
+class TosaPad(TosaLowering):
     roots = (nn.Pad,)
 
     @classmethod
@@ -84,7 +84,7 @@ def _amounts(op: nn.Pad) -> dict[int, tuple[int, int]]:
     return dict(enumerate(op.amounts() or ()))  # type: ignore[arg-type]
 
 
-class TosaTile(Lowering):
+class TosaTile(TosaLowering):
     roots = (nn.Tile, nn.Broadcast)
 
     def lower(self, op: nn.Tile | nn.Broadcast) -> SSAValue:

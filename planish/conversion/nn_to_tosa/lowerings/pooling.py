@@ -15,7 +15,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
     zero_point,
 )
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32, Array
 from planish.dialects.inference import facts
@@ -50,7 +50,7 @@ def _tap_by_tap(name: str, op: nn.Pool, fill: float) -> SSAValue:
     return x
 
 
-class _Pool(Lowering):
+class _PoolLowering(TosaLowering):
     @classmethod
     def why_unsupported(cls, op: nn.Pool) -> str | None:
         if any(result.first_use for result in op.results[1:]):
@@ -62,7 +62,7 @@ class _Pool(Lowering):
         return None if is_short else "TOSA's pools have two axes and no dilations"
 
 
-class TosaMaxPool(_Pool):
+class TosaMaxPool(_PoolLowering):
     dtypes, roots = FLOATS | BYTES, (nn.MaxPool,)
 
     def lower(self, op: nn.MaxPool) -> SSAValue:
@@ -71,7 +71,7 @@ class TosaMaxPool(_Pool):
         return cast(_tap_by_tap("maximum", op, dtype_of(op.x).extremes[0]), dtype_of(op.x))
 
 
-class TosaAveragePool(_Pool):
+class TosaAveragePool(_PoolLowering):
     dtypes, roots = FLOATS, (nn.AveragePool,)
 
     def lower(self, op: nn.AveragePool) -> SSAValue:

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_tosa.builders import moves
 from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
@@ -18,7 +18,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
 )
 from planish.conversion.nn_to_tosa.builders.views import reshape, transpose, with_rank
 from planish.conversion.nn_to_tosa.integer.ops import IntegerMatMul
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.conversion.nn_to_tosa.lowerings.convolution import convolve
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32
@@ -60,15 +60,15 @@ def _layer(
 ) -> SSAValue:
     """Constant weights take the order in which `x` lies, as after a flattened convolution."""
     (rows, depth), columns = shape_of(x), shape_of(weights)[1]
-    layout, is_constant = Layout.as_it_lies(x), facts(weights).weights is not None
+    layout, is_constant = PhysicalLayout.as_it_lies(x), facts(weights).weights is not None
     count = len(layout.factors[0])
     if not is_constant or max(layout.places(0)) >= count:
-        layout, count = Layout.plain(2), 1
-    inner = Layout(
+        layout, count = PhysicalLayout.plain(2), 1
+    inner = PhysicalLayout(
         (layout.factors[1], (0,)),
         (*(i - count for i in layout.order[count:]), len(layout.factors[1])),
     )
-    outer = Layout((layout.factors[0], (0,)), (*layout.order[:count], count))
+    outer = PhysicalLayout((layout.factors[0], (0,)), (*layout.order[:count], count))
     stored, weights = layout.store(x), reshape(inner.store(weights), (depth, columns))
     if is_constant and dtype_of(x) in BYTES:  # an NPU streams and compresses a filter's weights
         filters = reshape(transpose(weights, (1, 0)), (columns, 1, 1, depth))
@@ -85,7 +85,7 @@ def _layer(
     return outer.restore(reshape(y, (*shape_of(stored)[:count], columns)))
 
 
-class TosaMatMul(Lowering):
+class TosaMatMul(TosaLowering):
     dtypes, roots = FLOATS | {I32}, (nn.MatMul,)
 
     @classmethod
@@ -106,7 +106,7 @@ class TosaMatMul(Lowering):
         return reshape(product, shape_of(op.result))
 
 
-class TosaIntegerMatMul(Lowering):
+class TosaIntegerMatMul(TosaLowering):
     dtypes, roots = BYTES, (nn.MatMulInteger,)
 
     @classmethod

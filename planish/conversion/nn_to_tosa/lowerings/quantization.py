@@ -6,24 +6,24 @@ from xdsl.ir import SSAValue
 from planish.analysis.constants import array
 from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, rescale
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES, FLOATS, dtype_of, offset
-from planish.conversion.nn_to_tosa.integer.levels import Grid
+from planish.conversion.nn_to_tosa.integer.levels import ByteQuantization
 from planish.conversion.nn_to_tosa.integer.ops import Rescale, Table
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I16
 from planish.dialects.inference import facts
 
 
-class TosaQuantize(Lowering):
+class TosaQuantize(TosaLowering):
     dtypes, roots = FLOATS, (nn.QuantizeLinear,)
 
     @classmethod
     def why_unsupported(cls, op: nn.QuantizeLinear) -> str | None:
-        return None if Grid.of(op) else "it does not give bytes with one constant scale"
+        return None if ByteQuantization.of(op) else "it does not give bytes with one constant scale"
 
     def lower(self, op: nn.QuantizeLinear) -> SSAValue:
         """The zero point comes after the rounding, which sends ties to even."""
-        grid = Grid.of(op)
+        grid = ByteQuantization.of(op)
         assert grid is not None
         steps = multiply(cast(op.x, F32), 1 / grid.scale)
         if (zero := grid.zero - offset(grid.dtype)) % 2:
@@ -31,22 +31,22 @@ class TosaQuantize(Lowering):
         return apply("cast", apply("add", steps, zero) if zero else steps, to=grid.dtype)
 
 
-class TosaDequantize(Lowering):
+class TosaDequantize(TosaLowering):
     dtypes, roots = BYTES, (nn.DequantizeLinear,)
 
     @classmethod
     def why_unsupported(cls, op: nn.DequantizeLinear) -> str | None:
-        return None if Grid.of(op) else "it does not have one constant scale"
+        return None if ByteQuantization.of(op) else "it does not have one constant scale"
 
     def lower(self, op: nn.DequantizeLinear) -> SSAValue:
-        grid = Grid.of(op)
+        grid = ByteQuantization.of(op)
         assert grid is not None
         held, zero = apply("cast", op.x, to=F32), grid.zero - offset(grid.dtype)
         steps = apply("sub", held, zero) if zero else held
         return cast(multiply(steps, grid.scale), dtype_of(op.result))
 
 
-class TosaRescale(Lowering):
+class TosaRescale(TosaLowering):
     roots = (Rescale,)
 
     def lower(self, op: Rescale) -> SSAValue:
@@ -57,7 +57,7 @@ class TosaRescale(Lowering):
         return rescale(op.x, factors, (op.input_zero, op.output_zero), op.to)
 
 
-class TosaTable(Lowering):
+class TosaTable(TosaLowering):
     roots = (Table,)
 
     def lower(self, op: Table) -> SSAValue:

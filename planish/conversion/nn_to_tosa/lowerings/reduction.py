@@ -7,10 +7,10 @@ from xdsl.ir import SSAValue
 from planish.conversion.lowering.lowering import unknown_axes
 from planish.conversion.nn_to_tosa.builders import moves
 from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES, FLOATS, dtype_of, make, shape_of
 from planish.conversion.nn_to_tosa.builders.views import reshape
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I8, I32
 from planish.dialects.inference import facts
@@ -20,7 +20,7 @@ def _widened(x: SSAValue) -> SSAValue:
     return cast(x, F32 if dtype_of(x).is_float else I32)
 
 
-class _Reduction(Lowering):
+class _ReductionLowering(TosaLowering):
     @classmethod
     def why_unsupported(cls, op: nn.Reduction) -> str | None:
         return unknown_axes(op.axes)
@@ -33,7 +33,7 @@ class _Reduction(Lowering):
         return reshape(result, shape_of(op.result))
 
 
-class TosaSum(_Reduction):
+class TosaSum(_ReductionLowering):
     roots = (nn.ReduceSum, nn.ReduceMean)
 
     def reduced(self, op: nn.Reduction, axes: tuple[int, ...]) -> SSAValue:
@@ -46,14 +46,14 @@ class TosaSum(_Reduction):
         )
 
 
-class TosaProduct(_Reduction):
+class TosaProduct(_ReductionLowering):
     dtypes, roots = FLOATS, (nn.ReduceProd,)
 
     def reduced(self, op: nn.Reduction, axes: tuple[int, ...]) -> SSAValue:
         return reduce("reduce_product", _widened(op.x), axes)
 
 
-class TosaExtreme(_Reduction):
+class TosaExtreme(_ReductionLowering):
     roots = (nn.ReduceMax, nn.ReduceMin)
 
     def reduced(self, op: nn.Reduction, axes: tuple[int, ...]) -> SSAValue:
@@ -61,7 +61,7 @@ class TosaExtreme(_Reduction):
         return reduce(f"reduce_{largest if isinstance(op, nn.ReduceMax) else least}", op.x, axes)
 
 
-class TosaArgMax(Lowering):
+class TosaArgMax(TosaLowering):
     roots = (nn.ArgReduction,)
 
     def lower(self, op: nn.ArgReduction) -> SSAValue:
@@ -75,7 +75,7 @@ class TosaArgMax(Lowering):
             x = cast(apply("equal", x, extreme), I8)
         if op.select_last_index:
             x = moves.select_ranges(x, {axis: range(last, -1, -1)})
-        layout = Layout.of(x, whole=[axis])
+        layout = PhysicalLayout.of(x, whole=[axis])
         stored, place = layout.store(x), layout.place(axis)
         before, after = shape_of(stored)[:place], shape_of(stored)[place + 1 :]
         index = make("argmax", [stored], I32, before + after, axis=place)
@@ -84,7 +84,7 @@ class TosaArgMax(Lowering):
         return reshape(index, shape_of(op.result))
 
 
-class TosaAccumulation(Lowering):
+class TosaAccumulation(TosaLowering):
     """Each step joins in the element that is twice as far back."""
 
     roots = (nn.Accumulation,)

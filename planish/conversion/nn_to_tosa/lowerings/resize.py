@@ -2,7 +2,7 @@
 
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.builders.layouts import Layout
+from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.sampling import samplings
 from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
@@ -12,12 +12,12 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
     shape_operand,
 )
-from planish.conversion.nn_to_tosa.lowerings.base import Lowering
+from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.tosa import ResizeModeAttr
 
 
-class TosaResize(Lowering):
+class TosaResize(TosaLowering):
     dtypes, roots = FLOATS | BYTES, (nn.Resize,)
 
     @classmethod
@@ -27,7 +27,7 @@ class TosaResize(Lowering):
     def lower(self, op: nn.Resize) -> SSAValue:
         axes = samplings(op) or {}
         batch, channels = (axis for axis in range(4) if axis not in axes)
-        layout = Layout.ordered((batch, *axes, channels))
+        layout = PhysicalLayout.ordered((batch, *axes, channels))
         parameters = (
             [n for each in axes.values() for n in (each.numerator, each.denominator)],
             [each.offset for each in axes.values()],

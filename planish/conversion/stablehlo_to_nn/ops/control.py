@@ -61,7 +61,7 @@ class ConvertBranches(Converter):
 
 
 @dataclass
-class _Loop:
+class _WhileLoop:
     """A `while`, with what can be seen of how it treats each carried value."""
 
     op: Operation
@@ -124,12 +124,12 @@ class ConvertWhile(Converter):
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Sequence[Value]:
-        loop = _Loop(op, operands)
+        loop = _WhileLoop(op, operands)
         counter = loop.counter()
         return loop.arguments(_counted(loop, *counter) if counter else _conditional(loop))
 
 
-def _conditional(loop: _Loop) -> dict[int, SSAValue]:
+def _conditional(loop: _WhileLoop) -> dict[int, SSAValue]:
     """ONNX tests its condition after each trip, so it is also computed before the first."""
 
     def trip(number: SSAValue, going: SSAValue, *carried: SSAValue) -> list[SSAValue]:
@@ -145,11 +145,11 @@ def _conditional(loop: _Loop) -> dict[int, SSAValue]:
     return dict(zip(loop.changing, made.results, strict=True))
 
 
-def _body(trip: Any, loop: _Loop, places: Sequence[int]) -> Region:
+def _body(trip: Any, loop: _WhileLoop, places: Sequence[int]) -> Region:
     return region(trip, Tensor(I64, ()), Tensor(BOOL, ()), *map(loop.carried_type, places))
 
 
-def _counted(loop: _Loop, counter: int, limit: SSAValue) -> dict[int, SSAValue]:
+def _counted(loop: _WhileLoop, counter: int, limit: SSAValue) -> dict[int, SSAValue]:
     """A carried value whose rows the trips fill in turn becomes a stacked result, as in a scan."""
     first, dtype = loop.initial[counter], facts(limit).dtype
     start, end = indices.known(first), indices.known(limit)
@@ -186,7 +186,7 @@ def _counted(loop: _Loop, counter: int, limit: SSAValue) -> dict[int, SSAValue]:
     return results
 
 
-def _row(loop: _Loop, place: int, position: Dim, count: Dim) -> tuple[SSAValue, bool] | None:
+def _row(loop: _WhileLoop, place: int, position: Dim, count: Dim) -> tuple[SSAValue, bool] | None:
     """What a trip writes, and whether the trips go from the last row to the first."""
     if (update := loop.row_written(place)) is None:
         return None

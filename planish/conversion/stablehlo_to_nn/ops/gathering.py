@@ -14,7 +14,7 @@ from planish.conversion.stablehlo_to_nn.indices import clamped, clipped
 from planish.conversion.stablehlo_to_nn.ops.reduction import combining_op
 from planish.conversion.stablehlo_to_nn.ops.slicing import window
 from planish.conversion.stablehlo_to_nn.sizes import in_shape, scalar, vector
-from planish.conversion.stablehlo_to_nn.views import Repeat, View
+from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import BOOL, I64
@@ -139,7 +139,9 @@ class ConvertGather(Converter):
         else:
             at, (data, rest) = 0, found.as_rows(data, axes)
             labels = taken + rest
-        places = tuple(labels.index(label) if label in labels else Repeat() for label in wanted)
+        places = tuple(
+            labels.index(label) if label in labels else BroadcastAxis() for label in wanted
+        )
         is_image = view.is_from_window and len(wanted) == len(shape)
         return views.built(View(nn.Gather(data, position, axis=at).result, places, is_image))
 

@@ -12,7 +12,7 @@ from planish.conversion.stablehlo_to_nn.attributes import NoForm, attribute, int
 from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
 from planish.conversion.stablehlo_to_nn.ports import is_from_jax
 from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape
-from planish.conversion.stablehlo_to_nn.views import Repeat, View
+from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
 from planish.dialects import dims, literals, nn
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
@@ -20,13 +20,13 @@ from planish.formats.text import foreign
 from planish.transforms.toolkit.build import TO_THE_END, Value, cast, length
 
 
-def _repeats(op: Operation, sizes: SSAValue | None) -> list[Repeat]:
+def _repeats(op: Operation, sizes: SSAValue | None) -> list[BroadcastAxis]:
     """For each axis of the result. `sizes` is the operand that gives its shape, if any."""
     if sizes is None:
-        return [Repeat(size) for size in declared(op).static_shape or ()]
+        return [BroadcastAxis(size) for size in declared(op).static_shape or ()]
     pairs = zip(declared(op).dims, facts(sizes).entries(), strict=True)
     known = (own if isinstance(own, int) else dims.as_size(given) for own, given in pairs)
-    return [Repeat(size, sizes, place) for place, size in enumerate(known)]
+    return [BroadcastAxis(size, sizes, place) for place, size in enumerate(known)]
 
 
 class ConvertConstant(Converter):
@@ -46,7 +46,7 @@ class ConvertConstant(Converter):
             weights = literals.weights_of(value)
         if weights.size > 1 and literals.is_splat(data := weights.array()):
             only = nn.constant(data.flat[:1].reshape(()))
-            return views.built(View(only, tuple(map(Repeat, weights.shape))))
+            return views.built(View(only, tuple(map(BroadcastAxis, weights.shape))))
         return nn.constant(weights)
 
 
@@ -55,7 +55,7 @@ class ConvertIota(Converter):
 
     @classmethod
     def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        axes: list[int | Repeat] = [*_repeats(op, next(iter(operands), None))]
+        axes: list[int | BroadcastAxis] = [*_repeats(op, next(iter(operands), None))]
         axis, dtype = number(op, "iota_dimension"), declared(op).dtype
         if isinstance(size := declared(op).dims[axis], int) and size <= 1 << 20:
             counted: Value = nn.constant(np.arange(size).astype(dtype.numpy))
@@ -79,7 +79,7 @@ class ConvertBroadcast(Converter):
             added = [repeat.size for repeat in repeats[: len(repeats) - len(last)]]
             if ints(op, "broadcast_sizes") != added:
                 raise NoForm("its 'broadcast_sizes' are not those of its result")
-        axes: list[int | Repeat] = [*repeats]
+        axes: list[int | BroadcastAxis] = [*repeats]
         may_grow = False
         for place, own, size in zip(places, view.axes, view.shape, strict=True):
             if size != 1 or repeats[place].size == 1:

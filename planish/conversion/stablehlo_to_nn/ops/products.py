@@ -20,7 +20,7 @@ _PRECISIONS = {"f16": F16, "bf16": BF16, "tf32": F32, "f32": F32, "f64": F64}
 
 
 @dataclass
-class _Factor:
+class _DotOperand:
     x: SSAValue
     batch: list[int]
     summed: list[int]
@@ -91,11 +91,11 @@ class ConvertDot(Converter):
     @staticmethod
     def _contracted(op: Operation, lhs: SSAValue, rhs: SSAValue, to: DType) -> SSAValue:
         if kind(op) == "dot":
-            left, right = _Factor(lhs, [], [facts(lhs).rank - 1]), _Factor(rhs, [], [0])
+            left, right = _DotOperand(lhs, [], [facts(lhs).rank - 1]), _DotOperand(rhs, [], [0])
         else:
             fields = Fields(op, "dot_dimension_numbers")
             left, right = (
-                _Factor(
+                _DotOperand(
                     x,
                     fields[f"{side}_batching_dimensions"],
                     fields[f"{side}_contracting_dimensions"],
@@ -111,7 +111,7 @@ class ConvertDot(Converter):
         return views.transposed(_product(right, left, to), order)
 
 
-def _product(left: _Factor, right: _Factor, to: DType) -> SSAValue:
+def _product(left: _DotOperand, right: _DotOperand, to: DType) -> SSAValue:
     """With the axes of the batch, then the left's free ones, then the right's."""
     batch, free, depth = left.sizes(left.batch), left.free, dims.product(left.sizes(left.summed))
     columns = right.sizes(right.free)
@@ -121,7 +121,7 @@ def _product(left: _Factor, right: _Factor, to: DType) -> SSAValue:
     if not batch and views.is_fixed(right.x):
         pairs = sorted(zip(left.summed, right.summed, strict=True), key=lambda p: lying.index(p[0]))
         left, right = (
-            _Factor(f.x, [], [p[side] for p in pairs]) for side, f in enumerate((left, right))
+            _DotOperand(f.x, [], [p[side] for p in pairs]) for side, f in enumerate((left, right))
         )
     elif batch:  # as for queries in groups, whose keys broadcast: the sequence comes last
         long = [axis for axis in lying if axis in free and left.sizes([axis]) != (1,)]
@@ -144,7 +144,9 @@ def _product(left: _Factor, right: _Factor, to: DType) -> SSAValue:
     return views.transposed(y, [*range(start), *middle, *range(end, end + len(columns))])
 
 
-def _before_flattening(left: _Factor, right: _Factor) -> tuple[_Factor, _Factor] | None:
+def _before_flattening(
+    left: _DotOperand, right: _DotOperand
+) -> tuple[_DotOperand, _DotOperand] | None:
     """Weights can follow the order in which a flattened image lies, which saves a transpose."""
     flatten = left.x.owner
     if not isinstance(flatten, nn.Reshaping) or not views.is_fixed(right.x) or left.batch:
@@ -156,7 +158,9 @@ def _before_flattening(left: _Factor, right: _Factor) -> tuple[_Factor, _Factor]
         right.ordered(right.summed, right.free), (*shape[1:], *right.sizes(right.free))
     )
     inner = range(1, len(shape))
-    return _Factor(flatten.x, [], [*inner]), _Factor(weights, [], [axis - 1 for axis in inner])
+    return _DotOperand(flatten.x, [], [*inner]), _DotOperand(
+        weights, [], [axis - 1 for axis in inner]
+    )
 
 
 RULES = (ConvertDot,)

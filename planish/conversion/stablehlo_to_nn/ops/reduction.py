@@ -13,7 +13,7 @@ from planish.conversion.stablehlo_to_nn.attributes import NoForm, ints, number
 from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
 from planish.conversion.stablehlo_to_nn.ops.elementwise import builder
 from planish.conversion.stablehlo_to_nn.sizes import in_shape, vector
-from planish.conversion.stablehlo_to_nn.views import Repeat, View
+from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I32, I64
 from planish.dialects.inference import facts
@@ -47,7 +47,7 @@ def is_neutral(name: str | None, initial: SSAValue) -> bool:
 def _reduced(build: Any, x: SSAValue, axes: Sequence[int]) -> SSAValue:
     """`build` keeps the axes, as the fusions like it. The view drops them."""
     view = views.view_of(x)
-    if any(isinstance(own, Repeat) and own.size != 1 for own in view.axes):
+    if any(isinstance(own, BroadcastAxis) and own.size != 1 for own in view.axes):
         view = View(x, tuple(range(len(view.axes))))
     long = [own for axis in axes if isinstance(own := view.axes[axis], int)]
     long = long if any(facts(view.base).dims[axis] != 1 for axis in long) else []

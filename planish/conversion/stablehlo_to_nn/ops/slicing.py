@@ -10,7 +10,7 @@ from planish.conversion.stablehlo_to_nn.attributes import ints
 from planish.conversion.stablehlo_to_nn.base import Converter
 from planish.conversion.stablehlo_to_nn.indices import as_trip, clamped, is_same, known
 from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape, vector, with_facts
-from planish.conversion.stablehlo_to_nn.views import Repeat, View
+from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
 from planish.dialects import nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import I64
@@ -37,8 +37,8 @@ def sliced(x: SSAValue, bounds: Mapping[int, Sequence[Value | int]]) -> SSAValue
 
 def _picked(x: SSAValue, axis: int, index: Value) -> SSAValue:
     """One element along `axis`, which stays."""
-    axes: list[int | Repeat] = [*range(facts(x).rank - 1)]
-    axes.insert(axis, Repeat())
+    axes: list[int | BroadcastAxis] = [*range(facts(x).rank - 1)]
+    axes.insert(axis, BroadcastAxis())
     return views.built(View(nn.Gather(x, index, axis=axis).result, tuple(axes)))
 
 

@@ -16,7 +16,7 @@ from planish.conversion.stablehlo_to_nn.ops.products import accumulator, is_of_b
 from planish.conversion.stablehlo_to_nn.ops.reduction import combining_op, is_neutral
 from planish.conversion.stablehlo_to_nn.ports import is_from_jax
 from planish.conversion.stablehlo_to_nn.sizes import in_shape
-from planish.conversion.stablehlo_to_nn.views import Repeat, View
+from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import I64, DType
@@ -166,7 +166,7 @@ class ConvertReduceWindow(Converter):
         spatial = [moves[a] for a in order[2:] if a is not None]
         spare = _spare_windows(image, spatial, least_size=int(is_from_jax(op)))
         y = _pooled(name, image, cast(initial, facts(x).dtype), spatial, spare)
-        axes = tuple(order.index(a) if a in order else Repeat() for a in range(rank))
+        axes = tuple(order.index(a) if a in order else BroadcastAxis() for a in range(rank))
         return views.built(View(SSAValue.get(y), axes, is_from_window=True))
 
 
