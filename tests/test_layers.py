@@ -52,14 +52,11 @@ FORMAT_FREE = [
 UPWARD_BY_DESIGN = {("transforms.registry", "transforms.targets.__init__")}
 """The registry reads the names of the targets, and loads a target only when it is asked for."""
 
-KNOWN_UPWARD = {
-    ("quantization", "api"),
-}
+KNOWN_UPWARD = {}
 """The layers that still import a higher one."""
 
 KNOWN_CIRCLES = {
     ("checking", "checking.compare"),
-    ("quantization", "api"),
     ("transforms.surgery", "transforms.surgery.cache"),
     ("transforms.surgery", "transforms.surgery.overwriting"),
 }

@@ -177,6 +177,30 @@ BEFORE_CACHE = (
     ),
 )
 
+# nn-quantize
+
+BEFORE_SURGERY = ("nn-tie-weights", "nn-merge-duplicates")
+"""These run before anything is folded into one copy of tied weights."""
+
+# Each of the merged layers would lose its own precision, and its name in `--exclude`.
+BEFORE_CALIBRATION = Configured("nn-pipeline", disable=("nn-merge-siblings",))
+BEFORE_PLAN = "nn-fit-target"
+AFTER_PLAN: Steps = (
+    *CLEANUP_PASSES,
+    IfChanged("nn-fit-target", CLEANUP_PASSES),
+    "nn-avoid-runtime-faults",
+)
+
+QUANTIZE: Steps = (
+    *BEFORE_SURGERY,
+    BEFORE_CALIBRATION,
+    "quantize-equalize",
+    BEFORE_PLAN,
+    "quantize-apply-plan",
+    *AFTER_PLAN,
+)
+"""The quantiser's driver runs these parts itself, since it measures and plans between them."""
+
 # Conversions
 
 _OPEN_FOR_LOWERING: Steps = (

@@ -32,7 +32,7 @@ PASSES = {
     "nn-merge-powers": "transforms.targets.legacy.merged_powers:MergePowers",
     "nn-merge-siblings": "transforms.rules.linear.siblings:MergeSiblings",
     "nn-pipeline": "transforms.rewrite.scheduler:Pipeline",
-    "nn-quantize": "quantization.quantize:Quantize",
+    "nn-quantize": "quantization.passes:Quantize",
     "nn-remove-dead-ops": "transforms.rules.cleanup.dead_ops:RemoveDeadOps",
     "nn-remove-no-ops": "transforms.rules.shapes.no_ops:RemoveNoOps",
     "nn-replace-dropout-random-uniform": (
@@ -67,6 +67,8 @@ INNER_PASSES = {
     "nn-choose-opset": "transforms.targets.onnx.opsets:ChooseOpset",
     "nn-note-kept-limits": "transforms.targets.default.keep:NoteKeptLimits",
     "nn-set-opset": "transforms.targets.onnx.opsets:SetOpset",
+    "quantize-equalize": "quantization.equalization:Equalize",
+    "quantize-apply-plan": "quantization.application:ApplyPlan",
     "linalg-lower-ops": "conversion.nn_to_linalg.conversion:LowerOpsToLinalg",
     "tosa-compute-in-integers": "conversion.nn_to_tosa.integer.stage:ComputeInIntegers",
     "tosa-lower-ops": "conversion.nn_to_tosa.conversion:LowerOpsToTosa",

@@ -61,7 +61,7 @@ def taking(
 
         listed = (f"{name}: {declared.description}" for name, declared in options.items())
         call.__doc__ = "\n    ".join([f"{inspect.getdoc(function)}\n\nKeywords:", *listed])
-        vars(call)["__signature__"] = signature
+        call.__signature__ = signature  # type: ignore[attr-defined]
         return call
 
     return decorate
@@ -91,7 +91,7 @@ def _shown(value: object) -> str:
 
 
 @contextmanager
-def python_warnings() -> Iterator[Listener]:
+def python_warnings() -> Iterator["Diagnostics"]:
     """Issues a run's warnings once the block is done, at the line that called a public function."""
     yield (collected := Diagnostics())
     for warning in collected.warnings:

@@ -82,18 +82,8 @@ class Optimizer:
         """Runs only the surgery and, for a target that writes other dialects, its lowering."""
         with self.located():
             self.change_interface(module, run)
-        self.lower(module, run)
-
-    def lower(self, module: ModuleOp, run: Run) -> None:
-        with self.located():
             if not (target := target_kind(self.options.target)).writes_onnx:
                 find_pass(target.passes[-1])().with_options(self.options).run_alone(module, run)
-
-    def require_legal_ports(self, module: ModuleOp) -> None:
-        from planish.transforms.legalize.legalization import require_legal_ports
-
-        target = open_target(module, self.options)
-        require_legal_ports(module, target)
 
     def located(self) -> AbstractContextManager[None]:
         return errors.located(self.model if isinstance(self.model, str | os.PathLike) else None)
@@ -106,13 +96,22 @@ class Optimizer:
             strip_metadata(module)
         return self.surgery.apply(module, run, self.options)
 
-    def _run_passes(self, module: ModuleOp, run: Run) -> None:
-        pipeline, surgery = self.options, self.surgery
+    def prepare(self, module: ModuleOp, pipeline: Options, run: Run) -> tuple[Record, Options]:
+        """Does the surgery under `pipeline`, and returns the options for optimizing its result."""
+        record = replace(self, options=pipeline).change_interface(module, run)
+        return record, self._for_shapes(module, pipeline)
+
+    def _for_shapes(self, module: ModuleOp, pipeline: Options) -> Options:
+        surgery = self.surgery
         is_fixed = bool(surgery.input_shapes or surgery.dim) and all(
             facts(port.value).static_shape is not None for port in inputs(main_function(module))
         )
         if is_fixed and pipeline.size_threshold == Options.size_threshold:
-            pipeline = replace(pipeline, size_threshold=_FIXED_SHAPE_THRESHOLD)
+            return replace(pipeline, size_threshold=_FIXED_SHAPE_THRESHOLD)
+        return pipeline
+
+    def _run_passes(self, module: ModuleOp, run: Run) -> None:
+        pipeline = self._for_shapes(module, self.options)
         if self.data:
             from planish.checking.inputs.given_sets import input_sets
             from planish.execution.loaded_model import LoadedModel

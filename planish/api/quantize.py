@@ -1,76 +1,121 @@
-"""`planish.quantize`."""
+"""Gives the quantiser a model from `planish quantize` or `planish.quantize`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from planish.api.arguments import SAMPLES, parsing_arguments
-from planish.api.keywords import python_warnings
-from planish.api.quantize_job import QuantizeJob
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.api.keywords import MODEL, python_warnings, taking
+from planish.api.optimizer import Optimizer
+from planish.api.options import FOR_FILES, OutputOptions
+from planish.api.writers import file_writer, require_onnx_result
 from planish.checking.inputs.samples import SampleData
+from planish.conversion import frontends
 from planish.execution.child_process import workspace
+from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
-from planish.support.errors import PlanishError
+from planish.formats.footprint import Footprint, stored_bytes
+from planish.quantization import driver
+from planish.quantization.options import QuantizeOptions
+from planish.quantization.report import QuantizeReport
+from planish.support import parsers
+from planish.support.options import Given, Section, declarations, declare, filled
 from planish.transforms.rewrite.options import Options
-from planish.transforms.rewrite.run import Run
-from planish.transforms.surgery.arguments import PerChannel
+from planish.transforms.rewrite.run import Listener, Run
+from planish.transforms.rewrite.target import target_kind
+from planish.transforms.surgery import Surgery
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-@parsing_arguments(data=SAMPLES)
+@dataclass(frozen=True)
+class _SampleOptions:
+    data: SampleData | None = declare(
+        None,
+        parsers.SAMPLES,
+        Section.QUANTIZING,
+        "real inputs: FILE.npz, FILE.npy or NAME=FILE.npy with samples along the first axis, "
+        "or a folder with a file for each set of inputs",
+        "PATH",
+    )
+
+
+_GROUPS = OutputOptions, _SampleOptions, QuantizeOptions, Options, Surgery
+_NOT_TAKEN = "weights", "value_info", "dtype", "exact", "freeze_random", "size_threshold"
+OPTIONS = declarations(*_GROUPS, without=[*_NOT_TAKEN, "standard_ops"])
+_KEYWORDS = {name: each for name, each in OPTIONS.items() if name not in (*FOR_FILES, "data")}
+
+
+def quantize_model(
+    model: models.Model,
+    given: Given,
+    path: Path | None,
+    listeners: Sequence[Listener],
+    wants_report: bool,
+) -> tuple[ModuleOp, QuantizeReport | None]:
+    """Loads and quantises a model, and writes it to `path` if there is one."""
+    data, options = filled(_SampleOptions, given).data, filled(QuantizeOptions, given)
+    optimizer = Optimizer.of(model, given)
+    # The ports get 8 bits, which is no change of their float type.
+    optimizer = replace(optimizer, surgery=replace(optimizer.surgery, convert_interface=False))
+    options.validate(optimizer.options, has_data=data is not None)
+    is_pipe = isinstance(model, str | os.PathLike) and not Path(model).is_file()
+    can_reopen = optimizer.surgery.is_empty and not is_pipe
+    original = partial(LoadedModel.open, model, frontends.load) if can_reopen else None
+    whole = driver.WholeModel(optimizer.prepare, original, wants_report)
+    if path is None:
+        advice = "quantise with static=True, then call planish.to_module"
+        require_onnx_result(optimizer.options.target, advice)
+    else:
+        write = file_writer(given, path)
+        if target_kind(optimizer.options.target).writes_onnx:
+            whole = replace(whole, save=write, output=path)
+
+    with models.terms_for(model), workspace():
+        module, run = optimizer.load(), Run(listeners)
+        before = Footprint.of(module, stored_bytes(module, _path_of(model)))
+        with optimizer.located():
+            result, report = driver.quantize(module, data, options, optimizer.options, run, whole)
+        if path is not None:
+            write(result, path)
+    if report is not None:
+        report = replace(report, measured=replace(report.measured, before=before))
+    return result, report
+
+
+def _path_of(model: models.Model) -> Path | None:
+    return Path(model) if isinstance(model, str | os.PathLike) else None
+
+
+@taking(_KEYWORDS, model=MODEL, data=parsers.SAMPLES, return_report=parsers.SWITCH)
 def quantize(
     model: models.Model,
     data: SampleData | None = None,
     *,
-    bits: int | None = None,
-    max_size: int | str | None = None,
-    max_error: float | None = None,
-    metric: str | None = None,
-    static: bool = False,
-    convert_interface: bool = False,
-    portable: bool = False,
-    exclude: Iterable[str] = (),
-    target: str | os.PathLike[str] = Options.target,
-    opset: int | str | None = None,
-    max_opset: int | None = None,
-    best_effort: bool = False,
-    enable: Iterable[str] = (),
-    disable: Iterable[str] = (),
-    input_shapes: Mapping[str, Iterable[int | str | None]] | Iterable[str] = (),
-    dim: Mapping[str, int | str] | Iterable[str] = (),
-    inputs: Mapping[str, str | None] | Iterable[str] = (),
-    outputs: Mapping[str, str | None] | Iterable[str] = (),
-    rename: Mapping[str, str] | Iterable[str] = (),
-    freeze: Mapping[str, Any] | Iterable[str] = (),
-    mean: PerChannel | None = None,
-    scale: PerChannel | None = None,
-    reverse_channels: bool | Iterable[str] = False,
-    layout: Mapping[str, str] | Iterable[str] | None = None,
-    strip_metadata: bool = False,
-    kv_cache: bool = False,
-    output_slice: Mapping[str, Any] | Iterable[str] = (),
-) -> ModelProto:
-    """`model`, a `ModelProto` or a path, with its weights in 8 or 4 bits.
+    return_report: bool = False,
+    **options: Any,
+) -> ModelProto | tuple[ModelProto, dict[str, Any]]:
+    """Returns `model`, a `ModelProto` or a path, with its weights in 8 or 4 bits.
 
     `data` is any iterable of input sets, a mapping of inputs to arrays with samples along the first
-    axis, or paths as for `--data`. The other arguments mirror the flags of `planish quantize`, and
-    also take their text. `model` itself is not changed. Bad input and a missed budget raise
+    axis, or paths as for `--data`. The keywords mirror the flags of `planish quantize`, and also
+    take their text. With `return_report`, the result is a pair: the model, and the report that
+    `--json` prints. `model` itself is not changed. Bad input and a missed budget raise
     `PlanishError`. Warnings, such as of a large error, go through Python's `warnings`.
     """
-    job = QuantizeJob.of(model, locals())
-    if job.lowering:
-        cause = f"a model lowered to {target} is MLIR, so it cannot be returned as ONNX"
-        advice = "quantise with static=True, then call planish.to_module"
-        raise PlanishError(f"{cause}; {advice}")
-    with models.terms_for(model), workspace(), python_warnings() as listener:
-        loaded = job.optimizing.load()
-        quantizing = job.start(loaded, Run([listener]), models.save, Path("model.onnx"))
-        result = quantizing.result()
-        if data is not None:
-            quantizing.measure(times=False)
-        return models.to_proto(result)
+    given = {**options, "data": data}
+    with python_warnings() as listener:
+        result, report = quantize_model(model, given, None, [listener], return_report)
+    with models.terms_for(model):
+        proto = models.to_proto(result)
+    if report is None:
+        return proto
+    messages = [warning.message for warning in listener.warnings]
+    return proto, replace(report, warnings=messages).as_data()

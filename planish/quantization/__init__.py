@@ -1,1 +1,4 @@
-"""`planish quantize` and `nn-quantize`: weights and activations in 8 or 4 bits."""
+"""Post-training quantisation, as `calibrate`, `plan` and `apply`. `driver.py` runs them in order.
+
+A level is a quantised value: the integer that stands for `(level - zero_point) * scale`.
+"""

@@ -1,159 +1,165 @@
-"""Runs the float model on samples, and shows its activations to those who watch them."""
+"""Runs the float model on samples, and gathers what rounding needs to know of its activations."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
-from typing import Any, TypeAlias, cast
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 
-import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from planish.checking.inputs.generate import InputGenerator, ValueStyle
-from planish.checking.inputs.padding import PaddingDetector, RealTokens
-from planish.checking.inputs.samples import Sample, batched
+from planish.checking.inputs.samples import Sample
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
-from planish.dialects.inference import facts
-from planish.dialects.tensor import is_tensor_type
-from planish.execution.engines import find_random_ops
-from planish.execution.errors import Failed, Unsupported
-from planish.execution.interpreter import Interpreter
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import with_bytes
-from planish.quantization.layers import Kind, Layer
+from planish.quantization.equalization import Channels, Equalize
+from planish.quantization.layers import Layer, LayerKind
+from planish.quantization.observation import Observer, Watcher
+from planish.quantization.outputs import Peaks, parts_of, require_one_scale
+from planish.quantization.ranges import Histogram, ScaleAndZeroPoint
+from planish.quantization.rounded import QuantizedWeights
+from planish.quantization.schemes import Scheme
+from planish.quantization.selection import Assignment, LayerSelection
+from planish.quantization.smoothing import Smoothing, best_smoothing
+from planish.quantization.static_region import StaticRegion, rectified_sum
 from planish.quantization.statistics import InputStatistics
 from planish.support.errors import PlanishError
-from planish.support.progress import progress
+from planish.transforms.rewrite.run import Run
 
-Watcher: TypeAlias = tuple[SSAValue, Callable[[Array], None]]
-
-_MOST_WINDOWS = 1024
-"""Of one convolution on one sample."""
-_RANDOM_TEXTS, _RANDOM_TOKENS = 4, 32
-_TOKENS_IN_A_BATCH = 1024
-_LARGEST_ACTIVATION = 1e15
-"""Sums of its square stay finite."""
-_DEEPEST = 1 << 14
-"""The moments of a deeper layer would take more than a gigabyte."""
+LARGEST_RUN_WITHOUT_DATA = 10**9
+"""Bytes of weights. Running the float model takes them all in memory, which streaming does not."""
 
 
+@dataclass
 class Calibration:
-    def __init__(self, model: LoadedModel, samples: Sequence[Sample]) -> None:
-        self.model, self.samples, self.padding = model, samples, PaddingDetector(model)
-        self.unbounded = set[SSAValue]()
-        """The watched values that held NaN, infinity or a huge number, which no range covers."""
+    """What is known of the selected layers' inputs, and of the activations between them."""
 
-    @staticmethod
-    def on_random_tokens(model: LoadedModel) -> "Calibration | None":
-        """Noise is no image, but any token is a token, and shows which channels are outliers."""
-        if not PaddingDetector(model).texts:
-            return None
-        generator = InputGenerator(model, {})
-        sizes = generator.dimensions.choose(1, [_RANDOM_TOKENS])
-        style = ValueStyle("ordinary", keeps_defaults=True)
-        feeds = (generator.make(sizes, style, number) for number in range(_RANDOM_TEXTS))
-        return Calibration(model, [Sample(each, "random tokens") for each in feeds])
+    selection: LayerSelection
+    observer: Observer | None
+    """None without real samples."""
+    statistics: dict[Layer, InputStatistics] = field(default_factory=dict)
+    smoothings: dict[Layer, Smoothing] = field(default_factory=dict)
+    histograms: dict[SSAValue | Layer, Histogram] = field(
+        default_factory=lambda: defaultdict(Histogram)
+    )
+    """Of each activation, and of each layer's input after smoothing."""
+    outliers: list[SSAValue] = field(default_factory=list)
+    """The activations that stay floats in spite of `--static`."""
+    rounded: dict[tuple[Layer, Scheme], QuantizedWeights] = field(default_factory=dict)
+    """What the plans so far have rounded, since a search asks for the same again."""
 
-    def interpreter(self) -> Interpreter:
-        return Interpreter(seeds={op: i for i, op in enumerate(find_random_ops(self.model))})
+    def static_region(self, assignment: Assignment, *, only_needed: bool = False) -> StaticRegion:
+        unbounded = self.observer.unbounded if self.observer else ()
+        floats = {*self.outliers, *unbounded}
+        return self.selection.static_region(assignment, floats, only_needed=only_needed)
 
-    def arguments(self, sample: Sample) -> list[Any]:
-        defaults = {p.name: p.default.array() for p in self.model.inputs if p.default is not None}
-        feeds = {**defaults, **sample.feeds}
-        return [with_bytes(feeds[port.name]) for port in self.model.inputs]
+    def input_parameters(
+        self, layer: Layer, x: SSAValue, region: StaticRegion | None = None
+    ) -> ScaleAndZeroPoint:
+        """For the input `x` of a static layer. In a region, it may have those of its source."""
+        source = region.results.get(x, x) if region else x
+        return self.histograms[layer if layer in self.histograms else source].best_parameters
 
-    @cached_property
-    def _batches(self) -> Sequence[Sample]:
-        """Short texts run faster together, where all inputs have the same open first axis."""
-        tensors = (port.value for port in self.model.inputs)
-        shapes = [facts(x).shape if is_tensor_type(x.type) else None for x in tensors]
-        first, *others = {shape[0] if shape else 1 for shape in shapes} or {1}
-        if others or isinstance(first, int) or not self.padding.texts:
-            return self.samples
-        if any(first in shape[1:] for shape in shapes if shape):
-            return self.samples
-        return list(batched(self.samples, _TOKENS_IN_A_BATCH))
-
-    def run(self, title: str, watchers: Iterable[Watcher]) -> None:
-        """Each gets its value whenever that is computed, without padding or unbounded rows."""
-        by_value = defaultdict(list)
-        for value, watch in watchers:
-            by_value[value].append(watch)
-        if not by_value:
-            return
-
-        def observe(real: RealTokens, value: SSAValue, content: Any) -> None:
-            if value in by_value and content.size:
-                is_image = any(isinstance(use.operation, nn.Window) for use in value.uses)
-                x = content if is_image else real.of(content)
-                if not max(content.max(), -content.min()) < _LARGEST_ACTIVATION:
-                    self.unbounded.add(value)
-                    x = _bounded_part(x, is_image=is_image)
-                for watch in by_value[value]:
-                    watch(x)
-
-        interpreter = self.interpreter()
-        with progress(title, len(self._batches)) as begin:
-            for sample in self._batches:
-                begin(sample.place)
-                self._run(interpreter, observe, sample)
-
-    def _run(self, interpreter: Interpreter, observe: Callable[..., None], sample: Sample) -> None:
-        interpreter.observe = partial(observe, self.padding.real_tokens(sample.feeds))
-        try:
-            results = interpreter.run(self.model.function, self.arguments(sample))
-            for port, y in zip(self.model.outputs, results, strict=True):
-                if self.unbounded and _is_all_nan(y):
-                    raise Failed(f"'{port.name}' comes out as NaN")
-        except Failed as error:
-            if not sample.parts:
-                cause = f"the model does not run on these inputs: {error.message}"
-                raise PlanishError(cause, sample.place) from error
-            for part in sample.parts:  # one is at fault, or the model takes no batch after all
-                self._run(interpreter, observe, part)
-        except Unsupported as error:
-            raise PlanishError(f"cannot calibrate: {error.message}", error.place) from error
-
-    def input_statistics(self, layers: Iterable[Layer]) -> dict[Layer, InputStatistics]:
-        """Products of the same inputs share theirs. A layer that no sample reached has none."""
-        shared = defaultdict[object, InputStatistics](InputStatistics)
-        found, watchers = {}, list[Watcher]()
-        for layer in layers:
-            products, convolutions = map(layer.uses_of, (Kind.PRODUCT, Kind.CONVOLUTION))
-            groups = {use.op.field_values.get("group") for use in convolutions}
-            if not layer.inputs or layer.depth > _DEEPEST or len(groups) > 1:
-                continue
-            key = frozenset(layer.inputs) if products else layer
-            is_new, found[layer] = key not in shared, shared[key]
-            if products and is_new:
-                watchers += ((x, partial(_add_tokens, found[layer])) for x in layer.inputs)
-            for use in convolutions:
-                watchers.append((use.op.operands[0], partial(_add_windows, found[layer], use.op)))
-        self.run("Calibrating", watchers)
-        return {layer: statistics for layer, statistics in found.items() if statistics.count}
+    def smoothing(self, layer: Layer, scheme: Scheme) -> Smoothing:
+        has_own_scales = scheme.is_in_blocks and LayerKind.TABLE not in layer.kinds
+        return Smoothing() if has_own_scales else self.smoothings.get(layer, Smoothing())
 
 
-def _bounded_part(x: Array, *, is_image: bool) -> Array:
-    """The rows of `x` that hold only ordinary numbers. An image has zeros for the others."""
-    is_bounded = np.abs(x) < _LARGEST_ACTIVATION
-    if is_image or x.ndim < 2:
-        return np.where(is_bounded, x, np.zeros_like(x))
-    return np.asarray(x[is_bounded.all(-1)])
+def calibrate(selection: LayerSelection, samples: Sequence[Sample], run: Run) -> Calibration:
+    """Cross-layer equalisation may rescale the model's weights. It otherwise stays as it is."""
+    model = LoadedModel(selection.module)
+    calibration = Calibration(selection, Observer(model, samples) if samples else None)
+    if (observer := calibration.observer) is None:
+        _smooth_on_random_tokens(calibration, model)
+        return calibration
+    if _equalize(calibration, observer, run):
+        selection.find_layers()
+    calibration.statistics = observer.input_statistics(selection.choices)
+    for layer, choices in list(selection.choices.items()):
+        if choices.usual.is_static and layer.inputs and layer not in calibration.statistics:
+            selection.leave_alone(layer, "no sample of the data reaches it")
+        elif choices.usual.is_static and not observer.unbounded.isdisjoint(layer.inputs):
+            selection.keep_float_input(layer)
+    region = calibration.static_region(selection.at(8))
+    _smooth(calibration, calibration.statistics, region)
+    _find_ranges(calibration, observer, region)
+    return calibration
 
 
-def _is_all_nan(y: object) -> bool:
-    is_float = isinstance(y, np.ndarray) and y.dtype.kind == "f" and y.size > 0
-    return is_float and bool(np.isnan(cast(Array, y)).all())
+def _equalize(calibration: Calibration, observer: Observer, run: Run) -> bool:
+    selection = calibration.selection
+    layers = (layer for layer in selection.choices if LayerKind.OTHER not in layer.kinds)
+    weighted = {use.op for layer in layers for use in layer.uses}
+    found, seen = dict[Operation, Channels](), set[Operation]()
+    for op in calibration.static_region(selection.at(8)).operands:
+        if isinstance(op, nn.Conv) and op not in seen:
+            found[op] = Channels.around(op, weighted)
+            seen.update(found[op].producers)
+    free = (channels for channels in found.values() if not channels.why_fixed)
+    observer.run("Equalising", ((x, each.watch) for each in free for x in each.watched))
+    pending = {op: each for op, each in found.items() if each.why_fixed or each.peaks is not None}
+    return Equalize(pending).with_options(selection.pipeline).run_on(selection.module, run)
 
 
-def _add_tokens(statistics: InputStatistics, x: Array) -> None:
-    statistics.add(x.reshape(-1, 1, x.shape[-1]))
+def _smooth(
+    calibration: Calibration, statistics: Mapping[Layer, InputStatistics], region: StaticRegion
+) -> None:
+    for shared, layers in by_statistics(statistics, statistics).items():
+        usual = {calibration.selection.choices[layer].usual for layer in layers}
+        has_floats = not any(x in region.results for layer in layers for x in layer.inputs)
+        is_product = all(LayerKind.PRODUCT in layer.kinds for layer in layers)
+        if is_product and has_floats and Scheme.WEIGHTS_ONLY not in usual:
+            is_static, is_real = Scheme.STATIC in usual, calibration.observer is not None
+            smoothing = best_smoothing(shared, layers, is_static=is_static, is_real=is_real)
+            calibration.smoothings |= dict.fromkeys(layers, smoothing)
 
 
-def _add_windows(statistics: InputStatistics, op: Any, x: Array) -> None:
-    windows = np.moveaxis(op.windows(x, op.window_axes(x.shape[2:], op.kernel), 0), 1, x.ndim - 1)
-    places = windows.shape[: x.ndim - 1]
-    chosen = np.random.default_rng(statistics.count).permutation(np.prod(places))[:_MOST_WINDOWS]
-    if len(chosen):
-        rows = windows[np.unravel_index(np.sort(chosen), places)]
-        statistics.add(rows.reshape(len(rows), op.group, -1))
+def _smooth_on_random_tokens(calibration: Calibration, model: LoadedModel) -> None:
+    choices = calibration.selection.choices
+    layers = [layer for layer, each in choices.items() if each.usual is Scheme.PER_TOKEN]
+    if layers and sum(layer.weights.nbytes for layer in choices) < LARGEST_RUN_WITHOUT_DATA:
+        with suppress(PlanishError):  # the model takes no such inputs
+            if observer := Observer.on_random_tokens(model):
+                _smooth(calibration, observer.input_statistics(layers), StaticRegion())
+
+
+def _find_ranges(calibration: Calibration, observer: Observer, region: StaticRegion) -> None:
+    selection, histograms = calibration.selection, calibration.histograms
+    operands = (op.operands[index] for op, indices in region.operands.items() for index in indices)
+    values = dict.fromkeys([*operands, *region.results])
+    watchers = [watcher for x in values for watcher in _range_watchers(x, histograms[x])]
+    for layer, smoothing in calibration.smoothings.items():
+        if selection.choices[layer].usual.is_static:
+            watch = partial(_add_smoothed, histograms[layer], smoothing)
+            watchers += ((x, watch) for x in layer.inputs)
+    rounded_outputs = [port for port in observer.model.outputs if port.value in region.results]
+    peaks = {x: Peaks(x) for port in rounded_outputs for x in parts_of(port.value)}
+    watchers += ((x, each.add) for x, each in peaks.items())
+    observer.run("Finding ranges", watchers)
+    for port in rounded_outputs:
+        scale = histograms[region.results[port.value]].best_parameters.scale
+        require_one_scale(port, scale, peaks)
+    needed = calibration.static_region(selection.at(8), only_needed=True).results
+    optional = (x for x, source in region.results.items() if x is source and x not in needed)
+    calibration.outliers = [x for x in optional if histograms[x].has_outliers]
+
+
+def _range_watchers(x: SSAValue, histogram: Histogram) -> list[Watcher]:
+    if (total := rectified_sum(x)) is None:
+        return [(x, histogram.add)]
+    terms = list[Array]()
+    return [(x, terms.append), (total, partial(histogram.add_term, terms))]
+
+
+def _add_smoothed(histogram: Histogram, smoothing: Smoothing, x: Array) -> None:
+    histogram.add(smoothing.of_input(x))
+
+
+def by_statistics(
+    layers: Iterable[Layer], statistics: Mapping[Layer, InputStatistics]
+) -> dict[InputStatistics, list[Layer]]:
+    """The layers that read the same inputs, together. One without statistics stands alone."""
+    groups = defaultdict(list)
+    for layer in layers:
+        groups[statistics.get(layer) or InputStatistics()].append(layer)
+    return groups

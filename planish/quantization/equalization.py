@@ -1,4 +1,4 @@
-"""Evens out the channels between convolutions, since static activations share one range."""
+"""Cross-layer equalisation: evens out channels, since a static activation has one scale for all."""
 
 from __future__ import annotations
 
@@ -14,7 +14,11 @@ from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.transforms.rewrite.discontinuities import Discontinuities
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.run import Run
 from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.uses import in_block_order
 
@@ -35,7 +39,7 @@ class Channels:
 
     @staticmethod
     def around(conv: NnOp, layers: Collection[Operation]) -> Channels:
-        """Only the weights of `layers` may change."""
+        """The channels of `conv`'s result. Only the weights of `layers` may take factors."""
         found = Channels([conv.result])
         for value in found.values:
             users = dict.fromkeys(use.operation for use in value.uses)
@@ -103,7 +107,7 @@ def _column_sizes(op: NnOp) -> Array:
 
 
 def _relative(sizes: Array) -> Array:
-    """To the median. A channel that was silent in calibration may not be so later."""
+    """The sizes over their median, floored: a channel that was silent may not be so later."""
     typical = np.median(sizes) or sizes.max() or 1
     return np.asarray(np.maximum(sizes / typical, 0.25))
 
@@ -120,9 +124,13 @@ def _over_outputs(factors: Array, data: Array) -> Array:
 class EqualizeChannels(Rule):
     """conv(relu(conv(x, a)), b) -> conv(relu(conv(x, a / s)), b * s), also across residual sums"""
 
-    numerics, roots = BEHAVIOUR, (nn.Conv,)
+    numerics = BEHAVIOUR
+    roots = (nn.Conv,)
     asked_by = "planish quantize"
-    pending: dict[Operation, Channels]
+
+    def __init__(self, pending: dict[Operation, Channels], options: Options, run: Run) -> None:
+        super().__init__(options, run, run.target, Discontinuities(()), is_asked_for=True)
+        self.pending = pending
 
     def match(self, op: nn.Conv) -> Outcome:
         if (channels := self.pending.pop(op, None)) is None:
@@ -141,3 +149,17 @@ class EqualizeChannels(Rule):
         for old, change in changes:
             new[old] = derived(change, new.get(old, old), shape=weights(old).shape)
         return Replace(new, before=in_block_order(channels.producers)[0])
+
+
+@dataclass(frozen=True)
+class Equalize(Pass):
+    """Equalises the channels that calibration has measured."""
+
+    name = "quantize-equalize"
+    rules = (EqualizeChannels,)
+    single_sweep = True
+
+    pending: dict[Operation, Channels] = field(default_factory=dict)
+
+    def make_rules(self, run: Run) -> list[Rule]:
+        return [EqualizeChannels(self.pending, self.options, run) for _ in self.selected_rules()]

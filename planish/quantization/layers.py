@@ -29,22 +29,22 @@ _QUANTIZING = (
 _QUANTIZING_NAME = re.compile("^Q[A-Z]|[Qq]uant|Bnb4")
 
 
-class Kind(Enum):
+class LayerKind(Enum):
     PRODUCT = "product"
     """`x @ weights`, for a matrix of weights."""
     CONVOLUTION = "convolution"
     TABLE = "table"
     """Rows are looked up."""
     OTHER = "other"
-    """A weight of an op that has no fast integer form."""
+    """A weight of an op that has no fast integer scheme."""
 
 
 @dataclass(frozen=True)
-class Use:
+class WeightUse:
     op: NnOp
     index: int
     """Of the operand that the weights are."""
-    kind: Kind
+    kind: LayerKind
     axis: int
     """That operand's axis with one entry for each channel of the result, or row of a table."""
 
@@ -55,17 +55,17 @@ class Layer:
 
     weights: Weights
     axis: int
-    uses: list[Use] = field(default_factory=list)
+    uses: list[WeightUse] = field(default_factory=list)
 
     @property
     def name(self) -> str:
         return names.display_name(self.uses[-1].op)
 
     @property
-    def kinds(self) -> set[Kind]:
+    def kinds(self) -> set[LayerKind]:
         return {use.kind for use in self.uses}
 
-    def uses_of(self, kind: Kind) -> list[Use]:
+    def uses_of(self, kind: LayerKind) -> list[WeightUse]:
         return [use for use in self.uses if use.kind is kind]
 
     @property
@@ -83,7 +83,7 @@ class Layer:
     @property
     def inputs(self) -> tuple[SSAValue, ...]:
         """What its products and convolutions take."""
-        uses = self.uses_of(Kind.PRODUCT) + self.uses_of(Kind.CONVOLUTION)
+        uses = self.uses_of(LayerKind.PRODUCT) + self.uses_of(LayerKind.CONVOLUTION)
         return tuple(dict.fromkeys(use.op.operands[0] for use in uses))
 
     @cached_property
@@ -140,28 +140,30 @@ def _is_transposed_constant(op: object) -> bool:
     return facts(op.x).rank == 2 and op.perm in (None, (1, 0))
 
 
-def _use(op: Operation, index: int) -> Use | None:
+def _use(op: Operation, index: int) -> WeightUse | None:
     if not isinstance(op, NnOp) or (value := op.inputs[index]) is None:
         return None
     if (rank := facts(value).rank) < 2:
         return None
     match op, index:
         case nn.MatMul(), 1 if rank == 2:
-            return Use(op, index, Kind.PRODUCT, 1)
+            return WeightUse(op, index, LayerKind.PRODUCT, 1)
         case nn.Gemm(), 1:
-            return Use(op, index, Kind.OTHER if op.trans_a else Kind.PRODUCT, 1 - op.trans_b)
+            return WeightUse(
+                op, index, LayerKind.OTHER if op.trans_a else LayerKind.PRODUCT, 1 - op.trans_b
+            )
         case nn.Conv(), 1:
-            return Use(op, index, Kind.CONVOLUTION, 0)
+            return WeightUse(op, index, LayerKind.CONVOLUTION, 0)
         case nn.Gather() | nn.Slice(), 0 if _looks_up_rows(op, value):
-            return Use(op, index, Kind.TABLE, 0)
+            return WeightUse(op, index, LayerKind.TABLE, 0)
         case nn.Gemm(), 0:
-            return Use(op, index, Kind.OTHER, int(op.trans_a))
+            return WeightUse(op, index, LayerKind.OTHER, int(op.trans_a))
         case nn.MatMul(), _:
-            return Use(op, index, Kind.OTHER, rank - 2 + index)
+            return WeightUse(op, index, LayerKind.OTHER, rank - 2 + index)
         case (nn.ConvTranspose(), 1) | (nn.Recurrent(), 1 | 2):
-            return Use(op, index, Kind.OTHER, 1)
+            return WeightUse(op, index, LayerKind.OTHER, 1)
         case nn.Einsum(), _:
-            return Use(op, index, Kind.OTHER, rank - 1)
+            return WeightUse(op, index, LayerKind.OTHER, rank - 1)
     return None
 
 
@@ -187,7 +189,7 @@ def _why_left_alone(
         return f"{names.describe(others[0])} needs the same weights as floats"
     if not np.isfinite(layer.largest):
         return "its weights hold NaN or infinity"
-    if Kind.TABLE in layer.kinds and layer.largest >= MASK_LEVEL:  # it leaves no level for the rest
+    if LayerKind.TABLE in layer.kinds and layer.largest >= MASK_LEVEL:  # no level for the rest
         return "its table holds huge numbers, as a mask does"
     return None
 

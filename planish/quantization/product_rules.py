@@ -1,4 +1,4 @@
-"""Rules for products with a matrix of weights, in the forms that runtimes compute in integers."""
+"""Rules for products with a matrix of weights, in the schemes that runtimes compute in integers."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I8, U8, Array
 from planish.dialects.op import NnOp
-from planish.quantization.forms import BLOCK, Form
 from planish.quantization.plan import PlannedRule, levels_of, named_after
+from planish.quantization.schemes import BLOCK, Scheme
 from planish.quantization.weight_rules import unpacked
 from planish.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
 from planish.transforms.rewrite.rule import Outcome, Replace
@@ -21,19 +21,19 @@ from planish.transforms.toolkit.reshape import reshaped
 from planish.transforms.toolkit.uses import bias_after
 
 if TYPE_CHECKING:
-    from planish.quantization.rounded import Rounded
+    from planish.quantization.rounded import QuantizedWeights
 
 _LEAST_PEAK = 1e-30
 """A token of zeros is divided by this."""
 
 
-def smoothed(x: SSAValue, rounded: Rounded) -> Value:
+def smoothed(x: SSAValue, rounded: QuantizedWeights) -> Value:
     centre, factors = rounded.smoothing.centre, rounded.smoothing.factors
     centred: Value = x if centre is None else nn.Subtract(x, centre)
     return centred if factors is None else nn.Multiply(centred, 1 / factors)
 
 
-def bias_change(rounded: Rounded, *, has_bias: bool) -> Array | None:
+def bias_change(rounded: QuantizedWeights, *, has_bias: bool) -> Array | None:
     """Undoes the centring or, where that costs no op, the mean error."""
     if rounded.smoothing.centre is not None:
         return rounded.mean_result
@@ -42,13 +42,13 @@ def bias_change(rounded: Rounded, *, has_bias: bool) -> Array | None:
 
 class ProductRule(PlannedRule):
     roots = (nn.MatMul, nn.Gemm)
-    forms: ClassVar[tuple[Form, ...]]
+    schemes: ClassVar[tuple[Scheme, ...]]
 
-    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+    def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
         raise NotImplementedError
 
     def match(self, op: NnOp) -> Outcome:
-        if not (planned := self.planned(op)) or (rounded := planned[1]).form not in self.forms:
+        if not (planned := self.planned(op)) or (rounded := planned[1]).scheme not in self.schemes:
             return None
         alpha, beta = (op.alpha, op.beta) if isinstance(op, nn.Gemm) else (1, 1)
         result = times(self.product(op, smoothed(op.operands[0], rounded), rounded), alpha)
@@ -68,9 +68,9 @@ class ProductRule(PlannedRule):
 class QuantizePerToken(ProductRule):
     """x @ weights -> peak * (quantize(x / peak) @ levels) * scales, with each row's own peak"""
 
-    forms = (Form.PER_TOKEN,)
+    schemes = (Scheme.PER_TOKEN,)
 
-    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+    def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
         zero = rounded.smoothing.zero_point or likely_zero_point(op.operands[0])
         scale, zero_point = nn.constant(1 / (HIGHEST_LEVEL - zero), F32), nn.constant(zero, U8)
         peak = _row_peaks(x, zero)
@@ -98,9 +98,9 @@ def _row_peaks(x: Value, zero_point: int) -> Value:
 class QuantizeInBlocks(ProductRule):
     """x @ weights -> x @ dequantize(levels), with a scale for each 32 weights"""
 
-    forms = (Form.BLOCKS, Form.BLOCKS_4)
+    schemes = (Scheme.BLOCKS, Scheme.BLOCKS_4)
 
-    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
+    def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
         old = op.operands[1]
         if rounded.is_table:
             levels, scales = _from_table(rounded, old)
@@ -111,7 +111,7 @@ class QuantizeInBlocks(ProductRule):
         return nn.MatMul(x, weights)
 
 
-def _from_table(rounded: Rounded, old: SSAValue) -> tuple[Value, Value]:
+def _from_table(rounded: QuantizedWeights, old: SSAValue) -> tuple[Value, Value]:
     """A tied head's levels and scales, which a runtime unpacks from the table's as it loads."""
     layer = rounded.layer
     levels = nn.Cast(unpacked(named_after(old, "quantized", rounded.packed_levels)), to=I8)

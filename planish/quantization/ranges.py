@@ -9,7 +9,7 @@ from planish.dialects.dtypes import Array
 
 
 @dataclass(frozen=True)
-class Range:
+class ScaleAndZeroPoint:
     """How an activation is stored in 8 bits without a sign."""
 
     scale: float
@@ -18,11 +18,11 @@ class Range:
     """The mean squared error of an element."""
 
     @staticmethod
-    def between(lowest: float, highest: float, error: float = 0) -> "Range":
+    def between(lowest: float, highest: float, error: float = 0) -> "ScaleAndZeroPoint":
         lowest, highest = min(lowest, 0), max(highest, 0)
         scale = float(np.float32((highest - lowest) / 255))
         scale = scale if scale > 1e-20 else 1.0
-        return Range(scale, round(-lowest / scale), error)
+        return ScaleAndZeroPoint(scale, round(-lowest / scale), error)
 
 
 _DROPPED_BITS = 17
@@ -57,7 +57,7 @@ class Histogram:
         self.add(term)
 
     @cached_property
-    def best_range(self) -> Range:
+    def best_parameters(self) -> ScaleAndZeroPoint:
         """The range with the least squared error, from rounding inside it and clipping outside."""
         self._counts[:: _BINS // 2], total = 0, max(self._counts.sum(), 1)  # zero is always exact
         bins = np.flatnonzero(self._counts).astype(np.uint32)
@@ -72,12 +72,12 @@ class Histogram:
             (_CLIPPING_COST * clipping + rounding).argmin(), clipping.shape
         )
         ends = _HEADROOM * float(lows[low]), _HEADROOM * float(highs[high])
-        return Range.between(*ends, float((clipping + rounding)[low, high]))
+        return ScaleAndZeroPoint.between(*ends, float((clipping + rounding)[low, high]))
 
     @property
     def has_outliers(self) -> bool:
         """Whether a few values stretch the range so far that the typical ones get no detail."""
-        step = self.best_range.scale
+        step = self.best_parameters.scale
         running = np.cumsum(self._counts.reshape(2, -1).sum(0))
         middle = np.uint32(np.searchsorted(running, running[-1] / 2) << _DROPPED_BITS)
         return bool(running[-1] and middle.view(np.float32) < _FEWEST_TYPICAL_STEPS * step)

@@ -1,4 +1,4 @@
-"""A layer's weights in one of its forms."""
+"""A layer's weights in one of its schemes."""
 
 import math
 from collections.abc import Iterator
@@ -9,9 +9,9 @@ import numpy as np
 
 from planish.dialects.dtypes import BY_NAME, I8, U8, Array
 from planish.dialects.weights import Weights
-from planish.quantization.forms import BLOCK, Form
-from planish.quantization.layers import Kind, Layer
-from planish.quantization.rounding import ErrorFeedback, Grid
+from planish.quantization.layers import Layer, LayerKind
+from planish.quantization.rounding import Gptq, WeightFormat
+from planish.quantization.schemes import BLOCK, Scheme
 from planish.quantization.smoothing import Smoothing
 from planish.quantization.streaming import Spool, slabs, spooled
 
@@ -21,24 +21,28 @@ _LARGEST_PRODUCT, _HALF_OF_A_SUM = 255 * 127, 1e9
 """The products may take one half of a 32-bit sum's range, and the bias the other."""
 
 
-def grid_for(layer: Layer, form: Form, *, portable: bool) -> Grid:
+def format_for(layer: Layer, scheme: Scheme, *, portable: bool) -> WeightFormat:
     # Without VNNI, x86 adds two products of 8 by 8 bits in 16 bits, which 7 bits cannot overflow.
-    highest = 63 if portable and form is not Form.WEIGHTS_ONLY else 127
-    lowest, highest = (-8, 7) if form.bits == 4 else (-highest, highest)
-    if not form.is_in_blocks:
+    highest = 63 if portable and scheme is not Scheme.WEIGHTS_ONLY else 127
+    lowest, highest = (-8, 7) if scheme.bits == 4 else (-highest, highest)
+    if not scheme.is_in_blocks:
         taps = math.prod(layer.weights.shape[2:])
-        return Grid(-highest, highest, pair_distance=0 if form is Form.WEIGHTS_ONLY else taps)
+        return WeightFormat(
+            -highest, highest, pair_distance=0 if scheme is Scheme.WEIGHTS_ONLY else taps
+        )
     least, most = _HALF_PRECISION_SCALES
-    return Grid(lowest, highest, BLOCK, np.float16 if least < layer.largest < most else np.float32)
+    return WeightFormat(
+        lowest, highest, BLOCK, np.float16 if least < layer.largest < most else np.float32
+    )
 
 
 @dataclass
-class Rounded:
+class QuantizedWeights:
     """A layer's matrix is about `levels * scales / smoothing.factors + row_mean`."""
 
     layer: Layer
-    form: Form
-    grid: Grid
+    scheme: Scheme
+    storage: WeightFormat
     levels: Weights
     scales: Weights
     smoothing: Smoothing = field(default_factory=Smoothing)
@@ -55,7 +59,7 @@ class Rounded:
 
     def restored(self, axis: int) -> Array:
         """The floats that stand for the layer's weights, with the channels along `axis`."""
-        matrix = self.levels.array() * self.grid.spread(self.scales.array(), self.layer.depth)
+        matrix = self.levels.array() * self.storage.spread(self.scales.array(), self.layer.depth)
         if self.smoothing.factors is not None:
             matrix /= self.smoothing.factors
         if self.row_mean is not None:
@@ -64,18 +68,18 @@ class Rounded:
 
     @property
     def is_table(self) -> bool:
-        return Kind.TABLE in self.layer.kinds
+        return LayerKind.TABLE in self.layer.kinds
 
     @cached_property
     def stored_axis(self) -> int:
         """Of the channels in the model's file. A runtime transposes the weights for a tied head."""
         if self.is_table:
             return 0
-        return 1 if Kind.PRODUCT in self.layer.kinds else self.layer.uses[0].axis
+        return 1 if LayerKind.PRODUCT in self.layer.kinds else self.layer.uses[0].axis
 
     @cached_property
     def stored_levels(self) -> Weights:
-        dtype = self.form.dtype
+        dtype = self.scheme.dtype
         if len(self.layer.weights.shape) > 2:
             return spooled([_shaped(self.levels.array(), self.layer, self.stored_axis)], dtype)
         if self.stored_axis == 0 and dtype is I8:
@@ -101,10 +105,10 @@ def _shaped(matrix: Array, layer: Layer, axis: int) -> Array:
 
 
 @dataclass
-class Inputs:
+class LayerInputs:
     """What rounding knows of the inputs that a layer meets."""
 
-    feedback: ErrorFeedback
+    gptq: Gptq
     mean: Array
     """[groups, depth]"""
 
@@ -120,30 +124,32 @@ class StaticBias:
 
 def round_layer(
     layer: Layer,
-    form: Form,
-    grid: Grid,
+    scheme: Scheme,
+    storage: WeightFormat,
     smoothing: Smoothing,
-    inputs: Inputs | None,
+    inputs: LayerInputs | None,
     bias: StaticBias | None,
-) -> Rounded:
+) -> QuantizedWeights:
     mean = inputs.mean if inputs else None if smoothing.centre is None else smoothing.centre[None]
     if mean is not None and smoothing.factors is not None:
         mean = mean / smoothing.factors
-    row_mean = _row_mean(layer) if layer.kinds == {Kind.TABLE} and layer.channels >= BLOCK else None
-    levels, scales = Spool(I8), Spool(BY_NAME[np.dtype(grid.scale_type).name])
-    energy = inputs.feedback.energy if inputs else np.ones(layer.depth, np.float32)
+    row_mean = (
+        _row_mean(layer) if layer.kinds == {LayerKind.TABLE} and layer.channels >= BLOCK else None
+    )
+    levels, scales = Spool(I8), Spool(BY_NAME[np.dtype(storage.scale_type).name])
+    energy = inputs.gptq.energy if inputs else np.ones(layer.depth, np.float32)
     error, signal, means = 0.0, 0.0, []
     for rows in _whole_groups(layer, inputs):
         matrix = rows if row_mean is None else rows - row_mean
         matrix = matrix if smoothing.factors is None else matrix * smoothing.factors
-        own = grid.scales(matrix, energy)
-        if not form.is_in_blocks and form is not Form.WEIGHTS_ONLY:
+        own = storage.scales(matrix, energy)
+        if not scheme.is_in_blocks and scheme is not Scheme.WEIGHTS_ONLY:
             own = np.maximum(own, _least_scales(matrix, len(levels), smoothing, bias))
-        steps = grid.spread(own, layer.depth)
+        steps = storage.spread(own, layer.depth)
         if inputs:
-            rounded, added = inputs.feedback.round(matrix, steps, grid)
+            rounded, added = inputs.gptq.round(matrix, steps, storage)
         else:
-            rounded = grid.nearest(matrix / steps)
+            rounded = storage.nearest(matrix / steps)
             added = float(_column_squares(matrix - rounded * steps).sum())
         if mean is not None:
             means.append([_on_mean(each, mean) for each in (matrix - rounded * steps, matrix)])
@@ -152,7 +158,7 @@ def round_layer(
         scales.append(own)
     mean_error, mean_result = np.concatenate(means, 1) if means else (None, None)
     parts = levels.weights(), scales.weights(), smoothing, row_mean, mean_error, mean_result
-    return Rounded(layer, form, grid, *parts, error, signal)
+    return QuantizedWeights(layer, scheme, storage, *parts, error, signal)
 
 
 def _least_scales(
@@ -181,8 +187,8 @@ def _row_mean(table: Layer) -> Array | None:
     return np.asarray(total / table.channels, np.float32)
 
 
-def _whole_groups(layer: Layer, inputs: Inputs | None) -> Iterator[Array]:
-    """Error feedback takes all groups of a convolution at once."""
+def _whole_groups(layer: Layer, inputs: LayerInputs | None) -> Iterator[Array]:
+    """Error gptq takes all groups of a convolution at once."""
     is_grouped = inputs is not None and len(inputs.mean) > 1
     return iter([np.concatenate(list(layer.rows()))]) if is_grouped else layer.rows()
 

@@ -22,7 +22,7 @@ _DAMPING, _SHRINKAGE = 0.01, 0.4
 
 
 @dataclass(frozen=True)
-class Grid:
+class WeightFormat:
     lowest: int
     highest: int
     block: int = 0
@@ -85,21 +85,21 @@ class Grid:
         return np.asarray(np.rint(steps, out=steps).clip(self.lowest, self.highest, out=steps))
 
 
-class ErrorFeedback:
+class Gptq:
     """GPTQ: each column is rounded in turn, and the later ones make up for its error.
 
-    `moments` is [groups, depth, depth]: the mean of the outer products of `count` inputs.
+    `hessian` is [groups, depth, depth]: the mean of the outer products of `count` inputs.
     """
 
-    def __init__(self, moments: Array, count: int) -> None:
-        depth = moments.shape[-1]
-        energy = np.diagonal(moments, axis1=1, axis2=2).copy()
+    def __init__(self, hessian: Array, count: int) -> None:
+        depth = hessian.shape[-1]
+        energy = np.diagonal(hessian, axis1=1, axis2=2).copy()
         # Few inputs show correlations that are not there.
         energy *= 1 + _DAMPING + _SHRINKAGE * depth / count
         energy += _DAMPING * np.median(energy, 1, keepdims=True) + 1e-6 * energy.max() + 1e-30
         self.energy: Array = energy.mean(0)
         rising = np.argsort(self.energy, kind="stable")
-        ordered = moments.take(rising, 1).take(rising, 2)
+        ordered = hessian.take(rising, 1).take(rising, 2)
         ordered[:, range(depth), range(depth)] = energy[:, rising]
         # The factor of the reversed order says how errors carry forward, with no inverse.
         factor = _cholesky(ordered)[:, ::-1, ::-1]
@@ -108,7 +108,7 @@ class ErrorFeedback:
         self._carry = np.ascontiguousarray((factor / pivots[:, None]).swapaxes(1, 2))
         self._costs = pivots**2
 
-    def round(self, matrix: Array, scales: Array, grid: Grid) -> tuple[Array, float]:
+    def round(self, matrix: Array, scales: Array, storage: WeightFormat) -> tuple[Array, float]:
         """The levels, and the mean squared error that they cause in a row of the product."""
         groups, depth = self._costs.shape
 
@@ -127,7 +127,7 @@ class ErrorFeedback:
                     panel, done = slice(column, column + width), slice(start, column)
                     carried = self._carry[:, panel, done] @ errors[done].swapaxes(0, 1)
                     wanted[panel] += carried.swapaxes(0, 1)
-            level = grid.nearest(np.divide(wanted[column], steps[column], out=levels[column]))
+            level = storage.nearest(np.divide(wanted[column], steps[column], out=levels[column]))
             np.subtract(exact[column], level * steps[column], out=errors[column])
         wanted -= levels * steps
         error = float((np.einsum("dgc,dgc->gd", wanted, wanted) * self._costs).sum())

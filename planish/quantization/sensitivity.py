@@ -25,9 +25,9 @@ from planish.dialects.inference import walk
 from planish.execution.errors import Failed
 from planish.execution.interpreter import last_uses
 from planish.execution.subgraph import reads
-from planish.quantization.calibration import Calibration
-from planish.quantization.layers import Kind, Layer, Use
-from planish.quantization.rounded import Rounded
+from planish.quantization.layers import Layer, LayerKind, WeightUse
+from planish.quantization.observation import Observer
+from planish.quantization.rounded import QuantizedWeights
 from planish.support.progress import progress
 
 _MOST_APART = 6
@@ -41,9 +41,9 @@ class _Variant:
 
 
 def losses(
-    calibration: Calibration,
+    calibration: Observer,
     samples: Sequence[Sample],
-    rounded: Mapping[Layer, Rounded],
+    rounded: Mapping[Layer, QuantizedWeights],
     qualities: Qualities,
 ) -> dict[Layer, float]:
     """For each layer, the loss with its weights alone rounded."""
@@ -69,15 +69,15 @@ def losses(
 class _Lockstep:
     def __init__(
         self,
-        calibration: Calibration,
-        rounded: Mapping[Layer, Rounded],
+        calibration: Observer,
+        rounded: Mapping[Layer, QuantizedWeights],
         real: RealTokens,
         begin: Any,
     ) -> None:
         self.values: dict[SSAValue, Any] = {}
         self.variants: list[_Variant] = []
         self._interpreter, self._real, self._begin = calibration.interpreter(), real, begin
-        self._uses = defaultdict[Operation, list[tuple[Use, Rounded]]](list)
+        self._uses = defaultdict[Operation, list[tuple[WeightUse, QuantizedWeights]]](list)
         for layer, each in rounded.items():
             for use in layer.uses:
                 self._uses[use.op].append((use, each))
@@ -131,7 +131,9 @@ class _Lockstep:
                     changed = dict(zip(op.results, self._with(op, base, use, rounded), strict=True))
                     self.variants.append(_Variant(changed, {rounded.layer: 1}))
 
-    def _with(self, op: Operation, base: dict[SSAValue, Any], use: Use, rounded: Rounded) -> Any:
+    def _with(
+        self, op: Operation, base: dict[SSAValue, Any], use: WeightUse, rounded: QuantizedWeights
+    ) -> Any:
         """The results of `op`, which may be a loop around the use, with the rounded weights."""
         old, values = use.op.inputs[use.index], dict(base)
         assert old is not None
@@ -140,7 +142,7 @@ class _Lockstep:
         def substitute(value: SSAValue, _: Any) -> None:
             if value is old:
                 values[old] = restored
-            elif value is use.op.result and use.kind is not Kind.TABLE:
+            elif value is use.op.result and use.kind is not LayerKind.TABLE:
                 values[value] = _corrected(values[value], use, rounded)
 
         self._interpreter.observe = substitute
@@ -195,8 +197,8 @@ def _is_near(x: Any, base: Any) -> bool:
     return is_float and x.shape == base.shape and bool(np.isfinite(x).all())
 
 
-def _corrected(result: Array, use: Use, rounded: Rounded) -> Array:
-    if rounded.mean_error is None or use.kind is Kind.OTHER:
+def _corrected(result: Array, use: WeightUse, rounded: QuantizedWeights) -> Array:
+    if rounded.mean_error is None or use.kind is LayerKind.OTHER:
         return result
-    trailing = result.ndim - 2 if use.kind is Kind.CONVOLUTION else 0
+    trailing = result.ndim - 2 if use.kind is LayerKind.CONVOLUTION else 0
     return np.asarray(result + rounded.mean_error.reshape(-1, *[1] * trailing))

@@ -19,11 +19,11 @@ _GAIN_FOR_FACTORS, _GAIN_FOR_CENTRE = 1.25, 2.0
 _GAIN_ON_RANDOM_INPUTS, _LEFT_BY_FEEDBACK = 2.0, 0.5
 _PEAK_OVER_USUAL = 4
 _FEWEST_FOR_STATIC = 256
-"""Rows. Factors from fewer would push later inputs out of a fixed range."""
+"""Factors from fewer rows would push later inputs out of a fixed range."""
 _CANCELLATION = np.float32(1e-3)
 """Covers the rounding error of a variance that is far below its mean's square."""
 _MOST_CHANNELS = 2048
-"""Of a layer, to estimate from. Far fewer would miss the channels that hold its outliers."""
+"""So many of a layer's channels are sampled. Far fewer would miss those with its outliers."""
 _NOISE = 1 / 127**2 / 12
 """The variance of rounding to 8 bits, where the largest magnitude is 1."""
 
@@ -37,26 +37,30 @@ class Smoothing:
     input_noise: float = 0
     """The variance that rounding adds to each element of that input."""
     zero_point: int | None = None
-    """The best for that input, where each token has its own scale."""
+    """The best zero point for that input, where each token has its own scale."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.centre is None and self.factors is None
 
     def of_input(self, x: Array) -> Array:
         x = x if self.centre is None else x - self.centre
         return x if self.factors is None else x / self.factors
 
-    def of_moments(self, statistics: InputStatistics) -> Array:
-        moments = statistics.moments()
+    def hessian(self, statistics: InputStatistics) -> Array:
+        hessian = statistics.hessian()
         if self.centre is not None:
-            moments -= np.outer(self.centre, self.centre)
-            moments += np.diag(_CANCELLATION * self.centre**2)
-        return moments if self.factors is None else moments / self.factors / self.factors[:, None]
+            hessian -= np.outer(self.centre, self.centre)
+            hessian += np.diag(_CANCELLATION * self.centre**2)
+        return hessian if self.factors is None else hessian / self.factors / self.factors[:, None]
 
 
 def best_smoothing(
     statistics: InputStatistics, layers: Sequence[Layer], *, is_static: bool, is_real: bool
 ) -> Smoothing:
-    """One for all `layers`, so that they share the quantised input.
+    """One smoothing for all `layers`, so that they share the quantised input.
 
-    Statistics that are not of real inputs must promise more, and bring no error feedback.
+    Statistics that are not of real inputs must promise more, and bring no Hessian for GPTQ.
     """
     weights = np.abs(np.concatenate([_some_rows(layer) for layer in layers]))
     weight_energy, weight_sizes = np.square(weights).sum(0), _floored(weights.max(0))
@@ -98,6 +102,6 @@ def _some_rows(layer: Layer) -> Array:
 
 
 def _floored(sizes: Array) -> Array:
-    """Relative to a lively one. A channel that was silent in calibration may not be so later."""
+    """The sizes over a lively one, floored: a channel that was silent may not be so later."""
     typical = np.quantile(sizes, 0.75) or sizes.max() or 1
     return np.asarray(np.maximum(sizes / typical, 0.1), np.float32)

@@ -11,23 +11,24 @@ from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import I8, Array
 from planish.dialects.op import NnOp
-from planish.quantization.forms import Form
-from planish.quantization.plan import PlannedRule, in_range, levels_of, named_after
+from planish.quantization.plan import PlannedRule, fake_quantized, levels_of, named_after
 from planish.quantization.product_rules import ProductRule, bias_change, smoothed
+from planish.quantization.schemes import Scheme
 from planish.transforms.rewrite.rule import Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast
 from planish.transforms.toolkit.uses import bias_after
 
 if TYPE_CHECKING:
-    from planish.quantization.ranges import Range
-    from planish.quantization.rounded import Rounded
+    from planish.quantization.layers import Layer
+    from planish.quantization.ranges import ScaleAndZeroPoint
+    from planish.quantization.rounded import QuantizedWeights
 
-_Layer: TypeAlias = nn.Conv | nn.ConvTranspose | nn.Gemm
+_WithBias: TypeAlias = nn.Conv | nn.ConvTranspose | nn.Gemm
 
 
 def channel_bias(op: NnOp, channels: int) -> Array | None:
     """The bias of a convolution or a plain gemm, if it can be held as one integer a channel."""
-    if not isinstance(op, _Layer) or op.field_values.keys() & {"alpha", "beta"}:
+    if not isinstance(op, _WithBias) or op.field_values.keys() & {"alpha", "beta"}:
         return None
     if op.bias is None:
         return np.zeros(channels, np.float32)
@@ -37,13 +38,15 @@ def channel_bias(op: NnOp, channels: int) -> Array | None:
     return bias if np.isfinite(bias).all() else None
 
 
-def bias_sizes(op: NnOp, channels: int) -> Array:
-    """For each channel, the largest constant that a kernel may add to the layer's integer sums.
+def bias_sizes(layer: Layer) -> Array:
+    """For each channel, the largest constant that a kernel may add to the layer's integer sums."""
+    return np.asarray(np.max([_bias_sizes(use.op, layer.channels) for use in layer.uses], 0))
 
-    ONNX Runtime also takes the Add after a product into the kernel.
-    """
+
+def _bias_sizes(op: NnOp, channels: int) -> Array:
+    # ONNX Runtime also takes the Add after a product into the kernel.
     after = bias_after(op) if isinstance(op, nn.MatMul | nn.Gemm) else None
-    terms = [op.bias if isinstance(op, _Layer) else None, after[1] if after else None]
+    terms = [op.bias if isinstance(op, _WithBias) else None, after[1] if after else None]
     sizes = np.zeros(channels, np.float32)
     for term in terms:
         if term is not None and is_constant(term):
@@ -54,7 +57,7 @@ def bias_sizes(op: NnOp, channels: int) -> Array:
     return sizes
 
 
-def _dequantized(op: NnOp, rounded: Rounded, axis: int) -> Value:
+def _dequantized(op: NnOp, rounded: QuantizedWeights, axis: int) -> Value:
     old, scales = op.operands[1], rounded.scales.array()[:, 0]
     levels = cast(levels_of(rounded, old, axis), I8)
     zero_points = np.zeros(len(scales), np.int8)
@@ -67,10 +70,12 @@ class QuantizeResult(PlannedRule):
     roots = (NnOp,)
 
     def match(self, op: NnOp) -> Outcome:
-        if (range_ := self.plan.results.pop(op, None)) is None:
+        if (parameters := self.plan.results.pop(op, None)) is None:
             return None
         used = (result for result in op.results if result.first_use)
-        return Replace({result: in_range(result, range_) for result in used}, before=op.next_op)
+        return Replace(
+            {result: fake_quantized(result, parameters) for result in used}, before=op.next_op
+        )
 
 
 class QuantizeOperands(PlannedRule):
@@ -82,7 +87,8 @@ class QuantizeOperands(PlannedRule):
         if op in self.plan.weights or not (ranges := self.plan.operands.get(op)):
             return None
         inputs = [
-            in_range(x, ranges[i]) if x and i in ranges else x for i, x in enumerate(op.inputs)
+            fake_quantized(x, ranges[i]) if x and i in ranges else x
+            for i, x in enumerate(op.inputs)
         ]
         return None if tuple(inputs) == op.inputs else op.with_inputs(*inputs)
 
@@ -92,25 +98,27 @@ class QuantizeStaticLayer(PlannedRule):
 
     roots = (nn.Conv, nn.ConvTranspose, nn.Gemm)
 
-    def match(self, op: _Layer) -> Outcome:
-        if not (planned := self.planned(op)) or not (rounded := planned[1]).form.is_static:
+    def match(self, op: _WithBias) -> Outcome:
+        if not (planned := self.planned(op)) or not (rounded := planned[1]).scheme.is_static:
             return None
         bias, is_conv = channel_bias(op, rounded.layer.channels), not isinstance(op, nn.Gemm)
         if bias is None and not is_conv:
             return None
-        x, range_ = smoothed(op.operands[0], rounded), self.plan.operands.get(op, {}).get(0)
-        x = in_range(x, range_) if range_ else x
+        x, parameters = smoothed(op.operands[0], rounded), self.plan.operands.get(op, {}).get(0)
+        x = fake_quantized(x, parameters) if parameters else x
         weights = _dequantized(op, rounded, 0 if isinstance(op, nn.Conv) else 1)
         if bias is None:
             return op.with_inputs(x, weights, op.bias)
         change = bias_change(rounded, has_bias=True)
         bias = np.asarray(bias if change is None else bias + change)
-        held = _in_32_bits(bias, range_, rounded, op) if range_ else bias
+        held = _in_32_bits(bias, parameters, rounded, op) if parameters else bias
         return op.with_inputs(x, weights, held, **{} if is_conv else {"trans_b": False})
 
 
-def _in_32_bits(bias: Array, range_: Range, rounded: Rounded, op: _Layer) -> Value:
-    steps = np.float32(range_.scale) * rounded.scales.array()[:, 0]
+def _in_32_bits(
+    bias: Array, parameters: ScaleAndZeroPoint, rounded: QuantizedWeights, op: _WithBias
+) -> Value:
+    steps = np.float32(parameters.scale) * rounded.scales.array()[:, 0]
     old: SSAValue = op.bias or op.operands[1]
     levels = np.rint(bias / steps.astype(np.float64)).clip(-(2**31), 2**31 - 1).astype(np.int32)
     return nn.DequantizeLinear(named_after(old, "int32", levels), steps, axis=0)
@@ -119,8 +127,10 @@ def _in_32_bits(bias: Array, range_: Range, rounded: Rounded, op: _Layer) -> Val
 class QuantizeStaticProduct(ProductRule):
     """x @ weights -> dequantize(quantize(x)) @ dequantize(levels)"""
 
-    forms = (Form.STATIC, Form.STATIC_4)
+    schemes = (Scheme.STATIC, Scheme.STATIC_4)
 
-    def product(self, op: NnOp, x: Value, rounded: Rounded) -> Value:
-        range_ = self.plan.operands.get(op, {}).get(0)
-        return nn.MatMul(in_range(x, range_) if range_ else x, _dequantized(op, rounded, 1))
+    def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
+        parameters = self.plan.operands.get(op, {}).get(0)
+        return nn.MatMul(
+            fake_quantized(x, parameters) if parameters else x, _dequantized(op, rounded, 1)
+        )

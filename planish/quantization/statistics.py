@@ -53,7 +53,7 @@ class InputStatistics:
         self._products.append(total)
         return total
 
-    def moments(self) -> Array:
+    def hessian(self) -> Array:
         """[groups, depth, depth]: the mean outer product of a row with itself."""
         return self._fold() / np.float32(self.count)
 

@@ -20,11 +20,11 @@ from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.onnxruntime import OnnxRuntimeRunner
 from planish.formats.footprint import Footprint, stored_bytes
+from planish.quantization.calibration import LARGEST_RUN_WITHOUT_DATA
 from planish.support.errors import PlanishError
 from planish.support.files import written_sizes
+from planish.support.option_names import option
 
-_LARGEST_RUN_WITHOUT_DATA = 10**9
-"""Bytes. Running the float model takes its whole size in memory, which streaming does not."""
 _GENERATED_SIZE = 128
 
 
@@ -41,7 +41,7 @@ class Trials:
     _written: tuple[ModuleOp, int] | None = field(default=None, init=False)
 
     def write(self, module: ModuleOp) -> int:
-        """Gives the size. The trial stands until the next."""
+        """Writes a trial, which stands until the next, and returns its size."""
         if self._written and self._written[0] is module:
             return self._written[1]
         if self._path:
@@ -56,8 +56,8 @@ class Trials:
         self._written = module, sum(sizes.values())
         return self._written[1]
 
-    def measure(self, *, times: bool) -> Measurement:
-        """Of the last trial. `qualities` then has its error, unless the result has a failure."""
+    def measure(self, *, times: bool, must_succeed: bool) -> Measurement:
+        """Runs the last trial. `qualities` then has its error, unless the result has a failure."""
         assert self._path is not None
         trial = LoadedModel.open(self._path)
         self.qualities.reset()
@@ -65,15 +65,17 @@ class Trials:
             Footprint.of(m.module, stored_bytes(m.module, m.path)) for m in (self.reference, trial)
         )
         result = Measurement(old, new)
-        if not self.samples and (old.bytes or 4 * (new.bytes or 0)) > _LARGEST_RUN_WITHOUT_DATA:
-            result.failure = PlanishError("a model above 1 GB is run only with --data")
+        if not self.samples and (old.bytes or 4 * (new.bytes or 0)) > LARGEST_RUN_WITHOUT_DATA:
+            result.failure = PlanishError(f"a model above 1 GB is run only with {option('data')}")
         elif is_installed(OnnxRuntimeRunner.engine):
             result = self._on_runtime(trial, times=times)
         elif not self.samples:
-            advice = "pip install 'planish[onnxruntime]', or give --data"
+            advice = f"pip install 'planish[onnxruntime]', or give {option('data')}"
             result.failure = PlanishError(f"ONNX Runtime is not installed: {advice}")
         else:
             self._on_interpreter(trial, result)
+        if must_succeed and (failure := result.failure):
+            raise PlanishError(f"the error cannot be measured: {failure.message}", failure.place)
         return result
 
     def _on_runtime(self, trial: LoadedModel, *, times: bool) -> Measurement:

@@ -10,14 +10,14 @@ from xdsl.ir import SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import F32
 from planish.dialects.op import NnOp
-from planish.quantization.forms import Form
 from planish.quantization.plan import PlannedRule, levels_of, named_after
+from planish.quantization.schemes import Scheme
 from planish.transforms.rewrite.rule import Declined, Outcome
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.reshape import reshaped
 
 if TYPE_CHECKING:
-    from planish.quantization.rounded import Rounded
+    from planish.quantization.rounded import QuantizedWeights
 
 
 def unpacked(packed: Value) -> Value:
@@ -44,7 +44,7 @@ class QuantizeTable(PlannedRule):
             return nn.Slice(constant, *others[:2], [0], *others[3:])
 
         scales = rounded.scales.array()
-        if rounded.form.is_in_blocks:
+        if rounded.scheme.is_in_blocks:
             levels = unpacked(rows(named_after(table, "quantized", rounded.packed_levels)))
             steps = cast(rows(named_after(table, "scale", scales[..., None])), F32)
             result: Value = _without_blocks(nn.Multiply(levels, steps), rounded.layer.depth)
@@ -68,7 +68,9 @@ class QuantizeWeightsOnly(PlannedRule):
     def match(self, op: NnOp) -> Outcome:
         if op in self.plan.left_alone and op not in self.plan.weights:
             return Declined(self.plan.left_alone[op])
-        uses = [pair for pair in self.plan.weights.get(op, ()) if pair[1].form is Form.WEIGHTS_ONLY]
+        uses = [
+            pair for pair in self.plan.weights.get(op, ()) if pair[1].scheme is Scheme.WEIGHTS_ONLY
+        ]
         if not uses or isinstance(op, QuantizeTable.roots):
             return None
         inputs: list[Value | None] = list(op.inputs)
@@ -79,7 +81,7 @@ class QuantizeWeightsOnly(PlannedRule):
         return op.with_inputs(*inputs)
 
 
-def _restored(rounded: Rounded, old: SSAValue, axis: int) -> Value:
+def _restored(rounded: QuantizedWeights, old: SSAValue, axis: int) -> Value:
     scales = np.reshape(rounded.scales.array(), (-1, *[1] * (tensor(old).rank - 1 - axis)))
     levels = nn.Cast(levels_of(rounded, old, axis), to=F32)
     return nn.Multiply(levels, named_after(old, "scale", scales))

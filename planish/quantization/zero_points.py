@@ -7,8 +7,9 @@ No choice clips anything: a poor one only leaves levels unused.
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.analysis.constants import array, is_constant
+from planish.analysis.constants import is_constant
 from planish.dialects.dtypes import F32, Array
+from planish.dialects.evaluation import evaluate
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.toolkit.reshape import reshape_sources
@@ -18,7 +19,7 @@ _CANDIDATES = np.array([SYMMETRIC, *range(8, HIGHEST_LEVEL, 8)])
 _GAIN_FOR_ASYMMETRY = 1.2
 """It costs two more ops, so it must divide the squared error by this much."""
 _LONGEST_ACTIVATION = 8
-"""Ops in a row, as in the tanh spelling of Gelu."""
+"""The most ops in a row that spell one activation, as in the tanh spelling of Gelu."""
 
 
 def best_zero_point(rows: Array) -> tuple[int, float]:
@@ -34,21 +35,14 @@ def best_zero_point(rows: Array) -> tuple[int, float]:
 
 def likely_zero_point(x: SSAValue) -> int:
     """A zero point without data: a low one after a rectifier, such as Gelu in any spelling."""
-    random, known = np.random.default_rng(0), dict[SSAValue, Array]()
-
-    def on_noise(value: SSAValue, depth: int) -> Array:
-        if value not in known:
-            op = value.owner
-            if is_constant(value):
-                known[value] = array(value)
-            elif depth and isinstance(op, NnOp) and _is_alike_for_all_channels(op):
-                operands = [None if v is None else on_noise(v, depth - 1) for v in op.inputs]
-                known[value] = op.evaluate(*operands)[0]
-            else:
-                known[value] = 3 * random.standard_normal(256, np.float32)
-        return known[value]
-
-    y = on_noise(reshape_sources(x)[-1], _LONGEST_ACTIVATION)
+    random = np.random.default_rng(0)
+    y = evaluate(
+        reshape_sources(x)[-1],
+        {},
+        through=_is_alike_for_all_channels,
+        depth=_LONGEST_ACTIVATION,
+        unknown=lambda _: 3 * random.standard_normal(256, np.float32),
+    )
     return _RECTIFIED if -y.min() < y.max() / 16 else SYMMETRIC
 
 

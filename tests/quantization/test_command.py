@@ -53,6 +53,36 @@ def test_the_report(quantize, files):
     assert any("down" in line and "--exclude names it" in line for line in text.splitlines())
 
 
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ((), ""),
+        (("--bits", 4, "--exclude", "down"), "bits=4 exclude=down"),
+        (("--max-error", 0.01), "max-error=0.01"),
+    ],
+)
+def test_the_pass_gives_the_same_model(quantize, planish_opt, files, flags, options):
+    quantize("--data", files.data, *flags)
+    other = files.out.with_name("other.onnx")
+    planish_opt(
+        files.model,
+        "-p",
+        f'nn-quantize{{data="{files.data}" {options}}}'.replace(" }", "}"),
+        "-o",
+        other,
+    )
+    assert onnx.load(other).graph == onnx.load(files.out).graph
+
+
+def test_python_gets_the_report_that_json_prints(quantize, files):
+    printed = json.loads(quantize("--data", files.data, "--json"))
+    model, report = api.quantize(files.model, files.data, return_report=True)
+    assert model == onnx.load(files.out) and report.keys() == printed.keys()
+    assert report["before"]["bytes"] == files.model.stat().st_size
+    for key in "layers", "outputs", "samples":
+        assert report[key] == printed[key]
+
+
 def test_json_and_the_function_agree_with_the_file(quantize, files):
     report = json.loads(quantize("--data", files.data, "--json"))
     assert report["after"]["bytes"] == files.out.stat().st_size < 0.3 * report["before"]["bytes"]
@@ -196,7 +226,7 @@ def test_without_onnx_runtime(quantize, files, monkeypatch):
 
 
 def test_a_large_error_is_a_warning(monkeypatch):
-    monkeypatch.setattr("planish.quantization.search._LARGE_ERRORS", dict.fromkeys(Metric, 1e-9))
+    monkeypatch.setattr("planish.quantization.driver._LARGE_ERRORS", dict.fromkeys(Metric, 1e-9))
     with pytest.warns(UserWarning, match="the answers change much") as caught:
         api.quantize(LANGUAGE, texts())
     assert caught[0].filename == __file__

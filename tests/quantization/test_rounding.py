@@ -8,19 +8,19 @@ import pytest
 from planish.checking.metrics import Metric, Quality
 from planish.dialects.ops.unary import erf
 from planish.quantization.ranges import Histogram
-from planish.quantization.rounding import ErrorFeedback, Grid
+from planish.quantization.rounding import Gptq, WeightFormat
 from tests.helpers.fitting import normal
 
 
 @pytest.mark.parametrize("depth", [40, 300])
 def test_error_feedback_beats_plain_rounding_on_correlated_inputs(depth):
     x = normal(4000, 8) @ normal(8, depth) + 0.3 * normal(4000, depth)
-    matrix, grid = normal(24, depth), Grid(-8, 7, 32)
-    steps = grid.spread(grid.scales(matrix, None), depth)
-    levels, _ = ErrorFeedback((x.T @ x / len(x))[None], len(x)).round(matrix, steps, grid)
+    matrix, storage = normal(24, depth), WeightFormat(-8, 7, 32)
+    steps = storage.spread(storage.scales(matrix, None), depth)
+    levels, _ = Gptq((x.T @ x / len(x))[None], len(x)).round(matrix, steps, storage)
     fed_back, plain = (
         np.square(x @ (matrix - each * steps).T).mean()
-        for each in (levels, grid.nearest(matrix / steps))
+        for each in (levels, storage.nearest(matrix / steps))
     )
     assert fed_back < 0.3 * plain and levels.min() >= -8 and levels.max() <= 7
 
@@ -29,8 +29,8 @@ def test_a_range_clips_a_lone_value_but_not_a_common_one():
     for count, is_kept in (1, False), (1000, True):
         histogram = Histogram()
         histogram.add(np.concatenate([np.abs(normal(4 * 10**6)), np.full(count, 100, "f")]))
-        assert (histogram.best_range.scale * 255 > 99) == is_kept
-        assert histogram.best_range.zero_point == 0 and histogram.has_outliers
+        assert (histogram.best_parameters.scale * 255 > 99) == is_kept
+        assert histogram.best_parameters.zero_point == 0 and histogram.has_outliers
 
 
 def test_kl_divergence_and_top_1_agreement():

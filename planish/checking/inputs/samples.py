@@ -207,8 +207,8 @@ def sample_files(folder: Path) -> list[Path]:
 
 
 def hold_out(samples: Sequence[Sample], one_in: int) -> tuple[list[Sample], list[Sample]]:
-    """Splits two or more samples into a calibration set, and a test set from all over the data."""
-    count = min(max(len(samples) // one_in, 1), len(samples) - 1, _MOST_HELD_OUT)
+    """Splits the samples into a calibration set, and a test set from all over the data."""
+    count = min(max(len(samples) // one_in, 1), max(len(samples) - 1, 0), _MOST_HELD_OUT)
     held = {(2 * step + 1) * len(samples) // (2 * count) for step in range(count)}
     return [s for i, s in enumerate(samples) if i not in held], [samples[i] for i in sorted(held)]
 

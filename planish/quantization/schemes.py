@@ -1,4 +1,4 @@
-"""The forms that a layer can take, and the ops that a target needs for each."""
+"""The schemes that a layer can take, and the ops that a target needs for each."""
 
 from enum import Enum
 
@@ -13,7 +13,7 @@ BLOCK = 32
 _INT4 = BY_NAME["int4"]
 
 
-class Form(Enum):
+class Scheme(Enum):
     PER_TOKEN = "8 bits, a scale for each token"
     STATIC = "8 bits, static"
     STATIC_4 = "4 bits, static"
@@ -25,8 +25,8 @@ class Form(Enum):
 
     @property
     def bits(self) -> int:
-        narrow = (Form.STATIC_4, Form.BLOCKS_4, Form.TABLE_4)
-        return 4 if self in narrow else 32 if self is Form.FLOAT else 8
+        narrow = (Scheme.STATIC_4, Scheme.BLOCKS_4, Scheme.TABLE_4)
+        return 4 if self in narrow else 32 if self is Scheme.FLOAT else 8
 
     @property
     def dtype(self) -> DType:
@@ -34,18 +34,18 @@ class Form(Enum):
 
     @property
     def is_static(self) -> bool:
-        return self in (Form.STATIC, Form.STATIC_4)
+        return self in (Scheme.STATIC, Scheme.STATIC_4)
 
     @property
     def is_in_blocks(self) -> bool:
-        return self in (Form.BLOCKS, Form.BLOCKS_4, Form.TABLE_4)
+        return self in (Scheme.BLOCKS, Scheme.BLOCKS_4, Scheme.TABLE_4)
 
     @property
     def opset(self) -> int:
         """The first that has its ops."""
-        if self in (Form.BLOCKS, Form.BLOCKS_4, Form.STATIC_4):
+        if self in (Scheme.BLOCKS, Scheme.BLOCKS_4, Scheme.STATIC_4):
             return 21
-        return {Form.PER_TOKEN: 11, Form.STATIC: 13}.get(self, 7)
+        return {Scheme.PER_TOKEN: 11, Scheme.STATIC: 13}.get(self, 7)
 
     def why_lacking(self, target: Target) -> str | None:
         with drafting():
@@ -53,10 +53,10 @@ class Form(Enum):
         return next((illegal.message for op in ops if (illegal := target.check(op))), None)
 
     def _typical_ops(self) -> list[NnOp]:
-        """Those that make the form what it is. A target may do without the others."""
+        """Those that make the scheme what it is. A target may do without the others."""
         floats, scales = (nn.constant(np.ones(shape), F32) for shape in ((BLOCK, 2), 2))
         levels = nn.constant(np.ones((BLOCK, 2)), self.dtype)
-        if self is Form.PER_TOKEN:
+        if self is Scheme.PER_TOKEN:
             zero_point = nn.constant(128, U8)
             quantize = nn.QuantizeLinear(nn.Transpose(floats), 1.0, zero_point)
             return [quantize, nn.MatMulInteger(quantize, levels, zero_point)]
@@ -64,9 +64,9 @@ class Form(Enum):
             widen = [nn.Cast(levels, to=I8)] if self.bits == 4 else []
             weights = nn.DequantizeLinear(widen[0] if widen else levels, scales)
             return [*widen, weights, nn.QuantizeLinear(floats, 1.0, nn.constant(0, U8))]
-        if self in (Form.BLOCKS, Form.BLOCKS_4):
+        if self in (Scheme.BLOCKS, Scheme.BLOCKS_4):
             scales = nn.constant(np.ones((1, 2)), F32)
             return [nn.DequantizeLinear(levels, scales, axis=0, block_size=BLOCK)]
-        if self is Form.TABLE_4:
+        if self is Scheme.TABLE_4:
             return [nn.Cast(nn.constant([0], U8), to=F32), nn.Floor(floats)]
         return [nn.Cast(levels, to=F32)]

@@ -22,7 +22,7 @@ _ACTIVATIONS = (nn.Relu, nn.Clip, nn.LeakyRelu, nn.Sigmoid, nn.Tanh, nn.HardSigm
 
 
 @dataclass
-class StaticPart:
+class StaticRegion:
     """The static layers, and the ops between them that runtimes also have in integers."""
 
     operands: dict[Operation, list[int]] = field(default_factory=dict)
@@ -39,14 +39,14 @@ class StaticPart:
         *,
         everywhere: bool,
         at_ports: bool = False,
-    ) -> "StaticPart":
+    ) -> "StaticRegion":
         """`everywhere` adds what costs accuracy and gains no speed on a CPU, for an NPU's sake.
 
         It leaves out the values that are `too_wide` for 8 bits. Only `at_ports` adds the model's
         inputs, and what lies after its last layers.
         """
         ops = [op for op in walk(module) if isinstance(op, NnOp) and op.results]
-        part, entries = StaticPart(), {op.operands[0] for op in layers}
+        part, entries = StaticRegion(), {op.operands[0] for op in layers}
         # A head is sensitive and gains little, so what leads only to it keeps its floats.
         convolved = {op.operands[0] for op in layers if isinstance(op, nn.Convolution)}
         feeding = ancestors(entries if everywhere else convolved)

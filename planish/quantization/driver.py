@@ -1,0 +1,224 @@
+"""The one path that `planish quantize`, `planish.quantize` and `nn-quantize` share."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rich.filesize import decimal
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from planish.checking.inputs.samples import MOST_SAMPLES, Sample, SampleData, SampleReader, hold_out
+from planish.checking.measuring.quality import Qualities
+from planish.checking.measuring.side_by_side import Measurement
+from planish.checking.metrics import METRICS, Metric
+from planish.dialects import model, names, nn
+from planish.dialects.dtypes import F32
+from planish.dialects.inference import walk
+from planish.execution.loaded_model import LoadedModel
+from planish.execution.subgraph import duplicate
+from planish.formats import models
+from planish.formats.onnx.proto.source import set_source, source_of
+from planish.quantization.application import apply, legalize_floats
+from planish.quantization.calibration import Calibration, calibrate
+from planish.quantization.estimates import Estimates
+from planish.quantization.exclusion import Exclusion
+from planish.quantization.layers import refuse_quantized
+from planish.quantization.options import QuantizeOptions
+from planish.quantization.planning import plan
+from planish.quantization.report import LayerSummary, QuantizeReport
+from planish.quantization.search import BudgetSearch
+from planish.quantization.selection import LayerSelection
+from planish.quantization.trials import Trials
+from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError, first_few
+from planish.support.option_names import option
+from planish.transforms import pipelines
+from planish.transforms.legalize.legalization import require_legal_ports
+from planish.transforms.rewrite.driver import pass_for
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.target import open_target, target_kind
+from planish.transforms.surgery.cutting import require_typed_ports
+from planish.transforms.surgery.interface import Record
+
+_LARGE_ERRORS = {Metric.KL: 0.5, Metric.COSINE: 0.05, Metric.RELATIVE: 0.3, Metric.MISMATCH: 0.2}
+
+
+@dataclass(frozen=True)
+class WholeModel:
+    """What a command or a function adds to the pass: surgery, and a file to measure and report."""
+
+    change_interface: Callable[[ModuleOp, Options, Run], tuple[Record, Options]]
+    """Does the surgery, and gives the options with which to optimize its result."""
+    original: Callable[[], LoadedModel] | None
+    """Opens the input again, if that has the interface of the result. It saves a copy."""
+    wants_report: bool
+    save: Callable[[ModuleOp, Path], None] = models.save
+    output: Path = Path("model.onnx")
+
+
+def quantize(
+    module: ModuleOp,
+    data: SampleData | None,
+    options: QuantizeOptions,
+    pipeline: Options,
+    run: Run,
+    whole: WholeModel | None = None,
+) -> tuple[ModuleOp, QuantizeReport | None]:
+    """Returns the quantised model: `module` itself, unless there is a budget. It needs a workspace.
+
+    A target with integer ops of its own gets the model quantised as ONNX, and then lowered.
+    """
+    options.validate(pipeline, has_data=data is not None)
+    refuse_quantized(module)
+    target = target_kind(pipeline.target)
+    as_onnx = pipeline
+    if target.computes_in_integers:
+        options, as_onnx = replace(options, static=True), replace(pipeline, target=Options.target)
+    wants_report = whole is not None and whole.wants_report
+    measures = options.has_budget or wants_report or (whole is not None and data is not None)
+
+    exclusion = Exclusion(options.exclude, module)
+    watched = replace(run, listeners=[*run.listeners, exclusion])
+    samples, reference = _optimize(module, data, as_onnx, watched, whole, measures)
+    run.rewrites = watched.rewrites
+    if target.computes_in_integers:
+        require_legal_ports(module, open_target(module, pipeline))  # before the long work
+
+    calibrating, held_out = hold_out(samples, 4 if options.max_error else 8)
+    selection = LayerSelection(
+        module, options, as_onnx, exclusion.ops_in(module), bool(samples), as_onnx is not pipeline
+    )
+    calibration = calibrate(selection, calibrating, run)
+    if whole or options.has_budget:
+        selection.require_layers()
+    for message in _warnings(calibration):
+        run.say(module, Diagnostic("warning", message))
+
+    trials = None
+    if reference:
+        qualities = Qualities(LoadedModel(module), METRICS.get(options.metric or ""))
+        save, output = (whole.save, whole.output) if whole else (models.save, WholeModel.output)
+        trials = Trials(reference, held_out or samples, qualities, save, output)
+    result, layers = _plan_and_apply(calibration, trials, run, wants_report)
+
+    report = None
+    if trials and (samples or wants_report or options.max_size):
+        times = wants_report and not target.computes_in_integers
+        measured = _measure(result, trials, options, run, bool(samples or wants_report), times)
+        if layers and measured:
+            outputs = {} if measured.failure else trials.qualities.outputs
+            counts = len(calibrating), len(held_out)
+            report = QuantizeReport(measured, outputs, layers, *counts, pipeline)
+    if target.computes_in_integers:
+        pass_for(target.passes[-1], pipeline).run_alone(result, run)
+    return result, report
+
+
+def _optimize(
+    module: ModuleOp,
+    data: SampleData | None,
+    pipeline: Options,
+    run: Run,
+    whole: WholeModel | None,
+    needs_reference: bool,
+) -> tuple[list[Sample], LoadedModel | None]:
+    """Gives the samples, and the float model with the result's interface if that is needed."""
+    pipeline = _opening_weights(module, pipeline)
+    for step in pipelines.BEFORE_SURGERY:
+        pass_for(step, Options(disable=pipeline.disable)).run_alone(module, run)
+    own_inputs = [port.name for port in model.inputs(model.main_function(module))]
+    record = Record()
+    if whole:
+        record, pipeline = whole.change_interface(module, pipeline, run)
+    samples = [] if data is None else _read_samples(data, module, own_inputs, record, run)
+    reference = None
+    if needs_reference and whole and whole.original:
+        reference = whole.original()
+    elif needs_reference:
+        reference = LoadedModel(duplicate(module))
+        set_source(reference.module, source_of(module))
+    pass_for(pipelines.BEFORE_CALIBRATION, pipeline).run_alone(module, run)
+    if whole:
+        require_typed_ports(module, record)
+    return samples, reference
+
+
+def _opening_weights(module: ModuleOp, pipeline: Options) -> Options:
+    """The options that bring weights in 16 bits, or inside a vendor's op, into the plain."""
+    large = [op for op in walk(module) if isinstance(op, nn.Constant) and not op.value.is_small]
+    floats = [op for op in large if op.value.dtype.is_float and len(op.value.shape) > 1]
+    if any(op.value.dtype.bits < F32.bits for op in floats):
+        pipeline = replace(pipeline, dtype="fp32")
+    if any(isinstance(use.operation, nn.VendorOp) for op in floats for use in op.result.uses):
+        pipeline = replace(pipeline, standard_ops=True)
+    return pipeline
+
+
+def _read_samples(
+    data: SampleData, module: ModuleOp, old_inputs: list[str], record: Record, run: Run
+) -> list[Sample]:
+    new_names = {old: new for new, old in record.old_names.items()}
+    reader = SampleReader(model.inputs(model.main_function(module)), old_inputs, new_names)
+    samples = reader.read(data)
+    if reader.has_more:
+        run.say(module, Diagnostic("warning", f"only the first {MOST_SAMPLES} samples are used"))
+    return samples
+
+
+def _warnings(calibration: Calibration) -> Iterator[str]:
+    selection = calibration.selection
+    if calibration.outliers and not selection.is_for_lowering:
+        ops = (x.owner for x in calibration.outliers if isinstance(x.owner, Operation))
+        listed = first_few((f"'{names.display_name(op)}'" for op in ops), 1)
+        yield f"outliers do not fit 8 bits, so floats are kept after {listed}"
+    if selection.options.bits == 4 and {s.bits for s in selection.at(4).values()} == {8}:
+        yield "no layer of this model takes 4 bits, so all have 8"
+
+
+def _plan_and_apply(
+    calibration: Calibration, trials: Trials | None, run: Run, wants_summary: bool
+) -> tuple[ModuleOp, LayerSummary | None]:
+    selection, search = calibration.selection, None
+    if trials and selection.options.has_budget:
+        search = BudgetSearch(calibration, trials)
+    assignment = search.best_assignment() if search else selection.at(selection.options.bits or 8)
+    summary = None
+    if trials and wants_summary:  # it runs the float model, so it comes before that changes
+        ranked = search.estimates if search else None
+        estimates = ranked or Estimates(calibration, assignment, trials.qualities, 1)
+        summary = LayerSummary.of(assignment, selection.left_alone, estimates)
+    if search:
+        chosen = search.candidate(assignment)
+        for warning in chosen.warnings:
+            run.say(chosen.module, warning)
+        return chosen.module, summary
+    planned = plan(calibration, assignment)
+    legalize_floats(planned.opset, selection.module, selection.pipeline, run)
+    apply(planned, selection.module, selection.pipeline, run)
+    return selection.module, summary
+
+
+def _measure(
+    result: ModuleOp, trials: Trials, options: QuantizeOptions, run: Run, runs: bool, times: bool
+) -> Measurement | None:
+    """Raises if a budget is missed. Unless it `runs` the result, it only weighs it."""
+    size, most = trials.write(result), options.max_error
+    if options.max_size is not None and size > options.max_size:
+        raise PlanishError(
+            f"{option('max_size')} {decimal(options.max_size)} cannot be met, so nothing was "
+            f"written; the smallest result has {decimal(size)} ({size} bytes)"
+        )
+    measured = trials.measure(times=times, must_succeed=most is not None) if runs else None
+    if measured is None or measured.failure or not trials.samples:
+        return measured
+    name, quality = trials.qualities.worst
+    reached = f"the {quality.metric.value} of '{name}' is {quality.error:.3g}"
+    if most is not None and quality.error > most:
+        cause = f"{option('max_error', most)} cannot be met, so nothing was written"
+        raise PlanishError(f"{cause}; at best, {reached}, at {decimal(size)}")
+    if most is None and quality.error > _LARGE_ERRORS[quality.metric]:
+        advice = f"set {option('max_error')}, or {option('exclude')} the most sensitive layers"
+        run.say(result, Diagnostic("warning", f"the answers change much: {reached}; {advice}"))
+    return measured

@@ -1,0 +1,47 @@
+"""`nn-quantize`. It loads the quantiser only when it runs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+
+from xdsl.dialects.builtin import ModuleOp
+
+from planish.quantization.application import ApplyPlan
+from planish.quantization.equalization import EqualizeChannels
+from planish.quantization.options import QuantizeOptions
+from planish.transforms import pipelines
+from planish.transforms.rewrite.driver import Composite
+from planish.transforms.rewrite.options import OPTION_NAMES
+from planish.transforms.rewrite.rule import Rule
+from planish.transforms.rewrite.run import Run
+
+
+@dataclass(frozen=True)
+class Quantize(QuantizeOptions, Composite):
+    """Optimizes the model and holds its weights in 8 or 4 bits, as `planish quantize` does."""
+
+    name = "nn-quantize"
+    reads = OPTION_NAMES - {"dtype", "freeze_random"}
+    steps = pipelines.QUANTIZE
+    sets_opset = True
+
+    data: tuple[str, ...] = ()
+    """Files or folders of samples."""
+
+    @classmethod
+    def all_rules(cls) -> Iterable[type[Rule]]:
+        return EqualizeChannels, *ApplyPlan.rules
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        from planish.execution.child_process import workspace
+        from planish.quantization.driver import quantize
+
+        own = QuantizeOptions(**{f.name: getattr(self, f.name) for f in fields(QuantizeOptions)})
+        enable = tuple(name for name in self.options.enable if name != self.name)
+        pipeline, before = replace(self.options, enable=enable), run.rewrites
+        with workspace():
+            result, _ = quantize(module, self.data or None, own, pipeline, run)
+        if result is not module:  # a budget is met on a copy
+            module.detach_region(module.body)
+            module.add_region(result.detach_region(result.body))
+            module.attributes = result.attributes
+        return result is not module or run.rewrites > before

@@ -1,0 +1,223 @@
+"""The layers to quantise, and the schemes that each may take: fast ones that the target has."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import TypeAlias
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from planish.analysis import cost
+from planish.dialects import model, nn
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import UnknownRank
+from planish.quantization.application import why_unavailable
+from planish.quantization.layers import Layer, LayerKind, LeftAlone, WeightUse, find_layers
+from planish.quantization.options import QuantizeOptions
+from planish.quantization.schemes import BLOCK, Scheme
+from planish.quantization.static_region import StaticRegion
+from planish.support.errors import PlanishError
+from planish.support.option_names import option
+from planish.transforms.rewrite.options import Options
+
+Assignment: TypeAlias = Mapping[Layer, Scheme]
+
+_SHARE_OF_A_LARGE_TABLE = 0.05
+"""Smaller tables, such as those of positions, save little in 4 bits and are very sensitive."""
+_SHARE_OF_A_TINY_TABLE = 1e-4
+_SHARE_OF_A_CHEAP_HEAD = 1e-3
+"""A head with less of the convolutions' work gains no time from a quantised input."""
+_SHALLOWEST_4_BIT_FILTER, _NARROWEST_PRODUCT, _FEWEST_WEIGHTS = 64, 8, 256
+
+
+@dataclass(frozen=True)
+class Choices:
+    usual: Scheme
+    """The scheme at 8 bits."""
+    narrow: Scheme | None = None
+    precise: Scheme | None = None
+    prefers_usual: bool = False
+    """Whether it takes a budget to make the layer narrow, and `--bits 4` is not enough."""
+
+    def at(self, bits: int) -> Scheme:
+        return self.narrow if bits == 4 and self.narrow and not self.prefers_usual else self.usual
+
+    @property
+    def all(self) -> list[Scheme]:
+        return [scheme for scheme in (self.narrow, self.usual, self.precise) if scheme]
+
+
+@dataclass
+class LayerSelection:
+    module: ModuleOp
+    options: QuantizeOptions
+    pipeline: Options
+    excluded: Collection[Operation]
+    has_data: bool
+    is_for_lowering: bool
+    """Whether a lowering follows, which holds in 32-bit integers what stays a float here."""
+
+    def __post_init__(self) -> None:
+        self._why_unavailable = cache(partial(why_unavailable, self.module, self.pipeline))
+        self.find_layers()
+        if self.options.bits == 4 and self.choices:
+            self._require_4_bits()
+
+    def find_layers(self) -> None:
+        layers, self.left_alone = find_layers(self.module, self.excluded.__contains__)
+        function, static = model.main_function(self.module), self.options.static
+        chooser = _Chooser(function, layers, self._why_unavailable, self.has_data, static)
+        self.choices: dict[Layer, Choices] = {}
+        for layer in layers:
+            if (choices := chooser.choices(layer)) is None:
+                self.leave_alone(layer, self._why_unavailable(Scheme.WEIGHTS_ONLY) or "")
+            elif not choices.usual.is_static and chooser.is_too_small(layer):
+                self.leave_alone(layer, "it is too small to gain")
+            else:
+                self.choices[layer] = choices
+
+    def leave_alone(self, layer: Layer, reason: str) -> None:
+        self.choices.pop(layer, None)
+        self.left_alone += (LeftAlone(use.op, layer.weights, reason) for use in layer.uses)
+
+    def keep_float_input(self, layer: Layer) -> None:
+        """For an input that holds NaN or infinity, which a fixed scale would make a number."""
+        if self._why_unavailable(Scheme.WEIGHTS_ONLY):
+            self.leave_alone(layer, "its input holds NaN, infinity or a huge number")
+        else:
+            self.choices[layer] = Choices(Scheme.WEIGHTS_ONLY)
+
+    def _require_4_bits(self) -> None:
+        scheme = Scheme.TABLE_4
+        if any(choices.usual.is_static for choices in self.choices.values()):
+            scheme = Scheme.STATIC_4
+        elif any(layer.inputs for layer in self.choices):
+            scheme = Scheme.BLOCKS_4
+        if reason := self._why_unavailable(scheme):
+            raise PlanishError(f"4 bits are not possible here: {reason}")
+
+    def require_layers(self) -> None:
+        if self.choices:
+            return
+        why = "it has no matrix of weights"
+        for reason, _ in Counter(each.reason for each in self.left_alone).most_common(1):
+            why = f"its weights are left alone, since {reason}"
+        raise PlanishError(f"the model has nothing to quantise: {why}")
+
+    def at(self, bits: int) -> Assignment:
+        return {layer: choices.at(bits) for layer, choices in self.choices.items()}
+
+    def static_region(
+        self, assignment: Assignment, floats: set[SSAValue], *, only_needed: bool
+    ) -> StaticRegion:
+        """The activations to hold in 8 bits. With `only_needed`, just those that layers need so."""
+        uses = (use for layer, each in assignment.items() if each.is_static for use in layer.uses)
+        if not (ops := {use.op for use in uses if use.kind is not LayerKind.TABLE}):
+            return StaticRegion()
+        everywhere = self.options.static and not only_needed
+        at_ports = self.pipeline.convert_interface
+        return StaticRegion.of(
+            self.module, ops, self._stays_float, floats, everywhere=everywhere, at_ports=at_ports
+        )
+
+    def _stays_float(self, op: Operation) -> bool:
+        return op in self.excluded or (isinstance(op, NnOp) and op.is_pinned)
+
+
+@dataclass
+class _Chooser:
+    function: FuncOp
+    layers: Sequence[Layer]
+    why_lacking: Callable[[Scheme], str | None]
+    has_data: bool
+    static: bool
+
+    def __post_init__(self) -> None:
+        convolving, on_tokens = 0, 0
+        for use in (use for layer in self.layers for use in layer.uses):
+            if use.kind is LayerKind.CONVOLUTION:
+                convolving += _multiply_adds(use)
+            elif use.kind is LayerKind.PRODUCT and not self._is_head(use):
+                on_tokens += _multiply_adds(use)
+        if convolving > on_tokens and not self.has_data:
+            raise PlanishError(
+                f"a convolutional model needs {option('data')}: its layers run fast only with "
+                "ranges that are measured on real inputs; some tens of them are enough"
+            )
+        self._is_convolutional = self.has_data and 4 * convolving > on_tokens
+        if (self.static or convolving > on_tokens) and (reason := self.why_lacking(Scheme.STATIC)):
+            raise PlanishError(f"static quantisation is not possible here: {reason}")
+        self._convolving = convolving
+        self._weights = sum(layer.weights.size for layer in self.layers)
+
+    def _is_head(self, use: WeightUse) -> bool:
+        """Whether the product takes one row for each sample."""
+        rows = (facts(use.op.operands[0]).shape or (0, 0))[:-1]
+        batches = {(facts(x).shape or ())[:1] for x in self.function.args}
+        return rows in {(), (1,), *batches}
+
+    def is_too_small(self, layer: Layer) -> bool:
+        """Whether the layer cannot pay for its error, and for the ops that quantise its input."""
+        if LayerKind.PRODUCT in layer.kinds and min(layer.weights.shape) < _NARROWEST_PRODUCT:
+            return True
+        share = _SHARE_OF_A_TINY_TABLE if layer.kinds == {LayerKind.TABLE} else 0
+        return layer.weights.size < max(_FEWEST_WEIGHTS, share * self._weights)
+
+    def choices(self, layer: Layer) -> Choices | None:
+        """The layer's schemes, or None if the target has none for it."""
+        usual = next(
+            (scheme for scheme in self._usual(layer) if not self.why_lacking(scheme)), None
+        )
+        if usual is None:
+            return None
+        narrow = precise = None
+        has_whole_blocks = layer.depth % BLOCK == 0
+        if layer.kinds == {LayerKind.TABLE}:
+            narrow = Scheme.TABLE_4 if has_whole_blocks else None
+        elif usual.is_static:
+            is_deep = layer.depth >= _SHALLOWEST_4_BIT_FILTER and LayerKind.TABLE not in layer.kinds
+            narrow = Scheme.STATIC_4 if is_deep else None
+        elif layer.kinds == {LayerKind.PRODUCT} and layer.depth >= BLOCK:
+            narrow, precise = Scheme.BLOCKS_4, Scheme.BLOCKS
+        elif layer.kinds == {LayerKind.PRODUCT, LayerKind.TABLE} and has_whole_blocks:
+            narrow = Scheme.BLOCKS_4
+        is_large = layer.weights.size >= _SHARE_OF_A_LARGE_TABLE * self._weights
+        is_sensitive = LayerKind.TABLE in layer.kinds and (
+            LayerKind.PRODUCT in layer.kinds or not is_large
+        )
+        narrow, precise = (f if f and not self.why_lacking(f) else None for f in (narrow, precise))
+        return Choices(usual, narrow, precise, prefers_usual=is_sensitive)
+
+    def _usual(self, layer: Layer) -> list[Scheme]:
+        """The schemes that could be the layer's usual one, the best first."""
+        static = [Scheme.STATIC] if self.has_data else []
+        if layer.kinds == {LayerKind.CONVOLUTION} and (self.static or self._is_convolutional):
+            return [*static, Scheme.WEIGHTS_ONLY]
+        if self.static and all(map(_is_plain_transposed, layer.uses)):
+            return [*static, Scheme.WEIGHTS_ONLY]
+        if not (products := layer.uses_of(LayerKind.PRODUCT)) or LayerKind.OTHER in layer.kinds:
+            return [Scheme.WEIGHTS_ONLY]
+        if self.static:
+            return [*static, Scheme.WEIGHTS_ONLY]
+        if self._is_convolutional and all(map(self._is_head, products)):
+            is_cheap = layer.weights.size < _SHARE_OF_A_CHEAP_HEAD * self._convolving
+            return [Scheme.WEIGHTS_ONLY] if is_cheap else [*static, Scheme.WEIGHTS_ONLY]
+        return [Scheme.PER_TOKEN, Scheme.WEIGHTS_ONLY]
+
+
+def _is_plain_transposed(use: WeightUse) -> bool:
+    """With groups, an axis of the weights is not that of the result's channels."""
+    return isinstance(use.op, nn.ConvTranspose) and use.op.group == 1
+
+
+def _multiply_adds(use: WeightUse) -> int:
+    count = 0
+    with suppress(UnknownRank):
+        count = cost.estimate(use.op.multiply_adds() or 0)
+    weights = facts(use.op.operands[1]).size
+    return max(count, weights if isinstance(weights, int) else 0)
