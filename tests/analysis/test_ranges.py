@@ -81,6 +81,7 @@ def check_ops(function, arguments):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_every_claim_holds_on_random_graphs_and_the_node_cases():
     checked, given = set(), {dims.named(name): size for name, size in SIZES[0].items()}
     for seed in range(250):
