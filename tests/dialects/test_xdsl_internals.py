@@ -48,6 +48,8 @@ def parsed(parser=internals.OpenParser, lexer=MLIRLexer):
 
 
 def extends_xdsl(path, definition):
+    if not definition.bases:
+        return False  # without importing its module, which may need an optional runtime
     parts = path.relative_to(ROOT).with_suffix("").parts
     module = ".".join(["planish", *(part for part in parts if part not in ("planish", "__init__"))])
     bases = getattr(import_module(module), definition.name).__mro__

@@ -19,7 +19,7 @@ from planish.dialects.inference import walk
 from planish.formats import models
 from planish.tools import cli, opt
 from tests.helpers import paths
-from tests.helpers.programs import need
+from tests.helpers.programs import need, need_packages
 from tests.oracles.mlir_runner import command
 
 PAGE = (paths.ROOT / "docs" / "mlir.md").read_text(encoding="utf-8")
@@ -66,6 +66,7 @@ def test_the_page_leads_to_a_module_that_agrees_with_onnx_runtime(minilm, tmp_pa
 
 
 def test_unsigned_and_boolean_tensors_cross_irees_interface(tmp_path):
+    need_packages("iree")
     source = save(
         tmp_path,
         """main (uint8[n] x, uint8[m] y, bool[n] keep) => (uint8[k] z, bool[k] less) {
