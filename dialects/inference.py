@@ -1,4 +1,4 @@
-"""Keeps the facts about each value: its declared type, sharpened by its op's inference.
+"""Keeps the facts about each value: its declared type, refined by its op's inference.
 
 Facts are cached on the value. A rewrite keeps every value's meaning, so they never become wrong,
 only less sharp than they could be; `refresh` catches up. Code that is not ours may change an op in
@@ -17,7 +17,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.errors import InvalidOp
 from planish.dialects.foreign_constants import arith_weights
-from planish.dialects.tensor import Tensor, tensor_from_type, vagueness
+from planish.dialects.tensor import Tensor, imprecision, tensor_from_type
 from planish.dialects.xdsl_internals import Attachment, operands_of, walk
 from planish.support.errors import PlanishError
 
@@ -107,7 +107,7 @@ def combine(inferred: Tensor, known: Tensor, newer_than: float = float("inf")) -
 
 def _sharper(new: Dim, old: Dim, newer_than: float) -> Dim:
     is_guess = not isinstance(new, int) and new.serial > newer_than
-    return old if is_guess or vagueness(old) < vagueness(new) else new
+    return old if is_guess or imprecision(old) < imprecision(new) else new
 
 
 def refresh(root: Operation) -> list[Operation]:

@@ -55,10 +55,10 @@ LOOP_STEPS = 256
 
 _PLAIN_INPUTS = frozenset({OpResult, BlockArgument, NoneType})
 
-_drafts: ContextVar[list[Operation] | None] = ContextVar("drafts", default=None)
+_detached: ContextVar[list[Operation] | None] = ContextVar("detached", default=None)
 
 
-class drafting:
+class building_detached:
     """Collects the ops that the block builds, operands first, for the caller to insert or drop."""
 
     # Every attempt of a rule enters one, and `contextmanager` costs more than most attempts.
@@ -66,16 +66,16 @@ class drafting:
         self._made = [] if into is None else into
 
     def __enter__(self) -> list[Operation]:
-        self._token = _drafts.set(self._made)
+        self._token = _detached.set(self._made)
         return self._made
 
     def __exit__(self, *_: object) -> None:
-        _drafts.reset(self._token)
+        _detached.reset(self._token)
 
 
-def draft(op: Operation) -> None:
-    """Adds `op` to the open `drafting` block. nn ops add themselves."""
-    if (made := _drafts.get()) is not None:
+def add_detached(op: Operation) -> None:
+    """Adds `op` to the open `building_detached` block. nn ops add themselves."""
+    if (made := _detached.get()) is not None:
         made.append(op)
 
 
@@ -154,7 +154,7 @@ class NnOp(Operation, metaclass=_PlainChecks):
         except InvalidOp:
             self.drop_all_references()
             raise
-        draft(self)
+        add_detached(self)
 
     def _add_results(self, count: int) -> None:
         self._results_wanted = count

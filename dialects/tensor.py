@@ -226,10 +226,10 @@ def agreed(a: Dim, b: Dim, what: str) -> Dim:
     if isinstance(a, int) and isinstance(b, int) and a != b:
         raise InvalidOp(f"{what} differ: {a} and {b}")
     dims.demand(a, b)
-    return b if vagueness(b) < vagueness(a) else a
+    return b if imprecision(b) < imprecision(a) else a
 
 
-def vagueness(dim: Dim) -> int:
+def imprecision(dim: Dim) -> int:
     return 0 if isinstance(dim, int) else 2 if dim.serial else 1
 
 

@@ -46,7 +46,8 @@ class Add(Binary):
     name = "nn.add"
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
-    function, symbolic = np.add, operator.add
+    function = np.add
+    symbolic = operator.add
     value_range = monotonic(operator.add)
 
 
@@ -56,7 +57,8 @@ class Subtract(Binary):
     name = "nn.subtract"
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     exactly_rounded = True
-    function, symbolic = np.subtract, operator.sub
+    function = np.subtract
+    symbolic = operator.sub
     value_range = monotonic(operator.sub)
 
 
@@ -65,7 +67,8 @@ class Multiply(Binary):
 
     name = "nn.multiply"
     commutative = exactly_rounded = True
-    function, symbolic = np.multiply, operator.mul
+    function = np.multiply
+    symbolic = operator.mul
     value_range = monotonic(times)
 
     @property
@@ -199,7 +202,8 @@ class Maximum(Binary):
     name = "nn.maximum"
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
-    function, symbolic = np.maximum, dims.maximum
+    function = np.maximum
+    symbolic = dims.maximum
     value_range = monotonic(max)
 
 
@@ -209,7 +213,8 @@ class Minimum(Binary):
     name = "nn.minimum"
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     commutative = exactly_rounded = True
-    function, symbolic = np.minimum, dims.minimum
+    function = np.minimum
+    symbolic = dims.minimum
     value_range = monotonic(min)
 
 

@@ -34,7 +34,8 @@ class Less(Predicate, Binary):
     """`lhs < rhs`."""
 
     name = "nn.less"
-    function, symbolic = np.less, _less
+    function = np.less
+    symbolic = _less
     value_range = monotonic(operator.lt)
 
 
@@ -42,7 +43,8 @@ class LessEqual(Predicate, Binary):
     """`lhs <= rhs`."""
 
     name = "nn.less_equal"
-    function, symbolic = np.less_equal, lambda a, b: _less(a, b + 1)
+    function = np.less_equal
+    symbolic = lambda a, b: _less(a, b + 1)
     value_range = monotonic(operator.le)
 
 
@@ -50,7 +52,8 @@ class Greater(Predicate, Binary):
     """`lhs > rhs`."""
 
     name = "nn.greater"
-    function, symbolic = np.greater, lambda a, b: _less(b, a)
+    function = np.greater
+    symbolic = lambda a, b: _less(b, a)
     value_range = monotonic(operator.gt)
 
 
@@ -58,7 +61,8 @@ class GreaterEqual(Predicate, Binary):
     """`lhs >= rhs`."""
 
     name = "nn.greater_equal"
-    function, symbolic = np.greater_equal, lambda a, b: _less(b, a + 1)
+    function = np.greater_equal
+    symbolic = lambda a, b: _less(b, a + 1)
     value_range = monotonic(operator.ge)
 
 
@@ -76,7 +80,8 @@ class Equal(Equality):
     """`lhs == rhs`."""
 
     name = "nn.equal"
-    function, symbolic = np.equal, lambda a, b: _decided(a == b, dims.differ(a, b))
+    function = np.equal
+    symbolic = lambda a, b: _decided(a == b, dims.differ(a, b))
 
     def value_range(self, ranges: Ranges) -> Interval:
         return equality_range(ranges.of(self.lhs), ranges.of(self.rhs))
@@ -86,7 +91,8 @@ class NotEqual(Equality):
     """`lhs != rhs`."""
 
     name = "nn.not_equal"
-    function, symbolic = np.not_equal, lambda a, b: _decided(dims.differ(a, b), a == b)
+    function = np.not_equal
+    symbolic = lambda a, b: _decided(dims.differ(a, b), a == b)
 
     def value_range(self, ranges: Ranges) -> Interval:
         return corners(operator.not_, equality_range(ranges.of(self.lhs), ranges.of(self.rhs)))
@@ -102,7 +108,8 @@ class LogicalAnd(Logical):
     """`lhs and rhs`."""
 
     name = "nn.logical_and"
-    function, symbolic = np.logical_and, lambda a, b: _decided(a == b == 1, 0 in (a, b))
+    function = np.logical_and
+    symbolic = lambda a, b: _decided(a == b == 1, 0 in (a, b))
     value_range = monotonic(min)
 
 
@@ -110,7 +117,8 @@ class LogicalOr(Logical):
     """`lhs or rhs`."""
 
     name = "nn.logical_or"
-    function, symbolic = np.logical_or, lambda a, b: _decided(1 in (a, b), a == b == 0)
+    function = np.logical_or
+    symbolic = lambda a, b: _decided(1 in (a, b), a == b == 0)
     value_range = monotonic(max)
 
 
@@ -118,7 +126,8 @@ class LogicalXor(Logical):
     """Whether exactly one operand is true."""
 
     name = "nn.logical_xor"
-    function, symbolic = np.logical_xor, lambda a, b: _decided({a, b} == {0, 1}, a == b)
+    function = np.logical_xor
+    symbolic = lambda a, b: _decided({a, b} == {0, 1}, a == b)
     value_range = monotonic(operator.ne)
 
 
@@ -127,7 +136,8 @@ class LogicalNot(Predicate):
 
     name = "nn.logical_not"
     x = Operand(BOOLEAN)
-    function, symbolic = np.logical_not, lambda a: _decided(a == 0, a == 1)
+    function = np.logical_not
+    symbolic = lambda a: _decided(a == 0, a == 1)
     value_range = monotonic(operator.not_)
 
 
@@ -164,7 +174,8 @@ class Where(Elementwise):
     condition = Operand(BOOLEAN, tied=False)
     if_true = Operand(ANY)
     if_false = Operand(ANY)
-    function, symbolic = np.where, _selected
+    function = np.where
+    symbolic = _selected
     element_sources = tied_operands
 
     def value_range(self, ranges: Ranges) -> Interval:

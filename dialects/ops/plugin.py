@@ -12,7 +12,7 @@ from planish.dialects.errors import require
 from planish.dialects.evaluation import evaluate
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import Interval, Ranges
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.ops.vendor import VendorOp
 from planish.dialects.tensor import Tensor
 
@@ -51,7 +51,7 @@ class PluginOp(VendorOp):
 
     @contextmanager
     def _definition(self) -> Iterator[tuple[list[NnOp], list[SSAValue]]]:
-        with drafting() as made:
+        with building_detached() as made:
             try:
                 results = self.decomposed()
                 require(

@@ -149,7 +149,8 @@ class RNN(Recurrent):
     """A plain recurrent layer."""
 
     name = "nn.rnn"
-    gates, default_activations = 1, ("Tanh",)
+    gates = 1
+    default_activations = ("Tanh",)
 
     def step(self, cell: _Cell, inputs: Array, *states: Array) -> tuple[Array, ...]:
         (activate,) = cell.activations
@@ -160,7 +161,8 @@ class GRU(Recurrent):
     """A gated recurrent layer. The weights list the gates update, reset and candidate."""
 
     name = "nn.gru"
-    gates, default_activations = 3, ("Sigmoid", "Tanh")
+    gates = 3
+    default_activations = ("Sigmoid", "Tanh")
     linear_before_reset = Bool(False)
 
     def step(self, cell: _Cell, inputs: Array, *states: Array) -> tuple[Array, ...]:
@@ -179,7 +181,9 @@ class LSTM(Recurrent):
     """A long short-term memory. The weights list the gates input, output, forget and candidate."""
 
     name = "nn.lstm"
-    gates, states, default_activations = 4, 2, ("Sigmoid", "Tanh", "Tanh")
+    gates = 4
+    states = 2
+    default_activations = ("Sigmoid", "Tanh", "Tanh")
     memory = OptionalOperand(FLOAT)
     peepholes = OptionalOperand(FLOAT)
     input_forget = Bool(False)

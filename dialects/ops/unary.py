@@ -53,7 +53,8 @@ class Negate(Unary):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(SIGNED)
     exactly_rounded = True
-    function, symbolic = np.negative, operator.neg
+    function = np.negative
+    symbolic = operator.neg
     value_range = monotonic(operator.neg)
 
 
@@ -64,7 +65,8 @@ class Abs(Unary):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
     x = Operand(NUMBER)
     exactly_rounded = True
-    function, symbolic = np.abs, _magnitude
+    function = np.abs
+    symbolic = _magnitude
 
     def value_range(self, ranges: Ranges) -> Interval:
         x = ranges.of(self.x)

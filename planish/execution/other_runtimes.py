@@ -18,18 +18,21 @@ class _OtherRuntime(RuntimeRunner):
 
 
 class OpenVino(_OtherRuntime):
-    engine, title = "openvino", "OpenVINO"
+    engine = "openvino"
+    title = "OpenVINO"
     session_class = "planish.execution.openvino_session:OpenVinoSession"
     noise = r"(Exception from|Check '.*?' failed at) \S+:\d+: "
 
 
 class OpenCv(_OtherRuntime):
-    engine, title = "opencv", "OpenCV"
+    engine = "opencv"
+    title = "OpenCV"
     session_class = "planish.execution.opencv_session:OpenCvSession"
     noise = r"OpenCV\(.*?\) \S+:\d+: error: | in function '.*?'"
 
 
 class Tract(_OtherRuntime):
-    engine, title = "tract", "tract"
+    engine = "tract"
+    title = "tract"
     session_class = "planish.execution.tract_session:TractSession"
     noise = r" Stack backtrace.*"

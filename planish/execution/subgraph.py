@@ -9,7 +9,7 @@ from xdsl.rewriter import Rewriter
 
 from planish.dialects import inference, model, names, nn
 from planish.dialects.inference import facts, walk
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.ops.plugin import PluginOp
 from planish.dialects.tensor import is_tensor_type, type_of
 
@@ -31,7 +31,7 @@ def without_plugin_ops(module: ModuleOp) -> ModuleOp | None:
         return None
     pending = list(walk(copy := duplicate(module)))
     for op in pending:
-        with drafting() as made:
+        with building_detached() as made:
             results = op.decomposed() if isinstance(op, PluginOp) else None
         if results is not None:
             pairs = zip(results, op.results, strict=False)

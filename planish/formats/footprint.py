@@ -15,7 +15,7 @@ from planish.dialects.tensor import is_tensor_type
 from planish.formats.onnx.emission import qualified_type
 from planish.formats.onnx.proto.source import source_of
 from planish.formats.onnx.versions import standard_opset
-from planish.formats.onnx.writer import spell_all
+from planish.formats.onnx.writer import emit_nodes
 from planish.formats.text import header
 from planish.support.errors import PlanishError
 from planish.support.paths import real_path
@@ -69,7 +69,7 @@ def count_ops(module: ModuleOp) -> Counter[str]:
         )
     if (opset := standard_opset(module)) is not None:
         with suppress(PlanishError):  # saving reports it
-            spelled = spell_all(model.main_function(module), opset, checked=False).values()
+            spelled = emit_nodes(model.main_function(module), opset, checked=False).values()
             nodes = (node for root in spelled for node in dict.fromkeys(root.tree()))
             return Counter(map(qualified_type, nodes))
     return Counter(op.op_type if isinstance(op, nn.Opaque) else op.name for op in ops)

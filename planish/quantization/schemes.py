@@ -6,7 +6,7 @@ import numpy as np
 
 from planish.dialects import nn
 from planish.dialects.dtypes import BY_NAME, F32, I8, U8, DType
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.transforms.rewrite.target import Target
 
 BLOCK = 32
@@ -48,7 +48,7 @@ class Scheme(Enum):
         return {Scheme.PER_TOKEN: 11, Scheme.STATIC: 13}.get(self, 7)
 
     def why_lacking(self, target: Target) -> str | None:
-        with drafting():
+        with building_detached():
             ops = self._typical_ops()
         return next((illegal.message for op in ops if (illegal := target.check(op))), None)
 

@@ -21,7 +21,8 @@ from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, R
 class TieTransposedTable(Rule):
     """A constant that is the transpose of a gathered one -> transpose(that one)"""
 
-    numerics, roots = EXACT, (nn.Constant,)
+    numerics = EXACT
+    roots = (nn.Constant,)
     _root: Operation
 
     @cached_property
@@ -48,7 +49,8 @@ def _have_same_bits(a: Array, b: Array) -> bool:
 class HoistRepeatedConstant(Rule):
     """A large constant in a region, with an equal one in another block -> one outside them"""
 
-    numerics, roots = EXACT, (nn.Constant,)
+    numerics = EXACT
+    roots = (nn.Constant,)
     _root: Operation
 
     @cached_property

@@ -7,7 +7,7 @@ from onnx.backend.test.loader import load_model_tests
 from planish.analysis.axes import Axis, operand_axes
 from planish.dialects import dims, model, nn
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.execution.errors import Failed
 from planish.execution.interpreter import Interpreter
 from planish.formats import models
@@ -43,7 +43,7 @@ def check_ops(function, arguments, sizes):
             if not all(isinstance(sizes(a.outer * a.inner), int) for a in filter(None, axes)):
                 continue
             want, parts = two_positions(whole, axis, sizes), dict(values)
-            with drafting() as made:
+            with building_detached() as made:
                 inputs = [
                     v and nn.constant(two_positions(values[v], a, sizes) if a else values[v])
                     for v, a in zip(op.inputs, axes, strict=True)

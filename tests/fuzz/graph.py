@@ -9,7 +9,7 @@ from planish.dialects import dims, model, nn
 from planish.dialects.dtypes import BOOL, F32, I64
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.tensor import Tensor, UnknownRank, type_of
 from planish.formats.onnx.emission import why_unwritable
 
@@ -100,7 +100,7 @@ class Graph:
     def region(self, build, *arguments):
         """A region that yields what `build` makes of its arguments."""
         block = Block(arg_types=[type_of(tensor) for tensor in arguments])
-        with drafting() as made:
+        with building_detached() as made:
             try:
                 nn.Yield(*build(*block.args))
             finally:
@@ -109,7 +109,7 @@ class Graph:
 
     def grow(self, recipe):
         """Adds the recipe's ops, if they are valid, small and exist at the graph's opset."""
-        with drafting() as made:
+        with building_detached() as made:
             try:
                 outcome = recipe(self)
                 is_valid = all(self._suits(op) for outer in made for op in outer.walk())

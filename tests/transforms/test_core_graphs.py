@@ -15,7 +15,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dtypes import BOOL, F16, F32, F64, I32, U8
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.tensor import Tensor, type_of
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import parse_module, verify_module
@@ -125,7 +125,7 @@ def graphs(draw, dtypes, rough):
     shapes = draw(st.lists(st.sampled_from(SHAPES), min_size=1, max_size=3))
     block = Block(arg_types=[type_of(Tensor(dtype, shape)) for shape in shapes])
     builder = Builder(draw, dtype, block.args, rough)
-    with drafting() as ops:
+    with building_detached() as ops:
         for _ in range(draw(st.integers(2, 7))):
             builder.step()
     outputs = [builder.values[-1], builder.value()]

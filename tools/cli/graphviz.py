@@ -17,7 +17,7 @@ from planish.dialects import model, names, nn, terms
 from planish.dialects.inference import facts, walk
 from planish.dialects.tensor import is_tensor_type, type_text
 from planish.formats.onnx.versions import standard_opset
-from planish.formats.onnx.writer import spell_all
+from planish.formats.onnx.writer import emit_nodes
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, nearest, printable
 from planish.support.files import replacing
@@ -71,7 +71,7 @@ def _op_types(module: ModuleOp) -> dict[Operation, str]:
     """ONNX's names for the ops, in a model that has them."""
     if (opset := standard_opset(module)) is not None:
         with suppress(PlanishError):
-            spelled = spell_all(model.main_function(module), opset)
+            spelled = emit_nodes(model.main_function(module), opset)
             return {op: node.op_type for op, node in spelled.items()}
     return {}
 

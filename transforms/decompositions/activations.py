@@ -11,7 +11,8 @@ from planish.transforms.toolkit.build import Value, number, square, tensor, time
 class ReluToMaximum(Decomposition):
     """relu(x) -> max(x, 0)"""
 
-    numerics, roots = EXACT, (nn.Relu,)
+    numerics = EXACT
+    roots = (nn.Relu,)
 
     def decompose(self, op: nn.Relu) -> Outcome:
         return nn.Maximum(op.x, 0)
@@ -20,7 +21,8 @@ class ReluToMaximum(Decomposition):
 class ReluToAbs(Decomposition):
     """relu(x) -> x / 2 + abs(x / 2), where x is never minus infinity"""
 
-    numerics, roots = ROUNDING, (nn.Relu,)
+    numerics = ROUNDING
+    roots = (nn.Relu,)
 
     def decompose(self, op: nn.Relu) -> Outcome:
         if not tensor(op).dtype.is_float:
@@ -38,7 +40,8 @@ def _slope(op: nn.LeakyRelu | nn.PRelu) -> Value:
 class LeakyReluToWhere(Decomposition):
     """leaky_relu(x) -> where(x < 0, x * slope, x), and the same for prelu"""
 
-    numerics, roots = EXACT, (nn.LeakyRelu, nn.PRelu)
+    numerics = EXACT
+    roots = (nn.LeakyRelu, nn.PRelu)
 
     def decompose(self, op: nn.LeakyRelu | nn.PRelu) -> Outcome:
         if isinstance(op, nn.LeakyRelu) and tensor(_slope(op)).item != op.negative_slope:
@@ -49,7 +52,8 @@ class LeakyReluToWhere(Decomposition):
 class LeakyReluToMaximum(Decomposition):
     """leaky_relu(x) -> max(x, x * slope), for 0 < slope <= 1"""
 
-    numerics, roots = EXACT, (nn.LeakyRelu,)
+    numerics = EXACT
+    roots = (nn.LeakyRelu,)
 
     def decompose(self, op: nn.LeakyRelu) -> Outcome:
         fits = 0 < op.negative_slope <= 1 and tensor(_slope(op)).item == op.negative_slope
@@ -59,7 +63,8 @@ class LeakyReluToMaximum(Decomposition):
 class LeakyReluToRelu(Decomposition):
     """leaky_relu(x) -> relu(x) + relu(-x) * -slope, and the same for prelu"""
 
-    numerics, roots = ROUNDING, (nn.LeakyRelu, nn.PRelu)
+    numerics = ROUNDING
+    roots = (nn.LeakyRelu, nn.PRelu)
 
     def decompose(self, op: nn.LeakyRelu | nn.PRelu) -> Outcome:
         if not tensor(op).dtype.is_float:
@@ -70,7 +75,8 @@ class LeakyReluToRelu(Decomposition):
 class LeakyReluToPrelu(Decomposition):
     """leaky_relu(x) -> prelu(x, slope)"""
 
-    numerics, roots = ROUNDING, (nn.LeakyRelu,)
+    numerics = ROUNDING
+    roots = (nn.LeakyRelu,)
 
     def decompose(self, op: nn.LeakyRelu) -> Outcome:
         return nn.PRelu(op.x, _slope(op))
@@ -79,7 +85,8 @@ class LeakyReluToPrelu(Decomposition):
 class ThresholdedReluToWhere(Decomposition):
     """thresholded_relu(x) -> where(alpha < x, x, 0)"""
 
-    numerics, roots = EXACT, (nn.ThresholdedRelu,)
+    numerics = EXACT
+    roots = (nn.ThresholdedRelu,)
 
     def decompose(self, op: nn.ThresholdedRelu) -> Outcome:
         if tensor(alpha := number(op.alpha, op)).item != op.alpha:
@@ -90,7 +97,8 @@ class ThresholdedReluToWhere(Decomposition):
 class ShrinkToWhere(Decomposition):
     """shrink(x) -> where(x < -lambd, x + bias, where(lambd < x, x - bias, 0))"""
 
-    numerics, roots = ROUNDING, (nn.Shrink,)
+    numerics = ROUNDING
+    roots = (nn.Shrink,)
 
     def decompose(self, op: nn.Shrink) -> Outcome:
         if not tensor(op).dtype.is_float or tensor(number(op.lambd, op)).item != op.lambd:
@@ -102,7 +110,8 @@ class ShrinkToWhere(Decomposition):
 class EluToExp(Decomposition):
     """elu(x) -> relu(x) + alpha * (exp(-relu(-x)) - 1)"""
 
-    numerics, roots = ROUNDING, (nn.Elu,)
+    numerics = ROUNDING
+    roots = (nn.Elu,)
 
     def decompose(self, op: nn.Elu) -> Outcome:
         below = nn.Exp(nn.Negate(nn.Relu(nn.Negate(op.x))))
@@ -112,7 +121,8 @@ class EluToExp(Decomposition):
 class SeluToElu(Decomposition):
     """selu(x) -> gamma * elu(x)"""
 
-    numerics, roots = ROUNDING, (nn.Selu,)
+    numerics = ROUNDING
+    roots = (nn.Selu,)
 
     def decompose(self, op: nn.Selu) -> Outcome:
         return times(nn.Elu(op.x, alpha=op.alpha), op.gamma)
@@ -121,7 +131,8 @@ class SeluToElu(Decomposition):
 class CeluToElu(Decomposition):
     """celu(x) -> alpha * elu(x / alpha), for a positive alpha"""
 
-    numerics, roots = ROUNDING, (nn.Celu,)
+    numerics = ROUNDING
+    roots = (nn.Celu,)
 
     def decompose(self, op: nn.Celu) -> Outcome:
         if not op.alpha > 0:
@@ -132,7 +143,8 @@ class CeluToElu(Decomposition):
 class SigmoidToExp(Decomposition):
     """sigmoid(x) -> 1 / (1 + exp(-x)), where an overflow gives the right 0"""
 
-    numerics, roots = ROUNDING, (nn.Sigmoid,)
+    numerics = ROUNDING
+    roots = (nn.Sigmoid,)
 
     def decompose(self, op: nn.Sigmoid) -> Outcome:
         return nn.Reciprocal(nn.Add(nn.Exp(nn.Negate(op.x)), 1))
@@ -141,7 +153,8 @@ class SigmoidToExp(Decomposition):
 class SigmoidToTanh(Decomposition):
     """sigmoid(x) -> tanh(x / 2) / 2 + 1 / 2, which is coarse far below zero"""
 
-    numerics, roots = ROUNDING, (nn.Sigmoid,)
+    numerics = ROUNDING
+    roots = (nn.Sigmoid,)
     penalty = 2
 
     def decompose(self, op: nn.Sigmoid) -> Outcome:
@@ -151,7 +164,8 @@ class SigmoidToTanh(Decomposition):
 class TanhToSigmoid(Decomposition):
     """tanh(x) -> 2 * sigmoid(2 * x) - 1"""
 
-    numerics, roots = ROUNDING, (nn.Tanh,)
+    numerics = ROUNDING
+    roots = (nn.Tanh,)
 
     def decompose(self, op: nn.Tanh) -> Outcome:
         return nn.Add(nn.Multiply(nn.Sigmoid(nn.Multiply(op.x, 2)), 2), -1)
@@ -160,7 +174,8 @@ class TanhToSigmoid(Decomposition):
 class HardSigmoidToClip(Decomposition):
     """hard_sigmoid(x) -> clip(alpha * x + beta, 0, 1)"""
 
-    numerics, roots = ROUNDING, (nn.HardSigmoid,)
+    numerics = ROUNDING
+    roots = (nn.HardSigmoid,)
 
     def decompose(self, op: nn.HardSigmoid) -> Outcome:
         return nn.Clip(nn.Add(times(op.x, op.alpha), op.beta), 0, 1)
@@ -169,7 +184,8 @@ class HardSigmoidToClip(Decomposition):
 class SwishToSigmoid(Decomposition):
     """swish(x) -> x * sigmoid(alpha * x)"""
 
-    numerics, roots = ROUNDING, (nn.Swish,)
+    numerics = ROUNDING
+    roots = (nn.Swish,)
 
     def decompose(self, op: nn.Swish) -> Outcome:
         return nn.Multiply(op.x, nn.Sigmoid(times(op.x, op.alpha)))
@@ -178,7 +194,8 @@ class SwishToSigmoid(Decomposition):
 class HardSwishToHardSigmoid(Decomposition):
     """hard_swish(x) -> x * hard_sigmoid(x)"""
 
-    numerics, roots = ROUNDING, (nn.HardSwish,)
+    numerics = ROUNDING
+    roots = (nn.HardSwish,)
 
     def decompose(self, op: nn.HardSwish) -> Outcome:
         return nn.Multiply(op.x, nn.HardSigmoid(op.x, alpha=1 / 6))
@@ -187,7 +204,8 @@ class HardSwishToHardSigmoid(Decomposition):
 class SoftplusToLog(Decomposition):
     """softplus(x) -> relu(x) + log(1 + exp(-abs(x)))"""
 
-    numerics, roots = ROUNDING, (nn.Softplus,)
+    numerics = ROUNDING
+    roots = (nn.Softplus,)
 
     def decompose(self, op: nn.Softplus) -> Outcome:
         return nn.Add(nn.Relu(op.x), nn.Log(nn.Add(nn.Exp(nn.Negate(nn.Abs(op.x))), 1)))
@@ -196,7 +214,8 @@ class SoftplusToLog(Decomposition):
 class SoftsignToQuotient(Decomposition):
     """softsign(x) -> x * (1 / (1 + abs(x)))"""
 
-    numerics, roots = ROUNDING, (nn.Softsign,)
+    numerics = ROUNDING
+    roots = (nn.Softsign,)
 
     def decompose(self, op: nn.Softsign) -> Outcome:
         return nn.Multiply(op.x, nn.Reciprocal(nn.Add(nn.Abs(op.x), 1)))
@@ -205,7 +224,8 @@ class SoftsignToQuotient(Decomposition):
 class MishToSoftplus(Decomposition):
     """mish(x) -> x * tanh(softplus(x))"""
 
-    numerics, roots = ROUNDING, (nn.Mish,)
+    numerics = ROUNDING
+    roots = (nn.Mish,)
 
     def decompose(self, op: nn.Mish) -> Outcome:
         return nn.Multiply(op.x, nn.Tanh(nn.Softplus(op.x)))
@@ -214,7 +234,8 @@ class MishToSoftplus(Decomposition):
 class GeluToGate(Decomposition):
     """gelu(x) -> x * (erf(x / sqrt(2)) + 1) / 2, or its form with tanh"""
 
-    numerics, roots = ROUNDING, (nn.Gelu,)
+    numerics = ROUNDING
+    roots = (nn.Gelu,)
 
     def decompose(self, op: nn.Gelu) -> Outcome:
         gate: Value
@@ -230,7 +251,8 @@ class GeluToGate(Decomposition):
 class GatedToProduct(Decomposition):
     """swiglu(gate, x) -> swish(gate) * x, and geglu likewise"""
 
-    numerics, roots = ROUNDING, (nn.SwiGLU, nn.GeGLU)
+    numerics = ROUNDING
+    roots = (nn.SwiGLU, nn.GeGLU)
 
     def decompose(self, op: nn.Gated) -> Outcome:
         activation = nn.Swish if isinstance(op, nn.SwiGLU) else nn.Gelu
@@ -240,7 +262,8 @@ class GatedToProduct(Decomposition):
 class ApproximateErf(Decomposition):
     """erf(x) -> tanh(x * p(x * x)), with a polynomial fitted to within 6e-8 everywhere"""
 
-    numerics, roots = BEHAVIOUR, (nn.Erf,)
+    numerics = BEHAVIOUR
+    roots = (nn.Erf,)
     coefficients = (
         *(1.58961127e-7, -5.98570561e-6, 8.97126732e-5, -6.25719786e-4),
         *(-1.84383466e-4, 0.102765481, 1.12837971),

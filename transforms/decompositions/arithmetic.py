@@ -20,7 +20,8 @@ from planish.transforms.toolkit.reciprocals import lifting_factor, may_be_subnor
 class SubtractToAdd(Decomposition):
     """a - b -> a + b * -1"""
 
-    numerics, roots = EXACT, (nn.Subtract,)
+    numerics = EXACT
+    roots = (nn.Subtract,)
 
     def decompose(self, op: nn.Subtract) -> Outcome:
         if tensor(op).dtype.kind == "u":
@@ -31,7 +32,8 @@ class SubtractToAdd(Decomposition):
 class AddToSubtract(Decomposition):
     """a + b -> a - -b"""
 
-    numerics, roots = EXACT, (nn.Add,)
+    numerics = EXACT
+    roots = (nn.Add,)
 
     def decompose(self, op: nn.Add) -> Outcome:
         return None if tensor(op).dtype.kind == "u" else nn.Subtract(op.lhs, nn.Negate(op.rhs))
@@ -40,7 +42,8 @@ class AddToSubtract(Decomposition):
 class NegateToMultiply(Decomposition):
     """-x -> x * -1"""
 
-    numerics, roots = EXACT, (nn.Negate,)
+    numerics = EXACT
+    roots = (nn.Negate,)
 
     def decompose(self, op: nn.Negate) -> Outcome:
         return nn.Multiply(op.x, -1)
@@ -49,7 +52,8 @@ class NegateToMultiply(Decomposition):
 class NegateToSubtract(Decomposition):
     """-x -> -0 - x"""
 
-    numerics, roots = EXACT, (nn.Negate,)
+    numerics = EXACT
+    roots = (nn.Negate,)
 
     def decompose(self, op: nn.Negate) -> Outcome:
         return nn.Subtract(-0.0, op.x)
@@ -58,7 +62,8 @@ class NegateToSubtract(Decomposition):
 class DivideToReciprocal(Decomposition):
     """a / b -> a * (1 / b), with b scaled up where it may be subnormal"""
 
-    numerics, roots = ROUNDING, (nn.Divide,)
+    numerics = ROUNDING
+    roots = (nn.Divide,)
 
     def decompose(self, op: nn.Divide) -> Outcome:
         dtype = tensor(op).dtype
@@ -82,7 +87,8 @@ class DivideToReciprocal(Decomposition):
 class ReciprocalToDivide(Decomposition):
     """reciprocal(x) -> 1 / x"""
 
-    numerics, roots = EXACT, (nn.Reciprocal,)
+    numerics = EXACT
+    roots = (nn.Reciprocal,)
 
     def decompose(self, op: nn.Reciprocal) -> Outcome:
         return nn.Divide(1, op.x)
@@ -91,7 +97,8 @@ class ReciprocalToDivide(Decomposition):
 class RootToPower(Decomposition):
     """reciprocal(x) -> x ^ -1, and sqrt(x) -> x ^ 0.5"""
 
-    numerics, roots = ROUNDING, (nn.Reciprocal, nn.Sqrt)
+    numerics = ROUNDING
+    roots = (nn.Reciprocal, nn.Sqrt)
 
     def decompose(self, op: Unary) -> Outcome:
         return nn.Power(op.x, 0.5 if isinstance(op, nn.Sqrt) else -1)
@@ -100,7 +107,8 @@ class RootToPower(Decomposition):
 class PowerToProducts(Decomposition):
     """x ^ 3 -> x * x * x, x ^ -1.5 -> 1 / (x * sqrt(x)), and so on for quarters up to 16"""
 
-    numerics, roots = ROUNDING, (nn.Power,)
+    numerics = ROUNDING
+    roots = (nn.Power,)
 
     def decompose(self, op: nn.Power) -> Outcome:
         exponent = tensor(op.rhs).item
@@ -121,7 +129,8 @@ class PowerToProducts(Decomposition):
 class EltwiseNToChain(Decomposition):
     """sum(a, b, c) -> (a + b) + c, and likewise the other operations"""
 
-    numerics, roots = EXACT, (nn.EltwiseN,)
+    numerics = EXACT
+    roots = (nn.EltwiseN,)
 
     def decompose(self, op: nn.EltwiseN) -> Outcome:
         return reduce(LINKS[op.operation], list[Value](terms_of(op)))
@@ -130,7 +139,8 @@ class EltwiseNToChain(Decomposition):
 class MeanToSum(Decomposition):
     """mean(a, b, c) -> (a + b + c) / 3"""
 
-    numerics, roots = ROUNDING, (nn.Mean,)
+    numerics = ROUNDING
+    roots = (nn.Mean,)
 
     def decompose(self, op: nn.Mean) -> Outcome:
         terms: list[Value] = list(op.operands)
@@ -143,7 +153,8 @@ class MeanToSum(Decomposition):
 class AttributedPowerToSteps(Decomposition):
     """attributed_power(x) -> (x * scale + shift) ^ power"""
 
-    numerics, roots = EXACT, (nn.AttributedPower,)
+    numerics = EXACT
+    roots = (nn.AttributedPower,)
 
     def decompose(self, op: nn.AttributedPower) -> Outcome:
         base = plus(times(op.x, op.scale), op.shift)
@@ -153,7 +164,8 @@ class AttributedPowerToSteps(Decomposition):
 class EltwiseToPlain(Decomposition):
     """eltwise(a, b) -> the op that it names"""
 
-    numerics, roots = EXACT, (nn.Eltwise,)
+    numerics = EXACT
+    roots = (nn.Eltwise,)
 
     def decompose(self, op: nn.Eltwise) -> Outcome:
         return op.plain(op.lhs, op.rhs)
@@ -162,7 +174,8 @@ class EltwiseToPlain(Decomposition):
 class IdentityToOperand(Decomposition):
     """identity(x) -> x, and the same for a dropout that drops nothing"""
 
-    numerics, roots = EXACT, (nn.Identity, nn.Dropout)
+    numerics = EXACT
+    roots = (nn.Identity, nn.Dropout)
 
     def decompose(self, op: NnOp) -> Outcome:
         return None if op.is_random else op.operands[0]
@@ -171,7 +184,8 @@ class IdentityToOperand(Decomposition):
 class AbsToMaximum(Decomposition):
     """abs(x) -> max(x, -x), which may be the other zero"""
 
-    numerics, roots = ROUNDING, (nn.Abs,)
+    numerics = ROUNDING
+    roots = (nn.Abs,)
 
     def decompose(self, op: nn.Abs) -> Outcome:
         return op.x if tensor(op).dtype.kind == "u" else nn.Maximum(op.x, nn.Negate(op.x))
@@ -180,7 +194,8 @@ class AbsToMaximum(Decomposition):
 class AbsToRelu(Decomposition):
     """abs(x) -> relu(x) + relu(-x)"""
 
-    numerics, roots = ROUNDING, (nn.Abs,)
+    numerics = ROUNDING
+    roots = (nn.Abs,)
 
     def decompose(self, op: nn.Abs) -> Outcome:
         return (
@@ -191,7 +206,8 @@ class AbsToRelu(Decomposition):
 class SignToComparisons(Decomposition):
     """sign(x) -> (0 < x) - (x < 0)"""
 
-    numerics, roots = ROUNDING, (nn.Sign,)
+    numerics = ROUNDING
+    roots = (nn.Sign,)
 
     def decompose(self, op: nn.Sign) -> Outcome:
         to = tensor(op).dtype
@@ -201,7 +217,8 @@ class SignToComparisons(Decomposition):
 class MirrorRounding(Decomposition):
     """ceil(x) -> -floor(-x), and the reverse"""
 
-    numerics, roots = EXACT, (nn.Ceil, nn.Floor)
+    numerics = EXACT
+    roots = (nn.Ceil, nn.Floor)
 
     def decompose(self, op: Unary) -> Outcome:
         return nn.Negate((nn.Floor if isinstance(op, nn.Ceil) else nn.Ceil)(nn.Negate(op.x)))
@@ -210,7 +227,8 @@ class MirrorRounding(Decomposition):
 class TanToQuotient(Decomposition):
     """tan(x) -> sin(x) / cos(x)"""
 
-    numerics, roots = ROUNDING, (nn.Tan,)
+    numerics = ROUNDING
+    roots = (nn.Tan,)
 
     def decompose(self, op: nn.Tan) -> Outcome:
         return nn.Divide(nn.Sin(op.x), nn.Cos(op.x))
@@ -219,7 +237,8 @@ class TanToQuotient(Decomposition):
 class ExpToPower(Decomposition):
     """exp(x) -> 2 ^ (x * log2(e))"""
 
-    numerics, roots = ROUNDING, (nn.Exp,)
+    numerics = ROUNDING
+    roots = (nn.Exp,)
     penalty = 2
 
     def decompose(self, op: nn.Exp) -> Outcome:
@@ -231,7 +250,8 @@ class ExpToPower(Decomposition):
 class Expm1ToTanh(Decomposition):
     """expm1(x) -> tanh(x / 2) * (exp(x) + 1), which stays accurate near zero"""
 
-    numerics, roots = ROUNDING, (nn.Expm1,)
+    numerics = ROUNDING
+    roots = (nn.Expm1,)
 
     def decompose(self, op: nn.Expm1) -> Outcome:
         return nn.Multiply(nn.Tanh(nn.Multiply(op.x, 0.5)), nn.Add(nn.Exp(op.x), 1))
@@ -240,7 +260,8 @@ class Expm1ToTanh(Decomposition):
 class Log1pToLog(Decomposition):
     """log1p(x) -> log(u) + (x - (u - 1)) / u with u = 1 + x, which makes up for rounding u"""
 
-    numerics, roots = ROUNDING, (nn.Log1p,)
+    numerics = ROUNDING
+    roots = (nn.Log1p,)
 
     def decompose(self, op: nn.Log1p) -> Outcome:
         total = nn.Add(op.x, 1)

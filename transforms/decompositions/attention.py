@@ -53,7 +53,8 @@ def _for_each_query_head(x: Value, queries: Value) -> Value:
 class AttentionToProducts(Decomposition):
     """attention(q, k, v) -> softmax(q * scale @ k^T + mask) @ v"""
 
-    numerics, roots = ROUNDING, (nn.Attention,)
+    numerics = ROUNDING
+    roots = (nn.Attention,)
 
     def decompose(self, op: nn.Attention) -> Outcome:
         queries = split_heads(op.query, op.q_num_heads)
@@ -145,7 +146,8 @@ def may_hide_all(op: nn.Attention, keys: Dim) -> bool:
 class RotaryToProducts(Decomposition):
     """rotary_embedding(x) -> (a * cos - b * sin, a * sin + b * cos) for each pair (a, b)"""
 
-    numerics, roots = ROUNDING, (nn.RotaryEmbedding,)
+    numerics = ROUNDING
+    roots = (nn.RotaryEmbedding,)
 
     def decompose(self, op: nn.RotaryEmbedding) -> Outcome:
         is_split = tensor(op.x).rank == 4

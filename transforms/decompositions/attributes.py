@@ -23,7 +23,8 @@ from planish.transforms.toolkit.sizes import shape_value
 class MoveAxisLast(Workaround):
     """A softmax along an inner axis -> one along the last, between transposes"""
 
-    numerics, lifts = ROUNDING, ("axis",)
+    numerics = ROUNDING
+    lifts = ("axis",)
     roots: ClassVar[Any] = (nn.AlongAxis,)
 
     def decompose(self, op: nn.AlongAxis | nn.TopK) -> Outcome:
@@ -37,13 +38,16 @@ class TopKAlongLastAxis(MoveAxisLast):
     """The same for a top_k"""
 
     name = "top-k-along-last-axis"
-    numerics, roots = EXACT, (nn.TopK,)
+    numerics = EXACT
+    roots = (nn.TopK,)
 
 
 class SwitchKeepdims(Workaround):
     """A reduction -> one with the other keepdims, and a reshape"""
 
-    numerics, roots, lifts = EXACT, (nn.Reduction, nn.ArgReduction), ("keepdims",)
+    numerics = EXACT
+    roots = (nn.Reduction, nn.ArgReduction)
+    lifts = ("keepdims",)
 
     def decompose(self, op: nn.Reduction | nn.ArgReduction) -> Outcome:
         return reshaped(op.with_inputs(*op.inputs, keepdims=not op.keepdims), tensor(op).dims)
@@ -52,7 +56,9 @@ class SwitchKeepdims(Workaround):
 class CropBeforePad(Workaround):
     """pad with negative amounts -> slice, and pad with the others"""
 
-    numerics, roots, lifts = EXACT, (nn.Pad,), ("pads",)
+    numerics = EXACT
+    roots = (nn.Pad,)
+    lifts = ("pads",)
 
     def decompose(self, op: nn.Pad) -> Outcome:
         amounts = [pair for pair in op.amounts() or () if all(type(n) is int for n in pair)]
@@ -68,7 +74,9 @@ class CropBeforePad(Workaround):
 class StepsToGather(Workaround):
     """slice with a step -> gather(x, first + step * range(count))"""
 
-    numerics, roots, lifts = EXACT, (nn.Slice,), ("steps", "steps_on_fixed_axes")
+    numerics = EXACT
+    roots = (nn.Slice,)
+    lifts = ("steps", "steps_on_fixed_axes")
     penalty = 2
 
     def decompose(self, op: nn.Slice) -> Outcome:
@@ -98,7 +106,9 @@ class StepsToGather(Workaround):
 class BooleanMaskToBias(Workaround):
     """attention with a boolean mask -> attention with where(mask, 0, -inf)"""
 
-    numerics, roots, lifts = EXACT, (nn.Attention,), ("dtypes",)
+    numerics = EXACT
+    roots = (nn.Attention,)
+    lifts = ("dtypes",)
 
     def decompose(self, op: nn.Attention) -> Outcome:
         if op.mask is None or tensor(op.mask).dtype is not BOOL:

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import inference, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, draft, drafting
+from planish.dialects.op import NnOp, add_detached, building_detached
 from planish.dialects.tensor import UnknownRank
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.legality import Illegal, Legality
@@ -79,7 +79,7 @@ class Decomposition(Rule):
         if self._is_held_back:
             yield Declined(f"it only approximates; allow that with --enable {self.name}")
             return
-        with drafting() as made:
+        with building_detached() as made:
             try:
                 outcome = self._folded(op)
                 if isinstance(outcome, Replace) and (reason := self.why_pinned([op])):
@@ -103,7 +103,7 @@ class Decomposition(Rule):
     def _folded(self, op: NnOp) -> Replace | Declined | None:
         made: list[Operation] = []
         try:
-            with drafting() as made:
+            with building_detached() as made:
                 outcome = self.decompose(op)
             if outcome is None or isinstance(outcome, Declined):
                 return outcome
@@ -117,11 +117,11 @@ class Decomposition(Rule):
                 for result, new in zip(made[0].results, stand_ins, strict=False):
                     result.replace_all_uses_with(new)
                     values = {old: new if v is result else v for old, v in values.items()}
-                draft(made.pop(0))
+                add_detached(made.pop(0))
             return Replace(values, replace.before, warning)
         finally:
             for rest in made:  # the caller drops them
-                draft(rest)
+                add_detached(rest)
 
     def _without_computed_shape(self, op: Operation) -> SSAValue | None:
         """The last resort of a target that cannot read sizes: a constant shape with a -1."""

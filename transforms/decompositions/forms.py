@@ -15,7 +15,8 @@ from planish.transforms.toolkit.reshape import needs_allowzero
 class FoldRefusedOp(Decomposition):
     """An op on constants -> its result, even where that grows the file"""
 
-    numerics, roots = EXACT, (NnOp,)
+    numerics = EXACT
+    roots = (NnOp,)
     rewrites_pinned = False
     penalty = 50
 
@@ -36,7 +37,8 @@ class FoldRefusedRoundedOp(FoldRefusedOp):
 class ComputeInWideFloats(Decomposition):
     """op(x) -> cast(op(cast(x))), for 16-bit floats"""
 
-    numerics, roots = ROUNDING, (NnOp,)
+    numerics = ROUNDING
+    roots = (NnOp,)
     penalty = 4
 
     def decompose(self, op: NnOp) -> Outcome:
@@ -53,7 +55,8 @@ class ComputeInWideFloats(Decomposition):
 class ComputeInWideIntegers(Decomposition):
     """op(x) -> cast(op(cast(x))), for booleans and integers of up to 16 bits"""
 
-    numerics, roots = EXACT, (Binary, nn.Equality, nn.Relu, nn.Clip, nn.ReduceMax, nn.ReduceMin)
+    numerics = EXACT
+    roots = (Binary, nn.Equality, nn.Relu, nn.Clip, nn.ReduceMax, nn.ReduceMin)
     penalty = 4
 
     def decompose(self, op: NnOp) -> Outcome:
@@ -71,7 +74,8 @@ class ComputeInWideIntegers(Decomposition):
 class DropAllowzero(Decomposition):
     """reshape with allowzero -> reshape, where no 0 in the shape could copy another size"""
 
-    numerics, roots = EXACT, (nn.Reshape,)
+    numerics = EXACT
+    roots = (nn.Reshape,)
 
     def decompose(self, op: nn.Reshape) -> Outcome:
         if not op.allowzero:
@@ -94,7 +98,8 @@ class DropAllowzero(Decomposition):
 class ListAxes(Decomposition):
     """A reduction with noop_with_empty_axes or an empty list -> one with its axes spelled out"""
 
-    numerics, roots = EXACT, (nn.Reduction,)
+    numerics = EXACT
+    roots = (nn.Reduction,)
 
     def decompose(self, op: nn.Reduction) -> Outcome:
         is_empty = op.axes is not None and tensor(op.axes).size == 0
@@ -108,7 +113,8 @@ class ListAxes(Decomposition):
 class PadEveryAxis(Decomposition):
     """pad with axes -> pad with an amount for every axis"""
 
-    numerics, roots = EXACT, (nn.Pad,)
+    numerics = EXACT
+    roots = (nn.Pad,)
 
     def decompose(self, op: nn.Pad) -> Outcome:
         if op.axes is None or (listed := tensor(op.axes).ints) is None:
@@ -126,7 +132,8 @@ class PadEveryAxis(Decomposition):
 class DropUnitDilations(Decomposition):
     """A pool with dilations of 1 -> one without"""
 
-    numerics, roots = EXACT, (nn.Pool,)
+    numerics = EXACT
+    roots = (nn.Pool,)
 
     def decompose(self, op: nn.Pool) -> Outcome:
         return op.with_inputs(op.x, dilations=None) if set(op.dilations or ()) == {1} else None
@@ -135,7 +142,8 @@ class DropUnitDilations(Decomposition):
 class BernoulliToUniform(Decomposition):
     """bernoulli(p) -> random_uniform < p"""
 
-    numerics, roots = EXACT, (nn.Bernoulli,)
+    numerics = EXACT
+    roots = (nn.Bernoulli,)
 
     def decompose(self, op: nn.Bernoulli) -> Outcome:
         if op.seed is not None:
@@ -147,7 +155,8 @@ class BernoulliToUniform(Decomposition):
 class ResizeEveryAxis(Decomposition):
     """resize with axes -> resize with a scale or a size for every axis"""
 
-    numerics, roots = EXACT, (nn.Resize,)
+    numerics = EXACT
+    roots = (nn.Resize,)
 
     def decompose(self, op: nn.Resize) -> Outcome:
         if op.axes is None or op.crops or op.keep_aspect_ratio_policy != "stretch":
@@ -164,7 +173,8 @@ class ResizeEveryAxis(Decomposition):
 class ResizeDownThenUp(Decomposition):
     """resize that rounds by the scale -> one that only shrinks, then one that only enlarges"""
 
-    numerics, roots = EXACT, (nn.Resize,)
+    numerics = EXACT
+    roots = (nn.Resize,)
 
     def decompose(self, op: nn.Resize) -> Outcome:
         if op.nearest_mode != "simple" or op.scales is None:
@@ -183,7 +193,8 @@ class ResizeDownThenUp(Decomposition):
 class RecurTimeFirst(Decomposition):
     """A recurrent layer with the batch first -> one with time first, between transposes"""
 
-    numerics, roots = EXACT, (nn.Recurrent,)
+    numerics = EXACT
+    roots = (nn.Recurrent,)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
         if not op.layout:

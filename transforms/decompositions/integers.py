@@ -34,7 +34,9 @@ def _fits(value: SSAValue) -> bool:
 class ComputeInNarrowIntegers(Workaround):
     """op(x) -> cast(op(cast(x))), in int32, once no value is found to wrap around"""
 
-    numerics, roots, lifts = EXACT, (NnOp,), ("int64",)
+    numerics = EXACT
+    roots = (NnOp,)
+    lifts = ("int64",)
 
     def decompose(self, op: NnOp) -> Outcome:
         if op.regions or op.is_random or isinstance(op, nn.Opaque):

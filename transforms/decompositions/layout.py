@@ -29,7 +29,8 @@ _MOST_PIECES = 64
 class ReshapingToReshape(Decomposition):
     """flatten, squeeze, unsqueeze, and a transpose that moves only unit axes -> reshape"""
 
-    numerics, roots = EXACT, (nn.Flatten, nn.Squeeze, nn.Unsqueeze, nn.Transpose)
+    numerics = EXACT
+    roots = (nn.Flatten, nn.Squeeze, nn.Unsqueeze, nn.Transpose)
 
     def decompose(self, op: nn.Reshaping | nn.Transpose) -> Outcome:
         return reshape_op(op.x, tensor(op).dims) if keeps_order(op) else None
@@ -38,7 +39,8 @@ class ReshapingToReshape(Decomposition):
 class SplitToSlices(Decomposition):
     """split(x) -> a slice for each part"""
 
-    numerics, roots = EXACT, (nn.Split,)
+    numerics = EXACT
+    roots = (nn.Split,)
 
     def decompose(self, op: nn.Split) -> Outcome:
         sizes = [tensor(result).dims[op.axis] for result in op.results[:-1]]
@@ -58,7 +60,8 @@ class SplitToSlices(Decomposition):
 class SliceToGather(Decomposition):
     """slice(x) -> gather(x, indices), one axis at a time"""
 
-    numerics, roots = EXACT, (nn.Slice,)
+    numerics = EXACT
+    roots = (nn.Slice,)
     penalty = 1
 
     def decompose(self, op: nn.Slice) -> Outcome:
@@ -78,7 +81,8 @@ class SliceToGather(Decomposition):
 class GatherToSlices(Decomposition):
     """gather(x, constant indices) -> concat of slices"""
 
-    numerics, roots = EXACT, (nn.Gather,)
+    numerics = EXACT
+    roots = (nn.Gather,)
 
     def decompose(self, op: nn.Gather) -> Outcome:
         if not (indices := tensor(op.index).ints) or len(indices) > _MOST_PIECES:
@@ -97,7 +101,8 @@ class GatherToSlices(Decomposition):
 class TileToConcat(Decomposition):
     """tile(x) -> concat(x, x, ...), one axis at a time"""
 
-    numerics, roots = EXACT, (nn.Tile,)
+    numerics = EXACT
+    roots = (nn.Tile,)
 
     def decompose(self, op: nn.Tile) -> Outcome:
         x: Value = op.x
@@ -112,7 +117,8 @@ class TileToConcat(Decomposition):
 class BroadcastToTile(Decomposition):
     """broadcast(x) -> tile(x), where the sizes that grow are fixed"""
 
-    numerics, roots = EXACT, (nn.Broadcast,)
+    numerics = EXACT
+    roots = (nn.Broadcast,)
 
     def decompose(self, op: nn.Broadcast) -> Outcome:
         target = tensor(op).dims
@@ -128,7 +134,8 @@ class BroadcastToTile(Decomposition):
 class BroadcastToMultiply(Decomposition):
     """broadcast(x) -> x * ones"""
 
-    numerics, roots = EXACT, (nn.Broadcast,)
+    numerics = EXACT
+    roots = (nn.Broadcast,)
     penalty = 2
 
     def decompose(self, op: nn.Broadcast) -> Outcome:
@@ -145,7 +152,8 @@ class BroadcastToMultiply(Decomposition):
 class FillToExpand(Decomposition):
     """ONNX's ConstantOfShape -> its Expand"""
 
-    numerics, roots = EXACT, (nn.Broadcast,)
+    numerics = EXACT
+    roots = (nn.Broadcast,)
 
     def decompose(self, op: nn.Broadcast) -> Outcome:
         is_fill = op.mode == "numpy" and tensor(op.x).shape == ()
@@ -155,7 +163,8 @@ class FillToExpand(Decomposition):
 class PadToConcat(Decomposition):
     """pad(x) -> concat(fill, x, fill)"""
 
-    numerics, roots = EXACT, (nn.Pad,)
+    numerics = EXACT
+    roots = (nn.Pad,)
 
     def decompose(self, op: nn.Pad) -> Outcome:
         x: Value = op.x
@@ -180,7 +189,8 @@ class PadToConcat(Decomposition):
 class PadToGather(Decomposition):
     """pad(x) -> gather(x, indices), for the modes that repeat elements"""
 
-    numerics, roots = EXACT, (nn.Pad,)
+    numerics = EXACT
+    roots = (nn.Pad,)
 
     def decompose(self, op: nn.Pad) -> Outcome:
         x: Value = op.x
@@ -198,7 +208,8 @@ class PadToGather(Decomposition):
 class TriluToWhere(Decomposition):
     """trilu(x) -> where(column - row >= k, x, 0), or <= for the lower one"""
 
-    numerics, roots = EXACT, (nn.Trilu,)
+    numerics = EXACT
+    roots = (nn.Trilu,)
 
     def decompose(self, op: nn.Trilu) -> Outcome:
         if tensor(op).dtype.kind == "s":
@@ -214,7 +225,8 @@ class TriluToWhere(Decomposition):
 class ShapeToSlice(Decomposition):
     """shape_of(x, start, end) -> slice(shape_of(x))"""
 
-    numerics, roots = EXACT, (nn.ShapeOf,)
+    numerics = EXACT
+    roots = (nn.ShapeOf,)
 
     def decompose(self, op: nn.ShapeOf) -> Outcome:
         end = TO_THE_END if op.end is None else op.end
@@ -224,7 +236,8 @@ class ShapeToSlice(Decomposition):
 class SizeToProduct(Decomposition):
     """size(x) -> reduce_prod(shape_of(x))"""
 
-    numerics, roots = EXACT, (nn.Size,)
+    numerics = EXACT
+    roots = (nn.Size,)
 
     def decompose(self, op: nn.Size) -> Outcome:
         return nn.ReduceProd(nn.ShapeOf(op.x), keepdims=False)
@@ -233,7 +246,8 @@ class SizeToProduct(Decomposition):
 class BlocksToTranspose(Decomposition):
     """depth_to_space and space_to_depth -> reshape, transpose, reshape"""
 
-    numerics, roots = EXACT, (nn.Blocks,)
+    numerics = EXACT
+    roots = (nn.Blocks,)
 
     def decompose(self, op: nn.Blocks) -> Outcome:
         (batch, channels, height, width), side = tensor(op.x).dims, op.blocksize

@@ -18,7 +18,8 @@ from planish.transforms.toolkit.reshape import repeated, reshaped
 class MirrorComparison(Decomposition):
     """a < b -> b > a, and so on"""
 
-    numerics, roots = EXACT, (nn.Less, nn.Greater, nn.LessEqual, nn.GreaterEqual)
+    numerics = EXACT
+    roots = (nn.Less, nn.Greater, nn.LessEqual, nn.GreaterEqual)
 
     def decompose(self, op: Binary) -> Outcome:
         if isinstance(op, nn.Less | nn.Greater):
@@ -29,7 +30,8 @@ class MirrorComparison(Decomposition):
 class OrEqualToEither(Decomposition):
     """a <= b -> a < b or a == b"""
 
-    numerics, roots = EXACT, (nn.LessEqual, nn.GreaterEqual)
+    numerics = EXACT
+    roots = (nn.LessEqual, nn.GreaterEqual)
 
     def decompose(self, op: Binary) -> Outcome:
         strict = nn.Less if isinstance(op, nn.LessEqual) else nn.Greater
@@ -39,7 +41,8 @@ class OrEqualToEither(Decomposition):
 class OrEqualToNot(Decomposition):
     """a <= b -> not b < a, for integers, which have no NaN"""
 
-    numerics, roots = EXACT, (nn.LessEqual, nn.GreaterEqual)
+    numerics = EXACT
+    roots = (nn.LessEqual, nn.GreaterEqual)
 
     def decompose(self, op: Binary) -> Outcome:
         opposite = nn.Greater if isinstance(op, nn.LessEqual) else nn.Less
@@ -49,7 +52,8 @@ class OrEqualToNot(Decomposition):
 class NotEqualToNot(Decomposition):
     """a != b -> not a == b"""
 
-    numerics, roots = EXACT, (nn.NotEqual,)
+    numerics = EXACT
+    roots = (nn.NotEqual,)
 
     def decompose(self, op: nn.NotEqual) -> Outcome:
         return nn.LogicalNot(nn.Equal(op.lhs, op.rhs))
@@ -58,7 +62,8 @@ class NotEqualToNot(Decomposition):
 class EqualToBounds(Decomposition):
     """a == b -> a <= b and b <= a"""
 
-    numerics, roots = EXACT, (nn.Equal,)
+    numerics = EXACT
+    roots = (nn.Equal,)
 
     def decompose(self, op: nn.Equal) -> Outcome:
         if tensor(op.lhs).dtype.kind not in "iuf":
@@ -69,7 +74,8 @@ class EqualToBounds(Decomposition):
 class EqualToDifference(Decomposition):
     """a == b -> not cast(a - b, bool), for integers"""
 
-    numerics, roots = EXACT, (nn.Equal,)
+    numerics = EXACT
+    roots = (nn.Equal,)
     penalty = 2
 
     def decompose(self, op: nn.Equal) -> Outcome:
@@ -82,7 +88,8 @@ class EqualToDifference(Decomposition):
 class IsNanToNotEqual(Decomposition):
     """is_nan(x) -> x != x"""
 
-    numerics, roots = EXACT, (nn.IsNaN,)
+    numerics = EXACT
+    roots = (nn.IsNaN,)
 
     def decompose(self, op: nn.IsNaN) -> Outcome:
         return nn.NotEqual(op.x, op.x)
@@ -91,7 +98,8 @@ class IsNanToNotEqual(Decomposition):
 class IsInfToEqual(Decomposition):
     """is_inf(x) -> x == inf or x == -inf"""
 
-    numerics, roots = EXACT, (nn.IsInf,)
+    numerics = EXACT
+    roots = (nn.IsInf,)
 
     def decompose(self, op: nn.IsInf) -> Outcome:
         if tensor(op.x).dtype.bits < 16:
@@ -103,7 +111,8 @@ class IsInfToEqual(Decomposition):
 class DeMorgan(Decomposition):
     """a and b -> not (not a or not b), and the reverse"""
 
-    numerics, roots = EXACT, (nn.LogicalAnd, nn.LogicalOr)
+    numerics = EXACT
+    roots = (nn.LogicalAnd, nn.LogicalOr)
 
     def decompose(self, op: nn.Logical) -> Outcome:
         other = nn.LogicalOr if isinstance(op, nn.LogicalAnd) else nn.LogicalAnd
@@ -113,7 +122,8 @@ class DeMorgan(Decomposition):
 class LogicToArithmetic(Decomposition):
     """and, or, xor and not -> a * b, a + b, a - b and 1 - x, between casts"""
 
-    numerics, roots = EXACT, (nn.Logical, nn.LogicalNot)
+    numerics = EXACT
+    roots = (nn.Logical, nn.LogicalNot)
 
     def decompose(self, op: NnOp) -> Outcome:
         numbers = [nn.Cast(operand, to=F32) for operand in op.operands]
@@ -130,7 +140,8 @@ def _is_finite_constant(value: SSAValue) -> bool:
 class WhereToArithmetic(Decomposition):
     """where(c, a, b) -> c * a + (1 - c) * b"""
 
-    numerics, roots = ROUNDING, (nn.Where,)
+    numerics = ROUNDING
+    roots = (nn.Where,)
 
     def decompose(self, op: nn.Where) -> Outcome:
         to, choices = tensor(op).dtype, (op.if_true, op.if_false)
@@ -147,7 +158,8 @@ class WhereToArithmetic(Decomposition):
 class WhereToGather(Decomposition):
     """where(c, a, b) -> gather([b, a], cast(c)), for single numbers of which one is not finite"""
 
-    numerics, roots = EXACT, (nn.Where,)
+    numerics = EXACT
+    roots = (nn.Where,)
 
     def decompose(self, op: nn.Where) -> Outcome:
         choices = op.if_false, op.if_true
@@ -163,7 +175,8 @@ class WhereToGather(Decomposition):
 class WhereToLogic(Decomposition):
     """where(c, a, b) -> (c and a) or (not c and b), for booleans"""
 
-    numerics, roots = EXACT, (nn.Where,)
+    numerics = EXACT
+    roots = (nn.Where,)
 
     def decompose(self, op: nn.Where) -> Outcome:
         if tensor(op).dtype is not BOOL:
@@ -187,7 +200,8 @@ def _bounds(op: nn.Clip) -> tuple[SSAValue | None, SSAValue | None]:
 class ClipToBounds(Decomposition):
     """clip(x, low, high) -> min(max(x, low), high), which may be the other zero"""
 
-    numerics, roots = ROUNDING, (nn.Clip,)
+    numerics = ROUNDING
+    roots = (nn.Clip,)
 
     def decompose(self, op: nn.Clip) -> Outcome:
         low, high = _bounds(op)
@@ -198,7 +212,8 @@ class ClipToBounds(Decomposition):
 class ClipToWhere(Decomposition):
     """clip(x, low, high) -> where(x < low, low, x), and likewise above"""
 
-    numerics, roots = EXACT, (nn.Clip,)
+    numerics = EXACT
+    roots = (nn.Clip,)
 
     def decompose(self, op: nn.Clip) -> Outcome:
         x: Value = op.x
@@ -210,7 +225,8 @@ class ClipToWhere(Decomposition):
 class MirrorExtreme(Decomposition):
     """min(a, b) -> -max(-a, -b), and the reverse"""
 
-    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+    numerics = ROUNDING
+    roots = (nn.Minimum, nn.Maximum)
 
     def decompose(self, op: Binary) -> Outcome:
         if not tensor(op).dtype.is_float:  # the lowest integer has no negative
@@ -228,7 +244,8 @@ def _may_hold_nan(value: SSAValue) -> bool:
 class ExtremeToWhere(Decomposition):
     """max(a, b) -> where(a < b, b, a), and NaN where either is"""
 
-    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+    numerics = ROUNDING
+    roots = (nn.Minimum, nn.Maximum)
 
     def decompose(self, op: Binary) -> Outcome:
         a, b = (op.rhs, op.lhs) if is_constant(op.lhs) else (op.lhs, op.rhs)
@@ -242,7 +259,8 @@ class ExtremeToWhere(Decomposition):
 class ExtremeToClip(Decomposition):
     """max(x, c) -> clip(x, c, inf), for a scalar"""
 
-    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+    numerics = ROUNDING
+    roots = (nn.Minimum, nn.Maximum)
 
     def decompose(self, op: Binary) -> Outcome:
         x, bound = (op.rhs, op.lhs) if is_constant(op.lhs) else (op.lhs, op.rhs)
@@ -256,7 +274,8 @@ class ExtremeToClip(Decomposition):
 class ExtremeToRelu(Decomposition):
     """max(x, c) -> relu(x - c) + c, and min(x, c) -> c - relu(c - x), for a small constant"""
 
-    numerics, roots = ROUNDING, (nn.Minimum, nn.Maximum)
+    numerics = ROUNDING
+    roots = (nn.Minimum, nn.Maximum)
     penalty = 2
 
     def decompose(self, op: Binary) -> Outcome:

@@ -22,7 +22,8 @@ from planish.transforms.toolkit.sizes import shape_value
 class ScanToLoop(Decomposition):
     """scan -> a loop that gathers a slice on each trip"""
 
-    numerics, roots = EXACT, (nn.Scan,)
+    numerics = EXACT
+    roots = (nn.Scan,)
 
     def decompose(self, op: nn.Scan) -> Outcome:
         count = op.carried_count
@@ -53,7 +54,8 @@ class CarryStackedResults(Decomposition):
     leave of that copy only what its condition and the shapes need.
     """
 
-    numerics, roots = EXACT, (nn.Loop,)
+    numerics = EXACT
+    roots = (nn.Loop,)
 
     def decompose(self, op: nn.Loop) -> Outcome:
         count = len(op.initial)

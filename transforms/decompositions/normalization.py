@@ -44,7 +44,8 @@ def _trailing_axes(op: nn.TrailingNormalization) -> Sequence[int]:
 class LayerNormToMeans(Decomposition):
     """layer_norm(x) -> (x - mean) / sqrt(variance + epsilon) * scale + bias"""
 
-    numerics, roots = ROUNDING, (nn.LayerNormalization,)
+    numerics = ROUNDING
+    roots = (nn.LayerNormalization,)
 
     def decompose(self, op: nn.LayerNormalization) -> Outcome:
         standard, mean, deviation = _standardized(op.x, list(_trailing_axes(op)), op.epsilon)
@@ -56,7 +57,8 @@ class LayerNormToMeans(Decomposition):
 class RmsNormToMean(Decomposition):
     """rms_norm(x) -> x / sqrt(mean(x * x) + epsilon) * scale"""
 
-    numerics, roots = ROUNDING, (nn.RMSNormalization,)
+    numerics = ROUNDING
+    roots = (nn.RMSNormalization,)
 
     def decompose(self, op: nn.RMSNormalization) -> Outcome:
         x = in_32_bits(op.x)
@@ -67,7 +69,8 @@ class RmsNormToMean(Decomposition):
 class BatchNormToAffine(Decomposition):
     """batch_norm(x) -> (x - mean) * (scale / sqrt(variance + epsilon)) + bias"""
 
-    numerics, roots = ROUNDING, (nn.BatchNormalization,)
+    numerics = ROUNDING
+    roots = (nn.BatchNormalization,)
 
     def decompose(self, op: nn.BatchNormalization) -> Outcome:
         x, deviation = tensor(op.x), nn.Sqrt(nn.Add(in_32_bits(op.variance), op.epsilon))
@@ -79,7 +82,8 @@ class BatchNormToAffine(Decomposition):
 class InstanceNormToMeans(Decomposition):
     """instance_norm(x) -> each channel standardized, * scale + bias"""
 
-    numerics, roots = ROUNDING, (nn.InstanceNormalization,)
+    numerics = ROUNDING
+    roots = (nn.InstanceNormalization,)
 
     def decompose(self, op: nn.InstanceNormalization) -> Outcome:
         if not (axes := list(range(2, tensor(op.x).rank))):
@@ -90,7 +94,8 @@ class InstanceNormToMeans(Decomposition):
 class GroupNormToInstanceNorm(Decomposition):
     """group_norm(x) -> instance_norm over [batch, groups, rest], * scale + bias"""
 
-    numerics, roots = ROUNDING, (nn.GroupNormalization,)
+    numerics = ROUNDING
+    roots = (nn.GroupNormalization,)
 
     def decompose(self, op: nn.GroupNormalization) -> Outcome:
         shape, count = tensor(op.x).dims, op.num_groups
@@ -104,7 +109,8 @@ class GroupNormToInstanceNorm(Decomposition):
 class MeanVarianceNormToMeans(Decomposition):
     """mean_variance_norm(x) -> (x - mean) / (sqrt(variance) + epsilon)"""
 
-    numerics, roots = ROUNDING, (nn.MeanVarianceNormalization,)
+    numerics = ROUNDING
+    roots = (nn.MeanVarianceNormalization,)
 
     def decompose(self, op: nn.MeanVarianceNormalization) -> Outcome:
         x, axes = in_32_bits(op.x), list(op.axes) or None
@@ -116,7 +122,8 @@ class MeanVarianceNormToMeans(Decomposition):
 class LpNormToQuotient(Decomposition):
     """lp_norm(x) -> x / max(norm(x), tiny), so that zeros stay zeros"""
 
-    numerics, roots = ROUNDING, (nn.LpNormalization,)
+    numerics = ROUNDING
+    roots = (nn.LpNormalization,)
 
     def decompose(self, op: nn.LpNormalization) -> Outcome:
         x = in_32_bits(op.x)
@@ -128,7 +135,8 @@ class LpNormToQuotient(Decomposition):
 class LrnToSums(Decomposition):
     """lrn(x) -> x * (bias + alpha * mean(x * x)) ^ -beta, with shifted copies for the mean"""
 
-    numerics, roots = ROUNDING, (nn.LRN,)
+    numerics = ROUNDING
+    roots = (nn.LRN,)
 
     def decompose(self, op: nn.LRN) -> Outcome:
         x, channels, rest = in_32_bits(op.x), static_size(op.x, 1), [0] * (tensor(op.x).rank - 2)

@@ -8,7 +8,8 @@ from planish.transforms.rewrite.rule import EXACT, Outcome
 class DecomposePluginOp(Decomposition):
     """A plugin's op -> what its own `decompose` builds, which defines it"""
 
-    numerics, roots = EXACT, (PluginOp,)
+    numerics = EXACT
+    roots = (PluginOp,)
 
     def decompose(self, op: PluginOp) -> Outcome:
         return op.decomposed()

@@ -11,7 +11,8 @@ from planish.transforms.toolkit.reshape import reshaped
 class GemmToMatmul(Decomposition):
     """gemm(a, b, c) -> alpha * (a @ b) + beta * c"""
 
-    numerics, roots = ROUNDING, (nn.Gemm,)
+    numerics = ROUNDING
+    roots = (nn.Gemm,)
 
     def decompose(self, op: nn.Gemm) -> Outcome:
         if tensor(op).dtype.is_integer and (op.alpha % 1 or op.beta % 1):
@@ -35,7 +36,8 @@ def _as_rows(op: NnOp) -> Value | None:
 class MatmulToGemm(Decomposition):
     """a @ b -> gemm(a, b), where b is one matrix"""
 
-    numerics, roots = ROUNDING, (nn.MatMul,)
+    numerics = ROUNDING
+    roots = (nn.MatMul,)
 
     def decompose(self, op: nn.MatMul) -> Outcome:
         rows = _as_rows(op)
@@ -45,7 +47,8 @@ class MatmulToGemm(Decomposition):
 class MatmulToConv(Decomposition):
     """a @ b -> a convolution with a 1 x 1 kernel, where b is one matrix"""
 
-    numerics, roots = ROUNDING, (nn.MatMul,)
+    numerics = ROUNDING
+    roots = (nn.MatMul,)
     penalty = 2
 
     def decompose(self, op: nn.MatMul) -> Outcome:
@@ -59,7 +62,8 @@ class MatmulToConv(Decomposition):
 class EinsumToMatmul(Decomposition):
     """einsum of one or two operands -> sums, transposes and one matrix product"""
 
-    numerics, roots = ROUNDING, (nn.Einsum,)
+    numerics = ROUNDING
+    roots = (nn.Einsum,)
 
     def decompose(self, op: nn.Einsum) -> Outcome:
         terms, result = _labels(op)

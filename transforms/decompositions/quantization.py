@@ -44,7 +44,8 @@ def _saturated(x: Value, to: DType) -> Value:
 class DequantizeToArithmetic(Decomposition):
     """dequantize(x) -> (x - zero_point) * scale"""
 
-    numerics, roots = EXACT, (nn.DequantizeLinear,)
+    numerics = EXACT
+    roots = (nn.DequantizeLinear,)
 
     def decompose(self, op: nn.DequantizeLinear) -> Outcome:
         zero = (0,) if op.zero_point is None else tensor(op.zero_point).ints
@@ -59,7 +60,8 @@ class DequantizeToArithmetic(Decomposition):
 class QuantizeToArithmetic(Decomposition):
     """quantize(x) -> cast(clip(round(x / scale) + zero_point))"""
 
-    numerics, roots = EXACT, (nn.QuantizeLinear,)
+    numerics = EXACT
+    roots = (nn.QuantizeLinear,)
 
     def decompose(self, op: nn.QuantizeLinear) -> Outcome:
         to = tensor(op).dtype
@@ -74,7 +76,8 @@ class QuantizeToArithmetic(Decomposition):
 class DynamicQuantizeToRange(Decomposition):
     """dynamic_quantize(x) -> quantize(x) over the range from min(x, 0) to max(x, 0)"""
 
-    numerics, roots = EXACT, (nn.DynamicQuantizeLinear,)
+    numerics = EXACT
+    roots = (nn.DynamicQuantizeLinear,)
 
     def decompose(self, op: nn.DynamicQuantizeLinear) -> Outcome:
         lowest = nn.Minimum(nn.ReduceMin(op.x, keepdims=False), 0)
@@ -87,7 +90,8 @@ class DynamicQuantizeToRange(Decomposition):
 class MatmulIntegerToMatmul(Decomposition):
     """matmul_integer(a, b) -> (a - zero_point) @ (b - zero_point), in 32 bits"""
 
-    numerics, roots = EXACT, (nn.MatMulInteger,)
+    numerics = EXACT
+    roots = (nn.MatMulInteger,)
 
     def decompose(self, op: nn.MatMulInteger) -> Outcome:
         lhs, rhs = cast(op.lhs, I32), cast(op.rhs, I32)
@@ -116,7 +120,8 @@ def _one_or_each(values: Value, axis: int, rank: int) -> Value:
 class QlinearMatmulToInteger(Decomposition):
     """qlinear_matmul(a, b) -> matmul_integer(a, b), scaled and rounded"""
 
-    numerics, roots = EXACT, (nn.QLinearMatMul,)
+    numerics = EXACT
+    roots = (nn.QLinearMatMul,)
 
     def decompose(self, op: nn.QLinearMatMul) -> Outcome:
         if not all(tensor(x).dtype.is_integer for x in (op.lhs, op.rhs, op)):
@@ -130,7 +135,8 @@ class QlinearMatmulToInteger(Decomposition):
 class QlinearConvToInteger(Decomposition):
     """qlinear_conv(x, w) -> conv_integer(x, w) + bias, scaled and rounded"""
 
-    numerics, roots = EXACT, (nn.QLinearConv,)
+    numerics = EXACT
+    roots = (nn.QLinearConv,)
 
     def decompose(self, op: nn.QLinearConv) -> Outcome:
         rank, given = tensor(op.x).rank, (op.x, op.weight, op.x_zero_point, op.weight_zero_point)

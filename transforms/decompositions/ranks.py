@@ -64,7 +64,9 @@ class _Batched:
 class MergeBatchAxes(Workaround):
     """An elementwise op or a product -> the same, with the axes merged that broadcast alike"""
 
-    numerics, roots, lifts = EXACT, (Elementwise, nn.MatMul), ("max_rank",)
+    numerics = EXACT
+    roots = (Elementwise, nn.MatMul)
+    lifts = ("max_rank",)
 
     def decompose(self, op: NnOp) -> Outcome:
         batched = _Batched(op)
@@ -81,7 +83,9 @@ class MergeBatchAxes(Workaround):
 class BroadcastOperand(Workaround):
     """op(a, b) -> op(a, broadcast(b)), after which more axes broadcast alike"""
 
-    numerics, roots, lifts = EXACT, (Elementwise, nn.MatMul), ("max_rank", "equal_shapes")
+    numerics = EXACT
+    roots = (Elementwise, nn.MatMul)
+    lifts = ("max_rank", "equal_shapes")
     penalty = 2
 
     def decompose(self, op: NnOp) -> Outcome:
@@ -103,7 +107,9 @@ def _broadcast_to(x: Value, shape: Shape, op: nn.Broadcast) -> Value:
 class MergeBroadcastAxes(Workaround):
     """broadcast(x) -> the same, with neighbours merged that both grow or both stay"""
 
-    numerics, roots, lifts = EXACT, (nn.Broadcast,), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.Broadcast,)
+    lifts = ("max_rank",)
 
     def decompose(self, op: nn.Broadcast) -> Outcome:
         result = tensor(op).dims
@@ -119,7 +125,9 @@ class MergeBroadcastAxes(Workaround):
 class BroadcastAxisByAxis(Workaround):
     """broadcast(x) -> a broadcast for each axis that grows"""
 
-    numerics, roots, lifts = EXACT, (nn.Broadcast,), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.Broadcast,)
+    lifts = ("max_rank",)
 
     def decompose(self, op: nn.Broadcast) -> Outcome:
         result = tensor(op).dims
@@ -143,7 +151,9 @@ def _moved_runs(op: nn.Transpose) -> Groups:
 class MergeTransposeAxes(Workaround):
     """transpose(x) -> the same, without unit axes and with those merged that move together"""
 
-    numerics, roots, lifts = EXACT, (nn.Transpose,), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.Transpose,)
+    lifts = ("max_rank",)
 
     def decompose(self, op: nn.Transpose) -> Outcome:
         if len(runs := _moved_runs(op)) == tensor(op).rank:
@@ -158,7 +168,9 @@ class MergeTransposeAxes(Workaround):
 class TransposeInTwo(Workaround):
     """transpose(x) -> one that puts the first axis that moves in its place, then the rest"""
 
-    numerics, roots, lifts = EXACT, (nn.Transpose,), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.Transpose,)
+    lifts = ("max_rank",)
 
     def decompose(self, op: nn.Transpose) -> Outcome:
         wanted = list(op.permutation)
@@ -173,7 +185,9 @@ class TransposeInTwo(Workaround):
 class TransposeByRotations(Workaround):
     """transpose(x) -> transposes that each move one axis to the end, and so need only rank 3"""
 
-    numerics, roots, lifts = EXACT, (nn.Transpose,), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.Transpose,)
+    lifts = ("max_rank",)
 
     def decompose(self, op: nn.Transpose) -> Outcome:
         wanted = list(op.permutation)
@@ -205,7 +219,8 @@ def _restored(new: NnOp, op: NnOp) -> list[SSAValue]:
 class MergeAroundAxis(Workaround):
     """An op along one axis -> the same on [before, axis, after]"""
 
-    numerics, lifts = EXACT, ("max_rank",)
+    numerics = EXACT
+    lifts = ("max_rank",)
     roots = (
         *(nn.Concat, nn.Split, nn.Gather, nn.GatherElements, nn.AlongAxis, nn.ArgReduction),
         *(nn.TopK, nn.Accumulation, nn.LpNormalization),
@@ -262,7 +277,9 @@ def _with_amounts(op: _AlongAxes, x: Value, amounts: dict[int, Shape]) -> NnOp:
 class MergeUntouchedAxes(Workaround):
     """A slice, a pad or a tile -> the same, with the axes merged that it leaves alone"""
 
-    numerics, roots, lifts = EXACT, (nn.Slice, nn.Pad, nn.Tile), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.Slice, nn.Pad, nn.Tile)
+    lifts = ("max_rank",)
 
     def decompose(self, op: _AlongAxes) -> Outcome:
         if not (amounts := _amounts(op)):
@@ -276,7 +293,9 @@ class MergeUntouchedAxes(Workaround):
 class OneAxisAtATime(Workaround):
     """A slice, a pad or a tile -> one for each axis that it changes"""
 
-    numerics, roots, lifts = EXACT, (nn.Slice, nn.Pad, nn.Tile), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.Slice, nn.Pad, nn.Tile)
+    lifts = ("max_rank",)
 
     def decompose(self, op: _AlongAxes) -> Outcome:
         if len(amounts := _amounts(op) or {}) < 2:
@@ -290,7 +309,9 @@ class OneAxisAtATime(Workaround):
 class MergeReducedAxes(Workaround):
     """reduce(x) -> the same, with neighbours merged that are both reduced or both kept"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Reduction,), ("max_rank",)
+    numerics = ROUNDING
+    roots = (nn.Reduction,)
+    lifts = ("max_rank",)
 
     def decompose(self, op: nn.Reduction) -> Outcome:
         if not (axes := op.reduced_axes()):
@@ -305,7 +326,8 @@ class MergeReducedAxes(Workaround):
 class ReduceAxisByAxis(Workaround):
     """reduce(x) -> a reduction for each axis"""
 
-    numerics, lifts = ROUNDING, ("max_rank", "axes")
+    numerics = ROUNDING
+    lifts = ("max_rank", "axes")
     roots = (nn.ReduceSum, nn.ReduceMean, nn.ReduceProd, nn.ReduceMax, nn.ReduceMin)
 
     def decompose(self, op: nn.Reduction) -> Outcome:
@@ -321,7 +343,8 @@ class ReduceAxisByAxis(Workaround):
 class MergeNormalizedAxes(Workaround):
     """A normalisation -> the same on [rows, features], or on [batch, channels, rest]"""
 
-    numerics, lifts = ROUNDING, ("max_rank",)
+    numerics = ROUNDING
+    lifts = ("max_rank",)
     roots = (nn.TrailingNormalization, nn.ChannelNormalization)
 
     def decompose(self, op: nn.TrailingNormalization | nn.ChannelNormalization) -> Outcome:
@@ -342,7 +365,9 @@ class MergeNormalizedAxes(Workaround):
 class MergeQuantizedAxes(Workaround):
     """quantize(x) or dequantize(x) -> the same on [before, axis, after]"""
 
-    numerics, roots, lifts = EXACT, (nn.LinearQuantization,), ("max_rank",)
+    numerics = EXACT
+    roots = (nn.LinearQuantization,)
+    lifts = ("max_rank",)
 
     def decompose(self, op: nn.QuantizeLinear | nn.DequantizeLinear) -> Outcome:
         x = tensor(op.x)

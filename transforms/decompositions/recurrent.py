@@ -168,7 +168,8 @@ def _joined(directions: Sequence[Sequence[Value]]) -> list[Value]:
 class UnrollRecurrent(Decomposition):
     """rnn, gru or lstm -> the products and activations of each step"""
 
-    numerics, roots = ROUNDING, (nn.Recurrent,)
+    numerics = ROUNDING
+    roots = (nn.Recurrent,)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
         if op.layout or self.target.kind.compiles_loops:
@@ -182,7 +183,8 @@ class UnrollRecurrent(Decomposition):
 class RecurrentToLoop(Decomposition):
     """rnn, gru or lstm -> a loop over the steps"""
 
-    numerics, roots = ROUNDING, (nn.Recurrent,)
+    numerics = ROUNDING
+    roots = (nn.Recurrent,)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
         steps = tensor(op.x).dims[0]
@@ -196,7 +198,9 @@ class RecurrentToLoop(Decomposition):
 class RecurForwards(Workaround):
     """A recurrent layer that runs backwards -> one that runs forwards, between reversals"""
 
-    numerics, roots, lifts = EXACT, (nn.Recurrent,), ("direction",)
+    numerics = EXACT
+    roots = (nn.Recurrent,)
+    lifts = ("direction",)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
         if op.direction == "forward" or op.layout or op.lengths is not None:
@@ -218,7 +222,9 @@ def _in_order(x: Value, step: int) -> Value:
 class SpellOutInitialStates(Workaround):
     """A recurrent layer without initial states -> one that is given zeros"""
 
-    numerics, roots, lifts = EXACT, (nn.Recurrent,), ("initial_states",)
+    numerics = EXACT
+    roots = (nn.Recurrent,)
+    lifts = ("initial_states",)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
         given = _operands(op)

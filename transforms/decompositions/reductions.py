@@ -51,7 +51,8 @@ def _as_result(op: nn.Reduction, kept: Value) -> Value:
 class ReduceMeanToSum(Decomposition):
     """reduce_mean(x) -> reduce_sum(x) / count"""
 
-    numerics, roots = ROUNDING, (nn.ReduceMean,)
+    numerics = ROUNDING
+    roots = (nn.ReduceMean,)
 
     def decompose(self, op: nn.ReduceMean) -> Outcome:
         if tensor(op).dtype.bits < 32:
@@ -62,7 +63,8 @@ class ReduceMeanToSum(Decomposition):
 class ReduceSumToMean(Decomposition):
     """reduce_sum(x) -> reduce_mean(x) * count"""
 
-    numerics, roots = ROUNDING, (nn.ReduceSum,)
+    numerics = ROUNDING
+    roots = (nn.ReduceSum,)
 
     def decompose(self, op: nn.ReduceSum) -> Outcome:
         x = tensor(op.x)
@@ -78,7 +80,8 @@ class ReduceSumToMean(Decomposition):
 class ReduceSumToProduct(Decomposition):
     """reduce_sum(x) -> x @ ones, one axis at a time; a mean takes 1 / count for 1"""
 
-    numerics, roots = ROUNDING, (nn.ReduceSum, nn.ReduceMean)
+    numerics = ROUNDING
+    roots = (nn.ReduceSum, nn.ReduceMean)
     penalty = 2
 
     def decompose(self, op: nn.Reduction) -> Outcome:
@@ -96,7 +99,8 @@ class ReduceSumToProduct(Decomposition):
 class NormToSum(Decomposition):
     """reduce_l1, reduce_l2, reduce_sum_square and reduce_log_sum -> what their names say"""
 
-    numerics, roots = ROUNDING, (nn.ReduceL1, nn.ReduceL2, nn.ReduceSumSquare, nn.ReduceLogSum)
+    numerics = ROUNDING
+    roots = (nn.ReduceL1, nn.ReduceL2, nn.ReduceSumSquare, nn.ReduceLogSum)
 
     def decompose(self, op: nn.Reduction) -> Outcome:
         if isinstance(op, nn.ReduceL1 | nn.ReduceSumSquare):
@@ -113,7 +117,8 @@ class NormToSum(Decomposition):
 class LogSumExpToSum(Decomposition):
     """reduce_log_sum_exp(x) -> log(sum(exp(x - peak))) + peak, with a finite peak"""
 
-    numerics, roots = ROUNDING, (nn.ReduceLogSumExp,)
+    numerics = ROUNDING
+    roots = (nn.ReduceLogSumExp,)
 
     def decompose(self, op: nn.ReduceLogSumExp) -> Outcome:
         if not tensor(op).dtype.is_float or tensor(op).dtype.bits < 32:
@@ -128,7 +133,8 @@ class LogSumExpToSum(Decomposition):
 class MirrorReduction(Decomposition):
     """reduce_max(x) -> -reduce_min(-x), and the reverse; arg_min(x) -> arg_max(-x) likewise"""
 
-    numerics, roots = ROUNDING, (nn.ReduceMax, nn.ReduceMin, nn.ArgMax, nn.ArgMin)
+    numerics = ROUNDING
+    roots = (nn.ReduceMax, nn.ReduceMin, nn.ArgMax, nn.ArgMin)
 
     def decompose(self, op: nn.Reduction | nn.ArgReduction) -> Outcome:
         if not tensor(op.x).dtype.is_float:  # the lowest integer has no negative
@@ -143,7 +149,8 @@ class MirrorReduction(Decomposition):
 class ReduceMaxToPool(Decomposition):
     """reduce_max(x) -> max_pool over [before, 1, axis, after], one axis at a time"""
 
-    numerics, roots = ROUNDING, (nn.ReduceMax,)
+    numerics = ROUNDING
+    roots = (nn.ReduceMax,)
     penalty = 2
 
     def decompose(self, op: nn.ReduceMax) -> Outcome:
@@ -162,7 +169,8 @@ class ReduceMaxToPool(Decomposition):
 class ReduceMaxToHalves(Decomposition):
     """reduce_max(x) -> the maximum of its two halves, again and again"""
 
-    numerics, roots = ROUNDING, (nn.ReduceMax,)
+    numerics = ROUNDING
+    roots = (nn.ReduceMax,)
 
     def decompose(self, op: nn.ReduceMax) -> Outcome:
         x: Value = op.x
@@ -177,7 +185,8 @@ class ReduceMaxToHalves(Decomposition):
 class CumSumToProduct(Decomposition):
     """cum_sum(x) -> x @ a triangle of ones"""
 
-    numerics, roots = ROUNDING, (nn.CumSum,)
+    numerics = ROUNDING
+    roots = (nn.CumSum,)
 
     def decompose(self, op: nn.CumSum) -> Outcome:
         if tensor(op.axis).item is None:
@@ -193,7 +202,8 @@ class CumSumToProduct(Decomposition):
 class GlobalPoolToReduction(Decomposition):
     """global_average_pool(x) -> reduce_mean(x), and likewise the others"""
 
-    numerics, roots = ROUNDING, (nn.GlobalPool,)
+    numerics = ROUNDING
+    roots = (nn.GlobalPool,)
 
     def decompose(self, op: nn.GlobalPool) -> Outcome:
         if not (axes := list(range(2, tensor(op.x).rank))):
@@ -207,7 +217,8 @@ class GlobalPoolToReduction(Decomposition):
 class GlobalPoolToWindow(Decomposition):
     """global_average_pool(x) -> average_pool with one window, and likewise the maximum"""
 
-    numerics, roots = ROUNDING, (nn.GlobalAveragePool, nn.GlobalMaxPool)
+    numerics = ROUNDING
+    roots = (nn.GlobalAveragePool, nn.GlobalMaxPool)
 
     def decompose(self, op: nn.GlobalPool) -> Outcome:
         kernel = tuple(static_size(op.x, axis) for axis in range(2, tensor(op.x).rank))
@@ -218,7 +229,8 @@ class GlobalPoolToWindow(Decomposition):
 class AveragePoolToConv(Decomposition):
     """average_pool(x) -> a depthwise convolution with 1 / size"""
 
-    numerics, roots = ROUNDING, (nn.AveragePool,)
+    numerics = ROUNDING
+    roots = (nn.AveragePool,)
     penalty = 2
 
     def decompose(self, op: nn.AveragePool) -> Outcome:
@@ -234,7 +246,8 @@ class AveragePoolToConv(Decomposition):
 class ReduceProdToProducts(Decomposition):
     """reduce_prod(x) -> x[0] * x[1] * ..., along one short axis"""
 
-    numerics, roots = ROUNDING, (nn.ReduceProd,)
+    numerics = ROUNDING
+    roots = (nn.ReduceProd,)
 
     def decompose(self, op: nn.ReduceProd) -> Outcome:
         if len(axes := op.reduced_axes() or ()) != 1:

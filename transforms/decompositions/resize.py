@@ -60,7 +60,8 @@ def _samplings(op: nn.Resize) -> Iterator[tuple[int, int, Array, Any]]:
 class ResizeToGather(Decomposition):
     """resize(x) to the nearest -> gather(x, indices), one axis at a time"""
 
-    numerics, roots = EXACT, (nn.Resize,)
+    numerics = EXACT
+    roots = (nn.Resize,)
     penalty = 4
 
     def decompose(self, op: nn.Resize) -> Outcome:
@@ -75,7 +76,8 @@ class ResizeToGather(Decomposition):
 class ResizeToProducts(Decomposition):
     """resize(x) -> x @ a matrix of the weights, one axis at a time"""
 
-    numerics, roots = ROUNDING, (nn.Resize,)
+    numerics = ROUNDING
+    roots = (nn.Resize,)
     penalty = 8
 
     def decompose(self, op: nn.Resize) -> Outcome:
@@ -98,7 +100,8 @@ class ResizeToProducts(Decomposition):
 class ResizeToComputedGather(Decomposition):
     """resize(x) to the nearest -> gather(x, indices that are computed from the sizes)"""
 
-    numerics, roots = EXACT, (nn.Resize,)
+    numerics = EXACT
+    roots = (nn.Resize,)
     mode = "nearest"
     penalty = 16
 
@@ -120,7 +123,8 @@ class ResizeToComputedGather(Decomposition):
 class ResizeToWeightedGathers(ResizeToComputedGather):
     """A linear resize(x) -> the weighted sum of two such gathers, one axis at a time"""
 
-    numerics, mode = ROUNDING, "linear"
+    numerics = ROUNDING
+    mode = "linear"
 
 
 def _count_and_scale(op: nn.Resize, index: int, axis: int) -> tuple[Value, Value]:

@@ -60,7 +60,8 @@ def _polynomial(coefficients: Sequence[float], x: Value) -> Value:
 class GridSampleToGathers(Decomposition):
     """grid_sample(x, grid) -> the weighted sum of the pixels around each place"""
 
-    numerics, roots = ROUNDING, (nn.GridSample,)
+    numerics = ROUNDING
+    roots = (nn.GridSample,)
 
     def decompose(self, op: nn.GridSample) -> Outcome:
         if not tensor(op.x).dtype.is_float and op.mode != "nearest":
@@ -109,7 +110,8 @@ class GridSampleToGathers(Decomposition):
 class AffineGridToProducts(Decomposition):
     """affine_grid(theta) -> its last column, plus each other times the places along an axis"""
 
-    numerics, roots = ROUNDING, (nn.AffineGrid,)
+    numerics = ROUNDING
+    roots = (nn.AffineGrid,)
 
     def decompose(self, op: nn.AffineGrid) -> Outcome:
         if op.runtimes_differ and not self.target.kind.computes_ops:
@@ -130,7 +132,8 @@ class AffineGridToProducts(Decomposition):
 class RoiAlignToGathers(Decomposition):
     """roi_align(x, rois) -> the mean or the maximum of weighted pixels, over a bin's samples"""
 
-    numerics, roots = ROUNDING, (nn.RoiAlign,)
+    numerics = ROUNDING
+    roots = (nn.RoiAlign,)
 
     def decompose(self, op: nn.RoiAlign) -> Outcome:
         boxes = plus(times(op.rois, op.spatial_scale), -0.5 if op.is_half_pixel else 0)

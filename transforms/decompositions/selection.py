@@ -29,7 +29,8 @@ _MOST_UNROLLED = 16
 class OneHotToComparison(Decomposition):
     """one_hot(index) -> where(index == range(depth), on, off)"""
 
-    numerics, roots = EXACT, (nn.OneHot,)
+    numerics = EXACT
+    roots = (nn.OneHot,)
 
     def decompose(self, op: nn.OneHot) -> Outcome:
         rank, axis = tensor(op).rank, tensor(op).axis(op.axis)
@@ -42,7 +43,8 @@ class OneHotToComparison(Decomposition):
 class CompressToGather(Decomposition):
     """compress(x, condition) -> gather(x, non_zero(condition))"""
 
-    numerics, roots = EXACT, (nn.Compress,)
+    numerics = EXACT
+    roots = (nn.Compress,)
 
     def decompose(self, op: nn.Compress) -> Outcome:
         x, axis = (nn.Reshape(op.x, [-1]), 0) if op.axis is None else (op.x, op.axis)
@@ -55,7 +57,8 @@ class CompressToGather(Decomposition):
 class NonZeroToSearch(Decomposition):
     """non_zero(x) -> for each n, a binary search for where the running count of x passes n"""
 
-    numerics, roots = EXACT, (nn.NonZero,)
+    numerics = EXACT
+    roots = (nn.NonZero,)
 
     def decompose(self, op: nn.NonZero) -> Outcome:
         if not (x := tensor(op.x)).rank:
@@ -100,7 +103,8 @@ class TopKToArgMaxes(Decomposition):
     """top_k(x) -> k times the arg_max of what is left, for a small k"""
 
     name = "top-k-to-arg-maxes"
-    numerics, roots = EXACT, (nn.TopK,)
+    numerics = EXACT
+    roots = (nn.TopK,)
 
     def decompose(self, op: nn.TopK) -> Outcome:
         axis, is_left, found = tensor(op.x).axis(op.axis), _all_left(op.x), []
@@ -117,7 +121,8 @@ class TopKToLoop(Decomposition):
     """top_k(x) -> a loop that takes the arg_max of what is left"""
 
     name = "top-k-to-loop"
-    numerics, roots = EXACT, (nn.TopK,)
+    numerics = EXACT
+    roots = (nn.TopK,)
 
     def decompose(self, op: nn.TopK) -> Outcome:
         x = tensor(op.x)
@@ -136,7 +141,8 @@ class TopKToLoop(Decomposition):
 class NonMaxSuppressionToLoop(Decomposition):
     """non_max_suppression -> a loop that picks one box for every sample and class on each trip"""
 
-    numerics, roots = ROUNDING, (nn.NonMaxSuppression,)
+    numerics = ROUNDING
+    roots = (nn.NonMaxSuppression,)
 
     def decompose(self, op: nn.NonMaxSuppression) -> Outcome:
         most, overlap, least = (limit and reshaped(limit, ()) for limit in op.inputs[2:])

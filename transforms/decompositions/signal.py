@@ -53,7 +53,8 @@ class Fourier(Decomposition):
 class StftToConv(Fourier):
     """stft(x) -> a convolution with windowed cosines and sines, for a real signal"""
 
-    numerics, roots = ROUNDING, (nn.STFT,)
+    numerics = ROUNDING
+    roots = (nn.STFT,)
 
     def decompose(self, op: nn.STFT) -> Outcome:
         signal, step = tensor(op.signal), tensor(op.frame_step).item
@@ -81,7 +82,8 @@ class StftToConv(Fourier):
 class StftToDft(Fourier):
     """stft(x) -> the dft of its gathered frames"""
 
-    numerics, roots = ROUNDING, (nn.STFT,)
+    numerics = ROUNDING
+    roots = (nn.STFT,)
 
     def decompose(self, op: nn.STFT) -> Outcome:
         if declined := self.why_keep_phase(op):
@@ -104,7 +106,8 @@ def _count(x: Value) -> Value:
 class DftToProducts(Fourier):
     """dft(x) -> products with a matrix of cosines and one of sines"""
 
-    numerics, roots = ROUNDING, (nn.DFT,)
+    numerics = ROUNDING
+    roots = (nn.DFT,)
 
     def decompose(self, op: nn.DFT) -> Outcome:
         if (axis := op.known_axis) is None:

@@ -19,7 +19,8 @@ def _below_peak(op: nn.AlongAxis) -> Value:
 class SoftmaxToExp(Decomposition):
     """softmax(x) -> e * (1 / sum(e)) with e = exp(x - max(x))"""
 
-    numerics, roots = ROUNDING, (nn.Softmax,)
+    numerics = ROUNDING
+    roots = (nn.Softmax,)
 
     def decompose(self, op: nn.Softmax) -> Outcome:
         powers = nn.Exp(_below_peak(op))
@@ -29,7 +30,8 @@ class SoftmaxToExp(Decomposition):
 class SoftmaxToLogSoftmax(Decomposition):
     """softmax(x) -> exp(log_softmax(x))"""
 
-    numerics, roots = ROUNDING, (nn.Softmax,)
+    numerics = ROUNDING
+    roots = (nn.Softmax,)
 
     def decompose(self, op: nn.Softmax) -> Outcome:
         return nn.Exp(nn.LogSoftmax(op.x, axis=op.axis))
@@ -41,7 +43,8 @@ class SoftmaxToPairs(Decomposition):
     An overflow gives the right 0. The price is a tensor that holds every pair.
     """
 
-    numerics, roots = ROUNDING, (nn.Softmax,)
+    numerics = ROUNDING
+    roots = (nn.Softmax,)
     penalty = 100
 
     def decompose(self, op: nn.Softmax) -> Outcome:
@@ -62,7 +65,8 @@ class SoftmaxToPairs(Decomposition):
 class LogSoftmaxToLog(Decomposition):
     """log_softmax(x) -> d - log(sum(exp(d))) with d = x - max(x)"""
 
-    numerics, roots = ROUNDING, (nn.LogSoftmax,)
+    numerics = ROUNDING
+    roots = (nn.LogSoftmax,)
 
     def decompose(self, op: nn.LogSoftmax) -> Outcome:
         shifted = _below_peak(op)
@@ -72,7 +76,8 @@ class LogSoftmaxToLog(Decomposition):
 class HardmaxToArgMax(Decomposition):
     """hardmax(x) -> index == arg_max(x)"""
 
-    numerics, roots = EXACT, (nn.Hardmax,)
+    numerics = EXACT
+    roots = (nn.Hardmax,)
 
     def decompose(self, op: nn.Hardmax) -> Outcome:
         x, axis = tensor(op.x), tensor(op.x).axis(op.axis)

@@ -43,7 +43,9 @@ def _padded(op: _Sliding, pads: Sequence[int]) -> Value:
 class SpellOutPadding(Workaround):
     """A window with auto_pad -> one with pads"""
 
-    numerics, roots, lifts = EXACT, (nn.Conv, nn.Pool), ("auto_pad",)
+    numerics = EXACT
+    roots = (nn.Conv, nn.Pool)
+    lifts = ("auto_pad",)
 
     def decompose(self, op: _Sliding) -> Outcome:
         if op.auto_pad == "NOTSET" or op.runtimes_differ:
@@ -59,7 +61,9 @@ class SpellOutPadding(Workaround):
 class PadBeforeWindow(Workaround):
     """A window with padding -> pad, and one without"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Conv, nn.Pool), ("pads", "symmetric_pads")
+    numerics = ROUNDING
+    roots = (nn.Conv, nn.Pool)
+    lifts = ("pads", "symmetric_pads")
 
     def decompose(self, op: _Sliding) -> Outcome:
         if not _is_plain(op) or not any(pads := op.explicit_pads or ()):
@@ -77,7 +81,9 @@ class PadBeforeWindow(Workaround):
 class PadForLastWindow(Workaround):
     """A pool with ceil_mode -> one with more padding at the end"""
 
-    numerics, roots, lifts = EXACT, (nn.Pool,), ("ceil_mode", "pads")
+    numerics = EXACT
+    roots = (nn.Pool,)
+    lifts = ("ceil_mode", "pads")
 
     def decompose(self, op: nn.Pool) -> Outcome:
         if not op.ceil_mode or op.runtimes_differ:
@@ -99,7 +105,9 @@ class PadForLastWindow(Workaround):
 class ShrinkWindowToInput(Workaround):
     """A pool whose one window is longer than its input -> one whose window ends there"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Pool,), ("window_inside_input",)
+    numerics = ROUNDING
+    roots = (nn.Pool,)
+    lifts = ("window_inside_input",)
 
     def decompose(self, op: nn.Pool) -> Outcome:
         if not op.ceil_mode or op.runtimes_differ or set(op.explicit_dilations) != {1}:
@@ -116,7 +124,9 @@ class ShrinkWindowToInput(Workaround):
 class SliceAfterUnitStrides(Workaround):
     """A window with strides -> one at every place, and a slice"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Conv, nn.Pool), ("strides",)
+    numerics = ROUNDING
+    roots = (nn.Conv, nn.Pool)
+    lifts = ("strides",)
 
     def decompose(self, op: _Sliding) -> Outcome:
         strides = op.explicit_strides
@@ -134,7 +144,9 @@ class SliceAfterUnitStrides(Workaround):
 class SpreadDilatedKernel(Workaround):
     """conv with dilations -> conv with zeros between the weights"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Conv,), ("dilations",)
+    numerics = ROUNDING
+    roots = (nn.Conv,)
+    lifts = ("dilations",)
 
     def decompose(self, op: nn.Conv) -> Outcome:
         steps, shape = op.explicit_dilations, tensor(op.weight).static_shape
@@ -154,7 +166,9 @@ class SpreadDilatedKernel(Workaround):
 class ConvGroupByGroup(Workaround):
     """conv with groups -> concat of a conv for each"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Conv,), ("group", "plain_or_depthwise")
+    numerics = ROUNDING
+    roots = (nn.Conv,)
+    lifts = ("group", "plain_or_depthwise")
 
     def decompose(self, op: nn.Conv) -> Outcome:
         if not 1 < op.group <= _MOST_GROUPS:
@@ -179,7 +193,9 @@ class ConvGroupByGroup(Workaround):
 class ConvWithoutGroups(Workaround):
     """conv with groups -> conv with zeros for the channels of other groups"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Conv,), ("group", "plain_or_depthwise")
+    numerics = ROUNDING
+    roots = (nn.Conv,)
+    lifts = ("group", "plain_or_depthwise")
     penalty = 4 * _MOST_GROUPS
 
     def decompose(self, op: nn.Conv) -> Outcome:
@@ -199,7 +215,9 @@ class ConvWithoutGroups(Workaround):
 class ConvInHalves(Workaround):
     """conv -> the sum of two, each with half of the kernel's longest axis"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Conv,), ("kernel_shape",)
+    numerics = ROUNDING
+    roots = (nn.Conv,)
+    lifts = ("kernel_shape",)
 
     def decompose(self, op: nn.Conv) -> Outcome:
         kernel = all_ints(op.kernel)
@@ -216,7 +234,9 @@ class ConvInHalves(Workaround):
 class MaxPoolInTwo(Workaround):
     """max_pool -> two with half the window"""
 
-    numerics, roots, lifts = EXACT, (nn.MaxPool,), ("kernel_shape",)
+    numerics = EXACT
+    roots = (nn.MaxPool,)
+    lifts = ("kernel_shape",)
 
     def decompose(self, op: nn.MaxPool) -> Outcome:
         kernel, pads = op.kernel_shape or (), op.explicit_pads
@@ -234,7 +254,8 @@ class MaxPoolInTwo(Workaround):
 class AddUnitAxis(Workaround):
     """A window or a normalisation of channels -> the same with one more spatial axis"""
 
-    numerics, lifts = ROUNDING, ("min_rank",)
+    numerics = ROUNDING
+    lifts = ("min_rank",)
     roots = (nn.Conv, nn.ConvTranspose, nn.Pool, nn.GlobalPool, nn.ChannelNormalization)
 
     def decompose(self, op: nn.Window | nn.GlobalPool | nn.ChannelNormalization) -> Outcome:
@@ -258,7 +279,8 @@ _NEUTRAL = {"kernel_shape": 1, "strides": 1, "dilations": 1, "output_padding": 0
 class LpPoolToAverage(Decomposition):
     """lp_pool(x) -> (average_pool(abs(x) ^ p) * size) ^ (1 / p)"""
 
-    numerics, roots = ROUNDING, (nn.LpPool,)
+    numerics = ROUNDING
+    roots = (nn.LpPool,)
 
     def decompose(self, op: nn.LpPool) -> Outcome:
         if op.ceil_mode or op.runtimes_differ or tensor(op).dtype.bits < 32:
@@ -271,7 +293,9 @@ class LpPoolToAverage(Decomposition):
 class SpaceToDepthToConv(Workaround):
     """space_to_depth(x) -> conv with a stride, whose filters each pick one element"""
 
-    numerics, roots, lifts = ROUNDING, (nn.SpaceToDepth,), ("fixed_axes",)
+    numerics = ROUNDING
+    roots = (nn.SpaceToDepth,)
+    lifts = ("fixed_axes",)
 
     def decompose(self, op: nn.SpaceToDepth) -> Outcome:
         if not tensor(op).dtype.is_float:

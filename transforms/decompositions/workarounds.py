@@ -35,7 +35,9 @@ def unequal_axes(op: nn.Concat, value: Value) -> list[int]:
 class CutToAgreedSizes(Workaround):
     """concat(a, b) -> concat(a, b cut to the sizes of a), which it has wherever the op runs"""
 
-    numerics, roots, lifts = EXACT, (nn.Concat,), ("equal_size_formulas",)
+    numerics = EXACT
+    roots = (nn.Concat,)
+    lifts = ("equal_size_formulas",)
 
     def decompose(self, op: nn.Concat) -> Outcome:
         parts: list[Value] = list(op.values)
@@ -64,7 +66,9 @@ def early_addend_conv(op: nn.Add) -> nn.Conv | None:
 class SubtractNegatedAddend(Workaround):
     """conv(x) + b -> conv(x) - b * -1, which a runtime does not take into the convolution"""
 
-    numerics, roots, lifts = EXACT, (nn.Add,), ("addend_after_conv",)
+    numerics = EXACT
+    roots = (nn.Add,)
+    lifts = ("addend_after_conv",)
 
     def decompose(self, op: nn.Add) -> Outcome:
         if (conv := early_addend_conv(op)) is None:
@@ -92,7 +96,9 @@ def has_bias_of_high_rank(op: nn.Add) -> bool:
 class FlattenBias(Workaround):
     """x @ w + b -> the same with b as a vector, where its other axes have size 1"""
 
-    numerics, roots, lifts = EXACT, (nn.Add,), ("bias_of_low_rank",)
+    numerics = EXACT
+    roots = (nn.Add,)
+    lifts = ("bias_of_low_rank",)
 
     def decompose(self, op: nn.Add) -> Outcome:
         if (found := _with_constant(op, nn.Add)) is None:
@@ -136,7 +142,9 @@ def resembles_group_normalization(op: nn.Add) -> bool:
 class SubtractNegatedConstant(Workaround):
     """x + c -> x - (-c), which a runtime does not take for the bias of the layer before"""
 
-    numerics, roots, lifts = EXACT, (nn.Add,), ("true_group_normalization",)
+    numerics = EXACT
+    roots = (nn.Add,)
+    lifts = ("true_group_normalization",)
 
     def decompose(self, op: nn.Add) -> Outcome:
         if (found := _with_constant(op, nn.Add)) is None:
@@ -151,7 +159,9 @@ def is_dequantized(value: SSAValue) -> bool:
 class MultiplyDequantizedByOne(Workaround):
     """f(dequantize(x), ...) -> f(dequantize(x) * 1, ...), which a runtime leaves in floats"""
 
-    numerics, roots, lifts = EXACT, (Elementwise,), ("not_on_dequantized",)
+    numerics = EXACT
+    roots = (Elementwise,)
+    lifts = ("not_on_dequantized",)
 
     def decompose(self, op: Elementwise) -> Outcome:
         first = next(filter(is_dequantized, op.operands))
@@ -163,7 +173,9 @@ class MultiplyDequantizedByOne(Workaround):
 class AddBiasAfterConv(Workaround):
     """conv(x, w, b) -> conv(x, w) + b"""
 
-    numerics, roots, lifts = ROUNDING, (nn.Conv,), ("no_bias_when_quantized",)
+    numerics = ROUNDING
+    roots = (nn.Conv,)
+    lifts = ("no_bias_when_quantized",)
 
     def decompose(self, op: nn.Conv) -> Outcome:
         if op.bias is None:
@@ -174,7 +186,9 @@ class AddBiasAfterConv(Workaround):
 class SubtractLogSumExp(Workaround):
     """log_softmax(x) -> d - log_sum_exp(d) with d = x - max(x), which no runtime fuses again"""
 
-    numerics, roots, lifts = ROUNDING, (nn.LogSoftmax,), ("gives_wrong_values",)
+    numerics = ROUNDING
+    roots = (nn.LogSoftmax,)
+    lifts = ("gives_wrong_values",)
 
     def decompose(self, op: nn.LogSoftmax) -> Outcome:
         shifted = nn.Subtract(op.x, nn.ReduceMax(op.x, [op.axis]))
@@ -202,7 +216,9 @@ def tests_for_infinite_maximum(op: nn.Less | nn.Equal) -> bool:
 class HalveBeforeMaximum(Workaround):
     """max(x) == -inf -> max(x / 2) < lowest * 3 / 4, for a maximum that starts at the lowest"""
 
-    numerics, roots, lifts = EXACT, (nn.Less, nn.Equal), ("no_test_for_infinite_maximum",)
+    numerics = EXACT
+    roots = (nn.Less, nn.Equal)
+    lifts = ("no_test_for_infinite_maximum",)
 
     def decompose(self, op: nn.Less | nn.Equal) -> Outcome:
         peak, bound = op.lhs.owner, tensor(op.rhs)
@@ -222,7 +238,9 @@ def has_known_amounts(op: nn.BitShift) -> bool:
 class MultiplyInPlaceOfShift(Workaround):
     """x << n -> (x mod 2^(bits - n)) * 2^n, in which nothing overflows"""
 
-    numerics, roots, lifts = EXACT, (nn.BitShift,), ("no_narrow_left_shift",)
+    numerics = EXACT
+    roots = (nn.BitShift,)
+    lifts = ("no_narrow_left_shift",)
 
     def decompose(self, op: nn.BitShift) -> Outcome:
         dtype = tensor(op).dtype
@@ -249,7 +267,8 @@ def size_factors(op: NnOp) -> list[SSAValue]:
 class HideSizeBehindCasts(Workaround):
     """x * size -> x * cast(cast(size, int32), int64), which a runtime takes for plain data"""
 
-    numerics, lifts = EXACT, ("no_size_operand",)
+    numerics = EXACT
+    lifts = ("no_size_operand",)
     roots = (nn.Multiply, nn.Divide, nn.FloorMod, nn.Fmod)
 
     def decompose(self, op: NnOp) -> Outcome:
@@ -307,7 +326,9 @@ def _repeated_to(value: SSAValue, shape: dims.Shape) -> Value:
 class BroadcastInPlaceOfSlice(Workaround):
     """A slice or a split of broadcast(x) -> broadcast(x) to the smaller shape"""
 
-    numerics, roots, lifts = EXACT, (nn.Slice, nn.Split), ("no_repeated_operand",)
+    numerics = EXACT
+    roots = (nn.Slice, nn.Split)
+    lifts = ("no_repeated_operand",)
 
     def decompose(self, op: nn.Slice | nn.Split) -> Outcome:
         return [_repeated_to(op.x, tensor(result).dims) for result in op.results]
@@ -316,7 +337,9 @@ class BroadcastInPlaceOfSlice(Workaround):
 class BroadcastAfterProduct(Workaround):
     """broadcast(row) @ w -> broadcast(row @ w)"""
 
-    numerics, roots, lifts = ROUNDING, (nn.MatMul,), ("no_repeated_operand",)
+    numerics = ROUNDING
+    roots = (nn.MatMul,)
+    lifts = ("no_repeated_operand",)
 
     def decompose(self, op: nn.MatMul) -> Outcome:
         source, shape = op.lhs.owner, tensor(op.lhs).dims
@@ -329,7 +352,9 @@ class BroadcastAfterProduct(Workaround):
 class JoinRepeatedStates(Workaround):
     """A recurrent layer whose initial state is broadcast -> one with a concat for its directions"""
 
-    numerics, roots, lifts = EXACT, (nn.Recurrent,), ("no_repeated_operand",)
+    numerics = EXACT
+    roots = (nn.Recurrent,)
+    lifts = ("no_repeated_operand",)
 
     def decompose(self, op: nn.Recurrent) -> Outcome:
         if op.layout:
@@ -349,7 +374,9 @@ def empty_constant_results(op: nn.If) -> list[SSAValue]:
 class FillEmptyResults(Workaround):
     """An empty constant that a branch gives -> a broadcast to its shape, which keeps its rank"""
 
-    numerics, roots, lifts = EXACT, (nn.If,), ("no_empty_constant",)
+    numerics = EXACT
+    roots = (nn.If,)
+    lifts = ("no_empty_constant",)
 
     def decompose(self, op: nn.If) -> Outcome:
         empty = empty_constant_results(op)[0]
@@ -363,7 +390,9 @@ class FillEmptyResults(Workaround):
 class ComputeSizesFromInputs(Workaround):
     """An op on sizes -> the formula of its result, from the sizes of the model's inputs"""
 
-    numerics, roots, lifts = EXACT, (nn.FloorMod, nn.Fmod, nn.ReduceProd), ("not_on_sizes",)
+    numerics = EXACT
+    roots = (nn.FloorMod, nn.Fmod, nn.ReduceProd)
+    lifts = ("not_on_sizes",)
 
     def decompose(self, op: NnOp) -> Outcome:
         sizes = shape_value(tensor(op).entries(), *function_inputs(op.operands[0]))
@@ -373,7 +402,8 @@ class ComputeSizesFromInputs(Workaround):
 class CompareDifference(Workaround):
     """i < j -> i - j < 0, and so on, for two ranges of integers"""
 
-    numerics, lifts = EXACT, ("one_range_at_most",)
+    numerics = EXACT
+    lifts = ("one_range_at_most",)
     roots = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual, nn.Equal)
 
     def decompose(self, op: NnOp) -> Outcome:

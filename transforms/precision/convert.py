@@ -25,7 +25,7 @@ from planish.transforms.precision.hidden_rows import with_even_rows
 from planish.transforms.precision.masks import ClampedMask, find_masks, mask_value
 from planish.transforms.precision.needs_fp32 import needs_fp32
 from planish.transforms.precision.peaks import HEADROOM, Peaks, measure_peaks
-from planish.transforms.precision.without_fp32 import misfits
+from planish.transforms.precision.without_fp32 import out_of_range
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
@@ -104,7 +104,8 @@ class Converting(Rule):
 class ConvertWeights(Converting):
     """A large constant -> cast(the constant in the new type), once for all its users"""
 
-    numerics, roots = BEHAVIOUR, (nn.Constant,)
+    numerics = BEHAVIOUR
+    roots = (nn.Constant,)
 
     def match(self, op: nn.Constant) -> Outcome:
         conversion = self.conversion
@@ -125,7 +126,8 @@ class ConvertWeights(Converting):
 class ConvertOp(Converting):
     """op(x) -> cast(op(cast(x))), where a cast and its undoing cancel"""
 
-    numerics, roots = BEHAVIOUR, (NnOp,)
+    numerics = BEHAVIOUR
+    roots = (NnOp,)
 
     def match(self, op: NnOp) -> Outcome:
         conversion = self.conversion
@@ -238,7 +240,7 @@ class ConvertPrecision(Pass):
             if all(peaks.get(score, 0) * HEADROOM < mask_value(to) for score in mask.scores)
         ]
         kept: set[NnOp] = set()
-        found = [] if target.holds(F32) else list(misfits(ops, to, constants, masks, peaks))
+        found = [] if target.holds(F32) else list(out_of_range(ops, to, constants, masks, peaks))
         if found and not self.options.best_effort:
             heading = f"{target.title} has no float32, and {to.name} would break these ops"
             listed = [IllegalOp(target.label(op), names.display_name(op), why) for op, why in found]

@@ -19,7 +19,7 @@ _FEWEST_STEPS = 16
 """A subnormal number of fewer steps than this is rounded by more than 3%."""
 
 
-def misfits(
+def out_of_range(
     ops: list[NnOp], to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
 ) -> Iterator[tuple[NnOp, str]]:
     """Each op that holds or computes a number which `to` cannot hold, and why."""

@@ -11,7 +11,7 @@ from xdsl.rewriter import InsertPoint
 
 from planish.dialects import inference, locations, model, names, nn
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import Tensor
 from planish.dialects.xdsl_internals import (
     move_wide_uses,
@@ -106,7 +106,7 @@ class Edit:
         own = set(self.new_ops)  # a new op may be computed from the value that it replaces
         for old, new in self.replacements.items():
             if needs_cast(old, new):
-                with drafting() as made:
+                with building_detached() as made:
                     new = cast(new, old)
                 rewriter.insert(made, InsertPoint.before(self.before))
             self._move_uses(old, new, own, rewriter)

@@ -16,7 +16,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from planish.dialects import dims, inference, names, nn
 from planish.dialects.errors import DynamicSize, InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.patterns import ALONE, MATCHED, Captures, Pattern
 from planish.dialects.tensor import UnknownRank
 from planish.support.diagnostics import Diagnostic
@@ -157,7 +157,7 @@ class Rule(RewritePattern):
         declined = None
         self._spanned.clear()
         for captures in (None,) if self.pattern is None else self._matches(self.pattern, op):
-            with drafting() as made:
+            with building_detached() as made:
                 outcome = self._decide(op, captures, made)
             if isinstance(outcome, Edit):
                 self._commit(outcome, rewriter)

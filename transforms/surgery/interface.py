@@ -13,7 +13,7 @@ from planish.dialects.cache_ports import SequencePorts
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import walk
 from planish.dialects.model import Port
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.support.diagnostics import Diagnostic
 from planish.transforms.rewrite.dce import erase_dead
 from planish.transforms.rewrite.run import Run
@@ -73,7 +73,7 @@ class Interface:
     @contextmanager
     def building(self, *, at_end: bool = False) -> Iterator[None]:
         """Inserts the ops that the block builds."""
-        with drafting() as made:
+        with building_detached() as made:
             yield
         place = self.block.last_op if at_end else self.block.first_op
         assert place is not None

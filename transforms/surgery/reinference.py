@@ -9,7 +9,7 @@ from xdsl.rewriter import Rewriter
 from planish.dialects import inference, model, names, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import Tensor, is_tensor_type, type_of, type_text
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
@@ -46,7 +46,7 @@ class _Inference:
 
     def through(self, ops: Iterable[Operation]) -> None:
         for op in list(ops):
-            with drafting() as made:
+            with building_detached() as made:
                 values = taken_branch(op) if isinstance(op, nn.If) else None
             if values is not None:  # the other branch may not suit the new shapes, and need not
                 _replace(op, made, values)

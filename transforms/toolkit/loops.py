@@ -8,7 +8,7 @@ from xdsl.ir import Block, Region, SSAValue
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I64, DType
 from planish.dialects.inference import set_facts
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.tensor import Tensor, type_of
 from planish.transforms.toolkit.build import Value, tensor
 from planish.transforms.toolkit.reshape import reshaped
@@ -20,7 +20,7 @@ def region(body: Body, *arguments: Tensor) -> Region:
     block = Block(arg_types=map(type_of, arguments))
     for value, known in zip(block.args, arguments, strict=True):
         set_facts(value, Tensor(known.dtype, known.shape))
-    with drafting() as made:
+    with building_detached() as made:
         nn.Yield(*body(*block.args))
     block.add_ops(made)
     return Region(block)

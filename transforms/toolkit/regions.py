@@ -7,7 +7,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
-from planish.dialects.op import draft
+from planish.dialects.op import add_detached
 from planish.dialects.xdsl_internals import append_argument
 
 MOST_UNROLLED = 1024
@@ -25,15 +25,15 @@ def _copies(region: Region, values: dict[SSAValue, SSAValue]) -> list[Operation]
 
 
 def inlined(region: Region, arguments: Sequence[SSAValue] = ()) -> list[SSAValue]:
-    """Drafts the region's ops, and gives what it yields."""
+    """Builds the region's ops, and gives what it yields."""
     values = dict[SSAValue, SSAValue](zip(region.block.args, arguments, strict=True))
     for copy in _copies(region, values):
-        draft(copy)
+        add_detached(copy)
     return [values.get(value, value) for value in nn.terminator(region).values]
 
 
 def taken_branch(op: nn.If) -> list[SSAValue] | None:
-    """Drafts the branch that a known condition takes, and gives the values for the results."""
+    """Builds the branch that a known condition takes, and gives the values for the results."""
     condition = facts(op.condition).item
     return None if condition is None else inlined(op.regions[0 if condition else 1])
 

@@ -9,7 +9,7 @@ from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, Float, ListOf, Operand, OptionalOperand
 from planish.dialects.inference import facts
-from planish.dialects.op import Input, NnOp, drafting
+from planish.dialects.op import Input, NnOp, building_detached
 from planish.dialects.ops import activation as functions
 from planish.dialects.ops.arithmetic import Clip
 from planish.dialects.ops.convolution import Convolution, per_channel
@@ -94,7 +94,7 @@ class Activated(VendorOp):
         return _ACTIVATIONS[self.activation][1](x, *self.parameters) if self.activation else None
 
     def activate(self, x: Array) -> Array:
-        with drafting():
+        with building_detached():
             op = self.activation_op(x)
         if op is None:
             return x

@@ -15,7 +15,7 @@ from xdsl.ir.affine import AffineMap
 from planish.conversion.nn_to_linalg import generics, sizes, values
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, emit, filling
 from planish.dialects.inference import facts
-from planish.dialects.op import draft
+from planish.dialects.op import add_detached
 
 
 def _always(x: SSAValue) -> Scalar:
@@ -31,7 +31,7 @@ def apart(destination: SSAValue, write: Callable[[], SSAValue]) -> SSAValue:
         return write()
     condition = _always(destination)
     with filling(taken := Block()):
-        draft(scf.YieldOp(write()))
+        add_detached(scf.YieldOp(write()))
     regions = Region(taken), Region(Block([scf.YieldOp(destination)]))
     return values.made_like(scf.IfOp(condition.value, [destination.type], *regions), destination)
 

@@ -14,7 +14,7 @@ from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, filling, numb
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I64
 from planish.dialects.inference import facts, set_facts, walk
-from planish.dialects.op import NnOp, draft
+from planish.dialects.op import NnOp, add_detached
 from planish.dialects.ops.control import terminator
 
 
@@ -36,10 +36,10 @@ class LowerIf(LinalgLowering):
             block = region.detach_block(0)
             block.erase_op(last)
             with filling(block):
-                draft(scf.YieldOp(*(values.with_shape(x, t.dims) for x, t in yielded)))
+                add_detached(scf.YieldOp(*(values.with_shape(x, t.dims) for x, t in yielded)))
             branches.append(Region(block))
         types = [plain_type(tensor.dtype, tensor.dims) for tensor in tensors]
-        draft(
+        add_detached(
             new := scf.IfOp(
                 values.only_element(op.condition).value, types, branches[0], branches[1]
             )
@@ -87,7 +87,7 @@ class LowerLoop(LinalgLowering):
 
 
 def _moved_body(op: nn.Loop, counter: Scalar, carried: Sequence[SSAValue]) -> Sequence[SSAValue]:
-    """Drafts the region's own ops, and gives what it yields."""
+    """Builds the region's own ops, and gives what it yields."""
     block, last = op.regions[0].block, terminator(op.regions[0])
     for argument, scalar in zip(block.args, (counter.to(I64), number(1, BOOL)), strict=False):
         argument.replace_all_uses_with(values.from_elements([scalar], (1,) * facts(argument).rank))
@@ -98,7 +98,7 @@ def _moved_body(op: nn.Loop, counter: Scalar, carried: Sequence[SSAValue]) -> Se
     block.erase_op(last)
     for inner in list(block.ops):
         inner.detach()
-        draft(inner)
+        add_detached(inner)
     return yielded
 
 

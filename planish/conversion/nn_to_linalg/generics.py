@@ -15,7 +15,7 @@ from planish.dialects import dims, upstream
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
-from planish.dialects.op import draft
+from planish.dialects.op import add_detached
 from planish.dialects.tensor import broadcast_shapes
 
 Body: TypeAlias = Callable[..., Scalar]
@@ -28,7 +28,7 @@ def generic(
     dtypes = [facts(value).dtype for value in (*inputs, destination)]
     block = Block(arg_types=map(element_type, dtypes))
     with filling(block) as arguments:
-        draft(YieldOp(body(*map(Scalar, arguments, dtypes)).to(dtypes[-1]).value))
+        add_detached(YieldOp(body(*map(Scalar, arguments, dtypes)).to(dtypes[-1]).value))
     loops = upstream.iterator_types(maps[-1]).data
     attributes = list(map(AffineMapAttr, maps))
     op = GenericOp(inputs, [destination], Region(block), attributes, loops, [destination.type])

@@ -55,7 +55,8 @@ class LowerRandomNormal(_Drawing):
 class FixRandomNumbers(Decomposition):
     """A random op without a seed -> one with, which draws the same numbers on each call"""
 
-    numerics, roots = BEHAVIOUR, (nn.RandomUniform, nn.RandomNormal)
+    numerics = BEHAVIOUR
+    roots = (nn.RandomUniform, nn.RandomNormal)
     _seeds = 0
 
     def decompose(self, op: nn.RandomOfShape) -> Outcome:

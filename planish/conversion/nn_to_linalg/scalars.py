@@ -1,4 +1,4 @@
-"""Arithmetic on single elements, written with Python's operators and drafted as `arith` ops.
+"""Arithmetic on single elements, written with Python's operators and built as `arith` ops.
 
 Upstream integers have no sign, so a `Scalar` remembers its element type and picks the op by it.
 """
@@ -16,7 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from planish.conversion.lowering.tensors import element_type
 from planish.dialects.dtypes import BOOL, F32, I32, I64, DType
-from planish.dialects.op import draft, drafting
+from planish.dialects.op import add_detached, building_detached
 from planish.dialects.upstream import RemfOp
 
 INDEX = DType("index", "i", 64, 0, IndexType())
@@ -35,14 +35,14 @@ def summed_in(dtype: DType) -> DType:
 
 
 def emit(op: Operation) -> SSAValue:
-    draft(op)
+    add_detached(op)
     return op.results[0]
 
 
 @contextmanager
 def filling(block: Block) -> Iterator[Sequence[SSAValue]]:
-    """The ops drafted meanwhile go to the end of `block`. Gives the block's arguments."""
-    with drafting() as made:
+    """The ops built meanwhile go to the end of `block`. Gives the block's arguments."""
+    with building_detached() as made:
         yield block.args
     block.add_ops(made)
 

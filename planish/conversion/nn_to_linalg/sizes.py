@@ -1,6 +1,6 @@
 """Turns symbolic dimensions into `index` values.
 
-Lowerings compute with dimensions, as inference does, and `index` drafts the arithmetic for those
+Lowerings compute with dimensions, as inference does, and `index` builds the arithmetic for those
 that they end up needing. Each symbol is read once, from the first tensor that has it, so equal
 sizes are one SSA value and no size passes through a shape tensor unless it depends on data.
 """
@@ -25,7 +25,7 @@ from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, emit, number
 from planish.dialects import dims, expr
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.inference import facts
-from planish.dialects.op import draft, drafting
+from planish.dialects.op import add_detached, building_detached
 from planish.dialects.xdsl_internals import Attachment
 
 _SCOPE = Attachment["_Scope"]("sizes")
@@ -40,15 +40,15 @@ class _Scope:
     aliases: ChainMap[Expr, Expr] = field(default_factory=ChainMap)
     """The symbol for an expression whose own symbols cannot be read."""
     computed: ChainMap[Dim, Scalar] = field(default_factory=ChainMap)
-    drafted: list[Dim] = field(default_factory=list)
+    built: list[Dim] = field(default_factory=list)
     """What the latest lowering computed. It may not have used all of it."""
     numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def forget_dropped(self) -> None:
-        for dim in self.drafted:
+        for dim in self.built:
             if self.computed[dim].value.owner.parent is None:
                 del self.computed[dim]
-        self.drafted.clear()
+        self.built.clear()
 
     def nested(self) -> "_Scope":
         tables = self.sources.new_child(), self.aliases.new_child(), self.computed.new_child()
@@ -59,7 +59,7 @@ _current: ContextVar[tuple[_Scope, list[Operation]]] = ContextVar("sizes")
 
 
 def before(op: Operation) -> AbstractContextManager[None]:
-    """For drafting the ops that replace `op`. Sizes go among them, never into a generic's body."""
+    """The context for building the ops that replace `op`. No size goes into a generic's body."""
     assert op.parent is not None
     scope = _scope_of(op.parent)
     scope.forget_dropped()
@@ -67,20 +67,20 @@ def before(op: Operation) -> AbstractContextManager[None]:
 
 
 def inside() -> AbstractContextManager[None]:
-    """For drafting the body of a loop, whose sizes may depend on its counter."""
+    """For building_detached the body of a loop, whose sizes may depend on its counter."""
     return _using(_current.get()[0].nested())
 
 
 @contextmanager
 def _using(scope: _Scope) -> Iterator[None]:
-    with drafting() as made:
+    with building_detached() as made:
         token = _current.set((scope, made))
         try:
             yield
         finally:
             _current.reset(token)
     for new in made:
-        draft(new)
+        add_detached(new)
 
 
 def _scope_of(block: Block) -> _Scope:
@@ -171,9 +171,9 @@ def symbol(compute: Callable[[], Scalar], *, signed: bool = False) -> Expr:
 def index(dim: Dim) -> Scalar:
     scope, made = _current.get()
     if dim not in scope.computed:
-        with drafting(made):
+        with building_detached(made):
             scope.computed[dim] = _compute(scope, dim)
-        scope.drafted.append(dim)
+        scope.built.append(dim)
     return scope.computed[dim]
 
 

@@ -20,7 +20,7 @@ _SOURCE_NAME = Attachment[str]("source_name")
 
 
 def made(op: Operation, dtype: DType, shape: Sequence[Dim]) -> SSAValue:
-    """Drafts an op with one tensor for a result."""
+    """Builds an op with one tensor for a result."""
     value = emit(op)
     set_facts(value, Tensor(dtype, tuple(shape)))
     return value

@@ -17,7 +17,7 @@ from planish.conversion.stablehlo_to_nn.attributes import (
 from planish.dialects import inference, names, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts, walk
-from planish.dialects.op import NnOp, draft, drafting
+from planish.dialects.op import NnOp, add_detached, building_detached
 from planish.dialects.stablehlo import op_class
 from planish.dialects.tensor import Tensor, UnknownRank, is_tensor_type, type_of
 from planish.dialects.xdsl_internals import Attachment, set_type
@@ -85,7 +85,7 @@ def declared(op: Operation, index: int = 0) -> Tensor:
 
 
 def converted(op: Operation, operands: Sequence[SSAValue]) -> list[SSAValue]:
-    """Drafts the nn ops."""
+    """Builds the nn ops."""
     if op.name not in CONVERTERS:
         raise NoForm(NESTED)
     for value in (*op.operands, *op.results):
@@ -143,13 +143,13 @@ def _is_reduced_along_last_axis(value: SSAValue, depth: int = 2) -> bool:
 
 
 def convert_block(block: Block, arguments: Sequence[SSAValue]) -> list[SSAValue]:
-    """Drafts the block's ops, and gives what it returns."""
+    """Builds the block's ops, and gives what it returns."""
     _let_stand(block.args, arguments)
     *ops, end = block.ops
     for op in ops:
         made: list[Operation] = []
         try:
-            with drafting(made):
+            with building_detached(made):
                 results = converted(op, [*map(stand_in, op.operands)])
         except InvalidOp as error:
             raise NoForm(NESTED) from error
@@ -157,7 +157,7 @@ def convert_block(block: Block, arguments: Sequence[SSAValue]) -> list[SSAValue]
             for new in made:
                 names.set_origin(new, names.origin(op))
                 names.set_source(new, names.source(op))
-                draft(new)
+                add_detached(new)
         _let_stand(op.results, results)
     return [*map(stand_in, end.operands)]
 

@@ -22,7 +22,7 @@ from planish.conversion.stablehlo_to_nn.base import CONVERTERS, converted, has_e
 from planish.dialects import locations, names
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import walk
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.stablehlo import StableHloOp, op_class
 from planish.transforms.rewrite.dce import erase_dead
 from planish.transforms.rewrite.passes import Sweep
@@ -122,15 +122,15 @@ def _opened_composite(op: Operation) -> Operation:
 
 def _converts(new: Operation) -> bool:
     """Tries the converter on an op that is not inserted yet, and drops the op if that fails."""
-    with drafting() as made:
+    with building_detached() as made:
         try:
             converted(new, new.operands)
         except InvalidOp:
             new.drop_all_references()
             return False
         finally:
-            for draft in made:
-                draft.drop_all_references()
+            for new in made:
+                new.drop_all_references()
     return True
 
 

@@ -12,7 +12,7 @@ from planish.conversion.stablehlo_to_nn.base import convert_block, kind, stand_i
 from planish.conversion.stablehlo_to_nn.views import is_fixed, number_in
 from planish.dialects.dtypes import Array, DType
 from planish.dialects.evaluation import evaluate
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 
 _ORDER_ALONE = (
     "compare",
@@ -43,7 +43,7 @@ def probe(block: Block, arguments: Sequence[Array]) -> list[Array] | None:
     given = Block(arg_types=block.arg_types).args
     values = dict[SSAValue, Array](zip(given, arguments, strict=True))
     try:
-        with drafting(made):
+        with building_detached(made):
             results = convert_block(block, given)
         taken = {stand_in(x) for op in block.ops for x in op.operands} - set(given)
         if any(_is_threshold(x) for x in taken if x.owner not in made or is_fixed(x)):

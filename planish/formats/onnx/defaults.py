@@ -27,7 +27,7 @@ def default_attributes(op_type: str, opset: int) -> dict[str, pb.AttributeProto]
     return {name: default for name, default in defaults.items() if default.type}
 
 
-def spell_defaults(roots: Iterable[Node], opset: int) -> None:
+def emit_defaults(roots: Iterable[Node], opset: int) -> None:
     """Gives each standard node the attributes that it leaves to their defaults."""
     for node in (node for root in roots for node in root.tree() if not node.domain):
         for name, default in default_attributes(node.op_type, opset).items():

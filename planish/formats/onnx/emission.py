@@ -29,7 +29,7 @@ from planish.formats.onnx.proto.schemas import (
 from planish.formats.onnx.versions import standard_opset
 
 
-def spell_unchecked(op: Operation, opset: int) -> Node:
+def emit_unchecked(op: Operation, opset: int) -> Node:
     """The nodes for `op`. Raises `NoMapping` with the reason if there are none."""
     if (write := writer_for(type(op))) is None:
         raise NoMapping("it has no ONNX form")
@@ -41,9 +41,9 @@ def spell_unchecked(op: Operation, opset: int) -> Node:
         raise NoMapping(str(error)) from None
 
 
-def spell(op: Operation, opset: int) -> Node:
+def emit_node(op: Operation, opset: int) -> Node:
     """The same, checked against ONNX's schemas."""
-    root = spell_unchecked(op, opset)
+    root = emit_unchecked(op, opset)
     if isinstance(op, nn.Opaque):
         _check_unchanged(op, opset)
     elif not isinstance(op, nn.Constant | nn.VendorOp):
@@ -93,7 +93,7 @@ def why_changed(op: Operation, old: int | None, new: int) -> str | None:
 def why_unwritable(op: Operation, opset: int) -> str | None:
     """Why `op` cannot be written at `opset`, if it cannot."""
     try:
-        spell(op, opset)
+        emit_node(op, opset)
     except NoMapping as reason:
         return str(reason)
     return None

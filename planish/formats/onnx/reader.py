@@ -9,7 +9,7 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from planish.dialects import model, nn
 from planish.dialects.literals import WeightsAttr
-from planish.dialects.op import draft
+from planish.dialects.op import add_detached
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import keep_parameters
 from planish.formats.onnx.functions import Functions, imports, key_of, plain_domain
@@ -73,7 +73,7 @@ def _read_input(info: pb.ValueInfoProto, scope: GraphScope) -> model.Port:
 
 
 def read_again(op: nn.Opaque) -> Operation | None:
-    """Drafts the typed op for one that was passed through, if there is one for it now."""
+    """Builds the typed op for one that was passed through, if there is one for it now."""
     if not isinstance(module := op.get_toplevel_object(), ModuleOp) or op.overload:
         return None
     opsets = {plain_domain(domain): version for domain, version in model.opsets(module).items()}
@@ -82,14 +82,14 @@ def read_again(op: nn.Opaque) -> Operation | None:
     scope = GraphScope(Reading(None, Functions.of(module), 1), opsets)
     made = scope.typed(bare_node(op), list(op.inputs))
     for new in made:
-        draft(new)
+        add_detached(new)
     return made[-1] if made else None
 
 
 def read_call(
     call: nn.Opaque, module: ModuleOp, name: str
 ) -> tuple[Sequence[SSAValue] | None, list[Operation]]:
-    """Drafts the ops that a call of a local function stands for, and gives its results and them.
+    """Builds the ops that a call of a local function stands for, and gives its results and them.
 
     The results are None for an op that is no call. Raises `NoMapping` where the call must stay.
     """
@@ -107,7 +107,7 @@ def read_call(
     made = list(scope.block.ops)
     for op in made:
         op.detach()
-        draft(op)
+        add_detached(op)
     for domain, version in sorted(scope.reading.vendor_opsets):
         if opsets.get(domain, version) != version:
             raise NoMapping(f"it uses version {version} of '{domain}', and the model another")

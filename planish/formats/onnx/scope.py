@@ -14,7 +14,7 @@ from planish.dialects import dims, names, nn
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.errors import InvalidOp, PastLimit
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import Tensor, UnknownRank, is_tensor_type, type_of
 from planish.dialects.weights import Weights
 from planish.dialects.xdsl_internals import append_argument
@@ -121,7 +121,7 @@ class GraphScope:
         scope: GraphScope | None = self
         while scope is not None:
             if name in scope.initializers:
-                with drafting():
+                with building_detached():
                     constant = nn.Constant(value=scope.initializers.pop(name))
                 constant.location = self._location(["", name])
                 scope.block.add_op(constant)
@@ -155,7 +155,7 @@ class GraphScope:
             inner.initializers.pop(info.name, None)
             inner.argument(info.name, _argument_type(info, type))
         inner.read_nodes(graph.node)
-        with drafting():
+        with building_detached():
             end = nn.Yield(*(inner.output(info.name) for info in graph.output))
         inner.block.add_op(end)
         end.attributes |= messages.extras(graph, GRAPH_FIELDS, self.reading.source)
@@ -225,7 +225,7 @@ class GraphScope:
         incoming = Incoming(
             node.op_type, opset, list(inputs), attributes, results, self.read_graph, is_used
         )
-        with drafting() as made:
+        with building_detached() as made:
             try:
                 op: NnOp = read(incoming)
                 if is_allowed and not incoming.attributes and len(op.results) >= incoming.results:
@@ -293,7 +293,7 @@ class GraphScope:
         known = self._call_types(node, function, inputs) if function and not self.call else {}
         regions = [self.read_graph(g, None) for a in node.attribute for g in subgraphs(a)]
         source = self.reading.source
-        with drafting() as made:
+        with building_detached() as made:
             read_opaque(node, inputs, regions, known, self.opsets, self.declared, source)
         return made
 

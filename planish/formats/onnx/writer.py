@@ -10,12 +10,12 @@ from xdsl.rewriter import Rewriter
 from planish.dialects import model, names, nn
 from planish.dialects.foreign_constants import arith_weights
 from planish.dialects.inference import walk
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
-from planish.formats.onnx.defaults import spell_defaults
+from planish.formats.onnx.defaults import emit_defaults
 from planish.formats.onnx.descriptions import Descriptions
-from planish.formats.onnx.emission import spell, spell_unchecked, why_unwritable
+from planish.formats.onnx.emission import emit_node, emit_unchecked, why_unwritable
 from planish.formats.onnx.functions import follow_opset
 from planish.formats.onnx.graph_writer import GraphWriter
 from planish.formats.onnx.mappings.base import READERS
@@ -61,8 +61,8 @@ def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
     messages.restore(proto, module.attributes.get(model.EXTRAS))
     for definition in proto.functions:
         follow_opset(definition, opset)
-    nodes = spell_all(function, opset)
-    spell_defaults((node for op, node in nodes.items() if _is_of_known_type(op)), opset)
+    nodes = emit_nodes(function, opset)
+    emit_defaults((node for op, node in nodes.items() if _is_of_known_type(op)), opset)
     writer = GraphWriter(proto.graph, nodes, opset, Descriptions.of(function), value_info)
     writer.write_main(function)
     versions = {"" if d == model.STANDARD_DOMAIN else d: v for d, v in model.opsets(module).items()}
@@ -86,7 +86,7 @@ def _is_of_known_type(op: Operation) -> bool:
 def _adopt_constants(function: FuncOp) -> None:
     for op in list(walk(function)):
         if (weights := arith_weights(op)) is not None:
-            with drafting():
+            with building_detached():
                 constant = nn.Constant(value=weights)
             constant.location = op.location
             Rewriter.replace_op(op, constant)
@@ -104,7 +104,7 @@ def _first_opset_for(function: FuncOp) -> int:
     )
 
 
-def spell_all(function: FuncOp, opset: int, *, checked: bool = True) -> dict[Operation, Node]:
+def emit_nodes(function: FuncOp, opset: int, *, checked: bool = True) -> dict[Operation, Node]:
     """The ONNX nodes for each op, except constants and ops that are merged into a user's node."""
     nodes: dict[Operation, Node] = {}
     needed: set[SSAValue] = set()
@@ -116,7 +116,7 @@ def spell_all(function: FuncOp, opset: int, *, checked: bool = True) -> dict[Ope
             not needed.isdisjoint(op.results) or not any(r.first_use for r in op.results)
         ):
             try:
-                nodes[op] = root = spell(op, opset) if checked else spell_unchecked(op, opset)
+                nodes[op] = root = emit_node(op, opset) if checked else emit_unchecked(op, opset)
                 needed.update(a for n in root.tree() for a in n.inputs if isinstance(a, SSAValue))
             except NoMapping as reason:
                 unsupported.append((op, str(reason)))

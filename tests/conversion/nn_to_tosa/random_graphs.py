@@ -7,7 +7,7 @@ import numpy as np
 from planish.dialects import nn
 from planish.dialects.dtypes import BY_NAME, F32, I8, U8
 from planish.dialects.inference import facts
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.execution.interpreter import Interpreter
 from tests.fuzz.graph import Graph, Unsuited
 
@@ -210,7 +210,7 @@ def in_bytes(seed):
 def _quantize_result(function, values, dtype):
     lowest, highest = min(values.min(), 0), max(values.max(), 0.05)
     scale, end = (highest - lowest) / 255, function.body.block.last_op
-    with drafting() as made:
+    with building_detached() as made:
         zero = nn.constant(dtype.extremes[0] - round(lowest / scale), dtype)
         end.operands = nn.QuantizeLinear(end.operands[0], float(scale), zero).results
     function.body.block.insert_ops_before(made, end)

@@ -5,7 +5,7 @@ import pytest
 
 from planish.dialects import dims, model
 from planish.dialects.errors import InvalidOp
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.execution.interpreter import Interpreter
 from planish.extend import parse_module
 from planish.transforms.toolkit.sizes import shape_value
@@ -22,7 +22,7 @@ TEXT = """func.func @main(
 def computed(*sizes):
     function = model.main_function(parse_module(TEXT, "sizes.mlir"))
     end = model.returned(function)
-    with drafting() as made:
+    with building_detached() as made:
         value = shape_value(list(map(dims.parse, sizes)), end.prev_op.x)
     function.body.block.insert_ops_before(made, end)
     end.operands = [value]

@@ -14,7 +14,7 @@ from planish.transforms.rewrite.passes import Pass, Sweep
 from planish.transforms.rewrite.run import Run
 
 
-class SharpenResultTypes(Sweep):
+class RefineResultTypes(Sweep):
     """A result's type -> the one that its facts spell"""
 
     def candidates(self, root: Operation) -> list[Operation]:
@@ -43,4 +43,4 @@ class InferShapes(Pass):
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         inference.refresh(module)
-        return SharpenResultTypes().run_once(module)
+        return RefineResultTypes().run_once(module)

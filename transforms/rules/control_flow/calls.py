@@ -11,7 +11,7 @@ from xdsl.traits import SymbolTable
 from planish.dialects import dims, locations, names, nn
 from planish.dialects.dims import Expr
 from planish.dialects.inference import walk
-from planish.dialects.op import NnOp, draft
+from planish.dialects.op import NnOp, add_detached
 from planish.dialects.tensor import Tensor, tensor_from_type
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
@@ -52,7 +52,7 @@ class InlineFuncCall(Rule):
         shapes = (tensor_from_type(value.type).shape or () for value in callee.args)
         given = {symbol for shape in shapes for size in shape for symbol in dims.symbols(size)}
         for old in list(callee.body.block.ops)[:-1]:
-            draft(copy := old.clone(values))
+            add_detached(copy := old.clone(values))
             for source, new in zip((old, *walk(old)), (copy, *walk(copy)), strict=True):
                 names.set_origin(new, names.origin(source))
                 names.set_source(new, locations.called_from(source, op))

@@ -10,7 +10,7 @@ from planish.analysis.axes import Axis
 from planish.analysis.constants import is_constant
 from planish.dialects import names, nn
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, draft, drafting
+from planish.dialects.op import NnOp, add_detached, building_detached
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.pruning.selection import Selection, selections
@@ -86,10 +86,10 @@ def _saves_work(selection: Selection, upstream: Upstream) -> bool:
 
 
 def _hoisted(selection: Selection, upstream: Upstream) -> Replace:
-    with drafting() as first:
+    with building_detached() as first:
         shapes = _shapes_from_inputs(upstream)
     for op in first:
-        draft(op)
+        add_detached(op)
 
     def whole(value: SSAValue | None) -> SSAValue | None:
         return value and shapes.get(value, value)

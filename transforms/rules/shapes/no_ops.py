@@ -118,7 +118,8 @@ class RemoveDecidedWhere(Rule):
 class RemoveRepeatedWhere(Rule):
     """where(c, x, where(c, y, z)) -> where(c, x, z), and so for the other side"""
 
-    numerics, roots = EXACT, (nn.Where,)
+    numerics = EXACT
+    roots = (nn.Where,)
 
     def match(self, op: nn.Where) -> Outcome:
         for side in (1, 2):

@@ -10,7 +10,7 @@ from planish.dialects.cache_ports import PAST, PAST_LENGTH, PRESENT, SequencePor
 from planish.dialects.dims import Expr
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.tensor import type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
@@ -106,7 +106,7 @@ def _replace_graph(
         raise refusal(f"the model has a dimension '{PAST_LENGTH}' already; rename it with --dim")
     pasts = _add_inputs(interface, text, layers, past)
     step = DecodingStep(text, past, block.args, {port.value: cached for port, cached in pasts})
-    with drafting() as made:
+    with building_detached() as made:
         for task in tasks:
             step.carry_out(task)
     block.insert_ops_before(made, end)

@@ -8,7 +8,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dims import Expr
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.tensor import UnknownRank
 from planish.transforms import pipelines
 from planish.transforms.decompositions.attention import split_heads, without_heads
@@ -63,7 +63,7 @@ def _count_from_the_end(op: Operation) -> bool:
     count = next((n for n in lengths if start in (size - n, dims.maximum(size - n, 0))), None)
     if count is None or step != 1 or not dims.at_most(size, end):
         return False
-    with drafting() as made:
+    with building_detached() as made:
         starts = shape_value([-count], *function_inputs(op.x))
         nn.Slice(op.x, starts, [TO_THE_END], [axis])
     Rewriter.replace_op(op, made)
@@ -72,7 +72,7 @@ def _count_from_the_end(op: Operation) -> bool:
 
 def _spell_out(op: nn.Attention) -> None:
     """Rewrites the op so that its heads are apart, and all that it hides is in its mask."""
-    with drafting() as made:
+    with building_detached() as made:
         by_head = (split_heads(x, op.kv_num_heads) for x in (op.key, op.value))
         mask = mask_with_window(op) if has_window(op) else op.mask
         fields = {**WITHOUT_WINDOW, "q_num_heads": None, "kv_num_heads": None}

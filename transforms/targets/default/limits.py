@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, F16, F32
 from planish.dialects.op import NnOp
-from planish.formats.onnx.emission import spell_unchecked
+from planish.formats.onnx.emission import emit_unchecked
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.proto.node import NoMapping
 from planish.transforms.legalize.illegal_ops import written_ops
@@ -52,7 +52,7 @@ class KeptLimits:
         row = ROW_OF.get(type(op))  # most ops are of no concern, and spelling takes time
         if concerned := [p for p in self._profiles if row is None or p.mentions(row.op_type)]:
             with suppress(NoMapping):
-                root = spell_unchecked(op, opset)
+                root = emit_unchecked(op, opset)
                 yield from ((p, why) for p in concerned for why in p.violations(op, root, opset))
 
 

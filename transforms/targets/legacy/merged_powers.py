@@ -45,25 +45,29 @@ def _steps(op: AttributedPower) -> dict[str, float]:
 class MergeScaleThenShift(MergeTwoPowers):
     """(a * x) + b -> one layer"""
 
-    earlier, later = ("scale",), ("shift",)
+    earlier = ("scale",)
+    later = ("shift",)
 
 
 class MergeScaleThenPower(MergeTwoPowers):
     """(a * x) ^ c -> one layer"""
 
-    earlier, later = ("scale",), ("power",)
+    earlier = ("scale",)
+    later = ("power",)
 
 
 class MergeShiftThenPower(MergeTwoPowers):
     """(x + b) ^ c -> one layer"""
 
-    earlier, later = ("shift",), ("power",)
+    earlier = ("shift",)
+    later = ("power",)
 
 
 class MergeScaleAndShiftThenPower(MergeTwoPowers):
     """(a * x + b) ^ c -> one layer"""
 
-    earlier, later = ("scale", "shift"), ("power",)
+    earlier = ("scale", "shift")
+    later = ("power",)
 
 
 class MergePowers(TargetPass):

@@ -133,14 +133,14 @@ class OpsetRange(Constraint):
 
     def _nodes_at(self, module: ModuleOp, opset: int, best: int) -> float:
         """The count is infinite if an op cannot be written at `opset`, or works only at `best`."""
-        from planish.formats.onnx.emission import spell
+        from planish.formats.onnx.emission import emit_node
         from planish.formats.onnx.proto.node import NoMapping
 
         count = 0
         for op in walk(module):
             if isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield):
                 try:
-                    count += len(list(spell(op, opset).tree()))
+                    count += len(list(emit_node(op, opset).tree()))
                 except NoMapping:
                     return math.inf
                 if self.is_lost(op, best, opset):

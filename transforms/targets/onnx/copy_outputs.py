@@ -13,7 +13,7 @@ from planish.dialects.attributes import OptionalType
 from planish.dialects.dtypes import I64
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import UnknownRank, is_tensor_type
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
@@ -103,7 +103,7 @@ def _copy(value: SSAValue, target: Target) -> list[Operation] | None:
             cause = f"there is no Identity for it before opset {since}"
             raise PlanishError(f"{_passing_on(value)}, but {cause}")
     for copy in (nn.Identity, *_COPIES):
-        with drafting() as made:
+        with building_detached() as made:
             try:
                 is_accepted = target.check(copy(value)) is None
             except (InvalidOp, UnknownRank):

@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from planish.dialects import model, names, nn
-from planish.dialects.op import draft
+from planish.dialects.op import add_detached
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 
@@ -15,7 +15,8 @@ _TYPED_LATER = {"AffineGrid", "DFT", "GridSample", "NonMaxSuppression", "RoiAlig
 class ConvertVersion(Decomposition):
     """An op of one opset -> the ops that mean the same at another"""
 
-    numerics, roots = EXACT, (nn.Opaque,)
+    numerics = EXACT
+    roots = (nn.Opaque,)
 
     def decompose(self, op: nn.Opaque) -> Outcome:
         if (opset := self.target.opset) is None:
@@ -49,7 +50,8 @@ class ExpandDefinition(ConvertVersion):
 class TypeVendorOp(Decomposition):
     """A vendor's op that is passed through, as in older text -> its typed op"""
 
-    numerics, roots = EXACT, (nn.Opaque,)
+    numerics = EXACT
+    roots = (nn.Opaque,)
 
     def decompose(self, op: nn.Opaque) -> Outcome:
         if op.version is not None or op.regions:
@@ -63,7 +65,8 @@ class TypeVendorOp(Decomposition):
 class TypeStandardOp(Decomposition):
     """A standard op that is passed through, as in older text -> its typed op"""
 
-    numerics, roots = EXACT, (nn.Opaque,)
+    numerics = EXACT
+    roots = (nn.Opaque,)
 
     def decompose(self, op: nn.Opaque) -> Outcome:
         if op.version is None or op.regions or op.op_type not in _TYPED_LATER:
@@ -80,7 +83,7 @@ def _inlined(module: ModuleOp, op: nn.Opaque) -> Replace:
     for inner in list(function.body.block.ops)[:-1]:
         copy = inner.clone(copies)
         copy.location = names.location([])
-        draft(copy)
+        add_detached(copy)
     results = (result for result in op.results if result.index not in op.omitted_results)
     pairs = zip(results, model.outputs(function), strict=True)
     return Replace({result: copies[port.value] for result, port in pairs})

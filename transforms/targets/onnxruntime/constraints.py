@@ -11,7 +11,7 @@ from planish.dialects import dims, names, nn
 from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts, walk
-from planish.dialects.op import NnOp, draft, drafting
+from planish.dialects.op import NnOp, add_detached, building_detached
 from planish.transforms.rewrite.legality import Constraint, Illegal, unsupported
 from planish.transforms.rewrite.target import Target
 from planish.transforms.targets.onnxruntime.attention import (
@@ -108,10 +108,10 @@ class ReadableAttention(Constraint):
     def adapted(self, fused: NnOp, target: Target) -> NnOp:
         if not isinstance(fused, nn.Attention):
             return fused
-        with drafting() as made:
+        with building_detached() as made:
             adapted = with_readable_mask(fused)
         for op in made:
-            draft(op)
+            add_detached(op)
         # Another device needs the form only if it has the ops for it.
         is_wanted = target.find(KeepsRunning) or not any(map(target.check_new, made))
         return adapted if is_wanted else fused

@@ -39,7 +39,8 @@ def _meets_another_rank(value: SSAValue) -> bool:
 class TransposeInFp32(Rule):
     """transpose(x) @ y in 16 bits -> cast(transpose(cast(x))) @ y"""
 
-    numerics, roots = EXACT, (nn.Transpose,)
+    numerics = EXACT
+    roots = (nn.Transpose,)
     rewrites_pinned = True
 
     def match(self, op: nn.Transpose) -> Outcome:
@@ -55,7 +56,8 @@ class TransposeInFp32(Rule):
 class CastBeforeTranspose(Rule):
     """cast(transpose(x)) @ y -> transpose(cast(x)) @ y"""
 
-    numerics, roots = EXACT, (nn.Cast,)
+    numerics = EXACT
+    roots = (nn.Cast,)
     rewrites_pinned = True
 
     def match(self, op: nn.Cast) -> Outcome:
@@ -70,7 +72,8 @@ class CastBeforeTranspose(Rule):
 class CopyWeightsIntoRegion(Rule):
     """x @ dequantize(w) in a region -> x @ dequantize(transpose(w)), which moves no axis"""
 
-    numerics, roots = EXACT, (nn.DequantizeLinear,)
+    numerics = EXACT
+    roots = (nn.DequantizeLinear,)
     rewrites_pinned = True
 
     def match(self, op: nn.DequantizeLinear) -> Outcome:

@@ -11,7 +11,7 @@ from pathlib import Path
 from planish.dialects.dtypes import BOOL, F16, F32, I32, I64, UNKNOWN, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.formats.onnx.emission import argument_dtype, spell
+from planish.formats.onnx.emission import argument_dtype, emit_node
 from planish.formats.onnx.proto.bindings import schema
 from planish.formats.onnx.proto.node import NoMapping
 from planish.formats.onnx.proto.schemas import element_name
@@ -34,7 +34,7 @@ def why_no_kernel(op: NnOp, opset: int) -> str | None:
     if opset > NEWEST_OPSET:
         return f"ONNX Runtime loads opsets up to {NEWEST_OPSET}"
     try:
-        root = spell(op, opset)
+        root = emit_node(op, opset)
     except NoMapping:
         return None
     for node in (node for node in root.tree() if not node.domain):

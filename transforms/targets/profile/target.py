@@ -14,7 +14,7 @@ from planish.dialects.dtypes import BF16, F16, F32, F64, I32, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
-from planish.formats.onnx.emission import node_type, spell
+from planish.formats.onnx.emission import emit_node, node_type
 from planish.formats.onnx.proto.bindings import newest_opset
 from planish.formats.onnx.proto.node import NoMapping
 from planish.formats.onnx.versions import DEFAULT_OPSET
@@ -78,7 +78,7 @@ class WithinProfile(Constraint):
             return
         opset = target.opset or DEFAULT_OPSET
         try:
-            root = spell(op, opset)
+            root = emit_node(op, opset)
         except NoMapping:  # `InOpset` reports that
             return
         yield from self.limits.violations(op, root, opset)

@@ -1,7 +1,8 @@
 """Chooses the order in which an op's tensors lie in memory.
 
 Convolutions and pools take their channels last. An op that leads to one takes that order too, and
-any other op works on its largest operand as it lies. So no transpose is left between two layers.
+any other op keeps the physical layout of its largest operand. So no transpose is left between two
+layers.
 """
 
 import math

@@ -13,7 +13,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import dtype_of, make, offse
 from planish.dialects import model
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts, set_facts, walk
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 
 
 def functions(module: ModuleOp) -> Iterator[FuncOp]:
@@ -35,14 +35,14 @@ def flip_unsigned(module: ModuleOp) -> None:
         block, end = function.body.block, model.returned(function)
         for argument in (x for x in block.args if offset(facts(x).dtype) and x.first_use):
             uses = list(argument.uses)
-            with drafting() as made:
+            with building_detached() as made:
                 held = _flipped(argument, input_unsigned=True)
             block.insert_ops_before(made, block.first_op or end)
             for use in uses:
                 use.operation.operands[use.index] = held
         for index, value in enumerate(end.operands):
             if offset(facts(value).dtype):
-                with drafting() as made:
+                with building_detached() as made:
                     end.operands[index] = _flipped(value, output_unsigned=True)
                 block.insert_ops_before(made, end)
 
@@ -53,7 +53,7 @@ def copy_outputs(module: ModuleOp) -> None:
         for index, value in enumerate(end.operands):
             is_computed = isinstance(value.owner, Operation) and value.owner.operands
             if end.parent and (not is_computed or value in end.operands[:index]):
-                with drafting() as made:
+                with building_detached() as made:
                     copy = make("identity", [value], dtype_of(value), shape_of(value))
                 end.parent.insert_ops_before(made, end)
                 end.operands[index] = copy

@@ -23,7 +23,7 @@ from planish.conversion.lowering.tensors import LONGEST_LIST, elements_attribute
 from planish.dialects import tosa
 from planish.dialects.dtypes import BOOL, F16, F32, I8, I16, I32, I64, U8, U16, Array, DType
 from planish.dialects.inference import facts, set_facts
-from planish.dialects.op import draft
+from planish.dialects.op import add_detached
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import InMemory, Weights, derive
 from planish.dialects.xdsl_internals import Attachment
@@ -70,7 +70,7 @@ def make(
         result_types=[plain_type(dtype, shape)],
         properties={key: _attribute(value) for key, value in properties.items()},
     )
-    draft(op)
+    add_detached(op)
     set_facts(op.results[0], Tensor(dtype, tuple(shape)))
     return op.results[0]
 
@@ -90,7 +90,7 @@ def shape_operand(sizes: Sequence[int]) -> SSAValue:
     op = tosa.OPS["const_shape"].create(
         result_types=[tosa.ShapeType(len(sizes))], properties={"values": values}
     )
-    draft(op)
+    add_detached(op)
     return op.results[0]
 
 

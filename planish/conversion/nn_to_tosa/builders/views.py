@@ -1,7 +1,7 @@
 """Reshapes and transposes, as strided views of an earlier tensor.
 
 Each view is also built from TOSA ops, for a user that needs its elements in order. Other users
-work on the earlier tensor as it lies, so the ops of most views end up unused.
+work on the earlier tensor in its physical layout, so the ops of most views end up unused.
 """
 
 import math

@@ -11,7 +11,7 @@ from planish.dialects import model, nn
 from planish.dialects.dtypes import I8
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.literals import WeightsAttr
-from planish.dialects.op import drafting
+from planish.dialects.op import building_detached
 from planish.dialects.tensor import type_of
 from planish.dialects.weights import derive
 from planish.dialects.xdsl_internals import set_type
@@ -58,7 +58,7 @@ def _convert_input(port: model.Port) -> bool:
     set_facts(port.value, known := facts(port.value).with_dtype(I8))
     set_type(port.value, type_of(known))
     for op, grid in grids.items():
-        with drafting() as made:
+        with building_detached() as made:
             levels = Levels(port.value, np.asarray(own.scale), 255, own.zero).rescaled(*grid)
         assert op.parent is not None
         op.parent.insert_ops_before(made, op)
@@ -74,7 +74,7 @@ def _convert_output(port: model.Port, function: FuncOp) -> bool:
         port,
         grid := _signed(ByteQuantization(float(levels.scale), levels.zero, tensor(levels.x).dtype)),
     )
-    with drafting() as made:
+    with building_detached() as made:
         port.value = SSAValue.get(levels.rescaled(*grid))
     function.body.block.insert_ops_before(made, model.returned(function))
     return True

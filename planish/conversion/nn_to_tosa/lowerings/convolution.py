@@ -131,7 +131,8 @@ class TosaConv(_ConvolutionLowering):
 
 
 class TosaConvTranspose(_ConvolutionLowering):
-    roots, most_axes = (nn.ConvTranspose, IntegerConvTranspose), 2
+    roots = (nn.ConvTranspose, IntegerConvTranspose)
+    most_axes = 2
 
     @classmethod
     def why_unsupported(cls, op: Any) -> str | None:

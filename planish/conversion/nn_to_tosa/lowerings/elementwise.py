@@ -96,14 +96,16 @@ def _shifted(op: nn.BitShift, x: SSAValue, count: SSAValue) -> SSAValue:
 
 
 class TosaMultiply(TosaLowering):
-    dtypes, roots = _NUMBERS, (nn.Multiply,)
+    dtypes = _NUMBERS
+    roots = (nn.Multiply,)
 
     def lower(self, op: nn.Multiply) -> SSAValue:
         return multiply(op.lhs, op.rhs)
 
 
 class TosaNegate(TosaLowering):
-    dtypes, roots = _NUMBERS | {I8, I16}, (nn.Negate,)
+    dtypes = _NUMBERS | {I8, I16}
+    roots = (nn.Negate,)
 
     def lower(self, op: nn.Negate) -> SSAValue:
         return negate(op.x) if dtype_of(op.x).is_float else _wrapping_negation(op.x)
@@ -114,7 +116,8 @@ def _wrapping_negation(x: SSAValue) -> SSAValue:
 
 
 class TosaDivide(TosaLowering):
-    dtypes, roots = _NUMBERS, (nn.Divide,)
+    dtypes = _NUMBERS
+    roots = (nn.Divide,)
 
     def lower(self, op: nn.Divide) -> SSAValue:
         if (dtype := dtype_of(op.result)) is I32:
@@ -142,7 +145,8 @@ def _remainder(a: SSAValue, quotient: SSAValue, b: SSAValue) -> SSAValue:
 
 
 class TosaRemainder(TosaLowering):
-    dtypes, roots = {I32}, (nn.Fmod, nn.FloorMod)
+    dtypes = frozenset({I32})
+    roots = (nn.Fmod, nn.FloorMod)
 
     def lower(self, op: nn.Fmod | nn.FloorMod) -> SSAValue:
         rest = apply("sub", op.lhs, multiply(apply("intdiv", op.lhs, op.rhs), op.rhs))
@@ -155,7 +159,8 @@ class TosaRemainder(TosaLowering):
 
 
 class TosaRoot(TosaLowering):
-    dtypes, roots = FLOATS, (nn.Reciprocal, nn.Sqrt)
+    dtypes = FLOATS
+    roots = (nn.Reciprocal, nn.Sqrt)
 
     def lower(self, op: nn.Reciprocal | nn.Sqrt) -> SSAValue:
         x = cast(op.x, F32)
@@ -165,7 +170,8 @@ class TosaRoot(TosaLowering):
 class TosaPower(TosaLowering):
     """TOSA's own power is defined only for a positive base, and for finite operands."""
 
-    dtypes, roots = FLOATS, (nn.Power,)
+    dtypes = FLOATS
+    roots = (nn.Power,)
 
     @classmethod
     def why_unsupported(cls, op: nn.Power) -> str | None:
@@ -209,7 +215,8 @@ def _is_whole(x: SSAValue) -> SSAValue:
 class TosaExpm1(TosaLowering):
     """The shared decomposition needs a tanh that is accurate near 0, which TOSA's need not be."""
 
-    dtypes, roots = FLOATS, (nn.Expm1,)
+    dtypes = FLOATS
+    roots = (nn.Expm1,)
 
     def lower(self, op: nn.Expm1) -> SSAValue:
         x = cast(op.x, F32)
@@ -221,7 +228,8 @@ class TosaExpm1(TosaLowering):
 class TosaSoftplus(TosaLowering):
     """The shared decomposition loses a tiny result in the sum with 1. This makes up for that."""
 
-    dtypes, roots = FLOATS, (nn.Softplus,)
+    dtypes = FLOATS
+    roots = (nn.Softplus,)
 
     def lower(self, op: nn.Softplus) -> SSAValue:
         x = cast(op.x, F32)
@@ -232,7 +240,8 @@ class TosaSoftplus(TosaLowering):
 
 
 class TosaRound(TosaLowering):
-    dtypes, roots = FLOATS, (nn.Round,)
+    dtypes = FLOATS
+    roots = (nn.Round,)
 
     def lower(self, op: nn.Round) -> SSAValue:
         return cast(_rounded(cast(op.x, F32)), dtype_of(op.x))
@@ -246,7 +255,8 @@ def _rounded(x: SSAValue) -> SSAValue:
 
 
 class TosaClamp(TosaLowering):
-    dtypes, roots = FLOATS | BYTES, (nn.Relu, nn.Clip)
+    dtypes = FLOATS | BYTES
+    roots = (nn.Relu, nn.Clip)
 
     @classmethod
     def why_unsupported(cls, op: nn.Relu | nn.Clip) -> str | None:

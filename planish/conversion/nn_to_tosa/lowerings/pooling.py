@@ -63,7 +63,8 @@ class _PoolLowering(TosaLowering):
 
 
 class TosaMaxPool(_PoolLowering):
-    dtypes, roots = FLOATS | BYTES, (nn.MaxPool,)
+    dtypes = FLOATS | BYTES
+    roots = (nn.MaxPool,)
 
     def lower(self, op: nn.MaxPool) -> SSAValue:
         if _is_native(window.fitted(op)):
@@ -72,7 +73,8 @@ class TosaMaxPool(_PoolLowering):
 
 
 class TosaAveragePool(_PoolLowering):
-    dtypes, roots = FLOATS, (nn.AveragePool,)
+    dtypes = FLOATS
+    roots = (nn.AveragePool,)
 
     def lower(self, op: nn.AveragePool) -> SSAValue:
         dtype, counts = dtype_of(op.x), op.counts(shape_of(op.x), op.count_include_pad)

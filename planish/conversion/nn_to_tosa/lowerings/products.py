@@ -86,7 +86,8 @@ def _layer(
 
 
 class TosaMatMul(TosaLowering):
-    dtypes, roots = FLOATS | {I32}, (nn.MatMul,)
+    dtypes = FLOATS | {I32}
+    roots = (nn.MatMul,)
 
     @classmethod
     def why_unsupported(cls, op: nn.MatMul) -> str | None:
@@ -107,7 +108,8 @@ class TosaMatMul(TosaLowering):
 
 
 class TosaIntegerMatMul(TosaLowering):
-    dtypes, roots = BYTES, (nn.MatMulInteger,)
+    dtypes = BYTES
+    roots = (nn.MatMulInteger,)
 
     @classmethod
     def why_unsupported(cls, op: nn.MatMulInteger) -> str | None:

@@ -15,7 +15,8 @@ from planish.dialects.inference import facts
 
 
 class TosaQuantize(TosaLowering):
-    dtypes, roots = FLOATS, (nn.QuantizeLinear,)
+    dtypes = FLOATS
+    roots = (nn.QuantizeLinear,)
 
     @classmethod
     def why_unsupported(cls, op: nn.QuantizeLinear) -> str | None:
@@ -32,7 +33,8 @@ class TosaQuantize(TosaLowering):
 
 
 class TosaDequantize(TosaLowering):
-    dtypes, roots = BYTES, (nn.DequantizeLinear,)
+    dtypes = BYTES
+    roots = (nn.DequantizeLinear,)
 
     @classmethod
     def why_unsupported(cls, op: nn.DequantizeLinear) -> str | None:

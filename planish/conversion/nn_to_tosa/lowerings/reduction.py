@@ -47,7 +47,8 @@ class TosaSum(_ReductionLowering):
 
 
 class TosaProduct(_ReductionLowering):
-    dtypes, roots = FLOATS, (nn.ReduceProd,)
+    dtypes = FLOATS
+    roots = (nn.ReduceProd,)
 
     def reduced(self, op: nn.Reduction, axes: tuple[int, ...]) -> SSAValue:
         return reduce("reduce_product", _widened(op.x), axes)

@@ -18,7 +18,8 @@ from planish.dialects.tosa import ResizeModeAttr
 
 
 class TosaResize(TosaLowering):
-    dtypes, roots = FLOATS | BYTES, (nn.Resize,)
+    dtypes = FLOATS | BYTES
+    roots = (nn.Resize,)
 
     @classmethod
     def why_unsupported(cls, op: nn.Resize) -> str | None:

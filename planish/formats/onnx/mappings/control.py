@@ -36,7 +36,7 @@ def read_loop(node: Incoming) -> NnOp:
     initial = [node.input(index) for index in range(2, len(node.inputs))]
     counters = [_counter(body.input[0], I64), _counter(body.input[1], BOOL)]
     region = _read_body(node, body, counters, initial, [])
-    return _sharpened(nn.Loop(*node.inputs, results=len(body.output) - 1, regions=[region]))
+    return _refined(nn.Loop(*node.inputs, results=len(body.output) - 1, regions=[region]))
 
 
 def _counter(info: pb.ValueInfoProto, dtype: DType) -> Attribute:
@@ -62,7 +62,7 @@ def read_scan(node: Incoming) -> NnOp:
     axes = fields.get("scan_input_axes") or [0] * len(values)
     slices = [type_of(nn.slice_of(facts(v), a)) for v, a in zip(values[count:], axes, strict=False)]
     region = _read_body(node, body, [], values[:count], slices)
-    return _sharpened(nn.Scan(*values, results=len(body.output), regions=[region], **fields))
+    return _refined(nn.Scan(*values, results=len(body.output), regions=[region], **fields))
 
 
 @writes(nn.Scan)
@@ -104,7 +104,7 @@ def _carried_type(initial: SSAValue, tensor: Tensor) -> Attribute:
     return nn.retyped(initial.type, lambda element: element.with_shape(None))
 
 
-def _sharpened(loop: NnOp) -> NnOp:
+def _refined(loop: NnOp) -> NnOp:
     """Passes what the loop's inference found about its arguments on through its body."""
     inference.refresh(loop)
     inference.infer(loop)

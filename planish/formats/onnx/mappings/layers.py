@@ -5,7 +5,7 @@ from typing import Any
 
 from planish.dialects import nn
 from planish.dialects.inference import facts
-from planish.dialects.op import NnOp, drafting
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import unknown_shape
 from planish.formats.onnx.mappings.base import reads, writes
 from planish.formats.onnx.mappings.regular import ROW_OF
@@ -19,7 +19,7 @@ def read_pool(node: Incoming) -> NnOp:
     row = _POOLS[node.op_type]
     if node.opset >= 22 or not node.attributes.get("ceil_mode"):
         return row.read(node)
-    with drafting():
+    with building_detached():
         op = row.read(replace(node, attributes=dict(node.attributes)))
     assert isinstance(op, nn.Pool)
     any_size = op.window_axes(unknown_shape(len(op.kernel)), op.kernel)

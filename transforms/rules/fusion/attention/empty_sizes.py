@@ -24,7 +24,8 @@ class AllowZeroAtAttention(Rule):
     """reshape whose sizes are 0 only where attention is empty -> the same with allowzero"""
 
     # It serves only the fusion, so it is off wherever that is.
-    numerics, roots = ROUNDING, (nn.Reshape,)
+    numerics = ROUNDING
+    roots = (nn.Reshape,)
 
     def match(self, op: nn.Reshape) -> Outcome:
         target = facts(op.shape).contents or ()

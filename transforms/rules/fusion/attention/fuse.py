@@ -42,7 +42,8 @@ class _Masking:
 class FuseAttention(Rule):
     """softmax(q @ k^T * scale + mask) @ v -> attention(q, k, v, mask)"""
 
-    numerics, roots = ROUNDING, (nn.BatchedProduct,)
+    numerics = ROUNDING
+    roots = (nn.BatchedProduct,)
     fuses = nn.Attention
 
     def match(self, op: nn.BatchedProduct) -> Outcome:

@@ -90,7 +90,8 @@ def _unrepeated(value: SSAValue) -> SSAValue | None:
 class AbsorbHeadSplits(Rule):
     """attention between transposes of [batch, sequence, heads, size] -> attention of rank 3"""
 
-    numerics, roots = EXACT, (nn.Transpose,)
+    numerics = EXACT
+    roots = (nn.Transpose,)
 
     def match(self, op: nn.Transpose) -> Outcome:
         *between, output = reshape_sources(op.x)

@@ -53,7 +53,8 @@ def _halved(first: SSAValue, second: SSAValue) -> SSAValue | None:
 class FuseRotatedHalf(Rule):
     """x * cos + concat(-second half, first half) * sin -> rotary_embedding(x, cos, sin)"""
 
-    numerics, fuses = ROUNDING, nn.RotaryEmbedding
+    numerics = ROUNDING
+    fuses = nn.RotaryEmbedding
     formula = "x * cos + concat(-second half, first half) * sin"
     _turned = nn.Concat.of(nn.Negate.of(_SECOND).alone(), _FIRST).as_op("turned").alone()
     pattern = nn.Add.of(_times(_turned, _SIN), _times(x, _COS))
@@ -78,7 +79,8 @@ class FuseRotatedHalf(Rule):
 class FuseRotatedNeighbours(Rule):
     """x * cos + (-x[1], x[0], -x[3], x[2] ...) * sin -> rotary_embedding, interleaved"""
 
-    numerics, fuses = ROUNDING, nn.RotaryEmbedding
+    numerics = ROUNDING
+    fuses = nn.RotaryEmbedding
     formula = "x * cos + (-x[1], x[0], -x[3], x[2] ...) * sin"
     _stacked = nn.Concat.of(
         nn.Reshaping.of(nn.Negate.of(_SECOND).alone(), ...), nn.Reshaping.of(_FIRST, ...)
@@ -113,7 +115,8 @@ class FuseRotatedNeighbours(Rule):
 class FuseRotatedPair(Rule):
     """concat(a * cos - b * sin, b * cos + a * sin) of the halves of x -> rotary_embedding"""
 
-    numerics, fuses = ROUNDING, nn.RotaryEmbedding
+    numerics = ROUNDING
+    fuses = nn.RotaryEmbedding
     formula = "concat(a * cos - b * sin, b * cos + a * sin) of the halves of x"
     pattern = nn.Concat.of(
         nn.Subtract.of(_times(_FIRST, _COS), _times(_SECOND, _SIN)).alone(),

@@ -77,7 +77,8 @@ def _counted(mask: Value, queries: Value, keys: Value) -> Value:
 class MicrosoftAttentionToAttention(Attending):
     """microsoft_attention(x, w, b) -> attention(split(x @ w + b))"""
 
-    numerics, roots = ROUNDING, (nn.MicrosoftAttention,)
+    numerics = ROUNDING
+    roots = (nn.MicrosoftAttention,)
 
     def decompose(self, op: nn.MicrosoftAttention) -> Outcome:
         projected = with_bias(nn.MatMul(op.x, op.weight), op.bias)
@@ -94,7 +95,8 @@ class MicrosoftAttentionToAttention(Attending):
 class MultiHeadAttentionToAttention(Attending):
     """multi_head_attention(q, k, v, bias) -> attention(q + bias, k + bias, v + bias)"""
 
-    numerics, roots = ROUNDING, (nn.MultiHeadAttention,)
+    numerics = ROUNDING
+    roots = (nn.MultiHeadAttention,)
 
     def decompose(self, op: nn.MultiHeadAttention) -> Outcome:
         def heads(x: Value, index: int) -> Value:
@@ -114,7 +116,8 @@ class MultiHeadAttentionToAttention(Attending):
 class MicrosoftRotaryToRotary(Decomposition):
     """microsoft_rotary_embedding(x, first) -> rotary_embedding(x, first + range(sequence))"""
 
-    numerics, roots = ROUNDING, (nn.MicrosoftRotaryEmbedding,)
+    numerics = ROUNDING
+    roots = (nn.MicrosoftRotaryEmbedding,)
 
     def decompose(self, op: nn.MicrosoftRotaryEmbedding) -> Outcome:
         x, places = tensor(op.x), op.positions

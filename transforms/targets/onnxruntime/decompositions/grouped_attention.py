@@ -25,7 +25,8 @@ from planish.transforms.toolkit.sizes import shape_value
 class GroupQueryAttentionToAttention(Attending):
     """group_query_attention(q, k, v) -> attention(rotary(q), cache(rotary(k)), cache(v), mask)"""
 
-    numerics, roots = ROUNDING, (nn.GroupQueryAttention,)
+    numerics = ROUNDING
+    roots = (nn.GroupQueryAttention,)
 
     def decompose(self, op: nn.GroupQueryAttention) -> Outcome:
         count, total = length(op.query, 1), reshaped(cast(op.total_length, I64), ())

@@ -24,7 +24,8 @@ def with_bias(x: Value, bias: Value | None) -> Value:
 class MicrosoftGeluToGelu(Decomposition):
     """bias_gelu(x, bias) -> gelu(x + bias), and likewise the plain and the fast one"""
 
-    numerics, roots = ROUNDING, (nn.MicrosoftGelu, nn.BiasGelu, nn.FastGelu)
+    numerics = ROUNDING
+    roots = (nn.MicrosoftGelu, nn.BiasGelu, nn.FastGelu)
 
     def decompose(self, op: nn.MicrosoftGelu | nn.BiasGelu | nn.FastGelu) -> Outcome:
         x = op.x if isinstance(op, nn.MicrosoftGelu) else with_bias(op.x, op.bias)
@@ -34,7 +35,8 @@ class MicrosoftGeluToGelu(Decomposition):
 class QuickGeluToSwish(Decomposition):
     """quick_gelu(x) -> swish(x)"""
 
-    numerics, roots = ROUNDING, (nn.QuickGelu,)
+    numerics = ROUNDING
+    roots = (nn.QuickGelu,)
 
     def decompose(self, op: nn.QuickGelu) -> Outcome:
         return nn.Swish(op.x, alpha=op.alpha)
@@ -53,7 +55,8 @@ def _rms_norm(x: Value, scale: SSAValue, axis: int, epsilon: float) -> tuple[Val
 class SimplifiedLayerNormToRmsNorm(Decomposition):
     """simplified_layer_norm(x) -> rms_norm(x)"""
 
-    numerics, roots = ROUNDING, (nn.SimplifiedLayerNormalization,)
+    numerics = ROUNDING
+    roots = (nn.SimplifiedLayerNormalization,)
 
     def decompose(self, op: nn.SimplifiedLayerNormalization) -> Outcome:
         return _rms_norm(op.x, op.scale, op.axis, op.epsilon)
@@ -62,7 +65,8 @@ class SimplifiedLayerNormToRmsNorm(Decomposition):
 class SkipLayerNormToSum(Decomposition):
     """skip_layer_norm(x, skip, bias) -> layer_norm(x + bias + skip)"""
 
-    numerics, roots = ROUNDING, (nn.SkipLayerNormalization,)
+    numerics = ROUNDING
+    roots = (nn.SkipLayerNormalization,)
 
     def decompose(self, op: nn.SkipLayerNormalization) -> Outcome:
         total = nn.Add(with_bias(op.x, op.bias), op.skip)
@@ -77,7 +81,8 @@ class SkipLayerNormToSum(Decomposition):
 class SkipSimplifiedLayerNormToSum(Decomposition):
     """skip_simplified_layer_norm(x, skip, bias) -> rms_norm(x + bias + skip)"""
 
-    numerics, roots = ROUNDING, (nn.SkipSimplifiedLayerNormalization,)
+    numerics = ROUNDING
+    roots = (nn.SkipSimplifiedLayerNormalization,)
 
     def decompose(self, op: nn.SkipSimplifiedLayerNormalization) -> Outcome:
         total = nn.Add(with_bias(op.x, op.bias), op.skip)
@@ -88,7 +93,8 @@ class SkipSimplifiedLayerNormToSum(Decomposition):
 class EmbedLayerNormToGathers(Decomposition):
     """embed_layer_norm(tokens) -> layer_norm(words[tokens] + positions[...] + segments[...])"""
 
-    numerics, roots = ROUNDING, (nn.EmbedLayerNormalization,)
+    numerics = ROUNDING
+    roots = (nn.EmbedLayerNormalization,)
 
     def decompose(self, op: nn.EmbedLayerNormalization) -> Outcome:
         places = positions(op.tokens, 1) if op.positions is None else op.positions
@@ -107,7 +113,8 @@ class EmbedLayerNormToGathers(Decomposition):
 class FusedMatmulToMatmul(Decomposition):
     """fused_matmul(a, b) -> transpose(a) * alpha @ transpose(b)"""
 
-    numerics, roots = ROUNDING, (nn.FusedMatMul,)
+    numerics = ROUNDING
+    roots = (nn.FusedMatMul,)
 
     def decompose(self, op: nn.FusedMatMul) -> Outcome:
         orders = op.permutations(tensor(op.lhs).rank, tensor(op.rhs).rank)
@@ -123,7 +130,8 @@ class FusedMatmulToMatmul(Decomposition):
 class FusedGemmToGemm(Decomposition):
     """fused_gemm(a, b, c) -> activation(gemm(a, b, c))"""
 
-    numerics, roots = ROUNDING, (nn.FusedGemm,)
+    numerics = ROUNDING
+    roots = (nn.FusedGemm,)
 
     def decompose(self, op: nn.FusedGemm) -> Outcome:
         product = nn.Gemm(*op.inputs, **{name: getattr(op, name) for name in nn.Gemm.fields})
@@ -133,7 +141,8 @@ class FusedGemmToGemm(Decomposition):
 class FusedConvToConv(Decomposition):
     """fused_conv(x, w, b, residual) -> activation(conv(x, w, b) + residual)"""
 
-    numerics, roots = ROUNDING, (nn.FusedConv,)
+    numerics = ROUNDING
+    roots = (nn.FusedConv,)
 
     def decompose(self, op: nn.FusedConv) -> Outcome:
         conv = nn.Conv(*op.inputs[:3], **{name: getattr(op, name) for name in nn.Conv.fields})

@@ -87,7 +87,8 @@ class MatmulNbitsToDequantize(Unpacking):
     That level rounds `x` to 8 bits. For a node at another level, this rule must be enabled by name.
     """
 
-    numerics, roots = ROUNDING, (nn.MatMulNBits,)
+    numerics = ROUNDING
+    roots = (nn.MatMulNBits,)
 
     def decompose(self, op: nn.MatMulNBits) -> Outcome:
         if not op.rounds_to_8_bits and self.name not in self.options.enable:
@@ -112,7 +113,8 @@ class MatmulNbitsToDequantize(Unpacking):
 class MatmulNbitsToArithmetic(Unpacking):
     """matmul_nbits(x, w) -> x @ ((cast(w) - zero_points) * scales), block by block"""
 
-    numerics, roots = ROUNDING, (nn.MatMulNBits,)
+    numerics = ROUNDING
+    roots = (nn.MatMulNBits,)
     penalty = 10  # a runtime widens these weights when it loads them
 
     def decompose(self, op: nn.MatMulNBits) -> Outcome:
@@ -149,7 +151,8 @@ def _packed(numbers: SSAValue) -> SSAValue:
 class GatherBlockQuantizedToGather(Unpacking):
     """gather_block_quantized(table, i) -> (unpack(table[i]) - zero_points[i]) * scales[i]"""
 
-    numerics, roots = ROUNDING, (nn.GatherBlockQuantized,)
+    numerics = ROUNDING
+    roots = (nn.GatherBlockQuantized,)
 
     def decompose(self, op: nn.GatherBlockQuantized) -> Outcome:
         table = tensor(op.table)
@@ -196,7 +199,8 @@ class GatherBlockQuantizedToGather(Unpacking):
 class ScaledProductToMatmulInteger(Decomposition):
     """dynamic_quantize_matmul, matmul_integer_to_float -> cast(matmul_integer(a, b)) * scales"""
 
-    numerics, roots = ROUNDING, (nn.DynamicQuantizeMatMul, nn.MatMulIntegerToFloat)
+    numerics = ROUNDING
+    roots = (nn.DynamicQuantizeMatMul, nn.MatMulIntegerToFloat)
 
     def decompose(self, op: nn.DynamicQuantizeMatMul | nn.MatMulIntegerToFloat) -> Outcome:
         zero_point: SSAValue | None

@@ -1,8 +1,8 @@
 // RUN: planish-opt %s -p nn-infer-shapes --split-input-file --verify-diagnostics --remarks | filecheck %s
 
-// CHECK-LABEL: @sharpens(
+// CHECK-LABEL: @refines(
 // CHECK-NEXT: %y = nn.add %a, %b : tensor<?x4xf32, ["n"]>
-func.func @sharpens(%a: tensor<?x1xf32, ["n"]>, %b: tensor<4xf32>) -> tensor<*xf32> {
+func.func @refines(%a: tensor<?x1xf32, ["n"]>, %b: tensor<4xf32>) -> tensor<*xf32> {
   %y = nn.add %a, %b : tensor<*xf32>
   func.return %y : tensor<*xf32>
 }
