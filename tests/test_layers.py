@@ -65,7 +65,7 @@ KNOWN_CIRCLES = {
 KNOWN_SHARED_NAMES = {
     *("Affine", "Axis", "Bounds", "Budget", "Cell", "Change", "Conversion", "Convolution"),
     *("Factor", "Grid", "Group", "Key", "Layer", "Layout", "Loop", "Lowering", "Mask"),
-    *("OnnxRuntime", "Padding", "Part", "Plan", "Pool", "Range", "Reduction", "Repeat", "Report"),
+    *("OnnxRuntime", "Padding", "Part", "Plan", "Pool", "Range", "Reduction", "Repeat"),
     *("Runner", "Runtime", "Scope", "Session", "Source", "Step", "Table", "Text", "Use", "View"),
     *("Interval", "Window"),
 }

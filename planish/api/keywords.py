@@ -27,7 +27,7 @@ MODEL = ValueParser(
 )
 
 
-class _WrongKeyword(PlanishError, TypeError):
+class _WrongArgument(PlanishError, TypeError):
     """An argument of a wrong type. Callers may catch either base."""
 
 
@@ -81,7 +81,7 @@ def _parsed(name: str, value: Any, parser: ValueParser) -> Any:
     try:
         return parser.parse(value)
     except PARSE_ERRORS:
-        raise _WrongKeyword(f"{name} must be {parser.expected}, not {_shown(value)}") from None
+        raise _WrongArgument(f"{name} must be {parser.expected}, not {_shown(value)}") from None
 
 
 def _shown(value: object) -> str:
@@ -90,19 +90,19 @@ def _shown(value: object) -> str:
     return f"this {type(value).__name__}"
 
 
-@contextmanager
-def python_warnings() -> Iterator["Diagnostics"]:
-    """Issues a run's warnings once the block is done, at the line that called a public function."""
-    yield (collected := Diagnostics())
-    for warning in collected.warnings:
-        # The frames between are contextlib, the public function and `taking`.
-        warnings.warn(warning.message, stacklevel=5)
-
-
-class Diagnostics(Listener):
+class WarningCollector(Listener):
     def __init__(self) -> None:
         self.warnings: list[Diagnostic] = []
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         if diagnostic.severity == "warning":
             self.warnings.append(diagnostic)
+
+
+@contextmanager
+def python_warnings() -> Iterator[WarningCollector]:
+    """Issues a run's warnings once the block is done, at the line that called a public function."""
+    yield (collected := WarningCollector())
+    for warning in collected.warnings:
+        # The frames between are contextlib, the public function and `taking`.
+        warnings.warn(warning.message, stacklevel=5)

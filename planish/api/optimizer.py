@@ -67,6 +67,10 @@ class Optimizer:
         data = filled(CheckingOptions, given).data if options.dtype else ()
         return Optimizer(model, surgery, options, strips_metadata, target.checking_engine, data)
 
+    @property
+    def path(self) -> Path | None:
+        return Path(self.model) if isinstance(self.model, str | os.PathLike) else None
+
     def load(self) -> ModuleOp:
         with self.located():
             return frontends.to_nn(models.load(self.model), self.options.max_opset)
@@ -86,7 +90,7 @@ class Optimizer:
                 find_pass(target.passes[-1])().with_options(self.options).run_alone(module, run)
 
     def located(self) -> AbstractContextManager[None]:
-        return errors.located(self.model if isinstance(self.model, str | os.PathLike) else None)
+        return errors.located(None if self.path is None else self.model)
 
     def change_interface(self, module: ModuleOp, run: Run) -> Record:
         if header.read(module) is None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -47,9 +46,20 @@ class _SampleOptions:
     )
 
 
-_GROUPS = OutputOptions, _SampleOptions, QuantizeOptions, Options, Surgery
-_NOT_TAKEN = "weights", "value_info", "dtype", "exact", "freeze_random", "size_threshold"
-OPTIONS = declarations(*_GROUPS, without=[*_NOT_TAKEN, "standard_ops"])
+_GROUPS = OutputOptions, _SampleOptions, QuantizeOptions, Surgery, Options
+_NOT_TAKEN = (
+    "weights",
+    "value_info",
+    "dtype",
+    "exact",
+    "freeze_random",
+    "size_threshold",
+    "standard_ops",
+)
+OPTIONS = declarations(*_GROUPS, without=_NOT_TAKEN)
+OPTIONS["convert_interface"] = OPTIONS["convert_interface"]._replace(
+    help="round the inputs and outputs too"
+)
 _KEYWORDS = {name: each for name, each in OPTIONS.items() if name not in (*FOR_FILES, "data")}
 
 
@@ -66,7 +76,7 @@ def quantize_model(
     # The ports get 8 bits, which is no change of their float type.
     optimizer = replace(optimizer, surgery=replace(optimizer.surgery, convert_interface=False))
     options.validate(optimizer.options, has_data=data is not None)
-    is_pipe = isinstance(model, str | os.PathLike) and not Path(model).is_file()
+    is_pipe = optimizer.path is not None and not optimizer.path.is_file()
     can_reopen = optimizer.surgery.is_empty and not is_pipe
     original = partial(LoadedModel.open, model, frontends.load) if can_reopen else None
     whole = driver.WholeModel(optimizer.prepare, original, wants_report)
@@ -80,7 +90,7 @@ def quantize_model(
 
     with models.terms_for(model), workspace():
         module, run = optimizer.load(), Run(listeners)
-        before = Footprint.of(module, stored_bytes(module, _path_of(model)))
+        before = Footprint.of(module, stored_bytes(module, optimizer.path))
         with optimizer.located():
             result, report = driver.quantize(module, data, options, optimizer.options, run, whole)
         if path is not None:
@@ -90,8 +100,24 @@ def quantize_model(
     return result, report
 
 
-def _path_of(model: models.Model) -> Path | None:
-    return Path(model) if isinstance(model, str | os.PathLike) else None
+@overload
+def quantize(
+    model: models.Model,
+    data: SampleData | None = None,
+    *,
+    return_report: Literal[False] = False,
+    **options: Any,
+) -> ModelProto: ...
+
+
+@overload
+def quantize(
+    model: models.Model,
+    data: SampleData | None = None,
+    *,
+    return_report: Literal[True],
+    **options: Any,
+) -> tuple[ModelProto, dict[str, Any]]: ...
 
 
 @taking(_KEYWORDS, model=MODEL, data=parsers.SAMPLES, return_report=parsers.SWITCH)

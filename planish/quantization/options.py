@@ -16,7 +16,9 @@ _SECTION = Section.QUANTIZING
 
 @dataclass(frozen=True)
 class QuantizeOptions:
-    bits: int | None = declare(None, parsers.INTEGER, _SECTION, "of the weights: 8 (default) or 4")
+    bits: int | None = declare(
+        None, parsers.INTEGER, _SECTION, "of the weights (default: 8)", choices=("8", "4")
+    )
     max_size: int | None = declare(
         None, parsers.FILE_SIZE, _SECTION, "the least error within a size, as in 60MB", "SIZE"
     )

@@ -11,7 +11,7 @@ from planish.tools import cli
 from tests.helpers.fitting import parse
 
 MODEL = parse("(float[n, 3, 2, 2] x) => (float[n, 3, 2, 2] y) { i = Identity (x) y = Relu (i) }")
-FUNCTIONS = [api.optimize, api.to_module, api.check]
+FUNCTIONS = [api.optimize, api.quantize, api.to_module, api.check]
 
 
 def given(*words):
@@ -66,6 +66,17 @@ def test_one_message_names_flags_or_keywords(tmp_path, capsys):
     assert "error: --rtol and --atol need --check" in capsys.readouterr().err
     with pytest.raises(api.PlanishError, match=r"^rtol and atol need check$"):
         api.optimize(path, rtol=0.1)
+
+
+def test_the_quantiser_names_keywords():
+    with pytest.raises(api.PlanishError, match=r"^max_error needs data, on which"):
+        api.quantize(MODEL, max_error=0.1)
+    with pytest.raises(api.PlanishError, match=r'^target="tosa" needs data'):
+        api.quantize(MODEL, target="tosa")
+
+
+def test_the_quantisers_help_names_only_its_own_flags(planish):
+    assert "--dtype" not in planish("quantize", "--help").out
 
 
 def test_a_name_that_looks_like_a_flag_stays_as_it_is():
