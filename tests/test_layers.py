@@ -57,8 +57,6 @@ KNOWN_UPWARD = {}
 
 KNOWN_CIRCLES = {
     ("checking", "checking.compare"),
-    ("transforms.surgery", "transforms.surgery.cache"),
-    ("transforms.surgery", "transforms.surgery.overwriting"),
 }
 """The imports from one folder to another that still close a circle."""
 

@@ -26,7 +26,7 @@ from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.scheduler import Pipeline
 from planish.transforms.rewrite.target import open_target, target_kind
 from planish.transforms.surgery import Surgery
-from planish.transforms.surgery.interface import Record
+from planish.transforms.surgery.editing.interface import Record
 from planish.transforms.surgery.metadata import strip_metadata
 
 if TYPE_CHECKING:

@@ -40,7 +40,7 @@ from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import open_target, target_kind
 from planish.transforms.surgery.cutting import require_typed_ports
-from planish.transforms.surgery.interface import Record
+from planish.transforms.surgery.editing.interface import Record
 
 _LARGE_ERRORS = {Metric.KL: 0.5, Metric.COSINE: 0.05, Metric.RELATIVE: 0.3, Metric.MISMATCH: 0.2}
 

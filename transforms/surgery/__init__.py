@@ -13,7 +13,7 @@ from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 from planish.transforms.surgery import arguments, cutting, shapes
 from planish.transforms.surgery.arguments import Named, PerChannel
-from planish.transforms.surgery.interface import Interface, Record
+from planish.transforms.surgery.editing.interface import Interface, Record
 
 
 def _named(parser: ValueParser, metavar: str, help: str, flags: Sequence[str] = ()) -> Named:

@@ -19,7 +19,7 @@ from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.editing.interface import Interface
 
 FIRST, LAST = 1, 3
 """The axis of the channels in NCHW and in NHWC."""

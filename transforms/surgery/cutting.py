@@ -14,8 +14,8 @@ from planish.dialects.weights import derive
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
-from planish.transforms.surgery.interface import Interface, Record
-from planish.transforms.surgery.reinference import infer_again
+from planish.transforms.surgery.editing.interface import Interface, Record
+from planish.transforms.surgery.editing.reinference import infer_again
 from planish.transforms.surgery.shapes import declare_shape, parse_shape
 
 _TYPE_IN_HINT = {UNKNOWN: "float32", STRING: "string"}

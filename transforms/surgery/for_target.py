@@ -11,7 +11,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
 from planish.support.errors import PlanishError
 from planish.transforms.surgery.cutting import Cut
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.shapes import resize
 
 

@@ -17,8 +17,8 @@ from planish.support.errors import PlanishError
 from planish.support.files import reporting
 from planish.transforms.surgery import arguments, shapes
 from planish.transforms.surgery.arguments import Named
-from planish.transforms.surgery.interface import Interface
-from planish.transforms.surgery.reinference import infer_again
+from planish.transforms.surgery.editing.interface import Interface
+from planish.transforms.surgery.editing.reinference import infer_again
 
 
 def freeze(interface: Interface, given: Named) -> None:

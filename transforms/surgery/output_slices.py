@@ -15,7 +15,7 @@ from planish.dialects.model import Port
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.toolkit.build import TO_THE_END, sliced
 
 _Item: TypeAlias = int | slice | EllipsisType | None

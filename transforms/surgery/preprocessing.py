@@ -16,8 +16,8 @@ from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named, PerChannel
 from planish.transforms.surgery.channels import FIRST, TO_OWN_LAYOUT, ChannelAxes, parse_layouts
+from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.for_target import implied_sizes
-from planish.transforms.surgery.interface import Interface
 
 
 @dataclass

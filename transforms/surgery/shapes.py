@@ -20,8 +20,8 @@ from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.surgery import arguments, channels, formulas
 from planish.transforms.surgery.arguments import Named
-from planish.transforms.surgery.interface import Interface
-from planish.transforms.surgery.reinference import infer_again
+from planish.transforms.surgery.editing.interface import Interface
+from planish.transforms.surgery.editing.reinference import infer_again
 
 
 class Sizes:

@@ -18,7 +18,7 @@ from planish.transforms.precision.convert import ConvertPrecision, float_type
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 from planish.transforms.surgery import Surgery
-from planish.transforms.surgery.interface import Record
+from planish.transforms.surgery.editing.interface import Record
 
 _NORM_TOLERANCES = {"float16": 0.02, "bfloat16": 0.1, "float32": 5e-3}
 """The length of an output's error that `dtype` may cause, as a share of the output's length."""

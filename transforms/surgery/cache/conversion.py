@@ -29,7 +29,7 @@ from planish.transforms.surgery.cache.text import (
     plain,
     refuse_cached,
 )
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.editing.interface import Interface
 
 
 def add_cache(interface: Interface, options: Options) -> None:

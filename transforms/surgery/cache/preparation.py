@@ -15,8 +15,8 @@ from planish.transforms.decompositions.attention import split_heads, without_hea
 from planish.transforms.rewrite.driver import pass_for
 from planish.transforms.rewrite.options import Options
 from planish.transforms.surgery.cache.refusals import cannot_follow
-from planish.transforms.surgery.interface import Interface
-from planish.transforms.surgery.reinference import infer_again
+from planish.transforms.surgery.editing.interface import Interface
+from planish.transforms.surgery.editing.reinference import infer_again
 from planish.transforms.toolkit.build import TO_THE_END
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_with_window

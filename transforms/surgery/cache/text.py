@@ -17,8 +17,8 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import Tensor, type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.transforms.surgery.cache.refusals import refusal
-from planish.transforms.surgery.interface import Interface
-from planish.transforms.surgery.reinference import infer_again
+from planish.transforms.surgery.editing.interface import Interface
+from planish.transforms.surgery.editing.reinference import infer_again
 
 _TOKENS = ("decoder_input_ids", "input_ids", "inputs_embeds")
 _FOR_EACH_TOKEN = re.compile("mask|position|type_ids", re.IGNORECASE)

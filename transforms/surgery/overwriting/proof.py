@@ -15,10 +15,10 @@ from planish.dialects.xdsl_internals import set_type
 from planish.execution.subgraph import duplicate
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.run import Run
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.editing.interface import Interface
+from planish.transforms.surgery.editing.reinference import describe_clash, infer_again
 from planish.transforms.surgery.overwriting.flow import Flow
 from planish.transforms.surgery.overwriting.sizes import Overwrites
-from planish.transforms.surgery.reinference import describe_clash, infer_again
 
 _Shapes = list[Shape | None]
 

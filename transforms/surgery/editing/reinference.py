@@ -13,7 +13,7 @@ from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import Tensor, is_tensor_type, type_of, type_text
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
-from planish.transforms.surgery.interface import Interface
+from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.toolkit.regions import taken_branch
 
 _Explain: TypeAlias = Callable[[NnOp, InvalidOp], PlanishError]

@@ -1,0 +1,1 @@
+"""What every kind of surgery stands on: editing the interface, and inferring the types again."""
