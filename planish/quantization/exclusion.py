@@ -10,6 +10,7 @@ from planish.dialects import names, nn, terms
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError, nearest
+from planish.support.option_names import option
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Listener
@@ -42,11 +43,11 @@ class Exclusion(Listener):
             self._ops.update(edit.new_ops)
 
     def ops_in(self, module: ModuleOp) -> set[Operation]:
-        """Of the optimized model, whose own names count too, since the report shows those."""
+        """The excluded ops of the optimized model. Its names count too: the report shows them."""
         self._find(module)
         for pattern in self._unmatched:
             hint = nearest(pattern.strip("*"), self._seen, 3)
-            raise PlanishError(f"--exclude: no op of the model matches '{pattern}'{hint}")
+            raise PlanishError(f"{option('exclude')}: no op of the model matches '{pattern}'{hint}")
         return self._ops
 
 

@@ -19,6 +19,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
 from planish.quantization.streaming import slabs
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 
 _NARROWEST_TABLE = 16
 
@@ -34,19 +35,19 @@ class LayerKind(Enum):
     """`x @ weights`, for a matrix of weights."""
     CONVOLUTION = "convolution"
     TABLE = "table"
-    """Rows are looked up."""
+    """An embedding table, whose rows are looked up."""
     OTHER = "other"
-    """A weight of an op that has no fast integer scheme."""
+    """A weight of an op that has no fast integer kernel."""
 
 
 @dataclass(frozen=True)
 class WeightUse:
     op: NnOp
     index: int
-    """Of the operand that the weights are."""
+    """The position of the weights among the op's operands."""
     kind: LayerKind
     axis: int
-    """That operand's axis with one entry for each channel of the result, or row of a table."""
+    """The axis of per-channel scales: it runs over the result's channels, or a table's rows."""
 
 
 @dataclass(eq=False)
@@ -77,12 +78,12 @@ class Layer:
         return self.weights.size // self.channels
 
     def rows(self) -> Iterator[Array]:
-        """The matrix, some channels at a time."""
+        """Yields the matrix, some channels at a time."""
         return (slab.reshape(len(slab), -1) for slab in slabs(self.weights, self.axis))
 
     @property
     def inputs(self) -> tuple[SSAValue, ...]:
-        """What its products and convolutions take."""
+        """The activations that the layer's products and convolutions take."""
         uses = self.uses_of(LayerKind.PRODUCT) + self.uses_of(LayerKind.CONVOLUTION)
         return tuple(dict.fromkeys(use.op.operands[0] for use in uses))
 
@@ -128,9 +129,9 @@ def find_layers(
                 left += (LeftAlone(use.op, weights, reason) for use in layer.uses)
             else:
                 layers.append(layer)
-        if others and not by_axis and sum(size > 1 for size in weights.shape) > 1:
-            reason = "it is no product, convolution or lookup"
-            left += [] if weights.is_small else [LeftAlone(others[0], weights, reason)]
+        is_matrix = sum(size > 1 for size in weights.shape) > 1 and not weights.is_small
+        if is_matrix and others and not by_axis:
+            left.append(LeftAlone(others[0], weights, "it is no product, convolution or lookup"))
     return layers, left
 
 
@@ -149,9 +150,8 @@ def _use(op: Operation, index: int) -> WeightUse | None:
         case nn.MatMul(), 1 if rank == 2:
             return WeightUse(op, index, LayerKind.PRODUCT, 1)
         case nn.Gemm(), 1:
-            return WeightUse(
-                op, index, LayerKind.OTHER if op.trans_a else LayerKind.PRODUCT, 1 - op.trans_b
-            )
+            kind = LayerKind.OTHER if op.trans_a else LayerKind.PRODUCT
+            return WeightUse(op, index, kind, 1 - op.trans_b)
         case nn.Conv(), 1:
             return WeightUse(op, index, LayerKind.CONVOLUTION, 0)
         case nn.Gather() | nn.Slice(), 0 if _looks_up_rows(op, value):
@@ -180,7 +180,7 @@ def _why_left_alone(
     layer: Layer, others: list[Operation], is_excluded: Callable[[Operation], bool]
 ) -> str | None:
     if any(is_excluded(use.op) for use in layer.uses):
-        return "--exclude names it"
+        return f"{option('exclude')} names it"
     if any(use.op.is_pinned for use in layer.uses):
         return "it is marked stop_value_propagation"
     if layer.weights.dtype is not F32:
@@ -195,7 +195,7 @@ def _why_left_alone(
 
 
 def refuse_quantized(module: ModuleOp) -> None:
-    """A second rounding would add to the first, and the floats to aim at are gone."""
+    """Refuses a quantised model: a second rounding would add to the first."""
     for op in walk(module):
         is_quantizing = isinstance(op, _QUANTIZING)
         if is_quantizing or (isinstance(op, nn.Opaque) and _QUANTIZING_NAME.search(op.op_type)):

@@ -28,9 +28,9 @@ class Upgrade:
 
 
 def bytes_for(layer: Layer, scheme: Scheme) -> int:
-    scales = (
-        2 * -(-layer.depth // BLOCK) if scheme.is_in_blocks else 4 * (scheme is not Scheme.FLOAT)
-    )
+    scales = 2 * -(-layer.depth // BLOCK) if scheme.is_in_blocks else 4
+    if scheme is Scheme.FLOAT:
+        scales = 0
     return layer.weights.size * scheme.bits // 8 + layer.channels * scales
 
 
@@ -102,9 +102,7 @@ class UpgradePath:
 
 def _within_half(lowest: Assignment, steps: list[Upgrade]) -> Iterator[Upgrade]:
     """Layers go back to floats only while the weights stay at half of their size."""
-    spare = sum(
-        bytes_for(each, Scheme.FLOAT) // 2 - bytes_for(each, f) for each, f in lowest.items()
-    )
+    spare = sum(bytes_for(x, Scheme.FLOAT) // 2 - bytes_for(x, lowest[x]) for x in lowest)
     spare -= sum(step.cost for step in steps if step.scheme is not Scheme.FLOAT)
     for step in steps:
         if step.scheme is not Scheme.FLOAT:

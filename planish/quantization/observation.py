@@ -28,13 +28,13 @@ from planish.support.progress import progress
 Watcher: TypeAlias = tuple[SSAValue, Callable[[Array], None]]
 
 _MOST_WINDOWS = 1024
-"""Of one convolution on one sample."""
+"""So many windows of one convolution on one sample count for its statistics."""
 _RANDOM_TEXTS, _RANDOM_TOKENS = 4, 32
 _TOKENS_IN_A_BATCH = 1024
 _LARGEST_ACTIVATION = 1e15
-"""Sums of its square stay finite."""
+"""Sums of the squares of smaller numbers stay finite."""
 _DEEPEST = 1 << 14
-"""The hessian of a deeper layer would take more than a gigabyte."""
+"""The Hessian of a deeper layer would take more than a gigabyte."""
 
 
 class Observer:
@@ -45,7 +45,7 @@ class Observer:
 
     @staticmethod
     def on_random_tokens(model: LoadedModel) -> "Observer | None":
-        """Noise is no image, but any token is a token, and shows which channels are outliers."""
+        """An observer of random text, which shows the outlier channels as real text does."""
         if not PaddingDetector(model).texts:
             return None
         generator = InputGenerator(model, {})
@@ -75,7 +75,7 @@ class Observer:
         return list(batched(self.samples, _TOKENS_IN_A_BATCH))
 
     def run(self, title: str, watchers: Iterable[Watcher]) -> None:
-        """Each gets its value whenever that is computed, without padding or unbounded rows."""
+        """Gives each watcher its value for each sample, without padding or unbounded rows."""
         by_value = defaultdict(list)
         for value, watch in watchers:
             by_value[value].append(watch)
@@ -115,7 +115,7 @@ class Observer:
             raise PlanishError(f"cannot calibrate: {error.message}", error.place) from error
 
     def input_statistics(self, layers: Iterable[Layer]) -> dict[Layer, InputStatistics]:
-        """Products of the same inputs share theirs. A layer that no sample reached has none."""
+        """The statistics of each layer that a sample reaches. Those with one input share them."""
         shared = defaultdict[object, InputStatistics](InputStatistics)
         found, watchers = {}, list[Watcher]()
         for layer in layers:

@@ -13,6 +13,7 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 
 _LAYERS = (nn.Convolution, nn.BatchedProduct, nn.Gemm, nn.Einsum, nn.Recurrent)
 _AFFINE = (*_LAYERS, nn.Add, nn.Subtract, nn.Multiply, nn.Divide)
@@ -94,5 +95,6 @@ def require_one_scale(port: model.Port, scale: float, peaks: Mapping[SSAValue, P
             raise PlanishError(
                 f"the parts of the output '{port.name}' cannot share one 8-bit scale: a level is "
                 f"{scale:.3g}, and values from '{name}' reach only {max(lost):.3g}; make each "
-                "part an output with --outputs, or leave out --convert-interface"
+                f"part an output with {option('outputs')}, or leave out "
+                f"{option('convert_interface')}"
             )

@@ -34,7 +34,7 @@ def smoothed(x: SSAValue, rounded: QuantizedWeights) -> Value:
 
 
 def bias_change(rounded: QuantizedWeights, *, has_bias: bool) -> Array | None:
-    """Undoes the centring or, where that costs no op, the mean error."""
+    """What to add to the bias, to undo the centring or, where that costs no op, the mean error."""
     if rounded.smoothing.centre is not None:
         return rounded.mean_result
     return rounded.mean_error if has_bias else None

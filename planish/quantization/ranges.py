@@ -1,4 +1,4 @@
-"""Chooses the fixed range in which an activation is held."""
+"""Chooses the scale and zero point of a static activation, from a histogram of its values."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,7 +50,7 @@ class Histogram:
         self._highest = max(self._highest, float(values.max(initial=0)))
 
     def add_term(self, terms: list[Array], total: Array) -> None:
-        """Of a sum before a Relu: a term need go no lower than where the sum reaches 0."""
+        """Adds a term of a sum before a Relu, clipped to where the sum reaches 0."""
         term = terms.pop()
         if term.shape == total.shape:
             term = np.minimum(term - np.minimum(total, 0), np.maximum(term, 0))
@@ -59,7 +59,8 @@ class Histogram:
     @cached_property
     def best_parameters(self) -> ScaleAndZeroPoint:
         """The range with the least squared error, from rounding inside it and clipping outside."""
-        self._counts[:: _BINS // 2], total = 0, max(self._counts.sum(), 1)  # zero is always exact
+        total = max(self._counts.sum(), 1)
+        self._counts[:: _BINS // 2] = 0  # zero is always exact
         bins = np.flatnonzero(self._counts).astype(np.uint32)
         values = ((2 * bins + 1) << _DROPPED_BITS - 1).view(np.float32).astype(np.float64)
         values, shares = values.clip(self._lowest, self._highest), self._counts[bins] / total
@@ -68,9 +69,8 @@ class Histogram:
         above = np.maximum(values - highs[:, None], 0) ** 2 @ shares
         clipping = below[:, None] + above
         rounding = ((highs - lows[:, None]) / 255) ** 2 / 12 * shares.sum()
-        low, high = np.unravel_index(
-            (_CLIPPING_COST * clipping + rounding).argmin(), clipping.shape
-        )
+        costs = _CLIPPING_COST * clipping + rounding
+        low, high = np.unravel_index(costs.argmin(), costs.shape)
         ends = _HEADROOM * float(lows[low]), _HEADROOM * float(highs[high])
         return ScaleAndZeroPoint.between(*ends, float((clipping + rounding)[low, high]))
 

@@ -1,4 +1,4 @@
-"""A layer's weights in one of its schemes."""
+"""Rounds a layer's weights in one of its schemes, and holds the result."""
 
 import math
 from collections.abc import Iterator
@@ -26,14 +26,11 @@ def format_for(layer: Layer, scheme: Scheme, *, portable: bool) -> WeightFormat:
     highest = 63 if portable and scheme is not Scheme.WEIGHTS_ONLY else 127
     lowest, highest = (-8, 7) if scheme.bits == 4 else (-highest, highest)
     if not scheme.is_in_blocks:
-        taps = math.prod(layer.weights.shape[2:])
-        return WeightFormat(
-            -highest, highest, pair_distance=0 if scheme is Scheme.WEIGHTS_ONLY else taps
-        )
+        taps = 0 if scheme is Scheme.WEIGHTS_ONLY else math.prod(layer.weights.shape[2:])
+        return WeightFormat(-highest, highest, pair_distance=taps)
     least, most = _HALF_PRECISION_SCALES
-    return WeightFormat(
-        lowest, highest, BLOCK, np.float16 if least < layer.largest < most else np.float32
-    )
+    scale_type = np.float16 if least < layer.largest < most else np.float32
+    return WeightFormat(lowest, highest, BLOCK, scale_type)
 
 
 @dataclass
@@ -47,15 +44,15 @@ class QuantizedWeights:
     scales: Weights
     smoothing: Smoothing = field(default_factory=Smoothing)
     row_mean: Array | None = None
-    """What a table's rows share."""
+    """The mean of a table's rows, which is taken out before rounding."""
     mean_error: Array | None = None
     """What each channel of the result lacks, on the mean calibration input."""
     mean_result: Array | None = None
-    """What the float weights give for that input."""
+    """What the float weights give for the mean calibration input."""
     error: float = 0
     """The mean squared error that the rounded weights cause in one row of the result."""
     signal: float = 0
-    """About the mean square of that row."""
+    """About the mean square of one row of the result."""
 
     def restored(self, axis: int) -> Array:
         """The floats that stand for the layer's weights, with the channels along `axis`."""
@@ -72,7 +69,7 @@ class QuantizedWeights:
 
     @cached_property
     def stored_axis(self) -> int:
-        """Of the channels in the model's file. A runtime transposes the weights for a tied head."""
+        """The channels' axis in the file. A runtime transposes the weights for a tied head."""
         if self.is_table:
             return 0
         return 1 if LayerKind.PRODUCT in self.layer.kinds else self.layer.uses[0].axis
@@ -88,7 +85,7 @@ class QuantizedWeights:
 
     @cached_property
     def block_scales(self) -> Weights:
-        """[blocks, channels], as a product takes them."""
+        """The scales as [blocks, channels], as a product takes them."""
         return spooled(slabs(self.scales, 1), self.scales.dtype)
 
     @cached_property
@@ -130,12 +127,12 @@ def round_layer(
     inputs: LayerInputs | None,
     bias: StaticBias | None,
 ) -> QuantizedWeights:
-    mean = inputs.mean if inputs else None if smoothing.centre is None else smoothing.centre[None]
+    mean = None if smoothing.centre is None else smoothing.centre[None]
+    mean = inputs.mean if inputs else mean
     if mean is not None and smoothing.factors is not None:
         mean = mean / smoothing.factors
-    row_mean = (
-        _row_mean(layer) if layer.kinds == {LayerKind.TABLE} and layer.channels >= BLOCK else None
-    )
+    is_large_table = layer.kinds == {LayerKind.TABLE} and layer.channels >= BLOCK
+    row_mean = _row_mean(layer) if is_large_table else None
     levels, scales = Spool(I8), Spool(BY_NAME[np.dtype(storage.scale_type).name])
     energy = inputs.gptq.energy if inputs else np.ones(layer.depth, np.float32)
     error, signal, means = 0.0, 0.0, []
@@ -178,7 +175,7 @@ def _least_scales(
 
 
 def _row_mean(table: Layer) -> Array | None:
-    """None if a row is all zeros, as one for padding, which has to stay exact."""
+    """The mean row. It is None if a row is all zeros, as for padding, which has to stay exact."""
     total = np.zeros(table.depth)
     for rows in table.rows():
         if not rows.any(1).all():
@@ -188,7 +185,7 @@ def _row_mean(table: Layer) -> Array | None:
 
 
 def _whole_groups(layer: Layer, inputs: LayerInputs | None) -> Iterator[Array]:
-    """Error gptq takes all groups of a convolution at once."""
+    """The layer's rows in parts, or all at once where GPTQ needs every group of a convolution."""
     is_grouped = inputs is not None and len(inputs.mean) > 1
     return iter([np.concatenate(list(layer.rows()))]) if is_grouped else layer.rows()
 

@@ -1,4 +1,4 @@
-"""Rounds a matrix [channels, depth] to integers, with one scale for each channel or block."""
+"""Rounds a matrix [channels, depth] to integers, with per-channel scales or one for each block."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -29,10 +29,10 @@ class WeightFormat:
     """How many weights along the depth share a scale. With 0, a whole channel does."""
     scale_type: type[np.floating] = np.float32
     pair_distance: int = 0
-    """Between the columns that a kernel adds in 16 bits, if any does."""
+    """The distance between the two columns that a kernel adds in 16 bits, or 0 if none does."""
 
     def scales(self, matrix: Array, energy: Array | None) -> Array:
-        """[channels, blocks]. `energy` is the mean square of the input that each column meets."""
+        """The scales as [channels, blocks]. `energy` is the mean square of each column's input."""
         blocks = self._in_blocks(matrix)
         if self.highest < 8:
             importance = np.ones(matrix.shape[1], np.float32) if energy is None else energy
@@ -81,7 +81,7 @@ class WeightFormat:
         return scales.repeat(self.block, 1)[:, :depth] if self.block else scales
 
     def nearest(self, steps: Array) -> Array:
-        """In place."""
+        """Rounds `steps` in place to the nearest levels."""
         return np.asarray(np.rint(steps, out=steps).clip(self.lowest, self.highest, out=steps))
 
 
@@ -135,7 +135,7 @@ class Gptq:
 
 
 def _cholesky(matrices: Array) -> Array:
-    """In place, by panels. NumPy's own works in float64, and takes several times as long."""
+    """Factors `matrices` in place. NumPy's own works in float64, and takes much longer."""
     depth = matrices.shape[-1]
     for start in range(0, depth, _CHOLESKY_PANEL):
         panel, end = slice(start, start + _CHOLESKY_PANEL), start + _CHOLESKY_PANEL

@@ -42,7 +42,7 @@ class Scheme(Enum):
 
     @property
     def opset(self) -> int:
-        """The first that has its ops."""
+        """The first opset that has the scheme's ops."""
         if self in (Scheme.BLOCKS, Scheme.BLOCKS_4, Scheme.STATIC_4):
             return 21
         return {Scheme.PER_TOKEN: 11, Scheme.STATIC: 13}.get(self, 7)
@@ -53,7 +53,7 @@ class Scheme(Enum):
         return next((illegal.message for op in ops if (illegal := target.check(op))), None)
 
     def _typical_ops(self) -> list[NnOp]:
-        """Those that make the scheme what it is. A target may do without the others."""
+        """The ops that the scheme cannot do without. A target may lack its others."""
         floats, scales = (nn.constant(np.ones(shape), F32) for shape in ((BLOCK, 2), 2))
         levels = nn.constant(np.ones((BLOCK, 2)), self.dtype)
         if self is Scheme.PER_TOKEN:

@@ -91,12 +91,9 @@ class BudgetSearch:
     def _float_model(self, opset: int) -> Candidate:
         """The calibrated model, legalized once for all the candidates at this opset."""
         if opset not in self._legalized:
-            module, pipeline = (
-                self.calibration.selection.module,
-                self.calibration.selection.pipeline,
-            )
-            copy = Candidate(module, {op: op for op in walk(module)}, []).copy()
-            legalize_floats(opset, copy.module, pipeline, Run([copy]))
+            selection = self.calibration.selection
+            copy = Candidate(selection.module, {op: op for op in walk(selection.module)}, []).copy()
+            legalize_floats(opset, copy.module, selection.pipeline, Run([copy]))
             self._legalized[opset] = copy
         return self._legalized[opset]
 

@@ -170,10 +170,7 @@ class _Chooser:
 
     def choices(self, layer: Layer) -> Choices | None:
         """The layer's schemes, or None if the target has none for it."""
-        usual = next(
-            (scheme for scheme in self._usual(layer) if not self.why_lacking(scheme)), None
-        )
-        if usual is None:
+        if (usual := next(filter(self._is_available, self._usual(layer)), None)) is None:
             return None
         narrow = precise = None
         has_whole_blocks = layer.depth % BLOCK == 0
@@ -187,11 +184,13 @@ class _Chooser:
         elif layer.kinds == {LayerKind.PRODUCT, LayerKind.TABLE} and has_whole_blocks:
             narrow = Scheme.BLOCKS_4
         is_large = layer.weights.size >= _SHARE_OF_A_LARGE_TABLE * self._weights
-        is_sensitive = LayerKind.TABLE in layer.kinds and (
-            LayerKind.PRODUCT in layer.kinds or not is_large
-        )
-        narrow, precise = (f if f and not self.why_lacking(f) else None for f in (narrow, precise))
+        is_head = LayerKind.PRODUCT in layer.kinds
+        is_sensitive = LayerKind.TABLE in layer.kinds and (is_head or not is_large)
+        narrow, precise = (each if self._is_available(each) else None for each in (narrow, precise))
         return Choices(usual, narrow, precise, prefers_usual=is_sensitive)
+
+    def _is_available(self, scheme: Scheme | None) -> bool:
+        return scheme is not None and not self.why_lacking(scheme)
 
     def _usual(self, layer: Layer) -> list[Scheme]:
         """The schemes that could be the layer's usual one, the best first."""

@@ -31,7 +31,7 @@ from planish.quantization.rounded import QuantizedWeights
 from planish.support.progress import progress
 
 _MOST_APART = 6
-"""Variants that differ in the same values, and still run each by itself."""
+"""So many variants that differ in the same values may still run apart."""
 
 
 @dataclass(eq=False)
@@ -41,19 +41,19 @@ class _Variant:
 
 
 def losses(
-    calibration: Observer,
+    observer: Observer,
     samples: Sequence[Sample],
     rounded: Mapping[Layer, QuantizedWeights],
     qualities: Qualities,
 ) -> dict[Layer, float]:
     """For each layer, the loss with its weights alone rounded."""
     total, qualities = dict.fromkeys(rounded, 0.0), copy(qualities)
-    model = calibration.model
+    model = observer.model
     with progress("Ranking the layers", len(samples) * len(rounded)) as begin:
         for sample in samples:
-            real = calibration.padding.real_tokens(sample.feeds)
-            together = _Lockstep(calibration, rounded, real, begin)
-            together.values |= zip(model.function.args, calibration.arguments(sample), strict=True)
+            real = observer.padding.real_tokens(sample.feeds)
+            together = _Lockstep(observer, rounded, real, begin)
+            together.values |= zip(model.function.args, observer.arguments(sample), strict=True)
             together.run(model.function.body.block)
             before = {port.name: together.values[port.value] for port in model.outputs}
             for variant in together.variants:
@@ -69,14 +69,14 @@ def losses(
 class _Lockstep:
     def __init__(
         self,
-        calibration: Observer,
+        observer: Observer,
         rounded: Mapping[Layer, QuantizedWeights],
         real: RealTokens,
         begin: Any,
     ) -> None:
         self.values: dict[SSAValue, Any] = {}
         self.variants: list[_Variant] = []
-        self._interpreter, self._real, self._begin = calibration.interpreter(), real, begin
+        self._interpreter, self._real, self._begin = observer.interpreter(), real, begin
         self._uses = defaultdict[Operation, list[tuple[WeightUse, QuantizedWeights]]](list)
         for layer, each in rounded.items():
             for use in layer.uses:
@@ -182,7 +182,7 @@ class _Lockstep:
         return True
 
     def _size(self, value: SSAValue, variant: _Variant) -> float:
-        """Of the difference, relative to each token's own length, as the next norm sees it."""
+        """The variant's squared difference, over each token's length as the next norm sees it."""
         base = self._real.of(self.values[value])
         difference = self._real.of(variant.values[value]) - base
         lengths = np.square(base).sum(-1)

@@ -35,45 +35,45 @@ class StaticRegion:
         module: ModuleOp,
         layers: Collection[Operation],
         stays_float: Callable[[Operation], bool],
-        too_wide: Collection[SSAValue],
+        floats_kept: Collection[SSAValue],
         *,
         everywhere: bool,
-        at_ports: bool = False,
+        at_ports: bool,
     ) -> "StaticRegion":
-        """`everywhere` adds what costs accuracy and gains no speed on a CPU, for an NPU's sake.
+        """The region around `layers`, without the values in `floats_kept`.
 
-        It leaves out the values that are `too_wide` for 8 bits. Only `at_ports` adds the model's
-        inputs, and what lies after its last layers.
+        `everywhere` adds what costs accuracy and gains no speed on a CPU, for an NPU's sake. Only
+        `at_ports` adds the model's inputs, and what lies after its last layers.
         """
         ops = [op for op in walk(module) if isinstance(op, NnOp) and op.results]
-        part, entries = StaticRegion(), {op.operands[0] for op in layers}
+        region, entries = StaticRegion(), {op.operands[0] for op in layers}
         # A head is sensitive and gains little, so what leads only to it keeps its floats.
         convolved = {op.operands[0] for op in layers if isinstance(op, nn.Convolution)}
         feeding = ancestors(entries if everywhere else convolved)
-        floats = {*too_wide, *(() if at_ports else after_last_layers(module))}
+        floats = {*floats_kept, *(() if at_ports else after_last_layers(module))}
         inputs, outputs = _float_ports(module) if at_ports else ([], [])
-        part.results = {x: x for x in inputs}
+        region.results = {x: x for x in inputs}
         for op in ops:
             if op in layers:
-                part.operands[op] = [0]
+                region.operands[op] = [0]
                 end = _end_of(op, stays_float)
                 gains = everywhere or isinstance(op, nn.Convolution) or end in entries
                 if gains and end not in floats:
-                    part.results[end] = end
-            elif stays_float(op) or facts(op.result).dtype is not F32 or op.result in too_wide:
+                    region.results[end] = end
+            elif stays_float(op) or facts(op.result).dtype is not F32 or op.result in floats_kept:
                 continue
             elif isinstance(op, nn.MatMul):
                 if everywhere and not any(map(is_constant, op.operands)):
-                    part.operands[op] = [0, 1]
+                    region.operands[op] = [0, 1]
             elif not floats.isdisjoint(op.results):
                 continue
             elif op.result in feeding or (everywhere and isinstance(op, _KEEP_RANGE + _AVERAGES)):
-                part._follow(op, entries, stays_float, takes_constants=everywhere)
+                region._follow(op, entries, stays_float, takes_constants=everywhere)
         for use in (use for x in inputs for use in x.uses if isinstance(use.operation, NnOp)):
-            taken = part.operands.setdefault(use.operation, [])
-            taken += [] if use.index in taken else [use.index]
-        part.results = {y: y for y in outputs} | part.results
-        return part
+            if use.index not in (taken := region.operands.setdefault(use.operation, [])):
+                taken.append(use.index)
+        region.results = {y: y for y in outputs} | region.results
+        return region
 
     def _follow(
         self,
@@ -110,7 +110,7 @@ def _float_ports(module: ModuleOp) -> tuple[list[SSAValue], list[SSAValue]]:
 
 
 def _end_of(op: NnOp, stays_float: Callable[[Operation], bool]) -> SSAValue:
-    """An integer kernel also adds a product's bias, and clips."""
+    """The value that an integer kernel for `op` gives, since it also adds a bias and clips."""
     if isinstance(op, nn.MatMul) and (after := bias_after(op)):
         op = after[0]
     user = sole_user(op.result)
@@ -122,11 +122,7 @@ def _end_of(op: NnOp, stays_float: Callable[[Operation], bool]) -> SSAValue:
 def rectified_sum(x: SSAValue) -> SSAValue | None:
     """The sum that alone takes `x`, if only a Relu takes that sum."""
     add = sole_user(x)
-    is_sum = (
-        isinstance(add, nn.Add) and isinstance(x.owner, Operation) and add.parent is x.owner.parent
-    )
-    return (
-        add.results[0]
-        if add and is_sum and isinstance(sole_user(add.results[0]), nn.Relu)
-        else None
-    )
+    if not isinstance(add, nn.Add) or not isinstance(x.owner, Operation):
+        return None
+    is_rectified = add.parent is x.owner.parent and isinstance(sole_user(add.result), nn.Relu)
+    return add.result if is_rectified else None

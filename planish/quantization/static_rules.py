@@ -73,9 +73,7 @@ class QuantizeResult(PlannedRule):
         if (parameters := self.plan.results.pop(op, None)) is None:
             return None
         used = (result for result in op.results if result.first_use)
-        return Replace(
-            {result: fake_quantized(result, parameters) for result in used}, before=op.next_op
-        )
+        return Replace({y: fake_quantized(y, parameters) for y in used}, before=op.next_op)
 
 
 class QuantizeOperands(PlannedRule):
@@ -112,7 +110,8 @@ class QuantizeStaticLayer(PlannedRule):
         change = bias_change(rounded, has_bias=True)
         bias = np.asarray(bias if change is None else bias + change)
         held = _in_32_bits(bias, parameters, rounded, op) if parameters else bias
-        return op.with_inputs(x, weights, held, **{} if is_conv else {"trans_b": False})
+        fields = {} if is_conv else {"trans_b": False}
+        return op.with_inputs(x, weights, held, **fields)
 
 
 def _in_32_bits(
@@ -130,7 +129,6 @@ class QuantizeStaticProduct(ProductRule):
     schemes = (Scheme.STATIC, Scheme.STATIC_4)
 
     def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
-        parameters = self.plan.operands.get(op, {}).get(0)
-        return nn.MatMul(
-            fake_quantized(x, parameters) if parameters else x, _dequantized(op, rounded, 1)
-        )
+        if parameters := self.plan.operands.get(op, {}).get(0):
+            x = fake_quantized(x, parameters)
+        return nn.MatMul(x, _dequantized(op, rounded, 1))

@@ -8,11 +8,11 @@ from planish.quantization.streaming import Spool
 _MOST_EXAMPLES, _EXAMPLES_OF_A_RUN = 384, 128
 _FEWEST_FOLDED = 2048
 _LONGEST_ROW = 3.0
-"""Times the median length. A few tokens have huge activations, which the next norm scales down."""
+"""Rows are cut to this times the median length, as the next norm scales a huge token down."""
 
 
 class InputStatistics:
-    """Of the rows [count, groups, depth] that a layer multiplies. The large parts are in files."""
+    """Sums up the rows [count, groups, depth] that a layer multiplies, with the bulk in files."""
 
     def __init__(self) -> None:
         self.count = 0

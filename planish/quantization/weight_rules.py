@@ -68,9 +68,8 @@ class QuantizeWeightsOnly(PlannedRule):
     def match(self, op: NnOp) -> Outcome:
         if op in self.plan.left_alone and op not in self.plan.weights:
             return Declined(self.plan.left_alone[op])
-        uses = [
-            pair for pair in self.plan.weights.get(op, ()) if pair[1].scheme is Scheme.WEIGHTS_ONLY
-        ]
+        planned = self.plan.weights.get(op, ())
+        uses = [(use, each) for use, each in planned if each.scheme is Scheme.WEIGHTS_ONLY]
         if not uses or isinstance(op, QuantizeTable.roots):
             return None
         inputs: list[Value | None] = list(op.inputs)
