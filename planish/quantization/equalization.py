@@ -126,7 +126,6 @@ class EqualizeChannels(Rule):
 
     numerics = BEHAVIOUR
     roots = (nn.Conv,)
-    asked_by = "planish quantize"
 
     def __init__(self, pending: dict[Operation, Channels], options: Options, run: Run) -> None:
         super().__init__(options, run, run.target, Discontinuities(()), is_asked_for=True)

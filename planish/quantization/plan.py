@@ -47,7 +47,6 @@ class Plan:
 class PlannedRule(Rule):
     numerics = BEHAVIOUR
     respects_target = False  # the plan has only schemes that the target can be fitted to
-    asked_by = "planish quantize"
 
     def __init__(self, plan: Plan, options: Options, run: Run) -> None:
         super().__init__(options, run, run.target, Discontinuities(()), is_asked_for=True)

@@ -14,6 +14,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, add_detached, building_detached
 from planish.dialects.tensor import UnknownRank
+from planish.support.option_names import option
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.legality import Illegal, Legality
 from planish.transforms.rewrite.rule import Declined, Outcome, Replace, Rule, replacing_results
@@ -77,7 +78,7 @@ class Decomposition(Rule):
     def trial(self, op: NnOp) -> Iterator[Sequence[Operation] | Declined | None]:
         """Gives the ops that the rule would make, which last as long as the block."""
         if self._is_held_back:
-            yield Declined(f"it only approximates; allow that with --enable {self.name}")
+            yield Declined(f"it only approximates; allow that with {option('enable', self.name)}")
             return
         with building_detached() as made:
             try:

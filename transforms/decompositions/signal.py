@@ -5,6 +5,7 @@ import numpy as np
 from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.dialects.op import NnOp
+from planish.support.option_names import option
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
@@ -47,7 +48,7 @@ class Fourier(Decomposition):
         ):
             return None
         cause = "the model takes its phase, which rounding flips between pi and -pi"
-        return Declined(f"{cause}; allow that with --enable {self.name}")
+        return Declined(f"{cause}; allow that with {option('enable', self.name)}")
 
 
 class StftToConv(Fourier):

@@ -1,7 +1,6 @@
-"""Lists the illegal ops and ports of a model, and the flags that would help."""
+"""Lists the illegal ops and ports of a model, and the options that would help."""
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from planish.dialects import dims, inference, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.legalize.search import PatternSearch
 from planish.transforms.rewrite.dce import is_dead
 from planish.transforms.rewrite.legality import DYNAMIC_SIZE, STATIC_SHAPES
@@ -54,7 +54,7 @@ def listing(heading: str, illegal_ops: Iterable[IllegalOp], hint: str | None) ->
 
 
 def illegal_ports(module: ModuleOp, target: Target) -> tuple[list[IllegalOp], str | None]:
-    """Returns the illegal inputs and outputs, and a hint with the flags that would help."""
+    """Returns the illegal inputs and outputs, and a hint with the options that would help."""
     found, dynamic = [], []
     for constraint in target.constraints:
         for port, illegal in constraint.check_ports(module):
@@ -62,9 +62,10 @@ def illegal_ports(module: ModuleOp, target: Target) -> tuple[list[IllegalOp], st
             found.append(IllegalOp(kind, port.name, illegal.message, illegal.limit))
             if illegal.limit == STATIC_SHAPES:
                 dynamic.append(port)
-    flags = _size_flags(dynamic, _symbols(port.value for port in dynamic))
-    other = "" if "--input-shapes" in flags else ", or with --input-shapes"
-    return found, f"fix the sizes with {flags}{other}" if flags else None
+    if not (sizes := _size_options(dynamic, _symbols(port.value for port in dynamic))):
+        return found, None
+    other = "" if "input_shapes" in sizes else f", or with {option('input_shapes')}"
+    return found, f"fix the sizes with {' '.join(sizes.values())}{other}"
 
 
 def written_ops(module: ModuleOp) -> Iterator[NnOp]:
@@ -89,8 +90,8 @@ def remaining_ops(module: ModuleOp, search: PatternSearch) -> Iterator[tuple[NnO
         yield op, IllegalOp(found.label, names.display_name(op), why, needs_fixed_size=needs_size)
 
 
-def helpful_flags(module: ModuleOp, left: Iterable[tuple[NnOp, IllegalOp]]) -> str | None:
-    """Names the flags that fix the sizes, the trips and the branches on which these ops depend."""
+def helpful_options(module: ModuleOp, left: Iterable[tuple[NnOp, IllegalOp]]) -> str | None:
+    """Names the options that fix the sizes, trips and branches on which these ops depend."""
     sized: list[SSAValue] = []
     switches: set[SSAValue] = set()
     for op, illegal in left:
@@ -104,9 +105,9 @@ def helpful_flags(module: ModuleOp, left: Iterable[tuple[NnOp, IllegalOp]]) -> s
     ports = model.inputs(model.main_function(module))
     if not symbols <= (own := _symbols(port.value for port in ports)):
         symbols = own  # a size that we lost track of may follow from any
-    flags = [_size_flags(ports, symbols)]
-    flags += (f"--freeze {shlex.quote(f'{p.name}=VALUE')}" for p in ports if p.value in switches)
-    return f"it may fit with {' '.join(filter(None, flags))}" if any(flags) else None
+    wanted = list(_size_options(ports, symbols).values())
+    wanted += (option("freeze", f"{port.name}=VALUE") for port in ports if port.value in switches)
+    return f"it may fit with {' '.join(wanted)}" if wanted else None
 
 
 def _deciding(choice: SSAValue | None) -> tuple[list[SSAValue], set[SSAValue]]:
@@ -131,7 +132,8 @@ def _symbols(values: Iterable[SSAValue]) -> set[dims.Expr]:
     return {s for value in values for size in facts(value).shape or () for s in dims.symbols(size)}
 
 
-def _size_flags(ports: Sequence[model.Port], symbols: set[dims.Expr]) -> str:
+def _size_options(ports: Sequence[model.Port], symbols: set[dims.Expr]) -> dict[str, str]:
+    """Returns the options that fix these symbols, as a user types them, by their keywords."""
     named: dict[str, None] = {}
     shapes = []
     for port in ports:
@@ -139,12 +141,12 @@ def _size_flags(ports: Sequence[model.Port], symbols: set[dims.Expr]) -> str:
         wanted = [s for size in shape or () for s in sorted(dims.symbols(size) & symbols, key=str)]
         if shape is None or any(map(dims.is_anonymous, wanted)):
             sizes = (str(size) if isinstance(size, int) else "N" for size in shape or ())
-            shapes.append(shlex.quote(f"{port.name}:{','.join(sizes) or 'SIZES'}"))
+            shapes.append(f"{port.name}:{','.join(sizes) or 'SIZES'}")
         else:
             named |= dict.fromkeys(map(dims.label, wanted))
     # A name such as 'past + new' follows from the others.
     free = (
         n for n in named if n.isidentifier() or not set(re.findall(r"[^\W\d]\w*", n)) <= set(named)
     )
-    flags = {"--dim": [shlex.quote(f"{name}=N") for name in free], "--input-shapes": shapes}
-    return " ".join(f"{flag} {' '.join(words)}" for flag, words in flags.items() if words)
+    given = {"dim": [f"{name}=N" for name in free], "input_shapes": shapes}
+    return {name: option(name, *words) for name, words in given.items() if words}

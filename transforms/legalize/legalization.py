@@ -20,7 +20,7 @@ from planish.transforms.decompositions.integers import (
 from planish.transforms.legalize.absorption import absorb_illegal_ops
 from planish.transforms.legalize.illegal_ops import (
     LegalizationError,
-    helpful_flags,
+    helpful_options,
     illegal_ports,
     listing,
     remaining_ops,
@@ -140,7 +140,7 @@ class FitTarget(Decomposing, TargetPass):
         ]
         if fatal:
             count = "1 op has" if len(fatal) == 1 else f"{len(fatal)} ops have"
-            heading, hint = f"{count} no form for {target.title}", helpful_flags(module, fatal)
+            heading, hint = f"{count} no form for {target.title}", helpful_options(module, fatal)
             raise LegalizationError.of(
                 heading, [line for _, line in fatal], hint, names.place(fatal[0][0])
             )
@@ -150,7 +150,7 @@ class FitTarget(Decomposing, TargetPass):
             count = "1 op is" if len(left) == 1 else f"{len(left)} ops are"
             heading = f"{count} left for the CPU, outside {target.title}"
             illegal_ops = [*ports, *(line for _, line in left)]
-            warnings.append(listing(heading, illegal_ops, hint or helpful_flags(module, left)))
+            warnings.append(listing(heading, illegal_ops, hint or helpful_options(module, left)))
         for warning in warnings:
             run.say(module, Diagnostic("warning", warning))
 

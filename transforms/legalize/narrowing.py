@@ -10,6 +10,7 @@ from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import walk
 from planish.dialects.interfaces import Interval
 from planish.dialects.op import NnOp
+from planish.support.option_names import option
 from planish.transforms.decompositions import workarounds
 from planish.transforms.decompositions.integers import AssumeIntegersFit
 from planish.transforms.legalize.illegal_ops import IllegalOp, LegalizationError, listing
@@ -28,7 +29,8 @@ def require_no_wrapping(module: ModuleOp, target: Target, *, may_stay: bool) -> 
     heading = f"{target.title} needs int32 for these ops, where they may wrap around"
     ops = [(v.op, why_wraps(values[v])) for v in first if isinstance(v.op, NnOp)]
     lines = [IllegalOp(target.label(op), names.display_name(op), why) for op, why in ops]
-    hint = f"if the values do fit on your inputs, allow that with --enable {AssumeIntegersFit.name}"
+    enable = option("enable", AssumeIntegersFit.name)
+    hint = f"if the values do fit on your inputs, allow that with {enable}"
     if may_stay and not any(map(_is_narrowed_output, values)):
         return listing(f"{heading}, so int64 stays", lines, hint)
     raise LegalizationError.of(heading, lines, hint, names.place(first[0].op))

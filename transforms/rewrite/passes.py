@@ -162,15 +162,10 @@ class Pass(ModulePass):
         self, rules: Iterable[type[Rule]], run: Run, target: Target | None = None
     ) -> list[Rule]:
         """Makes the rules. They create the ops of the run's target, unless given another."""
-        discontinuities = Discontinuities(self.tolerated_discontinuities)
+        jumps = Discontinuities(self.tolerated_discontinuities)
+        options, asked = self.options, self.is_asked_for()
         return [
-            rule(
-                self.options,
-                run,
-                target or run.target,
-                discontinuities,
-                is_asked_for=self.is_asked_for() or rule.name in self.options.enable,
-            )
+            rule(options, run, target, jumps, is_asked_for=asked or rule.name in options.enable)
             for rule in rules
         ]
 

@@ -20,6 +20,7 @@ from planish.dialects.op import NnOp, building_detached
 from planish.dialects.patterns import ALONE, MATCHED, Captures, Pattern
 from planish.dialects.tensor import UnknownRank
 from planish.support.diagnostics import Diagnostic
+from planish.support.option_names import option
 from planish.transforms.rewrite.discontinuities import Discontinuities
 from planish.transforms.rewrite.edit import Edit, identity_cast, needs_cast
 from planish.transforms.rewrite.near_misses import near_miss
@@ -101,8 +102,8 @@ class Rule(RewritePattern):
     way, and the mark moves to the new op."""
     warns_when_kept: ClassVar[bool] = False
     """Whether users must hear of it when the rule declines."""
-    asked_by: ClassVar[str] = "--enable"
-    """The flag that runs a rule which changes behaviour."""
+    asked_by: ClassVar[str] = "enable"
+    """The keyword of the option that runs a rule which changes behaviour."""
     _wanted: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls) -> None:
@@ -121,15 +122,15 @@ class Rule(RewritePattern):
         self,
         options: Options,
         run: Run,
-        target: Target,
-        discontinuities: Discontinuities,
+        target: Target | None = None,
+        discontinuities: Discontinuities | None = None,
         *,
-        is_asked_for: bool,
+        is_asked_for: bool = False,
     ) -> None:
         self.options = options
         self.run = run
-        self.target = target
-        self._discontinuities = discontinuities
+        self.target = target or run.target
+        self._discontinuities = discontinuities or Discontinuities()
         self._is_held_back = self.numerics is BEHAVIOUR and not is_asked_for
         self._spanned: list[Operation] = []
 
@@ -225,7 +226,7 @@ class Rule(RewritePattern):
         """The guards that every rule has."""
         if self._is_held_back:
             effect = "the pattern was seen, but it would change what the model computes"
-            return f"{effect}, so it runs only when asked for ({self.asked_by})"
+            return f"{effect}, so it runs only when asked for ({option(self.asked_by)})"
         if reason := self.why_pinned(edit.replaced_ops()):
             return reason
         if self.numerics is ROUNDING and (
@@ -262,7 +263,7 @@ class Rule(RewritePattern):
     def why_not_round(self, values: Collection[SSAValue]) -> str | None:
         """Why `values` must keep their last bits, as the end of a sentence."""
         if values and self.options.exact:
-            return "which --exact forbids"
+            return f"which {option('exact', True)} forbids"
         reached = next(filter(None, map(self._discontinuities.reached_from, values)), None)
         return f"and the result reaches {names.describe(reached)}" if reached else None
 

@@ -93,7 +93,7 @@ def test_declining_leaves_the_graph_and_says_why_once(warn, severity):
 @pytest.mark.parametrize(
     ("members", "options", "reason"),
     [
-        ({"numerics": ROUNDING}, {"exact": True}, "--exact forbids"),
+        ({"numerics": ROUNDING}, {"exact": True}, "{exact} forbids"),
         ({"rewrite": lambda self, x: nn.ShapeOf(x)}, {}, "would not be valid"),
         ({"rewrite": lambda self, x: nn.Gelu(x)}, {"opset": 13}, "opset 13 has no Gelu"),
         ({"rewrite": lambda self, x: nn.Gelu(x)}, {"target": "legacy"}, "no layer for nn.gelu"),

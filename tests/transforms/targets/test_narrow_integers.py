@@ -49,7 +49,7 @@ WRAPPING = {
 
 @pytest.mark.parametrize("body", WRAPPING.values(), ids=WRAPPING)
 def test_arithmetic_that_may_wrap_is_refused(body, profile):
-    with pytest.raises(planish.PlanishError, match="--enable assume-integers-fit"):
+    with pytest.raises(planish.PlanishError, match='enable="assume-integers-fit"'):
         planish.optimize(model_of(body), target=profile(INT32))
 
 

@@ -89,7 +89,7 @@ def test_only_the_sizes_that_ops_imply_are_fixed(profile):
     model = parse(f"(float[n, c, h, 5] x) => (float[n, 2, h, 5] y) {body}", w=normal(2, 3, 1, 1))
     assert ports(planish.optimize(model).graph.input) == ["x:float[n,c,h,5]"]
     assert ports(planish.optimize(model, target="tract").graph.input) == ["x:float[n,3,h,5]"]
-    with pytest.raises(planish.PlanishError, match="fix the sizes with --dim n=N h=N"):
+    with pytest.raises(planish.PlanishError, match=r'fix the sizes with dim=\["n=N", "h=N"\]'):
         planish.optimize(model, target=profile("static_shapes = true"))
 
 
@@ -104,7 +104,7 @@ RECURRENT = parse(
 
 def test_the_error_names_the_size_that_would_let_a_layer_unroll(profile):
     target, x = profile('without_ops = ["LSTM", "Loop"]'), normal(4, 2, 3)
-    with pytest.raises(planish.PlanishError, match="it may fit with --dim steps=N"):
+    with pytest.raises(planish.PlanishError, match=r'it may fit with dim=\["steps=N", "batch=N"\]'):
         planish.optimize(RECURRENT, target=target)
     fitted = planish.optimize(RECURRENT, target=target, dim={"steps": 4})
     assert "LSTM" not in op_types(fitted) and ports(fitted.graph.input) == ["x:float[4,batch,3]"]
@@ -138,7 +138,7 @@ def test_best_effort_writes_the_model_and_lists_the_rest(profile, tmp_path, caps
     assert listing in capsys.readouterr().err
     with warnings.catch_warnings(record=True, action="always") as said:
         planish.optimize(PARTLY, target=target, best_effort=True)
-    assert "--dim n=N" in str(said[0].message)
+    assert 'dim="n=N"' in str(said[0].message)
 
 
 def test_best_effort_decomposes_what_the_opset_lacks_though_some_parts_do_not_fit(profile):

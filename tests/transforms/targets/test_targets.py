@@ -77,7 +77,7 @@ def test_erf_is_approximated_on_request():
 def test_exact_takes_only_exact_ways():
     target = PROFILES / "minimal.toml"
     assert op_types(planish.optimize(unary("Neg"), target=target, exact=True)) == {"Mul": 1}
-    with pytest.raises(planish.PlanishError, match=r"no Sqrt; every way .* --exact forbids"):
+    with pytest.raises(planish.PlanishError, match=r"no Sqrt; every way .* exact=True forbids"):
         planish.optimize(unary("Sqrt"), target=target, exact=True)
 
 
@@ -128,7 +128,7 @@ def test_functions_and_branches_are_fitted_too(profile):
 @pytest.mark.parametrize(
     ("text", "model", "message"),
     [
-        ("static_shapes = true", unary("Relu", "n"), r"input 'x': .*\n.* --dim n=N"),
+        ("static_shapes = true", unary("Relu", "n"), "input 'x': .*\n.* dim=\"n=N\""),
         ("max_rank = 1", unary("Relu"), "rank 1 at most"),
         ('dtypes = ["fp16"]', unary("Relu"), "no float32 tensors"),
         (

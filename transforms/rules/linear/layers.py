@@ -19,7 +19,7 @@ from planish.transforms.toolkit.constants import derived, growth
 
 
 @dataclass(frozen=True)
-class Layer:
+class LinearLayer:
     """An op whose second operand is its weight, and whose third, if it takes one, its bias."""
 
     op: NnOp
@@ -82,7 +82,7 @@ def _scales_safely(weight: Weights, factor: Array) -> bool:
         return bool(error <= np.linalg.norm(exact) * float(np.spacing(np.ones((), data.dtype))))
 
 
-def as_layer(op: object) -> Layer | None:
+def as_layer(op: object) -> LinearLayer | None:
     kinds = (nn.Conv, nn.ConvTranspose, nn.Gemm, nn.MatMul, nn.ChannelNormalization)
     if not isinstance(op, NnOp) or not isinstance(op, kinds) or len(op.results) > 1:
         return None
@@ -92,11 +92,12 @@ def as_layer(op: object) -> Layer | None:
     units = (1,) * (len(shape) - 2)
     match op:
         case nn.ConvTranspose(group=group):
-            return Layer(op, 1, lambda c: c.reshape(group, -1, *units).repeat(shape[0] // group, 0))
+            depth = shape[0] // group
+            return LinearLayer(op, 1, lambda c: c.reshape(group, -1, *units).repeat(depth, 0))
         case nn.Conv():
-            return Layer(op, 1, lambda c: c.reshape(-1, 1, *units))
+            return LinearLayer(op, 1, lambda c: c.reshape(-1, 1, *units))
         case nn.Gemm(trans_b=True):
-            return Layer(op, -1, lambda c: c[:, None])
+            return LinearLayer(op, -1, lambda c: c[:, None])
         case nn.Gemm() | nn.MatMul():
-            return Layer(op, -1, lambda c: c) if len(shape) > 1 else None
-    return Layer(op, 1, lambda c: c) if shape == facts(op.result).dims[1:2] else None
+            return LinearLayer(op, -1, lambda c: c) if len(shape) > 1 else None
+    return LinearLayer(op, 1, lambda c: c) if shape == facts(op.result).dims[1:2] else None

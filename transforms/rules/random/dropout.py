@@ -20,7 +20,7 @@ class FreezeRule(Rule):
     """Puts a constant in place of a random op."""
 
     numerics = BEHAVIOUR
-    asked_by = "--freeze-random"
+    asked_by = "freeze_random"
     warns_when_kept = True
 
     def freeze(self, random: RandomUniform, number: float, name: str, effect: str = "") -> Replace:

@@ -68,7 +68,7 @@ func.func @phase(%x: tensor<1x8xf32>, %w: tensor<4xf32>) -> tensor<1x3x3x2xf32> 
 // -----
 
 func.func @only_an_approximation(%x: tensor<2xf32>) -> tensor<2xf32> {
-  // expected-error @+1 {{it only approximates; allow that with --enable approximate-erf}}
+  // expected-error @+1 {{it only approximates; allow that with {enable=approximate-erf}}}
   %y = nn.erf %x : tensor<2xf32>
   func.return %y : tensor<2xf32>
 }

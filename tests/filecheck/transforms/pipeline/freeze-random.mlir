@@ -56,7 +56,7 @@ func.func @noise_whose_shape_folds(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<
 }
 
 // SAID-NOT: warning
-// SAID: remark: freeze-dropout-mask declined on nn.floor 'mask': the pattern was seen, {{.*}} (--freeze-random)
+// SAID: remark: freeze-dropout-mask declined on nn.floor 'mask': the pattern was seen, {{.*}} ({freeze-random})
 // SAID-NOT: warning
 // SAID: remark: freeze-scaled-noise declined on nn.multiply 'y': the pattern was seen
 // SAID-NOT: warning

@@ -11,6 +11,7 @@ from planish.dialects.dims import Shape
 from planish.dialects.dtypes import F16, F32, DType
 from planish.dialects.inference import facts
 from planish.dialects.tensor import fits_into
+from planish.support.option_names import option
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention import cache, empty_sizes, heads, masks, rotary
@@ -64,9 +65,10 @@ class FuseAttention(Rule):
             return Declined("the values have another type than the queries")
         is_asked_for = self.options.max_opset or self.options.opset
         if dtype is F16 and self.target.opset is not None and not is_asked_for:
-            return Declined("in 16 bits its other rounding shows, so it needs --max-opset")
+            cause = "in 16 bits its other rounding shows"
+            return Declined(f"{cause}, so it needs {option('max_opset')}")
         if not is_asked_for and any(isinstance(p, nn.VendorOp) for p in (scores.product, op)):
-            return Declined("a vendor's op stays as it is, unless --max-opset is given")
+            return Declined(f"a vendor's op stays as it is, unless {option('max_opset')} is given")
         if declined := needs_wider_numbers(query) or kept_alive(weights.ops, op):
             return declined
         rank = facts(keys).rank

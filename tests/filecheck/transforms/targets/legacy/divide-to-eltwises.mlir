@@ -2,7 +2,7 @@
 // RUN: planish-opt %s -p nn-divide-to-eltwises --split-input-file --print-debuginfo | filecheck %s --check-prefix NAMES
 // RUN: planish-opt %s -p 'nn-divide-to-eltwises{exact=true}' --split-input-file 2>&1 >/dev/null | filecheck %s --check-prefix EXACT
 
-// EXACT: warning: {{.*}} nn.divide 'ratio': it may round differently, which --exact forbids
+// EXACT: warning: {{.*}} nn.divide 'ratio': it may round differently, which {exact} forbids
 // CHECK-LABEL: @fires(
 // CHECK-NEXT: %0 = nn.constant dense<-1.0{{.*}}> : tensor<f32>
 // CHECK-NEXT: %1 = nn.power %b, %0 : tensor<4xf32>
