@@ -7,17 +7,18 @@ place, so `forget_all` drops the cache wherever such code may have run.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeGuard, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
+import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
 from planish.dialects import dims, names
 from planish.dialects.dims import Dim
-from planish.dialects.dtypes import UNKNOWN
-from planish.dialects.errors import InvalidOp
+from planish.dialects.dtypes import BOOL, I64, UNKNOWN, DType
+from planish.dialects.errors import InvalidOp, PastLimit
 from planish.dialects.foreign_constants import arith_weights
-from planish.dialects.tensor import Tensor, imprecision, tensor_from_type
+from planish.dialects.tensor import LARGEST_RANK, Tensor, imprecision, tensor_from_type
 from planish.dialects.xdsl_internals import Attachment, operands_of, walk
 from planish.support.errors import PlanishError
 
@@ -160,3 +161,44 @@ def forget_all(root: Operation) -> None:
             for block in region.blocks:
                 for argument in block.args:
                     forget(argument)
+
+
+def settled(tensor: Tensor, tied: DType, operands: set[Tensor]) -> Tensor:
+    """Returns the facts of a result. `infer` may return an operand, whose data it does not have."""
+    if tensor in operands:
+        return Tensor(tied if tensor.dtype is UNKNOWN else tensor.dtype, tensor.shape)
+    if tensor.shape is None or tensor.weights is not None:
+        return tensor
+    if len(tensor.shape) > LARGEST_RANK:
+        raise PastLimit(f"a result has rank {tensor.rank}, past the limit of {LARGEST_RANK}")
+    return Tensor(tensor.dtype, tuple(map(dims.as_size, tensor.shape)), tensor.contents)
+
+
+def with_contents(tensor: Tensor, elements: Any, operands: Sequence[Tensor]) -> Tensor:
+    """Returns `tensor` with the elements that `infer_contents` found, as far as they fit."""
+    contents = np.asarray(elements, object).ravel().tolist()
+    limit = 1 << (tensor.dtype.bits - 1)
+    largest_factor = dims.LARGEST_SIZE if tensor.dtype is I64 else 1 << 15
+
+    def cannot_wrap(data: dims.Expr) -> bool:
+        """Whether its bounds fit the type, or it is only picked from operands that do."""
+        if -limit <= data.low and data.high < limit:
+            return True
+        if all(operand.dtype.bits > tensor.dtype.bits for operand in operands):  # a narrowing cast
+            return False
+        is_copied = any(data in (operand.contents or ()) for operand in operands)
+        return is_copied or not dims.computes_on_data(data)
+
+    def fitted(element: Dim) -> Dim:
+        """An element that may have wrapped around, or grown unwieldy, becomes unknown."""
+        if isinstance(element, dims.Expr):
+            small = all(abs(c) < largest_factor for c in element.terms.values())
+            fits = small and len(element.text) <= dims.LONGEST_EXPRESSION
+            fits = fits and (not dims.is_data(element) or cannot_wrap(element))
+        else:
+            element, fits = int(element), -limit <= element < limit
+        if fits:
+            return element
+        return dims.unknown_truth() if tensor.dtype is BOOL else dims.unknown(signed=True)
+
+    return Tensor(tensor.dtype, tensor.shape, tuple(map(fitted, contents)))

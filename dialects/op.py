@@ -25,22 +25,16 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Commutative, Pure
 
-from planish.dialects import dims, inference, names, syntax
+from planish.dialects import inference, names, syntax
+from planish.dialects.axis_maps import AxisMap, aligned
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64, UNKNOWN, Array, DType
-from planish.dialects.errors import InvalidOp, PastLimit
+from planish.dialects.errors import InvalidOp
 from planish.dialects.fields import Field, Ints, Operands, OperandSlot
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import UNBOUNDED, Interval, Ranges, hull, tied_operands
-from planish.dialects.tensor import (
-    LARGEST_RANK,
-    Tensor,
-    UnknownRank,
-    extent,
-    tensor_from_type,
-    type_of,
-)
+from planish.dialects.tensor import Tensor, UnknownRank, extent, tensor_from_type, type_of
 from planish.dialects.verification import check_operands, verify
 from planish.dialects.xdsl_internals import operands_of
 
@@ -272,6 +266,20 @@ class NnOp(Operation, metaclass=_PlainChecks):
             return UNBOUNDED
         return hull(*(ranges.of(s) if isinstance(s, SSAValue) else Interval(s, s) for s in sources))
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        """The operands' axes that run with `axis` of a result, if each position is computed alone.
+
+        Given only some of those positions, the op must compute just those of the result.
+        """
+        return aligned(self.inputs, axis, rank) if self.elementwise else None
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        """Adds to `axis_map` the axes along which the op keeps the samples of a batch apart.
+
+        It claims less: the op may draw random numbers, or need other operands for fewer samples.
+        """
+        return None
+
     def multiply_adds(self) -> Dim | None:
         """What its products of tensors cost, by the facts. None if that cannot be said.
 
@@ -365,7 +373,7 @@ class NnOp(Operation, metaclass=_PlainChecks):
         if not self.fewest_results <= count <= len(tensors):
             raise InvalidOp(f"cannot have {count} results")
         given = set(self.inferred_from)
-        tensors = [_settled(tensor, tied, given) for tensor in tensors[:count]]
+        tensors = [inference.settled(tensor, tied, given) for tensor in tensors[:count]]
         if self.is_pinned:
             return [Tensor(tensor.dtype, tensor.shape) for tensor in tensors]
         has_contents = any(tensor.contents is not None for tensor in self.inferred_from)
@@ -374,7 +382,7 @@ class NnOp(Operation, metaclass=_PlainChecks):
             if found is not None:
                 each = found if isinstance(found, tuple) else (found,)
                 pairs = zip(tensors, each, strict=False)
-                return [_with_contents(*pair, self.inferred_from) for pair in pairs]
+                return [inference.with_contents(*pair, self.inferred_from) for pair in pairs]
         return tensors
 
     def evaluate(self, *operands: Array | None, **extras: Any) -> list[Array]:
@@ -404,43 +412,3 @@ class NnOp(Operation, metaclass=_PlainChecks):
         from planish.dialects.patterns import OpPattern  # which matches ops
 
         return OpPattern(cls, operands, fields)
-
-
-def _settled(tensor: Tensor, tied: DType, operands: set[Tensor]) -> Tensor:
-    """`infer` may return an operand as it is, but the result does not have its data."""
-    if tensor in operands:
-        return Tensor(tied if tensor.dtype is UNKNOWN else tensor.dtype, tensor.shape)
-    if tensor.shape is None or tensor.weights is not None:
-        return tensor
-    if len(tensor.shape) > LARGEST_RANK:
-        raise PastLimit(f"a result has rank {tensor.rank}, past the limit of {LARGEST_RANK}")
-    return Tensor(tensor.dtype, tuple(map(dims.as_size, tensor.shape)), tensor.contents)
-
-
-def _with_contents(tensor: Tensor, elements: Any, operands: Sequence[Tensor]) -> Tensor:
-    contents = np.asarray(elements, object).ravel().tolist()
-    limit = 1 << (tensor.dtype.bits - 1)
-    largest_factor = dims.LARGEST_SIZE if tensor.dtype is I64 else 1 << 15
-
-    def cannot_wrap(data: dims.Expr) -> bool:
-        """Whether its bounds fit the type, or it is only picked from operands that do."""
-        if -limit <= data.low and data.high < limit:
-            return True
-        if all(operand.dtype.bits > tensor.dtype.bits for operand in operands):  # a narrowing cast
-            return False
-        is_copied = any(data in (operand.contents or ()) for operand in operands)
-        return is_copied or not dims.computes_on_data(data)
-
-    def fitted(element: Dim) -> Dim:
-        """An element that may have wrapped around, or grown unwieldy, becomes unknown."""
-        if isinstance(element, dims.Expr):
-            small = all(abs(c) < largest_factor for c in element.terms.values())
-            fits = small and len(element.text) <= dims.LONGEST_EXPRESSION
-            fits = fits and (not dims.is_data(element) or cannot_wrap(element))
-        else:
-            element, fits = int(element), -limit <= element < limit
-        if fits:
-            return element
-        return dims.unknown_truth() if tensor.dtype is BOOL else dims.unknown(signed=True)
-
-    return Tensor(tensor.dtype, tensor.shape, tuple(map(fitted, contents)))

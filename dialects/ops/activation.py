@@ -4,13 +4,11 @@ import math
 
 import numpy as np
 
+from planish.dialects.axis_maps import AxisMap, aligned, along_axis
 from planish.dialects.dtypes import FLOAT, NUMBER, SIGNED, Array, dtype_of, widened
 from planish.dialects.fields import Choice, Float, Int, Operand
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.interfaces import (
-    always,
-    monotonic,
-)
+from planish.dialects.interfaces import always, monotonic
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Unary
 from planish.dialects.ops.unary import erf
@@ -215,6 +213,9 @@ class Gated(NnOp):
         pairs = zip(gate.dims, x.dims_of_rank(gate.rank), strict=True)
         return gate.with_shape(agreed(*pair, "the sizes of 'gate' and 'x'") for pair in pairs)
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return aligned(self.inputs, axis, rank)
+
 
 class SwiGLU(Gated):
     """`swish(gate) * x`, for operands of one shape."""
@@ -256,6 +257,7 @@ class AlongAxis(NnOp):
     half_precision = HalfPrecision.SAFE
     x = Operand(FLOAT)
     axis = Int(-1)
+    axis_map = along_axis
 
     def infer(self, x: Tensor) -> Tensor:
         x.axis(self.axis)

@@ -9,6 +9,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import FLOAT, INTEGER, NUMBER, UNKNOWN, Array, dtype_of, widened
 from planish.dialects.errors import require
@@ -376,3 +377,6 @@ class EltwiseN(NnOp):
     @property
     def half_precision(self) -> HalfPrecision:
         return HalfPrecision.OVERFLOWS if self.operation == "mul" else HalfPrecision.KEEPS_MAGNITUDE
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return None  # it has a broadcasting of its own

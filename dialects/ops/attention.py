@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, aligned, batch_first
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import FLOAT, NUMBER_OR_BOOL, Array, DType, dtype_of, widened
 from planish.dialects.errors import require
@@ -182,6 +184,17 @@ class Attention(NnOp):
         is_lowest = (peaks == dtype_of(mask).limits.min).any()
         return "a whole row is masked with the lowest float" if is_lowest else None
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        """Follows the queries. Where fields hide keys by position, a caller must make a mask."""
+        if axis != rank - 2 or self.key_lengths is not None or len(self.results) > 3:
+            return None
+        return [axis, None, None, *aligned([self.mask], 2, 4)]
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        has_batch_axis = self.mask is not None and len(facts(self.mask).shape or ()) >= 4
+        own = ("query", "key", "value", "past_key", "past_value", "key_lengths")
+        return batch_first(*own, shared=["mask"] if has_batch_axis else [])(self, result, axis)
+
 
 def _bias(mask: Array | None, keys: int) -> Array:
     if mask is None:
@@ -234,6 +247,12 @@ class RotaryEmbedding(NnOp):
         self, x: Array, cos: Array, sin: Array, positions: Array | None
     ) -> str | None:
         return why_outside(positions, len(cos) - 1)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        if axis not in (0, rank - 2):
+            return None
+        own = min(axis, 1)
+        return [axis, None, None, own] if self.positions else [axis, own, own]
 
 
 def rotate_pairs(heads: Array, cos: Array, sin: Array, interleaved: bool) -> Array:

@@ -1,16 +1,16 @@
 """Ops that move elements in blocks or runs."""
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.interfaces import (
-    tied_operands,
-)
+from planish.dialects.interfaces import tied_operands
 from planish.dialects.op import NnOp
 from planish.dialects.ops.layout import Layout
 from planish.dialects.ops.unspecified import why_outside
@@ -23,6 +23,7 @@ class Blocks(Layout):
     x = Operand(ANY)
     blocksize = Int()
     mode = Choice("DCR", "CRD", default="DCR")
+    sample_map = batch_first("x")
 
     def count(self, size: Dim, axes: int) -> Dim:
         """How many blocks with that many axes make up `size`."""
@@ -92,6 +93,9 @@ class ReverseSequence(NnOp):
 
     def why_unspecified(self, x: Array, lengths: Array) -> str | None:
         return why_outside(lengths, x.shape[self.time_axis])
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        return [axis, 0] if axis == self.batch_axis else None
 
 
 def reverse_steps(x: Array, lengths: Array) -> Array:

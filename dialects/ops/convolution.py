@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
@@ -86,6 +87,15 @@ class Conv(Convolution):
     def compute(self, x: Array, weight: Array, bias: Array | None) -> Array:
         result = self.convolve(widened(x), weight)
         return result if bias is None else result + per_channel(bias, x.ndim)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        """Follows the batch, and a spatial axis along which the convolution is pointwise."""
+        if axis < 2:
+            return [0] if axis == 0 else None
+        pads, spatial = self.explicit_pads, axis - 2
+        if pads is None or any(pads[spatial :: len(self.kernel)]):
+            return None
+        return [axis] if self.kernel[spatial] == self.explicit_strides[spatial] == 1 else None
 
 
 class ConvTranspose(Convolution):

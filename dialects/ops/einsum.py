@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import NUMBER, Array, dtype_of
 from planish.dialects.errors import require
@@ -96,3 +97,9 @@ class Einsum(NnOp):
         if not (dtype := dtype_of(values[0])).is_integer:
             return None
         return why_overflows(self.compute(*(np.abs(x.astype(np.float64)) for x in values)), dtype)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        terms, result = self.terms()
+        if "." in "".join((*terms, result)) or any(t.count(result[axis]) > 1 for t in terms):
+            return None
+        return [term.index(result[axis]) if result[axis] in term else None for term in terms]

@@ -3,12 +3,15 @@
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Int, Operand, indices
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, UnknownRank, agreed
 
@@ -37,6 +40,12 @@ class Gather(Gathering):
         before: list[Any] = [slice(None)] * (self.axis % data.ndim)
         return np.asarray(data[*before, index])
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        first, count = facts(self.data).axis(self.axis), facts(self.index).rank
+        if first <= axis < first + count:
+            return [None, axis - first]
+        return [axis if axis < first else axis - count + 1]
+
 
 class GatherElements(Gathering):
     """For each place in `index`, the element of `data` with that index along `axis`."""
@@ -51,6 +60,15 @@ class GatherElements(Gathering):
 
     def compute(self, data: Array, index: Array) -> Array:
         return np.asarray(data[element_coordinates(index, self.axis)])
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return [None, axis] if axis == self.axis % rank else if_sizes_agree(self, axis)
+
+
+def if_sizes_agree(op: NnOp, axis: int) -> AxisMap:
+    """Maps `axis` to itself in every operand, unless an index is shorter there than the data."""
+    sizes = {facts(value).dims[axis] for value in op.operands}
+    return [axis] * len(op.operands) if len(sizes) == 1 else None
 
 
 def element_coordinates(index: Array, axis: int) -> tuple[Array, ...]:
@@ -82,3 +100,11 @@ class GatherND(Gathering):
     def compute(self, data: Array, index: Array) -> Array:
         batches = np.indices(index.shape[:-1], sparse=True)[: self.batch_dims]
         return np.asarray(data[(*batches, *np.moveaxis(index, -1, 0))], data.dtype)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        if axis >= facts(self.index).rank - 1:
+            return [axis - rank + facts(self.data).rank]
+        return [None, axis] if axis >= self.batch_dims else None
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        return [axis, axis] if axis < self.batch_dims else None

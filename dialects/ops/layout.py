@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, along_axis, if_size_is_kept
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
@@ -41,6 +43,9 @@ class Transpose(Layout):
     def compute(self, x: Array) -> Array:
         return x.transpose(self.perm)
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return [self.permutation[axis]]
+
 
 class Concat(Layout):
     """The operands, joined along `axis`."""
@@ -63,6 +68,9 @@ class Concat(Layout):
     def compute(self, *values: Array) -> Array:
         return np.concatenate(values, self.axis)
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return [axis] * len(self.values) if axis != self.axis % rank else None
+
 
 class Split(Layout):
     """`x` cut along `axis` into parts of the given sizes, or equal ones with a shorter last."""
@@ -71,6 +79,7 @@ class Split(Layout):
     x = Operand(ANY)
     sizes = optional_indices()
     axis = Int(0)
+    axis_map = along_axis
 
     def equal_parts(self, length: Dim) -> list[Dim]:
         part = (length + self.result_count - 1) // self.result_count
@@ -145,6 +154,18 @@ class Slice(Layout):
             )
         return x[tuple(index)]
 
+    def keeps_prefix(self, axis: int) -> bool:
+        """Whether it cuts `axis`, and only at its end."""
+        start, _, step = (self.ranges() or {}).get(axis, (None, None, None))
+        return (start, step) == (0, 1)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        ranges = self.ranges()
+        return [axis] if ranges and axis not in ranges else None
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        return if_size_is_kept(self, result, axis) if self.keeps_prefix(axis) else None
+
 
 def python_slice(size: int, start: int, end: int, step: int) -> slice:
     """Going backwards, ONNX clamps an early start to the first element; Python gives nothing."""
@@ -208,3 +229,11 @@ class Tile(Layout):
 
     def compute(self, x: Array, repeats: Array) -> Array:
         return np.tile(x, repeats.tolist())
+
+    @property
+    def only_broadcasts(self) -> bool:
+        pairs = zip(facts(self.x).dims, facts(self.repeats).entries(), strict=True)
+        return all(1 in pair for pair in pairs)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return [axis] if facts(self.repeats).entries()[axis] == 1 or self.only_broadcasts else None

@@ -5,8 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import (
+    AxisMap,
+    along_axis,
+    batch_first,
+    if_size_is_kept,
+    on_trailing_axes,
+)
 from planish.dialects.dtypes import F32, FLOAT, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import ElementType, Float, Int, Ints, Operand, OptionalOperand
@@ -66,11 +74,15 @@ class BatchNormalization(ChannelNormalization):
         factor = widened(scale) / np.sqrt(widened(variance) + self.epsilon)
         return _affine(widened(x) - per_channel(mean, x.ndim), factor, bias)
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return [axis] if axis != 1 else None
+
 
 class InstanceNormalization(ChannelNormalization):
     """Each channel of each sample with mean 0 and variance 1, times `scale`, plus `bias`."""
 
     name = "nn.instance_normalization"
+    sample_map = batch_first("x")
 
     def compute(self, x: Array, scale: Array, bias: Array) -> Array:
         return _affine(standardized(x, spatial_axes(x), self.epsilon)[0], scale, bias)
@@ -82,6 +94,7 @@ class GroupNormalization(ChannelNormalization):
     name = "nn.group_normalization"
     num_groups = Int()
     stash_type = ElementType(F32)
+    sample_map = batch_first("x")
 
     def infer(self, x: Tensor, *parameters: Tensor) -> Tensor:
         require(self.num_groups >= 1, "'num_groups' must be at least 1")
@@ -103,6 +116,7 @@ class TrailingNormalization(NnOp):
     axis = Int(-1)
     epsilon = Float(1e-5)
     stash_type = ElementType(F32)
+    axis_map = on_trailing_axes
 
     def normalized_axes(self, rank: int) -> tuple[int, ...]:
         return tuple(range(rank)[self.axis :])
@@ -163,6 +177,7 @@ class LRN(NnOp):
     alpha = Float(1e-4)
     beta = Float(0.75)
     bias = Float(1.0)
+    sample_map = batch_first("x")
 
     def infer(self, x: Tensor) -> Tensor:
         require(self.size >= 1, "'size' must be at least 1")
@@ -188,6 +203,7 @@ class LpNormalization(NnOp):
     x = Operand(FLOAT)
     axis = Int(-1)
     p = Int(2)
+    axis_map = along_axis
 
     def infer(self, x: Tensor) -> Tensor:
         require(self.p in (1, 2), "'p' must be 1 or 2")
@@ -216,3 +232,7 @@ class MeanVarianceNormalization(NnOp):
         axes = self.axes or tuple(range(x.ndim))
         centred = widened(x) - average(widened(x), axes)
         return centred / (np.sqrt(average(centred * centred, axes)) + self.epsilon)
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        is_averaged = not self.axes or axis in facts(self.x).axes(self.axes)
+        return None if is_averaged else if_size_is_kept(self, result, axis)

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import DictionaryAttr
-from xdsl.ir import Attribute, OpResult, OpTraits, SSAValues
+from xdsl.ir import Attribute, OpResult, OpTraits, SSAValue, SSAValues
 
+from planish.dialects.axis_maps import AxisMap, if_size_is_kept
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Field, Int, Ints, ListOf, Operands, Text
 from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.random import FreshResults
 from planish.dialects.tensor import Tensor, tensor_from_type
@@ -71,3 +73,16 @@ class Opaque(NnOp):
     @property
     def is_random(self) -> bool:
         return True  # for all that is known
+
+    @property
+    def works_on_rows(self) -> bool:
+        """Whether it is a standard op that treats each row of its first operand alone."""
+        if self.domain:
+            return self.domain == "ai.onnx.ml"
+        return self.op_type in ("Det", "TfIdfVectorizer")
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        if axis != 0 or not self.works_on_rows or not self.operands:
+            return None
+        has_rows = len(facts(self.operands[0]).shape or ()) > 1 or self.op_type == "LabelEncoder"
+        return if_size_is_kept(self, result, axis) if has_rows else None

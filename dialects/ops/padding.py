@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
@@ -64,6 +65,10 @@ class Pad(NnOp):
 
     def element_sources(self) -> Sequence[SSAValue | float] | None:
         return (self.x, self.fill or 0) if self.mode == "constant" else (self.x,)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        amounts = self.amounts()
+        return [axis] if amounts and amounts[axis] == (0, 0) else None
 
 
 def _by_axis(rank: int, axes: Any, pads: Any) -> list[tuple[Any, Any]]:

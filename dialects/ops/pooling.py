@@ -10,15 +10,13 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Int, Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    Interval,
-    Ranges,
-)
+from planish.dialects.interfaces import Interval, Ranges
 from planish.dialects.op import NnOp
 from planish.dialects.ops.reduction import extremes
 from planish.dialects.ops.unspecified import why_not_finite
@@ -151,6 +149,10 @@ class MaxPool(Pool):
         last = min(ranges.most_elements(self.x), dims.LARGEST_SIZE)
         return [ranges.of(self.x), Interval(0, last)]
 
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        """Claims nothing of the indices, which count through the whole batch."""
+        return super().sample_map(result, axis) if result is self.result else None
+
 
 class AveragePool(Pool):
     """The average of each window. With `count_include_pad`, the padding counts as zeros."""
@@ -190,6 +192,7 @@ class LpPool(Pool):
 
 class GlobalPool(NnOp):
     x = Operand(FLOAT)
+    sample_map = batch_first("x")
 
     def infer(self, x: Tensor) -> Tensor:
         require(x.rank >= 2, f"{x} needs a batch and a channel axis")

@@ -4,19 +4,14 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, aligned
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import NUMBER, Array, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Float, Operand, OptionalOperand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    UNBOUNDED,
-    Interval,
-    Ranges,
-    corners,
-    times,
-)
+from planish.dialects.interfaces import UNBOUNDED, Interval, Ranges, corners, times
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import (
     Tensor,
@@ -58,6 +53,15 @@ class BatchedProduct(NnOp):
         lhs = facts(self.lhs)
         order, _ = self.permutations(lhs.rank, facts(self.rhs).rank)
         return facts(self.result).size * lhs.dims[order[-1]]
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        left, right = self.permutations(facts(self.lhs).rank, facts(self.rhs).rank)
+        if len(left) < 2 or len(right) < 2:
+            return [left[axis], None] if len(right) == 1 else None
+        if axis >= rank - 2:
+            return [left[-2], None] if axis == rank - 2 else [None, right[-1]]
+        batches = zip(aligned(self.operands, axis, rank), (left, right), strict=True)
+        return [None if index is None else order[index] for index, order in batches]
 
 
 class MatMul(BatchedProduct):
@@ -122,3 +126,7 @@ class Gemm(NnOp):
     def why_unspecified(self, lhs: Array, rhs: Array, bias: Array | None) -> str | None:
         is_scaled = dtype_of(lhs).is_integer and (self.alpha != 1 or self.beta not in (0, 1))
         return "integers are scaled in floats of no given type" if is_scaled else None
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        own = [int(self.trans_a), None] if axis == 0 else [None, int(not self.trans_b)]
+        return [*own, *aligned([self.bias], axis, 2)]

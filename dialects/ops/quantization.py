@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from planish.dialects.axis_maps import AxisMap, along_axis, rows_of_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import (
     F32,
@@ -69,6 +70,12 @@ class LinearQuantization(NnOp):
         if self.block_size:
             return values.take(np.arange(x.shape[self.axis]) // self.block_size, self.axis)
         return values.reshape(-1, *[1] * (x.ndim - 1 - self.axis % x.ndim))
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        if self.block_size:
+            return None
+        is_per_tensor = all(facts(value).size == 1 for value in self.operands[1:])
+        return [axis] if is_per_tensor else along_axis(self, axis, rank)
 
 
 class QuantizeLinear(LinearQuantization):
@@ -188,6 +195,7 @@ class MatMulInteger(NnOp):
     rhs = Operand(INTEGER, tied=False)
     lhs_zero_point = OptionalOperand(INTEGER)
     rhs_zero_point = OptionalOperand(INTEGER, tied=False)
+    sample_map = rows_of_first
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return (I32,)
@@ -237,6 +245,7 @@ class QLinearMatMul(NnOp):
     rhs_zero_point = Operand(NUMBER, tied=False)
     scale = Operand(FLOAT, tied=False)
     zero_point = Operand(NUMBER, tied=False)
+    sample_map = rows_of_first
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return (facts(self.zero_point).dtype,)

@@ -13,6 +13,7 @@ import numpy as np
 from xdsl.ir import Operation, OpTraits
 from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
+from planish.dialects.axis_maps import batch_first, if_size_is_kept
 from planish.dialects.dtypes import BOOL, BOOLEAN, F32, FLOAT, I32, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import ElementType, Float, Int, Operand, OptionalOperand, indices
@@ -143,6 +144,7 @@ class Bernoulli(Random):
     p = Operand(FLOAT)
     dtype = ElementType().optional()
     seed = Float().optional()
+    sample_map = if_size_is_kept
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return (self.dtype or tied,)
@@ -162,6 +164,7 @@ class Multinomial(Random):
     dtype = ElementType(I32)
     sample_size = Int(1)
     seed = Float().optional()
+    sample_map = batch_first("logits")
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return (self.dtype,)
@@ -186,6 +189,7 @@ class Dropout(Random):
     ratio = OptionalOperand(FLOAT, tied=False)
     training = OptionalOperand(BOOLEAN, tied=False)
     seed = Int().optional()
+    sample_map = if_size_is_kept
 
     @property
     def is_random(self) -> bool:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import (
@@ -143,6 +145,14 @@ class Recurrent(NnOp):
     def why_unspecified(self, *operands: Any) -> str | None:
         x, _, _, _, lengths, *_ = operands
         return why_outside(lengths, x.shape[self.layout])
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        if axis != (0 if self.layout else facts(result).rank - 2):
+            return None
+        batch = 0 if self.layout else 1
+        by_slot = {"x": batch, "lengths": 0, "hidden": batch, "memory": batch}
+        pairs = zip(self.slots, self.inputs, strict=True)
+        return [by_slot.get(slot.name) if value else None for slot, value in pairs]
 
 
 class RNN(Recurrent):

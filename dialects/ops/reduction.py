@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dtypes import (
     FLOAT,
     I64,
@@ -20,14 +22,7 @@ from planish.dialects.dtypes import (
 from planish.dialects.fields import Bool, Int, Operand, indices, optional_indices
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    Interval,
-    Ranges,
-    corners,
-    power_range,
-    tied_operands,
-    times,
-)
+from planish.dialects.interfaces import Interval, Ranges, corners, power_range, tied_operands, times
 from planish.dialects.op import NnOp
 from planish.dialects.ops.unspecified import LARGEST_EXACT, why_overflows, why_unordered
 from planish.dialects.tensor import Tensor, unknown_shape
@@ -71,6 +66,10 @@ class Reduction(NnOp):
         # The magnitudes bound the partial results too, in whichever order they are taken.
         return why_overflows(self.compute(np.abs(x.astype(np.float64)), axes), dtype_of(x))
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        reduced = self.reduced_axes()
+        return None if reduced is None else _unreduced(self.x, reduced, self.keepdims, axis)
+
 
 class IrrationalReduction(Reduction):
     """It ends in a root or a logarithm."""
@@ -81,6 +80,11 @@ class IrrationalReduction(Reduction):
 
 def _reduced_shape(x: Tensor, axes: Sequence[int], keep: bool) -> list[dims.Dim]:
     return [1 if i in axes else size for i, size in enumerate(x.dims) if keep or i not in axes]
+
+
+def _unreduced(x: SSAValue, axes: Sequence[int], keep: bool, axis: int) -> AxisMap:
+    source = [i for i in range(facts(x).rank) if keep or i not in axes][axis]
+    return None if source in axes else [source]
 
 
 def _total(x: Array, axes: tuple[int, ...]) -> Any:
@@ -259,6 +263,9 @@ class ArgReduction(NnOp):
     def value_range(self, ranges: Ranges) -> Interval:
         return Interval(0, ranges.longest_axis(self.x))
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return _unreduced(self.x, facts(self.x).axes([self.axis]), self.keepdims, axis)
+
 
 class ArgMax(ArgReduction):
     """The index of the largest element along `axis`."""
@@ -296,6 +303,10 @@ class Accumulation(NnOp):
         if self.exclusive:
             rows = np.concatenate([np.full_like(rows[:1], self.combine.identity), rows[:-1]])
         return np.moveaxis(self.combine.accumulate(rows)[::direction], 0, axis.item())
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        along = facts(self.axis).item
+        return [axis] if along is not None and axis != along % rank else None
 
 
 class CumSum(Accumulation):

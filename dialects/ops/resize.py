@@ -6,8 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, if_size_is_kept
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, FLOAT, Array, widened
 from planish.dialects.errors import require
@@ -203,6 +205,9 @@ class Resize(NnOp):
     def why_unspecified(self, x: Array, *others: Array | None) -> str | None:
         """A pixel with a weight of 0 gives NaN if it is infinite, unless the runtime skips it."""
         return None if self.mode == "nearest" else why_not_finite(x)
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        return None if self.crops else if_size_is_kept(self, result, axis)
 
 
 def _scaled(size: Dim, scale: float) -> Dim:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import batch_first
 from planish.dialects.dtypes import FLOAT, NUMBER, Array, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, Float, Int, Operand, indices
@@ -33,6 +34,7 @@ class GridSample(NnOp):
     mode = Choice("linear", "nearest", "cubic", default="linear")
     padding_mode = Choice("zeros", "border", "reflection", default="zeros")
     align_corners = Bool(False)
+    sample_map = batch_first("x", "grid")
 
     def infer(self, x: Tensor, grid: Tensor) -> Tensor:
         require(x.rank > 2, f"{x} has no spatial axis")
@@ -94,6 +96,7 @@ class AffineGrid(NnOp):
     theta = Operand(FLOAT)
     size = indices()
     align_corners = Bool(False)
+    sample_map = batch_first("theta")
 
     def infer(self, theta: Tensor, size: Tensor) -> Tensor:
         batch, depth, columns = theta.dims_of_rank(3)

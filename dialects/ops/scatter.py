@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dtypes import ANY, Array, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices, optional_indices
@@ -21,7 +22,7 @@ from planish.dialects.interfaces import (
     times,
 )
 from planish.dialects.op import NnOp
-from planish.dialects.ops.gathering import element_coordinates
+from planish.dialects.ops.gathering import element_coordinates, if_sizes_agree
 from planish.dialects.ops.unspecified import why_outside, why_unordered
 from planish.dialects.tensor import Tensor, agreed
 
@@ -93,6 +94,9 @@ class ScatterElements(Scattering):
 
     def compute(self, data: Array, index: Array, updates: Array) -> Array:
         return self.scatter(data, element_coordinates(index, self.axis), updates)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return None if axis == self.axis % rank else if_sizes_agree(self, axis)
 
 
 class ScatterND(Scattering):

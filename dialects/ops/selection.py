@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, along_axis
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import (
     ANY,
@@ -32,11 +33,7 @@ from planish.dialects.fields import (
     optional_indices,
 )
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.interfaces import (
-    Interval,
-    Ranges,
-    tied_operands,
-)
+from planish.dialects.interfaces import Interval, Ranges, tied_operands
 from planish.dialects.op import LOOP_STEPS, NnOp
 from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.tensor import Tensor, agreed
@@ -64,6 +61,9 @@ class Trilu(NnOp):
 
     def element_sources(self) -> Sequence[SSAValue | float] | None:
         return self.x, 0
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return [axis] if axis < rank - 2 else None
 
 
 class EyeLike(NnOp):
@@ -118,6 +118,10 @@ class OneHot(NnOp):
         fits = not dtype_of(index).is_float or (np.abs(index.astype(np.float64)) < 2.0**63).all()
         return None if fits else "an index does not fit an integer"
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        new = self.axis % rank
+        return None if axis == new else [axis if axis < new else axis - 1]
+
 
 class TopK(NnOp):
     """The `k` largest or smallest elements along `axis`, and their indices. Ties keep order."""
@@ -131,6 +135,7 @@ class TopK(NnOp):
     axis = Int(-1)
     largest = Bool(True)
     sorted = Bool(True)
+    axis_map = along_axis
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return tied, I64

@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, aligned
 from planish.dialects.dtypes import ANY, I64, NUMBER, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.interfaces import (
-    Interval,
-    Ranges,
-    hull,
-)
+from planish.dialects.interfaces import Interval, Ranges, hull
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import (
     LARGEST_CONTENTS,
@@ -86,6 +83,9 @@ class Broadcast(NnOp):
         if self.mode == "bidirectional":
             target = np.broadcast_shapes(x.shape, target)
         return np.broadcast_to(x, target)
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return aligned([self.x], axis, rank)
 
 
 class Range(NnOp):

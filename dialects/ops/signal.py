@@ -1,8 +1,10 @@
 """Signal processing."""
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, batch_first, if_size_is_kept
 from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Operand, OptionalOperand, indices, optional_indices
@@ -25,6 +27,7 @@ class STFT(NnOp):
     window = OptionalOperand(FLOAT)
     frame_length = optional_indices()
     onesided = Bool(True)
+    sample_map = batch_first("signal")
 
     def infer(
         self, signal: Tensor, frame_step: Tensor, window: Tensor | None, frame_length: Tensor | None
@@ -111,3 +114,6 @@ class DFT(NnOp):
         if self.onesided:
             spectrum = spectrum.take(np.arange(spectrum.shape[along] // 2 + 1), along)
         return np.stack([spectrum.real, spectrum.imag], -1)
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        return if_size_is_kept(self, result, axis) if axis == 0 else None

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import batch_first
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import Array
 from planish.dialects.errors import require
@@ -49,6 +50,7 @@ class Window(NnOp):
     strides = Ints().optional()
     dilations = Ints().optional()
     pads = Ints().optional()
+    sample_map = batch_first("x")
 
     @property
     def kernel(self) -> Shape:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.origins import source_of
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 
 _FUSED_ATTENTION = (nn.Attention, nn.PaddedAttention, nn.GroupQueryAttention)
-_REARRANGING = (nn.Reshaping, nn.Transpose, nn.Cast, nn.Identity)
+_REARRANGING = nn.Reshaping | nn.Transpose | nn.Cast | nn.Identity
 _HEADS_RANK = 4
 """A cache is [batch, heads, length, head size]."""
 
@@ -20,10 +21,8 @@ def is_cache(output: SSAValue) -> bool:
     if isinstance(op, nn.If):
         index = op.results.index(output)
         return any(is_cache(nn.terminator(region).values[index]) for region in op.regions)
-    source = output
-    while isinstance(op := source.owner, _REARRANGING):
-        source = op.operands[0]
-    if isinstance(op, _FUSED_ATTENTION) and source is not op.result:
+    source = source_of(output, through=_REARRANGING)
+    if isinstance(op := source.owner, _FUSED_ATTENTION) and source is not op.result:
         return op.results.index(source) <= 2  # a later one holds scores
     if len(facts(output).shape or ()) != _HEADS_RANK:
         return False

@@ -155,10 +155,8 @@ def _sources(op: NnOp, result: SSAValue, axis: Axis | None) -> list[Axis | None]
     nothing: list[Axis | None] = [None] * len(op.inputs)
     if axis is None:
         return nothing
-    if isinstance(op, nn.Slice) and not axis.is_merged:
-        start, _, step = (op.ranges() or {}).get(axis.index, (None, None, None))
-        if (start, step) == (0, 1):
-            return [axis, *nothing[1:]]
+    if isinstance(op, nn.Slice) and not axis.is_merged and op.keeps_prefix(axis.index):
+        return [axis, *nothing[1:]]
     return operand_axes(result, axis)
 
 

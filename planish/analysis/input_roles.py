@@ -11,6 +11,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from planish.analysis.constants import array, is_constant
 from planish.analysis.masks import SCORE_LIMIT
+from planish.analysis.origins import source_of
 from planish.analysis.positions import holds_a_range
 from planish.analysis.ranges import range_of_data
 from planish.dialects import nn
@@ -186,9 +187,8 @@ def _step(op: NnOp, index: int) -> _ScaleAndShift | None:
 
 def _constant_span(op: Operation) -> Interval | None:
     """Returns the range of the op's constant operand."""
-    for value in op.operands:
-        while isinstance(value.owner, nn.Cast | nn.Identity | nn.Reshaping):
-            value = value.owner.operands[0]
+    for operand in op.operands:
+        value = source_of(operand, through=nn.Cast | nn.Identity | nn.Reshaping)
         if is_constant(value) and (span := range_of_data(array(value))).magnitude < 2**62:
             return span
     return None

@@ -16,6 +16,7 @@ from planish.analysis.axes import Axis
 from planish.analysis.constants import array, is_constant
 from planish.analysis.diagonals import LATER, NOT_LATER, DiagonalRanges, Diagonals, Matrix
 from planish.analysis.memo import Memo
+from planish.analysis.origins import source_of
 from planish.analysis.ranges import Assumption, declared_range, range_analysis
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, Array, DType, widened
@@ -71,9 +72,7 @@ def least_row_peak(constant: Array) -> float:
 
 def may_hide_a_row(mask: SSAValue) -> bool:
     """Whether every key of some query may have a mask near the lowest float."""
-    source, dtype = mask, facts(mask).dtype
-    while isinstance(source.owner, nn.Reshaping):
-        source = source.owner.x
+    source, dtype = source_of(mask, through=nn.Reshaping), facts(mask).dtype
     if is_constant(source) and (shape := facts(mask).static_shape) is not None:
         return not least_row_peak(array(source).reshape(shape)) > _HARMLESS_PEAK
     return dtype is F16 or least(mask) <= lowest(dtype) / 2

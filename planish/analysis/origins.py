@@ -1,11 +1,29 @@
 """Finds what a value is computed from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from types import UnionType
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
+from planish.dialects.interfaces import tied_operands
 from planish.dialects.op import NnOp
+
+
+def rearranges(op: NnOp) -> bool:
+    """Whether the op only moves, repeats or drops the elements of its first operand."""
+    return op.moves_data and len(tied_operands(op)) == 1
+
+
+def source_of(
+    value: SSAValue, through: type | UnionType | Callable[[NnOp], bool] = rearranges
+) -> SSAValue:
+    """Follows first operands back from `value`, through the ops of a class or that pass a test."""
+    while isinstance(op := value.owner, NnOp) and (
+        isinstance(op, through) if isinstance(through, type | UnionType) else through(op)
+    ):
+        value = op.operands[0]
+    return value
 
 
 def is_computed_from(value: SSAValue, *sources: type[Operation]) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.analysis.axes import only_broadcasts
 from planish.dialects import nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import BOOL
@@ -25,7 +24,7 @@ def spells_its_shape(op: NnOp) -> bool:
         return (
             facts(op.result).shape is not None
             and facts(op.x).shape is not None
-            and only_broadcasts(op)
+            and op.only_broadcasts
         )
     names_axes = isinstance(op, nn.Squeeze | nn.Unsqueeze) and op.axes is not None
     return isinstance(op, nn.Reshaping | nn.Broadcast) and not names_axes

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from planish.dialects.axis_maps import on_rows
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.fields import Float, Operand, OptionalOperand
 from planish.dialects.ops.activation import gelu, sigmoid
@@ -24,6 +25,7 @@ class MicrosoftGelu(VendorOp):
 
     name = "nn.microsoft_gelu"
     x = Operand(FLOAT)
+    axis_map = on_rows
 
     def infer(self, x: Tensor) -> Tensor:
         return x
@@ -38,6 +40,7 @@ class BiasGelu(VendorOp):
     name = "nn.microsoft_bias_gelu"
     x = Operand(FLOAT)
     bias = Operand(FLOAT)
+    axis_map = on_rows
 
     def infer(self, x: Tensor, bias: Tensor) -> Tensor:
         require_one_per_feature(x, bias)
@@ -53,6 +56,7 @@ class FastGelu(VendorOp):
     name = "nn.microsoft_fast_gelu"
     x = Operand(FLOAT)
     bias = OptionalOperand(FLOAT)
+    axis_map = on_rows
 
     def infer(self, x: Tensor, bias: Tensor | None) -> Tensor:
         require_one_per_feature(x, bias)
@@ -68,6 +72,7 @@ class QuickGelu(VendorOp):
     name = "nn.microsoft_quick_gelu"
     x = Operand(FLOAT)
     alpha = Float(1.702)
+    axis_map = on_rows
 
     def infer(self, x: Tensor) -> Tensor:
         return x

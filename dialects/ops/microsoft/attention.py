@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import batch_first
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
@@ -99,6 +100,7 @@ class MicrosoftAttention(PaddedAttention):
     qkv_hidden_sizes = Ints().optional()
     do_rotary = Bool(False)
     past_present_share_buffer = Bool(False)
+    sample_map = batch_first("x", "mask", "past", shared=["attention_bias"])
 
     def hidden_sizes(self, columns: Any) -> Any:
         return self.qkv_hidden_sizes or (head_size(columns, 3),) * 3
@@ -153,6 +155,9 @@ class MultiHeadAttention(PaddedAttention):
     attention_bias = OptionalOperand(FLOAT)
     past_key = OptionalOperand(FLOAT)
     past_value = OptionalOperand(FLOAT)
+    sample_map = batch_first(
+        "query", "key", "value", "mask", "past_key", "past_value", shared=["attention_bias"]
+    )
 
     def infer(self, *operands: Any) -> Sequence[Tensor]:
         query, key, value, bias, mask, attention_bias, past_key, past_value = operands

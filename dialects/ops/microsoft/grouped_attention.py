@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import batch_first
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import (
@@ -62,6 +63,10 @@ class GroupQueryAttention(VendorOp):
     causal = Bool(True)
     smooth_softmax = Int(-1)
     qk_output = Int(0)
+    sample_map = batch_first(
+        *("query", "key", "value", "past_key", "past_value", "last_positions"),
+        shared=["positions", "attention_bias"],
+    )
 
     def _check_fields(self) -> None:
         require(self.causal, "'causal' must be true")

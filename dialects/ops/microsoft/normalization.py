@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from planish.dialects.axis_maps import AxisMap, aligned, batch_first, on_trailing_axes
 from planish.dialects.dtypes import F32, FLOAT, I32, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import (
@@ -39,6 +40,7 @@ class SimplifiedLayerNormalization(VendorOp):
     axis = Int(-1)
     epsilon = Float(1e-5)
     stash_type = ElementType(F32)
+    axis_map = on_trailing_axes
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return facts(self.scale).dtype, F32
@@ -72,6 +74,9 @@ class SkipNormalization(VendorOp):
         require_one_per_feature(x, *vectors)
         statistic = Tensor(F32, (*x.dims[:-1], 1))
         return x, statistic, statistic, x
+
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return aligned(self.inputs[:2], axis, rank) if axis < rank - 1 else None
 
 
 class SkipLayerNormalization(SkipNormalization):
@@ -122,6 +127,7 @@ class EmbedLayerNormalization(VendorOp):
     positions = optional_indices()
     epsilon = Float(1e-12)
     mask_index_type = Int(1)
+    sample_map = batch_first("tokens", "segments", "mask", shared=["positions"])
 
     def infer(self, *operands: Any) -> Sequence[Tensor]:
         tokens, segments, words, places, kinds, scale, shift, mask, positions = operands

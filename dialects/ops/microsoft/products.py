@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from xdsl.ir import SSAValue
 
+from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
@@ -138,6 +140,9 @@ class FusedGemm(Activated):
         is_ignored = bias is None or self.beta == 0
         return self.activate(product if is_ignored else product + self.beta * np.asarray(bias))
 
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        return [int(self.trans_a)] if axis == 0 else None
+
 
 class FusedConv(Activated, Convolution):
     """`activation(conv(x, weight, bias) + residual)`."""
@@ -148,6 +153,7 @@ class FusedConv(Activated, Convolution):
     bias = OptionalOperand(FLOAT)
     residual = OptionalOperand(FLOAT)
     activation_params = ListOf(Float(), ())
+    sample_map = batch_first("x", "residual")
 
     @property
     def parameters(self) -> Sequence[float]:

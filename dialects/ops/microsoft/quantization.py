@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import AxisMap, on_rows, rows_of_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, I8, INTEGER, NUMBER, U8, Array, dtype_of, widened
 from planish.dialects.errors import require
@@ -60,6 +61,7 @@ class MatMulNBits(BlockQuantized):
     in_features = Int()
     out_features = Int()
     accuracy_level = Int(0)
+    axis_map = on_rows
 
     @property
     def blocks(self) -> int:
@@ -171,6 +173,9 @@ class GatherBlockQuantized(BlockQuantized):
         result[(slice(None),) * axis + (~is_inside.ravel(),)] = 0
         return result.reshape(*result.shape[:axis], *index.shape, *result.shape[axis + 1 :])
 
+    def axis_map(self, axis: int, rank: int) -> AxisMap:
+        return [None, axis] if self.gather_axis == 0 and axis < facts(self.index).rank else None
+
 
 class ScaledIntegerProduct(VendorOp):
     """`rhs_scale` and `rhs_zero_point` hold one number, or one for each column."""
@@ -233,6 +238,7 @@ class MatMulIntegerToFloat(ScaledIntegerProduct):
     lhs_zero_point = OptionalOperand(INTEGER, tied=False)
     rhs_zero_point = OptionalOperand(INTEGER, tied=False)
     bias = OptionalOperand(FLOAT)
+    sample_map = rows_of_first
 
     def infer(self, *operands: Any) -> Tensor:
         lhs, rhs, lhs_scale, rhs_scale, lhs_zero, rhs_zero, bias = operands

@@ -3,6 +3,7 @@
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.axis_maps import batch_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
@@ -39,6 +40,7 @@ class MicrosoftRotaryEmbedding(VendorOp):
     rotary_embedding_dim = Int(0)
     scale = Float(1.0)
     is_packed_batching = Bool(False)
+    sample_map = batch_first("x", shared=["positions"])
 
     def infer(self, x: Tensor, positions: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
         require(self.scale == 1, "'scale' must be 1")

@@ -3,6 +3,7 @@
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
+from planish.analysis.origins import source_of
 from planish.analysis.positions import counts_from_zero
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, BOOL, F16, F32, F64, UNKNOWN, DType
@@ -140,15 +141,6 @@ def _negates(a: SSAValue, b: SSAValue) -> bool:
     return any(isinstance(op, nn.LogicalNot) and op.x is other for op, other in pairs)
 
 
-_SAME_ELEMENTS = (nn.Broadcast, nn.Reshaping, nn.Slice, nn.Split, nn.Tile, nn.Transpose, nn.Gather)
-
-
-def _is_zeros(value: SSAValue) -> bool:
-    while isinstance(value.owner, _SAME_ELEMENTS):
-        value = value.owner.operands[0]
-    return is_plus_zero(value)
-
-
 class OmitZeroState(Rule):
     """A recurrent layer starts from zeros where it is given no state."""
 
@@ -156,10 +148,10 @@ class OmitZeroState(Rule):
     roots = (nn.Recurrent,)
 
     def match(self, op: nn.Recurrent) -> Outcome:
-        inputs = [
-            None if slot.name in ("hidden", "memory") and value and _is_zeros(value) else value
-            for slot, value in zip(op.slots, op.inputs, strict=True)
-        ]
+        inputs = list(op.inputs)
+        for slot, value in zip(op.slots, op.inputs, strict=True):
+            if slot.name in ("hidden", "memory") and value and is_plus_zero(source_of(value)):
+                inputs[slot.index] = None
         return None if tuple(inputs) == op.inputs else op.with_inputs(*inputs)
 
 

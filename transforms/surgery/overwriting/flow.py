@@ -10,14 +10,13 @@ from dataclasses import dataclass, replace
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from planish.analysis.axes import Axis
+from planish.analysis.axes import Axis, sample_axes
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import UnknownRank, is_tensor_type
 from planish.transforms.surgery.overwriting.baked import BakedSizes
-from planish.transforms.surgery.overwriting.batch_axes import source_axes, works_on_rows
 from planish.transforms.surgery.overwriting.sizes import Overwrite, Overwrites
 
 _MIXES = "would mix the samples, or drop some"
@@ -120,7 +119,7 @@ class Flow:
                 raise source.refusal(op, "computes with the number of samples")
         for result in (result for result in op.results if result.first_use):
             sources = [track.source for _, track in given]
-            if not is_tensor_type(result.type) and isinstance(op, nn.Opaque) and works_on_rows(op):
+            if not is_tensor_type(result.type) and isinstance(op, nn.Opaque) and op.works_on_rows:
                 continue  # a map for each row
             try:
                 if isinstance(op, nn.Reshaping):
@@ -138,7 +137,7 @@ class Flow:
         kept: set[tuple[int, int]] = set()
         given = self._operand_tracks(op)
         for index in range(facts(result).rank if is_tensor_type(result.type) else 0):
-            own = [(i, a) for i, a in enumerate(source_axes(result, index) or ()) if a is not None]
+            own = [(i, a) for i, a in enumerate(sample_axes(result, index) or ()) if a is not None]
             self._inherit(op, result, index, own)
             kept.update(own)
         for value, track in given:
