@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.masks import MASK_LEVEL
+from planish.analysis.origins import source_of
 from planish.dialects import names, nn
 from planish.dialects.dtypes import F32, Array
 from planish.dialects.inference import facts, walk
@@ -206,6 +207,4 @@ def refuse_quantized(module: ModuleOp) -> None:
 
 
 def _before_layout(value: SSAValue) -> SSAValue:
-    while isinstance(op := value.owner, nn.Transpose | nn.Cast | nn.Identity):
-        value = op.operands[0]
-    return value
+    return source_of(value, through=nn.Transpose | nn.Cast | nn.Identity)

@@ -5,14 +5,13 @@ from enum import IntEnum
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.origins import source_of
 from planish.analysis.ranges import range_analysis
 from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    Ranges,
-)
+from planish.dialects.interfaces import Ranges
 from planish.dialects.op import NnOp
 from planish.transforms.precision.constants import Constants, reaches_a_pole
 from planish.transforms.precision.masks import ClampedMask
@@ -256,9 +255,7 @@ def _handed_on(op: nn.ControlFlow | nn.Yield) -> list[tuple[SSAValue, SSAValue]]
 
 
 def _moved_from(value: SSAValue) -> SSAValue:
-    while isinstance(op := value.owner, NnOp) and (op.moves_data or isinstance(op, nn.Pad)):
-        value = op.operands[0]
-    return value
+    return source_of(value, through=lambda op: op.moves_data or isinstance(op, nn.Pad))
 
 
 def _divides_by(op: NnOp, value: SSAValue) -> bool:
@@ -289,9 +286,7 @@ def _casts_a_count(op: NnOp) -> bool:
     """A wide integer that the model computes, unlike a mask that it is given."""
     if not isinstance(op, nn.Cast) or not op.to.is_float:
         return False
-    source: object = op.x.owner
-    while isinstance(source, nn.Reshaping | nn.Broadcast | nn.Slice | nn.Cast):
-        source = source.x.owner
+    source = source_of(op.x, through=nn.Reshaping | nn.Broadcast | nn.Slice | nn.Cast).owner
     is_computed = isinstance(source, Operation) and facts(source.results[0]).dtype.is_integer
     return is_computed and facts(op.x).dtype.is_integer and facts(op.x).dtype.bits >= 16
 

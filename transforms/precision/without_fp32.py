@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.origins import source_of
 from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.half_precision import HalfPrecision
@@ -55,9 +56,8 @@ def _guards_a_normalization(op: NnOp) -> bool:
 
 
 def _is_reduced(value: SSAValue) -> bool:
-    while isinstance(source := value.owner, nn.Reshaping | nn.Broadcast | nn.Sqrt | nn.Cast):
-        value = source.x
-    return isinstance(source, nn.Reduction)
+    source = source_of(value, through=nn.Reshaping | nn.Broadcast | nn.Sqrt | nn.Cast)
+    return isinstance(source.owner, nn.Reduction)
 
 
 def _only_divides(value: SSAValue) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Region, SSAValue
 
+from planish.analysis.origins import source_of
 from planish.conversion.lowering.tensors import plain_type
 from planish.conversion.nn_to_linalg import sizes, values
 from planish.conversion.nn_to_linalg.base import LinalgLowering
@@ -109,9 +110,7 @@ def _written_back(following: Sequence[SSAValue], carried: Sequence[SSAValue]) ->
     """
     copies, resized = {}, {}
     for new, old in zip(following, carried, strict=True):
-        source = new
-        while isinstance(source.owner, nn.Scattering | nn.Identity):
-            source = source.owner.operands[0]
+        source = source_of(new, through=nn.Scattering | nn.Identity)
         if source is old:
             continue
         if facts(new).dims != facts(old).dims:

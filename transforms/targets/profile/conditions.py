@@ -7,7 +7,7 @@ from typing import Any
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.constants import array, is_constant
-from planish.analysis.origins import is_computed_from
+from planish.analysis.origins import is_computed_from, source_of
 from planish.analysis.positions import holds_a_range
 from planish.dialects import dims, nn
 from planish.dialects.inference import facts
@@ -332,9 +332,7 @@ def not_on_dequantized(op: Elementwise) -> bool:
     nn.AlongAxis,
 )
 def not_after_dequantize(op: nn.AlongAxis) -> bool:
-    value = op.x
-    while isinstance(source := value.owner, Elementwise) and len(source.operands) == 1:
-        value = source.operands[0]
+    value = source_of(op.x, through=lambda f: isinstance(f, Elementwise) and len(f.operands) == 1)
     return not is_dequantized(value)
 
 
