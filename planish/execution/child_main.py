@@ -20,7 +20,10 @@ READY = b"planish: ready\n"
 
 
 class Session(Protocol):
-    """One model in a runtime. Any exception means that the model fails there."""
+    """One model in a runtime. Any exception means that the model fails there.
+
+    If the runtime has an exception for a missing kernel, the class names it as `missing_kernel`.
+    """
 
     def __init__(self, path: str, *, optimized: bool) -> None: ...
 
@@ -44,6 +47,7 @@ class Request(NamedTuple):
 class Reply(NamedTuple):
     values: Sequence[Any] = ()
     error: str | None = None
+    lacks_kernel: bool = False
 
 
 def main(session_class: str, folder: str) -> None:
@@ -79,7 +83,9 @@ def _answer(request: Request, sessions: dict[int, Session], open_session: type[S
             values = run() if request.timed_for is None else _times(run, request.timed_for)
         return pickle.dumps(Reply(values), pickle.HIGHEST_PROTOCOL)
     except Exception as error:  # runtimes have no common error class
-        return pickle.dumps(Reply(error=" ".join(str(error).split()) or type(error).__name__))
+        message = " ".join(str(error).split()) or type(error).__name__
+        lacks_kernel = isinstance(error, getattr(open_session, "missing_kernel", ()))
+        return pickle.dumps(Reply((), message, lacks_kernel))
 
 
 def _times(run: Callable[[], object], seconds: float) -> list[float]:

@@ -6,6 +6,7 @@ There is one child for each runtime. It holds many sessions, and is started agai
 import itertools
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,21 +15,29 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any, cast
 
 from planish.execution.child_main import READY, Reply, Request
-from planish.execution.errors import Crashed, Failed, Unsupported
-from planish.execution.temporary_folder import temporary_folder
+from planish.execution.errors import Crashed, Failed, MissingKernel, Unsupported
 from planish.execution.values import Feeds
 from planish.support.files import reporting
+from planish.support.termination import removing
 
 # Not `multiprocessing`, which forks a process that has threads or runs the user's script again.
 _BOOTSTRAP = (
     "import sys; sys.path[:] = sys.argv[3:]; "
     "from planish.execution.child_main import main; main(*sys.argv[1:3])"
 )
+# The watcher's standard input ends when the parent does, however that happens.
+_WATCHER = """
+import signal, sys
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+sys.stdin.read()
+import shutil
+shutil.rmtree(sys.argv[1], ignore_errors=True)
+"""
 _LONGEST_CAUSE = 300
 _session_numbers = itertools.count()
 
@@ -42,7 +51,8 @@ class Workspace:
 
     @cached_property
     def root(self) -> Path:
-        return self._cleanup.enter_context(temporary_folder())
+        """The temporary folder. It may hold users' samples, so it never outlives the process."""
+        return self._cleanup.enter_context(_watched_folder())
 
     def new_folder(self) -> Path:
         with reporting(self.root, "write"):
@@ -53,6 +63,25 @@ class Workspace:
             self._children[session_class] = child = _Child(session_class, self.root)
             self._cleanup.callback(child.stop)
         return self._children[session_class]
+
+
+@contextmanager
+def _watched_folder() -> Iterator[Path]:
+    """Makes a folder that goes with the block. A small process removes it even after SIGKILL."""
+    with reporting(Path(tempfile.gettempdir()), "write"):
+        folder = Path(tempfile.mkdtemp(prefix="planish-"))
+    with ExitStack() as watching, removing(partial(shutil.rmtree, folder, ignore_errors=True)):
+        with suppress(OSError):  # the built-in interpreter works where no process starts
+            watcher = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _WATCHER, folder],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,  # a signal to the parent's group passes it by
+            )
+            watching.enter_context(watcher)
+            watching.callback(watcher.kill)
+        yield folder
 
 
 _workspace: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
@@ -93,11 +122,11 @@ class ChildSession:
         weakref.finalize(self, self._child.closed.append, self._request.session)
         self._child.ask(self._request)
 
-    def run(self, fetches: Sequence[str], feeds: Feeds) -> Sequence[Any]:
-        return self._child.ask(self._request._replace(fetches=fetches, feeds=feeds))
-
-    def time(self, fetches: Sequence[str], feeds: Feeds, seconds: float) -> Sequence[float]:
-        request = self._request._replace(fetches=fetches, feeds=feeds, timed_for=seconds)
+    def run(
+        self, fetches: Sequence[str], feeds: Feeds, timed_for: float | None = None
+    ) -> Sequence[Any]:
+        """Returns the values of `fetches` or, with `timed_for`, the times of repeated runs."""
+        request = self._request._replace(fetches=fetches, feeds=feeds, timed_for=timed_for)
         return self._child.ask(request)
 
 
@@ -116,7 +145,7 @@ class _Child:
                 raise
             reply = self._exchange(request)  # another model may have corrupted the memory
         if reply.error is not None:
-            raise Failed(reply.error)
+            raise (MissingKernel if reply.lacks_kernel else Failed)(reply.error)
         return reply.values
 
     def _exchange(self, request: Request) -> Reply:

@@ -1,20 +1,21 @@
-"""Where each engine is, and what it needs. Importing this costs nothing."""
+"""The names of the engines, and what each needs installed. Importing this costs nothing."""
 
 from importlib.util import find_spec
 from typing import NamedTuple
 
 
 class _RuntimeEntry(NamedTuple):
-    place: str
+    runner: str
+    """The name of its class in `execution.runtime`."""
     module: str
     """The Python module of the runtime. The extra that installs it has the engine's name."""
 
 
 RUNTIMES = {
-    "onnxruntime": _RuntimeEntry("onnxruntime:OnnxRuntimeRunner", "onnxruntime"),
-    "openvino": _RuntimeEntry("other_runtimes:OpenVino", "openvino"),
-    "opencv": _RuntimeEntry("other_runtimes:OpenCv", "cv2"),
-    "tract": _RuntimeEntry("other_runtimes:Tract", "tract"),
+    "onnxruntime": _RuntimeEntry("OnnxRuntimeRunner", "onnxruntime"),
+    "openvino": _RuntimeEntry("OpenVino", "openvino"),
+    "opencv": _RuntimeEntry("OpenCv", "cv2"),
+    "tract": _RuntimeEntry("Tract", "tract"),
 }
 
 ENGINES = ("auto", "builtin", *RUNTIMES)

@@ -41,7 +41,7 @@ class ModelRunner(ABC):
 
     engine: ClassVar[str]
     title: ClassVar[str]
-    is_reference: ClassVar[bool] = True
+    is_reference: ClassVar[bool] = False
     """Whether it follows ONNX closely enough to say what a model should compute."""
     random_ops: list[RandomOp]
 
@@ -66,6 +66,7 @@ def find_random_ops(model: LoadedModel) -> list[Operation]:
 class Builtin(ModelRunner):
     engine = "builtin"
     title = "the built-in interpreter"
+    is_reference = True
 
     def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
         super().__init__(model, fetches)
@@ -100,14 +101,14 @@ class Builtin(ModelRunner):
 
 
 def engines_for(name: str) -> list[type[ModelRunner]]:
-    """The engines to try, in order."""
+    """Returns the engines that a value of `--engine` stands for, in the order to try them."""
     if name not in ENGINES:
         raise PlanishError(f"there is no engine '{name}'{nearest(name, ENGINES)}")
     if name == "auto":
         return [*(engines_for(_PREFERRED) if is_installed(_PREFERRED) else ()), Builtin]
     if name == "builtin":
         return [Builtin]
-    engine: type[ModelRunner] = resolve_name(f"{__package__}.{RUNTIMES[name].place}")
+    engine: type[ModelRunner] = resolve_name(f"{__package__}.runtime:{RUNTIMES[name].runner}")
     if not is_installed(name):
         raise PlanishError(f"{engine.title} is not installed: pip install 'planish[{name}]'")
     return [engine]

@@ -13,3 +13,7 @@ class Failed(PlanishError):
 
 class Crashed(Failed):
     """The model took the runtime's process down."""
+
+
+class MissingKernel(Failed):
+    """A runtime has no kernel for one of the model's ops, or for its types."""

@@ -17,6 +17,8 @@ _MANY_INPUTS = 256
 
 
 class OnnxRuntimeSession:
+    missing_kernel = ort.capi.onnxruntime_pybind11_state.NotImplemented
+
     def __init__(self, path: str, *, optimized: bool) -> None:
         options = ort.SessionOptions()
         options.log_severity_level = _FATAL_ONLY

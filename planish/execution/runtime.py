@@ -1,6 +1,7 @@
-"""The base of every engine that runs an ONNX file, in a child process."""
+"""The engines that run an ONNX file in a child process: ONNX Runtime and the other runtimes."""
 
 import copy
+import re
 import shutil
 import weakref
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
 from planish.execution.child_process import ChildSession, current_workspace
 from planish.execution.engines import ModelRunner, RandomOp, find_random_ops
-from planish.execution.errors import Crashed, Failed, Unsupported
+from planish.execution.errors import Crashed, Failed, MissingKernel, Unsupported
 from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
 from planish.execution.subgraph import without_plugin_ops
 from planish.execution.values import Feeds
@@ -33,6 +34,9 @@ class RuntimeRunner(ModelRunner):
 
     session_class: ClassVar[str]
     """The `module:Class` that the child process loads models with: a `child_main.Session`."""
+    noise: ClassVar[str]
+    """A pattern for the parts of the runtime's messages that say nothing of the model."""
+    longest_cause: ClassVar[int | None] = 400
 
     def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
         super().__init__(model, fetches)
@@ -41,7 +45,8 @@ class RuntimeRunner(ModelRunner):
         is_random = bool(find_random_ops(model))
         outputs = {port.name for port in model.outputs}
         inner = [name for name in self.fetches if name not in outputs]
-        self.random_ops, self._unseeded = [], list[tuple[int, pb.AttributeProto]]()
+        self.random_ops = []
+        self._unseeded: list[tuple[int, pb.AttributeProto]] = []
         self._optimized = False
         if model.path and is_binary_file(model.path) and not is_random and not inner:
             self._path = model.path
@@ -56,10 +61,6 @@ class RuntimeRunner(ModelRunner):
                 self._add_seeds()
             self._save_copy()
         self._load()
-
-    def error_for(self, message: str) -> Failed | Unsupported:
-        """The error to raise for one that the runtime reports."""
-        return Failed(f"{self.title}: {message}")
 
     def default_session(self) -> Self:
         twin = copy.copy(self)
@@ -95,14 +96,14 @@ class RuntimeRunner(ModelRunner):
             self._run(feeds)  # a seeded op that was frozen is right on the first run only
         return dict(zip(self.fetches, self._run(feeds), strict=True))
 
-    def _run(self, feeds: Feeds) -> Sequence[Any]:
-        with self._errors():
-            return self._session.run(self.fetches, _given(feeds))
-
     def time(self, feeds: Feeds, seconds: float) -> Sequence[float]:
-        """The time of each run, as the child measures it, of as many as start within `seconds`."""
+        """Repeats a run for `seconds`, and returns the time of each, as the child measures it."""
+        return self._run(feeds, seconds)
+
+    def _run(self, feeds: Feeds, timed_for: float | None = None) -> Sequence[Any]:
+        given = {name: value for name, value in feeds.items() if value is not None}
         with self._errors():
-            return self._session.time(self.fetches, _given(feeds), seconds)
+            return self._session.run(self.fetches, given, timed_for)
 
     def _save_copy(self) -> None:
         with reporting(self._path, "write"):
@@ -119,9 +120,51 @@ class RuntimeRunner(ModelRunner):
         except Crashed as error:
             raise Crashed(f"{self.title} crashed ({error.message})") from error
         except Failed as error:
-            raise self.error_for(error.message) from error
+            cause = re.sub(self.noise, "", error.message)[: self.longest_cause]
+            # Text is written for no runtime in particular, so a missing kernel is not its fault.
+            is_lacking = isinstance(error, MissingKernel) and self.model.proto is None
+            raise (Unsupported if is_lacking else Failed)(f"{self.title}: {cause}") from error
         except Unsupported as error:
             raise Unsupported(f"{self.title}: {error.message}") from error
+
+
+class OnnxRuntimeRunner(RuntimeRunner):
+    engine = "onnxruntime"
+    title = "ONNX Runtime"
+    is_reference = True
+    session_class = "planish.execution.onnxruntime_session:OnnxRuntimeSession"
+    noise = (
+        r"^\[ONNXRuntimeError\] : \d+ : |Load model from .*? failed:"
+        r"|/\S+\.(cc|h):\d+ [^(]*\(.*?\) "
+    )
+    longest_cause = None
+
+
+class DeployedOnnxRuntime(OnnxRuntimeRunner):
+    """ONNX Runtime for measuring, with its default optimizations, memory arena and threads."""
+
+    session_class = "planish.execution.onnxruntime_session:DeployedSession"
+
+
+class OpenVino(RuntimeRunner):
+    engine = "openvino"
+    title = "OpenVINO"
+    session_class = "planish.execution.openvino_session:OpenVinoSession"
+    noise = r"(Exception from|Check '.*?' failed at) \S+:\d+: "
+
+
+class OpenCv(RuntimeRunner):
+    engine = "opencv"
+    title = "OpenCV"
+    session_class = "planish.execution.opencv_session:OpenCvSession"
+    noise = r"OpenCV\(.*?\) \S+:\d+: error: | in function '.*?'"
+
+
+class Tract(RuntimeRunner):
+    engine = "tract"
+    title = "tract"
+    session_class = "planish.execution.tract_session:TractSession"
+    noise = r" Stack backtrace.*"
 
 
 class _Folder:
@@ -132,16 +175,12 @@ class _Folder:
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
-def _given(feeds: Feeds) -> Feeds:
-    return {name: value for name, value in feeds.items() if value is not None}
-
-
 def _set_seed(attribute: pb.AttributeProto, seed: int) -> None:
     setattr(attribute, "i" if attribute.type == attribute.INT else "f", seed)
 
 
 def _with_external_data(model: LoadedModel, folder: Path) -> pb.ModelProto:
-    """A copy of the model with its large tensors in a file in `folder`, so of any size."""
+    """Copies the model with its large tensors in a file in `folder`, so that any size works."""
     if model.proto is None:
         try:
             written = write_model(model.module)

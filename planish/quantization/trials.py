@@ -18,7 +18,7 @@ from planish.execution.engine_names import is_installed
 from planish.execution.engines import Builtin
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.onnxruntime import OnnxRuntimeRunner
+from planish.execution.runtime import OnnxRuntimeRunner
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.quantization.calibration import LARGEST_RUN_WITHOUT_DATA
 from planish.support.errors import PlanishError

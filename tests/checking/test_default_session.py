@@ -5,7 +5,7 @@ import re
 import pytest
 
 import planish
-from planish.execution.onnxruntime import OnnxRuntimeRunner
+from planish.execution.runtime import OnnxRuntimeRunner
 from tests.helpers import wrong_rules
 from tests.helpers.onnx_text import parsed
 

@@ -14,7 +14,8 @@ import pytest
 import planish
 from planish.execution.child_process import ChildSession, workspace
 from planish.execution.errors import Crashed, Failed, Unsupported
-from planish.execution.onnxruntime import OnnxRuntimeRunner
+from planish.execution.loaded_model import LoadedModel
+from planish.execution.runtime import OnnxRuntimeRunner
 from planish.tools import cli
 from tests.helpers.onnx_text import parsed, saved
 
@@ -147,3 +148,10 @@ def test_nothing_outlives_a_parent_that_is_stopped_during_a_run(sent, tmp_path):
         parent.send_signal(sent)
     wait_until(lambda: not is_running(pid.read_text()))
     assert not list(temporary.iterdir())
+
+
+def test_a_missing_kernel_is_a_fault_only_of_an_onnx_model():
+    model = LoadedModel.open(parsed("(bfloat16[2] x) => (bfloat16[2] y)", "y = Erf(x)"))
+    for each, error in ((model, Failed), (LoadedModel(model.module), Unsupported)):
+        with workspace(), pytest.raises(error, match=r"^ONNX Runtime: NOT_IMPLEMENTED"):
+            OnnxRuntimeRunner(each)

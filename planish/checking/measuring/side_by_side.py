@@ -17,8 +17,7 @@ from planish.execution.child_process import workspace
 from planish.execution.engines import engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.onnxruntime import DeployedOnnxRuntime
-from planish.execution.runtime import RuntimeRunner
+from planish.execution.runtime import DeployedOnnxRuntime, RuntimeRunner
 from planish.execution.values import Feeds, describe
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.errors import PlanishError, located
