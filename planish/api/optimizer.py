@@ -117,7 +117,7 @@ class Optimizer:
     def _run_passes(self, module: ModuleOp, run: Run) -> None:
         pipeline = self._for_shapes(module, self.options)
         if self.data:
-            from planish.checking.inputs.given_sets import input_sets
+            from planish.checking.inputs.data import input_sets
             from planish.execution.loaded_model import LoadedModel
 
             run.samples = input_sets(self.data, LoadedModel(module))

@@ -19,7 +19,7 @@ class Metric(Enum):
     COSINE = "1 - cosine"
     RELATIVE = "relative error"
     MISMATCH = "share that differs"
-    """Labels and indices are measured by this."""
+    """The metric for labels and indices."""
 
 
 METRICS = {metric.name.lower(): metric for metric in Metric if metric is not Metric.MISMATCH}
@@ -172,7 +172,7 @@ class Quality:
     counts_length: bool = False
     """Whether the error also covers a row's length, to which the cosine is blind."""
     is_comparable: bool = True
-    """False once the shapes have differed, as they may where they depend on the data."""
+    """Whether the shapes have always been equal. They may differ if they depend on the data."""
     _rows: int = 0
     _total: float = 0
     _agreeing: int = 0
@@ -197,7 +197,7 @@ class Quality:
         if self.metric is Metric.KL and (self.is_binary or x.shape[-1] == 1):
             x = np.stack([x, 1 - x if self.has_probabilities else np.zeros_like(x)], -1)
         rows = x.reshape(-1, x.shape[-1])
-        parts = np.array_split(rows, min(-(-rows.size // _ELEMENTS_AT_A_TIME), len(rows)))
+        parts = np.array_split(rows, min(math.ceil(rows.size / _ELEMENTS_AT_A_TIME), len(rows)))
         return (part.astype(np.float64) for part in parts)
 
     def _add_rows(self, a: Array, b: Array) -> None:

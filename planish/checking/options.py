@@ -25,14 +25,18 @@ class InterfaceMapping:
     sources: Mapping[str, str] = field(default_factory=dict)
     """BEFORE's name for each renamed port. In a cut, any value of its main graph can be one."""
     conversions: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
-    """By AFTER's port: what to do to the source's value, such as undoing a preprocessing."""
+    """For each of AFTER's ports, what to do to its source, such as undoing a preprocessing."""
     frozen: Feeds = field(default_factory=dict)
     """The values of those inputs of BEFORE that AFTER holds as constants."""
-    shapes: Mapping[str, Sequence[int | str]] = field(default_factory=dict)
-    """By BEFORE's input: the sizes that AFTER fixes. A name leaves a size free."""
+    shapes: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    """The shape that AFTER gives each input of BEFORE. Only a number fixes a size."""
+
+    def source(self, name: str) -> str:
+        """Returns BEFORE's name for one of AFTER's inputs or outputs."""
+        return self.sources.get(name, name)
 
     def value_for(self, port: Port, before: Feeds) -> Any:
-        value = before[self.sources.get(port.name, port.name)]
+        value = before[self.source(port.name)]
         if port.name in self.conversions:
             value = np.asarray(self.conversions[port.name](value))
         if isinstance(value, np.ndarray) and (dtype := facts(port.value).dtype) is not UNKNOWN:
@@ -47,19 +51,18 @@ class CheckOptions:
     dims: Mapping[str, int] = field(default_factory=dict)
     tolerance: Tolerance = field(default_factory=Tolerance)
     mapping: InterfaceMapping | None = None
-    """None if the interface must stay as it is."""
+    """How the interface was changed, or None if it must stay as it is."""
     edge_values: bool = True
     """Whether to try zeros, and tiny and large values, which half precision may not hold."""
     edges_may_become_defined: bool = False
-    """Whether, on those values, a NaN or an infinity may become anything: rounding rules may."""
+    """Whether a NaN or an infinity on edge values may become anything, as after rounding rules."""
     approximating: Sequence[str] = ()
     """Passes that change the numbers on request, and must still stay within the tolerance."""
     keeps_doc_string: bool = True
     """Whether AFTER must have the doc string of BEFORE."""
-
     deployed_on: str | None = None
     """An engine on which AFTER must work too, if it is installed."""
 
     def after_surgery(self) -> "CheckOptions":
-        """For comparing two models that both have the changed interface."""
+        """Returns the options for comparing two models that both have the changed interface."""
         return replace(self, mapping=None, data=(), dims={}) if self.mapping else self

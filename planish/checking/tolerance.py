@@ -42,7 +42,7 @@ class Tolerance:
     rtol: float | None = None
     atol: float | None = None
     norm: float | None = None
-    """If given, the only test: the error's length as a share of the expected value's length."""
+    """The largest error, as a share of the expected value's length. If given, only it counts."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -112,7 +112,7 @@ def mismatch(
 def _exact_mismatch(want: Array, got: Array) -> Mismatch | None:
     if not (wrong := np.asarray(want != got)).any():
         return None
-    error = wrong * 1.0 if is_text(want) else np.abs(widened(want) - widened(got))
+    error = wrong.astype(float) if is_text(want) else np.abs(widened(want) - widened(got))
     return Mismatch(
         _example(want, got, wrong, error + wrong), float(error.max()), float(wrong.mean())
     )

@@ -39,9 +39,9 @@ class Request(NamedTuple):
     feeds: Mapping[str, Any] | None = None
     """The inputs of a run, or None to load only."""
     closed: Sequence[int] = ()
-    """Sessions to free first."""
+    """The sessions to free before this request is answered."""
     timed_for: float | None = None
-    """Repeat the run for this many seconds, and reply with the time of each in place of values."""
+    """The seconds for which to repeat the run. The reply then has times in place of values."""
 
 
 class Reply(NamedTuple):

@@ -42,11 +42,11 @@ class ModelRunner(ABC):
     engine: ClassVar[str]
     title: ClassVar[str]
     is_reference: ClassVar[bool] = False
-    """Whether it follows ONNX closely enough to say what a model should compute."""
+    """Whether the engine follows ONNX closely enough to say what a model should compute."""
     random_ops: list[RandomOp]
 
     def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
-        """`fetches` names inner values to return besides the outputs."""
+        """Loads `model`. `fetches` names inner values to return besides the outputs."""
         self.model = model
         self.fetches = list(dict.fromkeys([*(port.name for port in model.outputs), *fetches]))
 

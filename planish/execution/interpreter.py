@@ -30,7 +30,7 @@ class Interpreter:
     """Runs functions. A value is an array, a list for a sequence, or None for an empty optional."""
 
     observe: Callable[[SSAValue, Any], None] | None = None
-    """Called with each value as it is computed or passed in."""
+    """A function that is called with each value as it is computed or passed in."""
     seeds: Mapping[Operation, int] = field(default_factory=dict)
     """Seeds for random ops that have none. An op without either draws anew on each run."""
     _generators: dict[Operation, np.random.Generator] = field(default_factory=dict)

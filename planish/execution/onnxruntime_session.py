@@ -13,7 +13,7 @@ ort.disable_telemetry_events()
 
 _FATAL_ONLY = 4
 _MANY_INPUTS = 256
-"""`InferenceSession.run` takes time that is quadratic in their number, and a binding does not."""
+"""Past this many inputs a binding is used, as `run` takes time quadratic in their number."""
 
 
 class OnnxRuntimeSession:

@@ -8,7 +8,8 @@ from rich.filesize import decimal
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from planish.checking.inputs.samples import MOST_SAMPLES, Sample, SampleData, SampleReader, hold_out
+from planish.checking.inputs.data import MOST_SAMPLES
+from planish.checking.inputs.samples import Sample, SampleData, SampleReader, hold_out
 from planish.checking.measuring.quality import Qualities
 from planish.checking.measuring.side_by_side import Measurement
 from planish.checking.metrics import METRICS, Metric

@@ -1,6 +1,7 @@
 """The loop over trials, which every comparison shares."""
 
-from planish.checking.compare.trial_loop import LazyRunner, run_trials
+from planish.checking.compare.deployment import LazyRunner
+from planish.checking.compare.trial_loop import run_trials
 from planish.checking.inputs.trials import ORDINARY, Trial
 from planish.checking.result import CheckResult
 from planish.execution.errors import Failed

@@ -38,11 +38,11 @@ class Box:
     names: set[str]
     is_port: bool = False
     sources: dict["Box", str] = field(default_factory=dict)
-    """With the label of the edge from each."""
+    """The boxes that it reads, each with the label of its edge."""
     users: list["Box"] = field(default_factory=list)
 
     def read(self, source: "Box", value: SSAValue) -> None:
-        self.sources.setdefault(source, _spell_type(value))
+        self.sources.setdefault(source, _type_label(value))
         source.users.append(self)
 
 
@@ -71,8 +71,8 @@ def _op_types(module: ModuleOp) -> dict[Operation, str]:
     """ONNX's names for the ops, in a model that has them."""
     if (opset := standard_opset(module)) is not None:
         with suppress(PlanishError):
-            spelled = emit_nodes(model.main_function(module), opset)
-            return {op: node.op_type for op, node in spelled.items()}
+            emitted = emit_nodes(model.main_function(module), opset)
+            return {op: node.op_type for op, node in emitted.items()}
     return {}
 
 
@@ -85,7 +85,7 @@ def _boxes(function: FuncOp, op_types: dict[Operation, str]) -> list[Box]:
         kind = op_types.get(op) or terms.op_type(op)
         box = Box([kind, names.op_name(op) or next(_names_of(op), "")], set())
         constants = [v for v in op.operands if isinstance(v.owner, nn.Constant)]
-        box.lines += map(_spell_constant, constants[:_MOST_LISTED])
+        box.lines += map(_constant_label, constants[:_MOST_LISTED])
         for inner in (op, *walk(op)):
             box.names.update(_names_of(inner))
             for value in inner.operands:
@@ -107,20 +107,20 @@ def _names_of(op: Operation) -> Iterator[str]:
     return filter(None, (names.op_name(op), *of_results))
 
 
-def _spell_type(value: SSAValue) -> str:
+def _type_label(value: SSAValue) -> str:
     if not is_tensor_type(value.type):
         return type_text(value.type)
     tensor = facts(value)
     return f"{tensor.dtype}{'' if tensor.shape is None else list(tensor.shape)}"
 
 
-def _spell_constant(value: SSAValue) -> str:
+def _constant_label(value: SSAValue) -> str:
     weights = facts(value).weights
     with suppress(PlanishError):  # text may lack its data
         if weights is not None and weights.size <= _MOST_LISTED:
             elements = ", ".join(map(str, weights.array().flat))
             return f"[{elements}]" if weights.shape else elements
-    return f"{names.value_name(value)} {_spell_type(value)}".strip()
+    return f"{names.value_name(value)} {_type_label(value)}".strip()
 
 
 def _named(boxes: list[Box], name: str) -> list[Box]:
@@ -132,7 +132,7 @@ def _named(boxes: list[Box], name: str) -> list[Box]:
 
 
 def _neighbourhood(centres: list[Box], radius: int) -> list[Box]:
-    """What feeds the centres and what they feed, nearest first."""
+    """Returns what feeds the centres and what they feed, nearest first."""
     distances = dict.fromkeys(centres, 0)
     for side in ("sources", "users"):
         reached = centres
@@ -145,7 +145,7 @@ def _neighbourhood(centres: list[Box], radius: int) -> list[Box]:
 
 
 def _dot(boxes: list[Box], centres: list[Box], caption: str) -> Iterator[str]:
-    """A dashed box has neighbours that are not drawn."""
+    """Yields the lines of the graph in DOT. A dashed box has neighbours that are not drawn."""
     numbers = {box: number for number, box in enumerate(boxes)}
     effort = "nslimit=2, mclimit=0.2, splines=line, " if len(boxes) > MOST_BOXES // 5 else ""
     yield f"digraph model {{\n  graph [{effort}ranksep=0.3, labelloc=t, label={_label(caption)}]"
@@ -153,7 +153,8 @@ def _dot(boxes: list[Box], centres: list[Box], caption: str) -> Iterator[str]:
     for box, number in numbers.items():
         is_cut = not all(other in numbers for other in (*box.sources, *box.users))
         colour = "gold" if box in centres else "lightblue" if box.is_port else "white"
-        style = f'style="filled,rounded{",dashed" * is_cut}", fillcolor={colour}'
+        outline = "rounded,dashed" if is_cut else "rounded"
+        style = f'style="filled,{outline}", fillcolor={colour}'
         yield f"  n{number} [shape=box, {style}, label={_label(*box.lines)}]"
         for source, label in box.sources.items():
             if source in numbers:
@@ -162,7 +163,7 @@ def _dot(boxes: list[Box], centres: list[Box], caption: str) -> Iterator[str]:
 
 
 def _label(*lines: str) -> str:
-    """Graphviz reads escapes and entities even inside quotes."""
+    """Quotes a label. Graphviz reads escapes and entities even inside quotes."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     shown = (printable(line)[:_LONGEST_LINE].translate(escapes) for line in lines if line)
     return '"' + "\\n".join(shown) + '"'

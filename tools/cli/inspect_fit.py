@@ -61,7 +61,7 @@ def print_fit(console: Console, found: Mapping[str, Any]) -> None:
 
 
 def _grouped(lines: Iterable[IllegalOp]) -> Table:
-    """A row for each op type and limit, though the shapes in the reasons differ."""
+    """Makes one row for each op type and limit, though the shapes in the reasons differ."""
     groups: dict[tuple[str, str], list[IllegalOp]] = {}
     for line in lines:
         groups.setdefault((line.kind, line.limit or line.reason), []).append(line)

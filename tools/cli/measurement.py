@@ -39,10 +39,11 @@ def print_measurement(measured: Measurement, errors: Table | None = None) -> Non
 
 
 def _errors(outputs: dict[str, OutputError]) -> Table:
-    """Of many outputs, such as a decoder's caches: the first, and then the worst."""
+    """Tabulates the errors. Of many outputs, such as caches, it lists the first and the worst."""
     first, *others = outputs
     if hidden := len(outputs) > _MOST_LISTED:
-        others = sorted(others, key=lambda name: _badness(outputs[name]))[:-_MOST_LISTED:-1]
+        others.sort(key=lambda name: _badness(outputs[name]))
+        others = others[::-1][: _MOST_LISTED - 1]
     listed = summary.table("Output", "Max error", "Relative error", "Cosine")
     listed.add_column("")
     for name in (first, *others):

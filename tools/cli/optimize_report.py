@@ -19,7 +19,7 @@ from planish.transforms.targets.onnx.newer_opset import NewerOpset
 
 
 class OptimizeReport:
-    """As text, each part is printed as it comes. As JSON, all are printed at the end."""
+    """Prints the report: as text, each part as it comes; as JSON, all at the end."""
 
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments

@@ -73,7 +73,7 @@ class Messages(Listener):
             self._reasons[rule.name, op] = reason
 
     def remarks(self) -> list[Remark]:
-        """Each rule's last word on each op that is still there, the commonest first."""
+        """Groups each rule's last reason on each op that is still there, the commonest first."""
         groups = defaultdict(list)
         for (rule, op), reason in self._reasons.items():
             if op.parent is not None:

@@ -18,7 +18,7 @@ def table(first: str, *numbers: str) -> Table:
 
 
 def plain(text: str) -> Text:
-    """A model's own text, which must not be read as markup."""
+    """Wraps a model's own text, so that it is not read as markup."""
     return Text(printable(text))
 
 
@@ -30,13 +30,15 @@ def new_console() -> Console:
 
 
 def change(before: float | None, after: float | None) -> str:
-    """As in `-12%`, or `3.1x` where it has doubled. Nothing for what would print as 0."""
+    """Words a change as in `-12%`, or `3.1x` from double on. One that rounds to 0 is blank."""
     if not before or after is None:
         return ""
     share = after / before - 1
     if abs(share) < 0.0005:
         return ""
-    return f"{after / before:.1f}x" if share >= 1 else f"{share:+.{int(abs(share) < 0.1)}%}"
+    if share >= 1:
+        return f"{after / before:.1f}x"
+    return f"{share:+.1%}" if abs(share) < 0.1 else f"{share:+.0%}"
 
 
 def side_by_side(before: Footprint, after: Footprint) -> Table:

@@ -1,4 +1,4 @@
-"""`planish-opt --check-each`."""
+"""Checks the result of each pass, for `planish-opt --check-each`."""
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -65,8 +65,7 @@ class CheckEachPass(Listener):
             pass_.run_on(module, run)
 
         options = CheckOptions("builtin", edges_may_become_defined=not pass_.options.exact)
-        workaround = "--disable {rule}, or in planish-opt {pass_name}{{disable={rule}}}"
-        return RewriteBisector(before, transform, options, workaround=workaround).check(after)
+        return RewriteBisector(before, transform, options).check(after)
 
 
 def _functions(module: ModuleOp) -> dict[str, FuncOp]:

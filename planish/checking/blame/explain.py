@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 from planish.dialects import names, nn, terms
 from planish.dialects.inference import walk
 from planish.support.errors import PlanishError, first_few, nearest, printable
+from planish.support.option_names import option
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.passes import all_passes
 from planish.transforms.rewrite.rule import Rule
@@ -22,7 +23,7 @@ class Explanation(Listener):
         self.events: dict[str, list[str]] = {}
         """What each rule did, by the op at which it started."""
         self._followed = {op for op in walk(module) if name in _names_of(op)}
-        """The ops with that name, and those that took their place."""
+        """The ops with the name that was asked for, and those that took their place."""
         self._followed.update(
             use.operation
             for op in walk(module)
@@ -36,7 +37,7 @@ class Explanation(Listener):
         if name and not self._followed and name not in rules:
             known = [*(known for op in walk(module) for known in _names_of(op)), *rules]
             hint = nearest(name, filter(None, known), 3)
-            raise PlanishError(f"--explain: there is no op, value or rule '{name}'{hint}")
+            raise PlanishError(f"{option('explain')}: there is no op, value or rule '{name}'{hint}")
 
     @property
     def asks_why(self) -> bool:
@@ -65,9 +66,13 @@ class Explanation(Listener):
 
     def __str__(self) -> str:
         if not self.events:
-            return printable(f"No rule matched{self._name and f' {self._name!r}'}.")
-        each = ([f"{op}:", *(f"  {event}" for event in self.events[op])] for op in self.events)
-        return "\n".join(printable(line) for lines in each for line in lines)
+            return printable(
+                f"No rule matched {self._name!r}." if self._name else "No rule matched."
+            )
+        lines = []
+        for op, events in self.events.items():
+            lines += [f"{op}:", *(f"  {event}" for event in events)]
+        return "\n".join(map(printable, lines))
 
 
 def _names_of(op: Operation) -> list[str]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,12 +17,13 @@ from planish.checking.blame.reproducer import Reproducer
 from planish.checking.compare.comparison import Comparison
 from planish.checking.compare.selections import has_selection
 from planish.checking.options import CheckOptions
-from planish.checking.result import CheckResult
+from planish.checking.result import CheckResult, with_details
 from planish.dialects import names
 from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
 from planish.formats.models import Model
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.support.progress import progress
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import BEHAVIOUR, Rule
@@ -40,11 +40,12 @@ class Rewrite:
     op: str
     place: str | None
     is_intended: bool
-    """Whether it changes what the model computes, on request."""
+    """Whether the rewrite changes what the model computes, on request."""
 
 
 class _History(Listener):
-    def __init__(self) -> None:
+    def __init__(self, approximating: Sequence[str]) -> None:
+        self._approximating = approximating
         self.rewrites: list[Rewrite] = []
         self._pass_name = ""
 
@@ -53,9 +54,8 @@ class _History(Listener):
 
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
         op, place = names.describe(edit.root), names.place(edit.root)
-        self.rewrites.append(
-            Rewrite(rule.name, self._pass_name, op, place, rule.numerics is BEHAVIOUR)
-        )
+        is_intended = rule.numerics is BEHAVIOUR and self._pass_name not in self._approximating
+        self.rewrites.append(Rewrite(rule.name, self._pass_name, op, place, is_intended))
 
 
 @dataclass
@@ -67,7 +67,6 @@ class RewriteBisector:
     options: CheckOptions
     case_path: Path | None = None
     """Where to save a case that reproduces a fault; by default in a new temporary folder."""
-    workaround: str = "--disable {rule}"
 
     @workspace()
     def check(self, result: LoadedModel | Model) -> CheckResult:
@@ -77,13 +76,10 @@ class RewriteBisector:
         # A half-finished model need not work on the runtime, so no one rewrite can be blamed.
         if outcome.verdict != "different" or comparison.differs_when_deployed:
             return outcome
-        history = _History()
+        history = _History(self.options.approximating)
         with progress("Repeating the rewrites"):
             self._model_after(None, history)
-        self._rewrites = [
-            replace(r, is_intended=False) if r.pass_name in self.options.approximating else r
-            for r in history.rewrites
-        ]
+        self._rewrites = history.rewrites
         intended = dict.fromkeys(r.rule for r in self._rewrites if r.is_intended)
         if not intended:
             return self._with_blame(comparison, outcome, 0, len(self._rewrites))
@@ -103,18 +99,17 @@ class RewriteBisector:
         return replace(outcome, details=(note, *outcome.details))
 
     def _unintended_ranges(self) -> Iterator[tuple[int, int]]:
-        """The ranges of rewrites that lie between the intended changes."""
-        start = position = 0
-        for is_intended, group in groupby(rewrite.is_intended for rewrite in self._rewrites):
-            length = len(list(group))
-            if is_intended:
-                yield start, position
-                start = position + length
-            position += length
-        yield start, position
+        """Yields the ranges of rewrites that lie between the intended changes."""
+        start = 0
+        for position, rewrite in enumerate(self._rewrites):
+            if rewrite.is_intended:
+                if start < position or position == 0:
+                    yield start, position
+                start = position + 1
+        yield start, len(self._rewrites)
 
     def _model_after(self, rewrites: int | None, *listeners: Listener) -> LoadedModel:
-        """The model after this many rewrites."""
+        """Returns a copy of the original after this many rewrites, or with None after all."""
         state, run = self.original.copy(), Run(listeners, max_rewrites=rewrites)
         try:
             self.transform(state.module, run)
@@ -133,12 +128,12 @@ class RewriteBisector:
             lines = ["no rule is at fault: the model is right until after the last rewrite"]
         else:
             lines = self._describe_fault(number, outcome)
-        return replace(outcome, details=(*outcome.details, *lines))
+        return with_details(outcome, *lines)
 
     def _first_wrong(
         self, comparison: Comparison, outcome: CheckResult, start: int, end: int
     ) -> int:
-        """The count of rewrites after which the model first differs, or `end + 1`."""
+        """Returns the count of rewrites after which the model first differs, or `end + 1`."""
 
         def differs(rewrites: int) -> bool:
             begin(f"after {rewrites} of {len(self._rewrites)} rewrites")
@@ -175,15 +170,15 @@ class RewriteBisector:
         place = f" at {rewrite.place}" if rewrite.place else ""
         if rewrite.pass_name in self.options.approximating and self._is_rounding(outcome):
             return [
-                "no rule is at fault: the rounding that --dtype asked for is too much for this "
-                f"model; on these inputs, once {rewrite.op}{place} is converted",
-                "accept more with --rtol and --atol, or try real inputs with --data",
+                f"no rule is at fault: the rounding that {option('dtype')} asked for is too much "
+                f"for this model; on these inputs, once {rewrite.op}{place} is converted",
+                f"accept more with {option('rtol')} and {option('atol')}, "
+                f"or try real inputs with {option('data')}",
             ]
-        workaround = self.workaround.format(rule=rewrite.rule, pass_name=rewrite.pass_name)
         lines = [
             f"at fault: the rule {rewrite.rule} of {rewrite.pass_name}, on {rewrite.op}{place} "
             f"(rewrite {number} of {len(self._rewrites)})",
-            f"avoid it with: {workaround}",
+            f"avoid it with: {option('disable', rewrite.rule)}",
         ]
         with progress("Making a small case"):
             self._model_after(number, reproducer := Reproducer(number))

@@ -7,7 +7,9 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.checking.blame.find_rewrite import RewriteBisector, Transform
-from planish.checking.inputs.given_sets import split_sets
+from planish.checking.compare.new_sizes import NewSizes
+from planish.checking.compare.steps import StepComparison
+from planish.checking.inputs.data import split_sets
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, with_details
 from planish.dialects import nn
@@ -31,7 +33,7 @@ class OptimizationCheck:
     surgery: Surgery
     pipeline: Options
     whole: Transform
-    """Runs the surgery, and then the passes."""
+    """The function that runs the surgery, and then the passes."""
     passes: Transform
 
     def check(
@@ -64,7 +66,9 @@ class OptimizationCheck:
             return RewriteBisector(original, self.whole, options, case_path).check(result)
         if options.data or not record.is_complete or not original.has_port_names:
             return RewriteBisector(changed, self.passes, options, case_path).check(result)
-        mapped = _with_mapping(options, record)
+        # Adding the mean back would absorb tiny values.
+        edge_values = options.edge_values and not record.raw
+        mapped = replace(options, mapping=_mapping(record), edge_values=edge_values)
         return RewriteBisector(original, self.whole, mapped, case_path).check(result)
 
     def _allowing_for_rounding(self, options: CheckOptions) -> CheckOptions:
@@ -90,8 +94,6 @@ class OptimizationCheck:
     def _check_new_sizes(
         self, original: LoadedModel, changed: LoadedModel, record: Record, options: CheckOptions
     ) -> CheckResult:
-        from planish.checking.compare.new_sizes import NewSizes
-
         single = None
         if record.one_sample:
             surgery = replace(self.surgery, input_shapes=record.one_sample, dim=())
@@ -105,8 +107,6 @@ class OptimizationCheck:
     def _check_steps(
         self, original: LoadedModel, result: models.Model, record: Record, options: CheckOptions
     ) -> CheckResult:
-        from planish.checking.compare.steps import StepComparison
-
         before, first = original, self.surgery.before_cache
         if first.inputs or first.outputs or first.freeze:
             before, _ = self._after(first, original)
@@ -122,7 +122,7 @@ class OptimizationCheck:
 
 
 def _without_rounded_activations(model: LoadedModel) -> LoadedModel:
-    """Standard ops cannot say that a product may round its operand, so theirs is the exact one."""
+    """Makes each product exact, since standard ops cannot say that one may round its operand."""
 
     def rounding(module: ModuleOp) -> list[nn.MatMulNBits]:
         return [op for op in walk(module) if isinstance(op, nn.MatMulNBits) and op.runtimes_differ]
@@ -139,9 +139,3 @@ def _mapping(record: Record) -> InterfaceMapping:
     functions = record.raw | {name: itemgetter(index) for name, index in record.slices.items()}
     conversions = {new_names.get(name, name): function for name, function in functions.items()}
     return InterfaceMapping(record.old_names, conversions, record.frozen, record.shapes)
-
-
-def _with_mapping(options: CheckOptions, record: Record) -> CheckOptions:
-    # Adding the mean back would absorb tiny values.
-    edge_values = options.edge_values and not record.raw
-    return replace(options, mapping=_mapping(record), edge_values=edge_values)

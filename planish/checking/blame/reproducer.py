@@ -89,7 +89,7 @@ class Reproducer(Listener):
 
 
 def _raise_opset(case: ModuleOp, opset: int | None) -> None:
-    """While passes run, a model may hold ops of the target's opset but still declares its own."""
+    """Declares the target's opset: while passes run, a model may already hold ops of that one."""
     declared = model.opsets(case)
     if opset is not None and declared.get(model.STANDARD_DOMAIN, opset) < opset:
         model.set_opsets(case, declared | {model.STANDARD_DOMAIN: opset})

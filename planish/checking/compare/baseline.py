@@ -66,6 +66,10 @@ class Baseline:
         seeds = rng.choice(_SEED_LIMIT, len(self.runner.random_ops), replace=False)
         return list(map(int, seeds if pairing is None else seeds[list(pairing)]))
 
+    def run_on(self, runner: ModelRunner, trial: Trial) -> Feeds:
+        """Runs a trial again, with its seeds, on another runner of the original."""
+        return runner.run(trial.feeds, self.seeds(trial.number))
+
     def repeats(self, trial: Trial) -> bool:
         """Whether a second run gives the same results."""
         again = self._run(trial.feeds, trial.number)

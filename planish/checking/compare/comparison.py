@@ -24,7 +24,7 @@ from planish.support.errors import PlanishError, located, nearest
 from planish.support.progress import progress
 
 _GROWTH, _NOTABLE_BYTES = 3, 100_000
-"""A model that grew this much computes the same, but its user will want to know."""
+"""The growth of the constants, and their least size, at which the report mentions it."""
 
 
 class Comparison:
@@ -63,9 +63,7 @@ class Comparison:
             after = after.named_like(self.before)
         elif not self.before.has_port_names and not self._baselines:
             self.before = self.before.named_like(after)
-        changes = (
-            [] if self.options.mapping else interface_changes(self.before, after, self.options)
-        )
+        changes = interface_changes(self.before, after, self.options)
         listed = [change.description for change in changes]
         if any(change.breaks_calls for change in changes):
             return CheckResult("different", listed[0], tuple(listed[1:]))
@@ -75,9 +73,9 @@ class Comparison:
         old, new = _constant_bytes(self.before), _constant_bytes(after)
         if new > _GROWTH * old and new > _NOTABLE_BYTES:
             growth = f"AFTER's constants take {new:,} bytes, and BEFORE's {old:,}"
-            result = replace(result, details=(*result.details, growth))
+            result = with_details(result, growth)
         if result.verdict == "different" or not listed:
-            return replace(result, details=(*result.details, *listed))
+            return with_details(result, *listed)
         values = f"otherwise {replace(result, details=())}"
         return CheckResult("different", listed[0], (*listed[1:], values), result.engine)
 
@@ -103,11 +101,11 @@ class Comparison:
         for engine in self._engines:
             if found := self._baseline(engine, after):
                 pair = ModelPair(*found, after, self.options)
-                outputs = OutputComparison(pair)
+                outputs = OutputComparison(pair, only_trial)
                 try:
-                    result = outputs.result(only_trial, traces)
+                    result = outputs.result(traces)
                     if result and default_session:
-                        result = outputs.in_default_session(result, only_trial)
+                        result = outputs.in_default_session(result)
                         self.differs_in_default_session = not result
                     result = replace(result, engine=engine.engine)
                     is_final = result and deployed
@@ -123,7 +121,7 @@ class Comparison:
         if self._deployed is None:
             name = self.options.deployed_on
             advice = f"to try it on {name} too: pip install 'planish[{name}]'"
-            return with_details(agreement, name and advice)
+            return with_details(agreement, advice) if name else agreement
         if self._deployed is pair.baseline.engine:
             return agreement
         with progress(f"Trying {self._deployed.title}"):
@@ -144,10 +142,10 @@ class Comparison:
         return self._baselines.get(engine)
 
     def _inner(self, after: LoadedModel) -> Sequence[str]:
-        """The values inside BEFORE that AFTER has as inputs or outputs."""
+        """Returns the values inside BEFORE that AFTER has as inputs or outputs."""
         if (mapping := self.options.mapping) is None:
             return ()
-        sources = [mapping.sources.get(p.name, p.name) for p in (*after.inputs, *after.outputs)]
+        sources = [mapping.source(port.name) for port in (*after.inputs, *after.outputs)]
         for name in sources:
             if name not in self.before.values:
                 hint = nearest(name, self.before.values)

@@ -1,25 +1,114 @@
-"""Tries AFTER on the runtime that it is meant for, where a reference found the models the same."""
+"""Tries AFTER as it will be deployed, once a reference engine has found the models the same."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
+from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.model_pair import ModelPair
 from planish.checking.compare.selections import has_selection
-from planish.checking.compare.trial_loop import (
-    LazyRunner,
-    run_trials,
-)
+from planish.checking.compare.trial_loop import run_trials
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_details, wrong_output
-from planish.checking.tolerance import Mismatch, Tolerance
+from planish.checking.tolerance import GROSS_ERROR, Mismatch, Tolerance, typical_size
 from planish.execution.engines import ModelRunner
-from planish.execution.errors import Failed, Unsupported
+from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
 
 _TOLERANCE = Tolerance(norm=1e-3)
-"""Another runtime has its own approximations, of Erf and Tanh for example."""
+"""The tolerance on another runtime, which has its own approximations of Erf and Tanh."""
+_CONTEXT = "BEFORE works there, and the two agree with the runtime's optimizations off"
+
+
+@dataclass
+class LazyRunner:
+    """Loads a model on its first run. BEFORE is needed on a runtime only once AFTER fails there."""
+
+    load: Callable[[], ModelRunner | None]
+
+    def run(self, feeds: Feeds) -> Feeds | None:
+        """Returns None if the model does not load or run."""
+        with suppress(Failed, Unsupported):
+            return self._runner.run(feeds) if self._runner else None
+        return None
+
+    @cached_property
+    def _runner(self) -> ModelRunner | None:
+        with suppress(Failed, Unsupported):
+            return self.load()
+        return None
+
+
+class DefaultSession:
+    """Tries AFTER with the runtime's optimizations on. A fault that BEFORE has too passes."""
+
+    def __init__(self, pair: ModelPair) -> None:
+        self._pair = pair
+        self._compares_values = _is_stable(pair.baseline) and not pair.options.approximating
+        self._before = LazyRunner(pair.baseline.runner.default_session)
+        self._note: str | None = None
+        """A failure that is reported, but is no difference."""
+
+    def result(
+        self, agreement: CheckResult, runner: ModelRunner, trials: Iterable[Trial]
+    ) -> CheckResult:
+        try:
+            session = runner.default_session()
+        except Unsupported:
+            return agreement
+        except Failed as error:
+            if self._works_before(self._pair.baseline.first):
+                return _failure("load", error)
+            return with_details(
+                agreement, f"neither model works in a default session: {error.message}"
+            )
+        if session and (failed := run_trials(trials, partial(self._on_trial, session))):
+            return failed.result
+        return with_details(agreement, self._note)
+
+    def _on_trial(self, session: ModelRunner, trial: Trial) -> CheckResult | None:
+        feeds = self._pair.feeds(trial)
+        try:
+            results = session.run(feeds)
+        except Failed as error:
+            if not self._works_before(trial):
+                return None
+            if isinstance(error, Crashed) or not has_empty(feeds):
+                return _failure("run", error)
+            self._note = f"a default session cannot run AFTER on an empty input: {error.message}"
+            return None
+        if self._compares_values and not trial.style.is_edge:
+            return self._gross_error(trial, results)
+        return None
+
+    def _works_before(self, trial: Trial) -> bool:
+        return self._before.run(trial.feeds) is not None
+
+    def _gross_error(self, trial: Trial, results: Feeds) -> CheckResult | None:
+        """Finds a gross error. Smaller ones do not count, since a runtime's fusions may round."""
+        pair = self._pair
+        gross = {
+            name: found
+            for name, found in pair.mismatches(trial, trial.results, results).items()
+            if found.relative > GROSS_ERROR and typical_size(trial.results.get(pair.source(name)))
+        }
+        if not gross or (before := self._before.run(trial.feeds)) is None:
+            return None
+        if pair.baseline.is_undefined(trial):
+            return None
+        own = pair.mismatches(trial, trial.results, pair.expected(trial, before))
+        for name, found in gross.items():
+            if name not in own and not pair.rounding_error(trial, name, found):
+                return wrong_output(name, found, _CONTEXT, prefix="in a default session, ")
+        return None
+
+
+def _failure(step: str, error: Failed) -> CheckResult:
+    reason = f"AFTER fails to {step} in a default session: {error.message}"
+    return CheckResult("different", reason, (_CONTEXT,))
 
 
 class Deployment:
@@ -29,9 +118,8 @@ class Deployment:
         if pair.options.tolerance.is_default:
             pair = replace(pair, options=replace(pair.options, tolerance=_TOLERANCE))
         self._pair, self._engine = pair, engine
-        baseline = pair.baseline
-        self._compares_values = not (baseline.runner.random_ops or has_selection(baseline.model))
-        self._before = LazyRunner(partial(engine, baseline.model))
+        self._compares_values = _is_stable(pair.baseline)
+        self._before = LazyRunner(partial(engine, pair.baseline.model))
         self._passed = 0
         self._note: str | None = None
         """A failure that is reported, but is no difference."""
@@ -90,11 +178,17 @@ class Deployment:
         return not self._mismatch(trial, self._pair.expected(trial, {**trial.results, **results}))
 
 
+def _is_stable(baseline: Baseline) -> bool:
+    """Whether other kernels must give nearly the same values: nothing is drawn or selected."""
+    return not (baseline.runner.random_ops or has_selection(baseline.model))
+
+
 def _is_ordinary(trial: Trial) -> bool:
     return not trial.style.is_edge and not has_empty(trial.feeds)
 
 
 def _typed_like(value: object, expected: object) -> object:
     """Casts `value` to the expected element type, since not every runtime has every type."""
-    both = isinstance(value, np.ndarray) and isinstance(expected, np.ndarray)
-    return np.asarray(value).astype(np.asarray(expected).dtype) if both else value
+    if isinstance(value, np.ndarray) and isinstance(expected, np.ndarray):
+        return value.astype(expected.dtype)
+    return value

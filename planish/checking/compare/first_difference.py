@@ -1,24 +1,22 @@
 """Finds the first inner value that differs, among those that both models name."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.checking.inputs.sizes import Sizes, size_at
+from planish.checking.compare.model_pair import ModelPair
+from planish.checking.inputs.sizes import size_at
+from planish.checking.inputs.trials import Trial
 from planish.checking.tolerance import ANY_CHANGE, Mismatch, Tolerance, mismatch
 from planish.dialects import names, nn
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.inference import facts
-from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import reads
 from planish.execution.values import Feeds
-
-Tracer: TypeAlias = Callable[[Sequence[str]], Feeds]
-"""Runs a model on one trial, and gives the values with these names."""
 
 _GROUP_ELEMENTS = 1 << 27
 _GUESSED_SIZE = 64
@@ -39,16 +37,16 @@ class DifferingValue:
 
 @dataclass
 class InnerValues:
-    before: LoadedModel
-    after: LoadedModel
-    sizes: Sizes
-    trace_before: Tracer
-    trace_after: Tracer
+    """Runs both models on one trial again, in new sessions that also return inner values."""
 
-    def first_difference(self, output: str, tolerance: Tolerance) -> DifferingValue | None:
+    pair: ModelPair
+    trial: Trial
+
+    def first_difference(self, output: str) -> DifferingValue | None:
+        tolerance = self.pair.options.tolerance
         mismatches: dict[str, Mismatch | None] = {}
         for group in self._shared_names():
-            old, new = self.trace_before(group), self.trace_after(group)
+            old, new = self._before(group), self._after(group)
             mismatches.update(
                 (n, mismatch(old[n], _in_type_of(old[n], new[n]), tolerance))
                 for n in group
@@ -56,17 +54,15 @@ class InnerValues:
             )
         return next(self._differing_values(output, mismatches), None)
 
-    def first_stable_difference(
-        self, output: str, trace_perturbed: Tracer
-    ) -> tuple[DifferingValue | None, int]:
+    def first_stable_difference(self, output: str) -> tuple[DifferingValue | None, int]:
         """Returns the first stable value that differs, behind an output that rounding dominates.
 
         Also returns the number of stable values that were compared.
         """
         mismatches: dict[str, Mismatch | None] = {}
         for group in self._shared_names():
-            tracers = self.trace_before, self.trace_after, trace_perturbed
-            old, new, perturbed = (_samples(trace(group)) for trace in tracers)
+            old, new = _samples(self._before(group)), _samples(self._after(group))
+            perturbed = _samples(self.pair.sensitivity.trace(self.trial, group))
             for name in old.keys() & new.keys() & perturbed.keys() & set(group):
                 own = mismatch(old[name], perturbed[name], ANY_CHANGE)
                 if own is None or own.relative < _STABLE:
@@ -75,13 +71,21 @@ class InnerValues:
         differing = list(self._differing_values(output, mismatches))
         return differing[0] if len(differing) > 1 else None, len(mismatches)
 
+    def _before(self, fetches: Sequence[str]) -> Feeds:
+        baseline = self.pair.baseline
+        runner = baseline.engine(baseline.model, [*baseline.runner.fetches, *fetches])
+        return baseline.run_on(runner, self.trial)
+
+    def _after(self, fetches: Sequence[str]) -> Feeds:
+        return self.pair.run_on(self.pair.baseline.engine(self.pair.after, fetches), self.trial)
+
     def _shared_names(self) -> Iterator[list[str]]:
-        """The computed values that both models name, in groups that fit in memory."""
-        group, elements = list[str](), 0
-        for name, value in self.before.values.items():
-            if _is_computed(value) and _is_computed(self.after.values.get(name)):
+        """Yields the computed values that both models name, in groups that fit in memory."""
+        group, elements, sizes = list[str](), 0, self.trial.sizes
+        for name, value in self.pair.baseline.model.values.items():
+            if _is_computed(value) and _is_computed(self.pair.after.values.get(name)):
                 shape = facts(value).shape or ()
-                elements += math.prod(size_at(dim, self.sizes) or _GUESSED_SIZE for dim in shape)
+                elements += math.prod(size_at(dim, sizes) or _GUESSED_SIZE for dim in shape)
                 group.append(name)
                 if elements > _GROUP_ELEMENTS:
                     yield group
@@ -92,11 +96,11 @@ class InnerValues:
     def _differing_values(
         self, output: str, mismatches: Mapping[str, Mismatch | None]
     ) -> Iterator[DifferingValue]:
-        """In order, the differing values that reach `output` through no agreeing value.
+        """Yields, in order, the differing values that reach `output` through no agreeing value.
 
         Optimizers reuse names, so a value that differs but leads to one that agrees is no fault.
         """
-        values = self.after.values
+        values = self.pair.after.values
         agreeing = {values[name] for name, found in mismatches.items() if found is None}
         reached, pending = set(), [values[output]]
         while pending:
@@ -121,7 +125,7 @@ def _is_computed(value: SSAValue | None) -> bool:
 
 
 def _samples(values: Feeds) -> dict[str, Any]:
-    """The same elements of any two arrays of one size, so that whole traces need not be kept."""
+    """Samples large arrays at places that depend only on their size, to save memory."""
     samples = dict(values)
     for name, value in values.items():
         if isinstance(value, np.ndarray) and value.size > _SAMPLE_ELEMENTS:

@@ -29,7 +29,7 @@ class StrictRounding:
         self._pair, self._baseline = pair, pair.baseline
 
     def remaining(self, trial: Trial, found: dict[str, Mismatch]) -> dict[str, Mismatch] | None:
-        """The mismatches that are left. None if BEFORE has no 16-bit values, or a copy fails."""
+        """Returns the copies' mismatches, or None if BEFORE has no 16-bit values or one fails."""
         pair = self._pair
         if not _half_values(self._baseline.model):
             return None
@@ -37,8 +37,8 @@ class StrictRounding:
             copied = pair.expected(trial, pair.sensitivity.results_of_copy(trial))
             if pair.mismatches(trial, trial.results, copied):
                 return None  # a fault of the reader or the writer, which both copies would share
-            before = self._before.run(trial.feeds, self._baseline.seeds(trial.number))
-            after = self._after.run(pair.feeds(trial), pair.seeds(trial))
+            before = self._baseline.run_on(self._before, trial)
+            after = pair.run_on(self._after, trial)
             remaining = pair.mismatches(trial, before, after)
             if not (remaining and trial.style.is_large and self._overflows(trial)):
                 return remaining
@@ -55,7 +55,7 @@ class StrictRounding:
         runner = baseline.engine(model, names)
 
         def infinite(trial: Trial) -> set[str]:
-            values = runner.run(trial.feeds, baseline.seeds(trial.number))
+            values = baseline.run_on(runner, trial)
             return {name for name in names if np.isinf(values.get(name, 0)).any()}
 
         return bool(infinite(trial) - infinite(baseline.first))

@@ -23,10 +23,13 @@ class InterfaceChange:
 def interface_changes(
     before: LoadedModel, after: LoadedModel, options: CheckOptions
 ) -> list[InterfaceChange]:
+    """Lists what AFTER declares differently. Under a mapping, every change is on purpose."""
+    if options.mapping:
+        return []
     changes = [*_port_changes(before, after, "input"), *_port_changes(before, after, "output")]
-    defaults = {port.name: port.default for port in after.inputs}
+    required = {port.name for port in after.inputs if port.default is None}
     for port in before.inputs:
-        if port.default is not None and defaults.get(port.name, port) is None:
+        if port.default is not None and port.name in required:
             changes.append(InterfaceChange(f"the input '{port.name}' lost its default value"))
     if before.proto is not None and after.proto is not None:
         old, new = before.proto, after.proto

@@ -11,6 +11,7 @@ from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
 from planish.checking.tolerance import Mismatch, mismatch, typical_size
 from planish.dialects.model import Port
+from planish.execution.engines import ModelRunner
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
@@ -28,9 +29,8 @@ class ModelPair:
     """For each of AFTER's random ops, the position of BEFORE's whose seed it gets."""
 
     def source(self, name: str) -> str:
-        """BEFORE's name for one of AFTER's inputs or outputs."""
-        mapping = self.options.mapping
-        return mapping.sources.get(name, name) if mapping else name
+        """Returns BEFORE's name for one of AFTER's inputs or outputs."""
+        return self.options.mapping.source(name) if self.options.mapping else name
 
     def feeds(self, trial: Trial) -> Feeds:
         """Returns AFTER's inputs for a trial."""
@@ -38,9 +38,9 @@ class ModelPair:
         fed = (port for port in self.after.inputs if self.source(port.name) in known)
         return {port.name: self._value_for(port, known) for port in fed}
 
-    def seeds(self, trial: Trial) -> list[int]:
-        """Returns the seeds of AFTER's random ops for a trial."""
-        return self.baseline.seeds(trial.number, self.pairing)
+    def run_on(self, runner: ModelRunner, trial: Trial) -> Feeds:
+        """Runs a trial on a runner of AFTER, with the seeds of the paired random ops."""
+        return runner.run(self.feeds(trial), self.baseline.seeds(trial.number, self.pairing))
 
     def expected(self, trial: Trial, before: Feeds) -> Feeds:
         """Returns the outputs that AFTER should give, going by the results of one run of BEFORE."""
@@ -52,7 +52,7 @@ class ModelPair:
         return mapping.value_for(port, before) if mapping else before[port.name]
 
     def mismatches(self, trial: Trial, before: Feeds, after: Feeds) -> dict[str, Mismatch]:
-        """The outputs of AFTER that are out of tolerance, given the results of both models."""
+        """Returns the outputs of AFTER that are out of tolerance, given both models' results."""
         tolerance, style = self.options.tolerance, trial.style
         # Where large values overflow is up to the order of the arithmetic.
         finite_only = style.is_large or (style.is_edge and self.options.edges_may_become_defined)
@@ -73,12 +73,3 @@ class ModelPair:
         first = self.baseline.first
         ordinary = self.expected(first, first.results)
         return {name: _NOISE_FLOOR * typical_size(value) for name, value in ordinary.items()}
-
-    def trace_before(self, trial: Trial, fetches: Sequence[str]) -> Feeds:
-        """BEFORE's results and these inner values, from a new session."""
-        baseline = self.baseline
-        runner = baseline.engine(baseline.model, [*baseline.runner.fetches, *fetches])
-        return runner.run(trial.feeds, baseline.seeds(trial.number))
-
-    def trace_after(self, trial: Trial, fetches: Sequence[str]) -> Feeds:
-        return self.baseline.engine(self.after, fetches).run(self.feeds(trial), self.seeds(trial))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -10,10 +9,7 @@ import numpy as np
 
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.sensitivity import Sensitivity
-from planish.checking.compare.trial_loop import (
-    compare_with_parts,
-    run_trials,
-)
+from planish.checking.compare.trial_loop import compare_with_parts, run_trials
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult, wrong_output
@@ -36,20 +32,16 @@ class NewSizes:
     old_sizes: Mapping[str, Mapping[int, int]]
     """The sizes that were overwritten, by input and axis."""
     single: LoadedModel | None
-    """The same model with its batch still 1, if it had such a batch."""
+    """The resized model with its batch still 1, if it had such a batch."""
 
     @workspace()
     def result(self, options: CheckOptions) -> CheckResult:
         """Runs the trials. The verdict is "unknown" if the model ran only at its old sizes."""
-        compare = partial(
-            compare_with_parts,
-            self.resized,
-            compare=self._on,
-            if_unknown="the new sizes cannot be tried",
+        outcome = compare_with_parts(
+            self.resized, options, self._on, "the new sizes cannot be tried"
         )
-        outcome = compare(options)
         if outcome.verdict == "unknown" and options.data:  # it may have just the old sizes
-            return compare(replace(options, data=()))
+            return self.result(replace(options, data=()))
         return outcome
 
     def _on(self, baseline: Baseline, tolerance: Tolerance) -> CheckResult:
@@ -106,7 +98,7 @@ class NewSizes:
 
 
 def _with_sample(batch: Any, alone: Any, sample: int, count: int) -> Any:
-    """An output with one sample's part replaced, along the axis that is `count` times as long.
+    """Replaces one sample's part of an output, along the axis that is `count` times as long.
 
     Without such an axis, all samples share the output.
     """

@@ -3,32 +3,31 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from planish.checking.compare import random_ops
-from planish.checking.compare.default_session import DefaultSession
+from planish.checking.compare.deployment import DefaultSession
 from planish.checking.compare.first_difference import DifferingValue, InnerValues
 from planish.checking.compare.half_precision import StrictRounding
 from planish.checking.compare.model_pair import ModelPair
-from planish.checking.compare.selections import Selections, has_selection
-from planish.checking.compare.trial_loop import (
-    FailedTrial,
-    run_trials,
-)
+from planish.checking.compare.selections import Selections
+from planish.checking.compare.trial_loop import FailedTrial, run_trials
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
 from planish.checking.result import CheckResult, with_details, with_error, wrong_output
 from planish.checking.tolerance import Mismatch
 from planish.execution.engines import Builtin
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
+from planish.support.option_names import option
 from planish.support.progress import progress
 
 _HIGH_SENSITIVITY = 0.01
 """With a sensitivity above this, an output could hide a fault, so inner values are compared."""
+_SAME_SEEDS = "both models were given the same random numbers"
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ class _RoundingError:
 
 
 class OutputComparison:
-    def __init__(self, pair: ModelPair) -> None:
-        self._pair, self._baseline = pair, pair.baseline
+    def __init__(self, pair: ModelPair, only_trial: int | None) -> None:
+        self._pair, self._baseline, self._only_trial = pair, pair.baseline, only_trial
         self._rounding_errors: list[_RoundingError] = []
         self._stable_values: int | None = None
         self._other_selection: tuple[str, Mismatch] | None = None
@@ -52,7 +51,7 @@ class OutputComparison:
         self._notes: dict[str, str] = {}
         """The notes for the report of models that are the same, by topic."""
 
-    def result(self, only_trial: int | None, traces: bool) -> CheckResult:
+    def result(self, traces: bool) -> CheckResult:
         try:
             with progress("Loading"):
                 self._runner = self._baseline.engine(self._pair.after)
@@ -64,47 +63,43 @@ class OutputComparison:
         failures = []
         for pairing in pairings:
             self._pair.pairing = pairing
-            if (failed := self._on_trials(only_trial)) is None:
-                return self._agreement(list(self._trials(only_trial)))
+            if (failed := self._on_trials()) is None:
+                return self._agreement(list(self._trials()))
             failures.append(failed)
         if is_complete:
             self._pair.pairing = pairings[0]
             return self._with_cause(failures[0], traces)
         return self._by_distribution()
 
-    def in_default_session(self, agreement: CheckResult, only_trial: int | None) -> CheckResult:
+    def in_default_session(self, agreement: CheckResult) -> CheckResult:
         """Tries AFTER with the runtime's optimizations on, once `result` found no difference."""
-        is_stable = not (self._baseline.runner.random_ops or self._pair.options.approximating)
-        is_stable = is_stable and not has_selection(self._baseline.model)
-        session = DefaultSession(self._pair, compares_values=is_stable)
         with progress("Trying a default session"):
-            trials = (trial for trial in self._trials(only_trial) if trial not in self._skipped)
-            return session.result(agreement, self._runner, trials)
+            trials = (trial for trial in self._trials() if trial not in self._skipped)
+            return DefaultSession(self._pair).result(agreement, self._runner, trials)
 
-    def _trials(self, only: int | None) -> Iterator[Trial]:
-        trials = self._baseline.trials()
+    def _trials(self) -> Iterator[Trial]:
+        trials, only = self._baseline.trials(), self._only_trial
         return trials if only is None else islice(trials, only, only + 1)
 
-    def _on_trials(self, only_trial: int | None) -> FailedTrial | None:
+    def _on_trials(self) -> FailedTrial | None:
         def judge(trial: Trial) -> CheckResult | None:
             begin(trial.description)
             return self._difference(trial)
 
         self._rounding_errors, self._stable_values, self._notes = [], None, {}
-        with progress("Comparing", USUAL_COUNT if only_trial is None else 1) as begin:
-            return run_trials(self._trials(only_trial), judge)
+        with progress("Comparing", USUAL_COUNT if self._only_trial is None else 1) as begin:
+            return run_trials(self._trials(), judge)
 
     def _run(self, trial: Trial) -> Feeds:
-        feeds, seeds = self._pair.feeds(trial), self._pair.seeds(trial)
         try:
-            return self._runner.run(feeds, seeds)
+            return self._pair.run_on(self._runner, trial)
         except Failed as error:
             # A kernel may reject an empty operand that ONNX allows, though the meaning is the same.
-            is_rejected = has_empty(feeds) and not isinstance(error, Crashed)
+            is_rejected = has_empty(self._pair.feeds(trial)) and not isinstance(error, Crashed)
             if not is_rejected or isinstance(self._runner, Builtin):
                 raise
             try:
-                results = Builtin(self._pair.after).run(feeds, seeds)
+                results = self._pair.run_on(Builtin(self._pair.after), trial)
             except (Failed, Unsupported):
                 raise error from None
             self._skipped.add(trial)
@@ -119,10 +114,11 @@ class OutputComparison:
             results = self._run(trial)
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
-        mismatches = self._pair.mismatches(trial, trial.results, results)
-        if mismatches and trial in self._skipped:
-            mismatches = self._when_both_are_interpreted(trial, results) and mismatches
-        if mismatches and self._baseline.is_undefined(trial):
+        if not (mismatches := self._pair.mismatches(trial, trial.results, results)):
+            return None
+        if trial in self._skipped and self._agree_when_interpreted(trial, results):
+            return None
+        if self._baseline.is_undefined(trial):
             self._skipped.add(trial)
             return None
         found = self._beyond_rounding(trial, mismatches)
@@ -131,13 +127,12 @@ class OutputComparison:
         is_explained = self._is_due_to_16_bits(trial, mismatches)
         return None if is_explained or self._is_due_to_selection(trial, mismatches) else found
 
-    def _when_both_are_interpreted(self, trial: Trial, results: Feeds) -> dict[str, Mismatch]:
+    def _agree_when_interpreted(self, trial: Trial, results: Feeds) -> bool:
         """Compares on the interpreter alone: engines round apart, which quantisation amplifies."""
         with suppress(Failed, Unsupported):
-            seeds = self._baseline.seeds(trial.number)
-            before = Builtin(self._baseline.model).run(trial.feeds, seeds)
-            return self._pair.mismatches(trial, before, results)
-        return self._pair.mismatches(trial, trial.results, results)
+            before = self._baseline.run_on(Builtin(self._baseline.model), trial)
+            return not self._pair.mismatches(trial, before, results)
+        return False
 
     def _is_due_to_selection(self, trial: Trial, mismatches: dict[str, Mismatch]) -> bool:
         if not self._pair.options.approximating or not (other := self._selections.explain(trial)):
@@ -146,9 +141,10 @@ class OutputComparison:
         self._other_selection = self._other_selection or (name, mismatches[name])
         self._notes.setdefault(
             "selection",
-            f"but the rounding that --dtype asked for makes {other.op} select other elements where "
-            f"values nearly tie, which changes the output '{name}'; the values that it compares "
-            f"are off by {other.operand_error:.2g}, and on the same values both models agree",
+            f"but the rounding that {option('dtype')} asked for makes {other.op} select other "
+            f"elements where values nearly tie, which changes the output '{name}'; the values that "
+            f"it compares are off by {other.operand_error:.2g}, and on the same values both "
+            "models agree",
         )
         return True
 
@@ -173,7 +169,7 @@ class OutputComparison:
         return True
 
     def _beyond_rounding(self, trial: Trial, mismatches: dict[str, Mismatch]) -> CheckResult | None:
-        """The first of the mismatches that the original's own sensitivity does not explain."""
+        """Reports the first mismatch that the original's own sensitivity does not explain."""
         for name, found in mismatches.items():
             own = None
             if self._pair.options.tolerance.is_default:
@@ -192,29 +188,20 @@ class OutputComparison:
             return None
         first, self._stable_values = None, 0
         with progress("Comparing inner values"), suppress(Failed, Unsupported):
-            perturbed = partial(self._pair.sensitivity.trace, trial)
-            first, self._stable_values = self._inner_values(trial).first_stable_difference(
-                output, perturbed
-            )
+            inner = InnerValues(self._pair, trial)
+            first, self._stable_values = inner.first_stable_difference(output)
         return first
-
-    def _inner_values(self, trial: Trial) -> InnerValues:
-        pair = self._pair
-        tracers = partial(pair.trace_before, trial), partial(pair.trace_after, trial)
-        return InnerValues(pair.baseline.model, pair.after, trial.sizes, *tracers)
 
     def _agreement(self, trials: list[Trial]) -> CheckResult:
         runner, count = self._baseline.runner, len(trials)
         if not any(map(_is_informative, trials)):
-            reason = "BEFORE gave only NaN or empty results; pass inputs that suit it with --data"
+            advice = f"pass inputs that suit it with {option('data')}"
+            reason = f"BEFORE gave only NaN or empty results; {advice}"
             return CheckResult("unknown", reason, trials=count)
-        sets = f"{count} set{'s' * (count != 1)} of inputs"
-        result = CheckResult(
-            "same", f"the outputs agree on {sets}, on {runner.title}", trials=count
-        )
-        if runner.random_ops:
-            result = replace(result, details=("both models were given the same random numbers",))
-        result = with_details(result, *self._notes.values())
+        sets = "1 set" if count == 1 else f"{count} sets"
+        reason = f"the outputs agree on {sets} of inputs, on {runner.title}"
+        seeded = [_SAME_SEEDS] if runner.random_ops else []
+        result = CheckResult("same", reason, (*seeded, *self._notes.values()), trials=count)
         if self._other_selection:
             measured = with_error(result, *self._other_selection)
             return replace(measured, sensitivity=measured.relative_error)
@@ -236,51 +223,43 @@ class OutputComparison:
 
     def _with_cause(self, failed: FailedTrial, traces: bool) -> CheckResult:
         trial, result = failed
-        baseline, details = self._baseline, list(result.details)
-        if result.output and not baseline.repeats(trial):
-            return CheckResult(
-                "unknown", "BEFORE varies from run to run, in a way that has no seed"
-            )
-        old = baseline.runner.random_ops
-        if lost := [str(op) for index, op in enumerate(old) if index not in self._pair.pairing]:
-            details.append(f"a random op was frozen or merged: AFTER lacks {', '.join(lost)}")
+        if result.output and not self._baseline.repeats(trial):
+            reason = "BEFORE varies from run to run, in a way that has no seed"
+            return CheckResult("unknown", reason)
+        old = self._baseline.runner.random_ops
+        if lost := ", ".join(str(op) for i, op in enumerate(old) if i not in self._pair.pairing):
+            result = with_details(result, f"a random op was frozen or merged: AFTER lacks {lost}")
         elif old:
-            details.append("both models were given the same random numbers")
-        result = replace(result, details=tuple(details))
+            result = with_details(result, _SAME_SEEDS)
         if not (traces and result.output) or result.first_departure:
             return result
         first = None
         with progress("Tracing the difference"), suppress(Failed, Unsupported):
-            first = self._inner_values(trial).first_difference(
-                result.output, self._pair.options.tolerance
-            )
+            first = InnerValues(self._pair, trial).first_difference(result.output)
         if first and first.name != result.output:
             name, line = first.name, f"{first}, which {first.mismatch.description}"
         else:
             name = result.output
             line = f"the first value that departs, of those that both models name, is '{name}'"
-        return replace(result, details=(*details, line), first_departure=name)
+        return with_details(replace(result, first_departure=name), line)
 
     def _by_distribution(self) -> CheckResult:
-        trial, ports = self._baseline.first, self._pair.after.outputs
+        trial = self._baseline.first
         try:
             with progress("Comparing distributions"):
                 runs = (self._baseline.runner, trial.feeds), (self._runner, self._pair.feeds(trial))
                 old, new = random_ops.repeated_runs(*runs)
         except Failed as error:
             return CheckResult("unknown", f"a model fails on some runs: {error.message}")
-        expected = [self._pair.expected(trial, run) for run in old]
-        change = random_ops.distribution_change(
-            {p.name: [run[p.name] for run in expected] for p in ports},
-            {p.name: [run[p.name] for run in new] for p in ports},
-        )
+        change = random_ops.distribution_change([self._pair.expected(trial, r) for r in old], new)
         if change is None:
             reason = "the random ops of the two models do not correspond, so their draws differ"
             return CheckResult(
                 "unknown", reason, (f"{len(old)} runs show no difference",), trials=1
             )
-        reason, where = f"the output '{change[0]}' {change[1]}", (f"over {len(old)} runs",)
-        return CheckResult("different", reason, where, None, 1, change[0], inputs=trial.feeds)
+        name, how = change
+        reason, where = f"the output '{name}' {how}", (f"over {len(old)} runs",)
+        return CheckResult("different", reason, where, trials=1, output=name, inputs=trial.feeds)
 
 
 def _is_informative(trial: Trial) -> bool:

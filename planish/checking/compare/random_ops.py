@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 from typing import Any
 
@@ -17,13 +17,13 @@ _MOST_PAIRINGS = 48
 _FEWEST_RUNS, _MOST_RUNS, _SECONDS = 32, 400, 20
 _MOST_ELEMENTS = 1024
 _STANDARD_ERRORS = 10
-"""Chance never moves a mean by this many, even with skewed values and few runs."""
+"""Chance never moves a mean by this many standard errors, even with skewed values and few runs."""
 
 
 def pairings(
     before: Sequence[RandomOp], after: Sequence[RandomOp]
 ) -> tuple[list[tuple[int, ...]], bool]:
-    """One-to-one maps from the ops of `after` to positions in `before`, likeliest first.
+    """Lists one-to-one maps from the ops of `after` to positions in `before`, likeliest first.
 
     Also says whether the list is sure to hold the right map, if the models are the same.
     """
@@ -57,7 +57,7 @@ def _without_repeats(choices: list[list[int]], taken: tuple[int, ...]) -> Iterat
 
 
 def repeated_runs(*runs: tuple[ModelRunner, Feeds]) -> list[list[Feeds]]:
-    """For each model, its results on many runs with the same inputs."""
+    """Returns each model's results on many runs with the same inputs."""
     results: list[list[Feeds]] = [[] for _ in runs]
     deadline = time.monotonic() + _SECONDS
     for count in range(_MOST_RUNS):
@@ -68,10 +68,10 @@ def repeated_runs(*runs: tuple[ModelRunner, Feeds]) -> list[list[Feeds]]:
     return results
 
 
-def distribution_change(
-    before: Mapping[str, list[Any]], after: Mapping[str, list[Any]]
-) -> tuple[str, str] | None:
-    """An output whose distribution differs, and how. Takes each output's values on many runs."""
+def distribution_change(old_runs: list[Feeds], new_runs: list[Feeds]) -> tuple[str, str] | None:
+    """Returns an output whose distribution over many runs differs, and says how it differs."""
+    before = {name: [run[name] for run in old_runs] for name in old_runs[0]}
+    after = {name: [run[name] for run in new_runs] for name in before}
     for name, old in before.items():
         new = after[name]
         if (varied := _varies(old)) != _varies(new):

@@ -7,6 +7,7 @@ select alike, so the ops before, the selection itself and the ops after are all 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -59,7 +60,6 @@ class Selections:
             for name, value in before.values.items()
             if name in after.values and _correspond(value.owner, after.values[name].owner)
         ]
-        self._runners: tuple[ModelRunner, ModelRunner, ModelRunner] | None = None
 
     def explain(self, trial: Trial) -> OtherSelection | None:
         """Returns the selection that differs, if the models agree once they select alike."""
@@ -69,8 +69,8 @@ class Selections:
         return None
 
     def _explain(self, trial: Trial) -> OtherSelection | None:
-        pair = self._pair
-        plain, replaying, probed = self._runners = self._runners or self._load()
+        pair, tolerance = self._pair, self._pair.options.tolerance
+        plain, replaying, probed = self._runners
         after = probed.run(pair.feeds(trial))
         fed = replaying.model.inputs[len(plain.model.inputs) :]
         operands = {
@@ -79,7 +79,7 @@ class Selections:
         }
         before = replaying.run({**trial.feeds, **operands})
         pairs = [(before[_probe(index)], operands[port.name]) for index, port in enumerate(fed)]
-        if any(mismatch(*both, pair.options.tolerance) for both in pairs):
+        if any(mismatch(*both, tolerance) for both in pairs):
             return None
         if pair.mismatches(trial, before, after):
             return None
@@ -87,13 +87,13 @@ class Selections:
         error = max((found.relative for found in errors), default=0)
         own = plain.run(trial.feeds)
         for name in self._results:
-            tolerance = pair.options.tolerance
             op = plain.model.values[name].owner
             if mismatch(own[name], before[name], tolerance) and isinstance(op, Operation):
                 return OtherSelection(names.describe(op), error)
         return None
 
-    def _load(self) -> tuple[ModelRunner, ModelRunner, ModelRunner]:
+    @cached_property
+    def _runners(self) -> tuple[ModelRunner, ModelRunner, ModelRunner]:
         baseline, results = self._pair.baseline, self._results
         replaying = _with_probes(baseline.model, results, feeds_them=True)
         return (
@@ -120,7 +120,7 @@ def _probe(index: int) -> str:
 
 
 def _with_probes(model: LoadedModel, results: Sequence[str], *, feeds_them: bool) -> LoadedModel:
-    """A copy that also outputs the floats that the ops with these results compare.
+    """Returns a copy that also outputs the floats that the ops with these results compare.
 
     With `feeds_them`, those ops read new inputs instead, which come in the same order.
     """

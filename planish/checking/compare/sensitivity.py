@@ -24,14 +24,14 @@ class _Perturbation(NamedTuple):
     ulps: int
     """The move in units in the last place. A sum taken in another order moves by several."""
     draw: int = 0
-    """Picks the numbers that move up, and those that move down."""
+    """The seed that picks the numbers that move up, and those that move down."""
 
 
 _NO_CHANGE, _SMALLEST, _LARGEST = _Perturbation(0), _Perturbation(1), _Perturbation(16)
 _CHANGES = (_SMALLEST, _Perturbation(4), *(_LARGEST._replace(draw=draw) for draw in range(4)))
 """Where a few inner values carry all of the error, one draw's moves can cancel by chance."""
 _FEWEST_WEIGHTS = 16
-"""A smaller constant is a setting, such as a divisor, and is meant exactly."""
+"""A constant with fewer elements is a setting, such as a divisor, and is meant exactly."""
 _MARGIN = 3
 
 
@@ -42,7 +42,7 @@ class Sensitivity:
         self._results: dict[tuple[int, _Perturbation], Feeds] = {}
 
     def explain(self, trial: Trial, name: str, found: Mismatch) -> float | None:
-        """The original's own relative error on the value `name`, if it can account for `found`."""
+        """Returns the original's own relative error on `name`, if that accounts for `found`."""
         try:
             for change in _CHANGES:
                 perturbed = self._perturbed_results(trial, change)[name]

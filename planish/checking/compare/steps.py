@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 
 from planish.checking.compare.baseline import Baseline
-from planish.checking.compare.trial_loop import (
-    compare_with_parts,
-    run_trials,
-)
+from planish.checking.compare.trial_loop import compare_with_parts, run_trials
 from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, wrong_output
@@ -57,7 +54,7 @@ class StepComparison:
     @workspace()
     def result(self, options: CheckOptions) -> CheckResult:
         shapes = {
-            self._source(port): [n if isinstance(n, int) else "" for n in facts(port.value).dims]
+            self._source(port): facts(port.value).dims
             for port in self.after.inputs
             if self._source(port) in self.ports.axes
         }
@@ -78,7 +75,7 @@ class StepComparison:
         return CheckResult("same", reason, trials=len(trials))
 
     def _source(self, port: Port) -> str:
-        return self.mapping.sources.get(port.name, port.name)
+        return self.mapping.source(port.name)
 
     def _steps(self, trial: Trial) -> list[range]:
         """Splits the text into a prompt, and then single tokens with a few at once among them."""
@@ -109,6 +106,7 @@ class StepComparison:
         return None
 
     def _indices_along_text(self) -> Iterator[int]:
+        """Yields each single index that an output's slice takes along the text."""
         for name, index in self.slices.items():
             if name in self.ports.axes:
                 rank = facts(self.before.values[name]).rank

@@ -1,9 +1,7 @@
 """The loop that every comparison runs: it judges trial after trial, up to the first difference."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
 from planish.checking.compare.baseline import Baseline
@@ -11,10 +9,9 @@ from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
 from planish.checking.tolerance import Tolerance, same_graph_tolerance
-from planish.execution.engines import ModelRunner, engines_for
+from planish.execution.engines import engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import Feeds
 
 
 class FailedTrial(NamedTuple):
@@ -54,22 +51,3 @@ def compare_with_parts(
         except (Failed, Unsupported) as error:
             reasons.append(error.message)
     return CheckResult("unknown", f"{if_unknown}: {reasons[0]}")
-
-
-@dataclass
-class LazyRunner:
-    """Loads a model on its first run. BEFORE is needed on a runtime only once AFTER fails there."""
-
-    load: Callable[[], ModelRunner | None]
-
-    def run(self, feeds: Feeds) -> Feeds | None:
-        """Returns None if the model does not load or run."""
-        with suppress(Failed, Unsupported):
-            return self._runner.run(feeds) if self._runner else None
-        return None
-
-    @cached_property
-    def _runner(self) -> ModelRunner | None:
-        with suppress(Failed, Unsupported):
-            return self.load()
-        return None

@@ -9,10 +9,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.sizes import element_tensor
+from planish.checking.inputs.trials import ORDINARY
+from planish.dialects import dims
 from planish.dialects.attributes import MapType, OptionalType, SequenceType
+from planish.dialects.cache_ports import PAST_LENGTH
 from planish.dialects.dtypes import STRING, UNKNOWN, Array
 from planish.dialects.model import Port
+from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, describe, with_text
 from planish.support.errors import PlanishError, located, nearest
 from planish.support.files import replacing, reporting
@@ -20,6 +25,9 @@ from planish.support.files import replacing, reporting
 File: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = Mapping[str, Any] | File | Sequence[File]
 """Arrays by input name; or files, each `FILE.npz`, `FILE.npy` or `NAME=FILE.npy`."""
+
+MOST_SAMPLES = 1024
+_GENERATED_SIZE = 8
 
 
 def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
@@ -38,6 +46,39 @@ def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
                     raise PlanishError(f"the input '{key}' is given twice")
                 feeds[key] = validated(key, value, by_name)
     return feeds
+
+
+def split_sets(data: Data) -> list[Data]:
+    """Splits data into sets: one for each file in a folder. Other files go with every set."""
+    if isinstance(data, Mapping):
+        return [data]
+    items = [data] if isinstance(data, str | os.PathLike) else data
+    shared = [item for item in items if not Path(item).is_dir()]
+    files = [file for item in items if Path(item).is_dir() for file in sample_files(Path(item))]
+    return [[file, *shared] for file in files[:MOST_SAMPLES]] or [shared]
+
+
+def input_sets(data: Data, model: LoadedModel) -> list[Feeds]:
+    """Reads each set. Missing inputs are generated as for a check, and a missing cache is empty."""
+    sets: list[Feeds] = []
+    for number, each in enumerate(split_sets(data)):
+        feeds = given_inputs(each, model.inputs)
+        if any(port.name not in feeds and port.default is None for port in model.inputs):
+            generator = InputGenerator(model, feeds)
+            no_past = {s: 0 for s in generator.dimensions.symbols if dims.label(s) == PAST_LENGTH}
+            sizes = generator.dimensions.choose(1, [_GENERATED_SIZE], no_past)
+            feeds = generator.make(sizes, ORDINARY, number)
+        sets.append(feeds)
+    return sets
+
+
+def sample_files(folder: Path) -> list[Path]:
+    with reporting(folder, "read"):
+        shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    if not (files := [path for path in shown if path.suffix.lower() in (".npz", ".npy")]):
+        what = "holds no .npz or .npy file" if shown else "is empty"
+        raise PlanishError(f"the folder {what}; it needs one for each set of inputs", str(folder))
+    return files
 
 
 def split_name(item: str, names: Iterable[str]) -> tuple[str | None, Path]:
@@ -86,7 +127,7 @@ def _listed(ports: Iterable[str]) -> str:
 
 
 def _with_sequences(arrays: dict[str, Array], ports: Mapping[str, Port]) -> dict[str, Any]:
-    """Gathers `name[0]`, `name[1]` and so on."""
+    """Gathers the arrays `name[0]`, `name[1]` and so on into the sequence `name`."""
     gathered: dict[str, Any] = dict(arrays)
     for name in ports.keys() - arrays.keys():
         for key in takewhile(arrays.__contains__, (f"{name}[{index}]" for index in count())):

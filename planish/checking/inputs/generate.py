@@ -18,6 +18,7 @@ from planish.dialects.model import Port
 from planish.execution.errors import Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, with_text
+from planish.support.option_names import option
 
 _WORDS = np.array(["a", "The", "graph", "", "two words", "é"], object)
 _SMALL_INTEGER = 9
@@ -85,20 +86,22 @@ class InputGenerator:
         return tuple(max(size_at(dim, sizes) or 0, 0) for dim in self.dimensions.shapes[port.name])
 
     def make(self, sizes: Sizes, style: ValueStyle, number: int, seed: int = 0) -> dict[str, Any]:
-        """The inputs of the trial with this number."""
+        """Returns the inputs of the trial with this number."""
         feeds = dict(self.given)
         flags = number  # they count in binary, so that their first combinations all come up
         sequence_length = self._sequence_length(sizes)
         for index, port in enumerate(self.ports):
             flag = flags % 2 == 0
-            flags >>= facts(port.value).dtype is BOOL
+            if facts(port.value).dtype is BOOL:
+                flags >>= 1
             rng = np.random.default_rng([seed, number, index])
             role, shape = self._roles[port.name], self._shape(port, sizes)
-            filler = _Filler(role, style, shape, rng, flag, sizes, sequence_length)
-            filler.scatters = port.name in self._scattered
+            scatters = port.name in self._scattered
+            filler = _Filler(role, style, shape, rng, flag, sizes, sequence_length, scatters)
             if (default := port.default) is None:
                 if (dtype := element_tensor(port).dtype) is UNKNOWN:
-                    raise Unsupported(f"the input '{port.name}' has no known type; pass --data")
+                    cause = f"the input '{port.name}' has no known type; pass {option('data')}"
+                    raise Unsupported(cause)
                 feeds[port.name] = filler.value(port.value.type, dtype)
             elif not style.keeps_defaults:
                 feeds[port.name] = filler.varied_default(with_text(default.array()))
@@ -123,7 +126,7 @@ class _Filler:
     flag: bool
     sizes: Sizes
     sequence_length: int
-    scatters: bool = False
+    scatters: bool
     """Whether a mask's ones may be anywhere."""
 
     def value(self, type: Attribute, dtype: DType) -> Any:

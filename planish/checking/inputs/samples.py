@@ -11,7 +11,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from planish.checking.inputs.data import File, read_arrays, split_name, validated
+from planish.checking.inputs.data import (
+    MOST_SAMPLES,
+    File,
+    read_arrays,
+    sample_files,
+    split_name,
+    validated,
+)
 from planish.dialects import dims
 from planish.dialects.cache_ports import LENGTH_AXIS, PAST_LENGTH
 from planish.dialects.dims import Shape
@@ -21,12 +28,10 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type
 from planish.execution.values import Feeds
 from planish.support.errors import PlanishError, located
-from planish.support.files import reporting
 
 SampleData: TypeAlias = File | Mapping[str, Any] | Iterable[Any]
 """Files, a folder, arrays with samples along the first axis, or any iterable of input sets."""
 
-MOST_SAMPLES = 1024
 _MOST_HELD_OUT = 64
 _MAY_HIDE_SCORES = re.compile("mask|bias", re.IGNORECASE)
 
@@ -63,7 +68,7 @@ class SampleReader:
         return [self._checked(sample) for sample in samples[:MOST_SAMPLES]]
 
     def _samples(self, data: Any) -> Iterator[Sample]:
-        if isinstance(data, str | os.PathLike):
+        if _is_path(data):
             data = [data]
         if isinstance(data, Mapping) or hasattr(data, "__array__"):
             yield from self._stacked(self._named(data, "data"), "data")
@@ -75,7 +80,7 @@ class SampleReader:
                 yield from self._one_set(self._named(item, place), place)
 
     def _from_files(self, items: list[str]) -> Iterator[Sample]:
-        """Files that hold different inputs make one set together."""
+        """Yields the samples in files and folders. Files of different inputs make one set."""
         groups: list[tuple[dict[str, Any], str]] = []
         for name, path in (split_name(item, self._ports) for item in items):
             if name is None and path.is_dir():
@@ -119,11 +124,10 @@ class SampleReader:
         return facts(self._ports[name].value).shape if name in self._ports else None
 
     def _one_set(self, arrays: dict[str, Any], place: str) -> Iterator[Sample]:
-        """A batch is taken apart, where the model says that its first axis is one."""
-        first, *others = {(self._shape(name) or (0,))[0] for name in arrays} or {0}
-        is_batch = (
-            not others and not isinstance(first, int) and "batch" in dims.label(first).lower()
-        )
+        """Yields one set of inputs, or its samples if the model calls its first axis a batch."""
+        first_sizes = {(self._shape(name) or (0,))[0] for name in arrays}
+        shared = first_sizes.pop() if len(first_sizes) == 1 else None
+        is_batch = isinstance(shared, dims.Expr) and "batch" in dims.label(shared).lower()
         if is_batch and all(np.ndim(a) == len(self._shape(n) or ()) for n, a in arrays.items()):
             yield from self._stacked(arrays, place)
         else:
@@ -143,7 +147,7 @@ class SampleReader:
             yield Sample(feeds, f"{place}, sample {index}" if count > 1 else place)
 
     def _parts(self, name: str, value: Any, place: str) -> Any:
-        """The value for each sample, or None for a setting that all share."""
+        """Splits an input into its samples. Returns None for a setting that all samples share."""
         if name not in self._ports or not isinstance(value, np.ndarray) or not value.ndim:
             return None
         if (shape := self._shape(name)) is not None and value.ndim == len(shape) + 1:
@@ -197,15 +201,6 @@ def _is_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike)
 
 
-def sample_files(folder: Path) -> list[Path]:
-    with reporting(folder, "read"):
-        shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    if not (files := [path for path in shown if path.suffix.lower() in (".npz", ".npy")]):
-        what = "holds no .npz or .npy file" if shown else "is empty"
-        raise PlanishError(f"the folder {what}; it needs one for each set of inputs", str(folder))
-    return files
-
-
 def hold_out(samples: Sequence[Sample], one_in: int) -> tuple[list[Sample], list[Sample]]:
     """Splits the samples into a calibration set, and a test set from all over the data."""
     count = min(max(len(samples) // one_in, 1), max(len(samples) - 1, 0), _MOST_HELD_OUT)
@@ -216,10 +211,7 @@ def hold_out(samples: Sequence[Sample], one_in: int) -> tuple[list[Sample], list
 def batched(samples: Sequence[Sample], most_elements: int) -> Iterator[Sample]:
     """Joins neighbours of equal shapes along the first axis."""
     for shapes, alike in groupby(samples, lambda s: {n: np.shape(x) for n, x in s.feeds.items()}):
-        group, count = (
-            list(alike),
-            max(most_elements // max(1, *map(math.prod, shapes.values())), 1),
-        )
-        for parts in (group[start : start + count] for start in range(0, len(group), count)):
+        elements = max(1, *map(math.prod, shapes.values()))
+        while parts := list(islice(alike, max(most_elements // elements, 1))):
             feeds = {name: np.concatenate([part.feeds[name] for part in parts]) for name in shapes}
             yield Sample(feeds, parts[0].place, parts if len(parts) > 1 else ())

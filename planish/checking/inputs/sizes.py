@@ -1,13 +1,12 @@
 """Chooses sizes for a model's dynamic dimensions."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation, SSAValue
 
-from planish.checking.inputs.limits import table_limits
 from planish.dialects import dims, nn
 from planish.dialects.attributes import MapType, OptionalType, SequenceType
 from planish.dialects.dims import Demand, Dim, Expr, Shape
@@ -25,6 +24,7 @@ _NEARBY = 64
 _MOST_ROUNDS, _MOST_TRIED = 8, 4
 """The limits on rounds over all demands, and on symbols tried for one, keep the search linear."""
 _FARTHEST = 1 << 20
+_DEEPEST = 12
 
 
 def element_tensor(port: Port) -> Tensor:
@@ -65,7 +65,7 @@ class Dimensions:
         self.symbols = {symbol: position for position, symbol in enumerate(ordered)}
         self.batches = self._find_batches()
         self._demands = self._demands_of(model) if self.symbols else []
-        self._limits = list(table_limits(model.function.body.block.ops)) if self.symbols else []
+        self._limits = list(_table_limits(model.function.body.block.ops)) if self.symbols else []
 
     def _demands_of(self, model: LoadedModel) -> list[Demand]:
         with dims.demands() as found:
@@ -84,7 +84,7 @@ class Dimensions:
         return [d for d in dict.fromkeys(found) if dims.symbols(d.a) | dims.symbols(d.b) <= known]
 
     def _cache_lengths(self) -> Iterator[tuple[Expr, Expr, Expr]]:
-        """Sizes named `total_X`, `past_X` and `X`. A decoder's ops may not relate them."""
+        """Finds sizes named `total_X`, `past_X` and `X`. A decoder's ops may not relate them."""
         for symbol in self.symbols:
             total, past = (dims.named(f"{part}_{dims.label(symbol)}") for part in ("total", "past"))
             if total in self.symbols and past in self.symbols:
@@ -105,7 +105,7 @@ class Dimensions:
             raise PlanishError(f"the dimension '{name}' cannot have the size {size}")
         self.fixed[named[name]] = size
 
-    def fix_shape(self, name: str, shape: Sequence[int | str]) -> None:
+    def fix_shape(self, name: str, shape: Sequence[object]) -> None:
         """Takes over the numbers in `shape`, which the input `name` is known to have."""
         for dim, size in zip(self.shapes[name], shape, strict=False):
             if isinstance(dim, Expr) and dim in self.symbols and isinstance(size, int):
@@ -149,6 +149,42 @@ class Dimensions:
                     settled[symbol] = size
                 return True
         return False
+
+
+def _table_limits(ops: Iterable[Operation]) -> Iterator[tuple[Expr, int]]:
+    """Yields each length that is read from a constant table, and the most that it holds."""
+    for op in ops:
+        if isinstance(op, nn.Gather | nn.Slice) and facts(op.operands[0]).weights is not None:
+            for axis, length in _lengths_read(op):
+                most = facts(op.operands[0]).dims[axis]
+                if isinstance(length, Expr) and isinstance(most, int) and most > 1:
+                    yield length, most
+
+
+def _lengths_read(op: nn.Gather | nn.Slice) -> Iterator[tuple[int, Dim | None]]:
+    if isinstance(op, nn.Gather):
+        yield op.axis, _limit_of(op.index, _DEEPEST)
+        return
+    for axis, (start, end, _) in (op.ranges() or {}).items():
+        yield axis, -start if dims.at_most(start, 0) and isinstance(start, Expr) else end
+
+
+def _limit_of(positions: SSAValue, depth: int) -> Dim | None:
+    """Returns one more than the last of `positions`, if they count along a text."""
+    op = positions.owner
+    if not isinstance(op, NnOp) or not depth:
+        return None
+    if isinstance(op, nn.Range):
+        return (facts(op.limit).contents or [None])[0] if facts(op.step).item == 1 else None
+    if isinstance(op, nn.CumSum):  # of a mask
+        shape, axis = facts(op.x).shape, facts(op.axis).item
+        return shape[axis] + 1 if shape and axis is not None else None
+    if isinstance(op, nn.Add | nn.Subtract) and isinstance(by := facts(op.operands[1]).item, int):
+        limit = _limit_of(op.operands[0], depth - 1)
+        return None if limit is None else limit + (by if isinstance(op, nn.Add) else -by)
+    if isinstance(op, nn.Reshaping | nn.Broadcast | nn.Cast | nn.Slice | nn.Multiply):
+        return _limit_of(op.operands[0], depth - 1)
+    return None
 
 
 def _shorten(length: Dim, most: int, sizes: Sizes, settled: Sizes) -> None:

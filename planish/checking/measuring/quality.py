@@ -40,8 +40,10 @@ class Qualities:
     def add(self, feeds: Feeds, before: Feeds, after: Feeds) -> None:
         real = self.padding.real_tokens(feeds)
         for name, quality in self.outputs.items():
-            pair = _as_array(before[name]), _as_array(after[name])
-            quality.add(*(map(real.of, pair) if quality.axis == -1 else pair))
+            old, new = _as_array(before[name]), _as_array(after[name])
+            if quality.axis == -1:
+                old, new = real.of(old), real.of(new)
+            quality.add(old, new)
 
     @property
     def worst(self) -> tuple[str, Quality]:
@@ -49,7 +51,7 @@ class Qualities:
 
 
 def _as_array(value: Any) -> Array:
-    """A tensor as it is, and the elements of a sequence, a map or an optional in one row."""
+    """Returns a tensor as it is, and puts the elements of any other value in one row."""
     if isinstance(value, dict):
         return np.array([value[key] for key in sorted(value)])
     if isinstance(value, list | None):
@@ -95,7 +97,7 @@ def _softmax_axis(op: object, shape: Shape) -> int | None:
 
 
 def _source(value: SSAValue) -> SSAValue:
-    """The value that an output only passes on. Of an If, that of its first branch."""
+    """Returns the value that an output only passes on. It follows the first branch of an If."""
     while True:
         if isinstance(op := value.owner, nn.Cast | nn.Identity | nn.Reshaping):
             value = op.operands[0]
@@ -106,7 +108,7 @@ def _source(value: SSAValue) -> SSAValue:
 
 
 def _is_tied_head(value: SSAValue) -> bool:
-    """Whether it is a product with the table of token embeddings, and so scores each token."""
+    """Whether `value` is a product with the token embeddings, and so scores each token."""
     if not isinstance(op := value.owner, nn.MatMul | nn.Gemm):
         return False
     table = op.operands[1]

@@ -37,7 +37,7 @@ class Measurement:
     notes: list[str] = field(default_factory=list)
     """Notes on what weakens the figures."""
     failure: PlanishError | None = None
-    """Why a model did not run. Then only the footprints are known."""
+    """The reason why a model did not run. Then only the footprints are known."""
 
     def as_data(self) -> dict[str, Any]:
         timing = self.timing
@@ -55,7 +55,7 @@ class Measurement:
 
 
 class SideBySide:
-    """Measures two models on `engine`. Each method gives a new `Measurement`.
+    """Measures two models on ONNX Runtime. Each method gives a new `Measurement`.
 
     `watch` gets each run's inputs and both results, and then measures the error itself.
     """
@@ -67,10 +67,8 @@ class SideBySide:
         watch: Callable[[Feeds, Feeds, Feeds], None] | None = None,
         *,
         times: bool = True,
-        engine: type[RuntimeRunner] = DeployedOnnxRuntime,
     ) -> None:
-        engines_for(engine.engine)  # raises if it is not installed
-        self._engine = engine
+        engines_for(DeployedOnnxRuntime.engine)  # raises if it is not installed
         if not after.has_port_names:
             after = after.named_like(before)
         elif not before.has_port_names:
@@ -82,7 +80,7 @@ class SideBySide:
         options = CheckOptions(data=data, dims=sizes, mapping=self._fixed_shapes())
         with self._measuring() as result:
             with located(self._before.path), progress("Finding inputs"):
-                baseline = Baseline(self._before, self._engine, options)
+                baseline = Baseline(self._before, DeployedOnnxRuntime, options)
             assert isinstance(baseline.runner, RuntimeRunner)
             chosen = baseline.first.sizes.items()
             named = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
@@ -111,13 +109,8 @@ class SideBySide:
         """Returns the sizes that the second model fixes, since both must take the inputs."""
         ranks = {port.name: len(facts(port.value).shape or ()) for port in self._before.inputs}
         shapes = {port.name: facts(port.value).shape or () for port in self._after.inputs}
-        return InterfaceMapping(
-            shapes={
-                name: [size if isinstance(size, int) else "" for size in shape]
-                for name, shape in shapes.items()
-                if len(shape) == ranks.get(name)
-            }
-        )
+        alike = {name: shape for name, shape in shapes.items() if len(shape) == ranks.get(name)}
+        return InterfaceMapping(shapes=alike)
 
     def _interface_notes(self) -> Iterator[str]:
         for side in ("inputs", "outputs"):
@@ -128,17 +121,17 @@ class SideBySide:
 
     def _run(self, before: RuntimeRunner, samples: Iterable[Feeds], result: Measurement) -> None:
         after = self._load(self._after)
-        counts = len(before.random_ops), len(after.random_ops)
-        if counts[0] != counts[1]:
+        old_count, new_count = len(before.random_ops), len(after.random_ops)
+        if old_count != new_count:
             result.notes.append("the models draw different random numbers, which adds to the error")
         timed = None
         for feeds in samples:
             adapted = self._for_after(feeds)
             timed = timed or (feeds, adapted)
             with located(self._before.path):
-                old = before.run(feeds, range(counts[0]))
+                old = before.run(feeds, range(old_count))
             with located(self._after.path):
-                new = after.run(adapted, range(counts[1]))
+                new = after.run(adapted, range(new_count))
             if self._watch:
                 self._watch(feeds, old, new)
                 continue
@@ -152,7 +145,7 @@ class SideBySide:
 
     def _load(self, model: LoadedModel) -> RuntimeRunner:
         with located(model.path), progress("Loading"):
-            return self._engine(model)
+            return DeployedOnnxRuntime(model)
 
     def _for_after(self, feeds: Feeds) -> Feeds:
         """Returns the inputs in the element types that the second model takes."""

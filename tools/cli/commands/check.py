@@ -2,12 +2,11 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from planish.api.check import OPTIONS, CheckResult, check_models
 from planish.checking.inputs.data import save_arrays
-from planish.checking.result import as_data
+from planish.checking.result import as_data, with_details
 from planish.support.errors import PlanishError
 from planish.tools.cli import flags
 from planish.tools.entry import declare_outputs
@@ -41,13 +40,13 @@ def run(arguments: Namespace) -> int:
             print(_as_json(CheckResult("unknown", str(error))))
         raise
     if result.inputs is not None and arguments.save_inputs:
-        result = replace(result, details=(*result.details, _saved(result, arguments.save_inputs)))
+        result = with_details(result, _saved(result, arguments.save_inputs))
     print(_as_json(result) if arguments.json else result)
     return flags.STATUS[result.verdict]
 
 
 def _saved(result: CheckResult, path: Path) -> str:
-    """The difference stands even if its inputs cannot be saved."""
+    """Saves the inputs and says so. The difference stands even if they cannot be saved."""
     try:
         save_arrays(result.inputs or {}, path)
     except PlanishError as error:

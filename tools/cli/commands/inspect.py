@@ -16,13 +16,12 @@ from planish.conversion import frontends
 from planish.formats import models
 from planish.support.errors import PlanishError, located
 from planish.tools.cli import flags, graphviz
-from planish.tools.cli.inspect_cost import multiply_adds
-from planish.tools.cli.inspect_data import describe
+from planish.tools.cli.inspect_data import describe, multiply_adds
 from planish.tools.cli.summary import new_console, plain, table
 from planish.tools.entry import declare_outputs
 
 _LONGEST_TOTAL, _LONGEST_CELL = 240, 100
-"""Of a formula, in characters. The JSON has each in full."""
+"""The most characters of a formula that are printed. The JSON has each in full."""
 
 EXAMPLES = (
     "model.onnx --dim batch=1",
