@@ -1,5 +1,7 @@
-"""What both commands share: error reporting, exit statuses and the standard streams."""
+"""What both commands share: start-up, error reporting, exit statuses and the standard streams."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +15,19 @@ from planish.support.diagnostics import Diagnostic, warnings_to
 from planish.support.errors import PlanishError
 from planish.support.overwrites import register_outputs, tracking_files
 from planish.support.paths import is_open_as
+
+
+def tune_process() -> None:
+    """Cuts the fixed cost of a process that runs one command. Call it before the heavy imports.
+
+    The Python API leaves its caller's process as it is.
+    """
+    # A graph is many long-lived objects, which the collector would scan over and over,
+    # and once more as Python exits.
+    gc.set_threshold(1_000_000, 50, 100)
+    atexit.register(gc.freeze)
+    # NumPy's idle threads would each spin for a tenth of a second. This is 2^18 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
 
 
 def exit_status(command: Callable[[], int], *, on_error: int = 1) -> int:
@@ -55,14 +70,14 @@ def add_plugin_flag(parser: ArgumentParser) -> None:
 
 
 def add_examples(parser: ArgumentParser, examples: Sequence[str]) -> None:
-    """Each is the command's arguments. From here on, the epilog keeps its own line breaks."""
+    """Adds command lines to the help. From here on, the epilog keeps its own line breaks."""
     listed = "examples:" + "".join(f"\n  {parser.prog} {example}" for example in examples)
     parser.epilog = "\n\n".join(filter(None, (parser.epilog, listed)))
     parser.formatter_class = RawDescriptionHelpFormatter
 
 
 def declare_outputs(*paths: Path | None, replaceable: Path | None = None) -> None:
-    """A command calls this first. An output may be the input `replaceable`, and no other.
+    """Names a command's outputs, first of all. One may be the input `replaceable`, and no other.
 
     If an output is standard output, whatever the command prints goes to standard error instead.
     """
@@ -108,7 +123,7 @@ def _diagnose(error: Exception) -> Diagnostic:
 
 
 def describe_crash(error: Exception) -> str:
-    """One line about a bug. With PYTHONDEVMODE=1 it is raised, for its traceback."""
+    """Returns one line about a bug. With PYTHONDEVMODE=1 it is raised, for its traceback."""
     from traceback import extract_tb
 
     if sys.flags.dev_mode:

@@ -24,7 +24,7 @@ from planish.support.paths import real_path
 @dataclass(frozen=True)
 class Footprint:
     bytes: int | None
-    """With the data files. None for a model that came through a pipe, or from no file."""
+    """The size with the data files, or None for a model that came from a pipe or from no file."""
     opset: int | None
     ops: Counter[str]
 

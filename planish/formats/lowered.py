@@ -13,8 +13,7 @@ from planish.dialects import blobs, model
 from planish.dialects.inference import walk
 from planish.dialects.weights import Weights
 from planish.formats.text import safetensors
-from planish.formats.text.weights_file import SUFFIX, save_text
-from planish.formats.text.weights_name import weights_names
+from planish.formats.text.weights_file import SUFFIX, save_text, weights_names
 from planish.support.data_files import choose_data_file
 from planish.support.errors import located
 from planish.support.files import replacing
@@ -31,7 +30,7 @@ def save(module: ModuleOp, path: Path, *, as_parameters: bool = False) -> None:
             return
         weights_file = choose_data_file(path, SUFFIX, weights_names)
         with replacing(weights_file, permissions_of=path) as stream:
-            safetensors.write(stream, _refer_to_parameters(module))
+            stream.writelines(safetensors.chunks(_refer_to_parameters(module)))
             stream.flush()  # so that a full disk shows before either file is replaced
             save_text(module, path)
 

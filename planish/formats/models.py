@@ -26,7 +26,7 @@ def is_onnx(path: Path) -> bool:
 
 
 def is_mlir(model: Model) -> bool:
-    """Textual IR by its name, or StableHLO as an object or by its first bytes."""
+    """Whether the model is textual IR by its name, or StableHLO by its type or first bytes."""
     if not isinstance(model, str | os.PathLike):
         return isinstance(model, stablehlo.Exported)
     if (path := Path(model)).suffix.lower() == ".mlir" or is_onnx(path):
@@ -63,7 +63,7 @@ def read_text(path: Path) -> str:
 
 
 def load(model: Model) -> ModuleOp:
-    """As it is stored. A file that ends in `.onnxtxt` is ONNX's text."""
+    """Returns the model as it is stored. A file that ends in `.onnxtxt` is ONNX's text."""
     path = Path(model) if isinstance(model, str | os.PathLike) else None
     with located(path), terms_for(model):
         if is_mlir(model):
@@ -115,16 +115,13 @@ def save(
 
         written = writer.write_model(module, value_info=value_info)
         if path.suffix.lower() == ".onnxtxt":
-            from planish.formats.onnx.text_losses import report_losses
-
-            report_losses(written.proto, str(path))
             files.save_text(written, path)
         else:
             files.save_binary(written, path, external_data=external_data)
 
 
 def save_module(module: ModuleOp, path: str | os.PathLike[str]) -> None:
-    """As textual IR, with its weights, if the name ends in `.mlir`; and else as ONNX."""
+    """Saves as textual IR, with its weights, if the name ends in `.mlir`; and else as ONNX."""
     save(module, Path(path))
 
 

@@ -20,7 +20,7 @@ FindReferences: TypeAlias = Callable[[Path, mmap.mmap], Iterable[bytes]]
 
 
 def choose_data_file(model: Path, suffix: str, find_references: FindReferences) -> Path:
-    """`model` with `suffix` added; or, with a warning, a numbered name if that one is in use."""
+    """Returns `model` with `suffix` added or, with a warning, a numbered name if that is in use."""
     with reporting(model, "write"):
         if is_special(model) or is_special(usual := model.with_name(model.name + suffix)):
             place = model if is_special(model) else usual

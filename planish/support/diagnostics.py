@@ -29,7 +29,7 @@ _handler: ContextVar[Callable[[Diagnostic], None] | None] = ContextVar("warnings
 
 
 def warn(message: str, place: str | None) -> None:
-    """About an input, before any pass runs. By default it goes through Python's `warnings`."""
+    """Warns about an input, before any pass runs. By default it uses Python's `warnings`."""
     if (handler := _handler.get()) is not None:
         handler(Diagnostic("warning", message, place))
     else:

@@ -37,11 +37,11 @@ def nearest(name: str, known: Iterable[str], count: int = 1) -> str:
 
 
 def first_few(items: Iterable[str], most: int) -> str:
-    """As in `a, b and 3 more`."""
+    """Lists at most `most` items and counts the rest, as in `a, b and 3 more`."""
     listed = list(items)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if listed[most:] else "")
 
 
 def printable(text: str) -> str:
-    """`text` with control characters escaped, so that a model's names are safe in a terminal."""
+    """Escapes control characters, so that a model's names are safe in a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

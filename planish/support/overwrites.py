@@ -18,7 +18,7 @@ from planish.support.paths import file_id, is_special
 @dataclass
 class _Files:
     inputs: dict[Hashable, str] = field(default_factory=dict)
-    """Each with the reason why it must stay."""
+    """The files that were read, each with the reason why it must stay."""
     outputs: dict[Hashable, Path] = field(default_factory=dict)
     in_place: Hashable = None
     """The input that the user asked to replace."""
@@ -37,7 +37,7 @@ def tracking_files() -> Iterator[None]:
 
 
 def register_outputs(paths: Iterable[Path], replaceable: Path | None = None) -> None:
-    """Call it before reading, for an early refusal. An output may be the input `replaceable`."""
+    """Records the outputs before anything is read. One may be the input `replaceable`."""
     files = _files.get() or _Files()
     for path in paths:
         if (key := file_id(path)) in files.outputs and path != Path(os.devnull):

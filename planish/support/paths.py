@@ -10,7 +10,7 @@ def real_path(path: Path) -> Path:
 
 
 def file_id(path: Path) -> Hashable:
-    """Equal for all spellings of a path and all links to a file, even before the file exists."""
+    """Returns a key that all paths and links to a file share, even before the file exists."""
     try:
         status = path.stat()
     except OSError:
@@ -27,7 +27,7 @@ def is_open_as(path: Path, descriptor: int) -> bool:
 
 
 def is_special(path: Path) -> bool:
-    """A device, a pipe or a descriptor such as /dev/stdout, which cannot be renamed over."""
+    """Whether `path` is a device, a pipe or a descriptor, which cannot be renamed over."""
     if real_path(path.parent) in (Path("/dev"), real_path(Path("/dev/fd"))):
         return os.path.lexists(path)
     return path.exists() and (not path.is_file() or (path.is_symlink() and is_open_as(path, 1)))

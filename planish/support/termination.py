@@ -37,7 +37,7 @@ def _restore_default(number: int, handler: object) -> None:
 
 
 def _end_process(owner: int, number: int, _frame: object) -> None:
-    """It raises nothing, since a finalizer or an `except` on the way out could swallow that."""
+    """Cleans up and dies of the signal. A finalizer or an `except` could swallow an exception."""
     if os.getpid() == owner:  # a fork, such as a data loader's worker, inherits the handler
         for remove in _removals[::-1]:
             with suppress(OSError):

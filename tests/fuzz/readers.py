@@ -78,7 +78,7 @@ def stablehlo(random, path):
 def weights(random, path):
     arrays = {"a": np.ones((2, 3), "f"), "s": np.array([b"x", b"yz"], object), "e": np.ones((0,))}
     tensors = {key: InMemory(array) for key, array in arrays.items()}
-    safetensors.write(stream := io.BytesIO(), tensors)
+    (stream := io.BytesIO()).writelines(safetensors.chunks(tensors))
     whole = stream.getvalue()
     end = 8 + int.from_bytes(whole[:8], "little")
     odd = "null", "true", "[]", "{}", "[" * 5000, "9" * 5000

@@ -7,8 +7,7 @@ from importlib import import_module
 
 from planish.dialects import plugins
 from planish.support.option_names import Syntax, naming_options
-from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status
-from planish.tools.start_up import tune_process
+from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status, tune_process
 
 # Each is a module in `commands` with `EXAMPLES`, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {

@@ -5,9 +5,8 @@ import sys
 from collections.abc import Sequence
 
 from planish.dialects import plugins
-from planish.tools.entry import exit_status
+from planish.tools.entry import exit_status, tune_process
 from planish.tools.opt.flags import parse_arguments, plugin_files
-from planish.tools.start_up import tune_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:

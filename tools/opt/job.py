@@ -10,7 +10,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from xdsl.context import Context
@@ -19,8 +19,8 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model, plugins
 from planish.formats import models
 from planish.formats.text import header
-from planish.formats.text.printer import Style, print_module, stream_module, stream_whole_module
-from planish.formats.text.reader import new_context, read_module, with_plain_newlines
+from planish.formats.text.printer import Style, TextPrinter, print_module, stream_whole_module
+from planish.formats.text.reader import new_context, parse_module, read_module, with_plain_newlines
 from planish.support.diagnostics import Diagnostic, warnings_to
 from planish.support.errors import PlanishError, located
 from planish.support.files import replacing
@@ -41,7 +41,7 @@ class OptRun:
         self.style = Style(flags.print_op_generic, flags.print_debuginfo, flags.elide_above)
         self.format_module: Callable[[ModuleOp], str] = partial(print_module, **vars(self.style))
         self.diagnostics: list[Diagnostic] = []
-        """Collected for --verify-diagnostics instead of being printed."""
+        """The diagnostics that --verify-diagnostics collects, in place of printing them."""
         self.has_failed = False
         self.profiler = None
         if flags.mlir_timing or flags.mlir_pass_statistics:
@@ -51,12 +51,8 @@ class OptRun:
 
     def run(self) -> int:
         flags = self.flags
-        listings = {
-            _list_passes: flags.list_passes,
-            _irdl: flags.emit_irdl,
-            _dialects: flags.show_dialects,
-        }
-        listing = next((make for make, is_wanted in listings.items() if is_wanted), None)
+        listings = {"list_passes": _list_passes, "emit_irdl": _irdl, "show_dialects": _dialects}
+        listing = next((make for flag, make in listings.items() if getattr(flags, flag)), None)
         source = Path("/dev/stdin" if self.flags.input == "-" else self.name)
         declare_outputs(self.output, replaceable=None if listing else source)
         register_input(source)
@@ -108,16 +104,14 @@ class OptRun:
             line += part.count("\n")
 
     def _process(self, text: str) -> ModuleOp | None:
-        """None after an error. The other parts of a split input still run."""
+        """Reads and transforms one part. After an error it returns None, and the others run."""
         context = new_context(allow_unregistered=self.flags.allow_unregistered_dialect)
         try:
             with located(self.name), warnings_to(self._warn):
                 with self._stage("Parser"):
                     module = self._parse(text, context)
                 if self.flags.verify_roundtrip:
-                    from planish.tools.opt.round_trip import verify_round_trip
-
-                    verify_round_trip(module, self.name, context)
+                    _verify_round_trip(module, self.name, context)
                 if self.steps:
                     self._transform(module, context)
         except PlanishError as error:
@@ -148,13 +142,13 @@ class OptRun:
         from planish.tools.opt import print_ir, run_pipeline
         from planish.transforms.rewrite.run import Run
 
-        listeners = print_ir.listeners_for(self.flags, self.format_module, self.diagnostics)
-        run = Run([*listeners, *filter(None, [self.profiler])], self.flags.max_rewrites)
-        if self.flags.check_each:
+        flags = self.flags
+        listeners = print_ir.listeners_for(flags, self.format_module, self.diagnostics)
+        run = Run([*listeners, self.profiler] if self.profiler else listeners, flags.max_rewrites)
+        if flags.check_each:
             from planish.checking.blame.each_pass import CheckEachPass
 
             run.listeners = [*run.listeners, CheckEachPass(run)]
-        flags = self.flags
         manager = run_pipeline.PassManager(context, run, module)
         manager.verifies = flags.verify_each and not flags.disable_verify
         manager.onnx_output = bool(self.output and models.is_onnx(self.output))
@@ -180,8 +174,10 @@ class OptRun:
             is_terminal = is_open_as(self.output, 1) and os.isatty(1)
         if not is_first:
             yield f"{SEPARATOR}\n"
-        if module is not None:
-            yield from (stream_module if is_terminal else stream_whole_module)(module, self.style)
+        if module is not None and is_terminal:
+            yield from TextPrinter(module, self.style).chunks()
+        elif module is not None:
+            yield from stream_whole_module(module, self.style)
 
     def _save(self, modules: list[ModuleOp | None], path: Path) -> None:
         module = modules[0] if len(modules) == 1 else None
@@ -207,6 +203,23 @@ class OptRun:
             stream.writelines(map(str.encode, pieces))
 
 
+def _verify_round_trip(module: ModuleOp, name: str, context: Context) -> None:
+    """Each form of the text must be read as a module that prints the same again."""
+    wanted = print_module(module, generic=True, debuginfo=True)
+    for form, is_generic in ("custom", False), ("generic", True):
+        try:
+            with warnings_to(lambda _: None):
+                text = print_module(module, generic=is_generic, debuginfo=True)
+                again = parse_module(text, name, context)
+        except PlanishError as error:
+            raise PlanishError(f"the {form} form cannot be read again: {error.message}") from error
+        found = print_module(again, generic=True, debuginfo=True)
+        for old, new in zip_longest(wanted.splitlines(), found.splitlines(), fillvalue=""):
+            if old != new:
+                lines = f"{old.strip()[:300]}\n  became {new.strip()[:300]}"
+                raise PlanishError(f"the {form} form is read as another module:\n  {lines}")
+
+
 def _has_weights_file(module: ModuleOp | None) -> bool:
     return module is not None and bool((found := header.read(module)) and found.weights)
 
@@ -229,10 +242,8 @@ def _list_passes() -> str:
 
     lines, described = [], all_passes()
     for kind in described:
-        lines += [
-            kind.name,
-            *(f"    {line}" for line in (kind.__doc__ or "").strip().splitlines()[:1]),
-        ]
+        lines.append(kind.name)
+        lines += (f"    {line}" for line in (kind.__doc__ or "").strip().splitlines()[:1])
         if options := ", ".join(kind.option_types()).replace("_", "-"):
             lines.append(f"    options: {options}")
         lines += (f"    - {rule.name} ({rule.numerics.name.lower()})" for rule in kind.all_rules())

@@ -32,7 +32,7 @@ class Nested:
 
 
 def available_passes() -> dict[str, Callable[[], type[ModulePass]]]:
-    """Planish's own, then those of plugins, then xDSL's."""
+    """Returns a loader for each pass: Planish's own, then those of plugins, then xDSL's."""
     from xdsl.transforms import get_all_passes
 
     known: dict[str, Callable[[], type[ModulePass]]] = {
@@ -104,7 +104,7 @@ class _PipelineParser:
             yield self.word("an option or '}'"), self.values() if self.skip("=") else []
 
     def values(self) -> list[str]:
-        """`a,b` or `{a,b}`. A comma before the next `key=` only separates options."""
+        """Parses `a,b` or `{a,b}`. A comma before the next `key=` only separates options."""
         in_braces = self.skip("{")
         values = [] if self.tokens[-1] == "}" else [self.word("a value")]
         while self.skip(",") and self.tokens[-2] != "=":

@@ -61,7 +61,7 @@ class PrintAround(Listener):
 
 
 def dump(when: str, pass_: ModulePass, text: str, *, has_failed: bool = False) -> None:
-    what = f"{type(pass_).__name__}{' Failed' * has_failed} ({pass_.name})"
+    what = f"{type(pass_).__name__}{' Failed' if has_failed else ''} ({pass_.name})"
     print(f"// -----// IR Dump {when} {what} //----- //", text, sep="\n", file=sys.stderr)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import DiagnosticException
 
 from planish.dialects.inference import forget_all, walk
@@ -18,7 +19,7 @@ from planish.transforms.rewrite.run import Listener, Run
 
 
 class PassManager(Listener):
-    """It listens too, to name the pass that fails inside `nn-pipeline`."""
+    """Runs steps on a module. It listens too, to name the pass that fails inside `nn-pipeline`."""
 
     def __init__(self, context: Context, run: Run, root: ModuleOp) -> None:
         self.context, self.run, self.root = context, run, root
@@ -66,7 +67,7 @@ class PassManager(Listener):
             self.run_steps(nested.steps, alone)
             module.attributes = alone.attributes
             ops = [alone.body.block.detach_op(made) for made in list(alone.ops)]
-            block.insert_ops_before(ops, following) if following else block.add_ops(ops)
+            Rewriter.insert_op(ops, InsertPoint(block, following))
 
     def _run_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
         self._started = pass_

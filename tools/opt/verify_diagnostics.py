@@ -20,7 +20,7 @@ class _Expectation:
     message: str
     pattern: re.Pattern[str]
     place: str
-    """Of the comment."""
+    """The place of the comment."""
 
 
 def mismatches(text: str, name: str, seen: Iterable[Diagnostic], remarks: bool) -> list[Diagnostic]:
@@ -49,7 +49,7 @@ def mismatches(text: str, name: str, seen: Iterable[Diagnostic], remarks: bool) 
 
 
 def _expectations(text: str, name: str) -> Iterator[tuple[int | None, _Expectation]]:
-    """Each with the line that it is about; None for a diagnostic without one."""
+    """Yields each expectation with the line that it is about, or None for `@unknown`."""
     matches = (_EXPECTED.search(line) for line in text.split("\n"))
     found = {number: match for number, match in enumerate(matches, 1) if match}
     for number, match in found.items():

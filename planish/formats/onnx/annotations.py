@@ -31,7 +31,7 @@ _SHARDED = "nn.sharded"
 
 
 def keep_parameters(holder: Operation, graph: pb.GraphProto, scope: GraphScope) -> None:
-    """`holder` has the extras of `graph`."""
+    """Stores the scales and zero points of `graph` on `holder`, the op that has its extras."""
     entries = (e for a in graph.quantization_annotation for e in a.quant_parameter_tensor_names)
     found = {entry.value: _constant(entry.value, scope) for entry in entries}
     if kept := {name: WeightsAttr.of(data) for name, data in found.items() if data is not None}:
@@ -91,7 +91,7 @@ def resolve_sharding(node: pb.NodeProto, op: Operation, inputs: Sequence[object]
 
 
 def _is_same_layout(old: Sequence[int | str], new: Sequence[int | str]) -> bool:
-    """A dynamic size may have been fixed or renamed, but no axis has moved."""
+    """Whether no axis has moved, though a dynamic size may have been fixed or renamed."""
     pairs = zip(old, new, strict=False)
     return len(old) == len(new) and all(
         a == b or (isinstance(a, str) and (isinstance(b, int) or b not in old)) for a, b in pairs
@@ -112,7 +112,10 @@ def resolve_quantization(
     written_name: Callable[[str], str | None],
     parameter_name: Callable[[str, Weights], str],
 ) -> None:
-    """`written_name` is None for a value that is gone. `parameter_name` may add an initializer."""
+    """Gives the graph's quantization annotations the names under which their values are written.
+
+    `written_name` is None for a value that is gone. `parameter_name` may add an initializer.
+    """
     parameters = _parameters(holder)
     kept: dict[str, pb.TensorAnnotation] = {}
     # Two values may have become one, and then the one whose name stayed counts.

@@ -5,7 +5,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
-from planish.formats.onnx.conversion_rules import RESPELLED, converter_is_right
+from planish.dialects.op import NnOp
+from planish.formats.onnx.emission import emit_node
 from planish.formats.onnx.interface import best_type
 from planish.formats.onnx.opaque import bare_node
 from planish.formats.onnx.proto.bindings import pb, schema
@@ -20,18 +21,26 @@ _FAILURES = (
     *(version_converter.ConvertError, shape_inference.InferenceError, checker.ValidationError),
     *(RuntimeError, ValueError, PlanishError),
 )
+_CHECKED = {"DFT", "GroupNormalization", "Hardmax", "LogSoftmax", "OneHot", "Softmax"}
+"""The ops on which ONNX's converter was compared with ONNX Runtime. It changes some others."""
+
+_TYPED = {"GridSample", "RoiAlign"}
+"""Stored text may hold these as `nn.opaque`. Their mappings know how each opset differs."""
+
+_RESAMPLING = {"Upsample", "AveragePool", "LpPool", "MaxPool"}
 
 
 def converted(op: nn.Opaque, opset: int) -> ModuleOp | None:
-    """A model of the op alone, at another opset. Its inputs are named as in `bare_node`."""
+    """Returns a model of the op alone for another opset, with inputs named as in `bare_node`."""
     if op.version is None or op.regions or schema(op.op_type, opset) is None:
         return None
-    if op.op_type in RESPELLED:
-        proto = _alone(op)
-        RESPELLED[op.op_type](op, proto.graph.node[0], opset)
-        proto.opset_import[0].version = opset
-        return read_model(proto)
-    if not converter_is_right(op):
+    if op.op_type in _TYPED:
+        module = read_model(_alone(op))
+        for inner in walk(model.main_function(module)):
+            if isinstance(inner, NnOp):
+                emit_node(inner, opset)  # which raises if the opset has no form for it
+        return module
+    if not _converter_is_right(op):
         return None
     try:
         return read_model(version_converter.convert_version(_alone(op), opset))
@@ -39,8 +48,13 @@ def converted(op: nn.Opaque, opset: int) -> ModuleOp | None:
         raise NoMapping(f"ONNX's version converter cannot take it to opset {opset}") from None
 
 
+def _converter_is_right(op: nn.Opaque) -> bool:
+    """Before opset 7, only the converter can make broadcasts explicit and drop attributes."""
+    return op.op_type in _CHECKED or ((op.version or 7) < 7 and op.op_type not in _RESAMPLING)
+
+
 def expanded(op: nn.Opaque) -> ModuleOp | None:
-    """A model of the nodes that the standard defines the op by, if it does."""
+    """Returns a model of the nodes that the standard defines the op by, or None."""
     definition = None if op.version is None or op.regions else schema(op.op_type, op.version)
     if not definition or not (definition.has_function or definition.has_context_dependent_function):
         return None

@@ -21,8 +21,8 @@ from planish.formats.onnx.proto.bindings import newest_opset, schema
 from planish.formats.onnx.proto.node import Argument, Node, NoMapping
 from planish.formats.onnx.proto.schemas import (
     change_between,
-    spelled_type,
-    spelled_types,
+    type_string,
+    type_strings,
     why_invalid,
     why_not_typed,
 )
@@ -30,7 +30,7 @@ from planish.formats.onnx.versions import standard_opset
 
 
 def emit_unchecked(op: Operation, opset: int) -> Node:
-    """The nodes for `op`. Raises `NoMapping` with the reason if there are none."""
+    """Returns the nodes for `op`. Raises `NoMapping` with the reason if there are none."""
     if (write := writer_for(type(op))) is None:
         raise NoMapping("it has no ONNX form")
     try:
@@ -42,7 +42,7 @@ def emit_unchecked(op: Operation, opset: int) -> Node:
 
 
 def emit_node(op: Operation, opset: int) -> Node:
-    """The same, checked against ONNX's schemas."""
+    """Returns the nodes for `op`, checked against ONNX's schemas, or raises `NoMapping`."""
     root = emit_unchecked(op, opset)
     if isinstance(op, nn.Opaque):
         _check_unchanged(op, opset)
@@ -67,14 +67,14 @@ def _why_wrong_types(op: Operation, root: Node, opset: int) -> str | None:
         place = (
             value.index if isinstance(value, OpResult) and is_result else root.inputs.index(value)
         )
-        spelled = spelled_type(value)
-        if spelled and (reason := why_not_typed(root.op_type, opset, is_result, place, spelled)):
+        type = type_string(value)
+        if type and (reason := why_not_typed(root.op_type, opset, is_result, place, type)):
             return reason
     return None
 
 
 def why_changed(op: Operation, old: int | None, new: int) -> str | None:
-    """For an op that is spelled alike at both opsets: why it may fail at the new one."""
+    """Says why an op that is written alike at both opsets may fail at the new one."""
 
     def drops_below(opset: int) -> bool:
         return new < opset <= (old or opset)
@@ -100,7 +100,7 @@ def why_unwritable(op: Operation, opset: int) -> str | None:
 
 
 def why_absent(kind: type[NnOp], opset: int) -> str | None:
-    """Says so if `opset` does not have this kind of op at all."""
+    """Returns a reason if `opset` does not have this kind of op at all."""
     row = ROW_OF.get(kind)
     if row is None or ((found := schema(row.op_type, opset)) and not found.deprecated):
         return None
@@ -108,7 +108,7 @@ def why_absent(kind: type[NnOp], opset: int) -> str | None:
 
 
 def qualified_type(node: Node) -> str:
-    """As in `Relu` or `com.microsoft.Gelu`."""
+    """Returns the op type with its domain, as in `Relu` or `com.microsoft.Gelu`."""
     return f"{node.domain}.{node.op_type}".lstrip(".")
 
 
@@ -143,7 +143,7 @@ def _single_node_type(op: Operation) -> str | None:
 def _check_unchanged(op: nn.Opaque, opset: int) -> None:
     if op.version is not None:
         attributes = (*op.attrs, *op.graphs)
-        types = spelled_types(value.type for value in (*op.operands, *op.results))
+        types = type_strings(value.type for value in (*op.operands, *op.results))
         if change := change_between(op.op_type, op.version, opset, attributes, types):
             raise NoMapping(f"it is passed through, and {change}")
     elif isinstance(module := op.get_toplevel_object(), ModuleOp):

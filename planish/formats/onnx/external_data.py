@@ -1,14 +1,15 @@
 """Writes a model with its large initializers in a data file."""
 
+import math
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from mmap import mmap
 from pathlib import Path
 from typing import BinaryIO
 
 from planish.dialects.weights import Weights
 from planish.formats.onnx.proto import wire
-from planish.formats.onnx.proto.bindings import pb
 from planish.formats.onnx.writer import Written
 from planish.support.data_files import choose_data_file
 from planish.support.errors import PlanishError
@@ -31,14 +32,11 @@ def save_with_data_file(written: Written, path: Path) -> None:
             stream.writelines(written.large[name].pieces())
 
     def write_model(stream: BinaryIO, location: str) -> None:
-        proto = pb.ModelProto()
-        proto.CopyFrom(written.proto)
+        proto = deepcopy(written.proto)
         for name, weights in written.large.items():
             tensor = written.without_data(name)
             tensor.data_location = tensor.EXTERNAL
-            place = {"location": location, "offset": offsets[name], "length": weights.nbytes}
-            for key, value in place.items():
-                tensor.external_data.add(key=key, value=str(value))
+            wire.set_location(tensor, location, offsets[name], weights.nbytes)
             proto.graph.initializer.append(tensor)
         stream.write(proto.SerializeToString())
 
@@ -54,7 +52,7 @@ def _offsets(tensors: Mapping[str, Weights]) -> dict[str, int]:
     Tensors of whole pages come first, as they need no padding, and then the rest from the largest.
     """
     sizes = {name: weights.nbytes for name, weights in tensors.items()}
-    order = sorted(sizes, key=lambda name: 1 / sizes[name] if sizes[name] % _PAGE_SIZE else 0)
+    order = sorted(sizes, key=lambda name: -sizes[name] if sizes[name] % _PAGE_SIZE else -math.inf)
     offsets, end, padding = {}, 0, 0
     for name in order:
         allowed = _MAX_PADDING * (end - padding + sizes[name]) - padding

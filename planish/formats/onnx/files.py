@@ -24,7 +24,7 @@ _RAW_DATA = pb.TensorProto.RAW_DATA_FIELD_NUMBER
 
 
 def load_binary(path: Path) -> pb.ModelProto:
-    """The model, with references into the file in place of its large tensors."""
+    """Returns the model, with references into the file in place of its large tensors."""
     with reporting(path, "read"), path.open("rb") as file:
         if not (start := file.peek()[:256]):
             raise PlanishError("the file is empty")
@@ -64,7 +64,7 @@ def save_binary(written: Written, path: Path, *, external_data: bool = False) ->
 
 
 def _serialized_parts(proto: pb.ModelProto) -> tuple[bytes, bytes]:
-    """The model without its graph, and the graph."""
+    """Serializes the model without its graph, and the graph."""
     outer = pb.ModelProto(**{f.name: v for f, v in proto.ListFields() if f.name != "graph"})
     try:
         parts = outer.SerializeToString(), proto.graph.SerializeToString()
@@ -110,7 +110,8 @@ def parse_text(text: str, path: Path | None = None) -> pb.ModelProto:
 
 
 def save_text(written: Written, path: Path) -> None:
-    from planish.formats.onnx.text import print_model
+    from planish.formats.onnx.text import print_model, report_losses
 
+    report_losses(written.proto, str(path))
     with replacing(path) as stream:
         stream.write(print_model(written.whole()).encode())

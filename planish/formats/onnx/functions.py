@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
 
@@ -29,6 +30,11 @@ def plain_domain(domain: str) -> str:
 
 def imports(owner: pb.ModelProto | pb.FunctionProto) -> dict[str, int]:
     return {plain_domain(entry.domain): entry.version for entry in owner.opset_import}
+
+
+def module_imports(module: ModuleOp) -> dict[str, int]:
+    """Returns the version of each domain, with "" for the standard one, as in ONNX."""
+    return {plain_domain(domain): version for domain, version in model.opsets(module).items()}
 
 
 def key_of(call: pb.NodeProto | nn.Opaque) -> Key:
@@ -59,7 +65,7 @@ class Functions:
         return functions
 
     def definition(self, key: Key, opsets: Mapping[str, int]) -> pb.FunctionProto | None:
-        """What a call with this key runs, unless ONNX itself defines the op."""
+        """Returns the function that a call with this key runs, unless ONNX defines the op."""
         domain, name, _ = key
         if key in self.by_key and schema(name, opsets.get(domain, 1), domain) is None:
             return self.by_key[key]
@@ -104,7 +110,7 @@ class Functions:
 
 
 def drop_unused_functions(module: ModuleOp, ops: Sequence[nn.Opaque]) -> bool:
-    """Keeps what `ops` call. An opset goes too if only the dropped functions needed it."""
+    """Drops the functions that `ops` do not call, and the opsets that only those needed."""
     functions, extras = Functions.of(module), module.attributes[model.EXTRAS]
     assert isinstance(extras, DictionaryAttr)
     reached = functions.reached_from(map(key_of, ops))
@@ -149,11 +155,10 @@ def _since(op_type: str, opset: int) -> int | None:
 
 
 def bound(node: pb.NodeProto, arguments: Mapping[str, pb.AttributeProto]) -> pb.NodeProto:
-    """`node` with the attributes of one call in place of its references."""
+    """Returns `node` with the attributes of one call in place of its references."""
     if not any(attribute.ref_attr_name for attribute in node.attribute):
         return node
-    copy = pb.NodeProto()
-    copy.CopyFrom(node)
+    copy = deepcopy(node)
     copy.ClearField("attribute")
     for attribute in node.attribute:
         given = arguments.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
@@ -164,5 +169,5 @@ def bound(node: pb.NodeProto, arguments: Mapping[str, pb.AttributeProto]) -> pb.
 
 
 def takes_graphs(function: pb.FunctionProto, given: Iterable[pb.AttributeProto]) -> bool:
-    """Such a graph reads its caller's values, and may be copied without bound."""
+    """Whether an attribute is a graph, which reads its caller's values and may be copied often."""
     return any(subgraphs(attribute) for attribute in (*function.attribute_proto, *given))

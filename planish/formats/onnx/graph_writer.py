@@ -101,7 +101,7 @@ class GraphWriter:
             graph.node.insert(0, node)
 
     def _resolve_quantization(self, main: Block, ports: dict[str, SSAValue]) -> None:
-        """Runs last, when every value that is written has its name."""
+        """Resolves the annotations. It runs last, when every value that is written has its name."""
         values_in = cache(named_values)
 
         def written_name(block: Block | None, name: str) -> str | None:
@@ -190,7 +190,7 @@ class GraphWriter:
                         self._add_value_info(graph, output, result)
 
     def _is_omitted(self, result: OpResult) -> bool:
-        """An optional output that the model did not ask for."""
+        """Whether the result is an optional output that the model did not ask for."""
         op = result.op
         if result.first_use is not None or len(op.results) == 1:
             return False
@@ -216,14 +216,11 @@ class GraphWriter:
             return done[argument]
 
         inputs = [input_name(argument) for argument in node.inputs]
-        proto = graph.node.add(
-            op_type=node.op_type, input=inputs, output=outputs, name=name or None
-        )
+        proto = graph.node.add(op_type=node.op_type, input=inputs, output=outputs)
+        for field, text in (("name", name), ("domain", node.domain), ("overload", node.overload)):
+            if text:
+                setattr(proto, field, text)
         self.used_domains[node.domain] = None
-        if node.domain or node.overload:
-            proto.MergeFrom(
-                pb.NodeProto(domain=node.domain or None, overload=node.overload or None)
-            )
         for key, value in sorted(node.attributes.items()):
             attribute = proto.attribute.add(name=key)
             if isinstance(value, Region):

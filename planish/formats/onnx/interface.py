@@ -1,6 +1,7 @@
 """The inputs and outputs of a model and of its subgraphs, as it declares them."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr
 from xdsl.ir import Attribute, OpResult, SSAValue
@@ -56,8 +57,7 @@ def write_port(info: pb.ValueInfoProto, port: Port) -> None:
     """A declared dimension stays, unless inference shows its size or it has no name."""
     messages.restore(info, port.attributes.get(EXTRAS))
     info.name = port.name
-    kept = pb.TypeProto()
-    kept.CopyFrom(info.type)
+    kept = deepcopy(info.type)
     if kept.WhichOneof("value") not in (None, "tensor_type"):
         return
     info.type.ClearField("tensor_type")
@@ -135,11 +135,11 @@ def keep_region_ports(
 def _has_more_static_sizes(declared: pb.TypeProto, value: SSAValue) -> bool:
     shape = facts(value).shape
     pairs = zip(_sizes(declared), shape or (), strict=False)
-    return shape is None or any(isinstance(a, int) > isinstance(b, int) for a, b in pairs)
+    return shape is None or any(isinstance(a, int) and not isinstance(b, int) for a, b in pairs)
 
 
 def region_ports(end: Yield) -> tuple[list[Port], list[Port]]:
-    """The inputs and the outputs. A port has a name only where that must stay."""
+    """Returns a region's inputs and outputs. A port has a name only where that must stay."""
     assert end.parent is not None
     inputs = _ports(end.attributes.get(INPUTS), end.parent.args)
     return inputs, _ports(end.attributes.get(OUTPUTS), end.values)

@@ -59,7 +59,7 @@ def scalar_attribute(value: Any, source: Source | None) -> Attribute:
 
 
 def restore(message: Message, stored: Attribute | None) -> None:
-    """The inverse of `to_attribute`."""
+    """Fills `message` from an attribute that `to_attribute` made."""
     try:
         _restore(message, stored)
     except (AttributeError, KeyError, TypeError, ValueError, InvalidOp) as error:

@@ -15,7 +15,7 @@ from planish.formats.onnx.proto.bindings import pb
 def with_ml_shapes(
     inferred: dict[str, Attribute], node: pb.NodeProto, inputs: Sequence[SSAValue | None]
 ) -> dict[str, Attribute]:
-    """`inferred`, by output name, with the types added that it lacks or that have no rank."""
+    """Returns `inferred` with a type for each output that has none, or one without a rank."""
     if node.domain != "ai.onnx.ml" or not inputs or inputs[0] is None:
         return inferred
     own = zip(node.output, _results(node, facts(inputs[0])), strict=False)
@@ -25,7 +25,7 @@ def with_ml_shapes(
 
 def _results(node: pb.NodeProto, x: Tensor) -> list[Tensor]:
     def table(width: object) -> Tensor:
-        """One row for each sample. A lone sample of rank 1 is left to the runtime."""
+        """Returns a row for each sample. A lone sample of rank 1 is left to the runtime."""
         columns = width if isinstance(width, int) and width > 0 else dims.unknown()
         return Tensor(F32, (x.dims[0], columns) if is_batch else None)
 

@@ -91,7 +91,7 @@ def infer_with_onnx(
 def _undisputed(
     node: pb.NodeProto, inputs: Sequence[SSAValue | None], type: Attribute
 ) -> Attribute:
-    """`type`, less what ONNX Runtime may not agree with."""
+    """Returns `type`, less what ONNX Runtime may not agree with."""
     if plain_domain(node.domain):
         return type
     if node.op_type == "SplitToSequence":
@@ -121,7 +121,7 @@ _WINDOWED = (
 
 
 def bare_node(op: nn.Opaque) -> pb.NodeProto:
-    """The op without its graphs, from `input_0` and so on to `output_0` and so on."""
+    """Returns the op as a node without graphs, whose values are `input_0`, `output_0` and so on."""
     inputs = ["" if value is None else f"input_{index}" for index, value in enumerate(op.inputs)]
     outputs = ["" if r.index in op.omitted_results else f"output_{r.index}" for r in op.results]
     node = pb.NodeProto(op_type=op.op_type, domain=op.domain, input=inputs, output=outputs)
@@ -133,7 +133,7 @@ def bare_node(op: nn.Opaque) -> pb.NodeProto:
 def result_types(op: nn.Opaque, opsets: Mapping[str, int]) -> list[Attribute | None]:
     """What ONNX infers for the op's operands as they are now; None where it infers nothing."""
     node = bare_node(op)
-    versions = {"" if domain == "ai.onnx" else domain: v for domain, v in opsets.items()}
+    versions = {plain_domain(domain): version for domain, version in opsets.items()}
     try:
         found = {} if op.regions else infer_with_onnx(node, op.inputs, versions)
     except Rejected:
@@ -146,7 +146,7 @@ def _size_from_text(text: str) -> dims.Dim:
 
 
 def _with_outlines(node: pb.NodeProto, regions: Sequence[Region]) -> pb.NodeProto:
-    """`node` with subgraphs that only give their types, so that they read no outer values."""
+    """Copies `node` with subgraphs that only give their types, and so read no outer values."""
     outlined = copy.copy(node)
     graphs = [graph for attribute in outlined.attribute for graph in subgraphs(attribute)]
     for graph, region in zip(graphs, regions, strict=True):
@@ -167,7 +167,10 @@ def read_opaque(
     declared: Mapping[str, pb.TypeProto],
     source: Source | None,
 ) -> nn.Opaque:
-    """`known` has the types of a call's outputs. The declared type serves where none is shown."""
+    """Builds the op for a node that is passed through.
+
+    `known` has the types of a call's outputs. The declared type serves where none is shown.
+    """
     try:
         outlined = _with_outlines(node, regions) if regions else node
         shown = {**infer_with_onnx(outlined, inputs, opsets), **known}
@@ -197,13 +200,13 @@ _NOTHING = type_of(Tensor(UNKNOWN))
 
 def _says_more(claim: Attribute, shown: Attribute) -> bool:
     if shown == _NOTHING or not is_tensor_type(shown):
-        return shown == _NOTHING != claim
+        return shown == _NOTHING and claim != _NOTHING
     said, known = tensor_from_type(claim), tensor_from_type(shown)
     return known.shape is None and said.shape is not None and known.dtype is said.dtype
 
 
 def _stored(attribute: pb.AttributeProto, source: Source | None) -> Attribute:
-    """The plain value where that shows its own kind, and else the whole message."""
+    """Returns the plain value where that shows its own kind, and else the whole message."""
     if attribute.graphs:  # which are regions
         return messages.to_attribute(attribute, source, skip=("name", "graphs"))
     if attribute.type == attribute.TENSOR and not attribute.doc_string:

@@ -19,7 +19,7 @@ def subgraphs(attribute: pb.AttributeProto) -> Sequence[pb.GraphProto]:
 
 
 def all_nodes(nodes: Iterable[pb.NodeProto]) -> Iterator[pb.NodeProto]:
-    """These nodes, and those of their subgraphs."""
+    """Yields the nodes, and those of their subgraphs."""
     for node in nodes:
         yield node
         for attribute in node.attribute:
@@ -44,7 +44,7 @@ def is_read(name: str, graph: pb.GraphProto) -> bool:
 
 
 def in_order(nodes: Sequence[pb.NodeProto]) -> Iterator[pb.NodeProto]:
-    """The given order wherever that already works."""
+    """Yields the nodes in topological order, keeping the given order wherever that works."""
     producers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
     entered: set[int] = set()
     done: set[int] = set()

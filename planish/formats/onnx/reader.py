@@ -12,7 +12,7 @@ from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import add_detached
 from planish.formats.onnx import messages
 from planish.formats.onnx.annotations import keep_parameters
-from planish.formats.onnx.functions import Functions, imports, key_of, plain_domain
+from planish.formats.onnx.functions import Functions, imports, key_of, module_imports
 from planish.formats.onnx.interface import read_port
 from planish.formats.onnx.opaque import bare_node, write_opaque
 from planish.formats.onnx.ordering import all_nodes
@@ -28,7 +28,7 @@ from planish.support.errors import PlanishError
 
 
 def read_model(proto: pb.ModelProto, path: Path | None = None) -> ModuleOp:
-    """`path` is the file that the model came from, for finding its weights."""
+    """Returns the model as a module. `path` is the file that it came from, for its weights."""
     check_model(proto)
     source, opsets = Source(path) if path else None, imports(proto)
     for function in proto.functions:
@@ -76,8 +76,7 @@ def read_again(op: nn.Opaque) -> Operation | None:
     """Builds the typed op for one that was passed through, if there is one for it now."""
     if not isinstance(module := op.get_toplevel_object(), ModuleOp) or op.overload:
         return None
-    opsets = {plain_domain(domain): version for domain, version in model.opsets(module).items()}
-    opsets = {op.domain: 1, "": DEFAULT_OPSET} | opsets  # as the writer takes them
+    opsets = {op.domain: 1, "": DEFAULT_OPSET} | module_imports(module)  # as the writer takes them
     opsets[op.domain] = op.version or opsets[op.domain]
     scope = GraphScope(Reading(None, Functions.of(module), 1), opsets)
     made = scope.typed(bare_node(op), list(op.inputs))
@@ -94,7 +93,7 @@ def read_call(
     The results are None for an op that is no call. Raises `NoMapping` where the call must stay.
     """
     functions, key = Functions.of(module), key_of(call)
-    opsets = {plain_domain(domain): version for domain, version in model.opsets(module).items()}
+    opsets = module_imports(module)
     if (function := functions.definition(key, opsets)) is None:
         return None, []
     if call.regions:

@@ -76,7 +76,7 @@ class Call:
 
 @dataclass
 class GraphScope:
-    """Knows the value behind each name."""
+    """The block that a graph or a call is read into, and the value behind each of its names."""
 
     reading: Reading
     opsets: dict[str, int]
@@ -85,7 +85,7 @@ class GraphScope:
     depth: int = 0
     block: Block = field(default_factory=Block)
     values: dict[str, SSAValue | None] = field(default_factory=dict)
-    """None for an input that a call leaves out."""
+    """The value of each name, or None for an input that a call leaves out."""
     initializers: dict[str, Weights] = field(default_factory=dict)
     declared: dict[str, pb.TypeProto] = field(default_factory=dict)
     graph: pb.GraphProto | None = None
@@ -142,7 +142,7 @@ class GraphScope:
         return names.location([name and f"{call.name}/{name}" for name in own] if call else own)
 
     def read_graph(self, graph: pb.GraphProto, types: Sequence[Attribute] | None) -> Region:
-        """Without `types`, the declared ones serve, less their sizes: a loop may change those."""
+        """Reads a subgraph. `types` default to the declared ones, less sizes a loop may change."""
         if self.depth >= DEEPEST_SUBGRAPH:
             raise PlanishError(f"subgraphs are nested more than {DEEPEST_SUBGRAPH} deep")
         inner = GraphScope(self.reading, self.opsets, self.call, self, self.depth + 1)

@@ -1,11 +1,12 @@
 """Prints ONNX's textual syntax.
 
-`onnx.printer` leaves out the data of packed and complex tensors and the defaults of functions, and
-prints some names in a way that its own parser misreads.
+`onnx.printer` 1.24 cannot do it. It prints `...` for complex data and for 2, 4 and 6 bits. It drops
+sparse initializers, and a function's defaults, types and doc string. Its own parser misreads some
+of its names: a subgraph's that needs quotes, and that of an untyped value called `float` or `seq`.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from planish.formats.onnx.proto.bindings import pb
 from planish.formats.onnx.proto.node import read_attribute
 from planish.formats.onnx.proto.schemas import element_name
 from planish.formats.onnx.proto.tensors import read_sparse_tensor, read_tensor, typed_elements
+from planish.support.diagnostics import warn
 from planish.support.errors import PlanishError
 
 _LARGEST_SPARSE = 2**20
@@ -25,6 +27,42 @@ _NUMBER = re.compile(r"(inf|infinity|nan)(_|$)", re.IGNORECASE)
 _TYPE_WORDS = {"seq", "map", "optional", "sparse_tensor", "opaque"}
 _TYPE_WORDS.update(map(element_name, pb.TensorProto.DataType.values()))
 _MODEL_TEXT = ("producer_name", "producer_version", "domain", "doc_string")
+
+_READ_BY_TOOLS = {
+    "quantization_annotation": "quantization annotations",
+    "configuration": "sharding specs",
+    "device_configurations": "sharding specs",
+}
+_DESCRIPTIONS = {
+    "doc_string": "doc strings",
+    "metadata_props": "metadata",
+    "denotation": "denotations",
+}
+_PRINTED = {
+    ("ModelProto", "doc_string"),
+    ("ModelProto", "metadata_props"),
+    ("FunctionProto", "doc_string"),
+}
+
+
+def report_losses(model: pb.ModelProto, place: str) -> None:
+    """Refuses to drop what changes how a model is deployed, and warns of dropped descriptions."""
+    fields = {name for kind, name in _set_fields(model) if (kind, name) not in _PRINTED}
+    for name, what in _READ_BY_TOOLS.items():
+        if name in fields:
+            raise _cannot(what)
+    if lost := [what for name, what in _DESCRIPTIONS.items() if name in fields]:
+        warn(f"ONNX's text form leaves out the graph's {' and '.join(lost)}", place)
+
+
+def _set_fields(message: Any) -> Iterator[tuple[str, str]]:
+    """Yields the kind of message and the name of each field that is set, at any depth."""
+    for field, value in message.ListFields():
+        if value != "":
+            yield message.DESCRIPTOR.name, field.name
+        if field.message_type is not None:
+            for inner in value if field.is_repeated else [value]:
+                yield from _set_fields(inner)
 
 
 def print_model(model: pb.ModelProto) -> str:
@@ -94,12 +132,15 @@ def _type(type: pb.TypeProto) -> str:
 
 
 def _tensor_type(tensor: pb.TypeProto.Tensor | pb.TypeProto.SparseTensor) -> str:
-    sizes = [
-        str(d.dim_value) if d.HasField("dim_value") else _name(d.dim_param) if d.dim_param else "?"
-        for d in tensor.shape.dim
-    ]
+    sizes = list(map(_size, tensor.shape.dim))
     is_scalar = tensor.HasField("shape") and not sizes
     return element_name(tensor.elem_type) + ("" if is_scalar else f"[{','.join(sizes)}]")
+
+
+def _size(dim: pb.TensorShapeProto.Dimension) -> str:
+    if dim.HasField("dim_value"):
+        return str(dim.dim_value)
+    return _name(dim.dim_param) if dim.dim_param else "?"
 
 
 def _info(info: pb.ValueInfoProto) -> str:
@@ -107,7 +148,7 @@ def _info(info: pb.ValueInfoProto) -> str:
 
 
 def _numbers(array: Any) -> Iterable[str]:
-    """The shortest text that gives the same bits, but for the payload of a NaN."""
+    """Returns for each number the shortest text with the same bits, but for a NaN's payload."""
     if array.dtype.kind != "f":
         return map(str, array.tolist())
     return ("-nan" if x != x and np.signbit(x) else str(x) for x in array)
@@ -181,7 +222,7 @@ def _value(attribute: pb.AttributeProto, kind: str, indent: str) -> str | None:
         return _graph(attribute.g, name if _name(name) == name else f"_{name}", indent)
     if kind == "tensor":
         name = attribute.t.name
-        return _tensor(read_tensor(attribute.t, None), f"{name} " * (_name(name) == name))
+        return _tensor(read_tensor(attribute.t, None), f"{name} " if _name(name) == name else "")
     if kind == "type_proto":
         return _type(attribute.tp) or None
     spell: Any = {"int": str, "float": _float, "string": _quoted}.get(kind.removesuffix("s"))

@@ -16,7 +16,7 @@ _ANY_SIZE = dims.unknown()
 
 
 class HarmlessTypes:
-    """Ask for the values in the order of their ops."""
+    """Chooses the type to declare for each value. Ask for the values in the order of their ops."""
 
     def __init__(self) -> None:
         self._formulas: set[SSAValue] = set()

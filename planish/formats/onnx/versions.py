@@ -13,7 +13,7 @@ from planish.support.errors import PlanishError
 
 OLDEST_OPSET = 7
 DEFAULT_OPSET = 18
-"""For text that names none: the first one tried."""
+"""The first opset that is tried for text that names none."""
 
 _IR_VERSIONS = {9: 4, 10: 5, 11: 6, 12: 7, 15: 8, 19: 9, 21: 10, 23: 11, 24: 12, 25: 13, 28: 14}
 """The IR version that came with an opset."""
@@ -36,7 +36,7 @@ def check_opset(opset: int) -> None:
 
 
 def _needed_ir_version(module: ModuleOp, extras: DictionaryAttr) -> int:
-    """The oldest that has the model's types and its other features."""
+    """Returns the oldest IR version that has the model's types and its other features."""
     function = model.main_function(module)
     ops = list(walk(function))
     arguments = (a for op in (function, *ops) for r in op.regions for a in r.block.args)
@@ -57,7 +57,7 @@ def _ir_version_of(type: Attribute) -> int:
 
 
 def set_standard_opset(module: ModuleOp, opset: int) -> None:
-    """The IR version follows, since a runtime that needs an old opset refuses a new IR version."""
+    """Sets the opset and the IR version: a runtime that needs an old opset refuses a new IR."""
     is_lowered = opset < (standard_opset(module) or 0)
     model.set_opsets(module, model.opsets(module) | {model.STANDARD_DOMAIN: opset})
     extras = module.attributes.get(model.EXTRAS)

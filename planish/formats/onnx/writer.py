@@ -1,5 +1,6 @@
 """A module of nn ops as an ONNX model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
@@ -13,18 +14,25 @@ from planish.dialects.inference import walk
 from planish.dialects.op import building_detached
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages
-from planish.formats.onnx.defaults import emit_defaults
 from planish.formats.onnx.descriptions import Descriptions
 from planish.formats.onnx.emission import emit_node, emit_unchecked, why_unwritable
-from planish.formats.onnx.functions import follow_opset
+from planish.formats.onnx.functions import follow_opset, module_imports
 from planish.formats.onnx.graph_writer import GraphWriter
 from planish.formats.onnx.mappings.base import READERS
 from planish.formats.onnx.proto.bindings import newest_opset, pb
 from planish.formats.onnx.proto.node import Node, NoMapping
+from planish.formats.onnx.proto.schemas import default_attributes
 from planish.formats.onnx.proto.source import Source, source_of
 from planish.formats.onnx.proto.tensors import write_tensor
 from planish.formats.onnx.versions import DEFAULT_OPSET, ir_version_for, standard_opset
 from planish.support.errors import PlanishError
+
+REJECTED = {
+    ("CausalConvWithState", "activation"): "OpenCV 5.1 does not load it",
+    ("HardSigmoid", "beta"): "OpenCV 5.1 then takes any product with the result for a HardSwish",
+    ("ScatterND", "reduction"): "TensorRT 10.3 does not load it",
+}
+"""The defaults that stay unwritten, by op type and attribute, and who rejects each."""
 
 
 @dataclass
@@ -62,10 +70,10 @@ def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
     for definition in proto.functions:
         follow_opset(definition, opset)
     nodes = emit_nodes(function, opset)
-    emit_defaults((node for op, node in nodes.items() if _is_of_known_type(op)), opset)
+    _add_defaults((node for op, node in nodes.items() if _is_of_known_type(op)), opset)
     writer = GraphWriter(proto.graph, nodes, opset, Descriptions.of(function), value_info)
     writer.write_main(function)
-    versions = {"" if d == model.STANDARD_DOMAIN else d: v for d, v in model.opsets(module).items()}
+    versions = module_imports(module)
     for domain in writer.used_domains if versions else ("", *writer.used_domains):
         versions.setdefault(domain, 1 if domain else opset)
     for domain, version in versions.items():
@@ -74,6 +82,18 @@ def write_model(module: ModuleOp, *, value_info: bool = False) -> Written:
     has_initializers = writer.large or proto.graph.initializer
     proto.ir_version = max(proto.ir_version or ir_version_for(opset), 4 if has_initializers else 0)
     return Written(proto, writer.large, writer.descriptions, source_of(module))
+
+
+def _add_defaults(roots: Iterable[Node], opset: int) -> None:
+    """Gives each standard node the attributes that it leaves to their defaults.
+
+    A typed op stores no default, but runtimes do not all apply the standard's: OpenCV misreads a
+    Split without `axis`, and does not load a Resize without `mode`.
+    """
+    for node in (node for root in roots for node in root.tree() if not node.domain):
+        for name, default in default_attributes(node.op_type, opset).items():
+            if (node.op_type, name) not in REJECTED:
+                node.attributes.setdefault(name, default)
 
 
 def _is_of_known_type(op: Operation) -> bool:
@@ -92,12 +112,8 @@ def _adopt_constants(function: FuncOp) -> None:
             Rewriter.replace_op(op, constant)
 
 
-def _written_ops(function: FuncOp) -> list[Operation]:
-    return [op for op in walk(function) if not isinstance(op, ReturnOp | nn.Yield)]
-
-
 def _first_opset_for(function: FuncOp) -> int:
-    ops = _written_ops(function)
+    ops = [op for op in walk(function) if not isinstance(op, ReturnOp | nn.Yield)]
     candidates = [*range(DEFAULT_OPSET, newest_opset() + 1), *range(DEFAULT_OPSET - 1, 6, -1)]
     return next(
         (v for v in candidates if not any(why_unwritable(op, v) for op in ops)), DEFAULT_OPSET

@@ -213,7 +213,9 @@ class AttributeParser(OpenParser):
         return parsed
 
     def parse_dialect_symbol(self, attr_or_dialect_name: str, is_type: Any) -> Any:
-        self._expansion += self._alias_sizes.get("#!"[is_type] + attr_or_dialect_name, 0)
+        self._expansion += self._alias_sizes.get(
+            ("!" if is_type else "#") + attr_or_dialect_name, 0
+        )
         start = self.pos
         try:
             return super().parse_dialect_symbol(attr_or_dialect_name, is_type)
@@ -258,7 +260,7 @@ class AttributeParser(OpenParser):
 
     @cached_property
     def _location_aliases(self) -> dict[str, int]:
-        """mlir-opt defines them after their uses."""
+        """Finds where each location alias is defined, since mlir-opt does so after its uses."""
         return {match[1]: match.end() for match in _ALIAS.finditer(self.text)}
 
     def _aliased_location(self) -> LocationAttr:

@@ -28,7 +28,7 @@ _ALIGNMENT = len("0x04000000")
 
 
 def _dtype(element: Any) -> DType | None:
-    """None where xDSL's bytes differ from NumPy's; it handles those types well."""
+    """Returns the dtype, or None where xDSL's bytes differ from NumPy's: it handles those well."""
     dtype = BY_MLIR.get(element)
     return None if dtype is None or dtype.bits == 0 or dtype.is_integer else dtype
 
@@ -50,7 +50,7 @@ def spell_dense(attribute: DenseIntOrFPElementsAttr) -> str | None:
 
 
 def read_float_array(body: str) -> DenseArrayBase | None:
-    """`array<f32: 0x7F800000>`, which xDSL prints but cannot read."""
+    """Reads `array<f32: 0x7F800000>`, which xDSL prints but cannot read."""
     name, _, elements = body.partition(":")
     if (dtype := _FLOATS.get(name.strip())) is None or not elements:
         return None
@@ -76,7 +76,7 @@ def resource(key: str, type: Any, blob: str | None) -> DenseResourceAttr:
 
 
 def blob_of(attribute: DenseResourceAttr) -> Iterable[str] | None:
-    """The text in pieces. A resource that a foreign pass made has it in xDSL's own table."""
+    """Returns a blob's text in pieces. One that a foreign pass made is in xDSL's own table."""
     if (weights := blobs.weights_of(attribute)) is not None:
         return blobs.hexadecimal(weights)
     table = cast(OpAsmDialectInterface, builtin.Builtin.get_interface(OpAsmDialectInterface))

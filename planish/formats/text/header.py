@@ -35,7 +35,7 @@ def mark_as_model(module: ModuleOp) -> ModuleOp:
 
 
 def read(module: ModuleOp) -> Header | None:
-    """None for text that is not a whole model."""
+    """Returns the module's header, or None if the module is not a whole model."""
     if (stored := module.attributes.get(FORMAT)) is None:
         return None
     entries = dict(stored.data) if isinstance(stored, DictionaryAttr) else {}
@@ -51,7 +51,7 @@ def read(module: ModuleOp) -> Header | None:
 
 
 def refuse_newer_text(text: str) -> None:
-    """For text that does not parse: a newer version may be the reason."""
+    """Raises if text that does not parse has a newer format version, which may be the reason."""
     if spelled := _SPELLED_VERSION.search(text):
         _refuse_newer(int(spelled[1]))
 

@@ -113,7 +113,7 @@ class _Body:
         return name
 
     def one_of(self, bases: Sequence[str]) -> str:
-        """A new constraint; without `bases`, anything."""
+        """Defines a constraint that takes any of `bases`, or anything if there are none."""
         choices = [self.define(f"base {b}" if b[0] == "@" else f'base "{b}"') for b in bases]
         if len(choices) == 1:
             return choices[0]

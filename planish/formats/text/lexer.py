@@ -16,7 +16,7 @@ from xdsl.utils.mlir_lexer import (
 from planish.dialects.xdsl_internals import OpenLexer, overwrite
 
 LONGEST_NUMBER = 400
-"""Characters, which is enough for any float written out in full."""
+"""The most characters in a number, which is enough for any float written out in full."""
 
 BLANK = r"(?:[ \t\n\r\f\v]++|//[^\n]*+)*+"
 VALUE_NAME = r"(?:[0-9]++|[a-zA-Z$._-][a-zA-Z0-9$._-]*+)"

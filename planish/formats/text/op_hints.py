@@ -13,8 +13,6 @@ _OTHER_NAMES: dict[type[NnOp], str] = {
     nn.Concat: "cat",
     nn.Gemm: "linear addmm fullyconnected",
     nn.MatMul: "dot dotgeneral bmm mm",
-    nn.Maximum: "max",
-    nn.Minimum: "min",
     nn.Range: "iota",
     nn.ReduceSum: "sum",
     nn.Reshape: "view",

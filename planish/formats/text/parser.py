@@ -76,7 +76,7 @@ class TextParser(AttributeParser):
         raise self._refusal(name, "is not registered", loaded)
 
     def _span_of(self, name: str) -> Span[str]:
-        """Of the name that was just read."""
+        """Returns the place of the name that was just read."""
         start = self.text.rfind(name, 0, self.pos)
         return Span(start, start, self.lexer.input) if start >= 0 else self.state.current_token.span
 

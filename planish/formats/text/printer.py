@@ -36,35 +36,27 @@ class Style:
 
 
 def print_module(module: ModuleOp, **style: Any) -> str:
-    """The text, in a `Style`. The large data of a whole model is only referred to."""
-    return "".join(stream_module(module, Style(**style)))
-
-
-def stream_module(module: ModuleOp, style: Style) -> Iterator[str]:
-    """The text in pieces, so that the blobs of a lowered model are never all in memory."""
-    printer = TextPrinter(module, style)
-    printer.print_file()
-    return printer.chunks()
+    """Returns the module's text, in a `Style`. A whole model's large data is only referred to."""
+    return "".join(TextPrinter(module, Style(**style)).chunks())
 
 
 def stream_whole_module(module: ModuleOp, style: Style) -> Iterator[str]:
-    """The same, but a model's text holds its names and all its data, and needs no other file."""
+    """Returns text that holds a model's names and all its data, and so needs no other file."""
     is_model = header.read(module) is not None
-    printer = TextPrinter(module, style, is_saving=is_model, is_whole=True)
-    printer.print_file()
-    return printer.chunks(Header())
+    return TextPrinter(module, style, is_saving=is_model, is_whole=True).chunks(Header())
 
 
 def ssa_name(name: str) -> str:
-    """`/encoder/layer.0/Add_output_0` as `encoder.layer.0.Add`."""
+    """Turns `/encoder/layer.0/Add_output_0` into `encoder.layer.0.Add`."""
     name = re.sub(r"/+|::", ".", name.removesuffix("_output_0"))
     name = re.sub(r"[^A-Za-z0-9_.]+", "_", name)[-_LONGEST_NAME:].strip(".")
     return f"v{name}" if name[:1].isdigit() else name
 
 
 class TextPrinter(OpenPrinter):
-    """With `is_saving`, the text leads back to the model: it has the locations that hold names.
+    """Prints a module as it is constructed, and gives the text in `chunks`.
 
+    With `is_saving`, the text leads back to the model: it has the locations that hold names.
     With `is_whole`, it holds large data too, in place of references to a weights file.
     """
 
@@ -74,7 +66,7 @@ class TextPrinter(OpenPrinter):
         self._pieces: list[str] = []
         stream = cast(IO[str], SimpleNamespace(write=self._pieces.append))
         super().__init__(stream, print_generic_format=style.generic)
-        self.module, self.style, self.is_saving = module, style, is_saving
+        self.module, self.style = module, style
         self.print_debuginfo = style.debuginfo or is_saving
         self.references = References(header.read(module), is_saving, is_whole)
         self._large: dict[int, Weights] = {}
@@ -83,15 +75,13 @@ class TextPrinter(OpenPrinter):
         self._blobs: dict[str, DenseResourceAttr] = {}
         self._op: Operation = module
         self._header_at: int | None = None
-
-    def print_file(self) -> None:
-        self.print_op(self.module)
-
-    def text(self, new_header: Header | None = None) -> str:
-        return "".join(self.chunks(new_header))
+        self.print_op(module)
 
     def chunks(self, new_header: Header | None = None) -> Iterator[str]:
-        """A weights file's name and checksum are known only after the rest has been printed."""
+        """Yields the text in pieces, so that the blobs of a lowered model are never all in memory.
+
+        The header comes late, since it holds the name and the checksum of the weights file.
+        """
         if new_header and self._header_at is not None:
             self._pieces[self._header_at] = self._spelled(self._print_other, new_header.attribute)
         start = 0
@@ -187,17 +177,10 @@ class TextPrinter(OpenPrinter):
     def _print_other(self, attribute: Attribute) -> None:
         if isinstance(attribute, builtin.UnknownLoc) and self._is_optional_location():
             self._pieces.pop()
-        elif isinstance(attribute, DenseResourceAttr) and self._is_too_long(
-            attribute.type.get_shape()
-        ):
-            self._print_typed(_ELIDED, attribute.type)
         elif isinstance(attribute, DenseIntOrFPElementsAttr) and (text := self._dense(attribute)):
             self._print_typed(text, attribute.type)
         elif isinstance(attribute, DenseResourceAttr):
-            key = self._spelled(self.print_identifier_or_string_literal, attribute.resource_handle)
-            if foreign.blob_of(attribute):
-                self._blobs[key] = attribute
-            self._print_typed(f"dense_resource<{key}>", attribute.type)
+            self._print_typed(self._resource(attribute), attribute.type)
         else:
             super().print_attribute(attribute)
 
@@ -210,7 +193,8 @@ class TextPrinter(OpenPrinter):
         with self.in_location():
             depth = 0
             while isinstance(chain, NameLoc):
-                self._pieces.append("(" * bool(depth) + literals.quoted(chain.desc.data.encode()))
+                name = literals.quoted(chain.desc.data.encode())
+                self._pieces.append(f"({name}" if depth else name)
                 chain, depth = chain.location, depth + 1
             if not isinstance(chain, builtin.NoneAttr):
                 with self.in_parens():
@@ -246,3 +230,11 @@ class TextPrinter(OpenPrinter):
                 return _ELIDED
         elements = foreign.spell_dense(attribute)
         return None if elements is None else f"dense<{elements}>"
+
+    def _resource(self, attribute: DenseResourceAttr) -> str:
+        if self._is_too_long(attribute.type.get_shape()):
+            return _ELIDED
+        key = self._spelled(self.print_identifier_or_string_literal, attribute.resource_handle)
+        if foreign.blob_of(attribute):
+            self._blobs[key] = attribute
+        return f"dense_resource<{key}>"

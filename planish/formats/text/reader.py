@@ -27,7 +27,7 @@ def with_plain_newlines(text: str) -> str:
 
 
 def parse_module(text: str, name: str, context: Context | None = None) -> ModuleOp:
-    """`name` is the file's, for messages. A weights file is looked for beside it."""
+    """Returns the text as a verified module. `name` is its file, with any weights beside it."""
     return read_module(text, name, context, verifies=True)
 
 
@@ -68,7 +68,7 @@ def read_module(text: str, name: str, context: Context | None, *, verifies: bool
 def read_stablehlo(
     source: str | bytes | stablehlo.Exported, name: str, context: Context | None = None
 ) -> ModuleOp:
-    """A form that takes jaxlib. Its ops have their locations, but no place in the generic text."""
+    """Reads StableHLO through jaxlib. Its ops keep their locations, but get no place in a text."""
     text = stablehlo.generic_form(source, name)
     try:
         module = TextParser(context or new_context(), text, name).parse_module()

@@ -12,7 +12,7 @@ from planish.dialects.weights import Weights
 from planish.formats.text.header import Header
 
 UNSAVED = "unsaved "
-"""Starts the key of data that a pass made, in text that was printed rather than saved."""
+"""The start of the key of data that a pass made, in text that was printed rather than saved."""
 
 
 @dataclass
@@ -27,7 +27,7 @@ class References:
     _repeats: Counter[str] = field(default_factory=Counter)
 
     def key(self, weights: Weights, op: Operation) -> str | None:
-        """None for data that is spelled out. `op` holds the data, and lends its name."""
+        """Returns the data's key, after the name of `op`, or None if it is printed in full."""
         is_inline = self.is_whole or self.header is None or isinstance(weights, Splat)
         if has_data(weights) and (is_inline or weights.is_small):
             return None

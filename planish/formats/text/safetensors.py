@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -36,12 +36,8 @@ _TYPE_NAMES = {
 _DTYPES = {name: dtype for dtype, name in _TYPE_NAMES.items()}
 
 
-def write(stream: BinaryIO, tensors: Mapping[str, Weights]) -> None:
-    stream.writelines(chunks(tensors))
-
-
 def chunks(tensors: Mapping[str, Weights]) -> Iterator[Chunk]:
-    """The file, piece by piece. Wide elements come first, so that every tensor is aligned."""
+    """Yields the file in pieces. Wide elements come first, so that every tensor is aligned."""
     stored = {key: _packed_strings(w) if w.dtype is STRING else w for key, w in tensors.items()}
     order = sorted(stored.items(), key=lambda item: -item[1].dtype.bits)
     entries, end = {}, 0
@@ -69,7 +65,7 @@ class Entry(Stored):
     key: str
 
     def read_as(self, dtype: DType, shape: tuple[int, ...]) -> Weights | None:
-        """The tensor that `write` stored as this entry; None if it had another type or shape."""
+        """Returns the tensor that was stored as this entry, or None for another type or shape."""
         if dtype in _TYPE_NAMES:
             return self if (dtype, shape) == (self.dtype, self.shape) else None
         if self.dtype is not U8:
@@ -97,7 +93,7 @@ class _Strings(InMemory):
 
 
 def read(path: Path) -> dict[str, Entry]:
-    """The tensors by key. Only the header is read."""
+    """Returns the file's tensors by key. Only the header is read."""
     with located(path), reporting(path, "read"), path.open("rb") as file:
         size, length = path.stat().st_size, int.from_bytes(file.read(_LENGTH.size), "little")
         start = _LENGTH.size + length

@@ -18,15 +18,14 @@ class Exported(Protocol):
 
 
 def is_custom_form(text: str) -> bool:
-    """Beside nn ops, which jaxlib cannot read, a StableHLO op is more likely a slip."""
+    """Whether the text is StableHLO's custom form. Beside nn ops, it is more likely a slip."""
     op = r'(?m)^[^"/\n]*?(?<![^\s=])(?:{})\.\w'
-    return bool(re.search(op.format("stablehlo|chlo"), text)) and not re.search(
-        op.format('"?nn'), text
-    )
+    has_nn_ops = re.search(op.format('"?nn'), text)
+    return not has_nn_ops and bool(re.search(op.format("stablehlo|chlo"), text))
 
 
 def may_be_serialized(path: Path) -> bool:
-    """By its first bytes: those of MLIR's bytecode, or of the flatbuffer that JAX wraps it in."""
+    """Whether the file starts as MLIR's bytecode does, or the flatbuffer that JAX wraps it in."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -39,7 +38,7 @@ def is_serialized(data: bytes) -> bool:
 
 
 def generic_form(source: str | bytes | Exported, name: str = "") -> str:
-    """`source` is text in custom form, a portable artifact, or a serialized JAX export."""
+    """Returns text in custom form, a portable artifact or a JAX export in generic form."""
     try:
         from jax import export
         from jax.interpreters.mlir import make_ir_context

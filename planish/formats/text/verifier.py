@@ -29,7 +29,7 @@ def _fail(op: Operation, message: str) -> NoReturn:
 
 
 def _verify(op: Operation, visible: set[SSAValue]) -> None:
-    """`visible` holds the values that are defined before `op`, in its block or around it."""
+    """Verifies `op`. `visible` holds the values defined before it, in its block or around it."""
     for operand in operands_of(op):
         if operand not in visible:
             _check_unusual_use(op, operand)

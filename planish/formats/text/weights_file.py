@@ -1,10 +1,14 @@
 """A model as a pair of files: its text, and its large data in a safetensors file beside it."""
 
 import hashlib
+import re
+from mmap import mmap
 from pathlib import Path
 from typing import BinaryIO
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import StringLiteral
 
 from planish.dialects.literals import WeightsAttr, has_data
 from planish.dialects.weights import InMemory, Unresolved
@@ -13,13 +17,17 @@ from planish.formats.text import safetensors
 from planish.formats.text.header import Header
 from planish.formats.text.printer import Style, TextPrinter
 from planish.formats.text.references import UNSAVED
-from planish.formats.text.weights_name import weights_names
 from planish.support.data_files import choose_data_file
 from planish.support.errors import PlanishError, nearest
 from planish.support.files import replace_pair, replacing, reporting
 
 SUFFIX = ".safetensors"
-"""Added to the text's whole name, since a `model.safetensors` beside it is often a checkpoint."""
+"""The suffix follows the text's whole name, since `model.safetensors` is often a checkpoint."""
+
+_STRING = rb'"(?:[^"\\\n]|\\[\\"nt]|\\[0-9A-Fa-f]{2})*+"'
+_WEIGHTS = re.compile(rb'nn\.format"?\s*+=\s*+\{[^{}]{0,999}?\bweights\s*+=\s*+(%s)' % _STRING)
+_SEARCHED_BYTES = 1 << 22
+"""How much is searched at each end: a module's attributes come first, or in generic form last."""
 
 
 class WeightsFile:
@@ -66,7 +74,6 @@ class WeightsFile:
 def save_text(module: ModuleOp, path: Path, style: Style | None = None) -> None:
     """Writes the text with the model's names, and a weights file if the text refers to one."""
     printer = TextPrinter(module, style or Style(), is_saving=True)
-    printer.print_file()
     tensors = printer.references.tensors
     if not any(map(has_data, tensors.values())):
         with replacing(path) as stream:
@@ -80,6 +87,17 @@ def save_text(module: ModuleOp, path: Path, style: Style | None = None) -> None:
             stream.write(chunk)
 
     def write_text(stream: BinaryIO, name: str) -> None:
-        stream.write(printer.text(Header(name, digest.hexdigest())).encode())
+        stream.writelines(map(str.encode, printer.chunks(Header(name, digest.hexdigest()))))
 
     replace_pair(path, choose_data_file(path, SUFFIX, weights_names), write_text, write_weights)
+
+
+def weights_names(path: Path, data: mmap) -> list[bytes]:
+    """Finds the weights file that a text names, without parsing the text."""
+    if ".mlir" not in path.name.lower() and b"builtin.module" not in data[:1024]:
+        return []
+    tail = max(len(data) - _SEARCHED_BYTES, 0)
+    if not (found := _WEIGHTS.search(data, 0, _SEARCHED_BYTES) or _WEIGHTS.search(data, tail)):
+        return []
+    quoted = found[1].decode()
+    return [StringLiteral(0, len(quoted), Input(quoted, path.name)).bytes_contents]

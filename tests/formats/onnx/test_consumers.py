@@ -4,7 +4,8 @@ import onnx
 import pytest
 
 import planish
-from planish.formats.onnx.defaults import REJECTED, default_attributes
+from planish.formats.onnx.proto.schemas import default_attributes
+from planish.formats.onnx.writer import REJECTED
 from tests.helpers.fitting import command, normal, parse, ports
 
 

@@ -8,6 +8,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 import planish
 from planish.formats import models
+from planish.formats.onnx.proto.tensors import read_tensor
+from planish.support.errors import PlanishError
 from tests.formats.onnx.models import op_types, parse, returning, rewritten, run, save_external
 
 TYPES = [name for name in TensorProto.DataType.keys() if name not in ("UNDEFINED", "STRING")]  # noqa: SIM118
@@ -85,3 +87,15 @@ def test_sparse_tensors_keep_their_values_and_their_size(side, indices, as_node)
 def test_a_sparse_index_out_of_range_is_refused(indices):
     with pytest.raises(planish.PlanishError, match="'w' has an index outside its shape"):
         planish.optimize(sparse_model([3, 3], indices))
+
+
+def test_any_nonzero_integer_is_a_true_boolean():
+    tensor = onnx.TensorProto(data_type=onnx.TensorProto.BOOL, dims=[3], int32_data=[0, 2, 256])
+    assert read_tensor(tensor, None).array().tobytes() == bytes([0, 1, 1])
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_packed_data_must_fit_its_shape(length):
+    tensor = onnx.TensorProto(data_type=onnx.TensorProto.INT4, dims=[4], int32_data=[1] * length)
+    with pytest.raises(PlanishError, match="does not fit its shape"):
+        read_tensor(tensor, None)

@@ -13,10 +13,10 @@ from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import all_ints
-from planish.formats.onnx.defaults import default_attributes
 from planish.formats.onnx.emission import qualified_type
 from planish.formats.onnx.proto.bindings import pb, schema
 from planish.formats.onnx.proto.node import Node, plain_value, read_attribute
+from planish.formats.onnx.proto.schemas import default_attributes
 from planish.transforms.rewrite.legality import DYNAMIC_SIZE, UNSUPPORTED, Illegal
 from planish.transforms.targets.profile.conditions import CONDITIONS
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed

@@ -7,7 +7,6 @@ from planish.formats.onnx.mappings import (  # noqa: F401 (each registers its ma
     layers,
     layout,
     microsoft,
-    random,
     regular,
     resize,
     sampling,

@@ -10,15 +10,16 @@ from xdsl.ir import SSAValue
 from planish.dialects.dtypes import BY_ONNX
 from planish.dialects.fields import ElementType
 from planish.dialects.inference import facts
+from planish.dialects.nn import VendorOp
 from planish.dialects.op import NnOp
 from planish.formats.onnx.proto.node import Incoming, Node, NoMapping
 
 Reader: TypeAlias = Callable[[Incoming], NnOp]
 Writer: TypeAlias = Callable[[Any, int], Node]
-"""Takes the op and the opset."""
+"""A function that returns the nodes for an op at an opset."""
 
 READERS: dict[tuple[str, str], Reader] = {}
-"""By domain and op type. The standard domain is ""."""
+"""The reader for each domain and op type. The standard domain is ""."""
 WRITERS: dict[type, Writer] = {}
 
 R = TypeVar("R", bound=Reader)
@@ -50,7 +51,7 @@ class Row:
     renamed: Mapping[str, str] = field(default_factory=dict)
     """The field or operand for an attribute, where the names differ."""
     became_inputs: Mapping[str, int] = field(default_factory=dict)
-    """For an attribute of older opsets: the opset from which it is an input."""
+    """The opset from which each attribute of older opsets is an input."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """ONNX's default for an attribute whose field has none."""
     domain: str = ""
@@ -87,17 +88,16 @@ class Row:
         return value.decode() if isinstance(value, bytes) else value
 
     def write(self, op: NnOp, opset: int, **attributes: Any) -> Node:
-        spelled = {target: name for name, target in self.renamed.items()}
-        attributes = {
-            spelled.get(name, name): v for name, v in op.field_values.items()
-        } | attributes
+        onnx_names = {target: name for name, target in self.renamed.items()}
+        fields = {onnx_names.get(name, name): value for name, value in op.field_values.items()}
+        attributes = fields | attributes
         inputs = list(op.inputs)
         for name, since in self.became_inputs.items():
             if opset < since:
                 position = self._position(name)
                 attributes[name] = as_attribute(inputs[position], name, since)
                 inputs[position] = None
-        if opset < 11 and not self.domain:
+        if opset < 11 and not isinstance(op, VendorOp):
             _count_axes_from_front(op, attributes)
         node = Node(self.op_type, *inputs, **attributes)
         node.domain = self.domain

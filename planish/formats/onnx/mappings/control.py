@@ -89,7 +89,7 @@ def _read_body(
     attempts = 0
     while True:
         region = node.read_graph(body, [*counters, *map(_carried_type, initial, carried), *slices])
-        following = map(facts, nn.terminator(region).values[bool(counters) :])
+        following = map(facts, nn.terminator(region).values[1 if counters else 0 :])
         merged = list(map(nn.either, carried, following))
         if [t.shape is None for t in carried] == [t.shape is None for t in merged]:
             return region

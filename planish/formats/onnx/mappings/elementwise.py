@@ -24,16 +24,6 @@ def read_variadic(node: Incoming) -> NnOp:
     return nn.EltwiseN(*node.inputs, operation=operation)
 
 
-@writes(nn.Maximum)
-def write_maximum(op: NnOp, opset: int) -> Node:
-    return Node("Max", *op.operands)
-
-
-@writes(nn.Minimum)
-def write_minimum(op: NnOp, opset: int) -> Node:
-    return Node("Min", *op.operands)
-
-
 @writes(nn.EltwiseN)
 def write_eltwise_n(op: nn.EltwiseN, opset: int) -> Node:
     dtype = facts(op.result).dtype
@@ -131,7 +121,7 @@ def read_cast_like(node: Incoming) -> NnOp:
 
 
 def _saturates_infinity_late(op: nn.Cast) -> bool:
-    """These types took an infinity as NaN before opset 24."""
+    """Whether the cast is to a type that took an infinity as NaN before opset 24."""
     return op.saturate and op.to.name.endswith("fnuz") and not facts(op.x).dtype.is_integer
 
 
@@ -175,7 +165,7 @@ _ALONG_AXIS = {name: Row(name, getattr(nn, name)) for name in ("Softmax", "LogSo
 
 @reads(*_ALONG_AXIS)
 def read_along_axis(node: Incoming) -> NnOp:
-    """Before opset 13 these work on all the axes from `axis` on, taken as one."""
+    """Before opset 13, Softmax and its kin work on all the axes from `axis` on, taken as one."""
     row = _ALONG_AXIS[node.op_type]
     if node.opset >= 13:
         return row.read(node)

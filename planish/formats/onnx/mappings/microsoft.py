@@ -9,7 +9,7 @@ from planish.dialects.fields import Bool, ElementType, Field, Float, Int, Ints, 
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.base import Row
-from planish.formats.onnx.proto.node import Incoming, Node, NoMapping
+from planish.formats.onnx.proto.node import Incoming, NoMapping
 
 DOMAIN = "com.microsoft"
 _VERSION = 1
@@ -17,7 +17,7 @@ _VERSION = 1
 
 @dataclass(frozen=True)
 class VendorRow(Row):
-    """ONNX has no schema for the op, so this checks the node, and writes back what it read."""
+    """A row for an op that ONNX has no schema for. It checks the node, and keeps what it read."""
 
     domain: str = DOMAIN
     is_shown: Callable[[Any, Incoming], bool] = lambda op, node: True
@@ -36,13 +36,6 @@ class VendorRow(Row):
             op.attributes[name] = op.fields[name].encode(getattr(op, name))
         return op
 
-    def write(self, op: NnOp, opset: int, **attributes: Any) -> Node:
-        spelled = {field: name for name, field in self.renamed.items()}
-        fields = {spelled.get(name, name): value for name, value in op.field_values.items()}
-        node = Node(self.op_type, *op.inputs, **fields)
-        node.domain = self.domain
-        return node
-
 
 def _takes(field: Field[Any] | None, value: Any) -> bool:
     match field:
@@ -59,7 +52,7 @@ def _takes(field: Field[Any] | None, value: Any) -> bool:
 
 
 def _ranks_are_known(op: NnOp, node: Incoming) -> bool:
-    """They tell the forms apart."""
+    """Whether each operand's rank is known, since the ranks tell an op's forms apart."""
     return all(facts(value).shape is not None for value in op.operands)
 
 

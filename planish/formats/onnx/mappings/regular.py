@@ -34,6 +34,8 @@ ROWS = (
     Row("GreaterOrEqual", nn.GreaterEqual),
     Row("LeakyRelu", nn.LeakyRelu, {"alpha": "negative_slope"}, defaults={"alpha": 0.01}),
     Row("LessOrEqual", nn.LessEqual),
+    Row("Max", nn.Maximum),
+    Row("Min", nn.Minimum),
     Row("Mul", nn.Multiply),
     Row("Neg", nn.Negate),
     Row("Not", nn.LogicalNot),

@@ -24,7 +24,7 @@ from planish.formats.onnx.proto.tensors import (
 
 
 class NoMapping(Exception):
-    """Reading: the node stays opaque. Writing: the op has no form at this opset, and why."""
+    """A node has no typed op and stays opaque, or an op has no form at an opset."""
 
 
 @dataclass
@@ -89,7 +89,7 @@ _LIST_OF = {_A.FLOAT: _A.FLOATS, _A.INT: _A.INTS, _A.STRING: _A.STRINGS}
 
 
 def read_attribute(attribute: pb.AttributeProto, source: Source | None) -> Any:
-    """A number, bytes, a tuple of either, weights or a graph; the message itself for the rest."""
+    """Returns a number, bytes, a tuple of either, weights or a graph, or else the message."""
     kind = attribute.type
     if kind in _SINGLE:
         return getattr(attribute, _SINGLE[kind])
@@ -101,7 +101,7 @@ def read_attribute(attribute: pb.AttributeProto, source: Source | None) -> Any:
 
 
 def write_attribute(attribute: pb.AttributeProto, value: Any) -> None:
-    """The inverse of `read_attribute`. It also takes text, booleans and element types."""
+    """Stores a value that `read_attribute` gives, or text, a boolean or an element type."""
     if isinstance(value, pb.AttributeProto):
         attribute.MergeFrom(value)
     elif isinstance(value, Sparse) and attribute.name == "sparse_value":
@@ -121,7 +121,9 @@ def write_attribute(attribute: pb.AttributeProto, value: Any) -> None:
 
 
 def _kind(item: Any) -> pb.AttributeProto.AttributeType:
-    return _A.FLOAT if isinstance(item, float) else _A.INT if isinstance(item, int) else _A.STRING
+    if isinstance(item, float):
+        return _A.FLOAT
+    return _A.INT if isinstance(item, int) else _A.STRING
 
 
 def plain_value(value: Any) -> Any:

@@ -26,14 +26,14 @@ _SAME_MEANING = _versions("""
     ScatterElements-16 ScatterND-16 Shape-15 SoftmaxCrossEntropyLoss-13 SpaceToDepth-28 Sub-14
     Transpose-21 Transpose-25
 """)
-"""Reworded, or with a new attribute whose default is the old behaviour."""
+"""The versions that are only reworded, or add an attribute whose default is the old behaviour."""
 _WIDER_MEANING = _versions("""
     Cast-9 Cast-13 Cast-19 CastLike-19 Compress-11 Concat-11 Flatten-11 Gather-11 Gather-13
     Gemm-11 Gemm-13 If-11 OptionalGetElement-18 OptionalHasElement-18 Pow-13 Resize-19 Scan-11
     ScatterElements-18 ScatterElements-29 ScatterND-18 ScatterND-29 Slice-11 Slice-13 Split-11
     Squeeze-11 Squeeze-23 TopK-11 Unsqueeze-11 Unsqueeze-23
 """)
-"""These also accept more values, such as negative axes, so a node can only move up."""
+"""The versions that accept more values, such as negative axes, so a node can only move up."""
 
 
 def _reading(definition: Any) -> tuple[Any, ...]:
@@ -83,24 +83,23 @@ def _allowed_types(definition: Any) -> set[str]:
     return {type for formal in (*definition.inputs, *definition.outputs) for type in formal.types}
 
 
-def spelled_types(types: Iterable[Attribute]) -> tuple[str, ...] | None:
-    """As schemas spell them, such as `seq(tensor(float))`. None if any is not known."""
-    spelled = tuple(map(_spelled, types))
-    return None if any("undefined" in text for text in spelled) else spelled
+def type_strings(types: Iterable[Attribute]) -> tuple[str, ...] | None:
+    """Returns the types as schemas write them, or None if any is not known."""
+    strings = list(map(_type_string, types))
+    return None if None in strings else tuple(map(str, strings))
 
 
-def spelled_type(value: SSAValue) -> str | None:
-    if is_tensor_type(value.type):
-        return _TENSORS.get(facts(value).dtype)
-    return next(iter(spelled_types([value.type]) or ()), None)
+def type_string(value: SSAValue) -> str | None:
+    """Returns a string such as `seq(tensor(float))`, or None if the type is not known."""
+    is_tensor = is_tensor_type(value.type)
+    return _TENSORS.get(facts(value).dtype) if is_tensor else _type_string(value.type)
 
 
-def _spelled(type: Attribute) -> str:
-    if isinstance(type, SequenceType | OptionalType):
-        return (
-            f"{'seq' if isinstance(type, SequenceType) else 'optional'}({_spelled(type.element)})"
-        )
-    return f"tensor({element_name(tensor_from_type(type).dtype.onnx)})"
+def _type_string(type: Attribute) -> str | None:
+    if not isinstance(type, SequenceType | OptionalType):
+        return _TENSORS.get(tensor_from_type(type).dtype)
+    element = _type_string(type.element)
+    return element and f"{'seq' if isinstance(type, SequenceType) else 'optional'}({element})"
 
 
 def element_name(data_type: int) -> str:
@@ -128,6 +127,13 @@ def attribute_kinds(op_type: str, opset: int) -> dict[str, int] | None:
     if definition is None:
         return None
     return {name: attribute.type.value for name, attribute in definition.attributes.items()}
+
+
+@cache
+def default_attributes(op_type: str, opset: int) -> dict[str, pb.AttributeProto]:
+    definition = schema(op_type, opset)
+    attributes = definition.attributes if definition else {}
+    return {name: a.default_value for name, a in attributes.items() if a.default_value.type}
 
 
 @cache

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from onnx import numpy_helper
 
-from planish.dialects.dtypes import BY_ONNX, STRING, UNKNOWN, Array, DType
+from planish.dialects.dtypes import BOOL, BY_ONNX, STRING, UNKNOWN, Array, DType
 from planish.dialects.tensor import LARGEST_RANK
 from planish.dialects.weights import SMALL_BYTES, InMemory, Sparse, Stored, Weights, pack, unpack
 from planish.formats.onnx.proto.bindings import pb
@@ -15,13 +16,14 @@ from planish.formats.onnx.proto.wire import THIS_FILE
 from planish.support.errors import PlanishError
 
 _MOST_SHARED = 8
+_MOST_SPARSE_STRINGS = 2**20
 MOST_ELEMENTS = 2**48
 MOST_SPARSE_ELEMENTS = 2**30
 """A sparse tensor costs its file nothing for its size, but a rule may have to build it."""
 
 
 class SparseInitializer(Sparse):
-    """Written as an initializer again, where other sparse weights become Constant nodes."""
+    """Sparse weights that are written as an initializer again, and not as a Constant node."""
 
 
 def checked_shape(sizes: Sequence[int], what: str, most: int = MOST_ELEMENTS) -> tuple[int, ...]:
@@ -37,7 +39,7 @@ def checked_shape(sizes: Sequence[int], what: str, most: int = MOST_ELEMENTS) ->
 
 
 def read_tensor(tensor: pb.TensorProto, source: Source | None) -> Weights:
-    """Large data in a file stays there."""
+    """Returns the tensor's weights. Large data in a file stays there."""
     what = f"tensor '{tensor.name}'"
     dtype, shape = BY_ONNX.get(tensor.data_type, UNKNOWN), checked_shape(tensor.dims, what)
     if dtype is UNKNOWN:
@@ -67,22 +69,11 @@ def _embedded(tensor: pb.TensorProto, dtype: DType, shape: tuple[int, ...]) -> A
         return np.array(list(tensor.string_data), object).reshape(shape)
     if tensor.HasField("raw_data"):
         return unpack(tensor.raw_data, dtype, shape)
-    if dtype.name in ("float32", "complex64"):
-        return np.array(tensor.float_data, np.float32).view(dtype.numpy).reshape(shape)
-    if dtype.name in ("float64", "complex128"):
-        return np.array(tensor.double_data, np.float64).view(dtype.numpy).reshape(shape)
-    if dtype.name == "int64":
-        return np.array(tensor.int64_data, np.int64).reshape(shape)
-    if dtype.name in ("uint32", "uint64"):
-        return np.array(tensor.uint64_data, np.uint64).astype(dtype.numpy).reshape(shape)
-    # The other types keep their bits in 32-bit integers: one element each, or one packed byte.
-    words: Array = np.array(tensor.int32_data, np.int32)
-    if dtype.name == "bool":
-        return words.astype(bool).reshape(shape)
-    words = words.astype(f"u{max(dtype.bits // 8, 1)}")
-    if dtype.bits == 6:
-        return (words & 0x3F).view(dtype.numpy).reshape(shape)
-    return unpack(words.tobytes(), dtype, shape)
+    if dtype is BOOL:  # onnx would keep a 2 as it is, which is neither true nor false to NumPy
+        return np.array(tensor.int32_data, bool).reshape(shape)
+    if dtype.bits in (2, 4):  # onnx would drop the data that is past the shape
+        return unpack(np.array(tensor.int32_data).astype(np.uint8).tobytes(), dtype, shape)
+    return numpy_helper.to_array(tensor)
 
 
 def typed_elements(weights: Weights) -> Array:
@@ -117,7 +108,7 @@ def _stored(
 def read_sparse_tensor(
     tensor: pb.SparseTensorProto, source: Source | None, kind: type[Sparse] = Sparse
 ) -> Weights:
-    """A small one becomes dense."""
+    """Returns a sparse tensor's weights, which are dense if they are small."""
     what = f"sparse tensor '{tensor.values.name}'"
     shape = checked_shape(tensor.dims, what, MOST_SPARSE_ELEMENTS)
     values = read_tensor(tensor.values, source)
@@ -135,9 +126,6 @@ def read_sparse_tensor(
         checked_shape(shape, what, _MOST_SPARSE_STRINGS)
     sparse = kind(values.dtype, shape, values, InMemory(where))
     return InMemory(sparse.array()) if sparse.nbytes <= SMALL_BYTES else sparse
-
-
-_MOST_SPARSE_STRINGS = 2**20
 
 
 def write_tensor(tensor: pb.TensorProto, weights: Weights, *, with_data: bool = True) -> None:

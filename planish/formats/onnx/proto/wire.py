@@ -10,7 +10,7 @@ from planish.dialects.weights import SMALL_BYTES
 from planish.formats.onnx.proto.bindings import pb
 
 THIS_FILE = "\0"
-"""As the location of external data: the model's own file. No real path holds this character."""
+"""The location of external data that is in the model's own file. No real path holds it."""
 
 _MAX_DEPTH = 100  # protobuf's own limit
 _LENGTH_DELIMITED = 2
@@ -51,7 +51,7 @@ def header(field_number: int, length: int) -> bytes:
 
 
 def _varint(data: bytes, at: int, offset: int = 0) -> tuple[int, int]:
-    """The number and where it ends. `data` starts at `offset` in the file."""
+    """Returns a varint and where it ends. `data` starts at `offset` in the file."""
     number = 0
     for shift, byte in enumerate(data[at : at + _LONGEST_VARINT]):
         number |= (byte & 0x7F) << 7 * shift
@@ -89,13 +89,10 @@ def without_weights(data: _Encoded, start: int, end: int, message: Any, depth: i
     pieces: list[bytes] = []
     for number, field_start, payload, field_end in large:
         field = message.fields_by_number.get(number)
-        if (
-            field
-            and message.name == "TensorProto"
-            and field.name in _RAW_FIELDS
-            and len(large) == 1
-        ):
-            replacement = _external_data_entry(payload, field_end - payload)
+        is_data = field and message.name == "TensorProto" and field.name in _RAW_FIELDS
+        if is_data and len(large) == 1:
+            set_location(tensor := pb.TensorProto(), THIS_FILE, payload, field_end - payload)
+            replacement = tensor.SerializeToString()
         elif field and field.message_type:
             inner = without_weights(data, payload, field_end, field.message_type, depth + 1)
             replacement = header(number, len(inner)) + inner
@@ -121,8 +118,7 @@ def external_locations(data: mmap) -> list[bytes]:
     return [location for location in locations if b"\0" not in location]
 
 
-def _external_data_entry(offset: int, length: int) -> bytes:
-    tensor = pb.TensorProto()
-    for key, value in (("location", THIS_FILE), ("offset", offset), ("length", length)):
+def set_location(tensor: pb.TensorProto, location: str, offset: int, length: int) -> None:
+    """Adds the `external_data` entries that say where the tensor's data is."""
+    for key, value in (("location", location), ("offset", offset), ("length", length)):
         tensor.external_data.add(key=key, value=str(value))
-    return tensor.SerializeToString()
