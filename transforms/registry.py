@@ -12,7 +12,7 @@ PASSES = {
     "nn-copy-outputs": "transforms.targets.onnx.copy_outputs:CopyOutputs",
     "nn-decompose": "transforms.legalize.legalization:Decompose",
     "nn-decompose-vendor-ops": "transforms.legalize.vendor_ops:DecomposeVendorOps",
-    "nn-divide-to-eltwises": "transforms.targets.legacy.inverses:DivideToEltwises",
+    "nn-divide-to-eltwises": "transforms.targets.legacy.eltwise:DivideToEltwises",
     "nn-fit-target": "transforms.legalize.legalization:FitTarget",
     "nn-fold-constants": "transforms.rules.cleanup.folding:FoldConstants",
     "nn-fold-distant-scales": "transforms.rules.linear.scales:FoldDistantScales",
@@ -29,7 +29,7 @@ PASSES = {
     "nn-merge-clips": "transforms.rules.algebra.clips:MergeClips",
     "nn-merge-constant-chains": "transforms.rules.algebra.chains:MergeConstantChains",
     "nn-merge-duplicates": "transforms.rules.cleanup.duplicates:MergeDuplicates",
-    "nn-merge-powers": "transforms.targets.legacy.merged_powers:MergePowers",
+    "nn-merge-powers": "transforms.targets.legacy.scalar_powers:MergePowers",
     "nn-merge-siblings": "transforms.rules.linear.siblings:MergeSiblings",
     "nn-pipeline": "transforms.rewrite.scheduler:Pipeline",
     "nn-quantize": "quantization.passes:Quantize",
@@ -53,7 +53,7 @@ PASSES = {
     "nn-simplify-slices": "transforms.rules.layout.slicing:SimplifySlices",
     "nn-sink-layouts": "transforms.rules.layout.sinking:SinkLayouts",
     "nn-split-eltwise-n": "transforms.rules.prepare.eltwise_n:SplitEltwiseN",
-    "nn-subtract-to-eltwises": "transforms.targets.legacy.inverses:SubtractToEltwises",
+    "nn-subtract-to-eltwises": "transforms.targets.legacy.eltwise:SubtractToEltwises",
     "nn-tie-weights": "quantization.ties:TieWeights",
     "convert-nn-to-linalg": "conversion.nn_to_linalg.conversion:ConvertNnToLinalg",
     "convert-nn-to-tosa": "conversion.nn_to_tosa.conversion:ConvertNnToTosa",
@@ -64,9 +64,9 @@ PASSES = {
 """Those that users can name. `pipelines` has their orders."""
 
 INNER_PASSES = {
-    "nn-choose-opset": "transforms.targets.onnx.opsets:ChooseOpset",
+    "nn-choose-opset": "transforms.targets.onnx.constraints:ChooseOpset",
     "nn-note-kept-limits": "transforms.targets.default.keep:NoteKeptLimits",
-    "nn-set-opset": "transforms.targets.onnx.opsets:SetOpset",
+    "nn-set-opset": "transforms.targets.onnx.constraints:SetOpset",
     "quantize-equalize": "quantization.equalization:Equalize",
     "quantize-apply-plan": "quantization.application:ApplyPlan",
     "linalg-lower-ops": "conversion.nn_to_linalg.conversion:LowerOpsToLinalg",

@@ -8,23 +8,23 @@ from typing import cast
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import ReturnOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import dtypes, inference, names, nn
 from planish.dialects.dtypes import BF16, F16, F32, UNKNOWN, Array, DType, widened
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import tied_operands
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
 from planish.execution.errors import Unsupported
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.legalize.illegal_ops import IllegalOp, LegalizationError
-from planish.transforms.precision.constants import Constants
-from planish.transforms.precision.hidden_rows import with_even_rows
-from planish.transforms.precision.masks import ClampedMask, find_masks, mask_value
+from planish.transforms.precision.magnitudes import HEADROOM, Constants, Peaks, measure_peaks
+from planish.transforms.precision.masks import ClampedMask, find_masks, mask_value, with_even_rows
 from planish.transforms.precision.needs_fp32 import needs_fp32
-from planish.transforms.precision.peaks import HEADROOM, Peaks, measure_peaks
 from planish.transforms.precision.without_fp32 import out_of_range
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
@@ -65,7 +65,7 @@ class PrecisionPlan:
         return nn.Cast(value, to=self.to).result
 
     def constant(self, value: SSAValue, is_mask: bool) -> SSAValue:
-        """One that is out of range is a mask, or else a bound that stands for none."""
+        """Converts a constant. One out of range is a mask, or else a bound that stands for none."""
         largest, is_large = self.constants.largest, self.constants.is_large(value)
         limit = mask_value(self.to) if is_mask else largest
         clamp = partial(_clamped, largest, limit) if is_large else widened
@@ -155,13 +155,12 @@ class ConvertOp(Converting):
 
     def _rebuilt(self, op: NnOp) -> NnOp:
         conversion = self.conversion
-        count = 1 if isinstance(op, nn.Resize) else len(op.inputs)  # its scales are 32 bits wide
-        inputs: list[SSAValue | Operation | None] = [
-            conversion.converted(value, op) if value and conversion.converts(like) else value
-            for index, value in enumerate(op.inputs[:count])
-            for like in [_typed_twin(op, index, value)]
-        ]
-        new = op.with_inputs(*inputs, *op.inputs[count:])
+        inputs = list(op.inputs)
+        count = 1 if isinstance(op, nn.Resize) else len(inputs)  # its scales are 32 bits wide
+        for index, value in enumerate(op.inputs[:count]):
+            if value and conversion.converts(_typed_twin(op, index, value)):
+                inputs[index] = conversion.converted(value, op)
+        new = op.with_inputs(*inputs)
         masked = conversion.mask_of[op].softmaxes.get(op) if op in conversion.mask_of else None
         if masked is None or conversion.to is not F16 or not masked.may_hide_a_row:
             return new
@@ -173,18 +172,19 @@ class ConvertOp(Converting):
         if conversion.converts(x) and (is_constant(x) or isinstance(x.owner, nn.Cast)):
             x = conversion.converted(x, op)
         if not conversion.converts(op.result):
-            return None if x is op.x else x if facts(x).dtype is op.to else op.with_inputs(x)
+            if x is op.x:
+                return None
+            return x if facts(x).dtype is op.to else op.with_inputs(x)
         if facts(x).dtype is not conversion.to:
             x = nn.Cast(x, to=conversion.to).result
         return None if x is op.x else _cast_back(x, op.result)
 
 
 def _typed_twin(op: NnOp, index: int, value: SSAValue | None) -> SSAValue | None:
-    """The operand or, if a vendor's op left its element type unknown, one that must share it."""
+    """Returns the operand or, if a vendor's op left its type unknown, one that must share it."""
     if value is None or facts(value).dtype is not UNKNOWN or not op.slot(index).tied:
         return value
-    tied = (v for i, v in enumerate(op.inputs) if v is not None and op.slot(i).tied)
-    return next((v for v in tied if facts(v).dtype is not UNKNOWN), value)
+    return next((v for v in tied_operands(op) if facts(v).dtype is not UNKNOWN), value)
 
 
 def _may_be_any_float(op: NnOp, index: int, value: SSAValue | None) -> bool:
@@ -219,7 +219,9 @@ class ConvertPrecision(Pass):
             raise PlanishError(f"{self.name} needs the option dtype")
         to = float_type(self.options.dtype)
         if to is BF16 and (run.target.opset or 13) < 13:
-            raise PlanishError(f"opset {run.target.opset} has no bfloat16; add --opset 22")
+            raise PlanishError(
+                f"opset {run.target.opset} has no bfloat16; add {option('opset', 22)}"
+            )
         ops = [op for op in inference.walk(module) if isinstance(op, NnOp)]
         peaks, unmeasured = _measure(module, ops, run) if to.bits == 16 else ({}, None)
         conversion = self._plan(ops, to, peaks, run.target)
@@ -233,29 +235,29 @@ class ConvertPrecision(Pass):
 
     def _plan(self, ops: list[NnOp], to: DType, peaks: Peaks, target: Target) -> PrecisionPlan:
         constants = Constants(to)
-        _require_outputs_to_fit(ops, to, constants, peaks)
+        _require_outputs_to_fit(ops, constants, peaks)
         masks = [
             mask
             for mask in find_masks(ops, constants)
             if all(peaks.get(score, 0) * HEADROOM < mask_value(to) for score in mask.scores)
         ]
         kept: set[NnOp] = set()
-        found = [] if target.holds(F32) else list(out_of_range(ops, to, constants, masks, peaks))
+        found = [] if target.holds(F32) else list(out_of_range(ops, constants, masks, peaks))
         if found and not self.options.best_effort:
             heading = f"{target.title} has no float32, and {to.name} would break these ops"
             listed = [IllegalOp(target.label(op), names.display_name(op), why) for op, why in found]
-            hint = "--best-effort leaves them in 32 bits, for the CPU"
+            hint = f"{option('best_effort', True)} leaves them in 32 bits, for the CPU"
             raise LegalizationError.of(heading, listed, hint, names.place(found[0][0]))
         if found or target.holds(F32):
-            kept = needs_fp32(ops, to, constants, masks, peaks)
+            kept = needs_fp32(ops, constants, masks, peaks)
         clamped = (mask for mask in masks if mask.ops.isdisjoint(kept))
         return PrecisionPlan(to, constants, kept, {op: mask for mask in clamped for op in mask.ops})
 
 
 def _measure(module: ModuleOp, ops: list[NnOp], run: Run) -> tuple[Peaks, str | None]:
-    """The peaks on the run's samples, and a warning if any value has none."""
+    """Returns the peaks on the run's samples, and a warning if any value has none."""
     if not run.samples:
-        risk = "so a large activation may overflow; --data measures them on real inputs"
+        risk = f"so a large activation may overflow; {option('data')} measures them on real inputs"
         return {}, f"ranges were not measured, {risk}"
     try:
         peaks = measure_peaks(module, run.samples)
@@ -268,18 +270,18 @@ def _measure(module: ModuleOp, ops: list[NnOp], run: Run) -> tuple[Peaks, str | 
     return peaks, None
 
 
-def _require_outputs_to_fit(ops: list[NnOp], to: DType, constants: Constants, peaks: Peaks) -> None:
+def _require_outputs_to_fit(ops: list[NnOp], constants: Constants, peaks: Peaks) -> None:
     """No op in 32 bits can save an output that has the narrow type itself."""
-    for op in (op for op in ops if isinstance(op, nn.Cast) and op.to is to):
+    for op in (op for op in ops if isinstance(op, nn.Cast) and op.to is constants.to):
         is_output = any(isinstance(use.operation, ReturnOp) for use in op.result.uses)
         if is_output and (peak := peaks.get(op.x, 0)) > constants.largest:
-            cause = f"an output reaches {peak:g} on the data, so it cannot be {to.name}"
+            cause = f"an output reaches {peak:g} on the data, so it cannot be {op.to.name}"
             raise PlanishError(f"{cause}; leave its type as it is", names.place(op))
 
 
 def float_type(name: str) -> DType:
     if (to := dtypes.named(name)) not in (F16, BF16, F32):
-        raise PlanishError(f"--dtype is fp16, bf16 or fp32, not '{name}'")
+        raise PlanishError(f"{option('dtype')} is fp16, bf16 or fp32, not '{name}'")
     return to
 
 
@@ -293,9 +295,8 @@ def _report(conversion: PrecisionPlan, target: Target) -> list[str]:
         listed = [*clamped[:_MOST_LISTED], f"and {rest} more"] if rest > 0 else clamped
         lines.append("\n  ".join([f"clamped these constants to fit {to}:", *listed]))
     if conversion.kept:
-        lines.append(
-            f"kept in 32 bits or more, as {to} could break them: {counted(conversion.kept)}"
-        )
+        kept = counted(conversion.kept)
+        lines.append(f"kept in 32 bits or more, as {to} could break them: {kept}")
     if conversion.unsupported:
         lines.append(f"opset {target.opset} has no {to} for {counted(conversion.unsupported)}")
     return lines

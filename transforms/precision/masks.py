@@ -1,4 +1,4 @@
-"""Finds the huge constants that only hide scores from a softmax, so that they may be clamped."""
+"""Finds the huge constants that only hide scores from a softmax, and makes clamping them safe."""
 
 import math
 from collections.abc import Iterable
@@ -13,13 +13,11 @@ from planish.analysis.masks import ABSORBING, HIDING_GAP, MASK_LEVEL, least_row_
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, DType, widened
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    ZERO_TO_ONE,
-    Interval,
-    Ranges,
-)
+from planish.dialects.interfaces import ZERO_TO_ONE, Interval, Ranges
 from planish.dialects.op import NnOp
-from planish.transforms.precision.constants import Constants
+from planish.transforms.precision.magnitudes import Constants
+from planish.transforms.toolkit.reshape import padded, reshaped
+from planish.transforms.toolkit.subsets import has_window
 
 _ABSORBING = 0.9 * ABSORBING
 """A mask still absorbs scores once a factor near 1 has scaled it."""
@@ -27,7 +25,7 @@ _MOST_SUMMED = 6
 
 
 def mask_value(to: DType) -> float:
-    """Far enough to hide a score, while six of them still add up to a finite number."""
+    """Returns a mask's size in `to`. It hides a score, and six add up to a finite number."""
     return MASK_LEVEL if to is F16 else 2.0**124
 
 
@@ -37,9 +35,9 @@ class Masked:
 
     number: float
     count: int = 1
-    """How many such numbers may have been added up in one element."""
+    """How many huge numbers may have been added up in one element."""
     has_scores: bool = False
-    """Whether scores were added to them."""
+    """Whether scores were added to the huge numbers."""
     is_infinite: bool = False
     """Whether other elements may hold minus infinity."""
     may_hide_a_row: bool = True
@@ -53,7 +51,7 @@ class ClampedMask:
     values: set[SSAValue] = field(default_factory=set)
     """The constants, and the results that hold their numbers."""
     softmaxes: dict[NnOp, Masked] = field(default_factory=dict)
-    """Each Softmax or Attention in which it ends, with what that op is given."""
+    """Each Softmax or Attention in which the mask ends, with what that op is given."""
     is_shown: bool = True
 
     @property
@@ -64,7 +62,7 @@ class ClampedMask:
 
 
 def find_masks(ops: Iterable[NnOp], constants: Constants) -> list[ClampedMask]:
-    """The masks among `ops`, which are in order."""
+    """Returns the masks among `ops`, which are in order."""
     finder = _Finder(constants)
     for op in ops:
         finder.follow(op)
@@ -111,7 +109,7 @@ class _Finder:
             mask.is_shown = False
 
     def _joined(self, op: NnOp, computed: list[SSAValue]) -> ClampedMask:
-        """One mask for `op` and the ops before it."""
+        """Merges the masks that reach `op` into one, and returns it."""
         sources = (value.owner for value in computed if isinstance(value.owner, Operation))
         before = dict.fromkeys(self.mask_of[source] for source in sources)
         mask, *others = sorted(before, key=lambda each: -len(each.ops)) or [ClampedMask()]
@@ -126,7 +124,7 @@ class _Finder:
         return mask
 
     def _has_one_number(self, constant: SSAValue) -> bool:
-        """Clamping would make different huge numbers equal."""
+        """Whether a constant's huge numbers are alike. Clamping would make different ones equal."""
         data = widened(array(constant))
         huge = data[np.isfinite(data) & (np.abs(data) > self._constants.largest)]
         return _is_close(float(huge.min()), float(huge.max()))
@@ -156,7 +154,7 @@ class _Finder:
         return Masked(parts[0].number, count, any(masked.has_scores for masked in parts))
 
     def _product(self, op: nn.Multiply, given: dict[SSAValue, Masked]) -> Masked | None:
-        """The other factor must switch the mask on and off, and not scale it."""
+        """Describes a product whose other factor switches the mask on and off, and no more."""
         if len(others := [value for value in op.operands if value not in given]) != 1:
             return None
         (masked,), factor = given.values(), others[0]
@@ -213,8 +211,7 @@ def _only_tests(op: NnOp, given: dict[SSAValue, Masked]) -> bool:
 
 
 def _hides_by_position(op: nn.Attention) -> bool:
-    has_window = max(op.left_window_size, op.right_window_size) >= 0
-    return op.is_causal or has_window or op.key_lengths is not None
+    return has_window(op) or op.key_lengths is not None
 
 
 def _hides_no_row(op: nn.Attention) -> bool:
@@ -228,3 +225,43 @@ def _shows_hidden_rows(op: nn.Attention) -> bool:
     """Whether the mask alone says which rows of `query` see no key."""
     has_ranks = op.mask and facts(op.mask).shape and facts(op.query).shape
     return bool(has_ranks) and not _hides_by_position(op)
+
+
+_FLOOR = -mask_value(F16) / 2
+
+
+def with_even_rows(op: NnOp, masked: Masked) -> list[SSAValue | None]:
+    """Returns new operands for a Softmax or an Attention, with a mask clamped for float16.
+
+    In 32 bits a mask absorbs the scores, so a row that it hides whole comes out even. A clamped
+    mask absorbs nothing, so the hidden scores are made equal.
+    """
+    if not isinstance(op, nn.Attention):
+        return [_levelled(op.operands[0], masked)]
+    assert op.mask is not None
+    query = _without_hidden_queries(op, op.mask)
+    return [query, op.key, op.value, _levelled(op.mask, masked), *op.inputs[4:]]
+
+
+def _levelled(scores: SSAValue, masked: Masked) -> SSAValue:
+    """Gives all scores that are hidden once the same number. Those hidden twice stay below it."""
+    if not masked.has_scores:
+        return scores
+    if masked.count == 1 and not masked.is_infinite:
+        return nn.Maximum(scores, _FLOOR).result
+    return nn.Maximum(scores, nn.Minimum(nn.Add(scores, mask_value(F16) * 0.9), _FLOOR)).result
+
+
+def _without_hidden_queries(op: nn.Attention, mask: SSAValue) -> SSAValue:
+    """Zeroes each query that sees no key, which gives all its keys the same score."""
+    sees_a_key = nn.Cast(nn.Greater(nn.ReduceMax(mask, [-1]), _FLOOR), to=F16).result
+    if facts(op.query).rank == 4:
+        return nn.Multiply(op.query, sees_a_key).result
+    mask_batch, heads, rows, _ = by_head = padded(facts(sees_a_key).dims, 4)
+    if heads == 1:
+        return nn.Multiply(op.query, reshaped(sees_a_key, (mask_batch, rows, 1))).result
+    batch, length, hidden = shape = facts(op.query).dims
+    assert op.q_num_heads is not None
+    query = reshaped(op.query, (batch, length, op.q_num_heads, hidden // op.q_num_heads))
+    factor = nn.Transpose(reshaped(sees_a_key, by_head), perm=[0, 2, 1, 3])
+    return reshaped(nn.Multiply(query, factor), shape)

@@ -8,14 +8,12 @@ from xdsl.ir import Operation, SSAValue
 from planish.analysis.origins import source_of
 from planish.analysis.ranges import range_analysis
 from planish.dialects import nn
-from planish.dialects.dtypes import DType
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import Ranges
 from planish.dialects.op import NnOp
-from planish.transforms.precision.constants import Constants, reaches_a_pole
+from planish.transforms.precision.magnitudes import HEADROOM, Constants, Peaks, reaches_a_pole
 from planish.transforms.precision.masks import ClampedMask
-from planish.transforms.precision.peaks import HEADROOM, Peaks
 
 _NORMALIZATIONS = (nn.ChannelNormalization, nn.TrailingNormalization)
 
@@ -25,7 +23,7 @@ class _Reach(IntEnum):
 
     NOWHERE = 0
     USERS = 1
-    """The users need it, as those of a deviation, which may be too small to divide by."""
+    """Only the users need 32 bits, as those of a deviation that may be too small to divide by."""
     NEXT_LAYER = 2
     """A sum may be out of range, and so may the values up to the next layer."""
     THROUGH_ONE_LAYER = 3
@@ -35,14 +33,14 @@ class _Reach(IntEnum):
 
 
 def needs_fp32(
-    ops: list[NnOp], to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
+    ops: list[NnOp], constants: Constants, masks: list[ClampedMask], peaks: Peaks
 ) -> set[NnOp]:
     """Returns those of `ops`, which are in order, that must keep their floats as they are.
 
     The constants of `masks` count as clamped. A mask stays whole if any of its ops must stay.
     """
     while True:
-        kept = _Analysis(to, constants, masks, peaks).kept_among(ops)
+        kept = _Analysis(constants, masks, peaks).kept_among(ops)
         clamped = [mask for mask in masks if mask.ops.isdisjoint(kept)]
         if len(clamped) == len(masks):
             return kept
@@ -50,16 +48,14 @@ def needs_fp32(
 
 
 def _is(op: NnOp, quality: HalfPrecision) -> bool:
-    """An op that declares nothing may overflow, for all that is known."""
+    """Whether `op` declares this quality. One that declares nothing may overflow."""
     declared = op.half_precision
     return quality in (HalfPrecision.OVERFLOWS if declared is None else declared)
 
 
 class _Analysis:
-    def __init__(
-        self, to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
-    ) -> None:
-        self._is_half, self._constants, self._peaks = to.bits == 16, constants, peaks
+    def __init__(self, constants: Constants, masks: list[ClampedMask], peaks: Peaks) -> None:
+        self._is_half, self._constants, self._peaks = constants.to.bits == 16, constants, peaks
         self._mask_ops = {op for mask in masks for op in mask.ops}
         self._masked = {value for mask in masks for value in mask.values}
         self._ranges = range_analysis()
@@ -240,7 +236,7 @@ def _peak_inside(op: NnOp, peaks: Peaks) -> float:
 
 
 def _handed_on(op: nn.ControlFlow | nn.Yield) -> list[tuple[SSAValue, SSAValue]]:
-    """Each argument of a body or result of control flow that `op` sets, with its source."""
+    """Pairs each body argument or control flow result that `op` sets with its source."""
     if isinstance(op, nn.ControlFlow):
         pairs = zip(op.regions[0].block.args, op.inputs, strict=False)
         return [(argument, value) for argument, value in pairs if value is not None]
@@ -283,7 +279,7 @@ def _has_small_base(op: NnOp, ranges: Ranges) -> bool:
 
 
 def _casts_a_count(op: NnOp) -> bool:
-    """A wide integer that the model computes, unlike a mask that it is given."""
+    """Whether `op` casts a wide integer that the model computes, and not a mask that it takes."""
     if not isinstance(op, nn.Cast) or not op.to.is_float:
         return False
     source = source_of(op.x, through=nn.Reshaping | nn.Broadcast | nn.Slice | nn.Cast).owner

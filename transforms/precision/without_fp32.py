@@ -7,26 +7,24 @@ from xdsl.ir import SSAValue
 
 from planish.analysis.origins import source_of
 from planish.dialects import nn
-from planish.dialects.dtypes import DType
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.precision.constants import Constants, reaches_a_pole
+from planish.transforms.precision.magnitudes import Constants, Peaks, reaches_a_pole
 from planish.transforms.precision.masks import ClampedMask
 from planish.transforms.precision.needs_fp32 import measured_peak
-from planish.transforms.precision.peaks import Peaks
 
 _FEWEST_STEPS = 16
 """A subnormal number of fewer steps than this is rounded by more than 3%."""
 
 
 def out_of_range(
-    ops: list[NnOp], to: DType, constants: Constants, masks: list[ClampedMask], peaks: Peaks
+    ops: list[NnOp], constants: Constants, masks: list[ClampedMask], peaks: Peaks
 ) -> Iterator[tuple[NnOp, str]]:
-    """Each op that holds or computes a number which `to` cannot hold, and why."""
+    """Yields each op that holds or computes a number which the new type cannot hold, and why."""
     mask_ops = {op for mask in masks for op in mask.ops}
     masked = {value for mask in masks for value in mask.values}
-    least = _FEWEST_STEPS * float(to.limits.smallest_subnormal)
+    least = _FEWEST_STEPS * float(constants.to.limits.smallest_subnormal)
     for op in ops:
         large = [] if op in mask_ops else list(map(constants.peak, constants.large_operands(op)))
         tiny = (constants.tiny_elements(v) for v in op.operands if _needs_digits(op, v, constants))

@@ -103,8 +103,8 @@ class Surgery:
     @property
     def before_cache(self) -> "Surgery":
         """The steps that make the model of whole texts which gets the cache."""
-        inputs, _ = arguments.partition(self.inputs, PAST.rstrip("."))
-        outputs, _ = arguments.partition(self.outputs, PRESENT.rstrip("."))
+        inputs, _ = arguments.partition(self.inputs, PAST)
+        outputs, _ = arguments.partition(self.outputs, PRESENT)
         return Surgery(inputs=inputs, outputs=outputs, freeze=self.freeze)
 
     def _resize_and_cut(self, model: Interface) -> cutting.Cut:
@@ -124,8 +124,8 @@ class Surgery:
 
         cut = self.before_cache._resize_and_cut(model)
         add_cache(model, options)
-        _, inputs = arguments.partition(self.inputs, PAST.rstrip("."))
-        _, outputs = arguments.partition(self.outputs, PRESENT.rstrip("."))
+        _, inputs = arguments.partition(self.inputs, PAST)
+        _, outputs = arguments.partition(self.outputs, PRESENT)
         cut.ask_types(inputs, outputs)
         resizing = Surgery(input_shapes=self.input_shapes, dim=self.dim, layout=self.layout)
         resizing._resize_and_cut(model)

@@ -7,13 +7,24 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from planish.support.errors import PlanishError, nearest
+from planish.support.option_names import option
 
 Named: TypeAlias = Mapping[str, Any] | Iterable[str] | str
-"""A mapping, or the words that the flag takes."""
+"""An option's value is a mapping by name, or the words that its flag takes."""
 PerChannel: TypeAlias = float | str | Iterable[float | str] | Mapping[str, Any]
 """One number, or one for each channel; by the input's name where several could be meant."""
 
 _GLOB = re.compile(r"[*?\[]")
+
+
+def invalid(keyword: str, cause: str) -> PlanishError:
+    """Returns the error for a value of the option with this keyword."""
+    return PlanishError(f"{option(keyword)}: {cause}")
+
+
+def words_of(given: Named) -> list[str]:
+    """Returns the words of an option, or the keys of its mapping."""
+    return [given] if isinstance(given, str) else list(given)
 
 
 def pairs(given: Named, separator: str, known: Collection[str]) -> Iterator[tuple[str, Any]]:
@@ -21,35 +32,33 @@ def pairs(given: Named, separator: str, known: Collection[str]) -> Iterator[tupl
     if isinstance(given, Mapping):
         yield from given.items()
         return
-    for word in [given] if isinstance(given, str) else given:
-        cuts = [index for index, character in enumerate(word) if character == separator]
-        last = cuts[-1] if cuts else len(word)
-        end = next((i for i in (len(word), *reversed(cuts)) if word[:i] in known), last)
-        yield word[:end], word[end + 1 :] if end < len(word) else None
+    for word in words_of(given):
+        readings = _readings(word, separator)
+        usual = readings[1 if separator in word else 0]
+        yield next(((name, value) for name, value in readings if name in known), usual)
 
 
 def by_name(
-    given: Named, separator: str, known: Collection[str], flag: str, what: str
+    given: Named, separator: str, known: Collection[str], keyword: str, what: str
 ) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, value in pairs(given, separator, known):
         if name not in known:
-            raise unknown(flag, what, name, known)
+            raise unknown(keyword, what, name, known)
         if name in found:
-            raise PlanishError(f"{flag} names '{name}' twice")
+            raise PlanishError(f"{option(keyword)} names '{name}' twice")
         found[name] = value
     return found
 
 
 def with_globs_expanded(
-    given: Named, separator: str, known: Collection[str], preferred: Collection[str], flag: str
+    given: Named, separator: str, known: Collection[str], preferred: Collection[str], keyword: str
 ) -> Named:
     """Each glob becomes the `preferred` names that it matches or, failing those, the `known` ones.
 
     A word that is a known name is no glob, and its value wins over a glob's.
     """
-    is_mapping = isinstance(given, Mapping)
-    words = [given] if isinstance(given, str) else list(given)
+    is_mapping, words = isinstance(given, Mapping), words_of(given)
     named = list(pairs(given if is_mapping else words, separator, known))
     taken = {name for name, _ in named}
     expanded: list[tuple[str, Any]] = []
@@ -65,7 +74,7 @@ def with_globs_expanded(
                 break
         else:
             hint = nearest(_GLOB.sub("", name), known, 3)
-            raise PlanishError(f"{flag}: no value of the model matches '{name}'{hint}")
+            raise invalid(keyword, f"no value of the model matches '{name}'{hint}")
     if is_mapping:
         return dict(expanded)
     return [name if value is None else f"{name}{separator}{value}" for name, value in expanded]
@@ -77,10 +86,10 @@ def _readings(word: str, separator: str) -> list[tuple[str, Any]]:
     return [(word, None), *((word[:cut], word[cut + 1 :]) for cut in reversed(cuts))]
 
 
-def unknown(flag: str, what: str, name: str, known: Collection[str]) -> PlanishError:
+def unknown(keyword: str, what: str, name: str, known: Collection[str]) -> PlanishError:
     listed = ", ".join(f"'{other}'" for other in known) if len(known) <= 8 else ""
     hint = nearest(str(name), known, 3) or (listed and f"; it has {listed}")
-    return PlanishError(f"{flag}: the model has no {what} '{name}'{hint}")
+    return invalid(keyword, f"the model has no {what} '{name}'{hint}")
 
 
 def items(text: str) -> list[str]:
@@ -90,8 +99,11 @@ def items(text: str) -> list[str]:
 
 
 def partition(given: Named, prefix: str) -> tuple[Named, Named]:
-    """Returns the words or entries that do not start with `prefix`, and those that do."""
-    words = [given] if isinstance(given, str) else list(given)
+    """Returns the words or entries that do not start with `prefix`, and those that do.
+
+    A dot at the end of the prefix does not count, so that `present*` starts with `present.`.
+    """
+    words, prefix = words_of(given), prefix.rstrip(".")
     others = [word for word in words if not word.startswith(prefix)]
     own = [word for word in words if word.startswith(prefix)]
     if isinstance(given, Mapping):

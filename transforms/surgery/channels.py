@@ -17,35 +17,37 @@ from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.surgery import arguments
-from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.arguments import Named, invalid
 from planish.transforms.surgery.editing.interface import Interface
 
 FIRST, LAST = 1, 3
 """The axis of the channels in NCHW and in NHWC."""
 TO_OWN_LAYOUT = {LAST: (0, 3, 1, 2), FIRST: (0, 2, 3, 1)}
-"""By the new input's axis of channels: the permutation to the other layout."""
+"""Maps the new input's axis of channels to the permutation that gives the other layout."""
 
 _LAYOUTS = {"nchw": FIRST, "nhwc": LAST}
+_NORMALIZATIONS = (nn.InstanceNormalization, nn.BatchNormalization)
+_KEEP_CHANNELS = (*_NORMALIZATIONS, nn.Resize, nn.Pool, nn.Pad, nn.Slice, nn.LinearQuantization)
 _USUAL_COUNTS = (1, 3, 4)
-"""Grey, colour, and colour with opacity."""
+"""The channel counts of grey, colour, and colour with opacity."""
 _LARGEST_MATRIX = 4
 """An input with no longer axis holds a camera's matrix or the like, and no picture."""
 
 
 def parse_layouts(given: Named | None) -> dict[str | None, int]:
-    """The axis that `--layout` wants the channels on, by input; under None if it names none."""
+    """Returns the axis that `--layout` wants for each input's channels. None is for no name."""
     if isinstance(given, Mapping):
         pairs = list(given.items())
     else:
-        words = [given] if isinstance(given, str) else given or ()
-        pairs = [word.rpartition(":")[::2] for word in words if word]
+        pairs = [word.rpartition(":")[::2] for word in arguments.words_of(given or ()) if word]
     layouts: dict[str | None, int] = {}
     for name, order in pairs:
         if (axis := _LAYOUTS.get(str(order).lower())) is None:
-            raise PlanishError(f"--layout is nhwc or nchw, not '{order}'")
+            raise PlanishError(f"{option('layout')} is nhwc or nchw, not '{order}'")
         if layouts.setdefault(name or None, axis) != axis:
-            raise PlanishError("--layout gives one input both nhwc and nchw")
+            raise PlanishError(f"{option('layout')} gives one input both nhwc and nchw")
     return layouts
 
 
@@ -53,7 +55,7 @@ class ChannelAxes:
     def __init__(self, interface: Interface) -> None:
         self._interface = interface
         self.stated: dict[str, int] = {}
-        """By input: the axis that an earlier flag has settled."""
+        """Maps an input's name to the axis of channels that an earlier option has settled."""
 
     def of_layers(self, port: Port) -> set[int]:
         """The axes of the input that a convolution takes as its channels."""
@@ -72,32 +74,31 @@ class ChannelAxes:
                             found[value].add(source)
         return found
 
-    def input(self, name: str | None, count: int | None, flag: str) -> Port:
+    def input(self, name: str | None, count: int | None, keyword: str) -> Port:
         """The named input, or the only one that could be meant and have `count` channels."""
         if name is not None:
             if name not in (ports := self._interface.input_named):
-                raise arguments.unknown(flag, "input", name, ports)
+                raise arguments.unknown(keyword, "input", name, ports)
             return ports[name]
         if not (candidates := self._candidates()):
-            raise PlanishError(f"{flag}: the model has no float input")
+            raise invalid(keyword, "the model has no float input")
         candidates = [port for port in candidates if port.rank >= 2] or candidates
         if count is not None and len(candidates) > 1:
             candidates = [port for port in candidates if self._readings(port, count)]
             if not candidates:
-                raise PlanishError(f"{flag}: the model has no float input with {count} channels")
+                raise invalid(keyword, f"the model has no float input with {count} channels")
         if len(candidates) == 1:
             return candidates[0]
         pictures = [port for port in candidates if _may_be_picture(port)]
         if len(pictures) == 1 and self._is_picture(pictures[0]):
             return pictures[0]
         listed = ", ".join(f"'{port.name}'" for port in candidates)
-        example = (pictures or candidates)[0].name + (
-            "" if flag == "--reverse-channels" else ":..."
-        )
-        raise PlanishError(f"{flag}: say which of {listed} is meant, as in {flag} {example}")
+        name = (pictures or candidates)[0].name
+        example = option(keyword, name if keyword == "reverse_channels" else f"{name}:...")
+        raise invalid(keyword, f"say which of {listed} is meant, as in {example}")
 
     def _candidates(self) -> list[Port]:
-        """Floats, and pictures that come as bytes."""
+        """Returns the inputs that hold floats, and the pictures that come as bytes."""
         found = []
         for port in self._interface.inputs:
             dtype = facts(port.value).dtype
@@ -125,25 +126,25 @@ class ChannelAxes:
         possible = [axis for axis in sorted(axes) if not dims.differ(shape[axis], count)]
         return [axis for axis in possible if shape[axis] == count] or possible
 
-    def settle(self, port: Port, count: int, flag: str) -> int:
+    def settle(self, port: Port, count: int, keyword: str) -> int:
         """The axis of an input that is to have `count` channels."""
         readings, what = self._readings(port, count), f"'{port.name}' is {facts(port.value)}"
         if not readings:
             known = self.stated.get(port.name, min(self.of_layers(port), default=None))
             place = "" if known is None else f", with its channels on axis {known}"
-            need = "needs 3 channels" if flag == "--reverse-channels" else f"has {count} numbers"
-            raise PlanishError(f"{flag} {need}, but {what}{place}")
+            need = "needs 3 channels" if keyword == "reverse_channels" else f"has {count} numbers"
+            raise PlanishError(f"{option(keyword)} {need}, but {what}{place}")
         if len(readings) > 1:
             axes = " or ".join(map(str, readings))
-            raise PlanishError(
-                f"{flag}: {what}, so its channels could be on axis {axes}; fix their count with "
-                f"--dim or --input-shapes, or say --layout {port.name}:nchw for axis 1"
-            )
+            fix = f"fix their count with {option('dim')} or {option('input_shapes')}"
+            say = f"say {option('layout', f'{port.name}:nchw')} for axis 1"
+            cause = f"{what}, so its channels could be on axis {axes}"
+            raise invalid(keyword, f"{cause}; {fix}, or {say}")
         self.stated[port.name] = readings[0]
         return readings[0]
 
     def may_have_channels_last(self) -> bool:
-        """Whether any input shows a sign of it."""
+        """Whether any input shows a sign of having its channels last."""
         return any(self._seems_last(port) for port in self._candidates())
 
     def _seems_last(self, port: Port) -> bool:
@@ -155,14 +156,14 @@ class ChannelAxes:
         return shape[LAST] in _USUAL_COUNTS and shape[FIRST] not in _USUAL_COUNTS
 
     def for_layout(self, port: Port) -> int:
-        """The original's axis of channels: the first, as in ONNX, unless it shows otherwise."""
+        """Returns an input's axis of channels: the first, as in ONNX, unless it shows otherwise."""
         axes, tensor = self.of_layers(port), facts(port.value)
         if axes <= {FIRST} and not self._seems_last(port):
             return FIRST
         if port.rank == 4 and (axes == {LAST} or (not axes and tensor.dims[LAST] == 3)):
             return LAST
         cause = f"'{port.name}' is {tensor}, and does not seem to have its channels on axis 1"
-        raise PlanishError(f"--layout: {cause}")
+        raise invalid("layout", cause)
 
 
 def _may_be_picture(port: Port) -> bool:
@@ -177,9 +178,7 @@ def _sources(op: NnOp, result: SSAValue, axis: Axis) -> list[tuple[SSAValue, Axi
     """The operands' axes from which the result has these channels."""
     if isinstance(op, nn.Concat):
         return [(value, axis) for value in op.values]
-    if isinstance(op, nn.Resize | nn.Pool | nn.Pad | nn.Slice | nn.InstanceNormalization):
-        return [(op.operands[0], axis)]
-    if isinstance(op, nn.BatchNormalization | nn.LinearQuantization):
+    if isinstance(op, _KEEP_CHANNELS):
         return [(op.operands[0], axis)]
     if isinstance(op, nn.Reshaping) and facts(result).shape and facts(result).dims[axis.index] == 1:
         return []  # any axis of size 1 could be its source

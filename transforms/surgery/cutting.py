@@ -12,6 +12,7 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type, type_of, type_text
 from planish.dialects.weights import derive
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.surgery import arguments
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.editing.interface import Interface, Record
@@ -26,10 +27,11 @@ class Cut:
 
     def __init__(self, interface: Interface, inputs: Named, outputs: Named) -> None:
         self.interface = interface
-        self.inputs, sized = _parse_ports(interface, inputs, "--inputs")
-        self.outputs, self.output_shapes = _parse_ports(interface, outputs, "--outputs")
+        self.inputs, sized = _parse_ports(interface, inputs, "inputs")
+        self.outputs, self.output_shapes = _parse_ports(interface, outputs, "outputs")
         if sized:
-            raise PlanishError("--inputs takes NAME:TYPE; give the sizes with --input-shapes")
+            hint = f"give the sizes with {option('input_shapes')}"
+            raise PlanishError(f"{option('inputs')} takes NAME:TYPE; {hint}")
 
     def apply(self) -> None:
         if not self.inputs and not self.outputs:
@@ -52,8 +54,8 @@ class Cut:
 
     def ask_types(self, inputs: Named, outputs: Named) -> None:
         """Records the element types that are asked for ports added after the cut."""
-        self.inputs |= _parse_ports(self.interface, inputs, "--inputs")[0]
-        self.outputs |= _parse_ports(self.interface, outputs, "--outputs")[0]
+        self.inputs |= _parse_ports(self.interface, inputs, "inputs")[0]
+        self.outputs |= _parse_ports(self.interface, outputs, "outputs")[0]
 
     def _new_input(self, name: str, value: SSAValue) -> Port:
         argument = self.interface.new_argument(name, self._type_at_cut(name, value))
@@ -87,7 +89,7 @@ class Cut:
     def retype(self, float_type: str | None, *, converts_all: bool) -> None:
         """Casts between the type that a port is asked to have and the model's own."""
         if converts_all and float_type is None:
-            raise PlanishError("--convert-interface needs --dtype")
+            raise PlanishError(f"{option('convert_interface')} needs {option('dtype')}")
         every = dtypes.named(float_type) if converts_all and float_type else None
         interface, inputs = self.interface, self.interface.input_named
         for port in interface.inputs:
@@ -138,10 +140,10 @@ def require_typed_ports(module: ModuleOp, record: Record) -> None:
             name = record.old_names.get(port.name, port.name)
             if name in record.new_ports and (part := missing_part(port)):
                 dtype = facts(port.value).dtype
-                typed = f"{name}:{_TYPE_IN_HINT.get(dtype, dtype.name)}"
-                flag = f"--input-shapes {name}" if is_input else f"--outputs {typed}"
+                word = name if is_input else f"{name}:{_TYPE_IN_HINT.get(dtype, dtype.name)}"
+                example = option("input_shapes" if is_input else "outputs", f"{word}:batch,-1")
                 cause = f"the {part} of '{name}' is not known, and ONNX needs it at a cut"
-                raise PlanishError(f"{cause}; give it, as in {flag}:batch,-1 for rank 2")
+                raise PlanishError(f"{cause}; give it, as in {example} for rank 2")
 
 
 def _new_type(port: Port, asked: DType | None, every: DType | None) -> DType | None:
@@ -156,36 +158,36 @@ def _new_type(port: Port, asked: DType | None, every: DType | None) -> DType | N
 
 
 def _parse_ports(
-    interface: Interface, given: Named, flag: str
+    interface: Interface, given: Named, keyword: str
 ) -> tuple[dict[str, DType | None], dict[str, Shape]]:
-    """The element type of each name, and the shapes that are given."""
+    """Returns the element type that is asked for each name, and the shapes that are given."""
     values = interface.values()
     nodes = {names.op_name(op): op for op in interface.block.ops if names.op_name(op)}
-    ports = [p.name for p in (interface.inputs if flag == "--inputs" else interface.outputs)]
-    given = arguments.with_globs_expanded(given, ":", values, ports, flag)
+    ports = [p.name for p in (interface.inputs if keyword == "inputs" else interface.outputs)]
+    given = arguments.with_globs_expanded(given, ":", values, ports, keyword)
     for name, _ in arguments.pairs(given, ":", values):
         if name not in values and name in nodes:
             results = ", ".join(f"'{names.value_name(r)}'" for r in nodes[name].results)
-            raise PlanishError(f"{flag}: '{name}' is a node, not a value; it gives {results}")
+            raise arguments.invalid(keyword, f"'{name}' is a node, not a value; it gives {results}")
     types: dict[str, DType | None] = {}
     shapes: dict[str, Shape] = {}
-    for name, wanted in arguments.by_name(given, ":", values, flag, "value").items():
+    for name, wanted in arguments.by_name(given, ":", values, keyword, "value").items():
         dtype, colon, sizes = (wanted or "").partition(":")
         types[name] = None if wanted is None else dtypes.named(dtype)
         if colon:
-            shapes[name] = parse_shape(sizes, flag)
+            shapes[name] = parse_shape(sizes, keyword)
     return types, shapes
 
 
 def rename(interface: Interface, given: Named) -> None:
     values = interface.values()
-    renamed = arguments.by_name(given, "=", values, "--rename", "value")
+    renamed = arguments.by_name(given, "=", values, "rename", "value")
     final = [renamed.get(name, name) for name in values]
     for old, new in renamed.items():
         if not new or not isinstance(new, str):
-            raise PlanishError(f"--rename takes OLD=NEW, but '{old}' has no new name")
+            raise PlanishError(f"{option('rename')} takes OLD=NEW, but '{old}' has no new name")
         if final.count(new) > 1:
-            raise PlanishError(f"--rename: two values would be called '{new}'")
+            raise arguments.invalid("rename", f"two values would be called '{new}'")
     for old, new in renamed.items():
         if names.value_name(values[old]) in (old, ""):
             names.set_value_name(values[old], new)

@@ -19,17 +19,16 @@ def fix_implied_sizes(interface: Interface) -> None:
     """Writes a number for each size of an input that can have no other, such as its channels."""
     while sizes := implied_sizes(interface):
         shapes = {
-            port.name: tuple(dims.substitute(size, sizes) for size in shape)
-            for port in interface.inputs
-            if any(dims.symbols(size) & sizes.keys() for size in facts(port.value).shape or ())
-            for shape in [facts(port.value).dims]
+            name: tuple(dims.substitute(size, sizes) for size in shape)
+            for name, shape in interface.input_shapes().items()
+            if any(dims.symbols(size) & sizes.keys() for size in shape)
         }
         resize(interface, shapes, {})
 
 
 def implied_sizes(interface: Interface) -> dict[Expr, Dim]:
     """The number for each named size of an input that the model's own ops allow no other for."""
-    shapes = (facts(port.value).shape or () for port in interface.inputs)
+    shapes = interface.input_shapes().values()
     if not (own := {size for shape in shapes for size in shape if isinstance(size, Expr)}):
         return {}
     with dims.demands() as demands:
@@ -64,7 +63,7 @@ def narrow_integers(interface: Interface, cut: Cut) -> None:
 
 
 def _require_constants_to_fit(port: Port) -> None:
-    """A default or a constant output is cast at once, before the fitting could see it."""
+    """A default or a constant output is cast at once, before legalization could see it."""
     tensor = facts(port.value)
     weights = port.default or tensor.weights
     numbers = (tensor.ints or ()) if weights is None else weights.array()

@@ -8,22 +8,24 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims, nn
-from planish.dialects.dims import Dim
 from planish.dialects.dtypes import I64, STRING, Array, DType, widened
+from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type
 from planish.support.errors import PlanishError
 from planish.support.files import reporting
+from planish.support.option_names import option
 from planish.transforms.surgery import arguments, shapes
-from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.arguments import Named, invalid
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.editing.reinference import infer_again
+from planish.transforms.toolkit.sizes import shape_value
 
 
 def freeze(interface: Interface, given: Named) -> None:
     ports = interface.input_named
-    values = arguments.by_name(given, "=", ports, "--freeze", "input")
+    values = arguments.by_name(given, "=", ports, "freeze", "input")
     if not values:
         return
     arrays = {name: _fitted(ports[name], value) for name, value in values.items()}
@@ -40,17 +42,21 @@ def freeze(interface: Interface, given: Named) -> None:
 
 
 def _fitted(port: Port, value: Any) -> Array:
-    """In the input's type; and in its shape, unless it is one number."""
+    """Returns the value in the input's type, and in its shape unless it is one number."""
     tensor = facts(port.value)
     if value is None and port.default is None:
-        raise PlanishError(f"--freeze takes NAME=VALUE, and '{port.name}' has no default value")
+        usage = f"{option('freeze')} takes NAME=VALUE"
+        raise PlanishError(f"{usage}, and '{port.name}' has no default value")
     if not is_tensor_type(port.value.type):
-        raise PlanishError(f"--freeze: the input '{port.name}' is no tensor")
+        raise invalid("freeze", f"the input '{port.name}' is no tensor")
     try:
         source = port.default.array() if value is None and port.default else value
         data = _converted(source, tensor.dtype)
-    except (ValueError, TypeError, OverflowError, EOFError, RecursionError) as error:
-        raise PlanishError(f"--freeze: the value of '{port.name}' {_cause(error)}") from None
+    except OverflowError as error:
+        raise invalid("freeze", f"the value of '{port.name}' {error}") from None
+    except (ValueError, TypeError, EOFError, RecursionError):
+        kinds = "a number, true, false, a list of those, or a .npy file"
+        raise invalid("freeze", f"the value of '{port.name}' must be {kinds}") from None
     if tensor.shape is None or not data.ndim:
         return data
     open_axes = [size for size in tensor.shape if not isinstance(size, int)]
@@ -60,14 +66,8 @@ def _fitted(port: Port, value: Any) -> Array:
         if not data.size % (fixed or 1):
             data = data.reshape([size if isinstance(size, int) else rest for size in tensor.shape])
     if data.ndim != tensor.rank or any(map(dims.differ, data.shape, tensor.shape)):
-        raise PlanishError(f"--freeze: '{port.name}' is {tensor}, not of shape {list(data.shape)}")
+        raise invalid("freeze", f"'{port.name}' is {tensor}, not of shape {list(data.shape)}")
     return data
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OverflowError):
-        return str(error)
-    return "must be a number, true, false, a list of those, or a .npy file"
 
 
 def _converted(value: Any, dtype: DType) -> Array:
@@ -96,12 +96,14 @@ def _parsed(text: str) -> Any:
     text = text.strip().lower()
     if text.startswith("["):
         return json.loads(text)
-    words = {"true": True, "false": False}
-    numbers = [
-        words[item] if item in words else int(item) if item.lstrip("+-").isdigit() else float(item)
-        for item in arguments.items(text)
-    ]
+    numbers = list(map(_number, arguments.items(text)))
     return numbers[0] if len(numbers) == 1 else numbers
+
+
+def _number(word: str) -> float:
+    if word in ("true", "false"):
+        return word == "true"
+    return int(word) if word.lstrip("+-").isdigit() else float(word)
 
 
 def _filled(interface: Interface, port: Port, data: Array) -> SSAValue:
@@ -111,15 +113,10 @@ def _filled(interface: Interface, port: Port, data: Array) -> SSAValue:
         return nn.constant(data)
     if (static := facts(port.value).static_shape) is not None:
         return nn.Broadcast(nn.constant(data), nn.constant(static, I64)).result
-    sizes = [_size_from_others(interface, port, size) for size in shape]
-    return nn.Broadcast(nn.constant(data), nn.Concat(*sizes, axis=0)).result
-
-
-def _size_from_others(interface: Interface, port: Port, size: Dim) -> SSAValue:
-    if isinstance(size, int):
-        return nn.constant([size], I64)
-    for other in interface.inputs:
-        if size in (shape := facts(other.value).shape or ()):
-            return nn.Gather(nn.ShapeOf(other.value), [shape.index(size)]).result
-    cause = f"'{port.name}' is {facts(port.value)}, and no other input gives its sizes"
-    raise PlanishError(f"--freeze: {cause}; fix them with --input-shapes")
+    others = [other.value for other in interface.inputs]
+    try:
+        sizes = shape_value(shape, *others, is_readable=lambda value: value in others)
+    except InvalidOp:
+        cause = f"'{port.name}' is {facts(port.value)}, and no other input gives its sizes"
+        raise invalid("freeze", f"{cause}; fix them with {option('input_shapes')}") from None
+    return nn.Broadcast(nn.constant(data), sizes).result

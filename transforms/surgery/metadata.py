@@ -18,13 +18,13 @@ from planish.dialects.inference import walk
 
 _DOC, _METADATA = "doc_string", "metadata_props"
 _SOURCE_PATH = re.compile(r"[/\\][^/\\]*\.(?:py|ipynb)\b")
-"""Some exporters write one into a name or an attribute, where no location is allowed."""
+"""Some exporters write a source path into a name or an attribute, where no location is allowed."""
 
 
 def strip_metadata(module: ModuleOp) -> None:
     """Drops doc strings, source locations, and all metadata but the model's own.
 
-    That stays, since applications read it.
+    The model's own metadata stays, since applications read it.
     """
     extras = module.attributes.get(model.EXTRAS)
     for op in (module, *walk(module)):
@@ -82,7 +82,7 @@ def _strip_each(attributes: MutableMapping[str, Attribute]) -> None:
 
 
 def _stripped(attribute: Attribute) -> Attribute:
-    """The fields of ONNX's messages stand in dictionaries, under their own names."""
+    """Drops doc strings and metadata, which stand in dictionaries under ONNX's field names."""
     if isinstance(attribute, ArrayAttr):
         return ArrayAttr(map(_stripped, attribute.data))
     if not isinstance(attribute, DictionaryAttr):

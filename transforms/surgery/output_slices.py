@@ -13,13 +13,14 @@ from planish.dialects import dims, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.surgery import arguments
-from planish.transforms.surgery.arguments import Named
+from planish.transforms.surgery.arguments import Named, invalid
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.toolkit.build import TO_THE_END, sliced
 
 _Item: TypeAlias = int | slice | EllipsisType | None
-_FLAG = "--output-slice"
+_KEYWORD = "output_slice"
 _WORD = re.compile(r"\s*(.*?)\s*\[([^\[\]]*)\]\s*", re.DOTALL)
 
 
@@ -29,9 +30,9 @@ def apply(interface: Interface, given: Named) -> None:
         if not name and len(ports) == 1:
             (name,) = ports
         if name not in ports:
-            raise arguments.unknown(_FLAG, "output", name, ports)
+            raise arguments.unknown(_KEYWORD, "output", name, ports)
         if name in interface.record.slices:
-            raise PlanishError(f"{_FLAG} names '{name}' twice")
+            raise PlanishError(f"{option(_KEYWORD)} names '{name}' twice")
         interface.record.slices[name] = items
         _slice(interface, ports[name], items)
 
@@ -41,11 +42,10 @@ def _parsed(given: Named) -> Iterator[tuple[str, tuple[_Item, ...]]]:
         pairs = list(given.items())
     else:
         pairs = []
-        for word in [given] if isinstance(given, str) else given:
+        for word in arguments.words_of(given):
             if not (found := _WORD.fullmatch(word)):
-                raise PlanishError(
-                    f"{_FLAG} takes NAME[INDEX], as in 'logits[:, -1]', not '{word}'"
-                )
+                usage = f"{option(_KEYWORD)} takes NAME[INDEX], as in 'logits[:, -1]'"
+                raise PlanishError(f"{usage}, not '{word}'")
             pairs.append((found[1], found[2]))
     for name, index in pairs:
         if isinstance(index, str):
@@ -60,21 +60,23 @@ def _item(given: Any) -> _Item:
             parts = (item.start, item.stop, item.step)
             item = slice(*(part if part is None else _clamped(part) for part in parts))
             if item.step == 0:
-                raise PlanishError(f"{_FLAG}: a step cannot be 0")
+                raise invalid(_KEYWORD, "a step cannot be 0")
         return item if item is None or isinstance(item, slice | EllipsisType) else _clamped(item)
     except (TypeError, ValueError):
         cause = f"'{str(given).strip()}' is neither a whole number, a range such as 1:-1, nor '...'"
-        raise PlanishError(f"{_FLAG}: {cause}") from None
+        raise invalid(_KEYWORD, cause) from None
 
 
 def _from_text(text: str) -> _Item:
     if ":" in text:
         return slice(*(int(part) if part.strip() else None for part in text.split(":")))
-    return ... if text == "..." else None if text.lower() == "none" else int(text)
+    if text == "...":
+        return ...
+    return None if text.lower() == "none" else int(text)
 
 
 def _clamped(number: Any) -> int:
-    """No axis is longer, and runtimes disagree on the largest numbers."""
+    """Clamps an index to the longest possible axis, since runtimes disagree on larger ones."""
     if isinstance(number, bool):
         raise TypeError
     return max(-dims.LARGEST_SIZE, min(as_integer(number), dims.LARGEST_SIZE - 1))
@@ -83,13 +85,13 @@ def _clamped(number: Any) -> int:
 def _slice(interface: Interface, port: Port, items: tuple[_Item, ...]) -> None:
     tensor = facts(port.value)
     if tensor.shape is None:
-        raise PlanishError(f"{_FLAG}: '{port.name}' is no tensor of a known rank")
+        raise invalid(_KEYWORD, f"'{port.name}' is no tensor of a known rank")
     if any(port.name == other.name for other in interface.inputs):
-        raise PlanishError(f"{_FLAG}: '{port.name}' is an input too, and one name has one shape")
+        raise invalid(_KEYWORD, f"'{port.name}' is an input too, and one name has one shape")
     spare = tensor.rank - sum(isinstance(item, int | slice) for item in items)
     if spare < 0 or items.count(...) > 1:
         cause = "too many indices" if spare < 0 else "'...' twice"
-        raise PlanishError(f"{_FLAG}: {cause} for '{port.name}', which is {tensor}")
+        raise invalid(_KEYWORD, f"{cause} for '{port.name}', which is {tensor}")
     at = items.index(...) if ... in items else len(items)
     items = (*items[:at], *[slice(None)] * spare, *items[at + 1 :])
     stored = port.attributes.pop(model.DIMS, None)
@@ -98,10 +100,14 @@ def _slice(interface: Interface, port: Port, items: tuple[_Item, ...]) -> None:
     with interface.building(at_end=True):
         for item in items:
             port.value = _indexed(port, axis, item, str(tensor))
-            if item != slice(None):
-                width = not isinstance(item, int)
-                declared[axis : axis + (item is not None)] = [StringAttr("")] * width
-            axis += not isinstance(item, int)
+            if isinstance(item, int):
+                del declared[axis : axis + 1]
+                continue
+            if item is None:
+                declared.insert(axis, StringAttr(""))
+            elif item != slice(None):
+                declared[axis : axis + 1] = [StringAttr("")]
+            axis += 1
     if stored is not None and not facts(port.value).static_shape:
         port.attributes[model.DIMS] = ArrayAttr(declared)
     if port.value is not old and names.value_name(old) == port.name:
@@ -119,7 +125,7 @@ def _indexed(port: Port, axis: int, item: _Item, type_text: str) -> SSAValue:
         return nn.Unsqueeze(x, [axis]).result
     if isinstance(item, int):
         if isinstance(size := facts(x).dims[axis], int) and not -size <= item < size:
-            raise PlanishError(f"{_FLAG}: {item} is out of range for '{port.name}', a {type_text}")
+            raise invalid(_KEYWORD, f"{item} is out of range for '{port.name}', a {type_text}")
         return nn.Gather(x, item, axis=axis).result
     assert isinstance(item, slice)
     step = item.step or 1

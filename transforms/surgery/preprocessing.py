@@ -13,8 +13,9 @@ from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import type_of
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.surgery import arguments
-from planish.transforms.surgery.arguments import Named, PerChannel
+from planish.transforms.surgery.arguments import Named, PerChannel, invalid
 from planish.transforms.surgery.channels import FIRST, TO_OWN_LAYOUT, ChannelAxes, parse_layouts
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.for_target import implied_sizes
@@ -25,7 +26,7 @@ class _Steps:
     """The model computes `(reversed(transposed(x)) - mean) / scale` first."""
 
     axis: int | None = None
-    """That of the channels in the original input, once a flag has needed it."""
+    """The axis of the channels in the original input, once an option has needed it."""
     order: tuple[int, ...] | None = None
     """The permutation from the new input to the original one."""
     reverses: bool = False
@@ -47,7 +48,7 @@ class _Steps:
         return x
 
     def undo(self, x: Array) -> Array:
-        """The new input that gives the original one `x`."""
+        """Returns the new input that the steps turn into `x`."""
         x = x if self.scale is None else x * self._by_channel(self.scale, x.ndim)
         x = x if self.mean is None else x + self._by_channel(self.mean, x.ndim)
         x = np.flip(x, self.axis) if self.reverses else x
@@ -69,28 +70,28 @@ def add(
 ) -> None:
     if mean is None and scale is None and not reverse_channels and not layout:
         return
-    plan = _Plan(interface)
+    plan = _Preprocessing(interface)
     for name, axis in parse_layouts(layout).items():
         plan.lay_out(name, axis)
     for name, listed in _grouped(mean).items():
-        numbers = _numbers(listed, "--mean")
-        plan.steps_for(name, numbers, "--mean").mean = numbers
+        numbers = _numbers(listed, "mean")
+        plan.steps_for(name, numbers, "mean").mean = numbers
     for name, listed in _grouped(scale).items():
-        if not (numbers := _numbers(listed, "--scale")).all():
-            raise PlanishError("--scale divides the input, so it cannot be 0")
-        plan.steps_for(name, numbers, "--scale").scale = numbers
+        if not (numbers := _numbers(listed, "scale")).all():
+            raise PlanishError(f"{option('scale')} divides the input, so it cannot be 0")
+        plan.steps_for(name, numbers, "scale").scale = numbers
     if reverse_channels is True:
         plan.reverse(None)
     elif reverse_channels:
-        for name in [reverse_channels] if isinstance(reverse_channels, str) else reverse_channels:
+        for name in arguments.words_of(reverse_channels):
             plan.reverse(name)
     for port in interface.inputs:
         if steps := plan.steps.get(port.name):
             _insert(interface, port, steps)
 
 
-class _Plan:
-    """Settles the input and the axis that each flag means. A name of None leaves the input open."""
+class _Preprocessing:
+    """Settles the input and the axis that each option means. None stands for no name."""
 
     def __init__(self, interface: Interface) -> None:
         self._interface, self._axes = interface, ChannelAxes(interface)
@@ -100,33 +101,34 @@ class _Plan:
         if name is None and wanted == FIRST and not self._axes.may_have_channels_last():
             self._axes.stated.update(dict.fromkeys(self._interface.input_named, FIRST))
             return
-        port = self._axes.input(name, None, "--layout")
+        port = self._axes.input(name, None, "layout")
         if port.rank != 4 and wanted != FIRST:
-            raise PlanishError(f"--layout: '{port.name}' is {facts(port.value)}, not of rank 4")
+            raise invalid("layout", f"'{port.name}' is {facts(port.value)}, not of rank 4")
         self._axes.stated[port.name] = own = self._axes.for_layout(port)
         if own != wanted:
             self.steps[port.name] = _Steps(order=TO_OWN_LAYOUT[wanted])
 
-    def steps_for(self, name: str | None, numbers: Array, flag: str) -> _Steps:
+    def steps_for(self, name: str | None, numbers: Array, keyword: str) -> _Steps:
         count = None if numbers.size == 1 else numbers.size
-        port = self._axes.input(name, count, flag)
+        port = self._axes.input(name, count, keyword)
         if not facts(port.value).dtype.is_float:
-            raise PlanishError(f"{flag}: the input '{port.name}' does not hold floats")
+            raise invalid(keyword, f"the input '{port.name}' does not hold floats")
         steps = self.steps.setdefault(port.name, _Steps())
         if count is not None:
-            steps.axis = self._axes.settle(port, count, flag)
+            steps.axis = self._axes.settle(port, count, keyword)
         return steps
 
     def reverse(self, name: str | None) -> None:
-        flag = "--reverse-channels"
-        port = self._axes.input(name, 3, flag)
+        keyword = "reverse_channels"
+        port = self._axes.input(name, 3, keyword)
         steps = self.steps.setdefault(port.name, _Steps())
-        steps.axis, steps.reverses = self._axes.settle(port, 3, flag), True
+        steps.axis, steps.reverses = self._axes.settle(port, 3, keyword), True
         # Exporters often name the channel count, which the first convolution then fixes.
         count = facts(port.value).dims[steps.axis]
         if count != 3 and dims.substitute(count, implied_sizes(self._interface)) != 3:
             cause = f"'{port.name}' is {facts(port.value)}, and need not have 3 channels"
-            raise PlanishError(f"{flag}: {cause}; fix their count with --dim or --input-shapes")
+            fix = f"fix their count with {option('dim')} or {option('input_shapes')}"
+            raise invalid(keyword, f"{cause}; {fix}")
 
 
 def _insert(interface: Interface, port: Port, steps: _Steps) -> None:
@@ -146,18 +148,18 @@ def _insert(interface: Interface, port: Port, steps: _Steps) -> None:
     interface.record.raw[port.name] = steps.undo
 
 
-def _numbers(listed: list[Any], flag: str) -> Array:
+def _numbers(listed: list[Any], keyword: str) -> Array:
     try:
         numbers = np.array([float(number) for number in listed])
     except (ValueError, TypeError):
         numbers = np.array([np.nan])
     if not numbers.size or not np.isfinite(numbers).all():
-        raise PlanishError(f"{flag} takes numbers, as in 0.485,0.456,0.406")
+        raise PlanishError(f"{option(keyword)} takes numbers, as in 0.485,0.456,0.406")
     return numbers
 
 
 def _grouped(given: PerChannel | None) -> dict[str | None, list[Any]]:
-    """The numbers after each `NAME:`, and under None those before any."""
+    """Returns the numbers after each `NAME:`, and under None those before any."""
     if given is None:
         return {}
     if isinstance(given, Mapping):

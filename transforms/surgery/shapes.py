@@ -1,5 +1,6 @@
 """`--input-shapes` and `--dim`."""
 
+import re
 from collections.abc import Collection, Mapping
 from functools import partial
 from operator import index
@@ -11,21 +12,24 @@ from xdsl.ir import Attribute
 
 from planish.dialects import dims, inference, model, nn
 from planish.dialects.dims import Dim, Expr, Shape
+from planish.dialects.errors import InvalidOp
 from planish.dialects.fields import int_attribute
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of, type_text
 from planish.dialects.xdsl_internals import set_type
-from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
-from planish.transforms.surgery import arguments, channels, formulas
+from planish.support.option_names import option
+from planish.transforms.surgery import arguments, channels
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.editing.reinference import infer_again
 
+_HYPHENATED_WORDS = re.compile(r"\w+(-[A-Za-z_]\w*)+")  # `batch-size` is no difference
+
 
 class Sizes:
-    """A shape may be for an input that a cut is still to make, so `apply` runs on both sides."""
+    """Sets the sizes of inputs. A cut may make one of them, so `apply` runs before and after it."""
 
     def __init__(
         self, interface: Interface, shapes: Named, named: Named, layout: Named | None
@@ -34,17 +38,15 @@ class Sizes:
         self.layouts = channels.parse_layouts(layout)
         self.shapes = _parse_input_shapes(interface, shapes)
         known = _dimension_names(interface)
-        given = arguments.by_name(named, "=", known, "--dim", "dimension")
-        self.symbols = {
-            dims.named(name): _parse_size(size, "--dim") for name, size in given.items()
-        }
+        given = arguments.by_name(named, "=", known, "dim", "dimension")
+        self.symbols = {dims.named(name): _parse_size(size, "dim") for name, size in given.items()}
 
     def apply(self, *, ends: Collection[str] = (), is_last: bool = False) -> None:
-        """`ends` names the outputs of a cut that is still to come."""
+        """Resizes the inputs that exist. `ends` names the outputs of a cut that is to come."""
         ports = self.interface.input_named
         ready = {name: self.shapes.pop(name) for name in list(self.shapes) if name in ports}
         if is_last and self.shapes:
-            raise arguments.unknown("--input-shapes", "input", next(iter(self.shapes)), ports)
+            raise arguments.unknown("input_shapes", "input", next(iter(self.shapes)), ports)
         if ready or (self.symbols and not is_last):
             shapes = {
                 name: self._in_own_layout(ports[name], shape) for name, shape in ready.items()
@@ -88,42 +90,42 @@ def _parse_input_shapes(interface: Interface, given: Named) -> dict[str, Shape]:
         if is_bare and len(required) == 1:
             name, sizes = required[0], name
         if sizes is None:
-            raise PlanishError(
-                f"--input-shapes takes NAME:SIZES, as in x:1,3,224,224, not '{name}'"
-            )
+            usage = f"{option('input_shapes')} takes NAME:SIZES, as in x:1,3,224,224"
+            raise PlanishError(f"{usage}, not '{name}'")
         if name in shapes:
-            raise PlanishError(f"--input-shapes names '{name}' twice")
-        shapes[name] = parse_shape(sizes, "--input-shapes")
+            raise PlanishError(f"{option('input_shapes')} names '{name}' twice")
+        shapes[name] = parse_shape(sizes, "input_shapes")
     return shapes
 
 
-def parse_shape(sizes: Any, flag: str) -> Shape:
+def parse_shape(sizes: Any, keyword: str) -> Shape:
     listed = arguments.items(sizes) if isinstance(sizes, str) else np.ravel(np.array(sizes, object))
     if len(listed) > LARGEST_RANK:
         raise PlanishError(f"rank {len(listed)} is past the limit of {LARGEST_RANK}")
-    return tuple(_parse_size(size, flag) for size in listed)
+    return tuple(_parse_size(size, keyword) for size in listed)
 
 
 def declare_shape(output: Port, shape: Shape) -> None:
     own = facts(output.value)
     if not is_tensor_type(output.value.type) or _are_incompatible(own.shape, shape):
         cause = f"'{output.name}' is {type_text(output.value.type)}, not of shape {list(shape)}"
-        raise PlanishError(f"--outputs: {cause}")
+        raise arguments.invalid("outputs", cause)
     output.attributes[model.DIMS] = ArrayAttr(map(_as_declared, shape))
 
 
-def _parse_size(given: Any, flag: str) -> Dim:
-    """A number or a name; -1 and `?` stand for any size."""
+def _parse_size(given: Any, keyword: str) -> Dim:
+    """Returns a number or a named size. -1 and `?` stand for any size."""
     text = str(index(given) if hasattr(given, "__index__") else given).strip()
-    if text in ("-1", "?") or (given is None and flag != "--dim"):
+    if text in ("-1", "?") or (given is None and keyword != "dim"):
         return dims.unknown()
     if text.isascii() and text.isdigit() and len(text) <= 10 and int(text) <= dims.LARGEST_SIZE:
         return int(text)
     if isinstance(given, str) and (text[:1].isalpha() or text[:1] == "_"):
         return dims.named(text)
     if given is None:
-        raise PlanishError("--dim takes NAME=SIZE, as in batch=1")
-    raise PlanishError(f"{flag}: '{given}' is neither a size up to {dims.LARGEST_SIZE} nor a name")
+        raise PlanishError(f"{option('dim')} takes NAME=SIZE, as in batch=1")
+    cause = f"'{given}' is neither a size up to {dims.LARGEST_SIZE} nor a name"
+    raise arguments.invalid(keyword, cause)
 
 
 def _dimension_names(interface: Interface) -> list[str]:
@@ -132,7 +134,7 @@ def _dimension_names(interface: Interface) -> list[str]:
         symbols = (s for size in facts(port.value).shape or () for s in dims.symbols(size))
         found += [dims.label(symbol) for symbol in symbols if not dims.is_anonymous(symbol)]
         found += [size.data for size in _declared(port) if isinstance(size, StringAttr)]
-    found += [variable for name in filter(None, found) for variable in formulas.variables(name)]
+    found += [variable for name in filter(None, found) for variable in _variables(name)]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -142,7 +144,7 @@ def _declared(port: Port) -> tuple[Attribute, ...]:
 
 
 def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[Expr, Dim]) -> None:
-    """One name means one size, so a size that replaces a name does so on every input."""
+    """Gives inputs new shapes. A size that replaces a name does so on every input."""
     implied: dict[Expr, set[Dim]] = {}
     wanted: dict[str, Shape] = {}
     is_refinement = True
@@ -166,7 +168,8 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
                 implied.setdefault(old, set()).add(size)
     for symbol in symbols.keys() & implied.keys():
         if implied[symbol] != {symbols[symbol]}:
-            raise PlanishError(f"--dim and --input-shapes disagree on '{dims.label(symbol)}'")
+            both = f"{option('dim')} and {option('input_shapes')}"
+            raise PlanishError(f"{both} disagree on '{dims.label(symbol)}'")
     is_refinement &= all(len(sizes) == 1 for sizes in implied.values())
     fixed = {s: size for s, (size, *others) in implied.items() if not others and size != s}
     given, symbols = symbols, {**fixed, **symbols}
@@ -193,12 +196,14 @@ def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[E
                 inference.forget(port.value)
             resize(interface, shapes, {**given, **{symbol: symbol for symbol in derived}})
             listed = ", ".join(f"'{dims.label(symbol)}'" for symbol in derived)
-            message = f"the model does not hold to the formula {listed}, so that size stays open"
-            interface.run.say(interface.module, Diagnostic("warning", message))
+            interface.warn(
+                f"the model does not hold to the formula {listed}, so that size stays open"
+            )
             return
         for symbol, size in derived.items():
             name = dims.label(symbol)
-            error.message += f"\n  '{name}' became {size}; to override that, give --dim '{name}=N'"
+            hint = f"to override that, give {option('dim', f'{name}=N')}"
+            error.message += f"\n  '{name}' became {size}; {hint}"
         raise
     for port in interface.outputs:
         if is_refinement:
@@ -223,17 +228,18 @@ def _formulas_of_inputs(
         if isinstance(size, Expr) and size not in symbols and size not in symbols.values():
             try:
                 name = size.atom.name if size.atom else ""
-                new = formulas.evaluate(name, symbols)
+                new = _formula_size(name, symbols)
             except ValueError as error:
                 raise PlanishError(f"with these sizes, {error}") from None
-            derived |= {} if new is None else {size: new}
+            if new is not None:
+                derived[size] = new
     return derived
 
 
 def _evaluated(name: str, symbols: Mapping[Expr, Dim]) -> Dim | None:
-    """A formula that gives no valid size says nothing."""
+    """Returns the size of a named dimension, or an unknown one if its formula gives none."""
     try:
-        return formulas.evaluate(name, symbols)
+        return _formula_size(name, symbols)
     except ValueError:
         return dims.unknown()
 
@@ -285,3 +291,33 @@ def _are_incompatible(own: Shape | None, shape: Shape) -> bool:
 def _check_default(port: Port, shape: Shape) -> None:
     if port.default is not None and _are_incompatible(own := port.default.shape, shape):
         raise PlanishError(f"the input '{port.name}' has a default value of shape {list(own)}")
+
+
+def _variables(name: str) -> list[str]:
+    """Returns the other names in a formula; none in a plain name."""
+    if not name or _HYPHENATED_WORDS.fullmatch(name):
+        return []
+    return sorted({dims.label(symbol) for symbol in dims.symbols(dims.parse(name))} - {name})
+
+
+def _formula_size(name: str, sizes: Mapping[Expr, Dim]) -> Dim | None:
+    """Returns the size of the dimension `name`, if `sizes` affects it. What stays open is a name.
+
+    Inference takes a formula such as `past + seq` as one more symbol, since an exporter's can be
+    wrong. It is evaluated only here, when the user sets a name in it.
+
+    Raises `ValueError` if the formula gives no valid size.
+    """
+    if (given := sizes.get(dims.named(name))) is not None:
+        return given
+    if not any(dims.named(variable) in sizes for variable in _variables(name)):
+        return None
+    try:
+        size = dims.substitute(dims.parse(name), sizes)
+    except (ZeroDivisionError, InvalidOp):
+        raise ValueError(f"the dimension '{name}' would be undefined") from None
+    if isinstance(size, Expr):
+        return dims.unknown() if dims.is_anonymous(size) else dims.named(dims.label(size))
+    if not 0 <= size <= dims.LARGEST_SIZE:
+        raise ValueError(f"the dimension '{name}' would be {size}")
+    return size

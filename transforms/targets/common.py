@@ -11,6 +11,7 @@ from planish.dialects import dims, model
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.rewrite.legality import Constraint
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.rule import Rule
@@ -76,7 +77,7 @@ def _check_chosen_opset(opset: int, max_opset: int | None) -> None:
 
     check_opset(opset)
     if max_opset is not None and max_opset < opset:
-        raise PlanishError(f"--opset {opset} is above --max-opset {max_opset}")
+        raise PlanishError(f"{option('opset', opset)} is above {option('max_opset', max_opset)}")
 
 
 def _input_sizes(module: ModuleOp) -> frozenset[dims.Expr]:

@@ -57,13 +57,13 @@ VENDOR = parse(
     [
         ({"outputs": "h"}, "the type of 'h' is not known, and ONNX needs it at a cut"),
         ({"outputs": "h:fp32"}, "the rank of 'h' is not known"),
-        ({"outputs": "t", "rename": "t=u"}, "as in --outputs t:float32:batch,-1"),
-        ({"inputs": ["s", "x"]}, "as in --input-shapes s:batch,-1"),
-        ({"inputs": "s:fp32:n,2"}, "give the sizes with --input-shapes"),
+        ({"outputs": "t", "rename": "t=u"}, 'as in outputs="t:float32:batch,-1"'),
+        ({"inputs": ["s", "x"]}, 'as in input_shapes="s:batch,-1"'),
+        ({"inputs": "s:fp32:n,2"}, "give the sizes with input_shapes"),
         ({"outputs": "x:fp32:n,3"}, "not of shape [n, 3]"),
     ],
 )
-def test_a_cut_at_an_unknown_type_names_the_flag(arguments, message):
+def test_a_cut_at_an_unknown_type_names_the_keyword(arguments, message):
     with pytest.raises(planish.PlanishError, match=re.escape(message)):
         planish.optimize(VENDOR, **arguments)
 

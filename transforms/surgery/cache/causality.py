@@ -26,7 +26,7 @@ from planish.transforms.surgery.cache.visibility import Pair, Token, Visibility
 from planish.transforms.toolkit.reshape import reshape_sources
 
 _SIZE_SLOTS = {nn.Reshape: 1, nn.Broadcast: 1, nn.Tile: 1, nn.Range: 1, nn.Split: 1, nn.Slice: 2}
-"""Operands that say how long the result is, and nothing of its elements."""
+"""The operands that say how long the result is, and nothing of its elements."""
 
 _CLOSED = (nn.Opaque, nn.ControlFlow, nn.ShapeOf, nn.Size)
 """The proof cannot follow these ops. It meets ShapeOf and Size only where a size is not known."""
@@ -40,11 +40,11 @@ class _Claim:
 
     axes: frozenset[Axis] = frozenset()
     keys: Axis | None = None
-    """A softmax along this axis follows, so adding one number to all of it would not count."""
+    """The axis of a softmax that follows. Adding one number all along it would not count."""
 
 
 class Causality:
-    """Real tokens must not depend on later ones. Padding may, where it has no key to attend to."""
+    """Proves that no real token depends on a later one. Padding may, where it sees no key."""
 
     def __init__(self, text: TextFlow, padding: PaddingReading) -> None:
         self._text, self._visibility = text, Visibility(text, padding.tokens)
@@ -135,7 +135,7 @@ class Causality:
         raise mixes_positions(op)
 
     def _keeps_a_prefix(self, op: nn.Slice, axis: int) -> bool:
-        """A function of the positions alone may also be read ahead."""
+        """Whether the slice starts at 0, or only reads ahead in a function of the positions."""
         start, _, step = (op.ranges() or {}).get(axis, (-1, 0, 0))
         if not isinstance(start, int) or not isinstance(step, int) or start < 0 or step < 1:
             return False

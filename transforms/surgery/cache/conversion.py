@@ -14,6 +14,7 @@ from planish.dialects.op import building_detached
 from planish.dialects.tensor import type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.rewrite.options import Options
 from planish.transforms.surgery.cache.causality import Causality
 from planish.transforms.surgery.cache.layers import Cached, attention_layers
@@ -54,19 +55,13 @@ def _text_axis(port: Port, text: TextFlow) -> Axis | None:
     tensor = facts(port.value)
     if port.value in text.on_text and not text.is_known(tensor.shape):
         raise cannot_follow(text.first_of_unknown_size(port.value))
-    axes = text.growing_axes(port.value)
-    if axes and [tensor.dims[axis] for axis in axes] != [text.length]:
-        cause = (
-            f"the output '{port.name}' is {as_declared(port.value)}, not one entry for each token"
-        )
-        raise refusal(f"{cause}; leave it out with --outputs")
-    return Axis(axes[0]) if axes else None
+    return text.token_axis(port, "output", f"leave it out with {option('outputs')}")
 
 
 def _show_causality(
     interface: Interface, text: TextFlow, ops: list[Operation], values: list[tuple[SSAValue, Axis]]
 ) -> Mapping[str, int]:
-    """Gives the masks that mark padding, with what each holds at a real token."""
+    """Proves causality, and returns what each mask that marks padding holds at a real token."""
     errors = []
     for padding in readings(interface.inputs, text.flags):
         try:
@@ -103,7 +98,8 @@ def _replace_graph(
         op.detach()
     past = dims.named(PAST_LENGTH)
     if past in text.known_sizes:
-        raise refusal(f"the model has a dimension '{PAST_LENGTH}' already; rename it with --dim")
+        cause = f"the model has a dimension '{PAST_LENGTH}' already"
+        raise refusal(f"{cause}; rename it with {option('dim')}")
     pasts = _add_inputs(interface, text, layers, past)
     step = DecodingStep(text, past, block.args, {port.value: cached for port, cached in pasts})
     with building_detached() as made:

@@ -27,9 +27,8 @@ class Cached:
         """The axes of the batch and of the heads, then those of the length and the head size."""
         shape, last = facts(self.value).dims, (self.length_axis, self.depth_axis)
         leading = [axis for axis in range(len(shape)) if axis not in last]
-        return *sorted(
-            leading, key=lambda a: not dims.symbols(shape[a]) & dims.symbols(batch)
-        ), *last
+        leading.sort(key=lambda axis: dims.symbols(shape[axis]).isdisjoint(dims.symbols(batch)))
+        return *leading, *last
 
     def shape(self, batch: Dim, length: Dim) -> Shape:
         *leading, _, depth = (facts(self.value).dims[axis] for axis in self.order(batch))
@@ -40,7 +39,7 @@ class Cached:
 
 
 def attention_layers(ops: Iterable[Operation], text: TextFlow) -> list[tuple[Cached, Cached]]:
-    """The keys and the values of each, in order. Layers that share both are listed once."""
+    """Returns each layer's keys and values, in order. Layers that share both are listed once."""
     found = (_operands(op, text) for op in ops)
     layers = (tuple(_before_repeats(each) for each in pair) for pair in found if pair)
     return [(keys, values) for keys, values in dict.fromkeys(layers)]
@@ -74,9 +73,8 @@ def _keys_behind(weights: SSAValue, axis: Axis, text: TextFlow) -> Cached | None
             if isinstance(op, nn.BatchedProduct):
                 order = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)[index]
                 depth = [a for a in order[-2:] if a != own.index]
-                return (
-                    None if own.is_merged or len(depth) != 1 else Cached(operand, own.index, *depth)
-                )
+                is_plain = not own.is_merged and len(depth) == 1
+                return Cached(operand, own.index, *depth) if is_plain else None
             seen.add(operand)
             found.append((operand, own))
     return None

@@ -15,12 +15,12 @@ from planish.transforms.surgery.cache.refusals import refusal
 from planish.transforms.surgery.cache.visibility import Token
 
 _MOST_MASKS = 4
-"""Every combination of their values is tried, for a query and for a key."""
+"""Every combination of the masks' values is tried, for a query and for a key."""
 
 
 @dataclass(frozen=True)
 class PaddingReading:
-    """One reading of the masks."""
+    """A guess at which masks mark padding, and with which value."""
 
     masks: Sequence[Port]
     real: Mapping[str, int]

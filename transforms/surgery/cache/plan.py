@@ -27,7 +27,7 @@ class How(Enum):
     JOIN = auto()
     """The new positions are put after the past."""
     MEASURE = auto()
-    """A shape, from the sizes of the inputs."""
+    """A shape is computed from the sizes of the inputs."""
     PICK_LAST = auto()
     """The last position of the text is the last new one."""
 
@@ -40,15 +40,15 @@ class Task:
 
 
 class Planner:
-    """`cached` gives the axis of each value that the cache holds."""
+    """Plans the tasks of one step. `cached` gives the axis of each value that the cache holds."""
 
     def __init__(self, text: TextFlow, cached: Mapping[SSAValue, Axis]) -> None:
         self._text, self._cached = text, cached
         self._needs = defaultdict[SSAValue, dict[Axis | None, Operation | None]](dict)
-        """Each with the op that reads all the tokens, if that is why."""
+        """Maps each need of a value to the op that reads all the tokens, if that causes it."""
 
     def tasks(self, ops: Sequence[Operation], wanted: Iterable[Need]) -> list[Task]:
-        """Each comes after those that it reads. A value that is none of the text's needs none."""
+        """Returns the tasks, each after those that it reads. Only values on the text need any."""
         for value, axis in wanted:
             self._needs[value][axis] = None
         tasks = []
@@ -87,11 +87,11 @@ class Planner:
         if axis is None:
             return self._whole(op, need)
         axes = operand_axes(value, axis) if text.is_known(facts(value).shape) else None
-        if axes is not None and all(
-            v in text.on_text for v, a in zip(op.inputs, axes, strict=True) if a
-        ):
-            inputs = [(v, own) if v else None for v, own in zip(op.inputs, axes, strict=True)]
-            return Task(need, How.COMPUTE, inputs[:1] if spells_its_shape(op) else inputs)
+        if axes is not None:
+            pairs = list(zip(op.inputs, axes, strict=True))
+            if all(operand in text.on_text for operand, own in pairs if own):
+                inputs = [(operand, own) if operand else None for operand, own in pairs]
+                return Task(need, How.COMPUTE, inputs[:1] if spells_its_shape(op) else inputs)
         if value in text.on_tokens:
             raise mixes_positions(op)
         return Task(need, How.SLICE, [(value, None)])
@@ -109,11 +109,8 @@ class Planner:
     def _axis_of_last(self, op: NnOp) -> int | None:
         """The axis of which the op keeps only the last position."""
         length, shape = self._text.length, facts(op.operands[0]).shape
-        if (
-            shape
-            and isinstance(op, nn.Gather)
-            and facts(op.index).contents in ((-1,), (length - 1,))
-        ):
+        last = (-1,), (length - 1,)
+        if shape and isinstance(op, nn.Gather) and facts(op.index).contents in last:
             return facts(op.data).axis(op.axis) if shape[op.axis] == length else None
         if shape and isinstance(op, nn.Slice) and len(ranges := op.ranges() or {}) == 1:
             ((axis, (start, end, step)),) = ranges.items()

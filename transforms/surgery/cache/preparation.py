@@ -23,7 +23,7 @@ from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_
 
 
 def prepare(interface: Interface, options: Options) -> None:
-    """Exporters hide their masks and sizes in computations that the pipeline removes."""
+    """Simplifies the model first, since exporters hide masks and sizes in computations."""
     interface.commit()
     module, run = interface.module, interface.run
     for_einsums, for_all = pipelines.BEFORE_CACHE
@@ -45,7 +45,7 @@ def prepare(interface: Interface, options: Options) -> None:
     for op in list(interface.block.ops):
         if isinstance(op, nn.Attention) and op.past_key is None and len(op.results) == 1:
             try:
-                _spell_out(op)
+                _split_heads_and_mask(op)
             except (InvalidOp, UnknownRank):
                 raise cannot_follow(op) from None
     interface.follow_outputs()
@@ -57,21 +57,20 @@ def _count_from_the_end(op: Operation) -> bool:
         return False
     ((axis, (start, end, step)),) = (op.ranges() or {}).items()
     size = facts(op.x).dims[axis]
-    lengths = (
-        n for x in function_inputs(op.x) for n in facts(x).shape or () if isinstance(n, Expr)
-    )
+    inputs = function_inputs(op.x)
+    lengths = (n for x in inputs for n in facts(x).shape or () if isinstance(n, Expr))
     count = next((n for n in lengths if start in (size - n, dims.maximum(size - n, 0))), None)
     if count is None or step != 1 or not dims.at_most(size, end):
         return False
     with building_detached() as made:
-        starts = shape_value([-count], *function_inputs(op.x))
+        starts = shape_value([-count], *inputs)
         nn.Slice(op.x, starts, [TO_THE_END], [axis])
     Rewriter.replace_op(op, made)
     return True
 
 
-def _spell_out(op: nn.Attention) -> None:
-    """Rewrites the op so that its heads are apart, and all that it hides is in its mask."""
+def _split_heads_and_mask(op: nn.Attention) -> None:
+    """Rewrites an attention so that its heads are apart, and all that it hides is in its mask."""
     with building_detached() as made:
         by_head = (split_heads(x, op.kv_num_heads) for x in (op.key, op.value))
         mask = mask_with_window(op) if has_window(op) else op.mask

@@ -4,10 +4,11 @@ from xdsl.ir import Block, Operation
 
 from planish.dialects import names, nn
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 
 
 def refusal(cause: str, op: Operation | None = None) -> PlanishError:
-    return PlanishError(f"--kv-cache: {cause}", names.place(op) if op else None)
+    return PlanishError(f"{option('kv_cache')}: {cause}", names.place(op) if op else None)
 
 
 def mixes_positions(op: Operation) -> PlanishError:
@@ -21,6 +22,6 @@ def mixes_positions(op: Operation) -> PlanishError:
 
 def cannot_follow(op: Operation | Block) -> PlanishError:
     if isinstance(op, Block):
-        return refusal("the shape of an input is not known; give it with --input-shapes")
-    hint = "; try --standard-ops" if isinstance(op, nn.VendorOp) else ""
+        return refusal(f"the shape of an input is not known; give it with {option('input_shapes')}")
+    hint = f"; try {option('standard_ops', True)}" if isinstance(op, nn.VendorOp) else ""
     return refusal(f"the positions cannot be followed through {names.describe(op)}{hint}", op)

@@ -30,7 +30,7 @@ from planish.transforms.toolkit.subsets import rebuilt, spells_its_shape
 
 
 class DecodingStep:
-    """The length's name means the whole text in the old values' facts, and its new part here."""
+    """Builds a step's ops. The length's name means the new tokens here, and all in old facts."""
 
     def __init__(
         self,
@@ -70,15 +70,13 @@ class DecodingStep:
         if results[0] not in inputs and isinstance(heir := results[0].owner, NnOp):
             heir.attributes |= op.marks
             names.set_origin(heir, names.origin(op))
-            heir.location, op.location = (
-                op.location,
-                names.location([names.op_name(op)], names.source(op)),
-            )
+            heir.location = op.location
+            op.location = names.location([names.op_name(op)], names.source(op))
         for old, new in zip(op.results, results, strict=True):
             self._keep((old, axis), new)
 
     def _keep(self, need: Need, new: SSAValue) -> None:
-        """Inference would not find the sizes that hold only with a token."""
+        """Records a built value with its shape, which inference finds only if there is a token."""
         self._built[need] = new
         if self._text.is_known(facts(need[0]).shape):
             tensor = replace(facts(new), shape=self._shape(*need))

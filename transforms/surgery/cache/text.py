@@ -8,14 +8,16 @@ from typing import cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from planish.analysis.axes import Axis
 from planish.dialects import dims, model, nn
 from planish.dialects.cache_ports import PAST
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.dtypes import BOOL
-from planish.dialects.inference import facts, walk
+from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import Tensor, type_of
 from planish.dialects.xdsl_internals import set_type
+from planish.execution.subgraph import reads
 from planish.transforms.surgery.cache.refusals import refusal
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.editing.reinference import infer_again
@@ -91,7 +93,7 @@ class TextFlow:
     """The length of a decoder's text, and the values that depend on the text."""
 
     length: Expr
-    """The length of the text, as `assume_a_token` spells it."""
+    """The length of the text, as `assume_a_token` writes it."""
     batch: Dim
     known_sizes: set[Expr]
     """The sizes of the inputs. Any other may depend on the length."""
@@ -114,7 +116,7 @@ class TextFlow:
                 f"'{tokens.name}' is {as_declared(tokens.value)}, so the text has a fixed length"
             )
             raise refusal(f"{cause}; export the model with a dynamic one")
-        shapes = (facts(port.value).shape or () for port in interface.inputs)
+        shapes = interface.input_shapes().values()
         known = {symbol for shape in shapes for size in shape for symbol in dims.symbols(size)}
         text = TextFlow(length, next((size for size in sizes if size != length), 1), known)
         for port in interface.inputs:
@@ -123,13 +125,18 @@ class TextFlow:
             text._add_results(op)
         return text
 
+    def token_axis(self, port: Port, role: str, hint: str) -> Axis | None:
+        """Returns the port's axis along the text. Refuses a port that grows in any other way."""
+        axes = self.growing_axes(port.value)
+        if axes and [facts(port.value).dims[axis] for axis in axes] != [self.length]:
+            what = f"the {role} '{port.name}' is {as_declared(port.value)}"
+            raise refusal(f"{what}, not one entry for each token; {hint}")
+        return Axis(axes[0]) if axes else None
+
     def _add_input(self, port: Port, *, is_tokens: bool) -> None:
-        value = port.value
-        if not (axes := self.growing_axes(value)):
+        value, hint = port.value, "only a mask that the model builds can be shown to be causal"
+        if self.token_axis(port, "input", hint) is None:
             return
-        if [facts(value).dims[axis] for axis in axes] != [self.length]:
-            cause = f"the input '{port.name}' is {as_declared(value)}, not one entry for each token"
-            raise refusal(f"{cause}; only a mask that the model builds can be shown to be causal")
         is_mask = not is_tokens and ("mask" in port.name.lower() or facts(value).dtype is BOOL)
         if is_mask:
             self.masks.append(value)
@@ -139,11 +146,10 @@ class TextFlow:
         self.on_text.add(value)
 
     def _add_results(self, op: Operation) -> None:
-        operands = [value for user in (op, *walk(op)) for value in user.operands]
-        on_contents = (
-            () if isinstance(op, nn.ShapeOf | nn.Size) else (self.on_tokens, self.on_contents)
-        )
-        for values in (*on_contents, self.on_text):
+        operands, flows = reads(op), [self.on_text]
+        if not isinstance(op, nn.ShapeOf | nn.Size):
+            flows += self.on_tokens, self.on_contents
+        for values in flows:
             if not values.isdisjoint(operands):
                 values.update(op.results)
 
@@ -163,7 +169,7 @@ class TextFlow:
         return sizes is not None and all(dims.symbols(size) <= self.known_sizes for size in sizes)
 
     def first_of_unknown_size(self, value: SSAValue) -> Operation | Block:
-        """The op from which `value` has a size that is not known."""
+        """Returns the op from which `value` has a size that is not known."""
         while isinstance(op := value.owner, Operation):
             own = (v for v in op.operands if v in self.on_text)
             if not (vague := [v for v in own if not self.is_known(facts(v).shape)]):

@@ -32,9 +32,9 @@ _LARGEST_BIAS = 1e6
 """A constant that differs from key to key may reach this, as ALiBi's does over a long text."""
 
 _KEEP_SCORES = (nn.Add, nn.Subtract, nn.Where, nn.Cast, nn.Maximum, nn.Minimum, nn.Clip)
-"""A moderate term of an operand is a moderate term of the result."""
+"""The ops for which a moderate term of an operand is a moderate term of the result."""
 _KEEP_MASKS = (*_KEEP_SCORES, nn.Multiply, nn.Divide, nn.Negate)
-"""An infinite bound on their result may come from a mask. Any other op's is taken for a score."""
+"""The ops whose infinite bound may come from a mask. Any other op's is taken for a score."""
 
 Token: TypeAlias = tuple[Interval, ...]
 """What each of the text's `flags` holds at one position."""
@@ -42,7 +42,7 @@ Token: TypeAlias = tuple[Interval, ...]
 
 @dataclass(frozen=True)
 class Pair(Diagonals):
-    """A query and a key."""
+    """A query and a key, each with what the masks hold for its token."""
 
     query: Token
     key: Token

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, SSAValue
 
 from planish.dialects import model, names
 from planish.dialects.cache_ports import SequencePorts
+from planish.dialects.dims import Shape
 from planish.dialects.dtypes import Array
-from planish.dialects.inference import walk
+from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port
 from planish.dialects.op import building_detached
 from planish.support.diagnostics import Diagnostic
@@ -27,15 +28,15 @@ class Record:
     shapes: dict[str, tuple[int | str, ...]] = field(default_factory=dict)
     frozen: dict[str, Array] = field(default_factory=dict)
     raw: dict[str, Callable[[Array], Array]] = field(default_factory=dict)
-    """By the old name: the input that preprocessing turns into a given one."""
+    """Maps an input's old name to the function that undoes its preprocessing."""
     new_ports: set[str] = field(default_factory=set)
-    """By the old name: the inputs and outputs that a cut made."""
+    """The old names of the inputs and outputs that a cut made."""
     slices: dict[str, Any] = field(default_factory=dict)
-    """By the old name: NumPy's index for the part of an output that is kept."""
+    """Maps an output's old name to NumPy's index for the part of it that is kept."""
     old_sizes: dict[str, dict[int, int]] = field(default_factory=dict)
-    """By the old name and the new input's axis: the fixed sizes that were overwritten."""
+    """The fixed sizes that were overwritten, by the input's old name and its new axis."""
     one_sample: dict[str, list[int | None]] = field(default_factory=dict)
-    """Where a batch of 1 was overwritten: the input shapes that would have kept it."""
+    """The shapes of the inputs for one sample, if a batch of 1 was overwritten."""
     sequence: SequencePorts | None = None
     """The ports that run along the text, in a model that got a cache."""
     is_complete: bool = True
@@ -54,6 +55,11 @@ class Interface:
     @property
     def input_named(self) -> dict[str, Port]:
         return {port.name: port for port in self.inputs}
+
+    def input_shapes(self) -> dict[str, Shape]:
+        """Returns the shape of each input whose rank is known."""
+        shapes = {port.name: facts(port.value).shape for port in self.inputs}
+        return {name: shape for name, shape in shapes.items() if shape is not None}
 
     def values(self) -> dict[str, SSAValue]:
         """Every named value of the main graph."""
@@ -95,7 +101,7 @@ class Interface:
         model.set_interface(self.function, self.inputs, self.outputs)
 
     def end_at(self, wanted: Collection[str]) -> None:
-        """Makes these values the outputs, if there are any."""
+        """Makes the values with the `wanted` names the outputs, unless no name is given."""
         if wanted:
             values, old = self.values(), {port.name: port for port in self.outputs}
             self.outputs = [old.get(name) or Port(name, values[name]) for name in wanted]
@@ -109,5 +115,5 @@ class Interface:
         for port, value in zip(self.outputs, model.returned(self.function).operands, strict=True):
             port.value = value
 
-    def warn(self, message: str, op: Operation | None = None) -> None:
-        self.run.say(op or self.function, Diagnostic("warning", message))
+    def warn(self, message: str) -> None:
+        self.run.say(self.function, Diagnostic("warning", message))

@@ -1,7 +1,6 @@
 """Infers every type again after the inputs changed, when what was known no longer holds."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
 
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -16,54 +15,49 @@ from planish.support.errors import PlanishError
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.toolkit.regions import taken_branch
 
-_Explain: TypeAlias = Callable[[NnOp, InvalidOp], PlanishError]
+
+def describe_clash(op: NnOp, error: InvalidOp) -> PlanishError:
+    given = (type_of(facts(v)) if is_tensor_type(v.type) else v.type for v in op.operands)
+    operands = ", ".join(map(type_text, given))
+    cause = f"the inputs clash at {names.describe(op)}: {error}\n  its operands are {operands}"
+    return PlanishError(cause, names.place(op))
 
 
 def infer_again(
     interface: Interface,
     claim: Callable[[Tensor], Tensor] = lambda t: t,
-    explain: _Explain | None = None,
+    explain: Callable[[NnOp, InvalidOp], PlanishError] = describe_clash,
 ) -> None:
-    """`claim` says what becomes of a type that only the model's own word stands behind.
+    """Infers every type from those of the inputs.
 
-    `explain` makes the error for an op that cannot take its operands.
+    `claim` says what becomes of a type that only the model's own word stands behind, and `explain`
+    makes the error for an op that cannot take its operands.
     """
-    interface.commit()
-    for argument in interface.block.args:
-        inference.forget(argument)
-    _Inference(model.opsets(interface.module), claim, explain or describe_clash).through(
-        interface.block.ops
-    )
-    interface.follow_outputs()
-    interface.function.update_function_type()
+    opsets = model.opsets(interface.module)
 
-
-class _Inference:
-    def __init__(
-        self, opsets: dict[str, int], claim: Callable[[Tensor], Tensor], explain: _Explain
-    ) -> None:
-        self.opsets, self.claim, self.explain = opsets, claim, explain
-
-    def through(self, ops: Iterable[Operation]) -> None:
+    def infer_all(ops: Iterable[Operation]) -> None:
         for op in list(ops):
             with building_detached() as made:
                 values = taken_branch(op) if isinstance(op, nn.If) else None
             if values is not None:  # the other branch may not suit the new shapes, and need not
                 _replace(op, made, values)
-                self.through(made)
+                infer_all(made)
             elif isinstance(op, NnOp) and not isinstance(op, nn.Constant | nn.Yield):
                 try:
-                    self._infer(op)
+                    infer(op)
                 except InvalidOp as error:
-                    raise self.explain(op, error) from None
+                    raise explain(op, error) from None
 
-    def _infer(self, op: NnOp) -> None:
+    def infer(op: NnOp) -> None:
         for region in op.regions:
             for argument in region.block.args[2 if isinstance(op, nn.Loop) else 0 :]:
                 _retype(argument, nn.retyped(argument.type, Tensor.with_unknown_sizes))
-            self.through(region.block.ops)
+            infer_all(region.block.ops)
         if isinstance(op, nn.Opaque):
-            self._infer_opaque(op)
+            from planish.formats.onnx.opaque import result_types  # text-only runs never load ONNX
+
+            for result, type in zip(op.results, result_types(op, opsets), strict=True):
+                _retype(result, type or nn.retyped(result.type, claim))
             return
         for index, tensor in enumerate(op.infer_results()):
             _retype(op.results[index], op.type_for(index, tensor))
@@ -72,12 +66,12 @@ class _Inference:
             inference.refresh(op)
             inference.infer(op)
 
-    def _infer_opaque(self, op: nn.Opaque) -> None:
-        from planish.formats.onnx.opaque import result_types  # text-only runs never load ONNX
-
-        inferred = result_types(op, self.opsets)
-        for result, type in zip(op.results, inferred, strict=True):
-            _retype(result, type or nn.retyped(result.type, self.claim))
+    interface.commit()
+    for argument in interface.block.args:
+        inference.forget(argument)
+    infer_all(interface.block.ops)
+    interface.follow_outputs()
+    interface.function.update_function_type()
 
 
 def _replace(op: Operation, made: list[Operation], values: list[SSAValue]) -> None:
@@ -90,10 +84,3 @@ def _replace(op: Operation, made: list[Operation], values: list[SSAValue]) -> No
 def _retype(value: SSAValue, type: Attribute) -> None:
     set_type(value, type)
     inference.forget(value)
-
-
-def describe_clash(op: NnOp, error: InvalidOp) -> PlanishError:
-    given = (type_of(facts(v)) if is_tensor_type(v.type) else v.type for v in op.operands)
-    operands = ", ".join(map(type_text, given))
-    cause = f"the inputs clash at {names.describe(op)}: {error}\n  its operands are {operands}"
-    return PlanishError(cause, names.place(op))

@@ -27,11 +27,11 @@ _ANY_LENGTH = (
     nn.TopK,
     nn.STFT,
 )
-"""Whatever these need of a length, their inference demands."""
+"""The ops whose inference demands all that they need of a length."""
 
 
 class BakedSizes:
-    """`varying` holds the values that depend on an input, or on a size of one."""
+    """Finds old sizes in ops. `varying` holds the values that depend on an input or its sizes."""
 
     def __init__(self, sizes: Overwrites, varying: Set[SSAValue]) -> None:
         self._sizes, self._varying = sizes, varying
@@ -71,7 +71,7 @@ class BakedSizes:
         return None
 
     def _is_global(self, op: nn.Pool, axis: int, old: Dim) -> bool:
-        """Exporters write adaptive pooling so. It would drop or split a longer axis."""
+        """Whether one window spans the old size, as exporters write adaptive pooling."""
         if axis < 2 or not dims.at_most(op.kernel[axis - 2], old):
             return False
         return self._sizes.before(facts(op.result).dims[axis]) == 1
@@ -114,5 +114,5 @@ class BakedSizes:
 
 
 def _is_near_an_end(position: int, length: Dim) -> bool:
-    """As a first token or a margin is. From the middle on, it was worked out from the length."""
+    """Whether an index is like a first token or a margin, and not worked out from the length."""
     return position in (0, -1) or (isinstance(length, int) and 2 * abs(position) < length)

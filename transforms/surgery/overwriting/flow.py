@@ -35,7 +35,7 @@ class Track:
 
 
 class Flow:
-    """For a graph that was inferred with a stand-in for each overwritten size."""
+    """Follows the overwritten axes of a graph that was inferred with a stand-in for each."""
 
     def __init__(self, sizes: Overwrites) -> None:
         self._sizes = sizes
@@ -115,8 +115,9 @@ class Flow:
         given = self._operand_tracks(op)
         if any(t.source.counts_samples and v not in self._counts for v, t in given):
             # Integers may be indices, with which each sample finds its own elements.
-            for source in self._counted_by(op) if facts(op.result).dtype.is_float else ():
-                raise source.refusal(op, "computes with the number of samples")
+            counted = self._counted_by(op)
+            if counted and facts(op.result).dtype.is_float:
+                raise counted[0].refusal(op, "computes with the number of samples")
         for result in (result for result in op.results if result.first_use):
             sources = [track.source for _, track in given]
             if not is_tensor_type(result.type) and isinstance(op, nn.Opaque) and op.works_on_rows:
@@ -130,8 +131,8 @@ class Flow:
                 raise sources[0].refusal(op, _NOT_FOLLOWED) from None
             self._add_new_axes(result, sources)
             samples = [track.source for track in self._samples(result)]
-            for source in (each for each in samples if samples.count(each) > 1):
-                raise source.refusal(op, "would combine each sample with every other")
+            if twice := [each for each in samples if samples.count(each) > 1]:
+                raise twice[0].refusal(op, "would combine each sample with every other")
 
     def _follow_result(self, op: NnOp, result: OpResult) -> None:
         kept: set[tuple[int, int]] = set()
@@ -157,7 +158,7 @@ class Flow:
         return is_for_each and index in self._counts
 
     def _inherit(self, op: NnOp, result: OpResult, index: int, axes: list[tuple[int, int]]) -> None:
-        """`axes` has the place and the axis of each operand whose positions the result keeps."""
+        """Passes tracks to a result's axis, from the operands' places and axes in `axes`."""
         operands = [(value, axis) for place, axis in axes if (value := op.inputs[place])]
         tracks = (t for v, axis in operands for t in self._tracks[v] if t.axis.index == axis)
         for track in dict.fromkeys(track.at(index) for track in tracks):
@@ -200,8 +201,8 @@ class Flow:
                 tracks.append(Track(Axis(index), along))
 
     def _through_branches(self, op: nn.If) -> None:
-        for track in self._tracks[op.condition]:
-            raise track.source.refusal(op, "needs a single condition")
+        if tracks := self._tracks[op.condition]:
+            raise tracks[0].source.refusal(op, "needs a single condition")
         for region in op.regions:
             self._through(region.block.ops)
         self._note_contents(op)
@@ -212,8 +213,8 @@ class Flow:
     def _through_loop(self, op: nn.Repeating) -> None:
         if isinstance(op, nn.Loop):
             for value in filter(None, (op.trip_count, op.condition)):
-                for track in self._tracks[value]:
-                    raise track.source.refusal(op, "needs a single count and condition")
+                if tracks := self._tracks[value]:
+                    raise tracks[0].source.refusal(op, "needs a single count and condition")
             initial, arguments, yielded = op.initial, op.arguments[2:], op.yielded[1:]
             stacking = [0] * (len(yielded) - len(initial))
             controls = [op.trip_count, op.condition]
@@ -229,7 +230,8 @@ class Flow:
             self._varying.update(op.arguments)
         for value, argument in zip(initial, arguments, strict=False):
             self._merge(op, argument, [value])
-            self._varying.update([argument] if value in self._varying else [])
+            if value in self._varying:
+                self._varying.add(argument)
         self._through(op.regions[0].block.ops)
         self._note_contents(op)
         for result, first, last in zip(op.results, initial, yielded, strict=False):
@@ -250,7 +252,7 @@ class Flow:
                 raise track.source.refusal(op, _MIXES)
 
     def _merge(self, op: NnOp, result: SSAValue, values: Sequence[SSAValue]) -> None:
-        """For a value that is one of `values`, which must then agree on where the samples are."""
+        """Gives `result` the tracks of the `values` it may be, which must agree on the samples."""
         tracks = list(dict.fromkeys(track for value in values for track in self._tracks[value]))
         for track in tracks:
             filled = (value for value in values if 0 not in (facts(value).shape or ()))

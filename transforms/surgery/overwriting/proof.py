@@ -14,6 +14,7 @@ from planish.dialects.tensor import Tensor, type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.execution.subgraph import duplicate
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.rewrite.run import Run
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.editing.reinference import describe_clash, infer_again
@@ -28,15 +29,15 @@ class Original:
 
     def __init__(self, interface: Interface) -> None:
         self._interface = interface
-        self._shapes = _input_shapes(interface)
+        self._shapes = interface.input_shapes()
         ops = list(walk(interface.function))
         self._operands = {op: _shapes(op.operands) for op in ops}
         self._results = {op: _shapes(op.results) for op in ops}
 
     def require_to_take_new_shapes(self, ends: Collection[str]) -> None:
-        """Call it once they are. `ends` names the outputs of a cut that is still to come."""
+        """Proves that the graph takes the shapes just set. `ends` names a coming cut's outputs."""
         interface = self._interface
-        sizes = Overwrites(self._shapes, _input_shapes(interface))
+        sizes = Overwrites(self._shapes, interface.input_shapes())
         copy = Interface(duplicate(interface.module), Run())
         own = dict(zip(walk(copy.function), walk(interface.function), strict=True))
         copy.end_at([name for name in ends if name in copy.values()])
@@ -72,29 +73,22 @@ class Original:
             ]
 
 
-def _input_shapes(interface: Interface) -> dict[str, Shape]:
-    shapes = {port.name: facts(port.value).shape for port in interface.inputs}
-    return {name: shape for name, shape in shapes.items() if shape is not None}
-
-
 def _shapes(values: Iterable[SSAValue]) -> _Shapes:
     return [facts(value).shape for value in values]
 
 
 def _explain_clash(sizes: Overwrites, op: NnOp, error: InvalidOp) -> PlanishError:
-    """The usual message would show the stand-ins."""
+    """Returns an error that names the overwritten size, and not its stand-in."""
     used = (size for shape in _shapes(op.operands) for size in shape or ())
     sources = sizes.of(*used) or list(sizes.by_symbol.values())
     return sources[0].refusal(op, "needs the old size") if sources else describe_clash(op, error)
 
 
 def _require_same_ranks(op: NnOp, before: _Shapes) -> None:
-    """An op's axes mean something else at another rank."""
+    """Refuses an operand of another rank, at which the op's axes would mean something else."""
     for old, new in zip(before, _shapes(op.operands), strict=True):
         if old is not None and new is not None and len(old) != len(new) and not op.elementwise:
             ranks = f"rank {len(new)} in place of {len(old)}"
             cause = f"{names.describe(op)} would get an operand of {ranks}"
-            raise PlanishError(
-                f"--input-shapes: the model is not shown to take these shapes: {cause}",
-                names.place(op),
-            )
+            heading = f"{option('input_shapes')}: the model is not shown to take these shapes"
+            raise PlanishError(f"{heading}: {cause}", names.place(op))

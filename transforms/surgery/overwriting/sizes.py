@@ -11,9 +11,10 @@ from planish.dialects import dims, expr, names
 from planish.dialects.dims import Demand, Dim, Expr, Shape
 from planish.dialects.errors import InvalidOp
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 
 LONGEST = 10**9
-"""Of an overwritten size. TensorFlow's exporter ends a slice here to take a whole axis."""
+"""The limit of an overwritten size. TensorFlow's exporter ends a slice here to take an axis."""
 _FACTORS = (2, 3)
 """An open size is tried at these multiples of the old one, which suit any strides that it did."""
 
@@ -30,22 +31,20 @@ class Overwrite:
 
     @property
     def counts_samples(self) -> bool:
-        """A graph that only ever had one position does not say how several should interact."""
+        """Whether the old size was 1, so the graph does not say how several positions interact."""
         return self.old == 1
 
     @property
     def stand_in(self) -> Dim:
-        """It is not 0, and a size that was 1 is no longer 1. Many shapes follow only then."""
+        """The size for inference: not 0, nor 1 if it was 1. Many shapes follow only then."""
         return dims.minimum(dims.maximum(self.symbol, 2 if self.counts_samples else 1), LONGEST)
 
     def refusal(self, op: Operation, cause: str) -> PlanishError:
         new = "any size" if dims.is_anonymous(self.new) else self.new
         change = f"{new} in place of {self.old} on axis {self.axis} of '{self.input}'"
-        return PlanishError(
-            f"--input-shapes: the model is not shown to take {change}: {names.describe(op)} "
-            f"{cause}\n  export the model with that size, or with a dynamic one",
-            names.place(op),
-        )
+        heading = f"{option('input_shapes')}: the model is not shown to take {change}"
+        hint = "export the model with that size, or with a dynamic one"
+        return PlanishError(f"{heading}: {names.describe(op)} {cause}\n  {hint}", names.place(op))
 
 
 class Overwrites:
@@ -53,7 +52,7 @@ class Overwrites:
 
     def __init__(self, old: Mapping[str, Shape], new: Mapping[str, Shape]) -> None:
         self.places: dict[tuple[str, int], Overwrite] = {}
-        """By input and axis. Sizes that went from one number to the same new size share one."""
+        """The overwrite at each input and axis. Sizes that changed alike share one."""
         self.shapes = new
         shared: dict[tuple[int, Dim | None, int], Overwrite] = {}
         axes = list(_axes(old, new))
@@ -92,20 +91,20 @@ class Overwrites:
                 example[size] = cast(int, new)
 
     def of(self, *sizes: Dim) -> list[Overwrite]:
-        """Those that the sizes depend on."""
+        """Returns the overwrites that the sizes depend on."""
         used = sorted(set().union(*map(dims.symbols, sizes)), key=expr.text)
         return list(dict.fromkeys(self._sources[s] for s in used if s in self._sources))
 
     def before(self, size: Dim) -> Dim:
-        """What the size was in the original model."""
+        """Returns what the size was in the original model."""
         return _at(size, self._before)
 
     def after(self, size: Dim) -> list[Dim]:
-        """What it is now, with a few examples for the open sizes."""
+        """Returns what the size is now, for a few examples of the open sizes."""
         return [_at(size, example) for example in self._after]
 
     def changes(self, size: Dim) -> bool:
-        """Whether any factor does. A product can stay the same while its elements move."""
+        """Whether any factor of the size changes. Elements can move while the product stays."""
         if isinstance(size, int) or not self.of(size):
             return False
         factors = map(expr.from_atom, size.atoms())
@@ -128,7 +127,7 @@ class Overwrites:
         return any(each.counts_samples for each in self.of(size))
 
     def with_stand_ins(self, name: str) -> Iterable[Dim]:
-        """The shape of an input that is not empty."""
+        """Yields an input's sizes, with the stand-ins, and with no size that may be 0."""
         for axis, size in enumerate(self.shapes[name]):
             if overwrite := self.places.get((name, axis)):
                 yield overwrite.stand_in

@@ -49,7 +49,7 @@ class KeptLimits:
                 yield illegal
 
     def _violations(self, op: NnOp, opset: int) -> Iterator[tuple[Limits, Illegal]]:
-        row = ROW_OF.get(type(op))  # most ops are of no concern, and spelling takes time
+        row = ROW_OF.get(type(op))  # most ops are of no concern, and emitting takes time
         if concerned := [p for p in self._profiles if row is None or p.mentions(row.op_type)]:
             with suppress(NoMapping):
                 root = emit_unchecked(op, opset)

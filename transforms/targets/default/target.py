@@ -34,7 +34,7 @@ class WithinKeptLimits(Constraint):
     has_chosen_opset: bool
     """The fused ops that `--opset` or `--max-opset` asks for are exempt from the limits."""
     kept: "KeptLimits | None" = None
-    """`nn-note-kept-limits` finds these."""
+    """The limits that the input kept to, once `nn-note-kept-limits` has found them."""
 
     def violations(self, op: NnOp, target: Target) -> Iterator[Illegal]:
         is_exempt = self.has_chosen_opset and isinstance(op, (*FUSED, nn.LogSoftmax))

@@ -1,5 +1,6 @@
-"""The constraints of ONNX itself. They import the format only once there is an opset, so that
-text-only runs never load ONNX.
+"""The constraints of ONNX itself, and the passes that choose and set the opset by them.
+
+They import the format only once there is an opset, so that text-only runs never load ONNX.
 """
 
 import math
@@ -12,6 +13,7 @@ from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
+from planish.support.option_names import option
 from planish.transforms.rewrite.legality import (
     MISSING_OP,
     UNSUPPORTED,
@@ -19,6 +21,8 @@ from planish.transforms.rewrite.legality import (
     Illegal,
     unsupported,
 )
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import Target
 
 
@@ -34,7 +38,9 @@ class StandardOps(Constraint):
     def check(self, op: NnOp, target: Target) -> Illegal | None:
         if _is_standard(op):
             return None
-        return Illegal(UNSUPPORTED, "it is no standard op, as --standard-ops demands")
+        return Illegal(
+            UNSUPPORTED, f"it is no standard op, as {option('standard_ops', True)} demands"
+        )
 
 
 def _is_standard(op: NnOp) -> bool:
@@ -82,7 +88,7 @@ class OpsetRange(Constraint):
     highest: int | None
     """How far the target lets the opset rise. It is None where the opset is fixed."""
     max_opset: int | None
-    """How far the user asked it to rise."""
+    """How far the user asked the opset to rise."""
     needed_by: Callable[[NnOp], int]
     """Gives the opset that the ops which replace an illegal op of a vendor need, or else 0."""
     is_lost: Callable[[NnOp, int, int], bool]
@@ -122,8 +128,9 @@ class OpsetRange(Constraint):
         if not self._rises or self.max_opset is not None or own is None or target.opset is None:
             return
         if (opset := self._lowest(module, own, target.opset)) > own:
-            cause = "--standard-ops" if target.find(StandardOps) else "replacing the vendor's ops"
-            yield f"{cause} raises the opset from {own} to {opset}; --opset {own} keeps it"
+            is_asked = target.find(StandardOps)
+            cause = option("standard_ops", True) if is_asked else "replacing the vendor's ops"
+            yield f"{cause} raises the opset from {own} to {opset}; {option('opset', own)} keeps it"
 
     def _lowest(self, module: ModuleOp, floor: int, ceiling: int) -> int:
         """Returns the first opset from `floor` on that does as well as `ceiling`."""
@@ -132,7 +139,7 @@ class OpsetRange(Constraint):
         return next((v for v in lower if self._nodes_at(module, v, ceiling) <= fewest), ceiling)
 
     def _nodes_at(self, module: ModuleOp, opset: int, best: int) -> float:
-        """The count is infinite if an op cannot be written at `opset`, or works only at `best`."""
+        """Counts the nodes at `opset`: infinite if an op has no form there, or needs `best`."""
         from planish.formats.onnx.emission import emit_node
         from planish.formats.onnx.proto.node import NoMapping
 
@@ -146,3 +153,31 @@ class OpsetRange(Constraint):
                 if self.is_lost(op, best, opset):
                     return math.inf
         return count
+
+
+class ChooseOpset(TargetPass):
+    """Shows the model to the target's constraints, which decide how far the opset may rise."""
+
+    name = "nn-choose-opset"
+    is_mandatory = True
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        for constraint in run.target.constraints:
+            constraint.start_from(module, run.target)
+        return False
+
+
+class SetOpset(TargetPass):
+    """Gives the model the target's opset or, if that could rise, the lowest that does as well."""
+
+    name = "nn-set-opset"
+    is_mandatory = True
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        opsets = run.target.find(OpsetRange)
+        if opsets is None or (opset := opsets.final_opset(module, run.target)) is None:
+            return False
+        from planish.formats.onnx.versions import set_standard_opset  # text-only runs need no ONNX
+
+        set_standard_opset(module, opset)
+        return True

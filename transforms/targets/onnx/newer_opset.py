@@ -13,6 +13,7 @@ from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.proto.bindings import newest_opset
+from planish.support.option_names import option
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Listener
@@ -31,20 +32,21 @@ class Gain:
     fused: Counter[str] = field(default_factory=Counter)
     """The new ops, by type."""
     nodes: int = 0
-    """How many would go. The rewrites that follow a fusion often remove more."""
+    """How many nodes would go. The rewrites that follow a fusion often remove more."""
     perhaps: Counter[str] = field(default_factory=Counter)
-    """Fusions that a guard declined too. It may pass once the ops around them are rewritten."""
+    """The fusions that a guard declined too. They may fire once the ops around are rewritten."""
 
     @property
     def weight(self) -> int:
         return self.nodes + _FEWEST_NODES * self.perhaps.total()
 
     def __str__(self) -> str:
+        asked = option("max_opset", self.opset)
         if not self.fused:
-            return f"--max-opset {self.opset} may fuse {_listed(self.perhaps)}"
+            return f"{asked} may fuse {_listed(self.perhaps)}"
         sure = f"would fuse {_listed(self.fused)}, saving {self.nodes} nodes or more"
         more = f", and may fuse {_listed(self.perhaps)}" if self.perhaps else ""
-        return f"--max-opset {self.opset} {sure}{more}"
+        return f"{asked} {sure}{more}"
 
 
 class NewerOpset(Listener):

@@ -18,7 +18,6 @@ from planish.transforms.targets.onnxruntime.attention import (
     changes_hidden_scores,
     with_readable_mask,
 )
-from planish.transforms.targets.onnxruntime.empty_tensors import why_not_empty
 
 FUSED = (
     *(nn.Relu, nn.Clip, nn.PRelu, nn.ThresholdedRelu, nn.HardSigmoid, nn.HardSwish, nn.Swish),
@@ -29,7 +28,7 @@ FUSED = (
 _FIRST_WITH_ATTENTION = 23
 
 _OPSETS_FOR_TEXT = (18, 20, 23, 24)
-"""Text is judged at the first of these that has the op."""
+"""Text without an opset is judged at the first of these opsets that has the op."""
 
 
 @dataclass
@@ -61,8 +60,8 @@ class KeepsRunning(Constraint):
             alike = (old for old in own if type(old) is type(op) or not isinstance(op, FUSED))
             failed = any(_why_no_kernel(old, target.opset) for old in alike)
             return None if failed else unsupported(reason)
-        reason = why_not_empty(op, self.nonzero)
-        if reason and any(why_not_empty(old, self.nonzero) for old in own):
+        reason = _why_not_empty(op, self.nonzero)
+        if reason and any(_why_not_empty(old, self.nonzero) for old in own):
             return None
         return unsupported(reason)
 
@@ -122,7 +121,7 @@ class ReadableAttention(Constraint):
 
 
 def is_lost(op: NnOp, old_opset: int, new_opset: int) -> bool:
-    """Whether `op`, which both opsets can spell, would stop working with the new one."""
+    """Whether `op`, which both opsets have, would stop working with the new one."""
     if changes_hidden_scores(op, old_opset, new_opset) or _changes_levels(op, old_opset, new_opset):
         return True
     return bool(_why_no_kernel(op, new_opset)) and not _why_no_kernel(op, old_opset)
@@ -156,5 +155,28 @@ def _changes_levels(op: NnOp, old_opset: int, new_opset: int) -> bool:
 
 
 def _is_rare(op: NnOp) -> bool:
-    """Text without an opset is held to ONNX Runtime's kernels only for these."""
+    """Whether `op` is fused, in a rare type. Text without an opset is checked only for such ops."""
     return isinstance(op, FUSED) and facts(op.result).dtype not in (F16, F32)
+
+
+def _why_not_empty(op: NnOp, may_fail: frozenset[Expr]) -> str | None:
+    """Says why the runtime may reject `op` on an empty tensor, but for sizes made of `may_fail`."""
+    if isinstance(op, nn.Pool):
+        return _why_not_padded(op)
+    if isinstance(op, nn.Attention | nn.GroupNormalization):
+        operands = op.operands[:2] if isinstance(op, nn.Attention) else [op.x]
+        for size in (size for value in operands for size in facts(value).shape or ()):
+            is_accepted = isinstance(size, Expr) and dims.symbols(size) <= may_fail
+            if not is_accepted and not dims.at_most(1, size):
+                cause = "a size is not known" if dims.is_anonymous(size) else f"{size} may be 0"
+                return f"ONNX Runtime would reject an empty operand, and {cause}"
+    return None
+
+
+def _why_not_padded(op: nn.Pool) -> str | None:
+    if (shape := facts(op.x).shape) is None or not op.pads:
+        return None
+    axes = zip(shape[2:], op.pads, op.pads[len(op.kernel) :], op.kernel, strict=False)
+    if any(dims.at_most(k, a + b) and not dims.at_most(1, size) for size, a, b, k in axes):
+        return "ONNX Runtime would reject an empty axis that the padding fills"
+    return None

@@ -24,7 +24,7 @@ from planish.transforms.targets.onnxruntime.constraints import KeepsRunning
 
 
 def _moves_the_first_axis_back(op: object) -> bool:
-    """To one of the last two places."""
+    """Whether `op` is a transpose that moves only the first axis, to one of the last two places."""
     if not isinstance(op, nn.Transpose) or len(order := op.perm or ()) < 3:
         return False
     return 0 in order[-2:] and [axis for axis in order if axis] == list(range(1, len(order)))

@@ -20,17 +20,17 @@ TABLE = Path(__file__).with_name("kernels.txt")
 """A line has an op, the versions of it that a kernel serves, and the kernel's element types."""
 
 NEWEST_OPSET = 28
-"""The newest that the runtime loads."""
+"""The newest opset that ONNX Runtime loads."""
 
 BROKEN_DEFINITIONS = {"Swish": 25, "Bernoulli": 22}
 """An op without a kernel runs as the ops that ONNX defines it by, but not from these opsets on."""
 
 _COMMON_TYPES = {BOOL, F16, F32, I32, I64}
-"""The ops in such a definition seldom have kernels for any other."""
+"""The ops in ONNX's definition of an op seldom have kernels for other types than these."""
 
 
 def why_no_kernel(op: NnOp, opset: int) -> str | None:
-    """Says why the runtime cannot run `op`. It says nothing where the opset cannot spell `op`."""
+    """Says why the runtime cannot run `op`. It says nothing where the opset lacks `op`."""
     if opset > NEWEST_OPSET:
         return f"ONNX Runtime loads opsets up to {NEWEST_OPSET}"
     try:
@@ -94,7 +94,7 @@ def _lines() -> dict[str, list[str]]:
 
 
 def render_installed() -> str:
-    """The table for the installed runtime."""
+    """Returns the text of `kernels.txt` for the installed runtime."""
     from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 
     # Kernels that differ only in their first type share a line.

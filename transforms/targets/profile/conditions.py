@@ -35,10 +35,10 @@ from planish.transforms.rewrite.legality import DYNAMIC_SIZE, UNSUPPORTED, Viola
 class Condition:
     ops: tuple[type[NnOp], ...]
     demand: str
-    """It follows the op's name in a message."""
+    """The words that follow the op's name in a message."""
     holds: Callable[[Any], bool]
     limit: str
-    """What a workaround `lifts`. It is the condition's own name, unless another limit's serve."""
+    """The limit that a workaround `lifts`. Most conditions have one of their own name."""
     kind: Violation
 
 

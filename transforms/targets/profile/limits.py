@@ -18,7 +18,7 @@ from planish.transforms.targets.profile.tensors import computed_on, tensor_of, w
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """None stands for no limit. docs/profiles.md explains each field."""
+    """What a profile allows. None stands for no limit. docs/profiles.md explains each field."""
 
     tested_with: str | None = None
     engine: str | None = None
@@ -51,7 +51,7 @@ class Limits:
         return op_type in self.op or not self.has(op_type)
 
     def violations(self, op: NnOp, root: Node, opset: int) -> Iterator[Illegal]:
-        """Gives each reason why `op`, which `root` spells, is illegal."""
+        """Gives each reason why `op`, which is written as `root`, is illegal."""
         nodes = [(qualified_type(node), node) for node in root.tree()]
         if missing := dict.fromkeys(op_type for op_type, _ in nodes if not self.has(op_type)):
             # An op that takes several nodes may lack only one of its helpers.

@@ -73,7 +73,7 @@ def _shown(value: Any) -> str:
 
 @dataclass(frozen=True)
 class OpLimits:
-    """docs/profiles.md explains each field."""
+    """What a profile allows for one op type. docs/profiles.md explains each field."""
 
     dtypes: Mapping[Port, frozenset[DType]] = field(default_factory=dict)
     min_rank: int = 0
@@ -87,11 +87,11 @@ class OpLimits:
     gives_wrong_values: str | None = None
 
     def violations(self, op: NnOp, node: Node, opset: int, *, is_root: bool) -> Iterator[Illegal]:
-        """`node` is one of those that spell `op`. Only the root has the op's results."""
+        """Yields why `node`, one of `op`'s, is illegal. Only the root has the op's results."""
         if cause := self.gives_wrong_values:
             reason = f"the profile's {qualified_type(node)} gives wrong values: {cause}"
             yield Illegal(UNSUPPORTED, reason, WRONG_VALUES)
-        use = _SpelledNode(op, node, opset, is_root)
+        use = _EmittedNode(op, node, opset, is_root)
         checks = self._operands(use), self._types(use), self._shapes(use), self._values(use)
         for limit, reason in (found for check in checks for found in check):
             kind = DYNAMIC_SIZE if limit == "fixed_axes" else UNSUPPORTED
@@ -102,7 +102,7 @@ class OpLimits:
                 reason = f"the profile's {qualified_type(node)} {condition.demand}"
                 yield Illegal(condition.kind, reason, condition.limit)
 
-    def _operands(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
+    def _operands(self, use: "_EmittedNode") -> Iterator[tuple[str, str]]:
         for port in self.absent:
             if use.at(port):
                 yield "absent", f"has no {_named(port)}"
@@ -113,14 +113,14 @@ class OpLimits:
             if any(map(_is_constant, use.at(port))):
                 yield "not_constant", f"takes no constant {_named(port)}"
 
-    def _types(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
+    def _types(self, use: "_EmittedNode") -> Iterator[tuple[str, str]]:
         for port, dtypes in self.dtypes.items():
             for value in use.tensors if port == EVERY_TENSOR else use.at(port):
                 if isinstance(value, SSAValue) and (limit := why_not_typed(use.op, value, dtypes)):
                     what = "tensors" if port == EVERY_TENSOR else _named(port)
                     yield limit, f"takes no {tensor_of(value).dtype.name} {what}"
 
-    def _shapes(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
+    def _shapes(self, use: "_EmittedNode") -> Iterator[tuple[str, str]]:
         for tensor in map(tensor_of, use.tensors if self.max_rank < math.inf else ()):
             if tensor.shape is None or tensor.rank > self.max_rank:
                 yield "max_rank", f"takes rank {self.max_rank} at most, not {tensor}"
@@ -134,11 +134,11 @@ class OpLimits:
                 cause = f"axis {axis} of {tensor_of(first)} has no fixed size"
                 yield "fixed_axes", f"needs to know a size, but {cause}"
 
-    def _values(self, use: "_SpelledNode") -> Iterator[tuple[str, str]]:
+    def _values(self, use: "_EmittedNode") -> Iterator[tuple[str, str]]:
         for name, allowed in self.attributes.items():
             if (value := use.setting(name)) is _COMPUTED:
                 yield name, f"needs a constant '{name}'"
-            elif value is not None and not any(v in allowed for v in use.spellings(name, value)):
+            elif value is not None and not any(v in allowed for v in use.equivalents(name, value)):
                 yield name, f"allows {name} {allowed}, not {_shown(value)}"
 
 
@@ -147,15 +147,13 @@ def _named(port: Port) -> str:
 
 
 def _is_constant(argument: Any) -> bool:
-    return (
-        is_constant(argument)
-        if isinstance(argument, SSAValue)
-        else isinstance(argument, np.ndarray)
-    )
+    if isinstance(argument, SSAValue):
+        return is_constant(argument)
+    return isinstance(argument, np.ndarray)
 
 
 @dataclass(frozen=True)
-class _SpelledNode:
+class _EmittedNode:
     """One node, read as an op's manual describes it."""
 
     op: NnOp
@@ -175,7 +173,7 @@ class _SpelledNode:
         return first if isinstance(first, SSAValue) else None
 
     def at(self, port: Port) -> list[Any]:
-        """What the node has there: nothing, one argument, or several for a variadic input."""
+        """Returns the node's arguments at a port: none, one, or several for a variadic input."""
         if isinstance(port, int):
             return [given for given in self.node.inputs[port : port + 1] if given is not None]
         if (definition := schema(self.node.op_type, self.opset, self.node.domain)) is None:
@@ -189,7 +187,7 @@ class _SpelledNode:
         return []
 
     def setting(self, name: str) -> Any:
-        """An attribute, or the input that took its place at a later opset."""
+        """Returns an attribute, or the input that took its place at a later opset."""
         if name in self.node.attributes:
             return _as_toml(self.node.attributes[name])
         for argument in self.at(name):
@@ -197,17 +195,17 @@ class _SpelledNode:
                 return _COMPUTED
             data = array(argument) if isinstance(argument, SSAValue) else argument
             return _as_toml(data.ravel().tolist())
-        if isinstance(self.op, nn.Window) and name in ("kernel_shape", "strides", "dilations"):
-            return (
-                all_ints(self.op.kernel) if name == "kernel_shape" else (1,) * len(self.op.kernel)
-            )
+        if isinstance(self.op, nn.Window) and name == "kernel_shape":
+            return all_ints(self.op.kernel)
+        if isinstance(self.op, nn.Window) and name in ("strides", "dilations"):
+            return (1,) * len(self.op.kernel)
         if isinstance(self.op, nn.Window) and name == "pads":
             return self.op.explicit_pads
         defaults = {} if self.node.domain else default_attributes(self.node.op_type, self.opset)
         return _as_toml(defaults[name]) if name in defaults else None
 
-    def spellings(self, name: str, value: Any) -> Iterator[Any]:
-        """An axis counts from either end."""
+    def equivalents(self, name: str, value: Any) -> Iterator[Any]:
+        """Yields an attribute's value and, for an axis, the same counted from either end."""
         yield value
         shape = self.first and tensor_of(self.first).shape
         if name in ("axis", "axes") and shape:

@@ -19,6 +19,7 @@ from planish.formats.onnx.proto.bindings import newest_opset
 from planish.formats.onnx.proto.node import NoMapping
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.transforms.rewrite.legality import MISSING_OP, UNSUPPORTED, Constraint, Illegal
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.target import Target, TargetKind
@@ -142,7 +143,7 @@ def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
 def _opset(limits: Limits, options: Options, own_opset: int) -> int:
     opset, newest = limits.opset or options.opset, limits.max_opset or newest_opset()
     if options.opset not in (None, opset):
-        cause = f"the profile has opset {opset}, but --opset says {options.opset}"
+        cause = f"the profile has opset {opset}, but {option('opset')} says {options.opset}"
         raise PlanishError(cause, options.target)
     if limits.max_opset and opset and opset > newest:
         raise PlanishError(f"the profile allows opset {newest}, not {opset}", options.target)

@@ -19,10 +19,10 @@ VENDOR_DECOMPOSITIONS: tuple[type[Decomposition], ...] = (
 )
 
 _BLOCKS_OPSET = 21
-"""It brought 4-bit integers, and scales for blocks."""
+"""The opset that brought 4-bit integers, and scales for blocks."""
 
 _INTEGERS_OPSET = 12
-"""It completed the ops on indices and on quantised numbers."""
+"""The opset that completed the ops on indices and on quantised numbers."""
 
 
 def best_opset(op: NnOp) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from planish.analysis.masks import lowest
 from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.dialects.op import NnOp
@@ -28,13 +29,9 @@ def parts(x: Value, sizes: Sequence[int]) -> Sequence[Value]:
     return nn.Split(x, list(sizes), axis=-1, results=len(sizes)).results
 
 
-def lowest(like: Value) -> float:
-    return float(tensor(like).dtype.limits.min)
-
-
 class Attending(Decomposition):
     def attend(self, *operands: Value | None, **fields: Any) -> Value:
-        """Standard attention on split heads, with the heads of its result joined."""
+        """Builds standard attention on split heads, with the heads of its result joined."""
         result: NnOp = nn.Attention(*operands, **fields)
         if self.check(result) is None:
             result = self.target.adapted(result)
@@ -44,22 +41,22 @@ class Attending(Decomposition):
         self, op: nn.MicrosoftAttention | nn.MultiHeadAttention, *heads: Value, has_past: bool
     ) -> Value:
         queries, keys, _ = heads
-        zero = number(0, queries)
+        zero, floor = number(0, queries), lowest(tensor(queries).dtype)
         added: Value | None = None
         if op.mask is not None:
-            hidden = max(op.mask_filter_value, lowest(queries))
+            hidden = max(op.mask_filter_value, floor)
             added = nn.Where(_counted(op.mask, queries, keys), zero, hidden)
         is_causal = op.unidirectional and added is None and not has_past
         if op.unidirectional and not is_causal:
             own = nn.Add(positions(queries, 2), nn.Subtract(length(keys, 2), length(queries, 2)))
             is_later = nn.Less(along(own, 0, 2), positions(keys, 2))
-            added = nn.Where(is_later, lowest(queries), zero if added is None else added)
+            added = nn.Where(is_later, floor, zero if added is None else added)
         added = op.attention_bias if added is None else with_bias(added, op.attention_bias)
         return self.attend(*heads, added, is_causal=is_causal, scale=op.scale or None)
 
 
 def _counted(mask: Value, queries: Value, keys: Value) -> Value:
-    """Which keys count, shaped to broadcast with the scores."""
+    """Returns which keys count, shaped to broadcast with the scores."""
     if (rank := tensor(mask).rank) > 1:
         return nn.Greater(nn.Unsqueeze(mask, [1, 2] if rank == 2 else [1]), 0)
     limits, key = along(cast(mask, I64), 0, 4), positions(keys, 2)

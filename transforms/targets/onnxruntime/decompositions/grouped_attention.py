@@ -4,11 +4,12 @@ import math
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.masks import lowest
 from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.transforms.decompositions.attention import split_heads
 from planish.transforms.rewrite.rule import ROUNDING, Outcome
-from planish.transforms.targets.onnxruntime.decompositions.attention import Attending, lowest, parts
+from planish.transforms.targets.onnxruntime.decompositions.attention import Attending, parts
 from planish.transforms.toolkit.build import (
     Value,
     cast,
@@ -93,7 +94,7 @@ def _mask(op: nn.GroupQueryAttention, slots: Value, own: Value, last: Value) -> 
         is_seen = nn.LogicalAnd(is_seen, nn.Greater(slots, before))
     if (bias := op.attention_bias) is None:
         # Only padding can see no key. A finite number spares the test for that.
-        return nn.Where(is_seen, number(0, op), lowest(op))
+        return nn.Where(is_seen, number(0, op), lowest(tensor(op).dtype))
     spare = reshaped(nn.Subtract(length(slots, 0), length(bias, -1)), (1,))
     pads = nn.Concat(nn.constant([0] * (2 * tensor(bias).rank - 1), I64), spare, axis=0)
     return nn.Where(is_seen, nn.Pad(bias, pads), -math.inf)

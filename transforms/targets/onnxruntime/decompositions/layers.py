@@ -43,7 +43,7 @@ class QuickGeluToSwish(Decomposition):
 
 
 def _rms_norm(x: Value, scale: SSAValue, axis: int, epsilon: float) -> tuple[Value, Value]:
-    """The result, and the inverse of the root."""
+    """Returns an RMS normalization's result, and the inverse of its root."""
     axes = list(range(axis, 0 if axis < 0 else tensor(x).rank))
     inverse = nn.Reciprocal(nn.Sqrt(nn.Add(nn.ReduceMean(square(in_32_bits(x)), axes), epsilon)))
     dtypes = tensor(x).dtype, tensor(scale).dtype

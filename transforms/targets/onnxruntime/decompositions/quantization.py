@@ -8,6 +8,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import BY_NAME, F32, U8, Array, DType
 from planish.dialects.op import NnOp
 from planish.dialects.ops.microsoft.quantization import unpack_bits
+from planish.support.option_names import option
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.targets.onnxruntime.decompositions.layers import with_bias
@@ -25,7 +26,7 @@ def _with_last_axes(x: Value, replaced: int, *sizes: int) -> Value:
 
 
 def _unpacked(packed: Value, bits: int) -> Value:
-    """A byte for each number along the last axis. Unlike a mask, two shifts need no opset 18."""
+    """Unpacks the last axis to a byte a number. Unlike a mask, two shifts need no opset 18."""
     if bits == 8:
         return packed
     count, shifts = static_size(packed, -1), np.arange(8 - bits, -1, -bits)
@@ -51,15 +52,15 @@ class Unpacking(Decomposition):
         rows, bits = op.out_features, op.bits
         if dtype is None:
             table = nn.Reshape(packed, [rows, -1])
-            shift = nn.BitShift(table, 1, direction="LEFT")
-            self.unfolded(table, nn.Cast(table, to=tensor(op).dtype), *[shift] * (bits < 8))
+            shifts = [nn.BitShift(table, 1, direction="LEFT")] if bits < 8 else []
+            self.unfolded(table, nn.Cast(table, to=tensor(op).dtype), *shifts)
             return nn.Transpose(_first(_unpacked(table, bits), 1, count), perm=(1, 0))
 
         def columns(data: Array) -> Array:
             numbers = unpack_bits(data.reshape(rows, -1), bits)[:, :count].T
-            return (
-                (numbers - np.uint8(1 << bits - 1)).view(np.int8) if dtype.kind == "i" else numbers
-            )
+            if dtype.kind != "i":
+                return numbers
+            return (numbers - np.uint8(1 << bits - 1)).view(np.int8)
 
         return derived(columns, packed, shape=(count, rows), dtype=dtype)
 
@@ -92,9 +93,8 @@ class MatmulNbitsToDequantize(Unpacking):
 
     def decompose(self, op: nn.MatMulNBits) -> Outcome:
         if not op.rounds_to_8_bits and self.name not in self.options.enable:
-            return Declined(
-                f"once fused again it would round more; allow that with --enable {self.name}"
-            )
+            hint = f"allow that with {option('enable', self.name)}"
+            return Declined(f"once fused again it would round more; {hint}")
         if op.zero_points is not None and tensor(op.zero_points).dtype.is_float:
             return Declined("its zero points are floats")
         dtype, scales = self.own_type(op), _per_block(op, op.scales)
@@ -136,7 +136,7 @@ class MatmulNbitsToArithmetic(Unpacking):
 
 
 def _packed(numbers: SSAValue) -> SSAValue:
-    """Constant 4-bit integers in bytes, as Gather takes no narrower type. Signed ones gain 8."""
+    """Packs 4-bit constants in bytes, as Gather takes no narrower type. Signed ones gain 8."""
     *leading, count = tensor(numbers).static_shape or ()
     offset = 8 if tensor(numbers).dtype.kind == "i" else 0
 

@@ -1,12 +1,20 @@
-"""Which constants a narrower float type cannot hold."""
+"""How large a model's numbers are: its constants, and its other values on the user's data."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from planish.dialects import nn
+from planish.dialects import model, nn
 from planish.dialects.dtypes import Array, DType, widened
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
+from planish.execution.errors import Failed
+from planish.execution.interpreter import Interpreter
+from planish.execution.values import with_bytes
+from planish.support.errors import PlanishError
 
 _NO_BOUND = 1e38
 """Exporters write the largest float32 for a bound that is absent."""
@@ -16,26 +24,23 @@ class Constants:
     """Reads each constant once, and judges it for the type `to`."""
 
     def __init__(self, to: DType) -> None:
+        self.to = to
         self.largest, self.smallest = float(to.limits.max), float(to.limits.tiny)
-        self._extremes: dict[SSAValue, tuple[float, float]] = {}
+        self._peaks: dict[SSAValue, float] = {}
 
-    def extremes(self, value: SSAValue) -> tuple[float, float]:
-        """Returns the range of a float constant's finite elements and 0, and else two zeros."""
+    def peak(self, value: SSAValue) -> float:
+        """Returns a float constant's finite element of the largest size, with its sign, or 0."""
         weights = facts(value).weights
         if weights is None or not weights.dtype.is_float:
-            return 0, 0
-        if value not in self._extremes:
+            return 0
+        if value not in self._peaks:
             data = widened(weights.array())
             low, high = data.min(initial=0), data.max(initial=0)
             if not (np.isfinite(low) and np.isfinite(high)):
                 finite = data[np.isfinite(data)]
                 low, high = finite.min(initial=0), finite.max(initial=0)
-            self._extremes[value] = float(low), float(high)
-        return self._extremes[value]
-
-    def peak(self, value: SSAValue) -> float:
-        """The finite element that is largest in size, with its sign."""
-        return max(self.extremes(value), key=abs)
+            self._peaks[value] = max(float(low), float(high), key=abs)
+        return self._peaks[value]
 
     def is_large(self, value: SSAValue) -> bool:
         return abs(self.peak(value)) > self.largest
@@ -93,3 +98,36 @@ def reaches_a_pole(value: SSAValue, depth: int = 3) -> bool:
         if depth and passes_on and any(reaches_a_pole(r, depth - 1) for r in user.results):
             return True
     return False
+
+
+Peaks: TypeAlias = Mapping[SSAValue, float]
+"""Maps each float value that a sample reached to the size of its largest finite element."""
+
+HEADROOM = 4
+"""Other inputs may give values that are this many times as large as the data does."""
+
+
+def measure_peaks(module: ModuleOp, samples: Iterable[Mapping[str, Any]]) -> Peaks:
+    """Measures all but the constants. Raises `Unsupported` if the interpreter lacks an op."""
+    peaks: dict[SSAValue, float] = {}
+
+    def observe(value: SSAValue, data: Any) -> None:
+        is_float = isinstance(data, np.ndarray | np.generic) and facts(value).dtype.is_float
+        if is_float and facts(value).weights is None:
+            sizes = np.abs(widened(np.asarray(data)))
+            peak = float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
+            peaks[value] = max(peaks.get(value, 0), peak)
+
+    function = model.main_function(module)
+    ports = model.inputs(function)
+    random_ops = (op for op in walk(module) if isinstance(op, nn.Random))
+    interpreter = Interpreter(observe, seeds={op: seed for seed, op in enumerate(random_ops)})
+    defaults = {port.name: port.default.array() for port in ports if port.default is not None}
+    for sample in samples:
+        feeds = {**defaults, **sample}
+        try:
+            interpreter.run(function, [with_bytes(feeds[port.name]) for port in ports])
+        except Failed as error:
+            cause = f"the model does not run on the data: {error.message}"
+            raise PlanishError(cause, error.place) from error
+    return peaks
