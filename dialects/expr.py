@@ -71,12 +71,7 @@ class Expr:
         return "?" if self.serial else self.text
 
     def __add__(self, other: Dim) -> Dim:
-        if other == 0:
-            return self
-        total = dict(self.terms)
-        for monomial, coefficient in terms_of(other).items():
-            total[monomial] = total.get(monomial, 0) + coefficient
-        return polynomial(total, self.low + low(other))
+        return self if other == 0 else total((self, other))
 
     def __mul__(self, other: Dim) -> Dim:
         if other == 1:

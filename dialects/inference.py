@@ -17,7 +17,7 @@ from planish.dialects import dims, names
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, I64, UNKNOWN, DType
 from planish.dialects.errors import InvalidOp, PastLimit
-from planish.dialects.foreign_constants import arith_weights
+from planish.dialects.literals import arith_weights
 from planish.dialects.tensor import LARGEST_RANK, Tensor, imprecision, tensor_from_type
 from planish.dialects.xdsl_internals import Attachment, operands_of, walk
 from planish.support.errors import PlanishError

@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
-from xdsl.ir import Attribute, BuiltinAttribute, Data
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType
+from xdsl.ir import Attribute, Block, BuiltinAttribute, Data, Operation
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from planish.dialects.dtypes import BOOL, BY_NAME, STRING, UNKNOWN, Array, DType
+from planish.dialects.dtypes import BOOL, BY_MLIR, BY_NAME, STRING, UNKNOWN, Array, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.tensor import LARGEST_RANK, Tensor, tensor_from_type, type_of
 from planish.dialects.weights import (
@@ -108,6 +108,16 @@ def weights_of(attribute: Attribute) -> Weights:
     dtype = tensor_from_type(attribute.type).dtype
     array = np.frombuffer(attribute.data.data, np.uint8 if dtype is BOOL else dtype.numpy)
     return InMemory((array != 0 if dtype is BOOL else array).reshape(attribute.get_shape()))
+
+
+def arith_weights(op: Operation | Block) -> Weights | None:
+    """Returns the data of an `arith.constant`, which front ends write, if nn ops can take it."""
+    # The op is told by its name, since `arith` is slow to import.
+    if isinstance(op, Operation) and op.name == "arith.constant":
+        value = op.properties.get("value")
+        if isinstance(value, DenseIntOrFPElementsAttr) and isinstance(value.type, TensorType):
+            return weights_of(value) if value.get_element_type() in BY_MLIR else None
+    return None
 
 
 def spell_elements(weights: Weights) -> str:

@@ -4,9 +4,9 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import reduce
+from typing import ClassVar
 
 import numpy as np
-from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.axis_maps import AxisMap
@@ -79,15 +79,17 @@ class Multiply(Binary):
 
 
 class Division(Binary):
+    exactly_rounded = True
+
+    def compute(self, lhs: Array, rhs: Array) -> Array:
+        if dtype_of(rhs).is_integer and not rhs.all():
+            raise ValueError("integer division by zero")
+        return np.asarray(super().compute(lhs, rhs))
+
     def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
         dtype = dtype_of(lhs)
         overflows = dtype.kind == "i" and ((lhs == dtype.extremes[0]) & (rhs == -1)).any()
         return "the lowest integer over -1 overflows" if overflows else None
-
-
-def _check_divisor(divisor: Array) -> None:
-    if dtype_of(divisor).is_integer and not divisor.all():
-        raise ValueError("integer division by zero")
 
 
 def _truncated_quotient(a: Dim, b: Dim) -> Dim:
@@ -112,13 +114,8 @@ class Divide(Division):
 
     name = "nn.divide"
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
-    exactly_rounded = True
+    function = lambda a, b: a / b if dtype_of(a).is_float else (a - np.fmod(a, b)) // b
     symbolic = _truncated_quotient
-
-    def compute(self, lhs: Array, rhs: Array) -> Array:
-        _check_divisor(rhs)
-        quotient = lhs / rhs if dtype_of(lhs).is_float else (lhs - np.fmod(lhs, rhs)) // rhs
-        return np.asarray(quotient)
 
     def value_range(self, ranges: Ranges) -> Interval:
         dividend, divisor = ranges.of(self.lhs), ranges.of(self.rhs)
@@ -131,46 +128,37 @@ class Divide(Division):
         return hull(dividend, -dividend if divisor.low < 0 else ZERO)
 
 
-def _remainder_range(op: Division, ranges: Ranges, signed_as: SSAValue) -> Interval:
-    most = ranges.of(op.rhs).magnitude
-    if facts(op.result).dtype.is_integer:
-        most = max(most - 1, 0)
-    return Interval(0 if ranges.of(signed_as).low >= 0 else -most, most)
+class Remainder(Division):
+    half_precision = HalfPrecision.NEEDS_DIGITS
+    signed_as: ClassVar[int]
+    """The operand whose sign the result has."""
+
+    def value_range(self, ranges: Ranges) -> Interval:
+        most = ranges.of(self.rhs).magnitude
+        if facts(self.result).dtype.is_integer:
+            most = max(most - 1, 0)
+        return Interval(0 if ranges.of(self.operands[self.signed_as]).low >= 0 else -most, most)
 
 
 def _modulo(a: Dim, b: Dim) -> Dim:
     return dims.unknown(signed=True) if b == 0 else a % b
 
 
-class FloorMod(Division):
+class FloorMod(Remainder):
     """The remainder that has the sign of `rhs`."""
 
     name = "nn.floor_mod"
-    half_precision = HalfPrecision.NEEDS_DIGITS
-    exactly_rounded = True
+    function = np.mod
     symbolic = _modulo
-
-    def compute(self, lhs: Array, rhs: Array) -> Array:
-        _check_divisor(rhs)
-        return np.asarray(np.mod(widened(lhs), widened(rhs)))
-
-    def value_range(self, ranges: Ranges) -> Interval:
-        return _remainder_range(self, ranges, signed_as=self.rhs)
+    signed_as = 1
 
 
-class Fmod(Division):
+class Fmod(Remainder):
     """The remainder that has the sign of `lhs`."""
 
     name = "nn.fmod"
-    half_precision = HalfPrecision.NEEDS_DIGITS
-    exactly_rounded = True
-
-    def compute(self, lhs: Array, rhs: Array) -> Array:
-        _check_divisor(rhs)
-        return np.asarray(np.fmod(widened(lhs), widened(rhs)))
-
-    def value_range(self, ranges: Ranges) -> Interval:
-        return _remainder_range(self, ranges, signed_as=self.lhs)
+    function = np.fmod
+    signed_as = 0
 
 
 class Power(Binary):

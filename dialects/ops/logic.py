@@ -68,12 +68,9 @@ class GreaterEqual(Predicate, Binary):
 
 class Equality(Predicate):
     commutative = True
+    is_discontinuous = True
     lhs = Operand(ANY)
     rhs = Operand(ANY)
-
-    @property
-    def is_discontinuous(self) -> bool:
-        return True
 
 
 class Equal(Equality):

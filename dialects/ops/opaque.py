@@ -36,6 +36,7 @@ class Opaque(NnOp):
 
     name = "nn.opaque"
     half_precision = HalfPrecision.FIXED_TYPE
+    is_random = True  # for all that is known
     traits = OpTraits(lambda: (FreshResults(),))
     fewest_results = 0
     region_count = None
@@ -69,10 +70,6 @@ class Opaque(NnOp):
 
     def multiply_adds(self) -> None:
         return None
-
-    @property
-    def is_random(self) -> bool:
-        return True  # for all that is known
 
     @property
     def works_on_rows(self) -> bool:

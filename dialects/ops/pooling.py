@@ -11,14 +11,13 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.axis_maps import AxisMap, batch_first
-from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, widened
+from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Int, Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import Interval, Ranges
 from planish.dialects.op import NnOp
-from planish.dialects.ops.reduction import extremes
 from planish.dialects.ops.unspecified import why_not_finite
 from planish.dialects.ops.window import Window, WindowAxis
 from planish.dialects.tensor import Tensor
@@ -124,7 +123,7 @@ class MaxPool(Pool):
         return largest, largest.with_dtype(I64)
 
     def compute(self, x: Array) -> Any:
-        taps = self.taps(widened(x), extremes(x)[0])
+        taps = self.taps(widened(x), dtype_of(x).extremes[0])
         largest = reduce(np.maximum, taps)
         if self.result_count == 1:
             return largest

@@ -38,7 +38,7 @@ def _rounded(steps: Array, zero_point: Any, to: DType) -> Array:
     return convert(np.asarray(np.fmin(np.fmax(moved, lowest), highest)), to)
 
 
-def _centred(x: Array, zero_point: Array | None) -> Array:
+def centred(x: Array, zero_point: Array | None) -> Array:
     """In 64-bit floats, which hold every sum of products exactly and multiply fast."""
     return x.astype(np.float64) - (0 if zero_point is None else zero_point.astype(np.float64))
 
@@ -85,6 +85,7 @@ class QuantizeLinear(LinearQuantization):
     """
 
     name = "nn.quantize_linear"
+    is_discontinuous = True
     zero_point = OptionalOperand(NUMBER, tied=False)
     saturate = Bool(True)
     precision = ElementType().optional()
@@ -117,10 +118,6 @@ class QuantizeLinear(LinearQuantization):
         moved = np.where(offset == 0, steps, steps + offset.astype(steps.dtype))  # keeps -0.0
         return convert(moved, to, self.saturate)
 
-    @property
-    def is_discontinuous(self) -> bool:
-        return True
-
     def why_unspecified(self, x: Array, scale: Array, zero_point: Array | None) -> str | None:
         steps = self._divided(x, scale, self.division_type)
         to = self.result_dtypes(dtype_of(x))[0]
@@ -143,7 +140,7 @@ class DequantizeLinear(LinearQuantization):
         return (self.output_dtype or facts(self.scale).dtype,)
 
     def compute(self, x: Array, scale: Array, zero_point: Array | None) -> Any:
-        steps = _centred(x, None if zero_point is None else self.spread(zero_point, x))
+        steps = centred(x, None if zero_point is None else self.spread(zero_point, x))
         return steps.astype(np.float32) * widened(self.spread(scale, x))
 
 
@@ -159,6 +156,7 @@ class DynamicQuantizeLinear(NnOp):
 
     name = "nn.dynamic_quantize_linear"
     half_precision = HalfPrecision.FIXED_TYPE
+    is_discontinuous = True
     fewest_results = 3
     x = Operand(FLOAT)
 
@@ -167,10 +165,6 @@ class DynamicQuantizeLinear(NnOp):
 
     def compute(self, x: Array) -> tuple[Array, ...]:
         return dynamically_quantized(x)
-
-    @property
-    def is_discontinuous(self) -> bool:
-        return True
 
     def why_unspecified(self, x: Array) -> str | None:
         return why_not_finite(x) if x.any() else "the range is empty, which gives no scale"
@@ -207,7 +201,7 @@ class MatMulInteger(NnOp):
         return product_cost(self.result, self.rhs)
 
     def compute(self, lhs: Array, rhs: Array, *zero_points: Array | None) -> Array:
-        product = _centred(lhs, _per_row(zero_points[0])) @ _centred(rhs, zero_points[1])
+        product = centred(lhs, _per_row(zero_points[0])) @ centred(rhs, zero_points[1])
         return np.asarray(product).astype(np.int64)
 
 
@@ -228,8 +222,8 @@ class ConvInteger(Convolution):
         return Tensor(I32, self.output_shape_for(x, weight, None))
 
     def compute(self, x: Array, weight: Array, *zero_points: Array | None) -> Array:
-        filters = _centred(weight, _per_filter(zero_points[1], weight))
-        return self.convolve(_centred(x, zero_points[0]), filters).astype(np.int64)
+        filters = centred(weight, _per_filter(zero_points[1], weight))
+        return self.convolve(centred(x, zero_points[0]), filters).astype(np.int64)
 
 
 class QLinearMatMul(NnOp):
@@ -259,7 +253,7 @@ class QLinearMatMul(NnOp):
 
     def compute(self, *operands: Array) -> Array:
         lhs, lhs_scale, lhs_zero, rhs, rhs_scale, rhs_zero, scale, zero_point = operands
-        product = _centred(lhs, _per_row(lhs_zero)) @ _centred(rhs, rhs_zero)
+        product = centred(lhs, _per_row(lhs_zero)) @ centred(rhs, rhs_zero)
         factor = widened(_per_row(lhs_scale)) * widened(rhs_scale) / widened(scale)
         steps, to = product.astype(np.float32) * factor, dtype_of(zero_point)
         if to.is_integer:
@@ -294,8 +288,8 @@ class QLinearConv(Convolution):
 
     def compute(self, *operands: Any) -> Array:
         x, x_scale, x_zero, weight, weight_scale, weight_zero, scale, zero_point, bias = operands
-        filters = _centred(weight, _per_filter(weight_zero, weight))
-        total = self.convolve(_centred(x, x_zero), filters)
+        filters = centred(weight, _per_filter(weight_zero, weight))
+        total = self.convolve(centred(x, x_zero), filters)
         if bias is not None:
             total = total + per_channel(bias, x.ndim)
         factor = per_channel(x_scale * weight_scale / scale, x.ndim)

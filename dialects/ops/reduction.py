@@ -146,43 +146,32 @@ class ReduceProd(Reduction):
         return power_range(ranges.of(self.x), Interval(0, ranges.most_elements(self.x)))
 
 
-def extremes(x: Array) -> tuple[Any, Any]:
-    """The lowest and the highest value of the element type of `x`."""
-    if dtype_of(x).is_integer:
-        return np.iinfo(x.dtype).min, np.iinfo(x.dtype).max
-    return (-np.inf, np.inf) if dtype_of(x).is_float else (False, True)
+class Extremum(Reduction):
+    half_precision = HalfPrecision.KEEPS_MAGNITUDE
+    exactly_rounded = True
+    x = Operand(NUMBER_OR_BOOL)
+    element_sources = tied_operands
+
+    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
+        return why_unordered(x)
 
 
-class ReduceMax(Reduction):
+class ReduceMax(Extremum):
     """The largest element."""
 
     name = "nn.reduce_max"
-    half_precision = HalfPrecision.KEEPS_MAGNITUDE
-    exactly_rounded = True
-    x = Operand(NUMBER_OR_BOOL)
-    element_sources = tied_operands
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
-        return x.max(axes, keepdims=True, initial=extremes(x)[0])
-
-    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
-        return why_unordered(x)
+        return x.max(axes, keepdims=True, initial=dtype_of(x).extremes[0])
 
 
-class ReduceMin(Reduction):
+class ReduceMin(Extremum):
     """The smallest element."""
 
     name = "nn.reduce_min"
-    half_precision = HalfPrecision.KEEPS_MAGNITUDE
-    exactly_rounded = True
-    x = Operand(NUMBER_OR_BOOL)
-    element_sources = tied_operands
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
-        return x.min(axes, keepdims=True, initial=extremes(x)[1])
-
-    def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
-        return why_unordered(x)
+        return x.min(axes, keepdims=True, initial=dtype_of(x).extremes[1])
 
 
 class ReduceL1(Reduction):
@@ -232,7 +221,7 @@ class ReduceLogSumExp(IrrationalReduction):
     half_precision = HalfPrecision.OVERFLOWS_INSIDE | HalfPrecision.KEEPS_MAGNITUDE
 
     def reduce(self, x: Array, axes: tuple[int, ...]) -> Any:
-        peak = x.max(axes, keepdims=True, initial=extremes(x)[0])
+        peak = x.max(axes, keepdims=True, initial=dtype_of(x).extremes[0])
         peak = np.where(np.isfinite(peak), peak, 0)
         return np.log(_total(np.exp(x - peak), axes)) + peak
 
@@ -244,6 +233,7 @@ class ArgReduction(NnOp):
     axis = Int(0)
     keepdims = Bool(True)
     select_last_index = Bool(False)
+    find: ClassVar[Any]
 
     def result_dtypes(self, tied: DType) -> Sequence[DType]:
         return (I64,)
@@ -251,10 +241,10 @@ class ArgReduction(NnOp):
     def infer(self, x: Tensor) -> Tensor:
         return Tensor(I64, tuple(_reduced_shape(x, [x.axis(self.axis)], self.keepdims)))
 
-    def search(self, find: Any, x: Array) -> Any:
+    def compute(self, x: Array) -> Any:
         if not self.select_last_index:
-            return find(x, self.axis, keepdims=self.keepdims)
-        from_end = find(np.flip(x, self.axis), self.axis, keepdims=self.keepdims)
+            return self.find(x, self.axis, keepdims=self.keepdims)
+        from_end = self.find(np.flip(x, self.axis), self.axis, keepdims=self.keepdims)
         return x.shape[self.axis] - 1 - from_end
 
     def why_unspecified(self, x: Array) -> str | None:
@@ -271,18 +261,14 @@ class ArgMax(ArgReduction):
     """The index of the largest element along `axis`."""
 
     name = "nn.arg_max"
-
-    def compute(self, x: Array) -> Any:
-        return self.search(np.argmax, x)
+    find = staticmethod(np.argmax)
 
 
 class ArgMin(ArgReduction):
     """The index of the smallest element along `axis`."""
 
     name = "nn.arg_min"
-
-    def compute(self, x: Array) -> Any:
-        return self.search(np.argmin, x)
+    find = staticmethod(np.argmin)
 
 
 class Accumulation(NnOp):

@@ -91,6 +91,7 @@ class OneHot(NnOp):
 
     name = "nn.one_hot"
     half_precision = HalfPrecision.KEEPS_MAGNITUDE
+    is_discontinuous = True
     exactly_rounded = True
     index = Operand(NUMBER, tied=False)
     depth = Operand(NUMBER, tied=False)
@@ -107,10 +108,6 @@ class OneHot(NnOp):
         count, places = int(depth.item()), widened(index).astype(np.int64)[..., None]
         is_hot = np.where(places < 0, places + count, places) == np.arange(count)
         return np.where(np.moveaxis(is_hot, -1, self.axis), values[1:], values[:1])
-
-    @property
-    def is_discontinuous(self) -> bool:
-        return True
 
     def why_unspecified(self, index: Array, depth: Array, values: Array) -> str | None:
         if not depth.item() >= 1:
@@ -200,6 +197,7 @@ class NonMaxSuppression(NnOp):
 
     name = "nn.non_max_suppression"
     half_precision = HalfPrecision.FIXED_TYPE
+    is_discontinuous = True
     boxes = Operand(FLOAT)
     scores = Operand(FLOAT)
     most_per_class = optional_indices()
@@ -241,10 +239,6 @@ class NonMaxSuppression(NnOp):
 
     def steps_to_compute(self, boxes: Any, scores: Any, *limits: Any) -> int:
         return int(math.prod(scores) * (LOOP_STEPS + scores[-1]))
-
-    @property
-    def is_discontinuous(self) -> bool:
-        return True
 
     def value_range(self, ranges: Ranges) -> Interval:
         return Interval(0, ranges.longest_axis(self.scores))

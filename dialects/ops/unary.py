@@ -11,12 +11,7 @@ from planish.dialects.dims import Dim
 from planish.dialects.dtypes import INTEGER, NUMBER, SIGNED, Array
 from planish.dialects.fields import Operand
 from planish.dialects.half_precision import HalfPrecision
-from planish.dialects.interfaces import (
-    Interval,
-    Ranges,
-    always,
-    monotonic,
-)
+from planish.dialects.interfaces import Interval, Ranges, always, monotonic
 from planish.dialects.ops.elementwise import Unary
 from planish.dialects.ops.unspecified import why_unordered
 
@@ -99,11 +94,8 @@ class BitwiseNot(Unary):
 
 class Rounding(Unary):
     half_precision = HalfPrecision.KEEPS_MAGNITUDE | HalfPrecision.NEEDS_DIGITS
+    is_discontinuous = True
     exactly_rounded = True
-
-    @property
-    def is_discontinuous(self) -> bool:
-        return True
 
 
 class Floor(Rounding):

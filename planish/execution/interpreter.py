@@ -15,7 +15,7 @@ from xdsl.traits import SymbolTable
 
 from planish.dialects import names, nn
 from planish.dialects.errors import InvalidOp
-from planish.dialects.foreign_constants import arith_weights
+from planish.dialects.literals import arith_weights
 from planish.dialects.op import NnOp
 from planish.dialects.ops.random import Random, drawing_from
 from planish.execution.errors import Failed, Unsupported

@@ -20,62 +20,49 @@ def biased(x: Array, bias: Array | None) -> Array:
     return widened(x) if bias is None else widened(x) + widened(bias)
 
 
-class MicrosoftGelu(VendorOp):
-    """`gelu(x)`."""
-
-    name = "nn.microsoft_gelu"
+class VendorActivation(VendorOp):
     x = Operand(FLOAT)
     axis_map = on_rows
 
-    def infer(self, x: Tensor) -> Tensor:
+    def infer(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
+        require_one_per_feature(x, bias)
         return x
+
+
+class MicrosoftGelu(VendorActivation):
+    """`gelu(x)`."""
+
+    name = "nn.microsoft_gelu"
 
     def compute(self, x: Array) -> Array:
         return gelu(widened(x), "none")
 
 
-class BiasGelu(VendorOp):
+class BiasGelu(VendorActivation):
     """`gelu(x + bias)`."""
 
     name = "nn.microsoft_bias_gelu"
-    x = Operand(FLOAT)
     bias = Operand(FLOAT)
-    axis_map = on_rows
-
-    def infer(self, x: Tensor, bias: Tensor) -> Tensor:
-        require_one_per_feature(x, bias)
-        return x
 
     def compute(self, x: Array, bias: Array) -> Array:
         return gelu(biased(x, bias), "none")
 
 
-class FastGelu(VendorOp):
+class FastGelu(VendorActivation):
     """`gelu(x + bias)`, approximated with `tanh`."""
 
     name = "nn.microsoft_fast_gelu"
-    x = Operand(FLOAT)
     bias = OptionalOperand(FLOAT)
-    axis_map = on_rows
-
-    def infer(self, x: Tensor, bias: Tensor | None) -> Tensor:
-        require_one_per_feature(x, bias)
-        return x
 
     def compute(self, x: Array, bias: Array | None) -> Array:
         return gelu(biased(x, bias), "tanh")
 
 
-class QuickGelu(VendorOp):
+class QuickGelu(VendorActivation):
     """`x * sigmoid(alpha * x)`."""
 
     name = "nn.microsoft_quick_gelu"
-    x = Operand(FLOAT)
     alpha = Float(1.702)
-    axis_map = on_rows
-
-    def infer(self, x: Tensor) -> Tensor:
-        return x
 
     def compute(self, x: Array) -> Array:
         return np.asarray(widened(x) * sigmoid(self.alpha * widened(x)))

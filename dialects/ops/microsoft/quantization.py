@@ -13,7 +13,7 @@ from planish.dialects.fields import Int, Operand, OptionalOperand, indices, opti
 from planish.dialects.inference import facts
 from planish.dialects.ops.microsoft.activation import biased
 from planish.dialects.ops.products import product_cost, product_shape
-from planish.dialects.ops.quantization import dynamically_quantized
+from planish.dialects.ops.quantization import centred, dynamically_quantized
 from planish.dialects.ops.vendor import VendorOp
 from planish.dialects.tensor import Tensor, agreed
 
@@ -180,6 +180,8 @@ class GatherBlockQuantized(BlockQuantized):
 class ScaledIntegerProduct(VendorOp):
     """`rhs_scale` and `rhs_zero_point` hold one number, or one for each column."""
 
+    runtimes_differ = True  # x86 without VNNI saturates the sums
+
     def product(self, lhs: Tensor, rhs: Tensor, *by_column: Tensor | None) -> dims.Shape:
         require(rhs.dtype in (I8, U8) and rhs.rank >= 2, "'rhs' must hold matrices of 8 bits")
         for tensor in filter(None, by_column):
@@ -191,24 +193,18 @@ class ScaledIntegerProduct(VendorOp):
     def multiply_adds(self) -> Dim:
         return product_cost(self.result, self.operands[1])
 
-    def multiply(self, *operands: Any) -> Array:
+    def compute(self, *operands: Any, **_: Any) -> Array:
         lhs, rhs, lhs_scale, rhs_scale, lhs_zero, rhs_zero, bias = operands
-        left, right = (
-            x.astype(np.float64) - (0 if zero is None else zero)
-            for x, zero in ((lhs, lhs_zero), (rhs, rhs_zero))
-        )
+        product = centred(lhs, lhs_zero) @ centred(rhs, rhs_zero)
         factor = widened(lhs_scale) * widened(rhs_scale)
-        return biased((left @ right).astype(np.float32) * factor, bias)
-
-    @property
-    def runtimes_differ(self) -> bool:
-        return True  # x86 without VNNI saturates the sums
+        return biased(product.astype(np.float32) * factor, bias)
 
 
 class DynamicQuantizeMatMul(ScaledIntegerProduct):
     """`lhs` in 8 bits over its own range, `@ (rhs - rhs_zero_point) * rhs_scale + bias`."""
 
     name = "nn.microsoft_dynamic_quantize_matmul"
+    is_discontinuous = True
     lhs = Operand(FLOAT)
     rhs = Operand(INTEGER, tied=False)
     rhs_scale = Operand(FLOAT)
@@ -220,11 +216,7 @@ class DynamicQuantizeMatMul(ScaledIntegerProduct):
 
     def compute(self, lhs: Array, rhs: Array, rhs_scale: Array, *others: Array | None) -> Array:
         levels, scale, zero_point = dynamically_quantized(lhs)
-        return self.multiply(levels, rhs, scale, rhs_scale, zero_point, *others)
-
-    @property
-    def is_discontinuous(self) -> bool:
-        return True
+        return super().compute(levels, rhs, scale, rhs_scale, zero_point, *others)
 
 
 class MatMulIntegerToFloat(ScaledIntegerProduct):
@@ -245,6 +237,3 @@ class MatMulIntegerToFloat(ScaledIntegerProduct):
         for tensor in filter(None, (lhs_scale, lhs_zero)):
             require(tensor.shape in ((), (1,)), "'lhs' must have one scale and one zero point")
         return Tensor(rhs_scale.dtype, self.product(lhs, rhs, rhs_scale, rhs_zero, bias))
-
-    def compute(self, *operands: Any) -> Array:
-        return self.multiply(*operands)

@@ -9,8 +9,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from planish.dialects import model, names, nn
-from planish.dialects.foreign_constants import arith_weights
 from planish.dialects.inference import walk
+from planish.dialects.literals import arith_weights
 from planish.dialects.op import building_detached
 from planish.dialects.weights import Weights
 from planish.formats.onnx import messages

@@ -1,6 +1,6 @@
 """Moves a transpose or reshape through other ops, to where it meets its opposite."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,19 +11,58 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
+from planish.dialects.tensor import all_ints
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
-from planish.transforms.rules.layout.axes import (
-    computes_along_axes,
-    data_operands,
-    moves_along_axes,
-    permuted,
-)
 from planish.transforms.rules.layout.composing import ComposeTransposes, transposed
 from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.uses import sole_user
 
 _LARGEST_GROUP = 32
+
+
+def _data_operands(op: NnOp) -> Sequence[SSAValue]:
+    """The operands whose axes are those of the result."""
+    return op.operands if op.elementwise or isinstance(op, nn.Concat) else op.operands[:1]
+
+
+def _moves_along_axes(op: object) -> bool:
+    """Whether `op` only moves data, and `_permuted` can rebuild it."""
+    match op:
+        case nn.Pad():
+            amounts = op.amounts()
+            is_known = amounts is not None and all(all_ints(pair) for pair in amounts)
+            return is_known and op.mode == "constant"  # runtimes limit the other modes' axes
+        case nn.Slice():
+            return op.ranges() is not None
+    return isinstance(op, nn.Concat)
+
+
+def _computes_along_axes(op: object, opset: int | None) -> bool:
+    """Whether `op` combines elements along axes that it keeps, and `_permuted` can rebuild it."""
+    if isinstance(op, nn.Reduction):
+        return op.keepdims and bool(op.reduced_axes())
+    return isinstance(op, nn.Softmax | nn.LogSoftmax) and (opset or 13) >= 13
+
+
+def _permuted(op: NnOp, order: tuple[int, ...], data: Sequence[SSAValue]) -> NnOp:
+    """`op` on `data`, its data operands transposed by `order`."""
+    match op:
+        case nn.Pad():
+            amounts = op.amounts() or []
+            pads = all_ints(tuple(amounts[axis][side] for side in (0, 1) for axis in order))
+            return op.with_inputs(*data, pads, op.fill)
+        case nn.Slice():
+            axes = [order.index(axis) for axis in op.ranges() or ()]
+            index_type = facts(op.starts).dtype
+            return nn.Slice(data[0], op.starts, op.ends, nn.constant(axes, index_type), op.steps)
+        case nn.Reduction():
+            return op.with_inputs(*data, sorted(map(order.index, op.reduced_axes() or ())))
+        case nn.Concat() | nn.Split() | nn.AlongAxis():
+            axis = order.index(op.axis % len(order))
+            return op.with_inputs(*data, *op.inputs[len(data) :], axis=axis)
+    given = iter(data)
+    return op.with_inputs(*(value and next(given) for value in op.inputs))
 
 
 def _suits_any_layout(op: object) -> bool:
@@ -59,7 +98,7 @@ class Group:
                 break
             group.ops.append(op)
             group.leaves = [
-                v for v in dict.fromkeys((*group.leaves, *data_operands(op))) if v.owner is not op
+                v for v in dict.fromkeys((*group.leaves, *_data_operands(op))) if v.owner is not op
             ]
         return group
 
@@ -76,7 +115,7 @@ class Group:
         """The group on moved leaves. A scalar suits any layout as it is."""
         new = {v: v if facts(v).shape == () else moved(v) for v in self.leaves}
         for op in reversed(self.ops):
-            new[op.result] = permuted(op, order, [new[v] for v in data_operands(op)]).result
+            new[op.result] = _permuted(op, order, [new[v] for v in _data_operands(op)]).result
         return new[self.root.operands[0]]
 
 
@@ -112,8 +151,8 @@ class CancelTransposesAcrossMoves(CancelTransposesAcross):
     """The same across concat, pad and slice, which get other axes"""
 
     def group(self, op: nn.Transpose) -> Group | None:
-        group = Group.feeding(op, moves_along_axes)
-        return group if any(map(moves_along_axes, group.ops)) else None
+        group = Group.feeding(op, _moves_along_axes)
+        return group if any(map(_moves_along_axes, group.ops)) else None
 
 
 class CancelTransposesAcrossSums(CancelTransposesAcross):
@@ -122,8 +161,8 @@ class CancelTransposesAcrossSums(CancelTransposesAcross):
     numerics = ROUNDING
 
     def group(self, op: nn.Transpose) -> Group | None:
-        computes = partial(computes_along_axes, opset=self.target.opset)
-        group = Group.feeding(op, lambda other: moves_along_axes(other) or computes(other))
+        computes = partial(_computes_along_axes, opset=self.target.opset)
+        group = Group.feeding(op, lambda other: _moves_along_axes(other) or computes(other))
         return group if any(map(computes, group.ops)) else None
 
 
@@ -140,7 +179,7 @@ class CancelTransposesAcrossSplit(Rule):
         back = [user for user in users if user and _undoes(user, inner.permutation)]
         if len(back) < len(users):
             return None
-        parts = permuted(op, _inverse(inner.permutation), [inner.x]).results
+        parts = _permuted(op, _inverse(inner.permutation), [inner.x]).results
         return Replace({user.results[0]: part for user, part in zip(back, parts, strict=True)})
 
 
@@ -160,7 +199,7 @@ class ShareTranspose(Rule):
         if any(sole_user(value) is not op for value in inner):
             return Declined("a transpose has other users")
         data = [inner[v].x if v in inner else v for v in op.operands]
-        return nn.Transpose(permuted(op, _inverse(order), data), perm=order)
+        return nn.Transpose(_permuted(op, _inverse(order), data), perm=order)
 
 
 def _inverse(order: tuple[int, ...]) -> tuple[int, ...]:
