@@ -27,7 +27,7 @@ def weights_of(attribute: Attribute) -> Weights | None:
 
 
 def _rename(attribute: DenseResourceAttr, key: str) -> None:
-    """For an attribute that `refer_to` made, which nothing shares."""
+    """Changes the key of an attribute that `refer_to` made, which nothing shares."""
     overwrite(attribute, resource_handle=StringAttr(key))
 
 
@@ -61,7 +61,7 @@ def hand_to_xdsl(module: ModuleOp) -> None:
 
 
 def _resources(module: ModuleOp) -> Iterator[DenseResourceAttr]:
-    """Those of the constants, and of the defaults of inputs."""
+    """Yields the resources of the constants, and of the defaults of inputs."""
     for op in walk(module):
         held: Iterable[Attribute] = op.properties.values()
         if isinstance(op, FuncOp):

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 PAST, PRESENT = "past_key_values.", "present."
 PAST_LENGTH = "past_sequence_length"
 LENGTH_AXIS = 2
-"""Of [batch, heads, length, head size]."""
+"""The axis of the length in [batch, heads, length, head size]."""
 
 _PADDING = re.compile(r"attention|attn|pad|^((input|src|tgt|key)_)?masks?(:\d+)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class SequencePorts:
-    """Where the other inputs and outputs hold the text, by name."""
+    """The axes along which a decoder's ports, other than the cache, hold the text, by name."""
 
     axes: Mapping[str, int]
     batch_axes: Mapping[str, int]
     masks: Set[str]
     """The inputs that cover the past too."""
     real: Mapping[str, int]
-    """For the masks that mark padding: what each holds at a real token."""
+    """What each mask that marks padding holds at a real token."""
 
 
 def is_named_as_padding(mask: str) -> bool:
-    """Unlike a mask that marks a kind of token, such as `image_mask`."""
+    """Whether the name is a padding mask's, unlike `image_mask`, which marks a kind of token."""
     return bool(_PADDING.search(mask))

@@ -36,7 +36,7 @@ _MOST_CASES = 200
 """How many cases of `min` and `max` one comparison may try."""
 
 _MOST_ARGUMENTS = 16
-"""Of one `min`, `max` or `broadcast`, which is spelled anew for each argument that joins."""
+"""The limit of one `min`, `max` or `broadcast`, which is spelled anew for each added argument."""
 
 _serials = itertools.count(1)
 
@@ -190,7 +190,7 @@ def maximum(a: Dim, b: Dim) -> Dim:
 
 
 def joined(sizes: Iterable[Dim]) -> Dim:
-    """Their sum, in which the two parts of a cut axis cancel: max(n - 2, 0) + min(n, 2) is n."""
+    """Sums the sizes so that the parts of a cut axis cancel: max(n - 2, 0) + min(n, 2) is n."""
     whole = total(sizes)
     atoms = set(whole.atoms()) if isinstance(whole, Expr) else set()
     clamps = [a for a in atoms if a.function in ("min", "max") and len(a.arguments) == 2]

@@ -26,7 +26,7 @@ class DType:
     name: str
     """NumPy's name, or that of ml_dtypes."""
     kind: str
-    """As in NumPy: b, i, u, f or c; and s for strings, ? for unknown."""
+    """NumPy's kind: b, i, u, f or c; and s for strings, ? for unknown."""
     bits: int
     onnx: int
     mlir: Attribute
@@ -46,7 +46,7 @@ class DType:
 
     @property
     def limits(self) -> "np.finfo[Any]":
-        """Of a float type."""
+        """The machine limits of a float type."""
         if self.name in np.sctypeDict and self.numpy.kind == "f":
             return np.finfo(self.numpy)
         import ml_dtypes
@@ -71,7 +71,7 @@ class DType:
 
     @property
     def plain_name(self) -> str:
-        """As in `float32` or `string`."""
+        """The name for users, as in `float32` or `string`."""
         return "string" if self.kind == "s" else self.name
 
     def __repr__(self) -> str:

@@ -136,7 +136,7 @@ def from_atom(atom: Atom) -> Expr:
 
 
 def total(dims: Iterable[Dim]) -> Dim:
-    """As `sum`, which would sort and spell all the terms again for each summand."""
+    """Returns the sum. `sum` would sort and spell all the terms again for each summand."""
     terms: Terms = {}
     lowest: float = 0
     for dim in dims:

@@ -116,7 +116,7 @@ class Field(Generic[T]):
         raise NotImplementedError
 
     def decode(self, attribute: Attribute) -> T | None:
-        """None when the attribute is of the wrong kind."""
+        """Returns the attribute's value, or None when it is of the wrong kind."""
         raise NotImplementedError
 
 
@@ -151,7 +151,7 @@ class Bool(Field[bool]):
 
 
 class Float(Field[float]):
-    """Stored in 32 bits, as ONNX stores its own."""
+    """A number that is stored in 32 bits, as ONNX stores its own."""
 
     description = "a number"
 
@@ -168,7 +168,7 @@ class Float(Field[float]):
 
 
 class WideFloat(Float):
-    """Stored in 64 bits when 32 would round it."""
+    """A number that is stored in 64 bits when 32 would round it."""
 
     def encode(self, value: float) -> Attribute:
         narrow = super().encode(value)

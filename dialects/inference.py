@@ -131,7 +131,7 @@ def refresh(root: Operation) -> list[Operation]:
 
 
 def cached_if_wide(function: Callable[[Op], T]) -> Callable[[Op], T]:
-    """For what follows from an op's facts, so that its many neighbours do not each work it out.
+    """Caches what follows from an op's facts, so that its neighbours do not each work it out.
 
     The answer lasts until the op is inferred again, so it must hold no values.
     """

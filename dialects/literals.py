@@ -89,7 +89,7 @@ class Splat(Derived):
 
 
 def has_data(weights: Weights) -> bool:
-    """False for a reference in text that has no weights file, and for what is derived from one."""
+    """Whether the data can be read: it rests on no reference to a missing weights file."""
     return not _rests_on(weights, Unresolved)
 
 
@@ -296,9 +296,6 @@ def _read_element(token: str, dtype: DType) -> Any:
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:
-    code = escape[1]
-    return (
-        bytes.fromhex(code.decode())
-        if len(code) == 2
-        else {b"n": b"\n", b"t": b"\t"}.get(code, code)
-    )
+    if len(code := escape[1]) == 2:
+        return bytes.fromhex(code.decode())
+    return {b"n": b"\n", b"t": b"\t"}.get(code, code)

@@ -35,13 +35,11 @@ def fused(ops: Iterable[Operation]) -> LocationAttr | None:
 
 
 def called_from(op: Operation, call: Operation) -> LocationAttr | None:
-    """For an op that was inlined."""
+    """Returns the location of an op that was inlined at `call`."""
     callee, caller = names.source(op), names.source(call)
-    return (
-        trusted(CallSiteLoc, callee=callee, caller=caller)
-        if callee and caller
-        else callee or caller
-    )
+    if callee and caller:
+        return trusted(CallSiteLoc, callee=callee, caller=caller)
+    return callee or caller
 
 
 def first_file(location: Attribute) -> FileLineColLoc | None:

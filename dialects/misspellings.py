@@ -45,7 +45,7 @@ A name that is near a field's own needs no entry."""
 
 
 def stray_attributes(op: NnOp) -> Iterator[str]:
-    """Those without a dialect's prefix, which ride along."""
+    """Yields the op's unknown attributes. Those with a dialect's prefix are left to ride along."""
     own = op.attributes.keys() - op.fields.keys() - _MARKS
     return (name for name in sorted(own) if "." not in name)
 

@@ -17,15 +17,15 @@ from planish.support.errors import PlanishError
 STANDARD_DOMAIN = "ai.onnx"
 
 OPSETS = "nn.opsets"
-"""On the module: the version of each operator domain."""
+"""The module's attribute with the version of each operator domain."""
 NAME = "nn.name"
-"""On an input or an output: its name."""
+"""The attribute with the name of an input or an output."""
 DEFAULT = "nn.default"
-"""On an input: the value that it has when the caller gives none."""
+"""The attribute with the value that an input has when the caller gives none."""
 DIMS = "nn.dims"
-"""On an input or an output: its dimensions as the model declares them, where the type differs."""
+"""The attribute with a port's dimensions as the model declares them, where the type differs."""
 EXTRAS = "nn.onnx"
-"""On anything: the fields of its ONNX message that have no other place, such as a doc string."""
+"""The attribute with the fields of an ONNX message that have no other place, like a doc string."""
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Port:
 
     @property
     def rank(self) -> int:
-        """0 where it is not known."""
+        """The port's rank, or 0 where it is not known."""
         return len(facts(self.value).shape or ())
 
     @property

@@ -41,7 +41,7 @@ def _name_at(chain: Any, depth: int) -> str:
 
 
 def _listed(head: NameLoc) -> list[str]:
-    """Kept on the chain, which never changes, so that each result of a wide op need not walk it."""
+    """Returns the names, kept on the chain so that each result of a wide op need not walk it."""
     if (listed := _LISTED.get(head)) is None:
         listed = []
         chain: Any = head
@@ -70,7 +70,7 @@ def set_op_name(op: Operation, name: str) -> None:
 
 
 def set_value_name(value: SSAValue, name: str) -> None:
-    """It builds the op's whole chain anew. For many results of one op, use `set_value_names`."""
+    """Names one value, and builds its op's whole chain anew. For many, use `set_value_names`."""
     set_value_names({value: name})
 
 

@@ -54,7 +54,7 @@ class Pattern:
         return _Either(self, _as_pattern(other))
 
     def named(self, name: str) -> Pattern:
-        """Also captures the matched value."""
+        """Returns this pattern, which also captures the matched value."""
         return _Named(self, name)
 
 
@@ -161,7 +161,7 @@ class OpPattern(Pattern):
         object.__setattr__(self, "operands", tuple(map(_as_pattern, self.operands)))
 
     def as_op(self, name: str) -> OpPattern:
-        """Also captures the matched op."""
+        """Returns this pattern, which also captures the matched op."""
         return replace(self, op_name=name)
 
     def alone(self) -> OpPattern:

@@ -28,7 +28,7 @@ def universes() -> list[Universe]:
 
 
 def dialects() -> Iterator[Dialect]:
-    """Those that hold ops like the nn dialect's."""
+    """Returns the plugins' dialects that hold ops like the nn dialect's."""
     from planish.dialects.op import NnOp
 
     loaded = (load() for universe in universes() for load in universe.all_dialects.values())
@@ -54,7 +54,7 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def loading(paths: Iterable[str | os.PathLike[str]]) -> Iterator[None]:
-    """The same, for the block alone."""
+    """Loads the plugins at these paths for the block alone."""
     before = dict(_from_files)
     try:
         for path in paths:
@@ -110,8 +110,7 @@ def _require_new_names(universe: Universe, place: str) -> None:
     for name in universe.all_dialects.keys() & taken:
         cause = f"the dialect '{name}' exists already" if name else "an op's name has no dialect"
         raise PlanishError(f"{cause}; name each op as in 'example.conv_relu'", place)
-    passes = (name for name in universe.all_passes if name.startswith("nn-"))
-    for name in passes:
-        raise PlanishError(
-            f"the pass '{name}' has a name like Planish's own; choose another", place
-        )
+    for name in universe.all_passes:
+        if name.startswith("nn-"):
+            cause = f"the pass '{name}' has a name like Planish's own; choose another"
+            raise PlanishError(cause, place)

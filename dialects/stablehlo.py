@@ -25,7 +25,5 @@ def is_own(name: str) -> bool:
 
 @cache
 def op_class(name: str) -> type[StableHloOp]:
-    ends_region = (
-        {"traits": OpTraits(lambda: (IsTerminator(),))} if name.endswith(".return") else {}
-    )
-    return type(name, (StableHloOp,), {"name": name, **ends_region})
+    traits = (IsTerminator(),) if name.endswith(".return") else ()
+    return type(name, (StableHloOp,), {"name": name, "traits": OpTraits(lambda: traits)})

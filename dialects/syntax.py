@@ -43,7 +43,7 @@ def parse_parts(parser: Parser) -> dict[str, Any]:
 
 
 def _result_types(parser: Parser, operands: Sequence[SSAValue]) -> list[Attribute]:
-    """Alone, or after the types of the operands."""
+    """Parses the result types, alone or after the types of the operands."""
     start = parser_state(parser).current_token
     if start.kind is not MLIRTokenKind.L_PAREN:
         types: list[Attribute] = [parser.parse_type()]
@@ -64,7 +64,7 @@ def _result_types(parser: Parser, operands: Sequence[SSAValue]) -> list[Attribut
 
 
 def _skip(parser: Parser, text: str) -> bool:
-    """Several times faster than xDSL's `parse_optional_punctuation`."""
+    """Skips `text` if it comes next, several times faster than xDSL's own method does."""
     state = parser_state(parser)
     if is_there := state.current_token.text == text:
         state.current_token = state.lexer.lex()

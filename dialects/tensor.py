@@ -45,7 +45,7 @@ class Tensor:
 
     dtype: Final[DType]
     shape: Final[Shape | None] = None
-    """None when the rank is unknown."""
+    """The sizes, or None when the rank is unknown."""
     contents: Final[tuple[Dim, ...] | None] = None
     """The elements of a small integer or boolean tensor, in row-major order."""
     weights: Final[Weights | None] = None
@@ -213,7 +213,7 @@ def fits_into(shape: Shape, target: Shape) -> bool:
 
 
 def require_broadcasts_to(tensor: Tensor | None, target: Shape) -> None:
-    """For an operand that is broadcast one way, and so cannot widen the result."""
+    """Checks an operand that is broadcast one way, and so cannot widen the result."""
     if tensor is not None and tensor.shape is not None:
         pairs = zip(reversed(tensor.shape), reversed(target), strict=False)
         clash = any(dims.differ(size, 1) and dims.differ(size, to) for size, to in pairs)

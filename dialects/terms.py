@@ -28,6 +28,6 @@ def are_onnx() -> bool:
 
 
 def op_type(op: Operation) -> str:
-    """As in `Mul` or `nn.multiply`."""
+    """Returns the op's kind for a message, as in `Mul` or `nn.multiply`."""
     own = getattr(op, "op_type", None)  # of an op that is passed through
     return own or (spell(op) if (spell := _onnx_op_type.get()) else op.name)

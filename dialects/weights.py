@@ -19,7 +19,7 @@ SMALL_BYTES = 1024
 """Data up to this size is held in memory and printed in the text."""
 
 CHUNK_BYTES = 1 << 18
-"""Small enough to stay in the processor's cache on the way from one file to another."""
+"""A chunk is small enough to stay in the processor's cache between two files."""
 
 Chunk: TypeAlias = bytes | memoryview
 
@@ -61,7 +61,7 @@ class Weights:
             yield data[start : start + CHUNK_BYTES]
 
     def pieces(self) -> Iterator[Chunk]:
-        """The same bytes, cut wherever that takes the least memory."""
+        """Yields the bytes of `chunks`, cut wherever that takes the least memory."""
         return self.chunks()
 
     @cached_property
@@ -71,7 +71,7 @@ class Weights:
 
     @cached_property
     def _fingerprint(self) -> tuple[DType, tuple[int, ...], bytes]:
-        """For small data, all of it."""
+        """The type, the shape and the first bytes, which for small data are all of it."""
         return self.dtype, self.shape, self._sample()
 
     def _sample(self) -> bytes:
@@ -158,7 +158,7 @@ class Derived(Weights):
 
 
 class Stacked(Derived):
-    """Its sources one after another along the first axis, so they are written one by one."""
+    """Weights joined along the first axis, whose sources are written one by one."""
 
     def pieces(self) -> Iterator[Chunk]:
         return chain.from_iterable(source.pieces() for source in self.sources)
@@ -176,10 +176,9 @@ class Sparse(Weights):
         return self.values.nbytes + self.positions.nbytes
 
     def array(self) -> Array:
-        is_text = self.dtype is STRING
-        array = (
-            np.full(self.size, b"", object) if is_text else np.zeros(self.size, self.dtype.numpy)
-        )
+        array = np.zeros(self.size, self.dtype.numpy)
+        if self.dtype is STRING:
+            array.fill(b"")
         array[self.positions.array()] = self.values.array()
         return array.reshape(self.shape)
 

@@ -39,7 +39,7 @@ def walk(root: Operation) -> Iterator[Operation]:
 
 
 def set_type(value: SSAValue, type: Attribute) -> None:
-    """In place. xDSL would make a new value, without the data that is attached to this one."""
+    """Sets the type in place. xDSL would make a new value, without the data attached to this."""
     value._type = type
 
 
@@ -83,7 +83,7 @@ def move_wide_uses(
 
 
 def append_argument(block: Block, type: Attribute, location: LocationAttr) -> BlockArgument:
-    """In constant time. xDSL copies all of a block's arguments to add one."""
+    """Adds an argument in constant time. xDSL copies all of a block's arguments to add one."""
     if len(block.args) < WIDE:
         return block.insert_arg(type, len(block.args), location)
     wide = cast(Any, block)
@@ -145,7 +145,7 @@ class SelectiveWalker(PatternRewriteWalker):
     """Starts each sweep with the ops that `candidates` gives, and not with every op."""
 
     def candidates(self, root: Operation) -> Sequence[Operation]:
-        """In the order in which to visit them."""
+        """Returns the ops to start with, in the order in which to visit them."""
         raise NotImplementedError
 
     def _populate_worklist(self, op: Any) -> None:

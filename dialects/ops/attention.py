@@ -120,7 +120,7 @@ class Attention(NnOp):
         )
 
     def multiply_adds(self) -> dims.Dim:
-        """Both products in full, whatever the mask hides."""
+        """Counts both products in full, whatever the mask hides."""
         *queries, depth = _shape_by_head(facts(self.query).dims, self.q_num_heads, "q_num_heads")
         values = _shape_by_head(facts(self.value).dims, self.kv_num_heads, "kv_num_heads")
         past = 0 if self.past_key is None else facts(self.past_key).dims[2]

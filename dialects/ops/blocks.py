@@ -99,6 +99,6 @@ class ReverseSequence(NnOp):
 
 
 def reverse_steps(x: Array, lengths: Array) -> Array:
-    """For `x` with the axes time and batch first."""
+    """Reverses the first `lengths` steps of each sample of `x`, which is [time, batch, ...]."""
     steps = np.arange(len(x))[:, None]
     return x[np.where(steps < lengths, lengths - 1 - steps, steps), np.arange(x.shape[1])]

@@ -13,11 +13,7 @@ from planish.dialects.errors import InvalidOp, require
 from planish.dialects.fields import Operand, Operands
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    Interval,
-    Ranges,
-    hull,
-)
+from planish.dialects.interfaces import Interval, Ranges, hull
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, type_of, type_text
 
@@ -25,7 +21,7 @@ Body: TypeAlias = Callable[..., list[Any]]
 """Runs a region on its arguments, and gives what it yields."""
 
 INPUTS, OUTPUTS = "nn.inputs", "nn.outputs"
-"""On a `Yield`: what a model declares of each argument of the region, and of each value."""
+"""A `Yield`'s attributes with what a model declares of the region's arguments and values."""
 
 
 class Yield(NnOp):

@@ -13,13 +13,7 @@ from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Choice, ElementType, Operand
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    ZERO,
-    Interval,
-    Ranges,
-    corners,
-    equality_range,
-)
+from planish.dialects.interfaces import ZERO, Interval, Ranges, corners, equality_range
 from planish.dialects.ops.elementwise import Elementwise
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import InMemory

@@ -135,7 +135,7 @@ class ConvTranspose(Convolution):
 
     @property
     def explicit_pads(self) -> tuple[int, ...] | None:
-        """None also where `output_shape` lengthens the result, which no `pads` do."""
+        """The equivalent `pads`, or None, as where `output_shape` lengthens the result."""
         axes = self.window_axes(facts(self.x).dims_of_rank(2 + len(self.kernel))[2:], self.kernel)
         return super().explicit_pads if self.inferred_sizes(axes) == self._cropped(axes) else None
 

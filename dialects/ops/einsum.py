@@ -73,7 +73,7 @@ class Einsum(NnOp):
         )
 
     def multiply_adds(self) -> Dim:
-        """With the operands multiplied from left to right, each label summed out when it can be."""
+        """Counts a product from left to right, with each label summed out when it can be."""
         terms, result = self.terms()
         sizes, unlabelled = self._sizes([facts(value) for value in self.values])
         sizes["."] = dims.product(unlabelled)
@@ -85,7 +85,7 @@ class Einsum(NnOp):
         return dims.total(costs)
 
     def steps_to_compute(self, *shapes: Any, **_: Any) -> int:
-        """At worst a fast loop over every label, after a search for the order of the operands."""
+        """Counts a fast loop over every label, after a search for the order of the operands."""
         sizes, unlabelled = self._sizes([facts(value) for value in self.values])
         loop = extent(n for n in (*sizes.values(), *unlabelled) if isinstance(n, int))
         return loop // 16 + len(shapes) ** 2 * LOOP_STEPS + super().steps_to_compute(*shapes)

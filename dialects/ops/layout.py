@@ -86,7 +86,7 @@ class Split(Layout):
         return [part] * (self.result_count - 1) + [length - part * (self.result_count - 1)]
 
     def _listed(self, sizes: Tensor) -> Sequence[Dim]:
-        """There may be more of them than inference follows as contents."""
+        """Returns the listed sizes, which may be more than inference follows as contents."""
         data = sizes.weights if sizes.contents is None else None
         if isinstance(data, InMemory | Stored | Derived) and data.shape == (self.result_count,):
             return [dims.as_size(size) for size in data.array().tolist()]
@@ -197,7 +197,7 @@ def slice_length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:
 
 
 def _tail_length(size: Dim, count: Dim) -> Dim:
-    """Of `x[-count:]`, which is all of `x` where `count` is 0."""
+    """Returns the length of `x[-count:]`, which is all of `x` where `count` is 0."""
     length = dims.minimum(count, size)
     if dims.exact_quotient(size, count) is not None:
         return length

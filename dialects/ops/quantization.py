@@ -39,7 +39,7 @@ def _rounded(steps: Array, zero_point: Any, to: DType) -> Array:
 
 
 def centred(x: Array, zero_point: Array | None) -> Array:
-    """In 64-bit floats, which hold every sum of products exactly and multiply fast."""
+    """Returns `x - zero_point` in doubles, which hold each sum of products and multiply fast."""
     return x.astype(np.float64) - (0 if zero_point is None else zero_point.astype(np.float64))
 
 

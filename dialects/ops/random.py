@@ -55,7 +55,7 @@ class Random(NnOp):
         return True
 
     def generator(self) -> np.random.Generator:
-        """The same stream on every run when the op has a seed."""
+        """Returns a generator, whose stream is the same on every run when the op has a seed."""
         if (source := _source.get()) is not None:
             return source
         seed = self.field_values.get("seed")

@@ -72,7 +72,7 @@ class Reduction(NnOp):
 
 
 class IrrationalReduction(Reduction):
-    """It ends in a root or a logarithm."""
+    """The reduction ends in a root or a logarithm."""
 
     def why_unspecified(self, x: Array, axes: Array | None) -> str | None:
         return "no rounding to an integer is laid down" if dtype_of(x).is_integer else None

@@ -74,7 +74,7 @@ class Resize(NnOp):
 
     @property
     def runtimes_differ(self) -> bool:
-        """They round integers in their own ways, and some copy `x` if the shape stays the same."""
+        """Runtimes round integers in their own ways, and some copy `x` if the shape stays."""
         x = facts(self.x)
         rounds = self.mode != "nearest" and not x.dtype.is_float
         return rounds or (

@@ -117,7 +117,7 @@ class AffineGrid(NnOp):
 
     @property
     def runtimes_differ(self) -> bool:
-        """On where the only pixel of an axis lies."""
+        """Runtimes differ on where the only pixel of an axis lies."""
         sizes = facts(self.size).ints
         return self.align_corners and (sizes is None or 1 in sizes[2:])
 

@@ -82,7 +82,7 @@ class DFT(NnOp):
 
     @property
     def runtimes_differ(self) -> bool:
-        """On half a spectrum that has too many or too few bins for `length`."""
+        """Runtimes differ on half a spectrum that has too many or too few bins for `length`."""
         if not self.gives_reals or self.length is None:
             return False
         if facts(self.x).shape is None or (along := self.known_axis) is None:

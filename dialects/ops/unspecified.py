@@ -9,7 +9,7 @@ LARGEST_EXACT = 2**53 - 1
 
 
 def why_unordered(*arrays: Array | None) -> str | None:
-    """For an op that compares elements."""
+    """Gives the reason why an op that compares these elements has no one result."""
     floats = (x for x in arrays if x is not None and dtype_of(x).is_float)
     return "NaN has no order" if any(np.isnan(widened(x)).any() for x in floats) else None
 
@@ -21,12 +21,12 @@ def why_not_finite(*arrays: Array) -> str | None:
 
 
 def why_overflows(magnitudes: Array, dtype: DType) -> str | None:
-    """For an integer result with these magnitudes, which runtimes may wrap, saturate or round."""
+    """Gives a reason if runtimes may wrap, saturate or round integers of these magnitudes."""
     fits = (magnitudes <= min(dtype.extremes[1], LARGEST_EXACT)).all()
     return None if fits else f"the result may be too large to be exact in {dtype}"
 
 
 def why_outside(indices: Array | None, highest: int) -> str | None:
-    """For positions or lengths that the standard defines only from 0 to `highest`."""
+    """Gives a reason if a position or a length is outside the standard's 0 to `highest`."""
     fits = indices is None or ((indices >= 0) & (indices <= highest)).all()
     return None if fits else f"an index or a length is not from 0 to {highest}"

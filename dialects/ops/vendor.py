@@ -5,7 +5,7 @@ from planish.dialects.op import NnOp
 
 
 class VendorOp(NnOp):
-    """Its types are inferred, but it is not folded or converted, and no rule makes one.
+    """A runtime's own op. It is inferred, but not folded or converted, and no rule makes one.
 
     It stays as the model spelled it, unless a target refuses it: it is then decomposed.
     """

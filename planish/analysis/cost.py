@@ -16,18 +16,18 @@ from planish.dialects.op import NnOp
 from planish.dialects.tensor import UnknownRank
 
 _USUAL_SIZES = (128, 32, 8, 1)
-"""The later ones are for a model that cannot take the first, as with a short table of positions."""
+"""Sizes to try in turn: a model with a short table of positions cannot take the first."""
 
 
 @dataclass(frozen=True)
 class Cost:
     op: Operation
     multiply_adds: Dim | None
-    """None if the op does not say, or a size or a number of trips is not known."""
+    """The count, or None if the op does not say, or a size or a number of trips is not known."""
 
 
 def costs(block: Block) -> Iterator[Cost]:
-    """Of each op that may cost anything. A loop counts each trip, and an If its costlier branch."""
+    """Yields the cost of each op. A loop counts each trip, and an If its costlier branch."""
     for op in block.ops:
         if isinstance(op, nn.If):
             then, otherwise = (list(costs(region.block)) for region in op.regions)

@@ -43,7 +43,7 @@ class Matrix:
 
     @property
     def plain_axes(self) -> tuple[int, int] | None:
-        """Both axes, if it has both and neither is merged with another."""
+        """The axes of the queries and the keys, if it has both and neither is merged."""
         if self.rows and self.columns and not self.rows.is_merged and not self.columns.is_merged:
             return self.rows.index, self.columns.index
         return None

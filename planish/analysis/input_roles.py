@@ -45,13 +45,13 @@ class Role:
     tables: list[IndexedTable] = field(default_factory=list)
     is_mask: bool = False
     may_be_mask: bool = False
-    """It is used as masks are, but other numbers are also worth a trial."""
+    """The input is used as masks are, but other numbers are also worth a trial."""
     is_length: bool = False
     is_scale: bool = False
     """A setting such as a speed, which is sensible only near 1."""
     is_divisor: bool = False
     is_control: bool = False
-    """It may be a size, a count or an axis, and so has to stay small."""
+    """The input may be a size, a count or an axis, and so has to stay small."""
 
 
 class _ScaleAndShift(NamedTuple):

@@ -17,13 +17,7 @@ from planish.analysis.ranges import declared_range, range_analysis
 from planish.dialects import dims, expr, model, nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import (
-    ZERO_TO_ONE,
-    Interval,
-    Ranges,
-    corners,
-    tied_operands,
-)
+from planish.dialects.interfaces import ZERO_TO_ONE, Interval, Ranges, corners, tied_operands
 from planish.dialects.op import NnOp
 
 _LONGEST_AXIS = 1 << 24
@@ -35,7 +29,7 @@ _MASK = re.compile(r"(mask|padding)s?[\W_\d]*$", re.IGNORECASE)
 _POSITION = re.compile("(?<![a-z])(pos|position|len|length|seqlen|size|shape)s?(?![a-z])", re.I)
 
 _WRAP_ALIKE = (nn.Add, nn.Subtract, nn.Multiply, nn.Negate, nn.ReduceSum, nn.CumSum, nn.ReduceProd)
-"""Their results are right in the last 32 bits, however far the operands have wrapped around."""
+"""These ops' results are right in the last 32 bits, however far the operands have wrapped."""
 _KEEPING_LENGTHS = (nn.Cast, nn.ReduceMax, nn.ReduceSum, nn.CumSum)
 
 

@@ -1,6 +1,6 @@
 """Finds what a value is computed from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from types import UnionType
 
 from xdsl.ir import Operation, SSAValue
@@ -38,6 +38,15 @@ def is_computed_from(value: SSAValue, *sources: type[Operation]) -> bool:
         pending += (operand for operand in op.operands if operand not in seen)
         seen.update(op.operands)
     return True
+
+
+def operands_near(op: Operation, *, levels: int, width: int) -> Iterator[SSAValue]:
+    """Yields the op's operands, then theirs, and so on, going on from `width` of each level."""
+    level = list(op.operands)
+    for _ in range(levels):
+        yield from level
+        ops = (value.owner for value in level[:width])
+        level = [operand for op in ops if isinstance(op, NnOp) for operand in op.operands]
 
 
 def ancestors(values: Iterable[SSAValue]) -> set[SSAValue]:

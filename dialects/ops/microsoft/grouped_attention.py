@@ -99,7 +99,7 @@ class GroupQueryAttention(VendorOp):
         return query.with_shape((batch, length, self.num_heads * depth)), cache, cache
 
     def multiply_adds(self) -> dims.Dim:
-        """Both products in full, whatever the causal mask and the window hide."""
+        """Counts both products in full, whatever the causal mask and the window hide."""
         return 2 * facts(self.results[0]).size * facts(self.total_length).as_count()
 
     def compute(self, *operands: Any) -> tuple[Array, ...]:

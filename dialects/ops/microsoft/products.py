@@ -164,8 +164,9 @@ class FusedConv(Activated, Convolution):
     ) -> Tensor:
         self.check_activation()
         shape = self.output_shape_for(x, weight, bias)
-        for pair in zip(shape, residual.dims_of_rank(len(shape)), strict=True) if residual else ():
-            agreed(*pair, "the sizes of the convolution and of 'residual'")
+        if residual is not None:
+            for pair in zip(shape, residual.dims_of_rank(len(shape)), strict=True):
+                agreed(*pair, "the sizes of the convolution and of 'residual'")
         return weight.with_shape(shape)
 
     def compute(self, x: Array, weight: Array, bias: Array | None, residual: Array | None) -> Array:

@@ -65,7 +65,7 @@ class MatMulNBits(BlockQuantized):
 
     @property
     def blocks(self) -> int:
-        """In each row."""
+        """The number of blocks in each row."""
         return -(-self.in_features // self.block_size)
 
     @property

@@ -4,13 +4,20 @@ from functools import reduce
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.origins import source_of
 from planish.analysis.positions import counts_from_zero
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, x
 from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
-from planish.transforms.toolkit.reshape import padded, reshape_sources, reshaped, without_units
+from planish.transforms.toolkit.reshape import (
+    keeps_order,
+    padded,
+    reshape_sources,
+    reshaped,
+    without_units,
+)
 from planish.transforms.toolkit.sizes import shape_value
 
 
@@ -35,7 +42,9 @@ class ScatterToWhere(Rule):
         }
         if not cut:
             return updates
-        number = _unrepeated(updates)
+        number = source_of(
+            updates, through=lambda op: keeps_order(op) or isinstance(op, nn.Broadcast)
+        )
         if facts(number).shape is None or without_units(facts(number).dims):
             return Declined("the updates are not all one number")
         tests = []
@@ -43,7 +52,7 @@ class ScatterToWhere(Rule):
             if (inside := _inside(vector, shape[axis], x)) is None:
                 return Declined("the coordinates are not a slice with a step of 1")
             tests.append(reshaped(inside, (shape[axis], *[1] * (len(shape) - axis - 1))))
-        return nn.Where(reduce(_both, tests), reshaped(number, ()), x)
+        return nn.Where(_all(tests), reshaped(number, ()), x)
 
 
 class DropWholeScatter(Rule):
@@ -59,13 +68,8 @@ class DropWholeScatter(Rule):
         return updates if counts_from_zero(reshape_sources(index)[-1], shape[0]) else None
 
 
-def _both(a: SSAValue, b: SSAValue) -> SSAValue:
-    return nn.LogicalAnd(a, b).result
-
-
-def _unrepeated(value: SSAValue) -> SSAValue:
-    source = reshape_sources(value)[-1]
-    return _unrepeated(source.owner.x) if isinstance(source.owner, nn.Broadcast) else source
+def _all(tests: list[SSAValue]) -> SSAValue:
+    return reduce(lambda a, b: nn.LogicalAnd(a, b).result, tests)
 
 
 def _varying_along(axis: int, part: SSAValue) -> SSAValue | None:
@@ -99,11 +103,11 @@ def _inside(vector: SSAValue, size: Dim, data: SSAValue) -> SSAValue | None:
         tests.append(nn.Less(cut.x, shape_value([last], data)).result)
     if first != 0:
         tests.append(nn.Greater(cut.x, shape_value([first - 1], data)).result)
-    return reduce(_both, tests)
+    return _all(tests)
 
 
 def _from_front(bound: Dim, size: Dim) -> Dim | None:
-    """It may lie outside the axis, which a comparison does not mind."""
+    """Counts a bound from the front. It may lie outside the axis: a comparison does not mind."""
     if dims.at_most(dims.LARGEST_SIZE, bound):
         return size
     if dims.at_most(bound, -dims.LARGEST_SIZE):

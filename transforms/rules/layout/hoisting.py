@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import is_constant, weights
+from planish.analysis.origins import operands_near
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
@@ -21,14 +22,10 @@ _NEUTRAL = {nn.Add: -0.0, nn.Multiply: 1.0}
 
 
 def _alike(ops: Sequence[object]) -> bool:
-    first = ops[0]
-    return len(set(map(id, ops))) == len(ops) and all(
-        isinstance(op, NnOp)
-        and isinstance(first, NnOp)
-        and (type(op), op.field_values, len(op.operands), op.parent)
-        == (type(first), first.field_values, len(first.operands), first.parent)
-        for op in ops
-    )
+    """Whether they are distinct nn ops of one block that differ only in their operands."""
+    distinct = {op for op in ops if isinstance(op, NnOp)}
+    kinds = [(type(op), op.field_values, len(op.operands), op.parent) for op in distinct]
+    return len(distinct) == len(ops) and all(kind == kinds[0] for kind in kinds)
 
 
 def _can_move(op: NnOp) -> bool:
@@ -72,13 +69,9 @@ class _Joiner:
         return shape[self.axis] if len(shape) >= -self.axis else 1
 
     def _precedes_split(self, value: SSAValue) -> bool:
-        """Shown for an argument, and for a result of one of the few ops that lead to the split."""
-        level: list[object] = [self.split]
-        for _ in range(4):
-            level = [v.owner for op in level[:16] if isinstance(op, NnOp) for v in op.operands]
-            if value.owner in level:
-                return True
-        return value.owner is self.split.parent
+        """Whether it is an argument, or a result of one of the few ops that lead to the split."""
+        earlier = (operand.owner for operand in operands_near(self.split, levels=4, width=16))
+        return value.owner is self.split.parent or value.owner in earlier
 
     def _constants(self, values: Sequence[SSAValue]) -> SSAValue | None:
         data = [weights(value) for value in values]
@@ -100,7 +93,7 @@ class _Joiner:
 
 
 def _users(split: nn.Split) -> list[object]:
-    """None for a user in a region, which may be there to guard it, as against a zero divisor."""
+    """Returns each part's only user, but none in a region, which may guard a zero divisor."""
     users = (result.get_user_of_unique_use() for result in split.results)
     return [user if user and user.parent is split.parent else None for user in users]
 

@@ -34,17 +34,16 @@ class FlattenConcats(Rule):
     roots = (nn.Concat,)
 
     def match(self, op: nn.Concat) -> Outcome:
-        def is_nested(inner: object, outer: nn.Concat) -> bool:
-            same_axis = isinstance(inner, nn.Concat) and _axis(inner) == _axis(outer)
-            return same_axis and isinstance(inner, nn.Concat) and inner.result.has_one_use()
+        def is_nested(inner: nn.Concat, outer: nn.Concat) -> bool:
+            return _axis(inner) == _axis(outer) and inner.result.has_one_use()
 
         # The outermost of a long chain does it all, or each would copy the operands again.
         if isinstance(user := sole_user(op.result), nn.Concat) and is_nested(op, user):
             return None
         flat, pending = [], list(reversed(op.values))
         while pending:
-            if is_nested(inner := (value := pending.pop()).owner, op):
-                assert isinstance(inner, nn.Concat)
+            value = pending.pop()
+            if isinstance(inner := value.owner, nn.Concat) and is_nested(inner, op):
                 pending += reversed(inner.values)
             elif facts(value).dims[op.axis] != 0:
                 flat.append(value)
@@ -95,11 +94,13 @@ class TakeFromConcat(Rule):
             return None
         spans = ((part.start, part.end) for part in parts)
         found = [joined.operands[seams[span]] for span in spans if span in seams]
-        return needs_copies(op, found) or found if len(found) == len(parts) else None
+        if len(found) < len(parts):
+            return None
+        return needs_copies(op, found) or found
 
 
 def _every_other_pixel(value: SSAValue) -> tuple[SSAValue, int] | None:
-    """For x[:, :, i::2, j::2] in one slice or two: x, and 2 * i + j."""
+    """Returns x and 2 * i + j, if `value` is x[:, :, i::2, j::2] in one slice or two."""
     starts: dict[int, int] = {}
     while len(starts) < 2 and isinstance(op := value.owner, nn.Slice) and (ranges := op.ranges()):
         for axis, (start, end, step) in ranges.items():

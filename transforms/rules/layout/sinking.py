@@ -148,7 +148,7 @@ class CancelTransposesAcross(Rule):
 
 
 class CancelTransposesAcrossMoves(CancelTransposesAcross):
-    """The same across concat, pad and slice, which get other axes"""
+    """transpose(f(transpose(x))) -> f(x) with other axes, across concat, pad and slice"""
 
     def group(self, op: nn.Transpose) -> Group | None:
         group = Group.feeding(op, _moves_along_axes)
@@ -156,7 +156,7 @@ class CancelTransposesAcrossMoves(CancelTransposesAcross):
 
 
 class CancelTransposesAcrossSums(CancelTransposesAcross):
-    """The same across softmax and reductions, which then add up in another order"""
+    """transpose(f(transpose(x))) -> f(x) across softmax and reductions, which add in a new order"""
 
     numerics = ROUNDING
 

@@ -35,7 +35,7 @@ class Selection:
 
     @property
     def other_axes(self) -> list[int]:
-        """Those that the same slice cuts too."""
+        """The other axes that the same slice cuts."""
         axes = self.op.ranges() if isinstance(self.op, nn.Slice) else None
         return [axis for axis in axes or () if axis != self.axis]
 
@@ -45,7 +45,7 @@ class Selection:
         return is_dropped or bool(self.other_axes)
 
     def of(self, value: SSAValue, axis: Axis, bounds: list[SSAValue | None]) -> SSAValue:
-        """The same positions of `value`. `bounds` stand for the op's other inputs."""
+        """Returns the selected positions of `value`. `bounds` stand for the op's other inputs."""
         if axis.is_merged:
             shape, at = facts(value).dims, axis.index
             apart = (*shape[:at], axis.outer, axis.length(shape), axis.inner, *shape[at + 1 :])

@@ -20,9 +20,9 @@ from planish.transforms.toolkit.sizes import function_inputs, shape_value
 from planish.transforms.toolkit.subsets import WITHOUT_WINDOW, has_window, mask_with_window, rebuilt
 
 _OP_COST = 512
-"""Of starting one more op, in multiply-adds."""
+"""The cost of starting one more op, in multiply-adds."""
 _LEAST_SHARE_SAVED = 0.1
-"""Of the work upstream, to be worth more ops."""
+"""The share of the work upstream that must be saved, to be worth more ops."""
 
 
 class HoistSlice(Rule):
@@ -60,7 +60,7 @@ class HoistSlice(Rule):
 
 
 class HoistSliceExactly(HoistSlice):
-    """The same, through ops whose results every runtime rounds alike"""
+    """slice(f(x, y)) -> f(slice(x), slice(y)), for ops f that every runtime rounds alike"""
 
     numerics = EXACT
 

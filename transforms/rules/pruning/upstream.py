@@ -15,13 +15,13 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 
 ELEMENT_COST = 8
-"""Of computing or copying one element, in multiply-adds."""
+"""The cost of computing or copying one element, in multiply-adds."""
 
 
 @dataclass(frozen=True)
 class Member:
     axis: Axis
-    """Of its results."""
+    """The sliced axis of the op's results."""
     operand_axes: list[Axis | None]
 
 
@@ -32,7 +32,7 @@ class Upstream:
     root: NnOp
     axis: Axis
     members: dict[NnOp, Member] = field(default_factory=dict)
-    """Users first."""
+    """The ops that serve only the slice, users first."""
 
     def grow(self, admits: Callable[[NnOp], bool]) -> None:
         read: defaultdict[SSAValue, dict[tuple[Operation, int], Axis]] = defaultdict(dict)
@@ -94,7 +94,7 @@ class Upstream:
         return list(dict.fromkeys(p for p in operands if p[0].owner not in self.members))
 
     def work(self, op: NnOp) -> int:
-        """In multiply-adds. An op that only rearranges its elements counts for nothing."""
+        """Returns the op's cost in multiply-adds. Rearranging elements counts for nothing."""
         written = elements(op.result)
         taken = sum(elements(value) for value, _ in self.sliced_operands(op))
         if op.moves_data:

@@ -8,6 +8,7 @@ from planish.analysis.positions import counts_from_zero
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, BOOL, F16, F32, F64, UNKNOWN, DType
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import Interval
 from planish.dialects.op import NnOp
 from planish.dialects.patterns import Capture, x, y, z
 from planish.dialects.tensor import fits_into
@@ -52,12 +53,9 @@ class RemoveSameShape(Rule):
 
     def match(self, op: NnOp) -> Outcome:
         source, result = facts(op.operands[0]), facts(op.result)
-        same = source.shape is not None and source.shape == result.shape
-        return (
-            op.operands[0]
-            if same and (keeps_order(op) or not isinstance(op, nn.Transpose))
-            else None
-        )
+        if source.shape is None or source.shape != result.shape:
+            return None
+        return None if isinstance(op, nn.Transpose) and not keeps_order(op) else op.operands[0]
 
 
 class RemoveWholeSlice(Rule):
@@ -192,11 +190,7 @@ def holds_all(wide: DType, narrow: DType) -> bool:
     if narrow is BOOL:
         return wide.is_integer or wide in _DIGITS
     if narrow.is_integer and wide.is_integer:
-        return (
-            wide.bits >= narrow.bits
-            if wide.kind == narrow.kind
-            else wide.kind == "i" and wide.bits > narrow.bits
-        )
+        return Interval(*narrow.extremes).is_within(wide.extremes)
     if narrow.is_integer:
         return narrow.bits <= _DIGITS.get(wide, 0)
     return narrow in _DIGITS and wide in _DIGITS and wide.bits > narrow.bits

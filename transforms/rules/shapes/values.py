@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
+from planish.analysis.origins import operands_near
 from planish.dialects import nn
 from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import I64
@@ -18,7 +19,7 @@ from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
 from planish.transforms.toolkit.uses import freed_ops
 
 _MOST_REMEMBERED = 4
-"""Of the values that hold one dimension. It bounds the search."""
+"""How many values that hold one dimension are remembered. It bounds the search."""
 
 
 class _Way(NamedTuple):
@@ -77,17 +78,9 @@ class ShortenShapeValue(Rule):
             yield from self._joined(op, contents)
 
     def _read_from_tensors(self, op: NnOp, contents: tuple[Dim, ...]) -> Iterator[_Way]:
-        """From an input of the block, or from a tensor a few ops up the chain."""
+        """Yields ways to read the sizes from an input of the block, or a tensor a few ops up."""
         takes_a_range = (self.target.opset or 15) >= 15  # before, that is a second node
-        nearby = level = list(op.operands)
-        for _ in range(3):
-            level = [
-                v
-                for value in level[:8]
-                if isinstance(value.owner, NnOp)
-                for v in value.owner.operands
-            ]
-            nearby = nearby + level
+        nearby = operands_near(op, levels=4, width=8)
         for value in dict.fromkeys((*(op.parent.args[:8] if op.parent else ()), *nearby)):
             shape = facts(value).shape or ()
             starts = range(len(shape) - len(contents) + 1)
