@@ -25,6 +25,21 @@ def two_positions(array, axis, sizes):
     return apart.reshape(*before, -1, *after)
 
 
+def keeps_samples_apart(op, values):
+    """Whether it has a `sample_map`. Reversing the samples of the operands must reverse its own."""
+    is_checked = False
+    for result in op.results if not op.is_random else ():
+        for axis in range(len(facts(result).shape or ())):
+            if (axes := op.sample_map(result, axis)) is not None:
+                arrays = [value and values[value] for value in op.inputs]
+                for place, own in enumerate(axes):
+                    arrays[place] = arrays[place] if own is None else np.flip(arrays[place], own)
+                got = op.evaluate(*arrays)[result.index]
+                assert_close(got, np.flip(values[result], axis), 2e-3, 1e-5)
+                is_checked = True
+    return is_checked
+
+
 def check_ops(function, arguments, sizes):
     """Gives the kinds of op that were checked."""
     values, checked = {}, set()
@@ -33,6 +48,8 @@ def check_ops(function, arguments, sizes):
     except Failed:  # a random graph may index an empty axis
         return checked
     for op in function.body.block.ops:
+        if isinstance(op, NnOp) and keeps_samples_apart(op, values):
+            checked.add((type(op), "samples"))
         if not isinstance(op, NnOp) or has_window(op) or not op.results:
             continue
         whole = values[op.result]
@@ -88,3 +105,5 @@ def test_on_the_node_cases():
             ):
                 checked |= check_ops(function, list(map(plain, case.data_sets[0][0])), int)
     assert {nn.Attention, nn.RotaryEmbedding, nn.OneHot, nn.GatherND, nn.Einsum} <= checked
+    layers = (nn.Attention, nn.MaxPool, nn.LSTM, nn.GridSample, nn.Resize, nn.ReverseSequence)
+    assert {(layer, "samples") for layer in layers} <= checked
