@@ -19,7 +19,7 @@ PASSES = {
     "nn-fold-into-linear": "transforms.rules.linear.folding:FoldIntoLinear",
     "nn-fuse-activations": "transforms.rules.fusion.activations.fuse:FuseActivations",
     "nn-fuse-attention-layers": "transforms.rules.fusion.attention.fuse:FuseAttentionLayers",
-    "nn-fuse-leaky-relu": "transforms.rules.fusion.activations.leaky_relu:FuseLeakyRelu",
+    "nn-fuse-leaky-relu": "transforms.rules.fusion.activations.fuse:FuseLeakyRelu",
     "nn-fuse-normalizations": "transforms.rules.fusion.normalization.fuse:FuseNormalizations",
     "nn-hoist-above-splits": "transforms.rules.layout.hoisting:HoistAboveSplits",
     "nn-hoist-slices": "transforms.rules.pruning.slices:HoistSlices",
@@ -36,9 +36,9 @@ PASSES = {
     "nn-remove-dead-ops": "transforms.rules.cleanup.dead_ops:RemoveDeadOps",
     "nn-remove-no-ops": "transforms.rules.shapes.no_ops:RemoveNoOps",
     "nn-replace-dropout-random-uniform": (
-        "transforms.rules.random.dropout:ReplaceDropoutRandomUniform"
+        "transforms.rules.random.freezing:ReplaceDropoutRandomUniform"
     ),
-    "nn-replace-random-uniform": "transforms.rules.random.uniform:ReplaceRandomUniform",
+    "nn-replace-random-uniform": "transforms.rules.random.freezing:ReplaceRandomUniform",
     "nn-scalar-eltwise-to-power": "transforms.targets.legacy.scalar_powers:ScalarEltwiseToPower",
     "nn-shorten-shape-values": "transforms.rules.shapes.values:ShortenShapeValues",
     "nn-simple-eltwise-to-eltwise": "transforms.targets.legacy.eltwise:SimpleEltwiseToEltwise",

@@ -4,17 +4,17 @@ import math
 from functools import reduce
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
-from planish.dialects.dtypes import widened
+from planish.dialects.dtypes import Array, widened
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Unary
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.rules.prepare.eltwise_n import LINKS, terms_of
 from planish.transforms.toolkit.build import Value, number, plus, tensor, times, wrapped
-from planish.transforms.toolkit.reciprocals import lifting_factor, may_be_subnormal
 
 
 class SubtractToAdd(Decomposition):
@@ -59,6 +59,42 @@ class NegateToSubtract(Decomposition):
         return nn.Subtract(-0.0, op.x)
 
 
+_FAR_FROM_SUBNORMAL = 1e-20
+"""A sum with such a number is 0 or normal, whatever cancels, in floats of 32 bits or more."""
+
+
+def _may_be_subnormal(divisor: SSAValue) -> bool:
+    """For a float of 32 bits or more that is no constant. Only its own op is looked at."""
+    match op := divisor.owner:
+        case nn.Sqrt():
+            return False
+        case nn.Cast():
+            return tensor(op.x).dtype.is_float
+        case nn.Add() | nn.Subtract():
+            return not any((np.abs(x) > _FAR_FROM_SUBNORMAL).all() for x in _constants(op))
+        case nn.Maximum():
+            return not any((x > _FAR_FROM_SUBNORMAL).all() for x in _constants(op))
+        case nn.Clip() if op.low is not None:
+            bounds = (tensor(bound).item for bound in op.operands[1:])
+            return not all(bound is not None and bound > _FAR_FROM_SUBNORMAL for bound in bounds)
+    return True
+
+
+def _constants(op: nn.Add | nn.Subtract | nn.Maximum) -> list[Array]:
+    return [array(value) for value in op.operands if is_constant(value)]
+
+
+def _lifting_factor(divisor: SSAValue) -> SSAValue:
+    """A factor that makes a subnormal `divisor` normal, and is 1 for any but a tiny one.
+
+    It is 1 + 1 / ((divisor * large) ^ 2 + 1 / lift), so it needs no comparison.
+    """
+    limits = tensor(divisor).dtype.limits
+    lift = 2.0 ** (limits.nmant + 1)
+    scaled = nn.Multiply(divisor, 1 / (float(limits.tiny) * lift))
+    return nn.Add(nn.Reciprocal(nn.Add(nn.Multiply(scaled, scaled), 1 / lift)), 1).result
+
+
 class DivideToReciprocal(Decomposition):
     """a / b -> a * (1 / b), with b scaled up where it may be subnormal"""
 
@@ -76,11 +112,10 @@ class DivideToReciprocal(Decomposition):
                 return Declined("the divisor's reciprocal is out of range")
         elif dtype.bits < 32:
             return Declined("the reciprocal of a 16-bit float may overflow")
-        elif may_be_subnormal(op.rhs):
-            factor = lifting_factor(op.rhs)
-            return nn.Multiply(
-                nn.Multiply(op.lhs, nn.Reciprocal(nn.Multiply(op.rhs, factor))), factor
-            )
+        elif _may_be_subnormal(op.rhs):
+            factor = _lifting_factor(op.rhs)
+            lifted = nn.Multiply(op.rhs, factor)
+            return nn.Multiply(nn.Multiply(op.lhs, nn.Reciprocal(lifted)), factor)
         return nn.Multiply(op.lhs, nn.Reciprocal(op.rhs))
 
 
@@ -198,9 +233,9 @@ class AbsToRelu(Decomposition):
     roots = (nn.Abs,)
 
     def decompose(self, op: nn.Abs) -> Outcome:
-        return (
-            nn.Add(nn.Relu(op.x), nn.Relu(nn.Negate(op.x))) if tensor(op).dtype.is_float else None
-        )
+        if not tensor(op).dtype.is_float:
+            return None
+        return nn.Add(nn.Relu(op.x), nn.Relu(nn.Negate(op.x)))
 
 
 class SignToComparisons(Decomposition):

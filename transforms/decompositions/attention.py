@@ -152,8 +152,9 @@ class RotaryToProducts(Decomposition):
     def decompose(self, op: nn.RotaryEmbedding) -> Outcome:
         is_split = tensor(op.x).rank == 4
         x = op.x if is_split else _with_heads(op.x, op.num_heads or 1)
+        head_axis = 1 if is_split else 2
         cos, sin = (
-            nn.Unsqueeze(t if op.positions is None else nn.Gather(t, op.positions), [2 - is_split])
+            nn.Unsqueeze(t if op.positions is None else nn.Gather(t, op.positions), [head_axis])
             for t in (op.cos, op.sin)
         )
         depth = static_size(x, 3)

@@ -15,7 +15,6 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, add_detached, building_detached
 from planish.dialects.tensor import UnknownRank
 from planish.support.option_names import option
-from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.legality import Illegal, Legality
 from planish.transforms.rewrite.rule import Declined, Outcome, Replace, Rule, replacing_results
 from planish.transforms.toolkit.folding import fold, is_foldable, known_contents
@@ -85,14 +84,11 @@ class Decomposition(Rule):
                 outcome = self._folded(op)
                 if isinstance(outcome, Replace) and (reason := self.why_pinned([op])):
                     outcome = Declined(reason)
-            except UnknownRank:
-                outcome = Declined("a rank is not known")
-            except InvalidOp as error:
-                outcome = Declined.for_invalid(error)
+            except (InvalidOp, UnknownRank) as error:
+                outcome = Declined.for_error(error)
         try:
             if isinstance(outcome, Replace):
-                values = {old: SSAValue.get(new) for old, new in outcome.values.items()}
-                edit = Edit(op, values, made, op)
+                edit = outcome.as_edit(op, made)
                 edit.drop_unused()
                 yield edit.new_ops
             else:
@@ -109,8 +105,7 @@ class Decomposition(Rule):
             if outcome is None or isinstance(outcome, Declined):
                 return outcome
             replace = outcome if isinstance(outcome, Replace) else _replacing(op, outcome)
-            values = {old: SSAValue.get(new) for old, new in replace.values.items()}
-            warning = replace.warning
+            values, warning = replace.new_values, replace.warning
             while made:
                 stand_ins = self._fold(made[0])
                 if not stand_ins and (reshape := self._without_computed_shape(made[0])):
@@ -170,7 +165,7 @@ def size_limit(op: NnOp, is_needed: bool) -> Callable[[int], Declined | None]:
 
 def _replacing(op: NnOp, outcome: SSAValue | Operation | Sequence[SSAValue | Operation]) -> Replace:
     """An unused result goes, unless its op is made anyway: some readers need each to be named."""
-    values = {old: SSAValue.get(new) for old, new in replacing_results(op, outcome).values.items()}
+    values = replacing_results(op, outcome).new_values
     needed = {new.owner for old, new in values.items() if old.first_use or old is op.result}
     return Replace({old: new for old, new in values.items() if new.owner in needed})
 

@@ -82,11 +82,10 @@ class DropAllowzero(Decomposition):
             return None
         plain = nn.Reshape(op.x, op.shape)
         source, sizes = tensor(op.x).shape or (), tensor(op.shape).contents
-        if sizes is not None and not needs_allowzero(
-            source, tuple(1 if s == -1 else s for s in sizes)
-        ):
+        fixed = tuple(1 if size == -1 else size for size in sizes or ())
+        if sizes is not None and not needs_allowzero(source, fixed):
             return plain
-        if 0 in (tensor(op.shape).contents or ()):
+        if 0 in fixed:
             return Declined("its shape holds a 0")
         if sizes is None or tensor(plain).shape != tensor(op).shape:
             # A vector has no other size for a 0 to copy, so the op fails or is right.

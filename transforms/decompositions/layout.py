@@ -142,10 +142,9 @@ class BroadcastToMultiply(Decomposition):
         shape = tensor(op.shape).ints
         if shape is None or tensor(op).dtype.kind not in "iuf":
             return None
-        own = (1,) * len(shape) + tensor(op.x).dims
-        grown = [
-            1 if a == b else a for a, b in zip(shape, own[len(own) - len(shape) :], strict=True)
-        ]
+        own = padded(tensor(op.x).dims, len(shape))
+        pairs = zip(shape, own[len(own) - len(shape) :], strict=True)
+        grown = [1 if size == old else size for size, old in pairs]
         return nn.Multiply(op.x, nn.Broadcast(number(1, op), nn.constant(grown, I64)))
 
 
@@ -182,7 +181,8 @@ class PadToConcat(Decomposition):
                 shapes = (tensor(x).with_dim(axis, amount).dims for amount in pair)
                 sides = (shape_value(shape, *op.operands) for shape in shapes)
                 before, after = (nn.Broadcast(fill, side) for side in sides)
-                x = nn.Concat(*[before] * bool(pair[0]), x, *[after] * bool(pair[1]), axis=axis)
+                parts = (before if pair[0] else None, x, after if pair[1] else None)
+                x = nn.Concat(*filter(None, parts), axis=axis)
         return x
 
 

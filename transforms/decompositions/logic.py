@@ -129,7 +129,8 @@ class LogicToArithmetic(Decomposition):
         numbers = [nn.Cast(operand, to=F32) for operand in op.operands]
         if isinstance(op, nn.LogicalNot):
             return nn.Cast(nn.Subtract(1, *numbers), to=BOOL)
-        link = {"nn.logical_and": nn.Multiply, "nn.logical_or": nn.Add}.get(op.name, nn.Subtract)
+        links: dict[type, type[NnOp]] = {nn.LogicalAnd: nn.Multiply, nn.LogicalOr: nn.Add}
+        link = links.get(type(op), nn.Subtract)
         return nn.Cast(link(*numbers), to=BOOL)
 
 
@@ -150,9 +151,8 @@ class WhereToArithmetic(Decomposition):
         if to.is_float and not all(map(_is_finite_constant, choices)):
             return Declined("an infinity or a NaN on the other side would leak through")
         share = nn.Cast(op.condition, to=to)
-        return nn.Add(
-            nn.Multiply(share, choices[0]), nn.Multiply(nn.Subtract(1, share), choices[1])
-        )
+        chosen = nn.Multiply(share, op.if_true)
+        return nn.Add(chosen, nn.Multiply(nn.Subtract(1, share), op.if_false))
 
 
 class WhereToGather(Decomposition):
@@ -192,9 +192,8 @@ def _bounds(op: nn.Clip) -> tuple[SSAValue | None, SSAValue | None]:
         return low, high
     largest = float(tensor(op).dtype.limits.max)  # an omitted bound still clips an infinity
     low, high = low or number(-largest, op), high or number(largest, op)
-    return None if tensor(low).item == -np.inf else low, None if tensor(
-        high
-    ).item == np.inf else high
+    is_open_below, is_open_above = tensor(low).item == -np.inf, tensor(high).item == np.inf
+    return None if is_open_below else low, None if is_open_above else high
 
 
 class ClipToBounds(Decomposition):

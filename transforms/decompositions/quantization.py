@@ -16,9 +16,8 @@ _FIRST_WITH_PRECISION = 23
 def division_type(op: nn.QuantizeLinear) -> DType:
     """The type that the op divides in. Older opsets name none, and runtimes then take 32 bits."""
     module = op.get_toplevel_object()
-    opset = (
-        model.opsets(module).get(model.STANDARD_DOMAIN) if isinstance(module, ModuleOp) else None
-    )
+    opsets = model.opsets(module) if isinstance(module, ModuleOp) else {}
+    opset = opsets.get(model.STANDARD_DOMAIN)
     is_old = opset is not None and opset < _FIRST_WITH_PRECISION
     return F32 if is_old and op.division_type.bits < 32 and not op.precision else op.division_type
 
@@ -105,9 +104,8 @@ class MatmulIntegerToMatmul(Decomposition):
 
 def _requantized(sums: Value, factor: Value, zero_point: Value) -> Value:
     steps = nn.Round(nn.Multiply(cast(sums, F32), factor))
-    return _saturated(
-        nn.Add(steps, _one_or_each(cast(zero_point, F32), 0, 1)), tensor(zero_point).dtype
-    )
+    moved = nn.Add(steps, _one_or_each(cast(zero_point, F32), 0, 1))
+    return _saturated(moved, tensor(zero_point).dtype)
 
 
 def _one_or_each(values: Value, axis: int, rank: int) -> Value:

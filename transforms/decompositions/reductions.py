@@ -68,11 +68,8 @@ class ReduceSumToMean(Decomposition):
 
     def decompose(self, op: nn.ReduceSum) -> Outcome:
         x = tensor(op.x)
-        if (
-            not x.dtype.is_float
-            or x.dtype.bits < 32
-            or any(not dims.differ(x.dims[a], 0) for a in _axes(op))
-        ):
+        is_wide_float = x.dtype.is_float and x.dtype.bits >= 32
+        if not is_wide_float or not all(dims.differ(x.dims[axis], 0) for axis in _axes(op)):
             return None
         return nn.Multiply(_like(op, nn.ReduceMean, op.x), _count(op))
 

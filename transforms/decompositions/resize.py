@@ -39,8 +39,10 @@ _ROUNDINGS: dict[str, tuple[type[NnOp], float]] = {
 def _samplings(op: nn.Resize) -> Iterator[tuple[int, int, Array, Any]]:
     """Each axis that changes, its old size, its places and its scale."""
     old, new = tensor(op.x).dims, tensor(op).dims
-    for axis in (axis for axis, size in enumerate(old) if size != new[axis]):
-        static_size(op.x, axis), static_size(op, axis)
+    for axis, size in enumerate(old):
+        if size != new[axis]:  # both must be fixed, or these raise
+            static_size(op.x, axis)
+            static_size(op, axis)
 
     def known(value: SSAValue | None) -> Array | None:
         if value is not None and not is_constant(value):

@@ -87,7 +87,8 @@ class GridSampleToGathers(Decomposition):
             if op.padding_mode == "reflection":
                 period = nn.Maximum(times(last if op.align_corners else size, 2), 1)
                 place = nn.Subtract(place, nn.Multiply(nn.Floor(nn.Divide(place, period)), period))
-                place = nn.Minimum(place, nn.Subtract(plus(period, op.align_corners - 1), place))
+                mirror = period if op.align_corners else plus(period, -1)
+                place = nn.Minimum(place, nn.Subtract(mirror, place))
             nearest = nn.Minimum(nn.Where(nn.Less(0, place), place, 0), last)  # a NaN gives 0
             inside = nn.Equal(nearest, place) if op.padding_mode == "zeros" else None
             taps.append(_Tap(nn.Cast(nearest, to=I64), weight, inside))
@@ -122,7 +123,7 @@ class AffineGridToProducts(Decomposition):
         for axis in range(depth):
             pixels = nn.Gather(op.size, 2 + axis)
             doubled = nn.Subtract(plus(times(nn.Range(0, pixels, 1), 2), 1), pixels)
-            span = nn.Maximum(plus(pixels, -op.align_corners), 1)
+            span = nn.Maximum(plus(pixels, -1 if op.align_corners else 0), 1)
             line = nn.Divide(cast(doubled, dtype), cast(span, dtype))
             places = nn.Unsqueeze(line, list(range(1, 1 + depth - axis)))
             total = nn.Add(total, nn.Multiply(part(theta, depth - 1 - axis), places))
@@ -144,13 +145,11 @@ class RoiAlignToGathers(Decomposition):
         count = nn.Unsqueeze(nn.Multiply(rows.count, columns.count), [1, 2, 3])
         if op.mode == "max":
             best = nn.Where(is_taken, reduce(nn.Maximum, terms), -float("inf"))
-            pooled: Value = nn.Where(
-                nn.Less(0, count), nn.ReduceMax(best, [2, 4], keepdims=False), 0
-            )
+            peak = nn.ReduceMax(best, [2, 4], keepdims=False)
+            pooled: Value = nn.Where(nn.Less(0, count), peak, 0)
         else:
-            total = nn.ReduceSum(
-                nn.Where(is_taken, reduce(nn.Add, terms), 0), [2, 4], keepdims=False
-            )
+            taken = nn.Where(is_taken, reduce(nn.Add, terms), 0)
+            total = nn.ReduceSum(taken, [2, 4], keepdims=False)
             pooled = nn.Divide(total, nn.Maximum(count, 1))
         return moved_axis(pooled, -1, 1)
 

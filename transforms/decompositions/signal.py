@@ -6,6 +6,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import I64
 from planish.dialects.op import NnOp
 from planish.support.option_names import option
+from planish.support.traversal import reachable
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
@@ -28,24 +29,16 @@ _LONGEST_TRANSFORM = 16384
 """Its two matrices then take 2 GB."""
 
 
-def _gives_a_phase(spectrum: NnOp) -> bool:
-    pending: list[NnOp] = [spectrum]
-    seen = set(pending)
-    while pending:
-        users = {use.operation for result in pending.pop().results for use in result.uses}
-        onward = {u for u in users if isinstance(u, NnOp) and (u.elementwise or u.moves_data)}
-        pending += onward - seen
-        seen |= onward
-    return any(isinstance(op, nn.Atan) for op in seen)
+def _light_users(op: NnOp) -> list[NnOp]:
+    users = (use.operation for result in op.results for use in result.uses)
+    return [u for u in users if isinstance(u, NnOp) and (u.elementwise or u.moves_data)]
 
 
 class Fourier(Decomposition):
     def why_keep_phase(self, op: NnOp) -> Declined | None:
-        if (
-            self.name in self.options.enable
-            or self.target.kind.computes_ops
-            or not _gives_a_phase(op)
-        ):
+        if self.name in self.options.enable or self.target.kind.computes_ops:
+            return None
+        if not any(isinstance(later, nn.Atan) for later in reachable([op], _light_users)):
             return None
         cause = "the model takes its phase, which rounding flips between pi and -pi"
         return Declined(f"{cause}; allow that with {option('enable', self.name)}")
@@ -134,10 +127,8 @@ class DftToProducts(Fourier):
             imaginary = part(x, 1)
             parts[0] = nn.Subtract(parts[0], nn.MatMul(imaginary, sines))
             parts[1] = nn.Add(parts[1], nn.MatMul(imaginary, cosines))
-        kept = parts[: 1 if op.gives_reals else 2]
-        return moved_axis(
-            nn.Concat(*(nn.Unsqueeze(each, [-1]) for each in kept), axis=-1), -2, axis
-        )
+        kept = (nn.Unsqueeze(each, [-1]) for each in parts[: 1 if op.gives_reals else 2])
+        return moved_axis(nn.Concat(*kept, axis=-1), -2, axis)
 
 
 def _waves(op: nn.DFT, inputs: Value, outputs: Value, size: Value) -> tuple[Value, Value]:

@@ -12,7 +12,7 @@ from planish.transforms.toolkit.reshape import reshaped
 _MOST_PAIRS = 1 << 26
 
 
-def _below_peak(op: nn.AlongAxis) -> Value:
+def below_peak(op: nn.AlongAxis) -> Value:
     return nn.Subtract(op.x, nn.ReduceMax(op.x, [op.axis]))
 
 
@@ -23,7 +23,7 @@ class SoftmaxToExp(Decomposition):
     roots = (nn.Softmax,)
 
     def decompose(self, op: nn.Softmax) -> Outcome:
-        powers = nn.Exp(_below_peak(op))
+        powers = nn.Exp(below_peak(op))
         return nn.Multiply(powers, nn.Reciprocal(nn.ReduceSum(powers, [op.axis])))
 
 
@@ -69,7 +69,7 @@ class LogSoftmaxToLog(Decomposition):
     roots = (nn.LogSoftmax,)
 
     def decompose(self, op: nn.LogSoftmax) -> Outcome:
-        shifted = _below_peak(op)
+        shifted = below_peak(op)
         return nn.Subtract(shifted, nn.Log(nn.ReduceSum(nn.Exp(shifted), [op.axis])))
 
 

@@ -25,6 +25,7 @@ from planish.transforms.toolkit.constants import derived
 _Sliding: TypeAlias = nn.Conv | nn.Pool
 
 _MOST_GROUPS = 32
+_OPEN_PADDING = "the padding depends on an axis that has no fixed size"
 
 
 def _is_plain(op: _Sliding) -> bool:
@@ -51,9 +52,7 @@ class SpellOutPadding(Workaround):
         if op.auto_pad == "NOTSET" or op.runtimes_differ:
             return None
         if (pads := op.explicit_pads) is None:
-            return Declined(
-                "the padding depends on an axis that has no fixed size", needs_fixed_size=True
-            )
+            return Declined(_OPEN_PADDING, needs_fixed_size=True)
         ceil = {"ceil_mode": False} if isinstance(op, nn.Pool) and op.pads_to_same else {}
         return op.with_inputs(*op.inputs, auto_pad=None, pads=pads, **ceil)
 
@@ -91,9 +90,7 @@ class PadForLastWindow(Workaround):
         pairs = zip(op.axes, op.output_sizes(op.axes), strict=True)
         ends = (a.after + dims.maximum((n - 1) * a.stride - a.slack, 0) for a, n in pairs)
         if (pads := all_ints((*(axis.before for axis in op.axes), *ends))) is None:
-            return Declined(
-                "the padding depends on an axis that has no fixed size", needs_fixed_size=True
-            )
+            return Declined(_OPEN_PADDING, needs_fixed_size=True)
         plain = {"ceil_mode": False, "disputed_ceil": False, "auto_pad": None}
         own = op.explicit_pads or pads
         if isinstance(op, nn.AveragePool) and op.count_include_pad:  # but not the new padding
@@ -134,10 +131,8 @@ class SliceAfterUnitStrides(Workaround):
             return None
         if isinstance(op, nn.Pool) and op.ceil_mode:
             return None
-        every, count = (
-            op.with_inputs(*op.inputs, strides=None, auto_pad=None, pads=pads),
-            len(strides),
-        )
+        every = op.with_inputs(*op.inputs, strides=None, auto_pad=None, pads=pads)
+        count = len(strides)
         return nn.Slice(every, [0] * count, [TO_THE_END] * count, [*range(2, 2 + count)], strides)
 
 

@@ -12,7 +12,9 @@ from planish.dialects import dims, inference, nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
+from planish.dialects.patterns import Capture, Captures, Pattern, anything, constant
 from planish.transforms.decompositions.base import Workaround
+from planish.transforms.decompositions.softmax import below_peak
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import Value, along, cast, number, tensor
 from planish.transforms.toolkit.reshape import padded, reshaped
@@ -76,21 +78,19 @@ class SubtractNegatedAddend(Workaround):
         return nn.Subtract(conv, nn.Multiply(op.rhs if op.lhs is conv.result else op.lhs, -1))
 
 
-def _with_constant(op: object, kind: type[NnOp]) -> tuple[SSAValue, SSAValue] | None:
-    """The other operand and the constant, if `op` is a binary op of this kind that has one."""
-    if not isinstance(op, kind):
-        return None
-    lhs, rhs = op.operands
-    return (lhs, rhs) if is_constant(rhs) else (rhs, lhs) if is_constant(lhs) else None
+def _match(pattern: Pattern, op: NnOp) -> Captures | None:
+    return next(pattern.match(op.result, op, {}), None)
+
+
+_BIAS = constant("bias")
+_BIASED = nn.Add.of(Capture("x"), _BIAS)
+_BIASED_PRODUCT = nn.Add.of(nn.MatMul.of(anything, constant("weight")), _BIAS)
 
 
 def has_bias_of_high_rank(op: nn.Add) -> bool:
-    """Whether it adds a constant row of rank 3 or more to a product with constant weights."""
-    if (found := _with_constant(op, nn.Add)) is None:
-        return False
-    product, shape = found[0].owner, tensor(found[1]).dims
-    is_row = len(shape) > 2 and set(shape[:-1]) == {1}
-    return is_row and isinstance(product, nn.MatMul) and is_constant(product.rhs)
+    """Whether `op` adds a constant row of rank 3 or more to a product with constant weights."""
+    shape = tensor(found["bias"]).dims if (found := _match(_BIASED_PRODUCT, op)) else ()
+    return len(shape) > 2 and set(shape[:-1]) == {1}
 
 
 class FlattenBias(Workaround):
@@ -101,42 +101,36 @@ class FlattenBias(Workaround):
     lifts = ("bias_of_low_rank",)
 
     def decompose(self, op: nn.Add) -> Outcome:
-        if (found := _with_constant(op, nn.Add)) is None:
+        if (found := _match(_BIASED, op)) is None:
             return None
-        product, bias = found
+        product, bias = found["x"], found["bias"]
         total = nn.Add(product, reshaped(bias, tensor(bias).dims[-1:]))
         added = tensor(bias).rank - tensor(product).rank
         return nn.Unsqueeze(total, list(range(added))) if added > 0 else total
 
 
-def _past_unit_axes(value: SSAValue) -> object:
-    """What gives `value`, apart from a Squeeze or an Unsqueeze that may merge into a Reshape."""
-    source = value.owner
-    return source.x.owner if isinstance(source, nn.Squeeze | nn.Unsqueeze) else source
+def _past_unit_axes(source: Pattern) -> Pattern:
+    """Also matches past a Squeeze or an Unsqueeze, which may merge into a Reshape."""
+    return source | nn.Squeeze.of(source, ...) | nn.Unsqueeze.of(source, ...)
+
+
+_NORMALIZED = nn.InstanceNormalization.of(_past_unit_axes(nn.Reshape.of(Capture("x"), ...)), ...)
+_UNGROUPED = nn.Reshape.of(_past_unit_axes(_NORMALIZED), ...)
+_GROUP_NORMALIZATION = nn.Add.of(nn.Multiply.of(_UNGROUPED, constant("scale")), _BIAS)
 
 
 def resembles_group_normalization(op: nn.Add) -> bool:
     """Whether `op` ends the ops that exporters write for a group normalisation, but is none.
 
-    Those are Reshape, InstanceNormalization, Reshape, Mul and Add. A true one reshapes back to the
-    shape of its input, and has one scale and one bias for each channel.
+    A true one reshapes back to the shape of its input, and has a scale and a bias for each channel.
     """
-    if (shifted := _with_constant(op, nn.Add)) is None:
+    if (found := _match(_GROUP_NORMALIZATION, op)) is None:
         return False
-    if (scaled := _with_constant(shifted[0].owner, nn.Multiply)) is None:
-        return False
-    back = scaled[0].owner
-    if not isinstance(back, nn.Reshape):
-        return False
-    if not isinstance(normalization := _past_unit_axes(back.x), nn.InstanceNormalization):
-        return False
-    if not isinstance(grouping := _past_unit_axes(normalization.x), nn.Reshape):
-        return False
-    shape = tensor(grouping.x).shape
+    shape, parameters = tensor(found["x"]).shape, (found["scale"], found["bias"])
     if shape is None or len(shape) < 2 or shape != tensor(op).shape:
         return True
     per_channel = (1, shape[1], *[1] * (len(shape) - 2))
-    return any(padded(tensor(c).dims, len(shape)) != per_channel for c in (scaled[1], shifted[1]))
+    return any(padded(tensor(c).dims, len(shape)) != per_channel for c in parameters)
 
 
 class SubtractNegatedConstant(Workaround):
@@ -147,9 +141,9 @@ class SubtractNegatedConstant(Workaround):
     lifts = ("true_group_normalization",)
 
     def decompose(self, op: nn.Add) -> Outcome:
-        if (found := _with_constant(op, nn.Add)) is None:
+        if (found := _match(_BIASED, op)) is None:
             return None
-        return nn.Subtract(found[0], nn.Negate(found[1]))
+        return nn.Subtract(found["x"], nn.Negate(found["bias"]))
 
 
 def is_dequantized(value: SSAValue) -> bool:
@@ -191,17 +185,17 @@ class SubtractLogSumExp(Workaround):
     lifts = ("gives_wrong_values",)
 
     def decompose(self, op: nn.LogSoftmax) -> Outcome:
-        shifted = nn.Subtract(op.x, nn.ReduceMax(op.x, [op.axis]))
+        shifted = below_peak(op)
         return nn.Subtract(shifted, nn.ReduceLogSumExp(shifted, [op.axis]))
 
 
+_LOG_SUM_EXP = nn.Log.of(nn.ReduceSum.of(nn.Exp.of(Capture("d")), ...))
+_LOG_SOFTMAX = nn.Subtract.of(Capture("d"), _LOG_SUM_EXP)
+
+
 def ends_spelled_log_softmax(op: nn.Subtract) -> bool:
-    """Whether it is `d - log(sum(exp(d)))`."""
-    if not isinstance(log := op.rhs.owner, nn.Log):
-        return False
-    if not isinstance(total := log.x.owner, nn.ReduceSum):
-        return False
-    return isinstance(power := total.x.owner, nn.Exp) and power.x is op.lhs
+    """Whether `op` is `d - log(sum(exp(d)))`."""
+    return _match(_LOG_SOFTMAX, op) is not None
 
 
 def tests_for_infinite_maximum(op: nn.Less | nn.Equal) -> bool:
@@ -273,9 +267,7 @@ class HideSizeBehindCasts(Workaround):
 
     def decompose(self, op: NnOp) -> Outcome:
         sizes = size_factors(op)
-        return op.with_inputs(
-            *(_as_data(value) if value in sizes else value for value in op.operands)
-        )
+        return op.with_inputs(*(_as_data(v) if v in sizes else v for v in op.operands))
 
 
 def _as_data(sizes: SSAValue) -> Value:

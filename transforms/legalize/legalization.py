@@ -1,23 +1,20 @@
 """The passes that legalize a model: they rewrite it into the ops that its target takes."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from planish.dialects import names, nn
 from planish.dialects.op import NnOp
 from planish.support.diagnostics import Diagnostic
-from planish.transforms import registry
+from planish.transforms import pipelines, registry
 from planish.transforms.decompositions import DECOMPOSITIONS
 from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.decompositions.bridges import BRIDGES
-from planish.transforms.decompositions.integers import (
-    NARROWING_RULES,
-    AssumeIntegersFit,
-)
-from planish.transforms.legalize.absorption import absorb_illegal_ops
+from planish.transforms.decompositions.integers import NARROWING_RULES, AssumeIntegersFit
 from planish.transforms.legalize.illegal_ops import (
     LegalizationError,
     helpful_options,
@@ -28,9 +25,9 @@ from planish.transforms.legalize.illegal_ops import (
 )
 from planish.transforms.legalize.narrowing import require_no_wrapping
 from planish.transforms.legalize.search import PatternSearch
-from planish.transforms.rewrite.legality import Legality
+from planish.transforms.rewrite.legality import UNSUPPORTED, Constraint, Illegal, Legality
 from planish.transforms.rewrite.options import CREATING
-from planish.transforms.rewrite.passes import Pass, TargetPass
+from planish.transforms.rewrite.passes import Pass, TargetPass, find_pass
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import Target, target_kind
@@ -70,6 +67,22 @@ class Decomposing(Pass):
         return self.run_rules(search.rules, module, run, search.is_illegal)
 
 
+@dataclass
+class AbsorbsIllegalOp(Constraint):
+    """Lets fusions create illegal ops that can be legalized, to absorb ops that cannot.
+
+    For example, max(x, a * x) is a leaky_relu, which can be built from relu.
+    """
+
+    search: PatternSearch
+
+    def check_new(self, op: NnOp, replaced: Sequence[Operation], target: Target) -> Illegal | None:
+        own = (o for o in replaced if isinstance(o, NnOp) and not isinstance(o, nn.Constant))
+        if not all(map(self.search.can_legalize, own)) and self.search.can_legalize(op):
+            return None
+        return Illegal(UNSUPPORTED, "it opens no way to the target")
+
+
 class FitTarget(Decomposing, TargetPass):
     """Legalizes each op that the target does not take, or fails with a list of those left."""
 
@@ -87,9 +100,8 @@ class FitTarget(Decomposing, TargetPass):
 
     def selected_rules(self) -> list[type[Rule]]:
         """One decomposition cannot be enabled alone: a model is legalized whole, or not at all."""
-        return (
-            super().selected_rules() if self.applies() or self.name in self.options.enable else []
-        )
+        is_on = self.applies() or self.name in self.options.enable
+        return super().selected_rules() if is_on else []
 
     def is_asked_for(self) -> bool:
         return False  # an approximation must be enabled by its own name
@@ -128,22 +140,25 @@ class FitTarget(Decomposing, TargetPass):
     def _decompose(self, module: ModuleOp, run: Run, target: Target) -> None:
         search = self.search(run, target.check, widens_floats=target.kind.computes_ops)
         if not target.kind.computes_ops and not all(map(search.can_legalize, written_ops(module))):
-            absorb_illegal_ops(module, run, search, self.options)
+            absorbing = Target((AbsorbsIllegalOp(search),), opset=run.target.opset)
+            for kind in map(find_pass, pipelines.FUSIONS):
+                if (fusions := kind().with_options(self.options)).is_selected:
+                    rules = fusions.made(fusions.selected_rules(), run, absorbing)
+                    fusions.run_rules(rules, module, run)
         self.run_rules(search.rules, module, run, search.is_illegal)
 
     def _report(self, module: ModuleOp, run: Run) -> None:
         target = run.target
         search = self.search(run, target.check, widens_floats=target.kind.computes_ops)
         left = list(remaining_ops(module, search))
-        fatal = [
-            each for each in left if not self.options.best_effort or target.check_writable(each[0])
-        ]
+        fatal = left
+        if self.options.best_effort:
+            fatal = [(op, line) for op, line in left if target.check_writable(op)]
         if fatal:
             count = "1 op has" if len(fatal) == 1 else f"{len(fatal)} ops have"
             heading, hint = f"{count} no form for {target.title}", helpful_options(module, fatal)
-            raise LegalizationError.of(
-                heading, [line for _, line in fatal], hint, names.place(fatal[0][0])
-            )
+            lines = [line for _, line in fatal]
+            raise LegalizationError.of(heading, lines, hint, names.place(fatal[0][0]))
         warnings = [line for each in target.constraints for line in each.warnings(module, target)]
         ports, hint = illegal_ports(module, target)
         if ports or left:

@@ -13,12 +13,7 @@ from planish.dialects import inference, locations, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import Tensor
-from planish.dialects.xdsl_internals import (
-    move_wide_uses,
-    operands_of,
-    set_name_hint,
-    set_type,
-)
+from planish.dialects.xdsl_internals import move_wide_uses, operands_of, set_name_hint, set_type
 from planish.transforms.rewrite.dce import erase_dead, is_dead
 
 _MOST_REPLACED = 64
@@ -63,9 +58,8 @@ class Edit:
         for op in found:
             # A shape is not a value: inference follows it through any op.
             values = () if isinstance(op, nn.ShapeOf | nn.Size) else operands_of(op)
-            for value in (
-                (*self.replacements, *values) if op is self.root else values[:_MOST_REPLACED]
-            ):
+            values = (*self.replacements, *values) if op is self.root else values[:_MOST_REPLACED]
+            for value in values:
                 owner = value.owner
                 if value not in kept and owner not in seen and isinstance(owner, Operation):
                     if len(seen) >= _MOST_REPLACED:
@@ -121,11 +115,7 @@ class Edit:
         for old, new in self.replacements.items():
             if is_new(new) and new not in heirs:
                 assert isinstance(new, OpResult)
-                _inherit(
-                    new,
-                    old,
-                    retype=isinstance(new.op, NnOp) and not isinstance(new.op, nn.Constant),
-                )
+                _inherit(new, old)
                 heirs[new] = names.value_name(old)
         names.set_value_names({new: name for new, name in heirs.items() if name})
         self._name_and_place_new_ops()
@@ -160,9 +150,8 @@ class Edit:
         self, old: SSAValue, new: SSAValue, own: set[Operation], rewriter: PatternRewriter
     ) -> None:
         returns = [use.operation for use in old.uses if isinstance(use.operation, ReturnOp)]
-        for user in move_wide_uses(
-            old, new, lambda op: isinstance(op, ReturnOp | NnOp) and op not in own
-        ):
+        moved = move_wide_uses(old, new, lambda o: isinstance(o, ReturnOp | NnOp) and o not in own)
+        for user in moved:
             rewriter.notify_op_modified(user)
         rewriter.replace_uses_with_if(old, new, lambda use: use.operation not in own)
         for function in map(Operation.parent_op, returns if old.type != new.type else ()):
@@ -191,15 +180,9 @@ def _is_strict(user: Operation) -> bool:
     return not isinstance(user, NnOp)
 
 
-def identity_cast(value: SSAValue, like: SSAValue) -> SSAValue:
-    result = nn.Identity(value).result
-    set_type(result, like.type)
-    return result
-
-
-def _inherit(new: OpResult, old: SSAValue, *, retype: bool) -> None:
+def _inherit(new: OpResult, old: SSAValue) -> None:
     """The new value takes over the old one's type, and its op the old op's name and marks."""
-    if retype:
+    if isinstance(new.op, NnOp) and not isinstance(new.op, nn.Constant):
         set_type(new, old.type)
     set_name_hint(new, old.name_hint or new.name_hint)
     source = old.owner

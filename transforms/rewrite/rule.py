@@ -17,13 +17,13 @@ from planish.dialects import dims, inference, names, nn
 from planish.dialects.errors import DynamicSize, InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, building_detached
-from planish.dialects.patterns import ALONE, MATCHED, Captures, Pattern
+from planish.dialects.patterns import ALONE, MATCHED, SKIPPED, Captures, Pattern
 from planish.dialects.tensor import UnknownRank
+from planish.dialects.xdsl_internals import set_type
 from planish.support.diagnostics import Diagnostic
 from planish.support.option_names import option
 from planish.transforms.rewrite.discontinuities import Discontinuities
-from planish.transforms.rewrite.edit import Edit, identity_cast, needs_cast
-from planish.transforms.rewrite.near_misses import near_miss
+from planish.transforms.rewrite.edit import Edit, needs_cast
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import Target
@@ -41,6 +41,7 @@ class Numerics(Enum):
 EXACT, ROUNDING, BEHAVIOUR = Numerics
 
 _USERS_NAMED = 8
+_WORD_START = r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])"
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class Declined:
     """The guard may hold once the sizes are fixed, so an error names the ones to fix."""
 
     @staticmethod
-    def for_invalid(error: InvalidOp) -> Declined:
+    def for_error(error: InvalidOp | UnknownRank) -> Declined:
+        if isinstance(error, UnknownRank):
+            return Declined("a rank is not known")
         reason = f"the new ops would not be valid: {error}"
         return Declined(reason, needs_fixed_size=isinstance(error, DynamicSize))
 
@@ -71,6 +74,14 @@ class Replace:
     warning: str | None = None
     first: Sequence[Operation] = ()
     """Those new ops that go at the start of the block, for earlier users."""
+
+    @property
+    def new_values(self) -> dict[SSAValue, SSAValue]:
+        pairs = self.values.items()
+        return {old: new.results[0] if isinstance(new, Operation) else new for old, new in pairs}
+
+    def as_edit(self, root: Operation, made: list[Operation]) -> Edit:
+        return Edit(root, self.new_values, made, self.before or root, self.warning, self.first)
 
 
 Outcome: TypeAlias = (
@@ -108,9 +119,7 @@ class Rule(RewritePattern):
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
-            cls.name = re.sub(
-                r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "-", cls.__name__
-            ).lower()
+            cls.name = re.sub(_WORD_START, "-", cls.__name__).lower()
         if cls.pattern is not None:
             cls.roots = cls.pattern.roots()
             _, *parameters = inspect.signature(cls.rewrite).parameters.values()
@@ -141,8 +150,9 @@ class Rule(RewritePattern):
         raise NotImplementedError
 
     def cast(self, value: SSAValue, like: SSAValue) -> SSAValue:
-        """`value` with the very type of `like`, for a user from another dialect."""
-        return identity_cast(value, like)
+        """Returns `value` with the very type of `like`, for a user from another dialect."""
+        set_type(result := nn.Identity(value).result, like.type)
+        return result
 
     @property
     def can_only_decline(self) -> bool:
@@ -170,9 +180,28 @@ class Rule(RewritePattern):
             self.spans(declined.ops)
             warn = (declined.warn or self.warns_when_kept) and not self._is_held_back
             self._report(op, declined.reason, is_near_miss=declined.is_near_miss, warn=warn)
-        elif self.run.asks_why and (missed := near_miss(self, op)):
+        elif self.run.asks_why and (missed := self._near_miss(op)):
             self.spans(missed.ops)
             self._report(op, missed.reason, is_near_miss=True, warn=False)
+
+    def _near_miss(self, op: Operation) -> Declined | None:
+        """Says how the ops at `op` resemble the pattern of a fusion that found no match there."""
+        # One op, or a pattern that ends in a reshape, is too common to suggest a fusion.
+        if self.pattern is None or self.fuses is None or not isinstance(op, NnOp) or op.moves_data:
+            return None
+        matches = self.pattern.match(op.result, op, {MATCHED: (), SKIPPED: ()})
+        found = min(matches, key=lambda captures: len(captures[SKIPPED]), default=None)
+        if found is None or len(found[MATCHED]) < 2:
+            return None
+        return self.resembles((*found[MATCHED], *found[SKIPPED]), found[SKIPPED][::-1])
+
+    @classmethod
+    def resembles(cls, ops: Iterable[Operation], strays: Sequence[Operation] = ()) -> Declined:
+        """Declines on `ops` that nearly match: `strays` interrupt them, or the formula differs."""
+        reason = f"the ops around it do not compute {cls.formula}"
+        if strays:
+            reason = f"the pattern is interrupted by {' and '.join(map(names.describe, strays))}"
+        return Declined(reason, ops=tuple(ops), is_near_miss=True)
 
     def _report(self, op: Operation, reason: str, *, is_near_miss: bool, warn: bool) -> None:
         # No guard matters while the target does not have the fused op at all.
@@ -206,16 +235,13 @@ class Rule(RewritePattern):
             if outcome is None or isinstance(outcome, Declined):
                 return outcome
             replace = outcome if isinstance(outcome, Replace) else replacing_results(op, outcome)
-            values = {old: _as_value(new) for old, new in replace.values.items()}
-            edit = Edit(op, values, made, replace.before or op, replace.warning, replace.first)
-            sharper = edit.combined_facts(newer_than)
-        except UnknownRank:
-            return Declined("a rank is not known")
-        except InvalidOp as error:
-            return Declined.for_invalid(error)
+            edit = replace.as_edit(op, made)
+            refined = edit.combined_facts(newer_than)
+        except (InvalidOp, UnknownRank) as error:
+            return Declined.for_error(error)
         edit.drop_unused()
         made[:] = edit.new_ops
-        for value, tensor in sharper.items():
+        for value, tensor in refined.items():
             inference.set_facts(value, tensor)
         reason = self._why_not_commit(edit)
         if reason and self.run.asks_why:
@@ -229,18 +255,14 @@ class Rule(RewritePattern):
             return f"{effect}, so it runs only when asked for ({option(self.asked_by)})"
         if reason := self.why_pinned(edit.replaced_ops()):
             return reason
-        if self.numerics is ROUNDING and (
-            self.respects_target or not self.target.kind.computes_ops
-        ):
+        has_original = self.respects_target or not self.target.kind.computes_ops
+        if self.numerics is ROUNDING and has_original:
             touched = (*edit.replacements, *edit.root.operands)
             has_floats = any(facts(value).dtype.kind not in "biu" for value in touched)
             if has_floats and (reason := self.why_not_round(edit.replacements)):
                 return f"it may round differently, {reason}"
-        if (
-            isinstance(edit.root, nn.Identity)
-            and not edit.new_ops
-            and any(needs_cast(*pair) for pair in edit.replacements.items())
-        ):
+        drops_identity = isinstance(edit.root, nn.Identity) and not edit.new_ops
+        if drops_identity and any(needs_cast(*pair) for pair in edit.replacements.items()):
             return "a user needs the type that it gives"
         target = self.target
         if not self.respects_target or not edit.new_ops or target.must_go(edit.root):
@@ -285,10 +307,6 @@ def replacing_results(
     if any(result.first_use for result in op.results[len(new) :]):
         raise InvalidOp(f"another result of {names.describe(op)} is in use")
     return Replace(dict(zip(op.results, new, strict=False)))
-
-
-def _as_value(new: SSAValue | Operation) -> SSAValue:
-    return new.results[0] if isinstance(new, Operation) else new
 
 
 def other_users(op: Operation, *allowed: Operation) -> Declined | None:

@@ -55,7 +55,9 @@ class Affine:
 
 
 def _times(a: Array | None, b: Array | None) -> Array | None:
-    return b if a is None else a if b is None else np.asarray(a * b)
+    if a is None or b is None:
+        return b if a is None else a
+    return np.asarray(a * b)
 
 
 def as_affine(op: object) -> Affine | None:
@@ -83,12 +85,10 @@ def _read(op: NnOp, x: SSAValue, constants: list[Array]) -> Affine | None:
             return Affine(x, shift=constants[0])
         case nn.Multiply():
             return Affine(x, constants[0])
+        case nn.Subtract() if is_first:
+            return Affine(x, shift=-constants[0])
         case nn.Subtract():
-            return (
-                Affine(x, shift=-constants[0])
-                if is_first
-                else Affine(x, np.array(-1.0), constants[0])
-            )
+            return Affine(x, np.array(-1.0), constants[0])
         case nn.Divide() if is_first:
             return Affine(x, 1 / constants[0])
         case nn.BatchNormalization() if is_first and len(op.results) == 1:

@@ -44,11 +44,9 @@ def growth(options: Options, added: int, replaced: Iterable[Operation]) -> Decli
     constants = {value for op in ops for value in op.operands if is_constant(value)}
     freed = (c for c in constants if all(use.operation in ops for use in c.uses))
     extra = added - sum(weights(value).stored_bytes for value in freed)
-    return (
-        Declined(f"the file would grow by {extra} bytes")
-        if extra > options.size_threshold
-        else None
-    )
+    if extra <= options.size_threshold:
+        return None
+    return Declined(f"the file would grow by {extra} bytes")
 
 
 def concatenated(constants: Sequence[SSAValue], axis: int) -> SSAValue:

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.analysis.constants import array, is_constant
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.evaluation import evaluate
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.ops.elementwise import Unary
 from planish.dialects.ops.unspecified import why_unordered
 from planish.dialects.weights import SMALL_BYTES, Derived, InMemory, Weights
 from planish.dialects.xdsl_internals import operands_of
 from planish.transforms.rewrite.rule import Declined
 from planish.transforms.toolkit.constants import derived
-from planish.transforms.toolkit.exact_results import has_exact_result
 
 _FREE_STEPS = 1 << 24
 _STEPS_PER_BYTE = 64
@@ -40,7 +41,7 @@ def is_foldable(op: NnOp) -> bool:
 def may_round(op: NnOp) -> bool:
     """Whether the last bits of a foldable op depend on who computes it."""
     has_floats = any(facts(value).dtype.is_float for value in (*op.operands, *op.results))
-    return has_floats and not op.exactly_rounded and not has_exact_result(op)
+    return has_floats and not op.exactly_rounded and not _has_exact_result(op)
 
 
 def known_contents(op: NnOp) -> list[SSAValue] | None:
@@ -137,3 +138,49 @@ def _cannot_fail(op: NnOp) -> bool:
         return False
     is_float_arithmetic = op.elementwise and facts(op.result).dtype.is_float
     return is_float_arithmetic or isinstance(op, nn.Layout | nn.Reshaping | nn.Broadcast)
+
+
+_MOST_ELEMENTS = 64
+"""Exact results matter where they are sizes, which are few."""
+
+_SUMS = (nn.ReduceSum, nn.ReduceL1, nn.ReduceSumSquare, nn.ReduceProd, nn.Accumulation, nn.MatMul)
+
+
+def _has_exact_result(op: NnOp) -> bool:
+    """Whether every correct library gives the same bits for `op`, whose operands are constants."""
+    if not isinstance(op, (nn.Power, nn.Range, Unary, *_SUMS)):
+        return False
+    if not facts(op.result).dtype.is_float or facts(op.result).dtype.bits < 16:
+        return False
+    if any(weights(value).size > _MOST_ELEMENTS for value in op.operands):
+        return False
+    data = [array(value).astype(np.float64) for value in op.operands]
+    if not all(np.isfinite(operand).all() for operand in data):
+        return False
+    largest_whole = 2 / float(facts(op.result).dtype.limits.eps)
+    if isinstance(op, nn.Range):
+        return _are_whole(*data) and max(np.abs(x).max(initial=0) for x in data) < largest_whole / 2
+    try:
+        result = op.evaluate(*(array(v) if v else None for v in op.inputs))[0].astype(np.float64)
+    except (ValueError, IndexError):
+        return False
+    if isinstance(op, nn.Power):
+        return all(_is_power(*numbers) for numbers in np.broadcast(*data, result))
+    if isinstance(op, Unary):  # such as exp(0) and log(1)
+        is_fixed_point = (data[0] == 0) | ((data[0] == 1) & (result == 0))
+        return bool((is_fixed_point & np.isin(result, (0, 1))).all())
+    # With positive whole terms, no partial result is larger than the last.
+    terms = data if isinstance(op, nn.MatMul) else data[:1]
+    is_positive = all((operand > 0).all() for operand in terms)
+    return is_positive and _are_whole(*terms) and bool((result < largest_whole).all())
+
+
+def _are_whole(*arrays: Array) -> bool:
+    return all((data == np.trunc(data)).all() for data in arrays)
+
+
+def _is_power(base: float, exponent: float, result: float) -> bool:
+    power = Fraction(exponent)
+    if not (base > 0 and 0 < result < np.inf) or power.denominator > 4 or abs(power) > 64:
+        return False
+    return Fraction(result) ** power.denominator == Fraction(base) ** power.numerator

@@ -15,6 +15,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.expr import Atom, from_atom
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.support.traversal import reachable
 
 _NEAREST = 32
 _MOST_SEARCHED = 2000
@@ -77,15 +78,8 @@ def _element_of(vector: SSAValue, index: int) -> SSAValue:
 
 
 def sources(values: Sequence[SSAValue]) -> Iterator[SSAValue]:
-    """`values` and what they are computed from, nearest first."""
-    found = list(dict.fromkeys(values))
-    seen = set(found)
-    for value in found:
-        yield value
-        for operand in value.owner.operands if isinstance(value.owner, Operation) else ():
-            if operand not in seen:
-                seen.add(operand)
-                found.append(operand)
+    """Yields `values` and what they are computed from, nearest first."""
+    return reachable(values, lambda v: v.owner.operands if isinstance(v.owner, Operation) else ())
 
 
 def _earlier(value: SSAValue) -> Iterator[SSAValue]:

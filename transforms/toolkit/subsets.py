@@ -21,11 +21,8 @@ WITHOUT_WINDOW = {"is_causal": False, "left_window_size": -1, "right_window_size
 def spells_its_shape(op: NnOp) -> bool:
     """Whether the op depends on the sizes of its result, so that `rebuilt` reads one operand."""
     if isinstance(op, nn.Tile):
-        return (
-            facts(op.result).shape is not None
-            and facts(op.x).shape is not None
-            and op.only_broadcasts
-        )
+        has_ranks = facts(op.result).shape is not None and facts(op.x).shape is not None
+        return has_ranks and op.only_broadcasts
     names_axes = isinstance(op, nn.Squeeze | nn.Unsqueeze) and op.axes is not None
     return isinstance(op, nn.Reshaping | nn.Broadcast) and not names_axes
 

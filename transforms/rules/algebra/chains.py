@@ -52,9 +52,8 @@ class MergeFloatChain(Rule):
         dtype, steps = facts(whole.x).dtype, _steps(whole)
         if not all(survives(data, dtype) for _, data in steps):
             return Declined(f"a merged constant is out of the range of {dtype}")
-        if whole.shift is not None and largest_shift > _WORST_CANCELLATION * max(
-            np.abs(whole.shift).min(initial=np.inf), 1
-        ):
+        least_shift = np.inf if whole.shift is None else np.abs(whole.shift).min(initial=np.inf)
+        if largest_shift > _WORST_CANCELLATION * max(least_shift, 1):
             return Declined("large shifts cancel, which rounds the value on purpose")
         value = whole.x
         for kind, data in steps:
@@ -74,17 +73,16 @@ class MergeIntegerChain(Rule):
     """(x + a) + b -> x + (a + b), and so for products: integers wrap around alike"""
 
     numerics = EXACT
-    pattern = nn.Add.of(
-        nn.Add.of(x, constant("a")).as_op("inner").alone(), constant("b")
-    ) | nn.Multiply.of(nn.Multiply.of(x, constant("a")).as_op("inner").alone(), constant("b"))
+    _sum = nn.Add.of(x, constant("a")).as_op("inner").alone()
+    _product = nn.Multiply.of(x, constant("a")).as_op("inner").alone()
+    pattern = nn.Add.of(_sum, constant("b")) | nn.Multiply.of(_product, constant("b"))
 
     def rewrite(self, op: NnOp, inner: NnOp, x: SSAValue, a: SSAValue, b: SSAValue) -> Outcome:
         if not facts(x).dtype.is_integer:
             return None
         shape = np.broadcast_shapes(weights(a).shape, weights(b).shape)
-        if too_large := growth(
-            self.options, math.prod(shape) * facts(x).dtype.bits // 8, [op, inner]
-        ):
+        added = math.prod(shape) * facts(x).dtype.bits // 8
+        if too_large := growth(self.options, added, [op, inner]):
             return too_large
         return op.with_inputs(x, op.evaluate(array(a), array(b))[0])
 

@@ -37,9 +37,8 @@ class InlineFuncCall(Rule):
         callee = SymbolTable.lookup_symbol(op, op.callee)
         if not isinstance(callee, FuncOp) or callee.is_declaration:
             return None
-        if len(callee.body.blocks) != 1 or not isinstance(
-            end := callee.body.block.last_op, ReturnOp
-        ):
+        end = callee.body.block.last_op if len(callee.body.blocks) == 1 else None
+        if not isinstance(end, ReturnOp):
             return Declined("the function has several blocks")
         if any("no_inline" in each.attributes | each.properties for each in (op, callee)):
             return Declined("it is marked no_inline")
@@ -71,9 +70,8 @@ class InlineFuncCall(Rule):
             if (new := next((each for each in callees if each not in sizes), None)) is not None:
                 pending.append(new)
             else:
-                sizes[pending.pop()] = sum(1 for _ in walk(last)) + sum(
-                    map(sizes.__getitem__, callees)
-                )
+                own = sum(1 for _ in walk(last))
+                sizes[pending.pop()] = own + sum(sizes[callee] for callee in callees)
         return sizes[function]
 
 
@@ -91,16 +89,12 @@ def _forget_own_sizes(op: Operation, given: set[Expr]) -> None:
 
 def drop_unused_symbols(module: ModuleOp, *, only: set[str] | None = None) -> bool:
     """Erases the private symbols that no other op leads to, or `only` those of them named."""
-    private = {
-        name: op
-        for op in module.ops
-        if _is_private(op) and (name := _text(op, "sym_name")) is not None
-    }
-    private = {name: op for name, op in private.items() if only is None or name in only}
+    named = ((_text(op, "sym_name"), op) for op in module.ops if _is_private(op))
+    private = {n: op for n, op in named if n is not None and (only is None or n in only)}
     unused = set(private.values())
     pending = [op for op in module.ops if op not in unused]
     for op in pending if private else ():
-        for name in referenced_symbols(op):
+        for name in _referenced_symbols(op):
             if (used := private.pop(name, None)) is not None:
                 pending.append(used)
     for op in private.values():
@@ -108,7 +102,7 @@ def drop_unused_symbols(module: ModuleOp, *, only: set[str] | None = None) -> bo
     return bool(private)
 
 
-def referenced_symbols(root: Operation) -> Iterator[str]:
+def _referenced_symbols(root: Operation) -> Iterator[str]:
     pending: list[Attribute] = [
         attribute
         for op in (root, *walk(root))
@@ -118,10 +112,10 @@ def referenced_symbols(root: Operation) -> Iterator[str]:
     for attribute in pending:
         if isinstance(attribute, SymbolRefAttr):
             yield attribute.root_reference.data
-        elif isinstance(attribute, ArrayAttr | DictionaryAttr):
-            pending += (
-                attribute.data.values() if isinstance(attribute, DictionaryAttr) else attribute
-            )
+        elif isinstance(attribute, ArrayAttr):
+            pending += attribute
+        elif isinstance(attribute, DictionaryAttr):
+            pending += attribute.data.values()
 
 
 def _text(op: Operation, key: str) -> str | None:

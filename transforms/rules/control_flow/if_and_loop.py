@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.attributes import OptionalType
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Derived, Weights
+from planish.support.traversal import reachable
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.control_flow.unrolling import UnrollLoop, UnrollScan, inlined_trip
@@ -121,21 +122,17 @@ class InlineSingleTrip(Rule):
 
 
 def _needed_values(op: nn.Loop) -> set[SSAValue]:
-    """What the condition, the results in use and any foreign op depend on, over all trips."""
-    block, yielded = op.regions[0].block, op.yielded
-    pending = [yielded[0], *(yielded[1 + r.index] for r in op.results if r.first_use)]
-    pending += (v for inner in walk(op) if not isinstance(inner, NnOp) for v in inner.operands)
-    needed: set[SSAValue] = set()
-    while pending:
-        if (value := pending.pop()) not in needed:
-            needed.add(value)
-            if isinstance(value, BlockArgument):
-                pending += (
-                    [yielded[value.index - 1]] if value.block is block and value.index > 1 else []
-                )
-            elif isinstance(owner := value.owner, Operation) and op.is_ancestor(owner):
-                pending += (v for user in (owner, *walk(owner)) for v in user.operands)
-    return needed
+    """Returns what the condition, the used results and foreign ops depend on, over all trips."""
+    carried = dict[SSAValue, SSAValue](zip(op.arguments[2:], op.yielded[1:], strict=False))
+
+    def sources(value: SSAValue) -> list[SSAValue]:
+        if isinstance(owner := value.owner, Operation) and op.is_ancestor(owner):
+            return [operand for user in (owner, *walk(owner)) for operand in user.operands]
+        return [carried[value]] if value in carried else []
+
+    used = [op.yielded[1 + index] for index in _used(op.results)]
+    foreign = (v for inner in walk(op) if not isinstance(inner, NnOp) for v in inner.operands)
+    return set(reachable([op.yielded[0], *used, *foreign], sources))
 
 
 class DropIdleLoopValues(Rule):

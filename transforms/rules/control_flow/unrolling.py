@@ -1,6 +1,7 @@
 """Unrolls the loops that the target refuses, early enough for other rules to simplify each trip."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -31,7 +32,7 @@ def _stacked(items: Sequence[SSAValue], axis: int) -> SSAValue:
 class _Unroll(Rule):
     numerics = EXACT
 
-    def unrolled(self, op: nn.Loop | nn.Scan, trips: int) -> Outcome:
+    def unrolled(self, op: Any, trips: int) -> Outcome:
         raise NotImplementedError
 
     def match(self, op: nn.Loop | nn.Scan) -> Outcome:
@@ -51,8 +52,7 @@ class UnrollLoop(_Unroll):
 
     roots = (nn.Loop,)
 
-    def unrolled(self, op: nn.Loop | nn.Scan, trips: int) -> Outcome:
-        assert isinstance(op, nn.Loop)
+    def unrolled(self, op: nn.Loop, trips: int) -> Outcome:
         carried, rows = list(op.initial), []
         for trip in range(trips):
             carried, row = inlined_trip(op, trip, carried)
@@ -65,8 +65,7 @@ class UnrollScan(_Unroll):
 
     roots = (nn.Scan,)
 
-    def unrolled(self, op: nn.Loop | nn.Scan, trips: int) -> Outcome:
-        assert isinstance(op, nn.Scan)
+    def unrolled(self, op: nn.Scan, trips: int) -> Outcome:
         count, rows = op.carried_count, []
         carried = list(op.values[:count])
         along = with_settings(op.scan_input_axes, op.values[count:])

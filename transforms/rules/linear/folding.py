@@ -63,9 +63,8 @@ class FoldAffineBefore(Rule):
         assert isinstance(source, NnOp)
         if shared := other_users(source, op):
             return shared
-        if isinstance(gated := whole.x.owner, nn.Multiply) and not any(
-            map(is_constant, gated.operands)
-        ):
+        gated = whole.x.owner
+        if isinstance(gated, nn.Multiply) and not any(map(is_constant, gated.operands)):
             return Declined("the scale may end an activation, which runtimes fuse as a whole")
         if facts(whole.x).shape != facts(op.x).shape or (affine := whole.along(1)) is None:
             return Declined("the constant does not run along the channels")
@@ -107,10 +106,9 @@ class FoldChannelOrder(Rule):
             return Declined("the gather is no reordering of the channels")
         if op.group != 1:
             return Declined("the convolution has groups")
-        moved = derived(
-            lambda data: data[:, np.argsort(order)], weight, shape=weights(weight).shape
-        )
-        too_large = growth(self.options, weights(weight).nbytes, [op])
+        old = weights(weight)
+        moved = derived(lambda data: data[:, np.argsort(order)], weight, shape=old.shape)
+        too_large = growth(self.options, old.nbytes, [op])
         return too_large or op.with_inputs(x, moved, op.bias)
 
 
@@ -125,12 +123,8 @@ class FoldPad(Rule):
             return None
         fill = 0 if pad.fill is None else facts(pad.fill).item
         if isinstance(op, nn.MaxPool):
-            if (
-                pad.mode != "constant"
-                or fill != -np.inf
-                or len(op.results) > 1
-                or (op.dilations and max(op.dilations) > 1)
-            ):
+            is_lowest = pad.mode == "constant" and fill == -np.inf
+            if not is_lowest or len(op.results) > 1 or max(op.dilations or [1]) > 1:
                 return Declined("the padding could be the maximum, or would shift an index")
         elif pad.mode != "constant" or fill != 0:
             return Declined("the padding is not zeros")
@@ -143,9 +137,8 @@ class FoldPad(Rule):
         pads = [a + b for a, b in zip(added, op.pads or [0] * len(added), strict=True)]
         changes: dict[str, Any] = {"pads": pads, "auto_pad": "NOTSET"}
         if not isinstance(op, nn.Conv):
-            counts_all = (
-                isinstance(op, nn.MaxPool) or op.count_include_pad or not any(op.pads or ())
-            )
+            is_padded = any(op.pads or ())
+            counts_all = isinstance(op, nn.MaxPool) or op.count_include_pad or not is_padded
             fits = all(dims.at_most(n + 1, k) for n, k in zip(pads, op.kernel * 2, strict=True))
             if op.ceil_mode or not counts_all or not fits:
                 return Declined("the pool would see other windows")

@@ -41,9 +41,8 @@ class LinearLayer:
         """In float64, as it is added to the result."""
         if not self.takes_bias or (value := self.op.inputs[2]) is None:
             return None
-        return array(value).astype(np.float64) * (
-            self.op.beta if isinstance(self.op, nn.Gemm) else 1
-        )
+        factor = self.op.beta if isinstance(self.op, nn.Gemm) else 1
+        return array(value).astype(np.float64) * factor
 
     def rebuilt(
         self, options: Options, x: SSAValue, factor: Array | None, bias: Array | None, *folded: NnOp

@@ -50,11 +50,9 @@ class AbsorbTranspose(Rule):
         inputs, fields = list(op.inputs), op.field_values
         for index, flag in enumerate(("trans_a", "trans_b")):
             source = op.operands[index].owner
-            if (
-                isinstance(source, nn.Transpose)
-                and _is_gemm_material(*op.operands[:2])
-                and source.permutation == (1, 0)
-            ):
+            if not isinstance(source, nn.Transpose) or not _is_gemm_material(*op.operands[:2]):
+                continue
+            if source.permutation == (1, 0):
                 inputs[index], fields[flag] = source.x, not fields.get(flag)
                 return nn.Gemm(*inputs, **fields)
         return None
@@ -80,11 +78,10 @@ class UnflattenProduct(Rule):
 
     def match(self, op: nn.Reshaping) -> Outcome:
         product = op.x.owner
-        if not isinstance(product, nn.Gemm | nn.MatMul) or not isinstance(
-            flat := product.lhs.owner, nn.Reshaping
-        ):
+        if not isinstance(product, nn.Gemm | nn.MatMul):
             return None
-        if not _is_gemm_material(product.lhs, product.rhs):
+        flat = product.lhs.owner
+        if not isinstance(flat, nn.Reshaping) or not _is_gemm_material(product.lhs, product.rhs):
             return None
         if shared := other_users(product, op):
             return shared
@@ -97,9 +94,7 @@ class UnflattenProduct(Rule):
             return shared
         weight, fields = product.rhs, product.field_values
         bias = product.bias if isinstance(product, nn.Gemm) else None
-        if fields.keys() - {"trans_b"} or (
-            bias is not None and not fits_into(facts(bias).dims, (1, columns))
-        ):
+        if fields.keys() - {"trans_b"} or (bias and not fits_into(facts(bias).dims, (1, columns))):
             return Declined("the gemm scales, transposes its input, or has a bias for each row")
         if fields:
             if not is_constant(weight):

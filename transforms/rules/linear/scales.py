@@ -37,7 +37,8 @@ class FoldDistantScale(Rule):
         op = value.owner
         if not reach or not isinstance(op, NnOp) or not value.has_one_use():
             return None
-        layer, biased = as_layer(op), as_affine(op) if isinstance(op, nn.Add) else None
+        layer = as_layer(op)
+        biased = as_affine(op) if isinstance(op, nn.Add) else None
         own = Affine(value, None, layer.bias) if layer else biased
         if own and absorbs(own, Affine(value, factor), facts(value).dtype):
             return None
@@ -47,12 +48,13 @@ class FoldDistantScale(Rule):
             return None if isinstance(rebuilt, Declined) else rebuilt
         if biased and biased.shift is not None:
             shift = biased.shift * factor
-            inner = survives(shift, facts(value).dtype) and self._scaled(
-                biased.x, factor, reach - 1
-            )
+            if not survives(shift, facts(value).dtype):
+                return None
+            inner = self._scaled(biased.x, factor, reach - 1)
             return nn.Add(inner, shift).result if inner else None
-        carriers = 2 if isinstance(op, nn.MatMul) else isinstance(op, nn.Reshaping | nn.Transpose)
-        for index in range(carriers):
+        if not isinstance(op, nn.MatMul | nn.Reshaping | nn.Transpose):
+            return None
+        for index in (0, 1) if isinstance(op, nn.MatMul) else (0,):
             if inner := self._scaled(op.operands[index], factor, reach - 1):
                 return op.with_inputs(*op.inputs[:index], inner, *op.inputs[index + 1 :]).result
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -18,6 +19,8 @@ from planish.transforms.toolkit.uses import in_block_order
 
 _LARGEST_MERGED_BYTES = 64 << 20
 """A merged weight is held in memory while it is written."""
+
+_Product: TypeAlias = nn.MatMul | nn.Gemm | nn.MatMulInteger | nn.Conv
 
 
 def _weight_axis(op: NnOp) -> int:
@@ -36,17 +39,13 @@ def _per_channel(op: NnOp) -> SSAValue | None:
 
 def _kind(op: object) -> Hashable | None:
     """Equal for the ops that can merge."""
-    if not isinstance(op, nn.MatMul | nn.Gemm | nn.MatMulInteger | nn.Conv) or not is_constant(
-        op.operands[1]
-    ):
+    if not isinstance(op, _Product) or not is_constant(op.operands[1]):
         return None
     weight, extra = weights(op.operands[1]), _per_channel(op)
     # Runtimes keep images in a blocked layout from one convolution to the next; a split ends that.
     if len(weight.shape) != (3 if isinstance(op, nn.Conv) else 2) or op.field_values.get("group"):
         return None
-    if extra is not None and not (
-        is_constant(extra) and weights(extra).shape in ((), (1,), (_width(op),))
-    ):
+    if extra and not (is_constant(extra) and weights(extra).shape in ((), (1,), (_width(op),))):
         return None
     other_sizes = tuple(n for axis, n in enumerate(weight.shape) if axis != _weight_axis(op))
     zero_point = op.lhs_zero_point if isinstance(op, nn.MatMulInteger) else None
@@ -67,11 +66,8 @@ class MergeSiblingProducts(Rule):
 
     def match(self, op: NnOp) -> Outcome:
         x = op.operands[0]
-        if (
-            x.has_one_use()
-            or (kind := _kind(op)) is None
-            or self._searched.get(kind) == self.run.rewrites
-        ):
+        kind = None if x.has_one_use() else _kind(op)
+        if kind is None or self._searched.get(kind) == self.run.rewrites:
             return None
         self._searched[kind] = self.run.rewrites
         users = (use.operation for use in x.uses if use.index == 0)
@@ -107,9 +103,8 @@ def _merged(siblings: list[NnOp]) -> Replace:
         inputs[-1] = nn.constant(np.concatenate([r.astype(facts(given).dtype.numpy) for r in rows]))
     axis = 1 if isinstance(first, nn.Conv) else -1
     split = nn.Split(first.with_inputs(*inputs), widths, axis=axis, results=len(widths))
-    return Replace(
-        dict(zip((op.result for op in siblings), split.results, strict=True)), before=first
-    )
+    results = (op.result for op in siblings)
+    return Replace(dict(zip(results, split.results, strict=True)), before=first)
 
 
 class MergeSiblings(Pass):

@@ -1,4 +1,4 @@
-"""The pass that recognises activations."""
+"""The passes that recognise activations."""
 
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rules.fusion.activations import gates, rectifiers, softmax
@@ -26,3 +26,10 @@ class FuseActivations(Pass):
         softmax.FuseLogSoftmax,
         softmax.DropSoftmaxShift,
     )
+
+
+class FuseLeakyRelu(Pass):
+    """Turns `maximum(x, a * x)` into `leaky_relu`."""
+
+    name = "nn-fuse-leaky-relu"
+    rules = (rectifiers.FuseLeakyReluExactly, rectifiers.FuseLeakyReluUpToZero)

@@ -53,9 +53,9 @@ class FuseGelu(Rule):
             cause = "the ops after it do not just add 1 and multiply by x"
             return Declined(cause, ops=argument.ops, is_near_miss=True)
         is_gate = any(isinstance(use.operation, nn.Add) for use in op.result.uses)
-        return self._near_miss(op, sources[1:]) if is_gate else None
+        return self._other_gate(op, sources[1:]) if is_gate else None
 
-    def _near_miss(self, op: nn.Erf | nn.Tanh, sources: Sequence[SSAValue]) -> Declined | None:
+    def _other_gate(self, op: nn.Erf | nn.Tanh, sources: Sequence[SSAValue]) -> Declined | None:
         """A gate `x * (1 + op)` whose argument is not Gelu's."""
         for source in sources:
             t = Polynomial.of(source)
@@ -82,7 +82,8 @@ class FuseHardSigmoid(Rule):
         if found is None or found.factor.coefficient != 1:
             return None
         source, line = _longest_line(op.x)
-        if len(line.ops) + len(found.ops) <= (found.factor.value is not None):
+        new_products = 0 if found.factor.value is None else 1
+        if len(line.ops) + len(found.ops) <= new_products:
             return None  # as many ops as before
         alpha, beta = line.coefficient(source) / high, line.coefficient() / high
         gate = nn.HardSigmoid(source, alpha=alpha, beta=beta).result
@@ -151,7 +152,7 @@ class DropSoftplusThreshold(Rule):
     pattern = nn.Where.of(nn.Greater.of(x, scalar("limit")), x, nn.Softplus.of(x).named("smooth"))
 
     def rewrite(self, x: SSAValue, limit: float, smooth: SSAValue) -> Outcome:
-        return needs_wider_numbers(x) or smooth if limit >= 16 else None
+        return (needs_wider_numbers(x) or smooth) if limit >= 16 else None
 
 
 class FuseMish(Rule):

@@ -1,5 +1,6 @@
 """Activations that keep `x` where it is positive, and scale it where it is negative."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,9 +10,9 @@ from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.patterns import Capture, constant, x
+from planish.dialects.patterns import Capture, constant, scalar, x
 from planish.dialects.tensor import fits_into
-from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
 from planish.transforms.toolkit.polynomials import Polynomial, Term, number, occurrences
 
@@ -112,3 +113,33 @@ def _negative_parts(x: SSAValue) -> Iterator[tuple[Polynomial, list[Operation]]]
                 for relu in (use.operation for use in user.result.uses):
                     if isinstance(relu, nn.Relu):
                         yield Polynomial.of(relu.result) * -1, [user, relu]
+
+
+class FuseLeakyReluExactly(Rule):
+    """max(x, a * x) -> leaky_relu(x, a), for 0 < a <= 1"""
+
+    numerics = EXACT
+    pattern = nn.Maximum.of(x, nn.Multiply.of(x, scalar("slope")))
+
+    def rewrite(self, x: SSAValue, slope: float) -> Outcome:
+        if not facts(x).dtype.is_float:
+            return Declined("leaky_relu works on floats only")
+        if facts(x).dtype.bits > 32:
+            return Declined("ONNX stores the slope as a float of 32 bits")
+        if not math.isfinite(slope):
+            return Declined("the slope is not finite")
+        if slope > 1:
+            return Declined("the slope is above 1")
+        return nn.LeakyRelu(x, negative_slope=slope) if slope > 0 else None
+
+
+class FuseLeakyReluUpToZero(Rule):
+    """The same for a <= 0, where the two differ at infinity or in the sign of zero"""
+
+    numerics = ROUNDING
+    pattern = FuseLeakyReluExactly.pattern
+
+    def rewrite(self, x: SSAValue, slope: float) -> Outcome:
+        is_narrow_float = facts(x).dtype.is_float and facts(x).dtype.bits <= 32
+        fits = is_narrow_float and -math.inf < slope <= 0
+        return nn.LeakyRelu(x, negative_slope=slope) if fits else None

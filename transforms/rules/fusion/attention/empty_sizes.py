@@ -12,6 +12,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dims import Expr
 from planish.dialects.inference import facts
 from planish.dialects.ops.elementwise import Elementwise
+from planish.support.traversal import reachable
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.attention.scores import read_weights
 from planish.transforms.toolkit.sizes import sources
@@ -59,7 +60,7 @@ def _is_attention(op: object) -> bool:
 
 def _feeds_attention(reshape: nn.Reshape) -> bool:
     """Whether attention has empty operands or scores wherever the result of `reshape` is empty."""
-    for value in islice(_emptied_with(reshape.result), _NEAREST):
+    for value in _emptied_with(reshape.result):
         for user in _users(value):
             if _is_attention(user) and value in user.operands[:3]:
                 return True
@@ -69,7 +70,7 @@ def _feeds_attention(reshape: nn.Reshape) -> bool:
 
 
 def _gives_scores(product: nn.BatchedProduct) -> bool:
-    later = islice(_emptied_with(product.result), _NEAREST)
+    later = _emptied_with(product.result)
     outputs = (
         user for value in later for user in _users(value) if isinstance(user, nn.BatchedProduct)
     )
@@ -78,14 +79,15 @@ def _gives_scores(product: nn.BatchedProduct) -> bool:
 
 
 def _emptied_with(start: SSAValue) -> Iterator[SSAValue]:
-    """`start`, and the later values that are empty wherever it is."""
-    found = [start]
-    for value in found:
-        yield value
-        for user in _users(value):
-            moves = isinstance(user, nn.Reshaping | nn.Transpose | nn.Softmax | nn.Cast)
-            if isinstance(user, Elementwise) or (moves and user.operands[0] is value):
-                found.extend(result for result in user.results if result not in found)
+    """Yields `start`, and the nearest later values that are empty wherever it is."""
+    return islice(reachable([start], _emptied_next), _NEAREST)
+
+
+def _emptied_next(value: SSAValue) -> Iterator[SSAValue]:
+    for user in _users(value):
+        moves = isinstance(user, nn.Reshaping | nn.Transpose | nn.Softmax | nn.Cast)
+        if isinstance(user, Elementwise) or (moves and user.operands[0] is value):
+            yield from user.results
 
 
 def _users(value: SSAValue) -> Iterator[Operation]:

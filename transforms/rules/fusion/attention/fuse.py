@@ -14,17 +14,17 @@ from planish.dialects.tensor import fits_into
 from planish.support.option_names import option
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
-from planish.transforms.rules.fusion.attention import cache, empty_sizes, heads, masks, rotary
+from planish.transforms.rules.fusion.attention import empty_sizes, heads, masks, rotary
 from planish.transforms.rules.fusion.attention.batches import (
     batch_and_heads,
     regrouped_mask,
     with_leading,
 )
-from planish.transforms.rules.fusion.attention.near_misses import interruption
 from planish.transforms.rules.fusion.attention.scores import (
     AttentionWeights,
     MaskTerm,
     Scores,
+    interruption,
     read_weights,
     scaling,
 )
@@ -80,6 +80,7 @@ class FuseAttention(Rule):
         if isinstance(masking, Declined):
             return masking
         one_head = 1 if len(leading) == 1 else None
+        is_widened = facts(softmax.x).dtype is F32 and dtype is not F32
         fused = nn.Attention(
             with_leading(query, leading),
             with_leading(key, key_leading),
@@ -90,7 +91,7 @@ class FuseAttention(Rule):
             softcap=scores.softcap,
             q_num_heads=one_head,
             kv_num_heads=one_head,
-            softmax_precision=F32 if dtype is not facts(softmax.x).dtype is F32 else None,
+            softmax_precision=F32 if is_widened else None,
         )
         return reshaped(self.target.adapted(fused), facts(op.result).dims)
 
@@ -191,6 +192,6 @@ class FuseAttentionLayers(Pass):
         FuseAttention,
         heads.AbsorbAttentionScale,
         heads.AbsorbHeadRepeats,
-        cache.AbsorbCache,
+        heads.AbsorbCache,
         heads.AbsorbHeadSplits,
     )

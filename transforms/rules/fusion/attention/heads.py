@@ -1,15 +1,24 @@
-"""Moves into attention the ops that scale its operands, and that split and repeat its heads."""
+"""Moves into attention the ops on its operands: scales, the split and repeat of heads, a cache."""
 
 import math
 from collections.abc import Iterable
 
 from xdsl.ir import Operation, SSAValue
+from xdsl.traits import IsTerminator
 
 from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
 from planish.dialects.inference import facts
 from planish.dialects.patterns import Capture, anything, x
-from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.rule import (
+    EXACT,
+    ROUNDING,
+    Declined,
+    Outcome,
+    Replace,
+    Rule,
+    other_users,
+)
 from planish.transforms.rules.fusion.attention.scores import scaling
 from planish.transforms.toolkit.reshape import reordering, reshape_sources, reshaped_from_source
 
@@ -110,10 +119,8 @@ class AbsorbHeadSplits(Rule):
         counts = {field: facts(operand).dims[1] for field, operand in heads.items()}
         fused = attention.with_inputs(*joined, *attention.inputs[3:], **counts)
         result = reshaped_from_source(fused.results[0], facts(op.result).dims)
-        replaced = zip(
-            (op.result, *attention.results[1:]), (result, *fused.results[1:]), strict=True
-        )
-        return Replace(dict(replaced), before=attention)
+        later = zip(attention.results[1:], fused.results[1:], strict=True)
+        return Replace({op.result: result, **dict(later)}, before=attention)
 
 
 def _swaps_heads(sizes: Shape, ops: Iterable[Operation]) -> bool:
@@ -136,3 +143,44 @@ def _joined(value: SSAValue) -> SSAValue | None:
         if _swaps_heads((batch, length, heads, depth), moves):
             return reshaped_from_source(value, (batch, length, heads * depth))
     return None
+
+
+_KEYS = nn.Concat.of(Capture("past_key"), Capture("key")).as_op("keys")
+_VALUES = nn.Concat.of(Capture("past_value"), Capture("value")).as_op("values")
+
+
+class AbsorbCache(Rule):
+    """attention(q, concat(past_k, k), concat(past_v, v)) -> attention with a past and a present"""
+
+    numerics = EXACT
+    _operands = (anything, _KEYS, _VALUES)
+    pattern = nn.Attention.of(*_operands) | nn.Attention.of(*_operands, anything)
+
+    def rewrite(
+        self,
+        op: nn.Attention,
+        keys: nn.Concat,
+        values: nn.Concat,
+        past_key: SSAValue,
+        past_value: SSAValue,
+        key: SSAValue,
+        value: SSAValue,
+    ) -> Outcome:
+        joins = (keys, values)
+        if facts(key).rank != 4 or any(facts(j.result).axis(j.axis) != 2 for j in joins):
+            return None
+        end = op.parent.last_op if op.parent else None
+        if end is None or not end.has_trait(IsTerminator) or len(op.results) > 1 or keys is values:
+            return None
+        if not all(join.result in end.operands for join in joins):
+            return None
+        if shared := other_users(keys, op, end) or other_users(values, op, end):
+            return shared
+        if facts(past_key).dims[2] != facts(past_value).dims[2]:
+            return Declined("the past keys and values may differ in length")
+        if op.is_causal or max(op.left_window_size, op.right_window_size) >= 0:
+            return Declined("a past would move the positions of the queries")
+        operands = (op.query, key, value, op.mask, past_key, past_value)
+        fused = nn.Attention(*operands, results=3, **op.field_values)
+        replaced = (op.result, keys.result, values.result)
+        return Replace(dict(zip(replaced, fused.results, strict=True)))

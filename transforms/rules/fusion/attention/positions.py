@@ -28,11 +28,9 @@ class DropCountingGather(Rule):
         shape = facts(y).shape
         if shape is None or facts(x).shape is None or facts(y).size != facts(x).dims[op.axis]:
             return None
-        return (
-            reshaped_from_source(x, facts(op.result).dims)
-            if _counts_up(positions(y, shape), shape)
-            else None
-        )
+        if not _counts_up(positions(y, shape), shape):
+            return None
+        return reshaped_from_source(x, facts(op.result).dims)
 
 
 class DropCountingGatherND(Rule):

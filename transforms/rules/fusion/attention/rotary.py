@@ -102,10 +102,8 @@ class FuseRotatedNeighbours(Rule):
         if not shape or facts(turned).dims != shape or not is_along_last(stacked):
             return None
         pairs = shape[-1] // 2
-        if (_part(first), _part(second)) != (
-            _LastAxisSlice(x, 0, pairs, 2),
-            _LastAxisSlice(x, 1, pairs, 2),
-        ):
+        even, odd = (_LastAxisSlice(x, start, pairs, 2) for start in (0, 1))
+        if (_part(first), _part(second)) != (even, odd):
             return None
         if any(facts(value).dims[-1] != 1 for value in stacked.values):
             return None
@@ -131,10 +129,9 @@ class FuseRotatedPair(Rule):
         size = facts(first).dims[-1]
         if not isinstance(size, int) or any(facts(t).dims[-1:] != (size,) for t in (cos, sin)):
             return None
-        is_all = facts(whole).dims[-1] == 2 * size
-        return _rotated(
-            whole if is_all else nn.Slice(whole, [0], [2 * size], [-1]).result, cos, sin
-        )
+        if facts(whole).dims[-1] != 2 * size:
+            whole = nn.Slice(whole, [0], [2 * size], [-1]).result
+        return _rotated(whole, cos, sin)
 
 
 def _rotated_by_element(
@@ -162,20 +159,17 @@ def _rotated(x: SSAValue, cos: SSAValue, sin: SSAValue, *, interleaved: bool = F
     kept = [axis for axis in range(len(shape)) if len(shape) == 3 or axis != head_axis]
     batch, length = shape[kept[0]], shape[kept[1]]
     # The op takes an angle for each sample: it does not broadcast them.
-    tables = [
-        repeated(
-            reshaped_from_source(table, tuple(own[axis] for axis in kept)), (batch, length, 1), x
-        )
-        for table, own in zip((cos, sin), sizes, strict=True)
-    ]
+    tables = []
+    for table, own in zip((cos, sin), sizes, strict=True):
+        without_heads = reshaped_from_source(table, tuple(own[axis] for axis in kept))
+        tables.append(repeated(without_heads, (batch, length, 1), x))
     if len(shape) == 4 and head_axis == 1:
         return nn.RotaryEmbedding(x, *tables, interleaved=interleaved)
     if not isinstance(heads := dims.product(shape[2:-1]), int):
         return Declined("the number of heads is not known")
     joined = reshaped_from_source(x, (batch, length, heads * depth))
-    return reshaped_from_source(
-        nn.RotaryEmbedding(joined, *tables, num_heads=heads, interleaved=interleaved).result, shape
-    )
+    rotated = nn.RotaryEmbedding(joined, *tables, num_heads=heads, interleaved=interleaved)
+    return reshaped_from_source(rotated.result, shape)
 
 
 class AbsorbUnrotatedPart(Rule):
@@ -194,9 +188,8 @@ class AbsorbUnrotatedPart(Rule):
             return None
         if front is None or (front.start, front.step) != (0, 1) or not isinstance(front.size, int):
             return None
-        if _part(rest) != _LastAxisSlice(
-            front.whole, front.size, facts(front.whole).dims[-1] - front.size
-        ):
+        left = facts(front.whole).dims[-1] - front.size
+        if _part(rest) != _LastAxisSlice(front.whole, front.size, left):
             return None
         size, whole = rotary.rotary_embedding_dim or front.size, front.whole
         if rotary.x is not x:

@@ -8,6 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
 from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.transforms.rewrite.rule import Declined, Rule
 from planish.transforms.toolkit.polynomials import number
 from planish.transforms.toolkit.reshape import keeps_order, reshape_sources
 
@@ -87,9 +89,8 @@ def _after(op: Operation, operand: SSAValue, inner: Scores) -> Scores | None:
         case nn.Add() if other is not operand:
             return replace(inner, masks=(*inner.masks, MaskTerm(op, operand, other)))
         case nn.Where() if (filling := number(other, op)) is not None:
-            return replace(
-                inner, masks=(*inner.masks, MaskTerm(op, operand, op.condition, filling))
-            )
+            mask = MaskTerm(op, operand, op.condition, filling)
+            return replace(inner, masks=(*inner.masks, mask))
         case nn.Cast() if op.to.is_float and op.to.bits >= facts(inner.product.result).dtype.bits:
             return inner
         case nn.Tanh() if not inner.masks and not inner.softcap:
@@ -111,3 +112,31 @@ def scaling(value: SSAValue) -> tuple[SSAValue, float]:
             if 1e-6 < (factor := number(other, op) or 0) < 1e6:
                 return source, factor if isinstance(op, nn.Multiply) else 1 / factor
     return value, 1.0
+
+
+def interruption(output: nn.BatchedProduct) -> Declined | None:
+    """Says why `read_weights` cannot read the left operand of a product."""
+    if facts(output.rhs).weights is not None:
+        return None
+    after = _path_from(nn.Softmax, output.lhs)
+    before = after and _path_from(nn.BatchedProduct, after[0].operands[0])
+    if not before:
+        return None
+    strays = [op for op in before if read_scores(op.results[0]) is None]
+    strays += (op for op in after if read_weights(op.results[0]) is None)
+    return Rule.resembles((*before, *after), strays[:1])
+
+
+def _path_from(kind: type[NnOp], value: SSAValue) -> list[Operation]:
+    """The fewest ops that lead from one of this kind to `value`, with only light ones between."""
+    paths: dict[SSAValue, list[Operation]] = {value: []}
+    for _ in range(_DEPTH):
+        longer = {}
+        for reached, path in paths.items():
+            if isinstance(op := reached.owner, kind):
+                return [op, *path]
+            is_quantizing = isinstance(op, nn.QuantizeLinear | nn.DequantizeLinear)
+            if isinstance(op, NnOp) and (op.elementwise or op.moves_data or is_quantizing):
+                longer.update({operand: [op, *path] for operand in op.operands})
+        paths = longer
+    return []

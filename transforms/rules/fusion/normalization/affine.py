@@ -8,15 +8,15 @@ from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
-from planish.dialects.dims import Shape
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.patterns import Pattern, y
+from planish.dialects.patterns import y
 from planish.dialects.tensor import all_ints, fits_into
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.affine import Affine, absorbs
 from planish.transforms.toolkit.constants import growth
 from planish.transforms.toolkit.polynomials import number
+from planish.transforms.toolkit.reshape import padded
 
 Normalization: TypeAlias = (
     nn.LayerNormalization | nn.RMSNormalization | nn.InstanceNormalization | nn.GroupNormalization
@@ -34,13 +34,11 @@ def is_filled(value: SSAValue | None, number: float) -> bool:
     return is_constant(value) and bool((array(value) == number).all())
 
 
-def _norm(*kinds: type[NnOp]) -> Pattern:
-    first, *others = kinds
-    pattern = first.of(...).as_op("norm")
-    return pattern | _norm(*others) if others else pattern
-
-
-_WITH_BIAS = _norm(nn.LayerNormalization, nn.InstanceNormalization, nn.GroupNormalization)
+_WITH_BIAS = (
+    nn.LayerNormalization.of(...).as_op("norm")
+    | nn.InstanceNormalization.of(...).as_op("norm")
+    | nn.GroupNormalization.of(...).as_op("norm")
+)
 
 _SCALE, _BIAS = 1, 2
 
@@ -74,7 +72,7 @@ class AbsorbIntoNormalization(Rule):
 class AbsorbNormalizationScale(AbsorbIntoNormalization):
     """norm(x, scale, bias) * y -> norm(x, scale * y, bias * y)"""
 
-    pattern = nn.Multiply.of(_WITH_BIAS | _norm(nn.RMSNormalization), y)
+    pattern = nn.Multiply.of(_WITH_BIAS | nn.RMSNormalization.of(...).as_op("norm"), y)
 
     def rewrite(self, op: nn.Multiply, norm: Normalization, y: SSAValue) -> Outcome:
         if isinstance(norm, nn.RMSNormalization) or is_filled(norm.bias, 0):
@@ -109,18 +107,16 @@ def _as_parameter(y: SSAValue, norm: Normalization) -> SSAValue | None:
     """
     shape = facts(norm.x).dims
     is_trailing = isinstance(norm, nn.TrailingNormalization)
-    own: Shape = shape[1:2]
-    if isinstance(norm, nn.TrailingNormalization):
-        own = shape[norm.axis :]
+    own = shape[norm.axis :] if isinstance(norm, nn.TrailingNormalization) else shape[1:2]
     spread = own if is_trailing else (*own, *[1] * (len(shape) - 2))
-    padded = (*[1] * (len(shape) - len(spread)), *spread)
+    full = padded(spread, len(shape))
     sizes, given = all_ints(own), facts(y).static_shape
-    if sizes is None or given is None or not fits_into(given, padded):
+    if sizes is None or given is None or not fits_into(given, full):
         return None
     if given == sizes:
         return y if given == spread else None
     if is_constant(y):
-        return nn.constant(np.broadcast_to(array(y), all_ints(padded) or ()).reshape(sizes).copy())
+        return nn.constant(np.broadcast_to(array(y), all_ints(full) or ()).reshape(sizes).copy())
     if facts(y).size != np.prod(sizes):
         return None
     return y if is_trailing else _as_vector(y)

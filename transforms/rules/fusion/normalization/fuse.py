@@ -1,9 +1,10 @@
 """Layer, RMS, instance and group normalisation."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
@@ -93,33 +94,27 @@ def _trailing(kind: type[nn.TrailingNormalization], found: Standardized) -> NnOp
     return kind(found.x, filled(1, sizes, found.x), axis=-count, epsilon=found.epsilon)
 
 
-def _unlike(formula: str, ops: tuple[Operation, ...]) -> Declined | None:
-    reason = f"the ops around it do not compute {formula}"
-    return Declined(reason, ops=ops, is_near_miss=True) if ops else None
-
-
 class FuseLayerNormalization(FuseStandardized):
     """(x - mean(x)) / sqrt(variance(x) + e) -> layer_normalization(x), over the last axes"""
 
-    fuses = nn.LayerNormalization
+    fuses: ClassVar[type[nn.TrailingNormalization]] = nn.LayerNormalization
+    formula = "(x - mean(x)) / sqrt(variance(x) + e)"
+    is_centred = True
 
     def build(self, found: Standardized) -> NnOp | Declined | None:
-        return _trailing(nn.LayerNormalization, found) if found.is_centred else None
+        return _trailing(self.fuses, found) if found.is_centred == self.is_centred else None
 
     def near_miss(self, op: nn.Sqrt | nn.Power) -> Declined | None:
-        return _unlike("(x - mean(x)) / sqrt(variance(x) + e)", variance_below(op, is_centred=True))
+        ops = variance_below(op, is_centred=self.is_centred)
+        return self.resembles(ops) if ops else None
 
 
-class FuseRMSNormalization(FuseStandardized):
+class FuseRMSNormalization(FuseLayerNormalization):
     """x / sqrt(mean(x * x) + e) -> rms_normalization(x), over the last axes"""
 
     fuses = nn.RMSNormalization
-
-    def build(self, found: Standardized) -> NnOp | Declined | None:
-        return None if found.is_centred else _trailing(nn.RMSNormalization, found)
-
-    def near_miss(self, op: nn.Sqrt | nn.Power) -> Declined | None:
-        return _unlike("x / sqrt(mean(x * x) + e)", variance_below(op, is_centred=False))
+    formula = "x / sqrt(mean(x * x) + e)"
+    is_centred = False
 
 
 class FuseGroupNormalization(Rule):

@@ -1,4 +1,6 @@
-"""Freezes the random mask of a dropout block that was exported in training form."""
+"""Freezes scaled noise, and the mask of a dropout block that was exported in training form."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -6,14 +8,14 @@ from xdsl.ir import SSAValue
 from planish.dialects import names, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.nn import Add, Floor, Multiply, RandomUniform, ShapeOf
-from planish.dialects.patterns import Capture, anything
+from planish.dialects.patterns import Capture, anything, constant, x
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
 from planish.transforms.toolkit.folding import evaluated
 
-NOISE = RandomUniform.of(ShapeOf.of(anything)).as_op("random")
-_SCALED = Multiply.of(NOISE, Capture("spread"))
+_NOISE = RandomUniform.of(ShapeOf.of(anything)).as_op("random")
+_SCALED = Multiply.of(_NOISE, Capture("spread"))
 
 
 class FreezeRule(Rule):
@@ -36,7 +38,7 @@ class FreezeDropoutMask(FreezeRule):
     pattern = Floor.of(Add.of(Add.of(_SCALED, 0), Capture("keep")))
 
     def rewrite(self, random: RandomUniform, spread: SSAValue, keep: SSAValue) -> Outcome:
-        mask, effect = frozen_mask(spread, keep), ""
+        mask, effect = _frozen_mask(spread, keep), ""
         if mask is not None and (mask < 1).any():
             return Declined(
                 f"with a keep probability of {_spelled(keep)}, "
@@ -48,7 +50,7 @@ class FreezeDropoutMask(FreezeRule):
         return self.freeze(random, 0.5, names.display_name(random), effect)
 
 
-def frozen_mask(spread: SSAValue, keep: SSAValue) -> Array | None:
+def _frozen_mask(spread: SSAValue, keep: SSAValue) -> Array | None:
     """The mask once the random op is 0.5, in the block's own precision, if constants show it."""
     factor, probability = evaluated(spread), evaluated(keep)
     if factor is None or probability is None:
@@ -63,6 +65,8 @@ def _spelled(keep: SSAValue) -> str:
 
 
 class FreezingPass(Pass):
+    reads = CREATING | {"freeze_random"}
+
     def is_asked_for(self) -> bool:
         return self.options.freeze_random or super().is_asked_for()
 
@@ -71,5 +75,46 @@ class ReplaceDropoutRandomUniform(FreezingPass):
     """Replaces the random op of a dropout block by 0.5, which makes its mask 1."""
 
     name = "nn-replace-dropout-random-uniform"
-    reads = CREATING | {"freeze_random"}
     rules = (FreezeDropoutMask,)
+
+
+# Another pass may have removed the `+ 0` by now.
+_SPREAD = Multiply.of(x, Capture("spread"))
+_MASK = Floor.of(Add.of(Add.of(_SPREAD, 0) | _SPREAD, Capture("keep")))
+
+
+class FreezeScaledNoise(FreezeRule):
+    """In random_uniform(shape_of(x)) * constant, the random op -> 1"""
+
+    pattern = Multiply.of(_NOISE, constant(""))
+
+    def rewrite(self, random: RandomUniform) -> Outcome:
+        if _feeds_kept_dropout(random.result):
+            return Declined(f"{names.describe(random)} belongs to a dropout block that must stay")
+        return self.freeze(random, 1, f"{names.display_name(random)}/Broadcast")
+
+
+def _feeds_kept_dropout(noise: SSAValue) -> bool:
+    """Whether `noise` drives a block that the dropout rule declines to freeze."""
+    blocks = (
+        found
+        for op in _floors(noise, depth=4)
+        for found in _MASK.match(op.result, op, {"x": noise})
+    )
+    masks = (_frozen_mask(found["spread"], found["keep"]) for found in blocks)
+    return any(mask is not None and (mask < 1).any() for mask in masks)
+
+
+def _floors(value: SSAValue, depth: int) -> Iterator[Floor]:
+    for user in (use.operation for use in value.uses):
+        if isinstance(user, Floor):
+            yield user
+        elif isinstance(user, Add | Multiply) and depth > 1:
+            yield from _floors(user.result, depth - 1)
+
+
+class ReplaceRandomUniform(FreezingPass):
+    """Replaces uniform noise that is scaled by a constant by 1."""
+
+    name = "nn-replace-random-uniform"
+    rules = (FreezeScaledNoise,)
