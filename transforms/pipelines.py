@@ -159,7 +159,7 @@ FUSIONS = (
     "nn-fuse-attention-layers",
     "nn-fuse-leaky-relu",
 )
-"""Run again where an op cannot be legalized, but a fused op that absorbs it can."""
+"""These passes run again where an op cannot be legalized, but a fused op that absorbs it can."""
 
 # --kv-cache
 

@@ -61,7 +61,7 @@ PASSES = {
     "inline": "transforms.rules.control_flow.calls:Inline",
     "symbol-dce": "transforms.rules.control_flow.calls:SymbolDce",
 }
-"""Those that users can name. `pipelines` has their orders."""
+"""The passes that users can name. `pipelines` has their orders."""
 
 INNER_PASSES = {
     "nn-choose-opset": "transforms.targets.onnx.constraints:ChooseOpset",
@@ -89,7 +89,7 @@ TARGETS = {
     "linalg": "conversion.nn_to_linalg.target:LINALG",
     "tosa": "conversion.nn_to_tosa.target:TOSA",
 }
-"""By the name that `--target` takes."""
+"""The kinds of target, by the name that `--target` takes."""
 
 
 @cache

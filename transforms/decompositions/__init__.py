@@ -35,4 +35,4 @@ _FAMILIES = (
 )
 
 DECOMPOSITIONS = decompositions_in(*_FAMILIES)
-"""In the order of their files, which breaks ties."""
+"""The shared decompositions stand in the order of their files, which breaks ties."""

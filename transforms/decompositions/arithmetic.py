@@ -64,7 +64,7 @@ _FAR_FROM_SUBNORMAL = 1e-20
 
 
 def _may_be_subnormal(divisor: SSAValue) -> bool:
-    """For a float of 32 bits or more that is no constant. Only its own op is looked at."""
+    """Whether a computed float of 32 bits or more may be subnormal, judging by its own op."""
     match op := divisor.owner:
         case nn.Sqrt():
             return False
@@ -85,7 +85,7 @@ def _constants(op: nn.Add | nn.Subtract | nn.Maximum) -> list[Array]:
 
 
 def _lifting_factor(divisor: SSAValue) -> SSAValue:
-    """A factor that makes a subnormal `divisor` normal, and is 1 for any but a tiny one.
+    """Builds a factor that makes a subnormal `divisor` normal, and is 1 for any but a tiny one.
 
     It is 1 + 1 / ((divisor * large) ^ 2 + 1 / lift), so it needs no comparison.
     """

@@ -87,7 +87,7 @@ def _scaled(queries: Value, scale: float | None) -> Value:
 
 
 def _masked(op: nn.Attention, scores: Value) -> Value:
-    """`scores`, with -inf for the keys that a query does not see."""
+    """Returns `scores`, with -inf for the keys that a query does not see."""
     hidden, none = number(-np.inf, scores), number(0, scores)
     biases: list[Value] = [nn.Where(test, hidden, none) for test in _out_of_sight(op, scores)]
     if op.mask is not None:
@@ -123,7 +123,7 @@ def _out_of_sight(op: nn.Attention, scores: Value) -> list[Value]:
 
 
 def _weights(op: nn.Attention, scores: Value) -> Value:
-    """A query that sees no key gets zeros, where softmax gives NaN."""
+    """Builds the softmax of `scores`, with zeros in place of NaN for a query that sees no key."""
     weights = nn.Softmax(cast(scores, op.softmax_precision or tensor(scores).dtype))
     if not may_hide_all(op, tensor(scores).dims[-1]):
         return weights

@@ -35,7 +35,7 @@ class MoveAxisLast(Workaround):
 
 
 class TopKAlongLastAxis(MoveAxisLast):
-    """The same for a top_k"""
+    """A top_k along an inner axis -> one along the last, between transposes"""
 
     name = "top-k-along-last-axis"
     numerics = EXACT

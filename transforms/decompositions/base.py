@@ -120,7 +120,7 @@ class Decomposition(Rule):
                 add_detached(rest)
 
     def _without_computed_shape(self, op: Operation) -> SSAValue | None:
-        """The last resort of a target that cannot read sizes: a constant shape with a -1."""
+        """Rebuilds a reshape with a constant shape and a -1, if the target cannot read sizes."""
         if not isinstance(op, nn.Reshape) or not isinstance(joined := op.shape.owner, nn.Concat):
             return None
         if joined.parent is not None or facts(op.result).shape is None:  # the model's own
@@ -153,11 +153,11 @@ class Workaround(Decomposition):
     """Respells an op that a target has, but not in this form. Give `lifts` too."""
 
     lifts: ClassVar[tuple[str, ...]]
-    """It is tried only on an op whose `Illegal.limit` is one of these."""
+    """The workaround is tried only on an op whose `Illegal.limit` is one of these."""
 
 
 def size_limit(op: NnOp, is_needed: bool) -> Callable[[int], Declined | None]:
-    """A large result is folded only where the op cannot stay."""
+    """Returns a guard that lets a large result be folded only where the op cannot stay."""
     held = sum(weights.nbytes for value in op.operands if (weights := facts(value).weights))
     limit = 8 * held + _LARGEST_GROWTH_BYTES if is_needed else _ALWAYS_FOLDED_BYTES
     return lambda size: Declined(f"its result takes {size} bytes") if size > limit else None

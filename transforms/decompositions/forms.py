@@ -1,4 +1,4 @@
-"""The same op in a plainer form: without a newer field or operand, or in a wider type."""
+"""Rebuilds an op in a plainer form: without a newer field or operand, or in a wider type."""
 
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I32, I64
@@ -29,7 +29,7 @@ class FoldRefusedOp(Decomposition):
 
 
 class FoldRefusedRoundedOp(FoldRefusedOp):
-    """The same for an op whose last bit depends on the runtime"""
+    """An op on constants whose last bit depends on the runtime -> its result, however large"""
 
     numerics = ROUNDING
 

@@ -15,7 +15,7 @@ from planish.transforms.toolkit.build import Value, cast, tensor
 
 
 def narrowable_operands(op: NnOp) -> list[int]:
-    """The places of the int64 operands, but for shapes and the like, which ONNX types itself."""
+    """Returns the places of the int64 operands, but not of those that ONNX needs as int64."""
     takes_any_index = isinstance(op, nn.Gather | nn.GatherElements | nn.ScatterElements | nn.OneHot)
     return [
         index

@@ -186,7 +186,7 @@ class WhereToLogic(Decomposition):
 
 
 def _bounds(op: nn.Clip) -> tuple[SSAValue | None, SSAValue | None]:
-    """The bounds as scalars, or None for one that clips nothing."""
+    """Returns the bounds as scalars, or None for one that clips nothing."""
     low, high = (bound and reshaped(bound, ()) for bound in (op.low, op.high))
     if not tensor(op).dtype.is_float:
         return low, high

@@ -80,7 +80,7 @@ class CarryStackedResults(Decomposition):
 def _rerun(
     op: nn.Loop, trips: Value | None, more: Sequence[Value], step: Body
 ) -> Sequence[SSAValue]:
-    """A copy that stacks nothing but carries `more`. With `trips`, it makes just that many.
+    """Builds a copy of the loop that stacks nothing but carries `more`, for `trips` if given.
 
     `step` takes the trip's number, all that the region yields and the values of `more`.
     """
@@ -103,7 +103,7 @@ def _trips_made(op: nn.Loop) -> SSAValue:
 
 
 def _item_shape(op: nn.Loop, trips: Value, index: int) -> Value:
-    """That of the yielded value at `index`. After no trips, each size that is not fixed is 0."""
+    """Computes the shape of a yielded value. After no trips, each size that is not fixed is 0."""
     item = tensor(op.yielded[index])
     fixed = nn.constant([size if isinstance(size, int) else 0 for size in item.dims], I64)
     if item.static_shape is not None:

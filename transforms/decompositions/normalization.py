@@ -24,7 +24,7 @@ def _deviation(centred: Value, axes: Sequence[int], epsilon: float) -> Value:
 
 
 def _standardized(x: Value, axes: Sequence[int], epsilon: float) -> tuple[Value, Value, Value]:
-    """`x` with mean 0 and variance 1, its mean, and its deviation."""
+    """Returns `x` with mean 0 and variance 1, its mean, and its deviation."""
     wide = in_32_bits(x)
     mean = nn.ReduceMean(wide, axes)
     centred = nn.Subtract(wide, mean)

@@ -26,7 +26,7 @@ class GemmToMatmul(Decomposition):
 
 
 def _as_rows(op: NnOp) -> Value | None:
-    """The left operand of a product with one matrix, as a matrix itself."""
+    """Returns the left operand of a product with one matrix, as a matrix itself."""
     lhs, rhs = map(tensor, op.operands)
     if rhs.rank != 2 or not lhs.dtype.is_float:
         return None
@@ -91,7 +91,7 @@ class EinsumToMatmul(Decomposition):
 
 
 def _labels(op: nn.Einsum) -> tuple[list[str], str]:
-    """With a label of its own for each axis that `...` stands for."""
+    """Returns the terms and the result, with a label for each axis that `...` stands for."""
     terms, result = op.terms()
 
     def spelled(term: str, value: Value) -> str:
@@ -102,7 +102,7 @@ def _labels(op: nn.Einsum) -> tuple[list[str], str]:
 
 
 def _arranged(x: Value, labels: str, wanted: str) -> Value:
-    """`x` summed over the labels that are not wanted, with the others in that order."""
+    """Returns `x` summed over the labels that are not wanted, with the others in that order."""
     if summed := [axis for axis, label in enumerate(labels) if label not in wanted]:
         x = nn.ReduceSum(x, summed, keepdims=False)
     kept = [label for label in labels if label in wanted]

@@ -14,7 +14,7 @@ _FIRST_WITH_PRECISION = 23
 
 
 def division_type(op: nn.QuantizeLinear) -> DType:
-    """The type that the op divides in. Older opsets name none, and runtimes then take 32 bits."""
+    """Returns the type that `op` divides in. Older opsets name none, so runtimes take 32 bits."""
     module = op.get_toplevel_object()
     opsets = model.opsets(module) if isinstance(module, ModuleOp) else {}
     opset = opsets.get(model.STANDARD_DOMAIN)
@@ -23,7 +23,7 @@ def division_type(op: nn.QuantizeLinear) -> DType:
 
 
 def _spread(op: nn.LinearQuantization, values: Value, dtype: DType = F32) -> Value:
-    """A scale or a zero point in `dtype`, shaped to broadcast with `x`."""
+    """Returns a scale or a zero point in `dtype`, shaped to broadcast with `x`."""
     values = cast(values, dtype)
     if tensor(values).size == 1:
         return reshaped(values, ())
@@ -34,7 +34,7 @@ def _spread(op: nn.LinearQuantization, values: Value, dtype: DType = F32) -> Val
 
 
 def _saturated(x: Value, to: DType) -> Value:
-    """NaN, which no integer stands for, gives the lowest one."""
+    """Saturates `x` to an integer type. NaN, which no integer stands for, gives the lowest."""
     lowest, highest = to.extremes
     above = nn.Where(nn.Less(lowest, x), x, lowest)
     return nn.Cast(nn.Clip(above, None, highest), to=to)
@@ -109,7 +109,7 @@ def _requantized(sums: Value, factor: Value, zero_point: Value) -> Value:
 
 
 def _one_or_each(values: Value, axis: int, rank: int) -> Value:
-    """A scale or a zero point: a scalar, or a list along `axis`."""
+    """Shapes a scale or a zero point as a scalar, or as a list along `axis`."""
     if tensor(values).size == 1:
         return reshaped(values, ())
     return along(values, axis, rank) if tensor(values).rank == 1 else values

@@ -1,4 +1,4 @@
-"""The same op on tensors of a lower rank, between reshapes. `bridges` then joins the reshapes."""
+"""Rebuilds an op at a lower rank, between reshapes. `bridges` then joins the reshapes."""
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import groupby
@@ -142,7 +142,7 @@ class BroadcastAxisByAxis(Workaround):
 
 
 def _moved_runs(op: nn.Transpose) -> Groups:
-    """The runs of axes that stay together, in their new order. Unit axes are left out."""
+    """Returns the runs of axes that stay together, in their new order. Unit axes are left out."""
     kept = [axis for axis, size in enumerate(tensor(op.x).dims) if size != 1]
     order = [axis for axis in op.permutation if axis in kept]
     return grouped(order, lambda axis: kept.index(axis) - order.index(axis))
@@ -203,7 +203,7 @@ class TransposeByRotations(Workaround):
 
 
 def _around(rank: int, acting: Sequence[int]) -> Groups:
-    """Each of the `acting` axes alone, and the runs between them."""
+    """Returns each of the `acting` axes alone, and the runs between them."""
     return grouped(range(rank), lambda axis: axis if axis in acting else None)
 
 
@@ -253,7 +253,7 @@ _AlongAxes: TypeAlias = nn.Slice | nn.Pad | nn.Tile
 
 
 def _amounts(op: _AlongAxes) -> dict[int, Shape] | None:
-    """For each axis that `op` changes: its bounds, its padding or its repeats."""
+    """Returns the bounds, the padding or the repeats for each axis that `op` changes."""
     if isinstance(op, nn.Slice):
         return None if (ranges := op.ranges()) is None else dict(ranges)
     if isinstance(op, nn.Pad):

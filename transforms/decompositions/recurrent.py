@@ -59,7 +59,7 @@ class _RecurrentStep:
         is_full = known is not None and set(known) == {tensor(op.x).dims[0]}
         self.lengths = None if is_full or op.lengths is None else along(op.lengths, 0, 2)
         self.late_bias: Value | None = None
-        """That of a GRU's candidate, where the reset gate applies to it."""
+        """The bias of a GRU's candidate, where the reset gate applies to it."""
         if (bias := self.own.get("bias")) is not None:
             first, second = self.part(bias, 0, op.gates), self.part(bias, op.gates, op.gates)
             if isinstance(op, nn.GRU) and op.linear_before_reset:
@@ -114,7 +114,7 @@ class _RecurrentStep:
         return [self.own.get(name) or _zeros(self.op) for name in _STATES[: self.op.states]]
 
     def _step(self, time: Value | int, states: Sequence[Value]) -> tuple[Value, list[Value]]:
-        """The row of the history, and the next states."""
+        """Returns the row of the history, and the next states."""
         steps: dict[type, Callable[..., list[Value]]]
         steps = {nn.RNN: self.rnn, nn.GRU: self.gru, nn.LSTM: self.lstm}
         new = steps[type(self.op)](nn.Gather(self.inputs, time, axis=0), *states)
@@ -131,7 +131,7 @@ class _RecurrentStep:
         return [nn.Unsqueeze(state, [0]) for state in states]
 
     def unrolled(self, is_backwards: bool) -> list[Value]:
-        """The history, and the last states."""
+        """Builds the history and the last states, with ops for each step."""
         times, states, history = range(static_size(self.op.x, 0)), self._start(), {}
         for time in reversed(times) if is_backwards else times:
             history[time], states = self._step(time, states)
@@ -139,7 +139,7 @@ class _RecurrentStep:
         return [nn.Concat(*rows, axis=0), *self._last(states)]
 
     def looped(self, is_backwards: bool) -> list[Value]:
-        """The same."""
+        """Builds the history and the last states, with a loop over the steps."""
         count, states = length(self.op.x, 0), self._start()
 
         def step(trip: SSAValue, history: SSAValue, *states: SSAValue) -> list[Value]:
@@ -159,7 +159,7 @@ def _are_backwards(op: nn.Recurrent) -> list[bool]:
 
 
 def _joined(directions: Sequence[Sequence[Value]]) -> list[Value]:
-    """The results of a layer, from those of each direction."""
+    """Returns the results of a layer, from those of each direction."""
     if len(directions) == 1:
         return list(directions[0])
     return [nn.Concat(*parts, axis=-3) for parts in zip(*directions, strict=True)]

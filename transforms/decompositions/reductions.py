@@ -38,13 +38,13 @@ def _axes(op: nn.Reduction) -> tuple[int, ...]:
 
 
 def _count(op: nn.Reduction) -> Value:
-    """How many elements each result stands for."""
+    """Returns how many elements each result stands for."""
     lengths = [length(op.x, axis) for axis in _axes(op)]
     return cast(reduce(nn.Multiply, lengths), tensor(op).dtype) if lengths else number(1, op)
 
 
 def _as_result(op: nn.Reduction, kept: Value) -> Value:
-    """`kept` still has the reduced axes."""
+    """Drops the reduced axes that `kept` still has, unless `op` keeps them."""
     return kept if op.keepdims or not _axes(op) else nn.Squeeze(kept, list(_axes(op)))
 
 

@@ -37,7 +37,7 @@ _ROUNDINGS: dict[str, tuple[type[NnOp], float]] = {
 
 
 def _samplings(op: nn.Resize) -> Iterator[tuple[int, int, Array, Any]]:
-    """Each axis that changes, its old size, its places and its scale."""
+    """Yields each axis that changes, its old size, its places and its scale."""
     old, new = tensor(op.x).dims, tensor(op).dims
     for axis, size in enumerate(old):
         if size != new[axis]:  # both must be fixed, or these raise
@@ -138,7 +138,7 @@ def _count_and_scale(op: nn.Resize, index: int, axis: int) -> tuple[Value, Value
 
 
 def _computed_places(op: nn.Resize, axis: int, count: Value, scale: Value) -> Value:
-    """The same steps as in `nn.Resize`, so that ties break the same way. All lie inside."""
+    """Builds the places as `nn.Resize` does, so that ties break the same way. All lie inside."""
     steps, mode = cast(nn.Range(0, count, 1), F32), op.coordinate_transformation_mode
     last, gaps = (nn.Subtract(cast(size, F32), 1) for size in (length(op.x, axis), count))
     places: Value

@@ -35,7 +35,7 @@ class _Tap(NamedTuple):
 
 
 def _terms(x: Value, sample: Value, axes: Sequence[Sequence[_Tap]]) -> Iterator[Value]:
-    """For each choice of a tap on every axis, the weighted pixel, with the channels last."""
+    """Yields the weighted pixel, with the channels last, for each choice of a tap on every axis."""
     table = nn.Flatten(moved_axis(x, 1, -1), axis=tensor(x).rank - 1)
     for taps in product(*axes):
         row = sample
@@ -95,7 +95,7 @@ class GridSampleToGathers(Decomposition):
         return taps
 
     def _weights(self, mode: str, past: Value) -> dict[int, Value | None]:
-        """By a pixel's offset from the one before the place."""
+        """Returns the weight of each pixel, by its offset from the one before the place."""
         if mode == "nearest":
             return {0: None}
         if mode == "linear":
@@ -155,7 +155,7 @@ class RoiAlignToGathers(Decomposition):
 
 
 class _Samples:
-    """Those along one axis, laid out for [boxes, rows, samples, columns, samples].
+    """The samples along one axis, laid out for [boxes, rows, samples, columns, samples].
 
     Every box gets as many as the one that needs most, and `is_taken` says which are its own.
     """

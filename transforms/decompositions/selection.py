@@ -79,7 +79,7 @@ class NonZeroToSearch(Decomposition):
 
 
 def _best(x: Value, is_left: Value, axis: int, *, largest: bool = True) -> Value:
-    """The first place of the extreme among the elements that are left. A NaN comes last."""
+    """Returns the first place of the extreme among the elements that are left. A NaN comes last."""
     dtype, is_number = tensor(x).dtype, is_left
     lowest, highest = dtype.extremes
     if dtype.is_float:
@@ -167,7 +167,7 @@ class NonMaxSuppressionToLoop(Decomposition):
 
 
 class _Boxes:
-    """Each coordinate is [batch, boxes]."""
+    """The boxes of a non-max suppression, with each coordinate as [batch, boxes]."""
 
     def __init__(self, op: nn.NonMaxSuppression) -> None:
         pairs = [(part(op.boxes, axis), part(op.boxes, axis + 2)) for axis in range(2)]
@@ -181,7 +181,7 @@ class _Boxes:
             self.area = nn.Multiply(*(nn.Subtract(high, low) for low, high in self.spans))
 
     def overlap(self, best: Value) -> Value:
-        """Intersection over union, of the box `best` of each class with every box."""
+        """Builds the intersection over union of the box `best` of each class with every box."""
         index = nn.Squeeze(best, [2])
 
         def both(x: Value) -> tuple[Value, Value]:

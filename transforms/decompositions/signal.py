@@ -26,7 +26,7 @@ from planish.transforms.toolkit.reshape import reshaped
 
 _LONGEST_FRAME = 4096
 _LONGEST_TRANSFORM = 16384
-"""Its two matrices then take 2 GB."""
+"""The two matrices of a transform this long take 2 GB."""
 
 
 def _light_users(op: NnOp) -> list[NnOp]:
@@ -132,7 +132,7 @@ class DftToProducts(Fourier):
 
 
 def _waves(op: nn.DFT, inputs: Value, outputs: Value, size: Value) -> tuple[Value, Value]:
-    """The real and imaginary parts of the factor from each input to each output."""
+    """Returns the real and imaginary parts of the factor from each input to each output."""
 
     def is_real(turns: Value) -> Value:
         return nn.Equal(nn.FloorMod(times(turns, 2), size), 0)

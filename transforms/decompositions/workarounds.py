@@ -51,7 +51,7 @@ class CutToAgreedSizes(Workaround):
 
 
 def early_addend_conv(op: nn.Add) -> nn.Conv | None:
-    """The convolution onto which `op` broadcasts a value that is computed before it."""
+    """Returns the convolution onto which `op` broadcasts a value that is computed before it."""
     for value, addend in (op.lhs, op.rhs), (op.rhs, op.lhs):
         conv, source = value.owner, addend.owner
         if not isinstance(conv, nn.Conv) or conv.parent is None or not value.has_one_use():
@@ -252,7 +252,7 @@ def holds_open_sizes(value: SSAValue) -> bool:
 
 
 def size_factors(op: NnOp) -> list[SSAValue]:
-    """The operands that hold open sizes in 64 bits, where `op` computes on data too."""
+    """Returns the operands that hold open sizes in 64 bits, where `op` computes on data too."""
     if all(tensor(value).contents is not None for value in op.operands):
         return []
     return [v for v in op.operands if tensor(v).dtype is I64 and holds_open_sizes(v)]
@@ -278,7 +278,7 @@ def _as_data(sizes: SSAValue) -> Value:
 
 
 def repeated_operands(op: NnOp) -> dict[SSAValue, list[int]]:
-    """Each operand that a broadcast repeats along all the axes that `op` works along, and those."""
+    """Maps each operand to the axes that `op` works along, if a broadcast repeats it along all."""
     along: dict[SSAValue, list[int]] = {}
     if isinstance(op, nn.Recurrent):
         along = {state: [0] for state in op.inputs[5 : 5 + op.states] if state}
@@ -300,7 +300,7 @@ def _repeats(value: SSAValue, axes: list[int]) -> bool:
 
 
 def _expanded(x: SSAValue, shape: dims.Shape, *near: SSAValue) -> Value:
-    """A size that `x` has already needs no computing."""
+    """Broadcasts `x` to `shape`, and computes only the sizes that `x` does not have."""
     if (own := tensor(x).shape) is not None:
         if (own := padded(own, len(shape))) == shape:
             return reshaped(x, shape)
@@ -309,7 +309,7 @@ def _expanded(x: SSAValue, shape: dims.Shape, *near: SSAValue) -> Value:
 
 
 def _repeated_to(value: SSAValue, shape: dims.Shape) -> Value:
-    """What a broadcast repeats into `value`, in another shape."""
+    """Returns what a broadcast repeats into `value`, in another shape."""
     source = value.owner
     assert isinstance(source, nn.Broadcast)
     return _expanded(source.x, shape, source.shape, source.x)

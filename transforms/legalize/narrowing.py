@@ -37,7 +37,7 @@ def require_no_wrapping(module: ModuleOp, target: Target, *, may_stay: bool) -> 
 
 
 def _wrapping_on(module: ModuleOp, target: Target) -> dict[OpResult, Interval]:
-    """A target that has int64 may still need the sizes beside data narrowed."""
+    """Returns the values that may wrap. A target with int64 may still need some sizes narrowed."""
     if not target.holds(I64):
         return wrapping_values(module) if target.holds(I32) else {}
     ops = (op for op in walk(module) if isinstance(op, workarounds.HideSizeBehindCasts.roots))

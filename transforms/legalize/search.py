@@ -21,7 +21,7 @@ _DEEPEST = 12
 """Ends the search where two decompositions undo each other with ever new constants."""
 
 _DETOUR = 8
-"""Counted against a pattern that gives up an op which the target has: its own kernel is best."""
+"""The cost of giving up an op that the target has, since its own kernel is best."""
 
 
 class Expansion(NamedTuple):
@@ -50,7 +50,7 @@ class Legalization:
     declined: list[tuple[Decomposition, Declined]] = field(default_factory=list)
     best: Decomposition | None = None
     cost: LegalizationCost | None = None
-    """It is None if the op cannot be legalized."""
+    """The cost of the best expansion, or None if the op cannot be legalized."""
 
     @property
     def rounds(self) -> bool:

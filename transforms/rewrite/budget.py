@@ -24,12 +24,12 @@ _IDLE_VISITS = 20_000
 
 _SPARE_REWRITES = 2000
 _REWRITES_PER_ITEM = 50
-"""For each op that the pass starts with, and for the bulk of what first replaces it."""
+"""The allowance for each op that the pass starts with, and for the bulk of its first rewrite."""
 
 _FREE_STEPS = 16
 _STEP_WORK = 500
 _MOST_WORK = 1_000_000
-"""For one lineage: 2,000 small steps, or fewer that build much."""
+"""One lineage may take 2,000 small steps, or fewer that build much."""
 
 
 def endless(rules: Iterable[str]) -> PlanishError:
@@ -37,7 +37,7 @@ def endless(rules: Iterable[str]) -> PlanishError:
 
 
 def bulk(op: Operation) -> int:
-    """About what `op` costs to build and to hold, in operands."""
+    """Estimates what `op` costs to build and to hold, in operands."""
     size = 1 + len(operands_of(op)) + len(op.results) + len(names.op_name(op)) // 64
     if isinstance(op, nn.Constant) and isinstance(data := facts(op.result).weights, InMemory):
         size += data.size // 64
@@ -80,7 +80,7 @@ class RewriteBudget:
             raise endless(self._suspects)
 
     def charge(self, rule: str, root: Operation) -> None:
-        """For the rewrite that `rule` has just made."""
+        """Counts the rewrite that `rule` has just made, and raises if there are too many."""
         lineages = self._lineages
         before = min(lineages.pop(op, _ORIGINAL) for op in {root, *self._erased})
         made = [op for new in self._inserted for op in (new, *walk(new))]

@@ -12,7 +12,7 @@ _LONGEST_SHAPE = 8
 
 
 def _passes_on(op: NnOp) -> bool:
-    """Elementwise ops, and those that list a few floats, as a model does to compute a shape."""
+    """Whether `op` is elementwise, or lists a few floats as a model does to compute a shape."""
     if op.elementwise or not op.moves_data:
         return op.elementwise
     tensor = facts(op.result)
@@ -37,7 +37,7 @@ class Discontinuities:
         self._reached: dict[SSAValue, NnOp | None] = {}
 
     def reached_from(self, start: SSAValue) -> NnOp | None:
-        """A discontinuous op that `start` reaches through ops that pass it on."""
+        """Returns a discontinuous op that `start` reaches through ops that pass it on."""
         reached, pending = self._reached, [start]
         while pending:
             if (value := pending[-1]) in reached:
@@ -56,6 +56,6 @@ class Discontinuities:
         return reached[start]
 
     def rewired(self, old: Iterable[SSAValue], feeding: Iterable[SSAValue]) -> None:
-        """The users of `old` now depend on `feeding`, which may open a new way to one."""
+        """Notes that the users of `old` now depend on `feeding`, which opens new paths."""
         if any(value in self._reached for value in feeding) and any(map(self.reached_from, old)):
             self._reached.clear()

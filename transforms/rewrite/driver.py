@@ -150,7 +150,7 @@ class Driver:
 
 
 def outline(steps: Steps, options: Options) -> Iterator[str]:
-    """A line for each step that `options` select, with those that belong to it indented."""
+    """Yields a line for each step that `options` select, with those that belong to it indented."""
     for step in steps:
         inner: Steps = ()
         own = options

@@ -49,7 +49,7 @@ class Edit:
         self.new_ops = kept[::-1]
 
     def replaced_ops(self) -> Iterator[Operation]:
-        """The matched op, then those that the old values come through and the new ones do not."""
+        """Yields the matched op, then those that only the old values come through."""
         yield self.root
         sources = {new.owner for new in self.replacements.values()}
         users = (*self.new_ops, *(op for op in sources if isinstance(op, Operation)))
@@ -69,7 +69,7 @@ class Edit:
                     yield owner
 
     def removed_ops(self) -> list[Operation]:
-        """The matched op, and the ops that the rewrite leaves without a use."""
+        """Returns the matched op, and the ops that the rewrite leaves without a use."""
         owners = (value.owner for value in self.replacements if isinstance(value.owner, Operation))
         gone = dict.fromkeys([self.root, *owners])
         kept = {value.owner for value in self.replacements.values()}
@@ -84,7 +84,7 @@ class Edit:
         return list(gone)
 
     def combined_facts(self, newer_than: int) -> dict[SSAValue, Tensor]:
-        """What is known of each new value once it stands for an old one. Raises if they clash."""
+        """Returns the facts of each new value once it stands for an old one. Raises on a clash."""
         pairs = self.replacements.items()
         combined = {
             new: inference.combine(facts(new), facts(old), newer_than) for old, new in pairs

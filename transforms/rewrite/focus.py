@@ -17,7 +17,7 @@ _STEPS_BACK, _STEPS_FORWARD = 1, 4
 """A pattern ends at its root, so a change matters mostly to the ops after it."""
 _MOST_USERS = 8
 _LARGEST_SHARE = 0.25
-"""Of the ops. Once more have changed, finding their neighbours saves nothing."""
+"""Once a larger share of the ops has changed, finding their neighbours saves nothing."""
 
 
 class Focus:
@@ -70,7 +70,7 @@ class Focus:
         return True
 
     def widen(self) -> set[str]:
-        """The passes that have left something out. The next run of each leaves out nothing."""
+        """Returns the passes that left something out, and makes their next run thorough."""
         self._thorough, self._incomplete = self._incomplete, set()
         return set(self._thorough)
 
@@ -84,7 +84,7 @@ def _producers(op: Operation) -> Iterable[Operation]:
 
 
 def _users(op: Operation) -> Iterable[Operation]:
-    """Those of a value that the whole model shares have nothing to do with each other."""
+    """Returns the users of `op`, or none if they are too many to have to do with each other."""
     users = [use.operation for r in op.results for use in islice(r.uses, _MOST_USERS + 1)]
     return users if len(users) <= _MOST_USERS else ()
 

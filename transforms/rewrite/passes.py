@@ -31,7 +31,7 @@ from planish.transforms.rewrite.target import Target, open_target, target_kind
 class Phase(IntEnum):
     FRONT = 1
     MIDDLE = 2
-    """Its passes are repeated until none changes anything."""
+    """The middle passes are repeated until none changes anything."""
     BACK = 3
 
 
@@ -44,7 +44,7 @@ class Pass(ModulePass):
     """A pass takes the options that it `reads` as keywords. A dataclass adds its own fields."""
 
     rules: ClassVar[tuple[type[Rule], ...]] = ()
-    """Tried in this order on each op."""
+    """The rules are tried on each op in this order."""
     reads: ClassVar[frozenset[str]] = CREATING
     """The fields of `Options` that the pass or its rules look at."""
     single_sweep: ClassVar[bool] = False
@@ -71,7 +71,7 @@ class Pass(ModulePass):
 
     @classmethod
     def option_types(cls) -> dict[str, Any]:
-        """The type of each option that the pass takes, by its name."""
+        """Returns the type of each option that the pass takes, by its name."""
         shared = {field.name: field.type for field in fields(Options) if field.name in cls.reads}
         own = [field.name for field in fields(cls) if field.init]
         return shared | {name: get_type_hints(cls)[name] for name in own}
@@ -91,22 +91,22 @@ class Pass(ModulePass):
         return ArgSpec(self.name, read | super().spec(include_default=include_default).parameters)
 
     def with_options(self, options: Options) -> Self:
-        """A copy with a whole pipeline's options, of which it reads its own."""
+        """Returns a copy with a whole pipeline's options, of which it reads its own."""
         other = copy(self)
         object.__setattr__(other, "options", options)  # a subclass may be frozen
         return other
 
     @classmethod
     def all_rules(cls) -> Iterable[type[Rule]]:
-        """Those that users can name, whatever the target."""
+        """Returns the rules that users can name, whatever the target."""
         return cls.rules
 
     def applies(self) -> bool:
-        """The pass's condition on the options."""
+        """Whether the options call for the pass."""
         return True
 
     def considers(self, op: Operation) -> bool:
-        """A quick test for a pass whose rules have any op as their root. False saves the visit."""
+        """Whether to visit `op`: a quick test for a pass whose rules have any op as their root."""
         return True
 
     def is_asked_for(self) -> bool:
@@ -196,20 +196,20 @@ class TargetPass(Pass):
 
 
 def find_pass(name: str) -> type[Pass]:
-    """One of Planish's own passes, or of a plugin's."""
+    """Returns the pass with this name, which is Planish's own or a plugin's."""
     if place := registry.PASSES.get(name) or registry.INNER_PASSES.get(name):
         return cast(type[Pass], registry.load(place))
     return next(kind for kind in plugin_passes() if kind.name == name)
 
 
 def plugin_passes() -> list[type[Pass]]:
-    """The passes that other packages build on `Pass`."""
+    """Returns the passes that other packages build on `Pass`."""
     kinds = (load() for universe in plugins.universes() for load in universe.all_passes.values())
     return [kind for kind in kinds if issubclass(kind, Pass)]
 
 
 def all_passes() -> list[type[Pass]]:
-    """Those that users can name: Planish's own, then plugins'."""
+    """Returns the passes that users can name: Planish's own, then plugins'."""
     return [*map(find_pass, registry.PASSES), *plugin_passes()]
 
 

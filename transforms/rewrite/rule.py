@@ -31,11 +31,11 @@ from planish.transforms.rewrite.target import Target
 
 class Numerics(Enum):
     EXACT = "exact"
-    """The same result for every input, including NaN, infinities and the sign of zero."""
+    """The result is the same for every input, including NaN, infinities and the sign of zero."""
     ROUNDING = "rounding"
-    """The same but for rounding, wherever the original is defined. Off under `--exact`."""
+    """The result differs only by rounding, where the original is defined. Off under `--exact`."""
     BEHAVIOUR = "behaviour"
-    """Changes the function on purpose. Runs only when asked for."""
+    """The rule changes the function on purpose, and runs only when asked for."""
 
 
 EXACT, ROUNDING, BEHAVIOUR = Numerics
@@ -73,7 +73,7 @@ class Replace:
     before: Operation | None = None
     warning: str | None = None
     first: Sequence[Operation] = ()
-    """Those new ops that go at the start of the block, for earlier users."""
+    """The new ops that go at the start of the block, for earlier users."""
 
     @property
     def new_values(self) -> dict[SSAValue, SSAValue]:
@@ -98,7 +98,7 @@ class Rule(RewritePattern):
     """
 
     name: ClassVar[str]
-    """By default the class's name, as in `fuse-leaky-relu`."""
+    """The name that users know, by default the class's in the form `fuse-leaky-relu`."""
     numerics: ClassVar[Numerics]
     pattern: ClassVar[Pattern | None] = None
     roots: ClassVar[tuple[type[Operation], ...]] = ()
@@ -107,7 +107,7 @@ class Rule(RewritePattern):
     formula: ClassVar[str] = "the whole pattern"
     """What the `pattern` of a fusion computes, for the remark on a near miss."""
     respects_target: ClassVar[bool] = True
-    """False for a lowering, whose new ops are for later rules to lower further."""
+    """Whether the target must take the new ops. A lowering leaves those to later rules."""
     rewrites_pinned: ClassVar[bool] = False
     """Whether it may replace an op marked `stop_value_propagation`: it only spells the op another
     way, and the mark moves to the new op."""
@@ -249,7 +249,7 @@ class Rule(RewritePattern):
         return Declined(reason) if reason else edit
 
     def _why_not_commit(self, edit: Edit) -> str | None:
-        """The guards that every rule has."""
+        """Checks the guards that every rule has, and returns the reason of the first that fails."""
         if self._is_held_back:
             effect = "the pattern was seen, but it would change what the model computes"
             return f"{effect}, so it runs only when asked for ({option(self.asked_by)})"
@@ -283,7 +283,7 @@ class Rule(RewritePattern):
         return None
 
     def why_not_round(self, values: Collection[SSAValue]) -> str | None:
-        """Why `values` must keep their last bits, as the end of a sentence."""
+        """Says why `values` must keep their last bits, as the end of a sentence."""
         if values and self.options.exact:
             return f"which {option('exact', True)} forbids"
         reached = next(filter(None, map(self._discontinuities.reached_from, values)), None)

@@ -28,7 +28,7 @@ class Listener:
 
     @property
     def asks_why(self) -> bool:
-        """If a listener does, the run looks for near misses, and for the ops of each match."""
+        """Whether the run must look for near misses, and for the ops of each match."""
         return False
 
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
@@ -47,7 +47,7 @@ class Listener:
         """A fusion matched at `op` and declined, and the target lacks the op that it makes."""
 
     def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
-        """`matched` has `op`, and the other ops that the rule would have replaced."""
+        """A rule declined. `matched` has `op`, and the other ops that it would have replaced."""
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         pass
@@ -77,7 +77,7 @@ class Run:
     fired: Counter[str] = field(default_factory=Counter)
     rewrites: int = 0
     focus: Focus | None = None
-    """Set while the scheduler repeats passes on a large model."""
+    """The ops near recent changes, while the driver repeats passes on a large model."""
     samples: Sequence[Mapping[str, Any]] = ()
     """Real inputs by name, for a pass that measures the model on them."""
     _said: set[tuple[Operation | None, str]] = field(default_factory=set)

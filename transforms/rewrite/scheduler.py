@@ -23,20 +23,20 @@ OWN_PHASES = {FRONT: pipelines.FRONT, MIDDLE: pipelines.MIDDLE, BACK: pipelines.
 
 
 def name_of(step: Step) -> str | None:
-    """The pass that a step of a phase runs. None for a barrier."""
+    """Returns the pass that a step of a phase runs. None for a barrier."""
     if isinstance(step, Configured | IfChanged):
         return step.name
     return step if isinstance(step, str) else None
 
 
 def phases_of(phases: Mapping[Phase, Steps]) -> dict[str, Phase]:
-    """The phase of each pass, by its name."""
+    """Returns the phase of each pass, by its name."""
     names = ((name_of(step), phase) for phase, steps in phases.items() for step in steps)
     return {name: phase for name, phase in names if name}
 
 
 def schedule(plugins: Sequence[type[Pass]]) -> dict[Phase, Steps]:
-    """Planish's own phases, with each plugin's pass as late as its `before` and `after` allow."""
+    """Returns the phases, with each plugin's pass as late as its `before` and `after` allow."""
     placed = [pass_ for pass_ in plugins if pass_.phase is not None]
     phases = {
         phase: (*steps, *(pass_.name for pass_ in placed if pass_.phase is phase))
@@ -62,7 +62,7 @@ def schedule(plugins: Sequence[type[Pass]]) -> dict[Phase, Steps]:
 
 
 def _sorted(steps: Steps, predecessors: Mapping[str | None, list[str]]) -> Iterator[Step]:
-    """A topological order, in which a step moves only where a later one must precede it."""
+    """Sorts topologically, and moves a step only where a later one must precede it."""
     by_name, done = {name_of(step): step for step in steps}, set[str]()
 
     def visit(name: str, path: tuple[str, ...]) -> Iterator[Step]:

@@ -29,7 +29,7 @@ RULES = (
     FoldKnownContents,
     FoldExactOp,  # for a result whose type is less sharp than its constant's, which xDSL leaves
 )
-"""Each is exact, and gives an existing value or a constant: `canonicalize` knows of no target."""
+"""Each rule is exact, and gives an existing value or a constant: `canonicalize` has no target."""
 
 
 def _rules_for(op: Operation, kinds: Iterable[type[Rule]]) -> list[Rule]:

@@ -15,7 +15,7 @@ from planish.transforms.rewrite.rule import Declined
 AFFINE_OPS = (nn.Add, nn.Subtract, nn.Multiply, nn.Divide, nn.Negate, nn.BatchNormalization)
 
 _LARGEST_CONSTANT = 1 << 16
-"""In elements. A larger one is no scale or bias, and is not worth reading."""
+"""A constant of more elements is no scale or bias, and is not worth reading."""
 
 LARGEST_MOVED_SHIFT = 1024
 """Where `x` cancels a larger shift, as a mask of 1 does in `(1 - mask) * lowest`, scaling the two
@@ -31,7 +31,7 @@ class Affine:
     shift: Array | None = None
 
     def then(self, outer: "Affine") -> "Affine":
-        """`outer` applied to the result of this."""
+        """Returns the step that applies this one, and then `outer`."""
         with np.errstate(all="ignore"):
             shift = self.shift if self.shift is None else _times(self.shift, outer.scale)
             if outer.shift is not None:
@@ -39,7 +39,7 @@ class Affine:
             return Affine(self.x, _times(self.scale, outer.scale), shift)
 
     def along(self, axis: int) -> "Affine | None":
-        """With one entry for each index along `axis` of `x`, if they vary along no other."""
+        """Gives the constants one entry for each index of `axis`, if they vary along no other."""
         shape = facts(self.x).dims
         if not isinstance(size := shape[axis], int):
             return None
@@ -61,7 +61,7 @@ def _times(a: Array | None, b: Array | None) -> Array | None:
 
 
 def as_affine(op: object) -> Affine | None:
-    """For a float op whose other operands are finite constants."""
+    """Reads a float op whose other operands are finite constants as an affine step."""
     if not isinstance(op, NnOp) or not isinstance(op, AFFINE_OPS):
         return None
     variables = [value for value in op.operands if not is_constant(value)]

@@ -23,12 +23,12 @@ def tensor(x: Value) -> Tensor:
 
 
 def number(data: Any, like: Value) -> SSAValue:
-    """A constant with the element type of `like`."""
+    """Returns a constant with the element type of `like`."""
     return nn.constant(data, tensor(like).dtype)
 
 
 def wrapped(factor: float, like: Value) -> SSAValue:
-    """The same for a factor. One that an integer type lacks wraps around, as a product does."""
+    """Builds a factor for `like`. In an integer type it wraps around, as a product does."""
     dtype = tensor(like).dtype
     with np.errstate(over="ignore"):
         data = np.asarray(int(factor) % 2**64 if dtype.is_integer else factor).astype(dtype.numpy)
@@ -61,7 +61,7 @@ def sliced(x: Value, axis: int, start: int, end: int = TO_THE_END, step: int = 1
 
 
 def length(x: Value, axis: int) -> Value:
-    """The size of an axis, as a scalar."""
+    """Returns the size of an axis, as a scalar."""
     size = tensor(x).dims[axis]
     if isinstance(size, int):
         return nn.constant(size, I64)
@@ -69,7 +69,7 @@ def length(x: Value, axis: int) -> Value:
 
 
 def positions(x: Value, axis: int) -> Value:
-    """The indices along an axis."""
+    """Returns the indices along an axis."""
     return nn.Range(0, length(x, axis), 1)
 
 
@@ -80,7 +80,7 @@ def static_size(x: Value, axis: int) -> int:
 
 
 def along(values: Value, axis: int, rank: int) -> Value:
-    """A list, shaped so that it broadcasts along `axis`."""
+    """Returns a list, shaped so that it broadcasts along `axis`."""
     return reshaped(values, (*tensor(values).dims, *[1] * (rank - 1 - axis)))
 
 
@@ -91,12 +91,12 @@ def moved_axis(x: Value, source: int, destination: int) -> Value:
 
 
 def swapped_with_last(x: Value, axis: int) -> Value:
-    """It is its own inverse."""
+    """Swaps `axis` with the last one. Doing so twice gives `x` back."""
     axis, last = tensor(x).axis(axis), tensor(x).rank - 1
     order = [*range(axis), last, *range(axis + 1, last), axis]
     return x if axis == last else nn.Transpose(x, perm=order)
 
 
 def part(x: Value, index: int) -> Value:
-    """The slice at `index` of the last axis, which goes."""
+    """Returns the slice at `index` of the last axis, which goes."""
     return nn.Gather(x, index, axis=tensor(x).rank - 1)

@@ -1,4 +1,4 @@
-"""For rules that read constants and make new ones."""
+"""Helpers for rules that read constants and make new ones."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from planish.transforms.rewrite.rule import Declined
 
 
 def is_plus_zero(value: SSAValue) -> bool:
-    """A constant whose numbers are all 0, and none -0."""
+    """Whether `value` is a constant whose numbers are all 0, and none -0."""
     if not is_constant(value) or facts(value).dtype.kind not in "biuf":
         return False
     return not (array(value).any() or np.signbit(array(value)).any())
@@ -28,7 +28,7 @@ def derived(
     shape: Iterable[int],
     dtype: DType | None = None,
 ) -> SSAValue:
-    """A constant that is `function` of the arrays of others, by default in the first one's type.
+    """Builds a constant that is `function` of other constants, by default in the first's type.
 
     A large one is computed only when it is written, so it takes no memory until then.
     """

@@ -45,7 +45,7 @@ def may_round(op: NnOp) -> bool:
 
 
 def known_contents(op: NnOp) -> list[SSAValue] | None:
-    """The results as constants, where inference knows their elements."""
+    """Returns the results as constants, where inference knows their elements."""
     tensors = [facts(result) for result in op.results]
     if not tensors or any(t.ints is None or t.weights is not None for t in tensors):
         return None
@@ -54,7 +54,7 @@ def known_contents(op: NnOp) -> list[SSAValue] | None:
 
 
 def fold(op: NnOp, too_large: Callable[[int], Declined | None]) -> list[SSAValue] | Declined:
-    """The results of a foldable op as constants. `too_large` judges their bytes."""
+    """Returns the results of a foldable op as constants. `too_large` judges their bytes."""
     if op.runtimes_differ:
         return Declined("runtimes differ on its result")
     tensors = [facts(result) for result in op.results]

@@ -29,7 +29,7 @@ def region(body: Body, *arguments: Tensor) -> Region:
 def loop(
     trips: Value, initial: Sequence[Value], step: Body, *, stops: bool = False
 ) -> Sequence[SSAValue]:
-    """`step` takes the trip's number and the carried values, and gives those in the same shapes.
+    """Builds a loop. `step` takes the trip's number and the carried values, whose shapes it keeps.
 
     With `stops`, it first gives whether to go on.
     """
@@ -43,7 +43,7 @@ def loop(
 
 
 def rows_of_zeros(count: Value, shape: Value | None, dtype: DType) -> Value:
-    """Room for what each trip gives. `shape` is that of a row, or None for a scalar."""
+    """Builds room for what each trip gives. `shape` is that of a row, or None for a scalar."""
     sizes = nn.Concat(reshaped(count, (1,)), *filter(None, [shape]), axis=0)
     return nn.Broadcast(nn.constant(0, dtype), sizes, mode="bidirectional")
 

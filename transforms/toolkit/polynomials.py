@@ -62,7 +62,7 @@ class Polynomial:
         )
 
     def power(self, exponent: float) -> Polynomial | None:
-        """Of a single term. A root is taken only of a first power: sqrt(x * x) is not x."""
+        """Raises a single term. A root is taken only of a first power: sqrt(x * x) is not x."""
         (monomial, coefficient), *others = self.terms.items()
         is_first_power = coefficient > 0 and [n for _, n in monomial] == [1]
         if others or not 1e-30 < abs(coefficient) < 1e30 or not abs(exponent) <= 4:
@@ -73,7 +73,7 @@ class Polynomial:
         return Polynomial({raised: coefficient**exponent})
 
     def coefficient(self, value: SSAValue | None = None) -> float:
-        """Of the first power of `value`; without one, the constant term."""
+        """Returns the coefficient of the first power of `value`, or else the constant term."""
         return self.terms.get(CONSTANT if value is None else frozenset({(value, 1.0)}), 0.0)
 
     def is_near(self, other: Polynomial, dtype: DType) -> bool:
@@ -84,7 +84,7 @@ class Polynomial:
 
 
 def is_near(a: float, b: float, dtype: DType) -> bool:
-    """To within the rounding of the few constants that make up a coefficient."""
+    """Whether `a` is `b`, to within the rounding of the few constants that make a coefficient."""
     tolerance = 1e-3 if dtype is F16 else 5e-7 if dtype.bits <= 32 else 1e-15
     return math.isfinite(a) and math.isclose(a, b, rel_tol=tolerance)
 
@@ -104,14 +104,14 @@ def _times(left: Monomial, right: Monomial) -> Monomial:
 
 
 def number(value: SSAValue, user: NnOp) -> float | None:
-    """A float constant of one element that leaves the shape of its user alone."""
+    """Reads a float constant of one element that leaves the shape of its user alone."""
     weights = facts(value).weights
     is_number = weights is not None and weights.size == 1 and not widens(value, user)
     return float(facts(value).item) if is_number else None
 
 
 def expand(value: SSAValue, *variables: SSAValue, depth: int = _DEPTH) -> Polynomial:
-    """`value` in terms of `variables`. What does not depend on them is taken whole."""
+    """Returns `value` in terms of `variables`. What does not depend on them is taken whole."""
     op = value.owner
     if value in variables or not depth or not isinstance(op, _ARITHMETIC):
         return Polynomial.of(value)
@@ -159,7 +159,7 @@ def _apply(op: Operation, a: Polynomial, b: Polynomial | None = None) -> Polynom
 
 
 def below(value: SSAValue) -> list[SSAValue]:
-    """`value` and the values that it is arithmetic on, nearest first."""
+    """Returns `value` and the values that it is arithmetic on, nearest first."""
     found = [value]
     for current in found:
         if isinstance(current.owner, _ARITHMETIC) and len(found) < _MOST_VALUES:
@@ -169,7 +169,7 @@ def below(value: SSAValue) -> list[SSAValue]:
 
 
 def _above(value: SSAValue) -> Iterator[SSAValue]:
-    """`value` and the arithmetic on it in its own block, nearest first."""
+    """Yields `value` and the arithmetic on it in its own block, nearest first."""
     found = [value]
     for current in found:
         yield current
@@ -219,7 +219,7 @@ def kept_alive(ops: Sequence[Operation], top: Operation) -> Declined | None:
 
 
 def occurrences(formula: Polynomial, start: SSAValue, *others: SSAValue) -> Iterator[Occurrence]:
-    """The multiples of `formula`, whose variables are `start` and `others`, above `start`."""
+    """Yields the multiples of `formula`, in the variables `start` and `others`, above `start`."""
     variables, dtype = {start, *others}, facts(start).dtype
     leading = max(formula.terms, key=len)
     for top in _above(start):
@@ -241,7 +241,7 @@ def occurrences(formula: Polynomial, start: SSAValue, *others: SSAValue) -> Iter
 
 
 def find(formula: Polynomial, start: SSAValue, *others: SSAValue) -> Occurrence | None:
-    """The nearest occurrence that leaves no number over; failing that, the nearest."""
+    """Returns the nearest occurrence that leaves no number over; failing that, the nearest."""
     nearest = None
     for found in occurrences(formula, start, *others):
         if found.factor.coefficient == 1:

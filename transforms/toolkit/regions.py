@@ -15,7 +15,7 @@ MOST_UNROLLED = 1024
 
 
 def _copies(region: Region, values: dict[SSAValue, SSAValue]) -> list[Operation]:
-    """The region's ops but for its end. `values` gives the arguments, and learns the results."""
+    """Copies the region's ops but for its end. `values` maps the arguments and gets the results."""
     copies = []
     for op in list(region.ops)[:-1]:
         copies.append(copy := op.clone(values))
@@ -41,7 +41,7 @@ def taken_branch(op: nn.If) -> list[SSAValue] | None:
 def narrowed(
     region: Region, yielded: Sequence[int], dropped: Mapping[SSAValue, SSAValue] = {}
 ) -> Region:
-    """A copy that yields only some values, with other values in place of `dropped` arguments."""
+    """Copies a region to yield only some values, with other values for `dropped` arguments."""
     block, values, old_end = Block(), dict(dropped), nn.terminator(region)
     arguments = [argument for argument in region.block.args if argument not in dropped]
     for argument in arguments:

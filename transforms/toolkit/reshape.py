@@ -20,7 +20,7 @@ def keeps_order(op: object) -> bool:
 
 
 def reordering(sizes: Shape, ops: Iterable[Operation]) -> tuple[int, ...] | None:
-    """The permutation that reshapes and transposes in a row apply to a tensor of these `sizes`.
+    """Returns the permutation that a row of reshapes and transposes applies to axes of `sizes`.
 
     Axes of size 1 are left out. None if a transpose cuts through one of the axes.
     """
@@ -42,7 +42,7 @@ def reordering(sizes: Shape, ops: Iterable[Operation]) -> tuple[int, ...] | None
 
 
 def constant_target(source: Shape, shape: Shape, nonzero: Dim = 1) -> list[int] | None:
-    """The numbers, 0s and -1 that reshape `source` to `shape`, also when the tensor is empty.
+    """Returns the numbers, 0s and -1 that reshape `source` to `shape`, even if it is empty.
 
     A -1 fails where the other sizes multiply to 0. `nonzero` is a product known not to be 0.
     """
@@ -56,7 +56,7 @@ def constant_target(source: Shape, shape: Shape, nonzero: Dim = 1) -> list[int] 
 
 
 def target_unless_empty(source: Shape, shape: Shape) -> list[int] | None:
-    """The same for a tensor that has elements."""
+    """Returns the numbers, 0s and -1 that reshape `source` to `shape`, unless it is empty."""
     target = [
         size if isinstance(size, int) and size else 0 if source[axis : axis + 1] == (size,) else -1
         for axis, size in enumerate(shape)
@@ -65,27 +65,27 @@ def target_unless_empty(source: Shape, shape: Shape) -> list[int] | None:
 
 
 def reshaped(x: SSAValue | Operation, shape: Sequence[Dim]) -> SSAValue:
-    """`x` in `shape`, which must hold as many elements. It computes sizes only where it must."""
+    """Reshapes `x` to a `shape` of as many elements. It computes sizes only where it must."""
     x, shape = SSAValue.get(x), tuple(shape)
     is_plain = facts(x).dims != shape and constant_target(facts(x).dims, shape) is not None
     return (None if is_plain else _without_sizes(x, shape)) or reshape_op(x, shape).result
 
 
 def reshape_op(x: SSAValue, shape: Shape) -> nn.Reshape:
-    """The same as a Reshape, where another op might do."""
+    """Reshapes `x` to `shape` with a Reshape, even where another op would do."""
     if (target := constant_target(facts(x).dims, shape)) is not None:
         return nn.Reshape(x, nn.constant(target, I64))
     return nn.Reshape(x, shape_value(shape, x), allowzero=needs_allowzero(facts(x).dims, shape))
 
 
 def needs_allowzero(source: Shape, shape: Shape) -> bool:
-    """Without it, a size of 0 stands for that of the source along the same axis."""
+    """Whether a reshape needs allowzero, without which a 0 copies a size of the source."""
     moved = (size for axis, size in enumerate(shape) if source[axis : axis + 1] != (size,))
     return not all(dims.at_most(1, size) for size in moved)
 
 
 def reshaped_from_source(value: SSAValue, shape: Shape) -> SSAValue:
-    """`value` in `shape`, from as early a value as can be. It computes sizes only where it must."""
+    """Reshapes the earliest source of `value` that allows it. It computes sizes only if it must."""
     sources = [source for source in reshape_sources(value) if facts(source).shape is not None]
     same = [source for source in sources if facts(source).shape == shape]
     for source in reversed(same or sources):
@@ -105,7 +105,7 @@ def _without_sizes(x: SSAValue, shape: Shape) -> SSAValue | None:
 
 
 def reshaped_in_one_op(x: SSAValue, shape: Shape, nonzero: Dim = 1) -> SSAValue | None:
-    """`x` in `shape` by one op whose other operands are constants, if there is one."""
+    """Returns `x` in `shape` by one op whose other operands are constants, if there is one."""
     source = facts(x).dims
     if source == shape:
         return x
@@ -127,7 +127,7 @@ def reshaped_in_one_op(x: SSAValue, shape: Shape, nonzero: Dim = 1) -> SSAValue 
 
 
 def nonzero_product(op: object) -> Dim:
-    """What a -1 in the target of `op` shows not to be 0, since `op` would fail."""
+    """Returns what a -1 in the target of `op` shows not to be 0, since `op` would fail."""
     target = facts(op.shape).contents if isinstance(op, nn.Reshape) else None
     if not isinstance(op, nn.Reshape) or target is None or -1 not in target:
         return 1
@@ -136,7 +136,7 @@ def nonzero_product(op: object) -> Dim:
 
 
 def reshape_sources(value: SSAValue) -> list[SSAValue]:
-    """`value`, then each earlier value that holds the same elements in the same order."""
+    """Returns `value`, then each earlier value that holds the same elements in the same order."""
     found = [value]
     while isinstance(op := found[-1].owner, Operation) and keeps_order(op):
         found.append(op.operands[0])
@@ -144,7 +144,7 @@ def reshape_sources(value: SSAValue) -> list[SSAValue]:
 
 
 def repeated(value: SSAValue, shape: Shape, *holders: SSAValue) -> SSAValue:
-    """`value` broadcast with `shape`, whose sizes the model's inputs or `holders` have.
+    """Returns `value` broadcast with `shape`, whose sizes the model's inputs or `holders` have.
 
     Reading them from the inputs lets every layer share the result.
     """
@@ -162,7 +162,7 @@ def repeated(value: SSAValue, shape: Shape, *holders: SSAValue) -> SSAValue:
 
 
 def padded(shape: Shape, rank: int) -> Shape:
-    """The shape as broadcasting reads it."""
+    """Returns the shape as broadcasting reads it."""
     return (1,) * (rank - len(shape)) + shape
 
 

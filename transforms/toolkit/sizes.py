@@ -26,7 +26,7 @@ _FUNCTIONS: dict[str, type[NnOp]] = {"min": nn.Minimum, "max": nn.Maximum, "//":
 def shape_value(
     shape: Sequence[Dim], *near: SSAValue, is_readable: Callable[[SSAValue], bool] = bool
 ) -> SSAValue:
-    """A vector that holds `shape`. Raises `InvalidOp` if nothing in scope has one of its sizes.
+    """Builds a vector that holds `shape`. Raises `InvalidOp` if no value in scope has a size.
 
     The sizes are looked for in `near`, then in what those come from, then in all earlier values.
     """
@@ -35,7 +35,7 @@ def shape_value(
 
 
 def function_inputs(value: SSAValue) -> Sequence[SSAValue]:
-    """Those of the function that `value` stands in, or is about to."""
+    """Returns the arguments of the function that `value` stands in, or is about to."""
     placed = next((v.owner for v in sources([value]) if v.owner.parent is not None), None)
     function = placed and placed.parent_op()
     while function is not None and not isinstance(function, FuncOp):
@@ -49,7 +49,7 @@ _Readers = dict[Dim, Callable[[], SSAValue]]
 def _readers(
     near: Sequence[SSAValue], wanted: set[Expr], is_readable: Callable[[SSAValue], bool]
 ) -> _Readers:
-    """How to read each size that the values have, as far as they must be searched."""
+    """Returns how to read each size that the values have, as far as they must be searched."""
     readers: _Readers = {}
     nearby = list(islice(sources(near), len(near) + _NEAREST))
     searched = islice(chain(nearby, *map(_earlier, nearby)), _MOST_SEARCHED)
@@ -83,7 +83,7 @@ def sources(values: Sequence[SSAValue]) -> Iterator[SSAValue]:
 
 
 def _earlier(value: SSAValue) -> Iterator[SSAValue]:
-    """The values that are in scope wherever `value` is: block arguments first."""
+    """Yields the values that are in scope wherever `value` is: block arguments first."""
     owner: Operation | Block | None = value.owner
     ops: list[Operation] = []
     while owner is not None:
@@ -102,7 +102,7 @@ def _earlier(value: SSAValue) -> Iterator[SSAValue]:
 
 
 def _computed(size: Dim, readers: _Readers) -> SSAValue:
-    """`size` as a vector of one element."""
+    """Returns `size` as a vector of one element."""
     if isinstance(size, int):
         return nn.constant([size], I64)
     if size in readers:

@@ -30,7 +30,7 @@ def spells_its_shape(op: NnOp) -> bool:
 def rebuilt(
     op: NnOp, inputs: Sequence[SSAValue | None], shape: Shape, nonzero: Dim = 1
 ) -> Sequence[SSAValue]:
-    """The results of `op` on `inputs`. The first has `shape`, and `nonzero` is never 0."""
+    """Returns the results of `op` on `inputs`. The first has `shape`, and `nonzero` is never 0."""
     if not spells_its_shape(op):
         return op.with_inputs(*inputs).results
     x = inputs[0] or op.operands[0]
@@ -47,7 +47,7 @@ def has_window(op: NnOp) -> bool:
 
 
 def mask_with_window(op: nn.Attention) -> SSAValue:
-    """The op's mask, which also hides what its fields do."""
+    """Returns the op's mask, which also hides what its fields do."""
     past = 0 if op.past_key is None else facts(op.past_key).dims[2]
     queries, keys = facts(op.query).dims[-2], past + facts(op.key).dims[-2]
 

@@ -1,4 +1,4 @@
-"""For rules that need to know what a rewrite would free."""
+"""Helpers for rules that need to know what a rewrite would free."""
 
 from collections import Counter, deque
 from collections.abc import Collection, Sequence
@@ -19,13 +19,13 @@ _MOST_COUNTED = 64
 
 
 def sole_user(value: SSAValue) -> Operation | None:
-    """The op that uses `value`, if there is just one, even where it uses it twice."""
+    """Returns the op that uses `value`, if there is just one, even where it uses it twice."""
     users = {use.operation for use in islice(value.uses, _MOST_COUNTED)}
     return users.pop() if len(users) == 1 else None
 
 
 def freed_ops(op: Operation, kept: Collection[SSAValue] = ()) -> int:
-    """How many ops go with `op`, itself included, if `kept` stay in use. Constants do not count."""
+    """Counts the ops that go with `op`, itself too but no constant, if `kept` stay in use."""
     lost_uses: Counter[SSAValue] = Counter()
     freed = [op]
     for gone in freed:
@@ -65,7 +65,7 @@ def _is_output(value: SSAValue) -> bool:
 
 
 def in_block_order(ops: Collection[Op]) -> list[Op]:
-    """Ops of one block, sorted. The search spreads out from one of them, so near ones are quick."""
+    """Sorts ops of one block. The search spreads out from one of them, so near ones are quick."""
     wanted: dict[Operation, Op] = {op: op for op in ops}
     if not wanted:
         return []
@@ -82,7 +82,7 @@ def in_block_order(ops: Collection[Op]) -> list[Op]:
 
 
 def bias_after(op: NnOp) -> tuple[nn.Add, SSAValue] | None:
-    """The sum with a constant that alone takes the result of `op`, and that constant."""
+    """Returns the sum with a constant that alone takes the result of `op`, and that constant."""
     user = sole_user(op.result)
     if isinstance(user, nn.Add) and user.parent is op.parent and not user.is_pinned:
         return next(((user, value) for value in user.operands if is_constant(value)), None)

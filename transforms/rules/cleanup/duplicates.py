@@ -40,7 +40,7 @@ class MergeWithEarlier(Rule):
         return earlier and (needs_copies(op, earlier.results) or earlier)
 
     def _earlier(self, op: NnOp) -> NnOp | None:
-        """If there is none, `op` is remembered as the first of its kind."""
+        """Returns an earlier op with the same key, or else remembers `op` as the first."""
         if not op.results or op.parent is None or (key := self.key(op)) is None:
             return None
         tables = self._in_sight(op.parent)
@@ -52,7 +52,7 @@ class MergeWithEarlier(Rule):
         return None
 
     def _in_sight(self, block: Block) -> list[dict[Hashable, NnOp]]:
-        """The ops seen so far in `block`, and in each block around it whose values it may use."""
+        """Returns the ops seen so far in `block`, and in each outer block whose values it sees."""
         if block not in self._seen:
             holder = block.parent_op()
             outer = holder.parent if holder and not holder.has_trait(IsolatedFromAbove) else None

@@ -59,7 +59,7 @@ class InlineFuncCall(Rule):
         return [values[value] for value in end.operands]
 
     def _size(self, function: FuncOp) -> float:
-        """With every call inlined. Infinite if that never ends."""
+        """Counts the ops of `function` with every call inlined, or gives infinity for recursion."""
         sizes, pending = self._sizes, [function]
         while pending:
             last = pending[-1]
@@ -128,7 +128,7 @@ def _is_private(op: Operation) -> bool:
 
 
 def drop_helpers(module: ModuleOp) -> bool:
-    """As `drop_unused_symbols`, but a module without a public function keeps what it has."""
+    """Erases the unused private functions, unless the module has no function to enter by."""
     functions = [op for op in module.ops if isinstance(op, FuncOp)]
     own = {function.sym_name.data for function in functions} - {"main"}
     has_entry = any(not _is_private(f) or f.sym_name.data == "main" for f in functions)

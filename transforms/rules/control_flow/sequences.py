@@ -42,7 +42,7 @@ class _Built(NamedTuple):
 
 
 def _built(sequence: SSAValue, known: dict[SSAValue, _Built]) -> _Built:
-    """`known` spares each read of a long sequence the walk along it."""
+    """Traces the inserts that built `sequence`. `known` spares each read the walk along them."""
     new = []
     while (built := known.get(sequence)) is None or built.start.owner.parent is None:
         if not _is(owner := sequence.owner, "SequenceInsert") or len(owner.operands) != 2:
@@ -60,7 +60,7 @@ def _built(sequence: SSAValue, known: dict[SSAValue, _Built]) -> _Built:
 
 
 def _position(op: Operation) -> int | None:
-    """The constant index of a SequenceAt."""
+    """Returns the constant index of a SequenceAt."""
     index = facts(op.operands[1]).ints if _is(op, "SequenceAt") and len(op.operands) == 2 else None
     return index[0] if index and len(index) == 1 else None
 

@@ -18,7 +18,7 @@ _MOST_OPS = 100_000
 def inlined_trip(
     op: nn.Loop, trip: int, carried: Sequence[SSAValue]
 ) -> tuple[list[SSAValue], list[SSAValue]]:
-    """What one trip carries on, and what it adds to the stacked results."""
+    """Returns what one trip carries on, and what it adds to the stacked results."""
     counter, going = (facts(argument).static_shape or () for argument in op.arguments[:2])
     given = nn.constant(np.full(counter, trip, np.int64)), nn.constant(np.ones(going, bool))
     _, *values = inlined(op.regions[0], [*given, *carried])

@@ -18,7 +18,7 @@ class Statistic:
 
     @property
     def mean_factor(self) -> float | None:
-        """What turns the value into the mean, if a number does."""
+        """Returns what turns the value into the mean, if a number does."""
         if isinstance(self.op, nn.ReduceMean | nn.GlobalAveragePool):
             return 1.0
         count = dims.product(facts(self.op.x).dims[axis] for axis in self.axes)

@@ -38,7 +38,7 @@ class LinearLayer:
 
     @property
     def bias(self) -> Array | None:
-        """In float64, as it is added to the result."""
+        """Returns the bias in float64, as it is added to the result."""
         if not self.takes_bias or (value := self.op.inputs[2]) is None:
             return None
         factor = self.op.beta if isinstance(self.op, nn.Gemm) else 1
@@ -47,7 +47,7 @@ class LinearLayer:
     def rebuilt(
         self, options: Options, x: SSAValue, factor: Array | None, bias: Array | None, *folded: NnOp
     ) -> SSAValue | Declined:
-        """The layer on `x`, its weight times `factor`, with a new bias. `folded` go with it."""
+        """Builds the layer on `x`, its weight times `factor`, with a new bias. `folded` go too."""
         weight, old = self.weight, weights(self.weight)
         if factor is not None:
             if too_large := growth(options, old.nbytes, [self.op, *folded]):

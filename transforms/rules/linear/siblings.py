@@ -24,7 +24,7 @@ _Product: TypeAlias = nn.MatMul | nn.Gemm | nn.MatMulInteger | nn.Conv
 
 
 def _weight_axis(op: NnOp) -> int:
-    """The axis of the weight that runs along the result's channels."""
+    """Returns the axis of the weight that runs along the result's channels."""
     return 0 if isinstance(op, nn.Conv) or op.field_values.get("trans_b") else 1
 
 
@@ -33,12 +33,12 @@ def _width(op: NnOp) -> int:
 
 
 def _per_channel(op: NnOp) -> SSAValue | None:
-    """The bias, or the weight's zero point."""
+    """Returns the bias, or the weight's zero point."""
     return None if isinstance(op, nn.MatMul) else op.inputs[-1]
 
 
 def _kind(op: object) -> Hashable | None:
-    """Equal for the ops that can merge."""
+    """Returns a key that is equal for the ops that can merge."""
     if not isinstance(op, _Product) or not is_constant(op.operands[1]):
         return None
     weight, extra = weights(op.operands[1]), _per_channel(op)
@@ -61,7 +61,7 @@ class MergeSiblingProducts(Rule):
 
     @cached_property
     def _searched(self) -> dict[Hashable, int]:
-        """When each kind was last searched, so that a wide fan-out is not searched by each op."""
+        """Holds when each kind was last searched, so that a wide fan-out is searched only once."""
         return {}
 
     def match(self, op: NnOp) -> Outcome:

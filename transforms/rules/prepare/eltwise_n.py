@@ -29,12 +29,12 @@ class ChainOperands(Rule):
 
 
 def terms_of(op: nn.EltwiseN) -> list[SSAValue]:
-    """What binary ops combine to give its result."""
+    """Returns the terms that binary ops combine to give the result of `op`."""
     return list(map(_scaled, _aligned(op), op.coeff or repeat(1)))
 
 
 def _aligned(op: nn.EltwiseN) -> list[SSAValue]:
-    """The operands, with the unit axes that turn `axis` into NumPy's broadcasting."""
+    """Returns the operands, with the unit axes that turn `axis` into NumPy's broadcasting."""
     if op.axis is None or len(op.values) == 1:
         return list(op.values)
     shapes = [facts(value).dims for value in op.values]

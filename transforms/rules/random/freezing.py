@@ -51,7 +51,7 @@ class FreezeDropoutMask(FreezeRule):
 
 
 def _frozen_mask(spread: SSAValue, keep: SSAValue) -> Array | None:
-    """The mask once the random op is 0.5, in the block's own precision, if constants show it."""
+    """Computes the mask for noise of 0.5, in the block's own precision, if constants show it."""
     factor, probability = evaluated(spread), evaluated(keep)
     if factor is None or probability is None:
         return None
@@ -60,7 +60,7 @@ def _frozen_mask(spread: SSAValue, keep: SSAValue) -> Array | None:
 
 
 def _spelled(keep: SSAValue) -> str:
-    """The lowest, where there are several."""
+    """Formats the keep probability, or the lowest where there are several."""
     return f"{float(np.min(np.asarray(evaluated(keep), float), initial=np.inf)):g}"
 
 

@@ -56,7 +56,7 @@ class FuseGelu(Rule):
         return self._other_gate(op, sources[1:]) if is_gate else None
 
     def _other_gate(self, op: nn.Erf | nn.Tanh, sources: Sequence[SSAValue]) -> Declined | None:
-        """A gate `x * (1 + op)` whose argument is not Gelu's."""
+        """Reports a near miss for a gate `x * (1 + op)` whose argument is not Gelu's."""
         for source in sources:
             t = Polynomial.of(source)
             if found := find((t + t * Polynomial.of(op.result)) * 0.5, op.result, source):
@@ -91,7 +91,7 @@ class FuseHardSigmoid(Rule):
 
 
 def _longest_line(value: SSAValue) -> tuple[SSAValue, Polynomial]:
-    """`value` as `a * x + b`, read through the ops that nothing else uses."""
+    """Returns `value` as `a * x + b`, read through the ops that nothing else uses."""
     best = value, Polynomial.of(value)
     for source in below(value)[1:]:
         line = expand(value, source)

@@ -100,7 +100,7 @@ class FuseSummedSlope(Rule):
 
 
 def _negative_parts(x: SSAValue) -> Iterator[tuple[Polynomial, list[Operation]]]:
-    """Each spelling of min(x, 0) that the users of `x` begin, and its ops."""
+    """Yields each spelling of min(x, 0) that the users of `x` begin, and its ops."""
     for user in (use.operation for use in x.uses):
         match user:
             case nn.Minimum() if 0 in (number(value, user) for value in user.operands):
@@ -134,7 +134,7 @@ class FuseLeakyReluExactly(Rule):
 
 
 class FuseLeakyReluUpToZero(Rule):
-    """The same for a <= 0, where the two differ at infinity or in the sign of zero"""
+    """max(x, a * x) -> leaky_relu(x, a), for a <= 0, but for infinity and the sign of zero"""
 
     numerics = ROUNDING
     pattern = FuseLeakyReluExactly.pattern

@@ -17,7 +17,7 @@ def is_along_last(concat: nn.Concat) -> bool:
 
 
 def by_pair(table: SSAValue, interleaved: bool, depth: int = _DEPTH) -> SSAValue | None:
-    """`table` at half its width, if both elements of each pair are shown to be the same."""
+    """Returns `table` at half its width, if both elements of each pair are shown to be the same."""
     op, shape = table.owner, facts(table).dims
     if not shape or shape[-1] == 1:
         return table
@@ -64,7 +64,7 @@ def _constant_by_pair(table: SSAValue, interleaved: bool) -> SSAValue | None:
 
 
 def _doubled_half(op: object) -> SSAValue | None:
-    """The value that `op` gives twice along the last axis."""
+    """Returns the value that `op` gives twice along the last axis."""
     if isinstance(op, nn.Concat) and is_along_last(op):
         return op.values[0] if tuple(op.values) == (op.values[0],) * 2 else None
     if isinstance(op, nn.Tile | nn.Broadcast) and (source := facts(op.x).dims):
@@ -73,7 +73,7 @@ def _doubled_half(op: object) -> SSAValue | None:
 
 
 def _doubled_neighbours(op: NnOp) -> SSAValue | None:
-    """The value of which `op` gives each element twice in a row."""
+    """Returns the value of which `op` gives each element twice in a row."""
     single = _doubled_half(op.x.owner) if isinstance(op, nn.Reshaping) else None
     return single if single is not None and facts(single).dims[-1] == 1 else None
 

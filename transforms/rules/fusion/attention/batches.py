@@ -19,7 +19,7 @@ from planish.transforms.toolkit.reshape import (
 
 
 def batch_and_heads(leading: Shape, related: Iterable[SSAValue]) -> Shape | None:
-    """Two axes in place of `leading`: those of a `related` value, if one has such. None for one."""
+    """Returns two axes for `leading`, from a `related` value if one has such. One gives None."""
     if len(leading) == 2:
         return leading
     for value in related:
@@ -31,13 +31,13 @@ def batch_and_heads(leading: Shape, related: Iterable[SSAValue]) -> Shape | None
 
 
 def with_leading(value: SSAValue, leading: Shape) -> SSAValue:
-    """`value` with other axes before its last two, from the earliest value that allows it."""
+    """Gives `value` other axes before its last two, from the earliest value that allows it."""
     shape = (*leading, *padded(facts(value).dims, 2)[-2:])
     return value if facts(value).dims == shape else reshaped_from_source(value, shape)
 
 
 def regrouped_mask(mask: SSAValue, scores: SSAValue, leading: Shape) -> SSAValue:
-    """`mask`, which broadcasts to `scores`, for the same scores with the two `leading` axes."""
+    """Reshapes a mask of `scores` to suit the same scores with the two `leading` axes."""
     old = facts(scores).dims[:-2]
     own = padded(facts(mask).dims, len(old) + 2)[:-2]
     if old == leading or (set(own) <= {1} and facts(mask).rank <= 4):

@@ -105,7 +105,7 @@ def _permuted(product: nn.BatchedProduct) -> list[SSAValue]:
 
 
 def _not_over_keys(weights: AttentionWeights, output: nn.BatchedProduct) -> Declined | None:
-    """Wherever the scores are worked on, their last two axes must be the queries and the keys."""
+    """Declines unless the last two axes of the scores stay the queries and the keys throughout."""
     scores, logits = weights.scores, facts(weights.softmax.x)
     shape = facts(scores.product.result).dims
     if logits.axis(weights.softmax.axis) != logits.rank - 1:
@@ -168,7 +168,7 @@ def _masking(
 def _applied(
     part: MaskTerm, mask: SSAValue | None, leading: Shape, filling: float | None
 ) -> SSAValue:
-    """`part` applied to the masks before it, in place of the scores."""
+    """Returns `part` applied to the masks before it, in place of the scores."""
     dtype, value = facts(part.scores).dtype, regrouped_mask(part.value, part.scores, leading)
     if filling is None:
         value = value if part.factor == 1 else nn.Multiply(value, part.factor).result

@@ -82,7 +82,7 @@ class AbsorbHeadRepeats(Rule):
 
 
 def _unrepeated(value: SSAValue) -> SSAValue | None:
-    """The heads of which `value` holds each several times in a row."""
+    """Returns the heads of which `value` holds each several times in a row."""
     batch, heads, length, depth = facts(value).dims
     repeat = reshape_sources(value)[-1].owner
     if not isinstance(repeat, nn.Broadcast | nn.Tile):
@@ -128,7 +128,7 @@ def _swaps_heads(sizes: Shape, ops: Iterable[Operation]) -> bool:
 
 
 def _joined(value: SSAValue) -> SSAValue | None:
-    """`value` as [batch, sequence, heads * size], if that is how it started."""
+    """Returns `value` as [batch, sequence, heads * size], if that is how it started."""
     batch, heads, length, depth = facts(value).dims
     if not isinstance(heads, int) or not isinstance(depth, int):
         return None

@@ -43,7 +43,7 @@ def _part(value: SSAValue) -> _LastAxisSlice | None:
 
 
 def _halved(first: SSAValue, second: SSAValue) -> SSAValue | None:
-    """The value whose last axis starts with these two parts of one size."""
+    """Returns the value whose last axis starts with these two parts of one size."""
     a, b = _part(first), _part(second)
     if a is None or (a.start, a.step) != (0, 1) or not isinstance(a.size, int):
         return None
@@ -146,7 +146,7 @@ def _rotated_by_element(
 
 
 def _rotated(x: SSAValue, cos: SSAValue, sin: SSAValue, *, interleaved: bool = False) -> Outcome:
-    """`cos` and `sin` hold one angle for each pair, and broadcast against `x`."""
+    """Builds the rotation of `x`. `cos` and `sin` hold one angle for each pair, and broadcast."""
     shape = facts(x).dims
     if len(shape) not in (3, 4) or not isinstance(depth := shape[-1], int):
         return Declined("the operand must have rank 3 or 4")

@@ -47,7 +47,7 @@ class AttentionWeights:
 
 
 def read_weights(value: SSAValue) -> AttentionWeights | None:
-    """`value` as the softmax of scores, perhaps reshaped, cast once and with 0 for NaN."""
+    """Reads `value` as the softmax of scores, perhaps reshaped, cast once and with 0 for NaN."""
     later: list[Operation] = []
     while isinstance(op := value.owner, Operation) and not isinstance(op, nn.Softmax):
         if keeps_order(op) or (isinstance(op, nn.Cast) and nn.Cast not in map(type, later)):
@@ -104,7 +104,7 @@ def _after(op: Operation, operand: SSAValue, inner: Scores) -> Scores | None:
 
 
 def scaling(value: SSAValue) -> tuple[SSAValue, float]:
-    """`value` as another value times a positive number; else as itself times 1."""
+    """Reads `value` as another value times a positive number, or else as itself times 1."""
     op = value.owner
     if isinstance(op, nn.Multiply | nn.Divide):
         orders = [(op.lhs, op.rhs), (op.rhs, op.lhs)] if op.commutative else [(op.lhs, op.rhs)]
@@ -128,7 +128,7 @@ def interruption(output: nn.BatchedProduct) -> Declined | None:
 
 
 def _path_from(kind: type[NnOp], value: SSAValue) -> list[Operation]:
-    """The fewest ops that lead from one of this kind to `value`, with only light ones between."""
+    """Returns the shortest path from an op of this kind to `value`, with only light ops between."""
     paths: dict[SSAValue, list[Operation]] = {value: []}
     for _ in range(_DEPTH):
         longer = {}

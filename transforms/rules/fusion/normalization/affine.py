@@ -28,7 +28,7 @@ def filled(number: float, shape: tuple[int, ...], like: SSAValue) -> SSAValue:
 
 
 def is_filled(value: SSAValue | None, number: float) -> bool:
-    """An omitted bias counts as zeros."""
+    """Whether `value` is a constant filled with `number`. An omitted bias counts as zeros."""
     if value is None:
         return number == 0
     return is_constant(value) and bool((array(value) == number).all())
@@ -101,7 +101,7 @@ def _folded(function: Callable[..., Any], a: SSAValue, b: SSAValue) -> SSAValue:
 
 
 def _as_parameter(y: SSAValue, norm: Normalization) -> SSAValue | None:
-    """`y` in the shape of the op's own parameters, if it varies along their axes alone.
+    """Returns `y` in the shape of the op's own parameters, if it varies along their axes alone.
 
     A layer normalisation may take any scale that broadcasts, but then runs several times slower.
     """
@@ -123,7 +123,7 @@ def _as_parameter(y: SSAValue, norm: Normalization) -> SSAValue | None:
 
 
 def _as_vector(value: SSAValue) -> SSAValue:
-    """`value` with rank 1. The reshape goes above cuts, where a scale and a bias can share it."""
+    """Reshapes `value` to rank 1, above any cuts, where a scale and a bias can share that op."""
     op, tensor = value.owner, facts(value)
     if tensor.rank == 1:
         return value

@@ -70,7 +70,7 @@ class FuseInstanceNormalization(FuseStandardized):
         return nn.InstanceNormalization(found.x, ones, zeros, epsilon=found.epsilon)
 
     def _suits_a_layer(self, found: Standardized) -> bool:
-        """Where both ops fit these axes, the scale that follows decides."""
+        """Whether to prefer a layer normalisation. Where both fit, the scale after it decides."""
         if isinstance(layer := _trailing(nn.LayerNormalization, found), Declined):
             return False
         rank, place = facts(found.x).rank, found.occurrence
@@ -148,7 +148,7 @@ class FuseGroupNormalization(Rule):
 
 
 def _by_group(norm: nn.InstanceNormalization | nn.LayerNormalization) -> list[Array] | None:
-    """The scale and the bias, where they are constant within each group."""
+    """Returns the scale and the bias, where they are constant within each group."""
     if isinstance(norm, nn.InstanceNormalization):
         known = is_constant(norm.scale) and is_constant(norm.bias)
         return [array(norm.scale), array(norm.bias)] if known else None

@@ -25,7 +25,7 @@ class Standardized:
     epsilon: float
     is_centred: bool
     occurrence: Occurrence
-    """Its ops are those that must go. The mean and `x - mean` may stay for other users."""
+    """The occurrence has the ops that must go. The mean and `x - mean` may stay for other users."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class _Variance:
     mean: Statistic | None
     axes: tuple[int, ...]
     formula: Polynomial
-    """In terms of the statistics."""
+    """The variance in terms of the statistics."""
     ops: tuple[Operation, ...]
     centring: tuple[Operation, ...] = ()
 
@@ -51,7 +51,7 @@ def standardized(root: nn.Sqrt | nn.Power) -> Standardized | None:
 
 
 def variance_below(root: nn.Sqrt | nn.Power, *, is_centred: bool) -> tuple[Operation, ...]:
-    """The ops of a variance, or of a mean of squares, that `root` is the root of; or none."""
+    """Returns the ops of the variance, or mean of squares, that `root` is the root of, if any."""
     means = _means_below(root.operands[0]) if _is_root(root) else []
     found = next((variance for mean in means for variance in _variances(mean, means)), None)
     return (*found.ops, *found.centring) if found and bool(found.mean) == is_centred else ()
@@ -62,7 +62,7 @@ def _is_root(op: nn.Sqrt | nn.Power) -> bool:
 
 
 def _unclamped(value: SSAValue) -> SSAValue | None:
-    """The operand of max(x, 0), with which Keras and Flax keep rounding from a variance below 0."""
+    """Returns x from max(x, 0), with which Keras and Flax keep a rounded variance from below 0."""
     match op := value.owner:
         case nn.Relu():
             return op.x
@@ -73,7 +73,7 @@ def _unclamped(value: SSAValue) -> SSAValue | None:
 
 
 def _radicand(radicand: SSAValue, clamp: SSAValue | None, means: list[SSAValue]) -> Polynomial:
-    """In terms of the means. A clamp is read through if what it holds has no offset."""
+    """Expands `radicand` in terms of the means, through a clamp if what it holds has no offset."""
     if clamp is None or (clamped := _unclamped(clamp)) is None:
         return expand(radicand, *means)
     outer, inner = expand(radicand, clamp), expand(clamped, *means)
@@ -116,7 +116,7 @@ def _centred(x: SSAValue, mean: Statistic | None) -> Polynomial:
 
 
 def _variances(squares: Statistic, means: list[Statistic]) -> Iterator[_Variance]:
-    """As mean((x - mean(x))^2), as mean(x^2) - mean(x)^2, as both at once, or as mean(x^2)."""
+    """Reads `squares` as mean((x - mean(x))^2), mean(x^2) - mean(x)^2, both, or mean(x^2)."""
     match square := squares.op.x.owner:
         case nn.Multiply() if square.lhs is square.rhs:
             base = square.lhs
