@@ -17,7 +17,7 @@ from planish.execution.values import with_bytes
 from planish.support.errors import PlanishError
 
 _NO_BOUND = 1e38
-"""Exporters write the largest float32 for a bound that is absent."""
+"""A bound this large stands for none, as exporters write the largest float32 for that."""
 
 
 class Constants:

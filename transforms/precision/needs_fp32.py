@@ -65,8 +65,9 @@ class _Analysis:
 
     def kept_among(self, ops: list[NnOp]) -> set[NnOp]:
         self._kept.update(op for op in ops if _is(op, HalfPrecision.FIXED_TYPE))
-        for op in reversed(ops) if self._is_half else ():
-            self._keep_precise_sources(op)
+        if self._is_half:
+            for op in reversed(ops):
+                self._keep_precise_sources(op)
         for op in reversed(ops):
             self._keep_large_sources(op)
         has_regions, before = any(op.regions for op in ops), None
@@ -79,7 +80,7 @@ class _Analysis:
     # From an op to its sources.
 
     def _keep_precise_sources(self, op: NnOp) -> None:
-        """An angle, a size, or a number about to be rounded needs every digit."""
+        """Keeps the sources of an angle, a size or a number to be rounded, which need each digit."""
         precise: Iterable[SSAValue] = ()
         if isinstance(op, nn.Resize):
             precise = op.operands[1:]

@@ -49,7 +49,7 @@ def _needs_digits(op: NnOp, value: SSAValue, constants: Constants) -> bool:
 
 
 def _guards_a_normalization(op: NnOp) -> bool:
-    """An epsilon beside a norm or a count only keeps zeros from being divided by zero."""
+    """Whether `op` puts an epsilon beside a norm or a count, only to avoid 0 divided by 0."""
     return any(map(_is_reduced, op.operands)) and _only_divides(op.result)
 
 

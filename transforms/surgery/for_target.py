@@ -38,7 +38,9 @@ def implied_sizes(interface: Interface) -> dict[Expr, Dim]:
     implied: dict[Expr, Dim] = {}
     for demand in (demand for demand in demands if not demand.broadcasts):
         for size, number in (demand.a, demand.b), (demand.b, demand.a):
-            for symbol in dims.symbols(size) & own if isinstance(number, int) and number else ():
+            if not isinstance(number, int) or number == 0:
+                continue
+            for symbol in dims.symbols(size) & own:
                 factor = dims.exact_quotient(size, symbol)
                 if isinstance(factor, int) and factor > 0 and number % factor == 0:
                     implied.setdefault(symbol, number // factor)

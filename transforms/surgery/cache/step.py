@@ -93,8 +93,8 @@ class DecodingStep:
         (source,) = inputs
         if task.how is How.JOIN:
             pasts = (past for past, cached in self._pasts.items() if cached.value is value)
-            whole, *_ = (self._joined(past, source) for past in pasts)
-            return whole
+            joined = [self._joined(past, source) for past in pasts]  # each gets its own present
+            return joined[0]
         if axis is not None:
             return self._new_part(source, axis, value)
         if isinstance(op, nn.Gather):

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import cast
 
 from xdsl.ir import Operation
 
@@ -87,8 +86,9 @@ class Overwrites:
         is_unknown = dims.is_anonymous(size) and dims.symbols(size) == {size}
         if source and is_unknown and isinstance(size, Expr) and isinstance(old, int):
             self._sources[size], self._before[size] = source, old
-            for example in self._after if isinstance(new, int) else ():
-                example[size] = cast(int, new)
+            if isinstance(new, int):
+                for example in self._after:
+                    example[size] = new
 
     def of(self, *sizes: Dim) -> list[Overwrite]:
         """Returns the overwrites that the sizes depend on."""
