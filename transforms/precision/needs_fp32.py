@@ -80,7 +80,7 @@ class _Analysis:
     # From an op to its sources.
 
     def _keep_precise_sources(self, op: NnOp) -> None:
-        """Keeps the sources of an angle, a size or a number to be rounded, which need each digit."""
+        """Keeps the sources of an angle, a size or a number to be rounded: each digit counts."""
         precise: Iterable[SSAValue] = ()
         if isinstance(op, nn.Resize):
             precise = op.operands[1:]
