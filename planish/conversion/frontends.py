@@ -10,7 +10,7 @@ from planish.formats import models
 def to_nn(module: ModuleOp, most_opset: int | None = None) -> ModuleOp:
     """For a model that a command has just read. One in the nn dialect stays as it is."""
     if any(isinstance(op, StableHloOp) for op in walk(module)):
-        from planish.conversion.stablehlo_to_nn.model import to_model
+        from planish.conversion.stablehlo_to_nn.conversion import to_model
 
         to_model(module, most_opset)
     return module

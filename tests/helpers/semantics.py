@@ -8,7 +8,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 
 from planish.conversion.lowering.lowering import BaseLowering
 from planish.conversion.nn_to_tosa.integer.levels import IntegerRule
-from planish.conversion.stablehlo_to_nn.base import Converter
+from planish.conversion.stablehlo_to_nn.ops.passes import ConvertStablehloOp
 from planish.dialects import names, nn
 from planish.dialects.dtypes import dtype_of
 from planish.dialects.inference import facts, walk
@@ -187,7 +187,7 @@ class Referee(Listener):
         if isinstance(rule, BaseLowering | IntegerRule):
             self.may_skip = True
             return
-        if isinstance(rule, Converter):  # its results are compared with JAX's
+        if isinstance(rule, ConvertStablehloOp):  # its results are compared with JAX's
             return
         function = edit.root
         while function is not None and not isinstance(function, FuncOp):

@@ -1,11 +1,10 @@
-"""The base of the rules that replace one StableHLO op by nn ops."""
+"""The table of converters, each of which builds the nn ops for some StableHLO ops."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from xdsl.ir import Block, Operation, OpResult, SSAValue
-from xdsl.pattern_rewriter import PatternRewriter
 
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import (
@@ -18,56 +17,38 @@ from planish.dialects import inference, names, nn
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp, add_detached, building_detached
-from planish.dialects.stablehlo import op_class
 from planish.dialects.tensor import Tensor, UnknownRank, is_tensor_type, type_of
 from planish.dialects.xdsl_internals import Attachment, set_type
-from planish.transforms.rewrite.rule import EXACT, Declined, Outcome, Rule
 from planish.transforms.toolkit.build import Value
 
-NESTED = "an op inside it has no form"
-
-CONVERTERS: dict[str, type["Converter"]] = {}
+Converter: TypeAlias = Callable[..., Value | Sequence[Value]]
+CONVERTERS: dict[str, Converter] = {}
 
 _WITH_EFFECTS = ("custom_call", "send", "recv", "infeed", "outfeed")
 _STAND_IN = Attachment[SSAValue]("stand_in")
 
 
-class Converter(Rule):
-    """Give `ops` and `convert`, which raises `NoForm` for what it cannot do.
+class NestedNoForm(NoForm):
+    """The op stays only because of one inside it, which is the one to report."""
 
-    `convert` gets the operands as arguments: inside a region, they are not the op's own.
-    The op is refused if `convert` leaves an attribute unread, be it of an op in one of its regions.
+    def __init__(self) -> None:
+        super().__init__("an op inside it has no form")
+
+
+def converts(*ops: str) -> Callable[[Converter], Converter]:
+    """Registers a converter for these ops. Those of the `stablehlo` dialect need no prefix.
+
+    It gets the op and then the operands, which inside a region are not the op's own. It raises
+    `NoForm` for what it cannot do. The op is refused too if it leaves an attribute unread, be it
+    of an op in one of its regions.
     """
 
-    ops: ClassVar[Iterable[str]] = ()
-    """Their names. Those of the `stablehlo` dialect need no prefix."""
-    numerics = EXACT
-    respects_target = False  # a model is fitted to its target later
+    def register(converter: Converter) -> Converter:
+        for name in ops:
+            CONVERTERS[name if "." in name else f"stablehlo.{name}"] = converter
+        return converter
 
-    def __init_subclass__(cls) -> None:
-        full = [name if "." in name else f"stablehlo.{name}" for name in cls.ops]
-        CONVERTERS.update(dict.fromkeys(full, cls))
-        cls.roots = tuple(map(op_class, full))
-        super().__init_subclass__()
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value | Sequence[Value]:
-        raise NotImplementedError
-
-    def match(self, op: Operation) -> Outcome:
-        try:
-            return converted(op, op.operands)
-        except InvalidOp as error:
-            return Declined(str(error))
-
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        before = self.run.rewrites
-        super().match_and_rewrite(op, rewriter)
-        if self.run.rewrites > before:
-            rewriter.erase(op)
-
-    def cast(self, value: SSAValue, like: SSAValue) -> SSAValue:
-        return value  # the users are converted next
+    return register
 
 
 def kind(op: Operation) -> str:
@@ -87,20 +68,16 @@ def declared(op: Operation, index: int = 0) -> Tensor:
 def converted(op: Operation, operands: Sequence[SSAValue]) -> list[SSAValue]:
     """Builds the nn ops."""
     if op.name not in CONVERTERS:
-        raise NoForm(NESTED)
+        raise NestedNoForm
     for value in (*op.operands, *op.results):
-        tensor = facts(value)
-        if (
-            not is_tensor_type(value.type)
-            or tensor.dtype.kind not in "biuf"
-            or tensor.shape is None
-        ):
+        has_numbers = facts(value).dtype.kind in "biuf"
+        if not is_tensor_type(value.type) or not has_numbers or facts(value).shape is None:
             raise NoForm(f"it has a value of type {value.type}")
     if (empty := _empty_results(op)) is not None:
         return empty
     try:
         with reading_all(op):
-            outcome = CONVERTERS[op.name].convert(op, *operands)
+            outcome = CONVERTERS[op.name](op, *operands)
         for inner in (inner for region in op.regions for inner in region.ops):
             require_all_read(inner, f"the inner {inner.name}'s")
         new = [outcome] if isinstance(outcome, SSAValue | NnOp) else outcome
@@ -122,7 +99,7 @@ def _empty_results(op: Operation) -> list[SSAValue] | None:
 def _standing_for(old: OpResult, new: SSAValue) -> SSAValue:
     lying = views.view_of(new).varying
     if lying and lying[-1] != max(lying) and _is_reduced_along_last_axis(old):
-        new = views.detached(new)
+        new = nn.Identity(new).result  # it is no view, so its users take it as it is
     own = facts(new)
     if (sharper := inference.combine(own, facts(old))).static_shape != own.static_shape:
         new = nn.Identity(new).result  # so that the sizes outlast the next inference
@@ -152,7 +129,7 @@ def convert_block(block: Block, arguments: Sequence[SSAValue]) -> list[SSAValue]
             with building_detached(made):
                 results = converted(op, [*map(stand_in, op.operands)])
         except InvalidOp as error:
-            raise NoForm(NESTED) from error
+            raise NestedNoForm from error
         finally:
             for new in made:
                 names.set_origin(new, names.origin(op))

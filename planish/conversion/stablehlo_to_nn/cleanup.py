@@ -81,6 +81,7 @@ class NormalizeInGroups(Rule):
             return None
         batch, groups, size = facts(repeat.result).dims
         split = (batch, groups, size, *shape[2:])
+        per_group = (batch, groups, *[1] * (len(split) - 2))
         users = (use.operation for use in x.uses if isinstance(use.operation, nn.Reshaping))
         grouped = next((user.result for user in users if facts(user.result).dims == split), None)
         per_channel = (*shape[:2], *[1] * (len(shape) - 2))
@@ -96,18 +97,15 @@ class NormalizeInGroups(Rule):
                 is_statistic = without_units(facts(source.x).dims) == without_units(split[:2])
                 if not is_statistic or facts(source.x).dims[-1:] not in ((), (1,)):
                     return None
-                return in_shape(
-                    reshape_sources(source.x)[-1], (*split[:2], *[1] * (len(split) - 2))
-                )
+                return in_shape(reshape_sources(source.x)[-1], per_group)
             if not depth or not isinstance(source, NnOp) or not source.elementwise:
                 return None
             parts = [v if not facts(v).rank else by_group(v, depth - 1) for v in source.operands]
             return None if None in parts else source.with_inputs(*parts).result
 
         scale, inverse = None, by_group(factor)
-        if inverse is None and isinstance(
-            product := reshape_sources(factor)[-1].owner, nn.Multiply
-        ):
+        product = reshape_sources(factor)[-1].owner
+        if inverse is None and isinstance(product, nn.Multiply):
             inverse, scale = by_group(product.lhs), product.rhs
             if facts(scale).size != shape[1] or facts(product.result).size != facts(factor).size:
                 return None

@@ -19,14 +19,8 @@ _MOST_ELEMENTS = 1 << 40
 """No tensor in memory has more."""
 
 
-def _range(x: Value) -> tuple[float, float]:
-    low, high = bounds(SSAValue.get(x))
-    lowest, highest = tensor(x).dtype.extremes
-    return (low, high) if lowest <= low and high <= highest else (lowest, highest)
-
-
 def _magnitude(x: Value) -> int:
-    return int(max(map(abs, _range(x))))
+    return int(bounds(SSAValue.get(x)).magnitude)
 
 
 def _count(x: Value, axes: list[int]) -> int:
@@ -80,7 +74,7 @@ def _multiplied_along(x: Value, axis: int) -> Value:
 
 def power(base: Value, exponent: Value) -> Value:
     """By repeated squaring. A negative exponent gives 0, unless the base is 1 or -1."""
-    dtype, (least, most) = tensor(base).dtype, _range(exponent)
+    dtype, (least, most) = tensor(base).dtype, bounds(SSAValue.get(exponent))
     if dtype in (I32, I64) and least >= 0 and _power_is_exact(_magnitude(base), most, dtype):
         return nn.Power(base, exponent)
     if least == most > 0 and not tensor(exponent).rank:

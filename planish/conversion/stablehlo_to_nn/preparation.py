@@ -1,4 +1,4 @@
-"""What must go before any op is converted: composites, tuples, and what nothing uses."""
+"""What must go before any op is converted: composites, tuples and call stacks."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,13 +18,12 @@ from planish.conversion.stablehlo_to_nn.attributes import (
     require_all_read,
     text,
 )
-from planish.conversion.stablehlo_to_nn.base import CONVERTERS, converted, has_effects, kind
+from planish.conversion.stablehlo_to_nn.base import CONVERTERS, converted, kind
 from planish.dialects import locations, names
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import walk
 from planish.dialects.op import building_detached
 from planish.dialects.stablehlo import StableHloOp, op_class
-from planish.transforms.rewrite.dce import erase_dead
 from planish.transforms.rewrite.passes import Sweep
 
 _ONLY_FOR_DEVICES = (
@@ -129,8 +128,8 @@ def _converts(new: Operation) -> bool:
             new.drop_all_references()
             return False
         finally:
-            for new in made:
-                new.drop_all_references()
+            for built in made:
+                built.drop_all_references()
     return True
 
 
@@ -146,8 +145,3 @@ def shorten_locations(module: ModuleOp) -> None:
         if isinstance(op, StableHloOp | CallOp):
             name, line = names.op_name(op).rstrip(":"), locations.first_file(op.location)
             op.location = names.location([name], line)
-
-
-def drop_unused(module: ModuleOp) -> None:
-    """Erases dead ops. JAX leaves the keys of initialisers, and the conditions of assertions."""
-    erase_dead(walk(module), lambda op: isinstance(op, StableHloOp) and not has_effects(op))

@@ -77,11 +77,6 @@ def view_of(x: Value) -> View:
     return _VIEW.get(x) or View(x, tuple(range(facts(x).rank)))
 
 
-def detached(x: SSAValue) -> SSAValue:
-    """`x` as its own base."""
-    return nn.Identity(x).result
-
-
 def built(view: View) -> SSAValue:
     x = _lined_up(view, range(len(view.axes)))
     grown = [a if isinstance(a, BroadcastAxis) else BroadcastAxis() for a in view.axes]

@@ -1,6 +1,7 @@
 """Every converter uses or refuses each attribute, and each entry inside one."""
 
 import re
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,7 @@ from planish.conversion.frontends import load
 from planish.conversion.stablehlo_to_nn.attributes import WITHOUT_MEANING
 from planish.conversion.stablehlo_to_nn.base import CONVERTERS
 from planish.conversion.stablehlo_to_nn.ops import passes  # noqa: F401  it defines them all
-from planish.conversion.stablehlo_to_nn.ops.elementwise import ConvertElementwise
+from planish.conversion.stablehlo_to_nn.ops.elementwise import convert_elementwise
 from tests.conversion.stablehlo_to_nn.programs import (
     as_onnx,
     combiner,
@@ -19,6 +20,7 @@ from tests.conversion.stablehlo_to_nn.programs import (
     op_types,
     returning,
 )
+from tests.transforms.test_rule_semantics import FOLDER, run_file
 
 
 def t(shape, element="f32"):
@@ -76,8 +78,13 @@ BINARY = [
 ON_BITS = ["and", "or", "xor", "shift_left", "shift_right_logical", "shift_right_arithmetic"]
 PREDICATES = ["is_finite", "chlo.is_inf", "chlo.is_pos_inf", "chlo.is_neg_inf"]
 PADDING = array(edge_padding_low=1, edge_padding_high=0, interior_padding=0)
+ELEMENTWISE = [
+    name.removeprefix("stablehlo.")
+    for name, each in CONVERTERS.items()
+    if each is convert_elementwise
+]
 SAMPLES = {
-    **dict.fromkeys((*ConvertElementwise.ops, "chlo.erfc", "convert"), ([X], [X])),
+    **dict.fromkeys((*ELEMENTWISE, "chlo.erfc", "convert"), ([X], [X])),
     **dict.fromkeys(BINARY, ([X, X], [X])),
     **dict.fromkeys(ON_BITS, ([INTS, INTS], [INTS])),
     **dict.fromkeys(PREDICATES, ([X], [t(2, "i1")])),
@@ -150,6 +157,21 @@ def with_each_addition(text):
 
 def test_every_converter_has_a_sample():
     assert {name.removeprefix("stablehlo.") for name in CONVERTERS} <= set(SAMPLES)
+
+
+def test_every_converter_succeeds_in_a_lit_case(monkeypatch):
+    unused = set(CONVERTERS.values())
+
+    def noting(converter, *arguments):
+        results = converter(*arguments)
+        unused.discard(converter)
+        return results
+
+    for name, converter in CONVERTERS.items():
+        monkeypatch.setitem(CONVERTERS, name, partial(noting, converter))
+    for path in (FOLDER / "conversion" / "stablehlo_to_nn").glob("*.mlir"):
+        run_file(path, interpret=False)
+    assert unused == set()
 
 
 @pytest.mark.parametrize("name", SAMPLES)

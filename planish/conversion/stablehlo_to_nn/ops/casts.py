@@ -1,14 +1,13 @@
 """Conversions between element types, and rounding to a lower precision."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import NoForm, number
-from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.dialects import nn
 from planish.dialects.dtypes import BF16, F16, I8, Array, DType
 from planish.dialects.inference import facts
@@ -19,17 +18,13 @@ _BY_PRECISION = {(5, 10): F16, (8, 7): BF16}
 """The types with so many bits of exponent and of mantissa."""
 
 
-class ConvertType(Converter):
-    ops = ("convert", "bitcast_convert")
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        (x,), to = operands, declared(op).dtype
-        own = facts(x).dtype
-        are_alike = own is to or (own.is_integer and to.is_integer and own.bits == to.bits)
-        if kind(op) == "bitcast_convert" and not are_alike:
-            raise NoForm("ONNX cannot read the bits of a float, or split an element")
-        return views.elementwise(partial(_converted, to=to), x)
+@converts("convert", "bitcast_convert")
+def convert_type(op: Operation, x: SSAValue) -> Value:
+    own, to = facts(x).dtype, declared(op).dtype
+    are_alike = own is to or (own.is_integer and to.is_integer and own.bits == to.bits)
+    if kind(op) == "bitcast_convert" and not are_alike:
+        raise NoForm("ONNX cannot read the bits of a float, or split an element")
+    return views.elementwise(partial(_converted, to=to), x)
 
 
 def _converted(x: SSAValue, to: DType) -> Value:
@@ -61,27 +56,21 @@ def _range(data: Array) -> tuple[float, float]:
     return float(data.min(initial=0)), float(data.max(initial=0))
 
 
-class ConvertReducePrecision(Converter):
-    ops = ("reduce_precision",)
+@converts("reduce_precision")
+def convert_reduce_precision(op: Operation, x: SSAValue) -> Value:
+    own = declared(op).dtype
+    exponent, mantissa = number(op, "exponent_bits"), number(op, "mantissa_bits")
+    if exponent >= own.limits.nexp and mantissa >= own.limits.nmant:
+        return x
+    if (through := _BY_PRECISION.get((exponent, mantissa))) is None:
+        raise NoForm("no type of ONNX's has that precision")
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        (x,), own = operands, declared(op).dtype
-        exponent, mantissa = number(op, "exponent_bits"), number(op, "mantissa_bits")
-        if exponent >= own.limits.nexp and mantissa >= own.limits.nmant:
-            return SSAValue.get(x)
-        if (through := _BY_PRECISION.get((exponent, mantissa))) is None:
-            raise NoForm("no type of ONNX's has that precision")
+    def build(x: Value) -> Value:
+        y = cast(cast(x, through), own)
+        if exponent >= own.limits.nexp:
+            return y
+        # There are no subnormals: what does not round up to a normal number underflows to 0.
+        least = float(through.limits.smallest_normal) * (1 - 2.0 ** -(mantissa + 2))
+        return nn.Multiply(y, cast(nn.GreaterEqual(nn.Abs(x), least), own))
 
-        def build(x: Value) -> Value:
-            y = cast(cast(x, through), own)
-            if exponent >= own.limits.nexp:
-                return y
-            # There are no subnormals: what does not round up to a normal number underflows to 0.
-            least = float(through.limits.smallest_normal) * (1 - 2.0 ** -(mantissa + 2))
-            return nn.Multiply(y, cast(nn.GreaterEqual(nn.Abs(x), least), own))
-
-        return views.elementwise(build, x)
-
-
-RULES = (ConvertType, ConvertReducePrecision)
+    return views.elementwise(build, x)

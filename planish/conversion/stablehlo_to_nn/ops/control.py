@@ -10,9 +10,9 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from planish.conversion.stablehlo_to_nn import indices, views
 from planish.conversion.stablehlo_to_nn.attributes import choice, ignore
 from planish.conversion.stablehlo_to_nn.base import (
-    Converter,
     convert_block,
     converted,
+    converts,
     kind,
     stand_in,
 )
@@ -27,37 +27,31 @@ from planish.transforms.toolkit.build import Value, cast
 from planish.transforms.toolkit.loops import region
 
 
-class ConvertBranches(Converter):
+@converts("case", "if")
+def convert_branches(op: Operation, index: SSAValue) -> Sequence[Value]:
     """An index out of range takes the last branch."""
+    blocks = [each.block for each in op.regions]
+    # JAX spells a `cond` as a `case` on a converted boolean.
+    flag = index.owner.x if kind(op) == "case" and isinstance(index.owner, nn.Cast) else index
+    if isinstance(taken := facts(index).item, int):
+        chosen = int(not taken) if kind(op) == "if" else taken
+        block = blocks.pop(chosen if 0 <= chosen < len(blocks) else -1)
+        for never_run in (inner for other in blocks for inner in other.ops):
+            ignore(never_run)
+        return convert_block(block, ())
 
-    ops = ("case", "if")
+    def from_branch(first: int) -> Sequence[Value]:
+        if first == len(blocks) - 1:
+            return convert_block(blocks[first], ())
+        is_flag = facts(flag).dtype is BOOL and len(blocks) == 2
+        test = flag if is_flag else nn.Equal(index, first)
+        then = region(partial(convert_block, blocks[first], ()))
+        regions = [then, region(partial(from_branch, first + 1))]
+        if is_flag and kind(op) == "case":
+            regions.reverse()
+        return nn.If(test, regions=regions, results=len(op.results)).results
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Sequence[Value]:
-        (index,), blocks = operands, [each.block for each in op.regions]
-        # JAX spells a `cond` as a `case` on a converted boolean.
-        flag = index.owner.x if kind(op) == "case" and isinstance(index.owner, nn.Cast) else index
-        if isinstance(taken := facts(index).item, int):
-            chosen = int(not taken) if kind(op) == "if" else taken
-            block = blocks.pop(chosen if 0 <= chosen < len(blocks) else -1)
-            for never_run in (inner for other in blocks for inner in other.ops):
-                ignore(never_run)
-            return convert_block(block, ())
-
-        def from_branch(first: int) -> Sequence[Value]:
-            if first == len(blocks) - 1:
-                return convert_block(blocks[first], ())
-            test = (
-                flag if facts(flag).dtype is BOOL and len(blocks) == 2 else nn.Equal(index, first)
-            )
-            then = region(partial(convert_block, blocks[first], ()))
-            regions = [then, region(partial(from_branch, first + 1))]
-            is_swapped = test is flag and kind(op) == "case"
-            return nn.If(
-                test, regions=regions[:: -1 if is_swapped else 1], results=len(op.results)
-            ).results
-
-        return from_branch(0)
+    return from_branch(0)
 
 
 @dataclass
@@ -119,23 +113,19 @@ def _end(block: Block) -> Operation:
     return list(block.ops)[-1]
 
 
-class ConvertWhile(Converter):
-    ops = ("while",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Sequence[Value]:
-        loop = _WhileLoop(op, operands)
-        counter = loop.counter()
-        return loop.arguments(_counted(loop, *counter) if counter else _conditional(loop))
+@converts("while")
+def convert_while(op: Operation, *initial: SSAValue) -> Sequence[Value]:
+    loop = _WhileLoop(op, initial)
+    counter = loop.counter()
+    return loop.arguments(_counted(loop, *counter) if counter else _conditional(loop))
 
 
 def _conditional(loop: _WhileLoop) -> dict[int, SSAValue]:
     """ONNX tests its condition after each trip, so it is also computed before the first."""
 
     def trip(number: SSAValue, going: SSAValue, *carried: SSAValue) -> list[SSAValue]:
-        after = convert_block(
-            loop.body, loop.arguments(dict(zip(loop.changing, carried, strict=True)))
-        )
+        given = dict(zip(loop.changing, carried, strict=True))
+        after = convert_block(loop.body, loop.arguments(given))
         return [*convert_block(loop.condition, after), *(after[place] for place in loop.changing)]
 
     (starts,) = convert_block(loop.condition, loop.initial)
@@ -179,10 +169,9 @@ def _counted(loop: _WhileLoop, counter: int, limit: SSAValue) -> dict[int, SSAVa
         always = nn.constant(True, BOOL)
         made = nn.Loop(trips, always, *initial, regions=[body], results=len(places) + len(stacked))
         results |= zip(places, made.results, strict=False)
-        for (place, is_reversed), rows in zip(
-            stacked.items(), made.results[len(places) :], strict=True
-        ):
-            results[place] = SSAValue.get(reversed_along(rows, [0] * is_reversed))
+        stacks = made.results[len(places) :]
+        for (place, is_reversed), rows in zip(stacked.items(), stacks, strict=True):
+            results[place] = SSAValue.get(reversed_along(rows, [0] if is_reversed else []))
     return results
 
 
@@ -198,6 +187,3 @@ def _row(loop: _WhileLoop, place: int, position: Dim, count: Dim) -> tuple[SSAVa
         if indices.is_same(at, wanted):
             return views.reshaped(row, shape[1:]), is_reversed
     return None
-
-
-RULES = (ConvertBranches, ConvertWhile)

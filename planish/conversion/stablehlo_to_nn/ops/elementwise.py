@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import exact_integers, views
 from planish.conversion.stablehlo_to_nn.attributes import Fields, NoForm, attribute, choice
-from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.conversion.stablehlo_to_nn.idioms import shortened
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, BY_NAME, I32
@@ -57,15 +56,12 @@ def _atan2(y: Value, x: Value) -> Value:
 def _extreme(kind: type[nn.Maximum | nn.Minimum], a: Value, b: Value) -> Value:
     """Both pass a NaN on. A bound that no number passes is dropped, as JAX's softmax has one."""
     dtype = tensor(a).dtype
+    lowest, highest = dtype.extremes
     for x, bound in (a, b), (b, a):
-        if not tensor(bound).rank and tensor(bound).item == dtype.extremes[kind is nn.Minimum]:
+        limit = None if tensor(bound).rank else tensor(bound).item
+        if limit == (lowest if kind is nn.Maximum else highest):
             return x
-        if (
-            not tensor(bound).rank
-            and tensor(bound).item == 0
-            and kind is nn.Maximum
-            and dtype.is_float
-        ):
+        if limit == 0 and kind is nn.Maximum and dtype.is_float:
             return nn.Relu(x)
     return kind(a, b)
 
@@ -111,17 +107,14 @@ def builder(op: Operation, is_boolean: bool) -> Callable[..., Value]:
     return _ON_BOOLEANS[name] if is_boolean and name in _ON_BOOLEANS else _BUILDERS[name]
 
 
-class ConvertElementwise(Converter):
-    ops = tuple(_BUILDERS)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        if kind(op) == "select" and (taken := views.number_in(operands[0])) is not None:
-            return SSAValue.get(operands[1 if taken else 2])
-        if attribute(op, "result_accuracy") is not None:
-            _require_default_accuracy(Fields(op, "result_accuracy"))
-        build = builder(op, declared(op).dtype is BOOL)
-        return views.elementwise(lambda *given: shortened(build(*given)), *operands)
+@converts(*_BUILDERS)
+def convert_elementwise(op: Operation, *operands: SSAValue) -> Value:
+    if kind(op) == "select" and (taken := views.number_in(operands[0])) is not None:
+        return operands[1 if taken else 2]
+    if attribute(op, "result_accuracy") is not None:
+        _require_default_accuracy(Fields(op, "result_accuracy"))
+    build = builder(op, declared(op).dtype is BOOL)
+    return views.elementwise(lambda *given: shortened(build(*given)), *operands)
 
 
 def _require_default_accuracy(accuracy: Fields) -> None:
@@ -130,35 +123,34 @@ def _require_default_accuracy(accuracy: Fields) -> None:
         raise NoForm("ONNX cannot promise its 'result_accuracy'")
 
 
-class ConvertCompare(Converter):
-    ops = ("compare",)
-    _KINDS: ClassVar = {
-        **{"EQ": nn.Equal, "NE": nn.NotEqual, "LT": nn.Less, "LE": nn.LessEqual},
-        **{"GT": nn.Greater, "GE": nn.GreaterEqual},
-    }
-    _TYPES: ClassVar = {"f": "FLOAT", "i": "SIGNED", "u": "UNSIGNED", "b": "UNSIGNED"}
+_COMPARISONS = {
+    **{"EQ": nn.Equal, "NE": nn.NotEqual, "LT": nn.Less, "LE": nn.LessEqual},
+    **{"GT": nn.Greater, "GE": nn.GreaterEqual},
+}
+_COMPARE_TYPES = {"f": "FLOAT", "i": "SIGNED", "u": "UNSIGNED", "b": "UNSIGNED"}
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        compare = cls._KINDS[choice(op, "comparison_direction")]
-        dtype, order = facts(operands[0]).dtype, choice(op, "compare_type", "NOTYPE")
-        is_total = order == "TOTALORDER"
-        if order not in ("NOTYPE", "TOTALORDER", cls._TYPES[dtype.kind]):
-            raise NoForm(f"its compare_type {order} is not for {dtype}")
 
-        def build(a: Value, b: Value) -> Value:
-            if tensor(a).dtype is BOOL:
-                is_xor = compare is nn.NotEqual
-                return nn.LogicalXor(a, b) if is_xor else compare(cast(a, I32), cast(b, I32))
-            if compare is nn.NotEqual and a is b and tensor(a).dtype.is_float and not is_total:
-                return nn.IsNaN(a)
-            if not is_total or not tensor(a).dtype.is_float:
-                return compare(a, b)
-            is_ordered = nn.LogicalOr(nn.Less(a, b), nn.Greater(a, b))
-            ranks = compare(rank_among_equals(a), rank_among_equals(b))
-            return nn.Where(is_ordered, compare(a, b), ranks)
+@converts("compare")
+def convert_compare(op: Operation, lhs: SSAValue, rhs: SSAValue) -> Value:
+    compare = _COMPARISONS[choice(op, "comparison_direction")]
+    dtype, order = facts(lhs).dtype, choice(op, "compare_type", "NOTYPE")
+    is_total = order == "TOTALORDER"
+    if order not in ("NOTYPE", "TOTALORDER", _COMPARE_TYPES[dtype.kind]):
+        raise NoForm(f"its compare_type {order} is not for {dtype}")
 
-        return views.elementwise(build, *operands)
+    def build(a: Value, b: Value) -> Value:
+        if tensor(a).dtype is BOOL:
+            is_xor = compare is nn.NotEqual
+            return nn.LogicalXor(a, b) if is_xor else compare(cast(a, I32), cast(b, I32))
+        if compare is nn.NotEqual and a is b and tensor(a).dtype.is_float and not is_total:
+            return nn.IsNaN(a)
+        if not is_total or not tensor(a).dtype.is_float:
+            return compare(a, b)
+        is_ordered = nn.LogicalOr(nn.Less(a, b), nn.Greater(a, b))
+        ranks = compare(rank_among_equals(a), rank_among_equals(b))
+        return nn.Where(is_ordered, compare(a, b), ranks)
+
+    return views.elementwise(build, lhs, rhs)
 
 
 def is_minus_zero(x: Value) -> Value:
@@ -170,31 +162,24 @@ def rank_among_equals(x: Value) -> Value:
     return nn.Subtract(cast(nn.IsNaN(x), I32), cast(is_minus_zero(x), I32))
 
 
-class ConvertShift(Converter):
+@converts("shift_left", "shift_right_logical", "shift_right_arithmetic")
+def convert_shift(op: Operation, *operands: SSAValue) -> Value:
     """A count below 0 or past the width shifts every bit out."""
+    dtype, direction = declared(op).dtype, "LEFT" if kind(op) == "shift_left" else "RIGHT"
+    keeps_sign, unsigned = kind(op) == "shift_right_arithmetic", BY_NAME[f"uint{dtype.bits}"]
+    wide = BY_NAME[f"uint{max(dtype.bits, 32)}"]
 
-    ops = ("shift_left", "shift_right_logical", "shift_right_arithmetic")
+    def shifted(x: Value, count: Value) -> Value:
+        bits = cast(cast(x, unsigned), wide)
+        if tensor(count).item in range(dtype.bits):
+            return cast(nn.BitShift(bits, cast(count, wide), direction=direction), dtype)
+        steps = cast(cast(count, unsigned), wide)
+        moved = nn.BitShift(bits, nn.Minimum(steps, dtype.bits - 1), direction=direction)
+        return cast(nn.Multiply(moved, cast(nn.Less(steps, dtype.bits), wide)), dtype)
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        dtype, direction = declared(op).dtype, "LEFT" if kind(op) == "shift_left" else "RIGHT"
-        unsigned = BY_NAME[f"uint{dtype.bits}"]
-        wide = BY_NAME[f"uint{max(dtype.bits, 32)}"]
+    def keeping_sign(x: Value, count: Value) -> Value:
+        is_negative = nn.Less(cast(x, BY_NAME[f"int{dtype.bits}"]), 0)
+        signs = cast(nn.Negate(cast(is_negative, I32)), dtype)
+        return nn.BitwiseXor(shifted(nn.BitwiseXor(x, signs), count), signs)
 
-        def shifted(x: Value, count: Value) -> Value:
-            bits = cast(cast(x, unsigned), wide)
-            if tensor(count).item in range(dtype.bits):
-                return cast(nn.BitShift(bits, cast(count, wide), direction=direction), dtype)
-            steps = cast(cast(count, unsigned), wide)
-            moved = nn.BitShift(bits, nn.Minimum(steps, dtype.bits - 1), direction=direction)
-            return cast(nn.Multiply(moved, cast(nn.Less(steps, dtype.bits), wide)), dtype)
-
-        def keeping_sign(x: Value, count: Value) -> Value:
-            is_negative = nn.Less(cast(x, BY_NAME[f"int{dtype.bits}"]), 0)
-            signs = cast(nn.Negate(cast(is_negative, I32)), dtype)
-            return nn.BitwiseXor(shifted(nn.BitwiseXor(x, signs), count), signs)
-
-        return views.elementwise(keeping_sign if "arithmetic" in op.name else shifted, *operands)
-
-
-RULES = (ConvertElementwise, ConvertCompare, ConvertShift)
+    return views.elementwise(keeping_sign if keeps_sign else shifted, *operands)

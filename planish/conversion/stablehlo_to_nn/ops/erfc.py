@@ -1,12 +1,11 @@
 """The complementary error function, which ONNX lacks."""
 
 import math
-from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import views
-from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.dialects import nn
 from planish.dialects.dtypes import F64
 from planish.transforms.toolkit.build import Value, cast, in_32_bits, number, square, tensor
@@ -21,16 +20,11 @@ It is a least-squares fit for z from 0 to 12, where its relative error is below 
 """
 
 
-class ConvertErfc(Converter):
+@converts("chlo.erfc")
+def convert_erfc(op: Operation, x: SSAValue) -> Value:
     """1 - erf(x) is 0 from x = 4 on, so it serves only a GELU, which is fused from that form."""
-
-    ops = ("chlo.erfc",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        (x,) = operands
-        by_erf = declared(op).dtype is F64 or _is_in_gelu(op, x)
-        return views.elementwise(_by_erf if by_erf else _by_polynomial, x)
+    by_erf = declared(op).dtype is F64 or _is_in_gelu(op, x)
+    return views.elementwise(_by_erf if by_erf else _by_polynomial, x)
 
 
 def _is_in_gelu(op: Operation, x: SSAValue) -> bool:
@@ -57,6 +51,3 @@ def _by_polynomial(x: Value) -> Value:
         polynomial = nn.Add(nn.Multiply(polynomial, t), coefficient)
     tail = nn.Multiply(t, nn.Exp(nn.Subtract(polynomial, square(z))))
     return cast(nn.Where(nn.Less(x, 0), nn.Subtract(2, tail), tail), tensor(x).dtype)
-
-
-RULES = (ConvertErfc,)

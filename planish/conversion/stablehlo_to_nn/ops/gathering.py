@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import Fields, NoForm, ints, number
-from planish.conversion.stablehlo_to_nn.base import Converter, declared
+from planish.conversion.stablehlo_to_nn.base import converts, declared
 from planish.conversion.stablehlo_to_nn.indices import clamped, clipped
 from planish.conversion.stablehlo_to_nn.ops.reduction import combining_op
 from planish.conversion.stablehlo_to_nn.ops.slicing import window
@@ -38,17 +37,16 @@ class _Indexing:
     """The operand's axes that run along an axis of the batch."""
 
     @staticmethod
-    def of(
-        data: SSAValue, indices: SSAValue, axis: int, mapped: list[int], batching: Mapping[int, int]
-    ) -> "_Indexing":
-        """`axis` is that of the index vectors, and `mapped` the operand's axis for each element."""
-        shape = facts(indices).dims
+    def of(data: SSAValue, indices: SSAValue, fields: Fields, *keys: str) -> "_Indexing":
+        """Reads the `keys` of the index map, and of the batching axes of the data and indices."""
+        mapped, data_axes, index_axes = (fields[key] for key in keys)
+        shape, axis = facts(indices).dims, fields.number("index_vector_dim")
         batch = (*shape[:axis], *shape[axis + 1 :])
         if len(mapped) == 1:
             starts = [views.reshaped(indices, batch)]
         else:
             starts = [nn.Gather(indices, i, axis=axis).result for i in range(len(mapped))]
-        along = {own: other - (other > axis) for own, other in batching.items()}
+        along = {own: at - (at > axis) for own, at in zip(data_axes, index_axes, strict=True)}
         return _Indexing(data, batch, dict(zip(mapped, starts, strict=True)), along)
 
     def position(self, starts: Mapping[int, Value], axes: list[int], sizes: Sequence[Dim]) -> Value:
@@ -60,17 +58,15 @@ class _Indexing:
             if axis in starts:
                 terms.append(in_shape(starts[axis], (*self.batch, *[1] * len(long))))
             if axis in self.batching:
-                terms.append(
-                    self._counted(self.batch[self.batching[axis]], self.batching[axis], rank)
-                )
+                along = self.batching[axis]
+                terms.append(self._counted(self.batch[along], along, rank))
             if axis in long:
                 terms.append(self._counted(sizes[axis], len(self.batch) + long.index(axis), rank))
             if len(axes) > 1 or len(terms) > 1:
                 terms = [SSAValue.get(cast(term, I64)) for term in terms]
             if total is not None:
-                terms.append(
-                    nn.Multiply(total, scalar(facts(self.data).dims[axis], self.data)).result
-                )
+                size = scalar(facts(self.data).dims[axis], self.data)
+                terms.append(nn.Multiply(total, size).result)
             total = reduce(lambda a, b: nn.Add(a, b).result, terms or [nn.constant(0, I64)])
         shape = (*self.batch, *(sizes[axis] for axis in long))
         if total is None or facts(total).dims != shape:
@@ -96,96 +92,73 @@ def _labels(rank: int, window_places: list[int], window_axes: list[int]) -> list
     return [own[place] if place in own else ~next(batch) for place in range(rank)]
 
 
-class ConvertGather(Converter):
-    ops = ("gather", "dynamic_gather")
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        data, indices, *given = operands
-        fields, shape = Fields(op, "dimension_numbers"), facts(data).dims
-        sizes = [*facts(given[0]).entries()] if given else ints(op, "slice_sizes")
-        batching = dict(
-            zip(fields["operand_batching_dims"], fields["start_indices_batching_dims"], strict=True)
-        )
-        found = _Indexing.of(
-            data, indices, fields.number("index_vector_dim"), fields["start_index_map"], batching
-        )
-        gone = (*fields["collapsed_slice_dims"], *batching)
-        kept = [axis for axis in range(len(shape)) if axis not in gone]
-        wanted = _labels(len(found.batch) + len(kept), fields["offset_dims"], kept)
-        if not found.batch:
-            return views.reshaped(
-                window(data, found.starts, sizes, *given), tuple(sizes[a] for a in kept)
-            )
-        starts = {
-            axis: clamped(
-                start,
-                shape[axis],
-                sizes[axis],
-                data,
-                may_wrap=len(found.starts) == 1 and not batching,
-            )
-            for axis, start in found.starts.items()
-            if sizes[axis] != shape[axis]
-        }
-        axes = sorted({*starts, *batching})
-        data = window(data, {}, [shape[a] if a in axes else n for a, n in enumerate(sizes)], *given)
-        position, view = found.position(starts, axes, sizes), views.view_of(data)
-        taken = [*(~i for i in range(len(found.batch))), *(a for a in axes if sizes[a] != 1)]
-        if len(axes) == 1:
-            order = view.order if view.is_from_window else list(range(len(shape)))
-            at, data = order.index(axes[0]), views.transposed(data, order)
-            labels = [*order[:at], *taken, *order[at + 1 :]]
-        else:
-            at, (data, rest) = 0, found.as_rows(data, axes)
-            labels = taken + rest
-        places = tuple(
-            labels.index(label) if label in labels else BroadcastAxis() for label in wanted
-        )
-        is_image = view.is_from_window and len(wanted) == len(shape)
-        return views.built(View(nn.Gather(data, position, axis=at).result, places, is_image))
+@converts("gather", "dynamic_gather")
+def convert_gather(op: Operation, data: SSAValue, indices: SSAValue, *given: SSAValue) -> Value:
+    fields, shape = Fields(op, "dimension_numbers"), facts(data).dims
+    sizes = [*facts(given[0]).entries()] if given else ints(op, "slice_sizes")
+    keys = "start_index_map", "operand_batching_dims", "start_indices_batching_dims"
+    found = _Indexing.of(data, indices, fields, *keys)
+    gone = (*fields["collapsed_slice_dims"], *found.batching)
+    kept = [axis for axis in range(len(shape)) if axis not in gone]
+    wanted = _labels(len(found.batch) + len(kept), fields["offset_dims"], kept)
+    if not found.batch:
+        only = window(data, found.starts, sizes, *given)
+        return views.reshaped(only, tuple(sizes[axis] for axis in kept))
+    may_wrap = len(found.starts) == 1 and not found.batching
+    starts = {
+        axis: clamped(start, shape[axis], sizes[axis], data, may_wrap=may_wrap)
+        for axis, start in found.starts.items()
+        if sizes[axis] != shape[axis]
+    }
+    axes = sorted({*starts, *found.batching})
+    data = window(data, {}, [shape[a] if a in axes else n for a, n in enumerate(sizes)], *given)
+    position, view = found.position(starts, axes, sizes), views.view_of(data)
+    taken = [*(~i for i in range(len(found.batch))), *(a for a in axes if sizes[a] != 1)]
+    if len(axes) == 1:
+        order = view.order if view.is_from_window else list(range(len(shape)))
+        at, data = order.index(axes[0]), views.transposed(data, order)
+        labels = [*order[:at], *taken, *order[at + 1 :]]
+    else:
+        at, (data, rest) = 0, found.as_rows(data, axes)
+        labels = taken + rest
+    places = tuple(labels.index(label) if label in labels else BroadcastAxis() for label in wanted)
+    is_image = view.is_from_window and len(wanted) == len(shape)
+    return views.built(View(nn.Gather(data, position, axis=at).result, places, is_image))
 
 
-class ConvertScatter(Converter):
+@converts("scatter")
+def convert_scatter(op: Operation, *operands: SSAValue) -> Value:
     """A window that does not fit is written to a spare row, which is then dropped."""
-
-    ops = ("scatter",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        if len(operands) != 3:
-            raise NoForm("it scatters into several tensors at once")
-        data, indices, updates = operands
-        data, updates = (SSAValue.get(cast(x, declared(op).dtype)) for x in (data, updates))
-        reduction, fields = _reduction(op), Fields(op, "scatter_dimension_numbers")
-        shape, own = facts(data).dims, facts(updates).dims
-        batching = dict(
-            zip(fields["input_batching_dims"], fields["scatter_indices_batching_dims"], strict=True)
-        )
-        mapped = fields["scatter_dims_to_operand_dims"]
-        found = _Indexing.of(data, indices, fields.number("index_vector_dim"), mapped, batching)
-        kept = [
-            a for a in range(len(shape)) if a not in (*fields["inserted_window_dims"], *batching)
-        ]
-        labels = _labels(len(own), fields["update_window_dims"], kept)
-        sizes = [own[labels.index(axis)] if axis in kept else 1 for axis in range(len(shape))]
-        axes = [a for a, n in enumerate(shape) if a in (*mapped, *batching) or sizes[a] != n]
-        rows, rest = found.as_rows(data, axes)
-        position = cast(found.position(found.starts, axes, sizes), I64)
-        count, fits = facts(rows).dims[0], _fits(found, sizes)
-        if fits is not None:
-            fits = in_shape(fits, (*found.batch, *[1] * (tensor(position).rank - len(found.batch))))
-            position = nn.Where(fits, position, scalar(count, data))
-            rows = nn.Pad(rows, [0, 1], None, [0]).result
-        order = sorted(
-            labels, key=lambda label: (0, ~label) if label < 0 else (1 + (label in rest), label)
-        )
-        values = views.transposed(updates, map(labels.index, order))
-        is_unique = bool(number(op, "unique_indices", 0)) or tensor(position).size == 1
-        y = _scattered(rows, position, values, reduction, is_unique=is_unique)
-        y = y if fits is None else nn.Slice(y, [0], [-1], [0])
-        y = in_shape(y, [shape[axis] for axis in axes + rest], data)
-        return views.restored(y, axes + rest, is_from_window=False)
+    if len(operands) != 3:
+        raise NoForm("it scatters into several tensors at once")
+    data, indices, updates = operands
+    data, updates = (SSAValue.get(cast(x, declared(op).dtype)) for x in (data, updates))
+    reduction, fields = _reduction(op), Fields(op, "scatter_dimension_numbers")
+    shape, own = facts(data).dims, facts(updates).dims
+    keys = "scatter_dims_to_operand_dims", "input_batching_dims", "scatter_indices_batching_dims"
+    found = _Indexing.of(data, indices, fields, *keys)
+    gone = (*fields["inserted_window_dims"], *found.batching)
+    kept = [axis for axis in range(len(shape)) if axis not in gone]
+    labels = _labels(len(own), fields["update_window_dims"], kept)
+    sizes = [own[labels.index(axis)] if axis in kept else 1 for axis in range(len(shape))]
+    axes = [
+        a for a, n in enumerate(shape) if a in (*found.starts, *found.batching) or sizes[a] != n
+    ]
+    rows, rest = found.as_rows(data, axes)
+    position = cast(found.position(found.starts, axes, sizes), I64)
+    count, fits = facts(rows).dims[0], _fits(found, sizes)
+    if fits is not None:
+        fits = in_shape(fits, (*found.batch, *[1] * (tensor(position).rank - len(found.batch))))
+        position = nn.Where(fits, position, scalar(count, data))
+        rows = nn.Pad(rows, [0, 1], None, [0]).result
+    batch = [label for label in labels if label < 0]
+    order = [*batch, *(axis for axis in axes + rest if axis in labels)]
+    values = views.transposed(updates, map(labels.index, order))
+    is_unique = bool(number(op, "unique_indices", 0)) or tensor(position).size == 1
+    y = _scattered(rows, position, values, reduction, is_unique=is_unique)
+    y = y if fits is None else nn.Slice(y, [0], [-1], [0])
+    y = in_shape(y, [shape[axis] for axis in axes + rest], data)
+    return views.restored(y, axes + rest, is_from_window=False)
 
 
 def _scattered(
@@ -235,14 +208,9 @@ def _fits(found: _Indexing, sizes: Sequence[Dim]) -> Value | None:
     """None if each window is known to."""
     tests: list[Value] = []
     for axis, start in found.starts.items():
-        last, data = (
-            facts(found.data).dims[axis] - sizes[axis],
-            evaluated(views.view_of(start).base),
-        )
+        last = facts(found.data).dims[axis] - sizes[axis]
+        data = evaluated(views.view_of(start).base)
         if data is None or not isinstance(last, int) or ((data < 0) | (data > last)).any():
             wide = cast(start, I64)
             tests.append(nn.Equal(clipped(wide, 0, last, found.data), wide))
     return reduce(nn.LogicalAnd, tests) if tests else None
-
-
-RULES = (ConvertGather, ConvertScatter)

@@ -1,7 +1,6 @@
 """Constants, and the ops that rearrange or repeat elements."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import DenseResourceAttr
@@ -9,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import NoForm, attribute, ints, number
-from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.conversion.stablehlo_to_nn.ports import is_from_jax
 from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape
 from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
@@ -29,99 +28,79 @@ def _repeats(op: Operation, sizes: SSAValue | None) -> list[BroadcastAxis]:
     return [BroadcastAxis(size, sizes, place) for place, size in enumerate(known)]
 
 
-class ConvertConstant(Converter):
-    ops = ("constant", "chlo.constant")
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        value, type = attribute(op, "value"), declared(op)
-        if isinstance(value, DenseResourceAttr):
-            if (blob := foreign.blob_of(value)) is None:
-                raise NoForm("its data was left out of the text")
-            text = foreign.unaligned("".join(blob))
-            weights = literals.read_elements(text, type.dtype, type.static_shape or ())
-        elif value is None:
-            raise NoForm("it has no value")
-        else:
-            weights = literals.weights_of(value)
-        if weights.size > 1 and literals.is_splat(data := weights.array()):
-            only = nn.constant(data.flat[:1].reshape(()))
-            return views.built(View(only, tuple(map(BroadcastAxis, weights.shape))))
-        return nn.constant(weights)
+@converts("constant", "chlo.constant")
+def convert_constant(op: Operation) -> Value:
+    value, type = attribute(op, "value"), declared(op)
+    if isinstance(value, DenseResourceAttr):
+        if (blob := foreign.blob_of(value)) is None:
+            raise NoForm("its data was left out of the text")
+        text = foreign.unaligned("".join(blob))
+        weights = literals.read_elements(text, type.dtype, type.static_shape or ())
+    elif value is None:
+        raise NoForm("it has no value")
+    else:
+        weights = literals.weights_of(value)
+    if weights.size > 1 and literals.is_splat(data := weights.array()):
+        only = nn.constant(data.flat[:1].reshape(()))
+        return views.built(View(only, tuple(map(BroadcastAxis, weights.shape))))
+    return nn.constant(weights)
 
 
-class ConvertIota(Converter):
-    ops = ("iota", "dynamic_iota")
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        axes: list[int | BroadcastAxis] = [*_repeats(op, next(iter(operands), None))]
-        axis, dtype = number(op, "iota_dimension"), declared(op).dtype
-        if isinstance(size := declared(op).dims[axis], int) and size <= 1 << 20:
-            counted: Value = nn.constant(np.arange(size).astype(dtype.numpy))
-        else:
-            end = in_shape(entry(operands[0], axis), ()) if operands else nn.constant(size, I64)
-            counted = cast(nn.Range(0, end, 1), dtype)
-        axes[axis] = 0
-        return views.built(View(SSAValue.get(counted), tuple(axes)))
+@converts("iota", "dynamic_iota")
+def convert_iota(op: Operation, sizes: SSAValue | None = None) -> Value:
+    axes: list[int | BroadcastAxis] = [*_repeats(op, sizes)]
+    axis, dtype = number(op, "iota_dimension"), declared(op).dtype
+    if isinstance(size := declared(op).dims[axis], int) and size <= 1 << 20:
+        counted: Value = nn.constant(np.arange(size).astype(dtype.numpy))
+    else:
+        end = in_shape(entry(sizes, axis), ()) if sizes else nn.constant(size, I64)
+        counted = cast(nn.Range(0, end, 1), dtype)
+    axes[axis] = 0
+    return views.built(View(SSAValue.get(counted), tuple(axes)))
 
 
-class ConvertBroadcast(Converter):
-    ops = ("broadcast_in_dim", "dynamic_broadcast_in_dim", "broadcast")
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, sizes = operands[0], next(iter(operands[1:]), None)
-        view, repeats = views.view_of(x), _repeats(op, sizes)
-        last = list(range(len(repeats) - len(view.axes), len(repeats)))
-        places = last if kind(op) == "broadcast" else ints(op, "broadcast_dimensions")
-        if kind(op) == "broadcast":
-            added = [repeat.size for repeat in repeats[: len(repeats) - len(last)]]
-            if ints(op, "broadcast_sizes") != added:
-                raise NoForm("its 'broadcast_sizes' are not those of its result")
-        axes: list[int | BroadcastAxis] = [*repeats]
-        may_grow = False
-        for place, own, size in zip(places, view.axes, view.shape, strict=True):
-            if size != 1 or repeats[place].size == 1:
-                axes[place] = own
-                may_grow |= not isinstance(size, int) and size != repeats[place].size
-        y = views.built(replace(view, axes=tuple(axes)))
-        if may_grow and sizes is not None and not is_from_jax(op):
-            return nn.Broadcast(y, cast(sizes, I64), mode="bidirectional")
-        return y
+@converts("broadcast_in_dim", "dynamic_broadcast_in_dim", "broadcast")
+def convert_broadcast(op: Operation, x: SSAValue, sizes: SSAValue | None = None) -> Value:
+    view, repeats = views.view_of(x), _repeats(op, sizes)
+    last = list(range(len(repeats) - len(view.axes), len(repeats)))
+    places = last if kind(op) == "broadcast" else ints(op, "broadcast_dimensions")
+    if kind(op) == "broadcast":
+        added = [repeat.size for repeat in repeats[: len(repeats) - len(last)]]
+        if ints(op, "broadcast_sizes") != added:
+            raise NoForm("its 'broadcast_sizes' are not those of its result")
+    axes: list[int | BroadcastAxis] = [*repeats]
+    may_grow = False
+    for place, own, size in zip(places, view.axes, view.shape, strict=True):
+        if size != 1 or repeats[place].size == 1:
+            axes[place] = own
+            may_grow |= not isinstance(size, int) and size != repeats[place].size
+    y = views.built(replace(view, axes=tuple(axes)))
+    if may_grow and sizes is not None and not is_from_jax(op):
+        return nn.Broadcast(y, cast(sizes, I64), mode="bidirectional")
+    return y
 
 
-class ConvertReshape(Converter):
-    ops = ("reshape", "dynamic_reshape")
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, sizes = operands[0], next(iter(operands[1:]), None)
-        shape = [repeat.size for repeat in _repeats(op, sizes)]
-        if sizes is None or (is_from_jax(op) and not any(map(dims.is_anonymous, shape))):
-            return views.reshaped(x, tuple(shape), *operands[1:])
-        if is_from_jax(op) and sum(not isinstance(size, int) for size in shape) == 1:
-            return nn.Reshape(x, [size if isinstance(size, int) else -1 for size in shape])
-        return nn.Reshape(x, cast(sizes, I64), allowzero=True)
+@converts("reshape", "dynamic_reshape")
+def convert_reshape(op: Operation, x: SSAValue, sizes: SSAValue | None = None) -> Value:
+    shape = [repeat.size for repeat in _repeats(op, sizes)]
+    if sizes is None:
+        return views.reshaped(x, tuple(shape))
+    if is_from_jax(op) and not any(map(dims.is_anonymous, shape)):
+        return views.reshaped(x, tuple(shape), sizes)
+    if is_from_jax(op) and sum(not isinstance(size, int) for size in shape) == 1:
+        return nn.Reshape(x, [size if isinstance(size, int) else -1 for size in shape])
+    return nn.Reshape(x, cast(sizes, I64), allowzero=True)
 
 
-class ConvertTranspose(Converter):
-    ops = ("transpose",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        return views.transposed(operands[0], ints(op, "permutation"))
+@converts("transpose")
+def convert_transpose(op: Operation, x: SSAValue) -> Value:
+    return views.transposed(x, ints(op, "permutation"))
 
 
-class ConvertConcatenate(Converter):
-    ops = ("concatenate",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        axis = number(op, "dimension")
-        return views.along_axes(
-            lambda order, *xs: nn.Concat(*xs, axis=order.index(axis)), *operands
-        )
+@converts("concatenate")
+def convert_concatenate(op: Operation, *operands: SSAValue) -> Value:
+    axis = number(op, "dimension")
+    return views.along_axes(lambda order, *xs: nn.Concat(*xs, axis=order.index(axis)), *operands)
 
 
 def reversed_along(x: Value, axes: list[int]) -> Value:
@@ -129,21 +108,15 @@ def reversed_along(x: Value, axes: list[int]) -> Value:
     return nn.Slice(x, [-1] * count, [-TO_THE_END] * count, axes, [-1] * count) if axes else x
 
 
-class ConvertReverse(Converter):
-    ops = ("reverse",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        axes = ints(op, "dimensions")
-        return views.along_axes(lambda at, x: reversed_along(x, [*map(at.index, axes)]), *operands)
+@converts("reverse")
+def convert_reverse(op: Operation, x: SSAValue) -> Value:
+    axes = ints(op, "dimensions")
+    return views.along_axes(lambda at, x: reversed_along(x, [*map(at.index, axes)]), x)
 
 
-class ConvertDimensionSize(Converter):
-    ops = ("get_dimension_size",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        return cast(length(operands[0], number(op, "dimension")), declared(op).dtype)
+@converts("get_dimension_size")
+def convert_dimension_size(op: Operation, x: SSAValue) -> Value:
+    return cast(length(x, number(op, "dimension")), declared(op).dtype)
 
 
 def dilated(x: Value, gaps: list[int], fill: Value | None) -> Value:
@@ -166,30 +139,19 @@ def padded(x: Value, low: list[int], high: list[int], fill: Value | None = None)
     return x
 
 
-class ConvertPad(Converter):
-    ops = ("pad", "dynamic_pad")
+@converts("pad", "dynamic_pad")
+def convert_pad(op: Operation, x: SSAValue, fill: SSAValue, *given: SSAValue) -> Value:
+    names = ("edge_padding_low", "edge_padding_high", "interior_padding")
+    computed = [facts(each).ints for each in given]
+    low, high, gaps = computed or [tuple(ints(op, name)) for name in names]
+    if gaps is None:
+        raise NoForm("its interior padding is not constant")
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, fill, *given = operands
-        names = ("edge_padding_low", "edge_padding_high", "interior_padding")
-        low, high, gaps = [facts(each).ints for each in given] or [
-            tuple(ints(op, n)) for n in names
-        ]
-        if gaps is None:
-            raise NoForm("its interior padding is not constant")
+    def build(order: list[int], x: Value) -> Value:
+        x = dilated(x, [gaps[axis] for axis in order], fill)
+        if low is not None and high is not None:
+            return padded(x, [low[a] for a in order], [high[a] for a in order], fill)
+        amounts = (entry(each, axis) for each in given[:2] for axis in order)
+        return nn.Pad(x, nn.Concat(*amounts, axis=0), fill)
 
-        def build(order: list[int], x: Value) -> Value:
-            x = dilated(x, [gaps[axis] for axis in order], fill)
-            if low is not None and high is not None:
-                return padded(x, [low[a] for a in order], [high[a] for a in order], fill)
-            amounts = (entry(each, axis) for each in given[:2] for axis in order)
-            return nn.Pad(x, nn.Concat(*amounts, axis=0), fill)
-
-        return views.along_axes(build, x)
-
-
-RULES = (
-    *(ConvertConstant, ConvertIota, ConvertBroadcast, ConvertReshape, ConvertTranspose),
-    *(ConvertConcatenate, ConvertReverse, ConvertDimensionSize, ConvertPad),
-)
+    return views.along_axes(build, x)

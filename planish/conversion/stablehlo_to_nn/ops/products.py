@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import Fields, NoForm, attribute
-from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.conversion.stablehlo_to_nn.sizes import in_shape
 from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
@@ -75,40 +74,35 @@ def _matmul(a: Value, b: Value, to: DType) -> Value:
     return nn.MatMulInteger(a, b) if is_of_bytes(a, b, to) else nn.MatMul(cast(a, to), cast(b, to))
 
 
-class ConvertDot(Converter):
-    ops = ("dot_general", "dot")
+@converts("dot_general", "dot")
+def convert_dot(op: Operation, lhs: SSAValue, rhs: SSAValue) -> Value:
+    summed = to = declared(op).dtype
+    if attribute(op, "algorithm") is not None:
+        (lhs, rhs), summed = _with_algorithm(op, lhs, rhs)
+    wide = accumulator(summed, facts(lhs).dtype, facts(rhs).dtype)
+    y = _contracted(op, lhs, rhs, wide)
+    return y if wide is to else views.elementwise(partial(cast, to=to), y)
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        (lhs, rhs), to = operands, declared(op).dtype
-        summed = to
-        if attribute(op, "algorithm") is not None:
-            (lhs, rhs), summed = _with_algorithm(op, lhs, rhs)
-        wide = accumulator(summed, facts(lhs).dtype, facts(rhs).dtype)
-        y = cls._contracted(op, lhs, rhs, wide)
-        return y if wide is to else views.elementwise(partial(cast, to=to), y)
 
-    @staticmethod
-    def _contracted(op: Operation, lhs: SSAValue, rhs: SSAValue, to: DType) -> SSAValue:
-        if kind(op) == "dot":
-            left, right = _DotOperand(lhs, [], [facts(lhs).rank - 1]), _DotOperand(rhs, [], [0])
-        else:
-            fields = Fields(op, "dot_dimension_numbers")
-            left, right = (
-                _DotOperand(
-                    x,
-                    fields[f"{side}_batching_dimensions"],
-                    fields[f"{side}_contracting_dimensions"],
-                )
-                for side, x in (("lhs", lhs), ("rhs", rhs))
-            )
-        fixed = views.is_fixed(lhs), views.is_fixed(rhs)
-        # Weights go on the right, and attention's scores on the left.
-        if not (fixed[0] if fixed[0] != fixed[1] else right.sums_last and not left.sums_last):
-            return _product(left, right, to)
-        batch, first, rank = len(left.batch), len(right.free), declared(op).rank
-        order = [*range(batch), *range(batch + first, rank), *range(batch, batch + first)]
-        return views.transposed(_product(right, left, to), order)
+def _contracted(op: Operation, lhs: SSAValue, rhs: SSAValue, to: DType) -> SSAValue:
+    if kind(op) == "dot":
+        left, right = _DotOperand(lhs, [], [facts(lhs).rank - 1]), _DotOperand(rhs, [], [0])
+    else:
+        fields, roles = Fields(op, "dot_dimension_numbers"), ("batching", "contracting")
+        left, right = (
+            _DotOperand(x, *(fields[f"{side}_{role}_dimensions"] for role in roles))
+            for side, x in (("lhs", lhs), ("rhs", rhs))
+        )
+    # Weights go on the right, and attention's scores on the left.
+    if views.is_fixed(lhs) != views.is_fixed(rhs):
+        is_swapped = views.is_fixed(lhs)
+    else:
+        is_swapped = right.sums_last and not left.sums_last
+    if not is_swapped:
+        return _product(left, right, to)
+    batch, first, rank = len(left.batch), len(right.free), declared(op).rank
+    order = [*range(batch), *range(batch + first, rank), *range(batch, batch + first)]
+    return views.transposed(_product(right, left, to), order)
 
 
 def _product(left: _DotOperand, right: _DotOperand, to: DType) -> SSAValue:
@@ -120,15 +114,14 @@ def _product(left: _DotOperand, right: _DotOperand, to: DType) -> SSAValue:
     rows, lying = free, views.view_of(left.x).order
     if not batch and views.is_fixed(right.x):
         pairs = sorted(zip(left.summed, right.summed, strict=True), key=lambda p: lying.index(p[0]))
-        left, right = (
-            _DotOperand(f.x, [], [p[side] for p in pairs]) for side, f in enumerate((left, right))
-        )
+        left = _DotOperand(left.x, [], [own for own, _ in pairs])
+        right = _DotOperand(right.x, [], [own for _, own in pairs])
     elif batch:  # as for queries in groups, whose keys broadcast: the sequence comes last
         long = [axis for axis in lying if axis in free and left.sizes([axis]) != (1,)]
         long = [*long[1:], *long[:1]] if views.view_of(left.x).is_in_order else long
         rows = [*(axis for axis in free if axis not in long), *long]
     # All of the left's free axes but the last count as a batch, along which the right repeats.
-    outer = left.sizes(rows) or (1,) * bool(batch)
+    outer = left.sizes(rows) or ((1,) if batch else ())
     a = in_shape(left.ordered(left.batch, rows, left.summed), (*batch, *outer, depth))
     spread = (1,) * (len(outer) - 1) if batch else ()
     if spread and right.sums_last:  # the fusion of attention looks for the keys' own transpose
@@ -154,13 +147,7 @@ def _before_flattening(
     image, shape = views.view_of(flatten.x), facts(flatten.x).dims
     if image.is_in_order or left.summed != [1] or facts(left.x).dims[:-1] != shape[:1]:
         return None
-    weights = in_shape(
-        right.ordered(right.summed, right.free), (*shape[1:], *right.sizes(right.free))
-    )
-    inner = range(1, len(shape))
-    return _DotOperand(flatten.x, [], [*inner]), _DotOperand(
-        weights, [], [axis - 1 for axis in inner]
-    )
-
-
-RULES = (ConvertDot,)
+    weights = right.ordered(right.summed, right.free)
+    weights = in_shape(weights, (*shape[1:], *right.sizes(right.free)))
+    inner = [*range(len(shape) - 1)]
+    return _DotOperand(flatten.x, [], [axis + 1 for axis in inner]), _DotOperand(weights, [], inner)

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.analysis.positions import counts_from_zero
 from planish.conversion.stablehlo_to_nn import exact_integers, probing, views
 from planish.conversion.stablehlo_to_nn.attributes import NoForm, ints, number
-from planish.conversion.stablehlo_to_nn.base import Converter, declared, kind
+from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.conversion.stablehlo_to_nn.ops.elementwise import builder
 from planish.conversion.stablehlo_to_nn.sizes import in_shape, vector
 from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
@@ -55,28 +55,25 @@ def _reduced(build: Any, x: SSAValue, axes: Sequence[int]) -> SSAValue:
     return views.built(replace(view, base=SSAValue.get(build(view.base, sorted(long))), axes=kept))
 
 
-class ConvertReduce(Converter):
-    ops = ("reduce",)
+@converts("reduce")
+def convert_reduce(op: Operation, *operands: SSAValue) -> Value | Sequence[Value]:
+    axes, to = ints(op, "dimensions"), declared(op).dtype
+    if len(operands) == 4 and len(axes) == 1:
+        return _arg_reduction(op, operands, axes[0])
+    if (name := combining_op(op)) not in _REDUCTIONS:
+        raise NoForm("its region is no sum, product, extreme or arg-max")
+    x, initial = operands
+    if any(facts(x).dims[axis] == 0 for axis in axes):
+        return _repeated(cast(initial, to), x, axes)
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value | Sequence[Value]:
-        axes, to = ints(op, "dimensions"), declared(op).dtype
-        if len(operands) == 4 and len(axes) == 1:
-            return _arg_reduction(op, operands, axes[0])
-        if (name := combining_op(op)) not in _REDUCTIONS:
-            raise NoForm("its region is no sum, product, extreme or arg-max")
-        x, initial = operands
-        if any(facts(x).dims[axis] == 0 for axis in axes):
-            return _repeated(cast(initial, to), x, axes)
+    def build(x: Value, axes: list[int]) -> Value:
+        return _reduction(name, cast(x, to), axes) if axes else cast(x, to)
 
-        def build(x: Value, axes: list[int]) -> Value:
-            return _reduction(name, cast(x, to), axes) if axes else cast(x, to)
-
-        y = _reduced(build, x, axes)
-        if is_neutral(name, initial):
-            return y
-        combine = builder(next(iter(op.regions[0].ops)), to is BOOL)
-        return views.elementwise(combine, y, SSAValue.get(cast(initial, to)))
+    y = _reduced(build, x, axes)
+    if is_neutral(name, initial):
+        return y
+    combine = builder(next(iter(op.regions[0].ops)), to is BOOL)
+    return views.elementwise(combine, y, SSAValue.get(cast(initial, to)))
 
 
 def _reduction(name: str, x: Value, axes: list[int]) -> Value:
@@ -142,33 +139,19 @@ def _extreme_taken(op: Operation) -> str | None:
     for name, is_better in ("maximum", a > b), ("minimum", a < b):
         takes_first = is_better | (a != a) | ((a == b) & (i < j))
         wanted = np.where(takes_first, a, b), np.where(takes_first, i, j)
-        same = (
-            ((x == y) | (x != x) & (y != y) | is_open).all()
-            for x, y in zip(results, wanted, strict=True)
-        )
-        if all(same):
+        pairs = zip(results, wanted, strict=True)
+        if all(((x == y) | (x != x) & (y != y) | is_open).all() for x, y in pairs):
             return name
     return None
 
 
-class ConvertBatchNorm(Converter):
-    ops = ("batch_norm_inference",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, *parameters = operands
-        channels, rank = number(op, "feature_index"), facts(x).rank
-        others = [axis for axis in range(rank) if axis != channels]
-        order = [*others[:1], channels, *others[1:]]
-        image = (
-            in_shape(views.transposed(x, order), (1, *facts(x).dims))
-            if rank == 1
-            else views.transposed(x, order)
-        )
-        y = nn.BatchNormalization(image, *parameters, epsilon=number(op, "epsilon"))
-        return views.restored(
-            in_shape(y, [facts(x).dims[a] for a in order]), order, is_from_window=rank > 2
-        )
-
-
-RULES = (ConvertReduce, ConvertBatchNorm)
+@converts("batch_norm_inference")
+def convert_batch_norm(op: Operation, x: SSAValue, *parameters: SSAValue) -> Value:
+    channels, rank = number(op, "feature_index"), facts(x).rank
+    others = [axis for axis in range(rank) if axis != channels]
+    order = [*others[:1], channels, *others[1:]]
+    image = views.transposed(x, order)
+    image = in_shape(image, (1, *facts(x).dims)) if rank == 1 else image
+    y = nn.BatchNormalization(image, *parameters, epsilon=number(op, "epsilon"))
+    shape = [facts(x).dims[axis] for axis in order]
+    return views.restored(in_shape(y, shape), order, is_from_window=rank > 2)

@@ -1,13 +1,12 @@
 """Slices, and updates of slices."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import ints
-from planish.conversion.stablehlo_to_nn.base import Converter
+from planish.conversion.stablehlo_to_nn.base import converts
 from planish.conversion.stablehlo_to_nn.indices import as_trip, clamped, is_same, known
 from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape, vector, with_facts
 from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
@@ -72,65 +71,48 @@ def _sum(a: Value | int, b: Value | int) -> Value | int:
     return b if a == 0 else nn.Add(a, b)
 
 
-class ConvertSlice(Converter):
-    ops = ("slice",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        (x,), names = operands, ("start_indices", "limit_indices", "strides")
-        each = zip(*(ints(op, name) for name in names), facts(x).dims, strict=True)
-        return sliced(x, {i: own for i, (*own, size) in enumerate(each) if own != [0, size, 1]})
+@converts("slice")
+def convert_slice(op: Operation, x: SSAValue) -> Value:
+    names = ("start_indices", "limit_indices", "strides")
+    each = zip(*(ints(op, name) for name in names), facts(x).dims, strict=True)
+    return sliced(x, {i: own for i, (*own, size) in enumerate(each) if own != [0, size, 1]})
 
 
-class ConvertComputedSlice(Converter):
-    ops = ("real_dynamic_slice",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, *given = operands
-        bounds = {}
-        for axis, size in enumerate(facts(x).dims):
-            start, end, step = (facts(each).entries()[axis] for each in given)
-            if (trip := as_trip(start)) and is_same(end - start, 1):
-                x = _picked(x, axis, trip)
-            elif not (is_same(start, 0) and is_same(end, size) and step == 1):
-                own = zip((start, end, step), given, strict=True)
-                bounds[axis] = [n if isinstance(n, int) else entry(each, axis) for n, each in own]
-        return sliced(x, bounds)
+@converts("real_dynamic_slice")
+def convert_computed_slice(op: Operation, x: SSAValue, *given: SSAValue) -> Value:
+    bounds = {}
+    for axis, size in enumerate(facts(x).dims):
+        start, end, step = (facts(each).entries()[axis] for each in given)
+        if (trip := as_trip(start)) and is_same(end - start, 1):
+            x = _picked(x, axis, trip)
+        elif not (is_same(start, 0) and is_same(end, size) and step == 1):
+            own = zip((start, end, step), given, strict=True)
+            bounds[axis] = [n if isinstance(n, int) else entry(each, axis) for n, each in own]
+    return sliced(x, bounds)
 
 
-class ConvertDynamicSlice(Converter):
-    ops = ("dynamic_slice",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        x, *starts = operands
-        return window(x, dict(enumerate(starts)), ints(op, "slice_sizes"))
+@converts("dynamic_slice")
+def convert_dynamic_slice(op: Operation, x: SSAValue, *starts: SSAValue) -> Value:
+    return window(x, dict(enumerate(starts)), ints(op, "slice_sizes"))
 
 
-class ConvertUpdateSlice(Converter):
+@converts("dynamic_update_slice")
+def convert_update_slice(
+    op: Operation, whole: SSAValue, update: SSAValue, *starts: SSAValue
+) -> Value:
     """Along each axis that it does not fill, the update goes between what lies before and after."""
 
-    ops = ("dynamic_update_slice",)
+    def updated(x: SSAValue, axis: int) -> SSAValue:
+        if axis == len(starts):
+            return update
+        size, count = facts(whole).dims[axis], facts(update).dims[axis]
+        if size == count:
+            return updated(x, axis + 1)
+        first = _as_bound(clamped(starts[axis], size, count, whole, update))
+        end = _sum(first, count if isinstance(count, int) else vector([count], update))
+        spans = (0, first), (first, end), (end, TO_THE_END)
+        before, middle, after = (sliced(x, {axis: (*span, 1)}) for span in spans)
+        joined = nn.Concat(before, updated(middle, axis + 1), after, axis=axis).result
+        return with_facts(joined, facts(x))
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        whole, update, *starts = operands
-
-        def updated(x: SSAValue, axis: int) -> SSAValue:
-            if axis == len(starts):
-                return SSAValue.get(update)
-            size, count = facts(whole).dims[axis], facts(update).dims[axis]
-            if size == count:
-                return updated(x, axis + 1)
-            first = _as_bound(clamped(starts[axis], size, count, whole, update))
-            end = _sum(first, count if isinstance(count, int) else vector([count], update))
-            spans = (0, first), (first, end), (end, TO_THE_END)
-            before, middle, after = (sliced(x, {axis: (*span, 1)}) for span in spans)
-            joined = nn.Concat(before, updated(middle, axis + 1), after, axis=axis).result
-            return with_facts(joined, facts(x))
-
-        return updated(whole, 0)
-
-
-RULES = (ConvertSlice, ConvertComputedSlice, ConvertDynamicSlice, ConvertUpdateSlice)
+    return updated(whole, 0)

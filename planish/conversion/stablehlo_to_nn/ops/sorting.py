@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import non_finite, probing
 from planish.conversion.stablehlo_to_nn.attributes import NoForm, number
-from planish.conversion.stablehlo_to_nn.base import Converter, declared
+from planish.conversion.stablehlo_to_nn.base import converts, declared
 from planish.conversion.stablehlo_to_nn.ops.elementwise import is_minus_zero, rank_among_equals
 from planish.conversion.stablehlo_to_nn.sizes import vector, with_facts
 from planish.dialects import nn
@@ -29,14 +29,11 @@ class _Key(NamedTuple):
     """Whether -0 is below 0, as in the total order."""
 
 
-class ConvertSort(Converter):
-    ops = ("sort",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Sequence[Value]:
-        axis = facts(operands[0]).axis(number(op, "dimension", -1))
-        order = _order(operands, _keys(op.regions[0].block), axis)
-        return [nn.GatherElements(x, order, axis=axis) for x in operands]
+@converts("sort")
+def convert_sort(op: Operation, *operands: SSAValue) -> Sequence[Value]:
+    axis = facts(operands[0]).axis(number(op, "dimension", -1))
+    order = _order(operands, _keys(op.regions[0].block), axis)
+    return [nn.GatherElements(x, order, axis=axis) for x in operands]
 
 
 def _order(operands: Sequence[Value], keys: list[_Key], axis: int) -> SSAValue:
@@ -99,7 +96,8 @@ def _agrees(answers: Array, probes: list[Array], keys: Sequence[_Key]) -> bool:
     """A comparator that holds for no pair with a NaN leaves the order of those open."""
     is_before, is_tied, has_nan = (np.full(answers.shape, start) for start in (False, True, False))
     for key in keys:
-        a, b = probes[2 * key.operand : 2 * key.operand + 2][:: -1 if key.descends else 1]
+        a, b = probes[2 * key.operand : 2 * key.operand + 2]
+        a, b = (b, a) if key.descends else (a, b)
         is_less, is_more = _is_below(a, b, key), _is_below(b, a, key)
         is_before, is_tied = is_before | (is_tied & is_less), is_tied & ~is_less & ~is_more
         has_nan |= (a != a) | (b != b)
@@ -107,27 +105,23 @@ def _agrees(answers: Array, probes: list[Array], keys: Sequence[_Key]) -> bool:
     return bool(((answers == is_before) | is_open).all())
 
 
-class ConvertTopK(Converter):
+@converts("chlo.top_k")
+def convert_top_k(op: Operation, x: SSAValue) -> Sequence[Value]:
     """It ranks floats in the total order: NaN is the largest, and -0 is below 0."""
-
-    ops = ("chlo.top_k",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Sequence[Value]:
-        (x,), count, is_largest = operands, number(op, "k"), bool(number(op, "largest", 1))
-        dtype, to = facts(x).dtype, declared(op, 1).dtype
-        if dtype.kind == "i":
-            values, places = nn.TopK(x, [count], largest=is_largest).results
-            return values, cast(places, to)
-        found: Value
-        if not dtype.is_float:
-            found = nn.TopK(_as_signed(x), [count], largest=is_largest).results[1]
-        elif is_largest:
-            found = _places_of_largest(x, count)
-        else:
-            last = facts(x).rank - 1
-            found = sliced(_order([x], [_Key(0, False, orders_zeros=True)], last), last, 0, count)
-        return nn.GatherElements(x, found, axis=-1), cast(found, to)
+    count, is_largest = number(op, "k"), bool(number(op, "largest", 1))
+    dtype, to = facts(x).dtype, declared(op, 1).dtype
+    if dtype.kind == "i":
+        values, places = nn.TopK(x, [count], largest=is_largest).results
+        return values, cast(places, to)
+    found: Value
+    if not dtype.is_float:
+        found = nn.TopK(_as_signed(x), [count], largest=is_largest).results[1]
+    elif is_largest:
+        found = _places_of_largest(x, count)
+    else:
+        last = facts(x).rank - 1
+        found = sliced(_order([x], [_Key(0, False, orders_zeros=True)], last), last, 0, count)
+    return nn.GatherElements(x, found, axis=-1), cast(found, to)
 
 
 def _places_of_largest(x: SSAValue, count: int) -> Value:
@@ -142,6 +136,3 @@ def _places_of_largest(x: SSAValue, count: int) -> Value:
     ranks = nn.Add(cast(nn.Equal(key, np.inf), I32), cast(is_nan, I32))
     first_ranks, first_places = nn.TopK(ranks, [count]).results
     return nn.Where(nn.Greater(first_ranks, 0), first_places, places)
-
-
-RULES = (ConvertSort, ConvertTopK)

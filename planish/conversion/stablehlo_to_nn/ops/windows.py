@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import non_finite, views
 from planish.conversion.stablehlo_to_nn.attributes import Fields, NoForm, ints, number, text
-from planish.conversion.stablehlo_to_nn.base import Converter, declared
+from planish.conversion.stablehlo_to_nn.base import converts, declared
 from planish.conversion.stablehlo_to_nn.ops.layout import dilated, padded, reversed_along
 from planish.conversion.stablehlo_to_nn.ops.products import accumulator, is_of_bytes
 from planish.conversion.stablehlo_to_nn.ops.reduction import combining_op, is_neutral
@@ -32,17 +32,12 @@ def _orders(op: Operation) -> list[list[int]]:
     spelled = text(op, "dimension_numbers")
     if spelled.lstrip().startswith("raw"):
         fields = Fields(op, "dimension_numbers")
-        return [
-            [
-                *(fields.number(f"{x}_{n}_dimension") for n in first),
-                *fields[f"{x}_spatial_dimensions"],
-            ]
-            for x, first in (
-                ("input", ("batch", "feature")),
-                ("kernel", ("output_feature", "input_feature")),
-                ("output", ("batch", "feature")),
-            )
-        ]
+        data, kernel = ("batch", "feature"), ("output_feature", "input_feature")
+        orders = []
+        for x, roles in ("input", data), ("kernel", kernel), ("output", data):
+            first = [fields.number(f"{x}_{role}_dimension") for role in roles]
+            orders.append(first + fields[f"{x}_spatial_dimensions"])
+        return orders
     layouts = [re.findall(r"\w+", part) for part in re.findall(r"\[(.*?)\]", spelled)]
     return [
         [*map(letters.index, (*first, *map(str, range(len(letters) - 2))))]
@@ -50,59 +45,49 @@ def _orders(op: Operation) -> list[list[int]]:
     ]
 
 
-class ConvertConvolution(Converter):
-    ops = ("convolution", "dynamic_conv")
+@converts("convolution", "dynamic_conv")
+def convert_convolution(op: Operation, *operands: SSAValue) -> Value:
+    to = declared(op).dtype
+    wide = accumulator(to, *(facts(x).dtype for x in operands[:2]))
+    y = _convolved(op, operands, wide)
+    return y if wide is to else views.elementwise(partial(cast, to=to), y)
 
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        to = declared(op).dtype
-        wide = accumulator(to, *(facts(x).dtype for x in operands[:2]))
-        y = cls._convolved(op, operands, wide)
-        return y if wide is to else views.elementwise(partial(cast, to=to), y)
 
-    @staticmethod
-    def _convolved(op: Operation, operands: Sequence[SSAValue], to: DType) -> SSAValue:
-        *orders, last = _orders(op)
-        x: Value
-        x, weights = map(views.transposed, operands[:2], orders)
-        count, group = len(last) - 2, number(op, "feature_group_count", 1)
-        if number(op, "batch_group_count", 1) != 1:
-            raise NoForm("it has groups in the batch, as a gradient does")
-        if not to.is_float and not is_of_bytes(x, weights, to):
-            raise NoForm("ONNX convolves only floats, and bytes into 32 bits")
-        strides, gaps, dilations = (
-            ints(op, n, [1] * count) for n in ("window_strides", "lhs_dilation", "rhs_dilation")
-        )
-        flips = [2 + i for i, is_on in enumerate(ints(op, "window_reversal", [])) if is_on]
-        pads: Sequence[int] | None = ints(op, "padding", [0] * 2 * count)
-        if operands[2:]:
-            if any(pads or ()):
-                raise NoForm("it has padding both as an attribute and as an operand")
-            pads = facts(operands[2]).ints
-        steps = {"dilations": dilations, "group": group}
-        if to.is_float:
-            x, weights = cast(x, to), SSAValue.get(cast(weights, to))
-        if pads is not None and to.is_float and set(gaps) != {1} and set(strides) == {1}:
-            flips = [axis for axis in range(2, 2 + count) if axis not in flips]
-            y = _transposed_convolution(x, reversed_along(weights, flips), gaps, list(pads), steps)
-            return views.restored(y, last, is_from_window=True)
-        x = dilated(x, [0, 0, *(gap - 1 for gap in gaps)], None)
-        if pads is None:
-            amounts = cast(nn.Reshape(nn.Transpose(operands[2]), [-1]), I64)
-            x, pads = nn.Pad(x, amounts, None, [*range(2, 2 + count)]), [0] * 2 * count
-        if min(pads, default=0) < 0:  # one side may crop what the other adds
-            x, pads = padded(x, [0, 0, *pads[::2]], [0, 0, *pads[1::2]]), [0] * 2 * count
-        kind = nn.Conv if to.is_float else nn.ConvInteger
-        kernel = facts(weights).dims[2:]
-        y = kind(
-            x,
-            reversed_along(weights, flips),
-            strides=strides,
-            pads=[*pads[::2], *pads[1::2]],
-            kernel_shape=all_ints(kernel),
-            **steps,
-        )
+def _convolved(op: Operation, operands: Sequence[SSAValue], to: DType) -> SSAValue:
+    *orders, last = _orders(op)
+    x: Value
+    x, weights = map(views.transposed, operands[:2], orders)
+    count, group = len(last) - 2, number(op, "feature_group_count", 1)
+    if number(op, "batch_group_count", 1) != 1:
+        raise NoForm("it has groups in the batch, as a gradient does")
+    if not to.is_float and not is_of_bytes(x, weights, to):
+        raise NoForm("ONNX convolves only floats, and bytes into 32 bits")
+    strides, gaps, dilations = (
+        ints(op, n, [1] * count) for n in ("window_strides", "lhs_dilation", "rhs_dilation")
+    )
+    flips = [2 + i for i, is_on in enumerate(ints(op, "window_reversal", [])) if is_on]
+    pads: Sequence[int] | None = ints(op, "padding", [0] * 2 * count)
+    if operands[2:]:
+        if any(pads or ()):
+            raise NoForm("it has padding both as an attribute and as an operand")
+        pads = facts(operands[2]).ints
+    steps: dict[str, Any] = {"dilations": dilations, "group": group}
+    if to.is_float:
+        x, weights = cast(x, to), SSAValue.get(cast(weights, to))
+    if pads is not None and to.is_float and set(gaps) != {1} and set(strides) == {1}:
+        flips = [axis for axis in range(2, 2 + count) if axis not in flips]
+        y = _transposed_convolution(x, reversed_along(weights, flips), gaps, list(pads), steps)
         return views.restored(y, last, is_from_window=True)
+    x = dilated(x, [0, 0, *(gap - 1 for gap in gaps)], None)
+    if pads is None:
+        amounts = cast(nn.Reshape(nn.Transpose(operands[2]), [-1]), I64)
+        x, pads = nn.Pad(x, amounts, None, [*range(2, 2 + count)]), [0] * 2 * count
+    if min(pads, default=0) < 0:  # one side may crop what the other adds
+        x, pads = padded(x, [0, 0, *pads[::2]], [0, 0, *pads[1::2]]), [0] * 2 * count
+    kind = nn.Conv if to.is_float else nn.ConvInteger
+    steps |= {"strides": strides, "kernel_shape": all_ints(facts(weights).dims[2:])}
+    y = kind(x, reversed_along(weights, flips), pads=[*pads[::2], *pads[1::2]], **steps)
+    return views.restored(y, last, is_from_window=True)
 
 
 def _transposed_convolution(
@@ -113,10 +98,8 @@ def _transposed_convolution(
     weights = in_shape(flipped, (group, filters // group, depth, *kernel))
     weights = views.transposed(weights, [0, 2, 1, *range(3, 3 + len(kernel))])
     weights = in_shape(weights, (group * depth, filters // group, *kernel))
-    reach = [
-        (size - 1) * step
-        for size, step in zip(all_ints(tuple(kernel)) or (), steps["dilations"], strict=True)
-    ]
+    taps = zip(all_ints(tuple(kernel)) or (), steps["dilations"], strict=True)
+    reach = [(size - 1) * dilation for size, dilation in taps]
     low, high = ([n - pad for n, pad in zip(reach, pads[side::2], strict=True)] for side in (0, 1))
     steps = {**steps, "kernel_shape": kernel, "strides": strides}
     extra = [-n if -stride < n < 0 else 0 for n, stride in zip(high, strides, strict=True)]
@@ -127,54 +110,51 @@ def _transposed_convolution(
     return padded(nn.ConvTranspose(x, weights, **steps), before, after)
 
 
-class ConvertReduceWindow(Converter):
-    ops = ("reduce_window",)
-
-    @classmethod
-    def convert(cls, op: Operation, *operands: Any, **_: Any) -> Value:
-        name = combining_op(op)
-        if len(operands) != 2 or name not in ("add", "multiply", "maximum", "minimum"):
-            raise NoForm("its region is no sum, product or extreme of one tensor")
-        x, initial = operands
-        if not is_neutral(name, initial):
-            raise NoForm("it does not start from the neutral value, so its result is not defined")
-        x, rank = SSAValue.get(cast(x, declared(op).dtype)), facts(x).rank
-        kernel, pads = ints(op, "window_dimensions"), ints(op, "padding", [0] * 2 * rank)
-        strides, gaps, dilations = (
-            ints(op, n, [1] * rank)
-            for n in ("window_strides", "base_dilations", "window_dilations")
-        )
-        moves = list(zip(kernel, strides, gaps, dilations, pads[::2], pads[1::2], strict=True))
-        touched = [axis for axis, move in enumerate(moves) if move != (1, 1, 1, 1, 0, 0)]
-        if not touched:
-            return x
-        size = facts(x).dims[touched[0]]
-        running = {(size, 1, 1, 1, size - 1, 0): False, (size, 1, 1, 1, 0, size - 1): True}
-        if len(touched) == 1 and moves[touched[0]] in running and name in ("add", "multiply"):
-            build = nn.CumSum if name == "add" else _running_product
-            return build(x, touched[0], reverse=running[moves[touched[0]]])
-        if name == "multiply" or not facts(x).dtype.is_float:
-            raise NoForm("ONNX pools only floats, by their sum or their extreme")
-        order = _as_image(x, touched)
-        if len(order) - 2 > _MOST_SPATIAL_AXES:
-            raise NoForm(f"ONNX's runtimes pool along {_MOST_SPATIAL_AXES} axes at most")
-        real = [axis for axis in order if axis is not None]
-        image = in_shape(
-            views.transposed(x, [*(a for a in range(rank) if a not in real), *real]),
-            [1 if a is None else facts(x).dims[a] for a in order],
-        )
-        spatial = [moves[a] for a in order[2:] if a is not None]
-        spare = _spare_windows(image, spatial, least_size=int(is_from_jax(op)))
-        y = _pooled(name, image, cast(initial, facts(x).dtype), spatial, spare)
-        axes = tuple(order.index(a) if a in order else BroadcastAxis() for a in range(rank))
-        return views.built(View(SSAValue.get(y), axes, is_from_window=True))
+@converts("reduce_window")
+def convert_reduce_window(op: Operation, *operands: SSAValue) -> Value:
+    name = combining_op(op)
+    if len(operands) != 2 or name not in ("add", "multiply", "maximum", "minimum"):
+        raise NoForm("its region is no sum, product or extreme of one tensor")
+    x, initial = operands
+    if not is_neutral(name, initial):
+        raise NoForm("it does not start from the neutral value, so its result is not defined")
+    x, rank = SSAValue.get(cast(x, declared(op).dtype)), facts(x).rank
+    kernel, pads = ints(op, "window_dimensions"), ints(op, "padding", [0] * 2 * rank)
+    strides, gaps, dilations = (
+        ints(op, n, [1] * rank) for n in ("window_strides", "base_dilations", "window_dilations")
+    )
+    moves = list(zip(kernel, strides, gaps, dilations, pads[::2], pads[1::2], strict=True))
+    touched = [axis for axis, move in enumerate(moves) if move != (1, 1, 1, 1, 0, 0)]
+    if not touched:
+        return x
+    size = facts(x).dims[touched[0]]
+    running = {(size, 1, 1, 1, size - 1, 0): False, (size, 1, 1, 1, 0, size - 1): True}
+    if len(touched) == 1 and moves[touched[0]] in running and name in ("add", "multiply"):
+        build = nn.CumSum if name == "add" else _running_product
+        return build(x, touched[0], reverse=running[moves[touched[0]]])
+    if name == "multiply" or not facts(x).dtype.is_float:
+        raise NoForm("ONNX pools only floats, by their sum or their extreme")
+    order = _as_image(x, touched)
+    if len(order) - 2 > _MOST_SPATIAL_AXES:
+        raise NoForm(f"ONNX's runtimes pool along {_MOST_SPATIAL_AXES} axes at most")
+    real = [axis for axis in order if axis is not None]
+    image = in_shape(
+        views.transposed(x, [*(a for a in range(rank) if a not in real), *real]),
+        [1 if a is None else facts(x).dims[a] for a in order],
+    )
+    spatial = [moves[a] for a in order[2:] if a is not None]
+    spare = _spare_windows(image, spatial, least_size=int(is_from_jax(op)))
+    y = _pooled(name, image, cast(initial, facts(x).dtype), spatial, spare)
+    axes = tuple(order.index(a) if a in order else BroadcastAxis() for a in range(rank))
+    return views.built(View(SSAValue.get(y), axes, is_from_window=True))
 
 
 def _running_product(x: Value, axis: int, *, reverse: bool) -> Value:
     """Each step takes in the element twice as far back. ONNX gets its CumProd only later."""
     for power in range((static_size(x, axis) - 1).bit_length()):
         steps = [(1 << power) * (other == axis) for other in range(tensor(x).rank)]
-        low, high = (steps, [-n for n in steps])[:: -1 if reverse else 1]
+        crops = [-n for n in steps]
+        low, high = (crops, steps) if reverse else (steps, crops)
         x = nn.Multiply(x, padded(x, low, high, nn.constant(1, tensor(x).dtype)))
     return x
 
@@ -235,6 +215,3 @@ def _pooled(
     else:
         y = nn.Negate(non_finite.max_pool(nn.Negate(x), **steps))
     return padded(y, [0] * (2 + len(spare)), [0, 0, *(-count for count in spare)])
-
-
-RULES = (ConvertConvolution, ConvertReduceWindow)
