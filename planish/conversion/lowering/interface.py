@@ -35,6 +35,11 @@ UNSIGNED = "iree.abi.encoding"
 """The type with its sign, where the element type is unsigned. IREE's runtime goes by it."""
 
 
+def functions(module: ModuleOp) -> Iterator[func.FuncOp]:
+    """Yields the functions whose body is one block, which are those that have ports."""
+    return (op for op in walk(module) if isinstance(op, func.FuncOp) and len(op.body.blocks) == 1)
+
+
 def make_plain(module: ModuleOp, *, is_static: bool = False) -> None:
     """Gives each tensor its upstream type. Signs and dimension names live on in the facts.
 
@@ -48,14 +53,13 @@ def make_plain(module: ModuleOp, *, is_static: bool = False) -> None:
     )
     declared = {value: value.type for op in ops for value in _defined_by(op)}
     known = {value: facts(value) for value in declared}
-    for function in (op for op in ops if isinstance(op, func.FuncOp)):
+    for function in functions(module):
         _describe_ports(function, is_model)
     for value, type in declared.items():
-        is_own = isinstance(value.owner, NnOp) or (is_static and is_tensor_type(type))
-        set_type(
-            value,
-            (plain_type(known[value].dtype, known[value].dims) if is_own else _plain(type)),
-        )
+        if isinstance(value.owner, NnOp) or (is_static and is_tensor_type(type)):
+            set_type(value, plain_type(known[value].dtype, known[value].dims))
+        else:
+            set_type(value, _plain(type))
     for op in ops:
         if isinstance(op, func.ReturnOp):
             _cast_operands(op, declared, keep_sharper=is_model)
@@ -98,10 +102,8 @@ def _cast_operands(
 
 
 def _retype(function: func.FuncOp) -> None:
-    inputs, outputs = (
-        list(map(_plain, types))
-        for types in (function.function_type.inputs, function.function_type.outputs)
-    )
+    own = function.function_type
+    inputs, outputs = list(map(_plain, own.inputs)), list(map(_plain, own.outputs))
     function.function_type = FunctionType.from_lists(inputs, outputs)
     if not function.is_declaration and function.get_return_op() is not None:
         function.update_function_type()
@@ -112,8 +114,6 @@ def _foreign(attributes: dict[str, Attribute]) -> dict[str, Attribute]:
 
 
 def _describe_ports(function: func.FuncOp, is_model: bool) -> None:
-    if function.is_declaration or len(function.body.blocks) != 1:
-        return
     sides = {"arg_attrs": model.inputs(function), "res_attrs": model.outputs(function)}
     for key, ports in sides.items():
         if ports:

@@ -1,7 +1,7 @@
 """The types and the constants of upstream MLIR."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,20 @@ from xdsl.dialects.builtin import (
     IntegerType,
     TensorType,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 
 from planish.dialects import blobs
 from planish.dialects.dims import Dim
-from planish.dialects.dtypes import BOOL, DType
-from planish.dialects.weights import Weights
+from planish.dialects.dtypes import BOOL, Array, DType
+from planish.dialects.inference import facts
+from planish.dialects.weights import Weights, derive
+from planish.dialects.xdsl_internals import Attachment
 
 LONGEST_LIST = 100
 """A constant with more elements is a blob."""
+
+SOURCE_NAME = Attachment[str]("source_name")
+"""The model's name for a lowered constant. It passes to those that are derived from it."""
 
 
 def element_type(dtype: DType) -> Attribute:
@@ -52,6 +57,20 @@ def elements_attribute(weights: Weights, name: str) -> DenseIntOrFPElementsAttr 
         return DenseIntOrFPElementsAttr(type, BytesAttr(data.tobytes()))
     key = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
     return blobs.refer_to(weights, key if key[:1].isalpha() else f"weights{key}", type)
+
+
+def fold_constant(
+    build: Callable[[Weights, str], SSAValue],
+    x: SSAValue,
+    shape: Sequence[Dim],
+    function: Callable[[Array], Array],
+    dtype: DType | None = None,
+) -> SSAValue | None:
+    """Builds the constant that is `function` of the data of `x`. Returns None if `x` has none."""
+    if (weights := facts(x).weights) is None:
+        return None
+    changed = derive(dtype or weights.dtype, tuple(static(shape)), function, weights)
+    return build(changed, SOURCE_NAME.get(x) or "")
 
 
 def _survives_as_list(weights: Weights) -> bool:

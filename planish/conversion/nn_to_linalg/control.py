@@ -9,8 +9,7 @@ from planish.analysis.origins import source_of
 from planish.conversion.lowering.tensors import plain_type
 from planish.conversion.nn_to_linalg import sizes, values
 from planish.conversion.nn_to_linalg.base import LinalgLowering
-from planish.conversion.nn_to_linalg.buffers import copy, in_own_buffer
-from planish.conversion.nn_to_linalg.repetition import conditional, counted
+from planish.conversion.nn_to_linalg.loops import conditional, copy, counted, in_own_buffer
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, filling, number
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I64
@@ -40,11 +39,8 @@ class LowerIf(LinalgLowering):
                 add_detached(scf.YieldOp(*(values.with_shape(x, t.dims) for x, t in yielded)))
             branches.append(Region(block))
         types = [plain_type(tensor.dtype, tensor.dims) for tensor in tensors]
-        add_detached(
-            new := scf.IfOp(
-                values.only_element(op.condition).value, types, branches[0], branches[1]
-            )
-        )
+        condition = values.only_element(op.condition).value
+        add_detached(new := scf.IfOp(condition, types, branches[0], branches[1]))
         for result, tensor in zip(new.results, tensors, strict=True):
             set_facts(result, tensor)
         return list(new.results)

@@ -12,7 +12,6 @@ from planish.dialects import nn, upstream
 from planish.dialects.dims import Shape
 from planish.dialects.inference import facts
 from planish.dialects.ops.window import WindowAxis
-from planish.dialects.weights import derive
 
 _LANES = 8
 
@@ -52,9 +51,8 @@ def _spread(x: SSAValue, strides: list[int], shape: Shape) -> SSAValue:
     def element(place: list[Scalar]) -> Scalar:
         moves = list(zip(place[2:], strides, strict=True))
         is_kept = reduce(Scalar.__and__, (at.remainder(step).equals(0) for at, step in moves))
-        return is_kept.select(
-            values.extract(x, [*place[:2], *(at / step for at, step in moves)]), 0
-        )
+        source = [*place[:2], *(at / step for at, step in moves)]
+        return is_kept.select(values.extract(x, source), 0)
 
     return generics.generate(facts(x).dtype, shape, element)
 
@@ -80,17 +78,12 @@ def _adjoint(weight: SSAValue, group: int) -> SSAValue:
 
 
 def _reversed(weight: SSAValue) -> SSAValue:
-    known, shape = facts(weight), sizes.shape(weight)
-    if (data := known.weights) is not None:
-        backwards = (..., *[slice(None, None, -1)] * (known.rank - 2))
-        flipped = derive(data.dtype, data.shape, lambda array: array[backwards], data)
-        return values.constant(flipped, values.source_name(weight))
-
-    def element(place: list[Scalar]) -> Scalar:
-        taps = (sizes.index(size - 1) - at for size, at in zip(shape[2:], place[2:], strict=True))
-        return values.extract(weight, [*place[:2], *taps])
-
-    return generics.generate(known.dtype, shape, element)
+    shape = sizes.shape(weight)
+    backwards = (..., *[slice(None, None, -1)] * (len(shape) - 2))
+    folded = values.changed_constant(weight, shape, lambda data: data[backwards])
+    return folded or generics.reindexed(
+        weight, shape, lambda axis, at: at if axis < 2 else sizes.index(shape[axis] - 1) - at
+    )
 
 
 def convolve(
@@ -128,12 +121,8 @@ def _subsampled(
     IREE is ten times slower or worse on a product that reads with strides, as it is after a slice.
     """
     x = window.padded(x, axes, 0)
-
-    def element(place: list[Scalar]) -> Scalar:
-        steps = zip(place[2:], axes, strict=True)
-        return values.extract(x, [*place[:2], *(at * axis.stride for at, axis in steps)])
-
-    read = generics.generate(facts(x).dtype, (*sizes.shape(x)[:2], *counts), element)
+    shape = (*sizes.shape(x)[:2], *counts)
+    read = generics.reindexed(x, shape, lambda i, at: at if i < 2 else at * axes[i - 2].stride)
     return read, [WindowAxis(count, 1, 1, 1, 0, 0) for count in counts]
 
 
@@ -142,9 +131,8 @@ def _depthwise(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Sha
     filters, _, *kernel = sizes.shape(weight)
     letters = window.spatial_letters(len(axes))
     x = window.channels_last(window.padded(x, axes, 0))
-    weight = views.transpose(
-        views.reshape(weight, (filters, *kernel)), [*range(1, 1 + len(axes)), 0]
-    )
+    weight = views.reshape(weight, (filters, *kernel))
+    weight = views.transpose(weight, [*range(1, 1 + len(axes)), 0])
     name = f"depthwise_conv_{len(axes)}d_n{letters}c_{letters}c"
     result = _slide(name, upstream.DEPTHWISE, x, weight, axes, (shape[0], *shape[2:], filters))
     return window.channels_first(result)

@@ -17,7 +17,9 @@ from planish.dialects.op import NnOp
 
 
 def _magnitude(x: Scalar) -> Scalar:
-    return x.apply(math.AbsFOp) if x.dtype.is_float else x.maximum(-x) if x.dtype.kind == "i" else x
+    if x.dtype.is_float:
+        return x.apply(math.AbsFOp)
+    return x.maximum(-x) if x.dtype.kind == "i" else x
 
 
 def _sign(x: Scalar) -> Scalar:

@@ -54,6 +54,15 @@ def generate(dtype: DType, shape: Shape, element: Callable[[list[Scalar]], Scala
     return generic([], destination, maps, lambda _: element(list(map(position, range(rank)))))
 
 
+def reindexed(x: SSAValue, shape: Shape, source: Callable[[int, Scalar], Scalar]) -> SSAValue:
+    """Builds a tensor of elements of `x`. `source` takes an axis and a place to the one in `x`."""
+
+    def element(place: list[Scalar]) -> Scalar:
+        return values.extract(x, [source(axis, at) for axis, at in enumerate(place)])
+
+    return generate(facts(x).dtype, shape, element)
+
+
 def elementwise(
     dtype: DType, function: Body, *operands: SSAValue, shape: Shape | None = None
 ) -> SSAValue:

@@ -146,12 +146,9 @@ class LowerSlice(LinalgLowering):
         lengths = result_shape(op.result, lengths)
         if all(dims.at_most(1, step) for step in steps):
             return views.extract_slice(op.x, offsets, lengths, steps)
-
-        def element(place: list[Scalar]) -> Scalar:
-            moves = zip(place, offsets, steps, strict=True)
-            return values.extract(op.x, [i * index(step) + index(at) for i, at, step in moves])
-
-        return generics.generate(facts(op.x).dtype, lengths, element)
+        return generics.reindexed(
+            op.x, lengths, lambda axis, at: at * index(steps[axis]) + index(offsets[axis])
+        )
 
 
 def _range(size: Dim, start: Dim, end: Dim, step: Dim) -> tuple[Dim, Dim, Dim]:
@@ -210,12 +207,8 @@ class LowerPad(LinalgLowering):
             fill = number(0, x.dtype) if op.fill is None else values.only_element(op.fill)
             return views.pad(op.x, amounts, fill)
         moves = [(size, *pair) for size, pair in zip(sizes.shape(op.x), amounts, strict=True)]
-
-        def element(place: list[Scalar]) -> Scalar:
-            pairs = zip(place, moves, strict=True)
-            return values.extract(op.x, [_source(op.mode, at, *move) for at, move in pairs])
-
-        return generics.generate(x.dtype, tuple(map(sum, moves)), element)
+        shape = tuple(map(sum, moves))
+        return generics.reindexed(op.x, shape, lambda axis, at: _source(op.mode, at, *moves[axis]))
 
 
 def _source(mode: str, at: Scalar, size: Dim, before: Dim, after: Dim) -> Scalar:

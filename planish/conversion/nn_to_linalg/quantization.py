@@ -17,7 +17,7 @@ from planish.conversion.nn_to_linalg.scalars import Scalar, number
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, I8, I16, I32, I64
 from planish.dialects.inference import facts
-from planish.dialects.weights import InMemory, derive
+from planish.dialects.weights import InMemory
 
 
 def _signed(x: SSAValue, zero_point: SSAValue | None) -> tuple[SSAValue, SSAValue | None]:
@@ -31,10 +31,9 @@ def _signed(x: SSAValue, zero_point: SSAValue | None) -> tuple[SSAValue, SSAValu
 
 
 def _moved_down(x: SSAValue) -> SSAValue:
-    if (data := facts(x).weights) is None:
-        return generics.elementwise(I8, lambda element: (element ^ 128).to(I8), x)
-    moved = derive(I8, data.shape, lambda array: np.asarray(array ^ 128).view(np.int8), data)
-    return values.constant(moved, values.source_name(x))
+    shape = facts(x).dims
+    folded = values.changed_constant(x, shape, lambda a: np.asarray(a ^ 128).view(np.int8), I8)
+    return folded or generics.elementwise(I8, lambda element: (element ^ 128).to(I8), x)
 
 
 def _sums(x: SSAValue, axes: list[int]) -> SSAValue:
@@ -137,10 +136,8 @@ class LowerDequantize(LinalgLowering):
 
 
 def _spread(per_block: SSAValue, x: SSAValue, axis: int, block: int) -> SSAValue:
-    def element(place: list[Scalar]) -> Scalar:
-        return values.extract(per_block, [*place[:axis], place[axis] / block, *place[axis + 1 :]])
-
-    return generics.generate(facts(per_block).dtype, sizes.shape(x), element)
+    shape = sizes.shape(x)
+    return generics.reindexed(per_block, shape, lambda i, at: at / block if i == axis else at)
 
 
 RULES = (LowerMatMulInteger, LowerConvInteger, LowerDequantize)

@@ -6,10 +6,9 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values, views
 from planish.conversion.nn_to_linalg.base import LinalgLowering
-from planish.conversion.nn_to_linalg.buffers import apart
 from planish.conversion.nn_to_linalg.gathering import from_front, nan_if_outside
 from planish.conversion.nn_to_linalg.layout import replaced
-from planish.conversion.nn_to_linalg.repetition import counted
+from planish.conversion.nn_to_linalg.loops import apart, counted
 from planish.conversion.nn_to_linalg.scalars import Scalar
 from planish.conversion.nn_to_linalg.sizes import index
 from planish.dialects import nn

@@ -6,13 +6,13 @@ sizes are one SSA value and no size passes through a shape tensor unless it depe
 """
 
 import itertools
+import math
 from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import cast
 
 import numpy as np
 from xdsl.dialects import arith, tensor
@@ -67,7 +67,7 @@ def before(op: Operation) -> AbstractContextManager[None]:
 
 
 def inside() -> AbstractContextManager[None]:
-    """For building_detached the body of a loop, whose sizes may depend on its counter."""
+    """Returns the context for building the body of a loop, whose sizes may depend on its counter."""
     return _using(_current.get()[0].nested())
 
 
@@ -216,4 +216,4 @@ def dynamic(values: Shape) -> list[SSAValue]:
 
 def count(shape: Shape) -> Dim:
     """The number of elements. Unlike `dims.product`, it never gives up on a long expression."""
-    return reduce(lambda a, b: a * b, shape, cast(Dim, 1))
+    return math.prod(shape)

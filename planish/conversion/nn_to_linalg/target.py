@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
 
+from planish.conversion.lowering.interface import functions
 from planish.conversion.nn_to_linalg import (
     control,
     convolution,
@@ -44,12 +44,7 @@ _FAMILIES = (
     *(products, convolution, pooling, resize, quantization, random, control),
 )
 LOWERINGS: tuple[type[LinalgLowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
-
-RULES: tuple[type[LinalgLowering], ...] = (
-    shape.LowerEmptyTensor,
-    shape.LowerKnownContents,
-    *LOWERINGS,
-)
+RULES = (shape.LowerEmptyTensor, shape.LowerKnownContents, *LOWERINGS)
 
 
 class HasLinalgLowering(Constraint):
@@ -67,8 +62,7 @@ class HasLinalgLowering(Constraint):
 
     def check_ports(self, module: ModuleOp) -> Iterator[tuple[model.Port, Illegal]]:
         """A port that an op uses is listed with that op."""
-        functions = (f for f in module.ops if isinstance(f, FuncOp) and len(f.body.blocks) == 1)
-        for port in (p for f in functions for p in (*model.inputs(f), *model.outputs(f))):
+        for port in (p for f in functions(module) for p in (*model.inputs(f), *model.outputs(f))):
             ops = (port.value.owner, *(use.operation for use in port.value.uses))
             is_listed = any(isinstance(o, NnOp) and not isinstance(o, nn.Constant) for o in ops)
             is_foreign = facts(port.value).dtype.kind == "?" and "!nn." not in str(port.value.type)

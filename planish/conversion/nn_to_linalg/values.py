@@ -1,12 +1,19 @@
 """Makes upstream tensors. Each carries its facts, which say more than its type can."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from xdsl.dialects import arith, tensor
 from xdsl.dialects.linalg.ops import FillOp
 from xdsl.ir import Operation, SSAValue
 
-from planish.conversion.lowering.tensors import element_type, elements_attribute, plain_type
+from planish.conversion.lowering.tensors import (
+    SOURCE_NAME,
+    element_type,
+    elements_attribute,
+    fold_constant,
+    plain_type,
+)
 from planish.conversion.nn_to_linalg import sizes
 from planish.conversion.nn_to_linalg.scalars import Scalar, emit, number
 from planish.dialects.dims import Dim, Shape
@@ -14,9 +21,6 @@ from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import Weights
-from planish.dialects.xdsl_internals import Attachment
-
-_SOURCE_NAME = Attachment[str]("source_name")
 
 
 def made(op: Operation, dtype: DType, shape: Sequence[Dim]) -> SSAValue:
@@ -84,9 +88,8 @@ def constant(weights: Weights, name: str = "") -> SSAValue:
     """`name` is the model's for it. Booleans must be few: tools disagree on their blobs."""
     value = emit(arith.ConstantOp(elements_attribute(weights, name)))
     set_facts(value, Tensor.of(weights))
-    _SOURCE_NAME.set(value, name)
+    SOURCE_NAME.set(value, name)
     return value
 
 
-def source_name(constant: SSAValue) -> str:
-    return _SOURCE_NAME.get(constant) or ""
+changed_constant = partial(fold_constant, constant)

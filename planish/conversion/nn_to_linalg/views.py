@@ -18,7 +18,6 @@ from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
 from planish.dialects.tensor import all_ints
-from planish.dialects.weights import derive
 
 
 def reshape(x: SSAValue, target: Sequence[Dim]) -> SSAValue:
@@ -26,9 +25,9 @@ def reshape(x: SSAValue, target: Sequence[Dim]) -> SSAValue:
     source, target, known = sizes.shape(x), tuple(target), facts(x)
     if source == target:
         return x
-    if known.weights is not None and known.dtype is not BOOL and all_ints(target) is not None:
-        weights = derive(known.dtype, tuple(static(target)), lambda data: data, known.weights)
-        return values.constant(weights, values.source_name(x))
+    may_fold = known.dtype is not BOOL and all_ints(target) is not None
+    if may_fold and (folded := values.changed_constant(x, target, lambda data: data)):
+        return folded
     if not source or not target:  # xDSL's verifier refuses to expand rank 0
         return generics.generate(known.dtype, target, lambda _: values.only_element(x))
     cuts = _common_cuts(source, target)
@@ -101,11 +100,10 @@ def transpose(x: SSAValue, order: Sequence[int]) -> SSAValue:
     shape = tuple(source[axis] for axis in order)
     if list(order) == sorted(order):
         return x
-    if known.weights is not None and known.dtype is not BOOL:
-        moved = derive(
-            known.dtype, tuple(static(shape)), lambda data: data.transpose(order), known.weights
-        )
-        return values.constant(moved, values.source_name(x))
+    if known.dtype is not BOOL and (
+        folded := values.changed_constant(x, shape, lambda data: data.transpose(order))
+    ):
+        return folded
     destination = values.empty(known.dtype, shape)
     op = TransposeOp(x, destination, DenseArrayBase.from_list(i64, order))
     return values.made_like(op, destination)

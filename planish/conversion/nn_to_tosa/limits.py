@@ -44,9 +44,8 @@ def check_tensor(tensor: Tensor, is_view: bool = False) -> Illegal | None:
 def require_level(module: ModuleOp) -> None:
     """For a lowered module. A lowering may hold a tensor that is larger than its op's own."""
     for op in (op for op in walk(module) if isinstance(op, TosaOp)):
-        if isinstance(op.results[0].type, TensorType) and (
-            reason := check_tensor(facts(op.results[0]))
-        ):
+        is_tensor = isinstance(op.results[0].type, TensorType)
+        if is_tensor and (reason := check_tensor(facts(op.results[0]))):
             name = names.display_name(op)
             raise PlanishError(f"'{name}' cannot be lowered: {reason}", names.place(op))
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.ranges import bounds
+from planish.conversion.lowering.interface import functions
 from planish.conversion.nn_to_tosa.builders.tensors import EVERY_TYPE, narrowed
 from planish.conversion.nn_to_tosa.limits import check_tensor
 from planish.conversion.nn_to_tosa.lowerings import (
@@ -70,10 +70,9 @@ class HasTosaLowering(Constraint):
             return Illegal(MISSING_OP, f"TOSA has no {target.label(op)}")
         data = _data_operands(op)
         for value in (*data, *(r for r in op.results if r.first_use or not r.index)):
-            is_skipped = (
-                isinstance(op, nn.Concat) and value in data and 0 in (facts(value).shape or ())
-            )
-            if not is_skipped and (illegal := check_tensor(facts(value), isinstance(op, _VIEWS))):
+            if isinstance(op, nn.Concat) and value in data and 0 in (facts(value).shape or ()):
+                continue
+            if illegal := check_tensor(facts(value), isinstance(op, _VIEWS)):
                 return illegal
         tied = next((x for i, x in enumerate(op.inputs) if x and op.slot(i).tied), None)
         if tied and narrowed(facts(tied).dtype) not in rule.dtypes:
@@ -91,16 +90,12 @@ class HasTosaLowering(Constraint):
 
     def check_ports(self, module: ModuleOp) -> Iterator[tuple[model.Port, Illegal]]:
         """An output that an op computes is listed with that op."""
-        for function in (
-            f for f in module.ops if isinstance(f, FuncOp) and len(f.body.blocks) == 1
-        ):
+        for function in functions(module):
             for port in model.inputs(function):
                 yield from _check_port(port)
             for port in model.outputs(function):
-                if (
-                    isinstance(port.value.owner, (nn.Constant, *_VIEWS))
-                    and facts(port.value).static_shape
-                ):
+                is_computed = not isinstance(port.value.owner, (nn.Constant, *_VIEWS))
+                if not is_computed and facts(port.value).static_shape:
                     yield from _check_port(port)
 
 

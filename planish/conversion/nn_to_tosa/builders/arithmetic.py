@@ -18,7 +18,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     zero_point,
 )
 from planish.conversion.nn_to_tosa.builders.views import view_of, with_rank
-from planish.dialects.dtypes import BOOL, I8, I32, Array, DType
+from planish.dialects.dtypes import BOOL, F32, I8, I32, Array, DType
 
 Operand: TypeAlias = SSAValue | float | Array
 """A number or an array takes the type of the last tensor beside it."""
@@ -99,6 +99,10 @@ def cast(x: SSAValue, to: DType) -> SSAValue:
     return apply("cast", x, to=to)
 
 
+def in_32_bits(x: SSAValue) -> SSAValue:
+    return cast(x, F32 if dtype_of(x).is_float else I32)
+
+
 def reduce(name: str, x: SSAValue, axes: Iterable[int]) -> SSAValue:
     """The axes stay, with size 1."""
     layout = PhysicalLayout.of(x)
@@ -126,7 +130,5 @@ def rescale(
     operands += map(zero_point, (dtype_of(x), to), zeros)
     signs = {"input_unsigned": False, "output_unsigned": False, **unsigned}
     mode = {"scale32": True, "rounding_mode": RoundingModeAttr(RoundingMode.SINGLE_ROUND)}
-    shape = shape_of(stored)
-    return layout.restore(
-        make("rescale", operands, to, shape, **mode, per_channel=bool(axes), **signs)
-    )
+    y = make("rescale", operands, to, shape_of(stored), **mode, per_channel=bool(axes), **signs)
+    return layout.restore(y)

@@ -80,9 +80,8 @@ class PhysicalLayout:
         varying = [x for x in operands if facts(x).weights is None] or operands
         leader = max(varying, key=lambda x: (math.prod(shape_of(x)), view_of(x).is_in_order))
         found = PhysicalLayout.as_it_lies(leader)
-        return (
-            found if all(len(found.factors[a]) == 1 for a in whole) else PhysicalLayout.plain(rank)
-        )
+        are_whole = all(len(found.factors[axis]) == 1 for axis in whole)
+        return found if are_whole else PhysicalLayout.plain(rank)
 
     @staticmethod
     def plain(rank: int) -> "PhysicalLayout":
@@ -122,9 +121,8 @@ class PhysicalLayout:
     def with_last(self, axis: int) -> "PhysicalLayout":
         """For an axis that is whole."""
         last = self.order[self.place(axis)]
-        return PhysicalLayout(
-            self.factors, (*(index for index in self.order if index != last), last)
-        )
+        others = (index for index in self.order if index != last)
+        return PhysicalLayout(self.factors, (*others, last))
 
     def store(self, x: SSAValue) -> SSAValue:
         sizes: list[int] = []

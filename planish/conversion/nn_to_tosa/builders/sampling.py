@@ -28,16 +28,11 @@ def samplings(op: nn.Resize) -> dict[int, Sampling] | None:
     """For two axes of an image, in order."""
     old, new = facts(op.x).static_shape, facts(op.result).static_shape
     given = [facts(x).weights if x else None for x in (op.scales, op.sizes)]
-    if (
-        old is None
-        or new is None
-        or len(old) != 4
-        or not any(given)
-        or max(*old, *new) > _LONGEST_SIDE
-    ):
+    if old is None or new is None or len(old) != 4 or max(*old, *new) > _LONGEST_SIDE:
         return None
     rounds_integers = op.mode != "nearest" and facts(op.result).dtype.bits == 8
-    if op.mode == "cubic" or op.crops or op.antialias or old == new or rounds_integers:
+    has_filter = op.mode == "cubic" or op.antialias
+    if has_filter or op.crops or old == new or rounds_integers or not any(given):
         return None
     found = {}
     for axis, places, scale in op.samplings(old, None, *(x.array() if x else None for x in given)):
@@ -46,7 +41,7 @@ def samplings(op: nn.Resize) -> dict[int, Sampling] | None:
         found[axis % 4] = sampling
     pairs = ((2, 3), (1, 2), sorted(found))
     axes = next((pair for pair in pairs if len(pair) == 2 and found.keys() <= set(pair)), None)
-    return (axes and {axis: found.get(axis, Sampling()) for axis in axes}) or None
+    return {axis: found.get(axis, Sampling()) for axis in axes} if axes else None
 
 
 def _fitted(op: nn.Resize, size: int, places: Array, scale: Any) -> Sampling | None:

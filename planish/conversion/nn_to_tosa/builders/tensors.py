@@ -5,6 +5,7 @@ off, which keeps the order of the elements and their distance from a zero point.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,14 +20,19 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 
-from planish.conversion.lowering.tensors import LONGEST_LIST, elements_attribute, plain_type
+from planish.conversion.lowering.tensors import (
+    LONGEST_LIST,
+    SOURCE_NAME,
+    elements_attribute,
+    fold_constant,
+    plain_type,
+)
 from planish.dialects import tosa
 from planish.dialects.dtypes import BOOL, F16, F32, I8, I16, I32, I64, U8, U16, Array, DType
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.op import add_detached
 from planish.dialects.tensor import Tensor
 from planish.dialects.weights import InMemory, Weights, derive
-from planish.dialects.xdsl_internals import Attachment
 
 Sizes: TypeAlias = tuple[int, ...]
 
@@ -35,8 +41,6 @@ INTEGERS = BYTES | {I16, U16, I32}
 EVERY_TYPE = FLOATS | INTEGERS | {BOOL}
 MOST_AXES = 6
 """Of the level "8k", which hardware implements."""
-
-_SOURCE_NAME = Attachment[str]("source_name")
 
 
 def narrowed(dtype: DType) -> DType:
@@ -80,9 +84,9 @@ def _attribute(value: Any) -> Attribute:
         return value
     if isinstance(value, bool):
         return BoolAttr.from_bool(value)
-    return (
-        IntegerAttr(value, 32) if isinstance(value, int) else DenseArrayBase.from_list(i64, value)
-    )
+    if isinstance(value, int):
+        return IntegerAttr(value, 32)
+    return DenseArrayBase.from_list(i64, value)
 
 
 def shape_operand(sizes: Sequence[int]) -> SSAValue:
@@ -114,7 +118,7 @@ def held_weights(weights: Weights, name: str = "") -> SSAValue:
         held = weights if is_same else derive(signed(dtype), shape, _held, weights)
         value = make("const", [], dtype, shape, values=elements_attribute(held, name))
     set_facts(value, Tensor(dtype, shape, Tensor.of(weights).contents, weights))
-    _SOURCE_NAME.set(value, name)
+    SOURCE_NAME.set(value, name)
     return value
 
 
@@ -124,9 +128,4 @@ def _held(data: Array) -> Array:
     return data.clip(*I32.extremes)
 
 
-def changed_constant(x: SSAValue, shape: Sequence[int], function: Any) -> SSAValue | None:
-    """`function` of the data of `x`, if that is a constant."""
-    if (weights := facts(x).weights) is None:
-        return None
-    changed = derive(weights.dtype, tuple(shape), function, weights)
-    return held_weights(changed, _SOURCE_NAME.get(x) or "")
+changed_constant = partial(fold_constant, held_weights)

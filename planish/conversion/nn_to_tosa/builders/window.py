@@ -51,6 +51,12 @@ def image_axes(axes: Sequence[WindowAxis]) -> list[WindowAxis]:
     return [_UNIT, *axes] if len(axes) == 1 else list(axes)
 
 
+def image_shape(op: nn.Window, channels: int) -> list[int]:
+    """Returns the shape of the op's result as an image with so many channels."""
+    batch, _, *sizes = shape_of(op.result)
+    return [batch, 1, *sizes, channels] if len(sizes) == 1 else [batch, *sizes, channels]
+
+
 def from_image(image: SSAValue, rank: int) -> SSAValue:
     batch, *sizes = shape_of(image)
     return moved(reshape(image, (batch, *sizes[1 - rank :])), -1, 1)

@@ -15,7 +15,6 @@ from planish.dialects.op import building_detached
 from planish.dialects.tensor import type_of
 from planish.dialects.weights import derive
 from planish.dialects.xdsl_internals import set_type
-from planish.transforms.toolkit.build import tensor
 
 SCALE, ZERO_POINT = "planish.scale", "planish.zero_point"
 
@@ -52,9 +51,8 @@ def _convert_input(port: model.Port) -> bool:
         return False
     _record(port, own := signed.pop())
     if (default := port.default) is not None:
-        port.attributes[model.DEFAULT] = WeightsAttr.of(
-            derive(I8, default.shape, own.level, default)
-        )
+        as_bytes = derive(I8, default.shape, own.level, default)
+        port.attributes[model.DEFAULT] = WeightsAttr.of(as_bytes)
     set_facts(port.value, known := facts(port.value).with_dtype(I8))
     set_type(port.value, type_of(known))
     for op, grid in grids.items():
@@ -70,10 +68,7 @@ def _convert_input(port: model.Port) -> bool:
 def _convert_output(port: model.Port, function: FuncOp) -> bool:
     if (levels := Levels.of_bytes(port.value)) is None:
         return False
-    _record(
-        port,
-        grid := _signed(ByteQuantization(float(levels.scale), levels.zero, tensor(levels.x).dtype)),
-    )
+    _record(port, grid := _signed(levels.quantization))
     with building_detached() as made:
         port.value = SSAValue.get(levels.rescaled(*grid))
     function.body.block.insert_ops_before(made, model.returned(function))

@@ -148,9 +148,8 @@ class LookUpFunction(IntegerRule):
         if np.abs(lines.clip(-128, 127) - steps(probes).clip(-128, 127)).max() > 0.5:
             return Declined("lines between 256 points do not follow the function closely enough")
         fine = interpolated(x, low, high, lambda real: steps(real) * _FINE_STEPS)
-        return Levels(fine, np.asarray(1 / (256 * _FINE_STEPS)), 2**23).rescaled(
-            1, middle, grid.dtype
-        )
+        levels = Levels(fine, np.asarray(1 / (256 * _FINE_STEPS)), 2**23)
+        return levels.rescaled(1, middle, grid.dtype)
 
 
 class LookUpWideFunction(IntegerRule):

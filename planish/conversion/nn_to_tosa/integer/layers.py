@@ -137,15 +137,9 @@ class ConvolveLevels(IntegerRule):
         late = op.bias if (bias := _in_steps(op.bias, scale, channels, peak)) is None else None
         bias = np.zeros(channels) if bias is None else bias
         kind = IntegerConvTranspose if axis else IntegerConv
+        steps = nn.constant(bias, I32)
         parts: list[Value] = [
-            kind(
-                x.x,
-                w.x,
-                None if i else nn.constant(bias, I32),
-                _zero(x),
-                _zero(w),
-                **op.field_values,
-            )
+            kind(x.x, w.x, None if i else steps, _zero(x), _zero(w), **op.field_values)
             for i, w in enumerate(terms)
         ]
         real = _sums(parts, scale.reshape(along_channels), peak, bias).dequantized(op)
@@ -174,12 +168,11 @@ class MultiplyLevelMatrices(IntegerRule):
             return _split_sum(op, x, terms, (-1, max(facts(op.rhs).rank - 2, 0)))
         takes_bias = is_layer and by_column and tensor(w.x).weights is not None
         last, bias = (takes_bias and _column_bias(op, scale, peak)) or (op, None)
-        parts: list[Value] = [
-            IntegerMatMul(
-                x.x, w.x, _zero(x), _zero(w), None if i or bias is None else nn.constant(bias, I32)
-            )
-            for i, w in enumerate(terms)
-        ]
+        parts: list[Value] = []
+        for w in terms:
+            zeros = _zero(x), _zero(w)
+            steps = None if parts or bias is None else nn.constant(bias, I32)
+            parts.append(IntegerMatMul(x.x, w.x, *zeros, steps))
         sums = _sums(parts, scale, peak, np.zeros(1) if bias is None else bias)
         return Replace({last.result: sums.dequantized(op)})
 

@@ -1,11 +1,12 @@
 """Real tensors that are held as integers."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.constants import array, is_constant
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES
@@ -34,11 +35,8 @@ class IntegerRule(Rule):
 
 def parameters(op: nn.LinearQuantization) -> tuple[Array, Array] | None:
     """The scales and the zero points, shaped to broadcast, if they are usable constants."""
-    if (
-        op.block_size
-        or facts(op.x).static_shape is None
-        or not all(map(is_constant, op.operands[1:]))
-    ):
+    are_constant = all(map(is_constant, op.operands[1:]))
+    if op.block_size or facts(op.x).static_shape is None or not are_constant:
         return None
     like = np.empty((0,) * facts(op.x).rank)
     scale = op.spread(array(op.scale).astype(np.float64), like)
@@ -109,6 +107,11 @@ class Levels:
         return tensor(self.x).dtype in BYTES
 
     @property
+    def quantization(self) -> ByteQuantization:
+        """The scale, the zero point and the type of levels that have one scale."""
+        return ByteQuantization(float(self.scale), self.zero, tensor(self.x).dtype)
+
+    @property
     def reach(self) -> float:
         """No real value is larger."""
         return self.peak * float(self.scale.max())
@@ -116,18 +119,13 @@ class Levels:
     def dequantized(self, like: NnOp) -> Value:
         """In the float type of the result of `like`."""
         scale, dtype = simplest(self.scale), facts(like.result).dtype
-        axis = (
-            tensor(self.x).rank - scale.ndim + int(np.argmax(scale.shape)) if scale.ndim else None
-        )
-        sizes = (scale.size,) * bool(scale.ndim)
+        axis, sizes = None, list[int]()
+        if scale.ndim:
+            axis = tensor(self.x).rank - scale.ndim + int(np.argmax(scale.shape))
+            sizes = [scale.size]
         zero = nn.constant(np.full(sizes, self.zero), tensor(self.x).dtype) if self.zero else None
-        real = nn.DequantizeLinear(
-            self.x,
-            nn.constant(scale.reshape(sizes), F32),
-            zero,
-            axis=axis,
-            output_dtype=None if dtype is F32 else dtype,
-        )
+        scales, to = nn.constant(scale.reshape(sizes), F32), None if dtype is F32 else dtype
+        real = nn.DequantizeLinear(self.x, scales, zero, axis=axis, output_dtype=to)
         _PEAK.set(real.result, self.peak)
         return real
 
@@ -162,17 +160,20 @@ class Levels:
         return x
 
 
-def is_quantized_later(value: SSAValue) -> bool:
-    """Whether each way from `value` to an output goes through bytes, which hides a small error."""
+def _later_users(value: SSAValue, *last: type[NnOp]) -> Iterator[Operation]:
+    """Yields the ops that depend on `value`. It looks through nn ops, but for the `last` kinds."""
     found, seen = [value], {value}
     for each in found:
         for user in (use.operation for use in each.uses):
-            if not isinstance(user, NnOp):
-                return False
-            if not isinstance(user, nn.QuantizeLinear):
+            yield user
+            if isinstance(user, NnOp) and not isinstance(user, last):
                 found += (result for result in user.results if result not in seen)
                 seen.update(user.results)
-    return True
+
+
+def is_quantized_later(value: SSAValue) -> bool:
+    """Whether each way from `value` to an output goes through bytes, which hides a small error."""
+    return all(isinstance(user, NnOp) for user in _later_users(value, nn.QuantizeLinear))
 
 
 def ends_in_floats(value: SSAValue) -> bool:
@@ -180,15 +181,8 @@ def ends_in_floats(value: SSAValue) -> bool:
 
     Integer arithmetic gains nothing there, and would round an output that the model leaves exact.
     """
-    found, seen = [value], {value}
-    for each in found:
-        for user in (use.operation for use in each.uses):
-            if isinstance(user, nn.MatMul | nn.Convolution):
-                return False
-            if isinstance(user, NnOp):
-                used = [result for result in user.results if result.first_use]
-                if not all(facts(result).dtype.is_float for result in used):
-                    return False
-                found += (result for result in used if result not in seen)
-                seen.update(used)
+    for user in (user for user in _later_users(value) if isinstance(user, NnOp)):
+        gives_floats = all(facts(x).dtype.is_float for x in user.results if x.first_use)
+        if not gives_floats or isinstance(user, nn.MatMul | nn.Convolution):
+            return False
     return True

@@ -60,7 +60,7 @@ class SinkDequantize(IntegerRule):
         if levels.scale.ndim and ends_in_floats(op.result):
             return None  # one scale for all channels would round the small ones
         levels = levels.within(2**31) if levels.scale.ndim else levels
-        grid = ByteQuantization(float(levels.scale), levels.zero, tensor(levels.x).dtype)
+        grid = levels.quantization
         fill = facts(op.fill).item if isinstance(op, nn.Pad) and op.fill else 0
         if fill and (int(grid.level(fill)) - grid.zero) * grid.scale != fill:
             return None
@@ -74,20 +74,15 @@ class HoistQuantize(IntegerRule):
     roots = (nn.QuantizeLinear,)
 
     def match(self, op: nn.QuantizeLinear) -> Outcome:
-        inner = op.x.owner
-        if (
-            (grid := ByteQuantization.of(op)) is None
-            or not isinstance(inner, NnOp)
-            or inner.parent is not op.parent
-        ):
+        inner, grid = op.x.owner, ByteQuantization.of(op)
+        if grid is None or not isinstance(inner, NnOp) or inner.parent is not op.parent:
             return None
 
         def quantized(x: SSAValue) -> Value:
             if is_constant(x):
                 return derived(grid.level, x, shape=facts(x).static_shape or (), dtype=grid.dtype)
-            return nn.QuantizeLinear(
-                x, nn.constant(grid.scale, F32), nn.constant(grid.zero, grid.dtype)
-            )
+            scale, zero = nn.constant(grid.scale, F32), nn.constant(grid.zero, grid.dtype)
+            return nn.QuantizeLinear(x, scale, zero)
 
         if isinstance(inner, nn.Constant):
             return quantized(op.x)

@@ -71,11 +71,8 @@ class NormalizeLevels(IntegerRule):
         if (x := Levels.of(op.x)) is None or any(result.first_use for result in op.results[1:]):
             return None
         rank, is_trailing = facts(op.x).rank, isinstance(op, nn.TrailingNormalization)
-        axes = list(
-            range(
-                facts(op.x).axis(op.axis) if isinstance(op, nn.TrailingNormalization) else 2, rank
-            )
-        )
+        first = facts(op.x).axis(op.axis) if isinstance(op, nn.TrailingNormalization) else 2
+        axes = list(range(first, rank))
         count = math.prod(shape_of(op.x)[axis] for axis in axes)
         if declined := _why_in_floats(op, count, HEADROOM / min(x.peak, _FEWEST_LEVELS)):
             return declined
@@ -102,10 +99,8 @@ def _over_root_mean_square(x: Levels, axes: Sequence[int], count: int, epsilon: 
     squares = nn.ReduceSum(_shifted(nn.Multiply(row, row), bits), axes)
     added = Levels(nn.Multiply(floor, floor), np.asarray(share / 2), 0).rescaled(0.5)
     root = _square_root(nn.Maximum(nn.Add(squares, added), 1))
-    peak = 2**15 * math.sqrt(2**bits)
-    return Levels(
-        nn.Divide(nn.Multiply(row, 2**15), root), np.asarray(math.sqrt(share) / 2**15), peak
-    )
+    quotient = nn.Divide(nn.Multiply(row, 2**15), root)
+    return Levels(quotient, np.asarray(math.sqrt(share) / 2**15), 2**15 * math.sqrt(2**bits))
 
 
 def _square_root(x: Value) -> Value:

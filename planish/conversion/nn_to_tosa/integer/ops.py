@@ -86,6 +86,9 @@ class IntegerConvTranspose(_OnLevels, nn.ConvTranspose):
     name = "nn.tosa.conv_transpose"
 
 
+INTEGER_LAYERS = (IntegerConv, IntegerConvTranspose, IntegerMatMul)
+
+
 class IntegerResize(nn.Resize):
     """A bilinear resize of signed bytes, times `gain`, which makes the result whole."""
 

@@ -2,7 +2,8 @@
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.conversion.nn_to_tosa.builders import ports
+from planish.analysis.origins import ancestors
+from planish.conversion.lowering import interface
 from planish.conversion.nn_to_tosa.integer import (
     arithmetic,
     byte_ports,
@@ -13,15 +14,14 @@ from planish.conversion.nn_to_tosa.integer import (
     opening,
 )
 from planish.conversion.nn_to_tosa.integer.ops import (
-    IntegerConv,
-    IntegerConvTranspose,
-    IntegerMatMul,
+    INTEGER_LAYERS,
 )
 from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, first_few
+from planish.support.option_names import option
 from planish.transforms.decompositions import DECOMPOSITIONS
 from planish.transforms.legalize.legalization import require_legal_ports
 from planish.transforms.rewrite.passes import Pass
@@ -63,25 +63,22 @@ class ComputeInIntegers(Pass):
 
 def _convert_ports(module: ModuleOp, run: Run) -> None:
     if not any(isinstance(op, nn.LinearQuantization) for op in walk(module)):
-        raise PlanishError("--convert-interface needs --dtype, or a statically quantised model")
-    if left := [port for each in ports.functions(module) for port in byte_ports.convert(each)]:
+        asked, needed = option("convert_interface", True), option("dtype")
+        raise PlanishError(f"{asked} needs {needed}, or a statically quantised model")
+    if left := [port for f in interface.functions(module) for port in byte_ports.convert(f)]:
         listed = first_few((f"'{port.name}'" for port in left), _MOST_NAMED)
         _warn(module, run, f"the model gives no 8-bit range for {listed}, so floats are kept there")
 
 
 def _floats_between_layers(module: ModuleOp) -> list[NnOp]:
     ops = [op for op in walk(module) if isinstance(op, NnOp) and op.results]
-    layers = [
-        op for op in ops if isinstance(op, IntegerConv | IntegerConvTranspose | IntegerMatMul)
-    ]
-    after, before = set[object](layers), set[object](layers)
+    layers = [op for op in ops if isinstance(op, INTEGER_LAYERS)]
+    after, before = set[object](layers), ancestors(op.result for op in layers)
     for op in ops:
         if any(x.owner in after for x in op.operands):
             after.add(op)
-    for op in reversed(ops):
-        if op in before:
-            before.update(x.owner for x in op.operands)
-    floats = (op for op in ops if op in after and op in before and facts(op.result).dtype.is_float)
+    between = (op for op in ops if op in after and not before.isdisjoint(op.results))
+    floats = (op for op in between if facts(op.result).dtype.is_float)
     return [op for op in floats if not isinstance(op, nn.DequantizeLinear)]
 
 

@@ -78,21 +78,11 @@ class _ConvolutionLowering(TosaLowering):
     def lower(self, op: Any) -> SSAValue:
         x, bias, count = window.as_image(op.x), _parameters(op)[0], op.group
         channels = len(shape_of(x)) - 1
-        parts = [
-            self.one_group(
-                op,
-                _share(x, channels, index, count),
-                _share(op.weight, 0, index, count),
-                bias and _share(bias, 0, index, count),
-            )
-            for index in range(count)
-        ]
+        parts = []
+        for index in range(count):
+            own = _share(x, channels, index, count), _share(op.weight, 0, index, count)
+            parts.append(self.one_group(op, *own, bias and _share(bias, 0, index, count)))
         return window.from_image(moves.concat(parts, channels), facts(op.x).rank)
-
-
-def _image_shape(op: nn.Window, channels: int) -> list[int]:
-    batch, _, *sizes = shape_of(op.result)
-    return [batch, *[1] * (len(sizes) == 1), *sizes, channels]
 
 
 class TosaConv(_ConvolutionLowering):
@@ -110,9 +100,8 @@ class TosaConv(_ConvolutionLowering):
             return super().lower(op)
         taps = moved(op.weight, 0, -1)
         taps = reshape(taps, (*(1, *kernel)[-2:], op.group, filters // op.group))
-        y = self._slide(
-            "depthwise_conv2d", op, window.as_image(op.x), taps, _parameters(op)[0], filters
-        )
+        x, bias = window.as_image(op.x), _parameters(op)[0]
+        y = self._slide("depthwise_conv2d", op, x, taps, bias, filters)
         return window.from_image(y, facts(op.x).rank)
 
     def one_group(self, op: Any, x: SSAValue, weight: SSAValue, bias: SSAValue | None) -> SSAValue:
@@ -126,7 +115,7 @@ class TosaConv(_ConvolutionLowering):
         x, pad = window.padding(x, axes)
         dilations = [a.dilation if a.kernel > 1 else 1 for a in axes]
         steps = {"stride": [a.stride for a in axes], "dilation": dilations}
-        shape = _image_shape(op, filters)
+        shape = window.image_shape(op, filters)
         return convolve(name, x, taps, bias, _parameters(op)[1], shape, pad=pad, **steps)
 
 
@@ -148,7 +137,7 @@ class TosaConvTranspose(_ConvolutionLowering):
         """It computes the uncropped result, on which all tools agree."""
         axes, zeros = window.image_axes(window.window_axes(op)), _parameters(op)[1]
         taps = _dilated(window.as_image(moved(weight, 0, 1)), axes, zeros[1])
-        batch, *sizes, filters = _image_shape(op, shape_of(taps)[0])
+        batch, *sizes, filters = window.image_shape(op, shape_of(taps)[0])
         full = [(axis.size - 1) * axis.stride + axis.extent for axis in axes]
         ends = [axis.before + size for axis, size in zip(axes, sizes, strict=True)]
         longer = list(map(max, full, ends))

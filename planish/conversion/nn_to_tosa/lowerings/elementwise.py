@@ -1,5 +1,6 @@
 """Arithmetic, comparisons, logic and casts."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any, ClassVar
 
@@ -108,11 +109,10 @@ class TosaNegate(TosaLowering):
     roots = (nn.Negate,)
 
     def lower(self, op: nn.Negate) -> SSAValue:
-        return negate(op.x) if dtype_of(op.x).is_float else _wrapping_negation(op.x)
-
-
-def _wrapping_negation(x: SSAValue) -> SSAValue:
-    return cast(multiply(cast(x, I32), -1), dtype_of(x))  # TOSA's difference may not overflow
+        if dtype_of(op.x).is_float:
+            return negate(op.x)
+        # A product wraps around, while TOSA's difference may not overflow.
+        return cast(multiply(cast(op.x, I32), -1), dtype_of(op.x))
 
 
 class TosaDivide(TosaLowering):
@@ -156,15 +156,6 @@ class TosaRemainder(TosaLowering):
         is_short = apply("logical_and", has_other_sign, differs(rest, 0))
         # The choice comes first, since TOSA's sum may not overflow even where it is not chosen.
         return apply("add", rest, apply("select", is_short, op.rhs, 0))
-
-
-class TosaRoot(TosaLowering):
-    dtypes = FLOATS
-    roots = (nn.Reciprocal, nn.Sqrt)
-
-    def lower(self, op: nn.Reciprocal | nn.Sqrt) -> SSAValue:
-        x = cast(op.x, F32)
-        return cast(reciprocal(apply("rsqrt", x) if type(op) is nn.Sqrt else x), dtype_of(op.x))
 
 
 class TosaPower(TosaLowering):
@@ -212,39 +203,19 @@ def _is_whole(x: SSAValue) -> SSAValue:
     return apply("equal", apply("floor", x), x)
 
 
-class TosaExpm1(TosaLowering):
+def _expm1(x: SSAValue) -> SSAValue:
     """The shared decomposition needs a tanh that is accurate near 0, which TOSA's need not be."""
-
-    dtypes = FLOATS
-    roots = (nn.Expm1,)
-
-    def lower(self, op: nn.Expm1) -> SSAValue:
-        x = cast(op.x, F32)
-        series = multiply(x, apply("add", multiply(x, apply("add", multiply(x, 1 / 6), 0.5)), 1))
-        is_small, plain = apply("greater", 0.03, apply("abs", x)), apply("sub", apply("exp", x), 1)
-        return cast(apply("select", is_small, series, plain), dtype_of(op.x))
+    series = multiply(x, apply("add", multiply(x, apply("add", multiply(x, 1 / 6), 0.5)), 1))
+    is_small, plain = apply("greater", 0.03, apply("abs", x)), apply("sub", apply("exp", x), 1)
+    return apply("select", is_small, series, plain)
 
 
-class TosaSoftplus(TosaLowering):
+def _softplus(x: SSAValue) -> SSAValue:
     """The shared decomposition loses a tiny result in the sum with 1. This makes up for that."""
-
-    dtypes = FLOATS
-    roots = (nn.Softplus,)
-
-    def lower(self, op: nn.Softplus) -> SSAValue:
-        x = cast(op.x, F32)
-        total = apply("add", small := apply("exp", negate(apply("abs", x))), 1)
-        lost = multiply(apply("sub", small, apply("sub", total, 1)), reciprocal(total))
-        rest = apply("add", apply("log", total), lost)
-        return cast(apply("add", clamp(x, 0, np.inf), rest), dtype_of(op.x))
-
-
-class TosaRound(TosaLowering):
-    dtypes = FLOATS
-    roots = (nn.Round,)
-
-    def lower(self, op: nn.Round) -> SSAValue:
-        return cast(_rounded(cast(op.x, F32)), dtype_of(op.x))
+    total = apply("add", small := apply("exp", negate(apply("abs", x))), 1)
+    lost = multiply(apply("sub", small, apply("sub", total, 1)), reciprocal(total))
+    rest = apply("add", apply("log", total), lost)
+    return apply("add", clamp(x, 0, np.inf), rest)
 
 
 def _rounded(x: SSAValue) -> SSAValue:
@@ -252,6 +223,25 @@ def _rounded(x: SSAValue) -> SSAValue:
     may_have_fraction = apply("greater", _ALL_WHOLE, apply("abs", x))
     small = apply("select", may_have_fraction, x, 0)
     return apply("select", may_have_fraction, cast(cast(small, I32), F32), x)
+
+
+_IN_FLOAT32: dict[type[NnOp], Callable[[SSAValue], SSAValue]] = {
+    nn.Reciprocal: reciprocal,
+    nn.Sqrt: lambda x: reciprocal(apply("rsqrt", x)),
+    nn.Expm1: _expm1,
+    nn.Softplus: _softplus,
+    nn.Round: _rounded,
+}
+
+
+class TosaFormula(TosaLowering):
+    """Lowers the functions of one float that are computed in 32 bits, mostly by several ops."""
+
+    dtypes = FLOATS
+    roots = tuple(_IN_FLOAT32)
+
+    def lower(self, op: NnOp) -> SSAValue:
+        return cast(_IN_FLOAT32[type(op)](cast(op.operands[0], F32)), dtype_of(op.result))
 
 
 class TosaClamp(TosaLowering):
@@ -288,5 +278,5 @@ class TosaCast(TosaLowering):
 
 RULES = (
     *(TosaFunction, TosaArithmetic, TosaLogic, TosaBits, TosaMultiply, TosaNegate, TosaDivide),
-    *(TosaRemainder, TosaRoot, TosaPower, TosaExpm1, TosaSoftplus, TosaRound, TosaClamp, TosaCast),
+    *(TosaRemainder, TosaPower, TosaFormula, TosaClamp, TosaCast),
 )

@@ -92,10 +92,8 @@ class TosaGatherNd(TosaLowering):
     def lower(self, op: nn.GatherND) -> SSAValue:
         shape, start = shape_of(op.data), op.batch_dims
         end = start + shape_of(op.index)[-1]
-        data, index = (
-            reshape(op.data, _around(shape, start, end)),
-            _flat_index(op.index, shape[start:end]),
-        )
+        data = reshape(op.data, _around(shape, start, end))
+        index = _flat_index(op.index, shape[start:end])
         index = reshape(index, _around(shape_of(op.index)[:-1], start, start)[::2])
         return reshape(_by_index("gather", data, index), shape_of(op.result))
 
@@ -177,9 +175,8 @@ def _positions(op: nn.ScatterElements | nn.ScatterND, index: Array) -> Array:
         coordinates = tuple(np.moveaxis(index, -1, 0))
     else:
         coordinates = element_coordinates(index, op.axis)
-    return np.asarray(
-        np.ravel_multi_index(coordinates, shape_of(op.data)[: len(coordinates)], "wrap")
-    )
+    shape = shape_of(op.data)[: len(coordinates)]
+    return np.asarray(np.ravel_multi_index(coordinates, shape, "wrap"))
 
 
 RULES = (TosaGather, TosaGatherNd, TosaGatherElements, TosaScatter)

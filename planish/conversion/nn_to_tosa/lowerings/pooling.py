@@ -6,7 +6,7 @@ from functools import partial, reduce
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_tosa.builders import moves, window
-from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply
+from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, in_32_bits, multiply
 from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
@@ -17,7 +17,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
 )
 from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
-from planish.dialects.dtypes import F32, I32, Array
+from planish.dialects.dtypes import F32, Array
 from planish.dialects.inference import facts
 from planish.dialects.ops.window import WindowAxis
 
@@ -32,16 +32,15 @@ def _is_native(axes: Sequence[WindowAxis]) -> bool:
 def _native(name: str, op: nn.Pool, *parameters: SSAValue, **properties: object) -> SSAValue:
     axes = window.image_axes(window.fitted(op))
     x, pad = window.padding(window.as_image(op.x), axes)
-    batch, channels, *sizes = shape_of(op.result)
     steps = {"kernel": [a.kernel for a in axes], "stride": [a.stride for a in axes], "pad": pad}
-    shape = (batch, *(1, *sizes)[-2:], channels)
+    shape = window.image_shape(op, shape_of(op.x)[1])
     y = make(name, [x, *parameters], dtype_of(x), shape, **steps, **properties)
     return window.from_image(y, facts(op.x).rank)
 
 
 def _tap_by_tap(name: str, op: nn.Pool, fill: float) -> SSAValue:
     """For any other window: one axis at a time, with a slice for each place in the kernel."""
-    x = cast(op.x, F32 if dtype_of(op.x).is_float else I32)
+    x = in_32_bits(op.x)
     for index, axis in enumerate(window.fitted(op), 2):
         x, span = moves.pad(x, {index: (axis.before, max(axis.after, 0))}, fill), axis.slack + 1
         starts = range(0, axis.extent, axis.dilation)

@@ -64,22 +64,14 @@ def _layer(
     count = len(layout.factors[0])
     if not is_constant or max(layout.places(0)) >= count:
         layout, count = PhysicalLayout.plain(2), 1
-    inner = PhysicalLayout(
-        (layout.factors[1], (0,)),
-        (*(i - count for i in layout.order[count:]), len(layout.factors[1])),
-    )
+    summed = [index - count for index in layout.order[count:]]
+    inner = PhysicalLayout((layout.factors[1], (0,)), (*summed, len(layout.factors[1])))
     outer = PhysicalLayout((layout.factors[0], (0,)), (*layout.order[:count], count))
     stored, weights = layout.store(x), reshape(inner.store(weights), (depth, columns))
     if is_constant and dtype_of(x) in BYTES:  # an NPU streams and compresses a filter's weights
         filters = reshape(transpose(weights, (1, 0)), (columns, 1, 1, depth))
-        y = convolve(
-            "conv2d",
-            reshape(stored, (1, 1, rows, depth)),
-            filters,
-            bias,
-            zeros,
-            (1, 1, rows, columns),
-        )
+        image = reshape(stored, (1, 1, rows, depth))
+        y = convolve("conv2d", image, filters, bias, zeros, (1, 1, rows, columns))
     else:
         y = _matmul(reshape(stored, (1, rows, depth)), with_rank(weights, 3), zeros=zeros)
     return outer.restore(reshape(y, (*shape_of(stored)[:count], columns)))

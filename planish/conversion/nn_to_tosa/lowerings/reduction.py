@@ -6,18 +6,20 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.lowering.lowering import unknown_axes
 from planish.conversion.nn_to_tosa.builders import moves
-from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
+from planish.conversion.nn_to_tosa.builders.arithmetic import (
+    apply,
+    cast,
+    in_32_bits,
+    multiply,
+    reduce,
+)
 from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES, FLOATS, dtype_of, make, shape_of
 from planish.conversion.nn_to_tosa.builders.views import reshape
 from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
-from planish.dialects.dtypes import BOOL, F32, I8, I32
+from planish.dialects.dtypes import BOOL, I8, I32
 from planish.dialects.inference import facts
-
-
-def _widened(x: SSAValue) -> SSAValue:
-    return cast(x, F32 if dtype_of(x).is_float else I32)
 
 
 class _ReductionLowering(TosaLowering):
@@ -37,13 +39,13 @@ class TosaSum(_ReductionLowering):
     roots = (nn.ReduceSum, nn.ReduceMean)
 
     def reduced(self, op: nn.Reduction, axes: tuple[int, ...]) -> SSAValue:
-        total = reduce("reduce_sum", _widened(op.x), axes)
+        total = reduce("reduce_sum", in_32_bits(op.x), axes)
         count = math.prod(shape_of(op.x)[axis] for axis in axes)
         if isinstance(op, nn.ReduceSum) or count == 1:
             return total
-        return (
-            apply("intdiv", total, count) if dtype_of(total) is I32 else multiply(total, 1 / count)
-        )
+        if dtype_of(total) is I32:
+            return apply("intdiv", total, count)
+        return multiply(total, 1 / count)
 
 
 class TosaProduct(_ReductionLowering):
@@ -51,7 +53,7 @@ class TosaProduct(_ReductionLowering):
     roots = (nn.ReduceProd,)
 
     def reduced(self, op: nn.Reduction, axes: tuple[int, ...]) -> SSAValue:
-        return reduce("reduce_product", _widened(op.x), axes)
+        return reduce("reduce_product", in_32_bits(op.x), axes)
 
 
 class TosaExtreme(_ReductionLowering):
@@ -95,12 +97,12 @@ class TosaAccumulation(TosaLowering):
         return unknown_axes(op.axis)
 
     def lower(self, op: nn.Accumulation) -> SSAValue:
-        x, axis = _widened(op.x), facts(op.x).axis(facts(op.axis).item)
+        x, axis = in_32_bits(op.x), facts(op.x).axis(facts(op.axis).item)
         length, is_sum = shape_of(x)[axis], isinstance(op, nn.CumSum)
 
         def shifted(x: SSAValue, distance: int) -> SSAValue:
-            sides = (0, distance), (-distance, 0)
-            added, cropped = sides if op.reverse else (side[::-1] for side in sides)
+            added = (0, distance) if op.reverse else (distance, 0)
+            cropped = (-distance, 0) if op.reverse else (0, -distance)
             return moves.pad(moves.pad(x, {axis: added}, 0 if is_sum else 1), {axis: cropped})
 
         x = shifted(x, 1) if op.exclusive else x
