@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import reduce
 
+import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_linalg import generics, sizes, values, views, window
@@ -79,8 +80,8 @@ def _adjoint(weight: SSAValue, group: int) -> SSAValue:
 
 def _reversed(weight: SSAValue) -> SSAValue:
     shape = sizes.shape(weight)
-    backwards = (..., *[slice(None, None, -1)] * (len(shape) - 2))
-    folded = values.changed_constant(weight, shape, lambda data: data[backwards])
+    spatial = tuple(range(2, len(shape)))
+    folded = values.changed_constant(weight, shape, lambda data: np.flip(data, spatial))
     return folded or generics.reindexed(
         weight, shape, lambda axis, at: at if axis < 2 else sizes.index(shape[axis] - 1) - at
     )

@@ -67,7 +67,7 @@ def before(op: Operation) -> AbstractContextManager[None]:
 
 
 def inside() -> AbstractContextManager[None]:
-    """Returns the context for building the body of a loop, whose sizes may depend on its counter."""
+    """Returns the context for building a loop's body, whose sizes may depend on its counter."""
     return _using(_current.get()[0].nested())
 
 

@@ -44,7 +44,8 @@ _FAMILIES = (
     *(products, convolution, pooling, resize, quantization, random, control),
 )
 LOWERINGS: tuple[type[LinalgLowering], ...] = tuple(rule for f in _FAMILIES for rule in f.RULES)
-RULES = (shape.LowerEmptyTensor, shape.LowerKnownContents, *LOWERINGS)
+_SHORTCUTS = (shape.LowerEmptyTensor, shape.LowerKnownContents)
+RULES: tuple[type[LinalgLowering], ...] = (*_SHORTCUTS, *LOWERINGS)
 
 
 class HasLinalgLowering(Constraint):

@@ -1,14 +1,13 @@
 """Reshapes, transposes, slices and pads, for any lowering to use."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
-from operator import mul
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseArrayBase, IntegerAttr, i64
 from xdsl.dialects.linalg.ops import TransposeOp
 from xdsl.ir import Block, Region, SSAValue
 
+from planish.analysis.axes import reshape_groups
 from planish.conversion.lowering.tensors import plain_type, static
 from planish.conversion.nn_to_linalg import generics, sizes, values
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar
@@ -30,8 +29,7 @@ def reshape(x: SSAValue, target: Sequence[Dim]) -> SSAValue:
         return folded
     if not source or not target:  # xDSL's verifier refuses to expand rank 0
         return generics.generate(known.dtype, target, lambda _: values.only_element(x))
-    cuts = _common_cuts(source, target)
-    merged, split = ([range(*ends) for ends in pairwise(side)] for side in zip(*cuts, strict=True))
+    merged, split = map(list, zip(*reshape_groups(source, target), strict=True))
     if any(static(target[g.start : g.stop]).count(DYNAMIC_INDEX) > 1 for g in split):
         return _copy_expanded(_collapse(x, merged), split, target)
     return _expand(_collapse(x, merged), split, target)
@@ -53,15 +51,6 @@ def flat_position(place: Sequence[Scalar], shape: Shape) -> Scalar:
     for at, size in zip(place[1:], shape[1:], strict=True):
         flat = flat * sizes.index(size) + at
     return flat
-
-
-def _common_cuts(source: Shape, target: Shape) -> list[tuple[int, int]]:
-    """The pairs of axes before which both shapes have the same number of elements."""
-    cuts, theirs = [(0, 0)], list(accumulate(target[:-1], mul))
-    for axis, count in enumerate(accumulate(source[:-1], mul), 1):
-        if count != 0 and count in theirs[cuts[-1][1] :]:
-            cuts.append((axis, theirs.index(count, cuts[-1][1]) + 1))
-    return [*cuts, (len(source), len(target))]
 
 
 def _reassociation(groups: list[range]) -> ArrayAttr[ArrayAttr[IntegerAttr]]:

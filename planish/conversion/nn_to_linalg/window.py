@@ -6,6 +6,7 @@ from typing import Any
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i64
 from xdsl.ir import SSAValue
 
+from planish.conversion.lowering import layouts
 from planish.conversion.nn_to_linalg import generics, values, views
 from planish.conversion.nn_to_linalg.scalars import number
 from planish.dialects import upstream
@@ -16,7 +17,7 @@ _NAMED: dict[str, Any] = {op.name: op for op in upstream.LINALG.operations}
 
 
 def channels_last(x: SSAValue) -> SSAValue:
-    return views.transpose(x, [0, *range(2, facts(x).rank), 1])
+    return views.transpose(x, layouts.channels_last(facts(x).rank))
 
 
 def channels_first(x: SSAValue) -> SSAValue:

@@ -7,9 +7,8 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from planish.conversion.lowering import interface
+from planish.conversion.lowering import interface, layouts
 from planish.conversion.nn_to_tosa import limits
-from planish.conversion.nn_to_tosa.builders import layouts
 from planish.conversion.nn_to_tosa.builders.arithmetic import rescale
 from planish.conversion.nn_to_tosa.builders.tensors import dtype_of, make, offset, shape_of
 from planish.conversion.nn_to_tosa.target import RULES

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.axes import reshape_groups
 from planish.analysis.constants import is_constant
 from planish.conversion.stablehlo_to_nn.sizes import entry, in_shape
 from planish.dialects import dims, nn
@@ -21,6 +22,7 @@ from planish.dialects.op import NnOp
 from planish.dialects.xdsl_internals import Attachment
 from planish.transforms.toolkit.build import Value
 from planish.transforms.toolkit.folding import evaluated
+from planish.transforms.toolkit.reshape import without_units
 
 
 class BroadcastAxis(NamedTuple):
@@ -155,9 +157,10 @@ def elementwise(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:
     for axis, each in enumerate(zip(*(view.axes for view in whole), strict=True)):
         repeats = [own for own in each if isinstance(own, BroadcastAxis)]
         is_real = len(repeats) < len(each) or repeats[0].size == 1
-        axes.append(
-            frame.index(axis) if is_real and axis in frame else (*repeats, BroadcastAxis())[0]
-        )
+        if is_real and axis in frame:
+            axes.append(frame.index(axis))
+        else:
+            axes.append(repeats[0] if repeats else BroadcastAxis())
     return built(View(y, tuple(axes), is_from_window))
 
 
@@ -195,20 +198,18 @@ def reshaped(x: SSAValue, shape: Shape, *near: Value) -> SSAValue:
         # Axes of size 1 that both shapes start with stay those of the base.
         kept = range(min(groups[0][0][0], groups[0][1][0]) if groups else 0)
         axes |= {axis: view.axes[axis] for axis in kept}
-        return built(
-            replace(view, axes=tuple(axes.get(i, BroadcastAxis()) for i in range(len(shape))))
-        )
+        placed = tuple(axes.get(axis, BroadcastAxis()) for axis in range(len(shape)))
+        return built(replace(view, axes=placed))
     if not view.varying and all(isinstance(size, int) for size in shape):
         return built(View(view.base, tuple(map(BroadcastAxis, shape))))
     if not view.is_from_window or len(shape) < min(len(view.axes), 4):
         return in_shape(x, shape, *near)
     lying = view.order
-    groups.sort(
-        key=lambda group: min(
-            (lying.index(a) for a in group[0] if a in view.varying),
-            default=lying.index(group[0][0]),
-        )
-    )
+
+    def place(old: list[int]) -> int:
+        return min(map(lying.index, [axis for axis in old if axis in view.varying] or old[:1]))
+
+    groups.sort(key=lambda group: place(group[0]))
     before, after = (
         [*(axis for axis, n in enumerate(sizes) if n == 1), *(a for g in groups for a in g[side])]
         for side, sizes in enumerate((view.shape, shape))
@@ -218,19 +219,9 @@ def reshaped(x: SSAValue, shape: Shape, *near: Value) -> SSAValue:
 
 
 def _groups(old: Shape, new: Shape) -> list[tuple[list[int], list[int]]] | None:
-    """The shortest runs of axes that hold the same elements, without the axes of size 1."""
-    sides = [[axis for axis, size in enumerate(shape) if size != 1] for shape in (old, new)]
-    groups = []
-    while all(sides):
-        left, right = [sides[0].pop(0)], [sides[1].pop(0)]
-        while (a := dims.product(old[i] for i in left)) != (
-            b := dims.product(new[i] for i in right)
-        ):
-            grows_left = dims.exact_quotient(b, a) is not None if a else False
-            if not grows_left and isinstance(a, int) and isinstance(b, int):
-                grows_left = a < b
-            if not (rest := sides[0 if grows_left else 1]):
-                return None
-            (left if grows_left else right).append(rest.pop(0))
-        groups.append((left, right))
-    return None if any(sides) else groups
+    """Returns the `reshape_groups` without the axes of size 1, or None if the sizes may differ."""
+    own, other = ([axis for axis, size in enumerate(shape) if size != 1] for shape in (old, new))
+    if dims.product(old) != dims.product(new):
+        return None
+    runs = reshape_groups(without_units(old), without_units(new)) if own and other else []
+    return [([own[i] for i in left], [other[i] for i in right]) for left, right in runs]

@@ -12,48 +12,20 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from planish.conversion.lowering.layouts import wanted_order
 from planish.conversion.nn_to_tosa.builders.tensors import MOST_AXES, Sizes, shape_of
 from planish.conversion.nn_to_tosa.builders.views import reshape, transpose, view_of
-from planish.dialects import nn
-from planish.dialects.inference import facts, walk
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.dialects.xdsl_internals import Attachment
 
-_KEEP_AXES = (
-    *(nn.Concat, nn.Slice, nn.Pad, nn.Tile, nn.Broadcast, nn.Gather, nn.Resize),
-    *(nn.Reduction, nn.Accumulation, nn.QuantizeLinear),
-)
-
-_WANTED = Attachment[Sizes]("wanted_order")
 _preferred: ContextVar[Sizes | None] = ContextVar("preferred_order", default=None)
-
-
-def channels_last(rank: int) -> Sizes:
-    return (0, *range(2, rank), 1)
-
-
-def plan(module: ModuleOp) -> None:
-    """Marks each value that leads to a window with the order of axes that this needs."""
-    for op in reversed([op for op in walk(module) if isinstance(op, NnOp) and op.results]):
-        order = _WANTED.get(op.result)
-        if isinstance(op, nn.Window):
-            order = channels_last(facts(op.result).rank)
-        elif isinstance(op, nn.Transpose) and order:
-            order = tuple(op.permutation[axis] for axis in order)
-        elif not (op.elementwise or isinstance(op, _KEEP_AXES)):
-            continue
-        for value in op.operands[:1] if isinstance(op, nn.Window) else op.operands:
-            if order and len(facts(value).shape or ()) == len(order) and not _WANTED.get(value):
-                _WANTED.set(value, order)
 
 
 @contextmanager
 def planned_for(op: NnOp) -> Iterator[None]:
-    keeps_axes = op.elementwise or isinstance(op, _KEEP_AXES)
-    token = _preferred.set(_WANTED.get(op.result) if keeps_axes else None)
+    token = _preferred.set(wanted_order(op))
     try:
         yield
     finally:

@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import is_constant
+from planish.analysis.origins import rearranges
 from planish.conversion.nn_to_tosa.integer.levels import (
     ByteQuantization,
     IntegerRule,
@@ -20,15 +21,15 @@ from planish.transforms.rewrite.rule import Outcome
 from planish.transforms.toolkit.build import Value, tensor
 from planish.transforms.toolkit.constants import derived
 
-_PICKING = (
-    *(nn.Reshaping, nn.Identity, nn.Transpose, nn.Slice, nn.Tile, nn.Broadcast, nn.Gathering),
-    *(nn.Pad, nn.Resize, nn.MaxPool, nn.ReduceMax, nn.ReduceMin),
-)
+_PICKING = (nn.Pad, nn.Resize, nn.MaxPool, nn.ReduceMax, nn.ReduceMin)
+"""The ops that do more than rearrange elements, and yet pick the same ones among levels."""
 
 
-def _picks_elements(op: object) -> bool:
+def _picks_elements(op: NnOp) -> bool:
     """Whether the result holds elements of the first operand, chosen by place or by order."""
-    if not isinstance(op, _PICKING) or any(result.first_use for result in op.results[1:]):
+    if not isinstance(op, _PICKING):
+        return rearranges(op) and len(op.results) == 1
+    if any(result.first_use for result in op.results[1:]):
         return False
     if isinstance(op, nn.Resize):
         return op.mode == "nearest" and not op.crops
@@ -45,10 +46,10 @@ def _picked(op: NnOp, x: Value, grid: ByteQuantization) -> Value:
 class SinkDequantize(IntegerRule):
     """move(dequantize(x)) -> dequantize(move(x))"""
 
-    roots = (*_PICKING, nn.ArgReduction)
+    roots = (NnOp,)
 
     def match(self, op: NnOp) -> Outcome:
-        if (levels := Levels.of(op.operands[0])) is None:
+        if not op.operands or (levels := Levels.of(op.operands[0])) is None:
             return None
         if isinstance(op, nn.ArgReduction):
             return op.with_inputs(levels.within(2**31).x if levels.scale.ndim else levels.x)
