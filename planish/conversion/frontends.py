@@ -8,7 +8,7 @@ from planish.formats import models
 
 
 def to_nn(module: ModuleOp, most_opset: int | None = None) -> ModuleOp:
-    """For a model that a command has just read. One in the nn dialect stays as it is."""
+    """Converts a model that was just read into the nn dialect, unless it is in that already."""
     if any(isinstance(op, StableHloOp) for op in walk(module)):
         from planish.conversion.stablehlo_to_nn.conversion import to_model
 

@@ -16,7 +16,7 @@ from planish.transforms.rewrite.run import Run
 
 
 class Conversion(Composite, TargetPass):
-    """Every pipeline loads this pass, so only its last step may import the lowerings."""
+    """Lowers a module. Every pipeline loads it, so only its last step may import the lowerings."""
 
     lowers_to: ClassVar[str]
     """The target's name."""

@@ -134,7 +134,7 @@ def _description(port: model.Port, is_model: bool) -> dict[str, Attribute]:
 
 
 def _labels(port: model.Port, known: Tensor) -> list[str]:
-    """The model's own name for a dynamic size, where it has one."""
+    """Returns the model's own name for a dynamic size, where it has one."""
     stored = port.attributes.get(model.DIMS)
     given: Sequence[Attribute] = stored.data if isinstance(stored, ArrayAttr) else ()
     own = {axis: n.data for axis, n in enumerate(given) if isinstance(n, StringAttr) and n.data}

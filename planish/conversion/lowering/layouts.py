@@ -11,7 +11,7 @@ _IN_ANY_ORDER = (
     *(nn.Concat, nn.Slice, nn.Pad, nn.Tile, nn.Broadcast, nn.Gather, nn.Resize),
     *(nn.Reduction, nn.Accumulation, nn.QuantizeLinear),
 )
-"""Their lowerings suit any layout. An `axis_map` cannot tell: a product's has a fixed one."""
+"""The ops whose lowerings suit any layout. A product keeps its axes too, but needs one layout."""
 
 _WANTED = Attachment[tuple[int, ...]]("wanted_order")
 

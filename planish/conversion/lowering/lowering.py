@@ -10,7 +10,7 @@ from planish.transforms.rewrite.rule import EXACT, Rule
 
 
 class BaseLowering(Rule):
-    """Give `roots` and `lower`, and `why_unsupported` if some forms of the op are out of reach.
+    """A lowering has `roots` and `lower`, and `why_unsupported` if some forms are out of reach.
 
     Ops are lowered in order, so the operands are lowered already, with their facts.
     """
@@ -21,15 +21,15 @@ class BaseLowering(Rule):
 
     @classmethod
     def why_unsupported(cls, op: Any) -> str | None:
-        """Why `op` cannot be lowered. It is asked before anything changes."""
+        """Returns why `op` cannot be lowered. It is asked before anything changes."""
         return None
 
     def lower(self, op: Any) -> SSAValue | Sequence[SSAValue] | None:
-        """A value for each result. Only a shortcut, which other rules follow, gives None."""
+        """Builds a value for each result. Only a shortcut, which other rules follow, gives None."""
         raise NotImplementedError
 
 
 def unknown_axes(axes: SSAValue | None) -> str | None:
-    """For an op that takes its axes as an operand."""
+    """Returns why an op cannot be lowered, if its operand `axes` is not constant."""
     is_known = axes is None or facts(axes).ints is not None or facts(axes).size == 0
     return None if is_known else "its axes are not constant"

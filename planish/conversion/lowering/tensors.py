@@ -38,7 +38,7 @@ def static(shape: Sequence[Dim]) -> list[int]:
 
 
 def plain_type(dtype: DType, shape: Sequence[Dim]) -> TensorType[Attribute]:
-    """Without signs and without names for the dimensions."""
+    """Returns the tensor type without a sign and without names for the dimensions."""
     return TensorType(element_type(dtype), static(shape))
 
 

@@ -30,7 +30,7 @@ def _standing_for(old: SSAValue, new: SSAValue) -> SSAValue:
 
 
 def result_shape(result: SSAValue, worked_out: Sequence[Dim]) -> Shape:
-    """The inferred dimensions where they can be computed, since they are the simpler ones."""
+    """Returns the inferred dimensions, which are simpler, and `worked_out` for unreadable ones."""
     pairs = zip(facts(result).dims, worked_out, strict=True)
     return tuple(inferred if sizes.is_known(inferred) else other for inferred, other in pairs)
 

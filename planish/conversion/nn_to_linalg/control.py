@@ -47,7 +47,7 @@ class LowerIf(LinalgLowering):
 
 
 class LowerLoop(LinalgLowering):
-    """`scf.while`, or `scf.for` if it is counted and static: there IREE loses dynamic sizes."""
+    """Lowers to `scf.while`, or if counted and static to `scf.for`, which loses sizes in IREE."""
 
     roots = (nn.Loop,)
 
@@ -100,7 +100,7 @@ def _moved_body(op: nn.Loop, counter: Scalar, carried: Sequence[SSAValue]) -> Se
 
 
 def _written_back(following: Sequence[SSAValue], carried: Sequence[SSAValue]) -> list[SSAValue]:
-    """Each value in the buffer of its argument, as bufferization asks by default.
+    """Returns each value in the buffer of its argument, as bufferization asks by default.
 
     One that changes its shape cannot be.
     """

@@ -27,7 +27,7 @@ class LowerConv(LinalgLowering):
 
 
 class LowerConvTranspose(LinalgLowering):
-    """A plain convolution, with the kernel reversed, of the input spread out by the strides."""
+    """Lowers to a convolution, with the kernel reversed, of the input spread out by the strides."""
 
     roots = (nn.ConvTranspose,)
 
@@ -47,7 +47,7 @@ class LowerConvTranspose(LinalgLowering):
 
 
 def _spread(x: SSAValue, strides: list[int], shape: Shape) -> SSAValue:
-    """With zeros between the elements. IREE gets a strided `tensor.insert_slice` wrong."""
+    """Puts zeros between the elements. IREE gets a strided `tensor.insert_slice` wrong."""
 
     def element(place: list[Scalar]) -> Scalar:
         moves = list(zip(place[2:], strides, strict=True))
@@ -71,7 +71,7 @@ def _finished(op: nn.Conv | nn.ConvTranspose, result: SSAValue) -> SSAValue:
 
 
 def _adjoint(weight: SSAValue, group: int) -> SSAValue:
-    """[channels, filters / group, *kernel] as [filters, channels / group, *reversed kernel]"""
+    """Turns [channels, filters / group, *kernel] into [filters, channels / group, *reversed]."""
     channels, filters, *kernel = sizes.shape(weight)
     grouped = views.reshape(_reversed(weight), (group, channels // group, filters, *kernel))
     swapped = views.transpose(grouped, [0, 2, 1, *range(3, 3 + len(kernel))])
@@ -90,7 +90,7 @@ def _reversed(weight: SSAValue) -> SSAValue:
 def convolve(
     x: SSAValue, weight: SSAValue, group: int, axes: list[WindowAxis], counts: Shape
 ) -> SSAValue:
-    """`counts` are the spatial sizes of the result."""
+    """Builds a convolution whose result has the spatial sizes `counts`."""
     filters, depth = sizes.shape(weight)[:2]
     shape = (sizes.shape(x)[0], filters, *counts)
     if group == 1:
@@ -117,7 +117,7 @@ def _dense(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) 
 def _subsampled(
     x: SSAValue, axes: list[WindowAxis], counts: Shape
 ) -> tuple[SSAValue, list[WindowAxis]]:
-    """The elements that a kernel of one tap reads, and its axes over them.
+    """Returns the elements that a kernel of one tap reads, and its axes over them.
 
     IREE is ten times slower or worse on a product that reads with strides, as it is after a slice.
     """
@@ -128,7 +128,7 @@ def _subsampled(
 
 
 def _depthwise(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
-    """With the channels last, along which it vectorises."""
+    """Builds a depthwise convolution with the channels last, along which it vectorises."""
     filters, _, *kernel = sizes.shape(weight)
     letters = window.spatial_letters(len(axes))
     x = window.channels_last(window.padded(x, axes, 0))

@@ -114,7 +114,7 @@ class LowerPower(LowerElementwise):
 
 
 def _integer_power(base: Scalar, exponent: Scalar, bits: int) -> Scalar:
-    """By repeated squaring, since IREE lacks `math.ipowi`."""
+    """Builds a power by repeated squaring, since IREE lacks `math.ipowi`."""
     result, square = base.like(1), base
     for bit in range(bits):
         result = (exponent & (1 << bit)).differs(0).select(result * square, result)

@@ -23,7 +23,7 @@ def from_front(given: Scalar, size: Dim) -> Scalar:
 
 
 def nan_if_outside(element: Scalar, given: Sequence[Scalar], lengths: Sequence[Dim]) -> Scalar:
-    """`element`, unless it is a float and an index lies outside of its axis."""
+    """Returns `element`, or NaN if it is a float and an index lies outside of its axis."""
     if not element.dtype.is_float:
         return element
     for index, length in zip(given, map(sizes.index, lengths), strict=True):

@@ -24,7 +24,7 @@ Body: TypeAlias = Callable[..., Scalar]
 def generic(
     inputs: Sequence[SSAValue], destination: SSAValue, maps: Sequence[AffineMap], body: Body
 ) -> SSAValue:
-    """`body` takes an element of each input and then of `destination`; `maps` go likewise."""
+    """Builds the op. `body` and `maps` take each input in turn, and then `destination`."""
     dtypes = [facts(value).dtype for value in (*inputs, destination)]
     block = Block(arg_types=map(element_type, dtypes))
     with filling(block) as arguments:
@@ -36,18 +36,18 @@ def generic(
 
 
 def position(loop: int) -> Scalar:
-    """Inside a body: where the loop stands."""
+    """Returns the counter of one of the loops, inside a generic's body."""
     return Scalar(emit(IndexOp(loop)), INDEX)
 
 
 def over(loops: int, axes: Sequence[int | None]) -> AffineMap:
-    """The map in which each axis follows a loop, or stays at 0 for None."""
+    """Returns the map in which each axis follows a loop, or stays at 0 for None."""
     exprs = (AffineConstantExpr(0) if loop is None else AffineDimExpr(loop) for loop in axes)
     return AffineMap(loops, 0, tuple(exprs))
 
 
 def generate(dtype: DType, shape: Shape, element: Callable[[list[Scalar]], Scalar]) -> SSAValue:
-    """The tensor that has `element(place)` at each place."""
+    """Builds the tensor that has `element(place)` at each place."""
     rank = len(shape)
     maps = [AffineMap.identity(rank)]
     destination = values.empty(dtype, shape)
@@ -66,7 +66,7 @@ def reindexed(x: SSAValue, shape: Shape, source: Callable[[int, Scalar], Scalar]
 def elementwise(
     dtype: DType, function: Body, *operands: SSAValue, shape: Shape | None = None
 ) -> SSAValue:
-    """`function` of the operands' elements, with NumPy's broadcasting."""
+    """Builds `function` of the operands' elements, with NumPy's broadcasting."""
     if shape is None:
         shape = broadcast_shapes(*map(sizes.shape, operands))
     rank = len(shape)
@@ -92,7 +92,7 @@ def _may_stretch(size: Dim, to: Dim) -> bool:
 
 
 def _broadcast_map(shape: Shape, target: Shape) -> AffineMap | None:
-    """None where it depends on the input whether an axis is broadcast."""
+    """Returns the map that broadcasts `shape`, or None if only the run can tell which axes do."""
     aligned = list(enumerate(shape, len(target) - len(shape)))
     if any(_may_stretch(size, target[loop]) for loop, size in aligned):
         return None
@@ -101,7 +101,7 @@ def _broadcast_map(shape: Shape, target: Shape) -> AffineMap | None:
 
 
 def _read(x: SSAValue, target: Shape) -> Scalar:
-    """The element of `x` for the present place, whichever of its axes turn out to have size 1."""
+    """Reads the element of `x` for the present place, whichever of its axes have size 1."""
     if (known := values.known_element(x)) is not None:
         return known
     shape = sizes.shape(x)

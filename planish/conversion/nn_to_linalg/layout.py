@@ -128,7 +128,7 @@ def replaced(shape: Shape, axis: int, size: Dim) -> Shape:
 
 
 class LowerSlice(LinalgLowering):
-    """`tensor.extract_slice`, or a gather where a step may be negative."""
+    """Lowers to `tensor.extract_slice`, or to a gather where a step may be negative."""
 
     roots = (nn.Slice,)
 
@@ -152,7 +152,7 @@ class LowerSlice(LinalgLowering):
 
 
 def _range(size: Dim, start: Dim, end: Dim, step: Dim) -> tuple[Dim, Dim, Dim]:
-    """The first position, the length and the step."""
+    """Returns the first position, the length and the step."""
     if isinstance(step, int):
         step = max(-dims.LARGEST_SIZE, min(step, dims.LARGEST_SIZE))
     first, last = position(start, size), position(end, size)
@@ -178,7 +178,7 @@ def _range(size: Dim, start: Dim, end: Dim, step: Dim) -> tuple[Dim, Dim, Dim]:
 
 
 class LowerTile(LinalgLowering):
-    """A broadcast along new axes, each of which is then merged with the one that it repeats."""
+    """Lowers to a broadcast along new axes, and merges each with the axis that it repeats."""
 
     roots = (nn.Tile,)
 
@@ -190,7 +190,7 @@ class LowerTile(LinalgLowering):
 
 
 class LowerPad(LinalgLowering):
-    """`tensor.pad` for a constant, and a gather for the other modes."""
+    """Lowers to `tensor.pad` for a constant, and to a gather for the other modes."""
 
     roots = (nn.Pad,)
 
@@ -212,7 +212,7 @@ class LowerPad(LinalgLowering):
 
 
 def _source(mode: str, at: Scalar, size: Dim, before: Dim, after: Dim) -> Scalar:
-    """Where along one axis a padded element comes from. Negative amounts are cut off first."""
+    """Returns where a padded element comes from, along one axis. Negative amounts crop first."""
     if before == after == 0:
         return at
     cut = dims.maximum(-before, 0)

@@ -20,18 +20,18 @@ from planish.dialects.inference import facts
 from planish.dialects.op import add_detached
 
 Trip = Callable[[Scalar, Sequence[SSAValue]], tuple[Sequence[SSAValue], Scalar | None]]
-"""From the trip's number and the carried values to the next ones, and whether to go on."""
+"""A loop's body: it takes the counter and the carried values, and gives those and a condition."""
 
 
 def _always(x: SSAValue) -> Scalar:
-    """That a size times one of the other parity is even. Compilers neither fold nor merge these."""
+    """Tests that a size times one of the other parity is even. Compilers fold or merge none."""
     axis = next(axis for axis, size in enumerate(facts(x).dims) if not isinstance(size, int))
     size = Scalar(emit(tensor.DimOp(x, sizes.index(axis).value)), INDEX)
     return ((size * (size + (2 * sizes.fresh_number() + 1))) & 1).equals(0)
 
 
 def apart(destination: SSAValue, write: Callable[[], SSAValue]) -> SSAValue:
-    """`destination`, after `write` has changed it."""
+    """Returns `destination` after `write` has changed it, in a buffer of its own."""
     if facts(destination).static_shape is not None:
         return write()
     condition = _always(destination)
@@ -70,7 +70,7 @@ def counted(initial: Sequence[SSAValue], trip: Trip, trips: Scalar) -> Sequence[
 def conditional(
     initial: Sequence[SSAValue], trip: Trip, starts: Scalar | None, limit: Scalar | None
 ) -> Sequence[SSAValue]:
-    """Without `starts` it only counts, by a test that keeps IREE from making it an `scf.for`."""
+    """Builds an `scf.while`. If it only counts, its test keeps IREE from making it an `scf.for`."""
     end, count = None if limit is None else limit.maximum(0), len(initial)
     given = [sizes.index(0).value, *map(in_own_buffer, initial)]
     given += [] if starts is None else [starts.value]

@@ -22,7 +22,7 @@ class _Windows:
 
     x: SSAValue
     kernel: SSAValue
-    """Only its shape counts."""
+    """A tensor with the window's shape, whose elements are never read."""
     axes: list[WindowAxis]
     shape: Shape
     fill: Scalar
@@ -62,7 +62,7 @@ class LowerMaxPool(LinalgLowering):
 
 
 def _places(op: nn.MaxPool, windows: _Windows, largest: SSAValue) -> SSAValue:
-    """The index in the flattened input of the first largest element of each window."""
+    """Returns the index in the flattened input of the first largest element of each window."""
     axes, rank, nowhere = windows.axes, len(windows.axes), 2**62
 
     def first(x: Scalar, _: Scalar, best: Scalar, found: Scalar) -> Scalar:
@@ -104,7 +104,7 @@ class LowerAveragePool(LinalgLowering):
 
 
 def _covered(op: nn.AveragePool, axis: WindowAxis, loop: int) -> Scalar:
-    """How many of a window's elements count, along one axis."""
+    """Returns how many of a window's elements count, along one axis."""
     if not op.ceil_mode and (op.count_include_pad or axis.before == axis.after == 0):
         return index(axis.kernel)
     start = generics.position(loop) * axis.stride - index(axis.before)

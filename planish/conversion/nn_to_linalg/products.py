@@ -16,7 +16,7 @@ from planish.dialects.upstream import BatchMatmulOp, MatmulOp
 
 
 def matmul(lhs: SSAValue, rhs: SSAValue) -> SSAValue:
-    """Of matrices, or of stacks of them."""
+    """Builds the product of two matrices, or of two stacks of them."""
     shape = (*sizes.shape(lhs)[:-1], sizes.shape(rhs)[-1])
     zeros = values.full(shape, number(0, summed_in(facts(lhs).dtype)))
     kind = MatmulOp if len(shape) == 2 else BatchMatmulOp
@@ -36,7 +36,7 @@ class LowerMatMul(LinalgLowering):
 
 
 def product(lhs: SSAValue, rhs: SSAValue) -> SSAValue:
-    """As NumPy's `matmul`."""
+    """Builds the product that NumPy's `matmul` computes."""
     left, right = sizes.shape(lhs), sizes.shape(rhs)
     depth = agreed(left[-1], right[-2:][0], "inner sizes")
     columns = right[-1] if len(right) > 1 else 1
@@ -51,7 +51,7 @@ def product(lhs: SSAValue, rhs: SSAValue) -> SSAValue:
 
 
 def _rows(shape: Shape) -> Shape:
-    """One axis, or two if that keeps dynamic sizes apart: parting them again would be costly."""
+    """Merges the axes into one, or into two to keep dynamic sizes apart: parting them is costly."""
     dynamic = [axis for axis, size in enumerate(shape) if not isinstance(size, int)]
     if len(dynamic) < 2:
         return (sizes.count(shape),)
@@ -66,7 +66,7 @@ def _stacked(x: SSAValue, batch: Shape, matrix: Shape) -> SSAValue:
 
 
 class LowerEinsum(LinalgLowering):
-    """One `linalg.generic`, with a loop for each label."""
+    """Lowers to one `linalg.generic`, with a loop for each label."""
 
     roots = (nn.Einsum,)
 
@@ -91,7 +91,7 @@ class LowerEinsum(LinalgLowering):
 
 
 def _labels(term: str, x: SSAValue) -> list[str]:
-    """One for each axis. Those under `...` are numbered from the end, as they broadcast."""
+    """Returns each axis's label. Those under `...` are numbered from the end, as they broadcast."""
     head, _, tail = term.partition("...")
     return [*head, *map(str, range(len(head + tail) - facts(x).rank, 0)), *tail]
 

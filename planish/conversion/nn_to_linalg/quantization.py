@@ -21,7 +21,7 @@ from planish.dialects.weights import InMemory
 
 
 def _signed(x: SSAValue, zero_point: SSAValue | None) -> tuple[SSAValue, SSAValue | None]:
-    """The same differences in signed bytes. The zero point is None where it is 0."""
+    """Returns the same differences in signed bytes. The zero point is None where it is 0."""
     if facts(x).dtype is not I8:
         zero_point = zero_point or values.constant(InMemory(np.zeros((), np.uint8)))
         x, zero_point = _moved_down(x), _moved_down(zero_point)
@@ -106,7 +106,7 @@ class LowerConvInteger(_OfBytes):
 
 
 class LowerDequantize(LinalgLowering):
-    """One `linalg.generic`, in which blocks have an axis of their own. Back ends fuse that."""
+    """Lowers to one `linalg.generic`, which back ends fuse. Blocks get an axis of their own."""
 
     roots = (nn.DequantizeLinear,)
 

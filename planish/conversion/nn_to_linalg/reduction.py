@@ -15,7 +15,7 @@ from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
 
 _BLOCK, _LEVELS = 32, 3
-"""Above the last level, a billion elements leave 30,000 totals."""
+"""A running sum's block size and depth. Above that, a billion elements leave 30,000 totals."""
 
 _ACCUMULATIONS: dict[type, tuple[type[nn.Reduction], generics.Body, int]] = {
     nn.CumSum: (nn.ReduceSum, Scalar.__add__, 0),
@@ -26,7 +26,7 @@ _ACCUMULATIONS: dict[type, tuple[type[nn.Reduction], generics.Body, int]] = {
 def reduced(
     x: SSAValue, axes: Sequence[int], start: Scalar, body: generics.Body, *alongside: SSAValue
 ) -> SSAValue:
-    """`body` takes an element, one from each of the reduced tensors `alongside`, and the total."""
+    """Reduces `x`. `body` takes an element, one of each reduced tensor `alongside`, and a total."""
     shape = sizes.shape(x)
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     maps = [over(len(shape), range(len(shape))), *[over(len(shape), kept)] * (len(alongside) + 1)]
@@ -85,7 +85,7 @@ class LowerArgReduction(LinalgLowering):
 
 
 class LowerAccumulation(LinalgLowering):
-    """In blocks, so that the time is linear and compilers can still vectorise it."""
+    """Accumulates in blocks, so that the time is linear and compilers can still vectorise it."""
 
     roots = (nn.CumSum, nn.CumProd)
 
@@ -102,7 +102,7 @@ class LowerAccumulation(LinalgLowering):
 def _accumulated(
     op: nn.Accumulation, x: SSAValue, axis: int, exclusive: bool, levels: int
 ) -> SSAValue:
-    """Within each block, plus the total of the blocks before it, which is found the same way."""
+    """Accumulates in each block, and adds the earlier blocks' total, found the same way."""
     shape = sizes.shape(x)
     if (isinstance(size := shape[axis], int) and size <= _BLOCK) or not levels:
         return _masked(op, x, axis, exclusive)
@@ -125,7 +125,7 @@ def _accumulated(
 
 
 def _masked(op: nn.Accumulation, x: SSAValue, axis: int, exclusive: bool) -> SSAValue:
-    """A reduction for each place, which is quadratic in the axis."""
+    """Accumulates by a reduction for each place, which is quadratic in the axis."""
     rank, (_, combine, neutral) = facts(x).rank, _ACCUMULATIONS[type(op)]
 
     def body(element: Scalar, total: Scalar) -> Scalar:

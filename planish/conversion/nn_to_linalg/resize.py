@@ -54,7 +54,7 @@ class LowerResize(LinalgLowering):
 
 
 def _resized_axes(op: nn.Resize) -> list[_ResizedAxis]:
-    """Without those that are shown to stay as they are."""
+    """Returns the axes to resample, without those that are shown to stay as they are."""
     numbers = facts(op.x).axes(op.axes or range(facts(op.x).rank))
     old = tuple(sizes.shape(op.x)[axis] for axis in numbers)
     if op.sizes is not None and facts(op.sizes).size != 0:
@@ -95,7 +95,7 @@ def _scaled(op: nn.Resize, axis: int, scale: Callable[[], Scalar], half: float) 
 
 
 def _place(mode: str, axis: _ResizedAxis, step: Scalar) -> Scalar:
-    """Where a new element lies among the old."""
+    """Returns where a new element lies among the old."""
     old, new, scale = index(axis.old).to(F32), index(axis.new).to(F32), axis.scale()
     match mode:
         case "asymmetric":

@@ -25,12 +25,12 @@ Operand: TypeAlias = "Scalar | float"
 
 
 def wide(dtype: DType) -> DType:
-    """The type in which to compute: narrow floats count as float32, as in the ops' semantics."""
+    """Returns the type to compute in: narrow floats count as float32, as in the ops' semantics."""
     return F32 if dtype.is_float and dtype.bits < 32 else dtype
 
 
 def summed_in(dtype: DType) -> DType:
-    """The type for a sum of products."""
+    """Returns the type for a sum of products."""
     return I32 if dtype.is_integer and dtype.bits < 32 else wide(dtype)
 
 
@@ -85,7 +85,7 @@ class Scalar:
     __lshift__ = _arithmetic(None, arith.ShLIOp)
     __rshift__ = _arithmetic(None, arith.ShRSIOp, arith.ShRUIOp)
     remainder = _arithmetic(RemfOp, arith.RemSIOp, arith.RemUIOp)
-    """It has the sign of the dividend."""
+    """The remainder that has the sign of the dividend."""
     maximum = _arithmetic(arith.MaximumfOp, arith.MaxSIOp, arith.MaxUIOp)
     minimum = _arithmetic(arith.MinimumfOp, arith.MinSIOp, arith.MinUIOp)
     __lt__ = _comparison("olt", "slt", "ult")
@@ -102,7 +102,7 @@ class Scalar:
         return self ^ -1
 
     def __mod__(self, divisor: Operand) -> Scalar:
-        """The remainder that has the sign of the divisor."""
+        """Returns the remainder that has the sign of the divisor."""
         divisor = self.like(divisor)
         rest = self.remainder(divisor)
         if self.dtype.kind == "u":

@@ -27,7 +27,7 @@ _COMBINE: dict[str, generics.Body] = {
 def _for_each(
     shape: Shape, start: SSAValue, step: Callable[[SSAValue, Shape], SSAValue]
 ) -> SSAValue:
-    """`start`, after `step` has changed it for each place in `shape`, in row-major order.
+    """Returns `start` after `step` has changed it for each place in `shape`, in row-major order.
 
     It is one flat loop, since IREE loses dynamic sizes in nested ones.
     """
@@ -50,7 +50,7 @@ def _for_each(
 
 
 def _coordinate(op: nn.Scattering, entry: Shape, axis: int) -> Dim:
-    """The place along `axis` that an entry of the index gives."""
+    """Returns the place along `axis` that an entry of the index gives."""
     size = sizes.shape(op.data)[axis]
     return sizes.symbol(lambda: from_front(values.extract(op.index, [*map(index, entry)]), size))
 
@@ -58,7 +58,7 @@ def _coordinate(op: nn.Scattering, entry: Shape, axis: int) -> Dim:
 def _checked(
     op: nn.Scattering, new: SSAValue, entries: Sequence[Shape], lengths: Shape
 ) -> SSAValue:
-    """The update, as NaNs if one of these entries of the index is out of range."""
+    """Returns the update, or NaNs if one of these entries of the index is out of range."""
     if not (dtype := facts(new).dtype).is_float:
         return new
     given = [values.extract(op.index, [*map(index, entry)]) for entry in entries]

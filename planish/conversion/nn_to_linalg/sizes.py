@@ -33,7 +33,7 @@ _SCOPE = Attachment["_Scope"]("sizes")
 
 @dataclass
 class _Scope:
-    """What is in sight in one block. Ops are lowered in order, so it only grows."""
+    """The sizes that are in sight in one block. Ops are lowered in order, so it only grows."""
 
     sources: ChainMap[Expr, Callable[[], Scalar]] = field(default_factory=ChainMap)
     """How to read each symbol."""
@@ -59,7 +59,7 @@ _current: ContextVar[tuple[_Scope, list[Operation]]] = ContextVar("sizes")
 
 
 def before(op: Operation) -> AbstractContextManager[None]:
-    """The context for building the ops that replace `op`. No size goes into a generic's body."""
+    """Returns the context for building the ops that replace `op`, with sizes outside any body."""
     assert op.parent is not None
     scope = _scope_of(op.parent)
     scope.forget_dropped()
@@ -101,7 +101,7 @@ def forget(block: Block) -> None:
 
 
 def fresh_number() -> int:
-    """Another one each time, within a function."""
+    """Returns a number that no earlier call gave within this function."""
     return next(_current.get()[0].numbers)
 
 
@@ -115,7 +115,7 @@ def _is_known_in(scope: _Scope, dim: Dim) -> bool:
 
 
 def _readable(scope: _Scope, dim: Dim, read: Callable[[], Scalar]) -> Dim:
-    """`dim`, or a symbol for it, that `index` can compute, if need be through `read`."""
+    """Returns `dim`, or a symbol for it, that `index` can compute, if need be through `read`."""
     if isinstance(dim, int) or (dim not in scope.aliases and _is_known_in(scope, dim)):
         return dim
     if dim not in scope.aliases:
@@ -129,7 +129,7 @@ def _is_symbol(dim: Dim) -> bool:
 
 
 def shape(value: SSAValue) -> Shape:
-    """The dimensions of a tensor, each of which `index` can compute."""
+    """Returns the dimensions of a tensor, each of which `index` can compute."""
     return _shape_in(_current.get()[0], value)
 
 
@@ -145,7 +145,7 @@ def _shape_in(scope: _Scope, value: SSAValue, only_symbols: bool = False) -> Sha
 
 
 def entries(value: SSAValue) -> Shape:
-    """The elements of an integer tensor of static shape, each of which `index` can compute."""
+    """Returns the elements of a static integer tensor, each of which `index` can compute."""
     known = facts(value)
     if known.weights is not None:
         return tuple(map(int, known.weights.array().flat))
@@ -162,7 +162,7 @@ def entries(value: SSAValue) -> Shape:
 
 
 def symbol(compute: Callable[[], Scalar], *, signed: bool = False) -> Expr:
-    """A dimension for what no expression spells. `compute` runs only if it is needed."""
+    """Returns a dimension for what no expression says. `compute` runs only if it is needed."""
     made = dims.unknown(signed=signed)
     _current.get()[0].sources[made] = compute
     return made
@@ -206,7 +206,7 @@ def _broadcast(a: Scalar, b: Scalar) -> Scalar:
 
 
 def mixed(values: Shape) -> list[SSAValue | int]:
-    """As MLIR's lists of offsets and sizes hold them."""
+    """Returns numbers and `index` values, as MLIR's lists of offsets and sizes hold them."""
     return [dim if isinstance(dim, int) else index(dim).value for dim in values]
 
 
@@ -215,5 +215,5 @@ def dynamic(values: Shape) -> list[SSAValue]:
 
 
 def count(shape: Shape) -> Dim:
-    """The number of elements. Unlike `dims.product`, it never gives up on a long expression."""
+    """Counts the elements. Unlike `dims.product`, it never gives up on a long expression."""
     return math.prod(shape)

@@ -39,7 +39,7 @@ def empty(dtype: DType, shape: Shape) -> SSAValue:
 
 
 def empty_like(x: SSAValue) -> SSAValue:
-    """It reads the sizes of `x` itself, so it can stand wherever `x` is in sight."""
+    """Builds an empty tensor from the sizes of `x` itself, so it can stand wherever `x` can."""
     known = facts(x)
     axes = (axis for axis, size in enumerate(known.dims) if not isinstance(size, int))
     dynamic = [emit(tensor.DimOp(x, sizes.index(axis).value)) for axis in axes]
@@ -58,7 +58,7 @@ def from_elements(elements: Sequence[Scalar], shape: Shape) -> SSAValue:
 
 
 def with_shape(x: SSAValue, shape: Shape) -> SSAValue:
-    """`x`, with the type for another description of its shape."""
+    """Returns `x`, with the type for another description of its shape."""
     dtype = facts(x).dtype
     type = plain_type(dtype, shape)
     return x if x.type == type else made(tensor.CastOp(x, type), dtype, shape)
@@ -70,7 +70,7 @@ def extract(x: SSAValue, place: Sequence[Scalar]) -> Scalar:
 
 
 def known_element(x: SSAValue) -> Scalar | None:
-    """The only element of `x`, when it is a constant or follows from the sizes."""
+    """Returns the only element of `x`, when it is a constant or follows from the sizes."""
     known = facts(x)
     if known.item is not None:
         return number(known.item, known.dtype)
@@ -85,7 +85,7 @@ def only_element(x: SSAValue) -> Scalar:
 
 
 def constant(weights: Weights, name: str = "") -> SSAValue:
-    """`name` is the model's for it. Booleans must be few: tools disagree on their blobs."""
+    """Builds a named constant. Booleans must be few: tools disagree on their blobs."""
     value = emit(arith.ConstantOp(elements_attribute(weights, name)))
     set_facts(value, Tensor.of(weights))
     SOURCE_NAME.set(value, name)

@@ -46,7 +46,7 @@ def _copy_expanded(x: SSAValue, groups: list[range], shape: Shape) -> SSAValue:
 
 
 def flat_position(place: Sequence[Scalar], shape: Shape) -> Scalar:
-    """In row-major order."""
+    """Returns the position of `place` in row-major order."""
     flat = place[0] if place else sizes.index(0)
     for at, size in zip(place[1:], shape[1:], strict=True):
         flat = flat * sizes.index(size) + at
@@ -58,7 +58,7 @@ def _reassociation(groups: list[range]) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
 
 
 def _merged(shape: Shape, groups: list[range]) -> Shape:
-    """As MLIR sees it: a group with a dynamic size is dynamic, even beside a 0."""
+    """Returns the collapsed shape. In MLIR one dynamic size makes a group so, even beside a 0."""
     parts = (shape[group.start : group.stop] for group in groups)
     return tuple(dims.unknown() if all_ints(p) is None else sizes.count(p) for p in parts)
 

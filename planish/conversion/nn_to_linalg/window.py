@@ -41,7 +41,7 @@ def slide(
     axes: Sequence[WindowAxis],
     body: generics.Body,
 ) -> SSAValue:
-    """The named op on the input, kernel and destination; or, if linalg has none, a generic one."""
+    """Builds the named op on the input, kernel and destination, or a generic if linalg has none."""
     *inputs, destination = operands
     strides, dilations = [a.stride for a in axes], [a.dilation for a in axes]
     if (named := _NAMED.get(f"linalg.{name}")) is None:

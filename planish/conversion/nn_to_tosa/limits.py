@@ -22,7 +22,7 @@ from planish.support.errors import PlanishError
 from planish.transforms.rewrite.legality import STATIC_SHAPES, UNSUPPORTED, Illegal
 
 _MOST_BYTES = 2**31 - 1
-"""In one tensor, at the level "8k"."""
+"""The most bytes in one tensor, at the level "8k"."""
 
 
 def check_tensor(tensor: Tensor, is_view: bool = False) -> Illegal | None:
@@ -42,7 +42,7 @@ def check_tensor(tensor: Tensor, is_view: bool = False) -> Illegal | None:
 
 
 def require_level(module: ModuleOp) -> None:
-    """For a lowered module. A lowering may hold a tensor that is larger than its op's own."""
+    """Checks a lowered module, since a lowering may hold a tensor larger than its op's own."""
     for op in (op for op in walk(module) if isinstance(op, TosaOp)):
         is_tensor = isinstance(op.results[0].type, TensorType)
         if is_tensor and (reason := check_tensor(facts(op.results[0]))):
@@ -51,7 +51,7 @@ def require_level(module: ModuleOp) -> None:
 
 
 def require_sums_to_fit(module: ModuleOp) -> None:
-    """For the layers whose 32-bit sums are the model's own tensors, and so cannot be split."""
+    """Checks the layers whose 32-bit sums are the model's own tensors, and so cannot be split."""
     for op in walk(module):
         if isinstance(op, nn.ConvInteger):
             taps = tuple(range(1, facts(op.weight).rank))
@@ -67,7 +67,7 @@ def require_sums_to_fit(module: ModuleOp) -> None:
 
 
 def require_indices_in_range(module: ModuleOp) -> None:
-    """ONNX fails on such an index, but TOSA's result would be undefined."""
+    """Checks constant indices. ONNX fails on one out of range, but TOSA's result is undefined."""
     for op in walk(module):
         if isinstance(op, nn.Gathering | nn.Scattering) and (known := facts(op.index).weights):
             index, sizes = known.array(), np.array(_indexed_sizes(op))
@@ -77,7 +77,7 @@ def require_indices_in_range(module: ModuleOp) -> None:
 
 
 def _indexed_sizes(op: nn.Gathering | nn.Scattering) -> int | Sizes:
-    """They broadcast with the index."""
+    """Returns the sizes of the indexed axes, shaped to broadcast with the index."""
     shape = shape_of(op.data)
     if isinstance(op, nn.Gather | nn.GatherElements | nn.ScatterElements):
         return shape[op.axis]
@@ -86,14 +86,14 @@ def _indexed_sizes(op: nn.Gathering | nn.Scattering) -> int | Sizes:
 
 
 def _peak(levels: SSAValue, zero_point: SSAValue | None) -> int:
-    """No level is further from the zero point."""
+    """Returns the furthest that a level can be from the zero point."""
     lowest, highest = facts(levels).dtype.extremes
     zero = facts(zero_point).item if zero_point else 0
     return int(highest - lowest if zero is None else max(highest - zero, zero - lowest))
 
 
 def _total(weights: SSAValue, zero_point: SSAValue | None, axes: tuple[int, ...]) -> int:
-    """A bound on the sum along `axes` of the weights' distances from the zero point."""
+    """Returns a bound on the sum along `axes` of the weights' distances from the zero point."""
     data, zero = facts(weights).weights, facts(zero_point).item if zero_point else 0
     if data is None or zero is None:
         return _peak(weights, zero_point) * math.prod(shape_of(weights)[axis] for axis in axes)

@@ -43,7 +43,7 @@ class LowerOpsToTosa(Pass):
 
 
 def _narrow_integers(module: ModuleOp) -> None:
-    """From here on, each 64-bit tensor counts as one of 32 bits."""
+    """Makes each 64-bit tensor count as one of 32 bits."""
     values: list[SSAValue] = [r for op in walk(module) if isinstance(op, NnOp) for r in op.results]
     values += (x for function in interface.functions(module) for x in function.args)
     for value, known in [(value, facts(value)) for value in values]:
@@ -52,7 +52,7 @@ def _narrow_integers(module: ModuleOp) -> None:
 
 
 def _flip_unsigned(module: ModuleOp) -> None:
-    """An unsigned port has its own bits, not the held ones."""
+    """Converts each unsigned port between its own bits and those in which TOSA holds it."""
     for function in interface.functions(module):
         block, end = function.body.block, model.returned(function)
         for argument in (x for x in block.args if offset(facts(x).dtype) and x.first_use):

@@ -54,7 +54,7 @@ _FAMILIES = (
 RULES: tuple[type[TosaLowering], ...] = tuple(rule for family in _FAMILIES for rule in family.RULES)
 
 _VIEWS = (nn.Reshaping, nn.Transpose, nn.Identity)
-"""Their tensors need not exist, so they may have any rank."""
+"""The tensors of these ops need not exist, so they may have any rank."""
 _SATURATING = (nn.Clip, nn.Minimum, nn.Maximum, Predicate)
 _TOO_WIDE = Illegal(UNSUPPORTED, "a constant does not fit 32 bits")
 
@@ -129,7 +129,7 @@ def _lowering_for(kind: type[NnOp]) -> type[TosaLowering] | None:
 
 
 def _data_operands(op: NnOp) -> list[SSAValue]:
-    """The others only configure the op."""
+    """Returns the operands that become tensors. The others only configure the op."""
     is_data = op.elementwise or isinstance(op, nn.Gathering | nn.Scattering | nn.Window)
     return [
         value

@@ -42,13 +42,13 @@ class NoForm(InvalidOp):
 
 
 def attribute(op: Operation, name: str) -> Attribute | None:
-    """The attribute or property, which now counts as read. Its entries do not."""
+    """Returns the attribute or property, which now counts as read. Its entries do not."""
     _note_read(op, name)
     return op.properties.get(name, op.attributes.get(name))
 
 
 def dictionary(op: Operation, name: str) -> dict[str, Attribute]:
-    """The entries of a dictionary, which the caller takes over. An empty string has none."""
+    """Returns a dictionary's entries, which the caller takes over. An empty string has none."""
     found = attribute(op, name)
     if found is None or found == StringAttr(""):
         return {}
@@ -63,7 +63,7 @@ def _note_read(op: Operation, *paths: str) -> None:
 
 
 def _paths(op: Operation) -> Iterator[str]:
-    """Each attribute that may have a meaning, and as `name.key` each entry inside one."""
+    """Yields each attribute that may have a meaning, and as `name.key` each entry inside one."""
     for name, value in (op.attributes | op.properties).items():
         if name in WITHOUT_MEANING:
             continue
@@ -116,7 +116,7 @@ def ints(op: Operation, name: str, default: list[int] | None = None) -> list[int
 
 
 def text(op: Operation, name: str, default: str | None = None) -> str:
-    """A string, or what stands between the brackets of one of the dialect's own attributes."""
+    """Returns a string, or what stands between the brackets of an attribute of the dialect's."""
     if isinstance(found := attribute(op, name), StringAttr):
         return found.data
     if isinstance(found, UnregisteredAttr):
@@ -127,7 +127,7 @@ def text(op: Operation, name: str, default: str | None = None) -> str:
 
 
 def choice(op: Operation, name: str, default: str | None = None) -> str:
-    """As in `#stablehlo<comparison_direction LT>`."""
+    """Returns the value of an enumeration, such as the LT of `<comparison_direction LT>`."""
     return text(op, name, default).split()[-1]
 
 
@@ -148,9 +148,9 @@ class Fields:
         return str(self._entries.get(key, default)).strip()
 
     def __getitem__(self, key: str) -> list[int]:
-        """A list of numbers. An empty one is not printed."""
+        """Returns a list of numbers. StableHLO does not print an empty one."""
         return [int(each) for each in self.text(key).strip("[]").split(",") if each.strip()]
 
     def number(self, key: str) -> int:
-        """One number. A 0 is not printed."""
+        """Returns one number. StableHLO does not print a 0."""
         return int(self.text(key, "0"))

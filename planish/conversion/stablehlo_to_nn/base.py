@@ -61,7 +61,7 @@ def has_effects(op: Operation) -> bool:
 
 
 def declared(op: Operation, index: int = 0) -> Tensor:
-    """What the type of a result says."""
+    """Returns what the type of a result says."""
     return facts(op.results[index])
 
 
@@ -87,7 +87,7 @@ def converted(op: Operation, operands: Sequence[SSAValue]) -> list[SSAValue]:
 
 
 def _empty_results(op: Operation) -> list[SSAValue] | None:
-    """Constants, if no result has an element. Runtimes fail on many such ops, or give elements."""
+    """Builds constants if no result has an element. Runtimes fail on such ops, or give elements."""
     results = [facts(result) for result in op.results]
     if not results or not all(0 in (each.static_shape or ()) for each in results):
         return None
@@ -109,7 +109,7 @@ def _standing_for(old: OpResult, new: SSAValue) -> SSAValue:
 
 
 def _is_reduced_along_last_axis(value: SSAValue, depth: int = 2) -> bool:
-    """As for a layer normalisation, which is fused only where that axis lies last."""
+    """Whether its last axis is reduced, as in a layer norm, which fuses only if that lies last."""
     for user in (use.operation for use in value.uses):
         if user.name == "stablehlo.reduce" and ints(user, "dimensions") == [facts(value).rank - 1]:
             return True
@@ -145,5 +145,5 @@ def _let_stand(old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:
 
 
 def stand_in(value: SSAValue) -> SSAValue:
-    """For a value inside a region, what the last `convert_block` made of it."""
+    """Returns what the last `convert_block` made of a value inside a region."""
     return _STAND_IN.get(value) or value

@@ -18,7 +18,7 @@ from planish.transforms.targets.onnx.constraints import InOpset
 from planish.transforms.targets.onnxruntime.constraints import HasKernel
 
 OPSET = 20
-"""The first with Gelu. The next adds GroupNormalization, which few runtimes run fast."""
+"""This opset is the first with Gelu. The next adds GroupNormalization, which few run fast."""
 
 
 class ConvertStablehloToNn(Composite):

@@ -16,7 +16,7 @@ from planish.transforms.toolkit.build import Value, cast, sliced, square, tensor
 
 _EXACT_IN_DOUBLES = 1 << 53
 _MOST_ELEMENTS = 1 << 40
-"""No tensor in memory has more."""
+"""No tensor in memory has more elements than this."""
 
 
 def _magnitude(x: Value) -> int:
@@ -24,7 +24,7 @@ def _magnitude(x: Value) -> int:
 
 
 def _count(x: Value, axes: list[int]) -> int:
-    """The most elements that a reduction along `axes` takes in."""
+    """Returns the most elements that a reduction along `axes` takes in."""
     return int(min(expr.high(dims.product(tensor(x).dims[axis] for axis in axes)), _MOST_ELEMENTS))
 
 
@@ -34,12 +34,12 @@ def _power_is_exact(base: int, exponent: float, dtype: DType) -> bool:
 
 
 def _ending_in(neutral: int, x: Value, axis: int) -> Value:
-    """With one more element along `axis`, which is then not empty."""
+    """Appends `neutral` along `axis`, which is then not empty."""
     return nn.Pad(x, [0, 1], nn.constant(neutral, tensor(x).dtype), [axis])
 
 
 def total(x: Value, axes: list[int]) -> Value:
-    """The sum along `axes`, which stay. An overflow of int32 is the runtime's to define."""
+    """Builds the sum along `axes`, which stay. An overflow of int32 is the runtime's to define."""
     dtype = tensor(x).dtype
     if dtype is I32:
         return nn.ReduceSum(x, axes)
@@ -53,7 +53,7 @@ def total(x: Value, axes: list[int]) -> Value:
 
 
 def product(x: Value, axes: list[int]) -> Value:
-    """The product along `axes`, which stay."""
+    """Builds the product along `axes`, which stay."""
     dtype = tensor(x).dtype
     wide = I32 if dtype is I32 else I64
     if _power_is_exact(_magnitude(x), _count(x, axes), wide):
@@ -73,7 +73,7 @@ def _multiplied_along(x: Value, axis: int) -> Value:
 
 
 def power(base: Value, exponent: Value) -> Value:
-    """By repeated squaring. A negative exponent gives 0, unless the base is 1 or -1."""
+    """Builds a power by squaring. A negative exponent gives 0, unless the base is 1 or -1."""
     dtype, (least, most) = tensor(base).dtype, bounds(SSAValue.get(exponent))
     if dtype in (I32, I64) and least >= 0 and _power_is_exact(_magnitude(base), most, dtype):
         return nn.Power(base, exponent)

@@ -28,7 +28,7 @@ _FLOORED_REST = nn.Where.of(
 
 
 def shortened(op: Value) -> Value:
-    """For an op that was just built. A symbolic size is followed only through the short forms."""
+    """Shortens an op that was just built. A symbolic size is followed only through short forms."""
     if not isinstance(op, NnOp):
         return op
     forms = _of_floats(op) if facts(op.result).dtype.is_float else _of_integers(op)

@@ -40,7 +40,7 @@ def counting(trip: SSAValue, count: Dim) -> Iterator[Dim]:
 
 
 def at_most(a: Dim, b: Dim) -> bool:
-    """Inside a loop, its number of trips is at least 1."""
+    """Whether `a <= b` is shown, given that inside a loop its number of trips is at least 1."""
     counts = (counter.trips for counter in _counters.get())
     raised = {n: n + 1 for n in counts if isinstance(n, Expr) and dims.symbols(n) == {n}}
     return dims.at_most(dims.substitute(a, raised), dims.substitute(b, raised))
@@ -56,13 +56,13 @@ def known(index: Value, place: int = 0) -> Dim | None:
 
 
 def as_trip(position: Dim | None) -> SSAValue | None:
-    """The loop's own number of the trip, if `position` is that."""
+    """Returns the loop's own number of the trip, if `position` is that."""
     counters = () if position is None else _counters.get()
     return next((c.trip for c in counters if is_same(c.position, position or 0)), None)
 
 
 def unwrapped(index: SSAValue, size: Dim) -> SSAValue | None:
-    """`i`, if `index` is `i + size` for a negative `i`, and else `i`: as NumPy's indexing is."""
+    """Returns `i` if `index` is `i + size` for a negative `i` and else `i`, as in NumPy."""
     select = index.owner
     if not isinstance(select, nn.Where):
         return None
@@ -79,7 +79,7 @@ def clipped(index: Value, low: Dim, high: Dim, *near: Value) -> Value:
 
 
 def clamped(index: SSAValue, size: Dim, length: Dim, *near: Value, may_wrap: bool = False) -> Value:
-    """The start of `length` elements among `size`. With `may_wrap` it may count from the end."""
+    """Keeps a start of `length` elements inside `size`. With `may_wrap` it may be negative."""
     last, position = size - length, known(index) if facts(index).size == 1 else None
     if position is not None and at_most(0, position) and at_most(position, last):
         trip = as_trip(position)
@@ -93,7 +93,7 @@ def clamped(index: SSAValue, size: Dim, length: Dim, *near: Value, may_wrap: boo
 
 
 def as_index(index: Value) -> Value:
-    """In a type that ONNX indexes by. A number too large for it stays past the end of any axis."""
+    """Casts to a type that ONNX indexes by. A number too large stays past the end of any axis."""
     if tensor(index).dtype is U64:
         index = nn.Minimum(index, I64.extremes[1])
     return index if tensor(index).dtype in (I32, I64) else cast(index, I64)

@@ -24,7 +24,7 @@ _LAYERS = (nn.Conv, nn.ConvTranspose, nn.MatMul)
 
 
 def max_pool(x: Value, **fields: Any) -> Value:
-    """A MaxPool with these fields. A second one finds the windows that give NaN or -inf."""
+    """Builds a MaxPool with these fields. A second one finds the windows that give NaN or -inf."""
     y, dtype = nn.MaxPool(x, **fields), tensor(x).dtype
     if is_taken_as_finite(x):
         return y
@@ -51,7 +51,7 @@ def is_taken_as_finite(x: Value) -> bool:
 
 
 def _sources(x: Value) -> Iterator[SSAValue]:
-    """The floats that `x` comes from: layers, constants, inputs, and results of ops with poles."""
+    """Yields the floats behind `x`: layers, constants, inputs, and results of ops with poles."""
     pending = [SSAValue.get(x)]
     seen = set(pending)
     while pending:

@@ -21,13 +21,13 @@ _SHAPE = re.compile(r"\.shape = \((.*?)\)(?=,\s*(?:kw)?args|$)")
 
 
 def is_from_jax(op: Operation) -> bool:
-    """If so, no symbolic size is 0, none is broadcast, and no loop changes one."""
+    """Whether JAX wrote it. Then no symbolic size is 0 or is broadcast, and no loop changes one."""
     top = op.get_toplevel_object()
     return isinstance(top, Operation) and "jax.uses_shape_polymorphism" in top.attributes
 
 
 def describe(function: FuncOp) -> None:
-    """Before calls are inlined, since JAX leaves some names in the function that it wraps."""
+    """Names the ports. It runs before inlining, as JAX leaves names in the function it wraps."""
     if function.is_declaration or len(function.body.blocks) != 1 or not function.get_return_op():
         return
     _fix_platform(function)
@@ -88,7 +88,7 @@ def _passed_on(value: SSAValue) -> Iterator[SSAValue]:
 
 
 def _symbolic_shapes(function: FuncOp) -> Iterator[tuple[Dim, ...]]:
-    """In the order of the arguments. JAX lists them in the message of each assertion."""
+    """Yields the arguments' shapes in order. JAX lists them in the message of each assertion."""
     messages = (attribute(op, "error_message") for op in walk(function))
     found = (_SPECIFICATIONS.search(m.data) for m in messages if isinstance(m, StringAttr))
     listing = next(filter(None, found), None)

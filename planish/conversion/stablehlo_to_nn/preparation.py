@@ -77,7 +77,7 @@ class OpenWrappers(Sweep):
 
 
 def _call_target(op: Operation) -> str:
-    """The name that a custom call gives. None of the calls that we know has an effect to keep."""
+    """Returns the name that a custom call gives. No call that we know has an effect to keep."""
     ignore(op, "has_side_effect")
     if not getattr(op.get_attr_or_prop("called_computations"), "data", None):
         ignore(op, "called_computations")
@@ -85,13 +85,13 @@ def _call_target(op: Operation) -> str:
 
 
 def _chlo_name(name: str) -> str | None:
-    """The CHLO op that a wrapper of this name stands for, if it has a converter."""
+    """Returns the CHLO op that a wrapper of this name stands for, if it has a converter."""
     name = name.replace("mhlo.", "chlo.").replace("topk", "top_k")
     return name if name.startswith("chlo.") and name in CONVERTERS else None
 
 
 def _chlo_op(wrapper: Operation, name: str, version: int, *holders: str) -> Operation:
-    """The op `name`, whose attributes are the entries of the wrapper's dictionaries `holders`."""
+    """Builds the op `name`, with the entries of the wrapper's `holders` as its attributes."""
     if version > 1:
         raise NoForm(f"Planish does not know version {version} of it")
     own: dict[str, Attribute] = {}
@@ -106,7 +106,7 @@ def _chlo_op(wrapper: Operation, name: str, version: int, *holders: str) -> Oper
 
 
 def _opened_composite(op: Operation) -> Operation:
-    """The CHLO op that it names if that converts, and else a call of its decomposition."""
+    """Builds the CHLO op that it names if that converts, and else a call of its decomposition."""
     with reading_all(op):
         name, callee = _chlo_name(text(op, "name", "")), attribute(op, "decomposition")
         version = number(op, "version", 0)

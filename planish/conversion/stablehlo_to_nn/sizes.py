@@ -18,7 +18,7 @@ from planish.transforms.toolkit.sizes import shape_value
 
 
 def vector(sizes: Sequence[Dim], *near: Value) -> SSAValue:
-    """A constant, or computed from the shapes of `near` and of what those come from."""
+    """Builds `sizes` as a constant, or from the shapes of `near` and of what those come from."""
     if all(isinstance(size, int) for size in sizes):
         return nn.constant(sizes, I64)
     # StableHLO's shape operands have 32 bits, and sizes are read only from those with 64.
@@ -31,7 +31,7 @@ def scalar(size: Dim, *near: Value) -> SSAValue:
 
 
 def entry(sizes: Value, index: int) -> Value:
-    """One element of a shape operand, as a vector of one."""
+    """Returns one element of a shape operand, as a vector of one."""
     known = tensor(sizes).entries()[index]
     if not dims.is_anonymous(known):
         with suppress(InvalidOp):
@@ -40,7 +40,7 @@ def entry(sizes: Value, index: int) -> Value:
 
 
 def in_shape(x: Value, shape: Sequence[Dim], *near: Value) -> SSAValue:
-    """A symbolic size of an export is never 0, so a -1 may stand for any one of them."""
+    """Reshapes `x`. A symbolic size of an export is never 0, so a -1 may stand for any one."""
     x, shape = SSAValue.get(x), tuple(shape)
     if (direct := reshaped_in_one_op(x, shape, dims.product(shape) or 1)) is not None:
         return direct

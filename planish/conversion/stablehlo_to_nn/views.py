@@ -2,7 +2,8 @@
 
 StableHLO spells out every broadcast, and its convolutions take any layout. Each view is also built
 from nn ops, for a user that needs it as it is. An elementwise op works on the earlier tensor, so
-broadcasts become implicit, and the layout of one convolution reaches the next.
+broadcasts become implicit, and the layout of one convolution reaches the next. nn's layout rules
+cannot do that afterwards: they move a transpose only where it cancels within a small group of ops.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -32,9 +33,9 @@ class BroadcastAxis(NamedTuple):
     sizes: SSAValue | None = None
     place: int = 0
 
-    def as_vector(self) -> Value | list[int]:
+    def as_vector(self) -> Value:
         if isinstance(self.size, int):
-            return [self.size]
+            return nn.constant([self.size], I64)
         assert self.sizes is not None
         return entry(self.sizes, self.place)
 
@@ -43,7 +44,7 @@ class BroadcastAxis(NamedTuple):
 class View:
     base: SSAValue
     axes: tuple[int | BroadcastAxis, ...]
-    """Each is an axis of `base`, whose other axes have size 1."""
+    """Each axis of the view is one of `base`, or a broadcast. The others of `base` have size 1."""
     is_from_window: bool = False
     """Whether `base` lies as a convolution or a pool left it, and the next will want it."""
 
@@ -86,19 +87,15 @@ def built(view: View) -> SSAValue:
         if all(isinstance(repeat.size, int) for repeat in grown):
             sizes: Value | list[int] = [n if isinstance(n, int) else 1 for n in view.shape]
         else:
-            sizes = nn.Concat(*(_as_value(repeat.as_vector()) for repeat in grown), axis=0)
+            sizes = nn.Concat(*(repeat.as_vector() for repeat in grown), axis=0)
         x = nn.Broadcast(x, sizes, mode="bidirectional").result
     if x is not view.base:
         _VIEW.set(x, view)
     return x
 
 
-def _as_value(sizes: Value | list[int]) -> Value:
-    return nn.constant(sizes, I64) if isinstance(sizes, list) else sizes
-
-
 def _lined_up(view: View, frame: Iterable[int | None], *, may_be_short: bool = False) -> SSAValue:
-    """The base with an axis for each of these of the view's, and size 1 where nothing varies."""
+    """Builds the base with an axis for each one in `frame`, of size 1 where nothing varies."""
     x, own = view.base, facts(view.base).dims
     axes = [None if i is None or isinstance(a := view.axes[i], BroadcastAxis) else a for i in frame]
     shape = [1 if axis is None else own[axis] for axis in axes]
@@ -132,7 +129,7 @@ def restored(y: Value, order: Sequence[int], *, is_from_window: bool) -> SSAValu
 
 
 def along_axes(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:
-    """For an op that keeps the axes. `build` gets the operands as they lie, after their order."""
+    """Builds an op that keeps the axes. `build` gets their order, and the operands as they lie."""
     views = [view_of(x) for x in operands]
     is_shared = all(view.order == views[0].order for view in views)
     lying = next((view for view in views if view.is_from_window), views[0] if is_shared else None)
@@ -142,7 +139,7 @@ def along_axes(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:
 
 
 def elementwise(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:
-    """The operands have one shape, or are scalars."""
+    """Builds an elementwise op on the bases of operands that have one shape or are scalars."""
     views = [view_of(x) for x in operands]
     if not (whole := [view for view in views if view.axes]):
         return SSAValue.get(build(*operands))
@@ -165,7 +162,7 @@ def elementwise(build: Callable[..., Value], *operands: SSAValue) -> SSAValue:
 
 
 def _frame(views: list[View]) -> tuple[list[int | None], bool]:
-    """For each axis in which to compute, the views' axis."""
+    """Chooses the axes to compute in, and returns the views' axis for each."""
     needed = {axis for view in views for axis in view.varying}
     full = [view for view in views if set(view.varying) == needed and not is_fixed(view.base)]
     leader = max(full, key=lambda view: view.is_from_window, default=None)
@@ -184,7 +181,7 @@ def is_fixed(x: SSAValue, depth: int = 6) -> bool:
 
 
 def number_in(x: SSAValue) -> float | None:
-    """The one number that all its elements are, if that is known."""
+    """Returns the one number that all its elements are, if that is known."""
     data = evaluated(view_of(x).base)
     return data.item() if data is not None and data.size == 1 else None
 

@@ -34,7 +34,7 @@ def apply(
     parameters: Iterable[SSAValue] = (),
     **properties: Any,
 ) -> SSAValue:
-    """An elementwise op. Its `parameters` are operands that do not broadcast."""
+    """Builds an elementwise op. Its `parameters` are operands that do not broadcast."""
     dtype = dtype_of([x for x in operands if isinstance(x, SSAValue)][-1])
     values = [x if isinstance(x, SSAValue) else constant(x, dtype) for x in operands]
     rank = max(len(shape_of(x)) for x in values)
@@ -59,7 +59,7 @@ def differs(a: Operand, b: Operand) -> SSAValue:
 
 
 def reciprocal(x: SSAValue) -> SSAValue:
-    """That of a square root, which is itself a reciprocal, is the op before."""
+    """Builds a reciprocal, or undoes one: a square root is the reciprocal of `rsqrt`."""
     view = view_of(x)
     if view.base is x and getattr(x.owner, "name", "") == "tosa.reciprocal":
         return x.owner.operands[0]  # type: ignore[union-attr]
@@ -70,7 +70,7 @@ def reciprocal(x: SSAValue) -> SSAValue:
 
 
 def clamp(x: SSAValue, low: float, high: float) -> SSAValue:
-    """For floats and bytes."""
+    """Builds a clamp of floats or bytes."""
     dtype = dtype_of(x)
 
     def bound(number: float) -> Attribute:
@@ -82,7 +82,7 @@ def clamp(x: SSAValue, low: float, high: float) -> SSAValue:
 
 
 def cast(x: SSAValue, to: DType) -> SSAValue:
-    """It rounds floats to the nearest integer, and saturates them. Integers wrap around."""
+    """Builds a cast. Floats round to the nearest integer and saturate, and integers wrap around."""
     own = dtype_of(x)
     if own is to:
         return x
@@ -104,7 +104,7 @@ def in_32_bits(x: SSAValue) -> SSAValue:
 
 
 def reduce(name: str, x: SSAValue, axes: Iterable[int]) -> SSAValue:
-    """The axes stay, with size 1."""
+    """Builds a reduction whose axes stay, with size 1."""
     layout = PhysicalLayout.of(x)
     x = layout.store(x)
     for place in sorted((place for axis in axes for place in layout.places(axis)), reverse=True):
@@ -117,7 +117,7 @@ def reduce(name: str, x: SSAValue, axes: Iterable[int]) -> SSAValue:
 def rescale(
     x: SSAValue, factors: Array, zeros: tuple[int, int], to: DType, **unsigned: bool
 ) -> SSAValue:
-    """`(x - zeros[0]) * factors + zeros[1]`, rounded and saturated. Only bytes have zero points.
+    """Builds `(x - zeros[0]) * factors + zeros[1]`, rounded and saturated. Only bytes have zeros.
 
     `factors` are positive, and vary along one axis at most, as broadcasting lines them up.
     """

@@ -37,7 +37,7 @@ class PhysicalLayout:
     factors: tuple[Sizes, ...]
     """The sizes into which each axis is split."""
     order: Sizes
-    """Those factors, counted through, as they lie in memory."""
+    """The factors of all axes, counted through, in the order in which they lie in memory."""
 
     @staticmethod
     def ordered(order: Sequence[int]) -> "PhysicalLayout":
@@ -45,7 +45,7 @@ class PhysicalLayout:
 
     @staticmethod
     def of(*operands: SSAValue, whole: Collection[int] = ()) -> "PhysicalLayout":
-        """For operands of one rank. The `whole` axes are not split."""
+        """Chooses a layout for operands of one rank, in which the `whole` axes are not split."""
         rank = len(shape_of(operands[0]))
         if (order := _preferred.get()) and len(order) == rank:
             return PhysicalLayout.ordered(order)
@@ -76,7 +76,7 @@ class PhysicalLayout:
         return PhysicalLayout(tuple(factors), tuple(sorted(range(len(keys)), key=keys.__getitem__)))
 
     def places(self, axis: int) -> list[int]:
-        """Where the factors of an axis lie."""
+        """Returns where the factors of an axis lie."""
         start = sum(map(len, self.factors[:axis]))
         return [self.order.index(start + index) for index in range(len(self.factors[axis]))]
 
@@ -85,13 +85,13 @@ class PhysicalLayout:
         return only
 
     def spread(self, by_axis: Sequence[int], others: int) -> list[int]:
-        """A number for each axis as one for each place, with `others` for the split axes."""
+        """Turns a number for each axis into one for each place, with `others` for split axes."""
         pairs = zip(by_axis, self.factors, strict=True)
         flat = [n if len(own) == 1 else others for n, own in pairs for _ in own]
         return [flat[index] for index in self.order]
 
     def with_last(self, axis: int) -> "PhysicalLayout":
-        """For an axis that is whole."""
+        """Returns the layout in which `axis`, which must not be split, lies last."""
         last = self.order[self.place(axis)]
         others = (index for index in self.order if index != last)
         return PhysicalLayout(self.factors, (*others, last))

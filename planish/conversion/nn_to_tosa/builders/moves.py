@@ -22,12 +22,12 @@ from planish.conversion.nn_to_tosa.builders.views import reshape, with_rank
 from planish.dialects.dtypes import I16, I32, U16
 
 _LONGEST_LIST = 64
-"""Of tensors, at the level "8k"."""
+"""The most tensors in one list, at the level "8k"."""
 _MOST_PADDED_AXES = 3
 
 
 def select_ranges(x: SSAValue, ranges: Mapping[int, range]) -> SSAValue:
-    """The elements at these indices along each axis. No range is empty."""
+    """Builds the elements at these indices along each axis. No range is empty."""
     shape = shape_of(x)
     if not (ranges := {axis: r for axis, r in ranges.items() if r != range(shape[axis])}):
         return x
@@ -69,7 +69,7 @@ def _every(x: SSAValue, axis: int, indices: range) -> SSAValue:
 
 
 def pad(x: SSAValue, amounts: Mapping[int, tuple[int, int]], fill: float = 0) -> SSAValue:
-    """A negative amount crops."""
+    """Pads `x` before and after these axes. A negative amount crops."""
     shape = shape_of(x)
     kept = {axis: range(max(-a, 0), shape[axis] + min(b, 0)) for axis, (a, b) in amounts.items()}
     x = select_ranges(x, kept)

@@ -11,7 +11,7 @@ from planish.dialects.inference import facts
 
 _LARGEST_NUMERATOR, _LARGEST_SCALE, _LONGEST_SIDE = 2048, 256, 16383
 _CLOSE = 2e-4
-"""Of a pixel: runtimes compute the places in 32-bit floats."""
+"""The tolerance for a place, in pixels: runtimes compute the places in 32-bit floats."""
 
 
 class Sampling(NamedTuple):
@@ -21,11 +21,11 @@ class Sampling(NamedTuple):
     denominator: int = 1
     offset: int = 0
     border: int = 0
-    """How far the last lies past the old end, over `numerator`."""
+    """How far the last element lies past the old end, over `numerator`."""
 
 
 def samplings(op: nn.Resize) -> dict[int, Sampling] | None:
-    """For two axes of an image, in order."""
+    """Returns the sampling of two axes of an image, in order, or None if TOSA has none."""
     old, new = facts(op.x).static_shape, facts(op.result).static_shape
     given = [facts(x).weights if x else None for x in (op.scales, op.sizes)]
     if old is None or new is None or len(old) != 4 or max(*old, *new) > _LONGEST_SIDE:

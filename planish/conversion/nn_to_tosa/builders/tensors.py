@@ -40,7 +40,7 @@ FLOATS, BYTES = frozenset({F16, F32}), frozenset({I8, U8})
 INTEGERS = BYTES | {I16, U16, I32}
 EVERY_TYPE = FLOATS | INTEGERS | {BOOL}
 MOST_AXES = 6
-"""Of the level "8k", which hardware implements."""
+"""The highest rank at the level "8k", which hardware implements."""
 
 
 def narrowed(dtype: DType) -> DType:
@@ -52,7 +52,7 @@ def signed(dtype: DType) -> DType:
 
 
 def offset(dtype: DType) -> int:
-    """What is taken off each element."""
+    """Returns what is taken off each element."""
     return 1 << dtype.bits - 1 if dtype.kind == "u" else 0
 
 
@@ -108,7 +108,7 @@ def zero_point(dtype: DType, level: int = 0) -> SSAValue:
 
 
 def held_weights(weights: Weights, name: str = "") -> SSAValue:
-    """`name` is the model's for them."""
+    """Builds the constant as TOSA holds it. `name` is the model's name for it."""
     dtype, shape = narrowed(weights.dtype), weights.shape
     if dtype is BOOL and weights.size > LONGEST_LIST:  # tools disagree on their blobs
         as_bytes = held_weights(derive(I8, shape, np.asarray, weights), name)

@@ -2,6 +2,7 @@
 
 Each view is also built from TOSA ops, for a user that needs its elements in order. Other users
 work on the earlier tensor in its physical layout, so the ops of most views end up unused.
+Sizes are static here, so a view can follow a reshape that merges axes which lie apart.
 """
 
 import math
@@ -36,14 +37,14 @@ class StridedAxis(NamedTuple):
 class StridedView:
     base: SSAValue
     factors: tuple[StridedAxis, ...]
-    """In the row-major order of the view, whatever its shape. Neighbours in `base` are merged."""
+    """The parts of the axes, in the view's row-major order. Neighbours in `base` are merged."""
 
     @property
     def is_in_order(self) -> bool:
         return len(self.factors) <= 1
 
     def split(self, shape: Sizes) -> list[list[StridedAxis]] | None:
-        """The factors of each axis. None if an axis ends where no factor can be cut."""
+        """Returns the factors of each axis. None if an axis ends where no factor can be cut."""
         rest, axes = list(self.factors[::-1]), []
         for size in shape:
             own = []
@@ -86,7 +87,7 @@ def reshape(x: SSAValue, shape: Iterable[int]) -> SSAValue:
 
 
 def with_rank(x: SSAValue, rank: int) -> SSAValue:
-    """As broadcasting reads it. TOSA wants operands of one rank."""
+    """Adds leading axes of size 1, as broadcasting does. TOSA wants operands of one rank."""
     return reshape(x, (1,) * (rank - len(shape_of(x))) + shape_of(x))
 
 
@@ -120,7 +121,7 @@ def _built(view: StridedView, shape: Sizes) -> SSAValue:
 
 
 def _order_of_own_axes(view: StridedView, shape: Sizes) -> list[int] | None:
-    """The permutation of the base that gives the view, with the axes of size 1 as in `shape`."""
+    """Returns the permutation of the base that gives the view, with unit axes as in `shape`."""
     own, order = shape_of(view.base), list[int]()
     strides = {axis: math.prod(own[axis + 1 :]) for axis, size in enumerate(own) if size > 1}
     for size, stride in view.factors:

@@ -12,7 +12,7 @@ from planish.dialects import nn
 from planish.dialects.ops.window import WindowAxis
 
 LONGEST_WINDOW = 8192
-"""At the level "8k". It holds for strides and padding too."""
+"""The longest window, stride or padding at the level "8k"."""
 
 _UNIT = WindowAxis(1, 1, 1, 1, 0, 0)
 
@@ -29,7 +29,7 @@ def why_out_of_reach(op: nn.Window) -> str | None:
 
 
 def why_too_dilated(axes: Sequence[WindowAxis]) -> str | None:
-    """For a convolution. The level counts the gap after the last tap too."""
+    """Returns why a convolution passes the level, which counts the gap after the last tap too."""
     if any(a.kernel > 1 and a.dilation * a.kernel > LONGEST_WINDOW for a in axes):
         return f"TOSA allows {LONGEST_WINDOW} at most for a kernel's size times its dilation"
     return None
@@ -42,7 +42,7 @@ def fitted(op: nn.Window) -> list[WindowAxis]:
 
 
 def as_image(x: SSAValue) -> SSAValue:
-    """With the channels last. A signal becomes an image of one row."""
+    """Puts the channels last. A signal becomes an image of one row."""
     x = moved(x, 1, -1)
     return reshape(x, (shape_of(x)[0], 1, *shape_of(x)[1:])) if len(shape_of(x)) == 3 else x
 
@@ -63,7 +63,7 @@ def from_image(image: SSAValue, rank: int) -> SSAValue:
 
 
 def padding(image: SSAValue, axes: Sequence[WindowAxis]) -> tuple[SSAValue, list[int]]:
-    """The image without what no window reaches, and the amounts of padding in TOSA's order."""
+    """Returns the image without what no window reaches, and the padding in TOSA's order."""
     reached = {1 + i: range(max(a.size + min(a.after, 0), 1)) for i, a in enumerate(axes)}
     amounts = [n for axis in axes for n in (axis.before, max(axis.after, 0))]
     return moves.select_ranges(image, reached), amounts

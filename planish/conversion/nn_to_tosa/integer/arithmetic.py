@@ -26,19 +26,19 @@ from planish.transforms.toolkit.build import Value, tensor
 
 _LARGEST_PRODUCT = 2**30
 _FEWEST_LEVELS = 2**12
-"""With fewer, an operand's rounding would show in a byte."""
+"""The fewest levels for an operand. With fewer, its rounding would show in a byte."""
 _LOOSE_PEAK = 2**20
 """The peak of a layer's sums may lie far above any that occurs, so they keep this many levels."""
 
 
 def _real(value: SSAValue) -> Array | None:
-    """A constant without infinities."""
+    """Returns the numbers of a constant, unless it has none or one is not finite."""
     data = array(value).astype(np.float64) if is_constant(value) else None
     return data if data is not None and data.size and np.isfinite(data).all() else None
 
 
 def _terms(op: NnOp) -> list[Levels | Array] | None:
-    """The operands, if each is levels or a constant, and one is levels."""
+    """Returns the operands, if each is levels or a constant, and one is levels."""
     found = [_real(x) if is_constant(x) else Levels.of(x) for x in op.operands]
     terms = [term for term in found if term is not None]
     is_complete = len(terms) == len(found) and any(isinstance(term, Levels) for term in terms)

@@ -20,7 +20,7 @@ SCALE, ZERO_POINT = "planish.scale", "planish.zero_point"
 
 
 def convert(function: FuncOp) -> list[model.Port]:
-    """Gives the float ports that have no one range, and so stay as they are."""
+    """Converts the ports to bytes, and returns the float ports that stay for lack of one range."""
     inputs, outputs = model.inputs(function), model.outputs(function)
     left = [p for p in inputs if facts(p.value).dtype.is_float and not _convert_input(p)]
     for port, value in zip(outputs, model.returned(function).operands, strict=True):

@@ -30,7 +30,7 @@ _LONGEST_CHAIN = 24
 _SEGMENTS = 256
 _LARGEST_ENTRY = 2**15 - 1
 _FINE_STEPS = 128
-"""In one level of the result, for a table that is interpolated."""
+"""The steps that an interpolated table has within one level of its result."""
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Function:
 
     source: SSAValue
     ops: list[NnOp]
-    """In order."""
+    """The ops, each after those that it reads."""
 
     @staticmethod
     def behind(value: SSAValue) -> "Function":
@@ -99,7 +99,7 @@ def is_part_of_table(op: NnOp) -> bool:
 
 
 def wide_lookup(index: Value, entries: Array) -> Value:
-    """One of 256 signed 16-bit numbers for each byte. TOSA's wider table takes an extension."""
+    """Looks up one of 256 16-bit numbers for each byte. TOSA's wider table takes an extension."""
     whole, one = np.rint(entries).astype(np.int32), np.ones(())
     high = Levels(Table(index, (whole >> 8).astype(np.int8)), 256 * one, 128)
     low = Levels(Table(index, ((whole & 255) - 128).astype(np.int8)), one, 255, -128)
@@ -107,7 +107,7 @@ def wide_lookup(index: Value, entries: Array) -> Value:
 
 
 def interpolated(x: Levels, low: float, high: float, function: Callable[[Array], Array]) -> Value:
-    """256 times `function`, whose results fit 16 bits, and which is flat outside of two ends."""
+    """Builds 256 times `function`, whose results fit 16 bits and are flat beyond the two ends."""
     step = (high - low) / (_SEGMENTS * 256)
     x = x.widened()
     inside = x.between(np.floor(low / x.scale), np.ceil(high / x.scale))
@@ -138,7 +138,7 @@ class LookUpFunction(IntegerRule):
         middle = offset(grid.dtype)
 
         def steps(real: Array) -> Array:
-            """From the middle of the grid, and a little past its ends."""
+            """Counts levels from the middle of the grid, and a little past its ends."""
             exact = function(real) / grid.scale + grid.zero - middle
             return np.fmin(np.fmax(exact, -250), 250)
 
@@ -177,7 +177,7 @@ def _every_value(x: Levels) -> Array:
 
 
 def _where_it_varies(steps: Callable[[Array], Array], x: Levels) -> tuple[float, float]:
-    """The ends beyond which the result stays within a quarter of a level. They enclose 0."""
+    """Returns ends, around 0, beyond which the result stays within a quarter of a level."""
     sizes = np.geomspace(float(x.scale.max()), max(x.reach, 2 * float(x.scale.max())), 2048)
 
     def end(side: Array) -> float:

@@ -31,7 +31,7 @@ from planish.transforms.toolkit.uses import bias_after
 
 
 def weight_terms(value: SSAValue) -> list[Levels]:
-    """Bytes that add up to `value`, each with one zero point: TOSA has none for each channel."""
+    """Returns bytes that add up to `value`, each with one zero point: TOSA's is not per-channel."""
     order = value.owner.permutation if isinstance(value.owner, nn.Transpose) else None
     op = value.owner.operands[0].owner if isinstance(value.owner, nn.Transpose) else value.owner
     if not isinstance(op, nn.DequantizeLinear) or (data := evaluated(op.x)) is None:
@@ -62,14 +62,14 @@ def _zero(levels: Levels) -> SSAValue:
 
 
 def _varies_only_along(levels: Levels, axis: int) -> bool:
-    """`axis` counts from the end."""
+    """Whether the scale is the same along all but `axis`, which counts from the end."""
     return all(
         size == 1 or at == axis for at, size in enumerate(levels.scale.shape, -levels.scale.ndim)
     )
 
 
 def _in_steps(bias: SSAValue | None, scale: Array, channels: int, peak: float) -> Array | None:
-    """None unless it is a constant with a number for each channel, which fits on top of `peak`."""
+    """Returns a constant per-channel bias in steps of `scale`, if it fits on top of `peak`."""
     if bias is None:
         return np.zeros(channels)
     if not is_constant(bias) or array(bias).size not in (1, channels):
@@ -79,12 +79,12 @@ def _in_steps(bias: SSAValue | None, scale: Array, channels: int, peak: float) -
 
 
 def _sums(parts: list[Value], scale: Array, peak: float, bias: Array) -> Levels:
-    """`peak` bounds the accumulator without its bias."""
+    """Adds up a layer's parts. `peak` bounds the accumulator without its bias."""
     return Levels(reduce(nn.Add, parts), scale, max(peak + np.abs(bias).max(), 1))
 
 
 def _split_sum(op: NnOp, x: Levels, terms: list[Levels], axes: tuple[int, int]) -> Value:
-    """The layer without its bias, as a sum of layers of half the depth, for a 32-bit accumulator.
+    """Builds the layer without its bias as a sum of layers of half the depth, to fit 32 bits.
 
     `axes` are those of `x` and of the weights that are summed over.
     """
@@ -178,7 +178,7 @@ class MultiplyLevelMatrices(IntegerRule):
 
 
 def _column_bias(op: nn.MatMul, scale: Array, peak: float) -> tuple[NnOp, Array] | None:
-    """The sum that follows `op`, and what it adds to each column, in steps of `scale`."""
+    """Returns the sum that follows `op`, and what it adds to each column, in steps of `scale`."""
     if not (after := bias_after(op)) or facts(after[0].result).shape != facts(op.result).shape:
         return None
     if math.prod(shape_of(after[1])[:-1]) > 1:

@@ -22,7 +22,7 @@ from planish.transforms.toolkit.build import Value, tensor
 HEADROOM = 2**28
 """TOSA's rescale is defined only where the result stays below twice this."""
 _LARGEST_RESCALED = 1.5 * HEADROOM
-"""It leaves a margin, since a peak does not count the rounding of earlier steps."""
+"""The largest result of a rescale, with a margin: a peak does not count earlier rounding."""
 
 _PEAK = Attachment[float]("peak")
 
@@ -34,7 +34,7 @@ class IntegerRule(Rule):
 
 
 def parameters(op: nn.LinearQuantization) -> tuple[Array, Array] | None:
-    """The scales and the zero points, shaped to broadcast, if they are usable constants."""
+    """Returns the scales and the zero points, shaped to broadcast, if they are usable constants."""
     are_constant = all(map(is_constant, op.operands[1:]))
     if op.block_size or facts(op.x).static_shape is None or not are_constant:
         return None
@@ -46,7 +46,7 @@ def parameters(op: nn.LinearQuantization) -> tuple[Array, Array] | None:
 
 
 def simplest(values: Array) -> Array:
-    """A scalar, if all are the same."""
+    """Returns `values`, as a scalar if all are the same."""
     values = np.asarray(values)
     return np.asarray(values.flat[0]) if (values == values.flat[0]).all() else values
 
@@ -67,7 +67,7 @@ class ByteQuantization(NamedTuple):
         return ByteQuantization(float(found[0]), int(found[1]), dtype)
 
     def level(self, real: Any) -> Array:
-        """NaN gives the lowest."""
+        """Quantises real numbers. NaN gives the lowest level."""
         lowest, highest = self.dtype.extremes
         steps = np.rint(np.asarray(real, np.float32) / np.float32(self.scale)) + self.zero
         return np.asarray(np.fmin(np.fmax(steps, lowest), highest), self.dtype.numpy)
@@ -75,18 +75,18 @@ class ByteQuantization(NamedTuple):
 
 @dataclass(frozen=True)
 class Levels:
-    """`(x - zero) * scale`, where `x` holds bytes, or 32-bit integers with a zero of 0."""
+    """The tensor `(x - zero) * scale`, where `x` holds bytes, or int32 with a zero point of 0."""
 
     x: Value
     scale: Array
-    """It broadcasts with `x`, and varies along one axis at most."""
+    """The scale broadcasts with `x`, and varies along one axis at most."""
     peak: float
     """No level is further from the zero."""
     zero: int = 0
 
     @staticmethod
     def of(value: SSAValue) -> "Levels | None":
-        """Those that `value` is dequantised from."""
+        """Returns the levels that `value` is dequantised from."""
         op = value.owner
         if not isinstance(op, nn.DequantizeLinear) or not (found := parameters(op)):
             return None
@@ -98,7 +98,7 @@ class Levels:
 
     @staticmethod
     def of_bytes(value: SSAValue) -> "Levels | None":
-        """The same, for bytes with one scale."""
+        """Returns the levels that `value` is dequantised from, if they are bytes with one scale."""
         found = Levels.of(value)
         return found if found and found.is_bytes and not found.scale.ndim else None
 
@@ -113,11 +113,11 @@ class Levels:
 
     @property
     def reach(self) -> float:
-        """No real value is larger."""
+        """The largest magnitude that a real value can have."""
         return self.peak * float(self.scale.max())
 
     def dequantized(self, like: NnOp) -> Value:
-        """In the float type of the result of `like`."""
+        """Builds the real values, in the float type of the result of `like`."""
         scale, dtype = simplest(self.scale), facts(like.result).dtype
         axis, sizes = None, list[int]()
         if scale.ndim:
@@ -130,7 +130,7 @@ class Levels:
         return real
 
     def rescaled(self, scale: float, zero: int = 0, to: DType = I32) -> Value:
-        """The nearest levels of another scale."""
+        """Builds the nearest levels of another scale."""
         factors, x = self.scale / scale, self.x
         if tensor(x).dtype is to and zero == self.zero and (factors == 1).all():
             return x
@@ -141,18 +141,18 @@ class Levels:
         return Rescale(x, nn.constant(factors, F64), to=to, input_zero=self.zero, output_zero=zero)
 
     def widened(self) -> "Levels":
-        """In 32 bits."""
+        """Returns the same levels in 32 bits."""
         return Levels(replace(self, scale=np.ones(())).rescaled(1), self.scale, self.peak)
 
     def within(self, peak: float) -> "Levels":
-        """In 32 bits with one scale, and with levels up to `peak`."""
+        """Returns the tensor in 32 bits with one scale, and with levels up to `peak`."""
         if self.peak <= peak and not self.scale.ndim:
             return self.widened()
         peak = min(peak, HEADROOM)
         return Levels(self.rescaled(self.reach / peak), np.asarray(self.reach / peak), peak)
 
     def between(self, lowest: Any, highest: Any) -> Value:
-        """The 32-bit levels, clipped."""
+        """Clips the levels, which must have 32 bits."""
         x = self.x
         for kind, bound, sign in (nn.Maximum, lowest, -1), (nn.Minimum, highest, 1):
             if self.peak == 0 or (sign * np.asarray(bound) < self.peak).any():

@@ -100,7 +100,7 @@ class HoistQuantize(IntegerRule):
 
 
 def constant_bounds(op: NnOp) -> tuple[float, float] | None:
-    """Of an op that clips its first operand."""
+    """Returns the bounds of an op that clips its first operand, if they are constant."""
     low, high = -np.inf, np.inf
     match op:
         case nn.Relu():

@@ -35,7 +35,7 @@ def _why_in_floats(op: NnOp, count: int, longest: float) -> Declined | None:
 
 
 def _shifted(x: Value, bits: int) -> Value:
-    """Over a power of two, to the nearest."""
+    """Divides by a power of two, and rounds to the nearest integer."""
     return Levels(x, np.ones(()), 0).rescaled(2**bits)
 
 
@@ -104,7 +104,7 @@ def _over_root_mean_square(x: Levels, axes: Sequence[int], count: int, epsilon: 
 
 
 def _square_root(x: Value) -> Value:
-    """By Newton's method, for a number between 2^6 and 2^30."""
+    """Builds the root of a number between 2^6 and 2^30, by Newton's method."""
     root: Value = nn.constant(2**11, I32)
     for _ in range(_ROOT_STEPS):
         root = _shifted(nn.Add(root, nn.Divide(x, root)), 1)

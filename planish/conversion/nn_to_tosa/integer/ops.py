@@ -15,7 +15,7 @@ LARGEST_SUM = 2**31 - 1
 
 
 class Rescale(NnOp):
-    """`(x - input_zero) * factors + output_zero`, with ties rounded up, saturated to `to`."""
+    """Computes `(x - input_zero) * factors + output_zero`, with ties rounded up, saturated."""
 
     name = "nn.tosa.rescale"
     elementwise = True
@@ -34,7 +34,7 @@ class Rescale(NnOp):
 
 
 class Table(NnOp):
-    """The one of 256 `entries` for each byte, counted from the lowest."""
+    """Looks up one of 256 `entries` for each byte, counted from the lowest."""
 
     name = "nn.tosa.table"
     elementwise = True
@@ -49,7 +49,7 @@ class Table(NnOp):
 
 
 class IntegerMatMul(nn.MatMulInteger):
-    """With a bias for each column, where `rhs` is one constant matrix."""
+    """A product of bytes. It may have a bias for each column where `rhs` is one constant matrix."""
 
     name = "nn.tosa.matmul"
     bias = OptionalOperand(INTEGER, tied=False)

@@ -16,7 +16,7 @@ from planish.transforms.rewrite.rule import Outcome
 
 class TosaLowering(BaseLowering):
     dtypes: ClassVar[Set[DType]] = EVERY_TYPE
-    """Those that the first of the op's tied operands may have."""
+    """The element types that the first of the op's tied operands may have."""
 
     def match(self, op: NnOp) -> Outcome:
         with planned_for(op):
@@ -24,7 +24,7 @@ class TosaLowering(BaseLowering):
 
 
 def not_constant(**operands: SSAValue | None) -> str | None:
-    """For the operands that TOSA takes as attributes."""
+    """Returns why an op cannot be lowered, if an operand that TOSA needs as a constant is none."""
     varying = (name for name, x in operands.items() if x and not _is_known(x))
     name = next(varying, None)
     return name and f"TOSA needs constant {name.replace('_', ' ')}"

@@ -37,7 +37,7 @@ def convolve(
     shape: Sequence[int],
     **steps: Any,
 ) -> SSAValue:
-    """One TOSA op, by default with a window of one element."""
+    """Builds one TOSA op, by default with a window of one element."""
     is_float = dtype_of(x).is_float
     dtype = dtype_of(x) if is_float else I32
     operands = [x, filters, bias or constant(np.zeros(shape[-1]), dtype)]
@@ -47,7 +47,7 @@ def convolve(
 
 
 def _parameters(op: Any) -> tuple[SSAValue | None, tuple[Any, Any]]:
-    """The bias, and the zero points. One that is no single constant is None."""
+    """Returns the bias and the zero points, with None for one that is no single constant."""
     given = (getattr(op, name, None) for name in ("x_zero_point", "weight_zero_point"))
     x, weight = (0 if zero is None else facts(zero).item for zero in given)
     bias = getattr(op, "bias", None)
@@ -72,7 +72,7 @@ class _ConvolutionLowering(TosaLowering):
         return window.why_out_of_reach(op)
 
     def one_group(self, op: Any, x: SSAValue, weight: SSAValue, bias: SSAValue | None) -> SSAValue:
-        """`x` and the result are images."""
+        """Convolves the channels of one group. `x` and the result are images."""
         raise NotImplementedError
 
     def lower(self, op: Any) -> SSAValue:
@@ -134,7 +134,7 @@ class TosaConvTranspose(_ConvolutionLowering):
         return super().why_unsupported(op)
 
     def one_group(self, op: Any, x: SSAValue, weight: SSAValue, bias: SSAValue | None) -> SSAValue:
-        """It computes the uncropped result, on which all tools agree."""
+        """Computes the uncropped result, on which all tools agree, and then crops it."""
         axes, zeros = window.image_axes(window.window_axes(op)), _parameters(op)[1]
         taps = _dilated(window.as_image(moved(weight, 0, 1)), axes, zeros[1])
         batch, *sizes, filters = window.image_shape(op, shape_of(taps)[0])

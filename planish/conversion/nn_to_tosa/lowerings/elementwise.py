@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import product
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -25,6 +25,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
 )
 from planish.conversion.nn_to_tosa.builders.views import view_of
+from planish.conversion.nn_to_tosa.integer.moves import constant_bounds
 from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32, I8, I16, I32
@@ -132,7 +133,7 @@ class TosaDivide(TosaLowering):
 
 
 def _remainder(a: SSAValue, quotient: SSAValue, b: SSAValue) -> SSAValue:
-    """`a - quotient * b` without rounding, from the products of their halves (Dekker, 1971)."""
+    """Builds `a - quotient * b` exactly, from the products of their halves (Dekker, 1971)."""
 
     def halves(x: SSAValue) -> tuple[SSAValue, SSAValue]:
         large = multiply(x, 2**12 + 1)
@@ -183,7 +184,7 @@ class TosaPower(TosaLowering):
 
 
 def _power_of_size(size: SSAValue, exponent: SSAValue) -> SSAValue:
-    """For a base that is not negative. `pow` gets a 1 for each operand that it may not take."""
+    """Raises a base that is not negative. `pow` gets a 1 for each operand that it may not take."""
     is_plain_base = apply("logical_and", apply("greater", size, 0), _is_finite(size))
     is_plain_exponent = _is_finite(exponent)
     base = apply("select", is_plain_base, size, 1)
@@ -250,19 +251,13 @@ class TosaClamp(TosaLowering):
 
     @classmethod
     def why_unsupported(cls, op: nn.Relu | nn.Clip) -> str | None:
-        low, high = _bounds(op)
-        is_plain = low is not None and high is not None and low <= high
-        return None if is_plain else "TOSA needs constant bounds, in order"
+        return None if constant_bounds(op) else "TOSA needs constant bounds, in order"
 
     def lower(self, op: nn.Relu | nn.Clip) -> SSAValue:
-        return clamp(op.x, *_bounds(op))
-
-
-def _bounds(op: nn.Relu | nn.Clip) -> tuple[Any, Any]:
-    low, high = facts(op.x).dtype.extremes
-    if isinstance(op, nn.Relu):
-        return 0, high
-    return facts(op.low).item if op.low else low, facts(op.high).item if op.high else high
+        lowest, highest = facts(op.x).dtype.extremes
+        bounds = constant_bounds(op)
+        assert bounds is not None
+        return clamp(op.x, max(bounds[0], lowest), min(bounds[1], highest))
 
 
 class TosaCast(TosaLowering):

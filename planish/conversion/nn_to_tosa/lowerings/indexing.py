@@ -18,7 +18,7 @@ from planish.dialects.inference import facts
 from planish.dialects.ops.gathering import element_coordinates
 
 _MOST_RUNS = 8
-"""Constant indices that form no more runs become slices, which every NPU has."""
+"""Constant indices that form at most so many runs become slices, which every NPU has."""
 
 
 def _from_front(index: SSAValue, sizes: int | Sequence[int]) -> SSAValue:
@@ -42,7 +42,7 @@ def _around(shape: Sizes, start: int, end: int) -> Sizes:
 
 
 def _runs(indices: Sequence[int]) -> list[range] | None:
-    """The indices as few ranges, each with a step of 1 or -1 unless it is the only one."""
+    """Returns the indices as few ranges, each with a step of 1 or -1 unless it is the only one."""
     step = indices[1] - indices[0] if len(indices) > 1 else 1
     if step and list(whole := range(indices[0], indices[-1] + step, step)) == indices:
         return [whole]
@@ -78,7 +78,7 @@ class TosaGather(TosaLowering):
 
 
 def _flat_index(index: SSAValue, sizes: Sizes) -> SSAValue:
-    """The row-major position of the coordinates along the last axis of `index`."""
+    """Returns the row-major position of the coordinates along the last axis of `index`."""
     strides = np.array([math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))])
     index = _from_front(index, sizes)
     if (weights := facts(index).weights) is not None:
@@ -99,7 +99,7 @@ class TosaGatherNd(TosaLowering):
 
 
 def _lines(x: SSAValue, axis: int, *unit: int) -> SSAValue:
-    """One for each place along the other axes."""
+    """Reshapes `x` into one line along `axis` for each place along the other axes."""
     length = shape_of(x)[axis]
     return reshape(moved(x, axis, -1), (math.prod(shape_of(x)) // length, length, *unit))
 
@@ -144,7 +144,7 @@ class TosaScatter(TosaLowering):
 
 
 def _count(op: nn.ScatterElements | nn.ScatterND) -> int:
-    """Of the elements or slices that are written."""
+    """Counts the elements or slices that are written."""
     return math.prod(shape_of(op.index)[: -1 if isinstance(op, nn.ScatterND) else None])
 
 
@@ -170,7 +170,7 @@ def _without_repeats(index: SSAValue, axis: int, rows: int) -> SSAValue:
 
 
 def _positions(op: nn.ScatterElements | nn.ScatterND, index: Array) -> Array:
-    """The row-major position of each element or slice that is written."""
+    """Returns the row-major position of each element or slice that is written."""
     if isinstance(op, nn.ScatterND):
         coordinates = tuple(np.moveaxis(index, -1, 0))
     else:

@@ -18,7 +18,7 @@ from planish.dialects.tensor import all_ints
 
 
 class TosaConstant(TosaLowering):
-    """One that TOSA cannot hold only configures its users, and goes with them."""
+    """A constant that TOSA cannot hold only configures its users, and goes with them."""
 
     roots = (nn.Constant,)
 

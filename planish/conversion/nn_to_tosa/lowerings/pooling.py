@@ -39,7 +39,7 @@ def _native(name: str, op: nn.Pool, *parameters: SSAValue, **properties: object)
 
 
 def _tap_by_tap(name: str, op: nn.Pool, fill: float) -> SSAValue:
-    """For any other window: one axis at a time, with a slice for each place in the kernel."""
+    """Pools by any window, one axis at a time, with a slice for each place in the kernel."""
     x = in_32_bits(op.x)
     for index, axis in enumerate(window.fitted(op), 2):
         x, span = moves.pad(x, {index: (axis.before, max(axis.after, 0))}, fill), axis.slack + 1

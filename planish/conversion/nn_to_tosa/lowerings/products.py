@@ -36,7 +36,7 @@ def _matrices(lhs: SSAValue, rhs: SSAValue) -> tuple[SSAValue, SSAValue]:
 def _product(
     lhs: SSAValue, rhs: SSAValue, zeros: tuple[int, int] = (0, 0), bias: SSAValue | None = None
 ) -> SSAValue:
-    """In 32 bits. Only constant weights have a bias."""
+    """Builds a product in 32 bits. Only constant weights have a bias."""
     (*lhs_batch, rows, depth), (*rhs_batch, _, columns) = shape_of(lhs), shape_of(rhs)
     batch = np.broadcast_shapes(lhs_batch, rhs_batch)
     if math.prod(rhs_batch) == 1:

@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.ranges import range_of_data
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import NoForm, number
 from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.dialects import nn
-from planish.dialects.dtypes import BF16, F16, I8, Array, DType
+from planish.dialects.dtypes import BF16, F16, I8, DType
 from planish.dialects.inference import facts
 from planish.transforms.toolkit.build import Value, cast, in_32_bits, tensor
 from planish.transforms.toolkit.folding import evaluated
@@ -39,9 +40,10 @@ def _converted(x: SSAValue, to: DType) -> Value:
 def _saturated(x: SSAValue, to: DType) -> Value:
     """As in XLA, a float out of range gives the nearest integer, and NaN gives 0."""
     lowest, highest = to.extremes
-    data = evaluated(x)
-    if data is not None and to.bits >= 8 and all(lowest <= n < highest for n in _range(data)):
-        return cast(x, to)
+    if to.bits >= 8 and (data := evaluated(x)) is not None:
+        low, high = range_of_data(data)
+        if lowest <= low and high < highest:
+            return cast(x, to)
     wide = in_32_bits(x)
     top = np.array(highest, tensor(wide).dtype.numpy)
     top = top if int(top) <= highest else np.nextafter(top, top.dtype.type(0))
@@ -50,10 +52,6 @@ def _saturated(x: SSAValue, to: DType) -> Value:
     if int(top) == highest:
         return y
     return nn.Where(nn.Greater(wide, float(top)), nn.constant(highest, to), y)
-
-
-def _range(data: Array) -> tuple[float, float]:
-    return float(data.min(initial=0)), float(data.max(initial=0))
 
 
 @converts("reduce_precision")

@@ -67,7 +67,7 @@ class _WhileLoop:
         self.changing = [i for i, x in enumerate(self.body.args) if self.returned[i] is not x]
 
     def outer(self, value: SSAValue) -> SSAValue | None:
-        """What `value` is in every trip, if it comes from outside or is a constant."""
+        """Returns what `value` is in every trip, if it comes from outside or is a constant."""
         if value.owner in (self.condition, self.body):
             place = value.index  # type: ignore[attr-defined]
             return None if place in self.changing else self.initial[place]
@@ -76,7 +76,7 @@ class _WhileLoop:
         return converted(value.owner, ())[0] if kind(value.owner) == "constant" else None  # type: ignore[arg-type]
 
     def counter(self) -> tuple[int, SSAValue] | None:
-        """The carried value that goes up by 1 while it is below a limit, and that limit."""
+        """Returns the carried value that goes up by 1 while it is below a limit, and that limit."""
         test = _end(self.condition).operands[0].owner
         if not isinstance(test, Operation) or kind(test) != "compare":
             return None
@@ -92,7 +92,7 @@ class _WhileLoop:
         return (place, end) if is_counted and end else None
 
     def row_written(self, place: int) -> Operation | None:
-        """The update by which each trip writes one row of a carried value that it never reads."""
+        """Returns the update by which a trip writes one row of a value that it never reads."""
         own, update = self.body.args[place], self.returned[place].owner
         if not isinstance(update, Operation) or kind(update) != "dynamic_update_slice":
             return None
@@ -176,7 +176,7 @@ def _counted(loop: _WhileLoop, counter: int, limit: SSAValue) -> dict[int, SSAVa
 
 
 def _row(loop: _WhileLoop, place: int, position: Dim, count: Dim) -> tuple[SSAValue, bool] | None:
-    """What a trip writes, and whether the trips go from the last row to the first."""
+    """Returns what a trip writes, and whether the trips go from the last row to the first."""
     if (update := loop.row_written(place)) is None:
         return None
     _, row, index, *_ = map(stand_in, update.operands)

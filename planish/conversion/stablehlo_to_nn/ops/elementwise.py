@@ -40,7 +40,7 @@ def _round_away(x: Value) -> Value:
 
 
 def _is_negative(x: Value) -> Value:
-    """Also for -0."""
+    """Builds the test for a negative sign, which -0 has too."""
     return nn.LogicalOr(nn.Less(x, 0), nn.Less(nn.Reciprocal(x), 0))
 
 
@@ -54,7 +54,7 @@ def _atan2(y: Value, x: Value) -> Value:
 
 
 def _extreme(kind: type[nn.Maximum | nn.Minimum], a: Value, b: Value) -> Value:
-    """Both pass a NaN on. A bound that no number passes is dropped, as JAX's softmax has one."""
+    """Builds a maximum or minimum. It drops a bound that nothing passes, as in JAX's softmax."""
     dtype = tensor(a).dtype
     lowest, highest = dtype.extremes
     for x, bound in (a, b), (b, a):

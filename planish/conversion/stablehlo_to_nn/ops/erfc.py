@@ -14,7 +14,7 @@ _COEFFICIENTS = (
     *(0.159080577, -0.757327999, 1.33520122, -0.931334049, 0.11175266),
     *(-0.0992449958, 0.0681806441, 0.37976411, 0.999413171, -1.26548528),
 )
-"""Of the polynomial p, the highest power first, in erfc(z) = t exp(p(t) - z^2), t = 2 / (2 + z).
+"""These define p, the highest power first, in erfc(z) = t exp(p(t) - z^2), t = 2 / (2 + z).
 
 It is a least-squares fit for z from 0 to 12, where its relative error is below 1e-7.
 """

@@ -50,7 +50,7 @@ class _Indexing:
         return _Indexing(data, batch, dict(zip(mapped, starts, strict=True)), along)
 
     def position(self, starts: Mapping[int, Value], axes: list[int], sizes: Sequence[Dim]) -> Value:
-        """Within `axes` as one, for each place in the batch and then in a window of `sizes`."""
+        """Builds the index into `axes` as one, for each place in the batch and then in a window."""
         long = [axis for axis in axes if sizes[axis] != 1]
         rank, total = len(self.batch) + len(long), None
         for axis in axes:
@@ -79,7 +79,7 @@ class _Indexing:
         return in_shape(every, (count, *[1] * (rank - 1 - axis)))
 
     def as_rows(self, data: SSAValue, axes: list[int]) -> tuple[SSAValue, list[int]]:
-        """With `axes` as the first one, and the others in order after it."""
+        """Merges `axes` into the first axis of `data`. It also returns the others, which follow."""
         shape = facts(data).dims
         rest = [axis for axis in range(len(shape)) if axis not in axes]
         rows = dims.product(shape[axis] for axis in axes), *(shape[axis] for axis in rest)
@@ -87,7 +87,7 @@ class _Indexing:
 
 
 def _labels(rank: int, window_places: list[int], window_axes: list[int]) -> list[int]:
-    """For each axis of the slices: the operand's axis, or `~i` for the batch's axis `i`."""
+    """Labels each axis of the slices with the operand's axis, or `~i` for the batch's axis `i`."""
     own, batch = dict(zip(window_places, window_axes, strict=True)), iter(range(rank))
     return [own[place] if place in own else ~next(batch) for place in range(rank)]
 
@@ -164,7 +164,7 @@ def convert_scatter(op: Operation, *operands: SSAValue) -> Value:
 def _scattered(
     rows: SSAValue, position: Value, values: SSAValue, reduction: str, *, is_unique: bool
 ) -> Value:
-    """`rows`, with a row of `values` combined into the one at each position."""
+    """Builds `rows`, with a row of `values` combined into the one at each position."""
     places, row = tensor(position).dims, facts(rows).dims[1:]
     if reduction == "none" or is_unique or dims.at_most(facts(values).size, _MOST_FOR_ONE_THREAD):
         index, values = in_shape(position, (*places, 1)), in_shape(values, (*places, *row))
@@ -183,7 +183,7 @@ def _scattered(
 def _combined(
     scatter: Callable[..., Value], data: Value, index: Value, values: Value, reduction: str
 ) -> Value:
-    """The result of ScatterND or ScatterElements, in a form that keeps each NaN."""
+    """Builds the result of ScatterND or ScatterElements, in a form that keeps each NaN."""
     dtype = tensor(data).dtype
     if reduction == "none" or not dtype.is_float:
         return scatter(data, index, values, reduction=reduction)
@@ -205,7 +205,7 @@ def _reduction(op: Operation) -> str:
 
 
 def _fits(found: _Indexing, sizes: Sequence[Dim]) -> Value | None:
-    """None if each window is known to."""
+    """Builds the test of whether each window fits, or returns None if all are known to."""
     tests: list[Value] = []
     for axis, start in found.starts.items():
         last = facts(found.data).dims[axis] - sizes[axis]

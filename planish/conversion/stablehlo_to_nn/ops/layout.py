@@ -20,7 +20,7 @@ from planish.transforms.toolkit.build import TO_THE_END, Value, cast, length
 
 
 def _repeats(op: Operation, sizes: SSAValue | None) -> list[BroadcastAxis]:
-    """For each axis of the result. `sizes` is the operand that gives its shape, if any."""
+    """Returns each axis of the result as a broadcast one. `sizes` is its shape operand, if any."""
     if sizes is None:
         return [BroadcastAxis(size) for size in declared(op).static_shape or ()]
     pairs = zip(declared(op).dims, facts(sizes).entries(), strict=True)
@@ -120,7 +120,7 @@ def convert_dimension_size(op: Operation, x: SSAValue) -> Value:
 
 
 def dilated(x: Value, gaps: list[int], fill: Value | None) -> Value:
-    """With so many `fill`s between each two elements of each axis."""
+    """Puts so many `fill`s between each two elements of each axis."""
     for axis, gap in ((axis, gap) for axis, gap in enumerate(gaps) if gap):
         shape = facts(SSAValue.get(x)).dims
         rows = nn.Pad(nn.Unsqueeze(x, [axis + 1]), [0, gap], fill, [axis + 1])
@@ -130,7 +130,7 @@ def dilated(x: Value, gaps: list[int], fill: Value | None) -> Value:
 
 
 def padded(x: Value, low: list[int], high: list[int], fill: Value | None = None) -> Value:
-    """It crops last, since StableHLO may crop what it has added at the other end."""
+    """Pads and then crops, since StableHLO may crop what it has added at the other end."""
     if any(amount > 0 for amount in low + high):
         x = nn.Pad(x, [max(amount, 0) for amount in low + high], fill)
     if cut := [axis for axis, pair in enumerate(zip(low, high, strict=True)) if min(pair) < 0]:

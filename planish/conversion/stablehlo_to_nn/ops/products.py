@@ -45,7 +45,7 @@ def is_of_bytes(a: Value, b: Value, to: DType) -> bool:
 
 
 def accumulator(to: DType, *others: DType) -> DType:
-    """The type in which to sum products: the result's, unless that would round the operands."""
+    """Returns the type to sum products in: the result's, unless that would round the operands."""
     floats = [dtype for dtype in (to, *others) if dtype.is_float]
     if len(set(floats)) > 1:
         return F64 if F64 in floats else F32
@@ -53,7 +53,7 @@ def accumulator(to: DType, *others: DType) -> DType:
 
 
 def _with_algorithm(op: Operation, lhs: SSAValue, rhs: SSAValue) -> tuple[list[SSAValue], DType]:
-    """The operands as the op's `algorithm` rounds them, and the type in which it sums."""
+    """Returns the operands as the op's `algorithm` rounds them, and the type in which it sums."""
     fields, operands = Fields(op, "algorithm"), [lhs, rhs]
     fields.text("allow_imprecise_accumulation")  # a permission that we need not take
     types = "lhs_precision_type", "rhs_precision_type", "accumulation_type"
@@ -106,7 +106,7 @@ def _contracted(op: Operation, lhs: SSAValue, rhs: SSAValue, to: DType) -> SSAVa
 
 
 def _product(left: _DotOperand, right: _DotOperand, to: DType) -> SSAValue:
-    """With the axes of the batch, then the left's free ones, then the right's."""
+    """Builds the product, with the batch's axes, then the left's free ones, then the right's."""
     batch, free, depth = left.sizes(left.batch), left.free, dims.product(left.sizes(left.summed))
     columns = right.sizes(right.free)
     if (unflattened := _before_flattening(left, right)) is not None:

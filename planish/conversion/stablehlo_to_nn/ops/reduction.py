@@ -27,7 +27,7 @@ _ON_BOOLEANS = {"or": "maximum", "add": "maximum", "and": "minimum", "multiply":
 
 
 def combining_op(op: Operation) -> str | None:
-    """The one op that the region applies to its two arguments. On booleans, its extreme."""
+    """Returns the one op that the region applies to its arguments, on booleans as an extreme."""
     body = op.regions[0].block
     *inner, end = body.ops
     if len(inner) != 1 or set(inner[0].operands) != set(body.args) or len(body.args) != 2:
@@ -45,7 +45,7 @@ def is_neutral(name: str | None, initial: SSAValue) -> bool:
 
 
 def _reduced(build: Any, x: SSAValue, axes: Sequence[int]) -> SSAValue:
-    """`build` keeps the axes, as the fusions like it. The view drops them."""
+    """Reduces `x` as it lies. `build` keeps the axes, as the fusions want; the view drops them."""
     view = views.view_of(x)
     if any(isinstance(own, BroadcastAxis) and own.size != 1 for own in view.axes):
         view = View(x, tuple(range(len(view.axes))))
@@ -77,7 +77,7 @@ def convert_reduce(op: Operation, *operands: SSAValue) -> Value | Sequence[Value
 
 
 def _reduction(name: str, x: Value, axes: list[int]) -> Value:
-    """The sum, the product or the extreme, with the axes kept."""
+    """Builds the sum, the product or the extreme, with the axes kept."""
     dtype, reduce = tensor(x).dtype, _REDUCTIONS[name]
     if dtype is BOOL:  # the extreme of no elements is int32's, so a cast would make it true
         return nn.Greater(reduce(cast(x, I32), axes), 0)
@@ -94,7 +94,7 @@ def _reduction(name: str, x: Value, axes: list[int]) -> Value:
 
 
 def _repeated(initial: Value, x: SSAValue, axes: Sequence[int]) -> Value:
-    """What a reduction of `x` gives where one of `axes` is empty."""
+    """Builds what a reduction of `x` gives where one of `axes` is empty."""
     shape = [size for axis, size in enumerate(facts(x).dims) if axis not in axes]
     return nn.Broadcast(initial, vector(shape, x))
 
@@ -128,7 +128,7 @@ def _arg_reduction(op: Operation, operands: Sequence[SSAValue], axis: int) -> li
 
 
 def _extreme_taken(op: Operation) -> str | None:
-    """Which one the region keeps, if it prefers a NaN, and then the lower place."""
+    """Returns which extreme the region keeps, if it prefers a NaN, and then the lower place."""
     body = op.regions[0].block
     numbers, places = probing.levels(facts(body.args[0]).dtype), facts(body.args[1]).dtype.numpy
     a, i, b = (each.ravel() for each in np.meshgrid(numbers, np.array([0, 1], places), numbers))

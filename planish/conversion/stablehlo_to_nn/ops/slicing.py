@@ -18,7 +18,7 @@ from planish.transforms.toolkit.build import TO_THE_END, Value, cast
 
 
 def sliced(x: SSAValue, bounds: Mapping[int, Sequence[Value | int]]) -> SSAValue:
-    """The start, the end and the step for some axes, each a number or a vector of one."""
+    """Slices some axes by a start, an end and a step, each a number or a vector of one."""
 
     def listed(parts: Sequence[Value | int]) -> Value | list[int]:
         if len(numbers := [part for part in parts if isinstance(part, int)]) == len(parts):
@@ -35,7 +35,7 @@ def sliced(x: SSAValue, bounds: Mapping[int, Sequence[Value | int]]) -> SSAValue
 
 
 def _picked(x: SSAValue, axis: int, index: Value) -> SSAValue:
-    """One element along `axis`, which stays."""
+    """Builds one element along `axis`, which stays."""
     axes: list[int | BroadcastAxis] = [*range(facts(x).rank - 1)]
     axes.insert(axis, BroadcastAxis())
     return views.built(View(nn.Gather(x, index, axis=axis).result, tuple(axes)))
@@ -49,7 +49,7 @@ def _as_bound(index: Value) -> Value | int:
 def window(
     x: SSAValue, starts: Mapping[int, SSAValue], sizes: Sequence[Dim], *near: Value
 ) -> SSAValue:
-    """So many elements from each start, which is a scalar and is moved into range, or else 0."""
+    """Slices `sizes` elements from each start, which is a scalar moved into range, or else 0."""
     bounds: dict[int, Sequence[Value | int]] = {}
     for axis, (whole, size) in enumerate(zip(facts(x).dims, sizes, strict=True)):
         if size == whole:

@@ -37,7 +37,7 @@ def convert_sort(op: Operation, *operands: SSAValue) -> Sequence[Value]:
 
 
 def _order(operands: Sequence[Value], keys: list[_Key], axis: int) -> SSAValue:
-    """The positions along `axis`, sorted by the keys, of which the first is the strongest."""
+    """Returns the positions along `axis`, sorted by the keys. The first key is the strongest."""
     order = None
     for key in reversed(keys):
         for x in _numbers(operands[key.operand], key):
@@ -51,7 +51,7 @@ def _order(operands: Sequence[Value], keys: list[_Key], axis: int) -> SSAValue:
 
 
 def _numbers(x: Value, key: _Key) -> list[Value]:
-    """Keys that put NaN above all numbers, on which ONNX is silent. The weakest comes first."""
+    """Returns keys, the weakest first, that put NaN above all numbers. ONNX is silent on that."""
     if not tensor(x).dtype.is_float:
         return [_as_signed(x)]
     is_nan = nn.IsNaN(x)
@@ -60,14 +60,14 @@ def _numbers(x: Value, key: _Key) -> list[Value]:
 
 
 def _as_signed(x: Value) -> Value:
-    """Signed integers in the same order. A uint64 has its highest bit turned over."""
+    """Maps integers to signed ones in the same order. A uint64 has its highest bit turned over."""
     if tensor(x).dtype is U64:
         x = nn.Add(x, nn.constant(1 << 63, U64))
     return x if tensor(x).dtype is I32 else cast(x, I64)
 
 
 def _keys(comparator: Block) -> list[_Key]:
-    """The operands that decide, the strongest first."""
+    """Returns the operands that decide, the strongest first."""
     pairs = list(zip(comparator.args[::2], comparator.args[1::2], strict=True))
     used = [index for index, pair in enumerate(pairs) if any(x.first_use for x in pair)]
     if 0 < len(used) <= _MOST_KEYS:
@@ -107,7 +107,7 @@ def _agrees(answers: Array, probes: list[Array], keys: Sequence[_Key]) -> bool:
 
 @converts("chlo.top_k")
 def convert_top_k(op: Operation, x: SSAValue) -> Sequence[Value]:
-    """It ranks floats in the total order: NaN is the largest, and -0 is below 0."""
+    """StableHLO ranks floats in the total order: NaN is the largest, and -0 is below 0."""
     count, is_largest = number(op, "k"), bool(number(op, "largest", 1))
     dtype, to = facts(x).dtype, declared(op, 1).dtype
     if dtype.kind == "i":
@@ -125,7 +125,7 @@ def convert_top_k(op: Operation, x: SSAValue) -> Sequence[Value]:
 
 
 def _places_of_largest(x: SSAValue, count: int) -> Value:
-    """Of floats, without sorting them all."""
+    """Finds the places of the largest floats, without sorting them all."""
     is_nan = nn.IsNaN(x)
     key = nn.Where(is_nan, np.inf, x)
     if non_finite.is_taken_as_finite(x):

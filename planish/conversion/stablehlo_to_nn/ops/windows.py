@@ -28,7 +28,7 @@ _MOST_SPATIAL_AXES = 3
 
 
 def _orders(op: Operation) -> list[list[int]]:
-    """The permutations into ONNX's layouts, for the input, the weights and the result."""
+    """Returns the permutations into ONNX's layouts, for the input, the weights and the result."""
     spelled = text(op, "dimension_numbers")
     if spelled.lstrip().startswith("raw"):
         fields = Fields(op, "dimension_numbers")
@@ -160,7 +160,7 @@ def _running_product(x: Value, axis: int, *, reverse: bool) -> Value:
 
 
 def _as_image(x: SSAValue, touched: list[int]) -> list[int | None]:
-    """The axes for the batch, the channels and space. None stands for a new one.
+    """Returns the axes for the batch, the channels and space. None stands for a new one.
 
     Further axes of size 1 are left out.
     """
@@ -177,7 +177,7 @@ def _as_image(x: SSAValue, touched: list[int]) -> list[int | None]:
 
 
 def _spare_windows(image: SSAValue, moves: list[tuple[int, ...]], least_size: int) -> list[int]:
-    """For each spatial axis, how many windows to pad it by so that at least one surely fits.
+    """Returns by how many windows to pad each spatial axis, so that at least one surely fits.
 
     ONNX Runtime fails on a window that is wider than its input, or gives a result for it.
     A symbol is at least `least_size`. Activations of open size are taken to fit the network.
@@ -198,7 +198,7 @@ def _spare_windows(image: SSAValue, moves: list[tuple[int, ...]], least_size: in
 def _pooled(
     name: str, x: Value, neutral: Value, moves: list[tuple[int, ...]], spare: list[int]
 ) -> Value:
-    """The pool of an image. It computes `spare` more windows along each axis, and drops them."""
+    """Pools an image. It computes `spare` more windows along each axis, and drops them."""
     kernel, strides, gaps, dilations, low, high = map(list, zip(*moves, strict=True))
     high = [n + count * stride for n, count, stride in zip(high, spare, strides, strict=True)]
     x, pads = dilated(x, [0, 0, *(gap - 1 for gap in gaps)], neutral), low + high
