@@ -85,8 +85,9 @@ def _convolved(op: Operation, operands: Sequence[SSAValue], to: DType) -> SSAVal
     if min(pads, default=0) < 0:  # one side may crop what the other adds
         x, pads = padded(x, [0, 0, *pads[::2]], [0, 0, *pads[1::2]]), [0] * 2 * count
     kind = nn.Conv if to.is_float else nn.ConvInteger
-    steps |= {"strides": strides, "kernel_shape": all_ints(facts(weights).dims[2:])}
-    y = kind(x, reversed_along(weights, flips), pads=[*pads[::2], *pads[1::2]], **steps)
+    kernel, pads = all_ints(facts(weights).dims[2:]), [*pads[::2], *pads[1::2]]
+    flipped = reversed_along(weights, flips)
+    y = kind(x, flipped, strides=strides, pads=pads, kernel_shape=kernel, **steps)
     return views.restored(y, last, is_from_window=True)
 
 
