@@ -174,3 +174,10 @@ def test_an_epsilon_outside_the_root_is_a_near_miss(optimize, tmp_path):
     model = saved(tmp_path / "m.onnx", "(float[n, 4] x) => (float[n, 4] y)", body, constants)
     explained = optimize(model, "--explain", "v").out
     assert "fuse-layer-normalization declined: the ops around it do not compute (x -" in explained
+
+
+def test_explaining_a_second_user_finds_the_rule_that_it_stops(optimize, tmp_path):
+    signature = "(float[2, 3, 4] x) => (float[4] y, float[3, 4] z)"
+    body = "s = ReduceSum<keepdims=0>(x, a)  y = ReduceSum<keepdims=0>(s, a)  z = Relu(s)"
+    model = saved(tmp_path / "m.onnx", signature, body, "int64[1] a = {0}")
+    assert "is also used by Relu 'z'" in optimize(model, "--explain", "z").out

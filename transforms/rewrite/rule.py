@@ -279,6 +279,7 @@ class Rule(RewritePattern):
         """No value may be worked out through an op that is marked against that."""
         for index, op in enumerate(() if self.rewrites_pinned else replaced):
             if isinstance(op, NnOp) and op.is_pinned:
+                self.spans([op])
                 return f"{names.describe(op) if index else 'it'} is marked stop_value_propagation"
         return None
 
@@ -287,6 +288,7 @@ class Rule(RewritePattern):
         if values and self.options.exact:
             return f"which {option('exact', True)} forbids"
         reached = next(filter(None, map(self._discontinuities.reached_from, values)), None)
+        self.spans([reached] if reached else [])
         return f"and the result reaches {names.describe(reached)}" if reached else None
 
     def _commit(self, edit: Edit, rewriter: PatternRewriter) -> None:
@@ -315,4 +317,5 @@ def other_users(op: Operation, *allowed: Operation) -> Declined | None:
     others = list(islice((user for user in users if user not in allowed), _USERS_NAMED + 1))
     listed = ", ".join(map(names.describe, dict.fromkeys(reversed(others[:_USERS_NAMED]))))
     listed += " and others" if len(others) > _USERS_NAMED else ""
-    return Declined(f"{names.describe(op)} is also used by {listed}") if others else None
+    reason = f"{names.describe(op)} is also used by {listed}"
+    return Declined(reason, ops=(op, *others[:_USERS_NAMED])) if others else None

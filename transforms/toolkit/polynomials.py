@@ -215,7 +215,7 @@ class Occurrence:
 def kept_alive(ops: Sequence[Operation], top: Operation) -> Declined | None:
     """Declines if any of `ops` but `top` has a user that is not among them."""
     shared = next(filter(None, (other_users(op, top, *ops) for op in ops if op is not top)), None)
-    return shared and replace(shared, ops=(top, *ops))
+    return shared and replace(shared, ops=(top, *ops, *shared.ops))
 
 
 def occurrences(formula: Polynomial, start: SSAValue, *others: SSAValue) -> Iterator[Occurrence]:

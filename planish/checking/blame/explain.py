@@ -55,8 +55,7 @@ class Explanation(Listener):
             self._note(edit.root, f"{rule.name} fired: it {outcome}{along}")
 
     def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
-        is_about_it = not self._followed.isdisjoint(matched) or f"'{self._name}'" in reason
-        if is_about_it or self._name in ("", rule.name):
+        if not self._followed.isdisjoint(matched) or self._name in ("", rule.name):
             self._note(op, f"{rule.name} declined: {reason}")
 
     def _note(self, op: Operation, event: str) -> None:
