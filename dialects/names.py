@@ -100,6 +100,12 @@ def set_source(op: Operation, new: LocationAttr | None) -> None:
         op.location = location([op_name(op), *map(value_name, op.results)], new)
 
 
+def all_names(op: Operation) -> list[str]:
+    """The names by which a user may mean `op`: its own, and then its results'."""
+    of_results = (name for value in op.results for name in (value_name(value), value.name_hint))
+    return [name for name in (op_name(op), *of_results) if name]
+
+
 def display_name(op: Operation) -> str:
     """The best name to show for an op, and to derive new names from."""
     result = op.results[0] if op.results else None

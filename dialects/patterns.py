@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-import numpy as np
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from planish.dialects.dtypes import DType
@@ -108,19 +107,6 @@ def scalar(name: str) -> Pattern:
 def exactly(number: float) -> Pattern:
     """What a bare number matches. 1e-10 is not 0, but either zero is."""
     return _filled_with(lambda element, _: element == number)
-
-
-def near(number: float) -> Pattern:
-    """A number that no float holds, such as the root of 2, to within rounding.
-
-    Exporters compute such numbers in 32 bits or write seven digits, so this allows that much.
-    """
-
-    def is_near(element: float, dtype: DType) -> bool:
-        tolerance = max(2 * float(np.spacing(np.ones((), dtype.numpy))), 2.5e-7)
-        return abs(element - number) <= tolerance * abs(number)
-
-    return _filled_with(lambda element, dtype: dtype.is_float and is_near(element, dtype))
 
 
 def _filled_with(holds: Callable[[Any, DType], bool]) -> Pattern:

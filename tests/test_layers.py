@@ -52,23 +52,6 @@ FORMAT_FREE = [
 UPWARD_BY_DESIGN = {("transforms.registry", "transforms.targets.__init__")}
 """The registry reads the names of the targets, and loads a target only when it is asked for."""
 
-KNOWN_UPWARD = {}
-"""The layers that still import a higher one."""
-
-KNOWN_CIRCLES = {
-    ("checking", "checking.compare"),
-}
-"""The imports from one folder to another that still close a circle."""
-
-KNOWN_SHARED_NAMES = {
-    *("Affine", "Axis", "Bounds", "Budget", "Cell", "Change", "Conversion", "Convolution"),
-    *("Factor", "Grid", "Group", "Key", "Layer", "Layout", "Loop", "Lowering", "Mask"),
-    *("OnnxRuntime", "Padding", "Part", "Plan", "Pool", "Range", "Reduction", "Repeat"),
-    *("Runner", "Runtime", "Scope", "Session", "Source", "Step", "Table", "Text", "Use", "View"),
-    *("Interval", "Window"),
-}
-"""The names that still mean more than one class."""
-
 
 @cache
 def sources():
@@ -154,7 +137,7 @@ def circle_among(pairs):
     examples = {}
     for user, used in pairs:
         step = folder_of(user), folder_of(used)
-        if step[0] != step[1] and step not in KNOWN_CIRCLES:
+        if step[0] != step[1]:
             examples[step] = f"{user} imports {used}"
     order = TopologicalSorter()
     for user, used in examples:
@@ -170,7 +153,7 @@ def test_a_layer_imports_only_those_below():
     upward = []
     for user, used in imports():
         layers = layer_of(user), layer_of(used)
-        if not may_import(*layers) and layers not in KNOWN_UPWARD:
+        if not may_import(*layers):
             upward.append(f"{user} imports {used}")
     assert upward == []
 
@@ -196,7 +179,7 @@ def test_no_two_classes_share_a_name():
                 # A search for a name finds it with a leading underscore too.
                 homes[node.name.lstrip("_")].append(module)
     shared = {name: modules for name, modules in homes.items() if len(modules) > 1}
-    assert {name: shared[name] for name in shared.keys() - KNOWN_SHARED_NAMES} == {}
+    assert shared == {}
 
 
 def test_no_rule_names_a_runtime():

@@ -1,6 +1,6 @@
 """Tells a decoder's key-value cache from the outputs that a user reads, by the graph alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
@@ -8,6 +8,7 @@ from planish.analysis.origins import source_of
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.support.traversal import reachable
 
 _FUSED_ATTENTION = (nn.Attention, nn.PaddedAttention, nn.GroupQueryAttention)
 _REARRANGING = nn.Reshaping | nn.Transpose | nn.Cast | nn.Identity
@@ -33,13 +34,12 @@ def _uses_through(
     value: SSAValue, passes_on: Callable[[NnOp], bool]
 ) -> Iterator[tuple[SSAValue, Operation]]:
     """Each value with an op that uses it: `value`, and what the ops that pass it on make of it."""
-    seen, pending = {value}, [value]
-    while pending:
-        for use in (current := pending.pop()).uses:
-            yield current, (user := use.operation)
-            if isinstance(user, NnOp) and passes_on(user):
-                pending += (result for result in user.results if result not in seen)
-                seen.update(user.results)
+
+    def onward(current: SSAValue) -> Iterator[SSAValue]:
+        users = (use.operation for use in current.uses if isinstance(use.operation, NnOp))
+        return (result for user in filter(passes_on, users) for result in user.results)
+
+    return ((each, use.operation) for each in reachable([value], onward) for use in each.uses)
 
 
 def _keeps_keys(op: NnOp) -> bool:
@@ -65,11 +65,7 @@ def _attends_to(op: Operation, x: SSAValue) -> bool:
 
 
 def _comes_from_softmax(value: SSAValue) -> bool:
-    seen, pending = {value}, [value]
-    while pending:
-        if isinstance(op := pending.pop().owner, nn.Softmax):
-            return True
-        if isinstance(op, NnOp) and _keeps_scores(op):
-            pending += (x for x in op.operands if x not in seen)
-            seen.update(op.operands)
-    return False
+    def sources(each: SSAValue) -> Sequence[SSAValue]:
+        return op.operands if isinstance(op := each.owner, NnOp) and _keeps_scores(op) else ()
+
+    return any(isinstance(each.owner, nn.Softmax) for each in reachable([value], sources))

@@ -36,7 +36,6 @@ class CheckingOptions:
         Section.CHECK,
         "the size of a named dimension; repeat it, or separate sizes with commas",
         "NAME=SIZE",
-        flags=("--dim",),
     )
     rtol: float | None = declare(
         None, parsers.NUMBER, Section.CHECK, "relative tolerance (default: 1e-4 for float32)"

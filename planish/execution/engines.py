@@ -11,10 +11,9 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import names, nn
 from planish.dialects.inference import walk
 from planish.execution.engine_names import ENGINES, RUNTIMES, is_installed
-from planish.execution.errors import Failed
 from planish.execution.interpreter import Interpreter
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import Feeds, with_bytes, with_text
+from planish.execution.values import Feeds, arguments_for, with_text
 from planish.support.errors import PlanishError, nearest
 
 _PREFERRED = "onnxruntime"
@@ -80,14 +79,7 @@ class Builtin(ModelRunner):
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
         model = self.model
         kept: dict[SSAValue, Any] = dict.fromkeys(model.values[name] for name in self.fetches)
-        arguments = []
-        for port in model.inputs:
-            if port.name in feeds:
-                arguments.append(with_bytes(feeds[port.name]))
-            elif (default := port.default) is not None:
-                arguments.append(default.array())
-            else:
-                raise Failed(f"the input '{port.name}' has no value")
+        arguments = arguments_for(model.inputs, feeds)
         kept.update(zip(model.function.args, arguments, strict=True))
 
         def keep(value: SSAValue, array: Any) -> None:

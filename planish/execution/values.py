@@ -3,13 +3,29 @@
 Strings are bytes inside the dialect, and text for users and for other engines.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from planish.dialects.model import Port
+from planish.execution.errors import Failed
+
 Feeds: TypeAlias = Mapping[str, Any]
 """Values by name."""
+
+
+def arguments_for(ports: Iterable[Port], feeds: Feeds) -> list[Any]:
+    """What the interpreter takes for these inputs: the value that is fed, or else the default."""
+    arguments = []
+    for port in ports:
+        if port.name in feeds:
+            arguments.append(with_bytes(feeds[port.name]))
+        elif (default := port.default) is not None:
+            arguments.append(default.array())
+        else:
+            raise Failed(f"the input '{port.name}' has no value")
+    return arguments
 
 
 def with_text(value: Any) -> Any:

@@ -14,7 +14,6 @@ from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.rewrite.discontinuities import Discontinuities
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
@@ -128,7 +127,7 @@ class EqualizeChannels(Rule):
     roots = (nn.Conv,)
 
     def __init__(self, pending: dict[Operation, Channels], options: Options, run: Run) -> None:
-        super().__init__(options, run, run.target, Discontinuities(()), is_asked_for=True)
+        super().__init__(options, run, is_asked_for=True)
         self.pending = pending
 
     def match(self, op: nn.Conv) -> Outcome:

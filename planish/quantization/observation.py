@@ -19,7 +19,7 @@ from planish.execution.engines import find_random_ops
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.interpreter import Interpreter
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import with_bytes
+from planish.execution.values import arguments_for
 from planish.quantization.layers import Layer, LayerKind
 from planish.quantization.statistics import InputStatistics
 from planish.support.errors import PlanishError
@@ -56,11 +56,6 @@ class Observer:
 
     def interpreter(self) -> Interpreter:
         return Interpreter(seeds={op: i for i, op in enumerate(find_random_ops(self.model))})
-
-    def arguments(self, sample: Sample) -> list[Any]:
-        defaults = {p.name: p.default.array() for p in self.model.inputs if p.default is not None}
-        feeds = {**defaults, **sample.feeds}
-        return [with_bytes(feeds[port.name]) for port in self.model.inputs]
 
     @cached_property
     def _batches(self) -> Sequence[Sample]:
@@ -101,7 +96,8 @@ class Observer:
     def _run(self, interpreter: Interpreter, observe: Callable[..., None], sample: Sample) -> None:
         interpreter.observe = partial(observe, self.padding.real_tokens(sample.feeds))
         try:
-            results = interpreter.run(self.model.function, self.arguments(sample))
+            arguments = arguments_for(self.model.inputs, sample.feeds)
+            results = interpreter.run(self.model.function, arguments)
             for port, y in zip(self.model.outputs, results, strict=True):
                 if self.unbounded and _is_all_nan(y):
                     raise Failed(f"'{port.name}' comes out as NaN")

@@ -14,6 +14,7 @@ from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
+from planish.support.traversal import reachable
 
 _LAYERS = (nn.Convolution, nn.BatchedProduct, nn.Gemm, nn.Einsum, nn.Recurrent)
 _AFFINE = (*_LAYERS, nn.Add, nn.Subtract, nn.Multiply, nn.Divide)
@@ -71,15 +72,14 @@ class Peaks:
 
 def parts_of(value: SSAValue) -> Iterator[SSAValue]:
     """The computed values whose elements `value` holds, such as the operands of a Concat."""
-    seen, pending = {value}, [value]
-    while pending:
-        op = (value := pending.pop()).owner
-        if isinstance(op, NnOp) and (op.moves_data or isinstance(op, nn.Scattering)):
-            data = {x: None for i, x in enumerate(op.inputs) if x and op.slot(i).tied}
-            pending += (x for x in data if x not in seen)
-            seen.update(data)
-        elif not is_constant(value):
-            yield value
+    found = reachable([value], _moved_from)
+    return (each for each in found if not _moved_from(each) and not is_constant(each))
+
+
+def _moved_from(value: SSAValue) -> list[SSAValue]:
+    if isinstance(op := value.owner, NnOp) and (op.moves_data or isinstance(op, nn.Scattering)):
+        return [x for index, x in enumerate(op.inputs) if x and op.slot(index).tied]
+    return []
 
 
 def require_one_scale(port: model.Port, scale: float, peaks: Mapping[SSAValue, Peaks]) -> None:

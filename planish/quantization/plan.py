@@ -12,7 +12,6 @@ from planish.dialects import names, nn
 from planish.dialects.dtypes import F32, U8, Array
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
-from planish.transforms.rewrite.discontinuities import Discontinuities
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.rule import BEHAVIOUR, Rule
 from planish.transforms.rewrite.run import Run
@@ -49,7 +48,7 @@ class PlannedRule(Rule):
     respects_target = False  # the plan has only schemes that the target can be fitted to
 
     def __init__(self, plan: Plan, options: Options, run: Run) -> None:
-        super().__init__(options, run, run.target, Discontinuities(()), is_asked_for=True)
+        super().__init__(options, run, is_asked_for=True)
         self.plan = plan
 
     def planned(self, op: NnOp) -> tuple[WeightUse, QuantizedWeights] | None:

@@ -25,6 +25,7 @@ from planish.dialects.inference import walk
 from planish.execution.errors import Failed
 from planish.execution.interpreter import last_uses
 from planish.execution.subgraph import reads
+from planish.execution.values import arguments_for
 from planish.quantization.layers import Layer, LayerKind, WeightUse
 from planish.quantization.observation import Observer
 from planish.quantization.rounded import QuantizedWeights
@@ -53,7 +54,8 @@ def losses(
         for sample in samples:
             real = observer.padding.real_tokens(sample.feeds)
             together = _Lockstep(observer, rounded, real, begin)
-            together.values |= zip(model.function.args, observer.arguments(sample), strict=True)
+            arguments = arguments_for(model.inputs, sample.feeds)
+            together.values |= zip(model.function.args, arguments, strict=True)
             together.run(model.function.body.block)
             before = {port.name: together.values[port.value] for port in model.outputs}
             for variant in together.variants:

@@ -36,6 +36,7 @@ def register_pass_options(names: Iterable[str]) -> None:
 
 
 def flag(name: str) -> str:
+    name = "dim" if name == "dims" else name  # the flag sets one size at a time
     return f"--{name.replace('_', '-')}"
 
 

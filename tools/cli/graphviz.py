@@ -83,16 +83,16 @@ def _boxes(function: FuncOp, op_types: dict[Operation, str]) -> list[Box]:
         if isinstance(op, nn.Constant) or op is model.returned(function):
             continue
         kind = op_types.get(op) or terms.op_type(op)
-        box = Box([kind, names.op_name(op) or next(_names_of(op), "")], set())
+        box = Box([kind, next(iter(names.all_names(op)), "")], set())
         constants = [v for v in op.operands if isinstance(v.owner, nn.Constant)]
         box.lines += map(_constant_label, constants[:_MOST_LISTED])
         for inner in (op, *walk(op)):
-            box.names.update(_names_of(inner))
+            box.names.update(names.all_names(inner))
             for value in inner.operands:
                 if value in makers:
                     box.read(makers[value], value)
                 elif isinstance(value.owner, nn.Constant):
-                    box.names.update(_names_of(value.owner))
+                    box.names.update(names.all_names(value.owner))
         makers.update(dict.fromkeys(op.results, box))
         boxes.append(box)
     for port in model.outputs(function):
@@ -100,11 +100,6 @@ def _boxes(function: FuncOp, op_types: dict[Operation, str]) -> list[Box]:
         if port.value in makers:
             box.read(makers[port.value], port.value)
     return boxes
-
-
-def _names_of(op: Operation) -> Iterator[str]:
-    of_results = (name for v in op.results for name in (names.value_name(v), v.name_hint))
-    return filter(None, (names.op_name(op), *of_results))
 
 
 def _type_label(value: SSAValue) -> str:

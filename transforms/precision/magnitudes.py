@@ -13,7 +13,7 @@ from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.execution.errors import Failed
 from planish.execution.interpreter import Interpreter
-from planish.execution.values import with_bytes
+from planish.execution.values import arguments_for
 from planish.support.errors import PlanishError
 
 _NO_BOUND = 1e38
@@ -122,11 +122,9 @@ def measure_peaks(module: ModuleOp, samples: Iterable[Mapping[str, Any]]) -> Pea
     ports = model.inputs(function)
     random_ops = (op for op in walk(module) if isinstance(op, nn.Random))
     interpreter = Interpreter(observe, seeds={op: seed for seed, op in enumerate(random_ops)})
-    defaults = {port.name: port.default.array() for port in ports if port.default is not None}
     for sample in samples:
-        feeds = {**defaults, **sample}
         try:
-            interpreter.run(function, [with_bytes(feeds[port.name]) for port in ports])
+            interpreter.run(function, arguments_for(ports, sample))
         except Failed as error:
             cause = f"the model does not run on the data: {error.message}"
             raise PlanishError(cause, error.place) from error

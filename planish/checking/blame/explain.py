@@ -22,7 +22,7 @@ class Explanation(Listener):
         self._name = name
         self.events: dict[str, list[str]] = {}
         """What each rule did, by the op at which it started."""
-        self._followed = {op for op in walk(module) if name in _names_of(op)}
+        self._followed = {op for op in walk(module) if name in names.all_names(op)}
         """The ops with the name that was asked for, and those that took their place."""
         self._followed.update(
             use.operation
@@ -35,7 +35,7 @@ class Explanation(Listener):
         )
         rules = [rule.name for pass_ in all_passes() for rule in pass_.all_rules()]
         if name and not self._followed and name not in rules:
-            known = [*(known for op in walk(module) for known in _names_of(op)), *rules]
+            known = [*(known for op in walk(module) for known in names.all_names(op)), *rules]
             hint = nearest(name, filter(None, known), 3)
             raise PlanishError(f"{option('explain')}: there is no op, value or rule '{name}'{hint}")
 
@@ -72,8 +72,3 @@ class Explanation(Listener):
         for op, events in self.events.items():
             lines += [f"{op}:", *(f"  {event}" for event in events)]
         return "\n".join(map(printable, lines))
-
-
-def _names_of(op: Operation) -> list[str]:
-    given = names.op_name(op), *map(names.value_name, op.results)
-    return [name for name in (*given, *(result.name_hint for result in op.results)) if name]

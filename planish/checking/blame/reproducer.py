@@ -23,6 +23,7 @@ from planish.execution.subgraph import duplicate, extract_subgraph, reads
 from planish.formats import models
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError
+from planish.support.traversal import reachable
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import Rule
@@ -153,15 +154,9 @@ def _cone(ops: set[Operation], depth: int, keeps_weights: bool) -> set[Operation
 
 def _with_shape_ops(cone: set[Operation]) -> set[Operation]:
     """Adds the ops that compute the shapes that `cone` reads. As inputs, those would be random."""
-    found, pending = set(cone), list(cone)
-    while pending:
-        for value in reads(pending.pop()):
-            source = value.owner
-            if (
-                isinstance(source, NnOp)
-                and source not in found
-                and facts(value).contents is not None
-            ):
-                found.add(source)
-                pending.append(source)
-    return found
+
+    def shape_ops(op: Operation) -> list[Operation]:
+        shapes = (value for value in reads(op) if facts(value).contents is not None)
+        return [value.owner for value in shapes if isinstance(value.owner, NnOp)]
+
+    return set(reachable(cone, shape_ops))

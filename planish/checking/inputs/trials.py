@@ -10,6 +10,7 @@ from planish.checking.inputs.sizes import Sizes
 from planish.dialects import dims
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
+from planish.support.option_names import option
 
 ORDINARY = ValueStyle("ordinary values", padding="right", keeps_defaults=True)
 WIDE = ValueStyle("wide values with zeros among them", spread=3, signed=True, padding="left")
@@ -89,7 +90,8 @@ class TrialPlanner:
         assert self._first_failure is not None
         if not self._generator.ports:
             raise self._first_failure
-        cause = "found no inputs that the model accepts (`check` and `run` take --data and --dim)"
+        advice = f"`check` and `run` take {option('data')} and {option('dims')}"
+        cause = f"found no inputs that the model accepts ({advice})"
         raise Unsupported(
             f"{cause}; the first try: {self._first_failure.message}", self._first_failure.place
         )

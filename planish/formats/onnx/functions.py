@@ -16,6 +16,7 @@ from planish.formats.onnx.ordering import all_nodes, subgraphs
 from planish.formats.onnx.proto.bindings import pb, schema
 from planish.formats.onnx.proto.schemas import change_between
 from planish.support.errors import PlanishError
+from planish.support.traversal import reachable
 
 DEEPEST_CALL = 50
 MOST_INLINED_NODES = 1_000_000
@@ -100,13 +101,7 @@ class Functions:
         return size
 
     def reached_from(self, calls: Iterable[Key]) -> set[Key]:
-        reached: set[Key] = set()
-        pending = [key for key in calls if key in self.by_key]
-        while pending:
-            if (key := pending.pop()) not in reached:
-                reached.add(key)
-                pending += self._calls[key]
-        return reached
+        return set(reachable((key for key in calls if key in self.by_key), self._calls.__getitem__))
 
 
 def drop_unused_functions(module: ModuleOp, ops: Sequence[nn.Opaque]) -> bool:
