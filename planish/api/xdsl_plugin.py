@@ -13,9 +13,8 @@ from planish.transforms import registry
 class _HasFolder(HasFolder):
     @classmethod
     def fold(cls, op: Operation) -> list[Attribute] | None:
-        from planish.transforms.rules.canonicalization import (
-            fold,  # only `canonicalize` pays for it
-        )
+        # Only `canonicalize` pays for this import.
+        from planish.transforms.rules.canonicalization import fold
 
         return fold(op)
 

@@ -47,7 +47,7 @@ def option(name: str, *values: str | float) -> str:
         literals = ", ".join(map(_literal, values))
         if len(values) > 1:
             return f"{name}=[{literals}]"
-        return f"{name}={literals}" if values else name
+        return f"{name}={literals}" if values else f"`{name}`"
     words = [str(value) for value in values if value is not True]
     if syntax is Syntax.FLAG or name not in _pass_options:
         return " ".join([flag(name), *map(shlex.quote, words)])

@@ -19,7 +19,7 @@ def in_each_syntax(*arguments):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        (["max_opset"], ["--max-opset", "max_opset", "{max-opset}"]),
+        (["max_opset"], ["--max-opset", "`max_opset`", "{max-opset}"]),
         (["opset", 1], ["--opset 1", "opset=1", "{opset=1}"]),
         (["best_effort", True], ["--best-effort", "best_effort=True", "{best-effort}"]),
         (["enable", "a", "b"], ["--enable a b", 'enable=["a", "b"]', "{enable=a,b}"]),

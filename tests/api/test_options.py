@@ -64,14 +64,14 @@ def test_one_message_names_flags_or_keywords(tmp_path, capsys):
     onnx.save(MODEL, path := tmp_path / "in.onnx")
     assert cli.main(["optimize", str(path), str(tmp_path / "out.onnx"), "--rtol", "0.1"]) == 1
     assert "error: --rtol and --atol need --check" in capsys.readouterr().err
-    with pytest.raises(api.PlanishError, match=r"^rtol and atol need check$"):
+    with pytest.raises(api.PlanishError, match=r"^`rtol` and `atol` need `check`$"):
         api.optimize(path, rtol=0.1)
 
 
 def test_the_quantiser_names_keywords():
-    with pytest.raises(api.PlanishError, match=r"^max_error needs data, on which"):
+    with pytest.raises(api.PlanishError, match=r"^`max_error` needs `data`, on which"):
         api.quantize(MODEL, max_error=0.1)
-    with pytest.raises(api.PlanishError, match=r'^target="tosa" needs data'):
+    with pytest.raises(api.PlanishError, match=r'^target="tosa" needs `data`'):
         api.quantize(MODEL, target="tosa")
 
 

@@ -206,7 +206,7 @@ def test_amplified_rounding_is_told_from_a_fault(engine):
     before, rounded = body.format("t = Div(x, three)"), body.format("t = Mul(x, third)")
     result = compared(ROW, before, rounded, constants, engine=engine)
     assert result and result.relative_error > 1e-4 and result.sensitivity > 1e-4
-    assert "--exact" in str(result)
+    assert "exact=True" in str(result)
     assert not compared(ROW, before, body.format("t = Mul(x, near)"), constants, engine=engine)
     assert not compared(ROW, before, rounded, constants, engine=engine, rtol=1e-5)
 

@@ -246,7 +246,7 @@ def test_a_measured_overflow_is_refused_where_nothing_can_hold_it(half_only):
 def test_data_alone_has_no_use(tmp_path, capsys):
     assert command(tmp_path, GROWS, "--data", "x.npy") is None
     assert "--data needs --check or --dtype" in capsys.readouterr().err
-    with pytest.raises(planish.PlanishError, match="data needs check or dtype"):
+    with pytest.raises(planish.PlanishError, match="`data` needs `check` or `dtype`"):
         planish.optimize(GROWS, data={"x": X})
 
 

@@ -59,7 +59,7 @@ VENDOR = parse(
         ({"outputs": "h:fp32"}, "the rank of 'h' is not known"),
         ({"outputs": "t", "rename": "t=u"}, 'as in outputs="t:float32:batch,-1"'),
         ({"inputs": ["s", "x"]}, 'as in input_shapes="s:batch,-1"'),
-        ({"inputs": "s:fp32:n,2"}, "give the sizes with input_shapes"),
+        ({"inputs": "s:fp32:n,2"}, "give the sizes with `input_shapes`"),
         ({"outputs": "x:fp32:n,3"}, "not of shape [n, 3]"),
     ],
 )

@@ -152,7 +152,7 @@ def test_channels_whose_count_has_a_name_are_reversed_where_it_must_be_3():
     weights, x = normal(2, 3, 1, 1), normal(2, 3, 4, 4)
     built = planish.optimize(convolving := model("y = Conv (x, w)"), reverse_channels=True)
     close(run(built, x)[0], run(convolving, x[:, ::-1].copy())[0])
-    with pytest.raises(planish.PlanishError, match="fix their count with dim or input_shapes"):
+    with pytest.raises(planish.PlanishError, match="fix their count with `dim` or `input_shapes`"):
         planish.optimize(model("y = Relu (x)"), reverse_channels=True)
 
 
@@ -205,7 +205,7 @@ def test_an_image_can_come_as_bytes():
         ({"layout": "gain:nhwc"}, "not of rank 4"),
         ({"reverse_channels": True, "dim": "seq=4"}, "3 channels"),
         ({"dtype": "int8"}, "fp16, bf16 or fp32"),
-        ({"convert_interface": True}, "convert_interface needs dtype"),
+        ({"convert_interface": True}, "`convert_interface` needs `dtype`"),
     ],
 )
 def test_a_bad_request_is_explained(arguments, message):

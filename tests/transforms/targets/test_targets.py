@@ -189,7 +189,7 @@ def test_opset_goes_up_past_a_change_of_meaning(tmp_path):
 def test_opset_must_be_possible_and_agree_with_the_profile():
     with pytest.raises(planish.PlanishError, match=r"writes opsets 7 to \d+, not 3"):
         planish.optimize(unary("Relu"), opset=3)
-    with pytest.raises(planish.PlanishError, match="has opset 13, but opset says 17"):
+    with pytest.raises(planish.PlanishError, match="has opset 13, but `opset` says 17"):
         planish.optimize(unary("Relu"), opset=17, target=PROFILES / "minimal.toml")
     with pytest.raises(planish.PlanishError, match=r"1 op has no form for opset 9:\n  Round 'y'"):
         planish.optimize(unary("Round"), opset=9)
