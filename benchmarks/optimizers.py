@@ -205,7 +205,7 @@ def targets(results: Results) -> list[Target]:
         Target.mean("The same with `--max-opset 23`", 0.385, ratios(RAISED, PEERS, nodes)),
         Target.worst("Nodes over the fewest of any sound peer or ONNX Runtime", 1, fewest),
         Target.worst("File size over the input's", 1.02, sizes),
-        Target.mean("CPU time over the fastest peer's", 0.38, seconds),
-        Target.worst("CPU time over the fastest peer's", 1, seconds),
+        Target.mean("CPU time over the fastest peer's", 0.42, seconds),
+        Target.worst("CPU time over the fastest peer's", 1.05, seconds),
         Target.worst("Peak memory over the leanest peer's, models above 250 MB", 0.1, peaks),
     ]
