@@ -154,17 +154,19 @@ def test_the_default_still_fuses_a_log_that_underflows_anyway():
     assert op_types(planish.optimize(model)) == {"LogSoftmax": 1}
 
 
-def test_tract_keeps_an_attention_whose_mask_is_finite():
+@pytest.mark.parametrize(("low", "is_kept"), [(-1e4, True), (-65504, False), (-1e9, False)])
+def test_tract_keeps_an_attention_only_if_its_mask_hides_no_row(low, is_kept):
     model = model_of(
         "(float[1, 2, 4, 8] x, bool[1, 1, 4, 4] allowed) => (float[1, 2, 4, 8] y)",
         "b = Where (allowed, none, low) y = Attention (x, x, x, b)",
         opset=23,
         none=np.float32(0),
-        low=np.float32(-1e9),
+        low=np.float32(low),
     )
     result = planish.optimize(model, target="tract")
-    assert "Attention" in op_types(result)
-    assert is_right_on("tract", result, model, normal(1, 2, 4, 8), LEFT_PADDED)
+    assert ("Attention" in op_types(result)) == is_kept
+    for allowed in LEFT_PADDED, np.zeros_like(LEFT_PADDED):
+        assert is_right_on("tract", result, model, normal(1, 2, 4, 8), allowed)
 
 
 def on_images(body, opset=18, **weights):

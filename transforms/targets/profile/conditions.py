@@ -6,10 +6,12 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis import masks
 from planish.analysis.constants import array, is_constant
 from planish.analysis.origins import is_computed_from, source_of
 from planish.analysis.positions import holds_a_range
 from planish.dialects import dims, nn
+from planish.dialects.dtypes import F16
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
@@ -265,7 +267,14 @@ def no_hidden_rows(op: nn.Attention) -> bool:
         return not may_hide_all(op, 0)
     if facts(op.mask).shape is None or None in keys:
         return False
-    return not may_hide_all(op, sum(shape[-2] for shape in keys if shape))
+    if may_hide_all(op, sum(shape[-2] for shape in keys if shape)):
+        return False
+    if not facts(op.mask).dtype.is_float or masks.is_causal(op.mask):
+        return True
+    # A runtime may take the lowest float16 for minus infinity, whatever the mask's type.
+    if is_constant(op.mask):
+        return masks.least_row_peak(array(op.mask)) > masks.lowest(F16)
+    return masks.least(op.mask) > masks.lowest(F16)
 
 
 @_needs(
