@@ -63,7 +63,7 @@ def reciprocal(x: SSAValue) -> SSAValue:
     view = view_of(x)
     if view.base is x and getattr(x.owner, "name", "") == "tosa.reciprocal":
         return x.owner.operands[0]  # type: ignore[union-attr]
-    layout = PhysicalLayout.as_it_lies(x)
+    layout = PhysicalLayout.of_view(x)
     if (stored := layout.store(x)) is view.base and stored is not x:
         return layout.restore(reciprocal(stored))
     return apply("reciprocal", x)

@@ -51,7 +51,7 @@ class PhysicalLayout:
             return PhysicalLayout.ordered(order)
         varying = [x for x in operands if facts(x).weights is None] or operands
         leader = max(varying, key=lambda x: (math.prod(shape_of(x)), view_of(x).is_in_order))
-        found = PhysicalLayout.as_it_lies(leader)
+        found = PhysicalLayout.of_view(leader)
         are_whole = all(len(found.factors[axis]) == 1 for axis in whole)
         return found if are_whole else PhysicalLayout.plain(rank)
 
@@ -60,7 +60,7 @@ class PhysicalLayout:
         return PhysicalLayout.ordered(range(rank))
 
     @staticmethod
-    def as_it_lies(x: SSAValue) -> "PhysicalLayout":
+    def of_view(x: SSAValue) -> "PhysicalLayout":
         view, shape = view_of(x), shape_of(x)
         axes = None if view.is_in_order else view.split(shape)
         if axes is None or sum(len(own) or 1 for own in axes) > MOST_AXES:

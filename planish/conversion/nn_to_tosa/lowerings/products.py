@@ -60,7 +60,7 @@ def _layer(
 ) -> SSAValue:
     """Constant weights take the order in which `x` lies, as after a flattened convolution."""
     (rows, depth), columns = shape_of(x), shape_of(weights)[1]
-    layout, is_constant = PhysicalLayout.as_it_lies(x), facts(weights).weights is not None
+    layout, is_constant = PhysicalLayout.of_view(x), facts(weights).weights is not None
     count = len(layout.factors[0])
     if not is_constant or max(layout.places(0)) >= count:
         layout, count = PhysicalLayout.plain(2), 1
