@@ -11,12 +11,11 @@ from typing import Any, ParamSpec, TypeVar
 from planish.formats.onnx.proto.bindings import pb
 from planish.formats.text.stablehlo import Exported
 from planish.support import parsers
-from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.support.option_names import Syntax, naming_options
 from planish.support.options import Declarations
 from planish.support.parsers import PARSE_ERRORS, ValueParser
-from planish.transforms.rewrite.run import Listener
+from planish.transforms.rewrite.run import WarningCollector
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -88,15 +87,6 @@ def _shown(value: object) -> str:
     with suppress(ValueError):  # an integer too long to print
         return " ".join(reprlib.repr(value).split())
     return f"this {type(value).__name__}"
-
-
-class WarningCollector(Listener):
-    def __init__(self) -> None:
-        self.warnings: list[Diagnostic] = []
-
-    def diagnostic(self, diagnostic: Diagnostic) -> None:
-        if diagnostic.severity == "warning":
-            self.warnings.append(diagnostic)
 
 
 @contextmanager

@@ -20,8 +20,8 @@ from planish.formats.text import header
 from planish.support import errors
 from planish.support.errors import PlanishError
 from planish.support.options import Given, filled
+from planish.transforms.rewrite.driver import pass_for
 from planish.transforms.rewrite.options import Options
-from planish.transforms.rewrite.passes import find_pass
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.scheduler import Pipeline
 from planish.transforms.rewrite.target import open_target, target_kind
@@ -87,7 +87,7 @@ class Optimizer:
         with self.located():
             self.change_interface(module, run)
             if not (target := target_kind(self.options.target)).writes_onnx:
-                find_pass(target.passes[-1])().with_options(self.options).run_alone(module, run)
+                pass_for(target.passes[-1], self.options).run_alone(module, run)
 
     def located(self) -> AbstractContextManager[None]:
         return errors.located(None if self.path is None else self.model)

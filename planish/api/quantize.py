@@ -90,12 +90,14 @@ def quantize_model(
 
     with models.terms_for(model), workspace():
         module, run = optimizer.load(), Run(listeners)
-        before = Footprint.of(module, stored_bytes(module, optimizer.path))
+        before = None
+        if wants_report:  # the passes change the module
+            before = Footprint.of(module, stored_bytes(module, optimizer.path))
         with optimizer.located():
             result, report = driver.quantize(module, data, options, optimizer.options, run, whole)
         if path is not None:
             write(result, path)
-    if report is not None:
+    if report and before:
         report = replace(report, measured=replace(report.measured, before=before))
     return result, report
 

@@ -68,7 +68,7 @@ class ApplyPlan(Pass):
         before = run.rewrites
         # Results come first, so that each layer finds its input quantised.
         for kinds in [QuantizeResult], _OPERAND_RULES:
-            selected = (kind for kind in kinds if kind.name not in self.options.disable)
+            selected = self.selected_among(kinds)
             self.run_rules([kind(self.plan, self.options, run) for kind in selected], module, run)
         self.run_rules(self.made([HoistRepeatedConstant], run), module, run)
         return run.rewrites > before

@@ -192,7 +192,7 @@ def _plan_and_apply(
         summary = LayerSummary.of(assignment, selection.left_alone, estimates)
     if search:
         chosen = search.candidate(assignment)
-        for warning in chosen.warnings:
+        for warning in chosen.said.warnings:
             run.say(chosen.module, warning)
         return chosen.module, summary
     planned = plan(calibration, assignment)

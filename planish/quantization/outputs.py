@@ -11,6 +11,7 @@ from planish.analysis.origins import ancestors
 from planish.dialects import model, names, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
+from planish.dialects.interfaces import tied_operands
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
@@ -78,7 +79,7 @@ def parts_of(value: SSAValue) -> Iterator[SSAValue]:
 
 def _moved_from(value: SSAValue) -> list[SSAValue]:
     if isinstance(op := value.owner, NnOp) and (op.moves_data or isinstance(op, nn.Scattering)):
-        return [x for index, x in enumerate(op.inputs) if x and op.slot(index).tied]
+        return tied_operands(op)
     return []
 
 

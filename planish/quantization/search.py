@@ -17,32 +17,27 @@ from planish.quantization.planning import plan
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 from planish.quantization.trials import Trials
-from planish.support.diagnostics import Diagnostic
-from planish.transforms.rewrite.run import Listener, Run
+from planish.transforms.rewrite.run import Run, WarningCollector
 
 _MOST_RANKING_SAMPLES, _RANKING_WORK = 4, 2 * 10**8
 """A large model's layers are ranked on fewer samples: their number times its weights is bounded."""
 
 
 @dataclass
-class Candidate(Listener):
+class Candidate:
     """A copy of the calibrated model. It keeps its warnings, to be said only if it is chosen."""
 
     module: ModuleOp
     twins: Mapping[Operation, Operation]
     """For each op of the calibrated model, its copy."""
-    warnings: list[Diagnostic]
-
-    def diagnostic(self, diagnostic: Diagnostic) -> None:
-        if diagnostic.severity == "warning":
-            self.warnings.append(diagnostic)
+    said: WarningCollector = field(default_factory=WarningCollector)
 
     def copy(self) -> "Candidate":
         module = duplicate(self.module)
         set_source(module, source_of(self.module))
         copies = dict(zip(walk(self.module), walk(module), strict=True))
         twins = {op: copies[twin] for op, twin in self.twins.items() if twin in copies}
-        return Candidate(module, twins, list(self.warnings))
+        return Candidate(module, twins, WarningCollector(self.said.warnings))
 
 
 @dataclass
@@ -85,15 +80,15 @@ class BudgetSearch:
         if (key := tuple(assignment[layer] for layer in selection.choices)) not in self._candidates:
             planned = plan(self.calibration, assignment)
             self._candidates[key] = copy = self._float_model(planned.opset).copy()
-            apply(planned.for_copy(copy.twins), copy.module, selection.pipeline, Run([copy]))
+            apply(planned.for_copy(copy.twins), copy.module, selection.pipeline, Run([copy.said]))
         return self._candidates[key]
 
     def _float_model(self, opset: int) -> Candidate:
         """The calibrated model, legalized once for all the candidates at this opset."""
         if opset not in self._legalized:
             selection = self.calibration.selection
-            copy = Candidate(selection.module, {op: op for op in walk(selection.module)}, []).copy()
-            legalize_floats(opset, copy.module, selection.pipeline, Run([copy]))
+            copy = Candidate(selection.module, {op: op for op in walk(selection.module)}).copy()
+            legalize_floats(opset, copy.module, selection.pipeline, Run([copy.said]))
             self._legalized[opset] = copy
         return self._legalized[opset]
 

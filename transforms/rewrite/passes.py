@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cache
 from itertools import compress
-from typing import Any, ClassVar, Self, TypeAlias, cast, get_type_hints
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast, get_type_hints
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -37,6 +37,7 @@ class Phase(IntEnum):
 
 FRONT, MIDDLE, BACK = Phase
 
+_R = TypeVar("_R", bound=Rule)
 OpTest: TypeAlias = Callable[[Operation], bool]
 
 
@@ -182,7 +183,7 @@ class Pass(ModulePass):
     def selected_rules(self) -> list[type[Rule]]:
         return self.selected_among(self.rules)
 
-    def selected_among(self, rules: Iterable[type[Rule]]) -> list[type[Rule]]:
+    def selected_among(self, rules: Iterable[type[_R]]) -> list[type[_R]]:
         whole = self._is_wholly_on
         chosen = (rule for rule in rules if whole or rule.name in self.options.enable)
         return [rule for rule in chosen if rule.name not in self.options.disable]

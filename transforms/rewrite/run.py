@@ -53,6 +53,15 @@ class Listener:
         pass
 
 
+class WarningCollector(Listener):
+    def __init__(self, earlier: Sequence[Diagnostic] = ()) -> None:
+        self.warnings = list(earlier)
+
+    def diagnostic(self, diagnostic: Diagnostic) -> None:
+        if diagnostic.severity == "warning":
+            self.warnings.append(diagnostic)
+
+
 @dataclass
 class PrintDiagnostics(Listener):
     """Prints warnings, and remarks if asked, to standard error."""

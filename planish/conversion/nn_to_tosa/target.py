@@ -25,6 +25,7 @@ from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import model, nn
 from planish.dialects.dtypes import I32, I64, DType
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import tied_operands
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise, Predicate
 from planish.dialects.tensor import is_tensor_type, type_text
@@ -74,7 +75,7 @@ class HasTosaLowering(Constraint):
                 continue
             if illegal := check_tensor(facts(value), isinstance(op, _VIEWS)):
                 return illegal
-        tied = next((x for i, x in enumerate(op.inputs) if x and op.slot(i).tied), None)
+        tied = next(iter(tied_operands(op)), None)
         if tied and narrowed(facts(tied).dtype) not in rule.dtypes:
             return Illegal(UNSUPPORTED, f"TOSA has it for no {facts(tied).dtype} elements")
         if not isinstance(op, _SATURATING) and any(map(_is_wide_constant, data)):

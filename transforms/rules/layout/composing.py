@@ -12,6 +12,10 @@ from planish.transforms.toolkit.constants import is_plus_zero
 from planish.transforms.toolkit.reshape import keeps_order, nonzero_product, reshaped_in_one_op
 
 
+def inverse_order(order: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(map(order.index, range(len(order))))
+
+
 def transposed(value: SSAValue, order: tuple[int, ...]) -> SSAValue:
     """`value` transposed, through the transpose that it may come from."""
     if isinstance(inner := value.owner, nn.Transpose):

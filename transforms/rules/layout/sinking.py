@@ -14,7 +14,7 @@ from planish.dialects.ops.elementwise import Elementwise
 from planish.dialects.tensor import all_ints
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
-from planish.transforms.rules.layout.composing import ComposeTransposes, transposed
+from planish.transforms.rules.layout.composing import ComposeTransposes, inverse_order, transposed
 from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.uses import sole_user
 
@@ -179,7 +179,7 @@ class CancelTransposesAcrossSplit(Rule):
         back = [user for user in users if user and _undoes(user, inner.permutation)]
         if len(back) < len(users):
             return None
-        parts = _permuted(op, _inverse(inner.permutation), [inner.x]).results
+        parts = _permuted(op, inverse_order(inner.permutation), [inner.x]).results
         return Replace({user.results[0]: part for user, part in zip(back, parts, strict=True)})
 
 
@@ -199,11 +199,7 @@ class ShareTranspose(Rule):
         if any(sole_user(value) is not op for value in inner):
             return Declined("a transpose has other users")
         data = [inner[v].x if v in inner else v for v in op.operands]
-        return nn.Transpose(_permuted(op, _inverse(order), data), perm=order)
-
-
-def _inverse(order: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(map(order.index, range(len(order))))
+        return nn.Transpose(_permuted(op, inverse_order(order), data), perm=order)
 
 
 def _undoes(op: object, order: tuple[int, ...]) -> bool:

@@ -18,7 +18,7 @@ from planish.dialects.inference import facts, set_facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import UnknownRank, type_of
 from planish.dialects.xdsl_internals import set_type
-from planish.transforms.rules.layout.composing import transposed
+from planish.transforms.rules.layout.composing import inverse_order, transposed
 from planish.transforms.surgery.cache.layers import Cached
 from planish.transforms.surgery.cache.plan import How, Need, Task
 from planish.transforms.surgery.cache.refusals import cannot_follow
@@ -137,7 +137,7 @@ class DecodingStep:
         self.presents[past] = present = nn.Concat(past, by_head, axis=LENGTH_AXIS).result
         whole = self._shape(cached.value, None)
         restored = _never_empty(present, tuple(whole[axis] for axis in order))
-        return transposed(restored, tuple(map(order.index, range(len(order)))))
+        return transposed(restored, inverse_order(order))
 
 
 def _never_empty(x: SSAValue, shape: Shape) -> SSAValue:
