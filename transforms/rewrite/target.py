@@ -19,6 +19,7 @@ from planish.support.errors import PlanishError, nearest
 from planish.transforms import registry
 from planish.transforms.rewrite.legality import UNSUPPORTED, Constraint, Illegal
 from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.quantized_forms import QuantizedForms
 
 if TYPE_CHECKING:
     from planish.transforms.rewrite.rule import Rule
@@ -68,6 +69,7 @@ class Target:
     """Whether a size of an input that the model's own ops fix must be written as a number."""
     checking_engine: str | None = None
     """The engine that runs models as the target does, if there is one."""
+    quantization: QuantizedForms = field(default_factory=QuantizedForms)
 
     @property
     def title(self) -> str:

@@ -12,6 +12,7 @@ from planish.dialects.tensor import Tensor
 from planish.formats.onnx.emission import node_type, qualified_type
 from planish.formats.onnx.proto.node import Node
 from planish.transforms.rewrite.legality import MISSING_OP, STATIC_SHAPES, UNSUPPORTED, Illegal
+from planish.transforms.rewrite.quantized_forms import QuantizedForms
 from planish.transforms.targets.profile.op_limits import OpLimits
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
 
@@ -34,6 +35,7 @@ class Limits:
     dtypes: frozenset[DType] | None = None
     max_rank: int | None = None
     op: Mapping[str, OpLimits] = field(default_factory=dict)
+    quantization: QuantizedForms = field(default_factory=QuantizedForms)
     _listed: dict[str, bool] = field(default_factory=dict, init=False)
 
     def has(self, op_type: str) -> bool:

@@ -1,111 +1,64 @@
-"""Reads a profile's file, and checks its keys and names. Letter case does not matter."""
+"""Reads a profile's file."""
 
 import math
 import tomllib
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from onnx import defs
+from typing import Any
 
 from planish.dialects.dtypes import DType, named
 from planish.execution.engine_names import RUNTIMES
 from planish.formats.models import read_text
-from planish.formats.onnx.mappings import READERS
 from planish.formats.onnx.proto.bindings import newest_opset
 from planish.formats.onnx.versions import check_opset
 from planish.support.errors import PlanishError, located, nearest
 from planish.transforms.registry import SHIPPED_PROFILES
 from planish.transforms.targets.profile.conditions import CONDITIONS
+from planish.transforms.targets.profile.keys import (
+    COUNT,
+    DTYPES,
+    OPS,
+    SWITCH,
+    TEXT,
+    ProfileKey,
+    checked_keys,
+    one_of,
+    op_types,
+    schemas_by_type,
+)
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.op_limits import EVERY_TENSOR, Allowed, OpLimits, Port
-
-
-class _ProfileKey(NamedTuple):
-    kind: type
-    description: str
-    item_kinds: tuple[type, ...] = ()
-
-    def takes(self, value: Any) -> bool:
-        if isinstance(value, list) and any(type(item) not in self.item_kinds for item in value):
-            return False
-        return type(value) is self.kind and not (isinstance(value, int) and value < 0)
-
-
-_COUNT = _ProfileKey(int, "a whole number")
-_SWITCH = _ProfileKey(bool, "true or false")
-_TEXT = _ProfileKey(str, "text in quotes")
-_DTYPES = _ProfileKey(list, 'a list of names, as in ["float32", "int64"]', (str,))
-
-
-def _checked_keys(
-    given: Mapping[str, Any], keys: Mapping[str, _ProfileKey], owner: str
-) -> dict[str, Any]:
-    table = {key.lower(): value for key, value in given.items()}
-    if len(table) < len(given):
-        raise PlanishError("a key is given twice, in different letter case")
-    for key, value in table.items():
-        if key not in keys:
-            hint = nearest(key, keys) or f"; the keys are {', '.join(keys)}"
-            raise PlanishError(f"{owner} has no key '{key}'{hint}")
-        if not keys[key].takes(value):
-            raise PlanishError(f"'{key}' must be {keys[key].description}")
-    return table
+from planish.transforms.targets.profile.quantization import extended_forms
 
 
 def _dtypes_named(names: Iterable[str]) -> frozenset[DType]:
     return frozenset(map(named, names))
 
 
-@cache
-def _schemas_by_type() -> Mapping[str, list[Any]]:
-    """Every version of each op, by its type with any domain."""
-    found = defaultdict(list)
-    for schema in defs.get_all_schemas_with_history():
-        found[f"{schema.domain}.{schema.name}".lstrip(".")].append(schema)
-    return dict(found)
-
-
-@cache
-def _known_op_types() -> Mapping[str, str]:
-    typed = (f"{domain}.{name}".lstrip(".") for domain, name in READERS)  # a vendor's too
-    return {name.lower(): name for name in (*_schemas_by_type(), *typed)}
-
-
-def _op_types(names: Iterable[str]) -> list[str]:
-    """Checks op types and mends their case. A glob, or a name with a domain, is taken on trust."""
-    known, names = _known_op_types(), [name.strip() for name in names]
-    if wrong := [n for n in names if not {".", "*"} & set(n) and n.lower() not in known]:
-        plain = [name for name in known.values() if "." not in name]
-        raise PlanishError("\n  ".join(f"ONNX has no op '{n}'{nearest(n, plain)}" for n in wrong))
-    return [known.get(name.lower(), name) for name in names]
-
-
 FORMAT = 1
 
 _LONGEST_CHAIN = 16
 
-_OPS = _ProfileKey(list, 'a list of names, as in ["Add", "Mul"]', (str,))
 _KEYS = {
-    "format": _COUNT,
-    "extends": _ProfileKey(str, "the name or the path of a profile"),
-    "tested_with": _TEXT,
-    "engine": _TEXT,
-    "opset": _COUNT,
-    "max_opset": _COUNT,
-    "ops": _OPS,
-    "with_ops": _OPS,
-    "without_ops": _OPS,
-    "onnxruntime_kernels": _SWITCH,
-    "static_shapes": _SWITCH,
-    "fix_implied_sizes": _SWITCH,
-    "may_fail_when_empty": _SWITCH,
-    "dtypes": _DTYPES,
-    "max_rank": _COUNT,
-    "op": _ProfileKey(dict, "a table for each op, as in [op.Conv]"),
+    "format": COUNT,
+    "extends": ProfileKey(str, "the name or the path of a profile"),
+    "tested_with": TEXT,
+    "engine": TEXT,
+    "opset": COUNT,
+    "max_opset": COUNT,
+    "ops": OPS,
+    "with_ops": OPS,
+    "without_ops": OPS,
+    "onnxruntime_kernels": SWITCH,
+    "static_shapes": SWITCH,
+    "fix_implied_sizes": SWITCH,
+    "may_fail_when_empty": SWITCH,
+    "dtypes": DTYPES,
+    "max_rank": COUNT,
+    "op": ProfileKey(dict, "a table for each op, as in [op.Conv]"),
+    "quantization": ProfileKey(dict, "a table, as in [quantization]"),
 }
 
 
@@ -135,7 +88,7 @@ def _checked(given: dict[str, Any]) -> dict[str, Any]:
     version = next((value for key, value in given.items() if key.lower() == "format"), FORMAT)
     if type(version) is int and version != FORMAT:
         raise PlanishError(f"the profile has format {version}; this Planish reads format {FORMAT}")
-    table = _checked_keys(given, _KEYS, "a profile")
+    table = checked_keys(given, _KEYS, "a profile")
     table.pop("format", None)
     if not table:
         raise PlanishError("the profile is empty; it needs at least 'opset' or 'ops'")
@@ -155,7 +108,7 @@ def _base(name: str, path: Path, depth: int) -> Limits:
 
 
 def _extended(base: Limits, table: dict[str, Any]) -> Limits:
-    """A key replaces that of `base`. Only the exceptions and the ops' tables add up."""
+    """A key replaces that of `base`. Only the exceptions and the tables add up."""
     if "opset" in table:
         check_opset(table["opset"])
     if "max_opset" in table:  # the device may know newer ones than we do
@@ -166,29 +119,30 @@ def _extended(base: Limits, table: dict[str, Any]) -> Limits:
             hint = nearest(engine, RUNTIMES) or f"; the engines are {', '.join(RUNTIMES)}"
             raise PlanishError(f"there is no engine '{engine}'{hint}")
     if "ops" in table:
-        table["ops"] = frozenset(_op_types(table["ops"]))
+        table["ops"] = frozenset(op_types(table["ops"]))
     exceptions = [] if "ops" in table else list(base.exceptions)
     for key, has in ("without_ops", False), ("with_ops", True):
-        exceptions += ((op_type, has) for op_type in _op_types(table.pop(key, [])))
+        exceptions += ((op_type, has) for op_type in op_types(table.pop(key, [])))
     if "dtypes" in table:
         table["dtypes"] = _dtypes_named(table["dtypes"])
     table["op"] = _extended_op_limits(base.op, table.get("op", {}))
+    table["quantization"] = extended_forms(base.quantization, table.get("quantization", {}))
     return replace(base, exceptions=tuple(exceptions), **table)
 
 
-_PORTS = _ProfileKey(list, "a list of inputs, by ONNX's names or by positions from 0", (str, int))
+_PORTS = ProfileKey(list, "a list of inputs, by ONNX's names or by positions from 0", (str, int))
 _OP_KEYS = {
-    "dtypes": _DTYPES,
-    "input_dtypes": _ProfileKey(dict, 'a table, as in { indices = ["int32"] }'),
-    "min_rank": _COUNT,
-    "max_rank": _COUNT,
-    "attributes": _ProfileKey(dict, "a table, as in { strides = { max = 2 } }"),
+    "dtypes": DTYPES,
+    "input_dtypes": ProfileKey(dict, 'a table, as in { indices = ["int32"] }'),
+    "min_rank": COUNT,
+    "max_rank": COUNT,
+    "attributes": ProfileKey(dict, "a table, as in { strides = { max = 2 } }"),
     "constant": _PORTS,
     "not_constant": _PORTS,
     "absent": _PORTS,
-    "fixed_axes": _ProfileKey(list, "a list of axes, as in [1]", (int,)),
-    "needs": _ProfileKey(list, 'a list of names, as in ["symmetric_pads"]', (str,)),
-    "gives_wrong_values": _ProfileKey(str, "a text that says how"),
+    "fixed_axes": ProfileKey(list, "a list of axes, as in [1]", (int,)),
+    "needs": ProfileKey(list, 'a list of names, as in ["symmetric_pads"]', (str,)),
+    "gives_wrong_values": ProfileKey(str, "a text that says how"),
 }
 _SCALARS = (int, float, bool, str)
 
@@ -197,7 +151,7 @@ def _extended_op_limits(
     base: Mapping[str, OpLimits], tables: Mapping[str, Any]
 ) -> dict[str, OpLimits]:
     limits = dict(base)
-    for op_type, table in zip(_op_types(tables), tables.values(), strict=True):
+    for op_type, table in zip(op_types(tables), tables.values(), strict=True):
         try:
             if "*" in op_type or not isinstance(table, dict):
                 raise PlanishError("each op needs a table of its own, as in [op.Conv]")
@@ -208,13 +162,13 @@ def _extended_op_limits(
 
 
 def _extended_op(base: OpLimits, op_type: str, given: Mapping[str, Any]) -> OpLimits:
-    table, names = _checked_keys(given, _OP_KEYS, "an op"), _Names(op_type)
+    table, names = checked_keys(given, _OP_KEYS, "an op"), _Names(op_type)
     dtypes: dict[Port, frozenset[DType]] = dict(base.dtypes)
     if "dtypes" in table:
         dtypes[EVERY_TENSOR] = _dtypes_named(table["dtypes"])
     for name, listed in table.pop("input_dtypes", {}).items():
-        if not _DTYPES.takes(listed):
-            raise PlanishError(f"the types of '{name}' must be {_DTYPES.description}")
+        if not DTYPES.takes(listed):
+            raise PlanishError(f"the types of '{name}' must be {DTYPES.description}")
         dtypes[names.port(int(name) if name.isdecimal() else name)] = _dtypes_named(listed)
     attributes = dict(base.attributes)
     for name, value in table.get("attributes", {}).items():
@@ -222,7 +176,7 @@ def _extended_op(base: OpLimits, op_type: str, given: Mapping[str, Any]) -> OpLi
     for key in table.keys() & {"constant", "not_constant", "absent"}:
         table[key] = map(names.port, table[key])
     if "needs" in table:
-        table["needs"] = (_one_of(name, CONDITIONS, "an op has no need") for name in table["needs"])
+        table["needs"] = (one_of(name, CONDITIONS, "an op has no need") for name in table["needs"])
     lists = {key: tuple(value) for key, value in table.items() if _OP_KEYS[key].kind is list}
     return replace(base, **{**table, **lists, "dtypes": dtypes, "attributes": attributes})
 
@@ -231,7 +185,7 @@ class _Names:
     """The names of an op's ports and attributes, in any version. A vendor's op has no schema."""
 
     def __init__(self, op_type: str) -> None:
-        self._schemas = _schemas_by_type().get(op_type, [])
+        self._schemas = schemas_by_type().get(op_type, [])
 
     def port(self, given: Port) -> Port:
         if isinstance(given, int) and given >= 0:
@@ -239,20 +193,12 @@ class _Names:
         if not self._schemas:
             raise PlanishError(f"give this op's inputs by their positions from 0, not as '{given}'")
         ports = [port.name for s in self._schemas for port in (*s.inputs, *s.outputs)]
-        return _one_of(str(given), ports, "it has no input or output")
+        return one_of(str(given), ports, "it has no input or output")
 
     def attribute(self, given: str) -> str:
         inputs = (port.name for schema in self._schemas for port in schema.inputs)
         known = [*inputs, *(name for schema in self._schemas for name in schema.attributes)]
-        return _one_of(given, known, "it has no attribute") if self._schemas else given
-
-
-def _one_of(name: str, known: Collection[str], complaint: str) -> str:
-    by_case = {each.lower(): each for each in known}
-    if name in known or name.lower() in by_case:
-        return name if name in known else by_case[name.lower()]
-    hint = nearest(name, known) or f"; there are {', '.join(by_case.values())}"
-    raise PlanishError(f"{complaint} '{name}'{hint}")
+        return one_of(given, known, "it has no attribute") if self._schemas else given
 
 
 def _allowed(name: str, given: Any) -> Allowed:

@@ -137,6 +137,7 @@ def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
         host=format_constraints(options),
         fixes_implied_sizes=limits.fix_implied_sizes or limits.static_shapes,
         checking_engine=limits.engine,
+        quantization=limits.quantization,
     )
 
 
