@@ -16,6 +16,8 @@ from threading import Thread
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
 
+from planish.execution.session_setup import SessionSetup
+
 READY = b"planish: ready\n"
 
 
@@ -25,7 +27,7 @@ class Session(Protocol):
     If the runtime has an exception for a missing kernel, the class names it as `missing_kernel`.
     """
 
-    def __init__(self, path: str, *, optimized: bool) -> None: ...
+    def __init__(self, path: str, setup: SessionSetup) -> None: ...
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]: ...
 
@@ -33,8 +35,8 @@ class Session(Protocol):
 class Request(NamedTuple):
     session: int
     path: str
-    optimized: bool
-    """`path` and `optimized` are read on the first request for a session, which loads it."""
+    setup: SessionSetup
+    """`path` and `setup` are read on the first request for a session, which loads it."""
     fetches: Sequence[str] = ()
     feeds: Mapping[str, Any] | None = None
     """The inputs of a run, or None to load only."""
@@ -75,7 +77,7 @@ def _answer(request: Request, sessions: dict[int, Session], open_session: type[S
         sessions.pop(closed, None)
     try:
         if request.session not in sessions:
-            sessions[request.session] = open_session(request.path, optimized=request.optimized)
+            sessions[request.session] = open_session(request.path, request.setup)
         session, feeds = sessions[request.session], request.feeds
         values: Sequence[Any] = ()
         if feeds is not None:

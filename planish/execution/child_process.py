@@ -21,6 +21,7 @@ from typing import IO, Any, cast
 
 from planish.execution.child_main import READY, Reply, Request
 from planish.execution.errors import Crashed, Failed, MissingKernel, Unsupported
+from planish.execution.session_setup import SessionSetup
 from planish.execution.values import Feeds
 from planish.support.files import reporting
 from planish.support.termination import removing
@@ -116,9 +117,9 @@ class ChildSession:
     runtime's own message, `Crashed`, or `Unsupported` if the runtime does not start.
     """
 
-    def __init__(self, session_class: str, path: Path, *, optimized: bool) -> None:
+    def __init__(self, session_class: str, path: Path, setup: SessionSetup) -> None:
         self._child = current_workspace().child(session_class)
-        self._request = Request(next(_session_numbers), str(path.absolute()), optimized)
+        self._request = Request(next(_session_numbers), str(path.absolute()), setup)
         weakref.finalize(self, self._child.closed.append, self._request.session)
         self._child.ask(self._request)
 

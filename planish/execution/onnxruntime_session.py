@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from planish.execution.session_setup import SessionSetup
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 
 import onnxruntime as ort
@@ -19,18 +21,20 @@ _MANY_INPUTS = 256
 class OnnxRuntimeSession:
     missing_kernel = ort.capi.onnxruntime_pybind11_state.NotImplemented
 
-    def __init__(self, path: str, *, optimized: bool) -> None:
+    def __init__(self, path: str, setup: SessionSetup) -> None:
         options = ort.SessionOptions()
         options.log_severity_level = _FATAL_ONLY
-        self.configure(options, optimized)
+        options.intra_op_num_threads = setup.threads or 0
+        if not setup.optimized:
+            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if setup.is_deployed:
+            # Otherwise its threads would go on spinning while another session is timed.
+            options.add_session_config_entry("session.force_spinning_stop", "1")
+        else:
+            options.enable_cpu_mem_arena = False  # several sessions stand at once
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         providers = ["CPUExecutionProvider"]
         self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
-
-    def configure(self, options: ort.SessionOptions, optimized: bool) -> None:
-        if not optimized:
-            options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_cpu_mem_arena = False  # several sessions stand at once
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
         if len(feeds) > _MANY_INPUTS:
@@ -46,11 +50,3 @@ class OnnxRuntimeSession:
             binding.bind_output(name)
         self._session.run_with_iobinding(binding)
         return list(binding.copy_outputs_to_cpu())
-
-
-class DeployedSession(OnnxRuntimeSession):
-    """A session with the options that an application gets."""
-
-    def configure(self, options: ort.SessionOptions, optimized: bool) -> None:
-        # Otherwise its threads would go on spinning while another session is timed.
-        options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -5,10 +5,13 @@ from typing import Any
 
 import cv2
 
+from planish.execution.session_setup import SessionSetup
+
 
 class OpenCvSession:
-    def __init__(self, path: str, *, optimized: bool) -> None:
+    def __init__(self, path: str, setup: SessionSetup) -> None:
         self._net = cv2.dnn.readNetFromONNX(path)
+        cv2.setNumThreads(setup.threads or -1)  # for the whole process; -1 is the default
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
         for name, value in feeds.items():

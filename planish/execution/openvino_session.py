@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from planish.execution.session_setup import SessionSetup
+
 # Importing OpenVINO sends a usage report, unless this package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
@@ -15,9 +17,12 @@ _CORE = openvino.Core()
 
 
 class OpenVinoSession:
-    def __init__(self, path: str, *, optimized: bool) -> None:
+    def __init__(self, path: str, setup: SessionSetup) -> None:
         # By default it computes in bfloat16 on a processor that has it.
-        self._model = _CORE.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        config: dict[str, Any] = {} if setup.is_deployed else {"INFERENCE_PRECISION_HINT": "f32"}
+        if setup.threads:
+            config["INFERENCE_NUM_THREADS"] = setup.threads
+        self._model = _CORE.compile_model(path, "CPU", config)
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
         kept = {name for port in self._model.inputs for name in port.get_names()}

@@ -7,14 +7,16 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar, Self
+from typing import Any, BinaryIO, ClassVar, Self, cast
 
 from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
 from planish.execution.child_process import ChildSession, current_workspace
+from planish.execution.engine_names import RUNTIMES
 from planish.execution.engines import ModelRunner, RandomOp, find_random_ops
 from planish.execution.errors import Crashed, Failed, MissingKernel, Unsupported
 from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
+from planish.execution.session_setup import FOR_CHECKING, SessionSetup
 from planish.execution.subgraph import without_plugin_ops
 from planish.execution.values import Feeds
 from planish.formats.onnx.proto.bindings import pb
@@ -37,8 +39,12 @@ class RuntimeRunner(ModelRunner):
     noise: ClassVar[str]
     """A pattern for the parts of the runtime's messages that say nothing of the model."""
     longest_cause: ClassVar[int | None] = 400
+    has_threads: ClassVar[bool] = True
+    """Whether it can use more than one."""
 
-    def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
+    def __init__(
+        self, model: LoadedModel, fetches: Sequence[str] = (), setup: SessionSetup = FOR_CHECKING
+    ) -> None:
         super().__init__(model, fetches)
         if (plain := without_plugin_ops(model.module)) is not None:
             model = LoadedModel(plain)
@@ -47,7 +53,7 @@ class RuntimeRunner(ModelRunner):
         inner = [name for name in self.fetches if name not in outputs]
         self.random_ops = []
         self._unseeded: list[tuple[int, pb.AttributeProto]] = []
-        self._optimized = False
+        self.setup = setup
         if model.path and is_binary_file(model.path) and not is_random and not inner:
             self._path = model.path
         else:
@@ -63,8 +69,12 @@ class RuntimeRunner(ModelRunner):
         self._load()
 
     def default_session(self) -> Self:
+        return self.set_up(self.setup._replace(optimized=True))
+
+    def set_up(self, setup: SessionSetup) -> Self:
+        """The same model in another session."""
         twin = copy.copy(self)
-        twin._optimized = True
+        twin.setup = setup
         twin._load()
         return twin
 
@@ -111,7 +121,7 @@ class RuntimeRunner(ModelRunner):
 
     def _load(self) -> None:
         with self._errors():
-            self._session = ChildSession(self.session_class, self._path, optimized=self._optimized)
+            self._session = ChildSession(self.session_class, self._path, self.setup)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -140,12 +150,6 @@ class OnnxRuntimeRunner(RuntimeRunner):
     longest_cause = None
 
 
-class DeployedOnnxRuntime(OnnxRuntimeRunner):
-    """ONNX Runtime for measuring, with its default optimizations, memory arena and threads."""
-
-    session_class = "planish.execution.onnxruntime_session:DeployedSession"
-
-
 class OpenVino(RuntimeRunner):
     engine = "openvino"
     title = "OpenVINO"
@@ -165,6 +169,12 @@ class Tract(RuntimeRunner):
     title = "tract"
     session_class = "planish.execution.tract_session:TractSession"
     noise = r" Stack backtrace.*"
+    has_threads = False
+
+
+def runtime_named(name: str) -> type[RuntimeRunner]:
+    """The class of a key of `RUNTIMES`, whether or not that runtime is installed."""
+    return cast(type[RuntimeRunner], globals()[RUNTIMES[name].runner])
 
 
 class _Folder:

@@ -8,9 +8,11 @@ os.environ["RUST_BACKTRACE"] = "0"  # or each error ends in one
 
 import tract
 
+from planish.execution.session_setup import SessionSetup
+
 
 class TractSession:
-    def __init__(self, path: str, *, optimized: bool) -> None:
+    def __init__(self, path: str, setup: SessionSetup) -> None:
         model = tract.onnx().load(path)
         self._inputs = [model.input_name(index) for index in range(model.input_count())]
         self._runnable = model.into_model().into_runnable()

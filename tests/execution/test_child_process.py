@@ -16,6 +16,7 @@ from planish.execution.child_process import ChildSession, workspace
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.runtime import OnnxRuntimeRunner
+from planish.execution.session_setup import FOR_CHECKING
 from planish.tools import cli
 from tests.helpers.onnx_text import parsed, saved
 
@@ -26,7 +27,7 @@ WEIGHTS = "float[1,3,1] w = {0.1, 0.2, 0.3}, int64[1] one = {1}"
 
 
 def session(name):
-    return ChildSession(SESSION, Path(name), optimized=False)
+    return ChildSession(SESSION, Path(name), FOR_CHECKING)
 
 
 def process_id(session):
@@ -82,7 +83,7 @@ def test_the_outermost_block_cleans_up():
 
 def test_a_runtime_that_does_not_import_leaves_the_check_to_the_interpreter(monkeypatch):
     with pytest.raises(Unsupported, match="does not start: ModuleNotFoundError"):
-        ChildSession("no_such_runtime:Session", Path("model"), optimized=False)
+        ChildSession("no_such_runtime:Session", Path("model"), FOR_CHECKING)
     monkeypatch.setattr(OnnxRuntimeRunner, "session_class", "no_such_runtime:Session")
     model = parsed("(float[2] x) => (float[2] y)", "y = Neg(x)")
     assert planish.check(model, model).engine == "builtin"
@@ -123,9 +124,10 @@ HANGING = f"""
 import signal
 from pathlib import Path
 from planish.execution.child_process import ChildSession, workspace
+from planish.execution.session_setup import FOR_CHECKING
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with workspace():
-    ChildSession({SESSION!r}, Path("model"), optimized=False).run(["hang"], {{"file": "%s"}})
+    ChildSession({SESSION!r}, Path("model"), FOR_CHECKING).run(["hang"], {{"file": "%s"}})
 """
 
 

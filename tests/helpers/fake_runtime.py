@@ -13,7 +13,7 @@ LOADED = weakref.WeakSet()
 class Session:
     is_corrupt = False
 
-    def __init__(self, path, *, optimized):
+    def __init__(self, path, setup):
         print("noise while loading", flush=True)
         self.name = Path(path).name
         LOADED.add(self)
@@ -38,9 +38,9 @@ class Session:
 class FaultyOptimizer(onnxruntime_session.OnnxRuntimeSession):
     """ONNX Runtime, but a node's name says what a default session does wrong."""
 
-    def __init__(self, path, *, optimized):
-        super().__init__(path, optimized=optimized)
-        self.contents = Path(path).read_bytes() if optimized else b""
+    def __init__(self, path, setup):
+        super().__init__(path, setup)
+        self.contents = Path(path).read_bytes() if setup.optimized else b""
         if b"fails_to_load" in self.contents:
             raise RuntimeError("a fusion failed")
 

@@ -17,7 +17,8 @@ from planish.execution.child_process import workspace
 from planish.execution.engines import engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.runtime import DeployedOnnxRuntime, RuntimeRunner
+from planish.execution.runtime import OnnxRuntimeRunner, RuntimeRunner
+from planish.execution.session_setup import as_deployed
 from planish.execution.values import Feeds, describe
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.errors import PlanishError, located
@@ -68,7 +69,7 @@ class SideBySide:
         *,
         times: bool = True,
     ) -> None:
-        engines_for(DeployedOnnxRuntime.engine)  # raises if it is not installed
+        engines_for(OnnxRuntimeRunner.engine)  # raises if it is not installed
         if not after.has_port_names:
             after = after.named_like(before)
         elif not before.has_port_names:
@@ -80,12 +81,12 @@ class SideBySide:
         options = CheckOptions(data=data, dims=sizes, mapping=self._fixed_shapes())
         with self._measuring() as result:
             with located(self._before.path), progress("Finding inputs"):
-                baseline = Baseline(self._before, DeployedOnnxRuntime, options)
+                baseline = Baseline(self._before, OnnxRuntimeRunner, options)
             assert isinstance(baseline.runner, RuntimeRunner)
             chosen = baseline.first.sizes.items()
             named = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
             result.sizes = {name: size for name, size in named.items() if not _is_formula(name)}
-            self._run(baseline.runner, [baseline.first.feeds], result)
+            self._run(baseline.runner.set_up(as_deployed()), [baseline.first.feeds], result)
         return result
 
     def on(self, samples: Iterable[Feeds]) -> Measurement:
@@ -145,7 +146,7 @@ class SideBySide:
 
     def _load(self, model: LoadedModel) -> RuntimeRunner:
         with located(model.path), progress("Loading"):
-            return DeployedOnnxRuntime(model)
+            return OnnxRuntimeRunner(model, setup=as_deployed())
 
     def _for_after(self, feeds: Feeds) -> Feeds:
         """Returns the inputs in the element types that the second model takes."""
