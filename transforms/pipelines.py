@@ -123,6 +123,7 @@ BACK: Steps = (
     "nn-merge-powers",
     "nn-simple-eltwise-to-eltwise",
     # Legalization
+    "nn-name-sizes",  # again, since more sizes may now be seen to be equal
     _with_cleanup("nn-fit-target"),
     "nn-copy-outputs",
     "nn-avoid-runtime-faults",
@@ -140,6 +141,7 @@ def optimize(front: Steps, middle: Steps, back: Steps) -> Steps:
         # The opset may rise further now that functions are inlined and dead ops are gone.
         "nn-choose-opset",
         "nn-note-kept-limits",
+        "nn-name-sizes",
         Rounds(middle),
         *back,
         "nn-set-opset",

@@ -31,6 +31,7 @@ PASSES = {
     "nn-merge-duplicates": "transforms.rules.cleanup.duplicates:MergeDuplicates",
     "nn-merge-powers": "transforms.targets.legacy.scalar_powers:MergePowers",
     "nn-merge-siblings": "transforms.rules.linear.siblings:MergeSiblings",
+    "nn-name-sizes": "transforms.targets.profile.size_names:NameSizes",
     "nn-pipeline": "transforms.rewrite.scheduler:Pipeline",
     "nn-quantize": "quantization.passes:Quantize",
     "nn-remove-dead-ops": "transforms.rules.cleanup.dead_ops:RemoveDeadOps",

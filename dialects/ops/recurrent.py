@@ -74,7 +74,7 @@ class Recurrent(NnOp):
     def directions(self) -> int:
         return 2 if self.direction == "bidirectional" else 1
 
-    def infer(self, x: Tensor, weight: Tensor, recurrence: Tensor, *_: Any) -> Sequence[Tensor]:
+    def infer(self, x: Tensor, weight: Tensor, recurrence: Tensor, *rest: Any) -> Sequence[Tensor]:
         first, second, features = x.dims_of_rank(3)
         directions, rows, columns = weight.dims_of_rank(3)
         size = recurrence.dims_of_rank(3)[2]
@@ -85,6 +85,9 @@ class Recurrent(NnOp):
         needed = len(self.default_activations) * self.directions
         require(not 0 < len(self.activations or ()) < needed, f"needs {needed} activations")
         steps, batch = (second, first) if self.layout else (first, second)
+        for start in rest[2 : 2 + self.states]:
+            if start is not None and len(start.shape or ()) == 3:
+                dims.demand(batch, start.dims[0 if self.layout else 1])
         state = (self.directions, batch, size)
         shapes = [(steps, *state), *[state] * self.states]
         return [x.with_shape((batch, *s[:-2], size) if self.layout else s) for s in shapes]

@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import dims, inference, model, names, nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.size_names import has_made_up_name
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.legalize.search import PatternSearch
@@ -139,7 +140,9 @@ def _size_options(ports: Sequence[model.Port], symbols: set[dims.Expr]) -> dict[
     for port in ports:
         shape = facts(port.value).shape
         wanted = [s for size in shape or () for s in sorted(dims.symbols(size) & symbols, key=str)]
-        if shape is None or any(map(dims.is_anonymous, wanted)):
+        # The original does not have the names that a target made up.
+        made_up = [s for axis, s in enumerate(shape or ()) if has_made_up_name(port.name, axis, s)]
+        if shape is None or any(dims.is_anonymous(s) or s in made_up for s in wanted):
             sizes = (str(size) if isinstance(size, int) else "N" for size in shape or ())
             shapes.append(f"{port.name}:{','.join(sizes) or 'SIZES'}")
         else:

@@ -67,6 +67,8 @@ class Target:
     """The constraints on the ops that a device leaves to the CPU."""
     fixes_implied_sizes: bool = False
     """Whether a size of an input that the model's own ops fix must be written as a number."""
+    names_open_sizes: bool = False
+    """Whether each open size of an input must have a plain name."""
     checking_engine: str | None = None
     """The engine that runs models as the target does, if there is one."""
     quantization: QuantizedForms = field(default_factory=QuantizedForms)

@@ -1,6 +1,5 @@
 """`--input-shapes` and `--dim`."""
 
-import re
 from collections.abc import Collection, Mapping
 from functools import partial
 from operator import index
@@ -16,6 +15,7 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.fields import int_attribute
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
+from planish.dialects.size_names import is_formula
 from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_of, type_text
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
@@ -24,8 +24,6 @@ from planish.transforms.surgery import arguments, channels
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.editing.reinference import infer_again
-
-_HYPHENATED_WORDS = re.compile(r"\w+(-[A-Za-z_]\w*)+")  # `batch-size` is no difference
 
 
 class Sizes:
@@ -295,7 +293,7 @@ def _check_default(port: Port, shape: Shape) -> None:
 
 def _variables(name: str) -> list[str]:
     """Returns the other names in a formula; none in a plain name."""
-    if not name or _HYPHENATED_WORDS.fullmatch(name):
+    if not name or not is_formula(name):
         return []
     return sorted({dims.label(symbol) for symbol in dims.symbols(dims.parse(name))} - {name})
 

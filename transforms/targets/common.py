@@ -22,6 +22,7 @@ from planish.transforms.targets.onnx.constraints import (
     StandardOps,
     onnx_label,
 )
+from planish.transforms.targets.onnx.explicit_attributes import SpellOutAttributes
 from planish.transforms.targets.onnx.passed_through import ConvertVersion, ExpandDefinition
 from planish.transforms.targets.onnxruntime.constraints import (
     KeepsRunning,
@@ -34,6 +35,7 @@ ONNX_PASSES = ("nn-choose-opset", "nn-avoid-runtime-faults", "nn-set-opset")
 ONNX_DECOMPOSITIONS: tuple[type[Rule], ...] = (
     ConvertVersion,
     ExpandDefinition,
+    SpellOutAttributes,
     *VENDOR_DECOMPOSITIONS,
 )
 

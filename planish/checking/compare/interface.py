@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from planish.checking.options import CheckOptions
 from planish.dialects.dtypes import BY_ONNX, UNKNOWN
 from planish.dialects.model import Port
+from planish.dialects.size_names import is_no_name, plain_name
 from planish.execution.loaded_model import LoadedModel
 from planish.formats.onnx.interface import write_port
 from planish.formats.onnx.proto.bindings import pb
@@ -92,7 +93,7 @@ def _type_change(old: pb.TypeProto, new: pb.TypeProto, side: str, is_declared: b
         return None
     if was is None or now is None or len(was) != len(now):
         return None if was == now else side == "input" and now is not None
-    pairs = [(a, b) for a, b in zip(was, now, strict=True) if a != b]
+    pairs = [(a, b) for a, b in zip(was, now, strict=True) if not _is_same_size(a, b)]
     if side == "input":
         if any(isinstance(b, int) for _, b in pairs):
             return True
@@ -102,13 +103,24 @@ def _type_change(old: pb.TypeProto, new: pb.TypeProto, side: str, is_declared: b
     return None if is_kept else False
 
 
+def _is_same_size(old: int | str | None, new: int | str | None) -> bool:
+    """A target may respell a name that its runtime cannot parse."""
+    if old != new and isinstance(old, str) and isinstance(new, str) and plain_name(old) != old:
+        return plain_name(old).rstrip("_") == new.rstrip("_")
+    return old == new
+
+
 def _sizes(type: pb.TypeProto) -> list[int | str | None] | None:
     if not type.tensor_type.HasField("shape"):
         return None
     return [
-        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else _name(dim.dim_param)
         for dim in type.tensor_type.shape.dim
     ]
+
+
+def _name(text: str) -> str | None:
+    return None if is_no_name(text) else text
 
 
 def _type_text(type: pb.TypeProto) -> str:

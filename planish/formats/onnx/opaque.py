@@ -28,6 +28,7 @@ from planish.formats.onnx.ml_types import with_ml_shapes
 from planish.formats.onnx.ordering import subgraphs
 from planish.formats.onnx.proto.bindings import pb, schema
 from planish.formats.onnx.proto.node import Node, read_attribute, write_attribute
+from planish.formats.onnx.proto.schemas import default_attributes
 from planish.formats.onnx.proto.source import Source
 from planish.formats.onnx.proto.tensors import write_tensor
 from planish.formats.onnx.proto.types import read_type, write_type
@@ -220,6 +221,12 @@ def _stored(attribute: pb.AttributeProto, source: Source | None) -> Attribute:
     if isinstance(value, int | float | bytes):
         return messages.scalar_attribute(value, source)
     return messages.to_attribute(attribute, source, skip=("name",))
+
+
+def absent_defaults(op: nn.Opaque, opset: int) -> dict[str, Attribute]:
+    """The attributes that a standard op leaves to their defaults, as `attrs` would hold them."""
+    defaults = {} if op.version is None else default_attributes(op.op_type, opset)
+    return {name: _stored(each, None) for name, each in defaults.items() if name not in op.attrs}
 
 
 def _restored(stored: Attribute) -> Any:

@@ -13,6 +13,10 @@ from planish.formats.onnx.emission import node_type, qualified_type
 from planish.formats.onnx.proto.node import Node
 from planish.transforms.rewrite.legality import MISSING_OP, STATIC_SHAPES, UNSUPPORTED, Illegal
 from planish.transforms.rewrite.quantized_forms import QuantizedForms
+from planish.transforms.targets.onnx.explicit_attributes import (
+    EXPLICIT_ATTRIBUTES,
+    implicit_attributes,
+)
 from planish.transforms.targets.profile.op_limits import OpLimits
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
 
@@ -31,6 +35,8 @@ class Limits:
     onnxruntime_kernels: bool = False
     static_shapes: bool = False
     fix_implied_sizes: bool = False
+    name_open_sizes: bool = False
+    explicit_attributes: bool = False
     may_fail_when_empty: bool = False
     dtypes: frozenset[DType] | None = None
     max_rank: int | None = None
@@ -65,6 +71,14 @@ class Limits:
         for op_type, node in nodes:
             if op_type in self.op:
                 yield from self.op[op_type].violations(op, node, opset, is_root=node is root)
+        spells_out = self._spells_out(op_type := qualified_type(root))
+        if spells_out and (implicit := ", ".join(implicit_attributes(op, opset))):
+            reason = f"the profile's {op_type} needs its {implicit} spelled out"
+            yield Illegal(UNSUPPORTED, reason, EXPLICIT_ATTRIBUTES)
+
+    def _spells_out(self, op_type: str) -> bool:
+        own = self.op[op_type].explicit_attributes if op_type in self.op else None
+        return self.explicit_attributes if own is None else own
 
     def _violations_of(self, op: NnOp, value: SSAValue) -> Iterator[Illegal]:
         if limit := why_not_typed(op, value, self.dtypes):

@@ -84,6 +84,8 @@ class OpLimits:
     absent: tuple[Port, ...] = ()
     fixed_axes: tuple[int, ...] = ()
     needs: tuple[str, ...] = ()
+    explicit_attributes: bool | None = None
+    """None leaves it to the profile's own key."""
     gives_wrong_values: str | None = None
 
     def violations(self, op: NnOp, node: Node, opset: int, *, is_root: bool) -> Iterator[Illegal]:

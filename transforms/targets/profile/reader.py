@@ -54,6 +54,8 @@ _KEYS = {
     "onnxruntime_kernels": SWITCH,
     "static_shapes": SWITCH,
     "fix_implied_sizes": SWITCH,
+    "name_open_sizes": SWITCH,
+    "explicit_attributes": SWITCH,
     "may_fail_when_empty": SWITCH,
     "dtypes": DTYPES,
     "max_rank": COUNT,
@@ -142,6 +144,7 @@ _OP_KEYS = {
     "absent": _PORTS,
     "fixed_axes": ProfileKey(list, "a list of axes, as in [1]", (int,)),
     "needs": ProfileKey(list, 'a list of names, as in ["symmetric_pads"]', (str,)),
+    "explicit_attributes": SWITCH,
     "gives_wrong_values": ProfileKey(str, "a text that says how"),
 }
 _SCALARS = (int, float, bool, str)

@@ -14,13 +14,20 @@ from planish.dialects.dtypes import BF16, F16, F32, F64, I32, I64, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
+from planish.dialects.tensor import is_tensor_type
 from planish.formats.onnx.emission import emit_node, node_type
 from planish.formats.onnx.proto.bindings import newest_opset
 from planish.formats.onnx.proto.node import NoMapping
 from planish.formats.onnx.versions import DEFAULT_OPSET
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
-from planish.transforms.rewrite.legality import MISSING_OP, UNSUPPORTED, Constraint, Illegal
+from planish.transforms.rewrite.legality import (
+    MISSING_OP,
+    STATIC_SHAPES,
+    UNSUPPORTED,
+    Constraint,
+    Illegal,
+)
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.target import Target, TargetKind
 from planish.transforms.targets.common import (
@@ -29,11 +36,14 @@ from planish.transforms.targets.common import (
     format_constraints,
     onnx_target,
 )
+from planish.transforms.targets.onnx.explicit_attributes import EXPLICIT_ATTRIBUTES
 from planish.transforms.targets.onnxruntime.constraints import HasKernel
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.reader import read_profile
+from planish.transforms.targets.profile.size_names import lacks_plain_name
 
 _FLOATS = frozenset({F16, BF16, F32, F64})
+_LEFT_TO_LEGALIZATION = ("int64", EXPLICIT_ATTRIBUTES)
 
 
 @dataclass
@@ -53,7 +63,8 @@ class WithinProfile(Constraint):
         Floats and `int64` too are judged then, once `--dtype` has had its turn.
         """
         for illegal in self._with_any_floats._violations(op, target):
-            if illegal.limit != "int64" and not self._was_broken(illegal, op, replaced, target):
+            is_left = illegal.limit in _LEFT_TO_LEGALIZATION
+            if not is_left and not self._was_broken(illegal, op, replaced, target):
                 return illegal
         return None
 
@@ -95,8 +106,17 @@ class WithinProfile(Constraint):
         for port in model.inputs(model.main_function(module)):
             if not self.holds((tensor := facts(port.value)).dtype):
                 yield port, Illegal(UNSUPPORTED, f"the profile has no {tensor.dtype.name} tensors")
-            elif illegal := next(self.limits.shape_violations(tensor), None):
+            elif illegal := next(self.limits.shape_violations(tensor), self._why_unnamed(port)):
                 yield port, illegal
+
+    def _why_unnamed(self, port: model.Port) -> Illegal | None:
+        if not self.limits.name_open_sizes or not is_tensor_type(port.value.type):
+            return None
+        if (tensor := facts(port.value)).shape is None:
+            return Illegal(UNSUPPORTED, "the profile needs its rank", STATIC_SHAPES)
+        reason = f"the profile needs a plain name for each open size of {tensor}"
+        is_named = not any(map(lacks_plain_name, tensor.dims))
+        return None if is_named else Illegal(UNSUPPORTED, reason, "name_open_sizes")
 
     def holds(self, dtype: DType) -> bool:
         return self.limits.dtypes is None or dtype in self.limits.dtypes
@@ -136,6 +156,7 @@ def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
         opset=opset,
         host=format_constraints(options),
         fixes_implied_sizes=limits.fix_implied_sizes or limits.static_shapes,
+        names_open_sizes=limits.name_open_sizes and not limits.static_shapes,
         checking_engine=limits.engine,
         quantization=limits.quantization,
     )
@@ -151,5 +172,5 @@ def _opset(limits: Limits, options: Options, own_opset: int) -> int:
     return opset or min(own_opset, newest)
 
 
-_PASSES = ("nn-fit-target", "nn-copy-outputs")
+_PASSES = ("nn-name-sizes", "nn-fit-target", "nn-copy-outputs")
 PROFILE = TargetKind(_build, (*ONNX_PASSES, *_PASSES), ONNX_DECOMPOSITIONS)

@@ -8,16 +8,14 @@ from planish.dialects import dims
 from planish.dialects.attributes import MapType, OptionalType, SequenceType, SparseType
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BY_MLIR, BY_ONNX, UNKNOWN
+from planish.dialects.size_names import is_no_name
 from planish.dialects.tensor import LARGEST_RANK, Tensor, tensor_from_type, type_of
 from planish.formats.onnx.proto.bindings import pb
 from planish.support.errors import PlanishError
 
-_NO_NAMES = {"", "?", "*", "-1", "none", "null", "unk", "unknown", "dynamic"}
-"""What exporters write for "any size". Two such dimensions need not be equal."""
-
 
 def by_name(name: str) -> Dim:
-    return dims.unknown() if name.lower() in _NO_NAMES else dims.named(name)
+    return dims.unknown() if is_no_name(name) else dims.named(name)
 
 
 def read_type(proto: pb.TypeProto, name_to_dim: Callable[[str], Dim] = by_name) -> Attribute:
