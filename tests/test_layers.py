@@ -26,6 +26,7 @@ LAYERS = [
     "conversion",
     "transforms.surgery",
     "checking.blame",
+    "repair",
     "quantization",
     "api",
     "tools",

@@ -1,0 +1,1 @@
+"""Tries a result on its target's runtime, and repairs what fails there."""
