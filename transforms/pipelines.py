@@ -116,6 +116,7 @@ BACK: Steps = (
             _with_cleanup("nn-keep-portable"),
         ),
     ),
+    "nn-name-sizes",  # again, since more sizes may now be seen to be equal
     # The legacy target. Each of its passes lowers what those before it make.
     _with_cleanup("nn-divide-to-eltwises"),
     _with_cleanup("nn-subtract-to-eltwises"),
@@ -123,7 +124,6 @@ BACK: Steps = (
     "nn-merge-powers",
     "nn-simple-eltwise-to-eltwise",
     # Legalization
-    "nn-name-sizes",  # again, since more sizes may now be seen to be equal
     _with_cleanup("nn-fit-target"),
     "nn-copy-outputs",
     "nn-avoid-runtime-faults",
