@@ -59,6 +59,8 @@ class Options(ArgSpecConvertible):
     best_effort: bool = switch(Section.TARGET, "write it even if some ops do not fit the target")
     onnx_output: bool = False
     """The result is written as ONNX, so no rule makes a plugin's op that has no name there."""
+    runs_here: bool = False
+    """The result is run on this machine, so it keeps to what the installed runtime can load."""
     convert_interface: bool = switch(
         Section.SURGERY,
         "give inputs and outputs --dtype too, or 8 bits for a quantised model in TOSA",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 
 from xdsl.dialects.builtin import ModuleOp
@@ -10,6 +11,7 @@ from xdsl.dialects.func import FuncOp
 from planish.dialects import dims, model
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.execution.onnxruntime_releases import TABLED
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.legality import Constraint
@@ -30,6 +32,11 @@ from planish.transforms.targets.onnxruntime.constraints import (
     is_lost,
 )
 from planish.transforms.targets.onnxruntime.decompositions import VENDOR_DECOMPOSITIONS, best_opset
+from planish.transforms.targets.onnxruntime.installed import (
+    WithinRelease,
+    release_to_fit,
+    why_raised_too_far,
+)
 
 ONNX_PASSES = ("nn-choose-opset", "nn-avoid-runtime-faults", "nn-set-opset")
 ONNX_DECOMPOSITIONS: tuple[type[Rule], ...] = (
@@ -53,17 +60,28 @@ def onnx_target(
     highest_opset: int | None = sys.maxsize,
     is_for_onnxruntime: bool = True,
     has_vendor_op: Callable[[NnOp], bool] = lambda op: True,
+    runs_here: bool = False,
 ) -> Target:
-    """Returns a target with the shared constraints around its own."""
+    """Returns a target with the shared constraints around its own.
+
+    With `runs_here`, or that option, the result must load on the installed ONNX Runtime.
+    """
     if options.opset is not None:
         _check_chosen_opset(options.opset, options.max_opset)
     opset = own_opset if options.opset is None else options.opset
+    release = release_to_fit(options) if runs_here or options.runs_here else None
+    if release:
+        own_constraints += (WithinRelease(release, options.max_opset),)
+        opset = opset and min(opset, release.newest_opset)
+        highest_opset = highest_opset and min(highest_opset, release.newest_opset)
     opsets = OpsetRange(
         declared=model.opsets(module).get(model.STANDARD_DOMAIN),
         highest=highest_opset if options.opset is None else None,
         max_opset=options.max_opset,
         needed_by=lambda op: best_opset(op) if options.standard_ops or not has_vendor_op(op) else 0,
-        is_lost=is_lost,
+        is_lost=partial(is_lost, release=release or TABLED),
+        newest_ir_version=release.newest_ir_version if release else None,
+        why_unread=partial(why_raised_too_far, options, own_opset) if is_for_onnxruntime else None,
     )
     nonzero = frozenset() if options.max_opset is None else _input_sizes(module)
     constraints = [*format_constraints(options), opsets, *own_constraints]

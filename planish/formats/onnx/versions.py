@@ -1,5 +1,7 @@
 """The opset that a module is written at."""
 
+from collections.abc import Mapping
+
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
 from xdsl.ir import Attribute
 
@@ -35,14 +37,14 @@ def check_opset(opset: int) -> None:
         raise PlanishError(f"Planish writes opsets {OLDEST_OPSET} to {newest_opset()}, not {opset}")
 
 
-def _needed_ir_version(module: ModuleOp, extras: DictionaryAttr) -> int:
+def _needed_ir_version(module: ModuleOp) -> int:
     """Returns the oldest IR version that has the model's types and its other features."""
     function = model.main_function(module)
     ops = list(walk(function))
     arguments = (a for op in (function, *ops) for r in op.regions for a in r.block.args)
     types = {value.type for value in (*arguments, *(r for op in ops for r in op.results))}
     needs = [*map(_ir_version_of, types)]
-    needs += (version for field, version in _IR_FIELDS.items() if field in extras.data)
+    needs += (version for field, version in _IR_FIELDS.items() if field in _extras(module))
     needs += (10 for op in ops if isinstance(op, nn.Opaque) and op.overload)
     return max(needs, default=0)
 
@@ -60,10 +62,21 @@ def set_standard_opset(module: ModuleOp, opset: int) -> None:
     """Sets the opset and the IR version: a runtime that needs an old opset refuses a new IR."""
     is_lowered = opset < (standard_opset(module) or 0)
     model.set_opsets(module, model.opsets(module) | {model.STANDARD_DOMAIN: opset})
+    if (kept := declared_ir_version(module)) is not None:
+        kept = min(kept, _needed_ir_version(module)) if is_lowered else kept
+        set_ir_version(module, max(kept, ir_version_for(opset)))
+
+
+def declared_ir_version(module: ModuleOp) -> int | None:
+    stored = _extras(module).get("ir_version")
+    return None if stored is None else Int().decode(stored) or 0
+
+
+def set_ir_version(module: ModuleOp, version: int) -> None:
+    extras = {**_extras(module), "ir_version": int_attribute(version)}
+    module.attributes[model.EXTRAS] = DictionaryAttr(extras)
+
+
+def _extras(module: ModuleOp) -> Mapping[str, Attribute]:
     extras = module.attributes.get(model.EXTRAS)
-    if isinstance(extras, DictionaryAttr) and "ir_version" in extras.data:
-        kept = Int().decode(extras.data["ir_version"]) or 0
-        kept = min(kept, _needed_ir_version(module, extras)) if is_lowered else kept
-        module.attributes[model.EXTRAS] = DictionaryAttr(
-            {**extras.data, "ir_version": int_attribute(max(kept, ir_version_for(opset)))}
-        )
+    return extras.data if isinstance(extras, DictionaryAttr) else {}

@@ -13,6 +13,7 @@ from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
+from planish.support.diagnostics import Diagnostic
 from planish.support.option_names import option
 from planish.transforms.rewrite.legality import (
     MISSING_OP,
@@ -93,6 +94,9 @@ class OpsetRange(Constraint):
     """Gives the opset that the ops which replace an illegal op of a vendor need, or else 0."""
     is_lost: Callable[[NnOp, int, int], bool]
     """Says whether an op that works at the first opset would stop working at the second."""
+    newest_ir_version: int | None = None
+    why_unread: Callable[[int], str | None] | None = None
+    """Gives a warning for an opset that the installed runtime does not read."""
     _rises: bool = False
 
     def start_from(self, module: ModuleOp, target: Target) -> None:
@@ -174,10 +178,18 @@ class SetOpset(TargetPass):
     is_mandatory = True
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        opsets = run.target.find(OpsetRange)
-        if opsets is None or (opset := opsets.final_opset(module, run.target)) is None:
+        if (opsets := run.target.find(OpsetRange)) is None:
             return False
-        from planish.formats.onnx.versions import set_standard_opset  # text-only runs need no ONNX
+        opset, newest_ir = opsets.final_opset(module, run.target), opsets.newest_ir_version
+        if opset is None and newest_ir is None:
+            return False
+        from planish.formats.onnx import versions  # text-only runs need no ONNX
 
-        set_standard_opset(module, opset)
-        return True
+        if opset is not None:
+            versions.set_standard_opset(module, opset)
+            if opsets.why_unread and (warning := opsets.why_unread(opset)):
+                run.say(module, Diagnostic("warning", warning))
+        if newest_ir is not None and (versions.declared_ir_version(module) or 0) > newest_ir:
+            versions.set_ir_version(module, newest_ir)
+            return True
+        return opset is not None

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from planish.dialects import model, nn
 from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
+from planish.execution.onnxruntime_releases import older_release
 from planish.formats.onnx.mappings.regular import ROW_OF
 from planish.formats.onnx.proto.bindings import newest_opset
 from planish.support.option_names import option
@@ -49,6 +50,16 @@ class Gain:
         return f"{asked} {sure}{more}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class UnreadGain(Gain):
+    """A gain at an opset that the installed runtime does not read."""
+
+    caveat: str
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}; but the installed {self.caveat}"
+
+
 class NewerOpset(Listener):
     """Listens to a run that may not change the opset."""
 
@@ -82,7 +93,7 @@ class NewerOpset(Listener):
         target, opsets = rule.target, rule.target.find(OpsetRange)
         if opsets is None or opsets.highest is None or target.opset is None:
             return
-        for opset in range(target.opset + 1, newest_opset() + 1):
+        for opset in range(target.opset + 1, min(opsets.highest, newest_opset()) + 1):
             if opset not in self._targets:
                 raised = open_target(self._module, replace(rule.options, max_opset=opset))
                 self._targets[opset] = replace(raised, opset=opset)
@@ -103,7 +114,10 @@ class NewerOpset(Listener):
         ]
         best = max((total.weight for total in totals), default=0)
         least = max(_MOST_OF_THE_GAIN * best, _WORTH_SAYING * nodes, _FEWEST_NODES)
-        return next((total for total in totals if total.weight >= least), None)
+        found = next((total for total in totals if total.weight >= least), None)
+        if found and (release := older_release()) and (caveat := release.why_unread(found.opset)):
+            return UnreadGain(**vars(found), caveat=caveat)
+        return found
 
 
 def _is_node(op: Operation) -> bool:

@@ -12,6 +12,7 @@ from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp, add_detached, building_detached
+from planish.execution.onnxruntime_releases import TABLED, Release
 from planish.transforms.rewrite.legality import Constraint, Illegal, unsupported
 from planish.transforms.rewrite.target import Target
 from planish.transforms.targets.onnxruntime.attention import (
@@ -120,21 +121,22 @@ class ReadableAttention(Constraint):
         return has_attention and dims.symbols(size) <= self.nonzero
 
 
-def is_lost(op: NnOp, old_opset: int, new_opset: int) -> bool:
+def is_lost(op: NnOp, old_opset: int, new_opset: int, release: Release) -> bool:
     """Whether `op`, which both opsets have, would stop working with the new one."""
     if changes_hidden_scores(op, old_opset, new_opset) or _changes_levels(op, old_opset, new_opset):
         return True
-    return bool(_why_no_kernel(op, new_opset)) and not _why_no_kernel(op, old_opset)
+    is_lacking = _why_no_kernel(op, new_opset, release) is not None
+    return is_lacking and not _why_no_kernel(op, old_opset, release)
 
 
-def _why_no_kernel(op: NnOp, opset: int | None) -> str | None:
+def _why_no_kernel(op: NnOp, opset: int | None, release: Release = TABLED) -> str | None:
     if isinstance(op, nn.Constant | nn.Yield) or (opset is None and not _is_rare(op)):
         return None
     from planish.formats.onnx.emission import why_unwritable  # text-only runs seldom need it
     from planish.transforms.targets.onnxruntime.kernels import why_no_kernel
 
     opset = opset or next((v for v in _OPSETS_FOR_TEXT if not why_unwritable(op, v)), None)
-    return None if opset is None else why_no_kernel(op, opset)
+    return None if opset is None else why_no_kernel(op, opset, release)
 
 
 def _ran(module: ModuleOp, target: Target) -> bool:

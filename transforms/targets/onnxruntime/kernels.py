@@ -1,38 +1,42 @@
 """Which nodes ONNX Runtime's CPU provider runs. `kernels.txt` lists its kernels.
 
-To write that file anew from the installed runtime, run this module.
+An older release is asked for its own. To write the file anew, run this module.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from planish.dialects.dtypes import BOOL, F16, F32, I32, I64, UNKNOWN, DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.execution.onnxruntime_releases import TABLED, Release
 from planish.formats.onnx.emission import argument_dtype, emit_node
 from planish.formats.onnx.proto.bindings import schema
 from planish.formats.onnx.proto.node import NoMapping
 from planish.formats.onnx.proto.schemas import element_name
+from planish.support.errors import PlanishError
 
 TABLE = Path(__file__).with_name("kernels.txt")
 """A line has an op, the versions of it that a kernel serves, and the kernel's element types."""
 
-NEWEST_OPSET = 28
+NEWEST_OPSET = TABLED.newest_opset
 """The newest opset that ONNX Runtime loads."""
 
 BROKEN_DEFINITIONS = {"Swish": 25, "Bernoulli": 22}
 """An op without a kernel runs as the ops that ONNX defines it by, but not from these opsets on."""
 
+_KERNEL_LIST = "planish.execution.onnxruntime_kernels:KernelList"
+
 _COMMON_TYPES = {BOOL, F16, F32, I32, I64}
 """The ops in ONNX's definition of an op seldom have kernels for other types than these."""
 
 
-def why_no_kernel(op: NnOp, opset: int) -> str | None:
+def why_no_kernel(op: NnOp, opset: int, release: Release = TABLED) -> str | None:
     """Says why the runtime cannot run `op`. It says nothing where the opset lacks `op`."""
-    if opset > NEWEST_OPSET:
-        return f"ONNX Runtime loads opsets up to {NEWEST_OPSET}"
+    if opset > release.newest_opset:
+        return f"{release.title} loads opsets up to {release.newest_opset}"
     try:
         root = emit_node(op, opset)
     except NoMapping:
@@ -40,14 +44,18 @@ def why_no_kernel(op: NnOp, opset: int) -> str | None:
     for node in (node for node in root.tree() if not node.domain):
         results = tuple(facts(result).dtype for result in op.results if node is root)
         inputs = tuple(map(argument_dtype, node.inputs))
-        if reason := _why_not_run(node.op_type, opset, inputs, results):
+        if reason := _why_not_run(release, node.op_type, opset, inputs, results):
             return reason
     return None
 
 
 @cache
 def _why_not_run(
-    op_type: str, opset: int, inputs: tuple[DType | None, ...], results: tuple[DType, ...]
+    release: Release,
+    op_type: str,
+    opset: int,
+    inputs: tuple[DType | None, ...],
+    results: tuple[DType, ...],
 ) -> str | None:
     if (definition := schema(op_type, opset)) is None:
         return None
@@ -59,7 +67,7 @@ def _why_not_run(
     given = {formal.type_str: dtype for formal, dtype in pairs if dtype not in (None, UNKNOWN)}
     types = {name: dtype for name, dtype in given.items() if dtype}
     widened = {name: F32 if dtype is F16 else dtype for name, dtype in types.items()}
-    kernels = list(_kernels(op_type, definition.since_version))
+    kernels = list(_kernels(release, op_type, definition.since_version))
     if any(_takes(kernel, option) for kernel in kernels for option in (types, widened)):
         return None
     has_body = definition.has_function or definition.has_context_dependent_function
@@ -67,51 +75,58 @@ def _why_not_run(
     if has_body and _COMMON_TYPES.issuperset(types.values()):
         return None
     if not kernels and not has_body:
-        return f"ONNX Runtime has no {op_type} at opset {opset}"
+        return f"{release.title} has no {op_type} at opset {opset}"
     lacking = (t for n, t in types.items() if not any(_takes(k, {n: t}) for k in kernels))
     listed = " and ".join(dict.fromkeys(dtype.name for dtype in list(lacking) or types.values()))
-    return f"ONNX Runtime has no {op_type} for {listed} at opset {opset}"
+    return f"{release.title} has no {op_type} for {listed} at opset {opset}"
 
 
 def _takes(kernel: dict[str, list[str]], types: dict[str, DType]) -> bool:
     return all(element_name(t.onnx) in kernel[name] for name, t in types.items() if name in kernel)
 
 
-def _kernels(op_type: str, version: int) -> Iterator[dict[str, list[str]]]:
-    for versions, *constraints in map(str.split, _lines()[op_type]):
+def _kernels(release: Release, op_type: str, version: int) -> Iterator[dict[str, list[str]]]:
+    for versions, *constraints in map(str.split, _lines(release)[op_type]):
         if str(version) in versions.split(","):
             pairs = (constraint.split("=") for constraint in constraints)
             yield {name: types.split(",") for name, types in pairs}
 
 
 @cache
-def _lines() -> dict[str, list[str]]:
+def _lines(release: Release) -> dict[str, list[str]]:
     by_op = defaultdict(list)
-    for line in TABLE.read_text(encoding="utf-8").splitlines():
+    table = TABLE.read_text(encoding="utf-8") if release == TABLED else render_installed()
+    for line in table.splitlines():
         op_type, _, rest = line.partition(" ")
         by_op[op_type].append(rest)
     return by_op
 
 
+def _installed_kernels() -> Sequence[tuple[str, tuple[int, int], dict[str, list[str]]]]:
+    from planish.execution.child_process import ChildSession, workspace
+    from planish.execution.session_setup import FOR_CHECKING
+
+    with workspace():
+        try:
+            return ChildSession(_KERNEL_LIST, Path(), FOR_CHECKING).run((), {})
+        except PlanishError as error:
+            raise PlanishError(f"ONNX Runtime does not list its kernels: {error.message}") from None
+
+
 def render_installed() -> str:
     """Returns the text of `kernels.txt` for the installed runtime."""
-    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
-
     # Kernels that differ only in their first type share a line.
     merged: dict[tuple[str, int, tuple[str, ...]], set[str]] = defaultdict(set)
-    for kernel in get_all_opkernel_def():
-        if kernel.provider != "CPUExecutionProvider" or kernel.domain:
-            continue
+    for op_type, (first, last), allowed in _installed_kernels():
         constraints = {
             name: sorted(t[len("tensor(") : -1] for t in types if t.startswith("tensor("))
-            for name, types in sorted(kernel.type_constraints.items())
+            for name, types in sorted(allowed.items())
         }
         (name, types), *others = [item for item in constraints.items() if item[1]] or [("", [])]
         key = name, *(f"{name}={','.join(types)}" for name, types in others)
-        first, last = kernel.version_range
         for version in range(first, (last if last <= NEWEST_OPSET else first) + 1):
-            if (found := schema(kernel.op_name, version)) and found.since_version == version:
-                merged[kernel.op_name, version, key].update(types)
+            if (found := schema(op_type, version)) and found.since_version == version:
+                merged[op_type, version, key].update(types)
     versions = defaultdict(list)
     for (op_type, version, (name, *rest)), elements in sorted(merged.items()):
         own = [f"{name}={','.join(sorted(elements))}"] if name else []

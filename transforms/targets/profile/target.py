@@ -149,11 +149,12 @@ def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
         # A list of ops takes the place of ONNX Runtime's limits.
         is_for_onnxruntime=limits.ops is None,
         has_vendor_op=lambda op: limits.has(node_type(op)),
+        runs_here=limits.onnxruntime_kernels,
     )
     return replace(
         target,
         name=Path(options.target).name,
-        opset=opset,
+        opset=limits.opset or min(opset, target.opset or opset),
         host=format_constraints(options),
         fixes_implied_sizes=limits.fix_implied_sizes or limits.static_shapes,
         names_open_sizes=limits.name_open_sizes and not limits.static_shapes,
