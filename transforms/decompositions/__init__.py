@@ -5,6 +5,7 @@ from planish.transforms.decompositions import (
     arithmetic,
     attention,
     attributes,
+    barriers,
     forms,
     integers,
     layout,
@@ -31,7 +32,7 @@ _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
     *(products, layout, attention, quantization, forms),
     *(signal, sampling, selection, loops),
-    *(resize, recurrent, windows, attributes, workarounds, ranks, integers, plugins),
+    *(resize, recurrent, windows, attributes, workarounds, ranks, integers, barriers, plugins),
 )
 
 DECOMPOSITIONS = decompositions_in(*_FAMILIES)

@@ -168,6 +168,7 @@ class Pass(ModulePass):
         return [
             rule(options, run, target, jumps, is_asked_for=asked or rule.name in options.enable)
             for rule in rules
+            if rule.name not in run.target.without_rules
         ]
 
     @property

@@ -32,6 +32,7 @@ class Limits:
     ops: frozenset[str] | None = None
     exceptions: tuple[tuple[str, bool], ...] = ()
     """Globs of op types, and whether the device has those. The last match overrides `ops`."""
+    without_rules: frozenset[str] = frozenset()
     onnxruntime_kernels: bool = False
     static_shapes: bool = False
     fix_implied_sizes: bool = False

@@ -13,7 +13,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import all_ints
-from planish.formats.onnx.emission import qualified_type
+from planish.formats.onnx.emission import node_type, qualified_type
 from planish.formats.onnx.proto.bindings import pb, schema
 from planish.formats.onnx.proto.node import Node, plain_value, read_attribute
 from planish.formats.onnx.proto.schemas import default_attributes
@@ -84,6 +84,7 @@ class OpLimits:
     absent: tuple[Port, ...] = ()
     fixed_axes: tuple[int, ...] = ()
     needs: tuple[str, ...] = ()
+    not_after: tuple[str, ...] = ()
     explicit_attributes: bool | None = None
     """None leaves it to the profile's own key."""
     gives_wrong_values: str | None = None
@@ -114,6 +115,9 @@ class OpLimits:
         for port in self.not_constant:
             if any(map(_is_constant, use.at(port))):
                 yield "not_constant", f"takes no constant {_named(port)}"
+        for value in use.op.operands if self.not_after else ():
+            if isinstance(op := value.owner, NnOp) and node_type(op) in self.not_after:
+                yield "not_after", f"does not directly follow {node_type(op)}"
 
     def _types(self, use: "_EmittedNode") -> Iterator[tuple[str, str]]:
         for port, dtypes in self.dtypes.items():

@@ -51,6 +51,7 @@ _KEYS = {
     "ops": OPS,
     "with_ops": OPS,
     "without_ops": OPS,
+    "without_rules": ProfileKey(list, 'a list of names, as in ["fuse-gelu"]', (str,)),
     "onnxruntime_kernels": SWITCH,
     "static_shapes": SWITCH,
     "fix_implied_sizes": SWITCH,
@@ -125,6 +126,8 @@ def _extended(base: Limits, table: dict[str, Any]) -> Limits:
     exceptions = [] if "ops" in table else list(base.exceptions)
     for key, has in ("without_ops", False), ("with_ops", True):
         exceptions += ((op_type, has) for op_type in op_types(table.pop(key, [])))
+    rules = (name.strip().lower() for name in table.get("without_rules", ()))
+    table["without_rules"] = base.without_rules.union(rules)
     if "dtypes" in table:
         table["dtypes"] = _dtypes_named(table["dtypes"])
     table["op"] = _extended_op_limits(base.op, table.get("op", {}))
@@ -144,6 +147,7 @@ _OP_KEYS = {
     "absent": _PORTS,
     "fixed_axes": ProfileKey(list, "a list of axes, as in [1]", (int,)),
     "needs": ProfileKey(list, 'a list of names, as in ["symmetric_pads"]', (str,)),
+    "not_after": OPS,
     "explicit_attributes": SWITCH,
     "gives_wrong_values": ProfileKey(str, "a text that says how"),
 }
@@ -178,6 +182,8 @@ def _extended_op(base: OpLimits, op_type: str, given: Mapping[str, Any]) -> OpLi
         attributes[names.attribute(name)] = _allowed(name, value)
     for key in table.keys() & {"constant", "not_constant", "absent"}:
         table[key] = map(names.port, table[key])
+    if "not_after" in table:
+        table["not_after"] = op_types(table["not_after"])
     if "needs" in table:
         table["needs"] = (one_of(name, CONDITIONS, "an op has no need") for name in table["needs"])
     lists = {key: tuple(value) for key, value in table.items() if _OP_KEYS[key].kind is list}
