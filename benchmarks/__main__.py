@@ -21,6 +21,10 @@ from benchmarks import (
 from benchmarks.decoder import section as decoder
 from benchmarks.jax_models import section as jax_models
 from benchmarks.less_work import section as less_work
+from benchmarks.published import catalog as published
+from benchmarks.published import quantization as published_quantization
+from benchmarks.published import runtimes as published_runtimes
+from benchmarks.published import trial_cost
 from benchmarks.quantization import section as quantization
 from benchmarks.report import Target, print_table, progress
 from benchmarks.runtimes import section as runtimes
@@ -36,6 +40,9 @@ SECTIONS = {
     "less-work": less_work.run,
     "runtimes": runtimes.run,
     "quantization": quantization.run,
+    "published-runtimes": published_runtimes.run,
+    "trial-cost": trial_cost.run,
+    "published-quantization": published_quantization.run,
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
     "growth": growth.run,
@@ -54,6 +61,9 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     add("--models", nargs="+", choices=corpus.MODELS, default=list(corpus.MODELS))
+    add("--published-models", nargs="+", choices=published.MODELS, default=list(published.MODELS))
+    add("--published", type=Path, default=BUILD / "published", help="their folder, with inputs")
+    add("--kept", type=Path, default=BUILD / "kept", help="peers' and float results on them")
     add("--corpus", type=Path, default=BUILD / "corpus", help="the folder of models")
     add("--peers", type=Path, default=BUILD / "peers", help="the peers' virtual environment")
     add("--exporters", type=Path, default=BUILD / "exporters", help="the one that holds PyTorch")

@@ -37,14 +37,22 @@ class Exported:
     dynamo: bool = False
     fold: bool = True
 
-    def write(self, path: Path) -> None:
+    def load(self) -> Any:
         import torch
         import transformers
 
         model = getattr(transformers, self.loader).from_pretrained(
             self.repo, dtype=torch.float32, **self.options
         )
-        names = list(self.inputs)
+        return getattr(model, self.part) if self.part else model
+
+    def call(self, model: Any, inputs: dict[str, Any]) -> Any:
+        return model(**inputs)[0]
+
+    def write(self, path: Path) -> None:
+        import torch
+
+        names, call = list(self.inputs), self.call
 
         class FirstOutput(torch.nn.Module):
             def __init__(self, inner: torch.nn.Module) -> None:
@@ -52,11 +60,11 @@ class Exported:
                 self.inner = inner
 
             def forward(self, *args: torch.Tensor) -> torch.Tensor:
-                return self.inner(**dict(zip(names, args, strict=False)))[0]
+                return call(self.inner, dict(zip(names, args, strict=False)))
 
         def example(name: str) -> torch.Tensor:
             shape = [{"batch": 2, "seq": 16, "samples": 16000}.get(d, d) for d in self.inputs[name]]
-            return torch.ones(shape, dtype=torch.int64) if name in TEXT else torch.randn(shape)
+            return torch.ones(shape, dtype=torch.int64) if name in PAIR else torch.randn(shape)
 
         axes = {
             n: {i: d for i, d in enumerate(s) if isinstance(d, str)} for n, s in self.inputs.items()
@@ -70,7 +78,7 @@ class Exported:
         else:
             how = {"opset_version": 17, "dynamic_axes": axes, "do_constant_folding": self.fold}
         torch.onnx.export(
-            FirstOutput(getattr(model, self.part) if self.part else model).eval(),
+            FirstOutput(self.load()).eval(),
             tuple(map(example, names)),
             str(path),
             input_names=names,
@@ -82,6 +90,7 @@ class Exported:
 
 
 TEXT = {"input_ids": ("batch", "seq"), "attention_mask": ("batch", "seq")}
+PAIR = {**TEXT, "token_type_ids": ("batch", "seq")}
 IMAGE = {"pixel_values": ("batch", 3, 224, 224)}
 EAGER = {"attn_implementation": "eager"}
 DECODER = {**EAGER, "use_cache": False}

@@ -5,18 +5,17 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from onnxruntime import InferenceSession
-
 from benchmarks import preparation
 from benchmarks.measure import measure
 from benchmarks.optimizers import DEFAULT, RAISED, planish_command
 from benchmarks.report import Target, print_table, progress
+from benchmarks.sessions import Session
 from tests.oracles import judge
 
 
 def median_seconds(
-    before: InferenceSession,
-    after: InferenceSession,
+    before: Session,
+    after: Session,
     feeds: judge.Feeds,
     runs: int,
     after_feeds: judge.Feeds | None = None,

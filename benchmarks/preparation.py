@@ -1,11 +1,15 @@
 """Builds the corpus and the peers' environment, where they do not exist yet."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from benchmarks import corpus
 from benchmarks.report import progress
@@ -30,6 +34,24 @@ def build_corpus(folder: Path, models: Sequence[str], exporters: Path) -> None:
             is_exported = isinstance(corpus.MODELS[name], corpus.Exported)
             python = environment(exporters, EXPORTERS) if is_exported else sys.executable
             _run(python, "-P", corpus.__file__, folder, name)
+
+
+@contextmanager
+def unfinished(path: Path) -> Iterator[Path]:
+    """Where to write a file or folder that is kept between runs, so that it is whole or absent."""
+    partial = path.with_name(f".partial.{path.name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(partial, ignore_errors=True)
+    yield partial
+    partial.rename(path)
+
+
+def kept(path: Path, compute: Callable[[], Any]) -> Any:
+    """What `compute` gave in an earlier run, or else in this one, as JSON holds it."""
+    if not path.exists():
+        with unfinished(path) as partial:
+            partial.write_text(json.dumps(compute()))
+    return json.loads(path.read_text())
 
 
 def run_module(python: Path, module: str, *arguments: str | Path) -> None:

@@ -10,6 +10,7 @@ import onnx
 from benchmarks.quantization.samples import each_of
 
 os.environ |= {"NNCF_CI": "1", "ORT_DISABLE_TELEMETRY": "1"}  # neither reports home
+sys.modules["openvino_telemetry"] = None
 
 
 def prepare(source: str, output: str, _: str) -> None:
@@ -41,6 +42,13 @@ def dynamic(source: str, output: str, _: str) -> None:
     from onnxruntime.quantization import quantize_dynamic
 
     quantize_dynamic(source, output, per_channel=True)
+
+
+def dynamic_products(source: str, output: str, _: str) -> None:
+    """One scale for a tensor, and convolutions left alone."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    quantize_dynamic(source, output, op_types_to_quantize=["MatMul", "Gather"])
 
 
 def static(source: str, output: str, samples: str) -> None:
@@ -80,6 +88,29 @@ def nncf_awq(source: str, output: str, samples: str) -> None:
         scale_estimation=True,
     )
     onnx.save(model, output)
+
+
+def nncf_static(source: str, output: str, samples: str, preset: str | None = None) -> None:
+    """Writes OpenVINO's own format. `convert_model` folds, or some weights would stay floats."""
+    import nncf
+    import openvino
+
+    feeds, model = each_of(Path(samples)), openvino.convert_model(source)
+    attends = {"Softmax", "ScaledDotProductAttention"} & {
+        op.get_type_name() for op in model.get_ops()
+    }
+    model = nncf.quantize(
+        model,
+        nncf.Dataset(feeds),
+        preset=preset and nncf.QuantizationPreset(preset),
+        subset_size=len(feeds),
+        model_type=nncf.ModelType.TRANSFORMER if attends else None,
+    )
+    openvino.save_model(model, output, compress_to_fp16=False)
+
+
+def nncf_mixed(source: str, output: str, samples: str) -> None:
+    nncf_static(source, output, samples, "mixed")
 
 
 if __name__ == "__main__":

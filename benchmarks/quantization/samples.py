@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,18 +23,26 @@ PHOTOS = {
 }
 
 
-def texts(model: str, part: str, count: int) -> dict[str, np.ndarray]:
+def tokenizer_of(repo: str) -> Any:
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    if not FORTUNES.is_dir():
-        sys.exit("the text is from Debian's package `fortunes`; install it")
-    tokenizer = Tokenizer.from_file(hf_hub_download(TOKENIZERS[model], "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(repo, "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(TOKENS)
+    return tokenizer
+
+
+def passages(part: str) -> list[str]:
+    if not FORTUNES.is_dir():
+        sys.exit("the text is from Debian's package `fortunes`; install it")
     files = ((FORTUNES / topic).read_text(errors="replace") for topic in TOPICS[part])
     entries = [" ".join(entry.split()) for file in files for entry in file.split("\n%\n")]
-    prose = [entry for entry in entries if len(entry) > 200 and entry.isprintable()]
+    return [entry for entry in entries if len(entry) > 200 and entry.isprintable()]
+
+
+def texts(model: str, part: str, count: int) -> dict[str, np.ndarray]:
+    tokenizer, prose = tokenizer_of(TOKENIZERS[model]), passages(part)
     chosen = np.random.default_rng(0).choice(prose, (count, 4), replace=False)
     ids = np.array([tokenizer.encode(" ".join(row)).ids for row in chosen], np.int64)
     types = {"token_type_ids": np.zeros_like(ids)} if model == "minilm" else {}
@@ -61,6 +70,9 @@ def images(part: str, count: int) -> dict[str, np.ndarray]:
 
 
 def each_of(path: Path) -> list[dict[str, np.ndarray]]:
+    """The input sets in a folder, or the rows of one file."""
+    if path.is_dir():
+        return [dict(np.load(file)) for file in sorted(path.glob("*.npz"))]
     arrays = dict(np.load(path))
     rows = zip(*(array[:, None] for array in arrays.values()), strict=True)
     return [dict(zip(arrays, row, strict=True)) for row in rows]

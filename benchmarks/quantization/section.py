@@ -58,6 +58,15 @@ class Result:
         return f"{self.bytes / MB:.1f} / {self.error:.2g} / {self.time:.2f}"
 
 
+def peer_command(python: Path, peer: str, source: Path, output: Path, data: Path) -> Command:
+    start = [*ONE_THREAD, f"PYTHONPATH={Path(__file__).parents[2]}", python, "-P", "-m"]
+    return [*start, "benchmarks.quantization.peers", peer, source, output, data]
+
+
+def quantize_command(source: Path, output: Path) -> Command:
+    return [*ONE_THREAD, script("planish"), "quantize", source, "-o", output]
+
+
 class Case:
     def __init__(self, model: str, arguments: Namespace, python: Path, scratch: Path) -> None:
         base = model.split()[0]
@@ -69,14 +78,10 @@ class Case:
             add_tied_head(self._source, scratch / "tied.onnx")
             self._source = scratch / "tied.onnx"
         preparation.run_module(python, "benchmarks.quantization.samples", scratch, base)
-        measure(self._peer_command("prepare", self._source, self._prepared))
+        measure(peer_command(python, "prepare", self._source, self._prepared, self._data))
         held_out = scratch / f"{base}.held-out.npz"
         self._scorer = Scorer(self._source, held_out, OUTPUTS.get(model, "logits"))
         self._peers: dict[str, Result] = {}
-
-    def _peer_command(self, peer: str, source: Path, output: Path) -> Command:
-        start = [*ONE_THREAD, f"PYTHONPATH={Path(__file__).parents[2]}", self._python, "-P", "-m"]
-        return [*start, "benchmarks.quantization.peers", peer, source, output, self._data]
 
     def _result(self, command: Command, work: Work, *, is_peer: bool) -> Result:
         cost, scorer, path = measure(command), self._scorer, self._output
@@ -87,10 +92,12 @@ class Case:
     def results(self, work: Work) -> tuple[Result, Result]:
         """Planish's and the peer's."""
         if work.peer not in self._peers:
-            command = self._peer_command(work.peer, self._prepared, self._output)
+            command = peer_command(
+                self._python, work.peer, self._prepared, self._output, self._data
+            )
             self._peers[work.peer] = self._result(command, work, is_peer=True)
         peer = self._peers[work.peer]
-        command = [*ONE_THREAD, script("planish"), "quantize", self._source, "-o", self._output]
+        command = quantize_command(self._source, self._output)
         command += ["--data", self._data] if work.has_data else []
         command += ["--max-size", str(peer.bytes)] if work.has_peers_size else []
         return self._result(command, work, is_peer=False), peer
