@@ -163,6 +163,14 @@ FUSIONS = (
 )
 """These passes run again where an op cannot be legalized, but a fused op that absorbs it can."""
 
+REFIT: Steps = (
+    "nn-name-sizes",
+    _with_cleanup("nn-fit-target"),
+    "nn-copy-outputs",
+    "nn-avoid-runtime-faults",
+)
+"""The repair runs these to fit a finished model, or a piece of one, to a stricter profile."""
+
 # --kv-cache
 
 BEFORE_CACHE = (

@@ -11,6 +11,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,7 +22,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from planish.execution.child_main import READY, Reply, Request
-from planish.execution.errors import Crashed, Failed, MissingKernel, Unsupported
+from planish.execution.errors import Crashed, Failed, Hung, MissingKernel, Unsupported
 from planish.execution.session_setup import SessionSetup
 from planish.execution.values import Feeds
 from planish.support.files import reporting
@@ -40,6 +42,7 @@ import shutil
 shutil.rmtree(sys.argv[1], ignore_errors=True)
 """
 _LONGEST_CAUSE = 300
+_BROKEN_OFF = BrokenPipeError, EOFError, pickle.UnpicklingError
 _session_numbers = itertools.count()
 
 
@@ -64,6 +67,11 @@ class Workspace:
             self._children[session_class] = child = _Child(session_class, self.root)
             self._cleanup.callback(child.stop)
         return self._children[session_class]
+
+    def stop_children(self) -> None:
+        """Frees their memory and their files. A session that is used again is loaded again."""
+        for child in self._children.values():
+            child.stop()
 
 
 @contextmanager
@@ -110,6 +118,19 @@ def workspace_folder() -> Path | None:
     return None if current is None else current.root
 
 
+_patience: ContextVar[float | None] = ContextVar("patience", default=None)
+
+
+@contextmanager
+def waiting_at_most(seconds: float) -> Iterator[None]:
+    """In the block, a load or a run that takes longer ends its process and raises `Hung`."""
+    token = _patience.set(seconds)
+    try:
+        yield
+    finally:
+        _patience.reset(token)
+
+
 class ChildSession:
     """A model file, loaded in the child. The file has to stay, to be loaded again after a crash.
 
@@ -119,7 +140,7 @@ class ChildSession:
 
     def __init__(self, session_class: str, path: Path, setup: SessionSetup) -> None:
         self._child = current_workspace().child(session_class)
-        self._request = Request(next(_session_numbers), str(path.absolute()), setup)
+        self._request = self._child.loaded_ahead.pop((path, setup), None) or _loading(path, setup)
         weakref.finalize(self, self._child.closed.append, self._request.session)
         self._child.ask(self._request)
 
@@ -131,12 +152,32 @@ class ChildSession:
         return self._child.ask(request)
 
 
+def _loading(path: Path, setup: SessionSetup) -> Request:
+    return Request(next(_session_numbers), str(path.absolute()), setup)
+
+
 class _Child:
     def __init__(self, session_class: str, folder: Path) -> None:
         self._session_class, self._folder = session_class, folder
         self._process: subprocess.Popen[bytes] | None = None
         self._served: set[int] = set()
         self.closed: list[int] = []
+        self.loaded_ahead: dict[tuple[Path, SessionSetup], Request] = {}
+        self._is_ready = False
+        self._unread = 0
+        """How many replies are still to come for the loads that nobody waited for."""
+
+    def start(self) -> None:
+        """Lets the runtime be imported while the parent goes on. `ask` reports any failure."""
+        with suppress(Unsupported):
+            self._process = self._process or self._spawn()
+
+    def load_ahead(self, path: Path, setup: SessionSetup) -> None:
+        """Begins to load a file, for the next session that is made of it."""
+        self.loaded_ahead[path, setup] = request = _loading(path, setup)
+        with suppress(Unsupported, BrokenPipeError):
+            self._send(request)
+            self._unread += 1
 
     def ask(self, request: Request) -> Sequence[Any]:
         try:
@@ -149,30 +190,38 @@ class _Child:
             raise (MissingKernel if reply.lacks_kernel else Failed)(reply.error)
         return reply.values
 
+    def _send(self, request: Request) -> None:
+        self._process = self._process or self._spawn()
+        self._served.add(request.session)
+        closed = [self.closed.pop() for _ in range(len(self.closed))]
+        requests = cast(IO[bytes], self._process.stdin)
+        pickle.dump(request._replace(closed=closed), requests, pickle.HIGHEST_PROTOCOL)
+        requests.flush()
+
     def _exchange(self, request: Request) -> Reply:
         try:
-            process = self._process or self._start()
-            requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
-            self._served.add(request.session)
+            process = self._ready()
             logged = self._log.stat().st_size
-            closed = [self.closed.pop() for _ in range(len(self.closed))]
-            with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
-                pickle.dump(request._replace(closed=closed), requests, pickle.HIGHEST_PROTOCOL)
-                requests.flush()
-                return cast(Reply, pickle.load(replies))
+            with _ending_in_time(process), suppress(*_BROKEN_OFF):
+                self._send(request)
+                replies = [
+                    pickle.load(cast(IO[bytes], process.stdout)) for _ in range(self._unread + 1)
+                ]
+                self._unread = 0
+                return cast(Reply, replies[-1])
             ending = _describe_exit(process.wait())
             raise Crashed(": ".join([ending, *self._last_output(logged)]))
         except BaseException:  # also Ctrl-C, which leaves a message half read
             self.stop()
             raise
 
-    def _start(self) -> "subprocess.Popen[bytes]":
+    def _spawn(self) -> "subprocess.Popen[bytes]":
         search_path = [entry for entry in sys.path if isinstance(entry, str)]
         arguments = ["-c", _BOOTSTRAP, self._session_class, str(self._folder), *search_path]
-        self._served = set()
+        self._served, self._is_ready, self._unread = set(), False, 0
         try:
             with self._log.open("wb") as log:
-                self._process = subprocess.Popen(
+                return subprocess.Popen(
                     [sys.executable, *arguments],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
@@ -182,12 +231,17 @@ class _Child:
                 )
         except OSError as error:
             raise Unsupported(f"its process does not start: {error}") from error
+
+    def _ready(self) -> "subprocess.Popen[bytes]":
+        process = self._process = self._process or self._spawn()
         # Python's start-up hooks may print something first.
-        if not any(line.endswith(READY) for line in cast(IO[bytes], self._process.stdout)):
-            ending = _describe_exit(self._process.wait())
+        lines = cast(IO[bytes], process.stdout)
+        self._is_ready = self._is_ready or any(line.endswith(READY) for line in lines)
+        if not self._is_ready:
+            ending = _describe_exit(process.wait())
             cause = self._log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
             raise Unsupported(f"its process does not start: {cause or ending}")
-        return self._process
+        return process
 
     @cached_property
     def _log(self) -> Path:
@@ -206,6 +260,21 @@ class _Child:
             process.kill()
             with suppress(BrokenPipeError), process:  # closes the pipes
                 process.wait()
+
+
+@contextmanager
+def _ending_in_time(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    if (seconds := _patience.get()) is None:
+        yield
+        return
+    timer, end = threading.Timer(seconds, process.kill), time.monotonic() + seconds
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+    if time.monotonic() >= end:
+        raise Hung(f"it gave no answer in {seconds:.0f} seconds")
 
 
 def _describe_exit(status: int) -> str:

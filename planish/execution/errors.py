@@ -15,5 +15,9 @@ class Crashed(Failed):
     """The model took the runtime's process down."""
 
 
+class Hung(Failed):
+    """The runtime did not finish a load or a run in the time that it had."""
+
+
 class MissingKernel(Failed):
     """A runtime has no kernel for one of the model's ops, or for its types."""

@@ -9,9 +9,10 @@ from xdsl.rewriter import Rewriter
 
 from planish.dialects import inference, model, names, nn
 from planish.dialects.inference import facts, walk
-from planish.dialects.op import building_detached
+from planish.dialects.op import NnOp, building_detached
 from planish.dialects.ops.plugin import PluginOp
 from planish.dialects.tensor import is_tensor_type, type_of
+from planish.support.traversal import reachable
 
 
 def duplicate(module: ModuleOp) -> ModuleOp:
@@ -55,6 +56,28 @@ def outside_values(ops: Sequence[Operation]) -> list[SSAValue]:
     """What `ops` read but do not compute."""
     own = {result for op in ops for result in op.results}
     return list(dict.fromkeys(value for op in ops for value in reads(op) if value not in own))
+
+
+def cone_of(ops: set[Operation], depth: int, keeps_weights: bool) -> set[Operation]:
+    """Returns `ops`, the ops up to `depth - 1` steps before them, and the constants of all."""
+    cone, edge = set(ops), ops
+    for step in range(1, depth + 1):
+        sources = {v.owner for op in edge for v in reads(op) if isinstance(v.owner, NnOp)}
+        constants = {op for op in sources if isinstance(op, nn.Constant)}
+        cone.update(op for op in constants if keeps_weights or op.value.is_small)
+        edge = {op for op in sources - cone if op not in constants} if step < depth else set()
+        cone |= edge
+    return cone
+
+
+def with_shape_ops(cone: set[Operation]) -> set[Operation]:
+    """Adds the ops that compute the shapes that `cone` reads. As inputs, those would be random."""
+
+    def shape_ops(op: Operation) -> list[Operation]:
+        shapes = (value for value in reads(op) if facts(value).contents is not None)
+        return [value.owner for value in shapes if isinstance(value.owner, NnOp)]
+
+    return set(reachable(cone, shape_ops))
 
 
 def extract_subgraph(ops: Sequence[Operation], results: Sequence[SSAValue]) -> ModuleOp:

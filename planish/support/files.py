@@ -8,8 +8,9 @@ import io
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, cast
@@ -39,6 +40,30 @@ def _record_size(path: Path, size: int) -> None:
         sizes[path] = size
 
 
+@dataclass
+class Draft:
+    """Keeps written files under their temporary names, so that they can be tried first."""
+
+    cleanup: ExitStack
+    """Closing it removes the files, unless `commit` has put them in place."""
+    path: Path | None = None
+    """Where the model can be read meanwhile."""
+    commit: Callable[[], object] = lambda: None
+
+
+_draft: ContextVar[Draft | None] = ContextVar("draft", default=None)
+
+
+@contextmanager
+def drafting(cleanup: ExitStack) -> Iterator[Draft]:
+    """The one regular file that the block writes, and any data file of it, stay a draft."""
+    token = _draft.set(draft := Draft(cleanup))
+    try:
+        yield draft
+    finally:
+        _draft.reset(token)
+
+
 @contextmanager
 def reporting(path: Path | str, action: Literal["read", "write"]) -> Iterator[None]:
     """Turns an operating-system error into one that names `path`.
@@ -58,7 +83,7 @@ def reporting(path: Path | str, action: Literal["read", "write"]) -> Iterator[No
 @contextmanager
 def replacing(path: Path, *, permissions_of: Path | None = None) -> Iterator[BinaryIO]:
     """A stream whose contents become `path` when the block ends without an error."""
-    with reporting(path, "write"), ExitStack() as cleanup:
+    with reporting(path, "write"), _cleanup() as cleanup:
         check_writable(path)
         if is_special(path):
             # Opening standard output anew would empty a file that `>>` appends to.
@@ -71,7 +96,10 @@ def replacing(path: Path, *, permissions_of: Path | None = None) -> Iterator[Bin
         with _create(temporary, permissions_of or path) as stream:
             yield stream
         _record_size(path, temporary.stat().st_size)
-        temporary.replace(path)
+        if draft := _draft.get():
+            draft.path, draft.commit = temporary, partial(temporary.replace, path)
+        else:
+            temporary.replace(path)
 
 
 class _Sequential(io.RawIOBase):
@@ -93,13 +121,13 @@ def replace_pair(
 ) -> None:
     """Writes a model, and its data file as `choose_data_file` named it.
 
-    `write_data` runs first. `write_model` gets the name to refer to, and may run twice.
+    `write_data` runs first. `write_model` gets the name to refer to, and may run several times.
 
     Two files cannot be renamed at once. So while an old data file is replaced, `path` refers to a
     spare copy of the new one, and it is whole at every moment. (A hard link would save the
     copying, but `onnx` refuses data that has two.)
     """
-    with reporting(path, "write"), ExitStack() as cleanup:
+    with reporting(path, "write"), _cleanup() as cleanup:
         check_writable(path)
 
         def staged(write: Callable[[BinaryIO], object]) -> Path:
@@ -110,7 +138,10 @@ def replace_pair(
 
         data = staged(write_data)
         final = staged(lambda stream: write_model(stream, data_file.name))
-        if path.exists() and data_file.exists():
+        _record_size(data_file, data.stat().st_size)
+        _record_size(path, final.stat().st_size)
+
+        def refer_to_spare() -> None:
             spare = path.with_name(f"planish-{os.urandom(6).hex()}{data_file.suffix}")
             interim = staged(lambda stream: write_model(stream, spare.name))
 
@@ -122,14 +153,27 @@ def replace_pair(
             with data.open("rb") as source, _create(spare, path) as copy:
                 shutil.copyfileobj(source, copy)
             interim.replace(path)
-        _record_size(data_file, data.stat().st_size)
-        _record_size(path, final.stat().st_size)
-        data.replace(data_file)
-        final.replace(path)
+
+        def commit() -> None:
+            if path.exists() and data_file.exists():
+                refer_to_spare()
+            data.replace(data_file)
+            final.replace(path)
+
+        if draft := _draft.get():
+            draft.path = staged(lambda stream: write_model(stream, data.name))
+            draft.commit = commit
+        else:
+            commit()
+
+
+def _cleanup() -> AbstractContextManager[ExitStack]:
+    return nullcontext(draft.cleanup) if (draft := _draft.get()) else ExitStack()
 
 
 def _temporary(beside: Path, cleanup: ExitStack) -> Path:
-    path = beside.with_name(f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}.tmp")
+    suffix = beside.suffix if _draft.get() else ""  # a draft's readers go by it
+    path = beside.with_name(f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}.tmp{suffix}")
     cleanup.enter_context(removing(partial(path.unlink, missing_ok=True)))
     return path
 

@@ -40,14 +40,21 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def flag_off(name: str) -> str:
+    """The flag that sets a switch to False."""
+    return flag(f"no_{name}")
+
+
 def option(name: str, *values: str | float) -> str:
-    """The option with this keyword, and any values for it. The value of a switch is True."""
+    """The option with this keyword, and any values for it. A switch has True or False."""
     syntax = _syntax.get()
     if syntax is Syntax.KEYWORD:
         literals = ", ".join(map(_literal, values))
         if len(values) > 1:
             return f"{name}=[{literals}]"
         return f"{name}={literals}" if values else f"`{name}`"
+    if values and values[0] is False:
+        return flag_off(name)
     words = [str(value) for value in values if value is not True]
     if syntax is Syntax.FLAG or name not in _pass_options:
         return " ".join([flag(name), *map(shlex.quote, words)])

@@ -7,7 +7,7 @@ from typing import Any
 
 from planish.api.options import CheckingOptions
 from planish.support.errors import PlanishError
-from planish.support.option_names import flag
+from planish.support.option_names import flag, flag_off
 from planish.support.options import Declaration, Declarations, Section, declarations
 from planish.support.parsers import PARSE_ERRORS
 from planish.tools.entry import declare_outputs
@@ -35,13 +35,13 @@ class _OptionFlag(Action):
         self._parser = declared.parser
         self._words: list[str] = []
 
-    def __call__(self, _: ArgumentParser, found: Namespace, text: Any, __: Any = None) -> None:
+    def __call__(self, _: ArgumentParser, found: Namespace, text: Any, used: Any = None) -> None:
         value = text
         if self._parser.repeats:
             self._words += [text] if isinstance(text, str) else text
             value = self._words
         if value == []:  # a flag with no words is a switch
-            value = True
+            value = used != flag_off(self.dest)
         try:
             found.given = {**found.given, self.dest: self._parser.parse(value)}
         except PARSE_ERRORS:

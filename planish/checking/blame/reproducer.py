@@ -16,14 +16,13 @@ from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult
 from planish.checking.tolerance import Tolerance
 from planish.dialects import model, nn
-from planish.dialects.inference import facts, walk
+from planish.dialects.inference import walk
 from planish.dialects.op import NnOp
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.subgraph import duplicate, extract_subgraph, reads
+from planish.execution.subgraph import cone_of, duplicate, extract_subgraph, reads, with_shape_ops
 from planish.formats import models
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError
-from planish.support.traversal import reachable
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import Rule
@@ -111,8 +110,8 @@ def _subgraphs(edit: Edit) -> Iterator[ModuleOp]:
     for keeps_weights, depth, has_users in product((False, True), _DEPTHS, (False, True)):
         # A small error may show only in what is computed from it, such as a square root.
         users = _users(edit, min(depth, _MOST_USER_STEPS)) if has_users else set()
-        cone = _cone(starts, depth, keeps_weights) | _cone(users, 1, keeps_weights)
-        cone = _with_shape_ops(cone)
+        cone = cone_of(starts, depth, keeps_weights) | cone_of(users, 1, keeps_weights)
+        cone = with_shape_ops(cone)
         ops = tuple(op for op in order if op in cone and not _is_inside(op, cone))
         if ops and ops not in earlier:
             earlier.add(ops)
@@ -138,25 +137,3 @@ def _is_copyable(op: object) -> bool:
 def _is_inside(op: Operation, holders: set[Operation]) -> bool:
     parent = op.parent_op()
     return parent is not None and (parent in holders or _is_inside(parent, holders))
-
-
-def _cone(ops: set[Operation], depth: int, keeps_weights: bool) -> set[Operation]:
-    """Returns `ops`, the ops up to `depth - 1` steps before them, and the constants of all."""
-    cone, edge = set(ops), ops
-    for step in range(1, depth + 1):
-        sources = {v.owner for op in edge for v in reads(op) if isinstance(v.owner, NnOp)}
-        constants = {op for op in sources if isinstance(op, nn.Constant)}
-        cone.update(op for op in constants if keeps_weights or op.value.is_small)
-        edge = {op for op in sources - cone if op not in constants} if step < depth else set()
-        cone |= edge
-    return cone
-
-
-def _with_shape_ops(cone: set[Operation]) -> set[Operation]:
-    """Adds the ops that compute the shapes that `cone` reads. As inputs, those would be random."""
-
-    def shape_ops(op: Operation) -> list[Operation]:
-        shapes = (value for value in reads(op) if facts(value).contents is not None)
-        return [value.owner for value in shapes if isinstance(value.owner, NnOp)]
-
-    return set(reachable(cone, shape_ops))

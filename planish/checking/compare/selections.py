@@ -27,7 +27,7 @@ from planish.execution.subgraph import reads
 _SELECTING = (nn.TopK, nn.ArgMax, nn.ArgMin, nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual)
 
 
-def _selects(op: Operation) -> bool:
+def selects(op: Operation) -> bool:
     """Whether the op, or one in its regions, selects by comparing floats."""
     return any(
         (isinstance(each, _SELECTING) and facts(each.operands[0]).dtype.is_float)
@@ -38,7 +38,7 @@ def _selects(op: Operation) -> bool:
 
 
 def has_selection(model: LoadedModel) -> bool:
-    return _selects(model.function)
+    return selects(model.function)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Selections:
 def _correspond(old: object, new: object) -> bool:
     if not (isinstance(old, Operation) and isinstance(new, Operation)) or old.name != new.name:
         return False
-    return _selects(old) and len(_compared_floats(old)) == len(_compared_floats(new))
+    return selects(old) and len(_compared_floats(old)) == len(_compared_floats(new))
 
 
 def _compared_floats(op: Operation) -> list[SSAValue]:
