@@ -139,10 +139,11 @@ def quantize(
     `PlanishError`. Warnings, such as of a large error, go through Python's `warnings`.
     """
     given = {**options, "data": data}
-    with python_warnings() as listener:
-        result, report = quantize_model(model, given, None, [listener], return_report)
-    with models.terms_for(model):
-        proto = models.to_proto(result)
+    with workspace():  # the rounded weights wait in it
+        with python_warnings() as listener:
+            result, report = quantize_model(model, given, None, [listener], return_report)
+        with models.terms_for(model):
+            proto = models.to_proto(result)
     if report is None:
         return proto
     messages = [warning.message for warning in listener.warnings]

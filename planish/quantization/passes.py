@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.dialects import nn
+from planish.dialects.inference import walk
+from planish.dialects.literals import WeightsAttr
+from planish.dialects.weights import Derived, InMemory, Stored, Weights
 from planish.quantization.application import ApplyPlan
 from planish.quantization.equalization import EqualizeChannels
 from planish.quantization.options import QuantizeOptions
@@ -38,10 +43,24 @@ class Quantize(QuantizeOptions, Composite):
         own = QuantizeOptions(**{f.name: getattr(self, f.name) for f in fields(QuantizeOptions)})
         enable = tuple(name for name in self.options.enable if name != self.name)
         pipeline, before = replace(self.options, enable=enable), run.rewrites
-        with workspace():
+        with workspace() as temporary:
             result, _ = quantize(module, self.data or None, own, pipeline, run)
+            _read_weights_in(temporary.root, result)
         if result is not module:  # a budget is met on a copy
             module.detach_region(module.body)
             module.add_region(result.detach_region(result.body))
             module.attributes = result.attributes
         return result is not module or run.rewrites > before
+
+
+def _read_weights_in(folder: Path, module: ModuleOp) -> None:
+    """Reads the weights that wait in `folder`, since the model outlives it."""
+
+    def waits(weights: Weights) -> bool:
+        if isinstance(weights, Derived):
+            return any(map(waits, weights.sources))
+        return isinstance(weights, Stored) and weights.path.is_relative_to(folder)
+
+    for op in walk(module):
+        if isinstance(op, nn.Constant) and waits(op.value):
+            op.attributes["value"] = WeightsAttr.of(InMemory(op.value.array().copy()))
