@@ -42,6 +42,7 @@ from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import open_target, target_kind
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.surgery.editing.interface import Record
+from planish.transforms.targets.onnxruntime.installed import is_too_new, running_here
 
 _LARGE_ERRORS = {Metric.KL: 0.5, Metric.COSINE: 0.05, Metric.RELATIVE: 0.3, Metric.MISMATCH: 0.2}
 
@@ -77,6 +78,7 @@ def quantize(
     as_onnx = pipeline
     if target.computes_in_integers:
         options, as_onnx = replace(options, static=True), replace(pipeline, target=Options.target)
+    as_onnx = running_here(as_onnx)
     wants_report = whole is not None and whole.wants_report
     measures = options.has_budget or wants_report or (whole is not None and data is not None)
 
@@ -89,7 +91,12 @@ def quantize(
 
     calibrating, held_out = hold_out(samples, 4 if options.max_error else 8)
     selection = LayerSelection(
-        module, options, as_onnx, exclusion.ops_in(module), bool(samples), as_onnx is not pipeline
+        module,
+        options,
+        as_onnx,
+        exclusion.ops_in(module),
+        bool(samples),
+        target.computes_in_integers,
     )
     calibration = calibrate(selection, calibrating, run)
     if whole or options.has_budget:
@@ -126,7 +133,7 @@ def _optimize(
     needs_reference: bool,
 ) -> tuple[list[Sample], LoadedModel | None]:
     """Gives the samples, and the float model with the result's interface if that is needed."""
-    pipeline = _opening_weights(module, pipeline)
+    pipeline, is_unread = _opening_weights(module, pipeline), is_too_new(module)
     for step in pipelines.BEFORE_SURGERY:
         pass_for(step, Options(disable=pipeline.disable)).run_alone(module, run)
     own_inputs = [port.name for port in model.inputs(model.main_function(module))]
@@ -138,12 +145,18 @@ def _optimize(
     if needs_reference and whole and whole.original:
         reference = whole.original()
     elif needs_reference:
-        reference = LoadedModel(duplicate(module))
-        set_source(reference.module, source_of(module))
+        reference = _copied(module)
     pass_for(pipelines.BEFORE_CALIBRATION, pipeline).run_alone(module, run)
+    if needs_reference and is_unread:  # the installed runtime loads only the lowered model
+        reference = _copied(module)
     if whole:
         require_typed_ports(module, record)
     return samples, reference
+
+
+def _copied(module: ModuleOp) -> LoadedModel:
+    set_source(copy := duplicate(module), source_of(module))
+    return LoadedModel(copy)
 
 
 def _opening_weights(module: ModuleOp, pipeline: Options) -> Options:

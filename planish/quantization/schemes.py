@@ -61,9 +61,8 @@ class Scheme(Enum):
             quantize = nn.QuantizeLinear(nn.Transpose(floats), 1.0, zero_point)
             return [quantize, nn.MatMulInteger(quantize, levels, zero_point)]
         if self.is_static:
-            widen = [nn.Cast(levels, to=I8)] if self.bits == 4 else []
-            weights = nn.DequantizeLinear(widen[0] if widen else levels, scales)
-            return [*widen, weights, nn.QuantizeLinear(floats, 1.0, nn.constant(0, U8))]
+            weights = nn.DequantizeLinear(levels, scales)
+            return [weights, nn.QuantizeLinear(floats, 1.0, nn.constant(0, U8))]
         if self in (Scheme.BLOCKS, Scheme.BLOCKS_4):
             scales = nn.constant(np.ones((1, 2)), F32)
             return [nn.DequantizeLinear(levels, scales, axis=0, block_size=BLOCK)]

@@ -36,6 +36,7 @@ from planish.transforms.targets.onnxruntime.installed import (
     WithinRelease,
     release_to_fit,
     why_raised_too_far,
+    why_too_new,
 )
 
 ONNX_PASSES = ("nn-choose-opset", "nn-avoid-runtime-faults", "nn-set-opset")
@@ -74,11 +75,15 @@ def onnx_target(
         own_constraints += (WithinRelease(release, options.max_opset),)
         opset = opset and min(opset, release.newest_opset)
         highest_opset = highest_opset and min(highest_opset, release.newest_opset)
+
+    def must_go(op: NnOp) -> bool:
+        return options.standard_ops or not has_vendor_op(op) or bool(why_too_new(op, release))
+
     opsets = OpsetRange(
         declared=model.opsets(module).get(model.STANDARD_DOMAIN),
         highest=highest_opset if options.opset is None else None,
         max_opset=options.max_opset,
-        needed_by=lambda op: best_opset(op) if options.standard_ops or not has_vendor_op(op) else 0,
+        needed_by=lambda op: best_opset(op) if must_go(op) else 0,
         is_lost=partial(is_lost, release=release or TABLED),
         newest_ir_version=release.newest_ir_version if release else None,
         why_unread=partial(why_raised_too_far, options, own_opset) if is_for_onnxruntime else None,

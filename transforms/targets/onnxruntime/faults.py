@@ -6,21 +6,27 @@ puts such a cast before every product in 16 bits.
 
 It also fuses a product with the dequantisation of its weights, and in a subgraph looks for those
 only among the subgraph's own initializers. What it has folded there counts as one.
+
+Older releases have two more faults in subgraphs. Up to 1.29 at least, they fuse a convolution twice
+if a Relu or a Clip that changes no level stands before its quantisation. Up to 1.22 they abort on a
+convolution whose result only a subgraph reads.
 """
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue, Use
 
-from planish.analysis.constants import is_constant
+from planish.analysis.constants import array, is_constant
 from planish.analysis.origins import is_computed_from
 from planish.dialects import nn
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rewrite.passes import TargetPass
-from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
+from planish.transforms.rewrite.rule import EXACT, Outcome, Replace, Rule
 from planish.transforms.rewrite.run import Run
 from planish.transforms.targets.onnxruntime.constraints import KeepsRunning
+from planish.transforms.targets.onnxruntime.installed import WithinRelease
 
 
 def _moves_the_first_axis_back(op: object) -> bool:
@@ -97,13 +103,71 @@ def _weighs_floats(use: Use) -> bool:
     return is_weight and not has_bytes
 
 
+class QuantizeWithoutClip(Rule):
+    """quantize(clip(x)) in a region -> quantize(x), where the levels end within the bounds"""
+
+    numerics = EXACT
+    roots = (nn.QuantizeLinear,)
+    rewrites_pinned = True
+
+    def match(self, op: nn.QuantizeLinear) -> Outcome:
+        clip = op.x.owner
+        if not isinstance(op.parent_op(), NnOp) or not isinstance(clip, nn.Relu | nn.Clip):
+            return None
+        dtype = facts(op.result).dtype
+        is_plain = all(is_constant(v) and array(v).size == 1 for v in op.operands[1:])
+        if not is_plain or not dtype.is_integer:
+            return None
+        ends = np.array(_bounds(clip), facts(op.x).dtype.numpy)
+        if not ends[0] < ends[1]:
+            return None
+        zero = None if op.zero_point is None else array(op.zero_point).reshape(())
+        is_idle = tuple(op.compute(ends, array(op.scale).reshape(()), zero)) == dtype.extremes
+        return op.with_inputs(clip.x, *op.inputs[1:]) if is_idle else None
+
+
+def _bounds(clip: nn.Relu | nn.Clip) -> list[float]:
+    """A bound that is not known is NaN."""
+    if isinstance(clip, nn.Relu):
+        return [0, np.inf]
+    pairs = zip(clip.inputs[1:], (-np.inf, np.inf), strict=True)
+    items = (facts(bound).item if bound else default for bound, default in pairs)
+    return [np.nan if item is None else float(item) for item in items]
+
+
+class ReshapeBeforeRegion(Rule):
+    """conv(x), which only regions read -> reshape(conv(x)), to its own shape"""
+
+    numerics = EXACT
+    roots = (nn.Conv,)
+    rewrites_pinned = True
+
+    def match(self, op: nn.Conv) -> Outcome:
+        within = self.target.find(WithinRelease)
+        is_faulty = within is not None and within.release.number < (1, 23)
+        if not is_faulty and self.name not in self.options.enable:
+            return None
+        blocks = {use.operation.parent for use in op.result.uses}
+        if not blocks or op.parent in blocks:
+            return None
+        copy = nn.Reshape(op.result, [0] * facts(op.result).rank)
+        return Replace({op.result: copy}, before=op.next_op)
+
+
 class AvoidRuntimeFaults(TargetPass):
     """Respells the patterns on which ONNX Runtime's own optimizations crash."""
 
     name = "nn-avoid-runtime-faults"
-    rules = (TransposeInFp32, CastBeforeTranspose, CopyWeightsIntoRegion)
+    rules = (
+        TransposeInFp32,
+        CastBeforeTranspose,
+        CopyWeightsIntoRegion,
+        QuantizeWithoutClip,
+        ReshapeBeforeRegion,
+    )
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        is_for_runtime = run.target.opset is not None and run.target.find(KeepsRunning) is not None
+        target = run.target
+        is_for_runtime = target.opset and (target.find(KeepsRunning) or target.find(WithinRelease))
         is_wanted = is_for_runtime or self.name in self.options.enable
-        return is_wanted and super().transform(module, run)
+        return bool(is_wanted) and super().transform(module, run)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import nn
+from planish.dialects.dtypes import U8
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.execution.onnxruntime_releases import Release, older_release
 from planish.support.errors import PlanishError
@@ -25,6 +27,8 @@ class WithinRelease(Constraint):
     def check(self, op: NnOp, target: Target) -> Illegal | None:
         if isinstance(op, nn.Constant | nn.Yield) or target.opset is None:
             return None
+        if isinstance(op, nn.VendorOp):
+            return unsupported(why_too_new(op, self.release))
         from planish.transforms.targets.onnxruntime.kernels import why_no_kernel  # it loads ONNX
 
         reason = why_no_kernel(op, target.opset, self.release)
@@ -33,6 +37,21 @@ class WithinRelease(Constraint):
     def warnings(self, module: ModuleOp, target: Target) -> Iterator[str]:
         if self.max_opset and (cause := self.release.why_unread(self.max_opset)):
             yield f"{option('max_opset', self.max_opset)} is not reached, since {cause}"
+
+
+def why_too_new(op: NnOp, release: Release | None) -> str | None:
+    """Says which form of a vendor's op came after `release`. No list of kernels tells those."""
+    match op:
+        case nn.MatMulNBits() if op.bits != 4:
+            form, since = f"MatMulNBits in {op.bits} bits", (1, 23 if op.bits == 8 else 24)
+        case nn.GatherBlockQuantized() if facts(op.table).dtype is U8:
+            form = f"GatherBlockQuantized on {op.bits} bits in bytes"
+            since = 1, 29 if op.bits == 2 else 23
+        case nn.GroupQueryAttention() if op.positions or op.attention_bias:
+            form, since = "GroupQueryAttention with positions or a bias", (1, 22)
+        case _:
+            return None
+    return f"{release.title} has no {form}" if release and release.number < since else None
 
 
 def release_to_fit(options: Options) -> Release | None:

@@ -1,16 +1,20 @@
 """Ops on quantised weights. The weights stay as narrow as they were."""
 
+import math
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import is_constant
 from planish.dialects import nn
-from planish.dialects.dtypes import BY_NAME, F32, U8, Array, DType
+from planish.dialects.dtypes import BY_NAME, F32, I32, U8, Array, DType
 from planish.dialects.op import NnOp
 from planish.dialects.ops.microsoft.quantization import unpack_bits
 from planish.support.option_names import option
 from planish.transforms.decompositions.base import Decomposition
-from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.targets.onnxruntime.decompositions.layers import with_bias
 from planish.transforms.toolkit.build import Value, cast, sliced, static_size, tensor
 from planish.transforms.toolkit.constants import derived
@@ -64,18 +68,17 @@ class Unpacking(Decomposition):
 
         return derived(columns, packed, shape=(count, rows), dtype=dtype)
 
-    def own_type(self, op: nn.MatMulNBits) -> DType | None:
+    def own_type(self, op: nn.MatMulNBits, reader: Callable[[Value], NnOp]) -> DType | None:
         """The type to store the weights in anew, if that saves unpacking them and costs no bytes.
 
-        Without zero points it is signed, so that it needs none.
+        Without zero points it is signed, so that it needs none. `reader` builds its user.
         """
         is_alone = all(use.operation is op for use in op.weight.uses)
         zeros = op.zero_points
         if not (is_alone and is_constant(op.weight) and (zeros is None or is_constant(zeros))):
             return None
         dtype = BY_NAME[f"{'int' if zeros is None else 'uint'}{op.bits}"]
-        probe = nn.Cast(nn.constant([[0]], dtype), to=tensor(op).dtype)
-        return None if self.check(probe) else dtype
+        return None if self.check(reader(nn.constant([[0]], dtype))) else dtype
 
 
 def _per_block(op: nn.MatMulNBits, floats: SSAValue) -> Value:
@@ -97,7 +100,8 @@ class MatmulNbitsToDequantize(Unpacking):
             return Declined(f"once fused again it would round more; {hint}")
         if op.zero_points is not None and tensor(op.zero_points).dtype.is_float:
             return Declined("its zero points are floats")
-        dtype, scales = self.own_type(op), _per_block(op, op.scales)
+        one, scales = nn.constant(1, tensor(op).dtype), _per_block(op, op.scales)
+        dtype = self.own_type(op, lambda levels: nn.DequantizeLinear(levels, one))
         zeros: Value | None = None
         if op.zero_points is not None:
             zeros = self.by_column(op, op.zero_points, op.blocks, dtype)
@@ -118,7 +122,8 @@ class MatmulNbitsToArithmetic(Unpacking):
     penalty = 10  # a runtime widens these weights when it loads them
 
     def decompose(self, op: nn.MatMulNBits) -> Outcome:
-        dtype, to = self.own_type(op), tensor(op).dtype
+        to = tensor(op).dtype
+        dtype = self.own_type(op, partial(nn.Cast, to=to))
         rows, columns = op.blocks * op.block_size, op.out_features
         levels = self.by_column(op, op.weight, rows, dtype)
         steps = self.widened(reshaped(levels, (op.blocks, op.block_size, columns)), to)
@@ -146,6 +151,40 @@ def _packed(numbers: SSAValue) -> SSAValue:
         return np.asarray(levels[..., ::2] | levels[..., 1::2] << 4)
 
     return derived(pairs, numbers, shape=(*leading, (count + 1) // 2), dtype=U8)
+
+
+class CastFromPackedBytes(Unpacking):
+    """cast(weights) -> cast(unpack(bytes)), for 4-bit integers, which then stay as narrow"""
+
+    numerics = EXACT
+    roots = (nn.Cast,)
+
+    def decompose(self, op: nn.Cast) -> Outcome:
+        dtype, shape = tensor(op.x).dtype, tensor(op.x).static_shape
+        if not dtype.is_integer or dtype.bits != 4 or not is_constant(op.x) or not shape:
+            return None
+        packed = _packed(derived(np.ravel, op.x, shape=(math.prod(shape),)))
+        row = nn.Unsqueeze(packed, [0])
+        self.unfolded(row, nn.BitShift(row, 1, direction="LEFT"))
+        numbers: Value = nn.Reshape(_first(_unpacked(row, 4), 1, math.prod(shape)), list(shape))
+        if dtype.kind == "i":
+            numbers = nn.Subtract(cast(numbers, op.to if op.to is F32 else I32), 8)
+        return cast(numbers, op.to)
+
+
+class CastByDequantizing(Decomposition):
+    """cast(x) -> cast(dequantize(x, 1)), for 4-bit integers"""
+
+    numerics = EXACT
+    roots = (nn.Cast,)
+    penalty = 20  # a runtime computes it on each run, also for a constant
+
+    def decompose(self, op: nn.Cast) -> Outcome:
+        if not tensor(op.x).dtype.is_integer or tensor(op.x).dtype.bits != 4:
+            return None
+        floats = nn.DequantizeLinear(op.x, nn.constant(1, F32))
+        # A negative float has no unsigned integer, but a negative integer wraps around.
+        return cast(cast(floats, I32) if op.to.kind == "u" else floats, op.to)
 
 
 class GatherBlockQuantizedToGather(Unpacking):

@@ -112,3 +112,36 @@ func.func @weights_that_are_an_input(%c: tensor<i1>, %x: tensor<1x2xf32>, %q: te
   }) : tensor<1x2xf32>
   func.return %y : tensor<1x2xf32>
 }
+
+// -----
+
+// A bound within the levels, or one that is not known, has to stay.
+// CHECK-LABEL: @clips_that_change_no_level(
+// CHECK: nn.if
+// CHECK-NOT: nn.relu
+// CHECK: %a = nn.quantize_linear %x
+// CHECK-NEXT: %b = nn.quantize_linear %x
+// CHECK: %d = nn.quantize_linear %narrow
+// CHECK: %e = nn.quantize_linear %open
+func.func @clips_that_change_no_level(%c: tensor<i1>, %x: tensor<4xf32>, %q: tensor<16xui8>, %top: tensor<f32>) -> tensor<16xui8> {
+  %s = nn.constant dense<0.02> : tensor<f32>
+  %z = nn.constant dense<0> : tensor<ui8>
+  %zero = nn.constant dense<0.0> : tensor<f32>
+  %one = nn.constant dense<1.0> : tensor<f32>
+  %six = nn.constant dense<6.0> : tensor<f32>
+  %y = nn.if %c ({
+    %r = nn.relu %x : tensor<4xf32>
+    %a = nn.quantize_linear %r, %s, %z : tensor<4xui8>
+    %wide = nn.clip %x, %zero, %six : tensor<4xf32>
+    %b = nn.quantize_linear %wide, %s : tensor<4xui8>
+    %narrow = nn.clip %x, %zero, %one : tensor<4xf32>
+    %d = nn.quantize_linear %narrow, %s, %z : tensor<4xui8>
+    %open = nn.clip %x, %zero, %top : tensor<4xf32>
+    %e = nn.quantize_linear %open, %s, %z : tensor<4xui8>
+    %all = nn.concat %a, %b, %d, %e {axis = 0} : tensor<16xui8>
+    nn.yield %all
+  }, {
+    nn.yield %q
+  }) : tensor<16xui8>
+  func.return %y : tensor<16xui8>
+}
