@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ class Metric(Enum):
 
 METRICS = {metric.name.lower(): metric for metric in Metric if metric is not Metric.MISMATCH}
 """The metrics that a user can ask for, by name."""
+
+FLOORS = {Metric.KL: 0.1, Metric.COSINE: 0.01, Metric.RELATIVE: 0.1, Metric.MISMATCH: 0.1}
 
 
 class Incomparable(Exception):
@@ -119,7 +122,11 @@ class OutputError:
         if not is_float(before) and not is_float(after):  # a label is right or wrong, not near
             self.differing += int(np.count_nonzero(before != after))
             return
-        a, b = widened(before).ravel(), widened(after).ravel()
+        before, after = before.ravel(), after.ravel()
+        for start in range(0, before.size, _ELEMENTS_AT_A_TIME):
+            self._add_floats(*(widened(x[start:][:_ELEMENTS_AT_A_TIME]) for x in (before, after)))
+
+    def _add_floats(self, a: Array, b: Array) -> None:
         differs, finite = differing(a, b), np.isfinite(a) & np.isfinite(b)
         self.differing += int(differs.sum())
         self.non_finite += int((differs & ~finite).sum())
@@ -171,16 +178,24 @@ class Quality:
     """Whether KL takes each element as a distribution of its own, over yes and no."""
     counts_length: bool = False
     """Whether the error also covers a row's length, to which the cosine is blind."""
-    is_comparable: bool = True
-    """Whether the shapes have always been equal. They may differ if they depend on the data."""
+    cuts: tuple[int, ...] = ()
+    """Where parts in other units meet in a row. The relative error is then the worst part's."""
+    has_positions: bool = False
+    """Whether a row is a token, a frame or the like, so that their number means something."""
+    max_error: float | None = None
+    """The user's own floor."""
+    other_shapes: int = 0
+    """The runs whose shapes differed, as they may where they depend on the data."""
+    _runs: int = 0
     _rows: int = 0
     _total: float = 0
     _agreeing: int = 0
-    _norms: SquaredNorms = field(default_factory=SquaredNorms)
+    _norms: tuple[SquaredNorms, ...] = ()
 
     def add(self, before: Array, after: Array) -> None:
-        self.is_comparable &= before.shape == after.shape
-        if not self.is_comparable or not before.size:
+        self._runs += 1
+        self.other_shapes += before.shape != after.shape
+        if before.shape != after.shape or not before.size:
             return
         if is_text(before):  # a sequence's type shows only now
             self.metric = Metric.MISMATCH
@@ -204,12 +219,14 @@ class Quality:
         counts = np.abs(a) < 1e30  # not a hidden score, nor NaN
         x, y = np.where(counts, a, 0), np.where(counts, b, 0)
         self._rows += len(a)
-        self._norms = self._norms.plus(x - y, x)
+        parts = zip(np.split(x - y, self.cuts, 1), np.split(x, self.cuts, 1), strict=True)
+        earlier = self._norms or repeat(SquaredNorms())
+        self._norms = tuple(norms.plus(*part) for norms, part in zip(earlier, parts, strict=False))
         if self.metric is Metric.KL:
             p, q = (self._log_probabilities(each, counts) for each in (x, y))
             self._total += _dot(np.exp(p), p - q)
             self._agreeing += int(np.count_nonzero(p.argmax(1) == q.argmax(1)))
-        elif self.metric is Metric.COSINE:
+        else:
             x, y = (v / np.maximum(np.linalg.norm(v, axis=1, keepdims=True), 1e-30) for v in (x, y))
             self._total += _dot(x - y, x - y) / 2
 
@@ -221,12 +238,22 @@ class Quality:
 
     @property
     def error(self) -> float:
-        """The error by the metric. It is infinite where the shapes differ or a NaN has come in."""
+        """The error by the metric, and at least the share of the runs whose shapes differed.
+
+        It is infinite where a NaN has come in.
+        """
         mean = self._total / max(self._rows, 1)
         error = self.relative_error if self.metric is Metric.RELATIVE else max(mean, 0)
         if self.counts_length:  # the two are equal where only the direction changes
             error = max(error, self.relative_error**2 / 2)
-        return error if self.is_comparable and not math.isnan(error + mean) else math.inf
+        if math.isnan(error + mean):
+            return math.inf
+        return max(error, self.other_shapes / max(self._runs, 1))
+
+    @property
+    def floor(self) -> float:
+        """The most error that a result should have."""
+        return self.max_error or FLOORS[self.metric]
 
     @property
     def loss(self) -> float:
@@ -235,22 +262,32 @@ class Quality:
 
     @property
     def relative_error(self) -> float:
-        return self._norms.relative_error(if_zero=1e-60)
+        whole = sum(part.expected for part in self._norms) or 1e-60
+        return float(np.max([part.relative_error(whole) for part in self._norms], initial=0))
+
+    @property
+    def agreement(self) -> float | None:
+        """The share of the distributions whose likeliest class is the same."""
+        return self._agreeing / max(self._rows, 1) if self.metric is Metric.KL else None
+
+    @property
+    def positions(self) -> int | None:
+        return self._rows if self.has_positions else None
 
     def as_data(self) -> dict[str, Any]:
-        figures = {"error": self.error}
-        if self.metric is Metric.KL:
-            figures |= {"kl": self.error, "top1_agreement": self._agreeing / max(self._rows, 1)}
-        if self.metric is Metric.COSINE:
-            figures["cosine"] = 1 - self._total / max(self._rows, 1)
+        figures: dict[str, float | None] = {"error": self.error}
         if self.metric is Metric.MISMATCH:
             figures["mismatch"] = self.error
         else:
+            if self.metric is Metric.KL:
+                figures |= {"kl": self.error, "top1_agreement": self.agreement}
+            else:
+                figures["cosine"] = 1 - self._total / max(self._rows, 1)
             figures["relative_error"] = self.relative_error
-        is_known = math.isfinite(self.error)
-        return {"metric": self.metric.name.lower()} | {
-            key: figure if is_known else None for key, figure in figures.items()
-        }
+        if not math.isfinite(self.error):
+            figures = dict.fromkeys(figures)
+        counts = {"positions": self.positions, "other_shapes": self.other_shapes}
+        return {"metric": self.metric.name.lower(), **figures, **counts}
 
 
 def _dot(a: Array, b: Array) -> float:

@@ -16,6 +16,7 @@ from planish.execution.engine_names import RUNTIMES
 from planish.execution.engines import ModelRunner, RandomOp, find_random_ops
 from planish.execution.errors import Crashed, Failed, MissingKernel, Unsupported
 from planish.execution.loaded_model import LoadedModel, inner_messages, is_binary_file
+from planish.execution.onnxruntime_releases import older_release
 from planish.execution.session_setup import FOR_CHECKING, SessionSetup
 from planish.execution.subgraph import without_plugin_ops
 from planish.execution.values import Feeds
@@ -148,6 +149,11 @@ class OnnxRuntimeRunner(RuntimeRunner):
         r"|/\S+\.(cc|h):\d+ [^(]*\(.*?\) "
     )
     longest_cause = None
+
+    def _load(self) -> None:
+        if (release := older_release()) and (cause := release.why_unsupported):
+            raise Unsupported(cause)
+        super()._load()
 
 
 class OpenVino(RuntimeRunner):

@@ -9,16 +9,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from planish.checking.inputs.data import MOST_SAMPLES
-from planish.checking.inputs.samples import Sample, SampleData, SampleReader, hold_out
+from planish.checking.inputs.samples import Sample, SampleData, SampleReader
+from planish.checking.measuring.measurement import Measurement
 from planish.checking.measuring.quality import Qualities
-from planish.checking.measuring.side_by_side import Measurement
-from planish.checking.metrics import METRICS, Metric
+from planish.checking.metrics import METRICS
 from planish.dialects import model, names, nn
 from planish.dialects.dtypes import F32
 from planish.dialects.inference import walk
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import duplicate
 from planish.formats import models
+from planish.formats.footprint import count_ops
 from planish.formats.onnx.proto.source import set_source, source_of
 from planish.quantization.application import apply, legalize_floats
 from planish.quantization.calibration import Calibration, calibrate
@@ -27,10 +28,10 @@ from planish.quantization.exclusion import Exclusion
 from planish.quantization.layers import refuse_quantized
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.planning import plan
-from planish.quantization.report import LayerSummary, QuantizeReport
+from planish.quantization.report import LayerSummary, QuantizeReport, floor_warnings
 from planish.quantization.search import BudgetSearch
 from planish.quantization.selection import LayerSelection
-from planish.quantization.trials import Trials
+from planish.quantization.trials import Trials, hold_out
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, first_few
 from planish.support.option_names import option
@@ -42,9 +43,8 @@ from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import open_target, target_kind
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.surgery.editing.interface import Record
+from planish.transforms.targets.onnx.newer_opset import NewerOpset
 from planish.transforms.targets.onnxruntime.installed import is_too_new, running_here
-
-_LARGE_ERRORS = {Metric.KL: 0.5, Metric.COSINE: 0.05, Metric.RELATIVE: 0.3, Metric.MISMATCH: 0.2}
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,18 @@ def quantize(
     measures = options.has_budget or wants_report or (whole is not None and data is not None)
 
     exclusion = Exclusion(options.exclude, module)
-    watched = replace(run, listeners=[*run.listeners, exclusion])
+    newer_opset = NewerOpset(module)
+    hints = wants_report and as_onnx.opset is None and pipeline.max_opset is None
+    watched = replace(run, listeners=[*run.listeners, exclusion, *[newer_opset] * hints])
     samples, reference = _optimize(module, data, as_onnx, watched, whole, measures)
     run.rewrites = watched.rewrites
+    gain = newer_opset.gain(count_ops(module).total()) if hints else None
     if target.computes_in_integers:
         require_legal_ports(module, open_target(module, pipeline))  # before the long work
 
-    calibrating, held_out = hold_out(samples, 4 if options.max_error else 8)
+    metric = METRICS.get(options.metric or "")
+    qualities = Qualities(LoadedModel(module), metric, options.max_error)
+    calibrating, held_out = hold_out(samples, qualities, options)
     selection = LayerSelection(
         module,
         options,
@@ -106,9 +111,9 @@ def quantize(
 
     trials = None
     if reference:
-        qualities = Qualities(LoadedModel(module), METRICS.get(options.metric or ""))
+        runtime = open_target(module, as_onnx).checking_engine
         save, output = (whole.save, whole.output) if whole else (models.save, WholeModel.output)
-        trials = Trials(reference, held_out or samples, qualities, save, output)
+        trials = Trials(reference, held_out or samples, qualities, save, output, runtime)
     result, layers = _plan_and_apply(calibration, trials, run, wants_report)
 
     report = None
@@ -118,7 +123,7 @@ def quantize(
         if layers and measured:
             outputs = {} if measured.failure else trials.qualities.outputs
             counts = len(calibrating), len(held_out)
-            report = QuantizeReport(measured, outputs, layers, *counts, pipeline)
+            report = QuantizeReport(measured, outputs, layers, *counts, pipeline, gain)
     if target.computes_in_integers:
         pass_for(target.passes[-1], pipeline).run_alone(result, run)
     return result, report
@@ -225,14 +230,13 @@ def _measure(
             f"written; the smallest result has {decimal(size)} ({size} bytes)"
         )
     measured = trials.measure(times=times, must_succeed=most is not None) if runs else None
-    if measured is None or measured.failure or not trials.samples:
+    if measured is None or not trials.samples:
         return measured
     name, quality = trials.qualities.worst
-    reached = f"the {quality.metric.value} of '{name}' is {quality.error:.3g}"
     if most is not None and quality.error > most:
         cause = f"{option('max_error', most)} cannot be met, so nothing was written"
+        reached = f"the {quality.metric.value} of '{name}' is {quality.error:.3g}"
         raise PlanishError(f"{cause}; at best, {reached}, at {decimal(size)}")
-    if most is None and quality.error > _LARGE_ERRORS[quality.metric]:
-        advice = f"set {option('max_error')}, or {option('exclude')} the most sensitive layers"
-        run.say(result, Diagnostic("warning", f"the answers change much: {reached}; {advice}"))
+    for message in floor_warnings(measured, trials.qualities.outputs, options):
+        run.say(result, Diagnostic("warning", message))
     return measured

@@ -130,7 +130,7 @@ def test_a_folder_of_different_lengths(quantize, tmp_path):
         with (folder / f"{length}.NPZ").open("wb") as file:
             np.savez(file, **texts(1, length))
     report = json.loads(quantize("--data", folder, "--json"))
-    assert report["samples"] == {"calibration": 7, "held_out": 1}
+    assert report["samples"] == {"calibration": 5, "held_out": 3}
 
 
 def test_what_stands_in_the_padding_changes_nothing():
@@ -226,7 +226,7 @@ def test_without_onnx_runtime(quantize, files, monkeypatch):
 
 
 def test_a_large_error_is_a_warning(monkeypatch):
-    monkeypatch.setattr("planish.quantization.driver._LARGE_ERRORS", dict.fromkeys(Metric, 1e-9))
+    monkeypatch.setattr("planish.checking.metrics.FLOORS", dict.fromkeys(Metric, 1e-9))
     with pytest.warns(UserWarning, match="the answers change much") as caught:
         api.quantize(LANGUAGE, texts())
     assert caught[0].filename == __file__

@@ -25,7 +25,7 @@ def qualities(output, body, metric=None):
 @pytest.mark.parametrize(
     ("output", "body", "metric"),
     [
-        ("float[n, 64] forecast", "forecast = MatMul(x, w)", Metric.COSINE),
+        ("float[n, 64] forecast", "forecast = MatMul(x, w)", Metric.RELATIVE),
         ("float[n, 4] y", "y = MatMul(x, narrow)", Metric.RELATIVE),
         ("float[n, 4] logits", "logits = MatMul(x, narrow)", Metric.KL),
         ("float[n, 1] logits", "logits = MatMul(x, one)", Metric.RELATIVE),
@@ -34,7 +34,8 @@ def qualities(output, body, metric=None):
         ("float[n, 64, 1] y", "p = Softmax(x)  y = Unsqueeze(p, axes)", Metric.RELATIVE),
         ("float[n, 4] y", "a = MatMul(x, narrow)  y = Sigmoid(a)", Metric.RELATIVE),
         ("float[n, 64] y", "e = Gather(w, ids)  y = Gemm<transB = 1>(e, w)", Metric.KL),
-        ("float[n, 64] representation", "representation = Tanh(x)", Metric.COSINE),
+        ("float[n, 64] pooled", "pooled = Tanh(x)", Metric.COSINE),
+        ("float[n, 64] y", "y = LpNormalization(x)", Metric.COSINE),
         ("float[n, 4] past_due", "past_due = MatMul(x, narrow)", Metric.RELATIVE),
     ],
 )
@@ -48,8 +49,8 @@ def error(found, before, after):
     return found.worst[1].error
 
 
-def test_a_change_of_length_counts_for_wide_outputs():
-    x, found = normal(8, 64), qualities("float[n, 64] y", "y = MatMul(x, w)")
+def test_a_change_of_length_counts_for_embeddings():
+    x, found = normal(8, 64), qualities("float[n, 64] y", "y = LpNormalization(x)")
     assert error(found, x, 1.1 * x) == pytest.approx(0.1**2 / 2, rel=1e-3)
     assert found.outputs["y"].as_data()["cosine"] == pytest.approx(1)
 

@@ -9,7 +9,9 @@ import pytest
 from planish.checking.measuring import timing
 from planish.checking.measuring.side_by_side import SideBySide
 from planish.checking.metrics import OutputError
+from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
+from planish.execution.runtime import OnnxRuntimeRunner
 from tests.helpers.onnx_text import saved
 
 SIGNATURE = "(float[n, 2] x) => (float[n, 2] y)"
@@ -87,8 +89,10 @@ def test_bad_arguments(planish, before, after, tmp_path):
 
 
 def test_the_error_is_over_all_samples(before, after):
-    both = SideBySide(LoadedModel.open(before), LoadedModel.open(after))
-    error = both.on({"x": np.full((1, 2), value, np.float32)} for value in (2, 8, 4)).outputs["y"]
+    samples = [{"x": np.full((1, 2), value, np.float32)} for value in (2, 8, 4)]
+    with workspace():
+        both = SideBySide(LoadedModel.open(before), OnnxRuntimeRunner, samples=samples)
+        error = both.measure(LoadedModel.open(after), times=False).outputs["y"]
     assert (error.elements, error.max_error) == (6, 4)
 
 

@@ -2,7 +2,7 @@
 
 from rich.table import Table
 
-from planish.checking.measuring.side_by_side import Measurement
+from planish.checking.measuring.measurement import Measurement
 from planish.checking.metrics import OutputError
 from planish.support.errors import first_few
 from planish.tools.cli import summary
@@ -11,20 +11,26 @@ from planish.tools.cli.summary import plain
 _MOST_LISTED = 8
 
 
-def print_measurement(measured: Measurement, errors: Table | None = None) -> None:
+def print_measurement(
+    measured: Measurement, errors: Table | None = None, basis: str | None = None
+) -> None:
+    """`errors` and `basis` replace the table of errors, and the words for what they rest on."""
     console, both = summary.new_console(), summary.side_by_side(measured.before, measured.after)
     if timing := measured.timing:
         times = _duration(timing.before), _duration(timing.after)
         both.add_row("Run time", *times, summary.change(timing.before, timing.after))
     console.print(both)
     if errors or measured.outputs:
-        console.print(errors or _errors(measured.outputs))
+        console.print(errors or _errors(measured.outputs, first_header(measured)))
+    if measured.runtime:
+        console.print(plain(f"Error: on {measured.runtime}, {basis or _basis(measured)}."))
     if timing:
         low, high = timing.ratio_range
         verdict = ", so no difference shows" if low <= 1 <= high else ""
+        threads = counted(measured.threads, "thread") if measured.threads else "its default threads"
         console.print(
-            f"AFTER takes {timing.ratio:.2f} of the time on ONNX Runtime; the middle half of "
-            f"{timing.rounds} rounds gave {low:.2f} to {high:.2f}{verdict}."
+            f"AFTER takes {timing.ratio:.2f} of the time on {measured.runtime} with {threads}; the "
+            f"middle half of {timing.rounds} rounds gave {low:.2f} to {high:.2f}{verdict}."
         )
     inputs = [f"{name} {kind}" for name, kind in measured.inputs.items()]
     sizes = [f"{name}={size}" for name, size in measured.sizes.items()]
@@ -38,13 +44,27 @@ def print_measurement(measured: Measurement, errors: Table | None = None) -> Non
         console.print(plain(f"Note: {note}"))
 
 
-def _errors(outputs: dict[str, OutputError]) -> Table:
+def first_header(measured: Measurement) -> str:
+    """Marks a table of errors, so that its figures are not read without their meaning."""
+    is_marked = measured.source.is_generated
+    return f"Output, on {measured.source.value} inputs" if is_marked else "Output"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _basis(measured: Measurement) -> str:
+    return f"over {counted(measured.samples, 'set')} of {measured.source.value} inputs"
+
+
+def _errors(outputs: dict[str, OutputError], header: str) -> Table:
     """Tabulates the errors. Of many outputs, such as caches, it lists the first and the worst."""
     first, *others = outputs
     if hidden := len(outputs) > _MOST_LISTED:
         others.sort(key=lambda name: _badness(outputs[name]))
         others = others[::-1][: _MOST_LISTED - 1]
-    listed = summary.table("Output", "Max error", "Relative error", "Cosine")
+    listed = summary.table(header, "Max error", "Relative error", "Cosine")
     listed.add_column("")
     for name in (first, *others):
         error = outputs[name]

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from rich.filesize import decimal
 from rich.table import Table
 
+from planish.checking.measuring.measurement import InputSource
+from planish.checking.metrics import Metric, Quality
 from planish.quantization.report import MOST_SENSITIVE, QuantizeReport
 from planish.support.errors import first_few
-from planish.tools.cli.measurement import print_measurement
+from planish.tools.cli.measurement import counted, first_header, print_measurement
 from planish.tools.cli.summary import new_console, plain, table
 
 _MOST_OUTPUTS, _MOST_NAMED = 8, 3
@@ -21,23 +22,40 @@ _FIGURES = {
     "relative_error": ("Relative error", ".2g"),
     "mismatch": ("Share that differs", ".1%"),
 }
+_HEADERS = {key: header for key, (header, _) in _FIGURES.items()} | {"floor": "Floor"}
+_OF_ANSWERS = ("kl", "top1_agreement", "mismatch")
+"""Random inputs have no answers, so these figures mean nothing on them."""
 
 
 def print_report(report: QuantizeReport) -> None:
-    new_console().print(_schemes(report), *_left_alone(report), _most_sensitive(report))
-    notes = list(report.notes())
-    if report.held_out:
-        counts = f"{report.calibrated_on} samples, measured on {report.held_out} held out"
-        notes.insert(0, f"calibrated on {counts}")
-    print_measurement(replace(report.measured, notes=notes), _errors(report))
+    new_console().print(_forms(report), *_left_alone(report), _most_sensitive(report))
+    measured = replace(report.measured, notes=list(report.notes()))
+    print_measurement(measured, _errors(report), _basis(report))
+    if report.trial:
+        print(report.trial)
+    if report.newer_opset:
+        print(f"Hint: {report.newer_opset}.")
 
 
-def _schemes(report: QuantizeReport) -> Table:
-    listed, sizes = table("Form", "Layers", "Size"), defaultdict(list)
-    for layer in report.layers.quantized:
-        sizes[layer.form].append(layer.bytes)
-    for form, each in sorted(sizes.items()):
-        listed.add_row(form, str(len(each)), decimal(sum(each)))
+def _basis(report: QuantizeReport) -> str | None:
+    measured, positions = report.measured, report.positions or 0
+    if measured.source.is_generated:
+        return None
+    is_own = measured.source is InputSource.OWN_TEXT
+    samples = counted(measured.samples, "text" if is_own else "sample")
+    samples += " that the model wrote" if is_own else ""
+    if positions > measured.samples:
+        samples = f"{counted(positions, 'position')} of {samples}"
+    held_out = f"{report.held_out} held out" if report.held_out else "none held out"
+    return f"over {samples} ({held_out}; calibrated on {report.calibrated_on})"
+
+
+def _forms(report: QuantizeReport) -> Table:
+    listed = table("Form", "Size")
+    listed.add_column("Layers")
+    for form in report.forms:
+        layers = ", ".join(f"{count} {op_type}" for op_type, count in form.ops.items())
+        listed.add_row(form.form, decimal(form.bytes), plain(layers))
     return listed
 
 
@@ -63,18 +81,35 @@ def _most_sensitive(report: QuantizeReport) -> Table:
 
 
 def _errors(report: QuantizeReport) -> Table | None:
-    worst = sorted(report.outputs.items(), key=lambda item: -item[1].error)
-    figures = {name: quality.as_data() for name, quality in worst[:_MOST_OUTPUTS]}
-    keys = [key for key in _FIGURES if any(key in each for each in figures.values())]
-    listed = table("Output", *(_FIGURES[key][0] for key in keys))
-    for name, each in figures.items():
-        listed.add_row(plain(name), *(_cell(each, key) for key in keys))
+    worst = sorted(report.outputs.items(), key=lambda item: -item[1].error / item[1].floor)
+    rows = {
+        _label(name, quality): cells
+        for name, quality in worst[:_MOST_OUTPUTS]
+        if (cells := _cells(quality, report.measured.source))
+    }
+    keys = [key for key in _HEADERS if any(key in cells for cells in rows.values())]
+    listed = table(first_header(report.measured), *(_HEADERS[key] for key in keys))
+    for label, cells in rows.items():
+        listed.add_row(plain(label), *(cells.get(key, "") for key in keys))
     if len(worst) > _MOST_OUTPUTS:
         listed.add_row(f"and {len(worst) - _MOST_OUTPUTS} with no more error", style="dim")
-    return listed if figures else None
+    return listed if rows else None
 
 
-def _cell(figures: dict[str, Any], key: str) -> str:
-    if key not in figures:
-        return ""
-    return "not comparable" if figures[key] is None else format(figures[key], _FIGURES[key][1])
+def _label(name: str, quality: Quality) -> str:
+    return f"{name} (the worst of {len(quality.cuts) + 1} parts)" if quality.cuts else name
+
+
+def _cells(quality: Quality, source: InputSource) -> dict[str, str]:
+    figures = quality.as_data()
+    if quality.metric is not Metric.COSINE:
+        figures.pop("cosine", None)
+    cells = {
+        key: "NaN" if figures[key] is None else format(figures[key], spec)
+        for key, (_, spec) in _FIGURES.items()
+        if key in figures and not (source.is_generated and key in _OF_ANSWERS)
+    }
+    if not source.is_generated:
+        verdict = "missed" if quality.error > quality.floor else "kept"
+        cells["floor"] = f"{verdict} ({quality.metric.value} {quality.floor:g})"
+    return cells

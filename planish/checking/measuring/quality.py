@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,44 @@ from xdsl.ir import SSAValue
 
 from planish.analysis.caches import is_cache
 from planish.checking.inputs.padding import PaddingDetector
+from planish.checking.measuring.held import deciding_values
+from planish.checking.measuring.positions import Prefixes, next_token_scores
 from planish.checking.metrics import Metric, Quality
 from planish.dialects import nn
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
+from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
-_NARROWEST_EMBEDDING = 16
+_LARGE_VOCABULARY = 5000
 _LOGITS_NAME = re.compile("logit", re.IGNORECASE)
-_EMBEDDING_NAME = re.compile("embed|hidden|pool|feature", re.IGNORECASE)
+_EMBEDDING_NAME = re.compile("embed|hidden|pool", re.IGNORECASE)
 _COORDINATES_NAME = re.compile("box|coord", re.IGNORECASE)
 
 
 class Qualities:
     """The quality of each output that a user reads. A decoder's cache and padding are left out."""
 
-    def __init__(self, model: LoadedModel, metric: Metric | None = None) -> None:
+    def __init__(
+        self, model: LoadedModel, metric: Metric | None = None, max_error: float | None = None
+    ) -> None:
         ports = [port for port in model.outputs if not is_cache(port.value)] or model.outputs
-        self.outputs = {port.name: _quality_for(port, metric) for port in ports}
-        self._blank = {name: replace(quality) for name, quality in self.outputs.items()}
+        texts = next_token_scores(model)
+        scores = {p.name: texts[p.name] for p in ports if p.name in texts and _may_score_tokens(p)}
+        self.outputs = {port.name: _quality_for(port, port.name in scores) for port in ports}
+        if metric:
+            self.outputs = {p.name: _asked_for(self.outputs[p.name], p, metric) for p in ports}
+        self.outputs |= {name: Quality(Metric.RELATIVE) for name in deciding_values(model)}
+        self._blank = {n: replace(each, max_error=max_error) for n, each in self.outputs.items()}
+        self.reset()
         self.padding = PaddingDetector(model)
+        self.prefixes = Prefixes.of(model, scores)
+        self.has_many_positions = bool(scores) or all(port.rank > 2 for port in ports)
+        """Whether a sample gives many answers, as for each token or pixel, and not only one."""
 
     def reset(self) -> None:
         self.outputs = {name: replace(quality) for name, quality in self._blank.items()}
@@ -40,6 +55,8 @@ class Qualities:
     def add(self, feeds: Feeds, before: Feeds, after: Feeds) -> None:
         real = self.padding.real_tokens(feeds)
         for name, quality in self.outputs.items():
+            if name not in before or name not in after:  # only a measurement holds choices equal
+                continue
             old, new = _as_array(before[name]), _as_array(after[name])
             if quality.axis == -1:
                 old, new = real.of(old), real.of(new)
@@ -59,7 +76,7 @@ def _as_array(value: Any) -> Array:
     return np.asarray(value)
 
 
-def _quality_for(port: Port, metric: Metric | None) -> Quality:
+def _quality_for(port: Port, scores_tokens: bool) -> Quality:
     if not is_tensor_type(port.value.type):
         return Quality(Metric.RELATIVE)
     tensor, source = facts(port.value), _source(port.value)
@@ -71,18 +88,72 @@ def _quality_for(port: Port, metric: Metric | None) -> Quality:
     axis = 1 if is_channels_first else len(shape) - 1
     axis = axis if classes is None else classes
     width = shape[axis] if shape else None
-    quality = Quality(metric or Metric.RELATIVE, -1 if axis == len(shape) - 1 else axis)
+    quality = Quality(Metric.RELATIVE, -1 if axis == len(shape) - 1 else axis)
     quality.has_probabilities = isinstance(op, nn.Softmax | nn.Sigmoid)
     quality.is_binary = isinstance(op, nn.Sigmoid)
-    if metric or width == 1 or _COORDINATES_NAME.search(port.name):
+    if width != 1 and not _COORDINATES_NAME.search(port.name):
+        is_named_logits = _LOGITS_NAME.search(port.name) and not quality.has_probabilities
+        if classes is not None or is_named_logits or scores_tokens or _is_tied_head(source):
+            return replace(quality, metric=Metric.KL, has_positions=True)
+        if _is_embedding(port.name, source, len(shape)):
+            return replace(quality, metric=Metric.COSINE, counts_length=True, has_positions=True)
+    joined = [
+        (shape[i], i, cuts)
+        for i in range(tensor.rank if tensor.shape else 0)
+        if (cuts := _cuts(port.value, i))
+    ]
+    if joined:  # the narrowest axis holds the kinds of value, and a wider one the positions
+        _, axis, cuts = min(joined)
+        quality = replace(quality, axis=-1 if axis == len(shape) - 1 else axis, cuts=cuts)
+    return replace(quality, has_positions=len(shape) == 3)
+
+
+def _asked_for(quality: Quality, port: Port, metric: Metric) -> Quality:
+    is_floats = is_tensor_type(port.value.type) and facts(port.value).dtype.is_float
+    if metric is quality.metric is Metric.RELATIVE or not is_floats:
         return quality
-    is_named_logits = _LOGITS_NAME.search(port.name) and not quality.has_probabilities
-    if classes is not None or is_named_logits or _is_tied_head(source):
-        return replace(quality, metric=Metric.KL)
-    is_wide = isinstance(width, int) and width >= _NARROWEST_EMBEDDING and len(shape) <= 3
-    if is_wide or _EMBEDDING_NAME.search(port.name):
-        return replace(quality, metric=Metric.COSINE, counts_length=True)
-    return quality
+    axis = -1 if quality.cuts else quality.axis
+    return replace(quality, metric=metric, axis=axis, cuts=(), counts_length=False)
+
+
+def _may_score_tokens(port: Port) -> bool:
+    """Whether an output that is as wide as the vocabulary is so by more than chance."""
+    width = facts(port.value).dims[-1]
+    is_large = isinstance(width, int) and width >= _LARGE_VOCABULARY
+    return is_large or _quality_for(port, scores_tokens=False).metric is Metric.KL
+
+
+def _is_embedding(name: str, source: SSAValue, rank: int) -> bool:
+    """Whether only a row's direction and length matter. A cosine would flatter anything else."""
+    if any(isinstance(part.owner, nn.Recurrent) for part in _joined(source)):
+        return False
+    is_normalized = isinstance(source.owner, nn.TrailingNormalization | nn.LpNormalization)
+    is_named = _EMBEDDING_NAME.search(name) or (rank == 2 and "feature" in name.lower())
+    return is_normalized or bool(is_named)
+
+
+def _joined(value: SSAValue) -> list[SSAValue]:
+    return list(map(_source, op.operands)) if isinstance(op := value.owner, nn.Concat) else [value]
+
+
+def _cuts(value: SSAValue, axis: int) -> tuple[int, ...]:
+    """Where the parts meet that were joined along `axis`, such as a detector's boxes and scores."""
+    shape, op = facts(value).shape, value.owner
+    if not shape or not isinstance(shape[axis], int) or not isinstance(op, NnOp) or not op.operands:
+        return ()
+    if not (first := facts(op.operands[0]).shape):
+        return ()
+    if isinstance(op, nn.Concat) and op.axis % len(shape) == axis:
+        sizes = [(facts(x).shape or shape)[axis] for x in op.operands[:-1]]
+        known = [size for size in sizes if isinstance(size, int)]
+        return tuple(accumulate(known)) if known == sizes else ()
+    if isinstance(op, nn.Concat | nn.Cast | nn.Identity):
+        return _cuts(op.operands[0], axis)
+    if isinstance(op, nn.Transpose):
+        return _cuts(op.operands[0], op.permutation[axis])
+    if isinstance(op, nn.Reshaping) and axis == len(shape) - 1 and first[-1] == shape[-1]:
+        return _cuts(op.operands[0], len(first) - 1)
+    return ()
 
 
 def _softmax_axis(op: object, shape: Shape) -> int | None:

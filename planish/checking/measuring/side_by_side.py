@@ -1,161 +1,251 @@
-"""Measures two models on the same inputs, on a runtime as an application would run them."""
+"""Measures models beside one, on the same inputs, on a runtime as an application would run them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-from planish.checking.compare.baseline import Baseline
-from planish.checking.inputs.data import Data
-from planish.checking.measuring.timing import Timing, interleaved
+from planish.checking.inputs.data import Data, given_inputs
+from planish.checking.inputs.generate import InputGenerator
+from planish.checking.inputs.trials import TrialPlanner
+from planish.checking.measuring.held import Held
+from planish.checking.measuring.measurement import InputSource, Measurement, RuntimeUsed
+from planish.checking.measuring.quality import Qualities
+from planish.checking.measuring.timing import interleaved
 from planish.checking.metrics import OutputError
-from planish.checking.options import CheckOptions, InterfaceMapping
+from planish.checking.options import InterfaceMapping
 from planish.dialects import dims
 from planish.dialects.inference import facts
-from planish.execution.child_process import workspace
-from planish.execution.engines import engines_for
+from planish.execution.engine_names import installed_version
+from planish.execution.engines import ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.runtime import OnnxRuntimeRunner, RuntimeRunner
+from planish.execution.runtime import RuntimeRunner
 from planish.execution.session_setup import as_deployed
 from planish.execution.values import Feeds, describe
 from planish.formats.footprint import Footprint, stored_bytes
-from planish.support.errors import PlanishError, located
+from planish.support.errors import located
 from planish.support.progress import progress
+
+_MOST_KEPT = 1 << 28
+"""The bytes of the first model's outputs that are kept for the next measurement."""
 
 
 @dataclass
-class Measurement:
-    before: Footprint
-    after: Footprint
-    inputs: dict[str, str] = field(default_factory=dict)
-    """The type and shape of each input that was timed."""
-    sizes: dict[str, int] = field(default_factory=dict)
-    """The sizes of the named dimensions, where the inputs were generated."""
-    outputs: dict[str, OutputError] = field(default_factory=dict)
-    timing: Timing | None = None
-    notes: list[str] = field(default_factory=list)
-    """Notes on what weakens the figures."""
-    failure: PlanishError | None = None
-    """The reason why a model did not run. Then only the footprints are known."""
-
-    def as_data(self) -> dict[str, Any]:
-        timing = self.timing
-        return {
-            "before": self.before.as_data() | {"seconds": timing and timing.before},
-            "after": self.after.as_data() | {"seconds": timing and timing.after},
-            "time_ratio": timing and timing.ratio,
-            "time_ratio_range": timing and timing.ratio_range,
-            "inputs": self.inputs,
-            "dims": self.sizes,
-            "outputs": {name: error.as_data() for name, error in self.outputs.items()},
-            "notes": self.notes,
-            "failure": self.failure and str(self.failure),
-        }
-
-
 class SideBySide:
-    """Measures two models on ONNX Runtime. Each method gives a new `Measurement`.
+    """Use it inside a `workspace`. It takes `samples`, or `generate` makes one."""
 
-    `watch` gets each run's inputs and both results, and then measures the error itself.
-    """
+    before: LoadedModel
+    engine: type[ModelRunner]
+    threads: int | None = None
+    """For timing. The error of several samples is measured with as many as the runtime likes."""
+    samples: Sequence[Feeds] = ()
+    source: InputSource = InputSource.GIVEN
+    exact_engine: type[ModelRunner] | None = None
+    """Gives the outputs of `before` in full precision. By default `engine` does, as deployed."""
+    qualities: Qualities | None = None
+    """Takes in the outputs. Without it, the measurement has the error of each element."""
+    _sizes: dict[str, int] = field(default_factory=dict, init=False)
+    _sessions: dict[tuple[int, type, Any], ModelRunner] = field(default_factory=dict, init=False)
+    _kept: list[Feeds] = field(default_factory=list, init=False)
 
-    def __init__(
-        self,
-        before: LoadedModel,
-        after: LoadedModel,
-        watch: Callable[[Feeds, Feeds, Feeds], None] | None = None,
-        *,
-        times: bool = True,
-    ) -> None:
-        engines_for(OnnxRuntimeRunner.engine)  # raises if it is not installed
-        if not after.has_port_names:
-            after = after.named_like(before)
-        elif not before.has_port_names:
-            before = before.named_like(after)
-        self._before, self._after, self._watch, self._times = before, after, watch, times
+    def generate(self, data: Data, sizes: Mapping[str, int], after: LoadedModel) -> None:
+        """Makes one sample that both models take: the inputs in `data`, and the rest as a check."""
+        generator = InputGenerator(self.before, given_inputs(data, self.before.inputs))
+        for name, size in sizes.items():
+            generator.dimensions.fix_named(name, size)
+        for port in after.inputs:
+            shape = facts(port.value).shape or ()
+            if len(shape) == len(generator.dimensions.shapes.get(port.name, ())) > 0:
+                generator.dimensions.fix_shape(port.name, shape)
+        with located(self.before.path), progress("Finding inputs"):
+            runner = self._exact_session(self.before)
+            planner = TrialPlanner(generator, lambda feeds, _: runner.run(feeds))
+            first = next(planner.trials(edges=False, repeats=False))
+        named = {dims.label(s): n for s, n in first.sizes.items() if not dims.is_anonymous(s)}
+        self._sizes = {name: size for name, size in named.items() if not _is_formula(name)}
+        self.samples = [first.feeds]
+        if first.feeds.keys() - generator.given.keys():
+            partly = bool(generator.given)
+            self.source = InputSource.PARTLY_GENERATED if partly else InputSource.GENERATED
 
-    def on_generated(self, data: Data, sizes: Mapping[str, int]) -> Measurement:
-        """Measures on one set of inputs: those in `data`, and the rest as a check makes them."""
-        options = CheckOptions(data=data, dims=sizes, mapping=self._fixed_shapes())
-        with self._measuring() as result:
-            with located(self._before.path), progress("Finding inputs"):
-                baseline = Baseline(self._before, OnnxRuntimeRunner, options)
-            assert isinstance(baseline.runner, RuntimeRunner)
-            chosen = baseline.first.sizes.items()
-            named = {dims.label(s): size for s, size in chosen if not dims.is_anonymous(s)}
-            result.sizes = {name: size for name, size in named.items() if not _is_formula(name)}
-            self._run(baseline.runner.set_up(as_deployed()), [baseline.first.feeds], result)
+    def blank(self, after: LoadedModel) -> Measurement:
+        """What is known without a run."""
+        new = Footprint.of(after.module, stored_bytes(after.module, after.path))
+        return Measurement(self.footprint, new, notes=list(_interface_notes(self.before, after)))
+
+    def measure(self, after: LoadedModel, *, times: bool) -> Measurement:
+        """Measures the error over all samples, and the time on the first of them."""
+        result = self.blank(after)
+        own = {id(self.before), id(self._held and self._held.model)}
+        try:
+            self._measure_error(after, result)
+            if times and not issubclass(self.engine, RuntimeRunner):
+                result.notes.append(f"{self.engine.title} is no runtime, so nothing was timed")
+            elif times:
+                self._time(after, result)
+        except (Failed, Unsupported) as error:
+            result.failure, result.outputs = error, {}
+            return result
+        finally:
+            self._sessions = {key: each for key, each in self._sessions.items() if key[0] in own}
+        name = self.engine.engine
+        result.runtime = RuntimeUsed(name, self.engine.title, installed_version(name))
+        result.samples, result.source, result.sizes = len(self.samples), self.source, self._sizes
         return result
 
-    def on(self, samples: Iterable[Feeds]) -> Measurement:
-        """Measures the error over all `samples`, and the time on the first of them."""
-        with self._measuring() as result:
-            self._run(self._load(self._before), samples, result)
-        return result
+    def why_before_fails(self) -> str | None:
+        """The reason why the first model does not run on `engine`, if it does not."""
+        try:
+            self._session(self.before, self.threads).run(self.samples[0])
+        except (Failed, Unsupported) as error:
+            return error.message
+        return None
 
-    @contextmanager
-    def _measuring(self) -> Iterator[Measurement]:
-        models = self._before, self._after
-        old, new = (Footprint.of(m.module, stored_bytes(m.module, m.path)) for m in models)
-        result = Measurement(old, new, notes=list(self._interface_notes()))
-        with workspace():
-            try:
-                yield result
-            except (Failed, Unsupported) as error:
-                result.failure, result.outputs = error, {}
+    @cached_property
+    def footprint(self) -> Footprint:
+        return Footprint.of(self.before.module, stored_bytes(self.before.module, self.before.path))
 
-    def _fixed_shapes(self) -> InterfaceMapping:
-        """Returns the sizes that the second model fixes, since both must take the inputs."""
-        ranks = {port.name: len(facts(port.value).shape or ()) for port in self._before.inputs}
-        shapes = {port.name: facts(port.value).shape or () for port in self._after.inputs}
-        alike = {name: shape for name, shape in shapes.items() if len(shape) == ranks.get(name)}
-        return InterfaceMapping(shapes=alike)
+    @cached_property
+    def _held(self) -> Held | None:
+        return Held.of(self.before)
 
-    def _interface_notes(self) -> Iterator[str]:
-        for side in ("inputs", "outputs"):
-            old, new = ([p.name for p in getattr(m, side)] for m in (self._before, self._after))
-            for title, own, other in (("BEFORE", old, set(new)), ("AFTER", new, set(old))):
-                if alone := [f"'{name}'" for name in own if name not in other]:
-                    yield f"{side} that only {title} has: {', '.join(alone)}"
+    @cached_property
+    def _exact(self) -> ModelRunner:
+        with located(self.before.path):
+            return self._exact_session(self._held.model if self._held else self.before)
 
-    def _run(self, before: RuntimeRunner, samples: Iterable[Feeds], result: Measurement) -> None:
-        after = self._load(self._after)
-        old_count, new_count = len(before.random_ops), len(after.random_ops)
-        if old_count != new_count:
+    @cached_property
+    def _ends(self) -> tuple[list[list[int]], int] | None:
+        """Where to end each text, if only the last position comes out of a whole one."""
+        if self.source.is_generated or not self.qualities or not self.qualities.prefixes:
+            return None
+        prefixes, first = self.qualities.prefixes, self.samples[0]
+        with suppress(Failed):  # the model takes only whole texts
+            if not self._held and prefixes.are_needed(first, self._exact.run(first)):
+                ends, step = prefixes.ends(self.samples)
+                prefixes.run(self._exact.run, first, ends[0][:2])
+                return ends, step
+        return None
+
+    def _measure_error(self, after: LoadedModel, result: Measurement) -> None:
+        exact, held = self._exact, self._held
+        with _failing(after, result):
+            taking = held and held.taken_by(after)
+            runner = self._session(taking or after, self._threads_for_error)
+        # The random ops that are not held get equal seeds, which each runtime uses in its own way.
+        is_seeded = bool(runner.random_ops)
+        if held and taking:
+            result.notes.append(f"both models got the same {held.description}")
+        is_alike = (len(exact.random_ops), exact.engine) == (len(runner.random_ops), runner.engine)
+        if not is_alike and (is_seeded or (exact.random_ops and not taking)):
             result.notes.append("the models draw different random numbers, which adds to the error")
-        timed = None
-        for feeds in samples:
-            adapted = self._for_after(feeds)
-            timed = timed or (feeds, adapted)
-            with located(self._before.path):
-                old = before.run(feeds, range(old_count))
-            with located(self._after.path):
-                new = after.run(adapted, range(new_count))
-            if self._watch:
-                self._watch(feeds, old, new)
-                continue
-            for name in filter(new.__contains__, old):
-                result.outputs.setdefault(name, OutputError()).add(old[name], new[name])
-        if timed and self._times:
-            result.inputs = {name: describe(value) for name, value in timed[0].items()}
-            result.timing = interleaved(
-                partial(before.time, timed[0]), partial(after.time, timed[1])
-            )
+        if self._ends and (step := self._ends[1]) > 1:
+            result.notes.append(f"each position takes a run, so one in {step} was measured")
+        if self.qualities:
+            self.qualities.reset()
+        with progress("Measuring"):
+            for index, feeds in enumerate(self.samples):
+                old = self._expected(index, is_seeded)
+                taken = held.feeds(old) if held and taking else {}
+                with _failing(after, result):
+                    adapted = _for_model(runner.model, {**feeds, **taken})
+                    new = self._outputs(runner, adapted, index, is_seeded)
+                self._add({} if self._ends else feeds, old, new, result)
+                del old, new  # a long text's logits are large
 
-    def _load(self, model: LoadedModel) -> RuntimeRunner:
-        with located(model.path), progress("Loading"):
-            return OnnxRuntimeRunner(model, setup=as_deployed())
+    def _add(self, feeds: Feeds, old: Feeds, new: Feeds, result: Measurement) -> None:
+        if self.qualities:
+            self.qualities.add(feeds, old, new)
+            return
+        for name in filter(new.__contains__, old):
+            result.outputs.setdefault(name, OutputError()).add(old[name], new[name])
 
-    def _for_after(self, feeds: Feeds) -> Feeds:
-        """Returns the inputs in the element types that the second model takes."""
-        for port in self._after.inputs:
-            if port.name not in feeds and port.default is None:
-                cause = f"BEFORE has no input '{port.name}', so the two cannot take the same inputs"
-                raise Unsupported(cause, str(self._after.path or "AFTER"))
-        fed = (port for port in self._after.inputs if port.name in feeds)
-        return {port.name: InterfaceMapping().value_for(port, feeds) for port in fed}
+    def _expected(self, index: int, is_seeded: bool) -> Feeds:
+        if index < len(self._kept):
+            return self._kept[index]
+        with located(self.before.path):
+            outputs = self._outputs(self._exact, self.samples[index], index, is_seeded)
+        if self.qualities and index == len(self._kept):
+            wanted = [*self.qualities.outputs, *(self._held.names if self._held else ())]
+            outputs = {name: outputs[name] for name in wanted if name in outputs}
+            if _bytes_of([*self._kept, outputs]) <= _MOST_KEPT:
+                self._kept.append(outputs)
+        return outputs
+
+    def _outputs(self, runner: ModelRunner, feeds: Feeds, index: int, is_seeded: bool) -> Feeds:
+        run: Callable[[Feeds], Feeds] = partial(
+            runner.run, seeds=range(len(runner.random_ops) if is_seeded else 0)
+        )
+        if self._ends and self.qualities and (prefixes := self.qualities.prefixes):
+            return prefixes.run(run, feeds, self._ends[0][index])
+        return run(feeds)
+
+    def _time(self, after: LoadedModel, result: Measurement) -> None:
+        if self.exact_engine not in (None, self.engine) and (cause := self.why_before_fails()):
+            result.notes.append(f"there is no time, as the float model fails: {cause}")
+            return
+        with located(self.before.path):
+            old = self._session(self.before, self.threads)
+        with _failing(after, result):
+            new = self._session(after, self.threads)
+        assert isinstance(old, RuntimeRunner) and isinstance(new, RuntimeRunner)
+        feeds = self.samples[0]
+        result.inputs = {name: describe(value) for name, value in feeds.items()}
+        result.threads = self.threads if old.has_threads else 1
+        timers = partial(old.time, feeds), partial(new.time, _for_model(after, feeds))
+        result.timing = interleaved(*timers)
+
+    @property
+    def _threads_for_error(self) -> int | None:
+        """One sample does not pay for loading a model again."""
+        return self.threads if len(self.samples) <= 1 else None
+
+    def _exact_session(self, model: LoadedModel) -> ModelRunner:
+        return self._session(model, self._threads_for_error, self.exact_engine)
+
+    def _session(
+        self, model: LoadedModel, threads: int | None, exact: type[ModelRunner] | None = None
+    ) -> ModelRunner:
+        engine, setup = exact or self.engine, as_deployed(threads)
+        if exact and not exact.is_reference:
+            setup = setup._replace(is_deployed=False)
+        if (key := (id(model), engine, setup)) not in self._sessions:
+            load = partial(engine, setup=setup) if issubclass(engine, RuntimeRunner) else engine
+            with progress("Loading"):
+                self._sessions[key] = load(model)
+        return self._sessions[key]
+
+
+@contextmanager
+def _failing(after: LoadedModel, result: Measurement) -> Iterator[None]:
+    result.is_afters_failure = True
+    with located(after.path):
+        yield
+    result.is_afters_failure = False
+
+
+def _for_model(after: LoadedModel, feeds: Feeds) -> Feeds:
+    """Returns the inputs in the element types that the second model takes."""
+    for port in after.inputs:
+        if port.name not in feeds and port.default is None:
+            cause = f"BEFORE has no input '{port.name}', so the two cannot take the same inputs"
+            raise Unsupported(cause, str(after.path or "AFTER"))
+    fed = (port for port in after.inputs if port.name in feeds)
+    return {port.name: InterfaceMapping().value_for(port, feeds) for port in fed}
+
+
+def _interface_notes(*models: LoadedModel) -> Iterator[str]:
+    for side in ("inputs", "outputs"):
+        old, new = ([port.name for port in getattr(model, side)] for model in models)
+        for title, own, other in (("BEFORE", old, set(new)), ("AFTER", new, set(old))):
+            if alone := [f"'{name}'" for name in own if name not in other]:
+                yield f"{side} that only {title} has: {', '.join(alone)}"
+
+
+def _bytes_of(outputs: Iterable[Feeds]) -> int:
+    return sum(getattr(value, "nbytes", 0) for each in outputs for value in each.values())
 
 
 def _is_formula(name: str) -> bool:

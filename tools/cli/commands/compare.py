@@ -2,18 +2,37 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planish.api.options import CheckingOptions
 from planish.checking.measuring.side_by_side import SideBySide
 from planish.conversion import frontends
+from planish.execution.child_process import workspace
+from planish.execution.engines import engines_for
+from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
+from planish.execution.runtime import OnnxRuntimeRunner
 from planish.formats import models
-from planish.support.options import filled
+from planish.support import parsers
+from planish.support.errors import PlanishError
+from planish.support.option_names import option
+from planish.support.options import Section, declarations, declare, filled
 from planish.tools.cli import flags
 from planish.tools.cli.measurement import print_measurement
 
-EXAMPLES = ("model.onnx int8.onnx --dim batch=8",)
+EXAMPLES = (
+    "model.onnx int8.onnx --dim batch=8",
+    "model.onnx int8.onnx --engine openvino --threads 1",
+)
+_MOST_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class _TimingOptions:
+    threads: int | None = declare(
+        None, parsers.INTEGER, Section.CHECK, "for timing (default: the runtime's choice)", "COUNT"
+    )
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,18 +40,34 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("before", type=Path, help="the original: ONNX, textual IR or StableHLO")
     add("after", type=Path, help="the model to compare with it")
-    flags.add_options(parser, flags.CHECKING, "data", "dims")
+    flags.add_options(parser, flags.CHECKING, "data", "dims", "engine")
+    flags.add_options(parser, declarations(_TimingOptions))
     add("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(arguments: Namespace) -> int:
-    both = SideBySide(
-        LoadedModel.open(arguments.before, frontends.load),
-        LoadedModel.open(arguments.after, frontends.load),
-    )
     options = filled(CheckingOptions, arguments.given)
-    with models.terms_for(arguments.before):
-        measured = both.on_generated(options.data, options.dims or {})
+    threads = filled(_TimingOptions, arguments.given).threads
+    if threads is not None and not 0 < threads <= _MOST_THREADS:
+        raise PlanishError(f"{option('threads')} is from 1 to {_MOST_THREADS}, not {threads}")
+    (engine,) = engines_for(
+        OnnxRuntimeRunner.engine if options.engine == "auto" else options.engine
+    )
+    before, after = (
+        LoadedModel.open(p, frontends.load) for p in (arguments.before, arguments.after)
+    )
+    if not after.has_port_names:
+        after = after.named_like(before)
+    elif not before.has_port_names:
+        before = before.named_like(after)
+    with models.terms_for(arguments.before), workspace():
+        both = SideBySide(before, engine, threads)
+        try:
+            both.generate(options.data, options.dims or {}, after)
+        except (Failed, Unsupported) as error:
+            measured = replace(both.blank(after), failure=error)
+        else:
+            measured = both.measure(after, times=True)
     if arguments.json:
         print(json.dumps(measured.as_data(), indent=2))
     else:
