@@ -32,7 +32,17 @@ _FAMILIES = (
     *(arithmetic, logic, activations, softmax, normalization, reductions),
     *(products, layout, attention, quantization, forms),
     *(signal, sampling, selection, loops),
-    *(resize, recurrent, windows, attributes, workarounds, ranks, integers, barriers, plugins),
+    *(
+        resize,
+        recurrent,
+        windows,
+        attributes,
+        *workarounds.FAMILIES,
+        ranks,
+        integers,
+        barriers,
+        plugins,
+    ),
 )
 
 DECOMPOSITIONS = decompositions_in(*_FAMILIES)

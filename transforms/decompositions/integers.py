@@ -8,7 +8,7 @@ from planish.dialects import nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.decompositions import workarounds
+from planish.transforms.decompositions import open_sizes
 from planish.transforms.decompositions.base import Workaround
 from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, Declined, Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast, tensor
@@ -68,4 +68,4 @@ class AssumeIntegersFit(ComputeInNarrowIntegers):
     penalty = -0.001  # so that it gets the credit, once it is enabled
 
 
-NARROWING_RULES = (ComputeInNarrowIntegers.name, workarounds.HideSizeBehindCasts.name)
+NARROWING_RULES = (ComputeInNarrowIntegers.name, open_sizes.HideSizeBehindCasts.name)

@@ -11,8 +11,8 @@ from planish.dialects.inference import walk
 from planish.dialects.interfaces import Interval
 from planish.dialects.op import NnOp
 from planish.support.option_names import option
-from planish.transforms.decompositions import workarounds
 from planish.transforms.decompositions.integers import AssumeIntegersFit
+from planish.transforms.decompositions.open_sizes import HideSizeBehindCasts, size_factors
 from planish.transforms.legalize.illegal_ops import IllegalOp, LegalizationError, listing
 from planish.transforms.rewrite.target import Target
 
@@ -40,8 +40,8 @@ def _wrapping_on(module: ModuleOp, target: Target) -> dict[OpResult, Interval]:
     """Returns the values that may wrap. A target with int64 may still need some sizes narrowed."""
     if not target.holds(I64):
         return wrapping_values(module) if target.holds(I32) else {}
-    ops = (op for op in walk(module) if isinstance(op, workarounds.HideSizeBehindCasts.roots))
-    factors = ((op, workarounds.size_factors(op)) for op in ops if isinstance(op, NnOp))
+    ops = (op for op in walk(module) if isinstance(op, HideSizeBehindCasts.roots))
+    factors = ((op, size_factors(op)) for op in ops if isinstance(op, NnOp))
     sizes = {v for op, each in factors for v in each if target.check(op)}
     return {v: found for v, found in wrapping_values(module).items() if v in sizes} if sizes else {}
 
