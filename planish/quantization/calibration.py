@@ -62,7 +62,8 @@ class Calibration:
 
     def smoothing(self, layer: Layer, scheme: Scheme) -> Smoothing:
         has_own_scales = scheme.is_in_blocks and LayerKind.TABLE not in layer.kinds
-        return Smoothing() if has_own_scales else self.smoothings.get(layer, Smoothing())
+        is_plain = has_own_scales or scheme is Scheme.WEIGHTS_ONLY
+        return Smoothing() if is_plain else self.smoothings.get(layer, Smoothing())
 
 
 def calibrate(selection: LayerSelection, samples: Sequence[Sample], run: Run) -> Calibration:

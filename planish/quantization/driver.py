@@ -23,14 +23,18 @@ from planish.formats.footprint import count_ops
 from planish.formats.onnx.proto.source import set_source, source_of
 from planish.quantization.application import apply, legalize_floats
 from planish.quantization.calibration import Calibration, calibrate
+from planish.quantization.candidates import Candidates
+from planish.quantization.caution import with_small_layers_exact
 from planish.quantization.estimates import Estimates
 from planish.quantization.exclusion import Exclusion
 from planish.quantization.layers import refuse_quantized
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.planning import plan
 from planish.quantization.report import LayerSummary, QuantizeReport, floor_warnings
-from planish.quantization.search import BudgetSearch
-from planish.quantization.selection import LayerSelection
+from planish.quantization.schemes import Scheme
+from planish.quantization.search import Search
+from planish.quantization.selection import LayerSelection, refuse_all_alone
+from planish.quantization.speed import CostModel
 from planish.quantization.trials import Trials, hold_out
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, first_few
@@ -68,7 +72,7 @@ def quantize(
     run: Run,
     whole: WholeModel | None = None,
 ) -> tuple[ModuleOp, QuantizeReport | None]:
-    """Returns the quantised model: `module` itself, unless there is a budget. It needs a workspace.
+    """Returns the quantised model: `module`, or a copy that was measured. It needs a workspace.
 
     A target with integer ops of its own gets the model quantised as ONNX, and then lowered.
     """
@@ -80,7 +84,8 @@ def quantize(
         options, as_onnx = replace(options, static=True), replace(pipeline, target=Options.target)
     as_onnx = running_here(as_onnx)
     wants_report = whole is not None and whole.wants_report
-    measures = options.has_budget or wants_report or (whole is not None and data is not None)
+    has_floor = data is not None and (whole is not None or options.keeps_floor)
+    measures = options.has_budget or wants_report or has_floor
 
     exclusion = Exclusion(options.exclude, module)
     newer_opset = NewerOpset(module)
@@ -104,8 +109,8 @@ def quantize(
         target.computes_in_integers,
     )
     calibration = calibrate(selection, calibrating, run)
-    if whole or options.has_budget:
-        selection.require_layers()
+    if (whole or options.has_budget) and not selection.choices:
+        refuse_all_alone(selection.left_alone)
     for message in _warnings(calibration):
         run.say(module, Diagnostic("warning", message))
 
@@ -200,16 +205,26 @@ def _plan_and_apply(
     calibration: Calibration, trials: Trials | None, run: Run, wants_summary: bool
 ) -> tuple[ModuleOp, LayerSummary | None]:
     selection, search = calibration.selection, None
-    if trials and selection.options.has_budget:
-        search = BudgetSearch(calibration, trials)
-    assignment = search.best_assignment() if search else selection.at(selection.options.bits or 8)
+    options, assignment = selection.options, selection.at(selection.options.bits or 8)
+    costs = CostModel(calibration, assignment) if options.keeps_floor else None
+    if costs:
+        assignment = costs.fastest({})[0]
+    if costs and not calibration.observer and not options.has_budget:
+        assignment = with_small_layers_exact(calibration, assignment)
+    if trials and (options.has_budget or (costs and calibration.observer)):
+        search = Search(Candidates(calibration, trials), costs)
+        assignment = search.best_assignment(assignment)
+    rounded = {layer: scheme for layer, scheme in assignment.items() if scheme is not Scheme.FLOAT}
+    left_alone = [*selection.left_alone, *selection.left_exact(assignment)]
+    if trials and assignment and not rounded:
+        refuse_all_alone(left_alone)
     summary = None
     if trials and wants_summary:  # it runs the float model, so it comes before that changes
         ranked = search.estimates if search else None
-        estimates = ranked or Estimates(calibration, assignment, trials.qualities, 1)
-        summary = LayerSummary.of(assignment, selection.left_alone, estimates)
+        estimates = ranked or Estimates(calibration, rounded, trials.qualities, 1)
+        summary = LayerSummary.of(rounded, left_alone, estimates)
     if search:
-        chosen = search.candidate(assignment)
+        chosen = search.candidates.of(assignment)
         for warning in chosen.said.warnings:
             run.say(chosen.module, warning)
         return chosen.module, summary

@@ -1,14 +1,20 @@
 """The loss to expect of each layer in each scheme, from rounding it in only one."""
 
 from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
 
 from planish.checking.measuring.quality import Qualities
+from planish.dialects.dtypes import Array
 from planish.quantization import sensitivity
 from planish.quantization.calibration import Calibration
-from planish.quantization.layers import Layer
-from planish.quantization.planning import round_layers
+from planish.quantization.layers import Layer, LayerKind
+from planish.quantization.planning import plan, round_layers
+from planish.quantization.ranges import ScaleAndZeroPoint
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
+from planish.quantization.sensitivity import Rounded
 
 _NOISE = {
     **dict.fromkeys((Scheme.BLOCKS_4, Scheme.TABLE_4), 1.0),
@@ -18,24 +24,35 @@ _NOISE = {
     Scheme.FLOAT: 0.0,
 }
 """The variance of a rounded weight. A channel's largest weight is about twice a block's."""
+_MOST_RANKING_SAMPLES, _RANKING_WORK = 4, 2 * 10**8
+"""A large model's layers are ranked on fewer samples: their number times its weights is bounded."""
 
 
 class Estimates:
     """Without data, a layer's loss is the squared relative error of its weights."""
 
     def __init__(
-        self, calibration: Calibration, probes: Assignment, qualities: Qualities, sample_count: int
+        self,
+        calibration: Calibration,
+        probes: Assignment,
+        qualities: Qualities,
+        sample_count: int | None = None,
+        activations: sensitivity.Roundings | None = None,
     ) -> None:
         self._calibration = calibration
         self._probes = round_layers(calibration, probes)
         errors = {layer: rounded.error for layer, rounded in self._probes.items()}
         self._gains: Mapping[Layer, float]
         """The outputs' loss for each unit of squared error in the layer's result."""
+        self.measured: Mapping[Rounded, float] = {}
         if observer := calibration.observer:
+            affordable = _RANKING_WORK // sum(x.weights.size for x in calibration.selection.choices)
+            sample_count = sample_count or max(min(affordable, _MOST_RANKING_SAMPLES), 1)
             step = max(len(observer.samples) // sample_count, 1)
             samples = observer.samples[step // 2 :: step][:sample_count]
-            losses = sensitivity.losses(observer, samples, self._probes, qualities)
-            self._gains = {layer: loss / (errors[layer] or 1) for layer, loss in losses.items()}
+            found = sensitivity.losses(observer, samples, self._probes, qualities, activations)
+            self.measured = found
+            self._gains = {layer: found[layer] / (error or 1) for layer, error in errors.items()}
         else:
             self._gains = {layer: 1 / (each.signal or 1) for layer, each in self._probes.items()}
 
@@ -44,7 +61,10 @@ class Estimates:
             return 0
         probe = self._probes[layer]
         of_weights = probe.error * self._noise(scheme) / self._noise(probe.scheme)
-        return self._gains[layer] * (of_weights + self._activation_error(layer, scheme))
+        return self._gains[layer] * of_weights + self.input_loss(layer, scheme)
+
+    def input_loss(self, layer: Layer, scheme: Scheme) -> float:
+        return self._gains[layer] * self._activation_error(layer, scheme)
 
     def _activation_error(self, layer: Layer, scheme: Scheme) -> float:
         """What rounding the layer's input adds to the mean squared error of a row of its result."""
@@ -58,3 +78,32 @@ class Estimates:
     def _noise(self, scheme: Scheme) -> float:
         has_7_bits = self._calibration.selection.options.portable and scheme.bits == 8
         return _NOISE[scheme] * (4 if has_7_bits and scheme is not Scheme.WEIGHTS_ONLY else 1)
+
+
+def activation_losses(
+    calibration: Calibration, assignment: Assignment, qualities: Qualities
+) -> dict[Rounded, float]:
+    """What each rounded activation adds to the loss. A product answers for its own input."""
+    planned = plan(calibration, assignment)
+    rounding = {x: each for x, each in assignment.items() if each.rounds_activations}
+    products = {x: each for x, each in rounding.items() if LayerKind.PRODUCT in x.kinds}
+    own = {use.op for layer in products for use in layer.uses}
+    inputs = ((op, each) for op, each in planned.operands.items() if op not in own)
+    ranges = {op.operands[index]: x for op, each in inputs for index, x in each.items()}
+    ranges |= {op.results[0]: each for op, each in planned.results.items()}
+    # An op that only moves 8-bit values adds no error.
+    sources = calibration.static_region(assignment).results
+    moved = {x for x, source in sources.items() if x is not source}
+    roundings = {x: partial(_through_8_bits, each) for x, each in ranges.items() if x not in moved}
+    estimates = Estimates(calibration, products, qualities, activations=roundings)
+    found = dict(estimates.measured)
+    found.update((layer, estimates.input_loss(layer, each)) for layer, each in products.items())
+    # Labels that no sample flips, and values inside loops, show no loss.
+    least = 1e-3 * sum(found.values()) / max(len(found), 1) or 1
+    return {x: max(loss, least) for x, loss in found.items()}
+
+
+def _through_8_bits(parameters: ScaleAndZeroPoint, x: Array) -> Array:
+    levels = np.rint(x / np.float32(parameters.scale))
+    kept = levels.clip(-parameters.zero_point, 255 - parameters.zero_point)
+    return np.asarray(kept * np.float32(parameters.scale))

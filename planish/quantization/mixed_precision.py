@@ -49,11 +49,13 @@ def _with_nodes(layer: Layer, scheme: Scheme) -> int:
 class UpgradePath:
     """From the smallest scheme of each layer, the steps that remove the most loss for each byte."""
 
-    def __init__(self, losses: Mapping[Layer, Mapping[Scheme, float]]) -> None:
+    def __init__(
+        self, losses: Mapping[Layer, Mapping[Scheme, float]], *, within_half: bool = True
+    ) -> None:
         self.lowest = {layer: next(iter(each)) for layer, each in losses.items()}
         steps = (step for layer, each in losses.items() for step in _convex_steps(layer, each))
         ordered = sorted(steps, key=lambda step: -step.gain / step.cost)
-        self.steps = list(_within_half(self.lowest, ordered))
+        self.steps = list(_within_half(self.lowest, ordered)) if within_half else ordered
 
     def after(self, count: int) -> Assignment:
         return self.lowest | {step.layer: step.scheme for step in self.steps[:count]}

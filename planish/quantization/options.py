@@ -33,6 +33,10 @@ class QuantizeOptions:
         choices=tuple(METRICS),
     )
     static: bool = switch(_SECTION, "fix every range ahead of time, as NPUs need")
+    weights_only: bool = switch(_SECTION, "keep all activations in floats, which saves only space")
+    all_activations: bool = switch(
+        _SECTION, "use 8-bit activations also where they gain no time or break the floor"
+    )
     portable: bool = switch(_SECTION, "avoid saturation on x86 without VNNI")
     exclude: tuple[str, ...] = declare(
         (), parsers.GLOBS, _SECTION, "leave these ops alone: names, globs or types", "NAME"
@@ -41,6 +45,11 @@ class QuantizeOptions:
     @property
     def has_budget(self) -> bool:
         return self.max_size is not None or self.max_error is not None
+
+    @property
+    def keeps_floor(self) -> bool:
+        """Whether the quantiser chooses the activations to round, and does not just as asked."""
+        return not (self.static or self.all_activations or self.bits == 4)
 
     def validate(self, pipeline: Options, *, has_data: bool) -> None:
         bits, max_error, data, static = map(option, ("bits", "max_error", "data", "static"))
@@ -58,6 +67,10 @@ class QuantizeOptions:
         target, kind = option("target", pipeline.target), target_kind(pipeline.target)
         if not kind.computes_in_integers and not kind.writes_onnx:
             raise PlanishError(f"{target} takes no quantised model")
+        if self.weights_only and (kind.computes_in_integers or self.static or self.all_activations):
+            other = static if self.static else option("all_activations")
+            cause = target if kind.computes_in_integers else other
+            raise PlanishError(f"{cause} rounds activations, but {option('weights_only')} does not")
         if not has_data and (kind.computes_in_integers or self.static):
             cause = target if kind.computes_in_integers else static
             raise PlanishError(f"{cause} needs {data}, from which it takes the ranges")

@@ -46,7 +46,7 @@ class Quantize(QuantizeOptions, Composite):
         with workspace() as temporary:
             result, _ = quantize(module, self.data or None, own, pipeline, run)
             _read_weights_in(temporary.root, result)
-        if result is not module:  # a budget is met on a copy
+        if result is not module:  # a floor or a budget is met on a copy
             module.detach_region(module.body)
             module.add_region(result.detach_region(result.body))
             module.attributes = result.attributes

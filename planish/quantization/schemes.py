@@ -37,6 +37,10 @@ class Scheme(Enum):
         return self in (Scheme.STATIC, Scheme.STATIC_4)
 
     @property
+    def rounds_activations(self) -> bool:
+        return self.is_static or self is Scheme.PER_TOKEN
+
+    @property
     def is_in_blocks(self) -> bool:
         return self in (Scheme.BLOCKS, Scheme.BLOCKS_4, Scheme.TABLE_4)
 

@@ -1,101 +1,68 @@
-"""The mixed-precision search: plans and applies on copies of the model until a budget is met."""
+"""The search for the schemes that meet the floor, and any budget of bytes or of error."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
-
-from planish.dialects.inference import walk
-from planish.execution.subgraph import duplicate
-from planish.formats.onnx.proto.source import set_source, source_of
-from planish.quantization.application import apply, legalize_floats
-from planish.quantization.calibration import Calibration
+from planish.quantization.candidates import Candidates
 from planish.quantization.estimates import Estimates
+from planish.quantization.floor import FloorSearch
 from planish.quantization.mixed_precision import UpgradePath, expected_size
-from planish.quantization.planning import plan
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
-from planish.quantization.trials import Trials
-from planish.transforms.rewrite.run import Run, WarningCollector
-
-_MOST_RANKING_SAMPLES, _RANKING_WORK = 4, 2 * 10**8
-"""A large model's layers are ranked on fewer samples: their number times its weights is bounded."""
+from planish.quantization.speed import CostModel
 
 
 @dataclass
-class Candidate:
-    """A copy of the calibrated model. It keeps its warnings, to be said only if it is chosen."""
-
-    module: ModuleOp
-    twins: Mapping[Operation, Operation]
-    """For each op of the calibrated model, its copy."""
-    said: WarningCollector = field(default_factory=WarningCollector)
-
-    def copy(self) -> "Candidate":
-        module = duplicate(self.module)
-        set_source(module, source_of(self.module))
-        copies = dict(zip(walk(self.module), walk(module), strict=True))
-        twins = {op: copies[twin] for op, twin in self.twins.items() if twin in copies}
-        return Candidate(module, twins, WarningCollector(self.said.warnings))
-
-
-@dataclass
-class BudgetSearch:
-    calibration: Calibration
-    trials: Trials
+class Search:
+    candidates: Candidates
+    costs: CostModel | None
+    """None if the user has asked for 8-bit activations."""
     estimates: Estimates | None = None
-    """Set if the layers had to be ranked."""
-    _legalized: dict[int, Candidate] = field(default_factory=dict)
-    _candidates: dict[tuple[Scheme, ...], Candidate] = field(default_factory=dict)
+    """Set if a budget had the layers ranked."""
 
-    def best_assignment(self) -> Assignment:
+    def best_assignment(self, fastest: Assignment) -> Assignment:
         """The schemes that meet the budget, or else those that come nearest."""
-        selection = self.calibration.selection
+        selection = self.candidates.calibration.selection
         most_bytes, most_error = selection.options.max_size, selection.options.max_error
         if most_bytes is None:
-            assert most_error is not None
-            return self._upgrades(Scheme.FLOAT).within_error(most_error, self._error)
+            usual = self._within_floor(fastest)
+            return usual if most_error is None else self._smallest(usual, most_error)
         # The usual schemes are also the fastest, so only an error budget asks for more.
-        usual = selection.at(8)
-        may_fit = expected_size(selection.module, usual) <= 1.1 * most_bytes
-        fits = may_fit and self._size(usual) <= most_bytes
-        if fits and (most_error is None or self._error(usual) <= most_error):
-            return usual
-        path = self._upgrades() if most_error is None else self._upgrades(Scheme.FLOAT)
+        usual = fastest
+        if expected_size(selection.module, fastest) <= 1.1 * most_bytes:
+            usual = self._within_floor(fastest)
+            fits = self.candidates.size(usual) <= most_bytes
+            if fits and (most_error is None or self._error(usual) <= most_error):
+                return usual
+        elif most_error is not None:
+            usual = self._within_floor(fastest)
+        may_widen = most_error is not None or _has_floats(usual)
+        path = self._upgrades(usual, *([Scheme.FLOAT] if may_widen else []))
         least = expected_size(selection.module, path.lowest)
-        return path.within_size(most_bytes, least, self._size)
+        return path.within_size(most_bytes, least, self.candidates.size)
 
-    def _upgrades(self, *last: Scheme) -> UpgradePath:
-        choices = self.calibration.selection.choices
-        schemes = {layer: [*each.all, *last] for layer, each in choices.items()}
+    def _within_floor(self, fastest: Assignment) -> Assignment:
+        if self.costs is None or self.candidates.calibration.observer is None:
+            return fastest
+        return FloorSearch(self.candidates, self.costs).best_assignment(fastest)
+
+    def _smallest(self, usual: Assignment, most_error: float) -> Assignment:
+        found = self._upgrades(usual, Scheme.FLOAT).within_error(most_error, self._error)
+        met = [each for each in (usual, found) if self._error(each) <= most_error]
+        return min(met, key=self.candidates.size) if met else min(found, usual, key=self._error)
+
+    def _upgrades(self, usual: Assignment, *last: Scheme) -> UpgradePath:
+        calibration = self.candidates.calibration
+        choices = calibration.selection.choices
+        schemes = {x: [*each.around(usual[x]), *last] for x, each in choices.items()}
+        schemes = {layer: list(dict.fromkeys(each)) for layer, each in schemes.items()}
         smallest = {layer: each[0] for layer, each in schemes.items()}
-        affordable = _RANKING_WORK // sum(layer.weights.size for layer in schemes)
-        count = max(min(affordable, _MOST_RANKING_SAMPLES), 1)
-        self.estimates = found = Estimates(self.calibration, smallest, self.trials.qualities, count)
+        self.estimates = found = Estimates(calibration, smallest, self.candidates.qualities)
         return UpgradePath({x: {s: found.loss(x, s) for s in schemes[x]} for x in schemes})
 
-    def candidate(self, assignment: Assignment) -> Candidate:
-        selection = self.calibration.selection
-        if (key := tuple(assignment[layer] for layer in selection.choices)) not in self._candidates:
-            planned = plan(self.calibration, assignment)
-            self._candidates[key] = copy = self._float_model(planned.opset).copy()
-            apply(planned.for_copy(copy.twins), copy.module, selection.pipeline, Run([copy.said]))
-        return self._candidates[key]
-
-    def _float_model(self, opset: int) -> Candidate:
-        """The calibrated model, legalized once for all the candidates at this opset."""
-        if opset not in self._legalized:
-            selection = self.calibration.selection
-            copy = Candidate(selection.module, {op: op for op in walk(selection.module)}).copy()
-            legalize_floats(opset, copy.module, selection.pipeline, Run([copy.said]))
-            self._legalized[opset] = copy
-        return self._legalized[opset]
-
-    def _size(self, assignment: Assignment) -> int:
-        return self.trials.write(self.candidate(assignment).module)
-
     def _error(self, assignment: Assignment) -> float:
-        self._size(assignment)
-        self.trials.measure(times=False, must_succeed=True)
-        return self.trials.qualities.worst[1].error
+        errors = self.candidates.errors(assignment, self.candidates.trials)
+        return max(quality.error for quality in errors)
+
+
+def _has_floats(assignment: Assignment) -> bool:
+    return Scheme.FLOAT in assignment.values()

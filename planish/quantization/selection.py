@@ -1,14 +1,13 @@
 """The layers to quantise, and the schemes that each may take: fast ones that the target has."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis import cost
@@ -21,9 +20,12 @@ from planish.quantization.layers import Layer, LayerKind, LeftAlone, WeightUse, 
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.schemes import BLOCK, Scheme
 from planish.quantization.static_region import StaticRegion
+from planish.quantization.uneven_inputs import has_uneven_input
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.quantized_forms import FastForm, QuantizedForms
+from planish.transforms.rewrite.target import open_target
 
 Assignment: TypeAlias = Mapping[Layer, Scheme]
 
@@ -33,6 +35,7 @@ _SHARE_OF_A_TINY_TABLE = 1e-4
 _SHARE_OF_A_CHEAP_HEAD = 1e-3
 """A head with less of the convolutions' work gains no time from a quantised input."""
 _SHALLOWEST_4_BIT_FILTER, _NARROWEST_PRODUCT, _FEWEST_WEIGHTS = 64, 8, 256
+TOO_SMALL = "it is too small to gain"
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,17 @@ class Choices:
     precise: Scheme | None = None
     prefers_usual: bool = False
     """Whether it takes a budget to make the layer narrow, and `--bits 4` is not enough."""
+    on_floats: Scheme = Scheme.WEIGHTS_ONLY
+    """The scheme with float activations."""
 
     def at(self, bits: int) -> Scheme:
         return self.narrow if bits == 4 and self.narrow and not self.prefers_usual else self.usual
 
-    @property
-    def all(self) -> list[Scheme]:
-        return [scheme for scheme in (self.narrow, self.usual, self.precise) if scheme]
+    def around(self, chosen: Scheme) -> list[Scheme]:
+        """The schemes that a budget chooses from, the smallest first, if 8 bits gave `chosen`."""
+        usual = self.on_floats if chosen is Scheme.FLOAT else chosen
+        precise = None if usual is Scheme.FLOAT else self.precise
+        return [scheme for scheme in (self.narrow, usual, precise) if scheme]
 
 
 @dataclass
@@ -64,20 +71,20 @@ class LayerSelection:
 
     def __post_init__(self) -> None:
         self._why_unavailable = cache(partial(why_unavailable, self.module, self.pipeline))
+        self.forms = open_target(self.module, self.pipeline).quantization
         self.find_layers()
         if self.options.bits == 4 and self.choices:
             self._require_4_bits()
 
     def find_layers(self) -> None:
         layers, self.left_alone = find_layers(self.module, self.excluded.__contains__)
-        function, static = model.main_function(self.module), self.options.static
-        chooser = _Chooser(function, layers, self._why_unavailable, self.has_data, static)
+        chooser = _Chooser(layers, self._why_unavailable, self.has_data, self.options, self.forms)
         self.choices: dict[Layer, Choices] = {}
         for layer in layers:
             if (choices := chooser.choices(layer)) is None:
                 self.leave_alone(layer, self._why_unavailable(Scheme.WEIGHTS_ONLY) or "")
             elif not choices.usual.is_static and chooser.is_too_small(layer):
-                self.leave_alone(layer, "it is too small to gain")
+                self.leave_alone(layer, TOO_SMALL)
             else:
                 self.choices[layer] = choices
 
@@ -101,13 +108,13 @@ class LayerSelection:
         if reason := self._why_unavailable(scheme):
             raise PlanishError(f"4 bits are not possible here: {reason}")
 
-    def require_layers(self) -> None:
-        if self.choices:
-            return
-        why = "it has no matrix of weights"
-        for reason, _ in Counter(each.reason for each in self.left_alone).most_common(1):
-            why = f"its weights are left alone, since {reason}"
-        raise PlanishError(f"the model has nothing to quantise: {why}")
+    def left_exact(self, assignment: Assignment) -> Iterator[LeftAlone]:
+        """The layers to which `assignment` gives floats, each with the reason."""
+        floor = "the floor" if self.options.max_error is None else option("max_error")
+        for layer in (x for x, scheme in assignment.items() if scheme is Scheme.FLOAT):
+            reason = f"{floor} needs it exact" if self.has_data else "it is small and sensitive"
+            is_small = self.choices[layer].on_floats is Scheme.FLOAT
+            yield LeftAlone(layer.uses[-1].op, layer.weights, TOO_SMALL if is_small else reason)
 
     def at(self, bits: int) -> Assignment:
         return {layer: choices.at(bits) for layer, choices in self.choices.items()}
@@ -131,35 +138,24 @@ class LayerSelection:
 
 @dataclass
 class _Chooser:
-    function: FuncOp
     layers: Sequence[Layer]
     why_lacking: Callable[[Scheme], str | None]
     has_data: bool
-    static: bool
+    options: QuantizeOptions
+    forms: QuantizedForms
 
     def __post_init__(self) -> None:
         convolving, on_tokens = 0, 0
         for use in (use for layer in self.layers for use in layer.uses):
             if use.kind is LayerKind.CONVOLUTION:
                 convolving += _multiply_adds(use)
-            elif use.kind is LayerKind.PRODUCT and not self._is_head(use):
+            elif use.kind is LayerKind.PRODUCT and not is_head(use):
                 on_tokens += _multiply_adds(use)
-        if convolving > on_tokens and not self.has_data:
-            raise PlanishError(
-                f"a convolutional model needs {option('data')}: its layers run fast only with "
-                "ranges that are measured on real inputs; some tens of them are enough"
-            )
-        self._is_convolutional = self.has_data and 4 * convolving > on_tokens
-        if (self.static or convolving > on_tokens) and (reason := self.why_lacking(Scheme.STATIC)):
+        self._is_convolutional = 4 * convolving > on_tokens
+        if self.options.static and (reason := self.why_lacking(Scheme.STATIC)):
             raise PlanishError(f"static quantisation is not possible here: {reason}")
         self._convolving = convolving
         self._weights = sum(layer.weights.size for layer in self.layers)
-
-    def _is_head(self, use: WeightUse) -> bool:
-        """Whether the product takes one row for each sample."""
-        rows = (facts(use.op.operands[0]).shape or (0, 0))[:-1]
-        batches = {(facts(x).shape or ())[:1] for x in self.function.args}
-        return rows in {(), (1,), *batches}
 
     def is_too_small(self, layer: Layer) -> bool:
         """Whether the layer cannot pay for its error, and for the ops that quantise its input."""
@@ -173,40 +169,71 @@ class _Chooser:
         if (usual := next(filter(self._is_available, self._usual(layer)), None)) is None:
             return None
         narrow = precise = None
+        is_all_static = self.options.static or self._is_convolutional
         has_whole_blocks = layer.depth % BLOCK == 0
         if layer.kinds == {LayerKind.TABLE}:
             narrow = Scheme.TABLE_4 if has_whole_blocks else None
-        elif usual.is_static:
+        elif usual.is_static and (is_all_static or LayerKind.CONVOLUTION in layer.kinds):
             is_deep = layer.depth >= _SHALLOWEST_4_BIT_FILTER and LayerKind.TABLE not in layer.kinds
             narrow = Scheme.STATIC_4 if is_deep else None
         elif layer.kinds == {LayerKind.PRODUCT} and layer.depth >= BLOCK:
-            narrow, precise = Scheme.BLOCKS_4, Scheme.BLOCKS
+            narrow, precise = Scheme.BLOCKS_4, Scheme.BLOCKS if self.forms.fast_blocks else None
         elif layer.kinds == {LayerKind.PRODUCT, LayerKind.TABLE} and has_whole_blocks:
             narrow = Scheme.BLOCKS_4
         is_large = layer.weights.size >= _SHARE_OF_A_LARGE_TABLE * self._weights
-        is_head = LayerKind.PRODUCT in layer.kinds
-        is_sensitive = LayerKind.TABLE in layer.kinds and (is_head or not is_large)
+        is_tied = LayerKind.PRODUCT in layer.kinds
+        is_sensitive = LayerKind.TABLE in layer.kinds and (is_tied or not is_large)
         narrow, precise = (each if self._is_available(each) else None for each in (narrow, precise))
-        return Choices(usual, narrow, precise, prefers_usual=is_sensitive)
+        saves = self._is_available(Scheme.WEIGHTS_ONLY) and not self.is_too_small(layer)
+        on_floats = Scheme.WEIGHTS_ONLY if saves else Scheme.FLOAT
+        return Choices(usual, narrow, precise, is_sensitive, on_floats)
 
     def _is_available(self, scheme: Scheme | None) -> bool:
         return scheme is not None and not self.why_lacking(scheme)
 
     def _usual(self, layer: Layer) -> list[Scheme]:
         """The schemes that could be the layer's usual one, the best first."""
-        static = [Scheme.STATIC] if self.has_data else []
-        if layer.kinds == {LayerKind.CONVOLUTION} and (self.static or self._is_convolutional):
-            return [*static, Scheme.WEIGHTS_ONLY]
-        if self.static and all(map(_is_plain_transposed, layer.uses)):
-            return [*static, Scheme.WEIGHTS_ONLY]
+        options, forms = self.options, self.forms
+        static = [Scheme.STATIC, Scheme.WEIGHTS_ONLY] if self.has_data else [Scheme.WEIGHTS_ONLY]
+        if options.weights_only:
+            return [Scheme.WEIGHTS_ONLY]
+        if layer.kinds == {LayerKind.CONVOLUTION}:
+            # Only the cost model can tell whether the few convolutions of a transformer gain.
+            may_gain = self._is_convolutional or options.keeps_floor or options.all_activations
+            is_fast = may_gain and forms.convolutions is FastForm.STATIC
+            return static if options.static or is_fast else [Scheme.WEIGHTS_ONLY]
+        if options.static and all(map(_is_plain_transposed, layer.uses)):
+            return static
         if not (products := layer.uses_of(LayerKind.PRODUCT)) or LayerKind.OTHER in layer.kinds:
             return [Scheme.WEIGHTS_ONLY]
-        if self.static:
-            return [*static, Scheme.WEIGHTS_ONLY]
-        if self._is_convolutional and all(map(self._is_head, products)):
+        if options.static:
+            return static
+        if forms.products is FastForm.WEIGHTS_ONLY:
+            return [Scheme.WEIGHTS_ONLY]
+        if self._is_convolutional and all(map(is_head, products)):
             is_cheap = layer.weights.size < _SHARE_OF_A_CHEAP_HEAD * self._convolving
-            return [Scheme.WEIGHTS_ONLY] if is_cheap else [*static, Scheme.WEIGHTS_ONLY]
+            return [Scheme.WEIGHTS_ONLY] if is_cheap else static
+        if forms.products is FastForm.STATIC:
+            return static
+        if not self.has_data and options.keeps_floor and has_uneven_input(layer):
+            return [Scheme.WEIGHTS_ONLY]
         return [Scheme.PER_TOKEN, Scheme.WEIGHTS_ONLY]
+
+
+def refuse_all_alone(left_alone: Sequence[LeftAlone]) -> NoReturn:
+    why = "it has no matrix of weights"
+    for reason, _ in Counter(each.reason for each in left_alone).most_common(1):
+        why = f"its weights are left alone, since {reason}"
+    raise PlanishError(f"the model has nothing to quantise: {why}")
+
+
+def is_head(use: WeightUse) -> bool:
+    """Whether the product takes one row for each sample."""
+    module = use.op.get_toplevel_object()
+    assert isinstance(module, ModuleOp)
+    rows = (facts(use.op.operands[0]).shape or (0, 0))[:-1]
+    batches = {(facts(x).shape or ())[:1] for x in model.main_function(module).args}
+    return rows in {(), (1,), *batches}
 
 
 def _is_plain_transposed(use: WeightUse) -> bool:

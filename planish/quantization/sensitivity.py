@@ -6,12 +6,12 @@ on as one. Small errors add up, so each gets its share of the end by its size wh
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
@@ -31,6 +31,10 @@ from planish.quantization.observation import Observer
 from planish.quantization.rounded import QuantizedWeights
 from planish.support.progress import progress
 
+Rounded: TypeAlias = Layer | SSAValue
+"""A cause of error: a layer, or an activation in 8 bits."""
+Roundings: TypeAlias = Mapping[SSAValue, Callable[[Array], Array]]
+
 _MOST_APART = 6
 """So many variants that differ in the same values may still run apart."""
 
@@ -38,7 +42,7 @@ _MOST_APART = 6
 @dataclass(eq=False)
 class _Variant:
     values: dict[SSAValue, Any]
-    shares: dict[Layer, float]
+    shares: dict[Rounded, float]
 
 
 def losses(
@@ -46,16 +50,20 @@ def losses(
     samples: Sequence[Sample],
     rounded: Mapping[Layer, QuantizedWeights],
     qualities: Qualities,
-) -> dict[Layer, float]:
-    """For each layer, the loss with its weights alone rounded."""
-    total, qualities = dict.fromkeys(rounded, 0.0), copy(qualities)
+    activations: Roundings | None = None,
+) -> dict[Rounded, float]:
+    """For each layer, the loss with its weights alone rounded, and alike for each activation."""
+    activations, qualities = activations or {}, copy(qualities)
+    causes: list[Rounded] = [*rounded, *activations]
+    total = dict.fromkeys(causes, 0.0)
     model = observer.model
-    with progress("Ranking the layers", len(samples) * len(rounded)) as begin:
+    with progress("Ranking the layers", len(samples) * len(total)) as begin:
         for sample in samples:
             real = observer.padding.real_tokens(sample.feeds)
-            together = _Lockstep(observer, rounded, real, begin)
+            together = _Lockstep(observer, rounded, activations, real, begin)
             arguments = arguments_for(model.inputs, sample.feeds)
             together.values |= zip(model.function.args, arguments, strict=True)
+            together.round(model.function.args)
             together.run(model.function.body.block)
             before = {port.name: together.values[port.value] for port in model.outputs}
             for variant in together.variants:
@@ -73,6 +81,7 @@ class _Lockstep:
         self,
         observer: Observer,
         rounded: Mapping[Layer, QuantizedWeights],
+        activations: Roundings,
         real: RealTokens,
         begin: Any,
     ) -> None:
@@ -83,7 +92,13 @@ class _Lockstep:
         for layer, each in rounded.items():
             for use in layer.uses:
                 self._uses[use.op].append((use, each))
-        self._only_returned = set[SSAValue]()
+        self._only_returned, self._activations = set[SSAValue](), activations
+
+    def round(self, values: Sequence[SSAValue]) -> None:
+        """Starts a variant for each of the `values` that is held in 8 bits."""
+        for x in filter(self._activations.__contains__, values):
+            self._begin(x.name_hint or "")
+            self.variants.append(_Variant({x: self._activations[x](self.values[x])}, {x: 1}))
 
     def run(self, block: Block) -> None:
         dying, (*ops, end) = last_uses(block), block.ops
@@ -96,6 +111,7 @@ class _Lockstep:
                 self._branch(op)
             else:
                 self._step(op)
+            self.round(op.results)
             self._only_returned.update(returned.get(op, ()))
             self._forget(dying.get(op, ()))
             if len(self.variants) > _MOST_APART:
@@ -173,7 +189,7 @@ class _Lockstep:
                 return False
         in_order = [value for value in kept.values if value in differing]
         sizes = [sum(self._size(value, each) for value in in_order) for each in (kept, other)]
-        shares = defaultdict[Layer, float](float)
+        shares = defaultdict[Rounded, float](float)
         for variant, size in zip((kept, other), sizes, strict=True):
             for layer, share in variant.shares.items():
                 shares[layer] += share * (size / sum(sizes) if sum(sizes) else 0.5)

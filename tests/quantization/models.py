@@ -1,11 +1,17 @@
 """Small models with the structure that quantisation must handle, and their data."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 
+import planish
 from tests.helpers.fitting import normal, parse, run
 
 VOCABULARY, WIDTH = 256, 64
+
+quantize_all = partial(planish.quantize, all_activations=True)
+"""These layers are too small to gain time, so by default they would keep float activations."""
 
 
 def weights(*shape, seed=0):

@@ -155,7 +155,7 @@ def test_a_step_whose_new_tokens_are_all_padding_is_no_fault():
     masks = np.array([[1, 1, 1, 1], [1, 1, 0, 0]] * 4)
     data = [{"ids": np.array([[i, i + 1]]), "attention_mask": m[None]} for i, m in enumerate(masks)]
     data.append({"ids": np.array([[3]]), "attention_mask": np.array([[1, 0]])})
-    assert op_types(api.quantize(model, data[::-1]))["MatMulInteger"] == 1
+    assert op_types(api.quantize(model, data[::-1], all_activations=True))["MatMulInteger"] == 1
 
 
 @pytest.mark.parametrize(
@@ -204,7 +204,6 @@ def test_what_cannot_be_done(quantize, flags, message):
 
 
 def test_models_that_cannot_be_quantised(quantize, files):
-    assert "a convolutional model needs --data" in quantize(model=files.cnn, status=1)
     onnx.save(api.quantize(LANGUAGE), files.model)
     assert "already quantised" in quantize(status=1)
     with pytest.raises(api.PlanishError, match="it has no matrix of weights"):

@@ -6,10 +6,9 @@ import onnxruntime as ort
 import pytest
 from onnx import TensorProto
 
-import planish
 from tests.helpers.fitting import normal, op_types, parse, ports
 from tests.quantization import models
-from tests.quantization.models import error, images, stored, texts, weights
+from tests.quantization.models import error, images, quantize_all, stored, texts, weights
 
 LANGUAGE, CONVOLUTIONAL = models.language_model(), models.convolutional()
 NEW_TEXTS, NEW_IMAGES = texts(seed=1), images(seed=1)
@@ -20,7 +19,7 @@ def opset(model):
 
 
 def test_8_bits_need_no_data_and_store_a_tied_head_once():
-    result = planish.quantize(LANGUAGE)
+    result = quantize_all(LANGUAGE)
     assert op_types(result)["MatMulInteger"] == 3 and opset(result) == 17
     assert sorted(x.shape for x in stored(result, TensorProto.INT8)) == [
         (64, 512),
@@ -33,13 +32,13 @@ def test_8_bits_need_no_data_and_store_a_tied_head_once():
 
 
 def test_data_lowers_the_error_of_4_bits():
-    plain, calibrated = (planish.quantize(LANGUAGE, data, bits=4) for data in (None, texts()))
+    plain, calibrated = (quantize_all(LANGUAGE, data, bits=4) for data in (None, texts()))
     assert len(stored(calibrated, TensorProto.INT4)) == 2 and opset(calibrated) == 21
     assert error(LANGUAGE, calibrated, NEW_TEXTS) < 0.9 * error(LANGUAGE, plain, NEW_TEXTS)
 
 
 def test_convolutions_are_static():
-    result = planish.quantize(CONVOLUTIONAL, images())
+    result = quantize_all(CONVOLUTIONAL, images())
     assert opset(result) == 13 and not op_types(result)["MatMulInteger"]
     producers = {node.output[0]: node.op_type for node in result.graph.node}
     taken = (name for node in result.graph.node if node.op_type == "Conv" for name in node.input)
@@ -48,23 +47,23 @@ def test_convolutions_are_static():
 
 
 def test_static_everywhere():
-    result = planish.quantize(LANGUAGE, texts(), static=True)
+    result = quantize_all(LANGUAGE, texts(), static=True)
     assert op_types(result)["QuantizeLinear"] >= 3 and not op_types(result)["MatMulInteger"]
     assert error(LANGUAGE, result, NEW_TEXTS) < 0.05
 
 
 def test_neighbouring_weights_cannot_saturate_and_portable_ones_have_7_bits():
-    for levels in stored(planish.quantize(LANGUAGE), TensorProto.INT8):
+    for levels in stored(quantize_all(LANGUAGE), TensorProto.INT8):
         by_depth = (levels.T if len(levels) == models.VOCABULARY else levels).astype(int)
         assert np.abs(by_depth[::2] + by_depth[1::2]).max() <= 128
     for model, data in (LANGUAGE, texts()), (CONVOLUTIONAL, images()):
-        levels = stored(planish.quantize(model, data, portable=True), TensorProto.INT8)
+        levels = stored(quantize_all(model, data, portable=True), TensorProto.INT8)
         assert max(np.abs(x).max() for x in levels) == 63
 
 
 @pytest.mark.parametrize("pattern", ["up", "u?", "up_weights", "a"])
 def test_exclude(pattern):
-    result = planish.quantize(LANGUAGE, exclude=[pattern])
+    result = quantize_all(LANGUAGE, exclude=[pattern])
     assert [x.shape for x in stored(result, TensorProto.FLOAT) if x.size > 256] == [(64, 512)]
 
 
@@ -73,7 +72,7 @@ def test_a_table_keeps_its_row_of_zeros():
     table[0] = 0
     model = parse("(int64[n] i) => (float[n, 32] y) { y = Gather(table, i) }", table=table)
     for bits in 8, 4:
-        session = ort.InferenceSession(planish.quantize(model, bits=bits).SerializeToString())
+        session = ort.InferenceSession(quantize_all(model, bits=bits).SerializeToString())
         (rows,) = session.run(None, {"i": np.arange(-1, 2)})
         assert not rows[1].any() and np.allclose(
             rows, table[[-1, 0, 1]], atol=0.5 if bits == 4 else 0.03
@@ -102,7 +101,7 @@ def test_in_branches_and_loops_on_a_default_session(options):
     model.graph.node[0].attribute[1].g.node[0].input[0] = "n"
     model.graph.input.append(onnx.helper.make_tensor_value_info("n", TensorProto.INT64, []))
     data = [{"x": normal(2, 64, seed=i), "c": i % 2 == 0, "n": 2} for i in range(32)]
-    result = planish.quantize(model, data, **options)
+    result = quantize_all(model, data, **options)
     assert len(stored(result, TensorProto.INT4 if "bits" in options else TensorProto.INT8)) == 2
     sessions = [ort.InferenceSession(m.SerializeToString()) for m in (model, result)]
     for sample in data[:2]:
@@ -115,7 +114,7 @@ def test_in_branches_and_loops_on_a_default_session(options):
 def test_half_precision_keeps_its_interface():
     text = "(float16[n, 64] x) => (float16[n, 64] y) { y = MatMul(x, w) }"
     model = parse(text, w=weights(64, 64).astype(np.float16))
-    result = planish.quantize(model)
+    result = quantize_all(model)
     assert stored(result, TensorProto.INT8) and ports(result.graph.output) == ["y:float16[n,64]"]
     assert error(model, result, {"x": normal(4, 64).astype(np.float16)}) < 0.03
 
@@ -123,19 +122,17 @@ def test_half_precision_keeps_its_interface():
 def test_inputs_that_barely_vary():
     model = parse("(float[n, 64] x) => (float[n, 64] y) { y = MatMul(x, w) }", w=weights(64, 64))
     data = {"x": 100 * normal(64) + 1e-4 * normal(64, 64)}
-    assert error(model, planish.quantize(model, data), data) < 1e-3
+    assert error(model, quantize_all(model, data), data) < 1e-3
 
 
 def test_the_same_input_gives_the_same_bytes_and_stays_unchanged():
     before = LANGUAGE.SerializeToString()
-    results = {
-        planish.quantize(LANGUAGE, texts(), max_size="70kB").SerializeToString() for _ in "ab"
-    }
+    results = {quantize_all(LANGUAGE, texts(), max_size="70kB").SerializeToString() for _ in "ab"}
     assert len(results) == 1 and LANGUAGE.SerializeToString() == before
 
 
 def test_shapes_and_cuts():
-    result = planish.quantize(
+    result = quantize_all(
         LANGUAGE, texts(), outputs="d", rename="ids=tokens", dim={"batch": 1, "seq": 32}
     )
     assert ports(result.graph.output) == ["d:float[1,32,64]"]
@@ -144,7 +141,7 @@ def test_shapes_and_cuts():
 
 def test_the_published_minilm_beats_plain_dynamic_quantisation(minilm):
     result, ids = (
-        planish.quantize(minilm),
+        quantize_all(minilm),
         np.array([[101, 1996, 4937, 2938, 2006, 1996, 13523, 102]]),
     )
     assert result.ByteSize() < 0.26 * minilm.stat().st_size
@@ -153,7 +150,7 @@ def test_the_published_minilm_beats_plain_dynamic_quantisation(minilm):
 
 
 def test_a_disabled_form_gives_way_to_the_next():
-    result = planish.quantize(LANGUAGE, disable="quantize-per-token")
+    result = quantize_all(LANGUAGE, disable="quantize-per-token")
     assert len(stored(result, TensorProto.INT8)) == 3 and op_types(result)["MatMul"] == 3
 
 
@@ -165,5 +162,5 @@ def test_channels_that_are_seldom_active_keep_their_weights():
     x[..., 0] *= 100
     x[..., 24:] = 0
     x[40:, 0, 24:] = 30
-    result = planish.quantize(model, {"x": x})
+    result = quantize_all(model, {"x": x})
     assert error(model, result, {"x": x[40:, :1].repeat(64, 1)}) < 0.02

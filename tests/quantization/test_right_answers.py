@@ -5,17 +5,16 @@ import onnx
 import onnxruntime as ort
 import pytest
 
-import planish
 from planish import PlanishError
 from tests.helpers.fitting import normal, op_types, parse
-from tests.quantization.models import weights
+from tests.quantization.models import quantize_all, weights
 
 FORMS = {
     "per token": {},
     "calibrated": {"data": {"x": normal(64, 2, 64)}},
     "static": {"data": {"x": normal(64, 2, 64)}, "static": True},
     "4 bits": {"bits": 4},
-    "8-bit blocks": {"data": {"x": normal(64, 2, 64)}, "max_error": 1e-4},
+    "8-bit blocks": {"data": {"x": normal(64, 2, 64)}, "max_error": 0.01},
 }
 
 
@@ -42,7 +41,7 @@ def two_layers():
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_row_is_the_same_alone_and_in_any_batch(form):
-    result = planish.quantize(two_layers(), **FORMS[form])
+    result = quantize_all(two_layers(), **FORMS[form])
     x = normal(6, 2, 64, seed=1)
     assert error(two_layers(), result, {"x": x}) < (0.2 if form == "4 bits" else 0.03)
     x[0], x[1], x[2], x[3, 0, 5], x[4, 1, 9] = abs(x[0]), 1000 * x[1], 0, np.nan, -np.inf
@@ -60,7 +59,7 @@ def test_one_nan_makes_its_own_row_nan(activation):
     text = f"(float[n, 64] x) => (float[n, 64] y) {{ a = {activation}(x)  y = MatMul(a, w) }}"
     x = normal(65, 64)
     x[range(64), range(64)] = np.nan
-    (y,) = session(planish.quantize(parse(text, w=weights(64, 64)))).run(None, {"x": x})
+    (y,) = session(quantize_all(parse(text, w=weights(64, 64)))).run(None, {"x": x})
     assert np.isnan(y[:64]).all() and np.isfinite(y[64]).all()
 
 
@@ -68,7 +67,7 @@ def test_one_nan_makes_its_own_row_nan(activation):
 def test_an_unfused_gelu_gets_more_levels_than_a_gate(data):
     def zero_point(body):
         text = f"(float[n, 64] x) => (float[n, 64] y) {{ {body}  y = MatMul(a, w) }}"
-        result = planish.quantize(parse(text, w=weights(64, 64), one=np.float32(1)), data)
+        result = quantize_all(parse(text, w=weights(64, 64), one=np.float32(1)), data)
         (name,) = (node.input[2] for node in result.graph.node if node.op_type == "QuantizeLinear")
         (found,) = (tensor for tensor in result.graph.initializer if tensor.name == name)
         return onnx.numpy_helper.to_array(found)
@@ -86,7 +85,7 @@ def test_a_deep_product_does_not_overflow_its_sums():
     x[0, 1] = -1e-3
     positive = parse(text.replace("y = MatMul(x", "r = Relu(x) y = MatMul(r"), w=w)
     for each in model, positive:
-        assert error(each, planish.quantize(each), {"x": x}) < 0.02
+        assert error(each, quantize_all(each), {"x": x}) < 0.02
 
 
 ENDS = {
@@ -112,7 +111,7 @@ def test_an_output_is_not_rounded(end, static):
         v=abs(weights(4, 16, 1, 1)),
     )
     data = [{"x": normal(1, 16, 4, 4, seed=i), "go": np.array(i % 2 == 0)} for i in range(16)]
-    result = planish.quantize(model, data, static=static)
+    result = quantize_all(model, data, static=static)
     (y,) = session(result).run(None, {"x": normal(256, 16, 4, 4), "go": np.array(True)})
     assert op_types(result)["QuantizeLinear"] == 2
     assert len(np.unique(y[:, :4] if y.ndim > 2 else y)) > 1000
@@ -126,7 +125,7 @@ def test_scores_beyond_the_calibrated_ones_survive():
     )
     x = normal(2000, 64)
     x = x[session(model).run(None, {"x": x})[0][:, 0].argsort()]
-    result = planish.quantize(model, {"x": x[:500:8]}, static=True)
+    result = quantize_all(model, {"x": x[:500:8]}, static=True)
     assert error(model, result, {"x": x[-20:]}) < 0.03
 
 
@@ -152,17 +151,15 @@ def detector(end):
 def test_an_8_bit_output_is_refused_if_its_parts_cannot_share_a_scale(end):
     data = {"x": normal(16, 8, 4, 4)}
     with pytest.raises(PlanishError, match="parts of the output 'y' cannot share one 8-bit scale"):
-        planish.quantize(detector(end), data, static=True, convert_interface=True)
-    feeds, result = {"x": data["x"][:1]}, planish.quantize(detector(end), data, static=True)
+        quantize_all(detector(end), data, static=True, convert_interface=True)
+    feeds, result = {"x": data["x"][:1]}, quantize_all(detector(end), data, static=True)
     want, got = (session(each).run(None, feeds)[0] for each in (detector(end), result))
     assert abs(want - got)[:, 4:].max() < 0.02
 
 
 def test_an_8_bit_output_may_join_parts_of_like_size():
     model = detector("scores = Sigmoid(b)  y = Concat<axis = 1>(a, scores)")
-    result = planish.quantize(
-        model, {"x": normal(16, 8, 4, 4)}, static=True, convert_interface=True
-    )
+    result = quantize_all(model, {"x": normal(16, 8, 4, 4)}, static=True, convert_interface=True)
     assert result.graph.node[-1].op_type == "DequantizeLinear"
 
 
@@ -184,7 +181,7 @@ def test_a_pruned_column_keeps_its_bias(shape, layer, size, rounds_output):
     text = f"(float[{shape}, 64] x) => (float[{shape}, 32] y) {{ {layer} }}"
     model = parse(text, w=w, b=b, row=b[None])
     data = [{"x": normal(*map(int, shape.split(",")), 64, seed=i)} for i in range(16)]
-    result = planish.quantize(model, data, static=True, convert_interface=rounds_output)
+    result = quantize_all(model, data, static=True, convert_interface=rounds_output)
     want, got = (session(each).run(None, data[0])[0][..., 3] for each in (model, result))
     np.testing.assert_allclose(got, want, atol=0.05)
 
@@ -193,7 +190,7 @@ def test_a_pruned_column_keeps_its_bias(shape, layer, size, rounds_output):
 def test_a_mean_that_moves_into_the_bias_fits_32_bits(layer):
     text = f"(float[n, 64] x) => (float[n, 64] y) {{ {layer} }}"
     model, data = parse(text, w=weights(64, 64), b=normal(64)), 100 + 1e-4 * normal(400, 64)
-    result = planish.quantize(model, {"x": data}, static=True)
+    result = quantize_all(model, {"x": data}, static=True)
     assert error(model, result, {"x": data}) < 1e-3
 
 
@@ -222,7 +219,7 @@ def test_layers_in_a_branch_that_the_data_may_not_take(shape, layer, taken, stat
         bias=normal(64),
     )
     data = [{"x": normal(*sizes, seed=i), "c": np.array(c)} for i in range(8) for c in taken]
-    result = planish.quantize(model, data, static=static)
+    result = quantize_all(model, data, static=static)
     for c in False, True:
         assert error(model, result, {"x": data[0]["x"], "c": np.array(c)}) < 0.05
 
@@ -243,7 +240,7 @@ def test_nan_at_padding_that_the_model_drops_later(padding, options):
     )
     counts = np.float32([1] * 6 + [0] * 2).reshape(1, 8, 1)
     data = [{"x": normal(1, 8, 64, seed=i), "counts": counts} for i in range(16)]
-    result = planish.quantize(model, data, **options)
+    result = quantize_all(model, data, **options)
     assert result.ByteSize() < 0.5 * model.ByteSize()
     assert error(model, result, data[0]) < (0.15 if options.keys() - {"static"} else 0.02)
 
@@ -258,13 +255,13 @@ def test_a_static_model_keeps_an_infinite_mask():
         mask=np.float32([0] * 8 + [-np.inf] * 56),
     )
     data = {"x": normal(64, 64)}
-    assert error(model, planish.quantize(model, data, static=True), data) < 0.03
+    assert error(model, quantize_all(model, data, static=True), data) < 0.03
 
 
 def test_data_on_which_the_model_gives_only_nan_is_refused():
     text = "(float[n, 64] x) => (float[n, 64] y) { l = Log(x)  y = MatMul(l, w) }"
     with pytest.raises(PlanishError, match="'y' comes out as NaN"):
-        planish.quantize(parse(text, w=weights(64, 64)), {"x": normal(8, 64)})
+        quantize_all(parse(text, w=weights(64, 64)), {"x": normal(8, 64)})
 
 
 def test_quantised_weights_never_replace_their_source(planish, tmp_path):

@@ -13,6 +13,32 @@ class FastForm(Enum):
 
 
 @dataclass(frozen=True)
+class KernelCosts:
+    """A profile's table `[quantization.costs]`: times, in units of one multiply-add in floats.
+
+    The defaults were measured for the default target, on one thread of x86 with VNNI.
+    """
+
+    multiply_add: float = 0.25
+    """In 8 bits. Reading a weight gains as much."""
+    depthwise: float = 1.0
+    uneven_depthwise: float = 7.0
+    """A multiply-add of a depthwise convolution whose channels are no multiple of 16."""
+    narrow_tap: float = 190
+    """Gathering one tap of a window whose channels are no multiple of 4."""
+    weight: float = 5
+    """Reading a float weight, once in a run."""
+    conversion: float = 9
+    """Quantising or dequantising one element."""
+    per_token: float = 45
+    """Finding the scale of each token and quantising, for one element."""
+    border: float = 26
+    """One element that passes between integer and float convolutions, and changes its layout."""
+    op: float = 60_000
+    """Starting an op."""
+
+
+@dataclass(frozen=True)
 class QuantizedForms:
     """A profile's table `[quantization]`, which docs/profiles.md explains.
 
@@ -24,3 +50,4 @@ class QuantizedForms:
     fast_blocks: bool = True
     symmetric_activations: bool = False
     per_channel_weights: bool = True
+    costs: KernelCosts = KernelCosts()

@@ -1,4 +1,4 @@
-// RUN: planish-opt %s -p 'nn-quantize{data="%S/Inputs/images.npy"}' --split-input-file --remarks 2>%t | filecheck %s
+// RUN: planish-opt %s -p 'nn-quantize{all-activations=true data="%S/Inputs/images.npy"}' --split-input-file --remarks 2>%t | filecheck %s
 // RUN: filecheck %s --check-prefix REMARK < %t
 
 // CHECK-LABEL: @residual(

@@ -1,4 +1,4 @@
-// RUN: planish-opt %s -p nn-quantize --split-input-file --verify-diagnostics --remarks | filecheck %s
+// RUN: planish-opt %s -p 'nn-quantize{all-activations=true}' --split-input-file --verify-diagnostics --remarks | filecheck %s
 
 // CHECK-LABEL: @product(
 // CHECK: nn.abs %x
