@@ -184,16 +184,16 @@ class Quality:
     """Whether a row is a token, a frame or the like, so that their number means something."""
     max_error: float | None = None
     """The user's own floor."""
+    runs: int = 0
     other_shapes: int = 0
     """The runs whose shapes differed, as they may where they depend on the data."""
-    _runs: int = 0
     _rows: int = 0
     _total: float = 0
     _agreeing: int = 0
     _norms: tuple[SquaredNorms, ...] = ()
 
     def add(self, before: Array, after: Array) -> None:
-        self._runs += 1
+        self.runs += 1
         self.other_shapes += before.shape != after.shape
         if before.shape != after.shape or not before.size:
             return
@@ -248,7 +248,7 @@ class Quality:
             error = max(error, self.relative_error**2 / 2)
         if math.isnan(error + mean):
             return math.inf
-        return max(error, self.other_shapes / max(self._runs, 1))
+        return max(error, self.other_shapes / max(self.runs, 1))
 
     @property
     def floor(self) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from planish.checking.measuring.measurement import InputSource, Measurement
@@ -144,6 +144,12 @@ class QuantizeReport:
         return sorted(forms, key=lambda form: -form.bytes)
 
     @property
+    def hint(self) -> Gain | None:
+        """A limit below the opset that the forms need would rule them out."""
+        gain, needed = self.newer_opset, self.measured.after.opset or 0
+        return gain and replace(gain, opset=max(gain.opset, needed))
+
+    @property
     def positions(self) -> int | None:
         """The tokens, frames or other rows that the error rests on."""
         return max(filter(None, (each.positions for each in self.outputs.values())), default=None)
@@ -193,7 +199,7 @@ class QuantizeReport:
             "layers": layers,
             "most_sensitive": [layer["name"] for layer in layers[:MOST_SENSITIVE]],
             "left_alone": [vars(layer) for layer in self.layers.left_alone],
-            "max_opset_hint": self.newer_opset and vars(self.newer_opset),
+            "max_opset_hint": self.hint and vars(self.hint),
             "trial": self.trial and self.trial.as_data(),
             "notes": list(self.notes()),
             "warnings": list(self.warnings),

@@ -44,6 +44,16 @@ def test_kl_is_only_for_what_is_shown_to_be_a_distribution(output, body, metric)
     assert [each.metric for each in found.values()] == [metric, Metric.MISMATCH]
 
 
+def test_a_recurrent_state_is_no_embedding_under_any_name():
+    model = parse(
+        """(float[t, 1, 64] x) => (float[1, 1, 64] hidden) {
+          y, hidden = RNN<hidden_size = 64>(x, w, w)
+        }""",
+        w=weights(1, 64, 64),
+    )
+    assert Qualities(LoadedModel.open(model)).outputs["hidden"].metric is Metric.RELATIVE
+
+
 def error(found, before, after):
     found.add({}, {"y": before}, {"y": after})
     return found.worst[1].error
@@ -63,6 +73,18 @@ def test_kl_of_a_single_score_is_that_of_yes_and_no():
     assert error(probability, np.full((1, 64), 0.5), np.full((1, 64), 0.75)) == pytest.approx(
         wanted
     )
+
+
+def test_scores_do_not_hide_behind_the_boxes_beside_them():
+    body = "boxes = MatMul(x, narrow)  scores = Sigmoid(x)  y = Concat<axis = 1>(boxes, scores)"
+    before = np.hstack([np.full((3, 4), 500.0), np.full((3, 64), 0.5)])
+    after = np.hstack([np.full((3, 4), 505.0), np.full((3, 64), 0.25)])
+    assert error(qualities("float[n, 68] y", body), before, after) == pytest.approx(0.5)
+
+
+def test_a_sample_of_another_shape_counts_as_wrong():
+    found, x = qualities("float[n, 64] y", "y = Relu(x)"), normal(2, 64)
+    assert [error(found, x, after) for after in (x, x, x, x[:1])] == [0, 0, 0, 0.25]
 
 
 def test_a_sequence_is_measured_too():

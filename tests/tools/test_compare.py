@@ -10,9 +10,11 @@ from planish.checking.measuring import timing
 from planish.checking.measuring.side_by_side import SideBySide
 from planish.checking.metrics import OutputError
 from planish.execution.child_process import workspace
+from planish.execution.engine_names import installed_version
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.runtime import OnnxRuntimeRunner
 from tests.helpers.onnx_text import saved
+from tests.helpers.programs import need_runtime
 
 SIGNATURE = "(float[n, 2] x) => (float[n, 2] y)"
 
@@ -51,6 +53,36 @@ def test_the_table(planish, before, after):
         assert part in text
 
 
+def test_generated_inputs_are_marked(planish, before, after, tmp_path):
+    assert "Output, on generated inputs" in planish("compare", before, after).out
+    found = json.loads(planish("compare", before, after, "--json").out)
+    assert found["measured_on"] == {"samples": 1, "source": "generated"}
+    np.save(tmp_path / "x.npy", np.float32([[3, -4]]))
+    assert "generated" not in planish("compare", before, after, "--data", tmp_path / "x.npy").out
+
+
+@pytest.mark.parametrize(
+    ("engine", "threads"), [("onnxruntime", 2), ("openvino", 2), ("opencv", 2), ("tract", 1)]
+)
+def test_an_engine_and_its_threads(planish, before, after, engine, threads):
+    flags = "--engine", need_runtime(engine), "--threads", 2, "--json"
+    found = json.loads(planish("compare", before, after, *flags).out)
+    version = installed_version(engine)
+    assert version and found["runtime"] == {"name": engine, "version": version, "threads": threads}
+    assert found["outputs"]["y"]["relative_error"] == pytest.approx(0.5, rel=0.02)
+
+
+def test_equal_noise_does_not_hide_another_distribution(planish, tmp_path):
+    def noisy(name, scale):
+        body = f"noise = RandomNormalLike<scale = {scale}>(x) y = Add(x, noise)"
+        return saved(tmp_path / name, SIGNATURE, body)
+
+    first = noisy("first.onnx", 1.0)
+    for other, is_same in (noisy("same.onnx", 1.0), True), (noisy("wide.onnx", 2.0), False):
+        found = json.loads(planish("compare", first, other, "--json").out)
+        assert (found["outputs"]["y"]["max_error"] == 0) == is_same
+
+
 def test_a_model_with_fixed_sizes_and_other_types(planish, before, tmp_path):
     fixed = tmp_path / "fixed.onnx"
     planish("optimize", before, fixed, "--dim", "n=9", "--dtype", "fp16", "--convert-interface")
@@ -83,6 +115,7 @@ def test_models_with_other_inputs(planish, before, tmp_path):
 
 def test_bad_arguments(planish, before, after, tmp_path):
     assert "cannot read" in planish("compare", before, tmp_path / "none.onnx", status=1).err
+    assert "--threads is from 1" in planish("compare", before, after, "--threads", 0, status=1).err
     assert "no input has a dimension 'm'" in (
         planish("compare", before, after, "--dim", "m=1", status=1).err
     )

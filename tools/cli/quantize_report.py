@@ -33,21 +33,22 @@ def print_report(report: QuantizeReport) -> None:
     print_measurement(measured, _errors(report), _basis(report))
     if report.trial:
         print(report.trial)
-    if report.newer_opset:
-        print(f"Hint: {report.newer_opset}.")
+    if report.hint:
+        print(f"Hint: {report.hint}.")
 
 
 def _basis(report: QuantizeReport) -> str | None:
     measured, positions = report.measured, report.positions or 0
     if measured.source.is_generated:
         return None
+    total = report.calibrated_on + report.held_out
     is_own = measured.source is InputSource.OWN_TEXT
-    samples = counted(measured.samples, "text" if is_own else "sample")
-    samples += " that the model wrote" if is_own else ""
-    if positions > measured.samples:
-        samples = f"{counted(positions, 'position')} of {samples}"
-    held_out = f"{report.held_out} held out" if report.held_out else "none held out"
-    return f"over {samples} ({held_out}; calibrated on {report.calibrated_on})"
+    samples = (
+        f"{counted(total, 'text')} that the model wrote" if is_own else counted(total, "sample")
+    )
+    held_out = f"{report.held_out} held out of " if report.held_out else ""
+    places = f", at {counted(positions, 'position')}" if positions > measured.samples else ""
+    return f"over {held_out}{samples}{places}"
 
 
 def _forms(report: QuantizeReport) -> Table:

@@ -18,21 +18,25 @@ from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
 _LAYERS = (nn.Convolution, nn.BatchedProduct, nn.Gemm, nn.MatMulInteger, nn.Recurrent)
+_CHOICES = (nn.NonMaxSuppression, nn.NonZero, nn.TopK)
+_MANY_CANDIDATES = 32
+"""A detector keeps hundreds, in an order that means little. A router or a classifier keeps few."""
 
 
 def held_ops(loaded: LoadedModel) -> list[Operation]:
-    """The ops of the main graph that draw noise, or turn computed values into sizes."""
-    ops = loaded.function.body.block.ops
-    kinds = nn.RandomOfShape | nn.NonMaxSuppression | nn.Rounding
-    if not (found := [op for op in ops if isinstance(op, kinds)]):
-        return []
+    """The ops of the main graph that draw noise, round lengths, or choose among many candidates."""
+    ops = list(loaded.function.body.block.ops)
+    suppresses = any(isinstance(op, nn.NonMaxSuppression) for op in ops)
     sizes = ancestors(x for op in walk(loaded.function) for x in _size_operands(op))
 
-    def sets_a_size(op: nn.Rounding) -> bool:
-        sources = ancestors(op.operands) if op.result in sizes else ()
-        return any(isinstance(x.owner, _LAYERS) for x in sources)
+    def is_held(op: Operation) -> bool:
+        if isinstance(op, nn.Rounding) and op.result in sizes:
+            return any(isinstance(x.owner, _LAYERS) for x in ancestors(op.operands))
+        if isinstance(op, nn.TopK) and (shape := facts(op.results[0]).shape) and not suppresses:
+            return isinstance(count := shape[op.axis], int) and count >= _MANY_CANDIDATES
+        return isinstance(op, nn.RandomOfShape) or (suppresses and isinstance(op, _CHOICES))
 
-    return [op for op in found if not isinstance(op, nn.Rounding) or sets_a_size(op)]
+    return list(filter(is_held, ops))
 
 
 def _size_operands(op: Operation) -> Sequence[SSAValue]:
@@ -49,7 +53,11 @@ def deciding_values(loaded: LoadedModel) -> dict[str, SSAValue]:
 def _deciding(ops: Sequence[Operation]) -> Iterator[tuple[str, SSAValue]]:
     rounded = [op.operands[0] for op in ops if isinstance(op, nn.Rounding)]
     scores = [op.scores for op in ops if isinstance(op, nn.NonMaxSuppression)]
-    for title, values in (("lengths before rounding", rounded), ("scores of all boxes", scores)):
+    scores = scores or [op.operands[0] for op in ops if isinstance(op, nn.TopK)]
+    for title, values in (
+        ("lengths before rounding", rounded),
+        ("scores of all candidates", scores),
+    ):
         for index, value in enumerate(values):
             yield f"({title}, {index + 1})" if index else f"({title})", value
 
@@ -66,7 +74,7 @@ class Held:
         if not held_ops(before):
             return None
         ops = held_ops(copy := before.copy())
-        held = ((_port_name(index), op.results[0]) for index, op in enumerate(ops))
+        held = ((_port_name(index), op.results[-1]) for index, op in enumerate(ops))
         return Held(_with_ports(copy, [], [*held, *_deciding(ops)]), ops)
 
     @property
@@ -75,8 +83,7 @@ class Held:
 
     @property
     def description(self) -> str:
-        words = {nn.RandomOfShape: "noise", nn.Rounding: "rounded lengths"}
-        kinds = {**words, nn.NonMaxSuppression: "choice of boxes"}.items()
+        kinds = (nn.RandomOfShape, "noise"), (nn.Rounding, "lengths"), (_CHOICES, "candidates")
         return " and ".join(
             word for kind, word in kinds if any(isinstance(op, kind) for op in self.ops)
         )
@@ -91,9 +98,10 @@ class Held:
         block, deciding = copy.function.body.block, list(_deciding(twins))
         inputs = []
         for name, op in zip(self.names, twins, strict=True):
-            argument = block.insert_arg(type_of(facts(op.results[0])), len(block.args))
-            op.results[0].replace_all_uses_with(argument)
-            block.erase_op(op)
+            argument = block.insert_arg(type_of(facts(op.results[-1])), len(block.args))
+            op.results[-1].replace_all_uses_with(argument)
+            if len(op.results) == 1:
+                block.erase_op(op)
             inputs.append(Port(name, argument))
         return _with_ports(copy, inputs, deciding)
 
@@ -102,10 +110,14 @@ class Held:
         ops = after.function.body.block.ops
         named = {(op.name, names.value_name(r)): op for op in ops for r in op.results}
         keys = [(op.name, names.value_name(op.results[0])) for op in self.ops]
-        if all(key[1] and key in named for key in keys):
-            return [named[key] for key in keys]
-        found = held_ops(after)
-        return found if [op.name for op in found] == [op.name for op in self.ops] else None
+        is_named = all(key[1] and key in named for key in keys)
+        found = [named[key] for key in keys] if is_named else held_ops(after)
+        return found if list(map(_kind, found)) == list(map(_kind, self.ops)) else None
+
+
+def _kind(op: Operation) -> object:
+    """Noise from another distribution is a real difference, which must not be hidden."""
+    return op.name, op.field_values | {"seed": None} if isinstance(op, nn.Random) else None
 
 
 def _port_name(index: int) -> str:

@@ -62,6 +62,10 @@ class Qualities:
                 old, new = real.of(old), real.of(new)
             quality.add(old, new)
 
+    def drop_unmeasured(self) -> None:
+        """What a choice is made from has no figure where the choice could not be held."""
+        self.outputs = {name: each for name, each in self.outputs.items() if each.runs}
+
     @property
     def worst(self) -> tuple[str, Quality]:
         return max(self.outputs.items(), key=lambda item: item[1].error)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import NamedTuple
 
 from planish.checking.inputs.data import Data, given_inputs
 from planish.checking.inputs.generate import InputGenerator
@@ -13,16 +13,16 @@ from planish.checking.measuring.held import Held
 from planish.checking.measuring.measurement import InputSource, Measurement, RuntimeUsed
 from planish.checking.measuring.quality import Qualities
 from planish.checking.measuring.timing import interleaved
-from planish.checking.metrics import OutputError
+from planish.checking.metrics import OutputError, Quality
 from planish.checking.options import InterfaceMapping
 from planish.dialects import dims
 from planish.dialects.inference import facts
 from planish.execution.engine_names import installed_version
-from planish.execution.engines import ModelRunner
+from planish.execution.engines import ModelRunner, find_random_ops
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.runtime import RuntimeRunner
-from planish.execution.session_setup import as_deployed
+from planish.execution.session_setup import SessionSetup, as_deployed
 from planish.execution.values import Feeds, describe
 from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.errors import located
@@ -30,6 +30,12 @@ from planish.support.progress import progress
 
 _MOST_KEPT = 1 << 28
 """The bytes of the first model's outputs that are kept for the next measurement."""
+
+
+class _Measured(NamedTuple):
+    after: LoadedModel
+    result: Measurement
+    outputs: dict[str, Quality]
 
 
 @dataclass
@@ -47,8 +53,9 @@ class SideBySide:
     qualities: Qualities | None = None
     """Takes in the outputs. Without it, the measurement has the error of each element."""
     _sizes: dict[str, int] = field(default_factory=dict, init=False)
-    _sessions: dict[tuple[int, type, Any], ModelRunner] = field(default_factory=dict, init=False)
+    _sessions: dict[object, ModelRunner] = field(default_factory=dict, init=False)
     _kept: list[Feeds] = field(default_factory=list, init=False)
+    _last: _Measured | None = field(default=None, init=False)
 
     def generate(self, data: Data, sizes: Mapping[str, int], after: LoadedModel) -> None:
         """Makes one sample that both models take: the inputs in `data`, and the rest as a check."""
@@ -77,23 +84,40 @@ class SideBySide:
 
     def measure(self, after: LoadedModel, *, times: bool) -> Measurement:
         """Measures the error over all samples, and the time on the first of them."""
-        result = self.blank(after)
-        own = {id(self.before), id(self._held and self._held.model)}
-        try:
-            self._measure_error(after, result)
-            if times and not issubclass(self.engine, RuntimeRunner):
-                result.notes.append(f"{self.engine.title} is no runtime, so nothing was timed")
-            elif times:
+        if self._last is None or self._last.after is not after or self._last.result.failure:
+            measured = self._with_error(after)
+            self._last = _Measured(
+                after, measured, self.qualities.outputs if self.qualities else {}
+            )
+        if self.qualities:
+            self.qualities.outputs = self._last.outputs
+        result = replace(self._last.result, notes=list(self._last.result.notes))
+        if times and not result.failure:
+            self._keep_sessions(lambda runner: _setup(runner) == as_deployed(self.threads))
+            with _recording_failure(result):
                 self._time(after, result)
-        except (Failed, Unsupported) as error:
-            result.failure, result.outputs = error, {}
-            return result
-        finally:
-            self._sessions = {key: each for key, each in self._sessions.items() if key[0] in own}
-        name = self.engine.engine
-        result.runtime = RuntimeUsed(name, self.engine.title, installed_version(name))
-        result.samples, result.source, result.sizes = len(self.samples), self.source, self._sizes
+        is_needed = len(self._kept) < len(self.samples)
+        self._keep_sessions(lambda runner: is_needed and runner.model is self._exact_model)
         return result
+
+    def _with_error(self, after: LoadedModel) -> Measurement:
+        with _recording_failure(result := self.blank(after)):
+            self._measure_error(after, result)
+            name = self.engine.engine
+            result.runtime = RuntimeUsed(name, self.engine.title, installed_version(name))
+            result.samples, result.source, result.sizes = (
+                len(self.samples),
+                self.source,
+                self._sizes,
+            )
+        if result.failure and (held := self._held):  # a held index may lie outside the values
+            self._held, self._kept = None, []
+            if (result := self._with_error(after)).failure:
+                self._held, self._kept = held, []
+        return result
+
+    def _keep_sessions(self, is_kept: Callable[[ModelRunner], bool]) -> None:
+        self._sessions = {key: each for key, each in self._sessions.items() if is_kept(each)}
 
     def why_before_fails(self) -> str | None:
         """The reason why the first model does not run on `engine`, if it does not."""
@@ -109,12 +133,17 @@ class SideBySide:
 
     @cached_property
     def _held(self) -> Held | None:
-        return Held.of(self.before)
+        """Unrelated models may differ in their very choices, so only noise makes them share."""
+        is_wanted = self.qualities or find_random_ops(self.before)
+        return Held.of(self.before) if is_wanted else None
 
-    @cached_property
+    @property
+    def _exact_model(self) -> LoadedModel:
+        return self._held.model if self._held else self.before
+
+    @property
     def _exact(self) -> ModelRunner:
-        with located(self.before.path):
-            return self._exact_session(self._held.model if self._held else self.before)
+        return self._exact_session(self._exact_model)
 
     @cached_property
     def _ends(self) -> tuple[list[list[int]], int] | None:
@@ -130,7 +159,9 @@ class SideBySide:
         return None
 
     def _measure_error(self, after: LoadedModel, result: Measurement) -> None:
-        exact, held = self._exact, self._held
+        held, is_random = self._held, bool(find_random_ops(self.before))
+        if not self._kept:  # a fault of the first model shows first
+            self._exact_session(self._exact_model)
         with _failing(after, result):
             taking = held and held.taken_by(after)
             runner = self._session(taking or after, self._threads_for_error)
@@ -138,9 +169,10 @@ class SideBySide:
         is_seeded = bool(runner.random_ops)
         if held and taking:
             result.notes.append(f"both models got the same {held.description}")
-        is_alike = (len(exact.random_ops), exact.engine) == (len(runner.random_ops), runner.engine)
-        if not is_alike and (is_seeded or (exact.random_ops and not taking)):
-            result.notes.append("the models draw different random numbers, which adds to the error")
+        if is_seeded or (is_random and not taking):
+            old_draws, new_draws = ((r.engine, len(r.random_ops)) for r in (self._exact, runner))
+            if old_draws != new_draws:
+                result.notes.append("the models draw different noise, which adds to the error")
         if self._ends and (step := self._ends[1]) > 1:
             result.notes.append(f"each position takes a run, so one in {step} was measured")
         if self.qualities:
@@ -154,6 +186,8 @@ class SideBySide:
                     new = self._outputs(runner, adapted, index, is_seeded)
                 self._add({} if self._ends else feeds, old, new, result)
                 del old, new  # a long text's logits are large
+        if self.qualities:
+            self.qualities.drop_unmeasured()
 
     def _add(self, feeds: Feeds, old: Feeds, new: Feeds, result: Measurement) -> None:
         if self.qualities:
@@ -183,6 +217,9 @@ class SideBySide:
         return run(feeds)
 
     def _time(self, after: LoadedModel, result: Measurement) -> None:
+        if not issubclass(self.engine, RuntimeRunner):
+            result.notes.append(f"{self.engine.title} is no runtime, so nothing was timed")
+            return
         if self.exact_engine not in (None, self.engine) and (cause := self.why_before_fails()):
             result.notes.append(f"there is no time, as the float model fails: {cause}")
             return
@@ -203,7 +240,8 @@ class SideBySide:
         return self.threads if len(self.samples) <= 1 else None
 
     def _exact_session(self, model: LoadedModel) -> ModelRunner:
-        return self._session(model, self._threads_for_error, self.exact_engine)
+        with located(self.before.path):
+            return self._session(model, self._threads_for_error, self.exact_engine)
 
     def _session(
         self, model: LoadedModel, threads: int | None, exact: type[ModelRunner] | None = None
@@ -216,6 +254,18 @@ class SideBySide:
             with progress("Loading"):
                 self._sessions[key] = load(model)
         return self._sessions[key]
+
+
+def _setup(runner: ModelRunner) -> SessionSetup | None:
+    return runner.setup if isinstance(runner, RuntimeRunner) else None
+
+
+@contextmanager
+def _recording_failure(result: Measurement) -> Iterator[None]:
+    try:
+        yield
+    except (Failed, Unsupported) as error:
+        result.failure, result.outputs, result.runtime = error, {}, None
 
 
 @contextmanager

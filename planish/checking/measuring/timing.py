@@ -13,7 +13,7 @@ Timer: TypeAlias = Callable[[float], Sequence[float]]
 
 _TURN, _BUDGET = 0.01, 3.0
 """The seconds of one model's turn, and the most seconds for rounds past the fewest."""
-_FEWEST_ROUNDS, _MOST_ROUNDS = 5, 31
+_FEWEST_ROUNDS, _FEWEST_SLOW_ROUNDS, _MOST_ROUNDS = 5, 3, 31
 _STEADY = 1.03
 """Once the middle half of the ratios is within this factor, more rounds would tell nothing."""
 
@@ -44,7 +44,7 @@ def interleaved(before: Timer, after: Timer) -> Timing:
             for timer, times in turns:
                 times.append(median(timer(_TURN)))
             turns.reverse()  # going first may help or harm
-            if len(old) >= _FEWEST_ROUNDS:
+            if len(old) >= (_FEWEST_ROUNDS if monotonic() < end else _FEWEST_SLOW_ROUNDS):
                 ratios = (b / a for a, b in zip(old, new, strict=True))
                 low, _, high = quantiles(ratios, method="inclusive")
                 if high <= low * _STEADY or len(old) == _MOST_ROUNDS or monotonic() >= end:
