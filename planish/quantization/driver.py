@@ -29,6 +29,7 @@ from planish.quantization.estimates import Estimates
 from planish.quantization.exclusion import Exclusion
 from planish.quantization.layers import refuse_quantized
 from planish.quantization.options import QuantizeOptions
+from planish.quantization.own_text import written_samples
 from planish.quantization.planning import plan
 from planish.quantization.report import LayerSummary, QuantizeReport, floor_warnings
 from planish.quantization.schemes import Scheme
@@ -161,7 +162,7 @@ def _optimize(
         reference = _copied(module)
     if whole:
         require_typed_ports(module, record)
-    return samples, reference
+    return samples or written_samples(module), reference
 
 
 def _copied(module: ModuleOp) -> LoadedModel:

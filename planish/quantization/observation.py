@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias, cast
 
@@ -30,7 +31,7 @@ Watcher: TypeAlias = tuple[SSAValue, Callable[[Array], None]]
 _MOST_WINDOWS = 1024
 """So many windows of one convolution on one sample count for its statistics."""
 _RANDOM_TEXTS, _RANDOM_TOKENS = 4, 32
-_TOKENS_IN_A_BATCH = 1024
+_TOKENS_IN_A_BATCH, _SHORT_TEXT = 1024, 128
 _LARGEST_ACTIVATION = 1e15
 """Sums of the squares of smaller numbers stay finite."""
 _DEEPEST = 1 << 14
@@ -68,6 +69,17 @@ class Observer:
         if any(first in shape[1:] for shape in shapes if shape):
             return self.samples
         return list(batched(self.samples, _TOKENS_IN_A_BATCH))
+
+    def shortened(self, sample: Sample) -> Sample:
+        """Cuts a long text, for work that holds many runs at once. Other samples stay whole."""
+        short = self.padding.first_tokens(sample.feeds, _SHORT_TEXT)
+        if short is None:
+            return sample
+        try:
+            self.interpreter().run(self.model.function, arguments_for(self.model.inputs, short))
+        except Failed:  # it takes only some lengths
+            return sample
+        return replace(sample, feeds=short)
 
     def run(self, title: str, watchers: Iterable[Watcher]) -> None:
         """Gives each watcher its value for each sample, without padding or unbounded rows."""

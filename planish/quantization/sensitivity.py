@@ -58,7 +58,7 @@ def losses(
     total = dict.fromkeys(causes, 0.0)
     model = observer.model
     with progress("Ranking the layers", len(samples) * len(total)) as begin:
-        for sample in samples:
+        for sample in map(observer.shortened, samples):
             real = observer.padding.real_tokens(sample.feeds)
             together = _Lockstep(observer, rounded, activations, real, begin)
             arguments = arguments_for(model.inputs, sample.feeds)

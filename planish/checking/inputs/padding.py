@@ -5,7 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from planish.analysis.input_roles import roles_of
+from planish.checking.inputs.sizes import element_tensor
 from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
 
@@ -28,6 +31,9 @@ class RealTokens:
             if mask.all():
                 continue
             if x.ndim > 2 and x.shape[:2] == (batch, tokens):
+                first, last = np.flatnonzero(mask)[[0, -1]]
+                if batch == 1 and mask[0, first:last].all():  # a view, as logits can be large
+                    return x[0, first : last + 1]
                 return np.asarray(x[mask])
             if x.ndim > 2 and x.shape[:2] == (tokens, batch):
                 return np.asarray(x[mask.T])
@@ -42,6 +48,7 @@ class PaddingDetector:
     def __init__(self, model: LoadedModel) -> None:
         roles = roles_of(model.function, model.inputs, sizes_depend_on_data=False)
         self._masks = [name for name, role in roles.items() if role.is_mask or role.may_be_mask]
+        self._shapes = {port.name: element_tensor(port).shape or () for port in model.inputs}
         self.texts = [
             name
             for name, role in roles.items()
@@ -64,6 +71,21 @@ class PaddingDetector:
         )
         return RealTokens([*masks, *new])
 
+    def first_tokens(self, feeds: Feeds, count: int) -> Feeds | None:
+        """Cuts each input along the longest text, from its first real token. None if it is short."""
+        texts = [x for _, x in _matrices(feeds, self.texts) if x.ndim == 2]
+        text = max(texts, key=lambda x: x.shape[1], default=None)
+        if text is None or (length := text.shape[1]) <= count:
+            return None
+        places = np.broadcast_to(np.arange(length)[:, None], (*text.shape, 1))
+        start = min(int(self.real_tokens(feeds).of(places).min()), length - count)
+        short = dict(feeds)
+        for name, x in feeds.items():
+            for axis, size in enumerate(self._shapes[name] if isinstance(x, np.ndarray) else ()):
+                if axis and not isinstance(size, int) and x.shape[axis] == length:
+                    short[name] = short[name].take(range(start, start + count), axis)
+        return short
+
 
 def _matrices(feeds: Feeds, names: list[str]) -> Iterator[tuple[str, Array]]:
     for name in names:
@@ -77,6 +99,12 @@ def _visible(name: str, mask: Array) -> Array:
     else:  # PyTorch's `key_padding_mask` is true at the padding
         visible = mask == 0 if "pad" in name.lower() and mask.dtype == bool else mask != 0
     return np.asarray(visible.any(tuple(range(1, mask.ndim - 1))))
+
+
+def unpadded_mask(port: Port, shape: tuple[int, int]) -> Array:
+    """Returns the mask of texts in which every token is real."""
+    ones = np.ones(shape, facts(port.value).dtype.numpy)
+    return ones if _visible(port.name, ones).all() else np.zeros_like(ones)
 
 
 def _between_runs(text: Array) -> Array:

@@ -43,6 +43,8 @@ class Sample:
     """Where it came from, for an error."""
     parts: Sequence["Sample"] = ()
     """The single samples, if this is a batch."""
+    is_own_text: bool = False
+    """Whether the model wrote it, for want of data."""
 
 
 class SampleReader:

@@ -1,0 +1,186 @@
+"""Lets a causal language model write the text on which it is calibrated and measured.
+
+Each text starts at a random token, and goes on by sampling from the model, as in LLM-QAT.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from planish.analysis.constants import is_constant
+from planish.analysis.input_roles import Role, roles_of
+from planish.analysis.origins import rearranges, source_of
+from planish.checking.inputs.padding import unpadded_mask
+from planish.checking.inputs.samples import Sample
+from planish.dialects import nn
+from planish.dialects.cache_ports import LENGTH_AXIS
+from planish.dialects.dtypes import Array, widened
+from planish.dialects.errors import InvalidOp
+from planish.dialects.inference import facts, walk
+from planish.dialects.model import Port
+from planish.dialects.op import NnOp
+from planish.dialects.ops.activation import softmax
+from planish.dialects.tensor import is_tensor_type
+from planish.execution.errors import Failed
+from planish.execution.interpreter import Interpreter
+from planish.execution.loaded_model import LoadedModel
+from planish.execution.values import arguments_for
+from planish.quantization.calibration import LARGEST_RUN_WITHOUT_DATA
+from planish.support.errors import PlanishError
+from planish.support.progress import progress
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.run import Run
+from planish.transforms.surgery import Surgery
+
+_TEXTS, _TOKENS = 32, 48
+_MOST_STEPS = 4 * _TOKENS
+"""Each step reads all weights, so a model with a small fixed batch writes fewer texts."""
+_FEWEST_TOKENS = 8
+
+
+def written_samples(module: ModuleOp) -> list[Sample]:
+    """Returns the texts as inputs of `module`, or none unless its graph shows a causal model."""
+    model = LoadedModel(module)
+    stored = sum(op.value.nbytes for op in walk(module) if isinstance(op, nn.Constant))
+    if stored >= LARGEST_RUN_WITHOUT_DATA or (own := _Decoder.of(model)) is None:
+        return []
+    with suppress(PlanishError, InvalidOp):  # it is not causal, or takes no such inputs
+        if writer := own if own.presents else _Decoder.of(_with_cache(model)):
+            return [
+                Sample(own.feeds(text), "the model's own text", is_own_text=True)
+                for text in writer.write()
+            ]
+    return []
+
+
+def _with_cache(model: LoadedModel) -> LoadedModel:
+    """Only a model that is proved causal gets a cache, with which a token costs one position."""
+    module = model.copy().module
+    Surgery(kv_cache=True).apply(module, Run(), Options())
+    return LoadedModel(module)
+
+
+@dataclass
+class _Decoder:
+    """The ports of a model that takes nothing but text, and scores each token of its table."""
+
+    model: LoadedModel
+    tokens: Port
+    logits: Port
+    masks: list[Port]
+    positions: list[Port]
+    presents: dict[str, Port]
+    """The output that extends each input of the cache."""
+
+    @staticmethod
+    def of(model: LoadedModel) -> "_Decoder | None":
+        ports = [port for port in model.inputs if port.default is None]
+        if not all(is_tensor_type(port.value.type) for port in (*ports, *model.outputs)):
+            return None
+        heads = {facts(p.value).dims[-1]: p for p in model.outputs if _is_head(p.value)}
+        if not heads:
+            return None
+        caches = (port for port in model.outputs if len(facts(port.value).shape or ()) == 4)
+        extended = {past: port for port in caches for past in _pasts(port.value)}
+        presents = {p.name: extended[p.value] for p in ports if p.value in extended}
+        roles = roles_of(model.function, ports, sizes_depend_on_data=False)
+        texts = [p for p in ports if p.name not in presents]
+        shapes = [facts(port.value).shape or () for port in texts]
+        if any(len(shape) != 2 or isinstance(shape[1], int) for shape in shapes):
+            return None
+        masks = [p for p in texts if roles[p.name].is_mask or roles[p.name].may_be_mask]
+        positions = [p for p in texts if "pos" in p.name.lower() and p not in masks]
+        match [p for p in texts if p not in masks and p not in positions]:
+            case [tokens] if (size := _vocabulary(roles[tokens.name])) in heads:
+                return _Decoder(model, tokens, heads[size], masks, positions, presents)
+        return None
+
+    def feeds(self, text: Array, past: int = 0) -> dict[str, Array]:
+        """The inputs for tokens [batch, length] that follow `past` others, with an empty cache."""
+        batch, length = text.shape
+        numbers = np.broadcast_to(np.arange(past, past + length), text.shape)
+        feeds = {p.name: numbers.astype(facts(p.value).dtype.numpy) for p in self.positions}
+        feeds[self.tokens.name] = text.astype(facts(self.tokens.value).dtype.numpy)
+        feeds |= {port.name: unpadded_mask(port, (batch, past + length)) for port in self.masks}
+        for port in self.model.inputs:
+            if port.name in self.presents:
+                shape = [n if isinstance(n, int) else batch for n in facts(port.value).dims]
+                if isinstance(facts(port.value).dims[LENGTH_AXIS], int):
+                    raise Failed("the cache has a fixed length")
+                shape[LENGTH_AXIS] = 0
+                feeds[port.name] = np.zeros(shape, facts(port.value).dtype.numpy)
+        return feeds
+
+    def write(self) -> list[Array]:
+        """Returns the texts, in batches of the least size that the model takes."""
+        fixed, rng = facts(self.tokens.value).dims[0], np.random.default_rng(0)
+        if not isinstance(fixed, int):
+            return list(self._write(_TEXTS, rng)[:, None])
+        count = min(-(-_TEXTS // max(fixed, 1)), _MOST_STEPS // _TOKENS)
+        return [self._write(fixed, rng) for _ in range(count)]
+
+    def _write(self, batch: int, rng: np.random.Generator) -> Array:
+        model, interpreter = self.model, Interpreter()
+        vocabulary = facts(self.logits.value).dims[-1]
+        assert isinstance(vocabulary, int)
+        text, cache = rng.integers(0, vocabulary, (batch, 1)), dict[str, Array]()
+        with progress("Writing text", _TOKENS) as begin:
+            for past in range(_TOKENS):
+                begin(f"token {past + 1}")
+                arguments = arguments_for(model.inputs, self.feeds(text[:, -1:], past) | cache)
+                try:
+                    results = interpreter.run(model.function, arguments)
+                except Failed:  # a table of positions may end early
+                    if past < _FEWEST_TOKENS:
+                        raise
+                    break
+                outputs = {p.name: y for p, y in zip(model.outputs, results, strict=True)}
+                cache = {name: outputs[port.name] for name, port in self.presents.items()}
+                text = np.hstack([text, self._drawn(outputs[self.logits.name], batch, rng)])
+        return text[:, :-1]
+
+    def _drawn(self, scores: Array, batch: int, rng: np.random.Generator) -> Array:
+        """Draws the next token of each text."""
+        scores = widened(scores).reshape(-1, scores.shape[-1])
+        if len(scores) != batch or not np.isfinite(scores.max(1)).all():
+            raise Failed("the model does not score the next token of each text")
+        is_normalised = isinstance(source_of(self.logits.value, _only_moves).owner, nn.Softmax)
+        totals = (scores if is_normalised else softmax(scores, 1)).cumsum(1, np.float64)
+        return np.asarray((totals < rng.random((batch, 1)) * totals[:, -1:]).sum(1, keepdims=True))
+
+
+def _vocabulary(role: Role) -> int:
+    return min((table.size for table in role.tables if isinstance(table.size, int)), default=0)
+
+
+def _only_moves(op: NnOp) -> bool:
+    return rearranges(op) or isinstance(op, nn.Cast | nn.Identity)
+
+
+def _is_head(value: SSAValue) -> bool:
+    """Whether `value` is a product with weights, perhaps shifted, capped or normalised."""
+    if not facts(value).shape:
+        return False
+    while isinstance(op := source_of(value, _only_moves).owner, NnOp):
+        if isinstance(op, nn.MatMul | nn.Gemm):
+            return is_constant(source_of(op.operands[1], _only_moves))
+        varying = [x for x in op.operands if not is_constant(x)]
+        if len(varying) != 1 or not (op.elementwise or isinstance(op, nn.Softmax | nn.LogSoftmax)):
+            break
+        (value,) = varying
+    return False
+
+
+def _pasts(present: SSAValue) -> list[SSAValue]:
+    """The values to which an output of the cache adds the new tokens."""
+    source = source_of(present, _only_moves)
+    if not isinstance(op := source.owner, Operation):
+        return []
+    if isinstance(op, nn.Concat):
+        return [source_of(op.operands[0], _only_moves)]
+    name = {1: "past_key", 2: "past_value"}.get(op.results.index(source), "")
+    past = getattr(op, name, None)
+    return [] if past is None else [source_of(past, _only_moves)]
