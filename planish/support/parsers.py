@@ -3,7 +3,9 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
+from itertools import tee
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -147,10 +149,23 @@ def _sizes(value: Any) -> dict[str, int]:
     return {_text(name): _integer(size) for name, size in value.items()}
 
 
+class _Replayed:
+    """Gives the same items each time, as a loader that shuffles or a generator does not."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        (self._items,) = tee(items, 1)
+
+    def __iter__(self) -> Iterator[Any]:
+        return copy(self._items)
+
+
 def _data(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {_text(name): array for name, array in value.items()}
-    return [path(item) for item in ([value] if isinstance(value, str | os.PathLike) else value)]
+    """Takes what `_samples` does, for those who read it more than once."""
+    if isinstance(value := _samples(value), str):
+        return [value]
+    if hasattr(value, "__array__"):
+        return {"arr_0": value}  # NumPy's name for the first unnamed array
+    return value if isinstance(value, Mapping | list | tuple) else _Replayed(value)
 
 
 def _samples(value: Any) -> Any:
@@ -160,6 +175,8 @@ def _samples(value: Any) -> Any:
         isinstance(value, Iterable) or hasattr(value, "__getitem__")
     ):
         raise TypeError
+    if isinstance(value, list | tuple):
+        return [path(item) if isinstance(item, str | os.PathLike) else item for item in value]
     return value
 
 
@@ -191,8 +208,8 @@ SLICES = _many(VALUES.parse, "NAME[INDEX] words, or a mapping of outputs to indi
 LAYOUTS = _many(_by_name(_text), "'nhwc' or 'nchw', or a mapping of inputs to those")
 PER_CHANNEL = _many(_per_channel, "a number, a list of numbers, or a mapping of inputs to those")
 
-DATA = ValueParser(_data, "a path, a list of paths, or a mapping of inputs to arrays", repeats=True)
 SAMPLES = _many(_samples, "a path, a mapping of inputs to arrays, or an iterable of such mappings")
+DATA = ValueParser(_data, SAMPLES.expected, repeats=True)
 FIXED_DIMS = ValueParser(
     _sizes,
     "NAME=SIZE words, or a mapping of names to whole numbers",

@@ -44,7 +44,7 @@ ONES = np.ones((1, 2), np.float32)
     ("arrays", "cause"),
     [
         ({"lef": ONES}, "has no input 'lef'; did you mean 'left'?"),
-        ({"left": ONES.astype(float)}, "'left' must be float32[N, 2], not float64[1, 2]"),
+        ({"left": 1e300 * ONES.astype(float)}, "not float64[1, 2]: it holds 1e+300"),
         ({"left": ONES.T}, "'left' must be float32[N, 2], not float32[2, 1]"),
         ({"left": ONES, "right": ONES.repeat(3, 0)}, "'right' makes 'N' 3, but it is 1 elsewhere"),
         ({"left": np.array([{}], object)}, "pickled Python objects"),

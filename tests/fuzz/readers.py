@@ -5,6 +5,7 @@ For a long run: python -m tests.fuzz.readers READER FIRST_SEED COUNT
 
 import io
 import re
+import shutil
 import sys
 import tempfile
 import traceback
@@ -122,6 +123,26 @@ def samples(random, path):
             data = _damaged_array(member.getvalue(), random) if name == hit else member.getvalue()
             archive.writestr(zipfile.ZipInfo(f"{name}.npy"), data, archive.compression)
     path.write_bytes(stream.getvalue() if hit else damaged_bytes(stream.getvalue(), random))
+    _read_samples(path)
+
+
+def sample_folder(random, path):
+    """A file for each input, as NumPy or ONNX saves it, and in types that need converting."""
+    arrays = {"ids": np.ones((4, 3), np.int32, order=random.choice("CF")), "x": np.ones((4, 2))}
+    shutil.rmtree(path, ignore_errors=True)
+    hit, is_onnx = random.choice(list(arrays)), random.random() < 0.5
+    (folder := path / "test_data_set_0" if is_onnx else path).mkdir(parents=True)
+    for index, (name, array) in enumerate(arrays.items()):
+        np.save(stream := io.BytesIO(), array)
+        file, data, damage = f"{name}.npy", stream.getvalue(), _damaged_array
+        if is_onnx:
+            tensor = onnx.numpy_helper.from_array(array, random.choice((name, "")))
+            file, data, damage = f"input_{index}.pb", tensor.SerializeToString(), damaged_bytes
+        (folder / file).write_bytes(damage(data, random) if name == hit else data)
+    _read_samples(path)
+
+
+def _read_samples(path):
     for sample in SampleReader(_ports()).read(path):
         assert {n: x.dtype for n, x in sample.feeds.items()} == {"ids": "int64", "x": "float32"}
 
@@ -177,6 +198,7 @@ READERS = {
     "weights": (weights, ".safetensors"),
     "profile": (profile, ".toml"),
     "samples": (samples, ".npz"),
+    "sample-folder": (sample_folder, ""),
     "onnx": (onnx_binary, ".onnx"),
     "onnx-text": (onnx_text, ".onnxtxt"),
 }

@@ -1,6 +1,7 @@
 """The `planish` command."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -34,7 +35,16 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             command.add_arguments(subparser)
             add_plugin_flag(subparser)
             add_examples(subparser, command.EXAMPLES)
-    return parser.parse_args(argv)
+    return parser.parse_args(_with_data_repeated(argv))
+
+
+def _with_data_repeated(argv: Sequence[str]) -> list[str]:
+    """Lets `--data` take many files of arrays everywhere, though a model may follow its word."""
+    words: list[str] = []
+    for word in argv:
+        is_array = word.lower().endswith((".npy", ".npz")) or re.search(r"input_\d+\.pb$", word)
+        words += ["--data", word] if is_array and words[-2:-1] == ["--data"] else [word]
+    return words
 
 
 def main(argv: Sequence[str] | None = None) -> int:

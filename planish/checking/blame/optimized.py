@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.checking.blame.find_rewrite import RewriteBisector, Transform
 from planish.checking.compare.new_sizes import NewSizes
 from planish.checking.compare.steps import StepComparison
-from planish.checking.inputs.data import split_sets
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, with_details
 from planish.dialects import nn
@@ -81,7 +80,6 @@ class OptimizationCheck:
             tolerance = replace(tolerance, norm=norm)
         return replace(
             options,
-            data=split_sets(options.data)[0],
             tolerance=tolerance,
             edge_values=False,
             approximating=(ConvertPrecision.name,),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from planish.checking.inputs.data import given_inputs
+from planish.checking.inputs.data import given_sets
 from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.trials import Trial, TrialPlanner
 from planish.checking.options import CheckOptions, InterfaceMapping
@@ -18,6 +18,7 @@ from planish.execution.values import Feeds, has_empty
 from planish.support.errors import PlanishError
 
 _SEED_LIMIT = 1 << 24  # ONNX keeps a seed in a float
+_MOST_SETS = 16
 
 
 class Baseline:
@@ -31,21 +32,23 @@ class Baseline:
         inner: Sequence[str] = (),
         seed: int = 0,
     ) -> None:
-        mapping = options.mapping or InterfaceMapping()
-        generator = InputGenerator(
-            model, {**given_inputs(options.data, model.inputs), **mapping.frozen}
-        )
-        for name, size in options.dims.items():
-            generator.dimensions.fix_named(name, size)
-        for name, shape in mapping.shapes.items():
-            generator.dimensions.fix_shape(name, shape)
+        sets = given_sets(options.data, model.inputs, _MOST_SETS)
+        generators = (_generator(model, given, options) for given in sets)
+        first = next(generators)
         self.model, self.engine, self._seed = model, engine, seed
         self.runner = engine(model, inner)
-        planner = TrialPlanner(generator, self._run, seed)
-        self._coming = planner.trials(
-            edges=options.edge_values, repeats=bool(self.runner.random_ops)
-        )
+        self._coming = self._planned(first, generators, options)
         self._trials = [next(self._coming)]
+
+    def _planned(
+        self, first: InputGenerator, others: Iterator[InputGenerator], options: CheckOptions
+    ) -> Iterator[Trial]:
+        """Yields the trials of the first set of the data, and then one of each other set."""
+        planner = TrialPlanner(first, self._run, self._seed)
+        yield from planner.trials(edges=options.edge_values, repeats=bool(self.runner.random_ops))
+        for generator in others:
+            planner = TrialPlanner(generator, self._run, self._seed, len(self._trials))
+            yield next(planner.trials(edges=False, repeats=False))
 
     @property
     def first(self) -> Trial:
@@ -92,6 +95,16 @@ class Baseline:
 
     def _run(self, feeds: Feeds, trial_number: int) -> Feeds:
         return self.runner.run(feeds, self.seeds(trial_number))
+
+
+def _generator(model: LoadedModel, given: Feeds, options: CheckOptions) -> InputGenerator:
+    mapping = options.mapping or InterfaceMapping()
+    generator = InputGenerator(model, {**given, **mapping.frozen})
+    for name, size in options.dims.items():
+        generator.dimensions.fix_named(name, size)
+    for name, shape in mapping.shapes.items():
+        generator.dimensions.fix_shape(name, shape)
+    return generator
 
 
 @workspace()

@@ -1,68 +1,182 @@
-"""Inputs that the user gives, and `.npz` files for them."""
+"""The one reader of `--data`, and `.npz` files for inputs."""
 
+import math
 import os
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count, takewhile
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from planish.checking.inputs.array_files import StoredArray
+from planish.checking.inputs.conversion import converted, fits
 from planish.checking.inputs.generate import InputGenerator
-from planish.checking.inputs.sizes import element_tensor
+from planish.checking.inputs.sources import InputSet, Sources
 from planish.checking.inputs.trials import ORDINARY
 from planish.dialects import dims
-from planish.dialects.attributes import MapType, OptionalType, SequenceType
 from planish.dialects.cache_ports import PAST_LENGTH
-from planish.dialects.dtypes import STRING, UNKNOWN, Array
+from planish.dialects.dims import Shape
+from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import Feeds, describe, with_text
-from planish.support.errors import PlanishError, located, nearest
-from planish.support.files import replacing, reporting
+from planish.execution.values import Feeds
+from planish.support.errors import PlanishError, located
+from planish.support.files import replacing
 
 File: TypeAlias = str | os.PathLike[str]
-Data: TypeAlias = Mapping[str, Any] | File | Sequence[File]
-"""Arrays by input name; or files, each `FILE.npz`, `FILE.npy` or `NAME=FILE.npy`."""
+Data: TypeAlias = File | Mapping[str, Any] | Iterable[Any]
+"""Files, a folder, arrays with samples along the first axis, or any iterable of input sets."""
 
 MOST_SAMPLES = 1024
 _GENERATED_SIZE = 8
 
 
-def given_inputs(data: Data, ports: Sequence[Port]) -> dict[str, Any]:
-    by_name = {port.name: port for port in ports}
-    if isinstance(data, Mapping):
-        try:
-            return {name: validated(name, value, by_name) for name, value in data.items()}
-        except (TypeError, ValueError) as error:
-            raise PlanishError(f"data must hold arrays: {error}") from None
-    feeds: dict[str, Any] = {}
-    for item in [data] if isinstance(data, str | os.PathLike) else data:
-        name, path = split_name(os.fspath(item), by_name)
-        with located(path):
-            for key, value in read_arrays(path, name, by_name):
-                if key in feeds:
-                    raise PlanishError(f"the input '{key}' is given twice")
-                feeds[key] = validated(key, value, by_name)
-    return feeds
+class DataReader:
+    """Reads data for a model. `old_inputs` are those before surgery, which may rename some."""
+
+    def __init__(
+        self,
+        ports: Sequence[Port],
+        old_inputs: Sequence[str] = (),
+        new_names: Mapping[str, str] = {},
+    ) -> None:
+        self._ports = {port.name: port for port in ports}
+        self._sources = Sources(ports, old_inputs, new_names)
+        self._forms = defaultdict[str, dict[bool, str]](dict)
+        """For each input, a place where it lacks the batch axis, and one with many samples."""
+
+    def runs(
+        self, data: Data, most: int, *, singly: bool = False, must_split: bool = False
+    ) -> Iterator[tuple[dict[str, Any], str]]:
+        """Yields the inputs of the first `most` runs, each with its place.
+
+        A set that the model takes as it is makes one run, unless its samples are wanted `singly`.
+        With `must_split`, inputs that do not agree on the number of samples are an error.
+        """
+        sets = self._sources.sets(data)
+        each = (run for given in sets for run in self._split(given, most, singly, must_split))
+        for arrays, place in islice(each, most):
+            with located(place):
+                feeds = {n: converted(self._ports[n], value) for n, value in arrays.items()}
+            yield feeds, place
+
+    def _shape(self, name: str) -> Shape | None:
+        return facts(self._ports[name].value).shape
+
+    def _split(
+        self, given: InputSet, most: int, singly: bool, must_split: bool
+    ) -> Iterator[tuple[dict[str, Any], str]]:
+        with located(place := given.place):
+            arrays = {name: self._with_batch_axis(name, given) for name in given.arrays}
+        shapes = {n: x.shape for n, x in arrays.items() if isinstance(x, np.ndarray | StoredArray)}
+        rows = {n: self._rows(n, shape) for n, shape in shapes.items()}
+        counts = {name: shapes[name][0] // each for name, each in rows.items() if each}
+        is_taken = all(fits(self._shape(name), shape) for name, shape in shapes.items())
+        splits = singly and (given.is_stack or self._is_batch(shapes))
+        is_even = len(set(counts.values())) == 1 and 0 not in counts.values()
+        if not counts or (is_taken and not (splits and (is_even or must_split))):
+            yield {name: _loaded(value) for name, value in arrays.items()}, place
+            return
+        for name in counts:
+            if not shapes[name][0]:
+                raise PlanishError("the arrays hold no sample", place)
+            if not counts[name]:
+                cause = f"the input '{name}' takes {rows[name]} samples at a time"
+                raise PlanishError(f"{cause}, but there are {shapes[name][0]}", place)
+        if not is_even:
+            listed = ", ".join(f"{count} of '{name}'" for name, count in counts.items())
+            raise PlanishError(f"each input needs as many samples, but there are {listed}", place)
+        count = max(counts.values())
+        parts = {n: self._parts(n, x, rows.get(n), min(count, most)) for n, x in arrays.items()}
+        for index, values in enumerate(zip(*parts.values(), strict=True)):
+            where = f"{place}, sample {index}" if count > 1 else place
+            yield dict(zip(parts, values, strict=True)), where
+
+    def _is_batch(self, names: Iterable[str]) -> bool:
+        """Whether the model calls the first axis of these inputs a batch."""
+        first, *others = {(self._shape(name) or (0,))[0] for name in names} or {0}
+        return not others and isinstance(first, dims.Expr) and "batch" in dims.label(first).lower()
+
+    def _with_batch_axis(self, name: str, given: InputSet) -> Any:
+        value, wanted = given.arrays[name], self._shape(name)
+        if not wanted or not isinstance(value, np.ndarray | StoredArray):
+            return value
+        shape, forms = value.shape, self._forms[name]
+        lacks_axis = fits(wanted[1:], shape)
+        if lacks_axis or (len(shape) >= len(wanted) and shape[0] > 1):
+            forms[lacks_axis] = given.place
+        if len(forms) > 1:
+            cause = f"'{name}' has no batch axis in {forms[True]}, but has one in {forms[False]}"
+            raise PlanishError(f"{cause}; leave out what is not an input, such as labels")
+        if not lacks_axis:
+            return value
+        if given.is_stack and shape and shape[0] > 1 and fits(wanted[1:], (1, *shape[1:])):
+            raise PlanishError(
+                f"the input '{name}' is {list(wanted)}, so {list(shape)} is ambiguous: one sample "
+                f"without a batch axis, or {shape[0]} samples that lack an axis; save it with that "
+                "axis, or put each sample's file in a folder"
+            )
+        return _loaded(value)[None]
+
+    def _rows(self, name: str, shape: tuple[int, ...]) -> int | None:
+        """How many rows make a sample. It is None for a setting that all samples share."""
+        wanted = self._shape(name)
+        if wanted is None or not shape:
+            return 1 if shape else None
+        if fits(wanted, shape[1:]):
+            return 1
+        if not wanted or not fits(wanted[1:], shape[1:]) or wanted == (math.prod(shape),):
+            return None
+        return wanted[0] if isinstance(wanted[0], int) else 1
+
+    def _parts(self, name: str, value: Any, rows: int | None, count: int) -> Iterator[Any]:
+        if not rows:
+            return repeat(_loaded(value), count)
+        stored = isinstance(value, StoredArray)
+        parts = value.parts(rows, count) if stored else iter(np.split(value[: rows * count], count))
+        wanted = self._shape(name)
+        has_own_axis = wanted is not None and len(value.shape) > len(wanted)
+        return (part[0, ...] for part in parts) if has_own_axis else parts
 
 
-def split_sets(data: Data) -> list[Data]:
-    """Splits data into sets: one for each file in a folder. Other files go with every set."""
-    if isinstance(data, Mapping):
-        return [data]
-    items = [data] if isinstance(data, str | os.PathLike) else data
-    shared = [item for item in items if not Path(item).is_dir()]
-    files = [file for item in items if Path(item).is_dir() for file in sample_files(Path(item))]
-    return [[file, *shared] for file in files[:MOST_SAMPLES]] or [shared]
+def _loaded(value: Any) -> Any:
+    return value.whole() if isinstance(value, StoredArray) else value
 
 
-def input_sets(data: Data, model: LoadedModel) -> list[Feeds]:
+def given_sets(data: Data, ports: Sequence[Port], most: int) -> Iterator[Feeds]:
+    """Yields the first sets as they are given, or without data one that is empty."""
+    is_empty = True
+    for feeds, _ in DataReader(ports).runs(data, most):
+        is_empty = False
+        yield feeds
+    if is_empty and data:
+        raise PlanishError("the data holds no sample")
+    if is_empty:
+        yield {}
+
+
+def given_inputs(data: Data, ports: Sequence[Port]) -> Feeds:
+    return next(given_sets(data, ports, 1))
+
+
+def input_sets(data: Data, model: LoadedModel, most: int = MOST_SAMPLES) -> list[Feeds]:
     """Reads each set. Missing inputs are generated as for a check, and a missing cache is empty."""
+    return _completed(given_sets(data, model.inputs, most), model)
+
+
+def first_samples(data: Data, model: LoadedModel, count: int) -> list[Feeds]:
+    """Reads only the first samples, one for each run, and completes them as `input_sets` does."""
+    runs = DataReader(model.inputs).runs(data, count, singly=True)
+    return _completed((feeds for feeds, _ in runs), model)
+
+
+def _completed(given: Iterable[Feeds], model: LoadedModel) -> list[Feeds]:
     sets: list[Feeds] = []
-    for number, each in enumerate(split_sets(data)):
-        feeds = given_inputs(each, model.inputs)
+    for number, feeds in enumerate(given):
         if any(port.name not in feeds and port.default is None for port in model.inputs):
             generator = InputGenerator(model, feeds)
             no_past = {s: 0 for s in generator.dimensions.symbols if dims.label(s) == PAST_LENGTH}
@@ -70,105 +184,6 @@ def input_sets(data: Data, model: LoadedModel) -> list[Feeds]:
             feeds = generator.make(sizes, ORDINARY, number)
         sets.append(feeds)
     return sets
-
-
-def sample_files(folder: Path) -> list[Path]:
-    with reporting(folder, "read"):
-        shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    if not (files := [path for path in shown if path.suffix.lower() in (".npz", ".npy")]):
-        what = "holds no .npz or .npy file" if shown else "is empty"
-        raise PlanishError(f"the folder {what}; it needs one for each set of inputs", str(folder))
-    return files
-
-
-def split_name(item: str, names: Iterable[str]) -> tuple[str | None, Path]:
-    """Splits `NAME=FILE`, or takes a bare `FILE`. Names and paths may both hold `=`."""
-    if "=" not in item or Path(item).exists():
-        return None, Path(item)
-    known = (name for name in names if item.startswith(f"{name}="))
-    name = max(known, key=len, default=item.partition("=")[0])
-    return name, Path(item[len(name) + 1 :])
-
-
-def read_arrays(
-    path: Path, name: str | None, ports: Mapping[str, Port]
-) -> Iterable[tuple[str, Any]]:
-    try:
-        with reporting(path, "read"), path.open("rb") as file:
-            if not file.peek(6).startswith((b"\x93NUMPY", b"PK")):
-                raise PlanishError("this is not a .npy or .npz file")
-            loaded = np.load(file, allow_pickle=False)
-            if isinstance(loaded, np.ndarray):
-                return [(name or _only_input(path, ports), loaded)]
-            arrays = dict(loaded)
-    except PlanishError:
-        raise
-    except Exception as error:  # NumPy evaluates a header as Python, and zipfile has many kinds
-        if "allow_pickle" in str(error):
-            cause = "it holds pickled Python objects, which are never loaded; save plain arrays"
-            raise PlanishError(cause) from error
-        raise PlanishError(f"the file is damaged: {error}") from error
-    if name is not None or not arrays:
-        raise PlanishError("a .npz file must hold arrays under the inputs' names, with no NAME=")
-    if list(arrays) == ["arr_0"] and len(ports) == 1:
-        return [(next(iter(ports)), arrays["arr_0"])]
-    return _with_sequences(arrays, ports).items()
-
-
-def _only_input(path: Path, ports: Mapping[str, Port]) -> str:
-    required = [name for name, port in ports.items() if port.default is None]
-    if path.stem in ports or len(required) == 1:
-        return path.stem if path.stem in ports else required[0]
-    raise PlanishError(f"say which input this is, as NAME={path}; {_listed(ports)}")
-
-
-def _listed(ports: Iterable[str]) -> str:
-    return f"the inputs are: {', '.join(ports) or 'none'}"
-
-
-def _with_sequences(arrays: dict[str, Array], ports: Mapping[str, Port]) -> dict[str, Any]:
-    """Gathers the arrays `name[0]`, `name[1]` and so on into the sequence `name`."""
-    gathered: dict[str, Any] = dict(arrays)
-    for name in ports.keys() - arrays.keys():
-        for key in takewhile(arrays.__contains__, (f"{name}[{index}]" for index in count())):
-            if key not in ports:
-                gathered.setdefault(name, []).append(gathered.pop(key))
-    return gathered
-
-
-def validated(name: str, value: Any, ports: Mapping[str, Port]) -> Any:
-    if name not in ports:
-        hint = nearest(name, ports) or f"; {_listed(ports)}"
-        raise PlanishError(f"the model has no input '{name}'{hint}")
-    type = ports[name].value.type
-    if isinstance(type, OptionalType):
-        if value is None:
-            return None
-        type = type.element
-    if isinstance(type, SequenceType):
-        return [_validated_array(ports[name], item) for item in value]
-    is_map = isinstance(value, dict) and isinstance(type, MapType)
-    return value if is_map else _validated_array(ports[name], value)
-
-
-def _validated_array(port: Port, value: Any) -> Array:
-    tensor, array = element_tensor(port), np.asarray(value)
-    dtype = tensor.dtype
-    if dtype is not UNKNOWN and array.dtype.kind == "V" == dtype.numpy.kind:
-        # NumPy saves bfloat16 and its like as raw bytes.
-        array = array.view(dtype.numpy) if array.itemsize == dtype.numpy.itemsize else array
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    is_text = array.dtype.kind in "OSU"
-    type_fits = dtype is UNKNOWN or (is_text if dtype is STRING else array.dtype == dtype.numpy)
-    pairs = zip(tensor.shape or (), array.shape, strict=False)
-    shape_fits = tensor.shape is None or (
-        tensor.rank == array.ndim and all(a == b for a, b in pairs if isinstance(a, int))
-    )
-    if not (type_fits and shape_fits):
-        shape = "" if tensor.shape is None else list(tensor.shape)
-        wanted = f"{'string' if dtype is STRING else dtype.name}{shape}"
-        raise PlanishError(f"the input '{port.name}' must be {wanted}, not {describe(array)}")
-    return np.asarray(with_text(array))
 
 
 def save_arrays(values: Feeds, path: Path) -> None:

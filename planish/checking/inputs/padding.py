@@ -72,7 +72,7 @@ class PaddingDetector:
         return RealTokens([*masks, *new])
 
     def first_tokens(self, feeds: Feeds, count: int) -> Feeds | None:
-        """Cuts each input along the longest text, from its first real token. None if it is short."""
+        """Cuts the inputs along the longest text, from its first real token, unless it is short."""
         texts = [x for _, x in _matrices(feeds, self.texts) if x.ndim == 2]
         text = max(texts, key=lambda x: x.shape[1], default=None)
         if text is None or (length := text.shape[1]) <= count:

@@ -47,12 +47,16 @@ class TrialPlanner:
     """Makes the trials that a model accepts. `run` takes the inputs and the trial's number."""
 
     def __init__(
-        self, generator: InputGenerator, run: Callable[[Feeds, int], Feeds], seed: int = 0
+        self,
+        generator: InputGenerator,
+        run: Callable[[Feeds, int], Feeds],
+        seed: int = 0,
+        first_number: int = 0,
     ) -> None:
         self._generator, self._run, self._seed = generator, run, seed
         self._dimensions = generator.dimensions
         self._tried: list[Feeds] = []
-        self._count = 0
+        self._count = first_number
         self._integer_limit: int | None = None
         """The largest integer, for a model that rejects ordinary ones as axes or indices."""
         self._first_failure: Failed | None = None

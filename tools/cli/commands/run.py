@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from planish.checking.compare.baseline import first_trial
-from planish.checking.inputs.data import save_arrays
+from planish.checking.inputs.data import given_sets, save_arrays
 from planish.checking.options import CheckOptions
 from planish.conversion import frontends
 from planish.execution.engines import engines_for
@@ -43,7 +43,9 @@ def run(arguments: Namespace) -> int:
     model = LoadedModel.open(arguments.model, frontends.load)
     given = arguments.given
     data = [*arguments.files, *given.get("data", ())]
-    options = CheckOptions(data=data, dims=given.get("dims", {}))
+    with models.terms_for(arguments.model):
+        first, *has_more = given_sets(data, model.inputs, 2)
+    options = CheckOptions(data=first, dims=given.get("dims", {}))
     engines = engines_for(given["engine"]) if "engine" in given else engines_for("auto")[::-1]
     with located(arguments.model), models.terms_for(arguments.model), progress("Running"):
         trial, errors = first_trial(model, engines, options, arguments.seed)
@@ -53,6 +55,9 @@ def run(arguments: Namespace) -> int:
             cause = f"it fails on {engines[0].title}: {cause}"
         message = f"{engines[len(errors)].title} ran the model, since {cause}"
         print(Diagnostic("note", message, str(arguments.model)), file=sys.stderr)
+    if has_more:
+        message = "the data holds several sets of inputs, and only the first was run"
+        print(Diagnostic("note", message), file=sys.stderr)
     for path, values in ((arguments.save_inputs, trial.feeds), (arguments.output, trial.results)):
         if path:
             save_arrays(values, path)
