@@ -162,7 +162,11 @@ def _optimize(
         reference = _copied(module)
     if whole:
         require_typed_ports(module, record)
-    return samples or written_samples(module), reference
+    if data is None and (samples := written_samples(module)) and reference is None:
+        reference = (
+            whole.original() if whole and whole.original and not is_unread else _copied(module)
+        )
+    return samples, reference
 
 
 def _copied(module: ModuleOp) -> LoadedModel:

@@ -108,7 +108,7 @@ class Trials:
         """Measures on the target's runtime, against the float model on an engine that is exact."""
         found = [each for each in (self._target, OnnxRuntimeRunner) if is_installed(each.engine)]
         engines = found or [Builtin]
-        is_own_text = any(getattr(sample, "is_own_text", False) for sample in self.samples)
+        is_own_text = any(sample.is_own_text for sample in self.samples)
         return SideBySide(
             self.reference,
             engines[0],

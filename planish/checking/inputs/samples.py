@@ -20,7 +20,6 @@ from planish.support.errors import PlanishError, located
 
 SampleData: TypeAlias = Data
 
-_MOST_HELD_OUT = 64
 _MAY_HIDE_SCORES = re.compile("mask|bias", re.IGNORECASE)
 
 
@@ -75,13 +74,6 @@ class SampleReader(DataReader):
         shape = [n if isinstance(n, int) else sizes.get(n, 1) for n in facts(past.value).dims]
         shape[LENGTH_AXIS] = 0
         return np.zeros(shape, facts(past.value).dtype.numpy)
-
-
-def hold_out(samples: Sequence[Sample], one_in: int) -> tuple[list[Sample], list[Sample]]:
-    """Splits the samples into a calibration set, and a test set from all over the data."""
-    count = min(max(len(samples) // one_in, 1), max(len(samples) - 1, 0), _MOST_HELD_OUT)
-    held = {(2 * step + 1) * len(samples) // (2 * count) for step in range(count)}
-    return [s for i, s in enumerate(samples) if i not in held], [samples[i] for i in sorted(held)]
 
 
 def batched(samples: Sequence[Sample], most_elements: int) -> Iterator[Sample]:
