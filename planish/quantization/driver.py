@@ -129,7 +129,7 @@ def quantize(
         if layers and measured:
             outputs = {} if measured.failure else trials.qualities.outputs
             counts = len(calibrating), len(held_out)
-            report = QuantizeReport(measured, outputs, layers, *counts, pipeline, gain)
+            report = QuantizeReport(measured, outputs, layers, *counts, options, pipeline, gain)
     if target.computes_in_integers:
         pass_for(target.passes[-1], pipeline).run_alone(result, run)
     return result, report

@@ -15,7 +15,6 @@ from planish.quantization.estimates import Estimates
 from planish.quantization.layers import LeftAlone
 from planish.quantization.mixed_precision import bytes_for
 from planish.quantization.options import QuantizeOptions
-from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 from planish.repair.report import TrialReport
 from planish.support.option_names import option
@@ -57,17 +56,14 @@ class LayerSummary:
         assignment: Assignment, left_alone: Sequence[LeftAlone], estimates: Estimates
     ) -> LayerSummary:
         losses = {layer: estimates.loss(layer, scheme) for layer, scheme in assignment.items()}
-        total, layers, left = sum(losses.values()) or 1, [], list(left_alone)
+        total, layers = sum(losses.values()) or 1, []
         for layer, scheme in assignment.items():
             op = layer.uses[-1].op
-            if scheme is Scheme.FLOAT:
-                left.append(LeftAlone(op, layer.weights, f"{option('max_error')} needs it exact"))
-                continue
             kind, size, share = terms.op_type(op), bytes_for(layer, scheme), losses[layer] / total
             layers.append(QuantizedLayer(layer.name, kind, scheme.value, scheme.bits, size, share))
         floats = (
             FloatLayer(names.display_name(x.op), terms.op_type(x.op), x.weights.nbytes, x.reason)
-            for x in left
+            for x in left_alone
         )
         return LayerSummary(
             sorted(layers, key=lambda layer: -layer.share_of_error),
@@ -105,6 +101,7 @@ def floor_warnings(
     asked = {
         option("bits", 4): options.bits == 4,
         option("static"): options.static,
+        option("all_activations"): options.all_activations,
         option("max_size"): options.max_size is not None,
     }
     advice = f"{option('exclude')} the most sensitive layers"
@@ -121,6 +118,7 @@ class QuantizeReport:
     layers: LayerSummary
     calibrated_on: int
     held_out: int
+    options: QuantizeOptions
     pipeline: Options
     newer_opset: Gain | None = None
     warnings: Sequence[str] = ()
@@ -178,11 +176,13 @@ class QuantizeReport:
                 yield f"the ports are floats; an NPU needs {option('convert_interface')}"
 
     def _what_data_adds(self) -> str:
-        gains = "would lower the error, measure it on your inputs, and hold it within a floor"
-        layers = (x for x in self.layers.quantized if x.form == Scheme.WEIGHTS_ONLY.value)
-        if any(layer.op_type == "Conv" for layer in layers) and not self.calibrated_on:
-            gains += "; convolutions could then run in 8 bits where that is faster"
-        return f"real samples in {option('data')} {gains}"
+        gains = ["lower the error", "measure it on your inputs"]
+        if self.options.keeps_floor:
+            gains.append("keep it within the floor")
+        has_convolutions = any(layer.op_type == "Conv" for layer in self.layers.quantized)
+        if has_convolutions and not self.options.weights_only:
+            gains.append("let convolutions run in 8 bits where that is faster")
+        return f"real samples in {option('data')} would {', '.join(gains[:-1])} and {gains[-1]}"
 
     def as_data(self) -> dict[str, Any]:
         layers, data = [vars(layer) for layer in self.layers.quantized], self.measured.as_data()

@@ -221,7 +221,9 @@ class SideBySide:
             result.notes.append(f"{self.engine.title} is no runtime, so nothing was timed")
             return
         if self.exact_engine not in (None, self.engine) and (cause := self.why_before_fails()):
-            result.notes.append(f"there is no time, as the float model fails: {cause}")
+            result.notes.append(
+                f"nothing was timed, as the float model does not run there: {cause}"
+            )
             return
         with located(self.before.path):
             old = self._session(self.before, self.threads)
