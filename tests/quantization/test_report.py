@@ -98,6 +98,10 @@ def test_a_decoder_of_the_last_token_is_measured_at_every_position(kv_cache):
     assert report["outputs"]["logits"]["relative_error"] == pytest.approx(true_error, rel=0.05)
 
 
+def test_a_models_own_text_is_named_as_such():
+    assert report_of(DECODER)["measured_on"]["source"] == "own text"
+
+
 def test_a_voice_is_measured_with_its_noise_and_its_lengths_held():
     voice = parse(
         """(float[n, 64] x) => (float[m] wave) {

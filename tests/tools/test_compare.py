@@ -7,12 +7,8 @@ import numpy as np
 import pytest
 
 from planish.checking.measuring import timing
-from planish.checking.measuring.side_by_side import SideBySide
 from planish.checking.metrics import OutputError
-from planish.execution.child_process import workspace
 from planish.execution.engine_names import installed_version
-from planish.execution.loaded_model import LoadedModel
-from planish.execution.runtime import OnnxRuntimeRunner
 from tests.helpers.onnx_text import saved
 from tests.helpers.programs import need_runtime
 
@@ -121,12 +117,13 @@ def test_bad_arguments(planish, before, after, tmp_path):
     )
 
 
-def test_the_error_is_over_all_samples(before, after):
-    samples = [{"x": np.full((1, 2), value, np.float32)} for value in (2, 8, 4)]
-    with workspace():
-        both = SideBySide(LoadedModel.open(before), OnnxRuntimeRunner, samples=samples)
-        error = both.measure(LoadedModel.open(after), times=False).outputs["y"]
-    assert (error.elements, error.max_error) == (6, 4)
+def test_the_error_is_over_all_sets(planish, before, after, tmp_path):
+    (folder := tmp_path / "sets").mkdir()
+    for value in 2, 8, 4:
+        np.save(folder / f"{value}.npy", np.full((1, 2), value, np.float32))
+    found = json.loads(planish("compare", before, after, "--data", folder, "--json").out)
+    assert (found["outputs"]["y"]["elements"], found["outputs"]["y"]["max_error"]) == (6, 4)
+    assert found["measured_on"] == {"samples": 3, "source": "given"}
 
 
 def error_of(before, after):

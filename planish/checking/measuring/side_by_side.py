@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from planish.checking.inputs.data import Data, given_inputs
+from planish.checking.inputs.data import Data, given_sets, input_sets
 from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.trials import TrialPlanner
 from planish.checking.measuring.held import Held
@@ -28,6 +28,7 @@ from planish.formats.footprint import Footprint, stored_bytes
 from planish.support.errors import located
 from planish.support.progress import progress
 
+_MOST_SETS = 64
 _MOST_KEPT = 1 << 28
 """The bytes of the first model's outputs that are kept for the next measurement."""
 
@@ -40,7 +41,7 @@ class _Measured(NamedTuple):
 
 @dataclass
 class SideBySide:
-    """Use it inside a `workspace`. It takes `samples`, or `generate` makes one."""
+    """Use it inside a `workspace`. It takes `samples`, or `generate` makes them."""
 
     before: LoadedModel
     engine: type[ModelRunner]
@@ -58,8 +59,18 @@ class SideBySide:
     _last: _Measured | None = field(default=None, init=False)
 
     def generate(self, data: Data, sizes: Mapping[str, int], after: LoadedModel) -> None:
-        """Makes one sample that both models take: the inputs in `data`, and the rest as a check."""
-        generator = InputGenerator(self.before, given_inputs(data, self.before.inputs))
+        """Takes the sets of inputs in `data`, and generates what they leave out."""
+        given, *others = given_sets(data, self.before.inputs, 2)
+        if others:
+            self.samples = input_sets(data, self.before, _MOST_SETS)
+        else:
+            self.samples = [self._completed(given, sizes, after)]
+        if self.samples[0].keys() - given.keys():
+            self.source = InputSource.PARTLY_GENERATED if given else InputSource.GENERATED
+
+    def _completed(self, given: Feeds, sizes: Mapping[str, int], after: LoadedModel) -> Feeds:
+        """Finds inputs that both models take, as a check does."""
+        generator = InputGenerator(self.before, given)
         for name, size in sizes.items():
             generator.dimensions.fix_named(name, size)
         for port in after.inputs:
@@ -72,10 +83,7 @@ class SideBySide:
             first = next(planner.trials(edges=False, repeats=False))
         named = {dims.label(s): n for s, n in first.sizes.items() if not dims.is_anonymous(s)}
         self._sizes = {name: size for name, size in named.items() if not _is_formula(name)}
-        self.samples = [first.feeds]
-        if first.feeds.keys() - generator.given.keys():
-            partly = bool(generator.given)
-            self.source = InputSource.PARTLY_GENERATED if partly else InputSource.GENERATED
+        return first.feeds
 
     def blank(self, after: LoadedModel) -> Measurement:
         """What is known without a run."""
