@@ -26,8 +26,11 @@ def softplus(x: Array) -> Array:
 
 
 def softmax(x: Array, axis: int) -> Array:
-    powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf))
-    return np.asarray(powers / powers.sum(axis, keepdims=True))
+    """It works in one new array, since the scores of a long text are large."""
+    powers = np.asarray(x - x.max(axis, keepdims=True, initial=-np.inf))
+    np.exp(powers, out=powers)
+    powers /= powers.sum(axis, keepdims=True)
+    return powers
 
 
 def gelu(x: Array, approximate: str) -> Array:

@@ -28,8 +28,11 @@ from planish.dialects.fields import (
 from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.ops.activation import softmax
 from planish.dialects.ops.unspecified import why_outside
 from planish.dialects.tensor import Tensor, agreed, extent, require_broadcasts_to
+
+_SCORES_AT_A_TIME, _FEWEST_QUERIES = 1 << 21, 32
 
 
 def _shape_by_head(shape: Shape, heads: int | None, field: str) -> tuple[Any, ...]:
@@ -143,15 +146,21 @@ class Attention(NnOp):
             values = np.concatenate([widened(past_value), values], 2)
         sharing = queries.shape[1] // keys.shape[1]
         scale = 1 / math.sqrt(queries.shape[3]) if self.scale is None else self.scale
-        scores = queries @ keys.repeat(sharing, 1).swapaxes(2, 3) * scale
-        capped = self.softcap * np.tanh(scores / self.softcap) if self.softcap > 0 else scores
+        shared_keys, shared_values = keys.repeat(sharing, 1), values.repeat(sharing, 1)
+        length, total = queries.shape[2], keys.shape[2]
         past = 0 if past_key is None else past_key.shape[2]
-        visible = self._visible(queries.shape[2], keys.shape[2], past, key_lengths)
-        biased = capped + np.where(visible, _bias(mask, keys.shape[2]), -np.inf).astype(
-            capped.dtype
-        )
-        weights = softmax_or_zeros(biased)
-        result = weights @ values.repeat(sharing, 1)
+        first = past if key_lengths is None else key_lengths.reshape(-1, 1, 1, 1) - length
+        parts = []
+        # The scores are needed whole only where they are a result.
+        for rows in [np.s_[:]] if len(self.results) > 3 else query_blocks(queries, total):
+            scores = queries[:, :, rows] @ shared_keys.swapaxes(2, 3) * scale
+            capped = self.softcap * np.tanh(scores / self.softcap) if self.softcap > 0 else scores
+            visible = self._visible(np.arange(length)[rows, None] + first, total, key_lengths)
+            bias = _bias(rows_of(mask, rows), total, capped.dtype)
+            biased = capped + np.where(visible, bias, -np.inf)
+            weights = softmax_or_zeros(biased)
+            parts.append(weights @ shared_values)
+        result = np.concatenate(parts, 2)
         stage = (scores, capped, biased, weights)[self.qk_matmul_output_mode]
         return result if query.ndim == 4 else join_heads(result), keys, values, stage
 
@@ -161,18 +170,16 @@ class Attention(NnOp):
         scores = self.infer(*operands)[3]
         return extent(scores.static_shape or ()) + super().steps_to_compute(*shapes)
 
-    def _visible(self, queries: int, keys: int, past: int, lengths: Array | None) -> Array:
+    def _visible(self, positions: Array, keys: int, lengths: Array | None) -> Array:
         """Which keys each query may see, going by their positions."""
         ends = keys if lengths is None else lengths.reshape(-1, 1, 1, 1)
-        first = past if lengths is None else ends - queries
-        ahead = np.arange(keys) - (np.arange(queries)[:, None] + first)
         visible = np.arange(keys) < ends
         if self.is_causal:
-            visible = visible & (ahead <= 0)
+            visible = visible & (np.arange(keys) <= positions)
         if self.left_window_size >= 0:
-            visible = visible & (-ahead <= self.left_window_size)
+            visible = visible & (positions - np.arange(keys) <= self.left_window_size)
         if self.right_window_size >= 0:
-            visible = visible & (ahead <= self.right_window_size)
+            visible = visible & (np.arange(keys) - positions <= self.right_window_size)
         return visible
 
     def why_unspecified(self, *operands: Any) -> str | None:
@@ -196,20 +203,32 @@ class Attention(NnOp):
         return batch_first(*own, shared=["mask"] if has_batch_axis else [])(self, result, axis)
 
 
-def _bias(mask: Array | None, keys: int) -> Array:
+def query_blocks(queries: Array, keys: int) -> list[slice]:
+    """Splits the queries, since the scores of a long text would take gigabytes at once."""
+    batch, heads, length, _ = queries.shape
+    step = max(_SCORES_AT_A_TIME // max(batch * heads * keys, 1), _FEWEST_QUERIES)
+    return [np.s_[start : start + step] for start in range(0, max(length, 1), step)]
+
+
+def rows_of(mask: Array | None, rows: slice) -> Array | None:
+    """The part of a mask for some of the queries."""
+    return mask if mask is None or mask.ndim < 2 or mask.shape[-2] == 1 else mask[..., rows, :]
+
+
+def _bias(mask: Array | None, keys: int, dtype: np.dtype[Any]) -> Array:
     if mask is None:
-        return np.zeros(())
-    bias = np.where(mask, 0, -np.inf) if mask.dtype == bool else mask.astype(np.float64)
-    if bias.ndim == 0:
+        return np.zeros((), dtype)
+    bias = np.where(mask, dtype.type(0), -np.inf) if mask.dtype == bool else np.asarray(mask, dtype)
+    if bias.ndim == 0 or bias.shape[-1] == keys:
         return bias
     missing = [(0, 0)] * (bias.ndim - 1) + [(0, keys - bias.shape[-1])]
     return np.pad(bias, missing, constant_values=-np.inf)
 
 
 def softmax_or_zeros(scores: Array) -> Array:
-    peak = scores.max(-1, keepdims=True, initial=-np.inf)
-    powers = np.exp(scores - peak)
-    return np.where(peak == -np.inf, 0, powers / powers.sum(-1, keepdims=True))
+    weights = softmax(scores, -1)
+    weights[scores.max(-1, initial=-np.inf) == -np.inf] = 0
+    return weights
 
 
 class RotaryEmbedding(NnOp):

@@ -19,7 +19,13 @@ from planish.dialects.fields import (
     optional_indices,
 )
 from planish.dialects.inference import facts
-from planish.dialects.ops.attention import join_heads, softmax_or_zeros, split_heads
+from planish.dialects.ops.attention import (
+    join_heads,
+    query_blocks,
+    rows_of,
+    softmax_or_zeros,
+    split_heads,
+)
 from planish.dialects.ops.microsoft.attention import head_size, scaled_scores
 from planish.dialects.ops.microsoft.rotary import rotate_at, rotated_width
 from planish.dialects.ops.vendor import VendorOp
@@ -114,16 +120,19 @@ class GroupQueryAttention(VendorOp):
             )
         keys, values = _cached(past_key, keys, own, total), _cached(past_value, values, own, total)
         sharing = self.num_heads // self.kv_num_heads
-        scores = scaled_scores(queries, keys[:, :, :total].repeat(sharing, 1), self.scale)
-        if self.softcap > 0:
-            scores = self.softcap * np.tanh(scores / self.softcap)
-        if bias is not None:
-            scores = scores + widened(bias)[..., :total]
-        is_seen = np.arange(total) <= np.minimum(own, last)[:, None, :, None]
-        if self.local_window_size > 0:
-            is_seen &= np.arange(total) > own[:, None, :, None] - self.local_window_size
-        weights = softmax_or_zeros(np.where(is_seen, scores, -np.inf))
-        return join_heads(weights @ values[:, :, :total].repeat(sharing, 1)), keys, values
+        seen_keys, seen_values = (x[:, :, :total].repeat(sharing, 1) for x in (keys, values))
+        parts = []
+        for rows in query_blocks(queries, total):
+            scores = scaled_scores(queries[:, :, rows], seen_keys, self.scale)
+            if self.softcap > 0:
+                scores = self.softcap * np.tanh(scores / self.softcap)
+            if (added := rows_of(bias, rows)) is not None:
+                scores = scores + widened(added)[..., :total]
+            is_seen = np.arange(total) <= np.minimum(own, last)[:, None, rows, None]
+            if self.local_window_size > 0:
+                is_seen &= np.arange(total) > own[:, None, rows, None] - self.local_window_size
+            parts.append(softmax_or_zeros(np.where(is_seen, scores, -np.inf)) @ seen_values)
+        return join_heads(np.concatenate(parts, 2)), keys, values
 
     def _heads(self, query: Array, key: Array | None, value: Array | None) -> list[Array]:
         heads, shared = self.num_heads, self.kv_num_heads
