@@ -14,6 +14,7 @@ from pkgutil import resolve_name
 from queue import SimpleQueue
 from threading import Thread
 from time import perf_counter
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol
 
 from planish.execution.session_setup import SessionSetup
@@ -69,10 +70,13 @@ def main(session_class: str, folder: str) -> None:
             replies.flush()
         reply = _answer(requests.get(), sessions, open_session)
         with suppress(BrokenPipeError):  # the other thread ends the process
-            replies.write(reply)
+            replies.writelines(reply)
+        del reply  # it would live through the next run
 
 
-def _answer(request: Request, sessions: dict[int, Session], open_session: type[Session]) -> bytes:
+def _answer(
+    request: Request, sessions: dict[int, Session], open_session: type[Session]
+) -> list[bytes]:
     for closed in request.closed:
         sessions.pop(closed, None)
     try:
@@ -83,11 +87,13 @@ def _answer(request: Request, sessions: dict[int, Session], open_session: type[S
         if feeds is not None:
             run = partial(session.run, request.fetches, feeds)
             values = run() if request.timed_for is None else _times(run, request.timed_for)
-        return pickle.dumps(Reply(values), pickle.HIGHEST_PROTOCOL)
+        chunks: list[bytes] = []  # they refer to large arrays, which `dumps` would copy
+        pickle.dump(Reply(values), SimpleNamespace(write=chunks.append), pickle.HIGHEST_PROTOCOL)
+        return chunks
     except Exception as error:  # runtimes have no common error class
         message = " ".join(str(error).split()) or type(error).__name__
         lacks_kernel = isinstance(error, getattr(open_session, "missing_kernel", ()))
-        return pickle.dumps(Reply((), message, lacks_kernel))
+        return [pickle.dumps(Reply((), message, lacks_kernel))]
 
 
 def _times(run: Callable[[], object], seconds: float) -> list[float]:

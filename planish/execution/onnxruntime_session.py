@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from planish.execution.session_setup import SessionSetup
@@ -18,6 +19,15 @@ _MANY_INPUTS = 256
 """Past this many inputs a binding is used, as `run` takes time quadratic in their number."""
 
 
+@cache
+def _share_an_arena() -> None:
+    """Sessions run in turn, and each would otherwise keep the memory of its largest run."""
+    memory = ort.OrtMemoryInfo(
+        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    )
+    ort.create_and_register_allocator(memory, ort.OrtArenaCfg(0, -1, -1, -1))  # the defaults
+
+
 class OnnxRuntimeSession:
     missing_kernel = ort.capi.onnxruntime_pybind11_state.NotImplemented
 
@@ -30,6 +40,8 @@ class OnnxRuntimeSession:
         if setup.is_deployed:
             # Otherwise its threads would go on spinning while another session is timed.
             options.add_session_config_entry("session.force_spinning_stop", "1")
+            _share_an_arena()
+            options.add_session_config_entry("session.use_env_allocators", "1")
         else:
             options.enable_cpu_mem_arena = False  # several sessions stand at once
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
