@@ -55,10 +55,10 @@ def is_usual(value):
 
 
 def outcome(runtime, case, **options):
-    """With no options, that of the case as it is."""
+    """With no options, that of the case as it is. No repair may hide what a profile lacks."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            proto = planish.optimize(case.proto, **options) if options else case.proto
+            proto = planish.optimize(case.proto, check=False, **options) if options else case.proto
     except planish.PlanishError:
         return REFUSED
     signal.alarm(PATIENCE_SECONDS)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,12 +14,11 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.keywords import MODEL, python_warnings, taking
-from planish.api.optimizer import Optimizer
+from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, CheckingOptions, OutputOptions
-from planish.api.writers import Writer, file_writer, require_onnx_result
+from planish.api.writers import PendingOutput, file_writer, require_onnx_result
 from planish.formats import models
 from planish.support.errors import PlanishError
-from planish.support.files import written_sizes
 from planish.support.option_names import option
 from planish.support.options import Given, declarations, filled
 from planish.support.paths import is_special
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
     from planish.checking.result import CheckResult
+    from planish.repair.report import TrialReport
 
 OPTIONS = declarations(OutputOptions, Surgery, Options, CheckingOptions, without=["dims"])
 
@@ -44,6 +45,8 @@ class Optimized:
     """The result, where no file was asked for."""
     written_bytes: int | None = None
     """The size of the files, where the result was written."""
+    trial: TrialReport | None = None
+    """None where the target is no profile."""
 
 
 def optimize_model(
@@ -52,69 +55,67 @@ def optimize_model(
     path: Path | None,
     watching: Callable[[ModuleOp], AbstractContextManager[Sequence[Listener]]],
 ) -> Optimized:
-    """Loads, optimizes and checks a model, and writes it to `path` unless the check fails.
+    """Loads, optimizes, tries and checks a model, and writes it to `path` unless that fails.
 
     `watching` gets the loaded model, and gives the listeners for the time that the passes run.
     """
-    with models.terms_for(model):
+    with models.terms_for(model), ExitStack() as cleanup:
         is_onnx = path is None or path.suffix.lower() != ".mlir"
         optimizer = Optimizer.of(model, given, onnx_output=is_onnx)
         checking = filled(CheckingOptions, given)
-        _refuse_unused(checking, optimizer.options)
+        _refuse_unused(checking, optimizer)
         if path is None:
             require_onnx_result(optimizer.options.target, "call planish.to_module")
-        else:
-            write = file_writer(given, path)
+        write = file_writer(given, path or Path("model.onnx"))
+        untried = why_not_tried(optimizer, checking.check)
+        tries = optimizer.has_profile and untried is None
+        if tries or checking.check:
+            from planish.execution.child_process import workspace
 
-        module = optimizer.load()
+            temporary = cleanup.enter_context(workspace())
+        output = PendingOutput(write, path, cleanup)
+
+        module, run = optimizer.load(), Run()
+        if tries:
+            from planish.api.trying import OptimizedTrial
+
+            trial = OptimizedTrial(optimizer, checking, module, run, path)
         with watching(module) as listeners:
-            record = optimizer.carry_out(module, run := Run(listeners))
+            run.listeners = listeners
+            record = optimizer.carry_out(module, run)
         if is_onnx:
             with optimizer.located():
                 require_typed_ports(module, record)
 
-        result = Optimized(module, run.fired)
+        result = Optimized(module, run.fired, trial=untried)
+        if tries:
+            result.module, result.trial, result.check = trial.outcome(module, output.place)
+            module, result.fired = result.module, run.fired
         if path is None:
             value_info = filled(OutputOptions, given).value_info
             result.proto = models.to_proto(module, value_info=value_info)
-            if checking.check:
-                result.check = optimizer.check(result.proto, checking.for_comparison())
-            return result
-        if checking.check:
-            result.check = _check_as_file(optimizer, checking, module, write, path)
-            if not result.check:
-                return result
-        with written_sizes() as sizes:
-            write(module, path)
-        result.written_bytes = sum(sizes.values())
+        if checking.check and result.check is None:
+            is_file = path is not None and not is_special(path)
+            case = path.parent / f"{path.stem}.case.mlir" if path and is_file else None
+            checked = result.proto or output.place(module)
+            result.check = optimizer.check(checked, checking.for_comparison(), case)
+            if result.check and tries:
+                result.check = trial.added_to(result.check)
+        if path is not None and (result.check is None or result.check):
+            if sys.platform == "win32" and (tries or checking.check):
+                temporary.stop_children()  # it renames no file that is open
+            result.written_bytes = output.commit(module)
         return result
 
 
-def _refuse_unused(checking: CheckingOptions, pipeline: Options) -> None:
+def _refuse_unused(checking: CheckingOptions, optimizer: Optimizer) -> None:
     if checking.check:
         return
     if (checking.rtol, checking.atol) != (None, None):
         raise PlanishError(f"{option('rtol')} and {option('atol')} need {option('check')}")
-    if checking.data and pipeline.dtype is None:
-        raise PlanishError(f"{option('data')} needs {option('check')} or {option('dtype')}")
-
-
-def _check_as_file(
-    optimizer: Optimizer, checking: CheckingOptions, module: ModuleOp, write: Writer, path: Path
-) -> CheckResult:
-    """Checks a temporary file like `path`, so that a fault of the writer shows too."""
-    from planish.execution.child_process import workspace
-
-    options = checking.for_comparison()
-    case = None if is_special(path) else path.parent / f"{path.stem}.case.mlir"
-    with workspace() as temporary:
-        trial = temporary.new_folder() / f"after{path.suffix}"
-        try:
-            write(module, trial)
-        except PlanishError as error:
-            error.place = str(path) if error.place == str(trial) else error.place
-            raise
-        return optimizer.check(trial, options, case)
+    if checking.data and optimizer.options.dtype is None and not optimizer.has_profile:
+        needed = f"{option('check')} or {option('dtype')}, or a runtime as the {option('target')}"
+        raise PlanishError(f"{option('data')} needs {needed}")
 
 
 @taking({name: OPTIONS[name] for name in OPTIONS if name not in FOR_FILES}, model=MODEL)
@@ -123,7 +124,8 @@ def optimize(model: models.Model, **options: Any) -> ModelProto:
 
     The keywords mirror the flags of `planish optimize`, and also take their text. `model` itself
     is not changed. Bad input raises `PlanishError`, and so does a result that `check` does not show
-    to be the same. Warnings go through Python's `warnings`.
+    to be the same. Warnings go through Python's `warnings`. With a runtime as the
+    `target`, the result is tried there and repaired, unless `check` is False.
     """
     with python_warnings() as listener:
         result = optimize_model(model, options, None, lambda _: nullcontext([listener]))
@@ -132,5 +134,7 @@ def optimize(model: models.Model, **options: Any) -> ModelProto:
             raise PlanishError(f"the check failed: {result.check}")
         if result.check.sensitivity is not None:
             warnings.warn(str(result.check), stacklevel=3)
+    if result.trial and result.trial.lesson:
+        warnings.warn(str(result.trial), stacklevel=3)
     assert result.proto is not None
     return result.proto

@@ -15,10 +15,12 @@ from planish.conversion import frontends
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
 from planish.dialects.model import fix_interface, inputs, main_function
+from planish.execution.engine_names import is_installed
 from planish.formats import models
 from planish.formats.text import header
 from planish.support import errors
 from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.support.options import Given, filled
 from planish.transforms.rewrite.driver import pass_for
 from planish.transforms.rewrite.options import Options
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from planish.checking.inputs.data import Data
     from planish.checking.options import CheckOptions
     from planish.checking.result import CheckResult
+    from planish.repair.report import TrialReport
 
 _FIXED_SHAPE_THRESHOLD = 1 << 18
 """Whoever fixes every input wants the positions and masks that follow from the sizes folded."""
@@ -50,6 +53,7 @@ class Optimizer:
     """The engine that the result is meant for."""
     data: Data = ()
     """Inputs of the new model, on which `dtype` measures its ranges."""
+    has_profile: bool = False
 
     @staticmethod
     def of(model: models.Model, given: Given, *, onnx_output: bool = True) -> Optimizer:
@@ -65,7 +69,8 @@ class Optimizer:
         )
         strips_metadata = filled(OutputOptions, given).strip_metadata
         data = filled(CheckingOptions, given).data if options.dtype else ()
-        return Optimizer(model, surgery, options, strips_metadata, target.checking_engine, data)
+        engine, has_profile = target.checking_engine, target.name is not None
+        return Optimizer(model, surgery, options, strips_metadata, engine, data, has_profile)
 
     @property
     def path(self) -> Path | None:
@@ -130,11 +135,25 @@ class Optimizer:
         from planish.checking.blame.optimized import OptimizationCheck
         from planish.execution.loaded_model import LoadedModel
 
-        options = replace(
-            options,
-            keeps_doc_string=not self.strips_metadata,
-            deployed_on=self.engine if options.engine == "auto" else None,
-        )
+        options = replace(options, keeps_doc_string=not self.strips_metadata)
         original = LoadedModel.open(self.model, frontends.load)
         checker = OptimizationCheck(self.surgery, self.options, self.carry_out, self._run_passes)
         return checker.check(original, result, options, case_path)
+
+
+def why_not_tried(optimizer: Optimizer, check: bool | None) -> TrialReport | None:
+    """Returns the report of a result for a profile that gets no trial on its runtime."""
+    if not optimizer.has_profile:
+        return None
+    from planish.execution.runtime import runtime_named
+    from planish.repair.report import TrialReport
+
+    if (engine := optimizer.engine) is None:
+        return TrialReport("any runtime", notes=("the profile names no engine",))
+    if check is False:
+        why = f"{option('check', False)} was given"
+    elif not is_installed(engine):
+        why = f"it is not installed (pip install 'planish[{engine}]')"
+    else:
+        return None
+    return TrialReport(runtime_named(engine).title, notes=(why,))

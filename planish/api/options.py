@@ -19,16 +19,21 @@ if TYPE_CHECKING:
 class CheckingOptions:
     """What users say of a check. `CheckOptions` adds what follows from the changes to a model."""
 
-    check: bool = switch(
+    check: bool | None = declare(
+        None,
+        parsers.SWITCH,
         Section.CHECK,
-        "write only a result that is shown to compute the same; else name the rule at fault",
+        "write only a result that is shown to compute the same, and else name the rule at fault; "
+        "or, turned off, skip even the trial on the target's runtime",
+        flags=("--check", "--no-check"),
     )
     data: Data = declare(
         (),
         parsers.DATA,
         Section.CHECK,
-        "inputs, as FILE.npz, FILE.npy or NAME=FILE.npy; repeat it; the rest are generated",
-        "FILE",
+        "real inputs: .npz or .npy files, NAME=FILE.npy, or a folder; repeat it; "
+        "the rest are generated",
+        "PATH",
     )
     dims: Mapping[str, int] | None = declare(
         None,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.keywords import MODEL, python_warnings, taking
-from planish.api.optimizer import Optimizer
+from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, OutputOptions
 from planish.api.writers import file_writer, require_onnx_result
 from planish.checking.inputs.samples import SampleData
@@ -24,6 +24,7 @@ from planish.quantization import driver
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.report import QuantizeReport
 from planish.support import parsers
+from planish.support.diagnostics import Diagnostic
 from planish.support.options import Given, Section, declarations, declare, filled
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Listener, Run
@@ -40,9 +41,15 @@ class _SampleOptions:
         None,
         parsers.SAMPLES,
         Section.QUANTIZING,
-        "real inputs: FILE.npz, FILE.npy or NAME=FILE.npy with samples along the first axis, "
-        "or a folder with a file for each set of inputs",
+        "real inputs: .npz or .npy files, NAME=FILE.npy, or a folder",
         "PATH",
+    )
+    check: bool | None = declare(
+        None,
+        parsers.SWITCH,
+        Section.TARGET,
+        "turn off the trial on the target's runtime, and its repairs",
+        flags=("--no-check",),
     )
 
 
@@ -88,17 +95,30 @@ def quantize_model(
         if target_kind(optimizer.options.target).writes_onnx:
             whole = replace(whole, save=write, output=path)
 
-    with models.terms_for(model), workspace():
-        module, run = optimizer.load(), Run(listeners)
+    with models.terms_for(model), workspace() as temporary:
+        run, repairing = Run(listeners), None
+        trial = why_not_tried(optimizer, given.get("check"))
+        if optimizer.has_profile and trial is None:
+            from planish.api.trying import RepairingWriter
+
+            whole = replace(
+                whole, save=(repairing := RepairingWriter(optimizer, whole.save, run, path))
+            )
+        module = optimizer.load()
         before = None
         if wants_report:  # the passes change the module
             before = Footprint.of(module, stored_bytes(module, optimizer.path))
         with optimizer.located():
             result, report = driver.quantize(module, data, options, optimizer.options, run, whole)
+            if repairing and repairing.last is not result:
+                repairing(result, temporary.new_folder() / "model.onnx")
+        trial = repairing.repair.report if repairing else trial
         if path is not None:
             write(result, path)
+        elif trial and trial.lesson:
+            run.say(result, Diagnostic("warning", str(trial)))
     if report and before:
-        report = replace(report, measured=replace(report.measured, before=before))
+        report = replace(report, measured=replace(report.measured, before=before), trial=trial)
     return result, report
 
 

@@ -1,17 +1,21 @@
 """Chooses how a result is written, and refuses the options that do not suit its format."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from shutil import rmtree
+from typing import TypeAlias, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.options import OutputOptions
 from planish.formats import models
 from planish.support.errors import PlanishError
+from planish.support.files import Draft, drafting, reporting, written_sizes
 from planish.support.option_names import option
 from planish.support.options import Given, filled
+from planish.support.paths import is_special
 from planish.transforms import registry
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.target import target_kind
@@ -38,6 +42,54 @@ def file_writer(given: Given, path: Path) -> Writer:
     for refused in filter(given.get, _ONLY_FOR_ONNX):
         raise PlanishError(f"{option(refused)} is for ONNX models, but {target} writes MLIR")
     return partial(lowered.save, as_parameters=output.weights == "parameters")
+
+
+class PendingOutput:
+    """Holds a result in a file that can be tried and checked, before it is the output."""
+
+    def __init__(self, write: Writer, path: Path | None, cleanup: ExitStack) -> None:
+        self._write, self._path = write, path
+        self._files = cleanup.enter_context(ExitStack())
+        self._held: tuple[ModuleOp, Path] | None = None
+        self._draft: tuple[Draft, int] | None = None
+
+    def place(self, module: ModuleOp) -> Path:
+        """Writes a file like the output, so that a fault of the writer shows too."""
+        if self._held is None or self._held[0] is not module:
+            self._files.close()
+            self._held = None
+            self._held = module, self._written(module)
+        return self._held[1]
+
+    def commit(self, module: ModuleOp) -> int:
+        """Makes `module` the output, and returns the size of its files."""
+        assert self._path is not None
+        if self._draft and self._held and self._held[0] is module:
+            with reporting(self._path, "write"):
+                self._draft[0].commit()
+            return self._draft[1]
+        with written_sizes() as sizes:
+            self._write(module, self._path)
+        return sum(sizes.values())
+
+    def _written(self, module: ModuleOp) -> Path:
+        from planish.execution.child_process import current_workspace
+
+        path = self._path
+        if path and path.suffix.lower() == ".onnx" and not is_special(path):
+            with written_sizes() as sizes, drafting(self._files) as draft:
+                self._write(module, path)
+            self._draft = draft, sum(sizes.values())
+            return cast(Path, draft.path)
+        copy = current_workspace().new_folder() / f"after{path.suffix if path else '.onnx'}"
+        self._files.callback(rmtree, copy.parent, ignore_errors=True)
+        try:
+            self._write(module, copy)
+        except PlanishError as error:
+            if error.place == str(copy):
+                error.place = str(path) if path else None
+            raise
+        return copy
 
 
 def require_onnx_result(target: str, advice: str) -> None:

@@ -60,8 +60,8 @@ class CheckOptions:
     """Passes that change the numbers on request, and must still stay within the tolerance."""
     keeps_doc_string: bool = True
     """Whether AFTER must have the doc string of BEFORE."""
-    deployed_on: str | None = None
-    """An engine on which AFTER must work too, if it is installed."""
+    plain_inputs: bool = False
+    """Whether to generate only inputs that any runtime must take."""
 
     def after_surgery(self) -> "CheckOptions":
         """Returns the options for comparing two models that both have the changed interface."""

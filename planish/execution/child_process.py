@@ -14,7 +14,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property, partial
@@ -140,7 +140,8 @@ class ChildSession:
 
     def __init__(self, session_class: str, path: Path, setup: SessionSetup) -> None:
         self._child = current_workspace().child(session_class)
-        self._request = self._child.loaded_ahead.pop((path, setup), None) or _loading(path, setup)
+        ahead = self._child.loaded_ahead.pop(_identity(path, setup), None)
+        self._request: Request = ahead or _loading(path, setup)
         weakref.finalize(self, self._child.closed.append, self._request.session)
         self._child.ask(self._request)
 
@@ -150,6 +151,11 @@ class ChildSession:
         """Returns the values of `fetches` or, with `timed_for`, the times of repeated runs."""
         request = self._request._replace(fetches=fetches, feeds=feeds, timed_for=timed_for)
         return self._child.ask(request)
+
+
+def _identity(path: Path, setup: SessionSetup) -> Hashable:
+    """A file may be written anew between a load that came ahead and its use."""
+    return path, setup, path.is_file() and path.stat().st_mtime_ns
 
 
 def _loading(path: Path, setup: SessionSetup) -> Request:
@@ -162,8 +168,10 @@ class _Child:
         self._process: subprocess.Popen[bytes] | None = None
         self._served: set[int] = set()
         self.closed: list[int] = []
-        self.loaded_ahead: dict[tuple[Path, SessionSetup], Request] = {}
+        self.loaded_ahead: dict[Hashable, Request] = {}
         self._is_ready = False
+        self._logged = 0
+        """The length of the log before the first request that is still open."""
         self._unread = 0
         """How many replies are still to come for the loads that nobody waited for."""
 
@@ -174,7 +182,7 @@ class _Child:
 
     def load_ahead(self, path: Path, setup: SessionSetup) -> None:
         """Begins to load a file, for the next session that is made of it."""
-        self.loaded_ahead[path, setup] = request = _loading(path, setup)
+        self.loaded_ahead[_identity(path, setup)] = request = _loading(path, setup)
         with suppress(Unsupported, BrokenPipeError):
             self._send(request)
             self._unread += 1
@@ -193,6 +201,7 @@ class _Child:
     def _send(self, request: Request) -> None:
         self._process = self._process or self._spawn()
         self._served.add(request.session)
+        self._logged = self._logged if self._unread else self._log.stat().st_size
         closed = [self.closed.pop() for _ in range(len(self.closed))]
         requests = cast(IO[bytes], self._process.stdin)
         pickle.dump(request._replace(closed=closed), requests, pickle.HIGHEST_PROTOCOL)
@@ -201,7 +210,6 @@ class _Child:
     def _exchange(self, request: Request) -> Reply:
         try:
             process = self._ready()
-            logged = self._log.stat().st_size
             with _ending_in_time(process), suppress(*_BROKEN_OFF):
                 self._send(request)
                 replies = [
@@ -210,7 +218,7 @@ class _Child:
                 self._unread = 0
                 return cast(Reply, replies[-1])
             ending = _describe_exit(process.wait())
-            raise Crashed(": ".join([ending, *self._last_output(logged)]))
+            raise Crashed(": ".join([ending, *self._last_output(self._logged)]))
         except BaseException:  # also Ctrl-C, which leaves a message half read
             self.stop()
             raise

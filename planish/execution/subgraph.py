@@ -12,6 +12,7 @@ from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp, building_detached
 from planish.dialects.ops.plugin import PluginOp
 from planish.dialects.tensor import is_tensor_type, type_of
+from planish.formats.onnx.proto.source import set_source, source_of
 from planish.support.traversal import reachable
 
 
@@ -23,6 +24,7 @@ def duplicate(module: ModuleOp) -> ModuleOp:
         names.set_origin(new, names.origin(old))
     for value, twin in copies.items():
         inference.set_facts(twin, facts(value))
+    set_source(copy, source_of(module))
     return copy
 
 
@@ -101,4 +103,6 @@ def extract_subgraph(ops: Sequence[Operation], results: Sequence[SSAValue]) -> M
     for key in (model.OPSETS, model.EXTRAS) if calls else (model.OPSETS,):
         if isinstance(source, ModuleOp) and key in source.attributes:
             module.attributes[key] = source.attributes[key]
+    if isinstance(source, ModuleOp):
+        set_source(module, source_of(source))
     return module

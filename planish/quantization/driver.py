@@ -101,6 +101,7 @@ def quantize(
     metric = METRICS.get(options.metric or "")
     qualities = Qualities(LoadedModel(module), metric, options.max_error)
     calibrating, held_out = hold_out(samples, qualities, options)
+    run.samples = [sample.feeds for sample in held_out or samples]  # for the runtime's trial
     selection = LayerSelection(
         module,
         options,

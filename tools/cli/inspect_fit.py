@@ -18,6 +18,7 @@ from planish.transforms.legalize.illegal_ops import (
     illegal_ports,
     written_ops,
 )
+from planish.transforms.registry import SHIPPED_PROFILES, TARGETS
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import open_target
@@ -29,7 +30,8 @@ def fit(path: Path, target: str, sizes: Mapping[str, int]) -> dict[str, Any]:
     optimizer = Optimizer.of(path, {"target": target, "dim": sizes or ()})
     module = optimizer.load()
     Surgery(dim=sizes or ()).apply(module, Run(), Options())
-    found = {"name": target, "misfits": list(_illegal_ops(module, options))}
+    misfits = list(_illegal_ops(module, options))
+    found = {"name": target, "engine": optimizer.engine, "misfits": misfits}
     try:
         optimizer.carry_out(optimizer.load(), Run())
     except LegalizationError as error:
@@ -57,7 +59,11 @@ def print_fit(console: Console, found: Mapping[str, Any]) -> None:
         if hint := found["hint"]:
             console.print(plain(hint[0].upper() + hint[1:]))
     else:
-        console.print(plain(f"{command} makes it fit." if misfits else f"The model fits {name}."))
+        fits = f"{command} makes it fit" if misfits else f"The model fits {name}"
+        is_profile = name.lower() in SHIPPED_PROFILES or name.lower() not in TARGETS
+        console.print(plain(f"{fits}, as far as the profile knows." if is_profile else f"{fits}."))
+        if engine := found["engine"]:
+            console.print(plain(f"It was not tried on {engine}. {command} does that."))
 
 
 def _grouped(lines: Iterable[IllegalOp]) -> Table:

@@ -73,6 +73,7 @@ class OptimizeReport:
                 "after": after and after.as_data(),
                 "rules": dict(result.fired.most_common()),
                 "max_opset_hint": gain and vars(gain),
+                "trial": result.trial and result.trial.as_data(),
                 "warnings": self._messages.warnings,
             }
             print(json.dumps(data | self._asked_for, indent=2))
@@ -82,3 +83,5 @@ class OptimizeReport:
             summary.print_changes(self._before, after, result.fired)
             if gain:
                 print(f"Hint: {gain}.")
+            if result.trial:
+                print(result.trial)

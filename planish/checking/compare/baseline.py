@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from planish.checking.compare.plain_inputs import PlainInputs
 from planish.checking.inputs.data import given_sets
 from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.trials import Trial, TrialPlanner
@@ -44,7 +45,13 @@ class Baseline:
         self, first: InputGenerator, others: Iterator[InputGenerator], options: CheckOptions
     ) -> Iterator[Trial]:
         """Yields the trials of the first set of the data, and then one of each other set."""
-        planner = TrialPlanner(first, self._run, self._seed)
+
+        def run(feeds: Feeds, trial_number: int) -> Feeds:
+            if isinstance(first, PlainInputs):
+                first.require_plain(feeds)
+            return self._run(feeds, trial_number)
+
+        planner = TrialPlanner(first, run, self._seed)
         yield from planner.trials(edges=options.edge_values, repeats=bool(self.runner.random_ops))
         for generator in others:
             planner = TrialPlanner(generator, self._run, self._seed, len(self._trials))
@@ -99,7 +106,9 @@ class Baseline:
 
 def _generator(model: LoadedModel, given: Feeds, options: CheckOptions) -> InputGenerator:
     mapping = options.mapping or InterfaceMapping()
-    generator = InputGenerator(model, {**given, **mapping.frozen})
+    generator = (PlainInputs if options.plain_inputs else InputGenerator)(
+        model, {**given, **mapping.frozen}
+    )
     for name, size in options.dims.items():
         generator.dimensions.fix_named(name, size)
     for name, shape in mapping.shapes.items():

@@ -15,7 +15,6 @@ from planish.checking.options import CheckOptions
 from planish.checking.result import CheckResult, with_details
 from planish.dialects import nn
 from planish.dialects.inference import walk
-from planish.execution.engine_names import is_installed
 from planish.execution.engines import ModelRunner, engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel, checker_error
@@ -35,8 +34,6 @@ class Comparison:
         self._engines, self._deployed = engines_for(options.engine), None
         if not self._engines[0].is_reference:
             self._engines, self._deployed = engines_for("auto"), self._engines[0]
-        elif options.deployed_on and is_installed(options.deployed_on):
-            self._deployed = engines_for(options.deployed_on)[0]
         self._baselines: dict[type[ModelRunner], tuple[Baseline, Sensitivity]] = {}
         self._why_no_baseline: dict[type[ModelRunner], str] = {}
         self.differs_in_default_session = False
@@ -119,10 +116,6 @@ class Comparison:
 
     def _when_deployed(self, agreement: CheckResult, pair: ModelPair) -> CheckResult:
         if self._deployed is None:
-            name = self.options.deployed_on
-            advice = f"to try it on {name} too: pip install 'planish[{name}]'"
-            return with_details(agreement, advice) if name else agreement
-        if self._deployed is pair.baseline.engine:
             return agreement
         with progress(f"Trying {self._deployed.title}"):
             result = Deployment(pair, self._deployed).result(agreement)

@@ -5,21 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-import numpy as np
-
 from planish.checking.compare.baseline import Baseline
 from planish.checking.compare.model_pair import ModelPair
+from planish.checking.compare.on_runtime import OnRuntime, tolerance_on_runtime
 from planish.checking.compare.selections import has_selection
 from planish.checking.compare.trial_loop import run_trials
 from planish.checking.inputs.trials import Trial
 from planish.checking.result import CheckResult, with_details, wrong_output
-from planish.checking.tolerance import GROSS_ERROR, Mismatch, Tolerance, typical_size
+from planish.checking.tolerance import GROSS_ERROR, typical_size
 from planish.execution.engines import ModelRunner
 from planish.execution.errors import Crashed, Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
 
-_TOLERANCE = Tolerance(norm=1e-3)
-"""The tolerance on another runtime, which has its own approximations of Erf and Tanh."""
 _CONTEXT = "BEFORE works there, and the two agree with the runtime's optimizations off"
 
 
@@ -112,70 +109,72 @@ def _failure(step: str, error: Failed) -> CheckResult:
 
 
 class Deployment:
-    """Tries AFTER on its target runtime. BEFORE may fail there, which is often why it changed."""
+    """Tries AFTER on another runtime. BEFORE may fail there, which is often why it changed."""
 
     def __init__(self, pair: ModelPair, engine: type[ModelRunner]) -> None:
-        if pair.options.tolerance.is_default:
-            pair = replace(pair, options=replace(pair.options, tolerance=_TOLERANCE))
+        tolerance = pair.options.tolerance
+        if tolerance.is_default:
+            tolerance = tolerance_on_runtime(pair.after)
         self._pair, self._engine = pair, engine
-        self._compares_values = _is_stable(pair.baseline)
-        self._before = LazyRunner(partial(engine, pair.baseline.model))
+        self._after = OnRuntime(pair.after, engine, tolerance)
+        self._before = OnRuntime(pair.baseline.model, engine, tolerance)
         self._passed = 0
         self._note: str | None = None
         """A failure that is reported, but is no difference."""
 
     def result(self, agreement: CheckResult) -> CheckResult:
         first = self._pair.baseline.first
-        try:
-            runner = self._engine(self._pair.after)
-        except (Failed, Unsupported) as error:
-            reason, where = f"AFTER fails to load: {error}", f"on {first.description}"
+        if fault := self._after.load():
+            reason, where = f"AFTER fails to load: {fault.message}", f"on {first.description}"
             return self._verdict(
                 first, CheckResult("different", reason, (where,), inputs=first.feeds)
             )
         trials = (t for t in self._pair.baseline.trials() if t is first or _is_ordinary(t))
-        if failed := run_trials(trials, partial(self._on_trial, runner)):
+        if failed := run_trials(trials, self._on_trial):
             return self._verdict(*failed)
-        verb = "matches" if self._compares_values else "runs"
+        verb = "matches" if self._after.compared - self._after.tied else "runs"
         passed = f"AFTER also {verb} on {self._engine.title}, on {self._passed} of those sets"
         return with_details(replace(agreement, engine=self._engine.engine), passed, self._note)
 
-    def _on_trial(self, runner: ModelRunner, trial: Trial) -> CheckResult | None:
-        try:
-            results = runner.run(self._pair.feeds(trial))
-        except (Failed, Unsupported) as error:
-            if trial is self._pair.baseline.first or self._works_before(trial):
-                return CheckResult("different", f"AFTER fails to run: {error}")
-            self._note = f"neither model runs on {trial.description}: {error}"
-            return None
-        if found := self._mismatch(trial, results):
-            return wrong_output(*found, prefix=f"on {runner.title}, ")
-        self._passed += 1
+    def _on_trial(self, trial: Trial) -> CheckResult | None:
+        pair = self._pair
+        expected, is_rounding = (
+            pair.expected(trial, trial.results),
+            partial(pair.rounding_error, trial),
+        )
+        fault = self._after.run(pair.feeds(trial), expected, is_rounding)
+        if fault and fault.output and fault.mismatch:
+            return wrong_output(fault.output, fault.mismatch, prefix=f"on {self._engine.title}, ")
+        if (message := fault.message if fault else self._after.unfed) is None:
+            self._passed += 1
+        elif trial is pair.baseline.first or self._works_before(trial):
+            return CheckResult("different", f"AFTER fails to run: {message}")
+        else:
+            self._note = f"neither model runs on {trial.description}: {message}"
         return None
 
     def _verdict(self, trial: Trial, failure: CheckResult) -> CheckResult:
-        title, reference = self._engine.title, self._pair.baseline.engine.title
-        context = f"BEFORE works on {title}"
-        if not self._works_before(trial):
-            context = f"BEFORE does not work on {title} either"
-            failure = replace(failure, verdict="unknown")
         failure = replace(failure, engine=self._engine.engine)
-        return with_details(failure, f"{context}, and the two agree on {reference}")
-
-    def _mismatch(self, trial: Trial, results: Feeds) -> tuple[str, Mismatch] | None:
-        if not self._compares_values:
-            return None
-        pair, expected = self._pair, self._pair.expected(trial, trial.results)
-        typed = {name: _typed_like(results[name], want) for name, want in expected.items()}
-        for name, found in pair.mismatches(trial, trial.results, typed).items():
-            if not pair.rounding_error(trial, name, found):
-                return name, found
-        return None
+        agreement = f", and the two agree on {self._pair.baseline.engine.title}"
+        return weighed(failure, self._engine.title, self._works_before(trial), agreement)
 
     def _works_before(self, trial: Trial) -> bool:
-        if (results := self._before.run(trial.feeds)) is None:
+        is_rounding = partial(self._pair.sensitivity.explain, trial)
+        if self._before_fails_to_load or self._before.run(trial.feeds, trial.results, is_rounding):
             return False
-        return not self._mismatch(trial, self._pair.expected(trial, {**trial.results, **results}))
+        return self._before.unfed is None
+
+    @cached_property
+    def _before_fails_to_load(self) -> bool:
+        return self._before.load() is not None
+
+
+def weighed(failure: CheckResult, runtime: str, works_before: bool, more: str = "") -> CheckResult:
+    """A failure on a runtime is a difference only where BEFORE works there."""
+    if works_before:
+        return with_details(failure, f"BEFORE works on {runtime}{more}")
+    context = f"BEFORE does not work on {runtime} either{more}"
+    return with_details(replace(failure, verdict="unknown"), context)
 
 
 def _is_stable(baseline: Baseline) -> bool:
@@ -185,10 +184,3 @@ def _is_stable(baseline: Baseline) -> bool:
 
 def _is_ordinary(trial: Trial) -> bool:
     return not trial.style.is_edge and not has_empty(trial.feeds)
-
-
-def _typed_like(value: object, expected: object) -> object:
-    """Casts `value` to the expected element type, since not every runtime has every type."""
-    if isinstance(value, np.ndarray) and isinstance(expected, np.ndarray):
-        return value.astype(expected.dtype)
-    return value

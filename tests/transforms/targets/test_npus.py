@@ -180,5 +180,8 @@ def test_inspect_lists_what_does_not_fit_and_writes_nothing(planish, profile, tm
     assert fixed["left"] == [{"kind": "Sin", "name": "y", "reason": "the profile has no Sin"}]
     text = " ".join(planish("inspect", path, "--target", target, "--dim", "n=2").out.split())
     assert "Neg 3 a the profile has no Neg" in text and "has no form for" in text
-    assert "The model fits opencv." in planish("inspect", path, "--target", "opencv").out
+    assert (
+        "fits opencv, as far as the profile knows"
+        in planish("inspect", path, "--target", "opencv").out
+    )
     assert sorted(tmp_path.iterdir()) == [path, target]
