@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model
+from planish.quantization.kernels import IntegerKernels
 from planish.quantization.plan import Plan
 from planish.quantization.product_rules import QuantizeInBlocks, QuantizePerToken
 from planish.quantization.schemes import Scheme
 from planish.quantization.static_rules import (
+    FoldUnusedFactors,
     QuantizeOperands,
     QuantizeResult,
     QuantizeStaticLayer,
@@ -24,7 +26,7 @@ from planish.transforms.rewrite.driver import Composite, pass_for
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.run import Run
-from planish.transforms.rewrite.target import open_target
+from planish.transforms.rewrite.target import Target, open_target
 
 _OPERAND_RULES = (
     QuantizeTable,
@@ -59,7 +61,7 @@ class ApplyPlan(Pass):
     """Gives each layer the scheme that its plan has for it."""
 
     name = "quantize-apply-plan"
-    rules = (QuantizeResult, *_OPERAND_RULES)
+    rules = (QuantizeResult, *_OPERAND_RULES, FoldUnusedFactors)
     single_sweep = True
 
     plan: Plan = field(default_factory=Plan)
@@ -67,7 +69,7 @@ class ApplyPlan(Pass):
     def transform(self, module: ModuleOp, run: Run) -> bool:
         before = run.rewrites
         # Results come first, so that each layer finds its input quantised.
-        for kinds in [QuantizeResult], _OPERAND_RULES:
+        for kinds in [QuantizeResult], _OPERAND_RULES, [FoldUnusedFactors]:
             selected = self.selected_among(kinds)
             self.run_rules([kind(self.plan, self.options, run) for kind in selected], module, run)
         self.run_rules(self.made([HoistRepeatedConstant], run), module, run)
@@ -84,16 +86,28 @@ def why_unavailable(module: ModuleOp, options: Options, scheme: Scheme) -> str |
     for rule in QuantizePerToken, QuantizeInBlocks:
         if scheme in rule.schemes and rule.name in options.disable:
             return f"{rule.name} is disabled"
-    own = model.opsets(module)
-    opset = options.opset or own.get(model.STANDARD_DOMAIN)
+    opset = options.opset or model.opsets(module).get(model.STANDARD_DOMAIN)
     if opset is not None and opset < scheme.opset:
         for name, limit in ("opset", options.opset), ("max_opset", options.max_opset):
             if limit is not None and limit < scheme.opset:
                 return f"it takes opset {scheme.opset}, but {option(name)} is {limit}"
+    try:
+        return scheme.why_lacking(_target_for(module, options, scheme))
+    except PlanishError:
+        return f"it takes opset {scheme.opset}, which the target does not allow"
+
+
+def integer_kernels(module: ModuleOp, options: Options) -> IntegerKernels:
+    if why_unavailable(module, options, Scheme.STATIC):
+        return IntegerKernels(open_target(module, options).quantization)
+    return IntegerKernels.of(_target_for(module, options, Scheme.STATIC))
+
+
+def _target_for(module: ModuleOp, options: Options, scheme: Scheme) -> Target:
+    own = model.opsets(module)
+    opset = options.opset or own.get(model.STANDARD_DOMAIN)
+    if opset is not None and opset < scheme.opset:
         options = replace(options, opset=scheme.opset)
     stand_in = ModuleOp([])
     model.set_opsets(stand_in, own)
-    try:
-        return scheme.why_lacking(open_target(stand_in, replace(options, max_opset=None)))
-    except PlanishError:
-        return f"it takes opset {scheme.opset}, which the target does not allow"
+    return open_target(stand_in, replace(options, max_opset=None))

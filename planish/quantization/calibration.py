@@ -1,5 +1,6 @@
 """Runs the float model on samples, and gathers what rounding needs to know of its activations."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +13,10 @@ from planish.checking.inputs.samples import Sample
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
 from planish.execution.loaded_model import LoadedModel
-from planish.quantization.equalization import Channels, Equalize
+from planish.quantization.application import integer_kernels
+from planish.quantization.channels import Rescaling
+from planish.quantization.equalization import ChannelSizes, Equalize, channel_groups
+from planish.quantization.gates import along_channels, live_range
 from planish.quantization.layers import Layer, LayerKind
 from planish.quantization.observation import Observer, Watcher
 from planish.quantization.outputs import Peaks, parts_of, require_one_scale
@@ -39,19 +43,39 @@ class Calibration:
     """None without real samples."""
     statistics: dict[Layer, InputStatistics] = field(default_factory=dict)
     smoothings: dict[Layer, Smoothing] = field(default_factory=dict)
-    histograms: dict[SSAValue | Layer, Histogram] = field(
-        default_factory=lambda: defaultdict(Histogram)
-    )
+    histograms: dict[SSAValue | Layer, Histogram] = field(init=False)
     """Of each activation, and of each layer's input after smoothing."""
     outliers: list[SSAValue] = field(default_factory=list)
     """The activations that stay floats in spite of `--static`."""
     rounded: dict[tuple[Layer, Scheme], QuantizedWeights] = field(default_factory=dict)
     """What the plans so far have rounded, since a search asks for the same again."""
 
+    def __post_init__(self) -> None:
+        self.kernels = integer_kernels(self.selection.module, self.selection.pipeline)
+        is_symmetric = self.kernels.forms.symmetric_activations
+        self.histograms = defaultdict(partial(Histogram, is_symmetric=is_symmetric))
+
     def static_region(self, assignment: Assignment, *, only_needed: bool = False) -> StaticRegion:
-        unbounded = self.observer.unbounded if self.observer else ()
-        floats = {*self.outliers, *unbounded}
-        return self.selection.static_region(assignment, floats, only_needed=only_needed)
+        """The activations to hold in 8 bits. With `only_needed`, just those that layers need so."""
+        uses = (use for layer, each in assignment.items() if each.is_static for use in layer.uses)
+        if not (ops := {use.op for use in uses if use.kind is not LayerKind.TABLE}):
+            return StaticRegion()
+        selection = self.selection
+        return StaticRegion.of(
+            selection.module,
+            ops,
+            selection.stays_float,
+            {*self.outliers, *(self.observer.unbounded if self.observer else ())},
+            self.kernels,
+            everywhere=selection.options.static and not only_needed,
+            at_ports=selection.pipeline.convert_interface,
+        )
+
+    @property
+    def weighted_ops(self) -> set[Operation]:
+        """The ops whose weights may take factors."""
+        layers = (layer for layer in self.selection.choices if LayerKind.OTHER not in layer.kinds)
+        return {use.op for layer in layers for use in layer.uses}
 
     def input_parameters(
         self, layer: Layer, x: SSAValue, region: StaticRegion | None = None
@@ -75,6 +99,7 @@ def calibrate(selection: LayerSelection, samples: Sequence[Sample], run: Run) ->
         return calibration
     if _equalize(calibration, observer, run):
         selection.find_layers()
+        calibration.observer = observer = Observer(LoadedModel(selection.module), samples)
     calibration.statistics = observer.input_statistics(selection.choices)
     for layer, choices in list(selection.choices.items()):
         if choices.usual.is_static and layer.inputs and layer not in calibration.statistics:
@@ -88,18 +113,18 @@ def calibrate(selection: LayerSelection, samples: Sequence[Sample], run: Run) ->
 
 
 def _equalize(calibration: Calibration, observer: Observer, run: Run) -> bool:
-    selection = calibration.selection
-    layers = (layer for layer in selection.choices if LayerKind.OTHER not in layer.kinds)
-    weighted = {use.op for layer in layers for use in layer.uses}
-    found, seen = dict[Operation, Channels](), set[Operation]()
-    for op in calibration.static_region(selection.at(8)).operands:
-        if isinstance(op, nn.Conv) and op not in seen:
-            found[op] = Channels.around(op, weighted)
-            seen.update(found[op].producers)
-    free = (channels for channels in found.values() if not channels.why_fixed)
-    observer.run("Equalising", ((x, each.watch) for each in free for x in each.watched))
-    pending = {op: each for op, each in found.items() if each.why_fixed or each.peaks is not None}
-    return Equalize(pending).with_options(selection.pipeline).run_on(selection.module, run)
+    selection, kernels = calibration.selection, calibration.kernels
+    static = calibration.static_region(selection.at(8)).operands
+    convolutions = (op for op in static if isinstance(op, nn.Conv))
+    groups = channel_groups(convolutions, calibration.weighted_ops, kernels)
+    fixed = {op: each.why_fixed for op, each in groups.items() if each.why_fixed}
+    free = [ChannelSizes(each, kernels) for op, each in groups.items() if op not in fixed]
+    observer.run("Equalising", (watcher for each in free for watcher in each.watchers()))
+    rescaling = Rescaling()
+    for each in free:
+        if (factors := each.factors()) is not None:
+            rescaling.divide(each.channels, factors)
+    return Equalize(rescaling, fixed).with_options(selection.pipeline).run_on(selection.module, run)
 
 
 def _smooth(
@@ -128,7 +153,7 @@ def _find_ranges(calibration: Calibration, observer: Observer, region: StaticReg
     selection, histograms = calibration.selection, calibration.histograms
     operands = (op.operands[index] for op, indices in region.operands.items() for index in indices)
     values = dict.fromkeys([*operands, *region.results])
-    watchers = [watcher for x in values for watcher in _range_watchers(x, histograms[x])]
+    watchers = [watcher for x in values for watcher in _range_watchers(x, histograms[x], region)]
     for layer, smoothing in calibration.smoothings.items():
         if selection.choices[layer].usual.is_static:
             watch = partial(_add_smoothed, histograms[layer], smoothing)
@@ -145,11 +170,18 @@ def _find_ranges(calibration: Calibration, observer: Observer, region: StaticReg
     calibration.outliers = [x for x in optional if histograms[x].has_outliers]
 
 
-def _range_watchers(x: SSAValue, histogram: Histogram) -> list[Watcher]:
+def _range_watchers(x: SSAValue, histogram: Histogram, region: StaticRegion) -> list[Watcher]:
     if (total := rectified_sum(x)) is None:
-        return [(x, histogram.add)]
+        return [(x, partial(_add_live, histogram, live_range(x), region.gated.get(x)))]
     terms = list[Array]()
     return [(x, terms.append), (total, partial(histogram.add_term, terms))]
+
+
+def _add_live(
+    histogram: Histogram, bounds: tuple[float, float], factors: Array | None, x: Array
+) -> None:
+    x = x if bounds[0] == -math.inf else x.clip(*bounds)
+    histogram.add(x if factors is None else x * along_channels(factors, x.ndim))
 
 
 def _add_smoothed(histogram: Histogram, smoothing: Smoothing, x: Array) -> None:

@@ -2,106 +2,112 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import math
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from planish.analysis.constants import array, is_constant, weights
+from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
-from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.quantization.channels import Channels, Rescaling
+from planish.quantization.gates import SelfGate, scaling_after
+from planish.quantization.kernels import IntegerKernels
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.passes import Pass
-from planish.transforms.rewrite.rule import BEHAVIOUR, Declined, Outcome, Replace, Rule
+from planish.transforms.rewrite.rule import BEHAVIOUR, Outcome, Rule
 from planish.transforms.rewrite.run import Run
-from planish.transforms.toolkit.constants import derived
-from planish.transforms.toolkit.uses import in_block_order
 
-_COMMUTING = (nn.Relu, nn.LeakyRelu, nn.AveragePool, nn.MaxPool, nn.GlobalPool, nn.Add)
-"""A positive factor for each channel of the operands comes out as the same on the result."""
+_FEWEST_TO_TRUST = 850
+"""A channel that has shown so few values may later be as large as the large ones."""
+_GAIN_FOR_A_MUL = 2
+"""Factors after an activation take an op, so they must divide the squared error by this much."""
 
 
 @dataclass(eq=False)
-class Channels:
-    """Values that carry the same channels from some convolutions to the next layers."""
-
-    values: list[SSAValue]
-    producers: list[NnOp] = field(default_factory=list)
-    consumers: list[NnOp] = field(default_factory=list)
-    why_fixed: str | None = None
-    peaks: Array | None = None
+class ChannelSizes:
     """The largest magnitude that calibration saw in each channel."""
 
-    @staticmethod
-    def around(conv: NnOp, layers: Collection[Operation]) -> Channels:
-        """The channels of `conv`'s result. Only the weights of `layers` may take factors."""
-        found = Channels([conv.result])
-        for value in found.values:
-            users = dict.fromkeys(use.operation for use in value.uses)
-            for op in (value.owner, *(u for u in users if not isinstance(u, nn.ShapeOf))):
-                if isinstance(op, NnOp) and _commutes(op):
-                    sides = (op.result, *op.operands[: 1 + isinstance(op, nn.Add)])
-                    found.values += (v for v in dict.fromkeys(sides) if v not in found.values)
-                elif not isinstance(op, NnOp) or op not in layers or op.parent is not conv.parent:
-                    found.why_fixed = "its channels meet an op that cannot take the factors"
-                elif not _may_change(op, is_producer=op is value.owner):
-                    found.why_fixed = "a layer on its channels has shared or computed weights"
-                else:
-                    (found.producers if op is value.owner else found.consumers).append(op)
-        return found
+    channels: Channels
+    kernels: IntegerKernels
+    _peaks: Array | None = None
+    _counts: Counter[SSAValue] = field(default_factory=Counter)
 
-    def watch(self, x: Array) -> None:
-        peaks = np.abs(x).max((0, *range(2, x.ndim)), initial=0)
-        self.peaks = peaks if self.peaks is None else np.maximum(self.peaks, peaks)
+    def watchers(self) -> Iterator[tuple[SSAValue, Callable[[Array], None]]]:
+        for x in dict.fromkeys(op.operands[0] for op in self.channels.consumers):
+            yield x, partial(self._watch, x, -math.inf, 1)
+        for y in self.channels.activations:
+            if self.kernels.scales_by_convolving and (gate := SelfGate.before(y)):
+                scaling = scaling_after(y)  # the gate's input will have the same factors
+                factors = scaling[1] if scaling else 1
+                yield gate.x, partial(self._watch, gate.x, gate.lowest, factors)
 
-    @property
-    def watched(self) -> Iterable[SSAValue]:
-        return dict.fromkeys(op.operands[0] for op in self.consumers)
+    def _watch(self, value: SSAValue, lowest: float, factors: Array | int, x: Array) -> None:
+        axes = (0, *range(2, x.ndim))
+        below = -np.maximum(x.min(axes, initial=0), lowest)
+        peaks = np.maximum(x.max(axes, initial=0), below) * factors
+        self._peaks = peaks if self._peaks is None else np.maximum(self._peaks, peaks)
+        self._counts[value] += x.size // len(peaks)
 
-    def factors(self) -> Array:
-        """What to divide each channel by: between its own size and its weights' inverse."""
-        assert self.peaks is not None
-        reach = np.sqrt(sum(_relative(_column_sizes(op)) ** 2 for op in self.consumers))
-        return np.asarray(_relative(self.peaks) ** 0.5 / _relative(reach) ** 0.25, np.float32)
+    def factors(self) -> Array | None:
+        """What to divide each channel by, or None if that is not worth the ops that it takes.
 
-
-def _commutes(op: NnOp) -> bool:
-    if op.is_pinned or not op.results:
-        return False
-    if any(facts(v).shape is None for v in (*op.operands, *op.results)):
-        return False
-    x, result = facts(op.operands[0]).dims if op.operands else (), facts(op.result).dims
-    if isinstance(op, nn.Add):
-        return all(
-            facts(v).dims[1:2] == result[1:2] and facts(v).rank == len(result) for v in op.operands
-        )
-    if isinstance(op, nn.Reshaping):
-        return len(x) > 1 and x[:2] == result[:2]
-    if isinstance(op, nn.ReduceMean):
-        axes = op.axes and facts(op.axes).ints
-        return bool(axes and min(facts(op.x).axes(axes)) > 1)
-    return isinstance(op, _COMMUTING)
+        A depthwise convolution takes any factors into its scales, so its channels become even.
+        Other weights round worse for them, so those get a share.
+        """
+        consumers, peaks = self.channels.consumers, self._peaks
+        if peaks is None or not peaks.any() or not consumers:
+            return None
+        reach = np.sqrt(sum(_relative(_column_sizes(op)) ** 2 for op in consumers))
+        is_free = self.kernels.forms.per_channel_weights and all(map(_is_depthwise, consumers))
+        if not is_free and not self.channels.activations:
+            return np.asarray(_relative(peaks) ** 0.5 / _relative(reach) ** 0.25, np.float32)
+        doubt = math.sqrt(min(_FEWEST_TO_TRUST / max(self._counts.values()), 1))
+        sizes = np.hypot(peaks, doubt * np.quantile(peaks, 0.9)) + 1e-3 * peaks.max()
+        factors = sizes if is_free else sizes**0.6 / _relative(reach) ** 0.25
+        plain, even = (np.square((sizes / s).max() * s * reach).sum() for s in (1, factors))
+        if self.channels.activations and plain < _GAIN_FOR_A_MUL * even:
+            return None
+        return np.asarray(factors / np.median(factors), np.float32)
 
 
-def _may_change(op: NnOp, *, is_producer: bool) -> bool:
-    changed = op.operands[1 : 3 if is_producer else 2]
-    is_fit = isinstance(op, nn.Conv) or (not is_producer and facts(op.operands[0]).rank == 2)
-    return is_fit and all(is_constant(value) and value.has_one_use() for value in changed)
+def channel_groups(
+    convolutions: Iterable[nn.Conv], layers: Container[Operation], kernels: IntegerKernels
+) -> dict[Operation, Channels]:
+    """The channels of the results and of the activated inputs, each by the op that starts them."""
+    found, seen = dict[Operation, Channels](), set[SSAValue]()
+    for conv in convolutions:
+        for start in conv.result, conv.x:
+            if start in seen or not isinstance(start.owner, Operation):
+                continue
+            channels = Channels.around(start, layers)
+            if start is conv.result or channels.activations:
+                seen.update(channels.values)
+                found[start.owner] = channels
+            if channels.why_fixed:
+                continue
+            if channels.activations and not kernels.scales_activations:
+                channels.why_fixed = "the target has no factors by channel for an activation"
+            elif not all(is_constant(each) and each.has_one_use() for each in channels.weights):
+                channels.why_fixed = "a layer on its channels has shared or computed weights"
+    return found
 
 
-def _by_input(op: NnOp, data: Array) -> Array:
-    """A view of a consumer's weights as [groups, filters, channels, taps], or the like."""
-    if isinstance(op, nn.Conv):
-        return data.reshape(op.group, len(data) // op.group, data.shape[1], -1)
-    return data[None, :, :, None] if op.field_values.get("trans_b") else data[None, None]
+def _is_depthwise(op: NnOp) -> bool:
+    return isinstance(op, nn.Conv) and op.group > 1 and array(op.weight).shape[1] == 1
 
 
 def _column_sizes(op: NnOp) -> Array:
-    grouped = _by_input(op, array(op.operands[1]))
+    data = array(op.operands[1])
+    if isinstance(op, nn.Conv):
+        grouped = data.reshape(op.group, len(data) // op.group, data.shape[1], -1)
+    else:
+        grouped = data[None, :, :, None] if op.field_values.get("trans_b") else data[None, None]
     return np.ravel(np.sqrt(np.einsum("gfct,gfct->gc", grouped, grouped)))
 
 
@@ -111,42 +117,21 @@ def _relative(sizes: Array) -> Array:
     return np.asarray(np.maximum(sizes / typical, 0.25))
 
 
-def _times_inputs(op: NnOp, factors: Array, data: Array) -> Array:
-    grouped = _by_input(op, data)
-    return np.asarray(grouped * factors.reshape(len(grouped), 1, -1, 1))
-
-
-def _over_outputs(factors: Array, data: Array) -> Array:
-    return np.asarray(data / factors.reshape(-1, *[1] * (data.ndim - 1)))
-
-
 class EqualizeChannels(Rule):
-    """conv(relu(conv(x, a)), b) -> conv(relu(conv(x, a / s)), b * s), also across residual sums"""
+    """conv(relu(conv(x, a)), b) -> conv(relu(conv(x, a / s)), b * s); a Swish gets a Mul for s"""
 
     numerics = BEHAVIOUR
-    roots = (nn.Conv,)
+    roots = (NnOp,)
+    respects_target = False  # the ops of a group change together
 
-    def __init__(self, pending: dict[Operation, Channels], options: Options, run: Run) -> None:
+    def __init__(self, source: Equalize, options: Options, run: Run) -> None:
         super().__init__(options, run, is_asked_for=True)
-        self.pending = pending
+        self.source = source
 
-    def match(self, op: nn.Conv) -> Outcome:
-        if (channels := self.pending.pop(op, None)) is None:
-            return None
-        if channels.why_fixed:
-            return Declined(channels.why_fixed)
-        factors, new = channels.factors(), dict[SSAValue, SSAValue]()
-        changes = [
-            *(
-                (v, partial(_over_outputs, factors))
-                for p in channels.producers
-                for v in p.operands[1:]
-            ),
-            *((c.operands[1], partial(_times_inputs, c, factors)) for c in channels.consumers),
-        ]
-        for old, change in changes:
-            new[old] = derived(change, new.get(old, old), shape=weights(old).shape)
-        return Replace(new, before=in_block_order(channels.producers)[0])
+    def match(self, op: NnOp) -> Outcome:
+        if reason := self.source.fixed.get(op):  # it may still take the factors of its input
+            self.run.decline(self, op, reason, {op}, warn=False)
+        return self.source.rescaling.of(op)
 
 
 @dataclass(frozen=True)
@@ -157,7 +142,9 @@ class Equalize(Pass):
     rules = (EqualizeChannels,)
     single_sweep = True
 
-    pending: dict[Operation, Channels] = field(default_factory=dict)
+    rescaling: Rescaling = field(default_factory=Rescaling)
+    fixed: Mapping[Operation, str] = field(default_factory=dict)
+    """Why the channels of an op's result keep their sizes."""
 
     def make_rules(self, run: Run) -> list[Rule]:
-        return [EqualizeChannels(self.pending, self.options, run) for _ in self.selected_rules()]
+        return [EqualizeChannels(self, self.options, run) for _ in self.selected_rules()]

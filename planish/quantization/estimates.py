@@ -7,8 +7,10 @@ import numpy as np
 
 from planish.checking.measuring.quality import Qualities
 from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts
 from planish.quantization import sensitivity
 from planish.quantization.calibration import Calibration
+from planish.quantization.gates import along_channels
 from planish.quantization.layers import Layer, LayerKind
 from planish.quantization.planning import plan, round_layers
 from planish.quantization.ranges import ScaleAndZeroPoint
@@ -92,9 +94,12 @@ def activation_losses(
     ranges = {op.operands[index]: x for op, each in inputs for index, x in each.items()}
     ranges |= {op.results[0]: each for op, each in planned.results.items()}
     # An op that only moves 8-bit values adds no error.
-    sources = calibration.static_region(assignment).results
-    moved = {x for x, source in sources.items() if x is not source}
+    region = calibration.static_region(assignment)
+    moved = {x for x, source in region.results.items() if x is not source}
     roundings = {x: partial(_through_8_bits, each) for x, each in ranges.items() if x not in moved}
+    for op, each in planned.gated.items():
+        factors = along_channels(region.gated[y := op.results[0]], facts(y).rank)
+        roundings[y] = partial(_through_8_bits, each, factors=factors)
     estimates = Estimates(calibration, products, qualities, activations=roundings)
     found = dict(estimates.measured)
     found.update((layer, estimates.input_loss(layer, each)) for layer, each in products.items())
@@ -103,7 +108,7 @@ def activation_losses(
     return {x: max(loss, least) for x, loss in found.items()}
 
 
-def _through_8_bits(parameters: ScaleAndZeroPoint, x: Array) -> Array:
-    levels = np.rint(x / np.float32(parameters.scale))
-    kept = levels.clip(-parameters.zero_point, 255 - parameters.zero_point)
-    return np.asarray(kept * np.float32(parameters.scale))
+def _through_8_bits(parameters: ScaleAndZeroPoint, x: Array, factors: Array | int = 1) -> Array:
+    steps = np.float32(parameters.scale) / factors
+    kept = np.rint(x / steps).clip(-parameters.zero_point, 255 - parameters.zero_point)
+    return np.asarray(kept * steps)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from xdsl.ir import Operation, SSAValue
 
@@ -12,6 +12,8 @@ from planish.dialects import names, nn
 from planish.dialects.dtypes import F32, U8, Array
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
+from planish.quantization.kernels import IntegerKernels
+from planish.quantization.ranges import MIDDLE, ScaleAndZeroPoint
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.rule import BEHAVIOUR, Rule
 from planish.transforms.rewrite.run import Run
@@ -19,7 +21,6 @@ from planish.transforms.toolkit.build import Value
 
 if TYPE_CHECKING:
     from planish.quantization.layers import WeightUse
-    from planish.quantization.ranges import ScaleAndZeroPoint
     from planish.quantization.rounded import QuantizedWeights
 
 
@@ -31,6 +32,11 @@ class Plan:
     """The ops whose results all users get in 8 bits."""
     operands: dict[Operation, dict[int, ScaleAndZeroPoint]] = field(default_factory=dict)
     """What each op of the static region takes in 8 bits, by the operand's index."""
+    gated: dict[Operation, ScaleAndZeroPoint] = field(default_factory=dict)
+    """The convolutions whose activation is computed in integers, and how each hands it over."""
+    unused_factors: dict[Operation, Array] = field(default_factory=dict)
+    """Each Mul that equalises channels which stay floats, and its factors."""
+    kernels: IntegerKernels = field(default_factory=IntegerKernels)
 
     @property
     def opset(self) -> int:
@@ -39,8 +45,10 @@ class Plan:
 
     def for_copy(self, twins: Mapping[Operation, Operation]) -> Plan:
         """The same plan for a copy of the model, without the ops that the copy has lost."""
-        tables: list[dict[Operation, Any]] = list(vars(self).values())
-        return Plan(*({twins[op]: x for op, x in table.items() if op in twins} for table in tables))
+        tables = {name: table for name, table in vars(self).items() if isinstance(table, dict)}
+        for name, table in tables.items():
+            tables[name] = {twins[op]: x for op, x in table.items() if op in twins}
+        return Plan(**tables, kernels=self.kernels)
 
 
 class PlannedRule(Rule):
@@ -55,6 +63,17 @@ class PlannedRule(Rule):
         """The quantised weights of an op that has one tensor of them."""
         return self.plan.weights[op][0] if op in self.plan.weights else None
 
+    def fake_quantized(self, x: Value, parameters: ScaleAndZeroPoint) -> Value:
+        """`x` through 8 bits and back, unless it has just come that way."""
+        source = x.owner if isinstance(x, SSAValue) else x
+        if isinstance(source, nn.DequantizeLinear) and isinstance(
+            source.x.owner, nn.QuantizeLinear
+        ):
+            return x
+        dtype, scale = self.plan.kernels.activations, nn.constant(parameters.scale, F32)
+        zero_point = nn.constant(parameters.zero_point - (0 if dtype is U8 else MIDDLE), dtype)
+        return nn.DequantizeLinear(nn.QuantizeLinear(x, scale, zero_point), scale, zero_point)
+
 
 def named_after(old: SSAValue, suffix: str, data: Weights | Array) -> SSAValue:
     """A new constant, with the name of `old` and a suffix."""
@@ -68,12 +87,3 @@ def levels_of(rounded: QuantizedWeights, old: SSAValue, axis: int) -> Value:
     """The constant that holds the levels, with the channels along `axis`."""
     levels = named_after(old, "quantized", rounded.stored_levels)
     return levels if axis == rounded.stored_axis else nn.Transpose(levels, perm=(1, 0))
-
-
-def fake_quantized(x: Value, parameters: ScaleAndZeroPoint) -> Value:
-    """`x` through 8 bits and back, unless it has just come that way."""
-    source = x.owner if isinstance(x, SSAValue) else x
-    if isinstance(source, nn.DequantizeLinear) and isinstance(source.x.owner, nn.QuantizeLinear):
-        return x
-    scale, zero_point = nn.constant(parameters.scale, F32), nn.constant(parameters.zero_point, U8)
-    return nn.DequantizeLinear(nn.QuantizeLinear(x, scale, zero_point), scale, zero_point)

@@ -1,10 +1,16 @@
 """Rounds each layer in its scheme, and fixes the scale and zero point of each static activation."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, nn
-from planish.dialects.inference import facts
+from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts, walk
 from planish.quantization.calibration import Calibration, by_statistics
+from planish.quantization.channels import Channels, activation_before
+from planish.quantization.gates import SelfGate, scaling_after
 from planish.quantization.layers import Layer, LayerKind
 from planish.quantization.plan import Plan
 from planish.quantization.rounded import (
@@ -27,12 +33,14 @@ _LONGEST_WIDE_MEAN = 128
 
 
 def plan(calibration: Calibration, assignment: Assignment) -> Plan:
-    result, region = Plan(), calibration.static_region(assignment)
+    result, region = Plan(kernels=calibration.kernels), calibration.static_region(assignment)
     histograms = calibration.histograms
     result.left_alone = {each.op: each.reason for each in calibration.selection.left_alone}
     for x, source in region.results.items():
         if histograms[source].is_reached and isinstance(x.owner, Operation):
-            result.results[x.owner] = histograms[source].best_parameters
+            table = result.gated if x in region.gated else result.results
+            table[x.owner] = histograms[source].best_parameters
+    result.unused_factors = dict(_unused_factors(calibration, region))
     for op, indices in region.operands.items():
         own = {index: histograms[op.operands[index]] for index in indices}
         if all(histogram.is_reached for histogram in own.values()):
@@ -65,11 +73,30 @@ def round_layers(calibration: Calibration, assignment: Assignment) -> dict[Layer
                     gptq = Gptq(smoothing.hessian(statistics), statistics.count)
                     inputs[smoothing.is_plain] = LayerInputs(gptq, statistics.mean)
                 storage = format_for(layer, scheme, portable=selection.options.portable)
+                if scheme.is_static and not calibration.kernels.forms.per_channel_weights:
+                    storage = replace(storage, has_one_scale=True)
                 bias = _static_bias(calibration, layer, region) if scheme.is_static else None
                 known[layer, scheme] = round_layer(
                     layer, scheme, storage, smoothing, inputs.get(smoothing.is_plain), bias
                 )
     return {layer: known[layer, scheme] for layer, scheme in wanted.items()}
+
+
+def _unused_factors(
+    calibration: Calibration, region: StaticRegion
+) -> Iterator[tuple[Operation, Array]]:
+    """The factors after activations whose channels stay floats, where a Mul only costs time."""
+    layers = calibration.weighted_ops
+    for op in walk(calibration.selection.module) if calibration.observer else ():
+        if not isinstance(op, nn.Multiply) or not (y := activation_before(op.result)):
+            continue
+        if y is op.result or not (gate := SelfGate.before(y)) or gate.x in region.gated:
+            continue
+        channels = Channels.around(op.result, layers)
+        ops = (*channels.producers, *(use.operation for x in channels.values for use in x.uses))
+        is_alone = channels.activations == [y] and not channels.why_fixed
+        if is_alone and region.operands.keys().isdisjoint(ops) and (scaling := scaling_after(y)):
+            yield scaling
 
 
 def _static_bias(calibration: Calibration, layer: Layer, region: StaticRegion) -> StaticBias:

@@ -7,10 +7,13 @@ import numpy as np
 
 from planish.dialects.dtypes import Array
 
+MIDDLE = 128
+"""The level that is 0 in a signed type."""
+
 
 @dataclass(frozen=True)
 class ScaleAndZeroPoint:
-    """How an activation is stored in 8 bits without a sign."""
+    """How an activation is stored in 8 bits. The zero point counts from the lowest level."""
 
     scale: float
     zero_point: int
@@ -18,17 +21,23 @@ class ScaleAndZeroPoint:
     """The mean squared error of an element."""
 
     @staticmethod
-    def between(lowest: float, highest: float, error: float = 0) -> "ScaleAndZeroPoint":
+    def between(
+        lowest: float, highest: float, error: float = 0, *, is_symmetric: bool = False
+    ) -> "ScaleAndZeroPoint":
         lowest, highest = min(lowest, 0), max(highest, 0)
+        if is_symmetric:
+            highest = max(highest, -lowest)
+            lowest = -highest * MIDDLE / (255 - MIDDLE)
         scale = float(np.float32((highest - lowest) / 255))
         scale = scale if scale > 1e-20 else 1.0
-        return ScaleAndZeroPoint(scale, round(-lowest / scale), error)
+        return ScaleAndZeroPoint(scale, MIDDLE if is_symmetric else round(-lowest / scale), error)
 
 
 _DROPPED_BITS = 17
 """A bin is a float's sign, exponent and six leading digits, so no range need be known ahead."""
 _BINS = 1 << 32 - _DROPPED_BITS
 _SHARES = np.geomspace(1, 1 / 32, 61)
+
 _HEADROOM = 1.1
 """Other inputs reach further than those to which the range and the factors were fitted."""
 _FEWEST_TYPICAL_STEPS = 3
@@ -37,7 +46,8 @@ _CLIPPING_COST = 32.0
 
 
 class Histogram:
-    def __init__(self) -> None:
+    def __init__(self, *, is_symmetric: bool = False) -> None:
+        self._is_symmetric = is_symmetric
         self._counts = np.zeros(_BINS, np.int64)
         self._lowest = self._highest = 0.0
         self.is_reached = False
@@ -65,6 +75,8 @@ class Histogram:
         values = ((2 * bins + 1) << _DROPPED_BITS - 1).view(np.float32).astype(np.float64)
         values, shares = values.clip(self._lowest, self._highest), self._counts[bins] / total
         lows, highs = self._lowest * _SHARES, self._highest * _SHARES
+        if self._is_symmetric:
+            return self._best_symmetric(np.abs(values), shares)
         below = np.maximum(lows[:, None] - values, 0) ** 2 @ shares
         above = np.maximum(values - highs[:, None], 0) ** 2 @ shares
         clipping = below[:, None] + above
@@ -73,6 +85,14 @@ class Histogram:
         low, high = np.unravel_index(costs.argmin(), costs.shape)
         ends = _HEADROOM * float(lows[low]), _HEADROOM * float(highs[high])
         return ScaleAndZeroPoint.between(*ends, float((clipping + rounding)[low, high]))
+
+    def _best_symmetric(self, sizes: Array, shares: Array) -> ScaleAndZeroPoint:
+        ends = max(self._highest, -self._lowest) * _SHARES
+        clipping = np.maximum(sizes - ends[:, None], 0) ** 2 @ shares
+        rounding = (ends / 127) ** 2 / 12 * shares.sum()
+        best = (_CLIPPING_COST * clipping + rounding).argmin()
+        end, error = _HEADROOM * float(ends[best]), float((clipping + rounding)[best])
+        return ScaleAndZeroPoint.between(0, end, error, is_symmetric=True)
 
     @property
     def has_outliers(self) -> bool:

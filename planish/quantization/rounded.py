@@ -136,12 +136,13 @@ def round_layer(
     levels, scales = Spool(I8), Spool(BY_NAME[np.dtype(storage.scale_type).name])
     energy = inputs.gptq.energy if inputs else np.ones(layer.depth, np.float32)
     error, signal, means = 0.0, 0.0, []
-    for rows in _whole_groups(layer, inputs):
+    for rows in _parts(layer, inputs, storage):
         matrix = rows if row_mean is None else rows - row_mean
         matrix = matrix if smoothing.factors is None else matrix * smoothing.factors
         own = storage.scales(matrix, energy)
         if not scheme.is_in_blocks and scheme is not Scheme.WEIGHTS_ONLY:
             own = np.maximum(own, _least_scales(matrix, len(levels), smoothing, bias))
+        own = np.full_like(own, own.max()) if storage.has_one_scale else own
         steps = storage.spread(own, layer.depth)
         if inputs:
             rounded, added = inputs.gptq.round(matrix, steps, storage)
@@ -184,10 +185,10 @@ def _row_mean(table: Layer) -> Array | None:
     return np.asarray(total / table.channels, np.float32)
 
 
-def _whole_groups(layer: Layer, inputs: LayerInputs | None) -> Iterator[Array]:
-    """The layer's rows in parts, or all at once where GPTQ needs every group of a convolution."""
-    is_grouped = inputs is not None and len(inputs.mean) > 1
-    return iter([np.concatenate(list(layer.rows()))]) if is_grouped else layer.rows()
+def _parts(layer: Layer, inputs: LayerInputs | None, storage: WeightFormat) -> Iterator[Array]:
+    """The layer's rows in parts, or all at once for one scale, or for GPTQ on groups."""
+    is_whole = storage.has_one_scale or (inputs is not None and len(inputs.mean) > 1)
+    return iter([np.concatenate(list(layer.rows()))]) if is_whole else layer.rows()
 
 
 def _column_squares(matrix: Array) -> Array:

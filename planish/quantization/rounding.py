@@ -30,6 +30,8 @@ class WeightFormat:
     scale_type: type[np.floating] = np.float32
     pair_distance: int = 0
     """The distance between the two columns that a kernel adds in 16 bits, or 0 if none does."""
+    has_one_scale: bool = False
+    """Whether all channels share the largest of their scales."""
 
     def scales(self, matrix: Array, energy: Array | None) -> Array:
         """The scales as [channels, blocks]. `energy` is the mean square of each column's input."""

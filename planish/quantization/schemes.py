@@ -7,6 +7,7 @@ import numpy as np
 from planish.dialects import nn
 from planish.dialects.dtypes import BY_NAME, F32, I8, U8, DType
 from planish.dialects.op import NnOp, building_detached
+from planish.quantization.kernels import activation_type
 from planish.transforms.rewrite.target import Target
 
 BLOCK = 32
@@ -53,10 +54,10 @@ class Scheme(Enum):
 
     def why_lacking(self, target: Target) -> str | None:
         with building_detached():
-            ops = self._typical_ops()
+            ops = self._typical_ops(activation_type(target))
         return next((illegal.message for op in ops if (illegal := target.check(op))), None)
 
-    def _typical_ops(self) -> list[NnOp]:
+    def _typical_ops(self, activations: DType) -> list[NnOp]:
         """The ops that the scheme cannot do without. A target may lack its others."""
         floats, scales = (nn.constant(np.ones(shape), F32) for shape in ((BLOCK, 2), 2))
         levels = nn.constant(np.ones((BLOCK, 2)), self.dtype)
@@ -66,7 +67,7 @@ class Scheme(Enum):
             return [quantize, nn.MatMulInteger(quantize, levels, zero_point)]
         if self.is_static:
             weights = nn.DequantizeLinear(levels, scales)
-            return [weights, nn.QuantizeLinear(floats, 1.0, nn.constant(0, U8))]
+            return [weights, nn.QuantizeLinear(floats, 1.0, nn.constant(0, activations))]
         if self in (Scheme.BLOCKS, Scheme.BLOCKS_4):
             scales = nn.constant(np.ones((1, 2)), F32)
             return [nn.DequantizeLinear(levels, scales, axis=0, block_size=BLOCK)]

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import NoReturn, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from planish.analysis import cost
 from planish.dialects import model, nn
@@ -19,7 +19,6 @@ from planish.quantization.application import why_unavailable
 from planish.quantization.layers import Layer, LayerKind, LeftAlone, WeightUse, find_layers
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.schemes import BLOCK, Scheme
-from planish.quantization.static_region import StaticRegion
 from planish.quantization.uneven_inputs import has_uneven_input
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
@@ -119,20 +118,7 @@ class LayerSelection:
     def at(self, bits: int) -> Assignment:
         return {layer: choices.at(bits) for layer, choices in self.choices.items()}
 
-    def static_region(
-        self, assignment: Assignment, floats: set[SSAValue], *, only_needed: bool
-    ) -> StaticRegion:
-        """The activations to hold in 8 bits. With `only_needed`, just those that layers need so."""
-        uses = (use for layer, each in assignment.items() if each.is_static for use in layer.uses)
-        if not (ops := {use.op for use in uses if use.kind is not LayerKind.TABLE}):
-            return StaticRegion()
-        everywhere = self.options.static and not only_needed
-        at_ports = self.pipeline.convert_interface
-        return StaticRegion.of(
-            self.module, ops, self._stays_float, floats, everywhere=everywhere, at_ports=at_ports
-        )
-
-    def _stays_float(self, op: Operation) -> bool:
+    def stays_float(self, op: Operation) -> bool:
         return op in self.excluded or (isinstance(op, NnOp) and op.is_pinned)
 
 

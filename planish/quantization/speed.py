@@ -119,7 +119,9 @@ class CostModel:
         elif x not in self._region.results:
             self._gains[x] = -self._pass(x)
         end = self._rounded_result(use.op) if scheme.is_static else None
-        if end and any(each.operation not in self._region.operands for each in end.uses):
+        if end in self._region.gated:
+            self._gains[end] = -self._elements(end) * costs.gate - costs.op
+        elif end and any(each.operation not in self._region.operands for each in end.uses):
             self._gains[end] = -self._pass(end)
 
     def _overhead(self, layer: Layer, use: WeightUse, rows: float) -> float:

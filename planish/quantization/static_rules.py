@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -9,21 +10,32 @@ from xdsl.ir import SSAValue
 
 from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
-from planish.dialects.dtypes import I8, Array
+from planish.dialects.dtypes import F32, I8, Array
 from planish.dialects.op import NnOp
-from planish.quantization.plan import PlannedRule, fake_quantized, levels_of, named_after
+from planish.quantization.channels import Channels, Rescaling
+from planish.quantization.gates import (
+    SIGMOID_REACH,
+    SelfGate,
+    along_channels,
+    by_channel,
+    scaling_after,
+)
+from planish.quantization.plan import PlannedRule, levels_of, named_after
 from planish.quantization.product_rules import ProductRule, bias_change, smoothed
+from planish.quantization.ranges import ScaleAndZeroPoint
 from planish.quantization.schemes import Scheme
+from planish.quantization.static_region import is_global_pool
 from planish.transforms.rewrite.rule import Outcome, Replace
-from planish.transforms.toolkit.build import Value, cast
+from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.uses import bias_after
 
 if TYPE_CHECKING:
     from planish.quantization.layers import Layer
-    from planish.quantization.ranges import ScaleAndZeroPoint
     from planish.quantization.rounded import QuantizedWeights
 
 _WithBias: TypeAlias = nn.Conv | nn.ConvTranspose | nn.Gemm
+_WEIGHTED = (nn.Conv, nn.Gemm, nn.MatMul)
+_TAP, _LARGEST_BIAS = 63, 2**30
 
 
 def channel_bias(op: NnOp, channels: int) -> Array | None:
@@ -57,14 +69,47 @@ def _bias_sizes(op: NnOp, channels: int) -> Array:
     return sizes
 
 
-def _dequantized(op: NnOp, rounded: QuantizedWeights, axis: int) -> Value:
-    old, scales = op.operands[1], rounded.scales.array()[:, 0]
-    levels = cast(levels_of(rounded, old, axis), I8)
-    zero_points = np.zeros(len(scales), np.int8)
-    return nn.DequantizeLinear(levels, named_after(old, "scale", scales), zero_points, axis=axis)
+class _StaticRule(PlannedRule):
+    def weights(self, levels: Value, scales: Array, old: SSAValue, axis: int) -> Value:
+        if not self.plan.kernels.forms.per_channel_weights:
+            return nn.DequantizeLinear(
+                levels, named_after(old, "scale", np.asarray(scales[0])), nn.constant(0, I8)
+            )
+        zero_points = np.zeros(len(scales), np.int8)
+        return nn.DequantizeLinear(
+            levels, named_after(old, "scale", scales), zero_points, axis=axis
+        )
+
+    def bias(self, bias: Array, steps: Array, old: SSAValue) -> Value:
+        """The bias in 32 bits, where `steps` is the input's scale times the weights'."""
+        if not self.plan.kernels.has_integer_bias:
+            return named_after(old, "corrected", bias.astype(np.float32))
+        levels = np.rint(bias / steps.astype(np.float64)).clip(-(2**31), 2**31 - 1)
+        held = named_after(old, "int32", levels.astype(np.int32))
+        if not self.plan.kernels.forms.per_channel_weights:
+            return nn.DequantizeLinear(held, nn.constant(steps[0], F32))
+        return nn.DequantizeLinear(held, steps, axis=0)
+
+    def between(self, lowest: float, highest: float, x: Value) -> Value:
+        is_symmetric = self.plan.kernels.forms.symmetric_activations
+        parameters = ScaleAndZeroPoint.between(lowest, highest, is_symmetric=is_symmetric)
+        return self.fake_quantized(x, parameters)
+
+    def by_channel(self, x: Value, scale: float, slopes: Array, offsets: Array) -> Value:
+        """`x * slopes + offsets` as a depthwise convolution, for `x` in steps of `scale`.
+
+        That has exact constants, and is faster than an integer Mul or Add that broadcasts.
+        """
+        # The slope of a channel may be far below the range that its bias needs.
+        scales = np.maximum(np.abs(slopes) / _TAP, np.abs(offsets) / scale / _LARGEST_BIAS)
+        scales = np.maximum(scales, 1e-20).astype(np.float32)
+        taps = np.rint(slopes / scales).astype(np.int8)
+        levels = nn.constant(along_channels(taps, tensor(x).rank + 1))
+        weights, steps = self.weights(levels, scales, levels, 0), np.float32(scale) * scales
+        return nn.Conv(x, weights, self.bias(offsets, steps, levels), group=len(slopes))
 
 
-class QuantizeResult(PlannedRule):
+class QuantizeResult(_StaticRule):
     """y -> dequantize(quantize(y)), for all its users"""
 
     roots = (NnOp,)
@@ -73,10 +118,10 @@ class QuantizeResult(PlannedRule):
         if (parameters := self.plan.results.pop(op, None)) is None:
             return None
         used = (result for result in op.results if result.first_use)
-        return Replace({y: fake_quantized(y, parameters) for y in used}, before=op.next_op)
+        return Replace({y: self.fake_quantized(y, parameters) for y in used}, before=op.next_op)
 
 
-class QuantizeOperands(PlannedRule):
+class QuantizeOperands(_StaticRule):
     """op(x) -> op(dequantize(quantize(x))), for an op without weights among static layers"""
 
     roots = (NnOp,)
@@ -84,14 +129,30 @@ class QuantizeOperands(PlannedRule):
     def match(self, op: NnOp) -> Outcome:
         if op in self.plan.weights or not (ranges := self.plan.operands.get(op)):
             return None
+        kernels = self.plan.kernels
+        if kernels.scales_by_convolving and (found := by_channel(op)) and np.ptp(found[1]):
+            x, values = found
+            parameters, ones = ranges[op.operands.index(x)], np.ones_like(values)
+            terms = (ones, values) if isinstance(op, nn.Add) else (values, 0 * ones)
+            rounded = self.fake_quantized(x, parameters)
+            return self.by_channel(rounded, _scale_of(rounded), *terms)
         inputs = [
-            fake_quantized(x, ranges[i]) if x and i in ranges else x
+            self.fake_quantized(x, ranges[i]) if x and i in ranges else x
             for i, x in enumerate(op.inputs)
         ]
+        is_pool = isinstance(op, nn.ReduceMean) and op.keepdims and is_global_pool(op)
+        if is_pool and kernels.has_global_pool:  # runtimes have no mean in integers
+            return nn.GlobalAveragePool(inputs[0])
         return None if tuple(inputs) == op.inputs else op.with_inputs(*inputs)
 
 
-class QuantizeStaticLayer(PlannedRule):
+def _scale_of(x: Value) -> float:
+    dequantize = x.owner if isinstance(x, SSAValue) else x
+    assert isinstance(dequantize, nn.DequantizeLinear)
+    return float(array(dequantize.scale).item())
+
+
+class QuantizeStaticLayer(_StaticRule):
     """conv(x, weights, bias) -> the same on 8, 8 and 32 bits, each dequantised; and gemm alike"""
 
     roots = (nn.Conv, nn.ConvTranspose, nn.Gemm)
@@ -99,36 +160,71 @@ class QuantizeStaticLayer(PlannedRule):
     def match(self, op: _WithBias) -> Outcome:
         if not (planned := self.planned(op)) or not (rounded := planned[1]).scheme.is_static:
             return None
-        bias, is_conv = channel_bias(op, rounded.layer.channels), not isinstance(op, nn.Gemm)
-        if bias is None and not is_conv:
+        bias = channel_bias(op, rounded.layer.channels)
+        if bias is None and isinstance(op, nn.Gemm):
             return None
+        if bias is None or op not in self.plan.gated or not (gate := SelfGate.after(op.result)):
+            return self._layer(op, rounded, bias, np.ones(1, np.float32))
+        last, factors = scaling_after(gate.result) or (gate.ops[-1], None)
+        ones = np.ones(rounded.layer.channels, np.float32)
+        y = self._layer(op, rounded, bias, ones if factors is None else factors)
+        y = self.fake_quantized(y, parameters := self.plan.gated[op])
+        opening = y
+        if gate.is_hard or gate.slope != 1 or factors is not None:
+            slopes = gate.slope / (ones if factors is None else factors)
+            opening = self.by_channel(y, parameters.scale, slopes, gate.offset * ones)
+            if not gate.is_hard:
+                opening = self.between(-SIGMOID_REACH, SIGMOID_REACH, opening)
+        opening = nn.Clip(opening, 0.0, 1.0) if gate.is_hard else nn.Sigmoid(opening)
+        return Replace({last.result: nn.Multiply(y, self.between(0, 1, opening))})
+
+    def _layer(
+        self, op: _WithBias, rounded: QuantizedWeights, bias: Array | None, factors: Array
+    ) -> Value:
+        """The layer in integers, with its result times `factors`."""
         x, parameters = smoothed(op.operands[0], rounded), self.plan.operands.get(op, {}).get(0)
-        x = fake_quantized(x, parameters) if parameters else x
-        weights = _dequantized(op, rounded, 0 if isinstance(op, nn.Conv) else 1)
+        x = self.fake_quantized(x, parameters) if parameters else x
+        old, axis = op.operands[1], 0 if isinstance(op, nn.Conv) else 1
+        scales = rounded.scales.array()[:, 0] * factors
+        weights = self.weights(cast(levels_of(rounded, old, axis), I8), scales, old, axis)
         if bias is None:
             return op.with_inputs(x, weights, op.bias)
         change = bias_change(rounded, has_bias=True)
-        bias = np.asarray(bias if change is None else bias + change)
-        held = _in_32_bits(bias, parameters, rounded, op) if parameters else bias
-        fields = {} if is_conv else {"trans_b": False}
+        held: Value | Array = np.asarray((bias if change is None else bias + change) * factors)
+        if parameters:
+            held = self.bias(
+                np.asarray(held), np.float32(parameters.scale) * scales, op.bias or old
+            )
+        fields = {"trans_b": False} if isinstance(op, nn.Gemm) else {}
         return op.with_inputs(x, weights, held, **fields)
 
 
-def _in_32_bits(
-    bias: Array, parameters: ScaleAndZeroPoint, rounded: QuantizedWeights, op: _WithBias
-) -> Value:
-    steps = np.float32(parameters.scale) * rounded.scales.array()[:, 0]
-    old: SSAValue = op.bias or op.operands[1]
-    levels = np.rint(bias / steps.astype(np.float64)).clip(-(2**31), 2**31 - 1).astype(np.int32)
-    return nn.DequantizeLinear(named_after(old, "int32", levels), steps, axis=0)
-
-
-class QuantizeStaticProduct(ProductRule):
+class QuantizeStaticProduct(ProductRule, _StaticRule):
     """x @ weights -> dequantize(quantize(x)) @ dequantize(levels)"""
 
     schemes = (Scheme.STATIC, Scheme.STATIC_4)
 
     def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
         if parameters := self.plan.operands.get(op, {}).get(0):
-            x = fake_quantized(x, parameters)
-        return nn.MatMul(x, _dequantized(op, rounded, 1))
+            x = self.fake_quantized(x, parameters)
+        levels = cast(levels_of(rounded, old := op.operands[1], 1), I8)
+        return nn.MatMul(x, self.weights(levels, rounded.scales.array()[:, 0], old, 1))
+
+
+class FoldUnusedFactors(PlannedRule):
+    """conv(swish(x) * s, weights) -> conv(swish(x), weights * s), where no value has 8 bits"""
+
+    roots = (NnOp,)
+
+    @cached_property
+    def _rescaling(self) -> Rescaling:
+        rescaling = Rescaling()
+        for op, factors in self.plan.unused_factors.items():
+            if op.parent is not None:
+                layers = {each for each in op.parent.ops if isinstance(each, _WEIGHTED)}
+                if not (channels := Channels.around(op.results[0], layers)).why_fixed:
+                    rescaling.divide(channels, factors)
+        return rescaling
+
+    def match(self, op: NnOp) -> Outcome:
+        return self._rescaling.of(op)

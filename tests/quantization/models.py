@@ -79,6 +79,43 @@ def convolutional():
     )
 
 
+ACTIVATIONS = {
+    "hard": "{y} = HardSwish({x})",
+    "swish": "{x}_gate = Sigmoid({x}) {y} = Mul({x}, {x}_gate)",
+    "learnt": """{x}_gate = HardSigmoid({x}) {x}_gated = Mul({x}_gate, {x})
+        {x}_scaled = Mul(factor, {x}_gated) {y} = Add({x}_scaled, shift)""",
+}
+
+
+def mobile(activation, spread=30):
+    """An inverted bottleneck with squeeze-and-excitation, whose channels differ by `spread`."""
+    spelling, sizes = ACTIVATIONS[activation], np.ones((32, 1, 1, 1), np.float32)
+    sizes[::16] = spread
+    learnt = {"factor": np.float32(0.5), "shift": np.float32(-0.2)} if "shift" in spelling else {}
+    return parse(
+        f"""(float[batch, 3, 8, 8] x) => (float[batch, 16, 8, 8] y) {{
+          [expand] a = Conv<pads = [1, 1, 1, 1]>(x, first, bias)
+          {spelling.format(x="a", y="b")}
+          [depthwise] c = Conv<pads = [1, 1, 1, 1], group = 32>(b, filters, bias)
+          {spelling.format(x="c", y="d")}
+          mean = ReduceMean<axes = [2, 3]>(d)
+          [squeeze] few = Conv(mean, down)
+          rectified = Relu(few)
+          [excite] many = Conv(rectified, up)
+          gate = Sigmoid(many)
+          e = Mul(d, gate)
+          [project] y = Conv(e, last)
+        }}""",
+        first=weights(32, 3, 3, 3) * sizes,
+        bias=normal(32) / 4,
+        filters=normal(32, 1, 3, 3) / 3 * sizes[::-1] / sizes,
+        down=weights(8, 32, 1, 1) / sizes[::-1].swapaxes(0, 1),
+        up=weights(32, 8, 1, 1),
+        last=weights(16, 32, 1, 1) / sizes[::-1].swapaxes(0, 1),
+        **learnt,
+    )
+
+
 def images(count=16, seed=0):
     return {"x": normal(count, 3, 8, 8, seed=seed)}
 

@@ -32,6 +32,8 @@ class KernelCosts:
     """Quantising or dequantising one element."""
     per_token: float = 45
     """Finding the scale of each token and quantising, for one element."""
+    gate: float = 30
+    """What a Swish or a hard-swish in integers takes more than in floats, for one element."""
     border: float = 26
     """One element that passes between integer and float convolutions, and changes its layout."""
     op: float = 60_000
@@ -48,6 +50,7 @@ class QuantizedForms:
     products: FastForm = FastForm.PER_TOKEN
     convolutions: FastForm = FastForm.STATIC
     fast_blocks: bool = True
+    float_results: bool = False
     symmetric_activations: bool = False
     per_channel_weights: bool = True
     costs: KernelCosts = KernelCosts()

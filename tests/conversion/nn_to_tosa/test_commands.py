@@ -1,5 +1,7 @@
 """`--target tosa`, from an ONNX file to Vela."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -11,7 +13,7 @@ from tests.conversion.nn_to_tosa.reference import count, need_tools
 from tests.helpers.fitting import parse
 from tests.helpers.onnx_text import saved
 from tests.oracles import arm, tosa_models
-from tests.quantization.models import convolutional, images, weights
+from tests.quantization.models import convolutional, images, mobile, weights
 
 TOSA = ("--target", "tosa", "--dim", "batch=1")
 HELD_OUT = images(6, seed=1)["x"]
@@ -60,7 +62,7 @@ def test_floats_through_iree_with_no_transpose(planish, source, tmp_path):
     assert tosa_models.error(results, [on_runtime(source)[:1]]) < 1e-5
 
 
-@pytest.mark.parametrize("model", [convolutional, u_net])
+@pytest.mark.parametrize("model", [convolutional, u_net, partial(mobile, "hard")])
 def test_a_quantized_model_runs_wholly_on_the_npu(planish, source, tmp_path, model):
     need_tools()
     onnx.save(model(), source)

@@ -13,6 +13,7 @@ _KEYS = {
     "products": TEXT,
     "convolutions": TEXT,
     "fast_blocks": SWITCH,
+    "float_results": SWITCH,
     "symmetric_activations": SWITCH,
     "per_channel_weights": SWITCH,
     "costs": ProfileKey(dict, "a table, as in [quantization.costs]"),
