@@ -98,6 +98,12 @@ def test_a_decoder_of_the_last_token_is_measured_at_every_position(kv_cache):
     assert report["outputs"]["logits"]["relative_error"] == pytest.approx(true_error, rel=0.05)
 
 
+def test_so_is_a_decoder_without_its_head():
+    ids = np.random.default_rng(0).integers(0, 128, (3, 6))
+    report = report_of(DECODER, {"ids": ids}, outputs="seen", output_slice="seen[:, -1:]")
+    assert report["measured_on"]["positions"] == 6
+
+
 def test_a_models_own_text_is_named_as_such():
     assert report_of(DECODER)["measured_on"]["source"] == "own text"
 

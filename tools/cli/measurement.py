@@ -8,7 +8,7 @@ from planish.support.errors import first_few
 from planish.tools.cli import summary
 from planish.tools.cli.summary import plain
 
-_MOST_LISTED = 8
+_MOST_LISTED, _MOST_INPUTS = 8, 3
 
 
 def print_measurement(
@@ -39,7 +39,7 @@ def print_measurement(
             plain(f"Sizes: {first_few(sizes, _MOST_LISTED)} (set them with --dim or --data)")
         )
     elif inputs:
-        console.print(plain(f"Inputs: {first_few(inputs, _MOST_LISTED)}"))
+        console.print(plain(f"Inputs: {first_few(inputs, _MOST_INPUTS)}"))
     for note in measured.notes:
         console.print(plain(f"Note: {note}"))
 

@@ -1,13 +1,15 @@
-"""Gets the scores at every position from a decoder that returns only those of the last token."""
+"""Gets the results at every position from a decoder that returns only those of the last token."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.analysis.input_roles import roles_of
+from planish.analysis.origins import source_of
 from planish.checking.inputs.padding import PaddingDetector
 from planish.dialects import dims, nn
 from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT
@@ -23,18 +25,24 @@ _MOST_RUNS = 4096
 _SMALLEST_VOCABULARY, _PADDED_VOCABULARY = 16, 1.05
 
 
-def next_token_scores(model: LoadedModel) -> dict[str, str]:
-    """Maps each output that is as wide as a table of tokens is long to that table's input."""
+def next_token_scores(model: LoadedModel) -> set[str]:
+    """The outputs that are as wide as a table of tokens is long."""
     roles = roles_of(model.function, model.inputs, sizes_depend_on_data=False)
-    tables = [(name, table.size) for name, role in roles.items() for table in role.tables]
+    tables = [table.size for role in roles.values() for table in role.tables]
     widths = {port.name: (facts(port.value).shape or [0])[-1] for port in model.outputs}
     return {
-        output: text
+        output
         for output, width in widths.items()
-        for text, rows in tables
+        for rows in tables
         if isinstance(width, int) and isinstance(rows, int)
         if _SMALLEST_VOCABULARY <= rows <= width <= _PADDED_VOCABULARY * rows
     }
+
+
+def _takes_the_last(value: SSAValue) -> bool:
+    """Whether `value` is the last position of another, as `--output-slice` leaves it."""
+    op = source_of(value, nn.Cast | nn.Identity | nn.Reshaping).owner
+    return isinstance(op, nn.Gather | nn.Slice) and facts(op.operands[1]).ints == (-1,)
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class Prefixes:
 
     text: str
     scores: Sequence[str]
+    """The outputs that may hold only the last position."""
     along_text: Sequence[str]
     """The inputs whose second axis may hold the text, or the past and the text."""
     cache: dict[str, str]
@@ -51,11 +60,15 @@ class Prefixes:
     padding: PaddingDetector
 
     @staticmethod
-    def of(model: LoadedModel, scores: dict[str, str]) -> "Prefixes | None":
-        """`scores` has the outputs that score the next token, with the input of the tokens."""
+    def of(
+        model: LoadedModel, next_token: Iterable[str], padding: PaddingDetector
+    ) -> "Prefixes | None":
+        """`next_token` names the outputs that score the next token."""
+        sliced = (port.name for port in model.outputs if _takes_the_last(port.value))
+        scores = list(dict.fromkeys([*next_token, *sliced]))
         tensors = {port.name: facts(port.value) for port in model.inputs}
-        text = next(iter(scores.values()), None)
-        if text is None or len(shape := tensors[text].shape or ()) != 2:
+        text = next((name for name in padding.texts if name in tensors), None)
+        if not scores or text is None or len(shape := tensors[text].shape or ()) != 2:
             return None
         if not isinstance(length := shape[1], dims.Expr):
             return None
@@ -72,7 +85,7 @@ class Prefixes:
         pasts = {n: PRESENT + n.removeprefix(PAST) for n in tensors if n.startswith(PAST)}
         cache = pasts if outputs.issuperset(pasts.values()) else {}
         weights = sum(op.value.size for op in walk(model.module) if isinstance(op, nn.Constant))
-        return Prefixes(text, list(scores), along, cache, weights, PaddingDetector(model))
+        return Prefixes(text, scores, along, cache, weights, padding)
 
     def are_needed(self, feeds: Feeds, outputs: Feeds) -> bool:
         """Whether a run on a whole text gave only one position."""

@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from planish.analysis.caches import is_cache
 from planish.checking.inputs.padding import PaddingDetector
 from planish.checking.measuring.held import deciding_values
-from planish.checking.measuring.positions import Prefixes, next_token_scores
+from planish.checking.measuring.positions import next_token_scores
 from planish.checking.metrics import Metric, Quality
 from planish.dialects import nn
 from planish.dialects.dims import Shape
@@ -36,8 +36,10 @@ class Qualities:
         self, model: LoadedModel, metric: Metric | None = None, max_error: float | None = None
     ) -> None:
         ports = [port for port in model.outputs if not is_cache(port.value)] or model.outputs
-        texts = next_token_scores(model)
-        scores = {p.name: texts[p.name] for p in ports if p.name in texts and _may_score_tokens(p)}
+        wide = next_token_scores(model)
+        self.next_token = scores = [
+            p.name for p in ports if p.name in wide and _may_score_tokens(p)
+        ]
         self.outputs = {port.name: _quality_for(port, port.name in scores) for port in ports}
         if metric:
             self.outputs = {p.name: _asked_for(self.outputs[p.name], p, metric) for p in ports}
@@ -45,7 +47,6 @@ class Qualities:
         self._blank = {n: replace(each, max_error=max_error) for n, each in self.outputs.items()}
         self.reset()
         self.padding = PaddingDetector(model)
-        self.prefixes = Prefixes.of(model, scores)
         self.has_many_positions = bool(scores) or all(port.rank > 2 for port in ports)
         """Whether a sample gives many answers, as for each token or pixel, and not only one."""
 

@@ -11,6 +11,7 @@ from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.trials import TrialPlanner
 from planish.checking.measuring.held import Held
 from planish.checking.measuring.measurement import InputSource, Measurement, RuntimeUsed
+from planish.checking.measuring.positions import Prefixes
 from planish.checking.measuring.quality import Qualities
 from planish.checking.measuring.timing import interleaved
 from planish.checking.metrics import OutputError, Quality
@@ -31,6 +32,12 @@ from planish.support.progress import progress
 _MOST_SETS = 64
 _MOST_KEPT = 1 << 28
 """The bytes of the first model's outputs that are kept for the next measurement."""
+
+
+class _CutTexts(NamedTuple):
+    prefixes: Prefixes
+    ends: list[list[int]]
+    step: int
 
 
 class _Measured(NamedTuple):
@@ -94,9 +101,8 @@ class SideBySide:
         """Measures the error over all samples, and the time on the first of them."""
         if self._last is None or self._last.after is not after or self._last.result.failure:
             measured = self._with_error(after)
-            self._last = _Measured(
-                after, measured, self.qualities.outputs if self.qualities else {}
-            )
+            outputs = self.qualities.outputs if self.qualities else {}
+            self._last = _Measured(after, measured, outputs)
         if self.qualities:
             self.qualities.outputs = self._last.outputs
         result = replace(self._last.result, notes=list(self._last.result.notes))
@@ -113,11 +119,8 @@ class SideBySide:
             self._measure_error(after, result)
             name = self.engine.engine
             result.runtime = RuntimeUsed(name, self.engine.title, installed_version(name))
-            result.samples, result.source, result.sizes = (
-                len(self.samples),
-                self.source,
-                self._sizes,
-            )
+            result.samples, result.source = len(self.samples), self.source
+            result.sizes = self._sizes
         if result.failure and (held := self._held):  # a held index may lie outside the values
             self._held, self._kept = None, []
             if (result := self._with_error(after)).failure:
@@ -154,16 +157,17 @@ class SideBySide:
         return self._exact_session(self._exact_model)
 
     @cached_property
-    def _ends(self) -> tuple[list[list[int]], int] | None:
+    def _cut_texts(self) -> _CutTexts | None:
         """Where to end each text, if only the last position comes out of a whole one."""
-        if self.source.is_generated or not self.qualities or not self.qualities.prefixes:
+        if self.source.is_generated or self._held or not (qualities := self.qualities):
             return None
-        prefixes, first = self.qualities.prefixes, self.samples[0]
+        prefixes = Prefixes.of(self.before, qualities.next_token, qualities.padding)
         with suppress(Failed):  # the model takes only whole texts
-            if not self._held and prefixes.are_needed(first, self._exact.run(first)):
+            first = self.samples[0]
+            if prefixes and prefixes.are_needed(first, self._exact.run(first)):
                 ends, step = prefixes.ends(self.samples)
                 prefixes.run(self._exact.run, first, ends[0][:2])
-                return ends, step
+                return _CutTexts(prefixes, ends, step)
         return None
 
     def _measure_error(self, after: LoadedModel, result: Measurement) -> None:
@@ -181,7 +185,7 @@ class SideBySide:
             old_draws, new_draws = ((r.engine, len(r.random_ops)) for r in (self._exact, runner))
             if old_draws != new_draws:
                 result.notes.append("the models draw different noise, which adds to the error")
-        if self._ends and (step := self._ends[1]) > 1:
+        if self._cut_texts and (step := self._cut_texts.step) > 1:
             result.notes.append(f"each position takes a run, so one in {step} was measured")
         if self.qualities:
             self.qualities.reset()
@@ -192,7 +196,7 @@ class SideBySide:
                 with _failing(after, result):
                     adapted = _for_model(runner.model, {**feeds, **taken})
                     new = self._outputs(runner, adapted, index, is_seeded)
-                self._add({} if self._ends else feeds, old, new, result)
+                self._add({} if self._cut_texts else feeds, old, new, result)
                 del old, new  # a long text's logits are large
         if self.qualities:
             self.qualities.drop_unmeasured()
@@ -220,9 +224,8 @@ class SideBySide:
         run: Callable[[Feeds], Feeds] = partial(
             runner.run, seeds=range(len(runner.random_ops) if is_seeded else 0)
         )
-        if self._ends and self.qualities and (prefixes := self.qualities.prefixes):
-            return prefixes.run(run, feeds, self._ends[0][index])
-        return run(feeds)
+        cut = self._cut_texts
+        return cut.prefixes.run(run, feeds, cut.ends[index]) if cut else run(feeds)
 
     def _time(self, after: LoadedModel, result: Measurement) -> None:
         if not issubclass(self.engine, RuntimeRunner):
