@@ -137,6 +137,16 @@ def test_only_the_samples_in_use_are_read(save, order, tmp_path):
     assert np.array_equal(found, x[:1024]) and np.array_equal(first[1]["x"], X[1:2])
 
 
+def test_only_calibration_cuts_what_may_be_no_batch():
+    square = normal(6, 6)
+    (found,) = first_samples({"x": square}, model_of("float[n, n] x"), 2)
+    assert np.array_equal(found["x"], square)
+    fixed = model_of("float[4, 4] x")
+    assert np.array_equal(read(fixed, X)["x"], X[:4])
+    with pytest.raises(planish.PlanishError, match=r"must be float32\[4, 4\], not"):
+        input_sets({"x": X}, fixed)
+
+
 def test_a_check_runs_later_sets_too(tmp_path, capsys):
     before, after = (
         parse(f"(float[1, 4] x) => (float[1, 4] y) {{ y = {op}(x) }}") for op in ("Abs", "Relu")

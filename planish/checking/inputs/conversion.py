@@ -27,12 +27,12 @@ def fits(wanted: Shape | None, shape: tuple[int, ...]) -> bool:
 
 
 def as_array(value: Any) -> Array:
-    """Takes a tensor of PyTorch's too. The result is a copy, as a loader may reuse its buffer."""
+    """Takes a tensor of PyTorch's too."""
     try:
         if hasattr(value, "detach"):
             value = value.detach().cpu()
             value = value.float() if "bfloat16" in str(value.dtype) else value
-        return np.asarray(value).copy()
+        return np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:
         raise PlanishError(f"the inputs must be arrays: {error}") from None
 
@@ -47,7 +47,7 @@ def converted(port: Port, value: Any) -> Any:
     if isinstance(type, SequenceType):
         if not np.iterable(value):
             raise PlanishError(f"the input '{port.name}' must be a sequence of arrays")
-        return [_converted_array(port, as_array(item)) for item in value]
+        return [_converted_array(port, as_array(item).copy()) for item in value]
     if isinstance(value, dict) and isinstance(type, MapType):
         return value
     return _converted_array(port, value if isinstance(value, np.ndarray) else as_array(value))

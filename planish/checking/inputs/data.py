@@ -78,7 +78,11 @@ class DataReader:
         is_taken = all(fits(self._shape(name), shape) for name, shape in shapes.items())
         splits = singly and (given.is_stack or self._is_batch(shapes))
         is_even = len(set(counts.values())) == 1 and 0 not in counts.values()
-        if not counts or (is_taken and not (splits and (is_even or must_split))):
+        if is_taken:
+            splits &= must_split or (is_even and self._has_separate_rows(counts))
+        else:  # only calibration may leave out rows that fill no batch; else the shape is refused
+            splits = must_split or all(shapes[n][0] % each == 0 for n, each in rows.items() if each)
+        if not counts or not splits:
             yield {name: _loaded(value) for name, value in arrays.items()}, place
             return
         for name in counts:
@@ -100,6 +104,14 @@ class DataReader:
         """Whether the model calls the first axis of these inputs a batch."""
         first, *others = {(self._shape(name) or (0,))[0] for name in names} or {0}
         return not others and isinstance(first, dims.Expr) and "batch" in dims.label(first).lower()
+
+    def _has_separate_rows(self, names: Iterable[str]) -> bool:
+        """Whether the first axis may be a batch, unlike that of a signal or a square matrix."""
+        shapes = [self._shape(name) or () for name in names]
+        later = {size for shape in shapes for size in shape[1:]}
+        return bool(later) and not any(
+            isinstance(s[0], dims.Expr) and s[0] in later for s in shapes if s
+        )
 
     def _with_batch_axis(self, name: str, given: InputSet) -> Any:
         value, wanted = given.arrays[name], self._shape(name)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,6 +21,10 @@ from planish.support.errors import PlanishError, located, nearest
 from planish.support.files import reporting
 
 Arrays: TypeAlias = dict[str, Any]
+
+_MISSPELT = 0.7
+"""A key that is so like the name of an optional input was meant for it."""
+_ONNX_INPUT = re.compile(r"input_\d+\.pb", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Sources:
             data = [data]
         if isinstance(data, Mapping) or hasattr(data, "__array__"):
             yield self._from_item(data, "data", is_stack=True)
-        elif data and isinstance(data, list | tuple) and all(map(_is_path, data)):
+        elif isinstance(data, list | tuple) and all(map(_is_path, data)):
             yield from self._from_paths([self._split_name(os.fspath(item)) for item in data])
         else:
             for index, item in enumerate(data):
@@ -72,7 +77,11 @@ class Sources:
                 item = self._by_position(item if self._is_tuple(item) else [item])
             arrays = self._named(self._unless_unnamed(item))
             tensors = (name for name in arrays if is_tensor_type(self._ports[name].value.type))
-            return InputSet(arrays | {n: as_array(arrays[n]) for n in tensors}, place, is_stack)
+            # A loader may reuse its buffer, but a whole array may be large, and mapped from a file.
+            own = {
+                n: as_array(arrays[n]) if is_stack else as_array(arrays[n]).copy() for n in tensors
+            }
+            return InputSet(arrays | own, place, is_stack)
 
     def _is_tuple(self, item: Any) -> bool:
         """A DataLoader gives a list for a tuple, but a list may also be one input's rows."""
@@ -122,9 +131,13 @@ class Sources:
         absent = [name for name in self._ports if name not in arrays]
         lacks_one = not set(self._required).isdisjoint(absent)
         for key in (key for key in arrays if key not in self._known):
-            if (hint := nearest(key, absent)) or lacks_one:
-                raise PlanishError(f"the model has no input '{key}'{hint or f'; {self._listed}'}")
+            if lacks_one or get_close_matches(key.lower(), map(str.lower, absent), 1, _MISSPELT):
+                raise self._no_input(key, absent)
         return {name: value for name, value in arrays.items() if name in self._ports}
+
+    def _no_input(self, name: str, likely: Iterable[str], place: str | None = None) -> PlanishError:
+        hint = nearest(name, likely) or f"; {self._listed}"
+        return PlanishError(f"the model has no input '{name}'{hint}", place)
 
     @property
     def _listed(self) -> str:
@@ -137,8 +150,7 @@ class Sources:
         known = (name for name in self._known if item.startswith(f"{name}="))
         if (name := max(known, key=len, default=None)) is None:
             name, _, path = item.partition("=")
-            hint = nearest(name, self._ports) or f"; {self._listed}"
-            raise PlanishError(f"the model has no input '{name}'{hint}", path)
+            raise self._no_input(name, self._ports, path)
         return name, Path(item[len(name) + 1 :])
 
     def _from_paths(self, items: list[tuple[str | None, Path]]) -> Iterator[InputSet]:
@@ -185,18 +197,17 @@ class Sources:
         with reporting(folder, "read"):
             shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
             inner = sorted((p for p in shown if p.is_dir() and not is_inner), key=_by_number)
-        files = [path for path in shown if path.suffix.lower() in self._readers]
-        files = [path for path in files if not re.fullmatch(r"output_\d+\.pb", path.name.lower())]
+        tensors = sorted((p for p in shown if _ONNX_INPUT.fullmatch(p.name)), key=_by_number)
+        files = tensors or [p for p in shown if p.suffix.lower() in self._readers.keys() - {".pb"}]
         tests = [path for path in inner if path.name.lower().startswith("test_data_set")]
-        tensors = sorted((file for file in files if file.suffix.lower() == ".pb"), key=_by_number)
         if tests or (inner and not files):
             for each in tests or inner:
                 yield from self._from_folder(each, is_inner=True)
         elif not files:
-            what = "holds no .npz, .npy or .pb file" if shown else "is empty"
+            what = "holds no .npz, .npy or input_0.pb file" if shown else "is empty"
             raise PlanishError(f"the folder {what}; it needs a file of inputs", str(folder))
         elif any(f.stem in self._known and f.suffix.lower() == ".npy" for f in files) or tensors:
-            groups = self._groups([(None, file) for file in tensors or files])
+            groups = self._groups([(None, file) for file in files])
             is_stack = len(groups) == 1 and not (is_inner or tensors)
             yield from ((arrays, place, is_stack) for arrays, place in groups)
         else:
@@ -227,7 +238,7 @@ class Sources:
         guess = name or numbered.get(path.stem.lower())
         port = self._ports.get(guess or "")
         own, value = onnx_file(path, port.value.type if port else None)
-        if re.fullmatch(r"input_\d+", path.stem) and not guess and own not in self._known:
+        if _ONNX_INPUT.fullmatch(path.name) and not guess and own not in self._known:
             raise PlanishError(f"the model has fewer inputs; {self._listed}")
         known = name or (own if own in self._known else guess)
         return {known or self._only_input(path): value}
