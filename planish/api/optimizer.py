@@ -78,7 +78,7 @@ class Optimizer:
 
     def load(self) -> ModuleOp:
         with self.located():
-            return frontends.to_nn(models.load(self.model), self.options.max_opset)
+            return frontends.to_nn(models.load(self.model), self.options)
 
     def carry_out(self, module: ModuleOp, run: Run) -> Record:
         """Turns the loaded model into the one to write."""

@@ -29,6 +29,7 @@ from planish.transforms.decompositions import (
     signal,
     softmax,
     unfusing,
+    widening,
     windows,
 )
 from planish.transforms.decompositions.base import decompositions_in
@@ -39,7 +40,7 @@ _FAMILIES = (
     *(signal, sampling, selection, loops),
     *(resize, recurrent, windows, attributes),
     *(formulas, unfusing, extremes, open_sizes, repeats, branches),
-    *(ranks, integers, barriers, plugins),
+    *(ranks, integers, widening, barriers, plugins),
 )
 
 DECOMPOSITIONS = decompositions_in(*_FAMILIES)

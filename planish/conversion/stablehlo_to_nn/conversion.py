@@ -3,19 +3,25 @@
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.conversion.stablehlo_to_nn import cleanup
-from planish.dialects import inference, model
-from planish.dialects.inference import walk
+from planish.dialects import inference, model, names
+from planish.dialects.dtypes import F64
+from planish.dialects.inference import facts, walk
 from planish.dialects.stablehlo import StableHloOp
+from planish.execution.onnxruntime_releases import older_release
 from planish.formats.onnx.versions import check_opset
 from planish.formats.text.header import mark_as_model
+from planish.support.option_names import option
 from planish.transforms import pipelines
+from planish.transforms.legalize.illegal_ops import LegalizationError, remaining_ops
 from planish.transforms.legalize.legalization import Decomposing
 from planish.transforms.rewrite.driver import Composite
+from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import Target, TargetKind
-from planish.transforms.targets.onnx.constraints import InOpset
+from planish.transforms.targets.onnx.constraints import InOpset, onnx_label
 from planish.transforms.targets.onnxruntime.constraints import HasKernel
+from planish.transforms.targets.onnxruntime.installed import WithinRelease
 
 OPSET = 20
 """This opset is the first with Gelu. The next adds GroupNormalization, which few run fast."""
@@ -54,12 +60,33 @@ class _LegalizeForKernels(Decomposing):
     def transform(self, module: ModuleOp, run: Run) -> bool:
         return self.legalize(module, run, run.target.check, widens_floats=True)
 
+    def refuse_the_rest(self, module: ModuleOp, run: Run, *, but_floats: bool) -> None:
+        search = self.search(run, run.target.check, widens_floats=True)
+        left = dict(remaining_ops(module, search))
+        floats = [op for op in left if any(facts(v).dtype.is_float for v in op.operands)]
+        if not (ops := [op for op in left if not (but_floats and op in floats)]):
+            return
+        hint = f"to write it for another runtime, give {option('best_effort', True)}"
+        if any(facts(v).dtype is F64 for op in ops for v in op.operands):
+            hint = f"it may fit with {option('dtype', 'fp32')}; {hint}"
+        count = "1 op has" if len(ops) == 1 else f"{len(ops)} ops have"
+        heading, lines = f"{count} no form for ONNX Runtime", [left[op] for op in ops]
+        raise LegalizationError.of(heading, lines, hint, names.place(ops[0]))
 
-def to_model(module: ModuleOp, most_opset: int | None) -> None:
+
+def to_model(module: ModuleOp, options: Options) -> None:
+    """No input shows what worked before, so for the default target each op must have a kernel."""
     ConvertStablehloToNn().run_alone(module, Run())
-    check_opset(opset := min(OPSET, most_opset or OPSET))
+    check_opset(opset := min(OPSET, options.max_opset or OPSET))
+    constraints = [InOpset(), HasKernel()]
+    if (release := older_release()) and not release.why_unsupported:
+        constraints.append(WithinRelease(release))
     kind = TargetKind(computes_ops=True)
-    target = Target((InOpset(), HasKernel()), kind, opset=opset, own_opset=opset)
-    _LegalizeForKernels().run_on(module, Run(target=target))
+    run = Run(
+        target=Target(tuple(constraints), kind, opset=opset, own_opset=opset, label=onnx_label)
+    )
+    (legalize := _LegalizeForKernels()).run_on(module, run)
+    if options.onnx_output and options.target.lower() == Options.target and not options.best_effort:
+        legalize.refuse_the_rest(module, run, but_floats=options.dtype is not None)
     model.set_opsets(module, {model.STANDARD_DOMAIN: opset})
     mark_as_model(module)

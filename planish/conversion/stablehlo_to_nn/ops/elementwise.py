@@ -32,6 +32,11 @@ def _power(x: Value, y: Value) -> Value:
     return nn.Power(x, y) if tensor(x).dtype.is_float else exact_integers.power(x, y)
 
 
+def _remainder(x: Value, y: Value) -> Value:
+    """Older releases of ONNX Runtime compute Fmod in doubles, which round 64-bit integers."""
+    return nn.FloorMod(x, y) if tensor(x).dtype is BY_NAME["uint64"] else nn.Fmod(x, y)
+
+
 def _round_away(x: Value) -> Value:
     """ONNX's Round sends ties to even. Adding a half first would round 0.49999997 up."""
     whole = nn.Floor(size := nn.Abs(x))
@@ -76,7 +81,7 @@ def _clamp(low: Value, x: Value, high: Value) -> Value:
 _BUILDERS: dict[str, Callable[..., Value]] = {
     **{"abs": nn.Abs, "negate": _negate, "sign": _sign, "floor": nn.Floor, "ceil": nn.Ceil},
     **{"add": nn.Add, "subtract": nn.Subtract, "multiply": nn.Multiply, "divide": nn.Divide},
-    **{"power": _power, "remainder": nn.Fmod, "sqrt": nn.Sqrt, "logistic": nn.Sigmoid},
+    **{"power": _power, "remainder": _remainder, "sqrt": nn.Sqrt, "logistic": nn.Sigmoid},
     **{"exponential": nn.Exp, "exponential_minus_one": nn.Expm1},
     **{"log": nn.Log, "log_plus_one": nn.Log1p, "atan2": _atan2},
     **{"sine": nn.Sin, "cosine": nn.Cos, "tan": nn.Tan, "tanh": nn.Tanh},

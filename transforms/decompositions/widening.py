@@ -1,0 +1,85 @@
+"""Computes on integers of any type in int32 or int64, for which most devices have each op."""
+
+from xdsl.ir import SSAValue
+
+from planish.dialects import nn
+from planish.dialects.dtypes import I32, I64, DType
+from planish.dialects.op import NnOp
+from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.rewrite.rule import EXACT, Outcome
+from planish.transforms.toolkit.build import Value, cast, tensor
+
+
+class _InSignedIntegers(Decomposition):
+    """Encodes the operands that have the op's own type, and decodes such a result."""
+
+    numerics = EXACT
+    penalty = 4
+
+    def wide_type(self, op: NnOp, dtype: DType) -> DType | None:
+        return I64 if dtype.bits > 32 else I32
+
+    def encoded(self, x: Value, wide: DType) -> Value:
+        return cast(x, wide)
+
+    def decoded(self, x: Value, dtype: DType) -> Value:
+        return cast(x, dtype)
+
+    def decompose(self, op: NnOp) -> Outcome:
+        tied = {i: v for i, v in enumerate(op.inputs) if v and op.slot(i).tied}
+        dtype = tensor(next(iter(tied.values()))).dtype
+        if not dtype.is_integer or dtype in (I32, I64) or dtype.bits < 8:
+            return None
+        if (wide := self.wide_type(op, dtype)) is None:
+            return None
+        inputs = (self.encoded(tied[i], wide) if i in tied else v for i, v in enumerate(op.inputs))
+        pairs = zip(op.results, op.with_inputs(*inputs).results, strict=True)
+        return [self._restored(old, new, dtype) for old, new in pairs]
+
+    def _restored(self, old: SSAValue, new: SSAValue, dtype: DType) -> Value:
+        return self.decoded(new, dtype) if tensor(old).dtype is dtype else new
+
+
+class WrapInSignedIntegers(_InSignedIntegers):
+    """op(x) -> cast(op(cast(x))), for an op whose low bits follow from its operands' low bits"""
+
+    roots = (
+        *(nn.Add, nn.Subtract, nn.Multiply, nn.Negate, nn.MatMul, nn.Einsum, nn.CumSum),
+        *(nn.Equality, nn.Where, nn.Pad, nn.Trilu),
+    )
+
+
+class DivideInSignedIntegers(_InSignedIntegers):
+    """a / b -> cast(cast(a) / cast(b)), in int64, for uint32"""
+
+    roots = (nn.Divide,)
+
+    def wide_type(self, op: NnOp, dtype: DType) -> DType | None:
+        return I64 if dtype.bits == 32 else None
+
+
+class CompareSignedIntegers(_InSignedIntegers):
+    """op(x) -> the same on signed integers in the same order, for an op that only compares"""
+
+    roots = (
+        *(nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual, nn.Maximum, nn.Minimum, nn.Clip),
+        *(nn.ReduceMax, nn.ReduceMin, nn.ArgMax, nn.ArgMin, nn.TopK),
+    )
+
+    def wide_type(self, op: NnOp, dtype: DType) -> DType | None:
+        # The extreme of no elements would be that of the wider type.
+        is_lost = isinstance(op, nn.Reduction) and dtype.bits < 32
+        return None if is_lost else super().wide_type(op, dtype)
+
+    def encoded(self, x: Value, wide: DType) -> Value:
+        is_same_width = tensor(x).dtype.bits == wide.bits
+        return _top_bit_flipped(cast(x, wide)) if is_same_width else cast(x, wide)
+
+    def decoded(self, x: Value, dtype: DType) -> Value:
+        return cast(_top_bit_flipped(x) if tensor(x).dtype.bits == dtype.bits else x, dtype)
+
+
+def _top_bit_flipped(x: Value) -> Value:
+    """The sum wraps around, and unlike an exclusive or it needs no opset 18."""
+    dtype = tensor(x).dtype
+    return nn.Add(x, nn.constant(dtype.extremes[0], dtype))
