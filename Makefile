@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-quick lint bench runtimes extras
+.PHONY: demo test test-quick test-older lint bench runtimes extras
 
 demo: $(VENV)/.installed
 	@echo "== Before"
@@ -17,6 +17,22 @@ test: $(VENV)/.installed
 test-quick: $(VENV)/.installed
 	$(BIN)/lit -sv tests/filecheck
 	$(BIN)/pytest -q -n auto --dist worksteal --quick
+
+# A sample of the tests, on the oldest ONNX Runtime that is supported and on a common one.
+OLDER_RELEASES := 1.20.1 1.22.1
+SAMPLE := tests/transforms/targets/onnxruntime/test_releases.py \
+	tests/quantization/test_right_answers.py \
+	tests/conversion/stablehlo_to_nn/test_element_types.py \
+	tests/checking/test_check.py tests/execution/test_run.py tests/tools/test_compare.py
+
+test-older: $(OLDER_RELEASES:%=$(VENV)/older/%/.installed)
+	set -e; for folder in $(abspath $(^D)); do \
+		echo "== $$folder"; PYTHONPATH=$$folder $(BIN)/pytest -q -n auto --dist worksteal $(SAMPLE); \
+	done
+
+$(VENV)/older/%/.installed: | $(VENV)/.installed
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(@D) 'onnxruntime==$*'
+	@touch $@
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
