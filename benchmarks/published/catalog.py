@@ -15,7 +15,8 @@ from benchmarks import corpus, preparation
 from benchmarks.corpus import EAGER, IMAGE, PAIR, Exported
 from benchmarks.published.source import CALIBRATION, TEST, Feeds, Source, standardized
 
-REQUIREMENTS = (*preparation.EXPORTERS, "timm==1.0.32", "onnxruntime==1.32.0", "scikit-image")
+REQUIREMENTS = (*preparation.EXPORTERS, "timm==1.0.32", "torchvision==0.28.0")
+REQUIREMENTS += ("onnxruntime==1.32.0", "pillow", "scikit-image")
 
 Kind = Literal["classifier", "recogniser", "other"]
 

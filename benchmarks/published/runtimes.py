@@ -1,5 +1,6 @@
 """Which published models work on OpenVINO, OpenCV and tract, on real inputs."""
 
+import textwrap
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,9 +23,10 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
             found = case.outcomes()
         rows = []
         for (name, runtime), row in found.items():
-            repairs = repairs_in(case.reports.get(f"{FITTED} {runtime}", {}))
+            report = case.reports.get(f"{FITTED} {runtime}")
+            repairs = report["trial"]["repairs"] if report else []
             if repairs or row[FITTED] != WORKS:
-                rows.append([name, runtime, row[FITTED][:400], "; ".join(repairs) or "none"])
+                rows.append([name, runtime, *map(_cell, (row[FITTED], "; ".join(repairs)))])
         return found, rows
 
     # The section `runtimes` has the models of the corpus.
@@ -42,8 +44,8 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
     return targets(outcomes)
 
 
-def repairs_in(report: dict) -> list[str]:
-    return []
+def _cell(message: str) -> str:
+    return textwrap.shorten(message, 600).replace("|", "\\|")
 
 
 def targets(outcomes: Outcomes) -> list[Target]:

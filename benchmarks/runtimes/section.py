@@ -90,11 +90,8 @@ class Case:
         """Each runtime and tool, and the outcome."""
         for runtime, package in RUNTIMES.items():
             path = self._kept / f"{self.source.stem}.{runtime}-{version(package)}.json"
-            yield (
-                runtime,
-                INPUT,
-                preparation.kept(path, partial(self.outcome, runtime, self.source)),
-            )
+            outcome = preparation.kept(path, partial(self.outcome, runtime, self.source))
+            yield runtime, INPUT, outcome
         runs = [(DEFAULT, DEFAULT, [*RUNTIMES])]
         runs += ((FITTED, f"{FITTED} {runtime}", [runtime]) for runtime in RUNTIMES)
         for tool, command, runtimes in runs:
