@@ -45,7 +45,7 @@ def run(arguments: Namespace, scratch: Path) -> list[Target]:
 
 
 def _cell(message: str) -> str:
-    return textwrap.shorten(message, 600).replace("|", "\\|")
+    return textwrap.shorten(message, 1000).replace("|", "\\|")
 
 
 def targets(outcomes: Outcomes) -> list[Target]:
