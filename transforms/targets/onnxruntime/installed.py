@@ -27,8 +27,8 @@ class WithinRelease(Constraint):
     def check(self, op: NnOp, target: Target) -> Illegal | None:
         if isinstance(op, nn.Constant | nn.Yield) or target.opset is None:
             return None
-        if isinstance(op, nn.VendorOp):
-            return unsupported(why_too_new(op, self.release))
+        if reason := why_too_new(op, self.release):
+            return unsupported(reason)
         from planish.transforms.targets.onnxruntime.kernels import why_no_kernel  # it loads ONNX
 
         reason = why_no_kernel(op, target.opset, self.release)
@@ -40,7 +40,7 @@ class WithinRelease(Constraint):
 
 
 def why_too_new(op: NnOp, release: Release | None) -> str | None:
-    """Says which form of a vendor's op came after `release`. No list of kernels tells those."""
+    """Says which form of an op came after `release`. No list of kernels tells those."""
     match op:
         case nn.MatMulNBits() if op.bits != 4:
             form, since = f"MatMulNBits in {op.bits} bits", (1, 23 if op.bits == 8 else 24)
@@ -49,6 +49,8 @@ def why_too_new(op: NnOp, release: Release | None) -> str | None:
             since = 1, 29 if op.bits == 2 else 23
         case nn.GroupQueryAttention() if op.positions or op.attention_bias:
             form, since = "GroupQueryAttention with positions or a bias", (1, 22)
+        case nn.DFT() if op.inverse and op.onesided:
+            form, since = "inverse DFT of half a spectrum", (1, 29)
         case _:
             return None
     return f"{release.title} has no {form}" if release and release.number < since else None

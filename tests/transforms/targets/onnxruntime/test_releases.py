@@ -11,6 +11,8 @@ from planish.formats.onnx.versions import ir_version_for
 from tests.helpers.fitting import normal, op_types, parse
 
 INSTALLED = releases.older_release() or releases.TABLED
+FITTED = {"target": "onnxruntime", "check": False}
+"""No repair may hide what the target does not know."""
 
 RMS = """(float[2, 8] x) => (float[2, 8] y) {
   s = Mul(x, x)  m = ReduceMean(s, axes)  e = Add(m, tiny)  r = Sqrt(e)
@@ -108,7 +110,14 @@ def test_a_release_that_is_too_old_is_refused_only_where_it_is_needed(pretend):
 def test_a_type_that_got_its_kernel_later():
     model = parse("(uint8[3] x) => (uint8[3] y) { s = Mul(x, x)  y = Sub(x, s) }")
     x = np.uint8([0, 17, 255])
-    np.testing.assert_array_equal(run(api.optimize(model, target="onnxruntime"), x=x), x - x * x)
+    np.testing.assert_array_equal(run(api.optimize(model, **FITTED), x=x), x - x * x)
+
+
+def test_a_form_that_came_later():
+    node = "y = DFT<axis = 1, inverse = 1, onesided = 1>(x)"
+    model, x = parse(f"(float[1, 5, 2] x) => (float[1, 8, 1] y) {{ {node} }}"), normal(1, 5, 2)
+    wanted = np.fft.irfft(x[..., :1] + 1j * x[..., 1:], axis=1)
+    assert error(run(api.optimize(model, **FITTED), x=x), wanted) < 1e-5
 
 
 @pytest.mark.filterwarnings("ignore:.*raises the opset")
@@ -121,7 +130,7 @@ def test_narrow_weights_load_and_stay_narrow(bits, level, standard_ops):
     node = f"y = com.microsoft.MatMulNBits<{attributes}>(x, w, s)"
     model = parse(f"(float[2, 64] x) => (float[2, 256] y) {{ {node} }}", w=weights, s=normal(512))
     model.opset_import.add(domain="com.microsoft", version=1)
-    result = api.optimize(model, target="onnxruntime", standard_ops=standard_ops)
+    result = api.optimize(model, standard_ops=standard_ops, **FITTED)
     numbers = weights[..., None] >> np.arange(0, 8, bits) & (1 << bits) - 1
     matrix = (numbers.reshape(512, 32) - (1 << bits - 1)) * normal(512)[:, None]
     assert error(run(result, x=normal(2, 64)), normal(2, 64) @ matrix.reshape(256, 64).T) < 0.02
@@ -147,7 +156,7 @@ def branching():
 @pytest.mark.parametrize(("bits", "most"), [(8, 0.05), (4, 0.3)])
 def test_quantised_convolutions_in_and_before_a_subgraph(bits, most, target):
     data = [{"x": normal(1, 16, 4, 4, seed=i), "c": np.array(i % 4 > 0)} for i in range(16)]
-    result = api.quantize(branching(), data, bits=bits, static=True, target=target)
+    result = api.quantize(branching(), data, bits=bits, static=True, target=target, check=False)
     assert "QuantizeLinear" in op_types(result)
     assert max(len(each.raw_data) for each in result.graph.initializer) == 16 * 16 * 9 * bits // 8
     for feeds in data[:2]:
