@@ -85,9 +85,10 @@ class Calibration:
         return self.histograms[layer if layer in self.histograms else source].best_parameters
 
     def smoothing(self, layer: Layer, scheme: Scheme) -> Smoothing:
+        if scheme.is_restored:
+            return Smoothing()
         has_own_scales = scheme.is_in_blocks and LayerKind.TABLE not in layer.kinds
-        is_plain = has_own_scales or scheme is Scheme.WEIGHTS_ONLY
-        return Smoothing() if is_plain else self.smoothings.get(layer, Smoothing())
+        return Smoothing() if has_own_scales else self.smoothings.get(layer, Smoothing())
 
 
 def calibrate(selection: LayerSelection, samples: Sequence[Sample], run: Run) -> Calibration:
@@ -100,12 +101,12 @@ def calibrate(selection: LayerSelection, samples: Sequence[Sample], run: Run) ->
     if _equalize(calibration, observer, run):
         selection.find_layers()
         calibration.observer = observer = Observer(LoadedModel(selection.module), samples)
-    calibration.statistics = observer.input_statistics(selection.choices)
+    calibration.statistics = observer.input_statistics(selection.watched)
     for layer, choices in list(selection.choices.items()):
         if choices.usual.is_static and layer.inputs and layer not in calibration.statistics:
-            selection.leave_alone(layer, "no sample of the data reaches it")
+            selection.keep_float_input(layer, "no sample of the data reaches it")
         elif choices.usual.is_static and not observer.unbounded.isdisjoint(layer.inputs):
-            selection.keep_float_input(layer)
+            selection.keep_float_input(layer, "its input holds NaN, infinity or a huge number")
     region = calibration.static_region(selection.at(8))
     _smooth(calibration, calibration.statistics, region)
     _find_ranges(calibration, observer, region)

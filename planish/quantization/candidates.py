@@ -29,7 +29,7 @@ class Candidate:
     """For each op of the calibrated model, its copy."""
     said: WarningCollector = field(default_factory=WarningCollector)
     errors: dict[int, list[Quality]] = field(default_factory=dict)
-    """The outputs' errors, by the number of samples that they rest on."""
+    """The outputs' errors, by the identity of the samples that they rest on."""
 
     def copy(self) -> "Candidate":
         module = duplicate(self.module)
@@ -73,9 +73,9 @@ class Candidates:
     def errors(self, assignment: Assignment, trials: Trials) -> list[Quality]:
         """The outputs' errors on the samples of `trials`, or none if the models cannot run."""
         candidate = self.of(assignment)
-        if (count := len(trials.samples)) not in candidate.errors:
+        if (key := id(trials.samples)) not in candidate.errors:
             trials.write(candidate.module)
             is_promised = self.calibration.selection.options.max_error is not None
             failure = trials.measure(times=False, must_succeed=is_promised).failure
-            candidate.errors[count] = [] if failure else list(trials.qualities.outputs.values())
-        return candidate.errors[count]
+            candidate.errors[key] = [] if failure else list(trials.qualities.outputs.values())
+        return candidate.errors[key]

@@ -1,26 +1,53 @@
-"""Keeps the few weights exact that rounding harms most, where no data can show which they are."""
+"""Widens the weights that 8 bits may wreck, where no data can show which they are."""
 
+import math
+
+import numpy as np
+
+from planish.dialects import nn
 from planish.quantization.calibration import Calibration
-from planish.quantization.layers import LayerKind
+from planish.quantization.layers import Layer, LayerKind
 from planish.quantization.planning import round_layers
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
+from planish.quantization.uneven_inputs import feeds_logarithm, takes_raw_features
 
-_SHARE_KEPT = 0.03
-"""So many of the weights may stay floats, which adds a twelfth to the size."""
+_SHARE_ADDED = 0.08
+"""The small layers may add so much to the size."""
+_ERROR_OVER_USUAL = 3
+_SHORTEST_FILTER_BANK, _WIDEST_SPREAD = 64, 8
 
 
-def with_small_layers_exact(calibration: Calibration, assignment: Assignment) -> Assignment:
-    """Gives floats to the weights-only layers with the most relative error for their size.
+def with_wide_weights(calibration: Calibration, assignment: Assignment) -> Assignment:
+    """Widens fragile weights-only layers, and those with the most relative error for their size.
 
     Those are first, last and depthwise layers, whose few weights average out no error.
     """
-    plain = {x: scheme for x, scheme in assignment.items() if LayerKind.TABLE not in x.kinds}
-    plain = {x: scheme for x, scheme in plain.items() if scheme is Scheme.WEIGHTS_ONLY}
-    rounded = round_layers(calibration, plain)
-    errors = {x: each.error / (each.signal or 1) / x.weights.size for x, each in rounded.items()}
-    result, spare = dict(assignment), _SHARE_KEPT * sum(x.weights.size for x in assignment)
-    for layer in sorted(errors, key=lambda layer: -errors[layer]):
-        if errors[layer] and layer.weights.size <= spare:
-            result[layer], spare = Scheme.FLOAT, spare - layer.weights.size
-    return result
+    choices = calibration.selection.choices
+    plain = (x for x, scheme in assignment.items() if scheme is Scheme.WEIGHTS_ONLY)
+    layers = [layer for layer in plain if LayerKind.TABLE not in layer.kinds]
+    wide = {layer: choices[layer].wide for layer in filter(_is_fragile, layers)}
+    rounded = round_layers(calibration, {x: assignment[x] for x in layers if x not in wide})
+    errors = {layer: each.error / (each.signal or 1) for layer, each in rounded.items()}
+    weights = sum(layer.weights.size for layer in assignment)
+    least, spare = (
+        _ERROR_OVER_USUAL * sum(errors.values()) / max(weights, 1),
+        _SHARE_ADDED * weights,
+    )
+    for layer in sorted(errors, key=lambda layer: -errors[layer] / layer.weights.size):
+        added = layer.weights.size * (choices[layer].wide.bits // 8 - 1)
+        if errors[layer] > least * layer.weights.size and added <= spare:
+            wide[layer], spare = choices[layer].wide, spare - added
+    return {**assignment, **wide}
+
+
+def _is_fragile(layer: Layer) -> bool:
+    """A spectrum's faint bands, and the small weights of a large feature, drown in the rounding."""
+    shape = layer.weights.shape
+    if isinstance(layer.uses[0].op, nn.Convolution):
+        is_long = max(shape[2:]) == math.prod(shape[2:]) >= _SHORTEST_FILTER_BANK
+        return is_long and shape[1] == 1  # the waveform is its input or, transposed, its result
+    if takes_raw_features(layer):
+        sizes = np.sqrt(layer.column_squares[layer.column_squares > 0])
+        return bool(sizes.size and sizes.max() > _WIDEST_SPREAD * sizes.min())
+    return feeds_logarithm(layer)

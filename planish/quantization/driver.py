@@ -24,7 +24,7 @@ from planish.formats.onnx.proto.source import set_source, source_of
 from planish.quantization.application import apply, legalize_floats
 from planish.quantization.calibration import Calibration, calibrate
 from planish.quantization.candidates import Candidates
-from planish.quantization.caution import with_small_layers_exact
+from planish.quantization.caution import with_wide_weights
 from planish.quantization.estimates import Estimates
 from planish.quantization.exclusion import Exclusion
 from planish.quantization.layers import refuse_quantized
@@ -215,8 +215,8 @@ def _plan_and_apply(
     costs = CostModel(calibration, assignment) if options.keeps_floor else None
     if costs:
         assignment = costs.fastest({})[0]
-    if costs and not calibration.observer and not options.has_budget:
-        assignment = with_small_layers_exact(calibration, assignment)
+    if not calibration.observer and not options.has_budget and not options.all_activations:
+        assignment = with_wide_weights(calibration, assignment)
     if trials and (options.has_budget or (costs and calibration.observer)):
         search = Search(Candidates(calibration, trials), costs)
         assignment = search.best_assignment(assignment)

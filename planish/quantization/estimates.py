@@ -22,6 +22,7 @@ _NOISE = {
     **dict.fromkeys((Scheme.BLOCKS_4, Scheme.TABLE_4), 1.0),
     **dict.fromkeys((Scheme.PER_TOKEN, Scheme.STATIC, Scheme.WEIGHTS_ONLY), 1 / 64),
     Scheme.BLOCKS: 1 / 256,
+    Scheme.WIDE: 1 / 64 / 256**2,
     Scheme.STATIC_4: 2.0,
     Scheme.FLOAT: 0.0,
 }

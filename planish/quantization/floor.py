@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,14 @@ from planish.quantization.trials import Trials
 
 _MARGIN = 0.7
 """The share of the floor's loss that the samples may show, since other inputs err more."""
-_AIMS = {Metric.KL: 0.02, Metric.COSINE: 0.004, Metric.RELATIVE: 0.07, Metric.MISMATCH: 0.03}
+_AIMS = {Metric.KL: 0.005, Metric.COSINE: 0.004, Metric.RELATIVE: 0.07, Metric.MISMATCH: 0.03}
 """An error that changes few answers. One between this and the limit must buy much time."""
-_AIM_FOR_FRAMES, _FEWEST_FRAMES = 0.008, 8
-_MOST_CHANGED, _MOST_CHANGED_FRAMES = 0.05, 0.02
-"""The share of the top-1 answers that may change. One wrong frame spoils a recogniser's line."""
+_HARMLESS_KL = 0.01
+"""Above this, the top-1 answers must show that few of them change."""
+_HARMLESS_KL_OF_TEXT = 0.025
+"""Many next tokens are about as likely, so this is also a text model's aim."""
+_MOST_CHANGED, _MOST_CHANGED_FRAMES, _FEWEST_FRAMES = 0.05, 0.02, 8
+"""One wrong frame spoils a recogniser's line, so fewer of those may change."""
 _WORTH_OF_THE_LIMIT = 0.5
 """The share of the time that an error as large as the limit must save."""
 _PRICES = np.geomspace(1e-2, 1e3, 41)
@@ -57,20 +61,19 @@ class FloorSearch:
     costs: CostModel
 
     def __post_init__(self) -> None:
-        calibration, trials = self.candidates.calibration, self.candidates.trials
+        calibration, held_out = self.candidates.calibration, self.candidates.trials
         self._most_error = calibration.selection.options.max_error
         """The user's floor for every output, which holds on the held-out samples as it is."""
-        self._on_more: Trials | None = None
-        """Adds calibration samples, where those held out are too few to show a small margin."""
-        others = calibration.observer.samples if calibration.observer else ()
-        others = [each for each in others if all(each is not held for held in trials.samples)]
-        if self._most_error is None and (lacking := _ENOUGH_SAMPLES - len(trials.samples)) > 0:
-            more = others[:: max(len(others) // lacking, 1)][:lacking]
-            self._on_more = replace(trials, samples=[*trials.samples, *more])
+        self._trials = [held_out]
+        """Calibration samples join those held out, which are too few to show a small margin."""
+        seen = calibration.observer.samples if calibration.observer else ()
+        if self._most_error is None and (lacking := _ENOUGH_SAMPLES - len(held_out.samples)) > 0:
+            more = seen[:: max(len(seen) // lacking, 1)][:lacking]
+            self._trials += [replace(held_out, samples=more)] if len(more) > 1 else []
 
     def best_assignment(self, fastest: Assignment) -> Assignment:
         """The schemes within the floor, or else those that come nearest."""
-        load = self._load_on(fastest, self.candidates.trials)
+        load = self._load(fastest, self._trials[:1])
         is_enough = self.candidates.qualities.has_many_positions
         if load and load.of_aim <= (_CLEAR_MARGIN if is_enough else _CLEAR_MARGIN / 2):
             return fastest
@@ -134,7 +137,8 @@ class FloorSearch:
         candidates = self.candidates
         probes = {layer: scheme for layer, scheme in plain.items() if scheme is not Scheme.FLOAT}
         estimates = Estimates(candidates.calibration, probes, candidates.qualities)
-        wider = {x: dict.fromkeys([scheme, Scheme.FLOAT]) for x, scheme in plain.items()}
+        choices = candidates.calibration.selection.choices
+        wider = {x: [scheme, choices[x].wide, Scheme.FLOAT] for x, scheme in plain.items()}
         losses = {x: {s: estimates.loss(x, s) for s in schemes} for x, schemes in wider.items()}
         path = UpgradePath(losses, within_half=self._most_error is not None)
         found = path.within_error(1, self._of_limit)
@@ -144,28 +148,35 @@ class FloorSearch:
     def _of_limit(self, schemes: Assignment) -> float:
         return load.of_limit if (load := self._load(schemes)) else math.inf
 
-    def _load(self, schemes: Assignment) -> Load | None:
+    def _load(self, schemes: Assignment, on: Sequence[Trials] = ()) -> Load | None:
         """None if the models cannot be run."""
-        return self._load_on(schemes, self._on_more or self.candidates.trials)
+        sets = on or self._trials
+        if not all(errors := [self.candidates.errors(schemes, trials) for trials in sets]):
+            return None
+        samples = sum(len(trials.samples) for trials in sets)
+        loads = (self._load_of(output, samples) for output in zip(*errors, strict=True))
+        return Load(*map(max, zip(*loads, strict=True)))
 
-    def _load_on(self, schemes: Assignment, trials: Trials) -> Load | None:
-        outputs = self.candidates.errors(schemes, trials)
-        loads = [self._load_of(quality, len(trials.samples)) for quality in outputs]
-        return Load(*map(max, zip(*loads, strict=True))) if loads else None
-
-    def _load_of(self, quality: Quality, samples: int) -> Load:
-        power = 2 if quality.metric is Metric.RELATIVE else 1  # so that causes add up
-        of_floor = (quality.error / quality.floor) ** power
+    def _load_of(self, output: Sequence[Quality], samples: int) -> Load:
+        """The held-out samples come first. They weigh as much as those that the rounding saw."""
+        held_out, loss = output[0], fmean(each.loss for each in output)
+        power = 2 if held_out.metric is Metric.RELATIVE else 1
+        of_floor = held_out.loss / held_out.floor**power
         if self._most_error is not None:
             return Load(of_floor, of_floor)
-        of_limit, of_aim = of_floor / _MARGIN, (quality.error / _AIMS[quality.metric]) ** power
-        if quality.agreement is not None:
-            rows, most = quality.positions or samples, _MOST_CHANGED
-            if rows >= _FEWEST_FRAMES * samples and not self.candidates.qualities.padding.texts:
-                of_aim, most = quality.error / _AIM_FOR_FRAMES, _MOST_CHANGED_FRAMES
-            changed = 1 - quality.agreement + 1 / rows  # few rows may all agree by luck
-            of_limit = max(of_limit, min(of_aim, (changed / most) ** 2))
-        return Load(of_limit, of_aim)
+        of_limit = max(loss / held_out.floor**power / _MARGIN, of_floor)
+        aim = _AIMS[held_out.metric] ** power
+        if held_out.metric is Metric.KL:
+            counts = [each.positions or samples / len(output) for each in output]
+            kept = fmean([each.agreement or 0 for each in output], counts)
+            harmless, most = _HARMLESS_KL, _MOST_CHANGED
+            if self.candidates.qualities.padding.texts:
+                aim = harmless = _HARMLESS_KL_OF_TEXT
+            elif sum(counts) >= _FEWEST_FRAMES * samples:
+                most = _MOST_CHANGED_FRAMES
+            changed = 1 - kept + 2 / sum(counts)  # few rows may all agree by luck
+            of_limit = max(of_limit, min(loss / harmless, (changed / most) ** 2))
+        return Load(of_limit, max(loss / aim, of_limit))
 
 
 def _interpolation(

@@ -103,15 +103,18 @@ class UpgradePath:
 
 
 def _within_half(lowest: Assignment, steps: list[Upgrade]) -> Iterator[Upgrade]:
-    """Layers go back to floats only while the weights stay at half of their size."""
+    """Layers get more than 8 bits only while the weights stay at half of their size."""
     spare = sum(bytes_for(x, Scheme.FLOAT) // 2 - bytes_for(x, lowest[x]) for x in lowest)
-    spare -= sum(step.cost for step in steps if step.scheme is not Scheme.FLOAT)
+    spare -= sum(step.cost for step in steps if step.scheme.bits <= 8)
+    stuck = set[Layer]()
     for step in steps:
-        if step.scheme is not Scheme.FLOAT:
+        if step.scheme.bits <= 8:
             yield step
-        elif step.cost <= spare:
+        elif step.cost <= spare and step.layer not in stuck:
             spare -= step.cost
             yield step
+        else:
+            stuck.add(step.layer)
 
 
 def _convex_steps(layer: Layer, losses: Mapping[Scheme, float]) -> Iterator[Upgrade]:

@@ -23,10 +23,10 @@ _LARGEST_PRODUCT, _HALF_OF_A_SUM = 255 * 127, 1e9
 
 def format_for(layer: Layer, scheme: Scheme, *, portable: bool) -> WeightFormat:
     # Without VNNI, x86 adds two products of 8 by 8 bits in 16 bits, which 7 bits cannot overflow.
-    highest = 63 if portable and scheme is not Scheme.WEIGHTS_ONLY else 127
+    highest = 63 if portable and not scheme.is_restored else 2 ** (scheme.bits - 1) - 1
     lowest, highest = (-8, 7) if scheme.bits == 4 else (-highest, highest)
     if not scheme.is_in_blocks:
-        taps = 0 if scheme is Scheme.WEIGHTS_ONLY else math.prod(layer.weights.shape[2:])
+        taps = 0 if scheme.is_restored else math.prod(layer.weights.shape[2:])
         return WeightFormat(-highest, highest, pair_distance=taps)
     least, most = _HALF_PRECISION_SCALES
     scale_type = np.float16 if least < layer.largest < most else np.float32
@@ -79,7 +79,7 @@ class QuantizedWeights:
         dtype = self.scheme.dtype
         if len(self.layer.weights.shape) > 2:
             return spooled([_shaped(self.levels.array(), self.layer, self.stored_axis)], dtype)
-        if self.stored_axis == 0 and dtype is I8:
+        if self.stored_axis == 0 and dtype is self.levels.dtype:
             return self.levels
         return spooled(slabs(self.levels, self.stored_axis), dtype)
 
@@ -133,14 +133,15 @@ def round_layer(
         mean = mean / smoothing.factors
     is_large_table = layer.kinds == {LayerKind.TABLE} and layer.channels >= BLOCK
     row_mean = _row_mean(layer) if is_large_table else None
-    levels, scales = Spool(I8), Spool(BY_NAME[np.dtype(storage.scale_type).name])
+    levels = Spool(scheme.dtype if scheme.is_restored else I8)
+    scales = Spool(BY_NAME[np.dtype(storage.scale_type).name])
     energy = inputs.gptq.energy if inputs else np.ones(layer.depth, np.float32)
     error, signal, means = 0.0, 0.0, []
     for rows in _parts(layer, inputs, storage):
         matrix = rows if row_mean is None else rows - row_mean
         matrix = matrix if smoothing.factors is None else matrix * smoothing.factors
         own = storage.scales(matrix, energy)
-        if not scheme.is_in_blocks and scheme is not Scheme.WEIGHTS_ONLY:
+        if not scheme.is_in_blocks and not scheme.is_restored:
             own = np.maximum(own, _least_scales(matrix, len(levels), smoothing, bias))
         own = np.full_like(own, own.max()) if storage.has_one_scale else own
         steps = storage.spread(own, layer.depth)

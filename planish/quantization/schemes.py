@@ -11,7 +11,7 @@ from planish.quantization.kernels import activation_type
 from planish.transforms.rewrite.target import Target
 
 BLOCK = 32
-_INT4 = BY_NAME["int4"]
+_INT4, _INT16 = BY_NAME["int4"], BY_NAME["int16"]
 
 
 class Scheme(Enum):
@@ -22,16 +22,17 @@ class Scheme(Enum):
     BLOCKS_4 = "4 bits in blocks"
     WEIGHTS_ONLY = "8 bits, weights only"
     TABLE_4 = "4 bits, weights only"
+    WIDE = "16 bits, weights only"
     FLOAT = "float"
 
     @property
     def bits(self) -> int:
         narrow = (Scheme.STATIC_4, Scheme.BLOCKS_4, Scheme.TABLE_4)
-        return 4 if self in narrow else 32 if self is Scheme.FLOAT else 8
+        return 4 if self in narrow else {Scheme.WIDE: 16, Scheme.FLOAT: 32}.get(self, 8)
 
     @property
     def dtype(self) -> DType:
-        return _INT4 if self.bits == 4 else I8
+        return {4: _INT4, 16: _INT16}.get(self.bits, I8)
 
     @property
     def is_static(self) -> bool:
@@ -40,6 +41,11 @@ class Scheme(Enum):
     @property
     def rounds_activations(self) -> bool:
         return self.is_static or self is Scheme.PER_TOKEN
+
+    @property
+    def is_restored(self) -> bool:
+        """Whether a runtime turns the weights back into floats as it loads."""
+        return self in (Scheme.WEIGHTS_ONLY, Scheme.WIDE)
 
     @property
     def is_in_blocks(self) -> bool:

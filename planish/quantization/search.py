@@ -35,8 +35,8 @@ class Search:
                 return usual
         elif most_error is not None:
             usual = self._within_floor(fastest)
-        may_widen = most_error is not None or _has_floats(usual)
-        path = self._upgrades(usual, *([Scheme.FLOAT] if may_widen else []))
+        is_wide = any(scheme.bits > 8 for scheme in usual.values())
+        path = self._upgrades(usual, may_widen=is_wide or most_error is not None)
         least = expected_size(selection.module, path.lowest)
         return path.within_size(most_bytes, least, self.candidates.size)
 
@@ -46,15 +46,17 @@ class Search:
         return FloorSearch(self.candidates, self.costs).best_assignment(fastest)
 
     def _smallest(self, usual: Assignment, most_error: float) -> Assignment:
-        found = self._upgrades(usual, Scheme.FLOAT).within_error(most_error, self._error)
+        found = self._upgrades(usual, may_widen=True).within_error(most_error, self._error)
         met = [each for each in (usual, found) if self._error(each) <= most_error]
         return min(met, key=self.candidates.size) if met else min(found, usual, key=self._error)
 
-    def _upgrades(self, usual: Assignment, *last: Scheme) -> UpgradePath:
+    def _upgrades(self, usual: Assignment, *, may_widen: bool) -> UpgradePath:
         calibration = self.candidates.calibration
         choices = calibration.selection.choices
-        schemes = {x: [*each.around(usual[x]), *last] for x, each in choices.items()}
-        schemes = {layer: list(dict.fromkeys(each)) for layer, each in schemes.items()}
+        schemes = {
+            layer: each.around(usual[layer]) + ([each.wide, Scheme.FLOAT] if may_widen else [])
+            for layer, each in choices.items()
+        }
         smallest = {layer: each[0] for layer, each in schemes.items()}
         self.estimates = found = Estimates(calibration, smallest, self.candidates.qualities)
         return UpgradePath({x: {s: found.loss(x, s) for s in schemes[x]} for x in schemes})
@@ -62,7 +64,3 @@ class Search:
     def _error(self, assignment: Assignment) -> float:
         errors = self.candidates.errors(assignment, self.candidates.trials)
         return max(quality.error for quality in errors)
-
-
-def _has_floats(assignment: Assignment) -> bool:
-    return Scheme.FLOAT in assignment.values()

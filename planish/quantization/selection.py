@@ -19,7 +19,7 @@ from planish.quantization.application import why_unavailable
 from planish.quantization.layers import Layer, LayerKind, LeftAlone, WeightUse, find_layers
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.schemes import BLOCK, Scheme
-from planish.quantization.uneven_inputs import has_uneven_input
+from planish.quantization.uneven_inputs import feeds_logarithm, takes_raw_features
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.options import Options
@@ -47,13 +47,15 @@ class Choices:
     """Whether it takes a budget to make the layer narrow, and `--bits 4` is not enough."""
     on_floats: Scheme = Scheme.WEIGHTS_ONLY
     """The scheme with float activations."""
+    wide: Scheme = Scheme.FLOAT
+    """The next wider one."""
 
     def at(self, bits: int) -> Scheme:
         return self.narrow if bits == 4 and self.narrow and not self.prefers_usual else self.usual
 
     def around(self, chosen: Scheme) -> list[Scheme]:
         """The schemes that a budget chooses from, the smallest first, if 8 bits gave `chosen`."""
-        usual = self.on_floats if chosen is Scheme.FLOAT else chosen
+        usual = self.on_floats if chosen.bits > 8 else chosen
         precise = None if usual is Scheme.FLOAT else self.precise
         return [scheme for scheme in (self.narrow, usual, precise) if scheme]
 
@@ -91,12 +93,22 @@ class LayerSelection:
         self.choices.pop(layer, None)
         self.left_alone += (LeftAlone(use.op, layer.weights, reason) for use in layer.uses)
 
-    def keep_float_input(self, layer: Layer) -> None:
-        """For an input that holds NaN or infinity, which a fixed scale would make a number."""
-        if self._why_unavailable(Scheme.WEIGHTS_ONLY):
-            self.leave_alone(layer, "its input holds NaN, infinity or a huge number")
+    def keep_float_input(self, layer: Layer, reason: str) -> None:
+        """For a layer whose input has no range."""
+        if self.choices[layer].on_floats is Scheme.FLOAT:
+            self.leave_alone(layer, reason)
         else:
-            self.choices[layer] = Choices(Scheme.WEIGHTS_ONLY)
+            self.choices[layer] = Choices(Scheme.WEIGHTS_ONLY, wide=self.choices[layer].wide)
+
+    @property
+    def watched(self) -> list[Layer]:
+        """The layers that gain from knowing their inputs.
+
+        Error feedback serves the large results, and makes the faint ones worse.
+        """
+        plain = (x for x, each in self.choices.items() if each.usual is Scheme.WEIGHTS_ONLY)
+        unwatched = set(filter(feeds_logarithm, plain))
+        return [layer for layer in self.choices if layer not in unwatched]
 
     def _require_4_bits(self) -> None:
         scheme = Scheme.TABLE_4
@@ -111,7 +123,7 @@ class LayerSelection:
         """The layers to which `assignment` gives floats, each with the reason."""
         floor = "the floor" if self.options.max_error is None else option("max_error")
         for layer in (x for x, scheme in assignment.items() if scheme is Scheme.FLOAT):
-            reason = f"{floor} needs it exact" if self.has_data else "it is small and sensitive"
+            reason = f"{floor} needs it exact" if self.has_data else "8 bits may wreck it"
             is_small = self.choices[layer].on_floats is Scheme.FLOAT
             yield LeftAlone(layer.uses[-1].op, layer.weights, TOO_SMALL if is_small else reason)
 
@@ -172,7 +184,8 @@ class _Chooser:
         narrow, precise = (each if self._is_available(each) else None for each in (narrow, precise))
         saves = self._is_available(Scheme.WEIGHTS_ONLY) and not self.is_too_small(layer)
         on_floats = Scheme.WEIGHTS_ONLY if saves else Scheme.FLOAT
-        return Choices(usual, narrow, precise, is_sensitive, on_floats)
+        wide = Scheme.WIDE if saves and self._is_available(Scheme.WIDE) else Scheme.FLOAT
+        return Choices(usual, narrow, precise, is_sensitive, on_floats, wide)
 
     def _is_available(self, scheme: Scheme | None) -> bool:
         return scheme is not None and not self.why_lacking(scheme)
@@ -194,14 +207,16 @@ class _Chooser:
             return [Scheme.WEIGHTS_ONLY]
         if options.static:
             return static
-        if forms.products is FastForm.WEIGHTS_ONLY:
+        if forms.products is FastForm.WEIGHTS_ONLY or (
+            options.keeps_floor and feeds_logarithm(layer)
+        ):
             return [Scheme.WEIGHTS_ONLY]
         if self._is_convolutional and all(map(is_head, products)):
             is_cheap = layer.weights.size < _SHARE_OF_A_CHEAP_HEAD * self._convolving
             return [Scheme.WEIGHTS_ONLY] if is_cheap else static
         if forms.products is FastForm.STATIC:
             return static
-        if not self.has_data and options.keeps_floor and has_uneven_input(layer):
+        if not self.has_data and options.keeps_floor and takes_raw_features(layer):
             return [Scheme.WEIGHTS_ONLY]
         return [Scheme.PER_TOKEN, Scheme.WEIGHTS_ONLY]
 

@@ -6,7 +6,7 @@ kernel, and pays for the activations that it rounds and for the borders of its r
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TypeAlias
@@ -167,11 +167,24 @@ class CostModel:
         for op in ops:
             for x in filter(_is_activation, () if isinstance(op, nn.ShapeOf) else op.operands):
                 time = self._elements(x) * self._costs.border + self._costs.op
+                if isinstance(op, nn.MaxPool) and node(x.owner):
+                    self._add_pool(
+                        op, node(x.owner), map(node, (u.operation for u in op.results[0].uses))
+                    )
                 for a, b in (node(op), node(x.owner)), (node(x.owner), node(op)):
                     if a and b:
                         self._edges.append((a, b, time))
                     elif a:
                         self._gains[a] -= time
+
+    def _add_pool(
+        self, op: nn.MaxPool, source: _Node | None, users: Iterable[_Node | None]
+    ) -> None:
+        """A runtime rounds before a max pool what its users take in 8 bits."""
+        time = self._elements(op.operands[0]) * self._costs.pool_border
+        while isinstance(source, nn.Relu | nn.Clip) and isinstance(source.x.owner, Operation):
+            source = self._layers.get(source.x.owner, source.x.owner)
+        self._edges += ((user, source, time) for user in users if user and source)
 
     def _pass(self, x: SSAValue) -> float:
         """The time of an op that goes over `x` once."""

@@ -1,4 +1,4 @@
-"""Finds the products that one scale for each token would wreck, where no data can show it."""
+"""Finds the products whose inputs differ so much within a row that one scale loses a part."""
 
 from collections.abc import Iterable
 
@@ -11,16 +11,15 @@ from planish.quantization.layers import Layer, LayerKind
 from planish.support.traversal import reachable
 
 
-def has_uneven_input(layer: Layer) -> bool:
-    """Whether a product's input may differ so much within a row that one scale loses a part.
+def takes_raw_features(layer: Layer) -> bool:
+    """Whether a product reads a table of features, each of which may have its own unit."""
+    inputs = (use.op.operands[0] for use in layer.uses_of(LayerKind.PRODUCT))
+    return any(map(_is_table_of_features, reachable(inputs, _before)))
 
-    Raw features each have their own unit, and a spectrum's faint parts count after a logarithm.
-    """
-    ops = [use.op for use in layer.uses_of(LayerKind.PRODUCT)]
-    sources = reachable((op.operands[0] for op in ops), _before)
-    if any(_is_table_of_features(x) for x in sources):
-        return True
-    results: list[SSAValue] = [op.result for op in ops]
+
+def feeds_logarithm(layer: Layer) -> bool:
+    """Whether a product's faint results count as much as its large ones, as in a mel spectrum."""
+    results: list[SSAValue] = [use.op.result for use in layer.uses_of(LayerKind.PRODUCT)]
     return any(isinstance(y.owner, nn.Log) for y in reachable(results, _after))
 
 

@@ -11,7 +11,6 @@ from planish.dialects import nn
 from planish.dialects.dtypes import F32
 from planish.dialects.op import NnOp
 from planish.quantization.plan import PlannedRule, levels_of, named_after
-from planish.quantization.schemes import Scheme
 from planish.transforms.rewrite.rule import Declined, Outcome
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.reshape import reshaped
@@ -69,7 +68,7 @@ class QuantizeWeightsOnly(PlannedRule):
         if op in self.plan.left_alone and op not in self.plan.weights:
             return Declined(self.plan.left_alone[op])
         planned = self.plan.weights.get(op, ())
-        uses = [(use, each) for use, each in planned if each.scheme is Scheme.WEIGHTS_ONLY]
+        uses = [(use, each) for use, each in planned if each.scheme.is_restored]
         if not uses or isinstance(op, QuantizeTable.roots):
             return None
         inputs: list[Value | None] = list(op.inputs)

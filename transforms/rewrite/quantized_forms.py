@@ -36,6 +36,8 @@ class KernelCosts:
     """What a Swish or a hard-swish in integers takes more than in floats, for one element."""
     border: float = 26
     """One element that passes between integer and float convolutions, and changes its layout."""
+    pool_border: float = 500
+    """The same at a max pool, which is then left with 8 bits in the layout of floats."""
     op: float = 60_000
     """Starting an op."""
 

@@ -132,7 +132,10 @@ def test_a_cache_and_quantisation_take_texts_without_a_past():
     original = decoder(mask=PADDED, outputs="float[batch, length, 512] logits", wo=head)
     text = left_padded_text(original)
     small = quantize(
-        original, {name: np.tile(x, (4, 1)) for name, x in text.items()}, kv_cache=True
+        original,
+        {name: np.tile(x, (4, 1)) for name, x in text.items()},
+        kv_cache=True,
+        all_activations=True,
     )
     assert "MatMulInteger" in {node.op_type for node in small.graph.node}
     want, got = session(original).run(None, text)[0], np.hstack(list(in_steps(small, text)))
