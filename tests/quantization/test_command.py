@@ -227,5 +227,5 @@ def test_without_onnx_runtime(quantize, files, monkeypatch):
 def test_a_large_error_is_a_warning(monkeypatch):
     monkeypatch.setattr("planish.checking.metrics.FLOORS", dict.fromkeys(Metric, 1e-9))
     with pytest.warns(UserWarning, match="the answers change much") as caught:
-        api.quantize(LANGUAGE, texts())
+        api.quantize(LANGUAGE, texts(), bits=4)
     assert caught[0].filename == __file__
