@@ -9,12 +9,13 @@ from planish.dialects import nn
 from planish.dialects.dtypes import U8
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.execution.engine_names import is_installed
 from planish.execution.onnxruntime_releases import Release, older_release
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.legality import Constraint, Illegal, unsupported
 from planish.transforms.rewrite.options import Options
-from planish.transforms.rewrite.target import Target
+from planish.transforms.rewrite.target import Target, open_target
 
 
 @dataclass
@@ -68,8 +69,13 @@ def release_to_fit(options: Options) -> Release | None:
 
 
 def running_here(options: Options) -> Options:
-    """Returns the options for a result that must load on the installed release."""
-    if release_to_fit(options) is None:
+    """Returns the options for a result that must load on the installed release.
+
+    One for another runtime that is installed is run only there.
+    """
+    engine = older_release() and open_target(ModuleOp([]), options).checking_engine
+    is_run_elsewhere = engine and engine != "onnxruntime" and is_installed(engine)
+    if is_run_elsewhere or release_to_fit(options) is None:
         return options
     return replace(options, runs_here=True, enable=(*options.enable, "nn-fit-target"))
 

@@ -164,9 +164,12 @@ class CastFromPackedBytes(Unpacking):
         if not dtype.is_integer or dtype.bits != 4 or not is_constant(op.x) or not shape:
             return None
         packed = _packed(derived(np.ravel, op.x, shape=(math.prod(shape),)))
-        row = nn.Unsqueeze(packed, [0])
-        self.unfolded(row, nn.BitShift(row, 1, direction="LEFT"))
-        numbers: Value = nn.Reshape(_first(_unpacked(row, 4), 1, math.prod(shape)), list(shape))
+        column = nn.Unsqueeze(packed, [1])
+        # An opset with 4-bit types has masks too, and some runtimes saturate a left shift.
+        shifted = nn.BitShift(column, [0, 4], direction="RIGHT")
+        self.unfolded(column, shifted, pairs := nn.BitwiseAnd(shifted, 15))
+        flat = _first(nn.Reshape(pairs, [-1]), 0, math.prod(shape))
+        numbers: Value = nn.Reshape(flat, list(shape))
         if dtype.kind == "i":
             numbers = nn.Subtract(cast(numbers, op.to if op.to is F32 else I32), 8)
         return cast(numbers, op.to)
