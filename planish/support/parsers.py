@@ -163,9 +163,13 @@ def _data(value: Any) -> Any:
     """Takes what `_samples` does, for those who read it more than once."""
     if isinstance(value := _samples(value), str):
         return [value]
+    if isinstance(value, Mapping):
+        return {_text(name): array for name, array in value.items()}
     if hasattr(value, "__array__"):
         return {"arr_0": value}  # NumPy's name for the first unnamed array
-    return value if isinstance(value, Mapping | list | tuple) else _Replayed(value)
+    if isinstance(value, list):
+        return [_only(Iterable, item) for item in value]
+    return _Replayed(value)
 
 
 def _samples(value: Any) -> Any:
