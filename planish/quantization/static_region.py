@@ -175,12 +175,18 @@ class _Growth:
 
     def drop_fused(self) -> None:
         """Leaves in floats what a kernel hands to elementwise ops, which it computes as well."""
-        operands = self.region.operands
-        for op in self._between:
-            if op in operands and isinstance(op, Elementwise):
-                del operands[op]
-        taken = {op.operands[index] for op, indices in operands.items() for index in indices}
-        self.region.results = {x: y for x, y in self.region.results.items() if x in taken}
+        operands, results = self.region.operands, self.region.results
+        fused = [op for op in self._between if op in operands and isinstance(op, Elementwise)]
+        for op in fused:
+            del operands[op]
+        stored = {op.operands[index] for op, indices in operands.items() for index in indices}
+        for op in fused:
+            # Of two kernels' results, one has to wait in memory.
+            if isinstance(op, nn.Add) and all(
+                x in results and x not in stored for x in op.operands
+            ):
+                stored.add(op.operands[-1])
+        self.region.results = {x: source for x, source in results.items() if x in stored}
         self.region.gated.clear()
 
 
