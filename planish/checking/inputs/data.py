@@ -171,10 +171,6 @@ def given_sets(data: Data, ports: Sequence[Port], most: int) -> Iterator[Feeds]:
         yield {}
 
 
-def given_inputs(data: Data, ports: Sequence[Port]) -> Feeds:
-    return next(given_sets(data, ports, 1))
-
-
 def input_sets(data: Data, model: LoadedModel, most: int = MOST_SAMPLES) -> list[Feeds]:
     """Reads each set. Missing inputs are generated as for a check, and a missing cache is empty."""
     return _completed(given_sets(data, model.inputs, most), model)
