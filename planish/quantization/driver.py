@@ -99,7 +99,7 @@ def quantize(
         require_legal_ports(module, open_target(module, pipeline))  # before the long work
 
     metric = METRICS.get(options.metric or "")
-    qualities = Qualities(LoadedModel(module), metric, options.max_error)
+    qualities = Qualities(LoadedModel(module), metric, options.max_error, reference)
     calibrating, held_out = hold_out(samples, qualities, options)
     run.samples = [sample.feeds for sample in held_out or samples]  # for the runtime's trial
     selection = LayerSelection(

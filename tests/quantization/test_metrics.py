@@ -36,6 +36,12 @@ def qualities(output, body, metric=None):
         ("float[n, 64] y", "e = Gather(w, ids)  y = Gemm<transB = 1>(e, w)", Metric.KL),
         ("float[n, 64] pooled", "pooled = Tanh(x)", Metric.COSINE),
         ("float[n, 64] y", "y = LpNormalization(x)", Metric.COSINE),
+        (
+            "float[n, 64] y",
+            "s = Mul(x, x) m = ReduceMean(s) r = Sqrt(m) y = Div(x, r)",
+            Metric.COSINE,
+        ),
+        ("float[n, 64] y", "s = Mul(x, x) y = Sqrt(s)", Metric.RELATIVE),
         ("float[n, 4] past_due", "past_due = MatMul(x, narrow)", Metric.RELATIVE),
     ],
 )

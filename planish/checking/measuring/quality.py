@@ -1,6 +1,7 @@
 """Chooses the metric for each output of a model, and measures the outputs by them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -9,9 +10,10 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.analysis.caches import is_cache
+from planish.analysis.origins import source_of
 from planish.checking.inputs.padding import PaddingDetector
 from planish.checking.measuring.held import deciding_values
-from planish.checking.measuring.positions import next_token_scores
+from planish.checking.measuring.positions import Prefixes, next_token_scores
 from planish.checking.metrics import Metric, Quality
 from planish.dialects import nn
 from planish.dialects.dims import Shape
@@ -22,8 +24,19 @@ from planish.dialects.op import NnOp
 from planish.dialects.tensor import is_tensor_type
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
+from planish.support.traversal import reachable
 
 _LARGE_VOCABULARY = 5000
+_IN_A_NORM = (
+    nn.Add,
+    nn.Multiply,
+    nn.Divide,
+    nn.Reciprocal,
+    nn.Sqrt,
+    nn.Cast,
+    nn.Clip,
+    nn.Broadcast,
+)
 _LOGITS_NAME = re.compile("logit", re.IGNORECASE)
 _EMBEDDING_NAME = re.compile("embed|hidden|pool", re.IGNORECASE)
 _COORDINATES_NAME = re.compile("box|coord", re.IGNORECASE)
@@ -33,22 +46,28 @@ class Qualities:
     """The quality of each output that a user reads. A decoder's cache and padding are left out."""
 
     def __init__(
-        self, model: LoadedModel, metric: Metric | None = None, max_error: float | None = None
+        self,
+        model: LoadedModel,
+        metric: Metric | None = None,
+        max_error: float | None = None,
+        original: LoadedModel | None = None,
     ) -> None:
+        """`original` is `model` before it was optimized, where a slice still stands at the end."""
         ports = [port for port in model.outputs if not is_cache(port.value)] or model.outputs
         wide = next_token_scores(model)
-        self.next_token = scores = [
-            p.name for p in ports if p.name in wide and _may_score_tokens(p)
-        ]
-        self.outputs = {port.name: _quality_for(port, port.name in scores) for port in ports}
-        if metric:
-            self.outputs = {p.name: _asked_for(self.outputs[p.name], p, metric) for p in ports}
-        self.outputs |= {name: Quality(Metric.RELATIVE) for name in deciding_values(model)}
-        self._blank = {n: replace(each, max_error=max_error) for n, each in self.outputs.items()}
-        self.reset()
+        scores = [port.name for port in ports if port.name in wide and _may_score_tokens(port)]
         self.padding = PaddingDetector(model)
-        self.has_many_positions = bool(scores) or all(port.rank > 2 for port in ports)
+        self.prefixes = Prefixes.of(original or model, scores, self.padding)
+        self.has_many_positions = bool(self.prefixes) or all(port.rank > 2 for port in ports)
         """Whether a sample gives many answers, as for each token or pixel, and not only one."""
+        found = {port.name: _quality_for(port, port.name in scores) for port in ports}
+        if metric:
+            found = {port.name: _asked_for(found[port.name], port, metric) for port in ports}
+        for name in found.keys() & (self.prefixes.scores if self.prefixes else ()):
+            found[name].has_positions = True
+        found |= {name: Quality(Metric.RELATIVE) for name in deciding_values(model)}
+        self._blank = {name: replace(each, max_error=max_error) for name, each in found.items()}
+        self.reset()
 
     def reset(self) -> None:
         self.outputs = {name: replace(quality) for name, quality in self._blank.items()}
@@ -132,9 +151,20 @@ def _is_embedding(name: str, source: SSAValue, rank: int) -> bool:
     """Whether only a row's direction and length matter. A cosine would flatter anything else."""
     if any(isinstance(part.owner, nn.Recurrent) for part in _joined(source)):
         return False
-    is_normalized = isinstance(source.owner, nn.TrailingNormalization | nn.LpNormalization)
     is_named = _EMBEDDING_NAME.search(name) or (rank == 2 and "feature" in name.lower())
-    return is_normalized or bool(is_named)
+    return bool(is_named) or (rank <= 3 and _is_normalized(source))
+
+
+def _is_normalized(value: SSAValue) -> bool:
+    """Whether `value` comes out of a normalisation, which an older opset has to spell out."""
+    if isinstance((value := source_of(value)).owner, nn.TrailingNormalization | nn.LpNormalization):
+        return True
+
+    def operands(x: SSAValue) -> Sequence[SSAValue]:
+        return op.operands if isinstance(op := x.owner, _IN_A_NORM) else ()
+
+    kinds = {type(x.owner) for x in reachable([value], operands)}
+    return nn.ReduceL2 in kinds or {nn.Sqrt, nn.ReduceMean} <= kinds
 
 
 def _joined(value: SSAValue) -> list[SSAValue]:

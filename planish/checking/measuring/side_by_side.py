@@ -133,7 +133,7 @@ class SideBySide:
     def why_before_fails(self) -> str | None:
         """The reason why the first model does not run on `engine`, if it does not."""
         try:
-            self._session(self.before, self.threads).run(self.samples[0])
+            self._timed_session(self.before).run(self.samples[0])
         except (Failed, Unsupported) as error:
             return error.message
         return None
@@ -161,9 +161,8 @@ class SideBySide:
         """Where to end each text, if only the last position comes out of a whole one."""
         if self.source.is_generated or self._held or not (qualities := self.qualities):
             return None
-        prefixes = Prefixes.of(self.before, qualities.next_token, qualities.padding)
+        prefixes, first = qualities.prefixes, self.samples[0]
         with suppress(Failed):  # the model takes only whole texts
-            first = self.samples[0]
             if prefixes and prefixes.are_needed(first, self._exact.run(first)):
                 ends, step = prefixes.ends(self.samples)
                 prefixes.run(self._exact.run, first, ends[0][:2])
@@ -176,7 +175,7 @@ class SideBySide:
             self._exact_session(self._exact_model)
         with _failing(after, result):
             taking = held and held.taken_by(after)
-            runner = self._session(taking or after, self._threads_for_error)
+            runner = self._session(taking or after, self.engine, self._setup_for_error(self.engine))
         # The random ops that are not held get equal seeds, which each runtime uses in its own way.
         is_seeded = bool(runner.random_ops)
         if held and taking:
@@ -237,9 +236,9 @@ class SideBySide:
             )
             return
         with located(self.before.path):
-            old = self._session(self.before, self.threads)
+            old = self._timed_session(self.before)
         with _failing(after, result):
-            new = self._session(after, self.threads)
+            new = self._timed_session(after)
         assert isinstance(old, RuntimeRunner) and isinstance(new, RuntimeRunner)
         feeds = self.samples[0]
         result.inputs = {name: describe(value) for name, value in feeds.items()}
@@ -247,21 +246,25 @@ class SideBySide:
         timers = partial(old.time, feeds), partial(new.time, _for_model(after, feeds))
         result.timing = interleaved(*timers)
 
-    @property
-    def _threads_for_error(self) -> int | None:
-        """One sample does not pay for loading a model again."""
-        return self.threads if len(self.samples) <= 1 else None
+    def _setup_for_error(self, engine: type[ModelRunner]) -> SessionSetup:
+        if len(self.samples) <= 1:  # one sample does not pay for loading a model again
+            return as_deployed(self.threads)
+        # It gives the same numbers, and no threads spin, which stalls runs on a busy machine.
+        return SessionSetup(optimized=True) if engine.is_reference else as_deployed()
 
     def _exact_session(self, model: LoadedModel) -> ModelRunner:
+        setup = self._setup_for_error(engine := self.exact_engine or self.engine)
+        if self.exact_engine and not engine.is_reference:
+            setup = setup._replace(is_deployed=False)
         with located(self.before.path):
-            return self._session(model, self._threads_for_error, self.exact_engine)
+            return self._session(model, engine, setup)
+
+    def _timed_session(self, model: LoadedModel) -> ModelRunner:
+        return self._session(model, self.engine, as_deployed(self.threads))
 
     def _session(
-        self, model: LoadedModel, threads: int | None, exact: type[ModelRunner] | None = None
+        self, model: LoadedModel, engine: type[ModelRunner], setup: SessionSetup
     ) -> ModelRunner:
-        engine, setup = exact or self.engine, as_deployed(threads)
-        if exact and not exact.is_reference:
-            setup = setup._replace(is_deployed=False)
         if (key := (id(model), engine, setup)) not in self._sessions:
             load = partial(engine, setup=setup) if issubclass(engine, RuntimeRunner) else engine
             with progress("Loading"):
