@@ -101,6 +101,7 @@ MIDDLE: Steps = (
     WAIT,
     "nn-merge-siblings",
     WAIT,
+    _with_cleanup("nn-fit-ranks"),  # late, since other passes decide most branches
     "nn-hoist-above-splits",
     "nn-fuse-leaky-relu",  # last, since a larger fusion may hold its pattern
 )

@@ -13,6 +13,7 @@ PASSES = {
     "nn-decompose": "transforms.legalize.legalization:Decompose",
     "nn-decompose-vendor-ops": "transforms.legalize.vendor_ops:DecomposeVendorOps",
     "nn-divide-to-eltwises": "transforms.targets.legacy.eltwise:DivideToEltwises",
+    "nn-fit-ranks": "transforms.legalize.ranks:FitRanks",
     "nn-fit-target": "transforms.legalize.legalization:FitTarget",
     "nn-fold-constants": "transforms.rules.cleanup.folding:FoldConstants",
     "nn-fold-distant-scales": "transforms.rules.linear.scales:FoldDistantScales",

@@ -47,6 +47,11 @@ class _Cell:
     activations: Sequence[Callable[[Array], Array]]
 
 
+def _is_formula(size: dims.Dim) -> bool:
+    """Whether it is neither a number nor a name."""
+    return not isinstance(size, int) and not (size.atom and size.atom.name)
+
+
 class Recurrent(NnOp):
     """`x` is [steps, batch, features], and each state is [directions, batch, hidden].
 
@@ -87,7 +92,8 @@ class Recurrent(NnOp):
         steps, batch = (second, first) if self.layout else (first, second)
         for start in rest[2 : 2 + self.states]:
             if start is not None and len(start.shape or ()) == 3:
-                dims.demand(batch, start.dims[0 if self.layout else 1])
+                dims.demand(batch, own := start.dims[0 if self.layout else 1])
+                batch = own if _is_formula(batch) and not _is_formula(own) else batch
         state = (self.directions, batch, size)
         shapes = [(steps, *state), *[state] * self.states]
         return [x.with_shape((batch, *s[:-2], size) if self.layout else s) for s in shapes]

@@ -6,7 +6,9 @@ from planish.transforms.decompositions import (
     attention,
     attributes,
     barriers,
+    bounds,
     branches,
+    cases,
     extremes,
     forms,
     formulas,
@@ -39,7 +41,7 @@ _FAMILIES = (
     *(products, layout, attention, quantization, forms),
     *(signal, sampling, selection, loops),
     *(resize, recurrent, windows, attributes),
-    *(formulas, unfusing, extremes, open_sizes, repeats, branches),
+    *(formulas, bounds, unfusing, extremes, open_sizes, repeats, branches, cases),
     *(ranks, integers, widening, barriers, plugins),
 )
 

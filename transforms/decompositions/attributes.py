@@ -6,6 +6,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dtypes import BOOL
 from planish.dialects.ops.layout import position
 from planish.transforms.decompositions.base import Workaround
+from planish.transforms.decompositions.formulas import is_in_branch
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     TO_THE_END,
@@ -72,22 +73,27 @@ class CropBeforePad(Workaround):
 
 
 class StepsToGather(Workaround):
-    """slice with a step -> gather(x, first + step * range(count))"""
+    """slice with a step, or computed bounds -> gather(x, first + step * range(count))"""
 
     numerics = EXACT
     roots = (nn.Slice,)
-    lifts = ("steps", "steps_on_fixed_axes")
+    lifts = ("steps", "steps_on_fixed_axes", "constant_bounds_in_branch")
     penalty = 2
 
     def decompose(self, op: nn.Slice) -> Outcome:
         x: Value = op.x
         for axis, (start, end, step) in (op.ranges() or {}).items():
             size, count = tensor(op.x).dims[axis], tensor(op).dims[axis]
-            if step == 1:
+            is_computed = not isinstance(start, int) or not isinstance(end, int)
+            if step == 1 and not (is_computed and is_in_branch(op)):
                 x = nn.Slice(x, *(shape_value([n], *op.operands) for n in (start, end)), [axis])
                 continue
             if (first := position(start, size)) is None or not isinstance(step, int):
                 return None
+            if step == 1 and isinstance(size, int) and (last := position(end, size)) is not None:
+                # As in that runtime's own slice, a table is taken to be long enough.
+                count = dims.minimum(last, size) if isinstance(last, int) else last
+                count -= first
             if dims.is_anonymous(count):
                 return Declined(
                     "it steps along an axis that has no fixed size", needs_fixed_size=True

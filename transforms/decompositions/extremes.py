@@ -3,6 +3,7 @@
 import numpy as np
 
 from planish.analysis.constants import array, is_constant
+from planish.analysis.ranges import bounds
 from planish.dialects import nn
 from planish.dialects.dtypes import I32
 from planish.transforms.decompositions.base import Workaround
@@ -32,6 +33,25 @@ class HalveBeforeMaximum(Workaround):
         halved = peak.with_inputs(nn.Multiply(peak.x, 0.5), *peak.inputs[1:])
         below = np.full(bound.static_shape or (), 0.75 * float(bound.dtype.limits.min))
         return nn.Less(halved, number(below, op.rhs))
+
+
+def may_mix_signs(op: nn.FloorMod) -> bool:
+    return tensor(op).dtype.kind == "i" and any(bounds(value)[0] < 0 for value in op.operands)
+
+
+class CorrectTruncatedRemainder(Workaround):
+    """x mod m -> r + m where r = x - x / m * m and m differ in sign, and else r"""
+
+    numerics = EXACT
+    roots = (nn.FloorMod,)
+    lifts = ("no_negative_operand",)
+
+    def decompose(self, op: nn.FloorMod) -> Outcome:
+        x, modulus = op.operands
+        rest = nn.Subtract(x, nn.Multiply(nn.Divide(x, modulus), modulus))
+        below = nn.LogicalAnd(nn.Less(rest, 0), nn.Greater(modulus, 0))
+        is_opposite = nn.LogicalOr(below, nn.LogicalAnd(nn.Greater(rest, 0), nn.Less(modulus, 0)))
+        return nn.Where(is_opposite, nn.Add(rest, modulus), rest)
 
 
 def has_known_amounts(op: nn.BitShift) -> bool:

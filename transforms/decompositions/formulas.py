@@ -1,36 +1,259 @@
-"""For a runtime that works out a formula for each size, and must find two of them the same."""
+"""For a runtime that works out a formula for each size, and must find two of them the same.
 
+It takes a slice to be as long as its bounds say, so a slice can give a size any formula.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from xdsl.ir import SSAValue
+
+from planish.analysis.constants import is_constant
 from planish.dialects import dims, nn
+from planish.dialects.dims import Dim, Expr
+from planish.dialects.errors import InvalidOp
+from planish.dialects.op import NnOp
+from planish.support.traversal import reachable
 from planish.transforms.decompositions.base import Workaround
 from planish.transforms.rewrite.rule import EXACT, Outcome
 from planish.transforms.toolkit.build import Value, tensor
-from planish.transforms.toolkit.sizes import shape_value
+from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.sizes import function_inputs, shape_value
 
 
-def unequal_axes(op: nn.Concat, value: Value) -> list[int]:
-    """Returns the axes where an operand's size is not spelled as the result's, nor cut to that."""
-    own, wanted, joined = tensor(value).dims, tensor(op).dims, tensor(op).axis(op.axis)
-    source = value if isinstance(value, nn.Slice) else getattr(value, "owner", None)
-    cuts = (source.ranges() or {}) if isinstance(source, nn.Slice) else {}
-    return [
-        axis
-        for axis, size in enumerate(wanted)
-        if axis != joined and own[axis] != size and cuts.get(axis) != (0, size, 1)
-        if not dims.is_anonymous(size) and not dims.is_anonymous(own[axis])
-    ]
+def _is_rounded(size: Dim) -> bool:
+    """Whether it divides or clamps. A runtime simplifies such formulas less far than we do."""
+    return isinstance(size, Expr) and any(atom.function for atom in size.atoms())
+
+
+def origins_of_size(value: SSAValue, size: Dim) -> set[SSAValue]:
+    """Returns the values where a size of `value`, or one that it holds, was worked out."""
+
+    def sources(each: SSAValue) -> list[SSAValue]:
+        operands = each.owner.operands if isinstance(each.owner, NnOp) else ()
+        holding = [v for v in operands if size in (tensor(v).contents or ())]
+        having = [v for v in operands if size in (tensor(v).shape or ())]
+        is_merged = holding and having and isinstance(each.owner, nn.Broadcast)
+        return [] if is_merged else holding or having
+
+    return {each for each in reachable([value], sources) if not sources(each)}
+
+
+def _origins_differ(a: SSAValue, b: SSAValue, size: Dim) -> bool:
+    return a is not b and _is_rounded(size) and origins_of_size(a, size) != origins_of_size(b, size)
+
+
+def _is_intricate(factors: Sequence[Dim]) -> bool:
+    """Whether a runtime may spell their product in its own way. It may not multiply out sums."""
+    sums = [size for size in factors if isinstance(size, Expr) and len(size.terms) > 1]
+    return len(sums) > 1 or any(map(_is_rounded, factors))
+
+
+def _bounds(value: SSAValue, axis: int) -> tuple[Dim, Dim] | None:
+    """Returns the start and the end, if `value` is a slice along `axis` with a step of 1."""
+    ranges = value.owner.ranges() if isinstance(value.owner, nn.Slice) else None
+    start, end, step = (ranges or {}).get(axis, (0, 0, 0))
+    return (start, end) if step == 1 else None
+
+
+def _is_spelled(value: SSAValue, axis: int, size: Dim) -> bool:
+    """Whether the axis has this formula, or is cut to it."""
+    bounds = _bounds(value, axis)
+    return tensor(value).dims[axis] == size or (
+        bounds is not None and bounds[1] - bounds[0] == size
+    )
+
+
+def _size_of(x: Value, axis: int) -> Value:
+    return nn.Gather(nn.ShapeOf(x), [axis])
+
+
+def is_in_branch(op: NnOp) -> bool:
+    return isinstance(op.parent_op(), nn.If)
+
+
+def _first(size: Value) -> Value:
+    return nn.Range(0, reshaped(size, ()), 1)
+
+
+def _cut_to(op: NnOp, x: Value, axis: int, size: Value) -> Value:
+    """Gives an axis the formula of `size`. Where it has another size, the cut is out of range."""
+    excess = nn.Subtract(_size_of(x, axis), size)
+    if is_in_branch(op):  # where a runtime may not take bounds that are computed
+        start = nn.Multiply(nn.Multiply(excess, excess), 2)
+        return nn.Gather(x, nn.Add(_first(size), start), axis=axis)
+    start = nn.Multiply(excess, 2)
+    return nn.Slice(x, start, nn.Add(start, size), [axis])
+
+
+def _model_operand(op: nn.Concat, axis: int) -> SSAValue | None:
+    size = tensor(op).dims[axis]
+    return next((value for value in op.values if tensor(value).dims[axis] == size), None)
+
+
+def unequal_axes(op: nn.Concat, value: SSAValue, *, by_origin: bool) -> list[int]:
+    """Returns the axes where an operand's size is not spelled as the result's, nor cut to that.
+
+    With `by_origin`, sizes that are rounded or unknown must also have been worked out in one place.
+    """
+
+    def differs(axis: int, own: Dim, size: Dim) -> bool:
+        if not _is_spelled(value, axis, size):
+            return by_origin or not (dims.is_anonymous(size) or dims.is_anonymous(own))
+        return by_origin and _origins_differ(value, _model_operand(op, axis) or value, size)
+
+    sizes = enumerate(zip(tensor(value).dims, tensor(op).dims, strict=True))
+    joined = tensor(op).axis(op.axis)
+    return [axis for axis, pair in sizes if axis != joined and differs(axis, *pair)]
 
 
 class CutToAgreedSizes(Workaround):
-    """concat(a, b) -> concat(a, b cut to the sizes of a), which it has wherever the op runs"""
+    """concat(a, b) -> the same, with both cut to the sizes that they have wherever the op runs"""
 
     numerics = EXACT
     roots = (nn.Concat,)
-    lifts = ("equal_size_formulas",)
+    lifts = ("equal_size_formulas", "sizes_of_one_origin")
 
     def decompose(self, op: nn.Concat) -> Outcome:
-        parts: list[Value] = list(op.values)
-        for index, value in enumerate(op.values):
-            if axes := unequal_axes(op, value):
-                ends = shape_value([tensor(op).dims[axis] for axis in axes], *op.values)
-                parts[index] = nn.Slice(value, [0] * len(axes), ends, axes)
-        return None if parts == list(op.values) else op.with_inputs(*parts)
+        def wanted(size: Dim) -> Value:
+            """A runtime may simplify an operand's formula as it slices, so ours is safer."""
+            try:
+                return shape_value([size], *function_inputs(op.values[0]))
+            except InvalidOp:
+                return shape_value([size], *op.values)
+
+        axes = sorted({a for value in op.values for a in unequal_axes(op, value, by_origin=True)})
+        ends, parts = [wanted(tensor(op).dims[axis]) for axis in axes], list[Value](op.values)
+        if not axes:
+            return None
+        if not is_in_branch(op):
+            joined = nn.Concat(*ends, axis=0)
+            return op.with_inputs(*(nn.Slice(v, [0] * len(axes), joined, axes) for v in parts))
+        for axis, places in zip(axes, map(_first, ends), strict=True):
+            parts = [nn.Gather(part, places, axis=axis) for part in parts]
+        return op.with_inputs(*parts)
+
+
+def _batch(op: nn.Recurrent) -> tuple[int, Dim]:
+    """Returns the batch axis of the input and of the states, and its size."""
+    return (0, tensor(op).dims[0]) if op.layout else (1, tensor(op).dims[2])
+
+
+def unequal_batches(op: nn.Recurrent) -> list[SSAValue]:
+    """Returns the input and the states whose batch is not spelled as the result's."""
+    operands = [op.x, *filter(None, op.inputs[5 : 5 + op.states])]
+    if len(operands) == 1 or any(len(tensor(each).shape or ()) != 3 for each in operands):
+        return []
+    return [each for each in operands if not _is_spelled(each, *_batch(op))]
+
+
+class CutToOneBatch(Workaround):
+    """A recurrent layer -> the same, with its input and its states cut to one batch size"""
+
+    numerics = EXACT
+    roots = (nn.Recurrent,)
+    lifts = ("equal_size_formulas",)
+
+    def decompose(self, op: nn.Recurrent) -> Outcome:
+        axis, size = _batch(op)
+        batch = shape_value([size], *op.operands)
+        cut = {value: _cut_to(op, value, axis, batch) for value in unequal_batches(op)}
+        return op.with_inputs(*(value and cut.get(value, value) for value in op.inputs))
+
+
+def unequal_batch_axes(op: nn.MatMul) -> list[int]:
+    """Returns the batch axes, counted from the end, along which either operand may be repeated."""
+    lhs, rhs = (tensor(value).shape or () for value in op.operands)
+    axes = range(-min(len(lhs), len(rhs)), -2)
+    return [a for a in axes if lhs[a] != rhs[a] and 1 not in (lhs[a], rhs[a])]
+
+
+class BroadcastBatches(Workaround):
+    """a @ b -> the same, once each is broadcast to the batch sizes of the other"""
+
+    numerics = EXACT
+    roots = (nn.MatMul,)
+    lifts = ("equal_size_formulas",)
+
+    def decompose(self, op: nn.MatMul) -> Outcome:
+        axes = unequal_batch_axes(op)
+
+        def widened(x: SSAValue, other: SSAValue) -> Value:
+            sizes = [tensor(other).dims[a] if a in axes else 1 for a in range(axes[0], 0)]
+            return nn.Broadcast(x, shape_value(sizes, other), mode="bidirectional")
+
+        return op.with_inputs(widened(op.lhs, op.rhs), widened(op.rhs, op.lhs)) if axes else None
+
+
+def volumes_differ(op: nn.Reshape) -> bool:
+    """Whether the formulas do not show that the operand fills the new shape."""
+    shape, entries = tensor(op.x).shape, tensor(op.shape).contents
+    if shape is None or entries is None or any(map(dims.is_data, entries)):
+        return False
+    source = op.x.owner
+    places = source.operands[1:] if isinstance(source, nn.Slice | nn.Gather) else ()
+    if len(shape) == 1 and not all(map(is_constant, places)):
+        return False  # it was cut to fit
+    copied = [axis for axis, entry in enumerate(entries) if entry == 0 and not op.allowzero]
+    have = [size for axis, size in enumerate(shape) if axis not in copied]
+    want = [entry for axis, entry in enumerate(entries) if axis not in copied and entry != -1]
+    for size in tuple(want):
+        if size in have and not _origins_differ(op.shape, op.x, size):
+            have.remove(size)
+            want.remove(size)
+    if _is_intricate(want) or (-1 not in entries and _is_intricate(have)):
+        return True
+    if -1 in entries:
+        return 0 not in want and dims.exact_quotient(dims.product(have), dims.product(want)) is None
+    return dims.product(have) != dims.product(want)
+
+
+class CutToNewVolume(Workaround):
+    """reshape(x, shape) -> reshape(flat x cut to the product of shape, shape)"""
+
+    numerics = EXACT
+    roots = (nn.Reshape,)
+    lifts = ("equal_volume_formulas",)
+
+    def decompose(self, op: nn.Reshape) -> Outcome:
+        flat, entries = nn.Reshape(op.x, [-1]), tensor(op.shape).entries()
+        sizes = {
+            axis: _size_of(op.x, axis)
+            if entry == 0 and not op.allowzero
+            else nn.Gather(op.shape, [axis])
+            for axis, entry in enumerate(entries)
+            if entry != -1
+        }
+        volume = (
+            reduce(nn.Multiply, sizes.values())
+            if sizes
+            else nn.constant([1], tensor(op.shape).dtype)
+        )
+        if -1 in entries:
+            sizes[entries.index(-1)] = rest = nn.Divide(_size_of(flat, 0), volume)
+            volume = nn.Multiply(volume, rest)
+        shape = nn.Concat(*(sizes[axis] for axis in sorted(sizes)), axis=0) if sizes else op.shape
+        takes_zero = (self.target.opset or 14) >= 14
+        return nn.Reshape(_cut_to(op, flat, 0, volume), shape, allowzero=takes_zero)
+
+
+def open_squeezed_axes(op: nn.Squeeze) -> list[int]:
+    """Returns the axes that it drops, though their formula is not 1."""
+    x, axes = tensor(op.x), tensor(op.axes).ints if op.axes else None
+    if x.shape is None or axes is None:
+        return []
+    return [axis for axis in x.axes(axes) if not _is_spelled(op.x, axis, 1)]
+
+
+class CutToOne(Workaround):
+    """squeeze(x) along an open axis -> squeeze(x cut to one element there)"""
+
+    numerics = EXACT
+    roots = (nn.Squeeze,)
+    lifts = ("equal_volume_formulas",)
+
+    def decompose(self, op: nn.Squeeze) -> Outcome:
+        x: Value = op.x
+        for axis in open_squeezed_axes(op):
+            x = _cut_to(op, x, axis, shape_value([1]))
+        return op.with_inputs(x, op.axes)

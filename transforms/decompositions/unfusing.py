@@ -97,12 +97,22 @@ def resembles_group_normalization(op: nn.Add) -> bool:
     return any(padded(tensor(c).dims, len(shape)) != per_channel for c in parameters)
 
 
+_PRODUCT = nn.Multiply.of
+_CUBIC = nn.Add.of(_PRODUCT(_PRODUCT(_PRODUCT(anything, anything), anything), anything), anything)
+_SHIFTED_TANH = nn.Add.of(nn.Tanh.of(_PRODUCT(_CUBIC, anything)), anything)
+
+
+def shifts_tanh_of_cubic(op: nn.Add) -> bool:
+    """Whether `op` is the `1 + tanh(...)` of a Gelu whose cube is spelled as products."""
+    return _match(_SHIFTED_TANH, op) is not None
+
+
 class SubtractNegatedConstant(Workaround):
     """x + c -> x - (-c), which a runtime does not take for the bias of the layer before"""
 
     numerics = EXACT
     roots = (nn.Add,)
-    lifts = ("true_group_normalization",)
+    lifts = ("true_group_normalization", "no_spelled_tanh_gelu")
 
     def decompose(self, op: nn.Add) -> Outcome:
         if (found := _match(_BIASED, op)) is None:

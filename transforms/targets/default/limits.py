@@ -15,6 +15,7 @@ from planish.formats.onnx.proto.node import NoMapping
 from planish.transforms.legalize.illegal_ops import written_ops
 from planish.transforms.registry import SHIPPED_PROFILES
 from planish.transforms.rewrite.legality import Illegal
+from planish.transforms.targets.profile.conditions import CONDITIONS
 from planish.transforms.targets.profile.limits import Limits
 from planish.transforms.targets.profile.op_limits import WRONG_VALUES, OpLimits
 from planish.transforms.targets.profile.reader import read_profile
@@ -27,7 +28,7 @@ class KeptLimits:
     """
 
     def __init__(self, module: ModuleOp, opset: int) -> None:
-        self._profiles = [_taking_16_bits(read_profile(name)) for name in SHIPPED_PROFILES]
+        self._profiles = [_lenient(read_profile(name)) for name in SHIPPED_PROFILES]
         self._broken: set[tuple[Limits, type[NnOp], str]] = set()
         for op in written_ops(module):
             for limits, illegal in list(self._violations(op, opset)):
@@ -56,11 +57,14 @@ class KeptLimits:
                 yield from ((p, why) for p in concerned for why in p.violations(op, root, opset))
 
 
-def _taking_16_bits(limits: Limits) -> Limits:
-    """Models in 16-bit floats are mostly for GPUs, where a workaround for a CPU only costs."""
+def _lenient(limits: Limits) -> Limits:
+    """Drops the limits whose workarounds would mostly just cost: the cautious needs, and those on
+    16-bit floats, since such models are mostly for GPUs.
+    """
 
     def widened(table: OpLimits) -> OpLimits:
         floats = {port: each | {F16, BF16} for port, each in table.dtypes.items() if F32 in each}
-        return replace(table, dtypes={**table.dtypes, **floats})
+        needs = tuple(name for name in table.needs if not CONDITIONS[name].is_cautious)
+        return replace(table, dtypes={**table.dtypes, **floats}, needs=needs)
 
     return replace(limits, op={op_type: widened(table) for op_type, table in limits.op.items()})

@@ -10,6 +10,7 @@ from planish.dialects.dtypes import DType
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor
 from planish.formats.onnx.emission import node_type, qualified_type
+from planish.formats.onnx.proto.bindings import newest_opset, schema
 from planish.formats.onnx.proto.node import Node
 from planish.transforms.rewrite.legality import MISSING_OP, STATIC_SHAPES, UNSUPPORTED, Illegal
 from planish.transforms.rewrite.quantized_forms import QuantizedForms
@@ -19,6 +20,11 @@ from planish.transforms.targets.onnx.explicit_attributes import (
 )
 from planish.transforms.targets.profile.op_limits import OpLimits
 from planish.transforms.targets.profile.tensors import computed_on, tensor_of, why_not_typed
+
+
+def is_standard(op_type: str) -> bool:
+    """Whether it is of ONNX's main domain. Some vendors put ops of their own there too."""
+    return "." not in op_type and schema(op_type, newest_opset()) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +38,8 @@ class Limits:
     ops: frozenset[str] | None = None
     exceptions: tuple[tuple[str, bool], ...] = ()
     """Globs of op types, and whether the device has those. The last match overrides `ops`."""
+    vendor_ops: tuple[str, ...] | None = None
+    """Globs of the ops from outside ONNX's standard that the device has."""
     without_rules: frozenset[str] = frozenset()
     onnxruntime_kernels: bool = False
     static_shapes: bool = False
@@ -48,12 +56,18 @@ class Limits:
     def has(self, op_type: str) -> bool:
         if op_type not in self._listed:
             found = (has for glob, has in reversed(self.exceptions) if fnmatchcase(op_type, glob))
-            self._listed[op_type] = next(found, self.ops is None or op_type in self.ops)
+            self._listed[op_type] = next(found, self._has_unless_excepted(op_type))
         return self._listed[op_type]
 
+    def _has_unless_excepted(self, op_type: str) -> bool:
+        if self.vendor_ops is None or is_standard(op_type):
+            return self.ops is None or op_type in self.ops
+        return op_type in (self.ops or ()) or any(fnmatchcase(op_type, g) for g in self.vendor_ops)
+
     def lists(self, op_type: str) -> bool:
-        """A profile without a list of ops has every standard one, but none of a plugin's."""
-        is_named = any(fnmatchcase(op_type, glob) for glob, _ in self.exceptions)
+        """Whether it has the op, and not just because it names no limit."""
+        globs = (*(glob for glob, _ in self.exceptions), *(self.vendor_ops or ()))
+        is_named = any(fnmatchcase(op_type, glob) for glob in globs)
         return self.has(op_type) and (is_named or self.ops is not None)
 
     def mentions(self, op_type: str) -> bool:

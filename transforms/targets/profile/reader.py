@@ -51,6 +51,7 @@ _KEYS = {
     "ops": OPS,
     "with_ops": OPS,
     "without_ops": OPS,
+    "vendor_ops": OPS,
     "without_rules": ProfileKey(list, 'a list of names, as in ["fuse-gelu"]', (str,)),
     "onnxruntime_kernels": SWITCH,
     "static_shapes": SWITCH,
@@ -121,8 +122,11 @@ def _extended(base: Limits, table: dict[str, Any]) -> Limits:
         if engine not in RUNTIMES:
             hint = nearest(engine, RUNTIMES) or f"; the engines are {', '.join(RUNTIMES)}"
             raise PlanishError(f"there is no engine '{engine}'{hint}")
+    if "vendor_ops" in table:
+        table["vendor_ops"] = tuple(name.strip() for name in table["vendor_ops"])
     if "ops" in table:
         table["ops"] = frozenset(op_types(table["ops"]))
+        table.setdefault("vendor_ops", None)
     exceptions = [] if "ops" in table else list(base.exceptions)
     for key, has in ("without_ops", False), ("with_ops", True):
         exceptions += ((op_type, has) for op_type in op_types(table.pop(key, [])))

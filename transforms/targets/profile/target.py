@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from planish.dialects import dims, model, nn
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BF16, F16, F32, F64, I32, I64, DType
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import is_from_plugin, lacks_onnx_name
 from planish.dialects.tensor import is_tensor_type
@@ -38,12 +38,17 @@ from planish.transforms.targets.common import (
 )
 from planish.transforms.targets.onnx.explicit_attributes import EXPLICIT_ATTRIBUTES
 from planish.transforms.targets.onnxruntime.constraints import HasKernel
-from planish.transforms.targets.profile.limits import Limits
+from planish.transforms.targets.profile.limits import Limits, is_standard
 from planish.transforms.targets.profile.reader import read_profile
 from planish.transforms.targets.profile.size_names import lacks_plain_name
 
 _FLOATS = frozenset({F16, BF16, F32, F64})
-_LEFT_TO_LEGALIZATION = ("int64", EXPLICIT_ATTRIBUTES)
+_LEFT_TO_LEGALIZATION = (
+    "int64",
+    EXPLICIT_ATTRIBUTES,
+    "sizes_of_one_origin",
+    "equal_volume_formulas",
+)
 
 
 @dataclass
@@ -118,6 +123,16 @@ class WithinProfile(Constraint):
         is_named = not any(map(lacks_plain_name, tensor.dims))
         return None if is_named else Illegal(UNSUPPORTED, reason, "name_open_sizes")
 
+    def warnings(self, module: ModuleOp, target: Target) -> Iterator[str]:
+        """A profile that lists no ops takes them all, but says nothing of a vendor's."""
+        if self.limits.vendor_ops is None and not self.limits.onnxruntime_kernels:
+            foreign = (op for op in walk(module) if isinstance(op, nn.Opaque | nn.VendorOp))
+            types = (
+                each for each in dict.fromkeys(map(node_type, foreign)) if not is_standard(each)
+            )
+            if unlisted := [t for t in types if self.limits.has(t) and not self.limits.lists(t)]:
+                yield f"with no 'vendor_ops', the profile is taken to have {', '.join(unlisted)}"
+
     def holds(self, dtype: DType) -> bool:
         return self.limits.dtypes is None or dtype in self.limits.dtypes
 
@@ -174,5 +189,5 @@ def _opset(limits: Limits, options: Options, own_opset: int) -> int:
     return opset or min(own_opset, newest)
 
 
-_PASSES = ("nn-name-sizes", "nn-fit-target", "nn-copy-outputs")
+_PASSES = ("nn-name-sizes", "nn-fit-ranks", "nn-fit-target", "nn-copy-outputs")
 PROFILE = TargetKind(_build, (*ONNX_PASSES, *_PASSES), ONNX_DECOMPOSITIONS)

@@ -17,6 +17,8 @@ class Condition:
     limit: str
     """The limit that a workaround `lifts`. Most conditions have one of their own name."""
     kind: Violation
+    is_cautious: bool = False
+    """Whether most ops that break it work all the same. The default target then ignores it."""
 
 
 CONDITIONS: dict[str, Condition] = {}
@@ -29,8 +31,9 @@ def needs(
     *ops: type[NnOp],
     limit: str | None = None,
     kind: Violation = UNSUPPORTED,
+    is_cautious: bool = False,
 ) -> Callable[[Callable[[Any], bool]], None]:
     def register(holds: Callable[[Any], bool]) -> None:
-        CONDITIONS[name] = Condition(ops, demand, holds, limit or name, kind)
+        CONDITIONS[name] = Condition(ops, demand, holds, limit or name, kind, is_cautious)
 
     return register

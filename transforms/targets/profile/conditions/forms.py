@@ -11,6 +11,7 @@ from planish.dialects.ops.elementwise import Elementwise
 from planish.transforms.decompositions.attention import may_hide_all
 from planish.transforms.decompositions.extremes import (
     has_known_amounts,
+    may_mix_signs,
 )
 from planish.transforms.rewrite.legality import DYNAMIC_SIZE
 from planish.transforms.targets.profile.conditions.base import needs
@@ -134,6 +135,13 @@ def no_hidden_rows(op: nn.Attention) -> bool:
 )
 def known_signed_shifts(op: nn.BitShift) -> bool:
     return facts(op.result).dtype.kind == "u" or has_known_amounts(op)
+
+
+@needs(
+    "no_negative_operand", "takes no integer that may be negative", nn.FloorMod, is_cautious=True
+)
+def no_negative_operand(op: nn.FloorMod) -> bool:
+    return not may_mix_signs(op)
 
 
 @needs("no_narrow_left_shift", "does not shift integers of 8 or 16 bits to the left", nn.BitShift)

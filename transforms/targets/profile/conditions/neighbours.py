@@ -19,6 +19,7 @@ from planish.transforms.decompositions.unfusing import (
     has_bias_of_high_rank,
     is_dequantized,
     resembles_group_normalization,
+    shifts_tanh_of_cubic,
 )
 from planish.transforms.rewrite.legality import DYNAMIC_SIZE
 from planish.transforms.targets.profile.conditions.base import needs
@@ -68,6 +69,13 @@ def bias_of_low_rank(op: nn.Add) -> bool:
 )
 def true_group_normalization(op: nn.Add) -> bool:
     return not resembles_group_normalization(op)
+
+
+@needs(
+    "no_spelled_tanh_gelu", "does not shift the tanh of a cubic that is spelled as products", nn.Add
+)
+def no_spelled_tanh_gelu(op: nn.Add) -> bool:
+    return not shifts_tanh_of_cubic(op)
 
 
 @needs("addend_after_conv", "does not broadcast an earlier value onto a convolution", nn.Add)

@@ -1,11 +1,27 @@
 """Needs on what a runtime must know of ranks and sizes when it loads a model."""
 
+from planish.analysis.constants import is_constant
 from planish.dialects import nn
+from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
-from planish.transforms.decompositions.branches import empty_constant_results
-from planish.transforms.decompositions.formulas import unequal_axes
-from planish.transforms.decompositions.open_sizes import holds_open_sizes, size_factors
+from planish.transforms.decompositions.bounds import clamped_bounds, is_decided_by_data
+from planish.transforms.decompositions.branches import branch_pairs, empty_constant_results
+from planish.transforms.decompositions.cases import branch_ranks_differ
+from planish.transforms.decompositions.formulas import (
+    is_in_branch,
+    open_squeezed_axes,
+    unequal_axes,
+    unequal_batch_axes,
+    unequal_batches,
+    volumes_differ,
+)
+from planish.transforms.decompositions.open_sizes import (
+    counted_indices,
+    holds_open_sizes,
+    narrowed_sizes,
+    size_factors,
+)
 from planish.transforms.rewrite.legality import DYNAMIC_SIZE
 from planish.transforms.targets.profile.conditions.base import needs
 
@@ -35,17 +51,114 @@ def known_parts(op: nn.Split) -> bool:
     return op.sizes is not None or is_even
 
 
-@needs("equal_size_formulas", "needs operands whose sizes have the same formulas", nn.Concat)
-def equal_size_formulas(op: nn.Concat) -> bool:
+@needs(
+    "equal_size_formulas",
+    "needs operands whose sizes have the same formulas",
+    nn.Concat,
+    nn.MatMul,
+    nn.Recurrent,
+)
+def equal_size_formulas(op: nn.Concat | nn.MatMul | nn.Recurrent) -> bool:
+    if isinstance(op, nn.Concat):
+        return _agree(op, by_origin=False)
+    return not (unequal_batch_axes(op) if isinstance(op, nn.MatMul) else unequal_batches(op))
+
+
+@needs(
+    "sizes_of_one_origin",
+    "needs operands whose rounded sizes come from one op",
+    nn.Concat,
+    is_cautious=True,
+)
+def sizes_of_one_origin(op: nn.Concat) -> bool:
+    return _agree(op, by_origin=True)
+
+
+def _agree(op: nn.Concat, *, by_origin: bool) -> bool:
     if any(facts(value).shape is None for value in op.values):
         return True
-    return not any(unequal_axes(op, value) for value in op.values)
+    return not any(unequal_axes(op, value, by_origin=by_origin) for value in op.values)
+
+
+@needs(
+    "equal_volume_formulas",
+    "needs one formula for the number of elements before and after",
+    nn.Reshape,
+    nn.Squeeze,
+    kind=DYNAMIC_SIZE,
+    is_cautious=True,
+)
+def equal_volume_formulas(op: nn.Reshape | nn.Squeeze) -> bool:
+    return not (volumes_differ(op) if isinstance(op, nn.Reshape) else open_squeezed_axes(op))
+
+
+@needs(
+    "bounds_inside_axis",
+    "does not clamp its bounds to an axis that has no fixed size",
+    nn.Slice,
+    kind=DYNAMIC_SIZE,
+    is_cautious=True,
+)
+def bounds_inside_axis(op: nn.Slice) -> bool:
+    return not clamped_bounds(op)
+
+
+@needs("sizes_in_64_bits", "takes open sizes in no other type than int64", nn.Cast, nn.Slice)
+def sizes_in_64_bits(op: nn.Cast | nn.Slice) -> bool:
+    return not narrowed_sizes(op)
+
+
+@needs("no_size_from_data", "does not take a size that only the data decides", nn.Cast)
+def no_size_from_data(op: nn.Cast) -> bool:
+    return counted_indices(op) is None
+
+
+@needs(
+    "constant_bounds_in_branch",
+    "takes only constant bounds in the branch of an If",
+    nn.Slice,
+    kind=DYNAMIC_SIZE,
+)
+def constant_bounds_in_branch(op: nn.Slice) -> bool:
+    return not is_in_branch(op) or (is_constant(op.starts) and is_constant(op.ends))
+
+
+@needs(
+    "no_shape_from_data",
+    "takes only sizes that follow from others by integer arithmetic",
+    nn.Slice,
+    nn.Reshape,
+    nn.Broadcast,
+    nn.Tile,
+    kind=DYNAMIC_SIZE,
+)
+def no_shape_from_data(op: NnOp) -> bool:
+    return not any(map(is_decided_by_data, op.operands[1:]))
+
+
+@needs("no_equality_of_sizes", "does not compare open sizes", nn.Equal)
+def no_equality_of_sizes(op: nn.Equal) -> bool:
+    return facts(op.lhs).dtype is not I64 or not any(map(holds_open_sizes, op.operands))
+
+
+@needs("listed_axes", "needs a list of the axes to drop", nn.Squeeze)
+def listed_axes(op: nn.Squeeze) -> bool:
+    return op.axes is not None
+
+
+@needs("flat_condition", "needs a condition of shape [] or [1]", nn.If)
+def flat_condition(op: nn.If) -> bool:
+    return facts(op.condition).shape in ((), (1,))
+
+
+@needs("equal_branch_ranks", "needs branches whose results have the same ranks", nn.If)
+def equal_branch_ranks(op: nn.If) -> bool:
+    return not branch_ranks_differ(op)
 
 
 @needs("equal_branch_shapes", "needs branches whose results have the same shapes", nn.If)
 def equal_branch_shapes(op: nn.If) -> bool:
-    pairs = zip(*(nn.terminator(region).values for region in op.regions), strict=True)
-    return all(facts(a).shape == facts(b).shape for a, b in pairs)
+    return all(facts(a).shape == facts(b).shape for a, b in branch_pairs(op))
 
 
 @needs("no_empty_constant", "gives no empty constant", nn.If)

@@ -133,14 +133,14 @@ func.func @flatten_of_two_open_sizes(%x: tensor<?x?x2xf32, ["n", "m"]>) -> tenso
 
 // -----
 
-func.func @branches_of_other_shapes(%c: tensor<i1>, %a: tensor<2xf32>, %b: tensor<3xf32>) -> tensor<?xf32> {
+// A length that only its own branch knows.
+func.func @branches_of_other_shapes(%c: tensor<i1>, %a: tensor<2xf32>, %b: tensor<1x3xi64>) -> tensor<1x?xi64> {
   // expected-error @+1 {{needs branches whose results have the same shapes}}
   %y = nn.if %c ({
-    %p = nn.relu %a : tensor<2xf32>
+    %p = nn.non_zero %a : tensor<1x?xi64>
     nn.yield %p
   }, {
-    %q = nn.relu %b : tensor<3xf32>
-    nn.yield %q
-  }) : tensor<?xf32>
-  func.return %y : tensor<?xf32>
+    nn.yield %b
+  }) : tensor<1x?xi64>
+  func.return %y : tensor<1x?xi64>
 }
