@@ -49,7 +49,7 @@ class Bench:
             if last is FailedStep.LOAD or (feeds := piece.feeds) is None:
                 return None
             if (expected := self.meaning(piece.model, feeds)) is not None:
-                return tried.run(feeds, expected, lambda *_: False)
+                return tried.run(feeds, expected)
         return None
 
 

@@ -1,5 +1,6 @@
 """Loads and runs a result on its target's runtime, against the original."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -9,6 +10,7 @@ from functools import cached_property, partial
 from xdsl.ir import Operation, SSAValue
 
 from planish.checking.compare.on_runtime import (
+    IN_32_BITS,
     OPTIMIZED,
     FailedStep,
     Fault,
@@ -18,10 +20,10 @@ from planish.checking.compare.on_runtime import (
 from planish.checking.compare.selections import selects
 from planish.checking.tolerance import Tolerance
 from planish.dialects import nn
-from planish.dialects.inference import walk
+from planish.dialects.inference import facts, walk
 from planish.execution.child_process import current_workspace, waiting_at_most
 from planish.execution.engine_names import installed_version
-from planish.execution.engines import ModelRunner, engines_for, find_random_ops
+from planish.execution.engines import Builtin, ModelRunner, engines_for, find_random_ops
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel, is_binary_file
 from planish.execution.runtime import RuntimeRunner, runtime_named
@@ -41,6 +43,8 @@ _PATIENCE, _BYTES_A_SECOND = 120, 2e6
 """A load or a run may take this many seconds, and more for large weights."""
 _LARGE = 1 << 30
 """Above this many bytes of weights, only one engine holds the model at a time."""
+_FEW_ELEMENTS = 512
+_SLOW_TO_INTERPRET = nn.Window, nn.Recurrent, nn.ControlFlow, nn.Opaque, nn.VendorOp, nn.Random
 
 
 @dataclass
@@ -67,7 +71,7 @@ class RuntimeTrial:
     def prepare(self, original: LoadedModel | None) -> None:
         """Lets the engines start, and the reference load the original, while the passes run."""
         current_workspace().child(self.engine.session_class).start()
-        if original:
+        if original and not self._prefers_interpreter(original):
             _load_ahead(original, self.references[0], FOR_CHECKING)
 
     def fault_of(self, result: LoadedModel) -> Fault | None:
@@ -99,37 +103,61 @@ class RuntimeTrial:
     def _outcome(
         self, result: LoadedModel, report: TrialReport
     ) -> tuple[Fault | None, TrialReport]:
-        failed = replace(report, works=False)
         tried = OnRuntime(result, self.engine, self._tolerance_for(result))
-        expectation, why_not = self._expectation(result)
+        quick = self._interpreted()
+        runs, why_not = (quick, "") if quick else self._reference_runs(result)
         if _weight_bytes(result) > _LARGE:
             current_workspace().stop_children()
         if fault := tried.load():
-            feeds = expectation.trials[0].feeds if expectation else None
-            return replace(fault, feeds=feeds), failed
-        if expectation is None:
+            feeds = runs.trials[0].feeds if runs else None
+            return replace(fault, feeds=feeds), replace(report, works=False)
+        if quick and any(tried.run(t.feeds, t.results) or tried.tied for t in quick.trials):
+            tried.tied.clear()
+            runs, why_not = self._reference_runs(result)
+        if runs is None:
             return None, self._without_reference(result, report, why_not)
-        tied: Feeds | None = None
-        for trial in expectation.trials:
-            is_excused = partial(expectation.sensitivity.explain, trial)
-            if fault := tried.run(trial.feeds, trial.results, is_excused):
-                return replace(fault, where=trial.description), failed
-            if tried.unfed:
-                note = f"it could not be run from Python: {tried.unfed}"
-                return None, replace(report, notes=(note,))
-            if tried.tied and tied is None:
-                tied = trial.feeds
-                if fault := self._between_selections(result, tied):
-                    return replace(fault, feeds=tied, where=trial.description), failed
+        if runs is not quick and (fault := self._compared(tried, runs)):
+            return fault, replace(report, works=False)
+        if tried.unfed:
+            return None, replace(report, notes=(f"it could not be run from Python: {tried.unfed}",))
+        reference = runs.engine.title if tried.compared - tried.tied else None
+        notes = tuple(_not_compared(tried))
         return None, replace(
-            report,
-            works=True,
-            sets=len(expectation.trials),
-            reference=expectation.engine.title if tried.compared - tried.tied else None,
-            notes=tuple(_not_compared(tried)),
+            report, works=True, sets=len(runs.trials), reference=reference, notes=notes
         )
 
-    def _expectation(self, result: LoadedModel) -> tuple[ReferenceRuns | None, str]:
+    def _compared(self, tried: OnRuntime, runs: ReferenceRuns) -> Fault | None:
+        for trial in runs.trials:
+            had_ties = bool(tried.tied)
+            fault = tried.run(trial.feeds, trial.results, partial(runs.sensitivity.explain, trial))
+            if fault is None and tried.tied and not had_ties:
+                fault = self._between_selections(tried.model, trial.feeds)
+            if fault:
+                return replace(fault, feeds=trial.feeds, where=trial.description)
+        return None
+
+    def _interpreted(self) -> ReferenceRuns | None:
+        """Spares a light model the loading of a reference. Only a match with these runs counts."""
+        if self._known is None and (model := self._original) and self._prefers_interpreter(model):
+            real = self.real_inputs(model)
+            with suppress(Failed, Unsupported):
+                if all(
+                    getattr(x, "size", 0) <= _FEW_ELEMENTS for each in real for x in each.values()
+                ):
+                    return ReferenceRuns(model, Builtin, real, self.most_sets)
+        return None
+
+    def _prefers_interpreter(self, model: LoadedModel) -> bool:
+        """Whether NumPy is about as quick as a runtime: floats in products, on small inputs."""
+        if self.reference_name != "auto" or self.most_sets > USUAL_SETS:
+            return False
+        shapes = [facts(port.value).shape for port in model.inputs]
+        fixed = (math.prod(n for n in shape or () if isinstance(n, int)) for shape in shapes)
+        is_small = None not in shapes and all(count <= _FEW_ELEMENTS for count in fixed)
+        is_slow = any(isinstance(op, _SLOW_TO_INTERPRET) for op in walk(model.function))
+        return is_small and not is_slow and tolerance_on_runtime(model).norm == IN_32_BITS
+
+    def _reference_runs(self, result: LoadedModel) -> tuple[ReferenceRuns | None, str]:
         """Asks the original first. Also returns why the first engine gave no results."""
         reasons = []
         for model in () if self._known else filter(None, (self._original, result)):

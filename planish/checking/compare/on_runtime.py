@@ -26,7 +26,7 @@ from planish.execution.values import Feeds
 OPTIMIZED = SessionSetup(optimized=True)
 """The runtime's default optimizations, but no type narrower than the model's own."""
 
-_IN_32_BITS, _IN_16_BITS = 1e-3, 0.05
+IN_32_BITS, _IN_16_BITS = 1e-3, 0.05
 """Each runtime has its own approximations of Erf and Tanh, and rounds in other places."""
 _NEGLIGIBLE = 1e-6
 """Those approximations are good to about this much, however small the true result is."""
@@ -57,7 +57,7 @@ class Fault:
 
 def tolerance_on_runtime(model: LoadedModel) -> Tolerance:
     """Beside anything quantised, a runtime's kernels may round activations to 8 bits."""
-    norm = _IN_32_BITS
+    norm = IN_32_BITS
     for op in walk(model.function):
         for dtype in (facts(result).dtype for result in op.results):
             is_large = isinstance(op, nn.Constant) and not op.value.is_small
@@ -100,7 +100,10 @@ class OnRuntime:
         return None
 
     def run(
-        self, feeds: Feeds, expected: Feeds, is_excused: Callable[[str, Mismatch], object]
+        self,
+        feeds: Feeds,
+        expected: Feeds,
+        is_excused: Callable[[str, Mismatch], object] = lambda *_: False,
     ) -> Fault | None:
         """Compares the outputs that `expected` has, but for those that are random."""
         self.unfed = None
