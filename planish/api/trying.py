@@ -117,6 +117,7 @@ class RepairingWriter:
 
     def __call__(self, module: ModuleOp, path: Path) -> None:
         def place(each: ModuleOp) -> Path:
+            path.unlink(missing_ok=True)  # its inode may be that of an earlier file that was read
             self._write(each, path)
             return path
 

@@ -30,19 +30,24 @@ from planish.support.errors import PlanishError
 from planish.support.progress import progress
 from planish.transforms import pipelines
 from planish.transforms.decompositions.base import Decomposition, Workaround
+from planish.transforms.legalize.illegal_ops import written_ops
+from planish.transforms.legalize.legalization import FitTarget
 from planish.transforms.rewrite.driver import Composite
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.rule import BEHAVIOUR, Rule
 from planish.transforms.rewrite.run import Run, WarningCollector
+from planish.transforms.rewrite.target import open_target
 
 MOST_ROUNDS = 12
 _MOST_SPELLINGS = 4
 """How many ways round one limit are tried."""
-_MOST_TRIES = 60
+_MOST_TRIES = 30
 """How many spellings of a piece are run in one round."""
-_MOST_WAITS = 5
-"""The repair gives up after this many times the wait for one load: ten minutes, or more."""
+_MOST_WAITS = 3
+"""The repair gives up after this many times the wait for one load: six minutes, or more."""
+_TRUSTED = ("needs", "without_ops", "name_open_sizes")
+"""These are kept even if the piece then fails in another way, as it may have two faults."""
 
 Builder: TypeAlias = Callable[[Options, Run], ModuleOp]
 """Makes the result anew, for the target in these options."""
@@ -195,7 +200,7 @@ class Repair:
                     if (found := piece.bench.fault(piece.with_module(module))) is None:
                         yield lessons
                         spellings.remove(key)  # another limit may suit the whole model better
-                    elif found.step >= culprit.fault.step and not is_like(found, culprit.fault):
+                    elif lesson.key in _TRUSTED and _is_another(found, culprit.fault):
                         doubtful.append(lessons)
 
     def _spellings(self, module: ModuleOp, lesson: Lesson) -> Iterator[tuple[Lessons, ModuleOp]]:
@@ -203,8 +208,11 @@ class Repair:
         lessons = self.lessons.plus(lesson)
         for _ in range(_MOST_SPELLINGS):
             self._step(str(lesson))
+            options = lessons.applied_to(self.options)
             try:
-                spelled = refitted(module, lessons.applied_to(self.options), Run([made := _Made()]))
+                if lesson.op_type and not _has_other_spelling(module, lesson.op_type, options):
+                    return
+                spelled = refitted(module, options, Run([made := _Made()]))
             except PlanishError:
                 return
             first = next(iter(made.rules.values()), None)
@@ -260,6 +268,20 @@ class Repair:
                 found, rest = fewer, []
         yield from filter(None, [found])
         yield from filter(None, (without([name]) for name in spelling[:_MOST_SPELLINGS]))
+
+
+def _is_another(found: Fault, fault: Fault) -> bool:
+    return found.step >= fault.step and not is_like(found, fault)
+
+
+def _has_other_spelling(module: ModuleOp, op_type: str, options: Options) -> bool:
+    """Whether the limits reach an op of this type, and each can be legalized. It is quick."""
+    run = Run(target=open_target(module, options))
+    search = FitTarget().with_options(options).search(run, run.target.check)
+    limited = [
+        op for op in written_ops(module) if node_type(op) == op_type and search.is_illegal(op)
+    ]
+    return bool(limited) and all(map(search.can_legalize, limited))
 
 
 def _fingerprint(module: ModuleOp) -> bytes:

@@ -26,7 +26,7 @@ class ReferenceRuns:
     ) -> None:
         options = CheckOptions(data=real[0] if real else (), edge_values=False, plain_inputs=True)
         baseline = Baseline(model, engine, options)
-        self.engine, self.sensitivity = engine, Sensitivity(baseline)
+        self.model, self.engine, self.sensitivity = model, engine, Sensitivity(baseline)
         if not real:
             plain = (t for t in baseline.trials() if t is baseline.first or not has_empty(t.feeds))
             self.trials = list(islice(plain, most))

@@ -116,7 +116,11 @@ class RuntimeTrial:
             runs, why_not = self._reference_runs(result)
         if runs is None:
             return None, self._without_reference(result, report, why_not)
-        if runs is not quick and (fault := self._compared(tried, runs)):
+        fault = None if runs is quick else self._compared(tried, runs)
+        if fault and self._is_undefined(runs, fault):
+            self.references, self._known = [Builtin], None
+            return self._outcome(result, report)
+        if fault:
             return fault, replace(report, works=False)
         if tried.unfed:
             return None, replace(report, notes=(f"it could not be run from Python: {tried.unfed}",))
@@ -135,6 +139,16 @@ class RuntimeTrial:
             if fault:
                 return replace(fault, feeds=trial.feeds, where=trial.description)
         return None
+
+    def _is_undefined(self, runs: ReferenceRuns, fault: Fault) -> bool:
+        """Whether the reference took generated inputs that ONNX forbids."""
+        if runs.engine is Builtin or fault.feeds is None or self.real_inputs(runs.model):
+            return False
+        try:
+            Builtin(runs.model).run(fault.feeds)
+        except (Failed, Unsupported) as error:
+            return isinstance(error, Failed)
+        return False
 
     def _interpreted(self) -> ReferenceRuns | None:
         """Spares a light model the loading of a reference. Only a match with these runs counts."""
