@@ -14,12 +14,16 @@ from planish.checking.result import CheckResult, with_details
 from planish.dialects import nn
 from planish.dialects.inference import walk
 from planish.execution.loaded_model import LoadedModel
+from planish.execution.onnxruntime_releases import older_release
 from planish.formats import models
+from planish.formats.onnx.versions import standard_opset
+from planish.support.option_names import option
 from planish.transforms.precision.convert import ConvertPrecision, float_type
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.editing.interface import Record
+from planish.transforms.targets.onnxruntime.installed import why_raised_too_far
 
 _NORM_TOLERANCES = {"float16": 0.02, "bfloat16": 0.1, "float32": 5e-3}
 """The length of an output's error that `dtype` may cause, as a share of the output's length."""
@@ -43,6 +47,11 @@ class OptimizationCheck:
         case_path: Path | None,
     ) -> CheckResult:
         """Compares `result` with `original`, and blames a rule for a difference."""
+        if options.engine in ("auto", "onnxruntime") and (
+            cause := self._why_unread(original, result)
+        ):
+            advice = f"to check it all the same, give {option('engine', 'builtin')}"
+            return CheckResult("unknown", cause, (advice,))
         options = self._allowing_for_rounding(options)
         if self.pipeline.standard_ops:
             original = _without_rounded_activations(original)
@@ -69,6 +78,13 @@ class OptimizationCheck:
         edge_values = options.edge_values and not record.raw
         mapped = replace(options, mapping=_mapping(record), edge_values=edge_values)
         return RewriteBisector(original, self.whole, mapped, case_path).check(result)
+
+    def _why_unread(self, original: LoadedModel, result: models.Model) -> str | None:
+        """No rule is at fault where an option asks for an opset that the runtime does not read."""
+        if older_release() is None or not (self.pipeline.opset or self.pipeline.max_opset):
+            return None
+        opsets = (standard_opset(each.module) for each in (original, LoadedModel.open(result)))
+        return why_raised_too_far(self.pipeline, *opsets)
 
     def _allowing_for_rounding(self, options: CheckOptions) -> CheckOptions:
         options = replace(options, edges_may_become_defined=not self.pipeline.exact)

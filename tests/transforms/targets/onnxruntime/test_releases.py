@@ -97,6 +97,10 @@ def test_the_report_blames_the_opset_and_no_rule(older, planish, tmp_path):
     command = "optimize", path, "-o", tmp_path / "out.onnx"
     assert f"but the installed {older.title} reads" in planish(*command).out
     assert "Hint" not in planish(*command, "--target", "onnxruntime").out
+    said = planish(*command, "--max-opset", 23, "--check", status=2).err
+    assert "--max-opset 23 gives opset 23" in said.partition("error:")[2]
+    assert "the rule" not in said
+    planish(*command, "--max-opset", 23, "--check", "--engine", "builtin")
 
 
 def test_a_release_that_is_too_old_is_refused_only_where_it_is_needed(pretend):
