@@ -191,7 +191,7 @@ class Repair:
         piece, offered = culprit.piece, set[str]()
         spellings = {_fingerprint(piece.model.module)}
         for lesson in remedies(culprit, self.lessons.limits, whole):
-            if str(lesson) in offered or len(spellings) > _MOST_TRIES:
+            if str(lesson) in offered or (lesson.op_type and len(spellings) > _MOST_TRIES):
                 continue
             offered.add(str(lesson))
             for lessons, module in self._spellings(piece.model.module, lesson):

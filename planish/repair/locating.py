@@ -19,6 +19,7 @@ _DEPTHS = (1, 2, 3, 4, 6, 10, 20)
 _DEPTHS_FOR_A_NAME = 2
 """A deeper piece could fail at an earlier op than one that a message only happens to name."""
 _MOST_NAMED = 2
+_FEW_OPS = 8
 _LIKENESS = 0.7
 
 
@@ -53,8 +54,17 @@ class Locator:
 
     def culprit_in(self, whole: Piece) -> Culprit | None:
         """Returns None if no cut of the model fails as the model does."""
-        whole = replace(whole, bench=replace(whole.bench, tolerance=self._tolerance(whole)))
-        return self._search(whole)
+        tolerance = self._tolerance(whole)
+        found = self._search(_held_to(whole, tolerance))
+        if not (
+            found and self.fault.mismatch and tolerance.norm and len(found.piece.ops) > _FEW_OPS
+        ):
+            return found
+        # A residual connection can dilute an error, which then shows only many ops later.
+        earlier = self._search(_held_to(found.piece, Tolerance(norm=tolerance.norm / 10)))
+        if earlier and (seen := earlier.fault.mismatch) and seen.relative > tolerance.norm:
+            return replace(earlier, piece=_held_to(earlier.piece, tolerance))
+        return found
 
     def _tolerance(self, whole: Piece) -> Tolerance:
         """Errors much smaller than the one that was seen are rounding, which an op may amplify."""
@@ -113,6 +123,10 @@ class Locator:
         last = FailedStep.LOAD if self.fault.step is FailedStep.LOAD else FailedStep.VALUES
         found = piece.bench.fault(piece, last)
         return Culprit(op, piece, found) if found and is_like(found, self.fault) else None
+
+
+def _held_to(piece: Piece, tolerance: Tolerance) -> Piece:
+    return replace(piece, bench=replace(piece.bench, tolerance=tolerance))
 
 
 def _bodies(piece: Piece) -> Iterator[Piece]:

@@ -60,9 +60,9 @@ def remedies(culprit: Culprit, limits: Limits, whole: Operation) -> Iterator[Les
     # A named need is particular enough to be worth a try however far its op is.
     yield from (lesson for suspect in suspects for lesson in suspect.needs())
     inside = sum(each.op.parent_op() is not piece.model.function for each in suspects)
-    suspects = suspects[: _MOST_SUSPECTS + inside]
-    yield from (lesson for suspect in suspects for lesson in suspect.forms(whole))
-    yield from (lesson for suspect in suspects for lesson in suspect.neighbours())
+    near = suspects[: _MOST_SUSPECTS + inside]
+    yield from (lesson for suspect in near for lesson in suspect.forms(whole))
+    yield from (lesson for suspect in near for lesson in suspect.neighbours())
     for suspect in suspects:
         if culprit.fault.step is FailedStep.VALUES:
             yield Lesson("gives_wrong_values", "as a trial showed", suspect.op_type)

@@ -30,7 +30,8 @@ class _RoomyDimensions(Dimensions):
         if self.batches and any(isinstance(op, nn.Recurrent) for op in walk(model.function)):
             # A state has its batch between the count of layers and their width.
             states = (s for s in self.shapes.values() if list(map(type, s[::2])) == [int, int])
-            self.batches |= {s[1] for s in states if len(s) == 3} & self.symbols.keys()
+            middles = {s[1] for s in states if len(s) == 3}
+            self.batches |= {symbol for symbol in self.symbols if symbol in middles}
 
     def choose(self, batch: int, others: Sequence[int], pinned: Sizes | None = None) -> Sizes:
         # A model may take unequal batches by accident, and unnamed ones may well be one size.
