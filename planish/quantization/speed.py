@@ -6,7 +6,7 @@ kernel, and pays for the activations that it rounds and for the borders of its r
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TypeAlias
@@ -16,6 +16,7 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.analysis import cost
 from planish.analysis.constants import is_constant
+from planish.analysis.origins import source_of
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, Array
 from planish.dialects.inference import facts, walk
@@ -39,6 +40,7 @@ _OPS_OF_A_PEAK, _OPS_OF_A_RESULT = 6, 2
 _LEAST_GAIN, _LEAST_GAIN_WITHOUT_DATA = 0.04, 0.1
 """The share of the time that the convolutions, or the products, must save to be worth any error."""
 _FEWEST_FAST_CHANNELS, _CHANNELS_IN_A_VECTOR = 4, 16
+_FAST_DEPTHWISE_TAPS = (9, 25)
 
 
 class CostModel:
@@ -129,14 +131,21 @@ class CostModel:
         costs, op = self._costs, use.op
         if not isinstance(op, nn.Conv):
             return 0
-        taps, inputs = math.prod(layer.weights.shape[2:]), layer.weights.shape[1]
+        _, inputs, *kernel = layer.weights.shape
+        taps, usual = math.prod(kernel), layer.weights.size * costs.multiply_add
         if inputs == 1 and op.group > 1:
             is_even = layer.channels % _CHANNELS_IN_A_VECTOR == 0
-            each = costs.depthwise if is_even else costs.uneven_depthwise
-            return rows * layer.weights.size * (each - costs.multiply_add)
-        is_narrow = inputs % _FEWEST_FAST_CHANNELS and len(layer.weights.shape) > 3
-        gathering = costs.narrow_tap * taps * op.group if is_narrow else 0
-        return rows * (gathering + layer.channels * costs.conversion / 2)
+            has_kernel = len(kernel) == 1 or (is_even and taps in _FAST_DEPTHWISE_TAPS)
+            each = costs.depthwise if has_kernel else costs.uneven_depthwise
+            return rows * (layer.weights.size * each - usual) + costs.op
+        least = costs.narrow_tap * taps * op.group
+        if inputs == 1 and len(kernel) == 1:  # a window of a waveform lies in one piece
+            added = 0.0
+        elif inputs % _FEWEST_FAST_CHANNELS or op.group > 1:
+            added = least + layer.weights.size * costs.gathering
+        else:
+            added = max(least - usual, 0)
+        return rows * (added + layer.channels * costs.conversion / 2) + costs.op
 
     def _pay_for_error(self) -> None:
         """Makes each static op take along the activations that it rounds, and so their prices."""
@@ -165,26 +174,28 @@ class CostModel:
             return op if isinstance(op, NnOp) and _takes_any_layout(op) else None
 
         for op in ops:
+            if isinstance(op, nn.MaxPool):
+                self._add_pool(op)
             for x in filter(_is_activation, () if isinstance(op, nn.ShapeOf) else op.operands):
                 time = self._elements(x) * self._costs.border + self._costs.op
-                if isinstance(op, nn.MaxPool) and node(x.owner):
-                    self._add_pool(
-                        op, node(x.owner), map(node, (u.operation for u in op.results[0].uses))
-                    )
                 for a, b in (node(op), node(x.owner)), (node(x.owner), node(op)):
                     if a and b:
                         self._edges.append((a, b, time))
                     elif a:
                         self._gains[a] -= time
 
-    def _add_pool(
-        self, op: nn.MaxPool, source: _Node | None, users: Iterable[_Node | None]
-    ) -> None:
-        """A runtime rounds before a max pool what its users take in 8 bits."""
-        time = self._elements(op.operands[0]) * self._costs.pool_border
-        while isinstance(source, nn.Relu | nn.Clip) and isinstance(source.x.owner, Operation):
-            source = self._layers.get(source.x.owner, source.x.owner)
-        self._edges += ((user, source, time) for user in users if user and source)
+    def _add_pool(self, op: nn.MaxPool) -> None:
+        """A runtime rounds before a max pool what a layer takes from it, also after floats."""
+        x, source = op.operands[0], None
+        time = self._elements(x) * self._costs.pool_border
+        if op in self._region.operands:
+            layer = source_of(x, lambda each: _takes_any_layout(each) and each not in self._layers)
+            source = self._layers.get(layer.owner) if isinstance(layer.owner, NnOp) else None
+        for user in filter(None, (self._layers.get(use.operation) for use in op.results[0].uses)):
+            if source:
+                self._edges.append((user, source, time))
+            elif op not in self._region.operands:
+                self._gains[user] -= time
 
     def _pass(self, x: SSAValue) -> float:
         """The time of an op that goes over `x` once."""

@@ -125,6 +125,27 @@ def test_tiny_layers_keep_float_activations(model, data):
     assert not op_types(planish.quantize(model, data))["QuantizeLinear"]
 
 
+@pytest.mark.parametrize(("group", "gains"), [(1, True), (16, False)])
+def test_narrow_groups_gain_nothing(group, gains):
+    text = f"(float[n, {WIDTH}, 16, 16] x) => (float[n, {WIDTH}, 14, 14] y)"
+    w = filters(WIDTH, WIDTH // group, 3, 3)
+    model = parse(f"{text} {{ y = Conv<group = {group}>(x, w) }}", w=w)
+    assert bool(op_types(planish.quantize(model, pictures(4)))["QuantizeLinear"]) == gains
+
+
+def test_a_stem_that_gains_nothing_stays_in_integers_for_its_max_pool():
+    model = parse(
+        """(float[n, 1, 66, 66] x) => (float[n, 128, 30, 30] y) {
+          [stem] a = Conv(x, v)  b = LeakyRelu(a)
+          c = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(b)  [body] y = Conv(c, w)
+        }""",
+        v=filters(32, 1, 3, 3),
+        w=filters(128, 32, 3, 3),
+    )
+    _, report = planish.quantize(model, {"x": normal(4, 1, 66, 66)}, return_report=True)
+    assert list(layers(report).values()) == ["8 bits, static"] * 2
+
+
 def test_a_depthwise_convolution_alone_gains_nothing_unless_the_profile_says_so(tmp_path):
     text = f"(float[n, {WIDTH}, 16, 16] x) => (float[n, {WIDTH}, 12, 12] y)"
     model = parse(f"{text} {{ y = Conv<group = {WIDTH}>(x, w) }}", w=filters(WIDTH, 1, 5, 5))

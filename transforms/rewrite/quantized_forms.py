@@ -23,9 +23,11 @@ class KernelCosts:
     """In 8 bits. Reading a weight gains as much."""
     depthwise: float = 1.0
     uneven_depthwise: float = 7.0
-    """A multiply-add of a depthwise convolution whose channels are no multiple of 16."""
-    narrow_tap: float = 190
-    """Gathering one tap of a window whose channels are no multiple of 4."""
+    """A multiply-add of a depthwise convolution that is not 3x3 or 5x5 on 16n channels."""
+    narrow_tap: float = 210
+    """The least for one tap of a window in one group, however few its channels are."""
+    gathering: float = 0.25
+    """What a multiply-add takes more with groups, or input channels that are no multiple of 4."""
     weight: float = 5
     """Reading a float weight, once in a run."""
     conversion: float = 9
