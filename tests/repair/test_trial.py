@@ -84,3 +84,18 @@ def test_a_model_that_takes_no_generated_input_is_only_loaded(fitted):
     text = "(float[n] x, int64[3] s) => (float[?, ?, ?] y) { c = Add (s, far) y = Reshape (x, c) }"
     report, _ = fitted(parse(text, far=np.array([997, 991, 983])), "onnxruntime")
     assert report["tried"] and report["works"] is None and "not run" in report["notes"][0]
+
+
+def test_opencv_is_asked_which_node_it_cannot_load(planish, tmp_path):
+    text = "(float[3, 3] x, int64[3] n) => (float[3, 3] y) { [turn] y = ReverseSequence (x, n) }"
+    onnx.save(parse(text), source := tmp_path / "in.onnx")
+    said = planish("check", source, source, "--engine", need_runtime("opencv"), status=2).out
+    assert "fails to load" in said and "node 'turn'" in said
+
+
+def test_each_window_gets_sizes_that_it_fits_into(fitted):
+    text = """(float[1, 1, n] x) => (float[1, 1, ?] y) {
+        y = MaxPool <kernel_shape = [6], strides = [6]> (x)
+    }"""
+    report, _ = fitted(parse(text), need_runtime("openvino"))
+    assert report["works"] and not report["repairs"] and report["sets"] == 3
