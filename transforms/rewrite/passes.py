@@ -165,10 +165,12 @@ class Pass(ModulePass):
         """Makes the rules. They create the ops of the run's target, unless given another."""
         jumps = Discontinuities(self.tolerated_discontinuities)
         options, asked = self.options, self.is_asked_for()
+        wanted = run.target.with_rules.union(options.enable)
         return [
             rule(options, run, target, jumps, is_asked_for=asked or rule.name in options.enable)
             for rule in rules
             if rule.name not in run.target.without_rules
+            and (not rule.is_optional or asked or rule.name in wanted)
         ]
 
     @property

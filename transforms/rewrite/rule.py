@@ -106,6 +106,8 @@ class Rule(RewritePattern):
     """The op that a fusion makes."""
     formula: ClassVar[str] = "the whole pattern"
     """What the `pattern` of a fusion computes, for the remark on a near miss."""
+    is_optional: ClassVar[bool] = False
+    """Whether it pays only on some targets, and so runs only for those or when asked for."""
     respects_target: ClassVar[bool] = True
     """Whether the target must take the new ops. A lowering leaves those to later rules."""
     rewrites_pinned: ClassVar[bool] = False

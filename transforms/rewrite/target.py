@@ -69,6 +69,8 @@ class Target:
     """Whether a size of an input that the model's own ops fix must be written as a number."""
     names_open_sizes: bool = False
     """Whether each open size of an input must have a plain name."""
+    with_rules: frozenset[str] = frozenset()
+    """The names of the optional rules that make a model faster on the target."""
     without_rules: frozenset[str] = frozenset()
     """The names of the rules whose results the target fails on."""
     checking_engine: str | None = None

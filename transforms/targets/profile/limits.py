@@ -40,6 +40,7 @@ class Limits:
     """Globs of op types, and whether the device has those. The last match overrides `ops`."""
     vendor_ops: tuple[str, ...] | None = None
     """Globs of the ops from outside ONNX's standard that the device has."""
+    with_rules: frozenset[str] = frozenset()
     without_rules: frozenset[str] = frozenset()
     onnxruntime_kernels: bool = False
     static_shapes: bool = False

@@ -41,6 +41,7 @@ FORMAT = 1
 
 _LONGEST_CHAIN = 16
 
+_RULES = ProfileKey(list, 'a list of names, as in ["fuse-gelu"]', (str,))
 _KEYS = {
     "format": COUNT,
     "extends": ProfileKey(str, "the name or the path of a profile"),
@@ -52,7 +53,8 @@ _KEYS = {
     "with_ops": OPS,
     "without_ops": OPS,
     "vendor_ops": OPS,
-    "without_rules": ProfileKey(list, 'a list of names, as in ["fuse-gelu"]', (str,)),
+    "with_rules": _RULES,
+    "without_rules": _RULES,
     "onnxruntime_kernels": SWITCH,
     "static_shapes": SWITCH,
     "fix_implied_sizes": SWITCH,
@@ -130,8 +132,8 @@ def _extended(base: Limits, table: dict[str, Any]) -> Limits:
     exceptions = [] if "ops" in table else list(base.exceptions)
     for key, has in ("without_ops", False), ("with_ops", True):
         exceptions += ((op_type, has) for op_type in op_types(table.pop(key, [])))
-    rules = (name.strip().lower() for name in table.get("without_rules", ()))
-    table["without_rules"] = base.without_rules.union(rules)
+    for key in "with_rules", "without_rules":
+        table[key] = getattr(base, key).union(name.strip().lower() for name in table.get(key, ()))
     if "dtypes" in table:
         table["dtypes"] = _dtypes_named(table["dtypes"])
     table["op"] = _extended_op_limits(base.op, table.get("op", {}))

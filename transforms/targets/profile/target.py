@@ -173,6 +173,7 @@ def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
         host=format_constraints(options),
         fixes_implied_sizes=limits.fix_implied_sizes or limits.static_shapes,
         names_open_sizes=limits.name_open_sizes and not limits.static_shapes,
+        with_rules=limits.with_rules,
         without_rules=limits.without_rules,
         checking_engine=limits.engine,
         quantization=limits.quantization,
