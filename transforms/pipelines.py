@@ -126,6 +126,7 @@ BACK: Steps = (
     "nn-simple-eltwise-to-eltwise",
     # Legalization
     _with_cleanup("nn-fit-target"),
+    "nn-fuse-for-runtime",
     "nn-copy-outputs",
     "nn-avoid-runtime-faults",
     "convert-nn-to-linalg",
@@ -194,11 +195,12 @@ BEFORE_SURGERY = ("nn-tie-weights", "nn-merge-duplicates")
 """These run before anything is folded into one copy of tied weights."""
 
 # Each of the merged layers would lose its own precision, and its name in `--exclude`.
-BEFORE_CALIBRATION = Configured("nn-pipeline", disable=("nn-merge-siblings",))
+BEFORE_CALIBRATION = Configured("nn-pipeline", disable=("nn-merge-siblings", "nn-fuse-for-runtime"))
 BEFORE_PLAN = "nn-fit-target"
 AFTER_PLAN: Steps = (
     *CLEANUP_PASSES,
     IfChanged("nn-fit-target", CLEANUP_PASSES),
+    "nn-fuse-for-runtime",
     "nn-avoid-runtime-faults",
 )
 

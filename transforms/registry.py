@@ -20,6 +20,7 @@ PASSES = {
     "nn-fold-into-linear": "transforms.rules.linear.folding:FoldIntoLinear",
     "nn-fuse-activations": "transforms.rules.fusion.activations.fuse:FuseActivations",
     "nn-fuse-attention-layers": "transforms.rules.fusion.attention.fuse:FuseAttentionLayers",
+    "nn-fuse-for-runtime": "transforms.targets.onnxruntime.fusions:FuseForRuntime",
     "nn-fuse-leaky-relu": "transforms.rules.fusion.activations.fuse:FuseLeakyRelu",
     "nn-fuse-normalizations": "transforms.rules.fusion.normalization.fuse:FuseNormalizations",
     "nn-hoist-above-splits": "transforms.rules.layout.hoisting:HoistAboveSplits",

@@ -190,5 +190,11 @@ def _opset(limits: Limits, options: Options, own_opset: int) -> int:
     return opset or min(own_opset, newest)
 
 
-_PASSES = ("nn-name-sizes", "nn-fit-ranks", "nn-fit-target", "nn-copy-outputs")
+_PASSES = (
+    "nn-fuse-for-runtime",
+    "nn-name-sizes",
+    "nn-fit-ranks",
+    "nn-fit-target",
+    "nn-copy-outputs",
+)
 PROFILE = TargetKind(_build, (*ONNX_PASSES, *_PASSES), ONNX_DECOMPOSITIONS)

@@ -1,0 +1,156 @@
+"""Rewrites that pay on one of ONNX Runtime's providers, whose profile names them.
+
+Which of them pay differs: on the CPU, SkipLayerNormalization takes six times as long as the two
+ops that it replaces.
+"""
+
+from collections.abc import Collection
+from typing import ClassVar, NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from planish.analysis.constants import is_constant, weights
+from planish.dialects import nn
+from planish.dialects.dtypes import F16, F32
+from planish.dialects.inference import facts
+from planish.dialects.op import NnOp
+from planish.transforms.rewrite.passes import TargetPass
+from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
+from planish.transforms.rules.fusion.normalization.standardized import standardized
+from planish.transforms.toolkit.polynomials import Term, kept_alive
+
+
+class _Normalized(NamedTuple):
+    """`result` is `x` normalised along its last axis, times a scale and plus a shift, by `ops`."""
+
+    x: SSAValue
+    parameters: list[SSAValue]
+    epsilon: float
+    result: SSAValue
+    ops: Collection[Operation]
+
+
+def _residual_sum(x: SSAValue) -> nn.Add | None:
+    """Returns the sum of two computed tensors of rank 2 or 3 that `x` is."""
+    if not isinstance(total := x.owner, nn.Add) or any(map(is_constant, total.operands)):
+        return None
+    return total if len(facts(x).shape or ()) in (2, 3) and facts(x).dtype in (F16, F32) else None
+
+
+def _is_along_last(op: nn.TrailingNormalization) -> bool:
+    return facts(op.x).axis(op.axis) == facts(op.x).rank - 1 and len(op.results) == 1
+
+
+class FuseSkipNormalization(Rule):
+    numerics = ROUNDING
+    is_optional = True
+    respects_target = False  # it asks the target itself, which lets no other rule make these ops
+    makes: ClassVar[type[NnOp]]
+
+    def find(self, op: NnOp) -> _Normalized | None:
+        if isinstance(op, nn.TrailingNormalization) and _is_along_last(op):
+            return _Normalized(op.x, list(op.operands[1:]), op.epsilon, op.result, [op])
+        return None
+
+    def match(self, op: NnOp) -> Outcome:
+        if (found := self.find(op)) is None or (total := _residual_sum(found.x)) is None:
+            return None
+        shape = facts(found.x).dims
+        if total.parent is not op.parent or any(facts(x).shape != shape for x in total.operands):
+            return Declined("the terms may differ in shape, or are summed in another block")
+        if not all(is_constant(p) and facts(p).shape == shape[-1:] for p in found.parameters):
+            return Declined("the scale and the shift must be constants, one for each feature")
+        gives_sum = any(use.operation not in found.ops for use in found.x.uses)
+        # The op stands where the sum does, which may be before the old constants.
+        parameters = (nn.constant(weights(value)) for value in found.parameters)
+        count = 4 if gives_sum else 1
+        fused = self.makes(*total.operands, *parameters, epsilon=found.epsilon, results=count)
+        if illegal := self.target.check(fused):
+            return Declined(illegal.message)
+        kept = {found.x: fused.results[3]} if gives_sum else {}
+        return Replace({found.result: fused.results[0], **kept}, before=total)
+
+
+class FuseSkipLayerNormalization(FuseSkipNormalization):
+    """layer_normalization(x + skip) -> skip_layer_normalization(x, skip), which gives the sum"""
+
+    roots = (nn.LayerNormalization,)
+    makes = nn.SkipLayerNormalization
+
+
+class FuseSkipRMSNormalization(FuseSkipNormalization):
+    """rms_normalization(x + skip) -> skip_simplified_layer_normalization(x, skip)"""
+
+    roots = (nn.RMSNormalization,)
+    makes = nn.SkipSimplifiedLayerNormalization
+
+
+class FuseSpelledSkipRMSNormalization(FuseSkipNormalization):
+    """y / sqrt(mean(y * y) + e) * scale of y = x + skip -> skip_simplified_layer_normalization"""
+
+    roots = (nn.Sqrt, nn.Power)
+    makes = nn.SkipSimplifiedLayerNormalization
+
+    def find(self, op: NnOp) -> _Normalized | None:
+        assert isinstance(op, nn.Sqrt | nn.Power)
+        found = standardized(op) if facts(op.result).dtype.is_float else None
+        if found is None or found.is_centred or found.axes != (facts(found.x).rank - 1,):
+            return None
+        place = found.occurrence
+        result, scale, ops = place.top, place.factor.value, list(place.ops)
+        if scale is None and isinstance(user := result.get_user_of_unique_use(), nn.Multiply):
+            (scale,) = (value for value in user.operands if value is not result)
+            result, ops = user.result, [*ops, user]
+        if scale is None or place.addend or place.factor != Term(1, place.factor.value):
+            return None
+        assert isinstance(result.owner, Operation)
+        if kept_alive(ops, result.owner):
+            return None
+        return _Normalized(found.x, [scale], found.epsilon, result, ops)
+
+
+class SumBeforeLayerNormalization(Rule):
+    """layer_normalization(x + skip) -> the same with Sum, which the runtime does not fuse"""
+
+    numerics = EXACT
+    is_optional = True
+    roots = (nn.LayerNormalization, nn.Sqrt)
+
+    def match(self, op: nn.LayerNormalization | nn.Sqrt) -> Outcome:
+        if isinstance(op, nn.LayerNormalization):
+            x = op.x if op.x.has_one_use() else None
+        else:  # the runtime fuses the spelled-out ops first
+            found = standardized(op) if facts(op.result).dtype.is_float else None
+            x = found.x if found and found.is_centred else None
+        if x is None or (total := _residual_sum(x)) is None:
+            return None
+        return Replace({x: nn.EltwiseN(*total.operands, operation="sum")}, before=total)
+
+
+class PackAttentionOperands(Rule):
+    """group_query_attention(the three parts of a split of x) -> group_query_attention(x)"""
+
+    numerics = EXACT
+    is_optional = True
+    roots = (nn.GroupQueryAttention,)
+
+    def match(self, op: nn.GroupQueryAttention) -> Outcome:
+        split = op.query.owner
+        if not isinstance(split, nn.Split) or list(split.results) != list(op.inputs[:3]):
+            return None
+        if facts(split.x).axis(split.axis) != 2:
+            return None
+        return op.with_inputs(split.x, None, None, *op.inputs[3:])
+
+
+class FuseForRuntime(TargetPass):
+    """Makes ONNX Runtime's own ops, or keeps it from making them, as the target's profile says."""
+
+    name = "nn-fuse-for-runtime"
+    rules = (
+        FuseSkipLayerNormalization,
+        FuseSkipRMSNormalization,
+        FuseSpelledSkipRMSNormalization,
+        SumBeforeLayerNormalization,
+        PackAttentionOperands,
+    )
