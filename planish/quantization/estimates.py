@@ -1,10 +1,11 @@
 """The loss to expect of each layer in each scheme, from rounding it in only one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
+from planish.checking.inputs.samples import Sample
 from planish.checking.measuring.quality import Qualities
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
@@ -17,6 +18,7 @@ from planish.quantization.ranges import ScaleAndZeroPoint
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 from planish.quantization.sensitivity import Rounded
+from planish.quantization.trials import Trials
 
 _NOISE = {
     **dict.fromkeys((Scheme.BLOCKS_4, Scheme.TABLE_4), 1.0),
@@ -41,6 +43,7 @@ class Estimates:
         qualities: Qualities,
         sample_count: int | None = None,
         activations: sensitivity.Roundings | None = None,
+        samples: Sequence[Sample] = (),
     ) -> None:
         self._calibration = calibration
         self._probes = round_layers(calibration, probes)
@@ -50,9 +53,12 @@ class Estimates:
         self.measured: Mapping[Rounded, float] = {}
         if observer := calibration.observer:
             affordable = _RANKING_WORK // sum(x.weights.size for x in calibration.selection.choices)
-            sample_count = sample_count or max(min(affordable, _MOST_RANKING_SAMPLES), 1)
-            step = max(len(observer.samples) // sample_count, 1)
-            samples = observer.samples[step // 2 :: step][:sample_count]
+            sample_count = sample_count or max(
+                min(affordable, _MOST_RANKING_SAMPLES * (2 if activations else 1)), 1
+            )
+            samples = samples or observer.samples
+            step = max(len(samples) // sample_count, 1)
+            samples = samples[step // 2 :: step][:sample_count]
             found = sensitivity.losses(observer, samples, self._probes, qualities, activations)
             self.measured = found
             self._gains = {layer: found[layer] / (error or 1) for layer, error in errors.items()}
@@ -84,9 +90,12 @@ class Estimates:
 
 
 def activation_losses(
-    calibration: Calibration, assignment: Assignment, qualities: Qualities
+    calibration: Calibration, assignment: Assignment, trials: Trials
 ) -> dict[Rounded, float]:
-    """What each rounded activation adds to the loss. A product answers for its own input."""
+    """What each rounded activation adds to the loss. A product answers for its own input.
+
+    Only held-out samples show what a range clips.
+    """
     planned = plan(calibration, assignment)
     rounding = {x: each for x, each in assignment.items() if each.rounds_activations}
     products = {x: each for x, each in rounding.items() if LayerKind.PRODUCT in x.kinds}
@@ -101,7 +110,7 @@ def activation_losses(
     for op, each in planned.gated.items():
         factors = along_channels(region.gated[y := op.results[0]], facts(y).rank)
         roundings[y] = partial(_through_8_bits, each, factors=factors)
-    estimates = Estimates(calibration, products, qualities, activations=roundings)
+    estimates = Estimates(calibration, products, trials.qualities, None, roundings, trials.samples)
     found = dict(estimates.measured)
     found.update((layer, estimates.input_loss(layer, each)) for layer, each in products.items())
     # Labels that no sample flips, and values inside loops, show no loss.

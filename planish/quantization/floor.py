@@ -120,7 +120,7 @@ class FloorSearch:
 
     def _steps(self, fastest: Assignment, costs: CostModel) -> list[_Step]:
         """The best schemes as the price of error rises, down to those with float activations."""
-        losses = activation_losses(self.candidates.calibration, fastest, self.candidates.qualities)
+        losses = activation_losses(self.candidates.calibration, fastest, self.candidates.trials)
         total, time = sum(losses.values()), costs.least_time
         steps, schemes, loss = list[_Step](), fastest, 1.0
         for price in _PRICES:

@@ -37,8 +37,9 @@ _Node: TypeAlias = Rounded | Operation
 _USUAL_ROWS = 128
 _OPS_OF_A_PEAK, _OPS_OF_A_RESULT = 6, 2
 """The ops that a scale for each token adds before a product, and after it."""
-_LEAST_GAIN, _LEAST_GAIN_WITHOUT_DATA = 0.04, 0.1
-"""The share of the time that the convolutions, or the products, must save to be worth any error."""
+_LEAST_GAIN, _LEAST_GAIN_AT_RISK = 0.04, 0.1
+"""The share of the time that the convolutions, or the products, must save to be worth any error.
+It is more where the error is not known, or has proved large."""
 _FEWEST_FAST_CHANNELS, _CHANNELS_IN_A_VECTOR = 4, 16
 _FAST_DEPTHWISE_TAPS = (9, 25)
 
@@ -91,8 +92,7 @@ class CostModel:
     def _chosen(self, prices: Mapping[Rounded, float]) -> set[_Node]:
         gains = self._gains | {x: self._gains[x] - price for x, price in prices.items()}
         chosen = best_subset(gains, self._edges)
-        has_data = self._calibration.observer is not None
-        least = _LEAST_GAIN if has_data else _LEAST_GAIN_WITHOUT_DATA
+        least = _LEAST_GAIN if self._calibration.observer and not prices else _LEAST_GAIN_AT_RISK
         for kind in LayerKind.PRODUCT, LayerKind.CONVOLUTION:
             layers = (x for x in self._usual if x in chosen and kind in x.kinds)
             if shut := dict.fromkeys(filter(self._is_open, layers), -math.inf):
