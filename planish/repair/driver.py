@@ -2,6 +2,7 @@
 
 import time
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,7 @@ from planish.formats.onnx.writer import write_model
 from planish.repair.lessons import Lesson, Lessons
 from planish.repair.locating import Culprit, Locator, is_like
 from planish.repair.refusal import Unrepaired
-from planish.repair.remedies import general_remedies, remedies
+from planish.repair.remedies import general_remedies, remedies, unmet_needs
 from planish.repair.report import TrialReport
 from planish.repair.trial import RuntimeTrial, patience_for
 from planish.support.diagnostics import Diagnostic
@@ -46,8 +47,6 @@ _MOST_TRIES = 30
 """How many spellings of a piece are run in one round."""
 _MOST_WAITS = 3
 """The repair gives up after this many times the wait for one load: six minutes, or more."""
-_TRUSTED = ("needs", "without_ops", "name_open_sizes")
-"""These are kept even if the piece then fails in another way, as it may have two faults."""
 
 Builder: TypeAlias = Callable[[Options, Run], ModuleOp]
 """Makes the result anew, for the target in these options."""
@@ -175,19 +174,26 @@ class Repair:
         self, module: ModuleOp, fault: Fault, culprit: Culprit | None
     ) -> Iterator[_Attempt]:
         """Yields models that may get further, the likeliest first."""
-        doubtful: list[Lessons] = []
+        doubtful: dict[str, list[Lessons]] = defaultdict(list)
         cures = self._cures(culprit, module, doubtful) if culprit else ()
         yield from self._changed(module, cures)
-        if culprit is None:
-            general = map(self.lessons.plus, general_remedies(standard_opset(module)))
-            yield from (a for a in self._changed(module, general) if self._gets_past(a, fault))
+        # Only the whole model can show whether these help. A need may mend one op of several.
+        opset, limits = standard_opset(module), self.lessons.limits
+        others = unmet_needs(culprit.op, opset, limits) if culprit else general_remedies(opset)
+        attempts = self._changed(module, map(self.lessons.plus, others))
+        yield from (a for a in attempts if culprit or self._gets_past(a, fault))
+        yield from self._changed(module, doubtful["needs"])
         yield from self._holding_back(module, fault)
-        yield from self._changed(module, doubtful)
+        for key in "name_open_sizes", "without_ops":
+            yield from self._changed(module, doubtful[key])
 
     def _cures(
-        self, culprit: Culprit, whole: ModuleOp, doubtful: list[Lessons]
+        self, culprit: Culprit, whole: ModuleOp, doubtful: dict[str, list[Lessons]]
     ) -> Iterator[Lessons]:
-        """Yields what makes the piece work. What only makes it fail otherwise is `doubtful`."""
+        """Yields what makes the piece work. What only makes it fail otherwise is `doubtful`.
+
+        A piece may have two faults, so that is kept too, by the key of its limit.
+        """
         piece, offered = culprit.piece, set[str]()
         spellings = {_fingerprint(piece.model.module)}
         for lesson in remedies(culprit, self.lessons.limits, whole):
@@ -200,8 +206,8 @@ class Repair:
                     if (found := piece.bench.fault(piece.with_module(module))) is None:
                         yield lessons
                         spellings.remove(key)  # another limit may suit the whole model better
-                    elif lesson.key in _TRUSTED and _is_another(found, culprit.fault):
-                        doubtful.append(lessons)
+                    elif _is_another(found, culprit.fault):
+                        doubtful[lesson.key].append(lessons)
 
     def _spellings(self, module: ModuleOp, lesson: Lesson) -> Iterator[tuple[Lessons, ModuleOp]]:
         """Legalizes a piece under one more limit: in the cheapest way, and then in the next."""

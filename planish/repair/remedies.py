@@ -46,6 +46,13 @@ def general_remedies(opset: int | None) -> Iterator[Lesson]:
     yield from (Lesson("max_opset", n) for n in _OLDER_OPSETS if n < (opset or DEFAULT_OPSET))
 
 
+def unmet_needs(op: Operation, opset: int | None, limits: Limits) -> Iterator[Lesson]:
+    """A need may concern where an op's operands come from, which a small piece does not show."""
+    if isinstance(op, NnOp):
+        with suppress(NoMapping):
+            yield from _Suspect(op, opset or DEFAULT_OPSET, limits).needs()
+
+
 def remedies(culprit: Culprit, limits: Limits, whole: Operation) -> Iterator[Lesson]:
     """`whole` is the model that the piece was cut from."""
     piece = culprit.piece
