@@ -6,8 +6,11 @@ from types import UnionType
 from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import nn
+from planish.dialects.dims import Dim
+from planish.dialects.inference import facts
 from planish.dialects.interfaces import tied_operands
 from planish.dialects.op import NnOp
+from planish.support.traversal import reachable
 
 
 def rearranges(op: NnOp) -> bool:
@@ -38,6 +41,19 @@ def is_computed_from(value: SSAValue, *sources: type[Operation]) -> bool:
         pending += (operand for operand in op.operands if operand not in seen)
         seen.update(op.operands)
     return True
+
+
+def origins_of_size(value: SSAValue, size: Dim) -> set[SSAValue]:
+    """Returns the values where a size of `value`, or one that it holds, was worked out."""
+
+    def sources(each: SSAValue) -> list[SSAValue]:
+        operands = each.owner.operands if isinstance(each.owner, NnOp) else ()
+        holding = [v for v in operands if size in (facts(v).contents or ())]
+        having = [v for v in operands if size in (facts(v).shape or ())]
+        is_merged = holding and having and isinstance(each.owner, nn.Broadcast)
+        return [] if is_merged else holding or having
+
+    return {each for each in reachable([value], sources) if not sources(each)}
 
 
 def operands_near(op: Operation, *, levels: int, width: int) -> Iterator[SSAValue]:

@@ -4,19 +4,21 @@ It takes a slice to be as long as its bounds say, so a slice can give a size any
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 
 from xdsl.ir import SSAValue
 
 from planish.analysis.constants import is_constant
+from planish.analysis.origins import origins_of_size
 from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Expr
 from planish.dialects.errors import InvalidOp
 from planish.dialects.op import NnOp
-from planish.support.traversal import reachable
 from planish.transforms.decompositions.base import Workaround
+from planish.transforms.decompositions.open_sizes import as_data
 from planish.transforms.rewrite.rule import EXACT, Outcome
-from planish.transforms.toolkit.build import Value, tensor
+from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.reshape import reshaped
 from planish.transforms.toolkit.sizes import function_inputs, shape_value
 
@@ -26,17 +28,13 @@ def _is_rounded(size: Dim) -> bool:
     return isinstance(size, Expr) and any(atom.function for atom in size.atoms())
 
 
-def origins_of_size(value: SSAValue, size: Dim) -> set[SSAValue]:
-    """Returns the values where a size of `value`, or one that it holds, was worked out."""
-
-    def sources(each: SSAValue) -> list[SSAValue]:
-        operands = each.owner.operands if isinstance(each.owner, NnOp) else ()
-        holding = [v for v in operands if size in (tensor(v).contents or ())]
-        having = [v for v in operands if size in (tensor(v).shape or ())]
-        is_merged = holding and having and isinstance(each.owner, nn.Broadcast)
-        return [] if is_merged else holding or having
-
-    return {each for each in reachable([value], sources) if not sources(each)}
+def _divides_by_open_size(size: Dim) -> bool:
+    atoms = size.atoms() if isinstance(size, Expr) else ()
+    return any(
+        (atom.function == "//" and isinstance(atom.arguments[1], Expr))
+        or any(map(_divides_by_open_size, atom.arguments))
+        for atom in atoms
+    )
 
 
 def _origins_differ(a: SSAValue, b: SSAValue, size: Dim) -> bool:
@@ -117,10 +115,10 @@ class CutToAgreedSizes(Workaround):
     def decompose(self, op: nn.Concat) -> Outcome:
         def wanted(size: Dim) -> Value:
             """A runtime may simplify an operand's formula as it slices, so ours is safer."""
-            try:
-                return shape_value([size], *function_inputs(op.values[0]))
-            except InvalidOp:
-                return shape_value([size], *op.values)
+            if not _divides_by_open_size(size):
+                with suppress(InvalidOp):
+                    return shape_value([size], *function_inputs(op.values[0]))
+            return shape_value([size], *op.values)
 
         axes = sorted({a for value in op.values for a in unequal_axes(op, value, by_origin=True)})
         ends, parts = [wanted(tensor(op).dims[axis]) for axis in axes], list[Value](op.values)
@@ -217,24 +215,47 @@ class CutToNewVolume(Workaround):
 
     def decompose(self, op: nn.Reshape) -> Outcome:
         flat, entries = nn.Reshape(op.x, [-1]), tensor(op.shape).entries()
-        sizes = {
+        sizes: dict[int, Value] = {
             axis: _size_of(op.x, axis)
             if entry == 0 and not op.allowzero
             else nn.Gather(op.shape, [axis])
             for axis, entry in enumerate(entries)
             if entry != -1
         }
-        volume = (
-            reduce(nn.Multiply, sizes.values())
-            if sizes
-            else nn.constant([1], tensor(op.shape).dtype)
-        )
+        volume = reduce(nn.Multiply, list(sizes.values()) or [shape_value([1])])
         if -1 in entries:
-            sizes[entries.index(-1)] = rest = nn.Divide(_size_of(flat, 0), volume)
-            volume = nn.Multiply(volume, rest)
+            sizes[entries.index(-1)], cut = _with_rest(op, flat, volume)
+        else:
+            cut = _cut_to(op, flat, 0, volume)
         shape = nn.Concat(*(sizes[axis] for axis in sorted(sizes)), axis=0) if sizes else op.shape
-        takes_zero = (self.target.opset or 14) >= 14
-        return nn.Reshape(_cut_to(op, flat, 0, volume), shape, allowzero=takes_zero)
+        return nn.Reshape(cut, shape, allowzero=(self.target.opset or 14) >= 14)
+
+
+def _with_rest(op: nn.Reshape, flat: Value, others: Value) -> tuple[Value, Value]:
+    """Returns the size that a -1 stands for, and `flat` cut to the product of that and `others`."""
+    (whole,), (divisor,) = tensor(flat).dims, tensor(others).entries()
+    if isinstance(divisor, int):
+        rest: Value = nn.Divide(_size_of(flat, 0), others)
+    elif (quotient := dims.exact_quotient(whole, divisor)) is not None:
+        rest = shape_value([quotient], *op.operands)
+    else:
+        return _with_counted_rest(op, flat, others)
+    return rest, _cut_to(op, flat, 0, nn.Multiply(others, rest))
+
+
+def _with_counted_rest(op: nn.Reshape, flat: Value, others: Value) -> tuple[Value, Value]:
+    """No formula divides by an open size, but the length of a range gets a symbol of its own."""
+    whole, divisor = as_data(_size_of(flat, 0)), as_data(others)
+    quotient = nn.Divide(whole, divisor)
+    is_uneven = nn.Minimum(nn.Subtract(whole, nn.Multiply(quotient, divisor)), 1)
+    # A remainder makes the cut too long, so that it fails as the reshape would.
+    counted = _first(nn.Add(quotient, nn.Multiply(is_uneven, nn.Add(whole, 1))))
+    # The range is appended only so that it is computed before its length is needed.
+    longer = nn.Concat(flat, cast(counted, tensor(op).dtype), axis=0)
+    volume = nn.Multiply(others, rest := nn.ShapeOf(counted))
+    return rest, nn.Gather(longer, _first(volume)) if is_in_branch(op) else nn.Slice(
+        longer, [0], volume
+    )
 
 
 def open_squeezed_axes(op: nn.Squeeze) -> list[int]:

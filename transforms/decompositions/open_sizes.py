@@ -2,12 +2,11 @@
 
 from xdsl.ir import SSAValue
 
-from planish.analysis.origins import is_computed_from
+from planish.analysis.origins import is_computed_from, origins_of_size
 from planish.dialects import dims, inference, nn
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Workaround
-from planish.transforms.decompositions.formulas import origins_of_size
 from planish.transforms.rewrite.rule import EXACT, Outcome
 from planish.transforms.toolkit.build import Value, cast, tensor
 from planish.transforms.toolkit.reshape import reshaped

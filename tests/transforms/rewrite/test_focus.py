@@ -55,7 +55,9 @@ def with_vendor_op(node):
 @pytest.mark.parametrize("target", ["opencv", "openvino", "tract"])
 def test_a_pass_that_sweeps_twice_comes_to_an_end(target):
     """The vendor's op stays, so `nn-decompose-vendor-ops` tries it in both its ways."""
-    result = planish.optimize(with_vendor_op("y = com.microsoft.Inverse(x0)"), target=target)
+    model = with_vendor_op("y = com.microsoft.Inverse(x0)")
+    with pytest.warns(UserWarning, match="left for the CPU"):
+        result = planish.optimize(model, target=target, best_effort=True, check=False)
     assert "Inverse" in op_types(result)
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import planish
 from planish import PlanishError
-from tests.helpers.fitting import normal, op_types, parse, run
+from tests.helpers.fitting import normal, op_types, run
 from tests.helpers.programs import need_runtime
 from tests.sweep import Original
 from tests.sweep_runtimes import WORKS, outcome
@@ -46,12 +46,19 @@ def test_the_profile_makes_it_work(path, runtime):
         assert outcome(runtime, Original(fitted, inputs, run(model, *inputs))) == WORKS
 
 
-def test_an_input_that_the_original_refuses_still_fails():
-    model = parse("(float[n, 2] x) => (float[2] y) { y = Squeeze (x, a) }", a=np.array([0]))
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("tract-rest-of-another-size", [(7,), (2,)]),
+        ("tract-squeeze-open-axis", [(2, 2)]),
+        ("tract-unnamed-state", [(3, 2, 1), (1, 1, 1)]),
+    ],
+)
+def test_an_input_that_the_original_refuses_still_fails(name, shapes):
+    model = onnx.parser.parse_model((FOLDER / f"{name}.onnxtxt").read_text())
     fitted = planish.optimize(model, target=need_runtime("tract"), check=False)
-    x = normal(2, 2)
-    assert outcome("tract", Original(fitted, [x[:1]], [x[0]])) == WORKS
-    assert outcome("tract", Original(fitted, [x], [x[0]])).startswith("fails")
+    inputs = [normal(*shape) for shape in shapes]
+    assert outcome("tract", Original(fitted, inputs, inputs[:1])).startswith("fails: tract")
 
 
 def with_op(domain, op_type):

@@ -50,6 +50,21 @@ func.func @volume_that_may_not_divide(%x: tensor<?x?xf32, ["n", "m"]>) -> tensor
 
 // -----
 
+// INPUT: %x = [1, 2, 3, 4, 5, 6]
+// INPUT: %like = [1, 2]
+// CHECK-LABEL: @rest_of_another_size(
+// CHECK: nn.range
+// CHECK: nn.slice
+func.func @rest_of_another_size(%x: tensor<?xf32, ["n"]>, %like: tensor<?xf32, ["m"]>) -> tensor<?x?xf32> {
+  %m = nn.shape_of %like : tensor<1xi64>
+  %rest = nn.constant dense<-1> : tensor<1xi64>
+  %s = nn.concat %m, %rest {axis = 0} : tensor<2xi64>
+  %y = nn.reshape %x, %s : tensor<?x?xf32>
+  func.return %y : tensor<?x?xf32>
+}
+
+// -----
+
 // INPUT: %x = [[1, 2]]
 // CHECK-LABEL: @squeeze_of_an_open_axis(
 // CHECK: nn.slice %x
