@@ -48,9 +48,10 @@ def general_remedies(opset: int | None) -> Iterator[Lesson]:
 
 def unmet_needs(op: Operation, opset: int | None, limits: Limits) -> Iterator[Lesson]:
     """A need may concern where an op's operands come from, which a small piece does not show."""
-    if isinstance(op, NnOp):
-        with suppress(NoMapping):
-            yield from _Suspect(op, opset or DEFAULT_OPSET, limits).needs()
+    for each in dict.fromkeys([op, *(value.owner for value in op.operands)]):
+        if isinstance(each, NnOp) and not isinstance(each, nn.Constant):
+            with suppress(NoMapping):
+                yield from _Suspect(each, opset or DEFAULT_OPSET, limits).needs()
 
 
 def remedies(culprit: Culprit, limits: Limits, whole: Operation) -> Iterator[Lesson]:
