@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model
 from planish.quantization.kernels import IntegerKernels
 from planish.quantization.plan import Plan
-from planish.quantization.product_rules import QuantizeInBlocks, QuantizePerToken
+from planish.quantization.product_rules import QuantizeInBlocks, QuantizePerToken, QuantizePerWindow
 from planish.quantization.schemes import Scheme
 from planish.quantization.static_rules import (
     FoldUnusedFactors,
@@ -31,6 +31,7 @@ from planish.transforms.rewrite.target import Target, open_target
 _OPERAND_RULES = (
     QuantizeTable,
     QuantizePerToken,
+    QuantizePerWindow,
     QuantizeInBlocks,
     QuantizeStaticLayer,
     QuantizeStaticProduct,

@@ -134,7 +134,9 @@ def _smooth(
     for shared, layers in by_statistics(statistics, statistics).items():
         usual = {calibration.selection.choices[layer].usual for layer in layers}
         has_floats = not any(x in region.results for layer in layers for x in layer.inputs)
-        is_product = all(LayerKind.PRODUCT in layer.kinds for layer in layers)
+        is_product = usual == {Scheme.PER_TOKEN} or all(
+            LayerKind.PRODUCT in x.kinds for x in layers
+        )
         if is_product and has_floats and Scheme.WEIGHTS_ONLY not in usual:
             is_static, is_real = Scheme.STATIC in usual, calibration.observer is not None
             smoothing = best_smoothing(shared, layers, is_static=is_static, is_real=is_real)

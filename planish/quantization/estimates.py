@@ -98,7 +98,11 @@ def activation_losses(
     """
     planned = plan(calibration, assignment)
     rounding = {x: each for x, each in assignment.items() if each.rounds_activations}
-    products = {x: each for x, each in rounding.items() if LayerKind.PRODUCT in x.kinds}
+    products = {
+        x: each
+        for x, each in rounding.items()
+        if LayerKind.PRODUCT in x.kinds or not each.is_static
+    }
     own = {use.op for layer in products for use in layer.uses}
     inputs = ((op, each) for op, each in planned.operands.items() if op not in own)
     ranges = {op.operands[index]: x for op, each in inputs for index, x in each.items()}

@@ -69,7 +69,7 @@ def round_layers(calibration: Calibration, assignment: Assignment) -> dict[Layer
                 begin(layer.name)
                 scheme = wanted[layer]
                 smoothing = calibration.smoothing(layer, scheme)
-                if statistics.count and smoothing.is_plain not in inputs:
+                if statistics.has_hessian and smoothing.is_plain not in inputs:
                     gptq = Gptq(smoothing.hessian(statistics), statistics.count)
                     inputs[smoothing.is_plain] = LayerInputs(gptq, statistics.mean)
                 storage = format_for(layer, scheme, portable=selection.options.portable)

@@ -33,6 +33,7 @@ _SHARE_OF_A_LARGE_TABLE = 0.05
 _SHARE_OF_A_TINY_TABLE = 1e-4
 _SHARE_OF_A_CHEAP_HEAD = 1e-3
 """A head with less of the convolutions' work gains no time from a quantised input."""
+_FEWEST_FILTERS_FOR_WINDOWS = 256
 _SHALLOWEST_4_BIT_FILTER, _NARROWEST_PRODUCT, _FEWEST_WEIGHTS = 64, 8, 256
 TOO_SMALL = "it is too small to gain"
 
@@ -199,6 +200,9 @@ class _Chooser:
         if layer.kinds == {LayerKind.CONVOLUTION}:
             # Only the cost model can tell whether the few convolutions of a transformer gain.
             may_gain = self._is_convolutional or options.keeps_floor or options.all_activations
+            is_free = may_gain and self.has_data and not options.static and options.bits != 4
+            if is_free and forms.products is FastForm.PER_TOKEN and _is_wide_over_time(layer):
+                return [Scheme.PER_TOKEN, *static]
             is_fast = may_gain and forms.convolutions is FastForm.STATIC
             return static if options.static or is_fast else [Scheme.WEIGHTS_ONLY]
         if options.static and all(map(_is_plain_transposed, layer.uses)):
@@ -235,6 +239,17 @@ def is_head(use: WeightUse) -> bool:
     rows = (facts(use.op.operands[0]).shape or (0, 0))[:-1]
     batches = {(facts(x).shape or ())[:1] for x in model.main_function(module).args}
     return rows in {(), (1,), *batches}
+
+
+def _is_wide_over_time(layer: Layer) -> bool:
+    """Whether a convolution runs along one axis, with enough filters to pay for its windows."""
+    ops = (use.op for use in layer.uses)
+    is_wide = min(layer.channels, 2 * layer.depth) >= _FEWEST_FILTERS_FOR_WINDOWS
+    return (
+        len(layer.weights.shape) == 3
+        and is_wide
+        and all(isinstance(op, nn.Conv) and op.group == 1 and op.explicit_pads for op in ops)
+    )
 
 
 def _is_plain_transposed(use: WeightUse) -> bool:

@@ -64,14 +64,15 @@ class CostModel:
         ops = [op for op in walk(calibration.selection.module) if isinstance(op, NnOp)]
         self._results = [y for op in ops for y in op.results if _is_activation(y)]
         self._sizes: Mapping[SSAValue, int] = {}
-        if calibration.observer and self._region.operands:
+        convolves = any(isinstance(op, nn.Convolution) for op in self._layers)
+        if calibration.observer and (convolves or self._region.operands):
             inputs = (layer.inputs for layer in usual)
             self._sizes = _sizes(calibration.observer, [*self._results, *sum(inputs, ())])
         self._float_time = sum(self._pass(y) for y in self._results)
         for layer, scheme in usual.items():
             for use in _computing(layer):
                 self._add_layer(layer, use, scheme)
-        if any(isinstance(op, nn.Convolution) for op in self._layers):
+        if convolves:
             self._add_borders(ops)
         self._pay_for_error()
 

@@ -182,7 +182,10 @@ class QuantizeStaticLayer(_StaticRule):
         self, op: _WithBias, rounded: QuantizedWeights, bias: Array | None, factors: Array
     ) -> Value:
         """The layer in integers, with its result times `factors`."""
-        x, parameters = smoothed(op.operands[0], rounded), self.plan.operands.get(op, {}).get(0)
+        x, parameters = (
+            smoothed(op.operands[0], rounded.smoothing),
+            self.plan.operands.get(op, {}).get(0),
+        )
         x = self.fake_quantized(x, parameters) if parameters else x
         old, axis = op.operands[1], 0 if isinstance(op, nn.Conv) else 1
         scales = rounded.scales.array()[:, 0] * factors

@@ -7,6 +7,8 @@ from planish.quantization.streaming import Spool
 
 _MOST_EXAMPLES, _EXAMPLES_OF_A_RUN = 384, 128
 _FEWEST_FOLDED = 2048
+_LARGEST_OF_GROUPS = 1 << 26
+"""The elements of all groups' Hessians. Long filters would take gigabytes, for little gain."""
 _LONGEST_ROW = 3.0
 """Rows are cut to this times the median length, as the next norm scales a huge token down."""
 
@@ -15,7 +17,7 @@ class InputStatistics:
     """Sums up the rows [count, groups, depth] that a layer multiplies, with the bulk in files."""
 
     def __init__(self) -> None:
-        self.count = 0
+        self.count, self.has_hessian = 0, False
         self._sum: Array = np.zeros(())
         self._sum_of_squares: Array = np.zeros(())
         self.peaks: Array = np.zeros((), np.float32)
@@ -29,14 +31,16 @@ class InputStatistics:
         lengths = np.sqrt(np.einsum("rgd,rgd->r", rows, rows))
         if lengths.max() > (limit := _LONGEST_ROW * np.median(lengths)) > 0:
             rows = rows * (limit / np.maximum(lengths, limit))[:, None, None]
-        if len(self._examples) < _MOST_EXAMPLES:
+        self.has_hessian = rows.shape[1] == 1 or rows[0].size * rows.shape[2] <= _LARGEST_OF_GROUPS
+        if self.has_hessian and len(self._examples) < _MOST_EXAMPLES:
             chosen = np.random.default_rng(self.count).permutation(len(rows))[:_EXAMPLES_OF_A_RUN]
             self._examples.append(rows[chosen])
         self.count += len(rows)
         self._sum = self._sum + rows.sum(0, np.float64)
         self._sum_of_squares = self._sum_of_squares + np.einsum("rgd,rgd->gd", rows, rows)
         self.peaks = np.maximum(self.peaks, np.maximum(rows.max(0), -rows.min(0)))
-        self._rows.append(rows)
+        if self.has_hessian:
+            self._rows.append(rows)
         if len(self._rows) >= max(rows.shape[-1], _FEWEST_FOLDED):
             self._fold()
 
