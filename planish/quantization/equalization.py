@@ -18,13 +18,12 @@ from planish.dialects.op import NnOp
 from planish.quantization.channels import Channels, Rescaling
 from planish.quantization.gates import SelfGate, scaling_after
 from planish.quantization.kernels import IntegerKernels
+from planish.quantization.ranges import likely_peaks
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import BEHAVIOUR, Outcome, Rule
 from planish.transforms.rewrite.run import Run
 
-_FEWEST_TO_TRUST = 850
-"""A channel that has shown so few values may later be as large as the large ones."""
 _GAIN_FOR_A_MUL = 2
 """Factors after an activation take an op, so they must divide the squared error by this much."""
 
@@ -67,8 +66,7 @@ class ChannelSizes:
         is_free = self.kernels.forms.per_channel_weights and all(map(_is_depthwise, consumers))
         if not is_free and not self.channels.activations:
             return np.asarray(_relative(peaks) ** 0.5 / _relative(reach) ** 0.25, np.float32)
-        doubt = math.sqrt(min(_FEWEST_TO_TRUST / max(self._counts.values()), 1))
-        sizes = np.hypot(peaks, doubt * np.quantile(peaks, 0.9)) + 1e-3 * peaks.max()
+        sizes = likely_peaks(peaks, max(self._counts.values()))
         factors = sizes if is_free else sizes**0.6 / _relative(reach) ** 0.25
         plain, even = (np.square((sizes / s).max() * s * reach).sum() for s in (1, factors))
         if self.channels.activations and plain < _GAIN_FOR_A_MUL * even:

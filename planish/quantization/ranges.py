@@ -43,6 +43,14 @@ _HEADROOM = 1.1
 _FEWEST_TYPICAL_STEPS = 3
 _CLIPPING_COST = 32.0
 """Clipping errs one way, and where a feature is strongest, so it harms more than rounding."""
+_FEWEST_TO_TRUST = 850
+"""A channel that has shown so few values may later be as large as the large ones."""
+
+
+def likely_peaks(peaks: Array, count: int) -> Array:
+    """How far each channel may reach on other inputs, if `count` values of it reached `peaks`."""
+    doubt = min(_FEWEST_TO_TRUST / count, 1) ** 0.5
+    return np.asarray(np.hypot(peaks, doubt * np.quantile(peaks, 0.9)) + 1e-3 * peaks.max())
 
 
 class Histogram:

@@ -10,6 +10,7 @@ import numpy as np
 
 from planish.dialects.dtypes import Array
 from planish.quantization.layers import Layer
+from planish.quantization.ranges import likely_peaks
 from planish.quantization.statistics import InputStatistics
 from planish.quantization.zero_points import best_zero_point
 
@@ -75,10 +76,13 @@ def best_smoothing(
         sizes = _floored(
             np.maximum(usual, (statistics.peaks[0] - np.abs(shift)) / _PEAK_OVER_USUAL)
         )
+        ends = statistics.ends[:, 0] - shift
+        if is_static:  # one range must hold every peak, also of inputs to come
+            sizes = _floored(likely_peaks(np.abs(ends).max(0), statistics.count))
         for factors in (None, *(sizes**a / weight_sizes ** (1 - a) for a in _STRENGTHS)):
             s = 1 if factors is None else factors
             zero_point, squared_scale = best_zero_point(x / s)
-            noise = _static_noise(x / s) if is_static else squared_scale / 12
+            noise = _static_noise(ends / s) if is_static else squared_scale / 12
             of_weights = _NOISE * np.square((weights * s).max(1)).sum() * (energy / s**2).sum()
             error = noise * (weight_energy * s**2).sum() + of_weights * (
                 _LEFT_BY_FEEDBACK if is_real else 1

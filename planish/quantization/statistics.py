@@ -22,12 +22,16 @@ class InputStatistics:
         self._sum_of_squares: Array = np.zeros(())
         self.peaks: Array = np.zeros((), np.float32)
         """[groups, depth]: the largest magnitudes."""
+        self.ends: Array = np.zeros((2, 1, 1), np.float32)
+        """[2, groups, depth]: the least and the greatest values, also of rows that are cut."""
         self._rows, self._examples = Spool(F32), Spool(F32)
         self._products: Spool | None = None
 
     def add(self, rows: Array) -> None:
         if not len(rows):
             return
+        least, greatest = self.ends
+        self.ends = np.stack([np.minimum(least, rows.min(0)), np.maximum(greatest, rows.max(0))])
         lengths = np.sqrt(np.einsum("rgd,rgd->r", rows, rows))
         if lengths.max() > (limit := _LONGEST_ROW * np.median(lengths)) > 0:
             rows = rows * (limit / np.maximum(lengths, limit))[:, None, None]
