@@ -113,6 +113,7 @@ class CostModel:
         self._float_time += work
         if not scheme.rounds_activations:
             return
+        self._gains[layer] -= costs.convolution if use.kind is LayerKind.CONVOLUTION else 0
         self._gains[layer] += work * (1 - costs.multiply_add) - self._overhead(layer, use, rows)
         if scheme is Scheme.PER_TOKEN:
             self._gains[layer] -= _OPS_OF_A_RESULT * costs.op

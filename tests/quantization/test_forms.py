@@ -6,7 +6,7 @@ import onnxruntime as ort
 import pytest
 from onnx import TensorProto
 
-from tests.helpers.fitting import normal, op_types, parse, ports
+from tests.helpers.fitting import normal, op_types, parse, ports, run
 from tests.quantization import models
 from tests.quantization.models import error, images, quantize_all, stored, texts, weights
 
@@ -164,3 +164,21 @@ def test_channels_that_are_seldom_active_keep_their_weights():
     x[40:, 0, 24:] = 30
     result = quantize_all(model, {"x": x})
     assert error(model, result, {"x": x[40:, :1].repeat(64, 1)}) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("attributes", "taps"),
+    [("strides = [2]", 3), ("pads = [2, 1], dilations = [2]", 3), ("group = 1", 1)],
+)
+def test_a_faint_passage_of_sound_keeps_its_detail_in_any_batch(attributes, taps):
+    original = parse(
+        f"(float[n, 128, t] x) => (float[n, 256, u] y) {{ y = Conv<{attributes}>(x, w) }}",
+        w=weights(256, 128, taps),
+    )
+    loud = normal(8, 128, 40) + 1
+    result = quantize_all(original, {"x": loud})
+    assert op_types(result)["MatMulInteger"] == 1
+    faint = normal(1, 128, 23) / 10
+    assert error(original, result, {"x": faint}) < 0.03
+    together = run(result, np.concatenate([faint, 100 * loud[:1, :, :23]]))[0]
+    assert np.array_equal(together[:1], run(result, faint)[0])

@@ -28,6 +28,8 @@ class KernelCosts:
     """The least for one tap of a window in one group, however few its channels are."""
     gathering: float = 0.25
     """What a multiply-add takes more with groups, or input channels that are no multiple of 4."""
+    convolution: float = 0
+    """What an integer convolution takes more than a float one to start."""
     weight: float = 5
     """Reading a float weight, once in a run."""
     conversion: float = 9

@@ -40,3 +40,39 @@ func.func @shared_weights(%x: tensor<?x2x3x3xf32>) -> tensor<?x2x3x3xf32> {
   %y = nn.conv %a, %w : tensor<?x2x3x3xf32>
   func.return %y : tensor<?x2x3x3xf32>
 }
+
+// -----
+
+// The channels differ much, so the hard-swish gets factors. Its gate is a convolution of one tap.
+// CHECK-LABEL: @hard_swish(
+// CHECK: nn.conv
+// CHECK: %[[X:.*]] = nn.dequantize_linear
+// CHECK: nn.conv %[[X]]{{.*}}group = 2
+// CHECK: nn.clip
+// CHECK: nn.multiply %[[X]]
+// CHECK-NOT: nn.multiply
+// CHECK: nn.conv
+func.func @hard_swish(%x: tensor<?x2x3x3xf32>) -> tensor<?x2x3x3xf32> {
+  %u = nn.constant dense<[[[[80.0]], [[40.0]]], [[[0.5]], [[-0.25]]]]> : tensor<2x2x1x1xf32>
+  %a = nn.conv %x, %u : tensor<?x2x3x3xf32>
+  %h = nn.hard_swish %a : tensor<?x2x3x3xf32>
+  %v = nn.constant dense<[[[[0.02]]], [[[2.0]]]]> : tensor<2x1x1x1xf32>
+  %y = nn.conv %h, %v {group = 2} : tensor<?x2x3x3xf32>
+  func.return %y : tensor<?x2x3x3xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @over_time(
+// CHECK: nn.pad
+// CHECK: nn.gather
+// CHECK: nn.reduce_max
+// CHECK: nn.matmul_integer
+// CHECK: nn.transpose
+func.func @over_time(%x: tensor<?x2x3x3xf32>) -> tensor<?x256x5xf32> {
+  %shape = nn.constant dense<[0, 2, 9]> : tensor<3xi64>
+  %line = nn.reshape %x, %shape : tensor<?x2x9xf32>
+  %w = nn.constant dense<0.5> : tensor<256x2x64xf32>
+  %y = nn.conv %line, %w {pads = [32, 32], strides = [2]} : tensor<?x256x5xf32>
+  func.return %y : tensor<?x256x5xf32>
+}

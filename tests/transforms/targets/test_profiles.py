@@ -43,6 +43,11 @@ def variants(text):
         ('extends = "npu.toml"', "extend each other in a circle"),
         ('engine = "tensorrt"', "there is no engine 'tensorrt'"),
         ("[op.Convv]", "no op 'Convv'; did you mean 'Conv'?"),
+        ("quantization = 3", "'quantization' must be a table"),
+        ("quantization.product = 3", "[quantization]: the table has no key 'product'; did you"),
+        ('quantization.products = "statik"', "no form 'statik'; did you mean 'static'?"),
+        ('quantization.convolutions = "per_token"', "convolutions have no form 'per_token'"),
+        ("quantization.float_results = 1", "'float_results' must be true or false"),
         ("op.Conv = 3", "[op.Conv]: each op needs a table of its own"),
         ("op.Conv.rank = 3", "[op.Conv]: an op has no key 'rank'"),
         ("op.Conv.attributes.stride = 1", "no attribute 'stride'; did you mean 'strides'?"),
@@ -167,3 +172,10 @@ def test_the_opset_rises_no_further_than_the_profile_allows(profile, newest, ops
 def test_the_docs_explain_every_need():
     page = (paths.ROOT / "docs" / "profiles.md").read_text(encoding="utf-8")
     assert [name for name in CONDITIONS if f"`{name}`" not in page] == []
+
+
+def test_the_table_of_quantised_forms_adds_up(profile):
+    text = 'extends = "openvino"\n[Quantization]\nConvolutions = "Weights_Only"'
+    forms = read_profile(str(profile(text))).quantization
+    assert (forms.products.value, forms.convolutions.value) == ("static", "weights_only")
+    assert forms.costs == read_profile("openvino").quantization.costs
