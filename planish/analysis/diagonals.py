@@ -13,6 +13,7 @@ from planish.analysis.memo import Memo
 from planish.analysis.positions import positions
 from planish.analysis.ranges import declared_range, held_in, range_of_data
 from planish.dialects import nn
+from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, Array
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import (
@@ -30,7 +31,7 @@ from planish.dialects.op import NnOp
 EARLIER, SAME, LATER = Interval(-math.inf, -1), ZERO, Interval(1, math.inf)
 NOT_LATER = hull(EARLIER, SAME)
 
-_COMPARISONS = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual, nn.Equality)
+COMPARISONS = (nn.Less, nn.LessEqual, nn.Greater, nn.GreaterEqual, nn.Equality)
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class DiagonalRanges(Generic[Elements]):
             return hull(*(self.bounds(each, at) for each in data))
         if not op.elementwise or matrix.value is not op.result:
             return None
-        if isinstance(op, _COMPARISONS) and (gap := self.difference(matrix, operands, at.ahead)):
+        if isinstance(op, COMPARISONS) and (gap := self.difference(matrix, operands, at.ahead)):
             return claim_on(op, [gap, ZERO])
         return self.of_elementwise(op, operands, at)
 
@@ -113,16 +114,24 @@ class DiagonalRanges(Generic[Elements]):
         self, matrix: Matrix, operands: list[Matrix], ahead: Interval
     ) -> Interval | None:
         """Bounds `lhs - rhs` of a comparison, if it depends on `ahead` alone."""
-        lhs, rhs = (positions(each.value, facts(matrix.value).dims) for each in operands)
-        if (axes := matrix.plain_axes) is None or lhs is None or rhs is None:
-            return None
-        gap = lhs.plus(rhs, -1)
-        offset, by_row, by_column = gap.offset, gap.strides[axes[0]], gap.strides[axes[1]]
-        if any(stride for axis, stride in enumerate(gap.strides) if axis not in axes):
-            return None
-        if not (isinstance(by_column, int) and isinstance(offset, int)) or by_row != -by_column:
-            return None
-        return corners(lambda distance: offset + times(by_column, distance), ahead)
+        return position_gap(matrix, operands, ahead)
+
+
+def position_gap(
+    matrix: Matrix, operands: list[Matrix], ahead: Interval, first_query: Dim = 0
+) -> Interval | None:
+    """Bounds `lhs - rhs` of two tensors of positions, whose first row is that of `first_query`."""
+    lhs, rhs = (positions(each.value, facts(matrix.value).dims) for each in operands)
+    if (axes := matrix.plain_axes) is None or lhs is None or rhs is None:
+        return None
+    gap = lhs.plus(rhs, -1)
+    by_row, by_column = gap.strides[axes[0]], gap.strides[axes[1]]
+    if any(stride for axis, stride in enumerate(gap.strides) if axis not in axes):
+        return None
+    offset = gap.offset + by_column * first_query
+    if not (isinstance(by_column, int) and isinstance(offset, int)) or by_row != -by_column:
+        return None
+    return corners(lambda distance: offset + times(by_column, distance), ahead)
 
 
 def claim_on(op: NnOp, operands: list[Interval]) -> Interval:

@@ -66,6 +66,11 @@ def _own_positions(value: SSAValue, shape: Shape, depth: int) -> Positions | Non
             if found and [n for n in source if n != 1] == [n for n in shape if n != 1]:
                 kept = (s for s, size in zip(found.strides, source, strict=True) if size != 1)
                 return Positions(found.offset, tuple(0 if n == 1 else next(kept) for n in shape))
+        case nn.Slice() if len(shape) == 1 and (ranges := op.ranges()):
+            (start, _, step), (size,) = ranges[0], facts(op.x).dims
+            if step == 1 and dims.at_most(0, start) and (found := positions(op.x, (size,), depth)):
+                (stride,) = found.strides
+                return Positions(found.offset + stride * start, (0 if shape == (1,) else stride,))
         case nn.Add() | nn.Subtract() | nn.Multiply():
             a, b = (positions(operand, shape, depth) for operand in op.operands)
             if a and b and not isinstance(op, nn.Multiply):
