@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import planish
 from benchmarks import (
+    audio,
     corpus,
     growth,
     inference,
@@ -35,6 +36,7 @@ from tests.oracles.commands import Failed
 SECTIONS = {
     "optimizers": optimizers.run,
     "inference": inference.run,
+    "audio": audio.run,
     "zoo": zoo.run,
     "decoder": decoder.run,
     "less-work": less_work.run,

@@ -3,6 +3,7 @@
 import math
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import preparation
@@ -19,14 +20,15 @@ def median_seconds(
     feeds: judge.Feeds,
     runs: int,
     after_feeds: judge.Feeds | None = None,
+    clock: Callable[[], float] = time.process_time,
 ) -> tuple[float, float]:
     """The round with the median ratio. The machine's speed drifts, but little within a round."""
     times: list[list[float]] = [[], []]
     for number in range(runs + 1):
         for index in (0, 1) if number % 2 else (1, 0):  # neither always gets the warmer caches
-            start = time.process_time()
+            start = clock()
             (before, after)[index].run(None, (feeds, after_feeds or feeds)[index])
-            times[index].append(time.process_time() - start)
+            times[index].append(clock() - start)
     rounds = list(zip(times[0], times[1], strict=True))[1:]  # the first run allocates
     return sorted(rounds, key=lambda pair: pair[1] / pair[0])[runs // 2]
 

@@ -1,4 +1,4 @@
-"""Sessions on one thread, with the optimizations that an application gets."""
+"""Sessions on one thread by default, with the optimizations that an application gets."""
 
 import sys
 from pathlib import Path
@@ -7,9 +7,13 @@ from typing import Any
 import onnxruntime as ort
 
 
-def cpu_session(path: Path, *, never_saturates: bool = False) -> ort.InferenceSession:
+def cpu_session(
+    path: Path, *, never_saturates: bool = False, threads: int = 1
+) -> ort.InferenceSession:
     options = ort.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    # Idle threads would go on spinning while another session is timed.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.x64quantprecision", str(int(never_saturates)))
     return ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 

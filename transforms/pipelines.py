@@ -127,6 +127,7 @@ BACK: Steps = (
     # Legalization
     _with_cleanup("nn-fit-target"),
     "nn-fuse-for-runtime",
+    _with_cleanup("nn-respell-convolutions"),
     "nn-copy-outputs",
     "nn-avoid-runtime-faults",
     "convert-nn-to-linalg",
@@ -195,7 +196,9 @@ BEFORE_SURGERY = ("nn-tie-weights", "nn-merge-duplicates")
 """These run before anything is folded into one copy of tied weights."""
 
 # Each of the merged layers would lose its own precision, and its name in `--exclude`.
-BEFORE_CALIBRATION = Configured("nn-pipeline", disable=("nn-merge-siblings", "nn-fuse-for-runtime"))
+BEFORE_CALIBRATION = Configured(
+    "nn-pipeline", disable=("nn-merge-siblings", "nn-fuse-for-runtime", "nn-respell-convolutions")
+)
 BEFORE_PLAN = "nn-fit-target"
 AFTER_PLAN: Steps = (
     *CLEANUP_PASSES,

@@ -42,6 +42,7 @@ PASSES = {
         "transforms.rules.random.freezing:ReplaceDropoutRandomUniform"
     ),
     "nn-replace-random-uniform": "transforms.rules.random.freezing:ReplaceRandomUniform",
+    "nn-respell-convolutions": "transforms.rules.layout.convolutions:RespellConvolutions",
     "nn-scalar-eltwise-to-power": "transforms.targets.legacy.scalar_powers:ScalarEltwiseToPower",
     "nn-shorten-shape-values": "transforms.rules.shapes.values:ShortenShapeValues",
     "nn-simple-eltwise-to-eltwise": "transforms.targets.legacy.eltwise:SimpleEltwiseToEltwise",

@@ -65,7 +65,7 @@ def _permuted(op: NnOp, order: tuple[int, ...], data: Sequence[SSAValue]) -> NnO
     return op.with_inputs(*(value and next(given) for value in op.inputs))
 
 
-def _suits_any_layout(op: object) -> bool:
+def suits_any_layout(op: object) -> bool:
     """A clip does not broadcast its bounds, so they cannot take on more axes."""
     bounds = op.operands[1:] if isinstance(op, nn.Clip) else ()
     return isinstance(op, Elementwise) and all(facts(bound).shape == () for bound in bounds)
@@ -88,9 +88,9 @@ class Group:
         def joins(value: SSAValue) -> bool:
             own = facts(value).shape
             if also is None:
-                return own == shape and _suits_any_layout(value.owner)
+                return own == shape and suits_any_layout(value.owner)
             same_rank = own is not None and len(own) == len(shape or ())
-            return same_rank and (_suits_any_layout(value.owner) or also(value.owner))
+            return same_rank and (suits_any_layout(value.owner) or also(value.owner))
 
         while len(group.ops) < _LARGEST_GROUP:
             op = next((v.owner for v in group.leaves if joins(v) and group.owns(v)), None)
@@ -191,7 +191,7 @@ class ShareTranspose(Rule):
 
     def match(self, op: NnOp) -> Outcome:
         inner = {v: v.owner for v in op.operands if isinstance(v.owner, nn.Transpose)}
-        if len(inner) < 2 or not (isinstance(op, nn.Concat) or _suits_any_layout(op)):
+        if len(inner) < 2 or not (isinstance(op, nn.Concat) or suits_any_layout(op)):
             return None
         order, *others = {transpose.permutation for transpose in inner.values()}
         if others or any(v not in inner and facts(v).shape != () for v in op.operands):

@@ -192,6 +192,7 @@ def _opset(limits: Limits, options: Options, own_opset: int) -> int:
 
 _PASSES = (
     "nn-fuse-for-runtime",
+    "nn-respell-convolutions",
     "nn-name-sizes",
     "nn-fit-ranks",
     "nn-fit-target",
