@@ -41,7 +41,7 @@ _LEAST_GAIN, _LEAST_GAIN_AT_RISK = 0.04, 0.1
 """The share of the time that the convolutions, or the products, must save to be worth any error.
 It is more where the error is not known, or has proved large."""
 _FEWEST_FAST_CHANNELS, _CHANNELS_IN_A_VECTOR = 4, 16
-_FAST_DEPTHWISE_TAPS = (9, 25)
+_FAST_DEPTHWISE_TAPS, _TAPS_OF_A_COPY = (9, 25), 3
 
 
 class CostModel:
@@ -141,10 +141,11 @@ class CostModel:
             each = costs.depthwise if has_kernel else costs.uneven_depthwise
             return rows * (layer.weights.size * each - usual) + costs.op
         least = costs.narrow_tap * taps * op.group
-        if inputs == 1 and len(kernel) == 1:  # a window of a waveform lies in one piece
-            added = 0.0
-        elif inputs % _FEWEST_FAST_CHANNELS or op.group > 1:
+        if op.group > 1:
             added = least + layer.weights.size * costs.gathering
+        elif inputs % _FEWEST_FAST_CHANNELS:  # each row of a window is copied in one piece
+            added = least * min(_TAPS_OF_A_COPY / kernel[-1], 1)
+            added += layer.weights.size * costs.gathering
         else:
             added = max(least - usual, 0)
         return rows * (added + layer.channels * costs.conversion / 2) + costs.op
