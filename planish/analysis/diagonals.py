@@ -41,6 +41,8 @@ class Matrix:
     value: SSAValue
     rows: Axis | None
     columns: Axis | None
+    first_query: Dim = 0
+    """The position among the keys of the first row's query: the length of the past."""
 
     @property
     def plain_axes(self) -> tuple[int, int] | None:
@@ -54,7 +56,8 @@ class Matrix:
         rows, columns = (_sources(op, self.value, axis) for axis in (self.rows, self.columns))
         if rows is None or columns is None:
             return None
-        return [Matrix(v, *axes) for v, *axes in zip(op.inputs, rows, columns, strict=True) if v]
+        each = zip(op.inputs, rows, columns, strict=True)
+        return [Matrix(v, row, column, self.first_query) for v, row, column in each if v]
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,10 @@ class DiagonalRanges(Generic[Elements]):
     def bounds(self, matrix: Matrix, at: Elements) -> Interval:
         return self._memo((matrix, at))
 
+    def anywhere(self: "DiagonalRanges[Diagonals]", value: SSAValue) -> Interval:
+        """Bounds all elements."""
+        return self.bounds(Matrix(value, None, None), Diagonals(UNBOUNDED))
+
     def find(self, matrix: Matrix, at: Elements) -> Interval:
         tensor, op = facts(matrix.value), matrix.value.owner
         if is_constant(matrix.value):
@@ -92,16 +99,28 @@ class DiagonalRanges(Generic[Elements]):
                 return ZERO
             inner = self.bounds(replace(matrix, value=op.x), at)
             return inner if is_kept.is_point else hull(inner, ZERO)
+        if isinstance(op, nn.Slice) and (whole := _with_past_rows(op, matrix)):
+            return self.bounds(whole, at)
         if (operands := matrix.operands(op)) is None:
-            return None
+            return self._of_uniform_sources(op, at)
         if op.moves_data:
             data = operands if isinstance(op, nn.Concat) else operands[:1]
             return hull(*(self.bounds(each, at) for each in data))
         if not op.elementwise or matrix.value is not op.result:
-            return None
+            return self._of_uniform_sources(op, at)
         if isinstance(op, COMPARISONS) and (gap := self.difference(matrix, operands, at.ahead)):
             return claim_on(op, [gap, ZERO])
+        if isinstance(op, COMPARISONS) and (truth := _decided_everywhere(op)):
+            return truth
         return self.of_elementwise(op, operands, at)
+
+    def _of_uniform_sources(self, op: NnOp, at: Elements) -> Interval | None:
+        """However an op moves its elements, they stay the same if they are all one number."""
+        found = {
+            self.bounds(Matrix(x, None, None), at) if isinstance(x, SSAValue) else Interval(x, x)
+            for x in op.element_sources() or ()
+        }
+        return only if len(found) == 1 and (only := found.pop()).is_point else None
 
     def of_elementwise(self, op: NnOp, operands: list[Matrix], at: Elements) -> Interval | None:
         """Only single numbers and truths are followed: a wider range may hide NaN, or wrap."""
@@ -114,7 +133,7 @@ class DiagonalRanges(Generic[Elements]):
         self, matrix: Matrix, operands: list[Matrix], ahead: Interval
     ) -> Interval | None:
         """Bounds `lhs - rhs` of a comparison, if it depends on `ahead` alone."""
-        return position_gap(matrix, operands, ahead)
+        return position_gap(matrix, operands, ahead, matrix.first_query)
 
 
 def position_gap(
@@ -132,6 +151,26 @@ def position_gap(
     if not (isinstance(by_column, int) and isinstance(offset, int)) or by_row != -by_column:
         return None
     return corners(lambda distance: offset + times(by_column, distance), ahead)
+
+
+def _decided_everywhere(op: NnOp) -> Interval | None:
+    """Returns the truth of a comparison of positions that is the same for all of them."""
+    shape = facts(op.result).dims
+    lhs, rhs = (positions(operand, shape) for operand in op.operands)
+    truth = claim_on(op, [lhs.plus(rhs, -1).bounds(shape), ZERO]) if lhs and rhs else None
+    return truth if truth and truth.is_point else None
+
+
+def _with_past_rows(op: nn.Slice, matrix: Matrix) -> Matrix | None:
+    """Returns the operand, if the slice cuts off the rows of the past, and moves nothing else."""
+    if matrix.first_query == 0 or not matrix.rows or matrix.rows.is_merged:
+        return None
+    starts = {axis: (start, step) for axis, (start, _, step) in (op.ranges() or {}).items()}
+    is_of_past = starts.pop(matrix.rows.index, None) == (matrix.first_query, 1)
+    is_whole = matrix.plain_axes is not None or matrix.columns is None
+    if not (is_of_past and is_whole) or set(starts.values()) - {(0, 1)}:
+        return None
+    return replace(matrix, value=op.x, first_query=0)
 
 
 def claim_on(op: NnOp, operands: list[Interval]) -> Interval:
@@ -171,18 +210,21 @@ def _sources(op: NnOp, result: SSAValue, axis: Axis | None) -> list[Axis | None]
 
 def _of_constant(matrix: Matrix, ahead: Interval) -> Interval:
     data = array(matrix.value)
-    if axes := matrix.plain_axes:
+    if (axes := matrix.plain_axes) and isinstance(past := matrix.first_query, int):
         data = np.moveaxis(data, axes, (-2, -1))
         rows, columns = data.shape[-2:]
-        first, last = int(max(ahead.low, -rows)), int(min(ahead.high, columns))
+        first, last = int(max(ahead.low + past, -rows)), int(min(ahead.high + past, columns))
         band = np.tri(rows, columns, last, np.bool_) & ~np.tri(rows, columns, first - 1, np.bool_)
         data = data[np.broadcast_to(band, data.shape)]
     return range_of_data(data) if data.size else UNBOUNDED
 
 
 def _is_in_triangle(op: nn.Trilu, matrix: Matrix, ahead: Interval) -> Interval:
-    rank, k, axes = facts(op.x).rank, 0 if op.k is None else facts(op.k).item, matrix.plain_axes
-    if k is None or axes is None or sorted(axes) != [rank - 2, rank - 1]:
+    rank, axes = facts(op.x).rank, matrix.plain_axes
+    given = (0,) if op.k is None else facts(op.k).contents
+    if not given or axes is None or sorted(axes) != [rank - 2, rank - 1]:
         return ZERO_TO_ONE
-    above = ahead if axes[0] < axes[1] else -ahead
+    above, sign = (ahead, 1) if axes[0] < axes[1] else (-ahead, -1)
+    if not isinstance(k := given[0] - sign * matrix.first_query, int):
+        return ZERO_TO_ONE
     return corners(lambda side: side >= k if op.upper else side <= k, above)

@@ -18,10 +18,11 @@ from planish.analysis.diagonals import LATER, NOT_LATER, DiagonalRanges, Diagona
 from planish.analysis.memo import Memo
 from planish.analysis.origins import source_of
 from planish.analysis.ranges import Assumption, declared_range, range_analysis
-from planish.dialects import nn
-from planish.dialects.dtypes import F16, Array, DType, widened
+from planish.dialects import dims, nn
+from planish.dialects.dims import Dim
+from planish.dialects.dtypes import BOOL, F16, Array, DType, widened
 from planish.dialects.inference import facts
-from planish.dialects.interfaces import UNBOUNDED, ZERO, ZERO_TO_ONE, Interval, Ranges
+from planish.dialects.interfaces import ONE, UNBOUNDED, ZERO, ZERO_TO_ONE, Interval, Ranges
 from planish.dialects.op import NnOp
 
 SCORE_LIMIT = 1e3
@@ -51,13 +52,27 @@ def hides(number: float, dtype: DType) -> bool:
     return number <= max(lowest(dtype), -ABSORBING)
 
 
-def is_causal(mask: SSAValue) -> bool:
-    """Whether a float mask is 0 up to the diagonal of its last two axes, and hides the rest."""
-    if (rank := facts(mask).rank) < 2:
+def _shown(mask: SSAValue) -> Interval:
+    return ONE if facts(mask).dtype is BOOL else ZERO
+
+
+def hides_nothing(mask: SSAValue) -> bool:
+    """Whether a mask is true, or adds 0, everywhere."""
+    return DiagonalRanges[Diagonals]().anywhere(mask) == _shown(mask)
+
+
+def is_causal(mask: SSAValue, past: Dim = 0) -> bool:
+    """Whether a mask of queries by keys hides the later keys, and leaves the others as they are.
+
+    The first query comes after `past` keys.
+    """
+    rank, dtype = len(facts(mask).shape or ()), facts(mask).dtype
+    if rank < 2 or dtype.is_integer:
         return False
-    ranges, matrix = DiagonalRanges[Diagonals](), Matrix(mask, Axis(rank - 2), Axis(rank - 1))
-    hides_later = hides(ranges.bounds(matrix, Diagonals(LATER)).high, facts(mask).dtype)
-    return hides_later and ranges.bounds(matrix, Diagonals(NOT_LATER)) == ZERO
+    ranges, matrix = DiagonalRanges[Diagonals](), Matrix(mask, Axis(rank - 2), Axis(rank - 1), past)
+    later = ranges.bounds(matrix, Diagonals(LATER))
+    hides_later = later == ZERO if dtype is BOOL else hides(later.high, dtype)
+    return hides_later and ranges.bounds(matrix, Diagonals(NOT_LATER)) == _shown(mask)
 
 
 def least(mask: SSAValue, assume: Assumption | None = None) -> float:
@@ -75,7 +90,10 @@ def may_hide_a_row(mask: SSAValue) -> bool:
     source, dtype = source_of(mask, through=nn.Reshaping), facts(mask).dtype
     if is_constant(source) and (shape := facts(mask).static_shape) is not None:
         return not least_row_peak(array(source).reshape(shape)) > _HARMLESS_PEAK
-    return dtype is F16 or least(mask) <= lowest(dtype) / 2
+    if dtype is not F16 and least(mask) > lowest(dtype) / 2:
+        return False
+    queries, keys = (1, 1, *(facts(mask).shape or ()))[-2:]
+    return not (dims.at_most(queries, keys) and is_causal(mask, keys - queries))
 
 
 def puts_minus_infinity(mask: SSAValue) -> bool:

@@ -14,6 +14,7 @@ from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import I64, Array
 from planish.dialects.inference import facts
+from planish.dialects.interfaces import UNBOUNDED, Interval
 from planish.dialects.op import NnOp
 
 _DEPTH = 12
@@ -33,6 +34,24 @@ class Positions:
 
     def times(self, factor: Dim) -> Positions:
         return Positions(self.offset * factor, tuple(stride * factor for stride in self.strides))
+
+    def bounds(self, shape: Shape) -> Interval:
+        """Bounds the elements in `shape`. Of a bound that depends on sizes, it keeps the sign."""
+        low = high = self.offset
+        for stride, size in zip(self.strides, shape, strict=True):
+            if dims.at_most(0, stride):
+                high += stride * (size - 1)
+            elif dims.at_most(stride, 0):
+                low += stride * (size - 1)
+            else:
+                return UNBOUNDED
+        return Interval(_least(low), -_least(-high))
+
+
+def _least(size: Dim) -> float:
+    if isinstance(size, int):
+        return size
+    return next((bound for bound in (1, 0) if dims.at_most(bound, size)), -math.inf)
 
 
 def positions(value: SSAValue, shape: Shape, depth: int = _DEPTH) -> Positions | None:
@@ -57,8 +76,8 @@ def _own_positions(value: SSAValue, shape: Shape, depth: int) -> Positions | Non
     if is_constant(value):
         return _constant_positions(array(value))
     match op := value.owner:
-        case nn.Range() if (start := facts(op.start).contents) and (step := facts(op.step).item):
-            return Positions(start[0], (step,))
+        case nn.Range() if (first := facts(op.start).contents) and (step := facts(op.step).item):
+            return Positions(first[0], (step,))
         case nn.Broadcast():
             return positions(op.x, shape, depth)
         case nn.Reshaping() if (source := facts(op.x).shape) is not None:

@@ -14,7 +14,13 @@ from planish.dialects.tensor import fits_into
 from planish.support.option_names import option
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
-from planish.transforms.rules.fusion.attention import empty_sizes, heads, masks, rotary
+from planish.transforms.rules.fusion.attention import (
+    empty_sizes,
+    heads,
+    masks,
+    needless_masks,
+    rotary,
+)
 from planish.transforms.rules.fusion.attention.batches import (
     batch_and_heads,
     regrouped_mask,
@@ -194,4 +200,6 @@ class FuseAttentionLayers(Pass):
         heads.AbsorbHeadRepeats,
         heads.AbsorbCache,
         heads.AbsorbHeadSplits,
+        needless_masks.DropAttentionMask,
+        needless_masks.MaskToIsCausal,
     )

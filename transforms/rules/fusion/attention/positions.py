@@ -9,6 +9,7 @@ from planish.dialects.inference import facts
 from planish.dialects.patterns import scalar, x, y
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import EXACT, Outcome, Rule
+from planish.transforms.rules.fusion.attention.needless_masks import DropIdleMask
 from planish.transforms.toolkit.reshape import repeated, reshaped_from_source, without_units
 
 
@@ -91,7 +92,7 @@ class DropBroadcastTrue(Rule):
 
 
 class SimplifyPositions(Pass):
-    """Removes the indexing and the tests that ranges of positions make needless."""
+    """Removes the indexing, the tests and the masks that ranges of positions make needless."""
 
     name = "nn-simplify-positions"
     rules = (
@@ -100,4 +101,5 @@ class SimplifyPositions(Pass):
         ReadLastPosition,
         DropTrueCondition,
         DropBroadcastTrue,
+        DropIdleMask,
     )
