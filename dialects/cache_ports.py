@@ -4,8 +4,13 @@ import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
+from planish.dialects.dtypes import Array
+
 PAST, PRESENT = "past_key_values.", "present."
 PAST_LENGTH = "past_sequence_length"
+ENCODER_PAST_LENGTH = "past_encoder_sequence_length"
+"""It is 0 in the first step, and then the length of the encoder's output."""
+PAST_LENGTHS = PAST_LENGTH, ENCODER_PAST_LENGTH
 LENGTH_AXIS = 2
 """The axis of the length in [batch, heads, length, head size]."""
 
@@ -22,6 +27,12 @@ class SequencePorts:
     """The inputs that cover the past too."""
     real: Mapping[str, int]
     """What each mask that marks padding holds at a real token."""
+
+
+def next_pasts(outputs: Mapping[str, Array]) -> dict[str, Array]:
+    """Returns the pasts that a step renews. An encoder's presents are empty after the first."""
+    presents = {name: x for name, x in outputs.items() if name.startswith(PRESENT) and x.size}
+    return {PAST + name.removeprefix(PRESENT): x for name, x in presents.items()}
 
 
 def is_named_as_padding(mask: str) -> bool:

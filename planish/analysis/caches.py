@@ -21,7 +21,8 @@ def is_cache(output: SSAValue) -> bool:
     op = output.owner
     if isinstance(op, nn.If):
         index = op.results.index(output)
-        return any(is_cache(nn.terminator(region).values[index]) for region in op.regions)
+        if any(is_cache(nn.terminator(region).values[index]) for region in op.regions):
+            return True
     source = source_of(output, through=_REARRANGING)
     if isinstance(op := source.owner, _FUSED_ATTENTION) and source is not op.result:
         return op.results.index(source) <= 2  # a later one holds scores

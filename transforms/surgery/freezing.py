@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.size_demands import size_demands
 from planish.dialects import dims, nn
+from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.dtypes import I64, STRING, Array, DType, widened
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
@@ -106,6 +108,20 @@ def _number(word: str) -> float:
     return int(word) if word.lstrip("+-").isdigit() else float(word)
 
 
+def _as_others_give(interface: Interface, shape: Shape) -> Shape:
+    """Spells each size with those of the other inputs, as its name or the model's ops tie it."""
+    shapes = interface.input_shapes().values()
+    given = {symbol for each in shapes for size in each for symbol in dims.symbols(size)}
+    if not (own := {symbol for size in shape for symbol in dims.symbols(size)} - given):
+        return shape
+    found: dict[Expr, Dim] = {}
+    for tie in size_demands(interface.block.ops, sorted(own | given, key=dims.label)):
+        for size, other in (tie.a, tie.b), (tie.b, tie.a):
+            if isinstance(size, Expr) and size in own and dims.symbols(other) <= given:
+                found.setdefault(size, other)
+    return tuple(dims.substitute(size, found) for size in shape)
+
+
 def _filled(interface: Interface, port: Port, data: Array) -> SSAValue:
     """One number fills the input's shape, whose open sizes other inputs must give."""
     shape = facts(port.value).shape
@@ -115,7 +131,9 @@ def _filled(interface: Interface, port: Port, data: Array) -> SSAValue:
         return nn.Broadcast(nn.constant(data), nn.constant(static, I64)).result
     others = [other.value for other in interface.inputs]
     try:
-        sizes = shape_value(shape, *others, is_readable=lambda value: value in others)
+        sizes = shape_value(
+            _as_others_give(interface, shape), *others, is_readable=lambda value: value in others
+        )
     except InvalidOp:
         cause = f"'{port.name}' is {facts(port.value)}, and no other input gives its sizes"
         raise invalid("freeze", f"{cause}; fix them with {option('input_shapes')}") from None

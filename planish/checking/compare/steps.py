@@ -14,7 +14,7 @@ from planish.checking.inputs.trials import Trial
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, wrong_output
 from planish.checking.tolerance import Tolerance, mismatch
-from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT, SequencePorts
+from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT, SequencePorts, next_pasts
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
@@ -100,7 +100,7 @@ class StepComparison:
                     feeds[port.name] = self.mapping.value_for(port, known)
             results = runner.run(feeds)
             results = {self._source(port): results[port.name] for port in self.after.outputs}
-            cache = {PAST + name.removeprefix(PRESENT): x for name, x in results.items()}
+            cache |= next_pasts(results)
             if (found := self._difference(trial, step, results, tolerance)) is not None:
                 return found
         return None
@@ -138,6 +138,8 @@ class StepComparison:
         self, trial: Trial, step: range, results: Feeds, tolerance: Tolerance
     ) -> CheckResult | None:
         for name, whole in trial.results.items():
+            if name.startswith(PRESENT):
+                continue  # the cache's own stands in for it
             if name not in self.ports.axes and step.stop < self._length(trial):
                 continue  # it is of the last token
             want, is_real = (

@@ -17,7 +17,7 @@ from planish.checking.inputs.generate import InputGenerator
 from planish.checking.inputs.sources import InputSet, Sources
 from planish.checking.inputs.trials import ORDINARY
 from planish.dialects import dims
-from planish.dialects.cache_ports import PAST_LENGTH
+from planish.dialects.cache_ports import PAST_LENGTHS
 from planish.dialects.dims import Shape
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
@@ -187,7 +187,7 @@ def _completed(given: Iterable[Feeds], model: LoadedModel) -> list[Feeds]:
     for number, feeds in enumerate(given):
         if any(port.name not in feeds and port.default is None for port in model.inputs):
             generator = InputGenerator(model, feeds)
-            no_past = {s: 0 for s in generator.dimensions.symbols if dims.label(s) == PAST_LENGTH}
+            no_past = {s: 0 for s in generator.dimensions.symbols if dims.label(s) in PAST_LENGTHS}
             sizes = generator.dimensions.choose(1, [_GENERATED_SIZE], no_past)
             feeds = generator.make(sizes, ORDINARY, number)
         sets.append(feeds)

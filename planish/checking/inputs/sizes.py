@@ -7,11 +7,13 @@ from typing import TypeAlias
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from planish.analysis.size_demands import size_demands
 from planish.dialects import dims, nn
 from planish.dialects.attributes import MapType, OptionalType, SequenceType
+from planish.dialects.cache_ports import ENCODER_PAST_LENGTH
 from planish.dialects.dims import Demand, Dim, Expr, Shape
 from planish.dialects.errors import InvalidOp
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, unknown_shape
@@ -68,27 +70,10 @@ class Dimensions:
         self._limits = list(_table_limits(model.function.body.block.ops)) if self.symbols else []
 
     def _demands_of(self, model: LoadedModel) -> list[Demand]:
-        with dims.demands() as found:
-            for op in model.function.body.block.ops:
-                if isinstance(op, NnOp) and not op.regions:
-                    op.infer_results()
-                if isinstance(op, nn.Reshape):
-                    old, new = facts(op.operands[0]), facts(op.result)
-                    if old.shape is not None and new.shape is not None:
-                        dims.demand(old.size, new.size)
-            for symbol in self.symbols:  # a name such as "past + 1"
-                dims.demand(symbol, dims.parse(dims.label(symbol)))
-            for total, past, added in self._cache_lengths():
-                dims.demand(total, past + added)
-        known = set(self.symbols)
-        return [d for d in dict.fromkeys(found) if dims.symbols(d.a) | dims.symbols(d.b) <= known]
-
-    def _cache_lengths(self) -> Iterator[tuple[Expr, Expr, Expr]]:
-        """Finds sizes named `total_X`, `past_X` and `X`. A decoder's ops may not relate them."""
-        for symbol in self.symbols:
-            total, past = (dims.named(f"{part}_{dims.label(symbol)}") for part in ("total", "past"))
-            if total in self.symbols and past in self.symbols:
-                yield total, past, symbol
+        ops: Iterable[Operation] = model.function.body.block.ops
+        if dims.named(ENCODER_PAST_LENGTH) in self.symbols:  # only branches read such a past
+            ops = walk(model.function)
+        return size_demands(ops, self.symbols)
 
     def _find_batches(self) -> set[Expr]:
         """The symbols that are called a batch, or that are only ever a first axis."""

@@ -13,7 +13,7 @@ from planish.checking.inputs.array_files import StoredArray, numpy_file, onnx_fi
 from planish.checking.inputs.conversion import as_array, fits
 from planish.checking.inputs.sizes import element_tensor
 from planish.dialects import dims
-from planish.dialects.cache_ports import LENGTH_AXIS, PAST_LENGTH
+from planish.dialects.cache_ports import LENGTH_AXIS, PAST_LENGTHS
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type
@@ -38,7 +38,7 @@ class InputSet:
 
 def is_past(port: Port) -> bool:
     shape = facts(port.value).shape or ()
-    is_open = len(shape) == 4 and shape[LENGTH_AXIS] == dims.named(PAST_LENGTH)
+    is_open = len(shape) == 4 and shape[LENGTH_AXIS] in {dims.named(name) for name in PAST_LENGTHS}
     return is_open and port.default is None
 
 

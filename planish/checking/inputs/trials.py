@@ -8,6 +8,7 @@ import numpy as np
 from planish.checking.inputs.generate import InputGenerator, ValueStyle
 from planish.checking.inputs.sizes import Sizes
 from planish.dialects import dims
+from planish.dialects.cache_ports import PRESENT
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.values import Feeds, has_empty
 from planish.support.option_names import option
@@ -83,7 +84,11 @@ class TrialPlanner:
                 for batch, all_equal in ((2, False), (2, True), (1, False), (1, True)):
                     sizes = self._dimensions.choose(batch, others[:1] if all_equal else others)
                     if trial := self._attempt(sizes, ORDINARY):
-                        if not has_empty(trial.results) or (empty and step > 1):
+                        # An encoder's presents are empty in every step but the first.
+                        results = {
+                            n: x for n, x in trial.results.items() if not n.startswith(PRESENT)
+                        }
+                        if not has_empty(results) or (empty and step > 1):
                             return trial, step, all_equal
                         empty = empty or (trial, step, all_equal)
             if empty:

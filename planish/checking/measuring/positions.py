@@ -12,7 +12,7 @@ from planish.analysis.input_roles import roles_of
 from planish.analysis.origins import source_of
 from planish.checking.inputs.padding import PaddingDetector
 from planish.dialects import dims, nn
-from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT
+from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT, next_pasts
 from planish.dialects.inference import facts, walk
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds
@@ -120,7 +120,7 @@ class Prefixes:
                 elif feeds[name].shape[1] == length:
                     step[name] = feeds[name][:, start:end].copy()
             outputs = run(step)
-            step |= {name: outputs[present] for name, present in self.cache.items()}
+            step |= next_pasts(outputs) if self.cache else {}
             start = end if self.cache else 0
             for name, found in scores.items():
                 found.append(np.atleast_2d(outputs[name]))

@@ -1,12 +1,19 @@
 """Gives a model its cache: the steps in order, and the new interface."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.axes import Axis
 from planish.dialects import dims, inference, model, names
-from planish.dialects.cache_ports import PAST, PAST_LENGTH, PRESENT, SequencePorts
+from planish.dialects.cache_ports import (
+    PAST,
+    PAST_LENGTH,
+    PAST_LENGTHS,
+    PRESENT,
+    SequencePorts,
+)
 from planish.dialects.dims import Expr
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
@@ -16,7 +23,9 @@ from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.target import open_target
 from planish.transforms.surgery.cache.causality import Causality
+from planish.transforms.surgery.cache.cross import EncoderCache
 from planish.transforms.surgery.cache.layers import Cached, attention_layers
 from planish.transforms.surgery.cache.padding import readings
 from planish.transforms.surgery.cache.plan import Need, Planner, Task
@@ -32,9 +41,13 @@ from planish.transforms.surgery.cache.text import (
 )
 from planish.transforms.surgery.editing.interface import Interface
 
+_KINDS = "key", "value"
+
 
 def add_cache(interface: Interface, options: Options) -> None:
     refuse_cached(interface)
+    # An export of the first step alone has presents, for which the cache's own stand in.
+    interface.outputs = [port for port in interface.outputs if not port.name.startswith(PRESENT)]
     assume_a_token(interface)
     prepare(interface, options)
     text, ops = TextFlow.of(interface), list(interface.block.ops)[:-1]
@@ -48,7 +61,14 @@ def add_cache(interface: Interface, options: Options) -> None:
         raise refusal("the model has no attention over its tokens, so there is nothing to cache")
     interface.record.sequence = _sequence_ports(interface, text, real)
     interface.record.is_complete = False
+    own = [port.value for port in interface.inputs if port.value in text.on_text]
+    count = len(layers) * 2
     _replace_graph(interface, text, layers, tasks, outputs)
+    encoder = EncoderCache(
+        interface, text, [*own, *interface.block.args[-count:]], exact=options.exact
+    )
+    if encoder.pairs:
+        _add_encoder_ports(interface, encoder, count, options)
 
 
 def _text_axis(port: Port, text: TextFlow) -> Axis | None:
@@ -97,9 +117,10 @@ def _replace_graph(
         facts(op.results[0])
         op.detach()
     past = dims.named(PAST_LENGTH)
-    if past in text.known_sizes:
-        cause = f"the model has a dimension '{PAST_LENGTH}' already"
-        raise refusal(f"{cause}; rename it with {option('dim')}")
+    for name in PAST_LENGTHS:
+        if dims.named(name) in text.known_sizes:
+            cause = f"the model has a dimension '{name}' already"
+            raise refusal(f"{cause}; rename it with {option('dim')}")
     pasts = _add_inputs(interface, text, layers, past)
     step = DecodingStep(text, past, block.args, {port.value: cached for port, cached in pasts})
     with building_detached() as made:
@@ -109,13 +130,38 @@ def _replace_graph(
     for port, need in zip(interface.outputs, outputs, strict=True):
         port.value = step.value(need)
     for port, _ in pasts:
-        name = PRESENT + port.name.removeprefix(PAST)
-        interface.outputs.append(Port(name, step.presents[port.value]))
-        names.set_value_name(interface.outputs[-1].value, name)
+        interface.outputs.append(_present(port, step.presents[port.value]))
     end.operands = [port.value for port in interface.outputs]
     for op in old:
         op.drop_all_references()
     interface.commit()
+
+
+def _present(past: Port, value: SSAValue) -> Port:
+    names.set_value_name(value, name := PRESENT + past.name.removeprefix(PAST))
+    return Port(name, value)
+
+
+def _add_encoder_ports(
+    interface: Interface, encoder: EncoderCache, count: int, options: Options
+) -> None:
+    """Each layer gets Optimum's four ports, in its order. The last `count` are the decoder's."""
+    pasts = [
+        encoder.new_past(f"{PAST}{number}.encoder.{kind}", cached)
+        for number, pair in enumerate(encoder.pairs)
+        for kind, cached in zip(_KINDS, pair, strict=True)
+    ]
+    presents = encoder.use([port.value for port in pasts], open_target(interface.module, options))
+    own = interface.inputs[-count:], interface.outputs[-count:]
+    for port in chain(*own):
+        port.name = ".decoder.".join(port.name.rsplit(".", 1))
+        names.set_value_name(port.value, port.name)
+    for ports, added in zip(
+        (interface.inputs, interface.outputs), (pasts, map(_present, pasts, presents)), strict=True
+    ):
+        ports[-count:] = sorted([*ports[-count:], *added], key=lambda p: int(p.name.split(".")[1]))
+    interface.commit()
+    interface.erase_dead_ops()
 
 
 def _add_inputs(
@@ -131,7 +177,7 @@ def _add_inputs(
             inference.forget(port.value)
     pasts = []
     for number, layer in enumerate(layers):
-        for kind, cached in zip(("key", "value"), layer, strict=True):
+        for kind, cached in zip(_KINDS, layer, strict=True):
             name, tensor = f"{PAST}{number}.{kind}", facts(cached.value)
             type = type_of(tensor.with_shape(map(plain, cached.shape(text.batch, past))))
             pasts.append((Port(name, interface.new_argument(name, type)), cached))

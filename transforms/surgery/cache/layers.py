@@ -1,6 +1,6 @@
 """Finds each attention layer's keys and values, where they are smallest."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
@@ -12,7 +12,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.transforms.rules.fusion.attention.scores import scaling
 from planish.transforms.surgery.cache.refusals import cannot_follow
-from planish.transforms.surgery.cache.text import TextFlow
+from planish.transforms.surgery.cache.text import TextFlow, plain
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,23 @@ class Cached:
         leading.sort(key=lambda axis: dims.symbols(shape[axis]).isdisjoint(dims.symbols(batch)))
         return *leading, *last
 
-    def shape(self, batch: Dim, length: Dim) -> Shape:
+    def by_head(self, batch: Dim, length: Dim) -> Shape | None:
         *leading, _, depth = (facts(self.value).dims[axis] for axis in self.order(batch))
-        heads = dims.exact_quotient(dims.product(leading), batch)
-        if not isinstance(heads, int) or not isinstance(depth, int):
+        heads = dims.exact_quotient(plain(dims.product(leading)), plain(batch))
+        is_fixed = isinstance(heads, int) and isinstance(depth, int)
+        return (batch, heads, length, depth) if heads and is_fixed else None
+
+    def shape(self, batch: Dim, length: Dim) -> Shape:
+        if (shape := self.by_head(batch, length)) is None:
             raise cannot_follow(self.value.owner)
-        return batch, heads, length, depth
+        return shape
+
+
+@dataclass(frozen=True)
+class CrossLayer:
+    op: NnOp
+    """The op that weighs the values."""
+    pair: tuple[Cached, Cached]
 
 
 def attention_layers(ops: Iterable[Operation], text: TextFlow) -> list[tuple[Cached, Cached]]:
@@ -45,22 +56,42 @@ def attention_layers(ops: Iterable[Operation], text: TextFlow) -> list[tuple[Cac
     return [(keys, values) for keys, values in dict.fromkeys(layers)]
 
 
+def cross_layers(
+    ops: Iterable[Operation], changing: Container[SSAValue], encoded: Container[SSAValue]
+) -> Iterator[CrossLayer]:
+    """Yields each attention of `changing` queries to `encoded` keys and values."""
+    for op in ops:
+        if not isinstance(op, nn.Attention | nn.BatchedProduct) or op.operands[0] not in changing:
+            continue
+        if pair := _keys_and_values(op, changing, encoded):
+            keys, values = (_before_repeats(each) for each in pair)
+            if keys.value in encoded and values.value in encoded and keys.value is not values.value:
+                yield CrossLayer(op, (keys, values))
+
+
 def _operands(op: Operation, text: TextFlow) -> tuple[Cached, Cached] | None:
     if not isinstance(op, nn.Attention | nn.BatchedProduct):
         return None
-    if not all(facts(x).shape for x in op.operands[:3]) or op.operands[1] not in text.on_tokens:
+    pair = _keys_and_values(op, text.on_tokens, text.on_tokens)
+    return pair if pair and facts(pair[1].value).dims[pair[1].length_axis] == text.length else None
+
+
+def _keys_and_values(
+    op: nn.Attention | nn.BatchedProduct, scores: Container[SSAValue], among: Container[SSAValue]
+) -> tuple[Cached, Cached] | None:
+    """Finds them `among` some values, by way of those that may be `scores`."""
+    if not all(facts(x).shape for x in op.operands[:3]) or op.operands[1] not in among:
         return None
     if isinstance(op, nn.Attention):
-        is_own = facts(op.key).rank == 4 and facts(op.key).dims[2] == text.length
-        return (Cached(op.key, 2, 3), Cached(op.value, 2, 3)) if is_own else None
+        return (Cached(op.key, 2, 3), Cached(op.value, 2, 3)) if facts(op.key).rank == 4 else None
     left, right = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)
-    if len(right) < 2 or facts(op.rhs).dims[right[-2]] != text.length:
-        return None
-    keys = _keys_behind(op.lhs, Axis(left[-1]), text)
+    keys = _keys_behind(op.lhs, Axis(left[-1]), scores, among) if len(right) > 1 else None
     return (keys, Cached(op.rhs, right[-2], right[-1])) if keys else None
 
 
-def _keys_behind(weights: SSAValue, axis: Axis, text: TextFlow) -> Cached | None:
+def _keys_behind(
+    weights: SSAValue, axis: Axis, scores: Container[SSAValue], among: Container[SSAValue]
+) -> Cached | None:
     """The operand of the product that gives the scores their axis of keys."""
     found, seen = [(weights, axis)], {weights}
     for value, keys in found:
@@ -68,7 +99,8 @@ def _keys_behind(weights: SSAValue, axis: Axis, text: TextFlow) -> Cached | None
             continue
         axes = [keys] if isinstance(op, nn.Softmax) else operand_axes(value, keys) or []
         for index, (operand, own) in enumerate(zip(op.inputs, axes, strict=False)):
-            if operand is None or own is None or operand not in text.on_tokens or operand in seen:
+            wanted = among if isinstance(op, nn.BatchedProduct) else scores
+            if operand is None or own is None or operand not in wanted or operand in seen:
                 continue
             if isinstance(op, nn.BatchedProduct):
                 order = op.permutations(facts(op.lhs).rank, facts(op.rhs).rank)[index]

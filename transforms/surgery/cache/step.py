@@ -133,12 +133,12 @@ class DecodingStep:
         cached, text = self._pasts[past], self._text
         order = cached.order(text.batch)
         shape = tuple(map(plain, cached.shape(text.batch, text.length)))
-        by_head = _never_empty(transposed(new, order), shape)
+        by_head = never_empty(transposed(new, order), shape)
         self.presents[past] = present = nn.Concat(past, by_head, axis=LENGTH_AXIS).result
         whole = self._shape(cached.value, None)
-        restored = _never_empty(present, tuple(whole[axis] for axis in order))
+        restored = never_empty(present, tuple(whole[axis] for axis in order))
         return transposed(restored, inverse_order(order))
 
 
-def _never_empty(x: SSAValue, shape: Shape) -> SSAValue:
+def never_empty(x: SSAValue, shape: Shape) -> SSAValue:
     return reshaped_in_one_op(x, shape, dims.product(shape)) or reshaped(x, shape)
