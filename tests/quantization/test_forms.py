@@ -6,7 +6,11 @@ import onnxruntime as ort
 import pytest
 from onnx import TensorProto
 
+import planish
+from planish.execution.engines import engines_for
+from planish.execution.loaded_model import LoadedModel
 from tests.helpers.fitting import normal, op_types, parse, ports, run
+from tests.helpers.programs import need_runtime
 from tests.quantization import models
 from tests.quantization.models import error, images, quantize_all, stored, texts, weights
 
@@ -182,3 +186,34 @@ def test_a_faint_passage_of_sound_keeps_its_detail_in_any_batch(attributes, taps
     assert error(original, result, {"x": faint}) < 0.03
     together = run(result, np.concatenate([faint, 100 * loud[:1, :, :23]]))[0]
     assert np.array_equal(together[:1], run(result, faint)[0])
+
+
+@pytest.mark.parametrize("form", ["static", "all_activations"])
+def test_a_static_convolution_meets_a_class_token_on_openvino(form):
+    original = parse(
+        """(float[batch, 3, 8, 8] x) => (float[batch, 5, 32] y) {
+          patches = Conv<strides = [4, 4]>(x, w, b)
+          flat = Reshape(patches, shape)
+          tokens = Transpose<perm = [0, 2, 1]>(flat)
+          count = Shape<end = 1>(x)
+          sizes = Concat<axis = 0>(count, ones)
+          first = Expand(token, sizes)
+          all = Concat<axis = 1>(first, tokens)
+          normal = LayerNormalization(all, b)
+          y = MatMul(normal, head)
+        }""",
+        w=weights(32, 3, 4, 4),
+        b=normal(32),
+        shape=np.array([0, 32, -1]),
+        ones=np.array([1, 1]),
+        token=normal(1, 1, 32),
+        head=weights(32, 32),
+    )
+    engine = engines_for(need_runtime("openvino"))[0]
+    result = planish.quantize(original, images(), target="openvino", check=False, **{form: True})
+    assert op_types(result)["QuantizeLinear"] == 2
+    got, [want] = (
+        engine(LoadedModel.open(result)).run(NEW_IMAGES)["y"],
+        run(original, NEW_IMAGES["x"]),
+    )
+    assert np.linalg.norm(got - want) < 0.05 * np.linalg.norm(want)

@@ -21,6 +21,7 @@ def operands_from(proto, op_type):
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.filterwarnings("ignore:the answers change much")
 def test_uneven_channels_keep_their_detail_in_integers(activation):
     original = mobile(activation)
     result = planish.quantize(original, images(32), static=True)
