@@ -1,7 +1,11 @@
 """Rules for the tensors of positions that exporters build to make and to index masks."""
 
+import math
+
+import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.analysis.constants import array, is_constant
 from planish.analysis.positions import Positions, positions
 from planish.dialects import dims, nn
 from planish.dialects.dims import Shape
@@ -56,6 +60,23 @@ class DropCountingGatherND(Rule):
         return reshaped_from_source(x, facts(op.result).dims)
 
 
+class DropListingGatherND(Rule):
+    """gather_nd(x, a constant with every coordinate in order) -> a reshape of x"""
+
+    numerics = EXACT
+    pattern = nn.GatherND.of(x, y, batch_dims=0)
+
+    def rewrite(self, op: nn.GatherND, x: SSAValue, y: SSAValue) -> Outcome:
+        if not is_constant(y) or (shape := facts(x).static_shape) is None:
+            return None
+        listed, sizes = array(y), shape[: array(y).shape[-1]]
+        if not listed.size or listed.size != math.prod(sizes) * len(sizes):
+            return None
+        every = np.moveaxis(np.indices(sizes), 0, -1)
+        is_in_order = np.array_equal(listed.ravel(), every.ravel())
+        return reshaped_from_source(x, facts(op.result).dims) if is_in_order else None
+
+
 class ReadLastPosition(Rule):
     """range(a, b)[-1] -> b - 1, which inference can follow"""
 
@@ -98,6 +119,7 @@ class SimplifyPositions(Pass):
     rules = (
         DropCountingGather,
         DropCountingGatherND,
+        DropListingGatherND,
         ReadLastPosition,
         DropTrueCondition,
         DropBroadcastTrue,

@@ -218,3 +218,24 @@ func.func @last_position(%n: tensor<i64>) -> (tensor<i64>, tensor<i64>) {
   %3 = nn.gather %2, %last : tensor<i64>
   func.return %1, %3 : tensor<i64>, tensor<i64>
 }
+
+// -----
+
+// CHECK-LABEL: @listed_coordinates(
+// CHECK-NOT: nn.gather_nd
+// CHECK: nn.unsqueeze %m
+func.func @listed_coordinates(%m: tensor<2x2xf32>) -> tensor<2x1x2xf32> {
+  %at = nn.constant dense<[[[[0, 0], [0, 1]]], [[[1, 0], [1, 1]]]]> : tensor<2x1x2x2xi64>
+  %y = nn.gather_nd %m, %at : tensor<2x1x2xf32>
+  func.return %y : tensor<2x1x2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @listed_out_of_order(
+// CHECK: nn.gather_nd
+func.func @listed_out_of_order(%m: tensor<2x2xf32>) -> tensor<2x1x2xf32> {
+  %at = nn.constant dense<[[[[0, 0], [1, 0]]], [[[0, 1], [1, 1]]]]> : tensor<2x1x2x2xi64>
+  %y = nn.gather_nd %m, %at : tensor<2x1x2xf32>
+  func.return %y : tensor<2x1x2xf32>
+}
