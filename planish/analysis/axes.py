@@ -60,6 +60,20 @@ def operand_axes(result: SSAValue, axis: Axis) -> list[Axis | None] | None:
     return found
 
 
+def result_axis(result: OpResult, place: int, axis: Axis) -> Axis | None:
+    """Returns the axis of `result` with the positions that `axis` has in the input at `place`."""
+    op, shape = result.op, facts(result).shape
+    if shape is None:
+        return None
+    if isinstance(op, nn.Reshaping):
+        return _before_reshape(shape, facts(op.x).dims, axis) if place == 0 else None
+    for index in sorted(range(len(shape)), key=lambda index: index != axis.index):
+        found = operand_axes(result, own := replace(axis, index=index))
+        if found and found[place] == axis:
+            return own
+    return None
+
+
 def sample_axes(result: OpResult, axis: int) -> AxisMap:
     """Returns the operands' axes that hold the same samples of a batch as `axis` of `result`."""
     if isinstance(op := result.op, NnOp) and (found := op.sample_map(result, axis)) is not None:

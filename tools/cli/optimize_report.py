@@ -11,10 +11,13 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.optimize import Optimized
 from planish.formats.footprint import Footprint, stored_bytes
+from planish.support.options import filled
 from planish.support.progress import progress
 from planish.tools.cli import summary
 from planish.tools.cli.remarks import Messages, PassProgress
+from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Listener
+from planish.transforms.surgery.padding.suggestion import could_skip_padding, padding_hint
 from planish.transforms.targets.onnx.newer_opset import NewerOpset
 
 
@@ -59,10 +62,12 @@ class OptimizeReport:
                 print(remark, file=sys.stderr)
 
     def finish(self, result: Optimized) -> None:
-        after = gain = None
+        after, gain, is_padded = None, None, False
         if result.written_bytes is not None:
             after = Footprint.of(result.module, result.written_bytes)
             gain = self._newer_opset.gain(after.nodes)
+            options = filled(Options, given := self._arguments.given)
+            is_padded = "skip_padding" not in given and could_skip_padding(result.module, options)
         if self._arguments.json:
             if result.check is not None:
                 from planish.checking.result import as_data
@@ -73,6 +78,7 @@ class OptimizeReport:
                 "after": after and after.as_data(),
                 "rules": dict(result.fired.most_common()),
                 "max_opset_hint": gain and vars(gain),
+                "skip_padding_hint": is_padded,
                 "trial": result.trial and result.trial.as_data(),
                 "warnings": self._messages.warnings,
             }
@@ -83,5 +89,7 @@ class OptimizeReport:
             summary.print_changes(self._before, after, result.fired)
             if gain:
                 print(f"Hint: {gain}.")
+            if is_padded:
+                print(f"Hint: {padding_hint()}.")
             if result.trial:
                 print(result.trial)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects.cache_ports import PAST, PRESENT
 from planish.support import parsers
+from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.support.options import Section, declare, switch
 from planish.support.parsers import ValueParser
 from planish.transforms.rewrite.options import Options
@@ -48,6 +51,7 @@ class Surgery:
         parsers.VALUES, "NAME=VALUE", "make an input a number, a list or a .npy file"
     )
     kv_cache: bool = switch(Section.SURGERY, "make a causal model take only the new tokens")
+    skip_padding: bool = switch(Section.SURGERY, "compute only the real tokens of padded texts")
     output_slice: Named = _named(
         parsers.SLICES, "NAME[INDEX]", "keep part of an output, as in 'logits[:, -1]'"
     )
@@ -87,8 +91,17 @@ class Surgery:
             return Record()
         from planish.transforms.surgery import for_target, output_slices, preprocessing
 
+        if self.kv_cache and self.skip_padding:
+            both = f"{option('kv_cache')} and {option('skip_padding')} cannot be combined"
+            raise PlanishError(f"{both}: a cache holds the keys of the padding too")
         model = Interface(module, run)
         cut = self._add_cache(model, options) if self.kv_cache else self._resize_and_cut(model)
+        if self.skip_padding:
+            from planish.transforms.surgery.padding.conversion import skip_padding
+
+            # One position keeps its value even where it is padding, as a pooler's does.
+            pick = partial(output_slices.apply_single_positions, model, self.output_slice)
+            skip_padding(model, options, pick)
         output_slices.apply(model, self.output_slice)
         if self.fixes_implied_sizes:
             for_target.fix_implied_sizes(model)

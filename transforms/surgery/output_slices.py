@@ -25,16 +25,31 @@ _WORD = re.compile(r"\s*(.*?)\s*\[([^\[\]]*)\]\s*", re.DOTALL)
 
 
 def apply(interface: Interface, given: Named) -> None:
-    ports = {port.name: port for port in interface.outputs}
+    for port, items in _resolved(interface, given):
+        if port.name not in interface.record.slices:
+            _slice(interface, port, items)
+
+
+def apply_single_positions(interface: Interface, given: Named, axes: Mapping[str, int]) -> None:
+    """Takes only the slices that have an integer on their output's axis. `apply` takes the rest."""
+    for port, items in _resolved(interface, given):
+        by_axis = [item for item in _for_each_axis(port, items) if item is not None]
+        if port.name in axes and isinstance(by_axis[axes[port.name]], int):
+            _slice(interface, port, items)
+
+
+def _resolved(interface: Interface, given: Named) -> list[tuple[Port, tuple[_Item, ...]]]:
+    """Returns each output that is named, with its index."""
+    ports, found = {port.name: port for port in interface.outputs}, {}
     for name, items in _parsed(given):
         if not name and len(ports) == 1:
             (name,) = ports
         if name not in ports:
             raise arguments.unknown(_KEYWORD, "output", name, ports)
-        if name in interface.record.slices:
+        if name in found:
             raise PlanishError(f"{option(_KEYWORD)} names '{name}' twice")
-        interface.record.slices[name] = items
-        _slice(interface, ports[name], items)
+        found[name] = ports[name], items
+    return list(found.values())
 
 
 def _parsed(given: Named) -> Iterator[tuple[str, tuple[_Item, ...]]]:
@@ -82,18 +97,24 @@ def _clamped(number: Any) -> int:
     return max(-dims.LARGEST_SIZE, min(as_integer(number), dims.LARGEST_SIZE - 1))
 
 
-def _slice(interface: Interface, port: Port, items: tuple[_Item, ...]) -> None:
+def _for_each_axis(port: Port, items: tuple[_Item, ...]) -> tuple[_Item, ...]:
+    """Spells out the axes that an index leaves to `...`, or does not reach."""
     tensor = facts(port.value)
     if tensor.shape is None:
         raise invalid(_KEYWORD, f"'{port.name}' is no tensor of a known rank")
-    if any(port.name == other.name for other in interface.inputs):
-        raise invalid(_KEYWORD, f"'{port.name}' is an input too, and one name has one shape")
     spare = tensor.rank - sum(isinstance(item, int | slice) for item in items)
     if spare < 0 or items.count(...) > 1:
         cause = "too many indices" if spare < 0 else "'...' twice"
         raise invalid(_KEYWORD, f"{cause} for '{port.name}', which is {tensor}")
     at = items.index(...) if ... in items else len(items)
-    items = (*items[:at], *[slice(None)] * spare, *items[at + 1 :])
+    return (*items[:at], *[slice(None)] * spare, *items[at + 1 :])
+
+
+def _slice(interface: Interface, port: Port, items: tuple[_Item, ...]) -> None:
+    if any(port.name == other.name for other in interface.inputs):
+        raise invalid(_KEYWORD, f"'{port.name}' is an input too, and one name has one shape")
+    interface.record.slices[port.name] = items
+    tensor, items = facts(port.value), _for_each_axis(port, items)
     stored = port.attributes.pop(model.DIMS, None)
     declared = list(stored) if isinstance(stored, ArrayAttr) else []
     old, axis = port.value, 0
@@ -115,7 +136,7 @@ def _slice(interface: Interface, port: Port, items: tuple[_Item, ...]) -> None:
         names.set_value_name(port.value, port.name)
     interface.commit()
     # The original's result cannot be indexed on a trial where it is too short.
-    sizes = zip((item for item in items if item is not None), tensor.shape, strict=True)
+    sizes = zip((item for item in items if item is not None), tensor.dims, strict=True)
     interface.record.is_complete &= all(isinstance(n, int) for i, n in sizes if isinstance(i, int))
 
 

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.checking.blame.find_rewrite import RewriteBisector, Transform
 from planish.checking.compare.new_sizes import NewSizes
+from planish.checking.compare.padded import PaddedComparison
 from planish.checking.compare.steps import StepComparison
 from planish.checking.options import CheckOptions, InterfaceMapping
 from planish.checking.result import CheckResult, with_details
@@ -62,14 +63,15 @@ class OptimizationCheck:
             resized = self._check_new_sizes(original, changed, record, options)
             if not resized:
                 return resized
-        if record.sequence is not None:
-            steps = self._check_steps(original, result, record, options)
+        if record.sequence is not None or record.padding is not None:
+            compare = self._check_steps if record.sequence else self._check_padding
+            whole = compare(original, result, record, options)
             # The data is texts without a past, and no step ever gets a past of extreme values.
             generated = replace(options, data=(), edge_values=False)
             outcome = RewriteBisector(changed, self.passes, generated, case_path).check(result)
-            if outcome.verdict == "different" or (steps and not outcome):
+            if outcome.verdict == "different" or (whole and not outcome):
                 return outcome
-            return with_details(steps, *outcome.details)
+            return with_details(whole, *outcome.details)
         if record == Record() and not self.surgery.is_asked_for:
             return RewriteBisector(original, self.whole, options, case_path).check(result)
         if options.data or not record.is_complete or not original.has_port_names:
@@ -133,6 +135,25 @@ class OptimizationCheck:
         if not steps.can_step or record.old_sizes:
             steps.after, _ = self._after(replace(self.surgery, input_shapes=(), dim=()), original)
         return steps.result(options)
+
+    def _check_padding(
+        self, original: LoadedModel, result: models.Model, record: Record, options: CheckOptions
+    ) -> CheckResult:
+        """Compares with the model that has all the other surgery, but whole outputs."""
+        ports = record.padding
+        assert ports is not None
+        others = replace(self.surgery, skip_padding=False, output_slice=())
+        before = original if others.is_empty else self._after(others, original)[0]
+        new_names = {old: new for new, old in record.old_names.items()}
+        cuts = {new_names.get(name, name): itemgetter(at) for name, at in record.slices.items()}
+        return PaddedComparison(
+            before,
+            LoadedModel.open(result),
+            InterfaceMapping(conversions=cuts),
+            new_names.get(ports.mask, ports.mask),
+            ports.filler,
+            {new_names.get(name, name): clear for name, clear in ports.zeroing.items()},
+        ).result(options)
 
 
 def _without_rounded_activations(model: LoadedModel) -> LoadedModel:

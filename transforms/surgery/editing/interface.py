@@ -1,6 +1,6 @@
 """A model's inputs and outputs while surgery changes them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +18,17 @@ from planish.dialects.op import building_detached
 from planish.support.diagnostics import Diagnostic
 from planish.transforms.rewrite.dce import erase_dead
 from planish.transforms.rewrite.run import Run
+
+
+@dataclass(frozen=True)
+class PaddedPorts:
+    """The ports of a model that skips its padding, by their old names."""
+
+    mask: str
+    """The input that holds `filler` at padding, and nowhere else."""
+    filler: int
+    zeroing: Mapping[str, Callable[[Array, Array], Array]]
+    """Clears the padding in an output along the text, given which tokens are real."""
 
 
 @dataclass
@@ -39,6 +50,7 @@ class Record:
     """The shapes of the inputs for one sample, if a batch of 1 was overwritten."""
     sequence: SequencePorts | None = None
     """The ports that run along the text, in a model that got a cache."""
+    padding: PaddedPorts | None = None
     is_complete: bool = True
     """False if a run of the old model cannot give the new one's inputs."""
 
