@@ -71,7 +71,7 @@ class PerText:
         seen, shape = self._visibility, facts(op.mask).dims
         rows = Axis(len(shape) - 2) if padded(shape, 2)[-2] != 1 else None
         batch = None if facts(op.query).dims[0] == 1 else Axis(0)
-        matrix = TextMatrix(op.mask, rows, Axis(len(shape) - 1), batch)
+        matrix = TextMatrix(op.mask, rows, Axis(len(shape) - 1), batch=batch)
         neutral = ONE if facts(op.mask).dtype is BOOL else ZERO
         if seen.at_real_keys(matrix, EARLIER, SAME) != neutral:
             return None

@@ -138,7 +138,9 @@ class TokenDemand:
         queries = (operand_tokens(result, each)[place] for each in real)
         rows: list[Axis | None] = [each.position for each in queries if each and each != keys]
         for each in rows or [None]:
-            yield TextMatrix(op.operands[place], each, keys.position, keys.batch, bool(real))
+            yield TextMatrix(
+                op.operands[place], each, keys.position, batch=keys.batch, has_real_token=bool(real)
+            )
 
     def _lined_up(
         self, op: NnOp, result: OpResult, place: int, other: int, keys: TokenAxes

@@ -1,6 +1,6 @@
 """Bounds a mask, scores or attention weights, for a key that is real or padding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.ir import SSAValue
 
@@ -17,7 +17,7 @@ from planish.transforms.surgery.cache.visibility import Pair, Token, Visibility
 from planish.transforms.surgery.padding.flow import TokenAxes, TokenFlow, batch_axes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TextMatrix(Matrix):
     """The queries and keys of one text. Without `rows`, it stands for any query."""
 
@@ -30,10 +30,7 @@ class TextMatrix(Matrix):
             return None
         pairs = zip(op.inputs, batch_axes(self.value, self.batch), strict=True)
         batches = (batch for value, batch in pairs if value)
-        return [
-            TextMatrix(each.value, each.rows, each.columns, next(batches), self.has_real_token)
-            for each in found
-        ]
+        return [replace(self, **vars(each), batch=next(batches)) for each in found]
 
 
 class _OfAnyLength(TextFlow):
