@@ -48,6 +48,7 @@ from planish.transforms.rewrite.run import Run
 from planish.transforms.rewrite.target import open_target, target_kind
 from planish.transforms.surgery.cutting import require_typed_ports
 from planish.transforms.surgery.editing.interface import Record
+from planish.transforms.surgery.padding.suggestion import could_skip_padding
 from planish.transforms.targets.onnx.newer_opset import NewerOpset
 from planish.transforms.targets.onnxruntime.installed import is_too_new, running_here
 
@@ -95,6 +96,7 @@ def quantize(
     samples, reference = _optimize(module, data, as_onnx, watched, whole, measures)
     run.rewrites = watched.rewrites
     gain = newer_opset.gain(count_ops(module).total()) if hints else None
+    is_padded = wants_report and could_skip_padding(module, pipeline)
     if target.computes_in_integers:
         require_legal_ports(module, open_target(module, pipeline))  # before the long work
 
@@ -130,7 +132,8 @@ def quantize(
         if layers and measured:
             outputs = {} if measured.failure else trials.qualities.outputs
             counts = len(calibrating), len(held_out)
-            report = QuantizeReport(measured, outputs, layers, *counts, options, pipeline, gain)
+            advice = gain, is_padded
+            report = QuantizeReport(measured, outputs, layers, *counts, options, pipeline, *advice)
     if target.computes_in_integers:
         pass_for(target.passes[-1], pipeline).run_alone(result, run)
     return result, report

@@ -5,12 +5,14 @@ from fnmatch import fnmatchcase
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
 
 from planish.dialects import names, nn, terms
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.support.errors import PlanishError, nearest
 from planish.support.option_names import option
+from planish.transforms.rewrite.driver import Composite
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Listener
@@ -35,6 +37,14 @@ class Exclusion(Listener):
                     if name == pattern or fnmatchcase(name, pattern):
                         self._ops.add(op)
                         self._unmatched.pop(pattern, None)
+
+    def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
+        """Surgery builds layers anew, under their old names and by no rule."""
+        if self._ops and isinstance(pass_, Composite):
+            known = {(type(op), name) for op in self._ops for name in names.all_names(op)}
+            for op in walk(module):
+                if any((type(op), name) in known for name in names.all_names(op)):
+                    self._ops.add(op)
 
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
         """A layer that is fused takes the name of the last op, such as its bias's."""

@@ -121,6 +121,7 @@ class QuantizeReport:
     options: QuantizeOptions
     pipeline: Options
     newer_opset: Gain | None = None
+    could_skip_padding: bool = False
     warnings: Sequence[str] = ()
     trial: TrialReport | None = None
 
@@ -200,6 +201,7 @@ class QuantizeReport:
             "most_sensitive": [layer["name"] for layer in layers[:MOST_SENSITIVE]],
             "left_alone": [vars(layer) for layer in self.layers.left_alone],
             "max_opset_hint": self.hint and vars(self.hint),
+            "skip_padding_hint": self.could_skip_padding,
             "trial": self.trial and self.trial.as_data(),
             "notes": list(self.notes()),
             "warnings": list(self.warnings),

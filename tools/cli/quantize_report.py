@@ -13,6 +13,7 @@ from planish.quantization.report import MOST_SENSITIVE, QuantizeReport
 from planish.support.errors import first_few
 from planish.tools.cli.measurement import counted, first_header, print_measurement
 from planish.tools.cli.summary import new_console, plain, table
+from planish.transforms.surgery.padding.suggestion import padding_hint
 
 _MOST_OUTPUTS, _MOST_NAMED = 8, 3
 _FIGURES = {
@@ -35,6 +36,8 @@ def print_report(report: QuantizeReport) -> None:
         print(report.trial)
     if report.hint:
         print(f"Hint: {report.hint}.")
+    if report.could_skip_padding:
+        print(f"Hint: {padding_hint()}.")
 
 
 def _basis(report: QuantizeReport) -> str | None:
