@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.constants import is_constant, weights
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
@@ -18,6 +18,9 @@ from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.fusion.normalization.standardized import standardized
 from planish.transforms.toolkit.polynomials import Term, kept_alive
+from planish.transforms.toolkit.subsets import has_window
+
+_LONG_ATTENTION = 1024
 
 
 class _Normalized(NamedTuple):
@@ -143,6 +146,32 @@ class PackAttentionOperands(Rule):
         return op.with_inputs(split.x, None, None, *op.inputs[3:])
 
 
+class FuseLongAttention(Rule):
+    """attention over many positions -> multi_head_attention, which takes the scores in blocks"""
+
+    numerics = ROUNDING
+    is_optional = True
+    respects_target = False
+    roots = (nn.Attention,)
+
+    def why_not_round(self, values: Collection[SSAValue]) -> str | None:
+        """Each kernel of attention rounds in its own way, so later ops cannot count on its bits."""
+        return super().why_not_round(values) if self.options.exact else None
+
+    def match(self, op: nn.Attention) -> Outcome:
+        shapes = {(facts(x).shape or ())[1:] for x in op.operands}  # the batches must agree anyway
+        if len(op.operands) > 3 or len(op.results) > 1 or has_window(op) or op.softcap:
+            return None
+        if op.scale == 0 or len(shapes) > 1 or len(shape := shapes.pop()) != 2:
+            return None
+        if facts(op.query).dtype is not F32 or op.softmax_precision not in (None, F32):
+            return None
+        if not dims.at_most(_LONG_ATTENTION, shape[0]):
+            return Declined(f"it gains only from {_LONG_ATTENTION} positions on")
+        fused = nn.MultiHeadAttention(*op.operands, num_heads=op.q_num_heads, scale=op.scale or 0.0)
+        return Declined(illegal.message) if (illegal := self.target.check(fused)) else fused
+
+
 class FuseForRuntime(TargetPass):
     """Makes ONNX Runtime's own ops, or keeps it from making them, as the target's profile says."""
 
@@ -153,4 +182,5 @@ class FuseForRuntime(TargetPass):
         FuseSpelledSkipRMSNormalization,
         SumBeforeLayerNormalization,
         PackAttentionOperands,
+        FuseLongAttention,
     )

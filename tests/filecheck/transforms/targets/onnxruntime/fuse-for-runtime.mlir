@@ -84,3 +84,75 @@ func.func @a_merged_product(%x: tensor<1x3x32xf32>) -> tensor<1x3x16xf32> {
   %y, %keys, %values = nn.microsoft_group_query_attention %q, %k, %v, none, none, %last, %total {num_heads = 2, kv_num_heads = 1} : tensor<1x3x16xf32>, tensor<1x1x3x8xf32>, tensor<1x1x3x8xf32>
   func.return %y : tensor<1x3x16xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @long_attention(
+// CHECK-NEXT: nn.microsoft_multi_head_attention %q, %k, %k {{.*}}scale = 
+func.func @long_attention(%q: tensor<1x1024x16xf32>, %k: tensor<1x1024x16xf32>) -> tensor<1x1024x16xf32> {
+  %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2, scale = 0.5} : tensor<1x1024x16xf32>
+  func.return %y : tensor<1x1024x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @short_attention(
+// CHECK-NEXT: nn.attention
+func.func @short_attention(%q: tensor<1x512x16xf32>, %k: tensor<1x512x16xf32>) -> tensor<1x512x16xf32> {
+  %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2} : tensor<1x512x16xf32>
+  func.return %y : tensor<1x512x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @few_keys(
+// CHECK-NEXT: nn.attention
+func.func @few_keys(%q: tensor<1x1024x16xf32>, %k: tensor<1x8x16xf32>) -> tensor<1x1024x16xf32> {
+  %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2} : tensor<1x1024x16xf32>
+  func.return %y : tensor<1x1024x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @masked_attention(
+// CHECK-NEXT: nn.attention
+func.func @masked_attention(%q: tensor<1x1024x16xf32>, %k: tensor<1x1024x16xf32>, %mask: tensor<1024x1024xi1>) -> tensor<1x1024x16xf32> {
+  %y = nn.attention %q, %k, %k, %mask {q_num_heads = 2, kv_num_heads = 2} : tensor<1x1024x16xf32>
+  func.return %y : tensor<1x1024x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @causal_attention(
+// CHECK-NEXT: nn.attention
+func.func @causal_attention(%q: tensor<1x1024x16xf32>, %k: tensor<1x1024x16xf32>) -> tensor<1x1024x16xf32> {
+  %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2, is_causal = true} : tensor<1x1024x16xf32>
+  func.return %y : tensor<1x1024x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @capped_attention(
+// CHECK-NEXT: nn.attention
+func.func @capped_attention(%q: tensor<1x1024x16xf32>, %k: tensor<1x1024x16xf32>) -> tensor<1x1024x16xf32> {
+  %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2, softcap = 2.0} : tensor<1x1024x16xf32>
+  func.return %y : tensor<1x1024x16xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @attention_in_16_bits(
+// CHECK-NEXT: nn.attention
+func.func @attention_in_16_bits(%q: tensor<1x1024x16xf16>, %k: tensor<1x1024x16xf16>) -> tensor<1x1024x16xf16> {
+  %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2} : tensor<1x1024x16xf16>
+  func.return %y : tensor<1x1024x16xf16>
+}
+
+// -----
+
+// CHECK-LABEL: @scale_of_zero(
+// CHECK-NEXT: nn.attention
+func.func @scale_of_zero(%q: tensor<1x1024x16xf32>, %k: tensor<1x1024x16xf32>) -> tensor<1x1024x16xf32> {
+  %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2, scale = 0.0} : tensor<1x1024x16xf32>
+  func.return %y : tensor<1x1024x16xf32>
+}
