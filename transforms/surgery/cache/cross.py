@@ -107,14 +107,19 @@ class EncoderCache:
             first = _either(
                 is_first, computed, lambda: [sliced(x, LENGTH_AXIS, 0, 0) for x in pasts]
             )
-            if target.check(first):  # it may need branches of equal shapes, at the cost of a copy
+            if passes_on := target.check(first) is not None:  # it needs branches of equal shapes
                 made.remove(first)
                 first.drop_all_references()
                 first = _either(is_first, computed, lambda: list(map(self._whole, pasts, stored)))
+            # The presents are then whole in every step, so the layers need no If.
+            restored = list(map(self._restored, first.results, stored)) if passes_on else []
         self._insert_early(made)
-        for layer in self._layers:
+        for cached, whole in zip(stored, restored, strict=False):
+            cached.value.replace_all_uses_with(whole)
+        for layer in () if passes_on else self._layers:
             at = 2 * self.pairs.index(layer.pair)
             self._attend(layer, is_first, first.results[at : at + 2], pasts[at : at + 2])
+        self._interface.follow_outputs()
         return first.results
 
     def _insert_early(self, made: Sequence[Operation]) -> None:
@@ -189,7 +194,6 @@ class EncoderCache:
         for old, new in zip(results, either.results, strict=True):
             old.replace_uses_with_if(new, lambda use: use.operation in later)
             self._changing.add(new)
-        self._interface.follow_outputs()
 
 
 def _sources(value: SSAValue) -> Sequence[SSAValue]:

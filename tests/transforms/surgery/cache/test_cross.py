@@ -116,6 +116,7 @@ def test_fixed_sizes_leave_one_branch(past):
 
 def test_a_target_that_needs_equal_branches_gets_the_past_back():
     cached = optimize(translator(), kv_cache=True, target="tract", check=False)
+    assert [node.op_type for node in cached.graph.node].count("If") == 1  # tract takes no more
     steps = decoded(cached, sentence())
     assert [step["present.0.encoder.key"].shape[2] for step in steps] == [5] * 4
     assert_same_logits(translator(), steps, sentence())
