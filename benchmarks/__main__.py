@@ -29,6 +29,7 @@ from benchmarks.published import trial_cost
 from benchmarks.quantization import section as quantization
 from benchmarks.report import Target, print_table, progress
 from benchmarks.runtimes import section as runtimes
+from benchmarks.speech import section as speech
 from benchmarks.tosa import section as tosa
 from benchmarks.zoo import section as zoo
 from tests.oracles.commands import Failed
@@ -40,6 +41,7 @@ SECTIONS = {
     "zoo": zoo.run,
     "decoder": decoder.run,
     "less-work": less_work.run,
+    "speech": speech.run,
     "runtimes": runtimes.run,
     "quantization": quantization.run,
     "published-runtimes": published_runtimes.run,

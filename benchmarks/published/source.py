@@ -41,8 +41,8 @@ _HEY_JARVIS = (
     31,
 )  # These are piper's phonemes.
 _WHISPER = "openai/whisper-tiny"
-_WHISPER_PROMPT = 50258, 50259, 50359, 50363  # It asks for English, with no timestamps.
-_WHISPER_END, _MOST_TOKENS = 50257, 48
+WHISPER_PROMPT = 50258, 50259, 50359, 50363  # It asks for English, with no timestamps.
+WHISPER_END, MOST_TOKENS = 50257, 48
 
 _session, _tokenizer = lru_cache(4)(cpu_session), cache(samples.tokenizer_of)
 
@@ -67,8 +67,8 @@ def log_mel(audio: np.ndarray) -> Feeds:
 
 def greedy_steps(decoder: ort.InferenceSession, heard: np.ndarray) -> Feeds:
     """The inputs of the step at which Whisper's decoder ends its transcript."""
-    tokens = list(_WHISPER_PROMPT)
-    while tokens[-1] != _WHISPER_END and len(tokens) < _MOST_TOKENS:
+    tokens = list(WHISPER_PROMPT)
+    while tokens[-1] != WHISPER_END and len(tokens) < MOST_TOKENS:
         feeds = {"input_ids": np.array([tokens]), "encoder_hidden_states": heard}
         tokens.append(int(decoder.run(None, feeds)[0][0, -1].argmax()))
     return feeds
