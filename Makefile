@@ -47,6 +47,7 @@ runtimes: $(VENV)/.runtimes
 # The versions that the shipped profiles were tested with.
 $(VENV)/.runtimes: $(VENV)/.installed
 	$(BIN)/pip install --quiet 'opencv-python-headless==5.1.*' 'tract==0.23.*'
+	$(BIN)/pip install --quiet --no-deps 'onnxruntime-genai==0.18.*'
 	$(BIN)/pip install --quiet --no-deps 'openvino==2026.5.*' # its one other need is telemetry
 	@touch $@
 

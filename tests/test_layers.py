@@ -28,6 +28,7 @@ LAYERS = [
     "checking.blame",
     "repair",
     "quantization",
+    "genai",
     "api",
     "tools",
 ]

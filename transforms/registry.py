@@ -89,6 +89,7 @@ PROFILE_TARGET = "transforms.targets.profile.target:PROFILE"
 TARGETS = {
     "onnx": "transforms.targets.default.target:DEFAULT",
     **dict.fromkeys(SHIPPED_PROFILES, PROFILE_TARGET),
+    "onnxruntime-genai": "genai.target:GENAI",
     "legacy": "transforms.targets.legacy.target:LEGACY",
     "linalg": "conversion.nn_to_linalg.target:LINALG",
     "tosa": "conversion.nn_to_tosa.target:TOSA",

@@ -86,10 +86,10 @@ def _own_positions(value: SSAValue, shape: Shape, depth: int) -> Positions | Non
                 kept = (s for s, size in zip(found.strides, source, strict=True) if size != 1)
                 return Positions(found.offset, tuple(0 if n == 1 else next(kept) for n in shape))
         case nn.Slice() if len(shape) == 1 and (ranges := op.ranges()):
-            (start, _, step), (size,) = ranges[0], facts(op.x).dims
-            if step == 1 and dims.at_most(0, start) and (found := positions(op.x, (size,), depth)):
-                (stride,) = found.strides
-                return Positions(found.offset + stride * start, (0 if shape == (1,) else stride,))
+            (begin, _, by), whole = ranges[0], positions(op.x, facts(op.x).shape or (), depth)
+            if whole and by == 1 and dims.at_most(0, begin):
+                (stride,) = whole.strides
+                return Positions(whole.offset + stride * begin, (0 if shape == (1,) else stride,))
         case nn.Add() | nn.Subtract() | nn.Multiply():
             a, b = (positions(operand, shape, depth) for operand in op.operands)
             if a and b and not isinstance(op, nn.Multiply):

@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.api.keywords import MODEL, python_warnings, taking
 from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, CheckingOptions, OutputOptions
+from planish.api.packaging import PackagedJob
 from planish.api.writers import PendingOutput, file_writer, require_onnx_result
 from planish.formats import models
 from planish.support.errors import PlanishError
@@ -60,6 +61,8 @@ def optimize_model(
     `watching` gets the loaded model, and gives the listeners for the time that the passes run.
     """
     with models.terms_for(model), ExitStack() as cleanup:
+        if job := PackagedJob.of(model, given, path):
+            return _optimize_into_folder(job, filled(CheckingOptions, given), watching)
         is_onnx = path is None or path.suffix.lower() != ".mlir"
         optimizer = Optimizer.of(model, given, onnx_output=is_onnx)
         checking = filled(CheckingOptions, given)
@@ -106,6 +109,25 @@ def optimize_model(
                 temporary.stop_children()  # it renames no file that is open
             result.written_bytes = output.commit(module)
         return result
+
+
+def _optimize_into_folder(
+    job: PackagedJob,
+    checking: CheckingOptions,
+    watching: Callable[[ModuleOp], AbstractContextManager[Sequence[Listener]]],
+) -> Optimized:
+    from planish.execution.child_process import workspace
+
+    _refuse_unused(checking, job.optimizer)
+    with workspace():
+        module, run = job.optimizer.load(), Run()
+        original = job.original(module)
+        with watching(module) as listeners:
+            run.listeners = listeners
+            job.optimizer.carry_out(module, run)
+        tolerance = checking.for_comparison().tolerance
+        size, check, trial = job.deliver(module, original, run, tolerance=tolerance)
+    return Optimized(module, run.fired, check, written_bytes=size, trial=trial)
 
 
 def _refuse_unused(checking: CheckingOptions, optimizer: Optimizer) -> None:

@@ -77,8 +77,15 @@ class OutputOptions:
         "for MLIR: as blobs in the text (the default), or in OUTPUT.safetensors for IREE",
         choices=("inline", "parameters"),
     )
+    cache_bits: int | None = declare(
+        None,
+        parsers.INTEGER,
+        Section.RESULT,
+        "for a decoder's folder: hold the cache in 8 bits, which speeds up long texts",
+        choices=("8",),
+    )
     value_info: bool = switch(Section.RESULT, "also name the inner values' sizes, for viewers")
 
 
-FOR_FILES = ("save_as_external_data", "weights")
+FOR_FILES = ("save_as_external_data", "weights", "cache_bits")
 """The options that only the commands take, since the functions write no file."""

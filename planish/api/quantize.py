@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.api.keywords import MODEL, python_warnings, taking
 from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, OutputOptions
+from planish.api.packaging import PackagedJob
 from planish.api.writers import file_writer, require_onnx_result
 from planish.checking.inputs.samples import SampleData
 from planish.conversion import frontends
@@ -79,7 +80,8 @@ def quantize_model(
 ) -> tuple[ModuleOp, QuantizeReport | None]:
     """Loads and quantises a model, and writes it to `path` if there is one."""
     data, options = filled(_SampleOptions, given).data, filled(QuantizeOptions, given)
-    optimizer = Optimizer.of(model, given)
+    job = PackagedJob.of(model, given, path)
+    optimizer = job.optimizer if job else Optimizer.of(model, given)
     # The ports get 8 bits, which is no change of their float type.
     optimizer = replace(optimizer, surgery=replace(optimizer.surgery, convert_interface=False))
     options.validate(optimizer.options, has_data=data is not None)
@@ -90,6 +92,8 @@ def quantize_model(
     if path is None:
         advice = "quantise with static=True, then call planish.to_module"
         require_onnx_result(optimizer.options.target, advice)
+    elif job:
+        whole = replace(whole, save=job.save)
     else:
         write = file_writer(given, path)
         if target_kind(optimizer.options.target).writes_onnx:
@@ -98,14 +102,14 @@ def quantize_model(
     with models.terms_for(model), workspace() as temporary:
         run, repairing = Run(listeners), None
         trial = why_not_tried(optimizer, given.get("check"))
-        if optimizer.has_profile and trial is None:
+        if optimizer.has_profile and trial is None and not job:
             from planish.api.trying import RepairingWriter
 
             whole = replace(
                 whole, save=(repairing := RepairingWriter(optimizer, whole.save, run, path))
             )
         module = optimizer.load()
-        before = None
+        before, as_read = None, job and job.original(module)
         if wants_report:  # the passes change the module
             before = Footprint.of(module, stored_bytes(module, optimizer.path))
         with optimizer.located():
@@ -113,7 +117,9 @@ def quantize_model(
             if repairing and repairing.last is not result:
                 repairing(result, temporary.new_folder() / "model.onnx")
         trial = repairing.repair.report if repairing else trial
-        if path is not None:
+        if job and as_read:
+            trial = job.deliver(result, as_read, run, held_out=run.samples, is_quantized=True).trial
+        elif path is not None:
             write(result, path)
         elif trial and trial.lesson:
             run.say(result, Diagnostic("warning", str(trial)))

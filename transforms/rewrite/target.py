@@ -27,6 +27,15 @@ if TYPE_CHECKING:
 _C = TypeVar("_C", bound=Constraint)
 
 
+class Packaging(NamedTuple):
+    """How a target's result becomes a folder for a library."""
+
+    inner_target: str
+    """The target of the model in the folder."""
+    place: str
+    """Where its `Package` is, for `registry.load`."""
+
+
 class TargetKind(NamedTuple):
     """What the name of a target says without a model. `registry.TARGETS` lists these."""
 
@@ -47,6 +56,7 @@ class TargetKind(NamedTuple):
     """Whether a loop costs no more than its body unrolled."""
     computes_in_integers: bool = False
     """Whether it turns a statically quantised ONNX model into integer ops of its own."""
+    packaging: Packaging | None = None
 
 
 @final

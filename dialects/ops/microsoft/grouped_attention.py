@@ -7,7 +7,7 @@ import numpy as np
 
 from planish.dialects import dims
 from planish.dialects.axis_maps import batch_first
-from planish.dialects.dtypes import FLOAT, Array, widened
+from planish.dialects.dtypes import FLOAT, I8, NUMBER, Array, DType, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import (
     Bool,
@@ -15,6 +15,7 @@ from planish.dialects.fields import (
     Int,
     Operand,
     OptionalOperand,
+    Text,
     indices,
     optional_indices,
 )
@@ -44,6 +45,9 @@ class GroupQueryAttention(VendorOp):
     only the first of those counts, and the others follow it. A query sees `local_window_size` keys,
     its own among them; the output for padding is then unspecified.
     A `scale` of 0 stands for `1 / sqrt(head size)`.
+
+    With `key_scale` and `value_scale`, the caches hold int8 levels of those scales, and the new
+    keys and values are rounded to them before they are read.
     """
 
     name = "nn.microsoft_group_query_attention"
@@ -51,14 +55,17 @@ class GroupQueryAttention(VendorOp):
     query = Operand(FLOAT)
     key = OptionalOperand(FLOAT)
     value = OptionalOperand(FLOAT)
-    past_key = OptionalOperand(FLOAT)
-    past_value = OptionalOperand(FLOAT)
+    past_key = OptionalOperand(NUMBER, tied=False)
+    past_value = OptionalOperand(NUMBER, tied=False)
     last_positions = indices()
     total_length = indices()
     cos = OptionalOperand(FLOAT)
     sin = OptionalOperand(FLOAT)
     positions = optional_indices()
     attention_bias = OptionalOperand(FLOAT)
+    head_sink = OptionalOperand(FLOAT)
+    key_scale = OptionalOperand(FLOAT, tied=False)
+    value_scale = OptionalOperand(FLOAT, tied=False)
     num_heads = Int()
     kv_num_heads = Int()
     scale = Float(0.0)
@@ -69,6 +76,9 @@ class GroupQueryAttention(VendorOp):
     causal = Bool(True)
     smooth_softmax = Int(-1)
     qk_output = Int(0)
+    k_quant_type = Text("NONE")
+    v_quant_type = Text("NONE")
+    kv_cache_bit_width = Int(0)
     sample_map = batch_first(
         *("query", "key", "value", "past_key", "past_value", "last_positions"),
         shared=["positions", "attention_bias"],
@@ -81,9 +91,26 @@ class GroupQueryAttention(VendorOp):
         require(self.local_window_size != 0, "'local_window_size' must not be 0")
         head_size(self.num_heads, self.kv_num_heads)
 
+    def _check_cache(self, floats: DType, pasts: Sequence[Tensor | None]) -> None:
+        require(self.head_sink is None, "'head_sink' must be left out")
+        scales = [facts(scale) for scale in (self.key_scale, self.value_scale) if scale]
+        form = self.k_quant_type, self.v_quant_type, self.kv_cache_bit_width
+        is_narrow = len(scales) == 2 and all(pasts) and form == ("PER_CHANNEL", "PER_CHANNEL", 8)
+        is_plain = not scales and form == ("NONE", "NONE", 0)
+        require(is_narrow or is_plain, "a quantised cache must have 8 bits and scales by channel")
+        dtype = I8 if is_narrow else floats
+        require(all(x.dtype is dtype for x in pasts if x), f"the past must hold {dtype}")
+        for scale, past in zip(scales, filter(None, pasts), strict=False):
+            _, heads, _, depth = past.dims_of_rank(4)
+            require(scale.dims == (1, heads, 1, depth), "a scale must be [1, heads, 1, head size]")
+
+    def result_dtypes(self, tied: DType) -> Sequence[DType]:
+        return tied, *[I8 if self.key_scale else tied] * 2
+
     def infer(self, *operands: Any) -> Sequence[Tensor]:
-        query, key, value, past_key, past_value, _, total, cos, sin, positions, bias = operands
+        query, key, value, past_key, past_value, _, total, cos, sin, positions, bias = operands[:11]
         self._check_fields()
+        self._check_cache(query.dtype, (past_key, past_value))
         require((key is None) == (value is None), "needs both 'key' and 'value' or neither")
         require((past_key is None) == (past_value is None), "needs both past operands or neither")
         batch, length, hidden = query.dims_of_rank(3)
@@ -101,7 +128,7 @@ class GroupQueryAttention(VendorOp):
         room, count = past_key.dims_of_rank(4)[2] if past_key else 0, total.as_count()
         dims.demand(count, room + length)  # unless the cache has room to spare
         capacity = dims.maximum(count, room)
-        cache = query.with_shape((batch, self.kv_num_heads, capacity, depth))
+        cache = (past_key or query).with_shape((batch, self.kv_num_heads, capacity, depth))
         return query.with_shape((batch, length, self.num_heads * depth)), cache, cache
 
     def multiply_adds(self) -> dims.Dim:
@@ -109,7 +136,8 @@ class GroupQueryAttention(VendorOp):
         return 2 * facts(self.results[0]).size * facts(self.total_length).as_count()
 
     def compute(self, *operands: Any) -> tuple[Array, ...]:
-        query, key, value, past_key, past_value, last, total, cos, sin, given, bias = operands
+        query, key, value, past_key, past_value, last, total, cos, sin, given, bias = operands[:11]
+        scales = [scale for scale in operands[12:] if scale is not None]
         queries, keys, values = self._heads(query, key, value)
         length, total, last = query.shape[1], total.item(), last.reshape(-1, 1)
         own = np.maximum(last + 1 - length, 0) + np.arange(length)
@@ -118,9 +146,13 @@ class GroupQueryAttention(VendorOp):
             queries, keys = (
                 rotate_at(x, cos, sin, given, self.rotary_interleaved) for x in (queries, keys)
             )
+        if scales:
+            pairs = zip((keys, values), scales, strict=True)
+            keys, values = (np.clip(np.rint(x / scale), -128, 127) for x, scale in pairs)
         keys, values = _cached(past_key, keys, own, total), _cached(past_value, values, own, total)
         sharing = self.num_heads // self.kv_num_heads
-        seen_keys, seen_values = (x[:, :, :total].repeat(sharing, 1) for x in (keys, values))
+        seen = map(np.multiply, (keys, values), scales) if scales else (keys, values)
+        seen_keys, seen_values = (x[:, :, :total].repeat(sharing, 1) for x in seen)
         parts = []
         for rows in query_blocks(queries, total):
             scores = scaled_scores(queries[:, :, rows], seen_keys, self.scale)
@@ -142,7 +174,8 @@ class GroupQueryAttention(VendorOp):
 
     @property
     def runtimes_differ(self) -> bool:
-        return self.local_window_size > 0  # older releases saw one key more
+        """Older releases saw one key more of a window, and rounding may go either way."""
+        return self.local_window_size > 0 or bool(self.key_scale)
 
 
 def _cached(past: Array | None, new: Array, positions: Array, total: int) -> Array:

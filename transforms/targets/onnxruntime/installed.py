@@ -10,7 +10,7 @@ from planish.dialects.dtypes import U8
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.execution.engine_names import is_installed
-from planish.execution.onnxruntime_releases import Release, older_release
+from planish.execution.onnxruntime_releases import CURRENT, Release, older_release
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.legality import Constraint, Illegal, unsupported
@@ -48,6 +48,8 @@ def why_too_new(op: NnOp, release: Release | None) -> str | None:
         case nn.GatherBlockQuantized() if facts(op.table).dtype is U8:
             form = f"GatherBlockQuantized on {op.bits} bits in bytes"
             since = 1, 29 if op.bits == 2 else 23
+        case nn.GroupQueryAttention() if op.key_scale:
+            form, since = "GroupQueryAttention with a cache in 8 bits", CURRENT
         case nn.GroupQueryAttention() if op.positions or op.attention_bias:
             form, since = "GroupQueryAttention with positions or a bias", (1, 22)
         case nn.DFT() if op.inverse and op.onesided:

@@ -30,6 +30,8 @@ class GroupQueryAttentionToAttention(Attending):
     roots = (nn.GroupQueryAttention,)
 
     def decompose(self, op: nn.GroupQueryAttention) -> Outcome:
+        if op.key_scale is not None:
+            return None  # standard attention has no cache of integers
         count, total = length(op.query, 1), reshaped(cast(op.total_length, I64), ())
         last = nn.Reshape(cast(op.last_positions, I64), [-1, 1])
         start = nn.Maximum(nn.Subtract(last, nn.Subtract(count, 1)), 0)

@@ -1,0 +1,1 @@
+"""The target `onnxruntime-genai`: a folder from which that library generates text."""
