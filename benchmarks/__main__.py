@@ -20,6 +20,8 @@ from benchmarks import (
     textual_ir,
 )
 from benchmarks.decoder import section as decoder
+from benchmarks.generation import export as generation_models
+from benchmarks.generation import section as generation
 from benchmarks.jax_models import section as jax_models
 from benchmarks.less_work import section as less_work
 from benchmarks.published import catalog as published
@@ -40,6 +42,7 @@ SECTIONS = {
     "audio": audio.run,
     "zoo": zoo.run,
     "decoder": decoder.run,
+    "generation": generation.run,
     "less-work": less_work.run,
     "speech": speech.run,
     "runtimes": runtimes.run,
@@ -66,6 +69,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     add("--models", nargs="+", choices=corpus.MODELS, default=list(corpus.MODELS))
     add("--published-models", nargs="+", choices=published.MODELS, default=list(published.MODELS))
+    decoders = generation_models.MODELS
+    add("--generation-models", nargs="+", choices=decoders, default=list(decoders))
     add("--published", type=Path, default=BUILD / "published", help="their folder, with inputs")
     add("--kept", type=Path, default=BUILD / "kept", help="peers' and float results on them")
     add("--corpus", type=Path, default=BUILD / "corpus", help="the folder of models")

@@ -6,6 +6,7 @@ SOURCE is llama.cpp's. It runs in the exporters' environment, and keeps what FOL
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -102,8 +103,15 @@ def build(folder: Path, decoder: Decoder, llama_source: Path) -> None:
     from huggingface_hub import snapshot_download
 
     def write_gguf(weights: str, path: Path) -> None:
+        import transformers
+
         script = llama_source / "convert_hf_to_gguf.py"
-        _python(script, weights, "--outtype", "f16", "--outfile", path)
+        with TemporaryDirectory(
+            dir=folder
+        ) as copy:  # an old file also holds masks, which it refuses
+            _pretrained(weights).save_pretrained(copy)
+            transformers.AutoTokenizer.from_pretrained(weights).save_pretrained(copy)
+            _python(script, copy, "--outtype", "f16", "--outfile", path)
 
     patterns = ["*.json", "merges.txt", "model.safetensors"]
     weights = snapshot_download(decoder.repo, allow_patterns=patterns, ignore_patterns=["*/*"])
