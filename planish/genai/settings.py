@@ -18,13 +18,7 @@ _TOKENIZER_FILES = (
     *("added_tokens.json", "vocab.json", "vocab.txt", "merges.txt"),
     *("chat_template.jinja", "chat_template.json"),
 )
-_CONTEXT_KEYS = (
-    "context_length",
-    "max_position_embeddings",
-    "n_positions",
-    "max_seq_len",
-    "seq_length",
-)
+_CONTEXT_KEYS = "context_length", "max_position_embeddings", "n_positions", "max_seq_len"
 _ASSUMED_CONTEXT = 2048
 _LONGEST_CONTEXT = 1 << 24
 _SEARCH = {

@@ -105,6 +105,12 @@ class StepMasks(DiagonalRanges[Diagonals]):
             earlier, new = op.operands
             found = self.bounds(replace(matrix, value=new, first_query=0), at)
             return found if at.ahead.low >= 0 else hull(found, self.anywhere(earlier))
+        rank = facts(matrix.value).rank
+        if isinstance(op, nn.Trilu) and op.upper and axes == (rank - 2, rank - 1):
+            # A past only moves a later key further above the triangle's own diagonal.
+            k = 0 if op.k is None else facts(op.k).item
+            if k is not None and at.ahead.low >= k:
+                return self.bounds(replace(matrix, value=op.x), at)
         if isinstance(op, nn.ReduceMax | nn.ReduceMin):
             return self._over_keys(op, matrix)
         return super().of_op(op, matrix, at)

@@ -16,6 +16,15 @@ TRIANGLE = """
     lower = Trilu<upper = 0>(ones, first)
     earlier = Cast<to = 9>(lower)
     seen = And(earlier, real)"""
+TRIMMED = """
+    size = Concat<axis = 0>(length, total)
+    ones = ConstantOfShape<value = float[1] {1}>(size)
+    upper = Trilu(ones, one)
+    later = Greater(keys, queries)
+    factor = Cast<to = 1>(later)
+    trimmed = Mul(upper, factor)
+    earlier = Equal(trimmed, nothing)
+    seen = And(earlier, real)"""
 OWN_BLOCK = """
     square = Concat<axis = 0>(length, length)
     ones = ConstantOfShape<value = float[1] {1}>(square)

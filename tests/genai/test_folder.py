@@ -17,7 +17,16 @@ from planish.genai.step import StepMasks
 from planish.genai.trial import GenerationTrial
 from planish.support.errors import PlanishError
 from tests.genai import decoders
-from tests.genai.decoders import CAUSAL, OWN_BLOCK, STRETCHED, TRIANGLE, WITH_SINK, WORDS, window
+from tests.genai.decoders import (
+    CAUSAL,
+    OWN_BLOCK,
+    STRETCHED,
+    TRIANGLE,
+    TRIMMED,
+    WITH_SINK,
+    WORDS,
+    window,
+)
 from tests.helpers import paths, programs
 
 TARGET = "--target", "onnxruntime-genai"
@@ -82,7 +91,8 @@ def alone(folder, text):
 
 
 @pytest.mark.parametrize(
-    ("mask", "size"), [(CAUSAL, None), (TRIANGLE, None), (OWN_BLOCK, None), (window(5), 5)]
+    ("mask", "size"),
+    [(CAUSAL, None), (TRIANGLE, None), (TRIMMED, None), (OWN_BLOCK, None), (window(5), 5)],
 )
 def test_a_causal_mask_gives_a_cache_in_place(write, tmp_path, mask, size):
     assert "copies the cache" not in write("--check", mask=mask).err
