@@ -83,7 +83,7 @@ INNER_PASSES = {
 """The steps of pipelines that are of no use alone."""
 
 _PROFILES = Path(__file__).parent / "targets" / "profile" / "shipped"
-SHIPPED_PROFILES = {path.stem: path for path in sorted(_PROFILES.glob("*.toml"))}
+SHIPPED_PROFILES = dict(sorted((path.stem, path) for path in _PROFILES.glob("*.toml")))
 
 PROFILE_TARGET = "transforms.targets.profile.target:PROFILE"
 TARGETS = {

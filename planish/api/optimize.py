@@ -18,6 +18,11 @@ from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, CheckingOptions, OutputOptions
 from planish.api.packaging import PackagedJob
 from planish.api.writers import PendingOutput, file_writer, require_onnx_result
+from planish.dialects import nn
+from planish.dialects.dtypes import F32
+from planish.dialects.half_precision import HalfPrecision
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
 from planish.formats import models
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
@@ -25,6 +30,7 @@ from planish.support.options import Given, declarations, filled
 from planish.support.paths import is_special
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Listener, Run
+from planish.transforms.rewrite.target import Target
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.cutting import require_typed_ports
 
@@ -48,6 +54,8 @@ class Optimized:
     """The size of the files, where the result was written."""
     trial: TrialReport | None = None
     """None where the target is no profile."""
+    suggested_dtype: str | None = None
+    """The type in which the target would compute the result's layers much faster."""
 
 
 def optimize_model(
@@ -91,6 +99,7 @@ def optimize_model(
                 require_typed_ports(module, record)
 
         result = Optimized(module, run.fired, trial=untried)
+        result.suggested_dtype = _suggested_dtype(module, run.target, optimizer.options)
         if tries:
             result.module, result.trial, result.check = trial.outcome(module, output.place)
             module, result.fired = result.module, run.fired
@@ -128,6 +137,16 @@ def _optimize_into_folder(
         tolerance = checking.for_comparison().tolerance
         size, check, trial = job.deliver(module, original, run, tolerance=tolerance)
     return Optimized(module, run.fired, check, written_bytes=size, trial=trial)
+
+
+def _suggested_dtype(module: ModuleOp, target: Target, options: Options) -> str | None:
+    if target.suggested_dtype is None or options.dtype or options.exact:
+        return None
+    ops = [op for op in walk(module) if isinstance(op, NnOp)]
+    layers = (op for op in ops if op.half_precision and HalfPrecision.LAYER in op.half_precision)
+    is_quantized = any(isinstance(op, nn.QuantizeLinear) for op in ops)
+    gains = not is_quantized and any(facts(op.results[0]).dtype is F32 for op in layers)
+    return target.suggested_dtype if gains else None
 
 
 def _refuse_unused(checking: CheckingOptions, optimizer: Optimizer) -> None:

@@ -15,7 +15,7 @@ from planish.conversion import frontends
 from planish.dialects.dtypes import I32, I64
 from planish.dialects.inference import facts
 from planish.dialects.model import fix_interface, inputs, main_function
-from planish.execution.engine_names import is_installed
+from planish.execution.engine_names import absence, is_installed
 from planish.formats import models
 from planish.formats.text import header
 from planish.support import errors
@@ -153,7 +153,7 @@ def why_not_tried(optimizer: Optimizer, check: bool | None) -> TrialReport | Non
     if check is False:
         why = f"{option('check', False)} was given"
     elif not is_installed(engine):
-        why = f"it is not installed (pip install 'planish[{engine}]')"
+        why = f"it {absence(engine)}"
     else:
         return None
     return TrialReport(runtime_named(engine).title, notes=(why,))

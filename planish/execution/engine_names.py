@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 
@@ -12,6 +13,8 @@ class _RuntimeEntry(NamedTuple):
     """The Python module of the runtime. The extra that installs it has the engine's name."""
     packages: tuple[str, ...]
     """The packages that may have installed the module."""
+    device_test: str | None = None
+    """For a runtime that needs a device, the function that says whether one works here."""
 
 
 def _flavours(package: str, *suffixes: str) -> tuple[str, ...]:
@@ -23,6 +26,9 @@ _OPENCV = *_flavours("opencv-python", "headless"), *_flavours("opencv-contrib-py
 
 RUNTIMES = {
     "onnxruntime": _RuntimeEntry("OnnxRuntimeRunner", "onnxruntime", _ONNXRUNTIME),
+    "onnxruntime-cuda": _RuntimeEntry(
+        "CudaRunner", "onnxruntime", ("onnxruntime-gpu",), "planish.execution.runtime:cuda_works"
+    ),
     "openvino": _RuntimeEntry("OpenVino", "openvino", ("openvino",)),
     "opencv": _RuntimeEntry("OpenCv", "cv2", _OPENCV),
     "tract": _RuntimeEntry("Tract", "tract", ("tract",)),
@@ -32,7 +38,17 @@ ENGINES = ("auto", "builtin", *RUNTIMES)
 
 
 def is_installed(name: str) -> bool:
-    return name not in RUNTIMES or find_spec(RUNTIMES[name].module) is not None
+    """Whether the engine can run here, with its device if it needs one."""
+    if (entry := RUNTIMES.get(name)) and entry.device_test:
+        return installed_version(name) is not None and bool(resolve_name(entry.device_test)())
+    return entry is None or find_spec(entry.module) is not None
+
+
+def absence(name: str) -> str:
+    """Says why an engine is missing, in the words that follow its title."""
+    if RUNTIMES[name].device_test and installed_version(name):
+        return "finds no device that works here"
+    return f"is not installed (pip install 'planish[{name}]')"
 
 
 def installed_version(name: str) -> str | None:

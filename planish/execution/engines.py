@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.inference import walk
-from planish.execution.engine_names import ENGINES, RUNTIMES, is_installed
+from planish.execution.engine_names import ENGINES, RUNTIMES, absence, is_installed
 from planish.execution.interpreter import Interpreter
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import Feeds, arguments_for, with_text
@@ -102,5 +102,5 @@ def engines_for(name: str) -> list[type[ModelRunner]]:
         return [Builtin]
     engine: type[ModelRunner] = resolve_name(f"{__package__}.runtime:{RUNTIMES[name].runner}")
     if not is_installed(name):
-        raise PlanishError(f"{engine.title} is not installed: pip install 'planish[{name}]'")
+        raise PlanishError(f"{engine.title} {absence(name)}")
     return [engine]

@@ -45,8 +45,10 @@ class OnnxRuntimeSession:
         else:
             options.enable_cpu_mem_arena = False  # several sessions stand at once
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        providers = ["CPUExecutionProvider"]
-        self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
+        self._session = self._open(path, options, setup)
+
+    def _open(self, path: str, options: Any, setup: SessionSetup) -> Any:
+        return ort.InferenceSession(path, options, ["CPUExecutionProvider"], enable_fallback=False)
 
     def run(self, fetches: Sequence[str], feeds: Mapping[str, Any]) -> list[Any]:
         if len(feeds) > _MANY_INPUTS:
@@ -62,3 +64,21 @@ class OnnxRuntimeSession:
             binding.bind_output(name)
         self._session.run_with_iobinding(binding)
         return list(binding.copy_outputs_to_cpu())
+
+
+class CudaSession(OnnxRuntimeSession):
+    def _open(self, path: str, options: Any, setup: SessionSetup) -> Any:
+        _load_nvidia_libraries()
+        # By default it rounds the operands of float32 products to 11 bits.
+        provider = "CUDAExecutionProvider", {"use_tf32": int(setup.is_deployed)}
+        session = ort.InferenceSession(path, options, [provider], enable_fallback=False)
+        if provider[0] not in session.get_providers():  # it goes on without, after a warning
+            raise RuntimeError("the CUDA provider did not start")
+        return session
+
+
+@cache
+def _load_nvidia_libraries() -> None:
+    """Those that pip installed are not on the system's path. Old releases cannot look for them."""
+    with suppress(AttributeError):
+        ort.preload_dlls()

@@ -5,13 +5,17 @@ import re
 import shutil
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar, Self, cast
 
+import numpy as np
+from onnx.parser import parse_model
+
 from planish.dialects.dtypes import STRING
 from planish.dialects.weights import Weights
-from planish.execution.child_process import ChildSession, current_workspace
+from planish.execution.child_process import ChildSession, current_workspace, workspace
 from planish.execution.engine_names import RUNTIMES
 from planish.execution.engines import ModelRunner, RandomOp, find_random_ops
 from planish.execution.errors import Crashed, Failed, MissingKernel, Unsupported
@@ -154,6 +158,25 @@ class OnnxRuntimeRunner(RuntimeRunner):
         if (release := older_release()) and (cause := release.why_unsupported):
             raise Unsupported(cause)
         super()._load()
+
+
+class CudaRunner(OnnxRuntimeRunner):
+    engine = "onnxruntime-cuda"
+    title = "ONNX Runtime's CUDA provider"
+    is_reference = False
+    session_class = "planish.execution.onnxruntime_session:CudaSession"
+
+
+@cache
+def cuda_works() -> bool:
+    """Runs a convolution, since the provider is listed without a GPU, and loads cuDNN only then."""
+    probe = parse_model("""<ir_version: 8, opset_import: ["" : 13]>
+        probe (float[1, 1, 1, 1] x) => (float[1, 1, 1, 1] y) { y = Conv (x, x) }""")
+    with workspace() as temporary, suppress(PlanishError):
+        (path := temporary.new_folder() / "probe.onnx").write_bytes(probe.SerializeToString())
+        session = ChildSession(CudaRunner.session_class, path, FOR_CHECKING)
+        return bool(session.run(["y"], {"x": np.full((1, 1, 1, 1), 3, np.float32)})[0] == 9)
+    return False
 
 
 class OpenVino(RuntimeRunner):

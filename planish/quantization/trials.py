@@ -16,7 +16,7 @@ from planish.checking.measuring.quality import Qualities
 from planish.checking.measuring.side_by_side import SideBySide
 from planish.dialects import dims
 from planish.execution.child_process import current_workspace
-from planish.execution.engine_names import is_installed
+from planish.execution.engine_names import absence, is_installed
 from planish.execution.engines import Builtin, ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
@@ -145,7 +145,7 @@ class Trials:
             return self._on_runtime(trial, times=times)
         if both.engine is not target and not failure:
             is_there = is_installed(target.engine)
-            cause = "runs neither model" if is_there else "is not installed"
+            cause = "runs neither model" if is_there else absence(target.engine)
             result.notes.append(
                 f"{target.title} {cause}, so nothing was timed, and the error is that on "
                 f"{both.engine.title}"

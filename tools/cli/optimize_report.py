@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.optimize import Optimized
 from planish.formats.footprint import Footprint, stored_bytes
+from planish.support.option_names import option
 from planish.support.options import filled
 from planish.support.progress import progress
 from planish.tools.cli import summary
@@ -79,6 +80,7 @@ class OptimizeReport:
                 "rules": dict(result.fired.most_common()),
                 "max_opset_hint": gain and vars(gain),
                 "skip_padding_hint": is_padded,
+                "dtype_hint": result.suggested_dtype,
                 "trial": result.trial and result.trial.as_data(),
                 "warnings": self._messages.warnings,
             }
@@ -91,5 +93,7 @@ class OptimizeReport:
                 print(f"Hint: {gain}.")
             if is_padded:
                 print(f"Hint: {padding_hint()}.")
+            if dtype := result.suggested_dtype:
+                print(f"Hint: {option('dtype', dtype)} is usually much faster on this target.")
             if result.trial:
                 print(result.trial)

@@ -11,8 +11,10 @@ from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
 from planish.transforms.toolkit.build import (
     TO_THE_END,
     Value,
+    length,
     number,
     plus,
+    sliced,
     swapped_with_last,
     tensor,
     times,
@@ -52,6 +54,20 @@ class SwitchKeepdims(Workaround):
 
     def decompose(self, op: nn.Reduction | nn.ArgReduction) -> Outcome:
         return reshaped(op.with_inputs(*op.inputs, keepdims=not op.keepdims), tensor(op).dims)
+
+
+class LastIndexFromReversed(Workaround):
+    """arg_max that takes the last of equal elements -> length - 1 - arg_max(reversed x)"""
+
+    numerics = EXACT
+    roots = (nn.ArgReduction,)
+    lifts = ("select_last_index",)
+
+    def decompose(self, op: nn.ArgReduction) -> Outcome:
+        if not op.select_last_index:
+            return None
+        first = op.with_inputs(sliced(op.x, op.axis, -1, -TO_THE_END, -1), select_last_index=False)
+        return nn.Subtract(plus(length(op.x, op.axis), -1), first)
 
 
 class CropBeforePad(Workaround):

@@ -142,13 +142,26 @@ class AddBiasAfterConv(Workaround):
     """conv(x, w, b) -> conv(x, w) + b"""
 
     numerics = ROUNDING
-    roots = (nn.Conv,)
-    lifts = ("no_bias_when_quantized",)
+    roots = (nn.Conv, nn.ConvTranspose)
+    lifts = ("no_bias_when_quantized", "no_bias_list_when_quantized")
 
-    def decompose(self, op: nn.Conv) -> Outcome:
+    def decompose(self, op: nn.Conv | nn.ConvTranspose) -> Outcome:
         if op.bias is None:
             return None
         return nn.Add(op.with_inputs(op.x, op.weight), along(op.bias, 1, tensor(op).rank))
+
+
+class GemmBiasAsRow(Workaround):
+    """gemm(a, b, c) with a list c -> the same with a matrix of one row"""
+
+    numerics = EXACT
+    roots = (nn.Gemm,)
+    lifts = ("no_bias_list_when_quantized",)
+
+    def decompose(self, op: nn.Gemm) -> Outcome:
+        if op.bias is None or tensor(op.bias).rank != 1:
+            return None
+        return op.with_inputs(*op.inputs[:2], nn.Unsqueeze(op.bias, [0]))
 
 
 class SubtractLogSumExp(Workaround):

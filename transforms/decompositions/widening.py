@@ -1,20 +1,25 @@
-"""Computes on integers of any type in int32 or int64, for which most devices have each op."""
+"""Computes on integers of any type in another type, for which more devices have the op."""
 
 from xdsl.ir import SSAValue
 
 from planish.dialects import nn
-from planish.dialects.dtypes import I32, I64, DType
+from planish.dialects.dtypes import F32, F64, I32, I64, DType
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import EXACT, Outcome
 from planish.transforms.toolkit.build import Value, cast, tensor
 
+_LAST_RESORT = 32
 
-class _InSignedIntegers(Decomposition):
+
+class _InAnotherType(Decomposition):
     """Encodes the operands that have the op's own type, and decodes such a result."""
 
     numerics = EXACT
     penalty = 4
+
+    def takes(self, dtype: DType) -> bool:
+        return dtype.is_integer and dtype not in (I32, I64) and dtype.bits >= 8
 
     def wide_type(self, op: NnOp, dtype: DType) -> DType | None:
         return I64 if dtype.bits > 32 else I32
@@ -28,9 +33,7 @@ class _InSignedIntegers(Decomposition):
     def decompose(self, op: NnOp) -> Outcome:
         tied = {i: v for i, v in enumerate(op.inputs) if v and op.slot(i).tied}
         dtype = tensor(next(iter(tied.values()))).dtype
-        if not dtype.is_integer or dtype in (I32, I64) or dtype.bits < 8:
-            return None
-        if (wide := self.wide_type(op, dtype)) is None:
+        if not self.takes(dtype) or (wide := self.wide_type(op, dtype)) is None:
             return None
         inputs = (self.encoded(tied[i], wide) if i in tied else v for i, v in enumerate(op.inputs))
         pairs = zip(op.results, op.with_inputs(*inputs).results, strict=True)
@@ -40,7 +43,7 @@ class _InSignedIntegers(Decomposition):
         return self.decoded(new, dtype) if tensor(old).dtype is dtype else new
 
 
-class WrapInSignedIntegers(_InSignedIntegers):
+class WrapInSignedIntegers(_InAnotherType):
     """op(x) -> cast(op(cast(x))), for an op whose low bits follow from its operands' low bits"""
 
     roots = (
@@ -49,7 +52,7 @@ class WrapInSignedIntegers(_InSignedIntegers):
     )
 
 
-class DivideInSignedIntegers(_InSignedIntegers):
+class DivideInSignedIntegers(_InAnotherType):
     """a / b -> cast(cast(a) / cast(b)), in int64, for uint32"""
 
     roots = (nn.Divide,)
@@ -58,7 +61,7 @@ class DivideInSignedIntegers(_InSignedIntegers):
         return I64 if dtype.bits == 32 else None
 
 
-class CompareSignedIntegers(_InSignedIntegers):
+class CompareSignedIntegers(_InAnotherType):
     """op(x) -> the same on signed integers in the same order, for an op that only compares"""
 
     roots = (
@@ -77,6 +80,53 @@ class CompareSignedIntegers(_InSignedIntegers):
 
     def decoded(self, x: Value, dtype: DType) -> Value:
         return cast(_top_bit_flipped(x) if tensor(x).dtype.bits == dtype.bits else x, dtype)
+
+
+class SelectIntegersAsFloats(_InAnotherType):
+    """op(x) -> cast(op(cast(x))), for an op that picks among integers which a float holds"""
+
+    roots = (nn.Pad, nn.Tile, nn.GatherND, nn.ArgReduction, nn.DepthToSpace, nn.SpaceToDepth)
+    penalty = _LAST_RESORT
+
+    def takes(self, dtype: DType) -> bool:
+        return dtype.kind in "biu" and dtype.bits <= 32
+
+    def wide_type(self, op: NnOp, dtype: DType) -> DType | None:
+        return F64 if dtype.bits == 32 else F32
+
+
+class PadInHalves(Decomposition):
+    """pad(x) in int64 -> pad(high half) * 2^32 + pad(low half), each in float64"""
+
+    numerics = EXACT
+    roots = (nn.Pad,)
+    penalty = _LAST_RESORT
+
+    def decompose(self, op: nn.Pad) -> Outcome:
+        if tensor(op).dtype is not I64:
+            return None
+
+        def halves(x: Value) -> list[Value]:
+            high = nn.Divide(x, 1 << 32)
+            return [cast(high, F64), cast(nn.Subtract(x, nn.Multiply(high, 1 << 32)), F64)]
+
+        pairs = zip(halves(op.x), halves(op.fill) if op.fill else (None, None), strict=True)
+        high, low = (op.with_inputs(x, op.pads, fill, *op.inputs[3:]) for x, fill in pairs)
+        return nn.Add(nn.Multiply(cast(high, I64), 1 << 32), cast(low, I64))
+
+
+class IndexOfTopOne(Decomposition):
+    """arg_max(x) of integers -> the index that top_k(x, 1) gives, and likewise arg_min"""
+
+    numerics = EXACT
+    roots = (nn.ArgReduction,)
+    penalty = _LAST_RESORT
+
+    def decompose(self, op: nn.ArgReduction) -> Outcome:
+        if op.select_last_index or not tensor(op.x).dtype.is_integer:
+            return None
+        index = nn.TopK(op.x, [1], axis=op.axis, largest=isinstance(op, nn.ArgMax)).results[1]
+        return index if op.keepdims else nn.Squeeze(index, [op.axis])
 
 
 def _top_bit_flipped(x: Value) -> Value:

@@ -77,6 +77,24 @@ class PadBeforeWindow(Workaround):
         return nn.Multiply(result, number(1 / filled, op))
 
 
+class CropAfterConvTranspose(Workaround):
+    """conv_transpose with uneven or implied pads -> one with even pads, and a slice"""
+
+    numerics = EXACT
+    roots = (nn.ConvTranspose,)
+    lifts = ("auto_pad", "symmetric_pads")
+
+    def decompose(self, op: nn.ConvTranspose) -> Outcome:
+        if (pads := op.explicit_pads) is None:
+            return Declined("no fixed padding gives its result's size")
+        starts, ends = pads[: len(pads) // 2], pads[len(pads) // 2 :]
+        even = tuple(map(min, starts, ends))
+        y: Value = op.with_inputs(*op.inputs, auto_pad=None, output_shape=None, pads=even * 2)
+        for axis, (start, end, done) in enumerate(zip(starts, ends, even, strict=True), 2):
+            y = y if start == end else sliced(y, axis, start - done, done - end or TO_THE_END)
+        return y
+
+
 class PadForLastWindow(Workaround):
     """A pool with ceil_mode -> one with more padding at the end"""
 

@@ -88,6 +88,10 @@ class Constraint:
         """Whether the user has accepted that a fused op fails where `size` is 0."""
         return False
 
+    def loses(self, op: NnOp, old_opset: int, new_opset: int) -> bool:
+        """Whether `op` is legal at the old opset, but not at the new one, which also has it."""
+        return False
+
     def start_from(self, module: ModuleOp, target: Target) -> None:
         """Notes what the constraint must know of the model before it is rewritten."""
 

@@ -11,6 +11,8 @@ from planish.transforms import registry
 
 _NAMED = "a pass or a rule; repeat it, or separate names with commas"
 
+DTYPE_NAMES = ("fp16", "bf16", "fp32")
+
 
 @dataclass(frozen=True)
 class Options(ArgSpecConvertible):
@@ -35,7 +37,7 @@ class Options(ArgSpecConvertible):
         parsers.DTYPE,
         Section.SURGERY,
         "compute in this type",
-        choices=("fp16", "bf16", "fp32"),
+        choices=DTYPE_NAMES,
     )
     exact: bool = switch(Section.REWRITES, "only rewrites that keep every bit of every result")
     freeze_random: bool = switch(Section.REWRITES, "replace dropout-like random ops by constants")

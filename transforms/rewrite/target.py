@@ -85,6 +85,8 @@ class Target:
     """The names of the rules whose results the target fails on."""
     checking_engine: str | None = None
     """The engine that runs models as the target does, if there is one."""
+    suggested_dtype: str | None = None
+    """The value of `dtype` with which it computes much faster than in 32 bits."""
     quantization: QuantizedForms = field(default_factory=QuantizedForms)
 
     @property

@@ -79,12 +79,16 @@ def onnx_target(
     def must_go(op: NnOp) -> bool:
         return options.standard_ops or not has_vendor_op(op) or bool(why_too_new(op, release))
 
+    def stops_working(op: NnOp, old: int, new: int) -> bool:
+        is_illegal = any(each.loses(op, old, new) for each in own_constraints)
+        return is_illegal or is_lost(op, old, new, release or TABLED)
+
     opsets = OpsetRange(
         declared=model.opsets(module).get(model.STANDARD_DOMAIN),
         highest=highest_opset if options.opset is None else None,
         max_opset=options.max_opset,
         needed_by=lambda op: best_opset(op) if must_go(op) else 0,
-        is_lost=partial(is_lost, release=release or TABLED),
+        is_lost=stops_working,
         newest_ir_version=release.newest_ir_version if release else None,
         why_unread=partial(why_raised_too_far, options, own_opset) if is_for_onnxruntime else None,
     )

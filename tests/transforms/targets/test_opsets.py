@@ -74,8 +74,8 @@ def test_local_functions_agree_with_the_model():
 
 
 def test_the_kernels_are_those_of_the_installed_runtime():
-    is_current = kernels.TABLE.read_text(encoding="utf-8") == kernels.render_installed()
-    assert is_current, f"run `python -m {kernels.__name__}`"
+    is_current = kernels.CPU.table.read_text(encoding="utf-8") == kernels.render_installed()
+    assert is_current, f"run `python -m {kernels.__name__} cpu`"
 
 
 @pytest.mark.parametrize(("op_type", "opset"), kernels.BROKEN_DEFINITIONS.items())

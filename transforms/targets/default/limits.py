@@ -28,7 +28,9 @@ class KeptLimits:
     """
 
     def __init__(self, module: ModuleOp, opset: int) -> None:
-        self._profiles = [_lenient(read_profile(name)) for name in SHIPPED_PROFILES]
+        profiles = map(read_profile, SHIPPED_PROFILES)
+        # A model beyond a GPU's limits still works, on the CPU.
+        self._profiles = [_lenient(each) for each in profiles if not each.cuda_kernels]
         self._broken: set[tuple[Limits, type[NnOp], str]] = set()
         for op in written_ops(module):
             for limits, illegal in list(self._violations(op, opset)):

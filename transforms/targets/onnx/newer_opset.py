@@ -100,6 +100,12 @@ class NewerOpset(Listener):
             if not any(map(self._targets[opset].check_kind, kinds)):
                 yield opset, self._targets[opset]
 
+    def _loses_an_op(self, opset: int) -> bool:
+        target = self._targets[opset]
+        ops = (op for op in walk(self._module) if isinstance(op, NnOp))
+        own = target.own_opset or opset
+        return any(each.loses(op, own, opset) for op in ops for each in target.constraints)
+
     def gain(self, nodes: int) -> Gain | None:
         """Returns the gain for a run that left this many nodes, if the gain is large."""
         every = self._unsure | self._gains
@@ -111,6 +117,7 @@ class NewerOpset(Listener):
             _total(opset, [gain for gain in gains if gain.opset <= opset])
             for opset in sorted({gain.opset for gain in gains})
             if not any(map(self._targets[opset].check_writable, passed_through))
+            and not self._loses_an_op(opset)
         ]
         best = max((total.weight for total in totals), default=0)
         least = max(_MOST_OF_THE_GAIN * best, _WORTH_SAYING * nodes, _FEWEST_NODES)

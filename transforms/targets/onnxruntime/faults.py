@@ -2,7 +2,8 @@
 
 It takes a transpose of the batch axes into the product that follows, past a cast. Where the
 product's operands differ in rank it stops half way, and then reads a node that it has removed. It
-puts such a cast before every product in 16 bits.
+puts such a cast before every product in 16 bits. On the CUDA provider that product has no cast of
+its own, so any cast there must be kept from the transpose.
 
 It also fuses a product with the dequantisation of its weights, and in a subgraph looks for those
 only among the subgraph's own initializers. What it has folded there counts as one.
@@ -40,6 +41,22 @@ def _meets_another_rank(value: SSAValue) -> bool:
     products = (use.operation for use in value.uses if isinstance(use.operation, nn.MatMul))
     shapes = (facts(operand).shape for product in products for operand in product.operands)
     return any(shape is None or len(shape) != len(facts(value).shape or ()) for shape in shapes)
+
+
+class ReshapeAfterTranspose(Rule):
+    """transpose(x) @ y in 16 bits, or past a cast -> the same with a reshape to its own shape"""
+
+    numerics = EXACT
+    is_optional = True
+    roots = (nn.Transpose,)
+    rewrites_pinned = True
+
+    def match(self, op: nn.Transpose) -> Outcome:
+        casts = (use.operation for use in op.result.uses if isinstance(use.operation, nn.Cast))
+        values = [cast.result for cast in casts] + [op.result] * (facts(op.x).dtype is F16)
+        if not _moves_the_first_axis_back(op) or not any(map(_meets_another_rank, values)):
+            return None
+        return nn.Reshape(op.with_inputs(op.x), [0] * len(op.permutation))
 
 
 class TransposeInFp32(Rule):
@@ -159,6 +176,7 @@ class AvoidRuntimeFaults(TargetPass):
 
     name = "nn-avoid-runtime-faults"
     rules = (
+        ReshapeAfterTranspose,
         TransposeInFp32,
         CastBeforeTranspose,
         CopyWeightsIntoRegion,

@@ -43,6 +43,8 @@ class Limits:
     with_rules: frozenset[str] = frozenset()
     without_rules: frozenset[str] = frozenset()
     onnxruntime_kernels: bool = False
+    cuda_kernels: bool = False
+    suggested_dtype: str | None = None
     static_shapes: bool = False
     fix_implied_sizes: bool = False
     name_open_sizes: bool = False

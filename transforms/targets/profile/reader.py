@@ -15,6 +15,7 @@ from planish.formats.onnx.proto.bindings import newest_opset
 from planish.formats.onnx.versions import check_opset
 from planish.support.errors import PlanishError, located, nearest
 from planish.transforms.registry import SHIPPED_PROFILES
+from planish.transforms.rewrite.options import DTYPE_NAMES
 from planish.transforms.targets.profile.conditions import CONDITIONS
 from planish.transforms.targets.profile.keys import (
     COUNT,
@@ -56,6 +57,8 @@ _KEYS = {
     "with_rules": _RULES,
     "without_rules": _RULES,
     "onnxruntime_kernels": SWITCH,
+    "cuda_kernels": SWITCH,
+    "suggested_dtype": TEXT,
     "static_shapes": SWITCH,
     "fix_implied_sizes": SWITCH,
     "name_open_sizes": SWITCH,
@@ -124,6 +127,10 @@ def _extended(base: Limits, table: dict[str, Any]) -> Limits:
         if engine not in RUNTIMES:
             hint = nearest(engine, RUNTIMES) or f"; the engines are {', '.join(RUNTIMES)}"
             raise PlanishError(f"there is no engine '{engine}'{hint}")
+    if "suggested_dtype" in table:
+        table["suggested_dtype"] = one_of(
+            table["suggested_dtype"], DTYPE_NAMES, "there is no dtype"
+        )
     if "vendor_ops" in table:
         table["vendor_ops"] = tuple(name.strip() for name in table["vendor_ops"])
     if "ops" in table:

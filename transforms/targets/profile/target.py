@@ -38,6 +38,7 @@ from planish.transforms.targets.common import (
 )
 from planish.transforms.targets.onnx.explicit_attributes import EXPLICIT_ATTRIBUTES
 from planish.transforms.targets.onnxruntime.constraints import HasKernel
+from planish.transforms.targets.onnxruntime.cuda import StaysOnDevice, opset_for_device
 from planish.transforms.targets.profile.limits import Limits, is_standard
 from planish.transforms.targets.profile.reader import read_profile
 from planish.transforms.targets.profile.size_names import lacks_plain_name
@@ -152,13 +153,16 @@ class WithinProfile(Constraint):
 def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
     limits, own_opset = read_profile(options.target), own_opset or DEFAULT_OPSET
     opset = _opset(limits, options, own_opset)
-    kernels = [HasKernel(spares_quantization=False)] if limits.onnxruntime_kernels else []
+    own: list[Constraint] = [HasKernel(spares_quantization=False)] * limits.onnxruntime_kernels
+    own.append(WithinProfile(limits))
+    if limits.cuda_kernels:
+        own.append(StaysOnDevice())
+        opset = limits.opset or options.opset or opset_for_device(module, opset)
     target = onnx_target(
         module,
         options,
         own_opset,
-        *kernels,
-        WithinProfile(limits),
+        *own,
         # Only a profile that says how far lets the opset rise.
         highest_opset=None if limits.opset or opset != own_opset else limits.max_opset,
         # A list of ops takes the place of ONNX Runtime's limits.
@@ -176,6 +180,7 @@ def _build(module: ModuleOp, options: Options, own_opset: int | None) -> Target:
         with_rules=limits.with_rules,
         without_rules=limits.without_rules,
         checking_engine=limits.engine,
+        suggested_dtype=limits.suggested_dtype,
         quantization=limits.quantization,
     )
 

@@ -4,7 +4,7 @@ from planish.analysis import masks
 from planish.analysis.constants import array, is_constant
 from planish.analysis.origins import is_computed_from
 from planish.dialects import dims, nn
-from planish.dialects.dtypes import F16
+from planish.dialects.dtypes import F16, F32
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
@@ -169,3 +169,32 @@ def last_axis_before_opset_13(op: nn.Opaque) -> bool:
 )
 def inverse_when_unsorted(op: nn.Opaque) -> bool:
     return bool(op.attrs.get("sorted", 1)) or any(r.first_use for r in op.results[2:3])
+
+
+@needs("plain_gates", "takes no clip, and no coefficients for its activations", NnOp)
+def plain_gates(op: NnOp) -> bool:
+    given = op.attrs if isinstance(op, nn.Opaque) else op.field_values
+    return all(given.get(name) is None for name in ("clip", "activation_alpha", "activation_beta"))
+
+
+@needs("blocks_in_4_bits", "has a scale for each block only in 4 bits", nn.LinearQuantization)
+def blocks_in_4_bits(op: nn.LinearQuantization) -> bool:
+    return not op.block_size or 4 in (facts(op.x).dtype.bits, facts(op.result).dtype.bits)
+
+
+@needs("single_zero_points", "takes one zero point for each operand", nn.MatMulInteger)
+def single_zero_points(op: nn.MatMulInteger) -> bool:
+    return all(facts(value).shape in ((), (1,)) for value in op.operands[2:])
+
+
+@needs("spatial_interpolation", "interpolates neither the batch nor the channels", nn.Resize)
+def spatial_interpolation(op: nn.Resize) -> bool:
+    old, new = facts(op.x).shape or (), facts(op.result).shape or ()
+    if op.mode == "nearest" or op.antialias or len(old) < 4:
+        return True
+    return old[:2] == new[:2] if is_constant(op.scales) else not any(map(dims.differ, old[:2], new))
+
+
+@needs("reduces_only_floats", "reduces only float32 and float16", nn.ScatterND)
+def reduces_only_floats(op: nn.ScatterND) -> bool:
+    return op.reduction == "none" or facts(op.result).dtype in (F16, F32)

@@ -121,6 +121,18 @@ def no_bias_when_quantized(op: nn.Conv) -> bool:
 
 
 @needs(
+    "no_bias_list_when_quantized",
+    "takes no list of biases on dequantised values",
+    nn.Conv,
+    nn.ConvTranspose,
+    nn.Gemm,
+)
+def no_bias_list_when_quantized(op: nn.Conv | nn.ConvTranspose | nn.Gemm) -> bool:
+    is_list = op.bias is not None and len(facts(op.bias).shape or ()) == 1
+    return not is_list or not is_dequantized(op.operands[0])
+
+
+@needs(
     "no_padding_when_quantized",
     "counts no padding around dequantised values with a zero point",
     nn.AveragePool,

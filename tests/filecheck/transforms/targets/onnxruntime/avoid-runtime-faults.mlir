@@ -1,4 +1,4 @@
-// RUN: planish-opt %s -p nn-avoid-runtime-faults --split-input-file | filecheck %s
+// RUN: planish-opt %s -p 'nn-avoid-runtime-faults{disable=reshape-after-transpose}' --split-input-file | filecheck %s
 
 // CHECK-LABEL: @batch_transpose_in_16_bits(
 // CHECK-NEXT: nn.cast %x {to = f32}
