@@ -20,7 +20,12 @@ from planish.transforms.rewrite.rule import (
     other_users,
 )
 from planish.transforms.rules.fusion.attention.scores import scaling
-from planish.transforms.toolkit.reshape import reordering, reshape_sources, reshaped_from_source
+from planish.transforms.toolkit.reshape import (
+    reordering,
+    reshape_sources,
+    reshaped,
+    reshaped_from_source,
+)
 
 HEADS_FIRST = (0, 2, 1, 3)
 """Swaps the sequence and the heads."""
@@ -38,12 +43,17 @@ class TransposeWithoutFlattening(Rule):
     pattern = nn.Reshape.of(nn.Transpose.of(_flat, perm=(0, 2, 1)), ...)
 
     def rewrite(self, op: nn.Reshape, x: SSAValue, flat: nn.Reshape) -> Outcome:
-        shape, rank = facts(x).dims, facts(x).rank
-        if rank < 3 or facts(op.result).shape != (*shape[:-2], shape[-1], shape[-2]):
+        shape, wanted = facts(x).dims, facts(op.result).shape or ()
+        if min(len(shape), rank := len(wanted)) < 3 or wanted[-2:] != (shape[-1], shape[-2]):
+            return None
+        # The flattening may have swallowed another reshape, such as that of repeated heads.
+        if dims.product(wanted[:-2]) != dims.product(shape[:-2]):
             return None
         # The target's sizes may differ from the result's only where the tensor is empty.
         if shape[-2:] not in (facts(flat.result).dims[1:], facts(flat.shape).entries()[1:]):
             return None
+        if wanted[:-2] != shape[:-2]:
+            x = reshaped(x, (*wanted[:-2], *shape[-2:]))
         return nn.Transpose(x, perm=(*range(rank - 2), rank - 1, rank - 2))
 
 

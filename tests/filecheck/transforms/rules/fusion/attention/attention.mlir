@@ -195,6 +195,21 @@ func.func @flattened_transpose(%k: tensor<?x2x?x4xf32, ["b", "s"]>) -> tensor<?x
 
 // -----
 
+// CHECK-LABEL: @flattened_with_the_repeats(
+// CHECK: nn.reshape %k, %{{.*}} : tensor<2x6x5x4xf32>
+// CHECK-NEXT: nn.transpose %{{.*}} {perm = array<i64: 0, 1, 3, 2>}
+// CHECK-NEXT: func.return
+func.func @flattened_with_the_repeats(%k: tensor<2x3x2x5x4xf32>) -> tensor<2x6x4x5xf32> {
+  %c0 = nn.constant dense<[12, 5, 4]> : tensor<3xi64>
+  %v0 = nn.reshape %k, %c0 : tensor<12x5x4xf32>
+  %v1 = nn.transpose %v0 {perm = array<i64: 0, 2, 1>} : tensor<12x4x5xf32>
+  %c1 = nn.constant dense<[2, 6, 4, 5]> : tensor<4xi64>
+  %v2 = nn.reshape %v1, %c1 : tensor<2x6x4x5xf32>
+  func.return %v2 : tensor<2x6x4x5xf32>
+}
+
+// -----
+
 // CHECK-LABEL: @flattened_otherwise(
 // CHECK: nn.reshape %k, %{{.*}}
 // CHECK: nn.transpose %{{.*}} {perm = array<i64: 0, 2, 1>}
