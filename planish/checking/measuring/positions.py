@@ -54,8 +54,7 @@ class Prefixes:
     """The outputs that may hold only the last position."""
     along_text: Sequence[str]
     """The inputs whose second axis may hold the text, or the past and the text."""
-    cache: dict[str, str]
-    """For each past, its present."""
+    has_cache: bool
     weights: int
     padding: PaddingDetector
 
@@ -82,10 +81,10 @@ class Prefixes:
             if t.shape[1] not in others
         ]
         outputs = {port.name for port in model.outputs}
-        pasts = {n: PRESENT + n.removeprefix(PAST) for n in tensors if n.startswith(PAST)}
-        cache = pasts if outputs.issuperset(pasts.values()) else {}
+        presents = {PRESENT + n.removeprefix(PAST) for n in tensors if n.startswith(PAST)}
+        has_cache = bool(presents) and presents <= outputs
         weights = sum(op.value.size for op in walk(model.module) if isinstance(op, nn.Constant))
-        return Prefixes(text, scores, along, cache, weights, padding)
+        return Prefixes(text, scores, along, has_cache, weights, padding)
 
     def are_needed(self, feeds: Feeds, outputs: Feeds) -> bool:
         """Whether a run on a whole text gave only one position."""
@@ -96,7 +95,7 @@ class Prefixes:
         """The lengths to run each sample at, and the step between them, which bounds the work."""
         every = [self._real_lengths(feeds) for feeds in samples]
         lengths = [length for each in every for length in each]
-        tokens = _TOKENS_FOR_A_RUN * len(lengths) + (0 if self.cache else sum(lengths))
+        tokens = _TOKENS_FOR_A_RUN * len(lengths) + (0 if self.has_cache else sum(lengths))
         step = math.ceil(max(self.weights * tokens / _MOST_WORK, len(lengths) / _MOST_RUNS))
         return [each[::-step][::-1] for each in every], step
 
@@ -120,8 +119,8 @@ class Prefixes:
                 elif feeds[name].shape[1] == length:
                     step[name] = feeds[name][:, start:end].copy()
             outputs = run(step)
-            step |= next_pasts(outputs) if self.cache else {}
-            start = end if self.cache else 0
+            step |= next_pasts(outputs) if self.has_cache else {}
+            start = end if self.has_cache else 0
             for name, found in scores.items():
                 found.append(np.atleast_2d(outputs[name]))
         return {**outputs, **{name: np.concatenate(found) for name, found in scores.items()}}

@@ -122,6 +122,14 @@ def test_a_target_that_needs_equal_branches_gets_the_past_back():
     assert_same_logits(translator(), steps, sentence())
 
 
+def test_the_report_measures_each_token_and_no_cache():
+    original, text = translator(width=512), sentence(512)
+    flags = {"kv_cache": True, "output_slice": "logits[:, -1]", "return_report": True}
+    _, report = quantize(original, text, **flags)
+    assert list(report["outputs"]) == ["logits"]
+    assert report["measured_on"]["positions"] >= 6
+
+
 @pytest.mark.parametrize("static", [False, True])
 def test_calibration_reaches_the_first_steps_layers(static):
     original, text = translator(width=512), sentence(512)
