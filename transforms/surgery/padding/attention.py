@@ -1,6 +1,7 @@
 """Runs an attention on each text by itself, in a loop over the packed tokens."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,15 +56,13 @@ class PerText:
     def attention(self, op: nn.Attention, inputs: Sequence[SSAValue | None]) -> SSAValue:
         """`inputs` end with the padded mask, which is left out where it only hides padding."""
         packing, (*operands, mask) = self._packing, inputs
-        assert mask is not None
         if (is_causal := self._causality_without_mask(op)) is None:
             return self._builder(op, operands, mask, op.is_causal)()
         unmasked = self._builder(op, operands, None, is_causal)
         if not packing.attends_to_padding:
             return unmasked()
-        masked = self._builder(op, operands, mask, op.is_causal)
-        branches = [region(lambda: [masked()]), region(lambda: [unmasked()])]
-        return nn.If(packing.keeps_padding, regions=branches, results=1).result
+        masked = self._builder(op, operands, mask, op.is_causal, is_rare=True)
+        return _either(packing.keeps_padding, masked, unmasked)
 
     def _causality_without_mask(self, op: nn.Attention) -> bool | None:
         """The `is_causal` that does among real tokens what the mask does, if one does."""
@@ -80,15 +79,25 @@ class PerText:
         return True if seen.hides_later_keys(matrix) else None
 
     def _builder(
-        self, op: nn.Attention, operands: list[Any], mask: SSAValue | None, is_causal: bool
+        self,
+        op: nn.Attention,
+        operands: list[Any],
+        mask: SSAValue | None,
+        is_causal: bool,
+        *,
+        is_rare: bool = False,
     ) -> Callable[[], SSAValue]:
         """Builds what later layers may share at once, since the rest may stand in a branch."""
         packing, axis = self._packing, facts(op.query).rank - 2
         mask = mask and reshaped(mask, padded(facts(mask).dims, 4))
         places = mask and packing.kept_places
-        if facts(op.query).dims[0] == 1:
+
+        def of_one_text() -> SSAValue:
             own = mask and _between(mask, places)
-            return lambda: op.with_inputs(*operands, own, is_causal=is_causal).result
+            return op.with_inputs(*operands, own, is_causal=is_causal).result
+
+        if facts(op.query).dims[0] == 1:
+            return of_one_text
         spans, texts = packing.spans, packing.texts
 
         def attend(text: SSAValue) -> Value:
@@ -108,7 +117,16 @@ class PerText:
         result = facts(op.result).with_dim(0, 1).with_dim(axis, packing.count)
         if (key := (result.dims, result.dtype)) not in self._starts:
             self._starts[key] = _without_tokens(result, axis)
-        return lambda: _joined(texts, self._starts[key], axis, result, attend)
+        of_each_text = partial(_joined, texts, self._starts[key], axis, result, attend)
+        if is_rare or isinstance(facts(op.query).dims[0], int):
+            return of_each_text
+        # The loop would add several percent to the time of one short text.
+        return partial(_either, packing.is_one_text, of_one_text, of_each_text)
+
+
+def _either(test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> SSAValue:
+    branches = [region(lambda: [then()]), region(lambda: [otherwise()])]
+    return nn.If(test, regions=branches, results=1).result
 
 
 def _between(mask: SSAValue, places: Value | None) -> SSAValue:

@@ -8,7 +8,7 @@ from functools import partial
 from xdsl.rewriter import Rewriter
 
 from planish.dialects import model, nn
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import building_detached
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
@@ -75,7 +75,7 @@ def _legalize(interface: Interface, options: Options, loops: bool) -> None:
     """Spells the new ops at the model's opset, which rises only if the loops need that."""
     module = interface.module
     opset = model.opsets(module).get(model.STANDARD_DOMAIN, LOOP_OPSET)
-    if loops and opset < LOOP_OPSET and any(isinstance(op, nn.Loop) for op in interface.block.ops):
+    if loops and opset < LOOP_OPSET and any(isinstance(op, nn.Loop) for op in walk(module)):
         from planish.formats.onnx.versions import set_standard_opset  # text needs no ONNX
 
         set_standard_opset(module, LOOP_OPSET)

@@ -40,10 +40,9 @@ class Packing:
         is_real = cast(reshaped(flow.flag.value, self._grid), BOOL)
         self._is_real = is_real if flow.flag.real else nn.LogicalNot(is_real)
         self._real = nn.Cast(self._is_real, to=I64)
-        self._places = positions(self._real, 1)
         counts: Value = nn.ReduceSum(self._real, [1])
         if not self.attends_to_padding:
-            counts = nn.Add(counts, self._places)
+            counts = nn.Add(counts, positions(self._real, 1))
         is_kept = nn.LogicalOr(self._is_real, nn.Equal(counts, 0))
         if picks:
             is_kept = nn.LogicalOr(is_kept, self._picked(picks, picked_texts_whole))
@@ -80,8 +79,7 @@ class Packing:
     @cached_property
     def kept_places(self) -> Value:
         """Each kept token's position in its text."""
-        places = repeated(SSAValue.get(self._places), self._grid, self._real.result)
-        return nn.Gather(self._flat(places), self._index)
+        return nn.FloorMod(self._index, nn.Maximum(length(self._real, 1), 1))
 
     @cached_property
     def spans(self) -> tuple[Value, Value]:
@@ -98,6 +96,10 @@ class Packing:
     @cached_property
     def texts(self) -> Value:
         return length(self._real, 0)
+
+    @cached_property
+    def is_one_text(self) -> Value:
+        return nn.Equal(self.texts, 1)
 
     @cached_property
     def _rows(self) -> Value:

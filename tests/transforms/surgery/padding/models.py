@@ -65,12 +65,16 @@ def assert_same(original, result, mask=MASK):
         )
 
 
-def kinds(graph):
-    """The type of each node, also in subgraphs."""
+def nodes(graph):
+    """Each node, also in subgraphs."""
     for node in graph.node:
-        yield node.op_type
+        yield node
         for attribute in node.attribute:
-            yield from kinds(attribute.g)
+            yield from nodes(attribute.g)
+
+
+def kinds(graph):
+    return {node.op_type for node in nodes(graph)}
 
 
 def rows_of_products(model, mask):

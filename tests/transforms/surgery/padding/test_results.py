@@ -13,6 +13,7 @@ from tests.transforms.surgery.padding.models import (
     assert_same,
     encoder,
     kinds,
+    nodes,
     rows_of_products,
     run,
 )
@@ -105,7 +106,7 @@ def test_a_picked_token_does_not_bring_the_rest_of_the_padding():
 @pytest.mark.parametrize("name", ["tokens", "causal"])
 def test_attention_runs_on_each_text_without_a_mask(name):
     result = planish.optimize(encoder(**MODELS[name]), skip_padding=True, max_opset=23)
-    bodies = [node.attribute[0].g for node in result.graph.node if node.op_type == "Loop"]
+    bodies = [node.attribute[0].g for node in nodes(result.graph) if node.op_type == "Loop"]
     attentions = [node for body in bodies for node in body.node if node.op_type == "Attention"]
     assert [len(node.input) for node in attentions] == [3, 3]
 
