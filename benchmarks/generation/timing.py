@@ -30,6 +30,7 @@ class GenaiEngine:
 
         # Its threads would otherwise go on spinning while the next engine is timed.
         session = {"intra_op_num_threads": threads, "session.force_spinning_stop": "1"}
+        session["enable_mem_pattern"] = False  # as in Planish's folders, where it saves a twentieth
         config = genai.Config(str(folder))
         config.overlay(json.dumps({"model": {"decoder": {"session_options": session}}}))
         self._model = genai.Model(config)

@@ -98,6 +98,8 @@ class GenerationSettings:
             outputs[f"present_{kind}_names"] = f"{PRESENT}%d.{kind}"
         decoder = {
             "filename": MODEL,
+            # The mask grows with each token, so the runtime would plan its memory anew each time.
+            "session_options": {"enable_mem_pattern": False},
             "head_size": depth,
             "hidden_size": (queries or heads) * depth,
             "num_attention_heads": queries or heads,
