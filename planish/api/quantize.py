@@ -26,6 +26,8 @@ from planish.quantization.options import QuantizeOptions
 from planish.quantization.report import QuantizeReport
 from planish.support import parsers
 from planish.support.diagnostics import Diagnostic
+from planish.support.errors import PlanishError
+from planish.support.option_names import option
 from planish.support.options import Given, Section, declarations, declare, filled
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Listener, Run
@@ -85,6 +87,8 @@ def quantize_model(
     # The ports get 8 bits, which is no change of their float type.
     optimizer = replace(optimizer, surgery=replace(optimizer.surgery, convert_interface=False))
     options.validate(optimizer.options, has_data=data is not None)
+    if given.get("cache_bits") and options.has_budget:
+        raise PlanishError(f"a budget does not cover {option('cache_bits')}, so give only one")
     is_pipe = optimizer.path is not None and not optimizer.path.is_file()
     can_reopen = optimizer.surgery.is_empty and not is_pipe
     original = partial(LoadedModel.open, model, frontends.load) if can_reopen else None

@@ -65,7 +65,7 @@ class GenaiPackage(Package):
         if not settings.tokenizer_files:
             cause = "no tokenizer lies beside the model, so the folder takes only token ids"
             run.say(module, Diagnostic("warning", cause))
-        if assumptions := settings.assumptions:
+        if assumptions := settings.assumptions(ports):
             run.say(module, Diagnostic("warning", assumptions))
         return Delivery(sum(sizes.values()), check if request.check else None, report)
 
@@ -102,7 +102,7 @@ class GenaiPackage(Package):
             tolerance = _ONLY_FINITE  # the report gives the error
         elif tolerance.is_default:
             tolerance = _IN_FEWER if any(map(_rounds, (original, result))) else _IN_32_BITS
-        trial = GenerationTrial(original, result, self._settings)
+        trial = GenerationTrial(original, result, self._settings.padding(ports))
         return trial.run(texts, tolerance, is_rounded=is_rounded)
 
 

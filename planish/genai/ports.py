@@ -35,8 +35,9 @@ class DecoderPorts:
     def of(inputs: Sequence[Port], outputs: Sequence[Port]) -> "DecoderPorts":
         pairs = ((port, _present(port, outputs)) for port in inputs if port.rank == 4)
         caches = [(past, present) for past, present in pairs if present]
-        # Outputs come layer by layer. Some exporters list all keys before all values as inputs.
-        caches.sort(key=lambda pair: outputs.index(pair[1]))
+        # Some exporters list all keys before all values.
+        owners = [port.value.owner for port in outputs]
+        caches.sort(key=lambda pair: (owners.index(pair[1].value.owner), outputs.index(pair[1])))
         cached = {port.name for pair in caches for port in pair}
         others = [p for p in inputs if p.name not in cached and p.default is None]
         texts = [p for p in others if p.rank == 2 and not facts(p.value).dtype.is_float]
@@ -92,10 +93,10 @@ def _present(past: Port, outputs: Sequence[Port]) -> Port | None:
 
 
 def _extended(present: SSAValue) -> SSAValue | None:
+    past = None
     match op := (present := source_of(present, nn.Cast | nn.Identity)).owner:
         case nn.Concat():
-            return source_of(op.operands[0], nn.Cast | nn.Identity)
+            past = op.operands[0]
         case nn.Attention() | nn.GroupQueryAttention():
-            pasts = None, op.past_key, op.past_value, None
-            return pasts[op.results.index(present)]
-    return None
+            past = (None, op.past_key, op.past_value, None)[op.results.index(present)]
+    return past and source_of(past, nn.Cast | nn.Identity)

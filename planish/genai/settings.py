@@ -70,15 +70,15 @@ class GenerationSettings:
                 self.token_ids[kind] = ids
         self.search |= {k: table[k] for k, of in _SEARCH.items() if isinstance(table.get(k), of)}
 
-    @property
-    def padding(self) -> int:
-        return (self.token_ids.get("pad") or self.token_ids.get("eos") or [0])[0]
+    def padding(self, ports: DecoderPorts) -> int:
+        """The last token stands in, as it is mostly reserved or rare, unlike token 0."""
+        ids = self.token_ids
+        return (ids.get("pad") or ids.get("eos") or [ports.vocabulary - 1])[0]
 
-    @property
-    def assumptions(self) -> str | None:
+    def assumptions(self, ports: DecoderPorts) -> str | None:
         assumed = [f"a text has at most {self.context} tokens"] * (not self.has_context)
         if "eos" not in self.token_ids:
-            assumed.append(f"no token ends a text, and token {self.padding} pads a batch")
+            assumed.append(f"token {self.padding(ports)} ends a text and pads a batch")
         cause = "no config.json or generation_config.json beside the model says otherwise"
         return f"{CONFIG} assumes that {', and that '.join(assumed)}: {cause}" if assumed else None
 
@@ -108,14 +108,14 @@ class GenerationSettings:
             "inputs": inputs,
             "outputs": outputs,
         }
-        ends = self.token_ids.get("eos", [])
+        padding = self.padding(ports)
         model = {
             "type": "decoder",
             "vocab_size": vocabulary,
             "context_length": self.context,
-            "bos_token_id": self.token_ids.get("bos", [self.padding])[0],
-            "eos_token_id": ends,
-            "pad_token_id": self.padding,
+            "bos_token_id": self.token_ids.get("bos", [padding])[0],
+            "eos_token_id": self.token_ids.get("eos", [padding]),
+            "pad_token_id": padding,
             "decoder": decoder,
         }
         search = {"max_length": self.context, "past_present_share_buffer": is_in_place(ports)}

@@ -62,12 +62,14 @@ class DecoderSurgery(Surgery):
         if not (self.inputs or self.outputs or self.freeze):
             DecoderPorts.of(model.inputs(function), model.outputs(function))  # a quick refusal
         record = Surgery.apply(own, module, run, options)
-        _drop_cache_casts(Interface(module, run))
+        if options.dtype is None:
+            _drop_cache_casts(Interface(module, run))
         _tie_sizes(Interface(module, run))
         most = options.max_opset or options.opset or _FIRST_WITH_ATTENTION
         fusing = pass_for(_FUSING, replace(options, max_opset=most))
         fusing.run_alone(module, run)
-        if _read_sizes_from_inputs(Interface(module, run)):
+        # The casts around the cache go only at the end of a run that converts the precision.
+        if _read_sizes_from_inputs(Interface(module, run)) or options.dtype:
             fusing.run_alone(module, run)
         self._adapt(Interface(module, run), options)
         return replace(record, sequence=None, is_complete=False)
@@ -96,8 +98,11 @@ class DecoderSurgery(Surgery):
         _declare_sizes(interface)
 
     def _update_in_place(self, interface: Interface, ports: DecoderPorts, options: Options) -> None:
-        if options.standard_ops:
-            raise NotInPlace(f"{option('standard_ops', True)} forbids GroupQueryAttention")
+        for name in filter(lambda name: getattr(options, name), ("standard_ops", "exact")):
+            raise NotInPlace(f"{option(name, True)} forbids GroupQueryAttention")
+        if (opset := interface.run.target.opset) and opset < _FIRST_WITH_ATTENTION:
+            cause = f"attention is fused from opset {_FIRST_WITH_ATTENTION} on"
+            raise NotInPlace(f"{cause}, and the model keeps to {opset}")
         plan = InPlacePlan(interface, ports, _step(ports))
         settings = self.settings
         if not (context := plan.tables.longest_text(plan.by_position, settings.context)):

@@ -19,7 +19,6 @@ from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.session_setup import as_deployed
 from planish.genai.ports import DecoderPorts
-from planish.genai.settings import GenerationSettings
 from planish.repair.report import TrialReport
 
 LIBRARY = "onnxruntime-genai"
@@ -35,7 +34,7 @@ class GenerationTrial:
     original: LoadedModel
     result: LoadedModel
     """Its path is in the folder."""
-    settings: GenerationSettings
+    padding: int
 
     def run(
         self, texts: Sequence[Array], tolerance: Tolerance, *, is_rounded: bool
@@ -80,7 +79,7 @@ class GenerationTrial:
         return LIBRARY if self._has_library else engines_for("auto")[0].title
 
     def _plans(self, texts: Sequence[Array]) -> Iterator[_Chunks]:
-        batch, pad = self._ports.batch, self.settings.padding
+        batch, pad = self._ports.batch, self.padding
         for text in texts if batch == 1 or not isinstance(batch, int) else ():
             prompt = max(len(text) // 2, len(text) - _MOST_STEPS, 1)
             ends = [prompt, *range(prompt + 3, len(text))]
@@ -107,7 +106,7 @@ class GenerationTrial:
 
     def _mask(self, tokens: Array, prompt: int) -> Array:
         """The library takes a token for padding only in the prompt of a batch."""
-        is_real = tokens != self.settings.padding
+        is_real = tokens != self.padding
         return np.asarray(is_real | (np.arange(tokens.shape[1]) >= prompt) | (len(tokens) == 1))
 
     def _on_library(self, chunks: _Chunks) -> Sequence[tuple[Array, Array]]:

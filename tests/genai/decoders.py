@@ -102,7 +102,7 @@ def decoder(mask=CAUSAL, angles=ROTARY, *, depth=16, learned=False, extra_input=
             (rq{i}, rk{i}, value{i}, bias, k{i}, v{i})
         o{i} = MatMul(attended{i}, wo{i})
         x{i + 1} = Add(x{i}, o{i})"""
-    caches = [f"{kind}{i}" for i in range(2) for kind in "kv"]
+    caches = [f"{kind}{i}" for kind in "kv" for i in range(2)]
     pasts = ", ".join(f"float[b, 1, p, {depth}] {name}" for name in caches)
     presents = ", ".join(f"float[b, 1, t, {depth}] new_{name}" for name in caches)
     model = parsed(

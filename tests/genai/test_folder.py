@@ -30,7 +30,7 @@ from tests.genai.decoders import (
 from tests.helpers import paths, programs
 
 TARGET = "--target", "onnxruntime-genai"
-TEXT = np.random.default_rng(1).integers(3, WORDS, 20)
+TEXT = np.random.default_rng(1).integers(0, WORDS - 1, 20)
 
 
 @pytest.fixture(autouse=True)
@@ -117,12 +117,20 @@ def test_a_window_beyond_any_trial_is_found(write, tmp_path):
         ({"angles": STRETCHED}, (), "not as a table of positions"),
         ({"depth": 12}, (), "the head size 12 is no multiple of 8"),
         ({}, ("--standard-ops",), "--standard-ops forbids"),
+        ({}, ("--exact",), "--exact forbids"),
     ],
 )
 def test_other_models_keep_standard_attention(write, tmp_path, decoder, flags, cause):
     assert cause in write("--check", *flags, **decoder).err
     assert {node.op_type for node in attentions(tmp_path)} == {"Attention"}
     assert not config(tmp_path)["search"]["past_present_share_buffer"]
+
+
+def test_the_cache_has_the_type_that_the_model_computes_in(write, tmp_path):
+    write("--check", "--dtype", "fp16")
+    assert config(tmp_path)["search"]["past_present_share_buffer"]
+    past = onnx.load(tmp_path / "out" / "model.onnx").graph.input[-1]
+    assert past.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
 
 
 def test_a_rotation_that_the_kernel_lacks_stays_outside(write, tmp_path):
@@ -151,7 +159,7 @@ def test_the_library_takes_two_turns_and_a_padded_batch(write, tmp_path, library
     steps = library(tmp_path / "out", TEXT[None, :7], TEXT[None, 7:8], TEXT[None, 8:12])
     for end, (_, logits) in zip((7, 8, 12), steps, strict=True):
         np.testing.assert_allclose(logits[0, 0], alone(tmp_path, TEXT[:end]), atol=1e-4)
-    batch = np.array([TEXT[:3], [*TEXT[3:5], 0]])
+    batch = np.array([TEXT[:3], [*TEXT[3:5], WORDS - 1]])
     _, (tokens, logits) = library(tmp_path / "out", batch, None)
     wanted = alone(tmp_path, np.append(TEXT[3:5], tokens[1]))
     np.testing.assert_allclose(logits[1, 0], wanted, atol=1e-4)
@@ -241,6 +249,16 @@ def test_a_bad_configuration_is_named(write, tmp_path, text, cause):
 def test_refusals(write, tmp_path, flags, decoder, cause):
     assert cause in write(*flags, status=1, **decoder).err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_budget_does_not_cover_the_cache(write):
+    flags = "--cache-bits", "8", "--max-size", "1MB"
+    assert "give only one" in write(*flags, command="quantize", status=1).err
+
+
+def test_inspect_knows_what_the_library_gives(planish, tmp_path):
+    model = decoders.saved(tmp_path, extra_input=", float[b, 3] image")
+    assert "'image'" in planish("inspect", model, *TARGET).out
 
 
 def test_a_folder_is_for_this_target_and_the_commands(planish, tmp_path):
