@@ -37,16 +37,17 @@ class NotInPlace(Exception):
 @dataclass
 class _CachedAttention:
     op: nn.Attention
+    query: SSAValue
     window: int
     rotary: nn.RotaryEmbedding | None
     """The rotation of the queries, if the keys have the same one and the new op can do both."""
 
     @property
     def operands(self) -> list[SSAValue]:
-        query, key, value = self.op.operands[:3]
+        key, value = self.op.operands[1:3]
         if self.rotary and isinstance(of_keys := key.owner, nn.RotaryEmbedding):
             return [self.rotary.x, of_keys.x, value]
-        return [query, key, value]
+        return [self.query, key, value]
 
 
 @dataclass
@@ -88,11 +89,12 @@ class InPlacePlan:
             raise NotInPlace(f"{names.describe(op)} lacks a query or a key for some tokens")
         if op.key_lengths or (window := self._masks.window(op)) is None:
             raise NotInPlace(f"the mask of {names.describe(op)} is not shown to be only causal")
-        rotary = None if depth % (2 * _LANES) else self._shared_rotation(op)
-        return _CachedAttention(op, window, rotary)
+        query = self._masks.without_guard(op.query)
+        rotary = None if depth % (2 * _LANES) else self._shared_rotation(query, op.key)
+        return _CachedAttention(op, query, window, rotary)
 
-    def _shared_rotation(self, op: nn.Attention) -> nn.RotaryEmbedding | None:
-        a, b = op.query.owner, op.key.owner
+    def _shared_rotation(self, query: SSAValue, key: SSAValue) -> nn.RotaryEmbedding | None:
+        a, b = query.owner, key.owner
         if not isinstance(a, nn.RotaryEmbedding) or not isinstance(b, nn.RotaryEmbedding):
             return None
         is_same = (a.inputs[1:], a.interleaved) == (b.inputs[1:], b.interleaved)

@@ -92,6 +92,17 @@ class StepMasks(DiagonalRanges[Diagonals]):
         seen = bisect_left(range(own), True, key=is_cut_short) if is_cut_short(own - 1) else own
         return seen if seen == own or (seen and hides(Interval(-math.inf, -seen))) else None
 
+    def without_guard(self, query: SSAValue) -> SSAValue:
+        """Drops a factor that is 0 only for a query that sees no key, as `--dtype` adds."""
+        if isinstance(op := query.owner, nn.Multiply) and facts(op.rhs).shape is not None:
+            rows = [
+                axis for axis, size in enumerate(facts(op.rhs).dims) if size == self._step.length
+            ]
+            factor = Matrix(op.rhs, Axis(rows[0]) if rows else None, None, self._step.past)
+            is_one = self.bounds(factor, Diagonals(UNBOUNDED)) == ONE
+            return op.lhs if is_one and facts(op.lhs).shape == facts(query).shape else query
+        return query
+
     def find(self, matrix: Matrix, at: Diagonals) -> Interval:
         return ONE if matrix.value is self._step.mask else super().find(matrix, at)
 

@@ -57,8 +57,7 @@ class GenerationTrial:
             worst = CheckResult("different", f"{self._title} fails on the result: {error.message}")
         reason = f"{count} steps on {self._title} give the original's logits on each whole text"
         notes = [f"KL from the original: {quality.error:.2g}, over {count} steps"] * is_rounded
-        if not self._has_library:
-            notes.append(f"{LIBRARY} is not installed (pip install 'planish[{LIBRARY}]')")
+        notes += filter(None, [self._why_no_library])
         packages = distributions(name=LIBRARY) if self._has_library else ()
         release = next((each.version for each in packages), None)
         reference = None if is_rounded else "the original"
@@ -71,8 +70,20 @@ class GenerationTrial:
         return DecoderPorts.of(self.result.inputs, self.result.outputs)
 
     @cached_property
+    def _why_no_library(self) -> str | None:
+        if find_spec("onnxruntime_genai") is None:
+            return f"{LIBRARY} is not installed (pip install 'planish[{LIBRARY}]')"
+        try:
+            self._session  # noqa: B018
+        except Unsupported as error:
+            return f"{LIBRARY} does not start: {error.message}"
+        except Failed:
+            pass  # the first step says why
+        return None
+
+    @property
     def _has_library(self) -> bool:
-        return find_spec("onnxruntime_genai") is not None
+        return self._why_no_library is None
 
     @property
     def _title(self) -> str:

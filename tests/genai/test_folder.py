@@ -38,7 +38,7 @@ def _without_the_library(request):
     if "library" in request.fixturenames:
         yield
         return
-    with patch.object(GenerationTrial, "_has_library", False):
+    with patch.object(GenerationTrial, "_why_no_library", "the test does without it"):
         yield
 
 
