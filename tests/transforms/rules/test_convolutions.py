@@ -64,3 +64,11 @@ def test_values_stay_at_every_length_and_around_infinities(case):
 )
 def test_only_a_profile_that_names_the_rules_gets_them(options):
     assert kernel_ranks(planish.optimize(layer(*LAYERS[0]), check=False, **options)) == [3]
+
+
+def test_much_work_in_few_filters_gets_a_warning_about_threads(recwarn):
+    model = layer(CONV, (16, 16, 3), "pads = [1, 1]")
+    planish.optimize(model, target="onnxruntime", check=False, dim={"n": 1, "l": 1000})
+    assert not recwarn
+    with pytest.warns(UserWarning, match="use two at most.*conv-over-one-row"):
+        planish.optimize(model, target="onnxruntime", check=False, dim={"n": 1, "l": 100_000})

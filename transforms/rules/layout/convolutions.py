@@ -5,17 +5,22 @@ It pays where that copy would cost more than changing the layout on the way in a
 """
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from planish.analysis import cost
 from planish.analysis.constants import array, is_constant, weights
-from planish.dialects import nn
+from planish.dialects import dims, nn
 from planish.dialects.dtypes import F32, Array
-from planish.dialects.inference import facts
+from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
+from planish.support.diagnostics import Diagnostic
+from planish.support.option_names import option
 from planish.transforms.rewrite.options import CREATING, Options
 from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.run import Run
 from planish.transforms.rules.layout.sinking import suits_any_layout
 from planish.transforms.toolkit.build import TO_THE_END, Value, sliced
 from planish.transforms.toolkit.constants import derived, growth
@@ -27,6 +32,8 @@ _SHORTEST = 128
 """On fewer positions the ends, which take a slower kernel, and the added ops outweigh the gain."""
 _FEWEST_INTERLEAVED = 8
 """With fewer channels in the result, interleaving the phases takes longer than it saves."""
+_WORTH_THREADS = 30_000_000
+"""The multiply-adds, at usual sizes, from which it matters how many threads share them."""
 _NO_BLOCKS = f"its channels do not fill blocks of {_BLOCK}"
 
 
@@ -174,3 +181,21 @@ class RespellConvolutions(TargetPass):
     name = "nn-respell-convolutions"
     reads = CREATING | {"size_threshold"}
     rules = (ConvTransposeByPhases, ConvOverOneRow, SqueezeAfterElementwise)
+
+    def transform(self, module: ModuleOp, run: Run) -> bool:
+        before = _work_on_two_threads(module)
+        changed = super().transform(module, run)
+        is_on = run.fired[ConvOverOneRow.name] > 0
+        if is_on and _work_on_two_threads(module) - before >= _WORTH_THREADS:
+            trade = "narrow 1-D convolutions are now faster on one thread, but use two at most"
+            advice = f"for a session with more, give {option('disable', ConvOverOneRow.name)}"
+            run.say(module, Diagnostic("warning", f"{trade}; {advice}"))
+        return changed
+
+
+def _work_on_two_threads(module: ModuleOp) -> int:
+    """The kernel gives each thread whole rows of 64 filters, so one row of few keeps few busy."""
+    convs = (op for op in walk(module) if isinstance(op, nn.Conv) and op.group == 1)
+    shapes = ((op, facts(op.result).shape or ()) for op in convs)
+    rows = (op for op, s in shapes if len(s) == 4 and s[2] == 1 and dims.at_most(s[1], 2 * 64))
+    return sum(cost.estimate(op.multiply_adds()) for op in rows if is_constant(op.weight))
