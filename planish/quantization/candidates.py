@@ -28,7 +28,7 @@ class Candidate:
     twins: Mapping[Operation, Operation]
     """For each op of the calibrated model, its copy."""
     said: WarningCollector = field(default_factory=WarningCollector)
-    errors: dict[int, list[Quality]] = field(default_factory=dict)
+    errors: dict[int, dict[str, Quality]] = field(default_factory=dict)
     """The outputs' errors, by the identity of the samples that they rest on."""
 
     def copy(self) -> "Candidate":
@@ -70,12 +70,12 @@ class Candidates:
     def size(self, assignment: Assignment) -> int:
         return self.trials.write(self.of(assignment).module)
 
-    def errors(self, assignment: Assignment, trials: Trials) -> list[Quality]:
+    def errors(self, assignment: Assignment, trials: Trials) -> dict[str, Quality]:
         """The outputs' errors on the samples of `trials`, or none if the models cannot run."""
         candidate = self.of(assignment)
         if (key := id(trials.samples)) not in candidate.errors:
             trials.write(candidate.module)
             is_promised = self.calibration.selection.options.max_error is not None
             failure = trials.measure(times=False, must_succeed=is_promised).failure
-            candidate.errors[key] = [] if failure else list(trials.qualities.outputs.values())
+            candidate.errors[key] = {} if failure else trials.qualities.outputs
         return candidate.errors[key]

@@ -3,8 +3,11 @@
 import math
 
 import numpy as np
+from xdsl.ir import SSAValue
 
+from planish.analysis.origins import ancestors
 from planish.dialects import nn
+from planish.dialects.inference import walk
 from planish.quantization.calibration import Calibration
 from planish.quantization.layers import Layer, LayerKind
 from planish.quantization.planning import round_layers
@@ -15,6 +18,8 @@ from planish.quantization.uneven_inputs import feeds_logarithm, takes_raw_featur
 _SHARE_ADDED = 0.08
 """The small layers may add so much to the size."""
 _ERROR_OVER_USUAL = 3
+_ERROR_OF_OUTLIERS = 0.012
+"""In 8 bits, normally distributed weights have a relative error of about 0.008."""
 _SHORTEST_FILTER_BANK, _WIDEST_SPREAD = 64, 8
 
 
@@ -34,11 +39,23 @@ def with_wide_weights(calibration: Calibration, assignment: Assignment) -> Assig
         _ERROR_OVER_USUAL * sum(errors.values()) / max(weights, 1),
         _SHARE_ADDED * weights,
     )
-    for layer in sorted(errors, key=lambda layer: -errors[layer] / layer.weights.size):
+    remembered = _before_a_state(calibration)
+    for layer in [x for x, error in errors.items() if error > _ERROR_OF_OUTLIERS**2]:
+        if any(y in remembered for use in layer.uses for y in use.op.results):
+            wide[layer] = choices[layer].wide
+    for layer in sorted(
+        (x for x in errors if x not in wide), key=lambda layer: -errors[layer] / layer.weights.size
+    ):
         added = layer.weights.size * (choices[layer].wide.bits // 8 - 1)
         if errors[layer] > least * layer.weights.size and added <= spare:
             wide[layer], spare = choices[layer].wide, spare - added
     return {**assignment, **wide}
+
+
+def _before_a_state(calibration: Calibration) -> set[SSAValue]:
+    """The values whose error a recurrent layer adds up, step after step."""
+    ops = walk(calibration.selection.module)
+    return ancestors(op.operands[0] for op in ops if isinstance(op, nn.Recurrent))
 
 
 def _is_fragile(layer: Layer) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from rich.filesize import decimal
@@ -36,7 +37,7 @@ from planish.quantization.schemes import Scheme
 from planish.quantization.search import Search
 from planish.quantization.selection import LayerSelection, refuse_all_alone
 from planish.quantization.speed import CostModel
-from planish.quantization.trials import Trials, hold_out
+from planish.quantization.trials import Trials, hold_out, is_tried_without_data
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, first_few
 from planish.support.option_names import option
@@ -51,6 +52,8 @@ from planish.transforms.surgery.editing.interface import Record
 from planish.transforms.surgery.padding.suggestion import could_skip_padding
 from planish.transforms.targets.onnx.newer_opset import NewerOpset
 from planish.transforms.targets.onnxruntime.installed import is_too_new, running_here
+
+_MOST_TELLING_SAMPLES = 16
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,11 @@ def quantize(
     newer_opset = NewerOpset(module)
     hints = wants_report and as_onnx.opset is None and pipeline.max_opset is None
     watched = replace(run, listeners=[*run.listeners, exclusion, *[newer_opset] * hints])
+    original = whole.original if whole and not is_too_new(module) else None
+    float_model = original or partial(_copied, module)
     samples, reference = _optimize(module, data, as_onnx, watched, whole, measures)
+    if data is None and (samples := written_samples(module)) and reference is None:
+        reference = float_model()
     run.rewrites = watched.rewrites
     gain = newer_opset.gain(count_ops(module).total()) if hints else None
     is_padded = wants_report and could_skip_padding(module, pipeline)
@@ -102,6 +109,9 @@ def quantize(
 
     metric = METRICS.get(options.metric or "")
     qualities = Qualities(LoadedModel(module), metric, options.max_error, reference)
+    is_tried = not samples and options.keeps_floor and is_tried_without_data(qualities, module)
+    if is_tried and reference is None:
+        reference = float_model()
     calibrating, held_out = hold_out(samples, qualities, options)
     run.samples = [sample.feeds for sample in held_out or samples]  # for the runtime's trial
     selection = LayerSelection(
@@ -123,7 +133,8 @@ def quantize(
         runtime = open_target(module, as_onnx).checking_engine
         save, output = (whole.save, whole.output) if whole else (models.save, WholeModel.output)
         trials = Trials(reference, held_out or samples, qualities, save, output, runtime)
-    result, layers = _plan_and_apply(calibration, trials, run, wants_report)
+        qualities.recognize_classes(trials.float_outputs(_MOST_TELLING_SAMPLES))
+    result, layers = _plan_and_apply(calibration, trials, run, wants_report, is_tried)
 
     report = None
     if trials and (samples or wants_report or options.max_size):
@@ -166,10 +177,6 @@ def _optimize(
         reference = _copied(module)
     if whole:
         require_typed_ports(module, record)
-    if data is None and (samples := written_samples(module)) and reference is None:
-        reference = (
-            whole.original() if whole and whole.original and not is_unread else _copied(module)
-        )
     return samples, reference
 
 
@@ -211,7 +218,7 @@ def _warnings(calibration: Calibration) -> Iterator[str]:
 
 
 def _plan_and_apply(
-    calibration: Calibration, trials: Trials | None, run: Run, wants_summary: bool
+    calibration: Calibration, trials: Trials | None, run: Run, wants_summary: bool, is_tried: bool
 ) -> tuple[ModuleOp, LayerSummary | None]:
     selection, search = calibration.selection, None
     options, assignment = selection.options, selection.at(selection.options.bits or 8)
@@ -220,7 +227,7 @@ def _plan_and_apply(
         assignment = costs.fastest({})[0]
     if not calibration.observer and not options.has_budget and not options.all_activations:
         assignment = with_wide_weights(calibration, assignment)
-    if trials and (options.has_budget or (costs and calibration.observer)):
+    if trials and (options.has_budget or is_tried or (costs and calibration.observer)):
         search = Search(Candidates(calibration, trials), costs)
         assignment = search.best_assignment(assignment)
     rounded = {layer: scheme for layer, scheme in assignment.items() if scheme is not Scheme.FLOAT}

@@ -13,6 +13,7 @@ from planish.quantization import sensitivity
 from planish.quantization.calibration import Calibration
 from planish.quantization.gates import along_channels
 from planish.quantization.layers import Layer, LayerKind
+from planish.quantization.observation import Observer
 from planish.quantization.planning import plan, round_layers
 from planish.quantization.ranges import ScaleAndZeroPoint
 from planish.quantization.schemes import Scheme
@@ -44,14 +45,16 @@ class Estimates:
         sample_count: int | None = None,
         activations: sensitivity.Roundings | None = None,
         samples: Sequence[Sample] = (),
+        observer: Observer | None = None,
     ) -> None:
+        """An `observer` stands in for that of the data."""
         self._calibration = calibration
         self._probes = round_layers(calibration, probes)
         errors = {layer: rounded.error for layer, rounded in self._probes.items()}
         self._gains: Mapping[Layer, float]
         """The outputs' loss for each unit of squared error in the layer's result."""
         self.measured: Mapping[Rounded, float] = {}
-        if observer := calibration.observer:
+        if observer := observer or calibration.observer:
             affordable = _RANKING_WORK // sum(x.weights.size for x in calibration.selection.choices)
             sample_count = sample_count or max(
                 min(affordable, _MOST_RANKING_SAMPLES * (2 if activations else 1)), 1

@@ -8,10 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planish.checking.inputs.samples import Sample
 from planish.checking.metrics import Metric, Quality
+from planish.execution.errors import Failed, Unsupported
+from planish.execution.loaded_model import LoadedModel
 from planish.quantization.candidates import Candidates
 from planish.quantization.estimates import Estimates, activation_losses
+from planish.quantization.layers import Layer
 from planish.quantization.mixed_precision import UpgradePath
+from planish.quantization.observation import Observer
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 from planish.quantization.speed import CostModel
@@ -78,20 +83,16 @@ class FloorSearch:
         if load and load.of_aim <= (_CLEAR_MARGIN if is_enough else _CLEAR_MARGIN / 2):
             return fastest
         if (load := self._load(fastest)) is None:
-            return self._on_floats(fastest)
+            return _on_floats(self.candidates, fastest)
         if load.of_aim <= 1:
             return fastest
-        plain = self._on_floats(fastest)
+        plain = _on_floats(self.candidates, fastest)
         if plain != fastest:
             if (found := self._with_float_activations(fastest, self.costs, load)) is not None:
                 return found
         elif load.of_limit <= 1:
             return fastest
         return self._with_wider_weights(plain)
-
-    def _on_floats(self, schemes: Assignment) -> Assignment:
-        choices = self.candidates.calibration.selection.choices
-        return {x: choices[x].on_floats if s.rounds_activations else s for x, s in schemes.items()}
 
     def _with_float_activations(
         self, fastest: Assignment, costs: CostModel, load: Load
@@ -129,17 +130,12 @@ class FloorSearch:
             if following != schemes:
                 steps.append(_Step(schemes, loss, price))
                 schemes, loss = following, sum(losses[x] for x in losses if x in rounded) / total
-        if schemes != (plain := self._on_floats(fastest)):
+        if schemes != (plain := _on_floats(self.candidates, fastest)):
             steps.append(_Step(schemes, loss, math.inf))
         return [*steps, _Step(plain, 0, math.inf)]
 
     def _with_wider_weights(self, plain: Assignment) -> Assignment:
-        candidates = self.candidates
-        probes = {layer: scheme for layer, scheme in plain.items() if scheme is not Scheme.FLOAT}
-        estimates = Estimates(candidates.calibration, probes, candidates.qualities)
-        choices = candidates.calibration.selection.choices
-        wider = {x: [scheme, choices[x].wide, Scheme.FLOAT] for x, scheme in plain.items()}
-        losses = {x: {s: estimates.loss(x, s) for s in schemes} for x, schemes in wider.items()}
+        losses = _losses_when_wider(self.candidates, plain)
         path = UpgradePath(losses, within_half=self._most_error is not None)
         found = path.within_error(1, self._of_limit)
         # An error that no rounding causes, as of noise that cannot be held equal, is only told.
@@ -151,7 +147,7 @@ class FloorSearch:
     def _load(self, schemes: Assignment, on: Sequence[Trials] = ()) -> Load | None:
         """None if the models cannot be run."""
         sets = on or self._trials
-        if not all(errors := [self.candidates.errors(schemes, trials) for trials in sets]):
+        if not all(errors := [self.candidates.errors(schemes, each).values() for each in sets]):
             return None
         samples = sum(len(trials.samples) for trials in sets)
         loads = (self._load_of(output, samples) for output in zip(*errors, strict=True))
@@ -177,6 +173,46 @@ class FloorSearch:
             changed = 1 - kept + 2 / sum(counts)  # few rows may all agree by luck
             of_limit = max(of_limit, min(loss / harmless, (changed / most) ** 2))
         return Load(of_limit, max(loss / aim, of_limit))
+
+
+def without_gross_error(candidates: Candidates, cautious: Assignment) -> Assignment:
+    """Without data, an output past its floor on generated inputs is evidence for more precision.
+
+    A small error there proves nothing, so it takes no caution back.
+    """
+    trials, signals = candidates.trials, candidates.qualities.signals
+
+    def load(schemes: Assignment) -> float:
+        errors = candidates.errors(schemes, trials)
+        return max((errors[x].error / errors[x].floor for x in signals if x in errors), default=0)
+
+    if load(cautious) <= 1:
+        return cautious
+    if load(plain := _on_floats(candidates, cautious)) <= _MARGIN:
+        return plain
+    samples = [Sample(feeds, "generated inputs") for feeds in trials.feeds]
+    observer = Observer(LoadedModel(candidates.calibration.selection.module), samples)
+    try:
+        losses = _losses_when_wider(candidates, plain, observer)
+    except (Failed, Unsupported):  # only the runtime has all the ops
+        losses = _losses_when_wider(candidates, plain)
+    found = UpgradePath(losses, within_half=False).within_error(_MARGIN, load)
+    return found if load(found) <= 1 else cautious
+
+
+def _on_floats(candidates: Candidates, schemes: Assignment) -> Assignment:
+    choices = candidates.calibration.selection.choices
+    return {x: choices[x].on_floats if s.rounds_activations else s for x, s in schemes.items()}
+
+
+def _losses_when_wider(
+    candidates: Candidates, plain: Assignment, observer: Observer | None = None
+) -> dict[Layer, dict[Scheme, float]]:
+    probes = {layer: scheme for layer, scheme in plain.items() if scheme is not Scheme.FLOAT}
+    estimates = Estimates(candidates.calibration, probes, candidates.qualities, observer=observer)
+    choices = candidates.calibration.selection.choices
+    wider = {x: [scheme, choices[x].wide, Scheme.FLOAT] for x, scheme in plain.items()}
+    return {x: {s: estimates.loss(x, s) for s in schemes} for x, schemes in wider.items()}
 
 
 def _interpolation(

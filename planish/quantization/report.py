@@ -178,7 +178,7 @@ class QuantizeReport:
 
     def _what_data_adds(self) -> str:
         gains = ["lower the error", "measure it on your inputs"]
-        if self.options.keeps_floor:
+        if self.options.keeps_floor and not self.calibrated_on:
             gains.append("keep it within the floor")
         has_convolutions = any(layer.op_type == "Conv" for layer in self.layers.quantized)
         if has_convolutions and not self.options.weights_only:

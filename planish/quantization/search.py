@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from planish.quantization.candidates import Candidates
 from planish.quantization.estimates import Estimates
-from planish.quantization.floor import FloorSearch
+from planish.quantization.floor import FloorSearch, without_gross_error
 from planish.quantization.mixed_precision import UpgradePath, expected_size
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 from planish.quantization.speed import CostModel
+from planish.quantization.trials import is_tried_without_data
 
 
 @dataclass
@@ -41,8 +42,12 @@ class Search:
         return path.within_size(most_bytes, least, self.candidates.size)
 
     def _within_floor(self, fastest: Assignment) -> Assignment:
-        if self.costs is None or self.candidates.calibration.observer is None:
+        if self.costs is None:
             return fastest
+        if (calibration := self.candidates.calibration).observer is None:
+            module = calibration.selection.module
+            is_tried = is_tried_without_data(self.candidates.qualities, module)
+            return without_gross_error(self.candidates, fastest) if is_tried else fastest
         return FloorSearch(self.candidates, self.costs).best_assignment(fastest)
 
     def _smallest(self, usual: Assignment, most_error: float) -> Assignment:
@@ -63,4 +68,4 @@ class Search:
 
     def _error(self, assignment: Assignment) -> float:
         errors = self.candidates.errors(assignment, self.candidates.trials)
-        return max(quality.error for quality in errors)
+        return max(quality.error for quality in errors.values())

@@ -18,6 +18,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from planish.checking.inputs.padding import RealTokens
 from planish.checking.inputs.samples import Sample
+from planish.checking.measuring.held import deciding_values, held_ops
 from planish.checking.measuring.quality import Qualities
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
@@ -57,6 +58,7 @@ def losses(
     causes: list[Rounded] = [*rounded, *activations]
     total = dict.fromkeys(causes, 0.0)
     model = observer.model
+    ends = {port.name: port.value for port in model.outputs} | deciding_values(model)
     with progress("Ranking the layers", len(samples) * len(total)) as begin:
         for sample in map(observer.shortened, samples):
             real = observer.padding.real_tokens(sample.feeds)
@@ -65,9 +67,9 @@ def losses(
             together.values |= zip(model.function.args, arguments, strict=True)
             together.round(model.function.args)
             together.run(model.function.body.block)
-            before = {port.name: together.values[port.value] for port in model.outputs}
+            before = {name: together.values[value] for name, value in ends.items()}
             for variant in together.variants:
-                after = {p.name: variant.values.get(p.value, before[p.name]) for p in model.outputs}
+                after = {name: variant.values.get(x, before[name]) for name, x in ends.items()}
                 qualities.reset()
                 qualities.add(sample.feeds, before, after)
                 loss = sum(min(quality.loss, 1e3) for quality in qualities.outputs.values())
@@ -93,6 +95,9 @@ class _Lockstep:
             for use in layer.uses:
                 self._uses[use.op].append((use, each))
         self._only_returned, self._activations = set[SSAValue](), activations
+        self._lengths = {op for op in held_ops(observer.model) if isinstance(op, nn.Rounding)}
+        """All variants take the float model's, or their outputs would not line up."""
+        self._deciding = set(deciding_values(observer.model).values())
 
     def round(self, values: Sequence[SSAValue]) -> None:
         """Starts a variant for each of the `values` that is held in 8 bits."""
@@ -118,8 +123,9 @@ class _Lockstep:
                 self._join()
 
     def _forget(self, values: Sequence[SSAValue]) -> None:
+        self._only_returned.update(self._deciding.intersection(values))
         for held in (self.values, *(variant.values for variant in self.variants)):
-            for value in values:
+            for value in set(values) - self._deciding:
                 held.pop(value, None)
 
     def _branch(self, op: nn.If) -> None:
@@ -134,7 +140,7 @@ class _Lockstep:
         base = {value: self.values[value] for value in reads(op)}
         results = self._interpreter.evaluate(op, dict(base))
         self.values |= zip(op.results, results, strict=True)
-        if isinstance(op, nn.ShapeOf | nn.Size | nn.Random):
+        if isinstance(op, nn.ShapeOf | nn.Size | nn.Random) or op in self._lengths:
             return
         for variant in self.variants:
             if changed := {v: variant.values[v] for v in base if v in variant.values}:

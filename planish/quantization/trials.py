@@ -1,7 +1,8 @@
 """Writes a quantised model to a temporary file, to weigh it and to run it beside the float one."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +15,15 @@ from planish.checking.inputs.sizes import Dimensions
 from planish.checking.measuring.measurement import InputSource, Measurement
 from planish.checking.measuring.quality import Qualities
 from planish.checking.measuring.side_by_side import SideBySide
-from planish.dialects import dims
+from planish.dialects import dims, nn
+from planish.dialects.inference import walk
 from planish.execution.child_process import current_workspace
 from planish.execution.engine_names import absence, is_installed
 from planish.execution.engines import Builtin, ModelRunner
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.runtime import OnnxRuntimeRunner, runtime_named
+from planish.execution.values import Feeds
 from planish.quantization.calibration import LARGEST_RUN_WITHOUT_DATA
 from planish.quantization.options import QuantizeOptions
 from planish.support.errors import PlanishError
@@ -43,6 +46,12 @@ def hold_out(
     count = min(max(total // one_in, fewest), _MOST_HELD_OUT)
     held = {(2 * step + 1) * total // (2 * count) for step in range(count)}
     return [s for i, s in enumerate(samples) if i not in held], [samples[i] for i in sorted(held)]
+
+
+def is_tried_without_data(qualities: Qualities, module: ModuleOp) -> bool:
+    """Whether a run on generated inputs can show that the result is wrecked."""
+    weights = {op.value for op in walk(module) if isinstance(op, nn.Constant)}
+    return bool(qualities.signals) and sum(x.nbytes for x in weights) <= LARGEST_RUN_WITHOUT_DATA
 
 
 @dataclass
@@ -98,6 +107,16 @@ class Trials:
         if must_succeed and (failure := result.failure):
             raise PlanishError(f"the error cannot be measured: {failure.message}", failure.place)
         return result
+
+    @property
+    def feeds(self) -> Sequence[Feeds]:
+        """What the last measurement ran on, which without samples was generated."""
+        return self._both.samples
+
+    def float_outputs(self, most: int) -> Iterator[Feeds]:
+        """The float model's outputs on a few samples, or none if it does not run."""
+        with suppress(Failed, Unsupported):
+            yield from map(self._both.exact_outputs, (s.feeds for s in self.samples[:most]))
 
     @cached_property
     def _target(self) -> type[ModelRunner]:

@@ -1,7 +1,7 @@
 """Chooses the metric for each output of a model, and measures the outputs by them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -12,6 +12,7 @@ from xdsl.ir import SSAValue
 from planish.analysis.caches import is_cache
 from planish.analysis.origins import source_of
 from planish.checking.inputs.padding import PaddingDetector
+from planish.checking.measuring.classes import are_class_scores, is_wide_head
 from planish.checking.measuring.held import deciding_values
 from planish.checking.measuring.positions import Prefixes, next_token_scores
 from planish.checking.metrics import Metric, Quality
@@ -65,9 +66,29 @@ class Qualities:
             found = {port.name: _asked_for(found[port.name], port, metric) for port in ports}
         for name in found.keys() & (self.prefixes.scores if self.prefixes else ()):
             found[name].has_positions = True
+        plain = (port for port in ports if found[port.name].metric is Metric.RELATIVE)
+        self.heads = [] if metric else [port.name for port in plain if is_wide_head(port.value)]
+        """The outputs that only their values can show to be a classifier's scores."""
         found |= {name: Quality(Metric.RELATIVE) for name in deciding_values(model)}
         self._blank = {name: replace(each, max_error=max_error) for name, each in found.items()}
         self.reset()
+
+    def recognize_classes(self, runs: Iterable[Feeds]) -> None:
+        """Takes the float model's outputs on real samples, if it needs them."""
+        outputs = list(runs) if self.heads else []
+        for name in self.heads if outputs else ():
+            if are_class_scores(np.concatenate([each[name] for each in outputs])):
+                self._blank[name] = replace(self._blank[name], metric=Metric.KL, has_positions=True)
+        self.reset()
+
+    @property
+    def signals(self) -> list[str]:
+        """The outputs whose error means something on generated inputs, as a waveform's does.
+
+        Noise belongs to no class and holds nothing to detect, so scores are not among them.
+        """
+        plain = (name for name, each in self._blank.items() if each.metric is Metric.RELATIVE)
+        return [x for x in plain if x not in self.heads and not self._blank[x].has_probabilities]
 
     def reset(self) -> None:
         self.outputs = {name: replace(quality) for name, quality in self._blank.items()}

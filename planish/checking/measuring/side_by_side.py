@@ -130,6 +130,9 @@ class SideBySide:
     def _keep_sessions(self, is_kept: Callable[[ModelRunner], bool]) -> None:
         self._sessions = {key: each for key, each in self._sessions.items() if is_kept(each)}
 
+    def exact_outputs(self, feeds: Feeds) -> Feeds:
+        return self._exact.run(feeds)
+
     def why_before_fails(self) -> str | None:
         """The reason why the first model does not run on `engine`, if it does not."""
         try:
