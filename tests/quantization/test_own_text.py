@@ -65,3 +65,4 @@ def test_the_report_rests_on_that_text_and_changes_no_byte():
     result, report = planish.quantize(counting(), return_report=True)
     assert report["samples"]["calibration"] > report["samples"]["held_out"] > 0
     assert result == planish.quantize(counting())
+    assert not any("within the floor" in note for note in report["notes"])
