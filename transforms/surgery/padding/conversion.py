@@ -103,9 +103,7 @@ def _known_sizes(interface: Interface, options: Options) -> Iterator[None]:
     ops = list(interface.block.ops)
     flag = next(padding_flags(interface.inputs, ops), None)
     flow = flag and TokenFlow(interface.inputs, ops, flag)
-    if not flow or (
-        flow.embeddings and all(flow.is_known(facts(x).shape) for x in flow.activations)
-    ):
+    if not flow or (flow.layers and all(flow.is_known(facts(x).shape) for x in flow.activations)):
         yield
         return
     declared = [(port.value.type, dict(port.attributes)) for port in interface.inputs]

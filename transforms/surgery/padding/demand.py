@@ -45,7 +45,7 @@ class TokenDemand:
     """Finds the axes along which each activation is needed only at the tokens that are kept.
 
     Those are the real ones, and those that an op picks out by their position. With `any_query`,
-    the proof also covers a query that is padding. Raises unless it reaches every embedding.
+    the proof also covers a query that is padding. Raises if a layer is needed at padding.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class TokenDemand:
             for result in op.results:
                 if result in self.along and result in flow.activations:
                     self._pass_on(op, result)
-        for value in flow.embeddings:
+        for value in reversed(flow.layers):
             if value in self._readers:
                 raise _reads_padding(self._readers[value])
         if not self._uses_flag:

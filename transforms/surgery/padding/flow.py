@@ -44,6 +44,12 @@ def batch_axes(result: SSAValue, batch: Axis | None) -> Sequence[Axis | None]:
 
 def operand_tokens(result: SSAValue, tokens: TokenAxes) -> list[TokenAxes | None]:
     """Returns each operand's axes with the same tokens, where the op keeps those apart."""
+    op, shape = result.owner, facts(result).shape
+    if isinstance(op, NnOp) and op.elementwise and shape:  # most ops, and the report waits for this
+        shapes = [value and facts(value).shape for value in op.inputs]
+        reach = len(shape) - tokens.position.index
+        if all(own == shape or (own is not None and len(own) < reach) for own in shapes):
+            return [tokens if own == shape else None for own in shapes]
     batches = batch_axes(result, tokens.batch)
     positions = operand_axes(result, tokens.position) or [None] * len(batches)
     return [
@@ -63,8 +69,8 @@ class TokenFlow:
         self.batch, self.length = facts(flag.port.value).dims
         self.axes = defaultdict[SSAValue, list[TokenAxes]](list)
         self.activations = set[SSAValue]()
-        self.embeddings: list[SSAValue] = []
-        """The activations that are computed from no other."""
+        self.layers: list[SSAValue] = []
+        """The activations that are inputs, or come straight from weights."""
         self.known_sizes = {
             symbol
             for port in inputs
@@ -97,7 +103,7 @@ class TokenFlow:
         self._on_contents.add(value)
         if facts(value).dtype.is_float:
             self.activations.add(value)
-            self.embeddings.append(value)
+            self.layers.append(value)
 
     def _add_results(self, op: Operation) -> None:
         if not op.results or self.only_measures(op) or not (operands := reads(op)):
@@ -107,17 +113,20 @@ class TokenFlow:
             self._on_contents.update(r for r in op.results if r is not self.flag.value)
         for result in op.results:
             self.axes[result] = list(dict.fromkeys(self._followed(result)))
-            if is_later:
+            is_layer = self.axes[result] and result in self._on_contents and _has_weights(op)
+            if is_layer:
+                self.layers.append(result)
+            if is_layer or is_later:
                 self.activations.add(result)
-            elif self.axes[result] and result in self._on_contents and _has_weights(op):
-                self.activations.add(result)
-                self.embeddings.append(result)
 
     def _followed(self, result: OpResult) -> Iterator[TokenAxes]:
         op, shape, is_lost = result.op, facts(result).shape or (), False
         for place, value in enumerate(op.inputs if isinstance(op, NnOp) else op.operands):
             if place and isinstance(op, nn.Attention):
                 break
+            if value and isinstance(op, NnOp) and op.elementwise and facts(value).shape == shape:
+                yield from self.axes[value]
+                continue
             for tokens in self.axes[value] if value else ():
                 batch = tokens.batch and result_axis(result, place, tokens.batch)
                 position = result_axis(result, place, tokens.position)

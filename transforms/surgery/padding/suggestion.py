@@ -4,6 +4,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from planish.dialects import model, nn
+from planish.dialects.tensor import UnknownRank
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.legality import MISSING_OP, STATIC_SHAPES, Illegal
@@ -29,7 +30,7 @@ def could_skip_padding(module: ModuleOp, options: Options) -> bool:
         from planish.transforms.surgery.padding.demand import shown_demand
 
         shown_demand(inputs, model.returned(function).operands, ops)
-    except PlanishError:
+    except (PlanishError, UnknownRank):
         return False
     return why_no_search(open_target(module, options), flag.value) is None
 

@@ -23,6 +23,7 @@ _NOT_HIDDEN = "Softmax 'softmax.' is not shown to hide the padding"
         ({"head": "[culprit] out = Softmax <axis = 1> (x2)"}, "Softmax 'culprit' is not shown"),
         ({"head": "[culprit] out = vendor.Mix(x2)"}, "cannot be followed through .*'culprit'"),
         ({"hide": "bias = Identity(zero)"}, _NOT_HIDDEN),
+        ({"hide": "bias = Identity(zero)", "embed": "x0 = Mul(words, weights)"}, _NOT_HIDDEN),
         ({"hide": "bias = Mul(keys, few)"}, _NOT_HIDDEN),
         ({"hide": "q = Transpose <perm = [0, 1, 3, 2]> (keys)  bias = Mul(q, weak)"}, _NOT_HIDDEN),
         (
