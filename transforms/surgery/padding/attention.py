@@ -18,7 +18,6 @@ from planish.dialects.inference import facts
 from planish.dialects.interfaces import ONE, ZERO
 from planish.dialects.op import NnOp, building_detached
 from planish.dialects.tensor import Tensor, type_of
-from planish.execution.engines import engines_for
 from planish.transforms.rewrite.target import Target
 from planish.transforms.surgery.padding.masking import PaddingVisibility, TextMatrix
 from planish.transforms.surgery.padding.packing import Packing
@@ -35,8 +34,11 @@ def has_loops(target: Target) -> bool:
     """Whether the target takes a loop that gathers tensors of different sizes."""
     if not target.kind.writes_onnx or (target.opset or LOOP_OPSET) < LOOP_OPSET:
         return False
-    if target.checking_engine and not engines_for(target.checking_engine)[0].is_reference:
-        return False  # such runtimes have sequences only as far as they can fold them
+    if target.checking_engine:
+        from planish.execution.runtime import runtime_named  # the default target needs no runtime
+
+        if not runtime_named(target.checking_engine).is_reference:
+            return False  # such runtimes have sequences only as far as they can fold them
     with building_detached() as made:
         part = nn.constant(np.zeros((1, 1), np.float32))
         _joined(

@@ -144,7 +144,7 @@ def test_the_oracle_sees_the_usual_8_bits_fall_back():
     assert "MatMulInteger" in on_the_cpu(quantize(block()))
 
 
-@pytest.mark.parametrize("options", [{}, {"dtype": "fp16", "max_opset": 23}])
+@pytest.mark.parametrize("options", [{}, {"dtype": "fp16", "max_opset": 23, "skip_padding": True}])
 def test_a_published_encoder_stays_on_the_device(minilm, options):
     assert not on_the_cpu(optimize(minilm, **FITTED, **options))
 
