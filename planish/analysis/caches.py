@@ -62,10 +62,10 @@ def _attends_to(op: Operation, x: SSAValue) -> bool:
         return False
     if any(isinstance(user, nn.Softmax) for _, user in _uses_through(op.result, _keeps_scores)):
         return True
-    return _comes_from_softmax(op.lhs)
+    return comes_from_softmax(op.lhs)
 
 
-def _comes_from_softmax(value: SSAValue) -> bool:
+def comes_from_softmax(value: SSAValue) -> bool:
     def sources(each: SSAValue) -> Sequence[SSAValue]:
         return op.operands if isinstance(op := each.owner, NnOp) and _keeps_scores(op) else ()
 

@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model
 from planish.quantization.kernels import IntegerKernels
+from planish.quantization.norm_folding import FoldEqualization
 from planish.quantization.plan import Plan
 from planish.quantization.product_rules import QuantizeInBlocks, QuantizePerToken, QuantizePerWindow
 from planish.quantization.schemes import Scheme
@@ -62,7 +63,7 @@ class ApplyPlan(Pass):
     """Gives each layer the scheme that its plan has for it."""
 
     name = "quantize-apply-plan"
-    rules = (QuantizeResult, *_OPERAND_RULES, FoldUnusedFactors)
+    rules = (QuantizeResult, *_OPERAND_RULES, FoldUnusedFactors, FoldEqualization)
     single_sweep = True
 
     plan: Plan = field(default_factory=Plan)
@@ -70,7 +71,7 @@ class ApplyPlan(Pass):
     def transform(self, module: ModuleOp, run: Run) -> bool:
         before = run.rewrites
         # Results come first, so that each layer finds its input quantised.
-        for kinds in [QuantizeResult], _OPERAND_RULES, [FoldUnusedFactors]:
+        for kinds in [QuantizeResult], _OPERAND_RULES, [FoldUnusedFactors, FoldEqualization]:
             selected = self.selected_among(kinds)
             self.run_rules([kind(self.plan, self.options, run) for kind in selected], module, run)
         self.run_rules(self.made([HoistRepeatedConstant], run), module, run)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 from xdsl.ir import Operation, SSAValue
 
@@ -27,6 +27,7 @@ from planish.quantization.selection import Assignment, LayerSelection
 from planish.quantization.smoothing import Smoothing, best_smoothing
 from planish.quantization.static_region import StaticRegion, rectified_sum
 from planish.quantization.statistics import InputStatistics
+from planish.quantization.steady import steady_values
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.run import Run
 
@@ -47,6 +48,8 @@ class Calibration:
     """Of each activation, and of each layer's input after smoothing."""
     outliers: list[SSAValue] = field(default_factory=list)
     """The activations that stay floats in spite of `--static`."""
+    calibrated: set[Layer] = field(default_factory=set)
+    """The products that take the fixed range of their smoothing, and no scale for each token."""
     rounded: dict[tuple[Layer, Scheme], QuantizedWeights] = field(default_factory=dict)
     """What the plans so far have rounded, since a search asks for the same again."""
 
@@ -54,6 +57,11 @@ class Calibration:
         self.kernels = integer_kernels(self.selection.module, self.selection.pipeline)
         is_symmetric = self.kernels.forms.symmetric_activations
         self.histograms = defaultdict(partial(Histogram, is_symmetric=is_symmetric))
+
+    @cached_property
+    def steady(self) -> set[SSAValue]:
+        has_tokens = any(x.usual is Scheme.PER_TOKEN for x in self.selection.choices.values())
+        return steady_values(self.selection.module) if has_tokens else set()
 
     def static_region(self, assignment: Assignment, *, only_needed: bool = False) -> StaticRegion:
         """The activations to hold in 8 bits. With `only_needed`, just those that layers need so."""
@@ -139,8 +147,20 @@ def _smooth(
         )
         if is_product and has_floats and Scheme.WEIGHTS_ONLY not in usual:
             is_static, is_real = Scheme.STATIC in usual, calibration.observer is not None
-            smoothing = best_smoothing(shared, layers, is_static=is_static, is_real=is_real)
+            is_steady = usual == {Scheme.PER_TOKEN} and _has_known_range(calibration, layers)
+            smoothing = best_smoothing(
+                shared, layers, is_static=is_static, is_real=is_real, is_steady=is_steady
+            )
             calibration.smoothings |= dict.fromkeys(layers, smoothing)
+
+
+def _has_known_range(calibration: Calibration, layers: Sequence[Layer]) -> bool:
+    """Whether the user's samples show how far the products' input reaches on any others."""
+    if not (observer := calibration.observer) or observer.samples[0].is_own_text:
+        return False
+    inputs = {x for layer in layers for x in layer.inputs}
+    are_products = all(LayerKind.CONVOLUTION not in layer.kinds for layer in layers)
+    return are_products and inputs <= calibration.steady and inputs.isdisjoint(observer.unbounded)
 
 
 def _smooth_on_random_tokens(calibration: Calibration, model: LoadedModel) -> None:

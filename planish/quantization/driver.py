@@ -37,6 +37,7 @@ from planish.quantization.schemes import Scheme
 from planish.quantization.search import Search
 from planish.quantization.selection import LayerSelection, refuse_all_alone
 from planish.quantization.speed import CostModel
+from planish.quantization.token_scales import calibrate_scales
 from planish.quantization.trials import Trials, hold_out, is_tried_without_data
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, first_few
@@ -227,6 +228,9 @@ def _plan_and_apply(
         assignment = costs.fastest({})[0]
     if not calibration.observer and not options.has_budget and not options.all_activations:
         assignment = with_wide_weights(calibration, assignment)
+    fastest, estimates = assignment, None
+    if trials and costs and not options.has_budget:
+        estimates = calibrate_scales(calibration, assignment, trials.qualities)
     if trials and (options.has_budget or is_tried or (costs and calibration.observer)):
         search = Search(Candidates(calibration, trials), costs)
         assignment = search.best_assignment(assignment)
@@ -236,7 +240,7 @@ def _plan_and_apply(
         refuse_all_alone(left_alone)
     summary = None
     if trials and wants_summary:  # it runs the float model, so it comes before that changes
-        ranked = search.estimates if search else None
+        ranked = (search and search.estimates) or (estimates if assignment == fastest else None)
         estimates = ranked or Estimates(calibration, rounded, trials.qualities, 1)
         summary = LayerSummary.of(rounded, left_alone, estimates)
     if search:

@@ -82,6 +82,8 @@ class Estimates:
         """What rounding the layer's input adds to the mean squared error of a row of its result."""
         smoothing = self._calibration.smoothing(layer, scheme)
         noise = smoothing.input_noise if scheme is Scheme.PER_TOKEN else 0
+        if noise and smoothing.fixed_range and layer in self._calibration.calibrated:
+            noise = smoothing.fixed_range.error
         if scheme.is_static and layer.inputs:
             noise = self._calibration.input_parameters(layer, layer.inputs[0]).error
         factors = 1 if smoothing.factors is None else smoothing.factors

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.ir import Operation, SSAValue
 
-from planish.dialects import names, nn
+from planish.dialects import dims, names, nn
 from planish.dialects.dtypes import F32, U8, Array
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
 from planish.quantization.kernels import IntegerKernels
@@ -22,6 +24,8 @@ from planish.transforms.toolkit.build import Value
 if TYPE_CHECKING:
     from planish.quantization.layers import WeightUse
     from planish.quantization.rounded import QuantizedWeights
+
+_FEW_ROWS = 16
 
 
 @dataclass
@@ -36,6 +40,11 @@ class Plan:
     """The convolutions whose activation is computed in integers, and how each hands it over."""
     unused_factors: dict[Operation, Array] = field(default_factory=dict)
     """Each Mul that equalises channels which stay floats, and its factors."""
+    steady: dict[Operation, bool] = field(default_factory=dict)
+    """The products whose input is steady, and whether each takes its calibrated range."""
+    equalizing: dict[Operation, None] = field(default_factory=dict)
+    """The ops that the products' rules have made to equalise their inputs."""
+    has_cache: bool = False
     kernels: IntegerKernels = field(default_factory=IntegerKernels)
 
     @property
@@ -43,12 +52,17 @@ class Plan:
         schemes = (rounded.scheme for uses in self.weights.values() for _, rounded in uses)
         return max((scheme.opset for scheme in schemes), default=0)
 
+    def takes_few_rows(self, x: SSAValue) -> bool:
+        """Whether starting an op on `x` mostly costs more than its work, as for a new token."""
+        *rows, _ = facts(x).shape or (dims.unknown(), 1)
+        return self.has_cache or dims.at_most(math.prod(rows), _FEW_ROWS)
+
     def for_copy(self, twins: Mapping[Operation, Operation]) -> Plan:
         """The same plan for a copy of the model, without the ops that the copy has lost."""
         tables = {name: table for name, table in vars(self).items() if isinstance(table, dict)}
         for name, table in tables.items():
             tables[name] = {twins[op]: x for op, x in table.items() if op in twins}
-        return Plan(**tables, kernels=self.kernels)
+        return replace(self, **cast(dict[str, Any], tables))
 
 
 class PlannedRule(Rule):

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from functools import reduce
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from planish.analysis.constants import array, is_constant
+from planish.analysis.constants import array, is_constant, weights
 from planish.dialects import nn
-from planish.dialects.dtypes import F32, I8, I64, U8, Array
+from planish.dialects.dtypes import F32, I8, I64, Array
 from planish.dialects.op import NnOp
 from planish.quantization.plan import PlannedRule, levels_of, named_after
 from planish.quantization.schemes import BLOCK, Scheme
+from planish.quantization.tokens import quantized_tokens
 from planish.quantization.weight_rules import unpacked
-from planish.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
 from planish.transforms.rewrite.rule import Outcome, Replace
 from planish.transforms.toolkit.build import Value, cast, length, tensor, times
+from planish.transforms.toolkit.constants import concatenated
 from planish.transforms.toolkit.reshape import reshaped
-from planish.transforms.toolkit.uses import bias_after
+from planish.transforms.toolkit.uses import bias_after, in_block_order
 
 if TYPE_CHECKING:
     from planish.quantization.rounded import QuantizedWeights
     from planish.quantization.smoothing import Smoothing
 
-_LEAST_PEAK = 1e-30
-"""A token of zeros is divided by this."""
+
+_Multiplier: TypeAlias = Callable[[Value, Value], Value]
+"""Multiplies an input by weights, given as their levels and scales."""
 
 
 def smoothed(x: Value, smoothing: Smoothing) -> Value:
@@ -41,6 +45,38 @@ def bias_change(rounded: QuantizedWeights, *, has_bias: bool) -> Array | None:
     return rounded.mean_error if has_bias else None
 
 
+class _Bias(NamedTuple):
+    """What is added to a product."""
+
+    last: NnOp
+    """The op that gives the sum."""
+    constant: SSAValue | None
+    computed: Value | None
+
+    def added_to(self, product: Value) -> Value:
+        terms = (term for term in (self.computed, self.constant) if term is not None)
+        return reduce(nn.Add, terms, product)
+
+
+def _alpha(op: NnOp) -> float:
+    return op.alpha if isinstance(op, nn.Gemm) else 1
+
+
+def _bias(op: NnOp, rounded: QuantizedWeights) -> _Bias:
+    beta = op.beta if isinstance(op, nn.Gemm) else 1
+    last, bias, computed = op, op.bias if isinstance(op, nn.Gemm) and beta else None, None
+    if bias is None and (after := bias_after(op)) and array(after[1]).ndim == 1:
+        (last, bias), beta = after, 1
+    if bias is not None and not is_constant(bias):
+        computed, bias = times(bias, beta), None
+    change = bias_change(rounded, has_bias=bias is not None)
+    if bias is None and change is None:
+        return _Bias(last, None, computed)
+    own = 0 if bias is None else beta * array(bias)
+    total = np.asarray(own + (0 if change is None else _alpha(op) * change), np.float32)
+    return _Bias(last, named_after(bias or op.operands[1], "corrected", total), computed)
+
+
 class ProductRule(PlannedRule):
     roots = (nn.MatMul, nn.Gemm)
     schemes: ClassVar[tuple[Scheme, ...]]
@@ -48,33 +84,115 @@ class ProductRule(PlannedRule):
     def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
         raise NotImplementedError
 
+    def rounded(self, op: Operation) -> QuantizedWeights | None:
+        planned = self.planned(op) if isinstance(op, nn.MatMul | nn.Gemm) else None
+        return planned[1] if planned and planned[1].scheme in self.schemes else None
+
     def match(self, op: NnOp) -> Outcome:
-        if not (planned := self.planned(op)) or (rounded := planned[1]).scheme not in self.schemes:
+        if (rounded := self.rounded(op)) is None:
             return None
-        alpha, beta = (op.alpha, op.beta) if isinstance(op, nn.Gemm) else (1, 1)
-        result = times(
-            self.product(op, smoothed(op.operands[0], rounded.smoothing), rounded), alpha
-        )
-        last, bias = op, op.bias if isinstance(op, nn.Gemm) and beta else None
-        if bias is None and (after := bias_after(op)) and array(after[1]).ndim == 1:
-            (last, bias), beta = after, 1
-        if bias is not None and not is_constant(bias):
-            result, bias = nn.Add(result, times(bias, beta)), None
-        change = bias_change(rounded, has_bias=bias is not None)
-        if bias is not None or change is not None:
-            own = 0 if bias is None else beta * array(bias)
-            total = np.asarray(own + (0 if change is None else alpha * change), np.float32)
-            result = nn.Add(result, named_after(bias or op.operands[1], "corrected", total))
-        return Replace({last.result: result})
+        result = self.product(op, smoothed(op.operands[0], rounded.smoothing), rounded)
+        bias = _bias(op, rounded)
+        return Replace({bias.last.result: bias.added_to(times(result, _alpha(op)))})
 
 
-class QuantizePerToken(ProductRule):
-    """x @ weights -> peak * (quantize(x / peak) @ levels) * scales, with each row's own peak"""
+class _SiblingRule(ProductRule):
+    """Rewrites together the products that read one value, which share what is done to it.
+
+    On few rows they become one product and a split. On many, the split costs more than it saves.
+    """
+
+    def multiplier(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> _Multiplier:
+        raise NotImplementedError
+
+    def constants(self, rounded: QuantizedWeights, old: SSAValue) -> tuple[Value, Value]:
+        """The levels and the scales, with the channels along the last axis."""
+        raise NotImplementedError
+
+    def match(self, op: NnOp) -> Outcome:
+        if (rounded := self.rounded(op)) is None:
+            return None
+        siblings, source = self._siblings(op, rounded), op.operands[0]
+        equalized = x = SSAValue.get(smoothed(source, rounded.smoothing))
+        while x is not source and isinstance(x.owner, Operation):
+            self.plan.equalizing[x.owner], x = None, x.owner.operands[0]
+        multiply, results = self.multiplier(op, equalized, rounded), dict[SSAValue, SSAValue]()
+        parts = [
+            _Sibling(each, _bias(each, own), *self.constants(own, each.operands[1]))
+            for each, own in siblings.items()
+        ]
+        alone = (x for x in parts if len(siblings[x.op].layer.uses) == 1)  # or it is stored twice
+        merged = [x for x in alone if x.is_plain] if self.plan.takes_few_rows(source) else []
+        if len(merged) > 1:
+            results |= _merged(multiply, merged)
+        for part in (part for part in parts if part.bias.last.result not in results):
+            product = times(multiply(part.levels, part.scales), _alpha(part.op))
+            results[part.bias.last.result] = SSAValue.get(part.bias.added_to(product))
+        return Replace(results, before=parts[0].op)
+
+    def _siblings(self, op: NnOp, rounded: QuantizedWeights) -> dict[NnOp, QuantizedWeights]:
+        def kind(each: NnOp, own: QuantizedWeights) -> object:
+            smoothing = own.smoothing.zero_point and id(own.smoothing)
+            unmoved = None if all(map(is_constant, each.operands[2:])) else each
+            return each.parent, own.storage, smoothing, self.plan.steady.get(each), unmoved
+
+        users = (use.operation for use in op.operands[0].uses if use.index == 0)
+        found = {
+            user: own
+            for user in users
+            if isinstance(user, NnOp) and (own := self.rounded(user))
+            if kind(user, own) == kind(op, rounded)
+        }
+        return {each: found[each] for each in in_block_order(found)}
+
+
+class _Sibling(NamedTuple):
+    op: NnOp
+    bias: _Bias
+    levels: Value
+    scales: Value
+
+    @property
+    def width(self) -> int:
+        return weights(SSAValue.get(self.scales)).shape[-1]
+
+    @property
+    def is_plain(self) -> bool:
+        is_vector = not self.bias.constant or weights(self.bias.constant).shape == (self.width,)
+        return _alpha(self.op) == 1 and is_vector
+
+
+def _merged(multiply: _Multiplier, parts: Sequence[_Sibling]) -> dict[SSAValue, SSAValue]:
+    def joined(suffix: str, constants: Iterable[Value]) -> SSAValue:
+        whole = concatenated([SSAValue.get(each) for each in constants], -1)
+        return named_after(parts[0].op.operands[1], f"merged_{suffix}", weights(whole))
+
+    levels = joined("quantized", (part.levels for part in parts))
+    result = multiply(levels, joined("scale", (part.scales for part in parts)))
+    if any(part.bias.constant for part in parts):
+        biases = (x.bias.constant or nn.constant(np.zeros(x.width), F32) for x in parts)
+        result = nn.Add(result, joined("bias", biases))
+    split = nn.Split(result, [part.width for part in parts], axis=-1, results=len(parts))
+    return {part.bias.last.result: y for part, y in zip(parts, split.results, strict=True)}
+
+
+class QuantizePerToken(_SiblingRule):
+    """x @ weights -> peak * (quantize(x / peak) @ levels) * scales
+
+    Each row has its own peak, or a calibrated one serves all.
+    """
 
     schemes = (Scheme.PER_TOKEN,)
 
-    def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
-        return _per_token(op, x, levels_of(rounded, op.operands[1], 1), rounded)
+    def multiplier(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> _Multiplier:
+        return quantized_tokens(self, op, x, rounded.smoothing).times
+
+    def constants(self, rounded: QuantizedWeights, old: SSAValue) -> tuple[Value, Value]:
+        return levels_of(rounded, old, 1), _scales(rounded, old)
+
+
+def _scales(rounded: QuantizedWeights, old: SSAValue) -> SSAValue:
+    return named_after(old, "scale", rounded.scales.array()[:, 0])
 
 
 class QuantizePerWindow(PlannedRule):
@@ -94,7 +212,10 @@ class QuantizePerWindow(PlannedRule):
         centre, factors = (None if each is None else each[by_tap] for each in terms)
         x = smoothed(_windows(op), replace(rounded.smoothing, centre=centre, factors=factors))
         levels = np.ascontiguousarray(rounded.levels.array().T[by_tap])
-        result = _per_token(op, x, named_after(op.weight, "quantized", levels), rounded)
+        tokens = quantized_tokens(self, op, x, rounded.smoothing)
+        result = tokens.times(
+            named_after(op.weight, "quantized", levels), _scales(rounded, op.weight)
+        )
         # ONNX Runtime fuses no Gelu straight after a Mul, so even a layer without a bias gets one.
         bias = bias_change(rounded, has_bias=True)
         if op.bias is not None and is_constant(op.bias):
@@ -120,47 +241,20 @@ def _windows(op: nn.Conv) -> Value:
     return nn.Reshape(windows, [0, 0, taps * channels])
 
 
-def _per_token(op: NnOp, x: Value, weights: Value, rounded: QuantizedWeights) -> Value:
-    zero = rounded.smoothing.zero_point or likely_zero_point(op.operands[0])
-    scale, zero_point = nn.constant(1 / (HIGHEST_LEVEL - zero), F32), nn.constant(zero, U8)
-    peak = _row_peaks(x, zero)
-    levels = nn.QuantizeLinear(nn.Divide(x, peak), scale, zero_point)
-    sums = nn.MatMulInteger(levels, weights, zero_point)
-    # ONNX Runtime fuses the Cast and a Mul into the product only if another Mul computes the
-    # scale, and it folds no DequantizeLinear. The peak must stay out of that scale: the fused
-    # kernel would apply it to the bias too.
-    step = nn.DequantizeLinear(nn.constant(zero + 1, U8), scale, zero_point)
-    scales = named_after(op.operands[1], "scale", rounded.scales.array()[:, 0])
-    return nn.Multiply(nn.Multiply(nn.Cast(sums, to=F32), nn.Multiply(step, scales)), peak)
-
-
-def _row_peaks(x: Value, zero_point: int) -> Value:
-    """For each row, what the highest level must stand for if nothing is to be clipped."""
-    # Older ONNX Runtimes ignore a negative axis where the input is empty.
-    last = [len(tensor(x).shape or ()) - 1]
-    if zero_point == SYMMETRIC:
-        peak: Value = nn.ReduceMax(nn.Abs(x), last)
-    else:
-        below = nn.Multiply(nn.ReduceMin(x, last), 1 - HIGHEST_LEVEL / zero_point)
-        peak = nn.Maximum(nn.ReduceMax(x, last), below)
-    # The mean is never the larger. It carries a NaN to the result, which a ReduceMax may skip.
-    return nn.Maximum(nn.Maximum(peak, _LEAST_PEAK), nn.ReduceMean(x, last))
-
-
-class QuantizeInBlocks(ProductRule):
+class QuantizeInBlocks(_SiblingRule):
     """x @ weights -> x @ dequantize(levels), with a scale for each 32 weights"""
 
     schemes = (Scheme.BLOCKS, Scheme.BLOCKS_4)
 
-    def product(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> Value:
-        old = op.operands[1]
+    def multiplier(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> _Multiplier:
+        return lambda levels, scales: nn.MatMul(
+            x, nn.DequantizeLinear(levels, cast(scales, F32), axis=0, block_size=BLOCK)
+        )
+
+    def constants(self, rounded: QuantizedWeights, old: SSAValue) -> tuple[Value, Value]:
         if rounded.is_table:
-            levels, scales = _from_table(rounded, old)
-        else:
-            levels = levels_of(rounded, old, 1)
-            scales = named_after(old, "scale", rounded.block_scales)
-        weights = nn.DequantizeLinear(levels, cast(scales, F32), axis=0, block_size=BLOCK)
-        return nn.MatMul(x, weights)
+            return _from_table(rounded, old)
+        return levels_of(rounded, old, 1), named_after(old, "scale", rounded.block_scales)
 
 
 def _from_table(rounded: QuantizedWeights, old: SSAValue) -> tuple[Value, Value]:

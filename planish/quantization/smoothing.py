@@ -4,15 +4,15 @@ The method is SmoothQuant's, with its strength chosen for each input by the erro
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from planish.dialects.dtypes import Array
 from planish.quantization.layers import Layer
-from planish.quantization.ranges import likely_peaks
+from planish.quantization.ranges import ScaleAndZeroPoint, likely_peaks
 from planish.quantization.statistics import InputStatistics
-from planish.quantization.zero_points import best_zero_point
+from planish.quantization.zero_points import HIGHEST_LEVEL, best_zero_point
 
 _STRENGTHS = (0.25, 0.5, 0.75)
 _GAIN_FOR_FACTORS, _GAIN_FOR_CENTRE = 1.25, 2.0
@@ -21,6 +21,10 @@ _GAIN_ON_RANDOM_INPUTS, _LEFT_BY_FEEDBACK = 2.0, 0.5
 _PEAK_OVER_USUAL = 4
 _FEWEST_FOR_STATIC = 256
 """Factors from fewer rows would push later inputs out of a fixed range."""
+_HEADROOM = 1.15
+"""Other inputs reach further than the samples."""
+_PRICE_OF_A_FIXED_END = 1.2
+"""It saves a pass over the input, so it may multiply the noise by this much."""
 _CANCELLATION = np.float32(1e-3)
 """Covers the rounding error of a variance that is far below its mean's square."""
 _MOST_CHANNELS = 2048
@@ -39,6 +43,10 @@ class Smoothing:
     """The variance that rounding adds to each element of that input."""
     zero_point: int | None = None
     """The best zero point for that input, where each token has its own scale."""
+    least_peak: float | None = None
+    """If set, a peak this large leaves room for all negative values, so none need be sought."""
+    fixed_range: ScaleAndZeroPoint | None = None
+    """What could serve all tokens."""
 
     @property
     def is_plain(self) -> bool:
@@ -57,7 +65,12 @@ class Smoothing:
 
 
 def best_smoothing(
-    statistics: InputStatistics, layers: Sequence[Layer], *, is_static: bool, is_real: bool
+    statistics: InputStatistics,
+    layers: Sequence[Layer],
+    *,
+    is_static: bool,
+    is_real: bool,
+    is_steady: bool = False,
 ) -> Smoothing:
     """One smoothing for all `layers`, so that they share the quantised input.
 
@@ -92,7 +105,21 @@ def best_smoothing(
             candidates.append((error * cost, Smoothing(centre, factors, noise, zero_point)))
     if is_static and statistics.count < _FEWEST_FOR_STATIC:
         return candidates[0][1]
-    return min(candidates, key=lambda candidate: candidate[0])[1]
+    best = min(candidates, key=lambda candidate: candidate[0])[1]
+    has_range = is_steady and statistics.count >= _FEWEST_FOR_STATIC
+    return _with_ranges(best, statistics) if has_range else best
+
+
+def _with_ranges(smoothing: Smoothing, statistics: InputStatistics) -> Smoothing:
+    ends = _HEADROOM * smoothing.of_input(statistics.ends)
+    lowest, highest = float(ends.min()), float(ends.max())
+    whole = ScaleAndZeroPoint.between(lowest, highest)
+    smoothing = replace(smoothing, fixed_range=replace(whole, error=whole.scale**2 / 12))
+    zero, square = best_zero_point(smoothing.of_input(statistics.examples()[:, 0]), lowest)
+    if square / 12 > _PRICE_OF_A_FIXED_END * smoothing.input_noise:
+        return smoothing
+    least_peak = -lowest / zero * (HIGHEST_LEVEL - zero)
+    return replace(smoothing, zero_point=zero, input_noise=square / 12, least_peak=least_peak)
 
 
 def _static_noise(x: Array) -> float:

@@ -22,13 +22,16 @@ _LONGEST_ACTIVATION = 8
 """The most ops in a row that spell one activation, as in the tanh spelling of Gelu."""
 
 
-def best_zero_point(rows: Array) -> tuple[int, float]:
-    """The zero point that rounds these rows best, and the mean square of their scales under it."""
+def best_zero_point(rows: Array, lowest: float | None = None) -> tuple[int, float]:
+    """The zero point that rounds these rows best, and the mean square of their scales under it.
+
+    With `lowest`, every row's range reaches down to that.
+    """
+    least = rows.min(1, keepdims=True) if lowest is None else lowest
     above = np.maximum(rows.max(1, keepdims=True), 0) / (HIGHEST_LEVEL - _CANDIDATES)
-    below = np.maximum(-rows.min(1, keepdims=True), 0) / _CANDIDATES
-    squares = np.square(np.maximum(above, below)).mean(0)
+    squares = np.square(np.maximum(above, np.maximum(-least, 0) / _CANDIDATES)).mean(0)
     best = int(squares.argmin())
-    if squares[best] * _GAIN_FOR_ASYMMETRY >= squares[0]:
+    if lowest is None and squares[best] * _GAIN_FOR_ASYMMETRY >= squares[0]:
         best = 0
     return int(_CANDIDATES[best]), float(squares[best])
 

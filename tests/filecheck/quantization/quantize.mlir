@@ -1,13 +1,13 @@
 // RUN: planish-opt %s -p 'nn-quantize{all-activations=true}' --split-input-file --verify-diagnostics --remarks | filecheck %s
 
 // CHECK-LABEL: @product(
-// CHECK: nn.constant dense<64> : tensor<32x8xi8>
 // CHECK: nn.abs %x
 // CHECK: nn.reduce_max
 // CHECK: nn.reduce_mean %x
 // CHECK: %[[PEAK:.*]] = nn.maximum
 // CHECK: nn.divide %x, %[[PEAK]]
 // CHECK: nn.quantize_linear
+// CHECK: nn.constant dense<64> : tensor<32x8xi8>
 // CHECK: nn.matmul_integer
 // CHECK: %y = nn.multiply %{{.*}}, %[[PEAK]]
 func.func @product(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
@@ -20,9 +20,9 @@ func.func @product(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
 // -----
 
 // CHECK-LABEL: @after_a_rectifier(
-// CHECK: %[[ZERO:.*]] = nn.constant dense<32> : tensor<ui8>
 // CHECK: nn.reduce_min %r
 // CHECK: nn.reduce_max %r
+// CHECK: %[[ZERO:.*]] = nn.constant dense<32> : tensor<ui8>
 // CHECK: nn.matmul_integer %{{.*}}, %{{.*}}, %[[ZERO]]
 func.func @after_a_rectifier(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
   %r = nn.gelu %x : tensor<?x32xf32>

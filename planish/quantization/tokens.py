@@ -1,0 +1,87 @@
+"""Builds the ops that quantise a product's input, so that no row changes another."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from planish.dialects import nn
+from planish.dialects.dtypes import F32, U8
+from planish.dialects.op import NnOp
+from planish.quantization.plan import PlannedRule
+from planish.quantization.schemes import Scheme
+from planish.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
+from planish.transforms.toolkit.build import Value, tensor
+
+if TYPE_CHECKING:
+    from planish.quantization.smoothing import Smoothing
+
+
+class Tokens(NamedTuple):
+    """An input is about `(levels - zero) * step * row_scales`."""
+
+    levels: Value
+    zero: int
+    step: float
+    row_scales: Value | None = None
+
+    def times(self, weights: Value, scales: Value) -> Value:
+        """The product, in floats, with levels that have a scale for each channel."""
+        sums = nn.MatMulInteger(self.levels, weights, nn.constant(self.zero, U8))
+        # ONNX Runtime fuses the Cast and a Mul into the product only if another Mul computes the
+        # scale, and it folds no DequantizeLinear. The rows' scales must stay out of that one: the
+        # fused kernel would apply them to the bias too.
+        one, zero = (nn.constant(level, U8) for level in (1, 0))
+        step = nn.DequantizeLinear(one, nn.constant(self.step, F32), zero)
+        result = nn.Multiply(nn.Cast(sums, to=F32), nn.Multiply(step, scales))
+        return result if self.row_scales is None else nn.Multiply(result, self.row_scales)
+
+
+def quantized_tokens(rule: PlannedRule, op: NnOp, x: Value, smoothing: Smoothing) -> Tokens:
+    """`x` is the input of `op`, after its smoothing."""
+    if rule.plan.steady.get(op) and (fixed := smoothing.fixed_range):
+        return _at(x, fixed.zero_point, fixed.scale)
+    zero = smoothing.zero_point or likely_zero_point(op.operands[0])
+    peaks = _row_peaks(x, zero, smoothing.least_peak, is_steady=op in rule.plan.steady)
+    step = 1 / (HIGHEST_LEVEL - zero)
+    if not rule.plan.takes_few_rows(op.operands[0]) and (
+        tokens := _in_blocks(rule, x, zero, peaks)
+    ):
+        return tokens
+    return _at(nn.Divide(x, peaks), zero, step)._replace(row_scales=peaks)
+
+
+def _at(x: Value, zero: int, step: float) -> Tokens:
+    return Tokens(nn.QuantizeLinear(x, nn.constant(step, F32), nn.constant(zero, U8)), zero, step)
+
+
+def _in_blocks(rule: PlannedRule, x: Value, zero: int, peaks: Value) -> Tokens | None:
+    """With each row as a block, no division need go over `x`. It takes three more small ops."""
+    *_, depth = shape = tensor(x).shape or (None,)
+    has_blocks = (
+        rule.plan.kernels.forms.fast_blocks and (rule.target.opset or 0) >= Scheme.BLOCKS.opset
+    )
+    if not has_blocks or not isinstance(depth, int):
+        return None
+    steps = nn.Multiply(peaks, 1 / (HIGHEST_LEVEL - zero))
+    zeros = nn.Broadcast(nn.constant(zero, U8), nn.ShapeOf(steps))
+    levels = nn.QuantizeLinear(x, steps, zeros, axis=len(shape) - 1, block_size=depth)
+    return None if rule.target.check(levels) else Tokens(levels, zero, 1, steps)
+
+
+def _row_peaks(x: Value, zero: int, least: float | None, *, is_steady: bool) -> Value:
+    """For each row, what the highest level must stand for if nothing is to be clipped.
+
+    A row of zeros is divided by 0. Whatever levels that gives, their product is multiplied by 0.
+    """
+    # Older ONNX Runtimes ignore a negative axis where the input is empty.
+    last = [len(tensor(x).shape or ()) - 1]
+    if least is not None:
+        peak: Value = nn.Maximum(nn.ReduceMax(x, last), least)
+    elif zero == SYMMETRIC:
+        peak = nn.ReduceMax(nn.Abs(x), last)
+    else:
+        below = nn.Multiply(nn.ReduceMin(x, last), 1 - HIGHEST_LEVEL / zero)
+        peak = nn.Maximum(nn.ReduceMax(x, last), below)
+    # The mean is never the larger. It carries a NaN to the result, which a ReduceMax may skip,
+    # unless the whole row is NaN.
+    return peak if is_steady else nn.Maximum(peak, nn.ReduceMean(x, last))
