@@ -35,9 +35,9 @@ func.func @after_a_rectifier(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
 // -----
 
 // CHECK-LABEL: @gemm_with_transposed_weights(
+// CHECK: nn.constant dense<6.{{0+}}e+00> : tensor<8xf32>
 // CHECK: nn.constant {{.*}} : tensor<32x8xi8>
 // CHECK: nn.matmul_integer
-// CHECK: nn.constant dense<6.{{0+}}e+00> : tensor<8xf32>
 // CHECK: %y = nn.add
 func.func @gemm_with_transposed_weights(%x: tensor<?x32xf32>) -> tensor<?x8xf32> {
   %w = nn.constant dense<0.5> : tensor<8x32xf32>
