@@ -44,7 +44,9 @@ def _clamped(op: nn.Slice, axis: int, start: Dim, end: Dim) -> tuple[Dim, Dim]:
         return start, end
     if end < dims.LARGEST_SIZE:
         is_head = end > _LONGEST_PART or (start == 0 and end > 1)
-        is_clamped = is_head and not _has_other_part(op, axis, 0, end)
+        is_inner = isinstance(start, int) and 0 < start < end - 1
+        is_alone = is_head or (is_inner and not _has_other_part(op, axis, 1, start))
+        is_clamped = is_alone and not _has_other_part(op, axis, 0, end)
         return start, dims.minimum(end, size) if is_clamped else end
     is_tail = isinstance(start, int) and start < -1 and not dims.at_most(-start, size)
     if is_tail and not _has_other_part(op, axis, 1, start):
@@ -60,7 +62,7 @@ def _has_other_part(op: nn.Slice, axis: int, side: int, bound: Dim) -> bool:
 
 
 class ClampBounds(Workaround):
-    """x[:c] -> x[:min(c, n)], and x[-c:] -> x[max(n - c, 0):], along an open axis"""
+    """x[b:c] -> x[b:min(c, n)], and x[-c:] -> x[max(n - c, 0):], along an open axis"""
 
     numerics = EXACT
     roots = (nn.Slice,)
