@@ -46,7 +46,7 @@ def operand_tokens(result: SSAValue, tokens: TokenAxes) -> list[TokenAxes | None
     """Returns each operand's axes with the same tokens, where the op keeps those apart."""
     op, shape = result.owner, facts(result).shape
     if isinstance(op, NnOp) and op.elementwise and shape:  # most ops, and the report waits for this
-        shapes = [value and facts(value).shape for value in op.inputs]
+        shapes = [facts(value).shape if value else None for value in op.inputs]
         reach = len(shape) - tokens.position.index
         if all(own == shape or (own is not None and len(own) < reach) for own in shapes):
             return [tokens if own == shape else None for own in shapes]
