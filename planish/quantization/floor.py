@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planish.checking.inputs.samples import Sample
-from planish.checking.metrics import Metric, Quality
+from planish.checking.metrics import FLOORS, Metric, Quality
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.quantization.candidates import Candidates
@@ -147,13 +147,13 @@ class FloorSearch:
     def _load(self, schemes: Assignment, on: Sequence[Trials] = ()) -> Load | None:
         """None if the models cannot be run."""
         sets = on or self._trials
-        if not all(errors := [self.candidates.errors(schemes, each).values() for each in sets]):
+        if not all(errors := [self.candidates.errors(schemes, trials) for trials in sets]):
             return None
         samples = sum(len(trials.samples) for trials in sets)
-        loads = (self._load_of(output, samples) for output in zip(*errors, strict=True))
+        loads = (self._load_of(x, [each[x] for each in errors], samples) for x in errors[0])
         return Load(*map(max, zip(*loads, strict=True)))
 
-    def _load_of(self, output: Sequence[Quality], samples: int) -> Load:
+    def _load_of(self, name: str, output: Sequence[Quality], samples: int) -> Load:
         """The held-out samples come first. They weigh as much as those that the rounding saw."""
         held_out, loss = output[0], fmean(each.loss for each in output)
         power = 2 if held_out.metric is Metric.RELATIVE else 1
@@ -165,6 +165,11 @@ class FloorSearch:
         if held_out.metric is Metric.KL:
             counts = [each.positions or samples / len(output) for each in output]
             kept = fmean([each.agreement or 0 for each in output], counts)
+            if name in self.candidates.qualities.heads:
+                # It may be no classifier, so it keeps both floors, and no time goes on an aim.
+                changed = min(loss / _HARMLESS_KL, (1 - kept) / FLOORS[Metric.MISMATCH])
+                relative = held_out.relative_error / FLOORS[Metric.RELATIVE]
+                return Load(worst := max(of_limit, changed, relative**2 / _MARGIN), worst)
             harmless, most = _HARMLESS_KL, _MOST_CHANGED
             if self.candidates.qualities.padding.texts:
                 aim = harmless = _HARMLESS_KL_OF_TEXT
