@@ -103,18 +103,16 @@ class UpgradePath:
 
 
 def _within_half(lowest: Assignment, steps: list[Upgrade]) -> Iterator[Upgrade]:
-    """Layers get more than 8 bits only while the weights stay at half of their size."""
-    spare = sum(bytes_for(x, Scheme.FLOAT) // 2 - bytes_for(x, lowest[x]) for x in lowest)
-    spare -= sum(step.cost for step in steps if step.scheme.bits <= 8)
-    stuck = set[Layer]()
+    """Layers get more than 8 bits only while the weights have at most 16 on average."""
+    bits = {layer: max(scheme.bits, 8) for layer, scheme in lowest.items()}
+    spare = sum(layer.weights.size * (16 - each) for layer, each in bits.items())
     for step in steps:
+        added = step.layer.weights.size * (step.scheme.bits - bits[step.layer])
         if step.scheme.bits <= 8:
             yield step
-        elif step.cost <= spare and step.layer not in stuck:
-            spare -= step.cost
+        elif added <= spare:
+            bits[step.layer], spare = step.scheme.bits, spare - added
             yield step
-        else:
-            stuck.add(step.layer)
 
 
 def _convex_steps(layer: Layer, losses: Mapping[Scheme, float]) -> Iterator[Upgrade]:

@@ -78,6 +78,13 @@ def test_max_error_gives_up_activations_before_bits():
     assert error(model, result, pictures(4, seed=1)) < 0.025
 
 
+def test_max_error_may_take_16_bits_for_all_weights():
+    text = f"(float[n, {WIDTH}] x) => (float[n, 16] y) {{ a = MatMul(x, w)  r = Relu(a)"
+    model = parse(text + "  y = MatMul(r, v) }", w=weights(WIDTH, 256), v=weights(256, 16))
+    result = planish.quantize(model, {"x": normal(32, WIDTH)}, max_error=0.001)
+    assert len(stored(result, TensorProto.INT16)) == 2
+
+
 def features():
     """One feature is in far larger units, and so has far smaller weights."""
     text = f"(float[n, {WIDTH}] x) => (float[n, 64] y) {{ [first] a = MatMul(x, w)  r = Relu(a)"
