@@ -25,9 +25,9 @@ from benchmarks.generation import section as generation
 from benchmarks.jax_models import section as jax_models
 from benchmarks.less_work import section as less_work
 from benchmarks.published import catalog as published
+from benchmarks.published import padded_batches, trial_cost
 from benchmarks.published import quantization as published_quantization
 from benchmarks.published import runtimes as published_runtimes
-from benchmarks.published import trial_cost
 from benchmarks.quantization import section as quantization
 from benchmarks.report import Target, print_table, progress
 from benchmarks.runtimes import section as runtimes
@@ -50,6 +50,7 @@ SECTIONS = {
     "published-runtimes": published_runtimes.run,
     "trial-cost": trial_cost.run,
     "published-quantization": published_quantization.run,
+    "padded-batches": padded_batches.run,
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
     "growth": growth.run,

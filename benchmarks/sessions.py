@@ -21,11 +21,11 @@ def cpu_session(
 class OpenVinoSession:
     """It runs as ONNX Runtime's does. By default it computes in bf16 where the processor can."""
 
-    def __init__(self, path: Path, *, in_f32: bool = False) -> None:
+    def __init__(self, path: Path, *, in_f32: bool = False, threads: int = 1) -> None:
         sys.modules["openvino_telemetry"] = None  # or importing OpenVINO sends a usage report
         import openvino
 
-        settings = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+        settings = {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
         settings |= {"INFERENCE_PRECISION_HINT": "f32"} if in_f32 else {}
         self._model = openvino.Core().compile_model(path, "CPU", settings)
 

@@ -78,7 +78,7 @@ def _timm(name: str) -> Entry:
 
 _OCR, _VAD, _WAKE = "rapidocr-onnxruntime==1.4.4", "silero-vad==6.2.3", "openwakeword==0.4.0"
 _STATE = {"state": (2, 1, 128)}
-_MINILM, _RERANKER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+_MINILM, RERANKER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 MODELS = {
     "ocr-detect": Entry(
@@ -145,8 +145,8 @@ MODELS = {
     "efficientnet": _timm("efficientnet_b0.ra_in1k"),
     "resnet18": _timm("resnet18.a1_in1k"),
     "reranker": Entry(
-        Exported(_RERANKER, PAIR, "AutoModelForSequenceClassification"),
-        lambda s: s.query_and_passage(_RERANKER),
+        Exported(RERANKER, PAIR, "AutoModelForSequenceClassification"),
+        lambda s: s.query_and_passage(RERANKER),
     ),
     "vit": Entry(
         Exported("google/vit-base-patch16-224", IMAGE, "AutoModelForImageClassification"),

@@ -33,12 +33,12 @@ def tokenizer_of(repo: str) -> Any:
     return tokenizer
 
 
-def passages(part: str) -> list[str]:
+def passages(part: str, shortest: int = 200) -> list[str]:
     if not FORTUNES.is_dir():
         sys.exit("the text is from Debian's package `fortunes`; install it")
     files = ((FORTUNES / topic).read_text(errors="replace") for topic in TOPICS[part])
     entries = [" ".join(entry.split()) for file in files for entry in file.split("\n%\n")]
-    return [entry for entry in entries if len(entry) > 200 and entry.isprintable()]
+    return [entry for entry in entries if len(entry) > shortest and entry.isprintable()]
 
 
 def texts(model: str, part: str, count: int) -> dict[str, np.ndarray]:
