@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from planish.analysis.origins import source_of
 from planish.dialects import dims, names, nn
 from planish.dialects.dtypes import F32, U8, Array
 from planish.dialects.inference import facts
@@ -55,7 +56,8 @@ class Plan:
     def takes_few_rows(self, x: SSAValue) -> bool:
         """Whether starting an op on `x` mostly costs more than its work, as for a new token."""
         *rows, _ = facts(x).shape or (dims.unknown(), 1)
-        return self.has_cache or dims.at_most(math.prod(rows), _FEW_ROWS)
+        is_given = isinstance(source_of(x), BlockArgument)  # as an encoder's states are
+        return (self.has_cache and not is_given) or dims.at_most(math.prod(rows), _FEW_ROWS)
 
     def for_copy(self, twins: Mapping[Operation, Operation]) -> Plan:
         """The same plan for a copy of the model, without the ops that the copy has lost."""

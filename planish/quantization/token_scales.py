@@ -12,7 +12,7 @@ from planish.quantization.layers import Layer
 from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 
-_MOST_ADDED = 0.1
+_MOST_ADDED = 0.2
 """The share by which calibrated scales may raise the loss."""
 
 
