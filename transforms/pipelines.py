@@ -203,7 +203,7 @@ BEFORE_PLAN = "nn-fit-target"
 AFTER_PLAN: Steps = (
     *CLEANUP_PASSES,
     IfChanged("nn-fit-target", CLEANUP_PASSES),
-    "nn-fuse-for-runtime",
+    "quantize-fuse-for-runtime",
     "nn-avoid-runtime-faults",
 )
 

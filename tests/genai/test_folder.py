@@ -179,6 +179,7 @@ def test_quantized_weights_and_a_cache_in_8_bits(write, tmp_path, library):
     assert "KL from the original" in report
     result = LoadedModel.open(tmp_path / "out" / "model.onnx")
     assert {attribute(node, "kv_cache_bit_width") for node in attentions(tmp_path)} == {8}
+    assert "SkipSimplifiedLayerNormalization" in {node.op_type for node in result.proto.graph.node}
     *_, (_, logits) = library(tmp_path / "out", TEXT[None, :-1], TEXT[None, -1:])
     wanted = alone(tmp_path, TEXT)
     assert np.linalg.norm(logits[0, 0] - wanted) < 0.1 * np.linalg.norm(wanted)

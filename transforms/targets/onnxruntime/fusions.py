@@ -184,3 +184,13 @@ class FuseForRuntime(TargetPass):
         PackAttentionOperands,
         FuseLongAttention,
     )
+
+
+class FuseQuantizedForRuntime(FuseForRuntime):
+    """The same for a model that has just been quantised, whose levels nobody relies on yet."""
+
+    name = "quantize-fuse-for-runtime"
+    tolerated_discontinuities = (nn.QuantizeLinear, nn.DynamicQuantizeLinear)
+
+    def applies(self) -> bool:
+        return FuseForRuntime().with_options(self.options).is_selected
