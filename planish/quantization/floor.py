@@ -21,6 +21,7 @@ from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 from planish.quantization.speed import CostModel
 from planish.quantization.trials import Trials
+from planish.support.diagnostics import Diagnostic
 
 _MARGIN = 0.7
 """The share of the floor's loss that the samples may show, since other inputs err more."""
@@ -34,6 +35,7 @@ _MOST_CHANGED, _MOST_CHANGED_FRAMES, _FEWEST_FRAMES = 0.05, 0.02, 8
 """One wrong frame spoils a recogniser's line, so fewer of those may change."""
 _WORTH_OF_THE_LIMIT = 0.5
 """The share of the time that an error as large as the limit must save."""
+_OVER_FLOATS = 1.5
 _PRICES = np.geomspace(1e-2, 1e3, 41)
 """What all the activations' error may be priced at, in units of the run time."""
 _MOST_TRIALS, _ENOUGH_SAMPLES = 4, 48
@@ -137,9 +139,15 @@ class FloorSearch:
     def _with_wider_weights(self, plain: Assignment) -> Assignment:
         losses = _losses_when_wider(self.candidates, plain)
         path = UpgradePath(losses, within_half=self._most_error is not None)
-        found = path.within_error(1, self._of_limit)
-        # An error that no rounding causes, as of noise that cannot be held equal, is only told.
-        return found if self._most_error or self._of_limit(found) <= 1 else plain
+        # Floats may miss the floor too, as in a runtime's bfloat16. Rounding must then add little.
+        of_floats = self._of_limit(path.after(len(path.steps)))
+        most = 1 if self._most_error or of_floats <= 1 else _OVER_FLOATS * of_floats
+        found = path.within_error(most, self._of_limit)
+        if 1 / _MARGIN < of_floats < math.inf and not self._most_error:
+            cause = "float weights err about as much here, as in a runtime's reduced precision"
+            said = self.candidates.of(found).said
+            said.warnings = [*said.warnings, Diagnostic("warning", cause)]
+        return found
 
     def _of_limit(self, schemes: Assignment) -> float:
         return load.of_limit if (load := self._load(schemes)) else math.inf

@@ -8,6 +8,7 @@ import pytest
 from onnx import TensorProto
 
 import planish
+from planish.quantization.floor import FloorSearch
 from planish.quantization.trials import Trials
 from planish.support.min_cut import best_subset
 from tests.helpers.fitting import normal, op_types, parse
@@ -98,6 +99,15 @@ def test_weights_get_wider_where_8_bits_wreck_them(data):
     result, report = planish.quantize(features(), data, return_report=True)
     assert [layer["name"] for layer in report["layers"] if layer["bits"] == 16] == ["first"]
     assert error(features(), result, {"x": normal(32, WIDTH, seed=1) * UNEVEN}) < 0.02
+
+
+def test_weights_get_wider_also_where_floats_miss_the_floor(monkeypatch):
+    load = FloorSearch._of_limit
+    monkeypatch.setattr(FloorSearch, "_of_limit", lambda self, schemes: load(self, schemes) + 2)
+    data = {"x": normal(32, WIDTH) * UNEVEN}
+    with pytest.warns(UserWarning, match="float weights err"):
+        _, report = planish.quantize(features(), data, return_report=True)
+    assert [layer["name"] for layer in report["layers"] if layer["bits"] == 16] == ["first"]
 
 
 @pytest.mark.parametrize("data", [None, {"x": normal(16, 1, 2048)}])
