@@ -44,6 +44,9 @@ _OPERAND_RULES = (
 def apply(plan: Plan, module: ModuleOp, options: Options, run: Run) -> None:
     """Quantises `module` in place. Call `legalize_floats` on it first."""
     options = replace(options, max_opset=None)
+    if model.opsets(module).get(model.STANDARD_DOMAIN, 0) >= Scheme.BLOCKS.opset:
+        is_fast = plan.kernels.forms.fast_blocks
+        plan.has_blocks = is_fast and not why_unavailable(module, options, Scheme.BLOCKS)
     ApplyPlan(plan).with_options(options).run_on(module, run)
     _AfterPlan().with_options(options).run_alone(module, run)
 

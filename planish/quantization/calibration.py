@@ -9,9 +9,12 @@ from functools import cached_property, partial
 
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.caches import is_cache
 from planish.checking.inputs.samples import Sample
 from planish.dialects import nn
 from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts
+from planish.dialects.tensor import is_tensor_type
 from planish.execution.loaded_model import LoadedModel
 from planish.quantization.application import integer_kernels
 from planish.quantization.channels import Rescaling
@@ -33,6 +36,7 @@ from planish.transforms.rewrite.run import Run
 
 LARGEST_RUN_WITHOUT_DATA = 10**9
 """Bytes of weights. Running the float model takes them all in memory, which streaming does not."""
+_RANK_OF_A_PAST = 4
 
 
 @dataclass
@@ -62,6 +66,21 @@ class Calibration:
     def steady(self) -> set[SSAValue]:
         has_tokens = any(x.usual is Scheme.PER_TOKEN for x in self.selection.choices.values())
         return steady_values(self.selection.module) if has_tokens else set()
+
+    @cached_property
+    def has_cache(self) -> bool:
+        outputs = LoadedModel(self.selection.module).outputs
+        return any(is_tensor_type(port.value.type) and is_cache(port.value) for port in outputs)
+
+    @cached_property
+    def may_calibrate_scales(self) -> bool:
+        """A fixed range would make a number of a NaN, so no input but a cache may hold floats."""
+        options, inputs = self.selection.options, LoadedModel(self.selection.module).inputs
+        if not all(is_tensor_type(port.value.type) for port in inputs):
+            return False
+        floats = (x for x in (facts(port.value) for port in inputs) if x.dtype.is_float)
+        are_pasts = all(self.has_cache and len(x.shape or ()) == _RANK_OF_A_PAST for x in floats)
+        return are_pasts and options.keeps_floor and not options.has_budget
 
     def static_region(self, assignment: Assignment, *, only_needed: bool = False) -> StaticRegion:
         """The activations to hold in 8 bits. With `only_needed`, just those that layers need so."""
@@ -149,7 +168,12 @@ def _smooth(
             is_static, is_real = Scheme.STATIC in usual, calibration.observer is not None
             is_steady = usual == {Scheme.PER_TOKEN} and _has_known_range(calibration, layers)
             smoothing = best_smoothing(
-                shared, layers, is_static=is_static, is_real=is_real, is_steady=is_steady
+                shared,
+                layers,
+                is_static=is_static,
+                is_real=is_real,
+                is_steady=is_steady,
+                wants_range=is_steady and calibration.may_calibrate_scales,
             )
             calibration.smoothings |= dict.fromkeys(layers, smoothing)
 

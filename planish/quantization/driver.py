@@ -229,7 +229,7 @@ def _plan_and_apply(
     if not calibration.observer and not options.has_budget and not options.all_activations:
         assignment = with_wide_weights(calibration, assignment)
     fastest, estimates = assignment, None
-    if trials and costs and not options.has_budget:
+    if trials:
         estimates = calibrate_scales(calibration, assignment, trials.qualities)
     if trials and (options.has_budget or is_tried or (costs and calibration.observer)):
         search = Search(Candidates(calibration, trials), costs)

@@ -75,6 +75,11 @@ class Estimates:
         of_weights = probe.error * self._noise(scheme) / self._noise(probe.scheme)
         return self._gains[layer] * of_weights + self.input_loss(layer, scheme)
 
+    def form(self, layer: Layer, scheme: Scheme) -> str:
+        """What the report calls the layer's form."""
+        is_calibrated = scheme is Scheme.PER_TOKEN and layer in self._calibration.calibrated
+        return "8 bits, a calibrated scale" if is_calibrated else scheme.value
+
     def input_loss(self, layer: Layer, scheme: Scheme) -> float:
         return self._gains[layer] * self._activation_error(layer, scheme)
 

@@ -5,11 +5,9 @@ from dataclasses import replace
 
 from xdsl.ir import Operation, SSAValue
 
-from planish.analysis.caches import is_cache
-from planish.dialects import dims, model, nn
+from planish.dialects import dims, nn
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
-from planish.dialects.tensor import is_tensor_type
 from planish.quantization.calibration import Calibration, by_statistics
 from planish.quantization.channels import Channels, activation_before
 from planish.quantization.gates import SelfGate, scaling_after
@@ -37,8 +35,7 @@ _LONGEST_WIDE_MEAN = 128
 def plan(calibration: Calibration, assignment: Assignment) -> Plan:
     result, region = Plan(kernels=calibration.kernels), calibration.static_region(assignment)
     histograms = calibration.histograms
-    outputs = model.returned(model.main_function(calibration.selection.module)).operands
-    result.has_cache = any(is_tensor_type(y.type) and is_cache(y) for y in outputs)
+    result.has_cache = calibration.has_cache
     result.left_alone = {each.op: each.reason for each in calibration.selection.left_alone}
     for x, source in region.results.items():
         if histograms[source].is_reached and isinstance(x.owner, Operation):

@@ -185,7 +185,7 @@ class QuantizePerToken(_SiblingRule):
     schemes = (Scheme.PER_TOKEN,)
 
     def multiplier(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> _Multiplier:
-        return quantized_tokens(self, op, x, rounded.smoothing).times
+        return quantized_tokens(self.plan, op, x, rounded.smoothing).times
 
     def constants(self, rounded: QuantizedWeights, old: SSAValue) -> tuple[Value, Value]:
         return levels_of(rounded, old, 1), _scales(rounded, old)
@@ -212,7 +212,7 @@ class QuantizePerWindow(PlannedRule):
         centre, factors = (None if each is None else each[by_tap] for each in terms)
         x = smoothed(_windows(op), replace(rounded.smoothing, centre=centre, factors=factors))
         levels = np.ascontiguousarray(rounded.levels.array().T[by_tap])
-        tokens = quantized_tokens(self, op, x, rounded.smoothing)
+        tokens = quantized_tokens(self.plan, op, x, rounded.smoothing)
         result = tokens.times(
             named_after(op.weight, "quantized", levels), _scales(rounded, op.weight)
         )

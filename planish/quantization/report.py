@@ -60,7 +60,8 @@ class LayerSummary:
         for layer, scheme in assignment.items():
             op = layer.uses[-1].op
             kind, size, share = terms.op_type(op), bytes_for(layer, scheme), losses[layer] / total
-            layers.append(QuantizedLayer(layer.name, kind, scheme.value, scheme.bits, size, share))
+            form = estimates.form(layer, scheme)
+            layers.append(QuantizedLayer(layer.name, kind, form, scheme.bits, size, share))
         floats = (
             FloatLayer(names.display_name(x.op), terms.op_type(x.op), x.weights.nbytes, x.reason)
             for x in left_alone

@@ -97,11 +97,12 @@ def best_smoothing(
     is_static: bool,
     is_real: bool,
     is_steady: bool = False,
+    wants_range: bool = False,
 ) -> Smoothing:
     """One smoothing for all `layers`, so that they share the quantised input.
 
     Statistics that are not of real inputs must promise more, and bring no Hessian for GPTQ.
-    A steady input also gets the ranges that its samples show.
+    A steady input may get the lower end that its samples show and, if that is wanted, their range.
     """
     weights = np.abs(np.concatenate([_some_rows(layer) for layer in layers]))
     weight_energy, strengths = np.square(weights).sum(0), _STRENGTHS
@@ -137,7 +138,10 @@ def best_smoothing(
     _, best, errors = min(candidates, key=lambda candidate: candidate[0])
     if not is_steady or statistics.count < _FEWEST_FOR_STATIC:
         return best
-    return _with_ranges(_suited_to_a_range(best, statistics, errors), statistics)
+    if wants_range:
+        best = _suited_to_a_range(best, statistics, errors)
+        best = replace(best, fixed_range=_fixed_range(best, statistics))
+    return _with_lower_end(best, statistics)
 
 
 def _suited_to_a_range(
@@ -164,8 +168,7 @@ def _fixed_range(smoothing: Smoothing, statistics: InputStatistics) -> ScaleAndZ
     return replace(whole, error=whole.scale**2 / 12)
 
 
-def _with_ranges(smoothing: Smoothing, statistics: InputStatistics) -> Smoothing:
-    smoothing = replace(smoothing, fixed_range=_fixed_range(smoothing, statistics))
+def _with_lower_end(smoothing: Smoothing, statistics: InputStatistics) -> Smoothing:
     lowest = min(_HEADROOM * float(smoothing.of_input(statistics.ends).min()), 0)
     zero, square = best_zero_point(smoothing.of_input(statistics.examples()[:, 0]), lowest)
     if square / 12 > _PRICE_OF_A_FIXED_END * smoothing.input_noise:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, U8
 from planish.dialects.op import NnOp
-from planish.quantization.plan import PlannedRule
-from planish.quantization.schemes import Scheme
+from planish.quantization.plan import Plan
 from planish.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
 from planish.transforms.toolkit.build import Value, tensor
 
@@ -36,36 +35,24 @@ class Tokens(NamedTuple):
         return result if self.row_scales is None else nn.Multiply(result, self.row_scales)
 
 
-def quantized_tokens(rule: PlannedRule, op: NnOp, x: Value, smoothing: Smoothing) -> Tokens:
+def quantized_tokens(plan: Plan, op: NnOp, x: Value, smoothing: Smoothing) -> Tokens:
     """`x` is the input of `op`, after its smoothing."""
-    if rule.plan.steady.get(op) and (fixed := smoothing.fixed_range):
+    if plan.steady.get(op) and (fixed := smoothing.fixed_range):
         return _at(x, fixed.zero_point, fixed.scale)
     zero = smoothing.zero_point or likely_zero_point(op.operands[0])
-    peaks = _row_peaks(x, zero, smoothing.least_peak, is_steady=op in rule.plan.steady)
-    step = 1 / (HIGHEST_LEVEL - zero)
-    if not rule.plan.takes_few_rows(op.operands[0]) and (
-        tokens := _in_blocks(rule, x, zero, peaks)
-    ):
-        return tokens
-    return _at(nn.Divide(x, peaks), zero, step)._replace(row_scales=peaks)
+    peaks = _row_peaks(x, zero, smoothing.least_peak, is_steady=op in plan.steady)
+    step, (*rows, depth) = 1 / (HIGHEST_LEVEL - zero), tensor(x).shape or (None,)
+    if not plan.has_blocks or not isinstance(depth, int) or plan.takes_few_rows(op.operands[0]):
+        return _at(nn.Divide(x, peaks), zero, step)._replace(row_scales=peaks)
+    # With each row as a block, no division need go over `x`. It takes two more small ops.
+    steps = nn.Multiply(peaks, step)
+    zeros = nn.Broadcast(nn.constant(zero, U8), nn.ShapeOf(steps))
+    levels = nn.QuantizeLinear(x, steps, zeros, axis=len(rows), block_size=depth)
+    return Tokens(levels, zero, 1, steps)
 
 
 def _at(x: Value, zero: int, step: float) -> Tokens:
     return Tokens(nn.QuantizeLinear(x, nn.constant(step, F32), nn.constant(zero, U8)), zero, step)
-
-
-def _in_blocks(rule: PlannedRule, x: Value, zero: int, peaks: Value) -> Tokens | None:
-    """With each row as a block, no division need go over `x`. It takes three more small ops."""
-    *_, depth = shape = tensor(x).shape or (None,)
-    has_blocks = (
-        rule.plan.kernels.forms.fast_blocks and (rule.target.opset or 0) >= Scheme.BLOCKS.opset
-    )
-    if not has_blocks or not isinstance(depth, int):
-        return None
-    steps = nn.Multiply(peaks, 1 / (HIGHEST_LEVEL - zero))
-    zeros = nn.Broadcast(nn.constant(zero, U8), nn.ShapeOf(steps))
-    levels = nn.QuantizeLinear(x, steps, zeros, axis=len(shape) - 1, block_size=depth)
-    return None if rule.target.check(levels) else Tokens(levels, zero, 1, steps)
 
 
 def _row_peaks(x: Value, zero: int, least: float | None, *, is_steady: bool) -> Value:
