@@ -23,13 +23,13 @@ _GAIN_ON_RANDOM_INPUTS, _LEFT_BY_FEEDBACK = 2.0, 0.5
 _PEAK_OVER_USUAL = 4
 _FEWEST_FOR_STATIC = 256
 """Factors from fewer rows would push later inputs out of a fixed range."""
-_HEADROOM = 1.2
+_HEADROOM, _MOST_ROOM = 1.15, 1.55
 """Other inputs reach further than the samples."""
 _PRICE_OF_A_FIXED_END = 1.2
 """It saves a pass over the input, so it may multiply the noise by this much."""
-_UNSHRUNK = 0.75
+_UNSHRUNK = 0.85
 """So many of the channels keep their factors for a fixed range, and with them room to spare."""
-_PRICE_OF_SHRINKING, _PRICE_OF_A_RANGE = 1.3, 3.5
+_PRICE_OF_SHRINKING, _PRICE_OF_A_RANGE = 1.25, 5.0
 """By how much that may multiply the error with a scale for each token, and with the range."""
 _CANCELLATION = np.float32(1e-3)
 """Covers the rounding error of a variance that is far below its mean's square."""
@@ -151,6 +151,7 @@ def _suited_to_a_range(
     if smoothing.factors is None:
         return smoothing
     peaks = np.abs(smoothing.of_input(statistics.ends[:, 0])).max(0)
+    peaks *= np.sqrt(_room(statistics))  # all of it would cost the weights too much
     excess = np.maximum(peaks / (np.quantile(peaks, _UNSHRUNK) or peaks.max() or 1), 1)
     shrunk = replace(smoothing, factors=np.asarray(smoothing.factors * excess, np.float32))
     zero_point, square = best_zero_point(shrunk.of_input(statistics.examples()[:, 0]))
@@ -162,8 +163,14 @@ def _suited_to_a_range(
     return replace(shrunk, input_noise=square / 12, zero_point=zero_point)
 
 
+def _room(statistics: InputStatistics) -> Array:
+    """More headroom for the strong channels: they tell the kind of text, and grow with another."""
+    sizes = np.sqrt(statistics.mean_square[0])
+    return np.asarray(np.clip(sizes / (np.median(sizes) or 1), 1, _MOST_ROOM))
+
+
 def _fixed_range(smoothing: Smoothing, statistics: InputStatistics) -> ScaleAndZeroPoint:
-    ends = _HEADROOM * smoothing.of_input(statistics.ends)
+    ends = _HEADROOM * _room(statistics) * smoothing.of_input(statistics.ends)
     whole = ScaleAndZeroPoint.between(float(ends.min()), float(ends.max()))
     return replace(whole, error=whole.scale**2 / 12)
 

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+from xdsl.ir import SSAValue
+
+from planish.analysis.constants import array
 from planish.dialects import nn
 from planish.dialects.dtypes import F32, U8
 from planish.dialects.op import NnOp
-from planish.quantization.plan import Plan
+from planish.quantization.plan import Plan, named_after
 from planish.quantization.zero_points import HIGHEST_LEVEL, SYMMETRIC, likely_zero_point
 from planish.transforms.toolkit.build import Value, tensor
 
@@ -27,11 +31,14 @@ class Tokens(NamedTuple):
         """The product, in floats, with levels that have a scale for each channel."""
         sums = nn.MatMulInteger(self.levels, weights, nn.constant(self.zero, U8))
         # ONNX Runtime fuses the Cast and a Mul into the product only if another Mul computes the
-        # scale, and it folds no DequantizeLinear. The rows' scales must stay out of that one: the
-        # fused kernel would apply them to the bias too.
-        one, zero = (nn.constant(level, U8) for level in (1, 0))
-        step = nn.DequantizeLinear(one, nn.constant(self.step, F32), zero)
-        result = nn.Multiply(nn.Cast(sums, to=F32), nn.Multiply(step, scales))
+        # scale, and it folds no DequantizeLinear. It copies one for each reader, so all products
+        # share the Abs after it. The rows' scales must stay out of that Mul: the fused kernel
+        # would apply them to the bias too.
+        level, zero = (nn.constant(each, U8) for each in (1, 0))
+        one = nn.Abs(nn.DequantizeLinear(level, nn.constant(1, F32), zero))
+        source = SSAValue.get(scales)
+        steps = named_after(source, "with_input", array(source) * np.float32(self.step))
+        result = nn.Multiply(nn.Cast(sums, to=F32), nn.Multiply(one, steps))
         return result if self.row_scales is None else nn.Multiply(result, self.row_scales)
 
 

@@ -3,10 +3,13 @@
 from functools import cache
 
 import numpy as np
+import onnx
+import onnxruntime as ort
 import pytest
 from onnx import TensorProto
 
 import planish
+from planish.quantization import token_scales
 from planish.quantization.speed import CostModel
 from tests.helpers.fitting import normal, op_types, parse, run
 from tests.quantization.models import error, quantize_all, stored, weights
@@ -58,6 +61,7 @@ def readers(model, kind):
 @pytest.fixture(autouse=True)
 def every_layer_gains(monkeypatch):
     monkeypatch.setattr(CostModel, "fastest", lambda self, _: (self._usual, set()))
+    monkeypatch.setattr(token_scales, "_MOST_ADDED", 0.5)  # one input is a large share here
 
 
 @cache
@@ -82,6 +86,15 @@ def test_factors_go_into_the_norm(norm):
     kind = "LayerNormalization" if norm == "layer" else "RMSNormalization"
     assert not {"Mul", "Sub"} & set(readers(result, kind))
     assert error(original, result, ids(4, 9)) < 0.02
+
+
+def test_the_runtime_fuses_each_product_and_computes_one_constant(tmp_path):
+    options = ort.SessionOptions()
+    options.optimized_model_filepath = path = str(tmp_path / "fused.onnx")
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    ort.InferenceSession(calibrated("spelled")[1].SerializeToString(), options)
+    kinds = op_types(onnx.load(path))
+    assert kinds["MatMulIntegerToFloat"] == 3 and kinds["DequantizeLinear"] == 1
 
 
 def test_a_residual_sum_gets_the_centre_back():
