@@ -3,6 +3,7 @@
 Those that add the least error for the time that they save go first.
 """
 
+import math
 from collections.abc import Iterable
 
 from planish.checking.measuring.quality import Qualities
@@ -14,6 +15,8 @@ from planish.quantization.selection import Assignment
 
 _MOST_ADDED = 0.2
 """The share by which calibrated scales may raise the loss."""
+_MOST_GROWTH = 6
+"""By how much they may multiply a layer's own. One sample may hide how much the layer matters."""
 
 
 def calibrate_scales(
@@ -33,7 +36,8 @@ def calibrate_scales(
     groups = list(by_statistics(able, calibration.statistics).values())
     total, before = loss(rounded), list(map(loss, groups))
     calibration.calibrated.update(able)
-    added = [(loss(layers) - old, layers) for layers, old in zip(groups, before, strict=True)]
+    changes = zip(groups, before, map(loss, groups), strict=True)
+    added = [(new - old if new <= _MOST_GROWTH * old else math.inf, x) for x, old, new in changes]
     left = total * _MOST_ADDED
     # The time of a scale for each token goes with the length of a row.
     for more, layers in sorted(added, key=lambda each: each[0] / each[1][0].depth):

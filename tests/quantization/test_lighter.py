@@ -23,7 +23,7 @@ NORMS = {
 }
 
 
-def block(norm="layer", *, tokens=True, residual="e", rows="b, t", opset=23):
+def block(norm="layer", *, tokens=True, residual="e", rows="b, t", opset=23, spiky=False):
     """A gated feed-forward layer after a norm that has loud channels, far off centre."""
     gain = np.where(np.arange(WIDTH) % 16, 1, 30).astype(np.float32)
     source = f"int64[{rows}] x" if tokens else f"float[{rows}, 64] x"
@@ -32,7 +32,8 @@ def block(norm="layer", *, tokens=True, residual="e", rows="b, t", opset=23):
           e = {"Gather(table, x)" if tokens else "Identity(x)"}
           {NORMS[norm]}
           g = MatMul(n, gate)  u = MatMul(n, up)  v = Add(u, up_bias)
-          r = Relu(g)  h = Mul(r, v)  d = MatMul(h, down)  o = Add(d, bias)
+          r = Relu(g)  p = Mul(r, v)  h = {"Mul(p, p)" if spiky else "Identity(p)"}
+          d = MatMul(h, down)  o = Add(d, bias)
           y = Add({residual}, o)
         }}""",
         opset,
@@ -113,6 +114,11 @@ def test_float_inputs_keep_a_scale_for_each_token_and_so_their_nan(norm):
     x[0, range(WIDTH), range(WIDTH)] = np.nan
     [[y]] = run(result, x)
     assert np.isnan(y[:WIDTH]).all() and np.isfinite(y[WIDTH]).all()
+
+
+def test_a_layer_that_would_err_far_more_keeps_its_scales_within_any_budget(monkeypatch):
+    monkeypatch.setattr(token_scales, "_MOST_ADDED", 1e6)
+    assert op_types(planish.quantize(block("rms", spiky=True), ids()))["ReduceMax"] == 1
 
 
 def test_few_tokens_calibrate_no_scale():
