@@ -10,7 +10,6 @@ from planish.checking.measuring.quality import Qualities
 from planish.checking.metrics import Quality
 from planish.dialects.inference import walk
 from planish.execution.subgraph import duplicate
-from planish.formats.onnx.proto.source import set_source, source_of
 from planish.quantization.application import apply, legalize_floats
 from planish.quantization.calibration import Calibration
 from planish.quantization.planning import plan
@@ -33,7 +32,6 @@ class Candidate:
 
     def copy(self) -> "Candidate":
         module = duplicate(self.module)
-        set_source(module, source_of(self.module))
         copies = dict(zip(walk(self.module), walk(module), strict=True))
         twins = {op: copies[twin] for op, twin in self.twins.items() if twin in copies}
         return Candidate(module, twins, WarningCollector(self.said.warnings))

@@ -21,7 +21,6 @@ from planish.execution.loaded_model import LoadedModel
 from planish.execution.subgraph import duplicate
 from planish.formats import models
 from planish.formats.footprint import count_ops
-from planish.formats.onnx.proto.source import set_source, source_of
 from planish.quantization.application import apply, legalize_floats
 from planish.quantization.calibration import Calibration, calibrate
 from planish.quantization.candidates import Candidates
@@ -78,7 +77,7 @@ def quantize(
     run: Run,
     whole: WholeModel | None = None,
 ) -> tuple[ModuleOp, QuantizeReport | None]:
-    """Returns the quantised model: `module`, or a copy that was measured. It needs a workspace.
+    """Returns the quantised model: `module`, or with `whole` perhaps a copy. It needs a workspace.
 
     A target with integer ops of its own gets the model quantised as ONNX, and then lowered.
     """
@@ -135,7 +134,9 @@ def quantize(
         save, output = (whole.save, whole.output) if whole else (models.save, WholeModel.output)
         trials = Trials(reference, held_out or samples, qualities, save, output, runtime)
         qualities.recognize_classes(trials.float_outputs(_MOST_TELLING_SAMPLES))
-    result, layers = _plan_and_apply(calibration, trials, run, wants_report, is_tried)
+    result, layers = _plan_and_apply(
+        calibration, trials, run, wants_report, is_tried, in_place=whole is None
+    )
 
     report = None
     if trials and (samples or wants_report or options.max_size):
@@ -182,8 +183,7 @@ def _optimize(
 
 
 def _copied(module: ModuleOp) -> LoadedModel:
-    set_source(copy := duplicate(module), source_of(module))
-    return LoadedModel(copy)
+    return LoadedModel(duplicate(module))
 
 
 def _opening_weights(module: ModuleOp, pipeline: Options) -> Options:
@@ -219,7 +219,13 @@ def _warnings(calibration: Calibration) -> Iterator[str]:
 
 
 def _plan_and_apply(
-    calibration: Calibration, trials: Trials | None, run: Run, wants_summary: bool, is_tried: bool
+    calibration: Calibration,
+    trials: Trials | None,
+    run: Run,
+    wants_summary: bool,
+    is_tried: bool,
+    *,
+    in_place: bool,
 ) -> tuple[ModuleOp, LayerSummary | None]:
     selection, search = calibration.selection, None
     options, assignment = selection.options, selection.at(selection.options.bits or 8)
@@ -243,7 +249,7 @@ def _plan_and_apply(
         ranked = (search and search.estimates) or (estimates if assignment == fastest else None)
         estimates = ranked or Estimates(calibration, rounded, trials.qualities, 1)
         summary = LayerSummary.of(rounded, left_alone, estimates)
-    if search:
+    if search and not in_place:  # a pass's remarks and counts must come from its own run
         chosen = search.candidates.of(assignment)
         for warning in chosen.said.warnings:
             run.say(chosen.module, warning)

@@ -44,13 +44,9 @@ class Quantize(QuantizeOptions, Composite):
         enable = tuple(name for name in self.options.enable if name != self.name)
         pipeline, before = replace(self.options, enable=enable), run.rewrites
         with workspace() as temporary:
-            result, _ = quantize(module, self.data or None, own, pipeline, run)
-            _read_weights_in(temporary.root, result)
-        if result is not module:  # a floor or a budget is met on a copy
-            module.detach_region(module.body)
-            module.add_region(result.detach_region(result.body))
-            module.attributes = result.attributes
-        return result is not module or run.rewrites > before
+            quantize(module, self.data or None, own, pipeline, run)
+            _read_weights_in(temporary.root, module)
+        return run.rewrites > before
 
 
 def _read_weights_in(folder: Path, module: ModuleOp) -> None:

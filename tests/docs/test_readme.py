@@ -15,8 +15,8 @@ def block(language):
 
 
 def words(line):
-    """Times and errors vary with the processor."""
-    varies = line.split()[:1] in (["Run"], ["last_hidden_state"])
+    """Times and errors vary with the processor, and a runtime's version with the day."""
+    varies = line.split()[:1] in (["Run"], ["last_hidden_state"], ["Tried"])
     return re.sub(r"[-+]?[\d.]+", "N", line).split() if varies else line.split()
 
 
