@@ -23,7 +23,7 @@ def print_measurement(
     if errors or measured.outputs:
         console.print(errors or _errors(measured.outputs, first_header(measured)))
     if measured.runtime:
-        console.print(plain(f"Error: on {measured.runtime}, {basis or _basis(measured)}."))
+        console.print(plain(f"Measured on {measured.runtime}, {basis or _basis(measured)}."))
     if timing:
         low, high = timing.ratio_range
         verdict = ", so no difference shows" if low <= 1 <= high else ""
