@@ -1,6 +1,7 @@
 """Axis analysis: follows an axis from a result to its op's operands, by each op's `axis_map`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from operator import mul
 
@@ -25,6 +26,9 @@ class Axis:
     @property
     def is_merged(self) -> bool:
         return (self.outer, self.inner) != (1, 1)
+
+    def at(self, index: int) -> "Axis":
+        return self if index == self.index else Axis(index, self.outer, self.inner)
 
     def length(self, shape: Shape) -> Dim:
         return shape[self.index] // (self.outer * self.inner)
@@ -52,7 +56,7 @@ def operand_axes(result: SSAValue, axis: Axis) -> list[Axis | None] | None:
             if value is not None and index is not None:
                 size, whole = facts(value).dims[index], shape[axis.index]
                 if size == whole or (spans(size, whole) and not axis.is_merged):
-                    found[place] = replace(axis, index=index)
+                    found[place] = axis.at(index)
                 elif size != 1:
                     return None
     except UnknownRank:
@@ -68,7 +72,7 @@ def result_axis(result: OpResult, place: int, axis: Axis) -> Axis | None:
     if isinstance(op, nn.Reshaping):
         return _before_reshape(shape, facts(op.x).dims, axis) if place == 0 else None
     for index in sorted(range(len(shape)), key=lambda index: index != axis.index):
-        found = operand_axes(result, own := replace(axis, index=index))
+        found = operand_axes(result, own := axis.at(index))
         if found and found[place] == axis:
             return own
     return None
@@ -100,6 +104,7 @@ def spans(size: Dim, whole: Dim) -> bool:
     return size == whole or dims.at_most(dims.minimum(whole, 2), size)
 
 
+@lru_cache(maxsize=1024)  # each layer of a model has the same reshapes
 def _before_reshape(source: Shape, shape: Shape, axis: Axis) -> Axis | None:
     before = dims.product((*shape[: axis.index], axis.outer))
     after = dims.product((axis.inner, *shape[axis.index + 1 :]))

@@ -71,8 +71,10 @@ OPS = ProfileKey(list, 'a list of names, as in ["Add", "Mul"]', (str,))
 
 
 def one_of(name: str, known: Collection[str], complaint: str) -> str:
+    if name in known:
+        return name
     by_case = {each.lower(): each for each in known}
-    if name in known or name.lower() in by_case:
-        return name if name in known else by_case[name.lower()]
+    if name.lower() in by_case:
+        return by_case[name.lower()]
     hint = nearest(name, known) or f"; there are {', '.join(by_case.values())}"
     raise PlanishError(f"{complaint} '{name}'{hint}")
