@@ -1,10 +1,14 @@
 """Matrix products, and the ops that are products in disguise."""
 
+import numpy as np
+
+from planish.analysis.constants import is_constant, weights
+from planish.analysis.origins import ancestors
 from planish.dialects import dims, nn
 from planish.dialects.op import NnOp
-from planish.transforms.decompositions.base import Decomposition
+from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome
-from planish.transforms.toolkit.build import Value, tensor, times
+from planish.transforms.toolkit.build import Value, number, sliced, tensor, times
 from planish.transforms.toolkit.reshape import reshaped
 
 
@@ -107,3 +111,26 @@ def _arranged(x: Value, labels: str, wanted: str) -> Value:
         x = nn.ReduceSum(x, summed, keepdims=False)
     kept = [label for label in labels if label in wanted]
     return x if kept == list(wanted) else nn.Transpose(x, perm=tuple(map(kept.index, wanted)))
+
+
+def may_have_no_rows(op: nn.MatMul) -> bool:
+    """Whether the data chooses the rows that meet constant weights, as an expert's router does."""
+    shape = tensor(op.lhs).shape or ()
+    if len(shape) != 2 or not dims.is_anonymous(shape[0]) or not is_constant(op.rhs):
+        return False
+    found = (x for x in ancestors([op.lhs]) if isinstance(x.owner, nn.NonZero))
+    return any(shape[0] in (tensor(x).shape or ()) for x in found)
+
+
+class MultiplyWithSpareRow(Workaround):
+    """x @ w -> (concat(x, a row of zeros) @ w)[:-1], which is never empty"""
+
+    numerics = ROUNDING
+    roots = (nn.MatMul,)
+    lifts = ("no_empty_rows",)
+
+    def decompose(self, op: nn.MatMul) -> Outcome:
+        if tensor(op.lhs).rank != 2 or tensor(op.rhs).rank != 2 or not is_constant(op.rhs):
+            return None
+        spare = number(np.zeros((1, weights(op.rhs).shape[0])), op.lhs)
+        return sliced(op.with_inputs(nn.Concat(op.lhs, spare, axis=0), op.rhs), 0, 0, -1)

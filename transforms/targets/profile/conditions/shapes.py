@@ -22,6 +22,7 @@ from planish.transforms.decompositions.open_sizes import (
     narrowed_sizes,
     size_factors,
 )
+from planish.transforms.decompositions.products import may_have_no_rows
 from planish.transforms.rewrite.legality import DYNAMIC_SIZE
 from planish.transforms.targets.profile.conditions.base import needs
 
@@ -111,6 +112,11 @@ def sizes_in_64_bits(op: nn.Cast | nn.Slice) -> bool:
 @needs("no_size_from_data", "does not take a size that only the data decides", nn.Cast)
 def no_size_from_data(op: nn.Cast) -> bool:
     return counted_indices(op) is None
+
+
+@needs("no_empty_rows", "needs at least one row", nn.MatMul, is_cautious=True)
+def no_empty_rows(op: nn.MatMul) -> bool:
+    return not may_have_no_rows(op)
 
 
 @needs(

@@ -99,3 +99,22 @@ func.func @spelled_log_softmax(%d: tensor<3xf32>) -> tensor<3xf32> {
   %y = nn.subtract %d, %l : tensor<3xf32>
   func.return %y : tensor<3xf32>
 }
+
+// -----
+
+// An expert may get no token. Rows that the caller gives stay as they are.
+// CHECK-LABEL: @chosen_rows(
+// CHECK: %[[LONGER:.*]] = nn.concat %rows
+// CHECK: nn.matmul %[[LONGER]], %w
+// CHECK: %y = nn.slice
+// CHECK-NEXT: %all = nn.matmul %x, %w
+func.func @chosen_rows(%x: tensor<?x2xf32, ["n"]>, %chosen: tensor<?xi1, ["n"]>) -> (tensor<?x3xf32>, tensor<?x3xf32, ["n"]>) {
+  %found = nn.non_zero %chosen : tensor<1x?xi64>
+  %zero = nn.constant dense<0> : tensor<i64>
+  %places = nn.gather %found, %zero : tensor<?xi64>
+  %rows = nn.gather %x, %places : tensor<?x2xf32>
+  %w = nn.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
+  %y = nn.matmul %rows, %w : tensor<?x3xf32>
+  %all = nn.matmul %x, %w : tensor<?x3xf32, ["n"]>
+  func.return %y, %all : tensor<?x3xf32>, tensor<?x3xf32, ["n"]>
+}
