@@ -70,5 +70,5 @@ def test_much_work_in_few_filters_gets_a_warning_about_threads(recwarn):
     model = layer(CONV, (16, 16, 3), "pads = [1, 1]")
     planish.optimize(model, target="onnxruntime", check=False, dim={"n": 1, "l": 1000})
     assert not recwarn
-    with pytest.warns(UserWarning, match="use two at most.*conv-over-one-row"):
+    with pytest.warns(UserWarning, match="slower on several.*conv-over-one-row"):
         planish.optimize(model, target="onnxruntime", check=False, dim={"n": 1, "l": 100_000})

@@ -187,8 +187,8 @@ class RespellConvolutions(TargetPass):
         changed = super().transform(module, run)
         is_on = run.fired[ConvOverOneRow.name] > 0
         if is_on and _work_on_two_threads(module) - before >= _WORTH_THREADS:
-            trade = "narrow 1-D convolutions are now faster on one thread, but use two at most"
-            advice = f"for a session with more, give {option('disable', ConvOverOneRow.name)}"
+            trade = "narrow 1-D convolutions are now faster on one thread, but slower on several"
+            advice = f"for such a session, give {option('disable', ConvOverOneRow.name)}"
             run.say(module, Diagnostic("warning", f"{trade}; {advice}"))
         return changed
 
