@@ -50,3 +50,11 @@ def rows_of_zeros(count: Value, shape: Value | None, dtype: DType) -> Value:
 
 def with_row(rows: Value, index: Value, row: Value) -> Value:
     return nn.ScatterND(rows, reshaped(index, (1, 1)), nn.Unsqueeze(row, [0]))
+
+
+def either(
+    condition: Value, then: Callable[[], Sequence[Value]], otherwise: Callable[[], Sequence[Value]]
+) -> nn.If:
+    """Builds an If, whose branches give what `then` and `otherwise` build."""
+    regions = [region(then), region(otherwise)]
+    return nn.If(condition, regions=regions, results=len(nn.terminator(regions[0]).values))

@@ -7,7 +7,7 @@ each layer has an If of its own, whose branches attend to the present and to the
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from planish.dialects import dims, names, nn
 from planish.dialects.cache_ports import ENCODER_PAST_LENGTH, LENGTH_AXIS, PAST_LENGTH
@@ -26,6 +26,7 @@ from planish.transforms.surgery.cache.step import never_empty
 from planish.transforms.surgery.cache.text import TextFlow, plain
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.toolkit.build import sliced
+from planish.transforms.toolkit.loops import either
 from planish.transforms.toolkit.sizes import shape_value
 
 
@@ -104,13 +105,13 @@ class EncoderCache:
         with building_detached() as made:
             past = shape_value([dims.named(ENCODER_PAST_LENGTH)], pasts[0])
             is_first = nn.Equal(nn.Squeeze(past, [0]), 0).result
-            first = _either(
+            first = either(
                 is_first, computed, lambda: [sliced(x, LENGTH_AXIS, 0, 0) for x in pasts]
             )
             if passes_on := target.check(first) is not None:  # it needs branches of equal shapes
                 made.remove(first)
                 first.drop_all_references()
-                first = _either(is_first, computed, lambda: list(map(self._whole, pasts, stored)))
+                first = either(is_first, computed, lambda: list(map(self._whole, pasts, stored)))
             # The presents are then whole in every step, so the layers need no If.
             restored = list(map(self._restored, first.results, stored)) if passes_on else []
         self._insert_early(made)
@@ -189,9 +190,9 @@ class EncoderCache:
             return list(map(copy, results))
 
         with building_detached() as made:
-            either = _either(is_first, partial(attended, presents), partial(attended, pasts))
+            choice = either(is_first, partial(attended, presents), partial(attended, pasts))
         self._block.insert_ops_after(made, layer.op)
-        for old, new in zip(results, either.results, strict=True):
+        for old, new in zip(results, choice.results, strict=True):
             old.replace_uses_with_if(new, lambda use: use.operation in later)
             self._changing.add(new)
 
@@ -208,12 +209,3 @@ def _copied(
         add_detached(copy := op.clone(values))
         names.set_origin(copy, names.origin(op))
     return lambda value: values.get(value, value)
-
-
-def _either(condition: SSAValue, *branches: Callable[[], Sequence[SSAValue | Operation]]) -> nn.If:
-    regions = []
-    for branch in branches:
-        with building_detached() as made:
-            end = nn.Yield(*branch())
-        regions.append(Region(Block(made)))
-    return nn.If(condition, results=len(end.operands), regions=regions)

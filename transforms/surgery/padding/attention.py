@@ -22,7 +22,7 @@ from planish.transforms.rewrite.target import Target
 from planish.transforms.surgery.padding.masking import PaddingVisibility, TextMatrix
 from planish.transforms.surgery.padding.packing import Packing
 from planish.transforms.toolkit.build import Value
-from planish.transforms.toolkit.loops import region
+from planish.transforms.toolkit.loops import either
 from planish.transforms.toolkit.reshape import padded, reshaped
 
 _SEQUENCES_SINCE = 11
@@ -127,8 +127,7 @@ class PerText:
 
 
 def _either(test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> SSAValue:
-    branches = [region(lambda: [then()]), region(lambda: [otherwise()])]
-    return nn.If(test, regions=branches, results=1).result
+    return either(test, lambda: [then()], lambda: [otherwise()]).result
 
 
 def _between(mask: SSAValue, places: Value | None) -> SSAValue:
