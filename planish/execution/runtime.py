@@ -74,12 +74,8 @@ class RuntimeRunner(ModelRunner):
         self._load()
 
     def default_session(self) -> Self:
-        return self.set_up(self.setup._replace(optimized=True))
-
-    def set_up(self, setup: SessionSetup) -> Self:
-        """The same model in another session."""
         twin = copy.copy(self)
-        twin.setup = setup
+        twin.setup = self.setup._replace(optimized=True)
         twin._load()
         return twin
 
