@@ -29,6 +29,8 @@ class Candidate:
     said: WarningCollector = field(default_factory=WarningCollector)
     errors: dict[int, dict[str, Quality]] = field(default_factory=dict)
     """The outputs' errors, by the identity of the samples that they rest on."""
+    caveat: str | None = None
+    """A warning from the search, which applying the plan again would not bring back."""
 
     def copy(self) -> "Candidate":
         module = duplicate(self.module)

@@ -249,8 +249,10 @@ def _plan_and_apply(
         ranked = (search and search.estimates) or (estimates if assignment == fastest else None)
         estimates = ranked or Estimates(calibration, rounded, trials.qualities, 1)
         summary = LayerSummary.of(rounded, left_alone, estimates)
-    if search and not in_place:  # a pass's remarks and counts must come from its own run
-        chosen = search.candidates.of(assignment)
+    chosen = search.candidates.of(assignment) if search else None
+    if chosen and chosen.caveat:
+        run.say(selection.module, Diagnostic("warning", chosen.caveat))
+    if chosen and not in_place:  # a pass's remarks and counts must come from its own run
         for warning in chosen.said.warnings:
             run.say(chosen.module, warning)
         return chosen.module, summary

@@ -21,7 +21,6 @@ from planish.quantization.schemes import Scheme
 from planish.quantization.selection import Assignment
 from planish.quantization.speed import CostModel
 from planish.quantization.trials import Trials
-from planish.support.diagnostics import Diagnostic
 
 _MARGIN = 0.7
 """The share of the floor's loss that the samples may show, since other inputs err more."""
@@ -90,16 +89,14 @@ class FloorSearch:
             return fastest
         plain = _on_floats(self.candidates, fastest)
         if plain != fastest:
-            if (found := self._with_float_activations(fastest, self.costs, load)) is not None:
+            if (found := self._with_float_activations(fastest, load)) is not None:
                 return found
         elif load.of_limit <= 1:
             return fastest
         return self._with_wider_weights(plain)
 
-    def _with_float_activations(
-        self, fastest: Assignment, costs: CostModel, load: Load
-    ) -> Assignment | None:
-        steps = self._steps(fastest, costs)
+    def _with_float_activations(self, fastest: Assignment, load: Load) -> Assignment | None:
+        steps = self._steps(fastest)
         highest_price = _WORTH_OF_THE_LIMIT * load.of_limit
 
         def excess(step: _Step, load: Load) -> float:
@@ -121,14 +118,14 @@ class FloorSearch:
         final = self._load(steps[passing].schemes)
         return steps[passing].schemes if final and final.of_limit <= 1 else None
 
-    def _steps(self, fastest: Assignment, costs: CostModel) -> list[_Step]:
+    def _steps(self, fastest: Assignment) -> list[_Step]:
         """The best schemes as the price of error rises, down to those with float activations."""
         losses = activation_losses(self.candidates.calibration, fastest, self.candidates.trials)
-        total, time = sum(losses.values()), costs.least_time
+        total, time = sum(losses.values()), self.costs.least_time
         steps, schemes, loss = list[_Step](), fastest, 1.0
         for price in _PRICES:
             prices = {x: price * time * each / total for x, each in losses.items()}
-            following, rounded = costs.fastest(prices)
+            following, rounded = self.costs.fastest(prices)
             if following != schemes:
                 steps.append(_Step(schemes, loss, price))
                 schemes, loss = following, sum(losses[x] for x in losses if x in rounded) / total
@@ -145,8 +142,7 @@ class FloorSearch:
         found = path.within_error(most, self._of_limit)
         if 1 / _MARGIN < of_floats < math.inf and not self._most_error:
             cause = "float weights err about as much here, as in a runtime's reduced precision"
-            said = self.candidates.of(found).said
-            said.warnings = [*said.warnings, Diagnostic("warning", cause)]
+            self.candidates.of(found).caveat = cause
         return found
 
     def _of_limit(self, schemes: Assignment) -> float:
