@@ -8,6 +8,7 @@ from typing import Any
 from planish.dialects import nn
 from planish.dialects.cache_ports import PAST, PRESENT
 from planish.dialects.inference import facts
+from planish.formats.model_folder import side_file
 from planish.formats.models import read_text
 from planish.genai.ports import KINDS, DecoderPorts
 from planish.support.errors import PlanishError, located
@@ -42,13 +43,10 @@ class GenerationSettings:
 
     @staticmethod
     def beside(model: Path | None) -> "GenerationSettings":
-        """The hub keeps a model in a folder `onnx`, and these files above that."""
-        own = [model.absolute().parent] if model and model.is_file() else []
-        folders = [*own, *(folder.parent for folder in own if folder.name == "onnx")]
-
         def found(*names: str) -> list[Path]:
-            each = ([f / name for f in folders if (f / name).is_file()] for name in names)
-            return [paths[0] for paths in each if paths]
+            if model is None or not model.is_file():
+                return []
+            return [path for name in names if (path := side_file(model, name))]
 
         settings = GenerationSettings(found(*_TOKENIZER_FILES))
         for path in found(CONFIG, "config.json", "generation_config.json"):
