@@ -16,7 +16,7 @@ from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, building_detached
 from planish.execution.subgraph import reads
 from planish.genai.last_token import real_new_tokens
-from planish.genai.ports import DecoderPorts
+from planish.genai.ports import GenaiPorts
 from planish.genai.step import NO_WINDOW, StepMasks, TextStep
 from planish.genai.tables import PositionTables
 from planish.support.traversal import reachable
@@ -55,7 +55,7 @@ class InPlacePlan:
     """Reads the graph, and raises `NotInPlace` before anything is changed."""
 
     interface: Interface
-    ports: DecoderPorts
+    ports: GenaiPorts
     step: TextStep
     layers: dict[Operation, _CachedAttention] = field(default_factory=dict)
     sizes: set[SSAValue] = field(default_factory=set)

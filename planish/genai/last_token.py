@@ -6,7 +6,7 @@ from planish.dialects import model, names, nn
 from planish.dialects.dtypes import BOOL, I64
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp, building_detached
-from planish.genai.ports import DecoderPorts, refusal
+from planish.genai.ports import GenaiPorts, refusal
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rules.pruning.selection import Selection
 from planish.transforms.rules.pruning.slices import HoistSlice, HoistSlices
@@ -34,7 +34,7 @@ def real_new_tokens(mask: SSAValue, tokens: SSAValue) -> SSAValue:
     return SSAValue.get(cast(cast(nn.Slice(mask, cut, [TO_THE_END], [1]), BOOL), I64))
 
 
-def _last_index(ports: DecoderPorts, is_packed: bool) -> SSAValue:
+def _last_index(ports: GenaiPorts, is_packed: bool) -> SSAValue:
     assert ports.mask is not None
     is_real = real_new_tokens(ports.mask.value, ports.tokens.value)
     if is_packed:
@@ -44,7 +44,7 @@ def _last_index(ports: DecoderPorts, is_packed: bool) -> SSAValue:
 
 def keep_last_token(interface: Interface, options: Options, *, is_packed: bool) -> None:
     """With `is_packed`, the model has moved each row's real tokens before its padding."""
-    ports = DecoderPorts.of(interface.inputs, interface.outputs)
+    ports = GenaiPorts.of(interface.inputs, interface.outputs)
     logits, (batch, length) = ports.logits, facts(ports.tokens.value).dims
     shape, kept = facts(logits.value).shape or (), (batch, 1, ports.vocabulary)
     if len(shape) not in (2, 3) or shape[1:-1] not in ((), (1,), (length,)):

@@ -14,7 +14,7 @@ from planish.dialects.tensor import type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.execution.engines import engines_for
 from planish.execution.loaded_model import LoadedModel
-from planish.genai.ports import DecoderPorts
+from planish.genai.ports import GenaiPorts
 from planish.genai.settings import is_in_place
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
@@ -27,7 +27,7 @@ _HEADROOM = 1.1
 
 def narrow_cache(module: ModuleOp, texts: Sequence[Array]) -> None:
     interface = Interface(module, Run())
-    ports = DecoderPorts.of(interface.inputs, interface.outputs)
+    ports = GenaiPorts.of(interface.inputs, interface.outputs)
     if not is_in_place(ports):
         raise PlanishError(f"{option('cache_bits', 8)} needs a cache that is updated in place")
     if not texts:
@@ -50,7 +50,7 @@ def narrow_cache(module: ModuleOp, texts: Sequence[Array]) -> None:
     interface.commit()
 
 
-def _peaks(module: ModuleOp, ports: DecoderPorts, texts: Sequence[Array]) -> dict[object, Array]:
+def _peaks(module: ModuleOp, ports: GenaiPorts, texts: Sequence[Array]) -> dict[object, Array]:
     """Returns the largest magnitude in each channel of each present, as [1, heads, 1, size]."""
     runner, peaks = engines_for("auto")[0](LoadedModel(module)), dict[object, Array]()
     for text in texts:

@@ -15,7 +15,7 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
 from planish.execution.loaded_model import LoadedModel
 from planish.genai.narrow_cache import narrow_cache
-from planish.genai.ports import DecoderPorts
+from planish.genai.ports import GenaiPorts
 from planish.genai.settings import CONFIG, MODEL, GenerationSettings
 from planish.genai.surgery import DecoderSurgery
 from planish.genai.trial import LIBRARY, GenerationTrial
@@ -48,7 +48,7 @@ class GenaiPackage(Package):
         settings = self._settings
         if self._cache_bits:
             narrow_cache(module, self._calibration_texts(request))
-        ports = DecoderPorts.of((written := LoadedModel(module)).inputs, written.outputs)
+        ports = GenaiPorts.of((written := LoadedModel(module)).inputs, written.outputs)
         config = json.dumps(settings.config(ports), indent=2) + "\n"
         with self._folder.drafting() as draft:
             with written_sizes() as sizes:
@@ -77,7 +77,7 @@ class GenaiPackage(Package):
 
     def _texts(self, sets: Sequence[Mapping[str, Any]], model: LoadedModel) -> list[Array]:
         """Returns the real tokens of each row, as far as they leave room to generate."""
-        ports, texts = DecoderPorts.of(model.inputs, model.outputs), list[Array]()
+        ports, texts = GenaiPorts.of(model.inputs, model.outputs), list[Array]()
         for feeds in sets:
             tokens = feeds[ports.tokens.name]
             mask = feeds.get(ports.mask.name, 1) if ports.mask else 1
@@ -86,7 +86,7 @@ class GenaiPackage(Package):
         return [text[: max(self._settings.context - 3, 1)] for text in texts[:_CALIBRATION_TEXTS]]
 
     def _tried(
-        self, result: LoadedModel, ports: DecoderPorts, request: PackageRequest
+        self, result: LoadedModel, ports: GenaiPorts, request: PackageRequest
     ) -> tuple[CheckResult | None, TrialReport]:
         if request.check is False:
             return None, TrialReport(LIBRARY, notes=(f"{option('check', False)} was given",))

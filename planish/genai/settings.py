@@ -10,7 +10,7 @@ from planish.dialects.cache_ports import PAST, PRESENT
 from planish.dialects.inference import facts
 from planish.formats.model_folder import side_file
 from planish.formats.models import read_text
-from planish.genai.ports import KINDS, DecoderPorts
+from planish.genai.ports import KINDS, GenaiPorts
 from planish.support.errors import PlanishError, located
 
 CONFIG, MODEL = "genai_config.json", "model.onnx"
@@ -68,19 +68,19 @@ class GenerationSettings:
                 self.token_ids[kind] = ids
         self.search |= {k: table[k] for k, of in _SEARCH.items() if isinstance(table.get(k), of)}
 
-    def padding(self, ports: DecoderPorts) -> int:
+    def padding(self, ports: GenaiPorts) -> int:
         """The last token stands in, as it is mostly reserved or rare, unlike token 0."""
         ids = self.token_ids
         return (ids.get("pad") or ids.get("eos") or [ports.vocabulary - 1])[0]
 
-    def assumptions(self, ports: DecoderPorts) -> str | None:
+    def assumptions(self, ports: GenaiPorts) -> str | None:
         assumed = [f"a text has at most {self.context} tokens"] * (not self.has_context)
         if "eos" not in self.token_ids:
             assumed.append(f"token {self.padding(ports)} ends a text and pads a batch")
         cause = "no config.json or generation_config.json beside the model says otherwise"
         return f"{CONFIG} assumes that {', and that '.join(assumed)}: {cause}" if assumed else None
 
-    def config(self, ports: DecoderPorts) -> dict[str, Any]:
+    def config(self, ports: GenaiPorts) -> dict[str, Any]:
         vocabulary, (heads, depth) = ports.vocabulary, ports.head_shape
         for kind, ids in self.token_ids.items():
             if max(ids) >= vocabulary:
@@ -120,7 +120,7 @@ class GenerationSettings:
         return {"model": model, "search": search | self.search}
 
 
-def is_in_place(ports: DecoderPorts) -> bool:
+def is_in_place(ports: GenaiPorts) -> bool:
     """Whether each past and its present may be one buffer, with room to spare."""
     for past, present in ports.caches:
         if not isinstance(op := present.value.owner, nn.GroupQueryAttention):

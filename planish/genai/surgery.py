@@ -16,7 +16,7 @@ from planish.dialects.tensor import Tensor, type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.genai.in_place import InPlacePlan, InPlaceRewrite, NotInPlace
 from planish.genai.last_token import keep_last_token
-from planish.genai.ports import KINDS, DecoderPorts, refusal
+from planish.genai.ports import KINDS, GenaiPorts, refusal
 from planish.genai.settings import GenerationSettings
 from planish.genai.step import NO_WINDOW, StepMasks, TextStep
 from planish.support.errors import first_few
@@ -60,7 +60,7 @@ class DecoderSurgery(Surgery):
         # The library holds the cache in whatever type the model computes in.
         own = replace(self, kv_cache=not has_cache, convert_interface=options.dtype is not None)
         if not (self.inputs or self.outputs or self.freeze):
-            DecoderPorts.of(model.inputs(function), model.outputs(function))  # a quick refusal
+            GenaiPorts.of(model.inputs(function), model.outputs(function))  # a quick refusal
         record = Surgery.apply(own, module, run, options)
         if options.dtype is None:
             _drop_cache_casts(Interface(module, run))
@@ -97,7 +97,7 @@ class DecoderSurgery(Surgery):
         interface.erase_dead_ops()
         _declare_sizes(interface)
 
-    def _update_in_place(self, interface: Interface, ports: DecoderPorts, options: Options) -> None:
+    def _update_in_place(self, interface: Interface, ports: GenaiPorts, options: Options) -> None:
         for name in filter(lambda name: getattr(options, name), ("standard_ops", "exact")):
             raise NotInPlace(f"{option(name, True)} forbids GroupQueryAttention")
         if (opset := interface.run.target.opset) and opset < _FIRST_WITH_ATTENTION:
@@ -121,14 +121,14 @@ class DecoderSurgery(Surgery):
         interface.commit()
 
 
-def _ports_of(interface: Interface) -> DecoderPorts:
-    ports = DecoderPorts.of(interface.inputs, interface.outputs)
+def _ports_of(interface: Interface) -> GenaiPorts:
+    ports = GenaiPorts.of(interface.inputs, interface.outputs)
     if not ports.caches:
         raise refusal("it has no cache of keys and values")
     return ports
 
 
-def _step(ports: DecoderPorts) -> TextStep:
+def _step(ports: GenaiPorts) -> TextStep:
     batch, length = facts(ports.tokens.value).dims
     past = facts(ports.caches[0][0].value).dims[LENGTH_AXIS]
     mask, positions = (port.value if port else None for port in (ports.mask, ports.positions))
@@ -203,7 +203,7 @@ def _declare_sizes(interface: Interface) -> None:
     interface.commit()
 
 
-def _keep_attention(interface: Interface, ports: DecoderPorts, cause: str) -> None:
+def _keep_attention(interface: Interface, ports: GenaiPorts, cause: str) -> None:
     """Leaves the layers as they are, and the batch open where padding is seen to."""
     pasts = (use.operation for past, _ in ports.caches for use in past.value.uses)
     has_own = all(isinstance(op, nn.GroupQueryAttention) for op in pasts)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import model
-from planish.genai.ports import DecoderPorts
+from planish.genai.ports import GenaiPorts
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.legality import UNSUPPORTED, Constraint, Illegal
 from planish.transforms.rewrite.options import Options
@@ -20,7 +20,7 @@ class IsDecoder(Constraint):
     def check_ports(self, module: ModuleOp) -> Iterator[tuple[model.Port, Illegal]]:
         inputs = model.inputs(function := model.main_function(module))
         try:
-            DecoderPorts.of(inputs, model.outputs(function))
+            GenaiPorts.of(inputs, model.outputs(function))
         except PlanishError as error:
             yield from ((port, Illegal(UNSUPPORTED, error.message)) for port in inputs[:1])
 

@@ -18,7 +18,7 @@ from planish.execution.engines import ModelRunner, engines_for
 from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.session_setup import as_deployed
-from planish.genai.ports import DecoderPorts
+from planish.genai.ports import GenaiPorts
 from planish.repair.report import TrialReport
 
 LIBRARY = "onnxruntime-genai"
@@ -66,8 +66,8 @@ class GenerationTrial:
         return same if worst is None else worst, report
 
     @cached_property
-    def _ports(self) -> DecoderPorts:
-        return DecoderPorts.of(self.result.inputs, self.result.outputs)
+    def _ports(self) -> GenaiPorts:
+        return GenaiPorts.of(self.result.inputs, self.result.outputs)
 
     @cached_property
     def _why_no_library(self) -> str | None:
@@ -135,7 +135,7 @@ class GenerationTrial:
             fed.append(logits.argmax(-1) if chunk is None else chunk)
             mask = self._mask(np.hstack(fed), fed[0].shape[1])
             results = self._runners[1].run(ports.feeds(fed[-1], mask) | cache)
-            cache = {past.name: results[present.name] for past, present in ports.caches}
+            cache = ports.next_cache(results)
             yield fed[-1], (logits := results[ports.logits.name])
 
     @cached_property
@@ -150,7 +150,7 @@ class GenerationTrial:
     def _expected(self, text: Array, end: int) -> Array:
         """The original's logits after `end` tokens of a text."""
         if (key := text.tobytes()) not in self._known:
-            ports = DecoderPorts.of(self.original.inputs, self.original.outputs)
+            ports = GenaiPorts.of(self.original.inputs, self.original.outputs)
             rows = np.tile(text, (ports.batch if isinstance(ports.batch, int) else 1, 1))
             logits = self._runners[0].run(ports.feeds(rows))[ports.logits.name][0]
             self._known[key] = widened(logits).astype(np.float32).reshape(-1, logits.shape[-1])

@@ -4,15 +4,16 @@ Each text starts at a random token, and goes on by sampling from the model, as i
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from planish.analysis.constants import is_constant
+from planish.analysis.decoder_ports import DecoderPorts, only_moves
 from planish.analysis.input_roles import Role, roles_of
-from planish.analysis.origins import rearranges, source_of
+from planish.analysis.origins import source_of
 from planish.checking.inputs.padding import unpadded_mask
 from planish.checking.inputs.samples import Sample
 from planish.dialects import nn
@@ -20,7 +21,6 @@ from planish.dialects.cache_ports import LENGTH_AXIS
 from planish.dialects.dtypes import Array, widened
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts, walk
-from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.dialects.ops.activation import softmax
 from planish.dialects.tensor import is_tensor_type
@@ -45,10 +45,10 @@ def written_samples(module: ModuleOp) -> list[Sample]:
     """Returns the texts as inputs of `module`, or none unless its graph shows a causal model."""
     model = LoadedModel(module)
     stored = sum(op.value.nbytes for op in walk(module) if isinstance(op, nn.Constant))
-    if stored >= LARGEST_RUN_WITHOUT_DATA or (own := _Decoder.of(model)) is None:
+    if stored >= LARGEST_RUN_WITHOUT_DATA or (own := _Writer.of(model)) is None:
         return []
     with suppress(PlanishError, InvalidOp):  # it is not causal, or takes no such inputs
-        if writer := own if own.presents else _Decoder.of(_with_cache(model)):
+        if writer := own if own.ports.caches else _Writer.of(_with_cache(model)):
             return [
                 Sample(own.feeds(text), "the model's own text", is_own_text=True)
                 for text in writer.write()
@@ -64,59 +64,37 @@ def _with_cache(model: LoadedModel) -> LoadedModel:
 
 
 @dataclass
-class _Decoder:
-    """The ports of a model that takes nothing but text, and scores each token of its table."""
+class _Writer:
+    """A model that takes nothing but text, and scores each token of its table."""
 
     model: LoadedModel
-    tokens: Port
-    logits: Port
-    masks: list[Port]
-    positions: list[Port]
-    presents: dict[str, Port]
-    """The output that extends each input of the cache."""
+    ports: DecoderPorts
 
     @staticmethod
-    def of(model: LoadedModel) -> "_Decoder | None":
-        ports = [port for port in model.inputs if port.default is None]
-        if not all(is_tensor_type(port.value.type) for port in (*ports, *model.outputs)):
+    def of(model: LoadedModel) -> "_Writer | None":
+        if not all(is_tensor_type(port.value.type) for port in model.outputs):
             return None
         heads = {facts(p.value).dims[-1]: p for p in model.outputs if _is_head(p.value)}
-        if not heads:
+        if not heads or not (ports := DecoderPorts.find(model.inputs, model.outputs)):
             return None
-        caches = (port for port in model.outputs if len(facts(port.value).shape or ()) == 4)
-        extended = {past: port for port in caches for past in _pasts(port.value)}
-        presents = {p.name: extended[p.value] for p in ports if p.value in extended}
-        roles = roles_of(model.function, ports, sizes_depend_on_data=False)
-        texts = [p for p in ports if p.name not in presents]
-        shapes = [facts(port.value).shape or () for port in texts]
-        if any(len(shape) != 2 or isinstance(shape[1], int) for shape in shapes):
+        texts = filter(None, (ports.tokens, ports.mask, ports.positions))
+        lengths = [facts(port.value).dims[1] for port in texts]
+        lengths += (facts(past.value).dims[LENGTH_AXIS] for past, _ in ports.caches)
+        if ports.others or any(isinstance(length, int) for length in lengths):
             return None
-        masks = [p for p in texts if roles[p.name].is_mask or roles[p.name].may_be_mask]
-        positions = [p for p in texts if "pos" in p.name.lower() and p not in masks]
-        match [p for p in texts if p not in masks and p not in positions]:
-            case [tokens] if (size := _vocabulary(roles[tokens.name])) in heads:
-                return _Decoder(model, tokens, heads[size], masks, positions, presents)
-        return None
+        [role] = roles_of(model.function, [ports.tokens], sizes_depend_on_data=False).values()
+        head = heads.get(_vocabulary(role))
+        return _Writer(model, replace(ports, logits=head)) if head else None
 
     def feeds(self, text: Array, past: int = 0) -> dict[str, Array]:
         """The inputs for tokens [batch, length] that follow `past` others, with an empty cache."""
-        batch, length = text.shape
-        numbers = np.broadcast_to(np.arange(past, past + length), text.shape)
-        feeds = {p.name: numbers.astype(facts(p.value).dtype.numpy) for p in self.positions}
-        feeds[self.tokens.name] = text.astype(facts(self.tokens.value).dtype.numpy)
-        feeds |= {port.name: unpadded_mask(port, (batch, past + length)) for port in self.masks}
-        for port in self.model.inputs:
-            if port.name in self.presents:
-                shape = [n if isinstance(n, int) else batch for n in facts(port.value).dims]
-                if isinstance(facts(port.value).dims[LENGTH_AXIS], int):
-                    raise Failed("the cache has a fixed length")
-                shape[LENGTH_AXIS] = 0
-                feeds[port.name] = np.zeros(shape, facts(port.value).dtype.numpy)
-        return feeds
+        shape = len(text), past + text.shape[1]
+        feeds, mask = self.ports.feeds(text, np.ones(shape, bool)), self.ports.mask
+        return feeds | {mask.name: unpadded_mask(mask, shape)} if mask else feeds
 
     def write(self) -> list[Array]:
         """Returns the texts, in batches of the least size that the model takes."""
-        fixed, rng = facts(self.tokens.value).dims[0], np.random.default_rng(0)
+        fixed, rng = self.ports.batch, np.random.default_rng(0)
         if not isinstance(fixed, int):
             return list(self._write(_TEXTS, rng)[:, None])
         count = min(-(-_TEXTS // max(fixed, 1)), _MOST_STEPS // _TOKENS)
@@ -124,7 +102,7 @@ class _Decoder:
 
     def _write(self, batch: int, rng: np.random.Generator) -> Array:
         model, interpreter = self.model, Interpreter()
-        vocabulary = facts(self.logits.value).dims[-1]
+        vocabulary = facts(self.ports.logits.value).dims[-1]
         assert isinstance(vocabulary, int)
         text, cache = rng.integers(0, vocabulary, (batch, 1)), dict[str, Array]()
         with progress("Writing text", _TOKENS) as begin:
@@ -138,8 +116,8 @@ class _Decoder:
                         raise
                     break
                 outputs = {p.name: y for p, y in zip(model.outputs, results, strict=True)}
-                cache = {name: outputs[port.name] for name, port in self.presents.items()}
-                text = np.hstack([text, self._drawn(outputs[self.logits.name], batch, rng)])
+                cache = self.ports.next_cache(outputs)
+                text = np.hstack([text, self._drawn(outputs[self.ports.logits.name], batch, rng)])
         return text[:, :-1]
 
     def _drawn(self, scores: Array, batch: int, rng: np.random.Generator) -> Array:
@@ -147,7 +125,7 @@ class _Decoder:
         scores = widened(scores).reshape(-1, scores.shape[-1])
         if len(scores) != batch or not np.isfinite(scores.max(1)).all():
             raise Failed("the model does not score the next token of each text")
-        is_normalised = isinstance(source_of(self.logits.value, _only_moves).owner, nn.Softmax)
+        is_normalised = isinstance(source_of(self.ports.logits.value, only_moves).owner, nn.Softmax)
         totals = (scores if is_normalised else softmax(scores, 1)).cumsum(1, np.float64)
         return np.asarray((totals < rng.random((batch, 1)) * totals[:, -1:]).sum(1, keepdims=True))
 
@@ -156,31 +134,15 @@ def _vocabulary(role: Role) -> int:
     return min((table.size for table in role.tables if isinstance(table.size, int)), default=0)
 
 
-def _only_moves(op: NnOp) -> bool:
-    return rearranges(op) or isinstance(op, nn.Cast | nn.Identity)
-
-
 def _is_head(value: SSAValue) -> bool:
     """Whether `value` is a product with weights, perhaps shifted, capped or normalised."""
     if not facts(value).shape:
         return False
-    while isinstance(op := source_of(value, _only_moves).owner, NnOp):
+    while isinstance(op := source_of(value, only_moves).owner, NnOp):
         if isinstance(op, nn.MatMul | nn.Gemm):
-            return is_constant(source_of(op.operands[1], _only_moves))
+            return is_constant(source_of(op.operands[1], only_moves))
         varying = [x for x in op.operands if not is_constant(x)]
         if len(varying) != 1 or not (op.elementwise or isinstance(op, nn.Softmax | nn.LogSoftmax)):
             break
         (value,) = varying
     return False
-
-
-def _pasts(present: SSAValue) -> list[SSAValue]:
-    """The values to which an output of the cache adds the new tokens."""
-    source = source_of(present, _only_moves)
-    if not isinstance(op := source.owner, Operation):
-        return []
-    if isinstance(op, nn.Concat):
-        return [source_of(op.operands[0], _only_moves)]
-    name = {1: "past_key", 2: "past_value"}.get(op.results.index(source), "")
-    past = getattr(op, name, None)
-    return [] if past is None else [source_of(past, _only_moves)]
