@@ -6,7 +6,7 @@ import io
 import os
 import sys
 from argparse import Action, ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Literal
@@ -67,6 +67,10 @@ def _printing_once() -> Callable[[Diagnostic], None]:
 def add_plugin_flag(parser: ArgumentParser) -> None:
     what = "run a Python file that adds ops and passes; repeat it for several"
     parser.add_argument("--load-plugin", action="append", default=[], metavar="FILE.py", help=what)
+
+
+def flags_of(parser: ArgumentParser) -> Collection[str]:
+    return parser._option_string_actions.keys()  # argparse has no public list of them
 
 
 def add_examples(parser: ArgumentParser, examples: Sequence[str]) -> None:

@@ -12,7 +12,7 @@ from planish.formats.onnx.proto.bindings import pb
 from planish.formats.text.stablehlo import Exported
 from planish.support import parsers
 from planish.support.errors import PlanishError
-from planish.support.option_names import Syntax, naming_options
+from planish.support.option_names import Syntax, flag, naming_options
 from planish.support.options import Declarations
 from planish.support.parsers import PARSE_ERRORS, ValueParser
 from planish.transforms.rewrite.run import WarningCollector
@@ -39,6 +39,7 @@ def taking(
     parsed. None stands for the default.
     """
     by_name = {name: declared.parser for name, declared in options.items()} | own
+    offered = frozenset(map(flag, by_name))
 
     def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
         signature = _signature(function, options)
@@ -55,7 +56,7 @@ def taking(
                 if value is not None or by_name[name] is MODEL
             }
             untyped: Callable[..., _R] = function
-            with naming_options(Syntax.KEYWORD):
+            with naming_options(Syntax.KEYWORD, offered):
                 return untyped(**parsed)
 
         listed = (f"{name}: {declared.description}" for name, declared in options.items())

@@ -1,7 +1,7 @@
 """Names an option in a message as the user would type it: as a flag, a keyword or a pass option."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum, auto
@@ -17,17 +17,31 @@ class Syntax(Enum):
 
 
 _syntax = ContextVar("syntax", default=Syntax.PASS_OPTION)
+_offered = ContextVar[Collection[str] | None]("offered", default=None)
 _pass_options: set[str] = set()
 
 
 @contextmanager
-def naming_options(syntax: Syntax) -> Iterator[None]:
-    """The messages that are made in the block name options in this syntax."""
-    token = _syntax.set(syntax)
+def naming_options(syntax: Syntax, offered: Collection[str] | None = None) -> Iterator[None]:
+    """The messages that are made in the block name options in this syntax.
+
+    `offered` has the flags of the command that runs, or the function's keywords as flags.
+    """
+    tokens = _syntax.set(syntax), _offered.set(offered)
     try:
         yield
     finally:
-        _syntax.reset(token)
+        _syntax.reset(tokens[0])
+        _offered.reset(tokens[1])
+
+
+def has_option(name: str) -> bool:
+    """Whether the command or function that runs takes the option with this keyword."""
+    if _syntax.get() is Syntax.PASS_OPTION and name in _pass_options:
+        return True
+    return (offered := _offered.get()) is None or not {flag(name), flag_off(name)}.isdisjoint(
+        offered
+    )
 
 
 def register_pass_options(names: Iterable[str]) -> None:
@@ -46,8 +60,20 @@ def flag_off(name: str) -> str:
 
 
 def option(name: str, *values: str | float) -> str:
-    """The option with this keyword, and any values for it. A switch has True or False."""
+    """The option with this keyword, and any values for it. A switch has True or False.
+
+    One that the running command lacks is named with `optimize`, which has all the shared ones.
+    """
     syntax = _syntax.get()
+    text = _spelled(syntax, name, values)
+    if has_option(name):
+        return text
+    if syntax is Syntax.KEYWORD:
+        return f"planish.optimize({text if values else f'{name}=...'})"
+    return f"`planish optimize {text}`"
+
+
+def _spelled(syntax: Syntax, name: str, values: tuple[str | float, ...]) -> str:
     if syntax is Syntax.KEYWORD:
         literals = ", ".join(map(_literal, values))
         if len(values) > 1:

@@ -29,6 +29,9 @@ class ValueParser(NamedTuple):
 
 PARSE_ERRORS = TypeError, ValueError, OverflowError
 
+_SIZED = re.compile(r"(.+?=[^=,()]*(?=,)|.+),?")
+"""A comma after a size ends a NAME=SIZE word. One in a formula's parentheses does not."""
+
 
 def _only(kind: Any, value: Any) -> Any:
     if not isinstance(value, kind):
@@ -140,11 +143,21 @@ def _per_channel(value: Any) -> Any:
     return _ordered(value, lambda item: item if isinstance(item, str) else float(item))
 
 
+def _dims(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return _by_name(_size)(value)
+    parts = (part for word in _words(value) for part in _SIZED.findall(word) or [word])
+    pairs = [part.rpartition("=") for part in parts]
+    if not all(name.strip() and size.strip() for name, _, size in pairs):
+        raise ValueError
+    return tuple(f"{name.strip()}={size.strip()}" for name, _, size in pairs)
+
+
 def _sizes(value: Any) -> dict[str, int]:
     if not isinstance(value, Mapping):
-        pairs = [word.rpartition("=") for word in _names(value)]
-        value = {name.strip(): size.strip() for name, _, size in pairs}
-        if not all(name and size.isdecimal() for name, size in value.items()):
+        words = _dims(value)
+        value = dict(word.rsplit("=", 1) for word in words)
+        if len(value) < len(words) or not all(size.isdecimal() for size in value.values()):
             raise ValueError
     return {_text(name): _integer(size) for name, size in value.items()}
 
@@ -204,7 +217,6 @@ SWITCH_OR_NAMES = ValueParser(
 )
 
 SHAPES = _many(_by_name(_shape), "NAME:SIZES words, or a mapping of inputs to shapes")
-DIMS = _many(_by_name(_size), "NAME=SIZE words, or a mapping of names to sizes")
 PORTS = _many(_by_name(_port_type), "names, or a mapping of names to element types")
 RENAMES = _many(_by_name(_text), "OLD=NEW words, or a mapping of names to names")
 VALUES = _many(_by_name(lambda value: value), "NAME=VALUE words, or a mapping of inputs to values")
@@ -214,9 +226,14 @@ PER_CHANNEL = _many(_per_channel, "a number, a list of numbers, or a mapping of 
 
 SAMPLES = _many(_samples, "a path, a mapping of inputs to arrays, or an iterable of such mappings")
 DATA = ValueParser(_data, SAMPLES.expected, repeats=True)
-FIXED_DIMS = ValueParser(
-    _sizes,
-    "NAME=SIZE words, or a mapping of names to whole numbers",
+DIMS = ValueParser(
+    _dims,
+    "NAME=SIZE words, or a mapping of names to sizes",
     repeats=True,
     expected_text="NAME=SIZE, such as batch=2",
+)
+FIXED_DIMS = DIMS._replace(
+    parse=_sizes,
+    expected="NAME=SIZE words, or a mapping of names to whole numbers",
+    expected_text="NAME=SIZE, one number for each name, such as batch=2",
 )

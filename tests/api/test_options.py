@@ -50,7 +50,8 @@ def test_a_repeated_flag_gathers_its_words():
     ("words", "message"),
     [
         ("optimize a b --opset new", "--target-opset: expected a whole number or 'latest', not"),
-        ("check a b --dim batch", "--dim: expected NAME=SIZE, such as batch=2, not 'batch'"),
+        ("optimize a b --dim n", "--dim: expected NAME=SIZE, such as batch=2, not 'n'"),
+        ("check a b --dim n=1,n=2", "--dim: expected NAME=SIZE, one number for each name"),
         ("check a b --dim n=-1", "--dim: expected NAME=SIZE"),
     ],
 )

@@ -5,10 +5,18 @@ import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from planish.dialects import plugins
 from planish.support.option_names import Syntax, naming_options
-from planish.tools.entry import Version, add_examples, add_plugin_flag, exit_status, tune_process
+from planish.tools.entry import (
+    Version,
+    add_examples,
+    add_plugin_flag,
+    exit_status,
+    flags_of,
+    tune_process,
+)
 
 # Each is a module in `commands` with `EXAMPLES`, `add_arguments(parser)` and `run(arguments)`.
 COMMANDS = {
@@ -35,16 +43,29 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             command.add_arguments(subparser)
             add_plugin_flag(subparser)
             add_examples(subparser, command.EXAMPLES)
-    return parser.parse_args(_with_data_repeated(argv))
+            subparser.set_defaults(offered=flags_of(subparser))
+    return parser.parse_args(_with_flags_repeated(argv))
 
 
-def _with_data_repeated(argv: Sequence[str]) -> list[str]:
-    """Lets `--data` take many files of arrays everywhere, though a model may follow its word."""
+def _with_flags_repeated(argv: Sequence[str]) -> list[str]:
+    """Lets `--data` and `--dim` take many words in every command, though a model may follow them."""
     words: list[str] = []
     for word in argv:
-        is_array = word.lower().endswith((".npy", ".npz")) or re.search(r"input_\d+\.pb$", word)
-        words += ["--data", word] if is_array and words[-2:-1] == ["--data"] else [word]
+        flag = words[-2] if len(words) > 1 else ""
+        continues = not word.startswith("-") and flag in _LISTS and _LISTS[flag](word)
+        words += [flag, word] if continues else [word]
     return words
+
+
+def _is_data(word: str) -> bool:
+    return word.lower().endswith((".npy", ".npz")) or bool(re.search(r"input_\d+\.pb$", word))
+
+
+def _is_size(word: str) -> bool:
+    return bool(re.search(r"=[^./]*$", word)) and not Path(word).exists()
+
+
+_LISTS = {"--data": _is_data, "--dim": _is_size}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -55,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     on_error = getattr(command, "ERROR_STATUS", 1)
 
     def run() -> int:
-        with plugins.loading(arguments.load_plugin), naming_options(Syntax.FLAG):
+        with plugins.loading(arguments.load_plugin), naming_options(Syntax.FLAG, arguments.offered):
             return int(command.run(arguments))
 
     return exit_status(run, on_error=on_error)

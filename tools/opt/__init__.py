@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from planish.dialects import plugins
+from planish.support.option_names import Syntax, naming_options
 from planish.tools.entry import exit_status, tune_process
 from planish.tools.opt.flags import parse_arguments, plugin_files
 
@@ -24,5 +25,5 @@ def _run(argv: Sequence[str]) -> int:
         from planish.execution.child_process import workspace
         from planish.tools.opt.job import OptRun
 
-        with workspace():
+        with workspace(), naming_options(Syntax.PASS_OPTION, arguments.offered):
             return OptRun(arguments).run()

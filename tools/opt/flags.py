@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Collection, Iterator, Sequence
 
 from planish.support.errors import PlanishError, nearest
-from planish.tools.entry import Version, add_examples, add_plugin_flag
+from planish.tools.entry import Version, add_examples, add_plugin_flag, flags_of
 from planish.tools.opt import pipelines
 
 _EPILOG = """Any pass is also a flag: --PASS, or --PASS='key=value key=value'.
@@ -104,7 +104,8 @@ def plugin_files(argv: Sequence[str]) -> list[str]:
 
 def parse_arguments(argv: Sequence[str]) -> Namespace:
     parser = new_parser()
-    return parser.parse_args(list(_normalized(argv, parser._option_string_actions.keys())))
+    parser.set_defaults(offered=flags_of(parser))
+    return parser.parse_args(list(_normalized(argv, flags_of(parser))))
 
 
 def _normalized(argv: Sequence[str], flags: Collection[str]) -> Iterator[str]:

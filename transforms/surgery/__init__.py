@@ -37,7 +37,9 @@ class Surgery:
         "numbers or names, as in x:batch,3,224,224",
         flags=("--input-shapes", "--overwrite-input-shape"),
     )
-    dim: Named = _named(parsers.DIMS, "NAME=SIZE", "set a named dimension everywhere")
+    dim: Named = _named(
+        parsers.DIMS, "NAME=SIZE", "set a named dimension everywhere, as in batch=1,length=128"
+    )
     inputs: Named = _named(
         parsers.PORTS, "NAME[:TYPE]", "start the model at these values, or globs"
     )

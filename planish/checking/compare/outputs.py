@@ -214,7 +214,7 @@ class OutputComparison:
             f"but only up to rounding: the output '{worst.output}' has a relative error of up to "
             f"{worst.mismatch.relative:.2g}, which is within the original's own sensitivity "
             f"(a change in the last bits of its numbers causes {worst.sensitivity:.2g})",
-            f"this model amplifies rounding; {option('exact', True)} makes optimize keep every bit",
+            f"this model amplifies rounding; {option('exact', True)} keeps every bit",
         ]
         if self._stable_values:
             notes.append(f"{self._stable_values} inner values that rounding does not disturb agree")

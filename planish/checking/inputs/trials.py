@@ -99,8 +99,7 @@ class TrialPlanner:
         assert self._first_failure is not None
         if not self._generator.ports:
             raise self._first_failure
-        advice = f"`check` and `run` take {option('data')} and {option('dims')}"
-        cause = f"found no inputs that the model accepts ({advice})"
+        cause = f"found no inputs that the model accepts (give some with {option('data')})"
         raise Unsupported(
             f"{cause}; the first try: {self._first_failure.message}", self._first_failure.place
         )

@@ -15,6 +15,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from planish.dialects import names, stablehlo
 from planish.dialects.xdsl_internals import set_name_hint
 from planish.formats.text.attribute_parser import AttributeParser
+from planish.support.option_names import has_option
 
 
 class _SharedNames(dict[str, tuple[SSAValue, ...]]):
@@ -70,6 +71,8 @@ class TextParser(AttributeParser):
             return kind
         dialect, dot, _ = name.partition(".")
         if dot and dialect not in self.ctx.registered_dialect_names:
+            if not has_option("allow_unregistered_dialect"):
+                raise self._refusal(name, f"is of the unknown dialect '{dialect}'", ())
             advice = "--allow-unregistered-dialect accepts it in generic form"
             raise self._refusal(name, f"is not registered; {advice}", ())
         loaded = (op.name for op in self.ctx.loaded_ops if not issubclass(op, UnregisteredOp))

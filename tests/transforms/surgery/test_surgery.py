@@ -190,7 +190,7 @@ def test_an_image_can_come_as_bytes():
         ({"input_shapes": ["in:0:2,3,6", "gain:2,4,1"]}, "clash at Mul 'scale'"),
         ({"input_shapes": "gain:2,3,1", "dim": "seq=4"}, "disagree on 'seq'"),
         ({"dim": "bacth=1"}, "no dimension 'bacth'; did you mean 'batch'"),
-        ({"dim": "batch"}, "takes NAME=SIZE"),
+        ({"dim": "batch"}, "must be NAME=SIZE"),
         ({"outputs": "hiden"}, "no value 'hiden'; did you mean 'hidden'"),
         ({"outputs": "project"}, "is a node, not a value; it gives 'a/b:0'"),
         ({"inputs": "gain:fp61"}, "no element type 'fp61'"),
