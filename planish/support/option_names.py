@@ -39,9 +39,8 @@ def has_option(name: str) -> bool:
     """Whether the command or function that runs takes the option with this keyword."""
     if _syntax.get() is Syntax.PASS_OPTION and name in _pass_options:
         return True
-    return (offered := _offered.get()) is None or not {flag(name), flag_off(name)}.isdisjoint(
-        offered
-    )
+    offered = _offered.get()
+    return offered is None or flag(name) in offered or flag_off(name) in offered
 
 
 def register_pass_options(names: Iterable[str]) -> None:

@@ -48,7 +48,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _with_flags_repeated(argv: Sequence[str]) -> list[str]:
-    """Lets `--data` and `--dim` take many words in every command, though a model may follow them."""
+    """Lets `--data` and `--dim` take many words in every command, though a model may follow."""
     words: list[str] = []
     for word in argv:
         flag = words[-2] if len(words) > 1 else ""

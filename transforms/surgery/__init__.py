@@ -37,9 +37,7 @@ class Surgery:
         "numbers or names, as in x:batch,3,224,224",
         flags=("--input-shapes", "--overwrite-input-shape"),
     )
-    dim: Named = _named(
-        parsers.DIMS, "NAME=SIZE", "set a named dimension everywhere, as in batch=1,length=128"
-    )
+    dim: Named = _named(parsers.DIMS, "NAME=SIZE", "set named dimensions, as in batch=1,seq=128")
     inputs: Named = _named(
         parsers.PORTS, "NAME[:TYPE]", "start the model at these values, or globs"
     )

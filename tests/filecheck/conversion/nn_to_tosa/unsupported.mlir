@@ -15,7 +15,7 @@ func.func @all_are_listed(%x: tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<2x2xf
 // -----
 
 // CHECK: TOSA needs static shapes
-// CHECK: fix the sizes with --dim batch=N
+// CHECK: fix the sizes with `planish optimize --dim batch=N`
 func.func @dynamic(%x: tensor<?x2xf32, ["batch"]>) -> tensor<?x2xf32, ["batch"]> {
   %0 = nn.exp %x : tensor<?x2xf32, ["batch"]>
   func.return %0 : tensor<?x2xf32, ["batch"]>
