@@ -26,6 +26,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Commutative, Pure
 
 from planish.dialects import inference, names, syntax
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, aligned
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import BOOL, F32, I64, UNKNOWN, Array, DType
@@ -392,7 +393,7 @@ class NnOp(Operation, metaclass=_PlainChecks):
             arrays = outcome if isinstance(outcome, tuple) else (outcome,)
             dtypes = (facts(result).dtype for result in self.results)
             return [
-                array if dtype is UNKNOWN else np.asarray(array).astype(dtype.numpy, copy=False)
+                array if dtype is UNKNOWN else as_array(array).astype(dtype.numpy, copy=False)
                 for array, dtype in zip(arrays, dtypes, strict=False)
             ]
 

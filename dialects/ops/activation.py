@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, aligned, along_axis
 from planish.dialects.dtypes import FLOAT, NUMBER, SIGNED, Array, dtype_of, widened
 from planish.dialects.fields import Choice, Float, Int, Operand
@@ -18,16 +19,16 @@ from planish.dialects.tensor import Tensor, agreed
 
 def sigmoid(x: Array) -> Array:
     small = np.exp(-np.abs(x))
-    return np.asarray(np.maximum(small, x >= 0) / (1 + small))
+    return as_array(np.maximum(small, x >= 0) / (1 + small))
 
 
 def softplus(x: Array) -> Array:
-    return np.asarray(np.logaddexp(x, 0))
+    return as_array(np.logaddexp(x, 0))
 
 
 def softmax(x: Array, axis: int) -> Array:
     """It works in one new array, since the scores of a long text are large."""
-    powers = np.asarray(x - x.max(axis, keepdims=True, initial=-np.inf))
+    powers = as_array(x - x.max(axis, keepdims=True, initial=-np.inf))
     np.exp(powers, out=powers)
     powers /= powers.sum(axis, keepdims=True)
     return powers
@@ -37,8 +38,8 @@ def gelu(x: Array, approximate: str) -> Array:
     if approximate == "tanh":
         gate = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
     else:
-        gate = erf(np.asarray(x / math.sqrt(2)))
-    return np.asarray(0.5 * x * (1 + gate))
+        gate = erf(as_array(x / math.sqrt(2)))
+    return as_array(0.5 * x * (1 + gate))
 
 
 class Activation(Unary):
@@ -128,7 +129,7 @@ class Celu(Activation):
     alpha = Float(1.0)
 
     def activate(self, x: Array) -> Array:
-        return np.asarray(np.maximum(x, 0) + np.minimum(self.alpha * np.expm1(x / self.alpha), 0))
+        return as_array(np.maximum(x, 0) + np.minimum(self.alpha * np.expm1(x / self.alpha), 0))
 
 
 class Sigmoid(Unary):
@@ -150,7 +151,7 @@ class HardSigmoid(Activation):
     value_range = always(0, 1)
 
     def activate(self, x: Array) -> Array:
-        return np.asarray(np.clip(self.alpha * x + self.beta, 0, 1))
+        return as_array(np.clip(self.alpha * x + self.beta, 0, 1))
 
 
 class Swish(Activation):
@@ -161,7 +162,7 @@ class Swish(Activation):
     alpha = Float(1.0)
 
     def activate(self, x: Array) -> Array:
-        return np.asarray(x * sigmoid(self.alpha * x))
+        return as_array(x * sigmoid(self.alpha * x))
 
 
 class HardSwish(Unary):
@@ -227,7 +228,7 @@ class SwiGLU(Gated):
     alpha = Float(1.0)
 
     def compute(self, gate: Array, x: Array) -> Array:
-        return np.asarray(widened(gate) * sigmoid(self.alpha * widened(gate)) * widened(x))
+        return as_array(widened(gate) * sigmoid(self.alpha * widened(gate)) * widened(x))
 
 
 class GeGLU(Gated):
@@ -237,7 +238,7 @@ class GeGLU(Gated):
     approximate = Choice("none", "tanh", default="none")
 
     def compute(self, gate: Array, x: Array) -> Array:
-        return np.asarray(gelu(widened(gate), self.approximate) * widened(x))
+        return as_array(gelu(widened(gate), self.approximate) * widened(x))
 
 
 class Shrink(Activation):
@@ -290,7 +291,7 @@ class LogSoftmax(AlongAxis):
         is_peak = shifted == 0
         others = np.where(is_peak, 0, np.exp(shifted)).sum(self.axis, keepdims=True)
         ties = is_peak.sum(self.axis, x.dtype, keepdims=True) - 1
-        return np.asarray(shifted - np.log1p(others + ties))
+        return as_array(shifted - np.log1p(others + ties))
 
 
 class Hardmax(AlongAxis):

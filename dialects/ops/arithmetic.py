@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import FLOAT, INTEGER, NUMBER, UNKNOWN, Array, dtype_of, widened
@@ -84,7 +85,7 @@ class Division(Binary):
     def compute(self, lhs: Array, rhs: Array) -> Array:
         if dtype_of(rhs).is_integer and not rhs.all():
             raise ValueError("integer division by zero")
-        return np.asarray(super().compute(lhs, rhs))
+        return as_array(super().compute(lhs, rhs))
 
     def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
         dtype = dtype_of(lhs)
@@ -170,8 +171,8 @@ class Power(Binary):
 
     def compute(self, lhs: Array, rhs: Array) -> Array:
         if dtype_of(lhs).is_integer and dtype_of(rhs).is_integer and (rhs >= 0).all():
-            return np.asarray(np.power(lhs, rhs.astype(lhs.dtype)))
-        return np.asarray(np.power(lhs.astype(np.float64), rhs.astype(np.float64)))
+            return as_array(np.power(lhs, rhs.astype(lhs.dtype)))
+        return as_array(np.power(lhs.astype(np.float64), rhs.astype(np.float64)))
 
     def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
         if not dtype_of(lhs).is_integer:
@@ -294,7 +295,7 @@ class BitShift(Bitwise):
     direction = Choice("LEFT", "RIGHT")
 
     def compute(self, lhs: Array, rhs: Array) -> Array:
-        return np.asarray(lhs << rhs if self.direction == "LEFT" else lhs >> rhs)
+        return as_array(lhs << rhs if self.direction == "LEFT" else lhs >> rhs)
 
     def why_unspecified(self, lhs: Array, rhs: Array) -> str | None:
         fits = ((rhs >= 0) & (rhs < dtype_of(lhs).bits)).all()
@@ -314,7 +315,7 @@ class Mean(Elementwise):
     others = Operands(FLOAT)
 
     def compute(self, *operands: Array) -> Array:
-        return np.asarray(reduce(np.add, map(widened, operands)) / len(operands))
+        return as_array(reduce(np.add, map(widened, operands)) / len(operands))
 
 
 class EltwiseN(NnOp):
@@ -360,7 +361,7 @@ class EltwiseN(NnOp):
             factors = (scalar_like(int(c) % 2**64 if whole else c, values[0]) for c in self.coeff)
             terms = [term * factor for term, factor in zip(terms, factors, strict=True)]
         combine = {"sum": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
-        return np.asarray(reduce(combine[self.operation], terms))
+        return as_array(reduce(combine[self.operation], terms))
 
     @property
     def half_precision(self) -> HalfPrecision:

@@ -218,7 +218,8 @@ def rows_of(mask: Array | None, rows: slice) -> Array | None:
 def _bias(mask: Array | None, keys: int, dtype: np.dtype[Any]) -> Array:
     if mask is None:
         return np.zeros((), dtype)
-    bias = np.where(mask, dtype.type(0), -np.inf) if mask.dtype == bool else np.asarray(mask, dtype)
+    bias = np.where(mask, dtype.type(0), -np.inf) if mask.dtype == bool else mask
+    bias = bias.astype(dtype, copy=False)
     if bias.ndim == 0 or bias.shape[-1] == keys:
         return bias
     missing = [(0, 0)] * (bias.ndim - 1) + [(0, keys - bias.shape[-1])]

@@ -64,7 +64,7 @@ class Convolution(Window):
         columns = np.moveaxis(windows, range(-rank, 0), range(2, 2 + rank))
         columns = columns.reshape(len(x), self.group, depth, math.prod(sizes))
         filters = weight.reshape(self.group, len(weight) // self.group, depth)
-        product: Array = blas_ready(filters) @ np.ascontiguousarray(columns)
+        product: Array = blas_ready(filters) @ np.ascontiguousarray(columns, like=columns)
         return product.reshape(len(x), len(weight), *sizes)
 
 
@@ -169,7 +169,7 @@ class ConvTranspose(Convolution):
         rows = blas_ready(x).reshape(len(x), self.group, depth, math.prod(x.shape[2:]))
         shape = (len(x), self.group * weight.shape[1])
         taps = (filters.swapaxes(1, 2) @ rows).reshape(*shape, *weight.shape[2:], *x.shape[2:])
-        full = np.zeros((*shape, *map(max, self._uncropped(axes), sizes)), taps.dtype)
+        full = np.zeros((*shape, *map(max, self._uncropped(axes), sizes)), taps.dtype, like=taps)
         for tap in np.ndindex(weight.shape[2:]):
             reached = (
                 slice(k * a.dilation, k * a.dilation + a.size * a.stride, a.stride)

@@ -6,6 +6,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dtypes import ANY, Array
 from planish.dialects.errors import require
@@ -35,10 +36,10 @@ class Gather(Gathering):
 
     def compute(self, data: Array, index: Array) -> Array:
         if data.flags.aligned:
-            return np.asarray(np.take(data, index, self.axis), data.dtype)
+            return np.asarray(np.take(data, index, self.axis), data.dtype, like=data)
         # `take` would first copy the whole of a table that is mapped from a file.
         before: list[Any] = [slice(None)] * (self.axis % data.ndim)
-        return np.asarray(data[*before, index])
+        return as_array(data[*before, index])
 
     def axis_map(self, axis: int, rank: int) -> AxisMap:
         first, count = facts(self.data).axis(self.axis), facts(self.index).rank
@@ -59,7 +60,7 @@ class GatherElements(Gathering):
         return data.with_shape(index.dims)
 
     def compute(self, data: Array, index: Array) -> Array:
-        return np.asarray(data[element_coordinates(index, self.axis)])
+        return as_array(data[element_coordinates(index, self.axis)])
 
     def axis_map(self, axis: int, rank: int) -> AxisMap:
         return [None, axis] if axis == self.axis % rank else if_sizes_agree(self, axis)
@@ -99,7 +100,7 @@ class GatherND(Gathering):
 
     def compute(self, data: Array, index: Array) -> Array:
         batches = np.indices(index.shape[:-1], sparse=True)[: self.batch_dims]
-        return np.asarray(data[(*batches, *np.moveaxis(index, -1, 0))], data.dtype)
+        return np.asarray(data[(*batches, *np.moveaxis(index, -1, 0))], data.dtype, like=data)
 
     def axis_map(self, axis: int, rank: int) -> AxisMap:
         if axis >= facts(self.index).rank - 1:

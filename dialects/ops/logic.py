@@ -5,6 +5,7 @@ import operator
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, BOOLEAN, FLOAT, Array
 from planish.dialects.fields import Bool, Operand
@@ -155,7 +156,7 @@ class IsInf(Predicate):
     detect_positive = Bool(True)
 
     def compute(self, x: Array) -> Array:
-        return np.asarray(np.isinf(x) & np.where(x > 0, self.detect_positive, self.detect_negative))
+        return as_array(np.isinf(x) & np.where(x > 0, self.detect_positive, self.detect_negative))
 
 
 def _selected(condition: Dim, a: Dim, b: Dim) -> Dim:

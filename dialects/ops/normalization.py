@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import (
     AxisMap,
     along_axis,
@@ -27,7 +28,7 @@ from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
 
 
 def average(x: Array, axes: tuple[int, ...]) -> Array:
-    return np.asarray(x.sum(axes, keepdims=True) / math.prod(x.shape[axis] for axis in axes))
+    return as_array(x.sum(axes, keepdims=True) / math.prod(x.shape[axis] for axis in axes))
 
 
 def standardized(x: Array, axes: tuple[int, ...], epsilon: float) -> tuple[Array, Array, Array]:
@@ -57,7 +58,7 @@ class ChannelNormalization(NnOp):
 
 
 def _affine(x: Array, scale: Array, bias: Array) -> Array:
-    return np.asarray(x * per_channel(scale, x.ndim) + per_channel(bias, x.ndim))
+    return as_array(x * per_channel(scale, x.ndim) + per_channel(bias, x.ndim))
 
 
 class BatchNormalization(ChannelNormalization):

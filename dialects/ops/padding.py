@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, Array
@@ -53,12 +54,12 @@ class Pad(NnOp):
         kept = tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in amounts)
         if self.mode != "constant":
             mode: Any = self.mode
-            return np.asarray(np.pad(x[kept], added, mode))
+            return as_array(np.pad(x[kept], added, mode))
         # Cut first: an amount that is removed again may be far larger than the result.
         rest = x[kept]
         sizes = [max(n + sum(pair), 0) for n, pair in zip(x.shape, amounts, strict=True)]
         default = b"" if x.dtype == object else 0
-        result = np.full(sizes, default if fill is None else fill.reshape(()), x.dtype)
+        result = np.full(sizes, default if fill is None else fill.reshape(()), x.dtype, like=x)
         places = (slice(at, at + n) for (at, _), n in zip(added, rest.shape, strict=True))
         result[tuple(places)] = rest
         return result

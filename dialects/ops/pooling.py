@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dtypes import FLOAT, I64, NUMBER, Array, DType, dtype_of, widened
 from planish.dialects.errors import require
@@ -162,7 +163,7 @@ class AveragePool(Pool):
 
     def compute(self, x: Array) -> Array:
         total: Array = reduce(np.add, self.taps(widened(x), 0))
-        return np.asarray(total / self.counts(x.shape, self.count_include_pad).astype(total.dtype))
+        return as_array(total / self.counts(x.shape, self.count_include_pad).astype(total.dtype))
 
     def counts(self, shape: Sequence[int], with_padding: bool) -> Array:
         """How many elements each window covers, in an input of this shape."""
@@ -186,7 +187,7 @@ class LpPool(Pool):
     p = Int(2)
 
     def compute(self, x: Array) -> Array:
-        return np.asarray(sum(self.taps(np.abs(widened(x)) ** self.p, 0)) ** (1 / self.p))
+        return as_array(sum(self.taps(np.abs(widened(x)) ** self.p, 0)) ** (1 / self.p))
 
 
 class GlobalPool(NnOp):

@@ -4,6 +4,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array, dispatched
 from planish.dialects.axis_maps import AxisMap, aligned
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import NUMBER, Array, dtype_of, widened
@@ -77,7 +78,7 @@ class MatMul(BatchedProduct):
         if lhs.ndim > 2 and rhs.ndim == 2 and lhs.size:  # NumPy would pack `rhs` for each matrix
             rows = self.compute(lhs.reshape(-1, lhs.shape[-1]), rhs)
             return rows.reshape(*lhs.shape[:-1], rhs.shape[1])
-        return np.asarray(blas_ready(lhs) @ blas_ready(rhs))
+        return as_array(blas_ready(lhs) @ blas_ready(rhs))
 
     def value_range(self, ranges: Ranges) -> Interval:
         if (lhs := ranges.of(self.lhs)) == UNBOUNDED:  # which spares reading the weights
@@ -87,6 +88,7 @@ class MatMul(BatchedProduct):
         return corners(times, corners(times, lhs, ranges.of(self.rhs)), (0, count))
 
 
+@dispatched
 def blas_ready(x: Array) -> Array:
     """Weights mapped from a file may be unaligned, which sends NumPy down a far slower path."""
     return np.require(widened(x), requirements="A")
@@ -121,7 +123,7 @@ class Gemm(NnOp):
         result = product if self.alpha == 1 else self.alpha * product
         if bias is not None and self.beta != 0:
             result = result + (widened(bias) if self.beta == 1 else self.beta * widened(bias))
-        return np.asarray(result)
+        return as_array(result)
 
     def why_unspecified(self, lhs: Array, rhs: Array, bias: Array | None) -> str | None:
         is_scaled = dtype_of(lhs).is_integer and (self.alpha != 1 or self.beta not in (0, 1))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, along_axis, rows_of_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import (
@@ -34,8 +35,8 @@ from planish.dialects.tensor import Tensor, agreed
 def _rounded(steps: Array, zero_point: Any, to: DType) -> Array:
     """The nearest integers, ties to even, moved by the zero point and kept in the range of `to`."""
     lowest, highest = to.extremes
-    moved = np.rint(steps).astype(np.float64) + np.asarray(zero_point).astype(np.int64)
-    return convert(np.asarray(np.fmin(np.fmax(moved, lowest), highest)), to)
+    moved = np.rint(steps).astype(np.float64) + as_array(zero_point).astype(np.int64)
+    return convert(as_array(np.fmin(np.fmax(moved, lowest), highest)), to)
 
 
 def centred(x: Array, zero_point: Array | None) -> Array:
@@ -109,7 +110,7 @@ class QuantizeLinear(LinearQuantization):
 
     def _divided(self, x: Array, scale: Array, dtype: DType) -> Array:
         dividend, divisor = (widened(convert(a, dtype)) for a in (x, self.spread(scale, x)))
-        return widened(convert(np.asarray(dividend / divisor), dtype))
+        return widened(convert(as_array(dividend / divisor), dtype))
 
     def _levels(self, steps: Array, zero_point: Array | None, to: DType) -> Array:
         offset = np.zeros(()) if zero_point is None else self.spread(zero_point, steps)
@@ -148,7 +149,7 @@ def dynamically_quantized(x: Array) -> tuple[Array, ...]:
     lowest, highest = x.min(initial=0), x.max(initial=0)
     scale = (highest - lowest) / np.float32(255) if highest != lowest else np.float32(1)
     zero_point = _rounded(-lowest / scale, 0, U8)
-    return _rounded(x / scale, zero_point, U8), np.asarray(scale), zero_point
+    return _rounded(x / scale, zero_point, U8), as_array(scale), zero_point
 
 
 class DynamicQuantizeLinear(NnOp):
@@ -202,7 +203,7 @@ class MatMulInteger(NnOp):
 
     def compute(self, lhs: Array, rhs: Array, *zero_points: Array | None) -> Array:
         product = centred(lhs, _per_row(zero_points[0])) @ centred(rhs, zero_points[1])
-        return np.asarray(product).astype(np.int64)
+        return as_array(product).astype(np.int64)
 
 
 class ConvInteger(Convolution):

@@ -142,7 +142,7 @@ class Recurrent(NnOp):
         self, cell: _Cell, inputs: Array, states: list[Array], lengths: Array, backwards: bool
     ) -> list[Array]:
         """A sample gives zeros past its length, and as its states if it is empty."""
-        history = np.zeros((len(inputs), *states[0].shape), inputs.dtype)
+        history = np.zeros((len(inputs), *states[0].shape), inputs.dtype, like=inputs)
         for time, step in enumerate(reverse_steps(inputs, lengths) if backwards else inputs):
             is_live = (time < lengths)[:, None]
             pairs = zip(self.step(cell, step, *states), states, strict=True)

@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dtypes import (
     FLOAT,
@@ -57,7 +58,7 @@ class Reduction(NnOp):
 
     def compute(self, x: Array, axes: Array | None) -> Array:
         reduced = self._or_default([] if axes is None else axes.ravel().tolist(), x.ndim)
-        result = np.asarray(self.reduce(widened(x), reduced))
+        result = as_array(self.reduce(widened(x), reduced))
         return result if self.keepdims else result.squeeze(reduced)
 
     def why_unspecified(self, x: Array, axes: Array | None) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, if_size_is_kept
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import ANY, FLOAT, Array, widened
@@ -192,7 +193,7 @@ class Resize(NnOp):
         if self.exclude_outside:
             weights = weights * ((taps >= 0) & (taps < rows.shape[-1]))
         total = (rows.take(taps, -1, mode="clip") * weights).sum(-1)
-        return np.asarray(total / weights.sum(-1))
+        return as_array(total / weights.sum(-1))
 
     def _kernel(self, distance: Array) -> Array:
         if self.mode == "linear":

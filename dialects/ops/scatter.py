@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap
 from planish.dialects.dtypes import ANY, Array, dtype_of, widened
 from planish.dialects.errors import require
@@ -49,7 +50,7 @@ class Scattering(NnOp):
             return result
         counts = np.ones_like(result)
         np.add.at(counts, places, 1)
-        return np.asarray(result // counts if is_integer_mean else result / counts)
+        return as_array(result // counts if is_integer_mean else result / counts)
 
     @property
     def half_precision(self) -> HalfPrecision:

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.arrays import dispatched
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import INTEGER, NUMBER, SIGNED, Array
 from planish.dialects.fields import Operand
@@ -19,6 +20,7 @@ _ERF_STEPS, _ERF_END = 1 << 14, 4
 """A line between points so close is exact in float32, in which erf is 1 from 4 on."""
 
 
+@dispatched
 def erf(x: Array) -> Array:
     """NumPy has none of its own."""
     if x.dtype != np.float32 or x.size < _ERF_STEPS * _ERF_END:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_strided
 from planish.dialects.axis_maps import batch_first
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import Array
@@ -125,7 +126,7 @@ class Window(NnOp):
         if any(map(any, amounts)):
             x = np.pad(x, [(0, 0), (0, 0), *amounts], constant_values=fill)
         steps = list(zip(x.strides[2:], axes, strict=True))
-        return np.lib.stride_tricks.as_strided(
+        return as_strided(
             x,
             (*x.shape[:2], *counts, *(axis.kernel for axis in axes)),
             (

@@ -1,7 +1,6 @@
 """ONNX Runtime's Gelu family."""
 
-import numpy as np
-
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import on_rows
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.fields import Float, Operand, OptionalOperand
@@ -65,4 +64,4 @@ class QuickGelu(VendorActivation):
     alpha = Float(1.702)
 
     def compute(self, x: Array) -> Array:
-        return np.asarray(widened(x) * sigmoid(self.alpha * widened(x)))
+        return as_array(widened(x) * sigmoid(self.alpha * widened(x)))

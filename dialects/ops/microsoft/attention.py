@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import batch_first
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import FLOAT, Array, widened
@@ -36,7 +37,7 @@ def head_size(hidden: Dim, heads: int) -> Dim:
 
 def scaled_scores(queries: Array, keys: Array, scale: float) -> Array:
     """A `scale` of 0 stands for the usual one."""
-    return np.asarray(queries @ keys.swapaxes(2, 3) * (scale or 1 / math.sqrt(queries.shape[3])))
+    return as_array(queries @ keys.swapaxes(2, 3) * (scale or 1 / math.sqrt(queries.shape[3])))
 
 
 class PaddedAttention(VendorOp):
@@ -81,7 +82,7 @@ def _counted(mask: Array, batch: int, keys: int) -> Array:
         return (mask[:, None, None] if mask.ndim == 2 else mask[:, None]) > 0
     limits, position = mask.reshape(-1, 1, 1, 1), np.arange(keys)
     starts = limits[batch:] if len(mask) == 2 * batch else 0
-    return np.asarray((starts <= position) & (position < limits[:batch]))
+    return as_array((starts <= position) & (position < limits[:batch]))
 
 
 class MicrosoftAttention(PaddedAttention):

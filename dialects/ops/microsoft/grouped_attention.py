@@ -180,7 +180,7 @@ class GroupQueryAttention(VendorOp):
 
 def _cached(past: Array | None, new: Array, positions: Array, total: int) -> Array:
     capacity = max(total, 0 if past is None else past.shape[2])
-    cache = np.zeros((*new.shape[:2], capacity, new.shape[3]), new.dtype)
+    cache = np.zeros((*new.shape[:2], capacity, new.shape[3]), new.dtype, like=new)
     for sequence, start in enumerate(positions[:, 0]):
         if past is not None:
             cache[sequence, :, :start] = past[sequence, :, :start]

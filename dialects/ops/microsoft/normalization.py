@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, aligned, batch_first, on_trailing_axes
 from planish.dialects.dtypes import F32, FLOAT, I32, Array, DType, widened
 from planish.dialects.errors import require
@@ -25,7 +26,7 @@ from planish.dialects.tensor import Tensor, agreed, require_broadcasts_to
 
 
 def _inverse_root_mean_square(x: Array, axes: tuple[int, ...], epsilon: float) -> Array:
-    return np.asarray(1 / np.sqrt(average(x * x, axes) + epsilon))
+    return as_array(1 / np.sqrt(average(x * x, axes) + epsilon))
 
 
 class SimplifiedLayerNormalization(VendorOp):

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, Array
@@ -61,7 +61,7 @@ class FusedMatMul(VendorOp, BatchedProduct):
     def compute(self, lhs: Array, rhs: Array) -> Array:
         left, right = self.permutations(lhs.ndim, rhs.ndim)
         product = blas_ready(lhs).transpose(left) @ blas_ready(rhs).transpose(right)
-        return np.asarray(self.alpha * product)
+        return as_array(self.alpha * product)
 
 
 _ACTIVATIONS: dict[str, tuple[int, Callable[..., NnOp]]] = {
@@ -138,7 +138,7 @@ class FusedGemm(Activated):
         a, b = blas_ready(lhs), blas_ready(rhs)
         product = self.alpha * (a.T if self.trans_a else a) @ (b.T if self.trans_b else b)
         is_ignored = bias is None or self.beta == 0
-        return self.activate(product if is_ignored else product + self.beta * np.asarray(bias))
+        return self.activate(product if is_ignored else product + self.beta * as_array(bias))
 
     def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
         return [int(self.trans_a)] if axis == 0 else None

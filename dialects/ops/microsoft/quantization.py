@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from planish.dialects import dims
+from planish.dialects.arrays import as_array
 from planish.dialects.axis_maps import AxisMap, on_rows, rows_of_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, I8, INTEGER, NUMBER, U8, Array, dtype_of, widened
@@ -22,7 +23,7 @@ def unpack_bits(data: Array, bits: int) -> Array:
     """The numbers in each byte, lowest bits first, along the last axis."""
     numbers = data[..., None] >> np.arange(0, 8, bits, dtype=np.uint8)
     numbers &= np.uint8((1 << bits) - 1)
-    return np.asarray(numbers.reshape(*data.shape[:-1], data.shape[-1] * 8 // bits))
+    return as_array(numbers.reshape(*data.shape[:-1], data.shape[-1] * 8 // bits))
 
 
 def _pieces(size: Dim, each: int) -> Dim:
