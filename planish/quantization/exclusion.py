@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from planish.dialects import names, nn, terms
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
-from planish.support.errors import PlanishError, nearest
+from planish.support.errors import Inapplicable, nearest
 from planish.support.option_names import option
 from planish.transforms.rewrite.driver import Composite
 from planish.transforms.rewrite.edit import Edit
@@ -57,7 +57,8 @@ class Exclusion(Listener):
         self._find(module)
         for pattern in self._unmatched:
             hint = nearest(pattern.strip("*"), self._seen, 3)
-            raise PlanishError(f"{option('exclude')}: no op of the model matches '{pattern}'{hint}")
+            message = f"{option('exclude')}: no op of the model matches '{pattern}'{hint}"
+            raise Inapplicable(message, keyword="exclude", name=pattern)
         return self._ops
 
 

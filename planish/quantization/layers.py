@@ -197,13 +197,20 @@ def _why_left_alone(
 
 def refuse_quantized(module: ModuleOp) -> None:
     """Refuses a quantised model: a second rounding would add to the first."""
+    if op := quantized_layer(module):
+        cause = f"the model is already quantised, as {names.describe(op)} shows"
+        raise PlanishError(f"{cause}; start from its float version", names.place(op))
+
+
+def quantized_layer(module: ModuleOp) -> Operation | None:
+    """Finds an op that reads quantised weights."""
     for op in walk(module):
         is_quantizing = isinstance(op, _QUANTIZING)
         if is_quantizing or (isinstance(op, nn.Opaque) and _QUANTIZING_NAME.search(op.op_type)):
             constants = (facts(_before_layout(value)).weights for value in op.operands)
             if any(weights and len(weights.shape) > 1 for weights in constants):
-                cause = f"the model is already quantised, as {names.describe(op)} shows"
-                raise PlanishError(f"{cause}; start from its float version", names.place(op))
+                return op
+    return None
 
 
 def _before_layout(value: SSAValue) -> SSAValue:

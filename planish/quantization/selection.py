@@ -20,7 +20,7 @@ from planish.quantization.layers import Layer, LayerKind, LeftAlone, WeightUse, 
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.schemes import BLOCK, Scheme
 from planish.quantization.uneven_inputs import feeds_logarithm, takes_raw_features
-from planish.support.errors import PlanishError
+from planish.support.errors import Inapplicable, PlanishError
 from planish.support.option_names import option
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.quantized_forms import FastForm, QuantizedForms
@@ -229,7 +229,7 @@ def refuse_all_alone(left_alone: Sequence[LeftAlone]) -> NoReturn:
     why = "it has no matrix of weights"
     for reason, _ in Counter(each.reason for each in left_alone).most_common(1):
         why = f"its weights are left alone, since {reason}"
-    raise PlanishError(f"the model has nothing to quantise: {why}")
+    raise Inapplicable(f"the model has nothing to quantise: {why}")
 
 
 def is_head(use: WeightUse) -> bool:

@@ -16,6 +16,24 @@ class PlanishError(Exception):
         return f"{self.place}: {self.message}" if self.place else self.message
 
 
+class Inapplicable(PlanishError):
+    """The model has nothing that an option applies to, though another model of its folder may.
+
+    `name` is the one that the option gave. With no `keyword`, the command itself does not apply.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        place: str | None = None,
+        *,
+        keyword: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(message, place)
+        self.keyword, self.name = keyword, name
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Sets `place` as the location of an error from the block, unless it has one."""

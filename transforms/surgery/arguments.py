@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any, TypeAlias
 
-from planish.support.errors import PlanishError, nearest
+from planish.support.errors import Inapplicable, PlanishError, nearest
 from planish.support.option_names import option
 
 Named: TypeAlias = Mapping[str, Any] | Iterable[str] | str
@@ -20,6 +20,10 @@ _GLOB = re.compile(r"[*?\[]")
 def invalid(keyword: str, cause: str) -> PlanishError:
     """Returns the error for a value of the option with this keyword."""
     return PlanishError(f"{option(keyword)}: {cause}")
+
+
+def _absent(keyword: str, name: str, cause: str) -> PlanishError:
+    return Inapplicable(f"{option(keyword)}: {cause}", keyword=keyword, name=name)
 
 
 def words_of(given: Named) -> list[str]:
@@ -74,7 +78,7 @@ def with_globs_expanded(
                 break
         else:
             hint = nearest(_GLOB.sub("", name), known, 3)
-            raise invalid(keyword, f"no value of the model matches '{name}'{hint}")
+            raise _absent(keyword, name, f"no value of the model matches '{name}'{hint}")
     if is_mapping:
         return dict(expanded)
     return [name if value is None else f"{name}{separator}{value}" for name, value in expanded]
@@ -89,7 +93,7 @@ def _readings(word: str, separator: str) -> list[tuple[str, Any]]:
 def unknown(keyword: str, what: str, name: str, known: Collection[str]) -> PlanishError:
     listed = ", ".join(f"'{other}'" for other in known) if len(known) <= 8 else ""
     hint = nearest(str(name), known, 3) or (listed and f"; it has {listed}")
-    return invalid(keyword, f"the model has no {what} '{name}'{hint}")
+    return _absent(keyword, name, f"the model has no {what} '{name}'{hint}")
 
 
 def items(text: str) -> list[str]:

@@ -18,7 +18,7 @@ from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import Tensor, is_tensor_type, tensor_from_type, unknown_shape
 from planish.execution.loaded_model import LoadedModel
-from planish.support.errors import PlanishError, nearest
+from planish.support.errors import Inapplicable, PlanishError, nearest
 
 Sizes: TypeAlias = dict[Expr, int]
 
@@ -85,7 +85,8 @@ class Dimensions:
         named = {dims.label(symbol): symbol for symbol in self.symbols if not symbol.serial}
         if name not in named:
             known = f"; there are: {', '.join(named)}" if named else ""
-            raise PlanishError(f"no input has a dimension '{name}'{nearest(name, named) or known}")
+            message = f"no input has a dimension '{name}'{nearest(name, named) or known}"
+            raise Inapplicable(message, keyword="dims", name=name)
         if not 0 <= size <= dims.LARGEST_SIZE:
             raise PlanishError(f"the dimension '{name}' cannot have the size {size}")
         self.fixed[named[name]] = size

@@ -3,12 +3,13 @@
 from xdsl.ir import Block, Operation
 
 from planish.dialects import names, nn
-from planish.support.errors import PlanishError
+from planish.support.errors import Inapplicable, PlanishError
 from planish.support.option_names import option
 
 
 def refusal(cause: str, op: Operation | None = None) -> PlanishError:
-    return PlanishError(f"{option('kv_cache')}: {cause}", names.place(op) if op else None)
+    place = names.place(op) if op else None
+    return Inapplicable(f"{option('kv_cache')}: {cause}", place, keyword="kv_cache")
 
 
 def mixes_positions(op: Operation) -> PlanishError:

@@ -15,7 +15,7 @@ from planish.dialects.interfaces import ONE, ZERO
 from planish.dialects.model import Port
 from planish.dialects.op import NnOp
 from planish.execution.subgraph import reads
-from planish.support.errors import PlanishError
+from planish.support.errors import Inapplicable, PlanishError
 from planish.support.option_names import option
 from planish.transforms.rules.fusion.attention.scores import read_weights
 from planish.transforms.surgery.padding.flags import padding_flags
@@ -24,7 +24,8 @@ from planish.transforms.surgery.padding.masking import PaddingVisibility, TextMa
 
 
 def refusal(cause: str, op: Operation | None = None) -> PlanishError:
-    return PlanishError(f"{option('skip_padding')}: {cause}", names.place(op) if op else None)
+    place = names.place(op) if op else None
+    return Inapplicable(f"{option('skip_padding')}: {cause}", place, keyword="skip_padding")
 
 
 def shown_demand(
