@@ -26,6 +26,7 @@ LAYERS = [
     "conversion",
     "transforms.surgery",
     "checking.blame",
+    "validation",
     "repair",
     "quantization",
     "genai",

@@ -1,0 +1,1 @@
+"""Translation validation: holds each rewrite to its rule's numerical class."""

@@ -1,0 +1,122 @@
+"""Runs one side of a rewrite, so that every run on an input gives the same."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from planish.dialects import dims, names, nn
+from planish.dialects.dims import Expr
+from planish.dialects.dtypes import Array
+from planish.dialects.inference import facts, walk
+from planish.dialects.op import NnOp
+from planish.dialects.tensor import tensor_from_type
+from planish.execution.errors import Failed
+from planish.execution.interpreter import Interpreter
+from planish.validation.rewrites.rewrite import Rewrite, Side
+
+_MOST_STEPS = 5000
+"""A loop may never end on a made-up input."""
+
+
+@dataclass
+class StrictInterpreter(Interpreter):
+    """Fails where a value does not fit its type."""
+
+    zero: float | None = None
+    """The zero that wins a tie in `maximum` and `minimum`, which is unspecified."""
+    disturb: Callable[[Any], Any] | None = None
+    """Applied to each value that is read or computed."""
+    refuses_unspecified: bool = False
+    steps: int = 0
+    may_have_tied: bool = False
+
+    def evaluate(self, op: Operation, values: dict[SSAValue, Any]) -> list[Any]:
+        self.steps += 1
+        if self.steps > _MOST_STEPS:
+            raise Failed("it does not end")
+        if self.refuses_unspecified and isinstance(op, NnOp):
+            operands = (None if value is None else values[value] for value in op.inputs)
+            with np.errstate(all="ignore"):
+                if reason := op.why_unspecified(*operands):
+                    raise Failed(reason)
+        # NumPy's last bit may depend on the layout in memory.
+        arrays = [
+            np.asarray(found, order="C") if isinstance(found, np.ndarray) else found
+            for found in super().evaluate(op, values)
+        ]
+        for result, array in zip(op.results, arrays, strict=True):
+            _require_fit(result, array, None)
+        if _may_tie(op) and not arrays[0].all():
+            self.may_have_tied = True
+            if self.zero is not None:
+                assert isinstance(op, NnOp)
+                return [_break_ties(op, [values[v] for v in op.operands], arrays[0], self.zero)]
+        return list(map(self.disturb, arrays)) if self.disturb else arrays
+
+    def run_side(
+        self,
+        rewrite: Rewrite,
+        side: Side,
+        inputs: Sequence[Array],
+        constants: Mapping[SSAValue, Array] | None = None,
+    ) -> dict[SSAValue, Any]:
+        """Returns all the values of a side. `constants` stand in for its own."""
+        values = {leaf.value: array for leaf, array in zip(rewrite.leaves, inputs, strict=True)}
+        values |= side.constants if constants is None else constants
+        if self.disturb:
+            values = {value: self.disturb(array) for value, array in values.items()}
+        self.seeds, sizes = _seeds(rewrite), dict(rewrite.sizes)
+        for op in side.ops:
+            if op.results and op.results[0] not in values:
+                values.update(zip(op.results, self.evaluate(op, values), strict=True))
+                # A rule may take a declared size at its word.
+                for result in op.results if side is rewrite.before else ():
+                    _require_fit(result, values[result], sizes)
+        return values
+
+
+def _require_fit(value: SSAValue, array: Any, sizes: dict[Expr, int] | None) -> None:
+    """Holds an array to the value's type, and to its named sizes if those are given."""
+    if not isinstance(array, np.ndarray) or (shape := tensor_from_type(value.type).shape) is None:
+        return
+    fits = len(shape) == array.ndim
+    for declared, size in zip(shape, array.shape, strict=False):
+        if isinstance(declared, Expr) and sizes is not None and not declared.serial:
+            if dims.symbols(declared) == {declared}:
+                sizes.setdefault(declared, size)
+            declared = dims.substitute(declared, sizes)
+        fits &= isinstance(declared, Expr) or declared == size
+    if not fits:
+        assert isinstance(value.owner, Operation)
+        raise Failed(f"{names.describe(value.owner)} gives the shape {list(array.shape)}")
+
+
+def _seeds(rewrite: Rewrite) -> dict[Operation, int]:
+    """The random ops that a rewrite makes draw what those that it removes drew, in order."""
+    old, new = (
+        [op for outer in side.ops for op in (outer, *walk(outer)) if isinstance(op, nn.Random)]
+        for side in (rewrite.before, rewrite.after)
+    )
+    seeds: dict[Operation, int] = {op: seed for seed, op in enumerate(old)}
+    freed = [seeds[op] for op in old if op not in new]
+    fresh = count(len(old))
+    return seeds | {op: freed.pop(0) if freed else next(fresh) for op in new if op not in seeds}
+
+
+def _may_tie(op: Operation) -> bool:
+    is_extreme = isinstance(op, nn.Maximum | nn.Minimum | nn.Relu) or (
+        isinstance(op, nn.Eltwise | nn.EltwiseN) and op.operation in ("min", "max")
+    )
+    return is_extreme and facts(op.results[0]).dtype.is_float
+
+
+def _break_ties(op: NnOp, operands: Sequence[Array], result: Array, zero: float) -> Array:
+    if isinstance(op, nn.Relu):
+        return np.where(operands[0] == 0, np.asarray(zero, result.dtype), result)
+    marks = [((a == 0) & (np.signbit(a) == np.signbit(zero))).astype(a.dtype) for a in operands]
+    is_offered = (op.evaluate(*marks)[0] != 0) | (op.evaluate(*(-m for m in marks))[0] != 0)
+    return np.where((result == 0) & is_offered, np.asarray(zero, result.dtype), result)
