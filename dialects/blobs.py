@@ -1,8 +1,8 @@
-"""`dense_resource` attributes that refer to weights. xDSL would hold each blob as text."""
+"""`dense_resource` attributes, whose data is weights or a blob of text. xDSL has only the text."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects.builtin import Builtin, DenseResourceAttr, ModuleOp, StringAttr, TensorType
@@ -13,6 +13,8 @@ from planish.dialects.weights import Weights
 from planish.dialects.xdsl_internals import Attachment, overwrite, walk
 
 _WEIGHTS = Attachment[Weights]("weights")
+_TEXT = Attachment[str]("blob")
+_ALIGNMENT = len("0x04000000")
 
 
 def refer_to(weights: Weights, key: str, type: TensorType[Any]) -> DenseResourceAttr:
@@ -24,6 +26,27 @@ def refer_to(weights: Weights, key: str, type: TensorType[Any]) -> DenseResource
 def weights_of(attribute: Attribute) -> Weights | None:
     """The data of an attribute that `refer_to` made."""
     return _WEIGHTS.get(attribute)
+
+
+def unaligned(blob: str) -> str:
+    """A blob without the alignment that it starts with, spelled as the elements of `dense`."""
+    return f'"0x{blob[_ALIGNMENT:]}"'
+
+
+def resource(key: str, type: Any, blob: str | None) -> DenseResourceAttr:
+    attribute = DenseResourceAttr.from_params(key, type)
+    _TEXT.set(attribute, blob or "")
+    return attribute
+
+
+def blob_of(attribute: DenseResourceAttr) -> Iterable[str] | None:
+    """Returns a blob's text in pieces. One that a foreign pass made is in xDSL's own table."""
+    if (weights := weights_of(attribute)) is not None:
+        return hexadecimal(weights)
+    table = cast(OpAsmDialectInterface, Builtin.get_interface(OpAsmDialectInterface))
+    if (text := _TEXT.get(attribute)) is None:
+        text = table.lookup(attribute.resource_handle.data)
+    return [text] if text else None
 
 
 def _rename(attribute: DenseResourceAttr, key: str) -> None:

@@ -11,12 +11,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, DenseResourceAttr, TensorType
 from xdsl.ir import Attribute, Block, BuiltinAttribute, Data, Operation
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from planish.dialects import blobs
 from planish.dialects.dtypes import BOOL, BY_MLIR, BY_NAME, STRING, UNKNOWN, Array, DType
 from planish.dialects.errors import InvalidOp, require
 from planish.dialects.tensor import LARGEST_RANK, Tensor, tensor_from_type, type_of
@@ -100,9 +101,11 @@ def _rests_on(weights: Weights, kind: type[Weights]) -> bool:
 
 
 def weights_of(attribute: Attribute) -> Weights:
-    """The data of either attribute that can hold it: ours, or xDSL's from its own parser."""
+    """The data of an attribute that can hold it: ours, or xDSL's from its own parser."""
     if isinstance(attribute, WeightsAttr):
         return attribute.data
+    if isinstance(attribute, DenseResourceAttr):
+        return _of_resource(attribute)
     if not isinstance(attribute, DenseIntOrFPElementsAttr):
         raise InvalidOp("must be a dense tensor")
     dtype = tensor_from_type(attribute.type).dtype
@@ -110,13 +113,25 @@ def weights_of(attribute: Attribute) -> Weights:
     return InMemory((array != 0 if dtype is BOOL else array).reshape(attribute.get_shape()))
 
 
+def _of_resource(attribute: DenseResourceAttr) -> Weights:
+    if (weights := blobs.weights_of(attribute)) is not None:
+        return weights
+    if (blob := blobs.blob_of(attribute)) is None:
+        raise InvalidOp("its data was left out of the text")
+    type = tensor_from_type(attribute.type)
+    return read_elements(blobs.unaligned("".join(blob)), type.dtype, type.static_shape or ())
+
+
 def arith_weights(op: Operation | Block) -> Weights | None:
     """Returns the data of an `arith.constant`, which front ends write, if nn ops can take it."""
     # The op is told by its name, since `arith` is slow to import.
     if isinstance(op, Operation) and op.name == "arith.constant":
         value = op.properties.get("value")
-        if isinstance(value, DenseIntOrFPElementsAttr) and isinstance(value.type, TensorType):
-            return weights_of(value) if value.get_element_type() in BY_MLIR else None
+        has_data = isinstance(value, DenseResourceAttr) and blobs.blob_of(value) is not None
+        if value is not None and (has_data or isinstance(value, DenseIntOrFPElementsAttr)):
+            type = op.results[0].type
+            is_taken = isinstance(type, TensorType) and type.element_type in BY_MLIR
+            return weights_of(value) if is_taken else None
     return None
 
 

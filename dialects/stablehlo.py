@@ -9,7 +9,7 @@ from functools import cache
 from xdsl.ir import Operation, OpTraits
 from xdsl.traits import IsTerminator
 
-DIALECTS = ("stablehlo", "chlo", "mhlo", "sdy")
+DIALECTS = ("stablehlo", "chlo", "mhlo", "sdy", "shape")
 
 
 class StableHloOp(Operation):
@@ -25,5 +25,5 @@ def is_own(name: str) -> bool:
 
 @cache
 def op_class(name: str) -> type[StableHloOp]:
-    traits = (IsTerminator(),) if name.endswith(".return") else ()
+    traits = (IsTerminator(),) if name.endswith((".return", "_yield")) else ()
     return type(name, (StableHloOp,), {"name": name, "traits": OpTraits(lambda: traits)})

@@ -2,7 +2,7 @@
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.conversion.stablehlo_to_nn import cleanup
+from planish.conversion.stablehlo_to_nn import cleanup, torch_idioms
 from planish.dialects import inference, model, names
 from planish.dialects.dtypes import F64
 from planish.dialects.inference import facts, walk
@@ -47,7 +47,7 @@ class CleanUp(Pass):
     single_sweep = True
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
-        changed = self.run_rules(self.made(cleanup.RULES, run), module, run)
+        changed = self.run_rules(self.made((*cleanup.RULES, *torch_idioms.RULES), run), module, run)
         inference.forget_all(module)  # what held of a loop's counter must not outlive the pass
         return changed
 

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, LocationAttr, NameLo
 from xdsl.ir import Attribute, TypeAttribute
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from planish.dialects import literals
+from planish.dialects import blobs, literals
 from planish.dialects.attributes import string
 from planish.dialects.dtypes import UNKNOWN
 from planish.dialects.literals import WeightsAttr
@@ -181,12 +181,12 @@ class AttributeParser(OpenParser):
         blob = self._blobs.get(key)
         if not self._is_in_nn:
             self.parse_punctuation(":", " before the type of a constant")
-            return foreign.resource(key, self.parse_type(), blob)
+            return blobs.resource(key, self.parse_type(), blob)
         dtype, shape = literals.parse_static_type(self)
         if blob is None:  # elided data: no two of them are known to be equal
             return WeightsAttr.of(Unresolved(dtype, shape, f"{key}{start}"))
         with literals.blaming(self, start):
-            return WeightsAttr.of(literals.read_elements(foreign.unaligned(blob), dtype, shape))
+            return WeightsAttr.of(literals.read_elements(blobs.unaligned(blob), dtype, shape))
 
     @cached_property
     def _blobs(self) -> dict[str, str]:

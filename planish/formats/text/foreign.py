@@ -1,30 +1,23 @@
 """The constants of other dialects, which xDSL 0.75 would corrupt on the way in or out."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
-from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
-from xdsl.dialects import builtin
 from xdsl.dialects.builtin import (
     BytesAttr,
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
-    DenseResourceAttr,
 )
 
-from planish.dialects import blobs, literals
+from planish.dialects import literals
 from planish.dialects.dtypes import BOOL, BY_MLIR, DType
-from planish.dialects.xdsl_internals import Attachment
 
 MOST_ELEMENTS = 1 << 26
 """xDSL holds every element of a splat."""
 
 _FLOATS = {str(dtype.mlir): dtype for dtype in BY_MLIR.values() if dtype.is_float}
 _BLOB = re.compile(r'(?<![\w$.])([\w$.]++|"[^"\n]*+")\s*+:\s*+"(0x[0-9A-Fa-f]*+)"')
-_TEXT = Attachment[str]("blob")
-_ALIGNMENT = len("0x04000000")
 
 
 def _dtype(element: Any) -> DType | None:
@@ -62,24 +55,3 @@ def find_blobs(text: str) -> dict[str, str]:
     """The `dialect_resources` at the end of a file, as hexadecimal text by key."""
     start = text.find("{-#")
     return {m[1].strip('"'): m[2] for m in _BLOB.finditer(text, start)} if start >= 0 else {}
-
-
-def unaligned(blob: str) -> str:
-    """A blob without the alignment that it starts with, spelled as the elements of `dense`."""
-    return f'"0x{blob[_ALIGNMENT:]}"'
-
-
-def resource(key: str, type: Any, blob: str | None) -> DenseResourceAttr:
-    attribute = DenseResourceAttr.from_params(key, type)
-    _TEXT.set(attribute, blob or "")
-    return attribute
-
-
-def blob_of(attribute: DenseResourceAttr) -> Iterable[str] | None:
-    """Returns a blob's text in pieces. One that a foreign pass made is in xDSL's own table."""
-    if (weights := blobs.weights_of(attribute)) is not None:
-        return blobs.hexadecimal(weights)
-    table = cast(OpAsmDialectInterface, builtin.Builtin.get_interface(OpAsmDialectInterface))
-    if (text := _TEXT.get(attribute)) is None:
-        text = table.lookup(attribute.resource_handle.data)
-    return [text] if text else None

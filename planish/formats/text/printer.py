@@ -11,7 +11,7 @@ from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, DenseResourceAttr, ModuleOp, NameLoc
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 
-from planish.dialects import literals, names
+from planish.dialects import blobs, literals, names
 from planish.dialects.literals import WeightsAttr
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
@@ -93,7 +93,7 @@ class TextPrinter(OpenPrinter):
         opening = "\n\n{-#\n  dialect_resources: {\n    builtin: {"
         for index, (key, attribute) in enumerate(self._blobs.items()):
             yield f'{"," if index else opening}\n      {key}: "'
-            yield from foreign.blob_of(attribute) or ()
+            yield from blobs.blob_of(attribute) or ()
             yield '"'
         yield "\n    }\n  }\n#-}\n" if self._blobs else "\n"
 
@@ -235,6 +235,6 @@ class TextPrinter(OpenPrinter):
         if self._is_too_long(attribute.type.get_shape()):
             return _ELIDED
         key = self._spelled(self.print_identifier_or_string_literal, attribute.resource_handle)
-        if foreign.blob_of(attribute):
+        if blobs.blob_of(attribute):
             self._blobs[key] = attribute
         return f"dense_resource<{key}>"

@@ -129,7 +129,24 @@ SAMPLES = {
     "while": ([INDEX], [INDEX], "", LOOP),
     "custom_call": ([X], [X, INTS], f"{TOP_K}, backend_config = {{largest = true}}"),
     "optimization_barrier": ([X], [X]),
+    "shape.shape_of": ([X], [t(1, "i64")]),
+    "shape.broadcast": ([t(1, "i64")] * 2, [t(1, "i64")]),
+    "shape.num_elements": ([SIZES], [INDEX]),
 }
+ON_SCALARS = {"tensor.dim", "tensor.extract", "tensor.from_elements"}
+ON_SCALARS |= {"arith.floordivsi", "arith.ceildivsi"}
+"""These are converted only where they feed StableHLO, so one sample holds them all."""
+ALL_ON_SCALARS = """func.func @main(%x: tensor<?xi32>) -> tensor<2xi32> {
+  %zero = arith.constant 0 : index
+  %size = "tensor.dim"(%x, %zero) {} : (tensor<?xi32>, index) -> index
+  %narrow = arith.index_cast %size : index to i32
+  %first = "tensor.extract"(%x, %zero) {} : (tensor<?xi32>, index) -> i32
+  %down = "arith.floordivsi"(%first, %narrow) {} : (i32, i32) -> i32
+  %up = "arith.ceildivsi"(%first, %narrow) {} : (i32, i32) -> i32
+  %both = "tensor.from_elements"(%down, %up) {} : (i32, i32) -> tensor<2xi32>
+  %y = "stablehlo.negate"(%both) {} : (tensor<2xi32>) -> tensor<2xi32>
+  func.return %y : tensor<2xi32>
+}"""
 
 
 def sample(name):
@@ -156,7 +173,7 @@ def with_each_addition(text):
 
 
 def test_every_converter_has_a_sample():
-    assert {name.removeprefix("stablehlo.") for name in CONVERTERS} <= set(SAMPLES)
+    assert {name.removeprefix("stablehlo.") for name in CONVERTERS} <= {*SAMPLES, *ON_SCALARS}
 
 
 def test_every_converter_succeeds_in_a_lit_case(monkeypatch):
@@ -174,9 +191,9 @@ def test_every_converter_succeeds_in_a_lit_case(monkeypatch):
     assert unused == set()
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", [*SAMPLES, "on scalars"])
 def test_an_unknown_attribute_or_entry_is_refused(convert, name):
-    text = sample(name)
+    text = sample(name) if name in SAMPLES else ALL_ON_SCALARS
     convert(text)
     changed = list(with_each_addition(text))
     assert len(changed) >= text.count('"(')

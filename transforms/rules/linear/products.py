@@ -14,7 +14,7 @@ from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import Pass
 from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule, other_users
 from planish.transforms.toolkit.constants import derived, growth
-from planish.transforms.toolkit.reshape import reshaped_in_one_op
+from planish.transforms.toolkit.reshape import reshaped, reshaped_in_one_op
 
 _PRODUCT = nn.MatMul.of(x, y).as_op("product").alone() | nn.Gemm.of(x, y).as_op("product").alone()
 
@@ -106,9 +106,30 @@ class UnflattenProduct(Rule):
         return result if bias is None else nn.Add(result, bias)
 
 
+class DropRepeatOfMatrix(Rule):
+    """x @ broadcast(y) -> x @ y, for a matrix y that is repeated for each matrix of x"""
+
+    numerics = ROUNDING
+    pattern = nn.MatMul.of(x, nn.Broadcast.of(y, ...).named("repeated"))
+
+    def rewrite(self, x: SSAValue, y: SSAValue, repeated: SSAValue) -> Outcome:
+        own, shape = facts(y).dims, facts(repeated).dims
+        if len(own) < 2 or own[-2:] != shape[-2:] or set(own[:-2]) - {1}:
+            return None
+        if not fits_into(shape[:-2], facts(x).dims[:-2]):
+            return Declined("the repeats may widen the product")
+        return nn.MatMul(x, reshaped(y, own[-2:]))
+
+
 class SimplifyProducts(Pass):
     """Fuses a product of matrices with its bias and transposes, and drops reshapes around it."""
 
     name = "nn-simplify-products"
     reads = CREATING | {"size_threshold"}
-    rules = (UnflattenProduct, FuseGemm, AbsorbTranspose, AbsorbTransposedResult)
+    rules = (
+        DropRepeatOfMatrix,
+        UnflattenProduct,
+        FuseGemm,
+        AbsorbTranspose,
+        AbsorbTransposedResult,
+    )

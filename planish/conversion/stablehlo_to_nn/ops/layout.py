@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from xdsl.dialects.builtin import DenseResourceAttr
 from xdsl.ir import Operation, SSAValue
 
 from planish.conversion.stablehlo_to_nn import views
@@ -15,8 +14,8 @@ from planish.conversion.stablehlo_to_nn.views import BroadcastAxis, View
 from planish.dialects import dims, literals, nn
 from planish.dialects.dtypes import I64
 from planish.dialects.inference import facts
-from planish.formats.text import foreign
 from planish.transforms.toolkit.build import TO_THE_END, Value, cast, length
+from planish.transforms.toolkit.reshape import without_units
 
 
 def _repeats(op: Operation, sizes: SSAValue | None) -> list[BroadcastAxis]:
@@ -30,16 +29,9 @@ def _repeats(op: Operation, sizes: SSAValue | None) -> list[BroadcastAxis]:
 
 @converts("constant", "chlo.constant")
 def convert_constant(op: Operation) -> Value:
-    value, type = attribute(op, "value"), declared(op)
-    if isinstance(value, DenseResourceAttr):
-        if (blob := foreign.blob_of(value)) is None:
-            raise NoForm("its data was left out of the text")
-        text = foreign.unaligned("".join(blob))
-        weights = literals.read_elements(text, type.dtype, type.static_shape or ())
-    elif value is None:
+    if (value := attribute(op, "value")) is None:
         raise NoForm("it has no value")
-    else:
-        weights = literals.weights_of(value)
+    weights = literals.weights_of(value)
     if weights.size > 1 and literals.is_splat(data := weights.array()):
         only = nn.constant(data.flat[:1].reshape(()))
         return views.built(View(only, tuple(map(BroadcastAxis, weights.shape))))
@@ -85,7 +77,8 @@ def convert_reshape(op: Operation, x: SSAValue, sizes: SSAValue | None = None) -
     shape = [repeat.size for repeat in _repeats(op, sizes)]
     if sizes is None:
         return views.reshaped(x, tuple(shape))
-    if is_from_jax(op) and not any(map(dims.is_anonymous, shape)):
+    moves_only_units = without_units(facts(x).dims) == without_units(tuple(shape))
+    if moves_only_units or (is_from_jax(op) and not any(map(dims.is_anonymous, shape))):
         return views.reshaped(x, tuple(shape), sizes)
     if is_from_jax(op) and sum(not isinstance(size, int) for size in shape) == 1:
         return nn.Reshape(x, [size if isinstance(size, int) else -1 for size in shape])

@@ -8,7 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
-from planish.conversion.stablehlo_to_nn import ports, preparation
+from planish.conversion.stablehlo_to_nn import ports, preparation, upstream_ops
 from planish.conversion.stablehlo_to_nn.attributes import text
 from planish.conversion.stablehlo_to_nn.base import (
     CONVERTERS,
@@ -26,6 +26,7 @@ from planish.conversion.stablehlo_to_nn.ops import (  # noqa: F401  they registe
     layout,
     products,
     reduction,
+    shapes,
     slicing,
     sorting,
     windows,
@@ -88,8 +89,10 @@ class PrepareFunctions(Pass):
         for op in module.ops:
             if isinstance(op, FuncOp) and str(op.sym_visibility) != '"private"':
                 ports.describe(op)
+        upstream_ops.adopt(module)
         preparation.shorten_locations(module)
-        return preparation.OpenWrappers({}).run_once(module)
+        preparation.OpenWrappers({}).run_once(module)
+        return True
 
 
 class ConvertOps(Pass):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 from xdsl.ir import Operation, SSAValue
@@ -9,11 +10,14 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
+from planish.dialects.patterns import MATCHED, x
 from planish.transforms.rewrite.rule import Declined, Rule
 from planish.transforms.toolkit.polynomials import number
 from planish.transforms.toolkit.reshape import keeps_order, reshape_sources
 
 _DEPTH = 12
+_IS_HIDDEN = nn.Cast.of(nn.Equal.of(x, -math.inf))
+_ALL_HIDDEN = nn.Greater.of(nn.ReduceMin.of(_IS_HIDDEN, ...).as_op("rows"), 0)
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def read_weights(value: SSAValue) -> AttentionWeights | None:
             value = op.operands[0]
         elif isinstance(op, nn.Where) and (test := _nan_test(op)):
             value = op.if_false
-            later.append(test)
+            later += test
         else:
             return None
         later.append(op)
@@ -63,10 +67,19 @@ def read_weights(value: SSAValue) -> AttentionWeights | None:
     return AttentionWeights(scores, op, (*scores.ops, op, *later), nn.Where in map(type, later))
 
 
-def _nan_test(select: nn.Where) -> nn.IsNaN | None:
-    if isinstance(test := select.condition.owner, nn.IsNaN) and test.x is select.if_false:
-        return test if number(select.if_true, select) == 0 else None
-    return None
+def _nan_test(select: nn.Where) -> tuple[Operation, ...]:
+    """Returns the ops of a test for NaN, or for the hidden rows that alone give one."""
+    test, softmax = select.condition.owner, select.if_false.owner
+    if number(select.if_true, select) != 0:
+        return ()
+    if isinstance(test, nn.IsNaN) and test.x is select.if_false:
+        return (test,)
+    if isinstance(softmax, nn.Softmax):
+        for found in _ALL_HIDDEN.match(select.condition, select, {MATCHED: (), "x": softmax.x}):
+            rows = found["rows"]
+            if rows.keepdims and rows.reduced_axes() == (facts(softmax.x).axis(softmax.axis),):
+                return tuple(found[MATCHED])
+    return ()
 
 
 def read_scores(value: SSAValue, depth: int = _DEPTH) -> Scores | None:

@@ -244,3 +244,27 @@ func.func @transposed_result(%x: tensor<2x3xf32>, %y: tensor<4x3xf32>) -> tensor
   %1 = nn.transpose %0 : tensor<4x2xf32>
   func.return %1 : tensor<4x2xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @repeated_matrix(
+// CHECK-NEXT: nn.matmul %x, %w
+// CHECK-NEXT: func.return
+func.func @repeated_matrix(%x: tensor<3x2x4xf32>, %w: tensor<4x5xf32>) -> tensor<3x2x5xf32> {
+  %sizes = nn.constant dense<[3, 1, 1]> : tensor<3xi64>
+  %each = nn.broadcast %w, %sizes {mode = "bidirectional"} : tensor<3x4x5xf32>
+  %y = nn.matmul %x, %each : tensor<3x2x5xf32>
+  func.return %y : tensor<3x2x5xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @repeats_widen(
+// CHECK: nn.matmul %x, %each
+func.func @repeats_widen(%x: tensor<1x2x4xf32>, %w: tensor<4x5xf32>) -> tensor<3x2x5xf32> {
+  %sizes = nn.constant dense<[3, 1, 1]> : tensor<3xi64>
+  %each = nn.broadcast %w, %sizes {mode = "bidirectional"} : tensor<3x4x5xf32>
+  // expected-remark @below {{the repeats may widen the product}}
+  %y = nn.matmul %x, %each : tensor<3x2x5xf32>
+  func.return %y : tensor<3x2x5xf32>
+}

@@ -371,3 +371,48 @@ func.func @mask_of_unknown_length(%x: tensor<1x2x?x4xf32, ["s"]>, %m: tensor<?x?
   %v4 = nn.matmul %v3, %x : tensor<1x2x?x4xf32, ["s"]>
   func.return %v4 : tensor<1x2x?x4xf32, ["s"]>
 }
+
+// -----
+
+// CHECK-LABEL: @hidden_rows_are_zeroed(
+// CHECK-NEXT: nn.attention %x, %x, %x {
+// CHECK-NEXT: func.return
+func.func @hidden_rows_are_zeroed(%x: tensor<1x2x3x4xf32>) -> tensor<1x2x3x4xf32> {
+  %zero = nn.constant dense<0.000000e+00> : tensor<f32>
+  %lowest = nn.constant dense<"0x000080FF"> : tensor<f32>
+  %none = nn.constant dense<0> : tensor<i32>
+  %axes = nn.constant dense<3> : tensor<1xi64>
+  %keys = nn.transpose %x {perm = array<i64: 0, 1, 3, 2>} : tensor<1x2x4x3xf32>
+  %scores = nn.matmul %x, %keys : tensor<1x2x3x3xf32>
+  %weights = nn.softmax %scores : tensor<1x2x3x3xf32>
+  %hidden = nn.equal %scores, %lowest : tensor<1x2x3x3xi1>
+  %flags = nn.cast %hidden {to = i32} : tensor<1x2x3x3xi32>
+  %least = nn.reduce_min %flags, %axes : tensor<1x2x3x1xi32>
+  %all = nn.greater %least, %none : tensor<1x2x3x1xi1>
+  %safe = nn.where %all, %zero, %weights : tensor<1x2x3x3xf32>
+  %y = nn.matmul %safe, %x : tensor<1x2x3x4xf32>
+  func.return %y : tensor<1x2x3x4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @hidden_columns_are_zeroed(
+// CHECK-NOT: nn.attention
+// CHECK: func.return
+func.func @hidden_columns_are_zeroed(%x: tensor<1x2x3x4xf32>) -> tensor<1x2x3x4xf32> {
+  %zero = nn.constant dense<0.000000e+00> : tensor<f32>
+  %lowest = nn.constant dense<"0x000080FF"> : tensor<f32>
+  %none = nn.constant dense<0> : tensor<i32>
+  %axes = nn.constant dense<2> : tensor<1xi64>
+  %keys = nn.transpose %x {perm = array<i64: 0, 1, 3, 2>} : tensor<1x2x4x3xf32>
+  %scores = nn.matmul %x, %keys : tensor<1x2x3x3xf32>
+  %weights = nn.softmax %scores : tensor<1x2x3x3xf32>
+  %hidden = nn.equal %scores, %lowest : tensor<1x2x3x3xi1>
+  %flags = nn.cast %hidden {to = i32} : tensor<1x2x3x3xi32>
+  %least = nn.reduce_min %flags, %axes : tensor<1x2x1x3xi32>
+  %all = nn.greater %least, %none : tensor<1x2x1x3xi1>
+  %safe = nn.where %all, %zero, %weights : tensor<1x2x3x3xf32>
+  // expected-remark @below {{the pattern is interrupted by nn.where}}
+  %y = nn.matmul %safe, %x : tensor<1x2x3x4xf32>
+  func.return %y : tensor<1x2x3x4xf32>
+}
