@@ -19,6 +19,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
+from planish.dialects.literals import is_splat
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import fits_into
 
@@ -100,6 +101,18 @@ def scalar(name: str) -> Pattern:
         weights = facts(value).weights
         is_scalar = weights is not None and weights.size == 1 and not widens(value, user)
         return facts(value).item if is_scalar else None
+
+    return Capture(name, read)
+
+
+def splat(name: str) -> Pattern:
+    """Like `scalar`, but also an elementwise op's constant that repeats one element."""
+
+    def read(value: SSAValue, user: NnOp) -> Any:
+        weights = facts(value).weights
+        if weights is None or not weights.size or not user.elementwise or widens(value, user):
+            return None
+        return weights.first if is_splat(weights.array()) else None
 
     return Capture(name, read)
 

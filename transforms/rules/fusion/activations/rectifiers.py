@@ -9,8 +9,9 @@ from xdsl.ir import Operation, SSAValue
 from planish.analysis.constants import array, is_constant
 from planish.dialects import nn
 from planish.dialects.inference import facts
+from planish.dialects.literals import is_splat
 from planish.dialects.op import NnOp
-from planish.dialects.patterns import Capture, constant, scalar, x
+from planish.dialects.patterns import Capture, constant, splat, x
 from planish.dialects.tensor import fits_into
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
 from planish.transforms.rules.fusion.guards import needs_wider_numbers
@@ -34,8 +35,8 @@ def _rectifier(x: SSAValue, slope: Term) -> SSAValue | Declined:
         return Declined("the slope would widen the result")
     if is_constant(slope.value) and not np.isfinite(array(slope.value)).all():
         return Declined("the slope is not finite")
-    if slopes.item is not None:
-        return nn.LeakyRelu(x, negative_slope=slope.coefficient * slopes.item).result
+    if slopes.weights is not None and slopes.size and is_splat(array(slope.value)):
+        return nn.LeakyRelu(x, negative_slope=slope.coefficient * slopes.weights.first).result
     return nn.PRelu(x, Term(slope.coefficient).times(slope.value)).result
 
 
@@ -119,7 +120,7 @@ class FuseLeakyReluExactly(Rule):
     """max(x, a * x) -> leaky_relu(x, a), for 0 < a <= 1"""
 
     numerics = EXACT
-    pattern = nn.Maximum.of(x, nn.Multiply.of(x, scalar("slope")))
+    pattern = nn.Maximum.of(x, nn.Multiply.of(x, splat("slope")))
 
     def rewrite(self, x: SSAValue, slope: float) -> Outcome:
         if not facts(x).dtype.is_float:

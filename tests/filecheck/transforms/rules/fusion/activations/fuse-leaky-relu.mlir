@@ -172,3 +172,36 @@ func.func @product_of_another_value(%x: tensor<8xf32>, %z: tensor<8xf32>) -> ten
   %y = nn.maximum %x, %0 : tensor<8xf32>
   func.return %y : tensor<8xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @splat_slope(
+// CHECK: nn.leaky_relu %x {negative_slope = 2.500000e-01 : f32}
+func.func @splat_slope(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+  %slope = nn.constant dense<0.25> : tensor<2x4xf32>
+  %scaled = nn.multiply %slope, %x : tensor<2x4xf32>
+  %y = nn.maximum %scaled, %x : tensor<2x4xf32>
+  func.return %y : tensor<2x4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @splat_slope_widens(
+// CHECK: nn.maximum
+func.func @splat_slope_widens(%x: tensor<1x4xf32>) -> tensor<2x4xf32> {
+  %slope = nn.constant dense<0.25> : tensor<2x4xf32>
+  %scaled = nn.multiply %slope, %x : tensor<2x4xf32>
+  %y = nn.maximum %scaled, %x : tensor<2x4xf32>
+  func.return %y : tensor<2x4xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @slopes_differ(
+// CHECK: nn.maximum
+func.func @slopes_differ(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
+  %slope = nn.constant dense<[0.25, 0.5, 0.25, 0.25]> : tensor<4xf32>
+  %scaled = nn.multiply %slope, %x : tensor<2x4xf32>
+  %y = nn.maximum %scaled, %x : tensor<2x4xf32>
+  func.return %y : tensor<2x4xf32>
+}
