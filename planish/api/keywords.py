@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from planish.formats import pytorch
 from planish.formats.onnx.proto.bindings import pb
 from planish.formats.text.stablehlo import Exported
 from planish.support import parsers
@@ -20,10 +21,14 @@ from planish.transforms.rewrite.run import WarningCollector
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-MODEL = ValueParser(
-    lambda value: value if isinstance(value, pb.ModelProto | Exported) else parsers.path(value),
-    "a ModelProto, a path or a JAX export",
-)
+
+def _model(value: Any) -> Any:
+    if isinstance(value, pb.ModelProto | Exported):
+        return value
+    return parsers.path(value) if (proto := pytorch.as_onnx(value)) is None else proto
+
+
+MODEL = ValueParser(_model, "a ModelProto, a path, or an export of JAX or PyTorch")
 
 
 class _WrongArgument(PlanishError, TypeError):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 Model: TypeAlias = "ModelProto | stablehlo.Exported | str | os.PathLike[str]"
+"""The public functions also take PyTorch's programs, which they turn into a `ModelProto` first."""
 
 
 def is_onnx(path: Path) -> bool:
