@@ -151,7 +151,9 @@ def _instantiate(kind: type[ModulePass], arguments: dict[str, tuple[Any, ...]]) 
         pass_ = kind.from_spec(ArgSpec(kind.name, arguments))
     except ValueError as error:
         raise PlanishError(f"wrong options for '{kind.name}': {error}") from error
-    if isinstance(pass_, Pass) and (names := (*pass_.options.enable, *pass_.options.disable)):
+    if not isinstance(pass_, Pass) or not pass_.has_fixed_rules:
+        return pass_
+    if names := (*pass_.options.enable, *pass_.options.disable):
         from planish.transforms.rewrite.scheduler import check_names
 
         check_names(names)

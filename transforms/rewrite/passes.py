@@ -54,6 +54,8 @@ class Pass(ModulePass):
     """The discontinuous ops before which the pass's rules may round all the same."""
     is_mandatory: ClassVar[bool] = False
     """Whether a pipeline runs the pass even after the last rewrite that the run allows."""
+    has_fixed_rules: ClassVar[bool] = True
+    """Whether the names of its rules are known before it runs."""
     sets_opset: ClassVar[bool] = False
     """Whether the passes that choose and set the opset are among its own steps."""
 

@@ -1,0 +1,1 @@
+"""Rules that are written as text, in MLIR's PDL dialect."""
