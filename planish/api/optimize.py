@@ -17,7 +17,7 @@ from planish.api.keywords import MODEL, python_warnings, taking
 from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, CheckingOptions, OutputOptions
 from planish.api.packaging import PackagedJob
-from planish.api.writers import PendingOutput, file_writer, require_onnx_result
+from planish.api.writers import PendingOutput, case_path, file_writer, require_onnx_result
 from planish.dialects import nn
 from planish.dialects.dtypes import F32
 from planish.dialects.half_precision import HalfPrecision
@@ -27,7 +27,6 @@ from planish.formats import models
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.support.options import Given, declarations, filled
-from planish.support.paths import is_special
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Listener, Run
 from planish.transforms.rewrite.target import Target
@@ -107,8 +106,7 @@ def optimize_model(
             value_info = filled(OutputOptions, given).value_info
             result.proto = models.to_proto(module, value_info=value_info)
         if checking.check and result.check is None:
-            is_file = path is not None and not is_special(path)
-            case = path.parent / f"{path.stem}.case.mlir" if path and is_file else None
+            case = case_path(path, ".mlir")
             checked = result.proto or output.place(module)
             result.check = optimizer.check(checked, checking.for_comparison(), case)
             if result.check and tries:

@@ -87,5 +87,9 @@ class OutputOptions:
     value_info: bool = switch(Section.RESULT, "also name the inner values' sizes, for viewers")
 
 
+DATA_SUFFIX = "data_suffix"
+"""Among the given options, what a folder's model adds to its name for that of its data file."""
+
+
 FOR_FILES = ("save_as_external_data", "weights", "cache_bits")
 """The options that only the commands take, since the functions write no file."""

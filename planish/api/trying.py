@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.optimizer import Optimizer
 from planish.api.options import CheckingOptions
-from planish.api.writers import Writer
+from planish.api.writers import Writer, case_path
 from planish.checking.compare.deployment import weighed
 from planish.checking.inputs.data import first_samples
 from planish.checking.inputs.trials import USUAL_COUNT
@@ -23,7 +23,6 @@ from planish.repair.driver import Placer, Repair, refitted
 from planish.repair.refusal import Unrepaired
 from planish.repair.report import TrialReport
 from planish.repair.trial import USUAL_SETS, RuntimeTrial
-from planish.support.paths import is_special
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Run
 
@@ -57,7 +56,7 @@ class OptimizedTrial:
             Tolerance(checking.rtol, checking.atol),
         )
         self._trial.prepare(None if self._is_cut or may_differ else self._as_read)
-        self._repair = Repair(self._trial, options, run, _case_path(output))
+        self._repair = Repair(self._trial, options, run, case_path(output, ".onnx"))
 
     def outcome(
         self, module: ModuleOp, place: Placer
@@ -111,7 +110,7 @@ class RepairingWriter:
         assert optimizer.engine is not None
         trial = RuntimeTrial(optimizer.engine, None, lambda _: run.samples)
         trial.prepare(None)
-        self.repair = Repair(trial, optimizer.options, run, _case_path(output))
+        self.repair = Repair(trial, optimizer.options, run, case_path(output, ".onnx"))
         self._write = write
         self.last: ModuleOp | None = None
 
@@ -126,8 +125,3 @@ class RepairingWriter:
             working.body.move_blocks(module.body)
             module.attributes = working.attributes
         self.last = module
-
-
-def _case_path(output: Path | None) -> Path | None:
-    is_file = output is not None and not is_special(output)
-    return output.with_name(f"{output.stem}.case.onnx") if output and is_file else None

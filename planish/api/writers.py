@@ -9,10 +9,10 @@ from typing import TypeAlias, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
-from planish.api.options import OutputOptions
+from planish.api.options import DATA_SUFFIX, OutputOptions
 from planish.formats import models
 from planish.support.errors import PlanishError
-from planish.support.files import Draft, drafting, reporting, written_sizes
+from planish.support.files import TEMPORARY_PREFIX, Draft, drafting, reporting, written_sizes
 from planish.support.option_names import option
 from planish.support.options import Given, filled
 from planish.support.paths import is_special
@@ -33,8 +33,12 @@ def file_writer(given: Given, path: Path) -> Writer:
         others = (option("target", n) for n in registry.TARGETS if target_kind(n).takes_parameters)
         raise PlanishError(f"{option('weights')} applies only to {' or '.join(others)}")
     if kind.writes_onnx:
-        external_data = output.save_as_external_data
-        return partial(models.save, external_data=external_data, value_info=output.value_info)
+        return partial(
+            models.save,
+            external_data=output.save_as_external_data,
+            value_info=output.value_info,
+            data_suffix=given.get(DATA_SUFFIX, ".data"),
+        )
     from planish.formats import lowered
 
     if models.is_onnx(path):
@@ -42,6 +46,14 @@ def file_writer(given: Given, path: Path) -> Writer:
     for refused in filter(given.get, _ONLY_FOR_ONNX):
         raise PlanishError(f"{option(refused)} is for ONNX models, but {target} writes MLIR")
     return partial(lowered.save, as_parameters=output.weights == "parameters")
+
+
+def case_path(output: Path | None, suffix: str) -> Path | None:
+    """Where the small case of a fault goes: beside the output, or the folder that it is part of."""
+    if output is None or is_special(output):
+        return None
+    drafts = (folder for folder in output.parents if folder.name.startswith(TEMPORARY_PREFIX))
+    return next(drafts, output).parent / f"{output.stem}.case{suffix}"
 
 
 class PendingOutput:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 from xdsl.dialects.builtin import ModuleOp
 
 from planish.dialects import terms
+from planish.formats.model_folder import refuse_folder
 from planish.formats.text import stablehlo
 from planish.formats.text.header import mark_as_model
 from planish.support.errors import PlanishError, located
@@ -30,7 +31,8 @@ def is_mlir(model: Model) -> bool:
     """Whether the model is textual IR by its name, or StableHLO by its type or first bytes."""
     if not isinstance(model, str | os.PathLike):
         return isinstance(model, stablehlo.Exported)
-    if (path := Path(model)).suffix.lower() == ".mlir" or is_onnx(path):
+    refuse_folder(path := Path(model))
+    if path.suffix.lower() == ".mlir" or is_onnx(path):
         return not is_onnx(path)
     with located(path), reporting(path, "read"):
         return stablehlo.may_be_serialized(path)
@@ -102,7 +104,12 @@ def load_proto(model: Model) -> ModelProto:
 
 
 def save(
-    module: ModuleOp, path: Path, *, external_data: bool = False, value_info: bool = False
+    module: ModuleOp,
+    path: Path,
+    *,
+    external_data: bool = False,
+    value_info: bool = False,
+    data_suffix: str = ".data",
 ) -> None:
     with located(path):
         if external_data and path.suffix.lower() == ".onnxtxt":
@@ -118,7 +125,7 @@ def save(
         if path.suffix.lower() == ".onnxtxt":
             files.save_text(written, path)
         else:
-            files.save_binary(written, path, external_data=external_data)
+            files.save_binary(written, path, external_data=external_data, data_suffix=data_suffix)
 
 
 def save_module(module: ModuleOp, path: str | os.PathLike[str]) -> None:

@@ -62,7 +62,7 @@ def add_files_and_options(
 ) -> Mapping[Section, _ActionsContainer]:
     """Adds the flags of a command that turns one model into another. Returns their groups."""
     parser.usage = "%(prog)s input -o output [options]"
-    parser.add_argument("input", type=Path, help="ONNX, textual IR or StableHLO")
+    parser.add_argument("input", type=Path, help="ONNX, textual IR, StableHLO or a folder")
     parser.add_argument("second", type=Path, nargs="?", metavar="output", help="the same as -o")
     groups = {section: parser.add_argument_group(section) for section in Section}
     result = groups[Section.RESULT]

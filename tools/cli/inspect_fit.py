@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from planish.api.optimizer import Optimizer
 from planish.dialects import names
+from planish.support.errors import first_few
 from planish.tools.cli.summary import plain, table
 from planish.transforms.legalize.illegal_ops import (
     IllegalOp,
@@ -64,6 +65,18 @@ def print_fit(console: Console, found: Mapping[str, Any]) -> None:
         console.print(plain(f"{fits}, as far as the profile knows." if is_profile else f"{fits}."))
         if engine := found["engine"]:
             console.print(plain(f"It was not tried on {engine}. {command} does that."))
+
+
+def fit_in_short(found: Mapping[str, Any]) -> str:
+    name, command = found["name"], f"planish optimize --target {shlex.quote(found['name'])}"
+    misfits, left = (
+        first_few(dict.fromkeys(each.kind for each in found[key]), 4) for key in ("misfits", "left")
+    )
+    if left:
+        return f"{command} has no form for {left}."
+    if misfits:
+        return f"What does not fit {name}: {misfits}. {command} mends that."
+    return f"Nothing is known not to fit {name}."
 
 
 def _grouped(lines: Iterable[IllegalOp]) -> Table:

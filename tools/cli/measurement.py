@@ -1,11 +1,14 @@
 """Prints the size, error and run time of two models."""
 
+from functools import partial
+
 from rich.table import Table
 
 from planish.checking.measuring.measurement import Measurement
 from planish.checking.metrics import OutputError
 from planish.support.errors import first_few
 from planish.tools.cli import summary
+from planish.tools.cli.model_report import ModelReport
 from planish.tools.cli.summary import plain
 
 _MOST_LISTED, _MOST_INPUTS = 8, 3
@@ -42,6 +45,25 @@ def print_measurement(
         console.print(plain(f"Inputs: {first_few(inputs, _MOST_INPUTS)}"))
     for note in measured.notes:
         console.print(plain(f"Note: {note}"))
+
+
+def measured_cells(measured: Measurement) -> dict[str, str]:
+    """The sizes and the time in one row, by the columns' headers."""
+    cells = summary.size_cells(measured.before, measured.after)
+    if timing := measured.timing:
+        cells["Run time"] = f"{_duration(timing.before)} to {_duration(timing.after)}"
+    return cells
+
+
+def measurement_report(measured: Measurement) -> ModelReport:
+    cells, lines = measured_cells(measured), [f"Note: {note}" for note in measured.notes]
+    if measured.outputs:
+        name, worst = max(measured.outputs.items(), key=lambda item: _badness(item[1]))
+        error = _remark(worst) or f"relative {worst.relative_error or 0:.2g}"
+        cells["Worst output"] = f"{name}: {error}"
+    if measured.runtime:
+        lines.insert(0, f"Measured on {measured.runtime}, {_basis(measured)}.")
+    return ModelReport(measured.as_data(), partial(print_measurement, measured), cells, lines)
 
 
 def first_header(measured: Measurement) -> str:

@@ -11,7 +11,8 @@ from planish.checking.measuring.measurement import InputSource
 from planish.checking.metrics import Metric, Quality
 from planish.quantization.report import MOST_SENSITIVE, QuantizeReport
 from planish.support.errors import first_few
-from planish.tools.cli.measurement import counted, first_header, print_measurement
+from planish.tools.cli.measurement import counted, first_header, measured_cells, print_measurement
+from planish.tools.cli.model_report import ModelReport, opset_hint
 from planish.tools.cli.summary import new_console, plain, table
 from planish.transforms.surgery.padding.suggestion import padding_hint
 
@@ -28,16 +29,38 @@ _OF_ANSWERS = ("kl", "top1_agreement", "mismatch")
 """Random inputs have no answers, so these figures mean nothing on them."""
 
 
-def print_report(report: QuantizeReport) -> None:
-    new_console().print(_forms(report), *_left_alone(report), _most_sensitive(report))
+def quantize_report(report: QuantizeReport) -> ModelReport:
     measured = replace(report.measured, notes=list(report.notes()))
-    print_measurement(measured, _errors(report), _basis(report))
-    if report.trial:
-        print(report.trial)
-    if report.hint:
-        print(f"Hint: {report.hint}.")
-    if report.could_skip_padding:
-        print(f"Hint: {padding_hint()}.")
+
+    def last_lines(briefly: bool) -> list[str]:
+        trial = [str(report.trial)] if report.trial else []
+        padding = [f"Hint: {padding_hint()}."] if report.could_skip_padding else []
+        return [*trial, *opset_hint(report.hint, briefly=briefly), *padding]
+
+    def show() -> None:
+        new_console().print(_forms(report), *_left_alone(report), _most_sensitive(report))
+        print_measurement(measured, _errors(report), _basis(report))
+        for line in last_lines(False):
+            print(line)
+
+    cells = measured_cells(measured) | _worst_cells(report)
+    notes = [f"Note: {note}" for note in measured.notes]
+    return ModelReport(report.as_data(), show, cells, [*notes, *last_lines(True)])
+
+
+def _worst_cells(report: QuantizeReport) -> dict[str, str]:
+    source = report.measured.source
+    for name, quality in _worst_first(report):
+        if cells := _cells(quality, source):
+            floor = cells.pop("floor", "").partition(" ")[0]
+            figures = ", ".join(f"{_HEADERS[key]} {cell}" for key, cell in cells.items())
+            basis = _basis(report) or f"on {source.value} inputs"
+            return {"Worst output": f"{name}: {figures}", "Floor": floor, "Measured": basis}
+    return {}
+
+
+def _worst_first(report: QuantizeReport) -> list[tuple[str, Quality]]:
+    return sorted(report.outputs.items(), key=lambda item: -item[1].error / item[1].floor)
 
 
 def _basis(report: QuantizeReport) -> str | None:
@@ -85,7 +108,7 @@ def _most_sensitive(report: QuantizeReport) -> Table:
 
 
 def _errors(report: QuantizeReport) -> Table | None:
-    worst = sorted(report.outputs.items(), key=lambda item: -item[1].error / item[1].floor)
+    worst = _worst_first(report)
     rows = {
         _label(name, quality): cells
         for name, quality in worst[:_MOST_OUTPUTS]

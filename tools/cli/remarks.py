@@ -4,7 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
@@ -27,11 +27,11 @@ class Remark:
     reason: str
     ops: list[Operation]
 
-    def __str__(self) -> str:
+    def diagnostic(self, model: str | None) -> Diagnostic:
         first, count = self.ops[0], len(self.ops)
         where = f"{count} times, first on" if count > 1 else "on"
         message = f"{self.rule} declined {where} {names.describe(first)}: {self.reason}"
-        return str(Diagnostic("remark", message, names.place(first)))
+        return Diagnostic("remark", message, names.place(first) or model)
 
     def as_data(self) -> dict[str, Any]:
         return {
@@ -56,6 +56,8 @@ class Messages(Listener):
     """Prints each warning at once, and keeps the remarks for the end."""
 
     keeps_remarks: bool
+    place: str | None = None
+    """The model, where a command has several."""
     warnings: list[str] = field(default_factory=list)
     _reasons: dict[tuple[str, Operation], str] = field(default_factory=dict)
 
@@ -66,7 +68,7 @@ class Messages(Listener):
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         if diagnostic.severity != "remark":
             self.warnings.append(diagnostic.message)
-            print(diagnostic, file=sys.stderr)
+            print(replace(diagnostic, place=diagnostic.place or self.place), file=sys.stderr)
 
     def declined(self, rule: Rule, op: Operation, reason: str, matched: Set[Operation]) -> None:
         if self.keeps_remarks:

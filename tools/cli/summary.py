@@ -51,6 +51,16 @@ def side_by_side(before: Footprint, after: Footprint) -> Table:
     return both
 
 
+def size_cells(before: Footprint, after: Footprint) -> dict[str, str]:
+    """The same in one row, by the columns' headers."""
+    return {
+        "Before": decimal(before.bytes or 0),
+        "After": decimal(after.bytes or 0),
+        "Change": change(before.bytes, after.bytes),
+        "Nodes": f"{before.nodes} to {after.nodes}",
+    }
+
+
 def print_changes(before: Footprint, after: Footprint, fired: Counter[str]) -> None:
     ops = table("Op", "Before", "After")
     for name in sorted(before.ops.keys() | after.ops.keys()):

@@ -23,7 +23,7 @@ _MAX_PADDING = 0.02
 _TEXT_LOCATION = re.compile(rb'"location"\s*:\s*"([^"]*)"')
 
 
-def save_with_data_file(written: Written, path: Path) -> None:
+def save_with_data_file(written: Written, path: Path, suffix: str) -> None:
     offsets = _offsets(written.large)
 
     def write_data(stream: BinaryIO) -> None:
@@ -40,7 +40,7 @@ def save_with_data_file(written: Written, path: Path) -> None:
             proto.graph.initializer.append(tensor)
         stream.write(proto.SerializeToString())
 
-    data = choose_data_file(path, ".data", _locations)
+    data = choose_data_file(path, suffix, _locations)
     if data.name != data.name.encode(errors="replace").decode():
         raise PlanishError("a model can only name a data file whose name is UTF-8", str(data))
     replace_pair(path, data, write_model, write_data)

@@ -46,14 +46,16 @@ def _refuse_other_formats(start: bytes) -> None:
         raise PlanishError(f"this is not an ONNX model but {what}")
 
 
-def save_binary(written: Written, path: Path, *, external_data: bool = False) -> None:
+def save_binary(
+    written: Written, path: Path, *, external_data: bool = False, data_suffix: str = ".data"
+) -> None:
     """With `external_data`, and above 2 GB, the large initializers go to a data file."""
     outer, graph = _serialized_parts(written.proto)
     headers = [_initializer_header(written, name) for name in written.large]
     size = len(graph) + sum(map(len, headers)) + sum(w.nbytes for w in written.large.values())
     outer += wire.header(_GRAPH, size)
     if written.large and (external_data or len(outer) + size > LARGEST_MESSAGE):
-        save_with_data_file(written, path)
+        save_with_data_file(written, path, data_suffix)
         return
     with replacing(path) as stream:
         # Fields may come in any order, so the large initializers follow the rest of the graph.

@@ -1,11 +1,11 @@
 """`planish compare`."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planish.api.options import CheckingOptions
+from planish.checking.measuring.measurement import Measurement
 from planish.checking.measuring.side_by_side import SideBySide
 from planish.conversion import frontends
 from planish.execution.child_process import workspace
@@ -17,13 +17,15 @@ from planish.formats import models
 from planish.support import parsers
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
-from planish.support.options import Section, declarations, declare, filled
+from planish.support.options import Given, Section, declarations, declare, filled
 from planish.tools.cli import flags
-from planish.tools.cli.measurement import print_measurement
+from planish.tools.cli.measurement import measurement_report
+from planish.tools.cli.model_report import ModelReport
 
 EXAMPLES = (
     "model.onnx int8.onnx --dim batch=8",
     "model.onnx int8.onnx --engine openvino --threads 1",
+    "whisper-tiny/ small/ --data recordings/",
 )
 _MOST_THREADS = 1024
 
@@ -38,40 +40,50 @@ class _TimingOptions:
 def add_arguments(parser: ArgumentParser) -> None:
     parser.epilog = "It does not judge: `planish check` says whether two models are the same."
     add = parser.add_argument
-    add("before", type=Path, help="the original: ONNX, textual IR or StableHLO")
-    add("after", type=Path, help="the model to compare with it")
+    add("before", type=Path, help="the original: ONNX, textual IR, StableHLO or a folder")
+    add("after", type=Path, help="the model or folder to compare with it")
     flags.add_options(parser, flags.CHECKING, "data", "dims", "engine")
     flags.add_options(parser, declarations(_TimingOptions))
     add("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(arguments: Namespace) -> int:
-    options = filled(CheckingOptions, arguments.given)
     threads = filled(_TimingOptions, arguments.given).threads
     if threads is not None and not 0 < threads <= _MOST_THREADS:
         raise PlanishError(f"{option('threads')} is from 1 to {_MOST_THREADS}, not {threads}")
+    failures = list[PlanishError]()
+
+    def compare(before: Path, given: Given, after: Path) -> ModelReport:
+        measured = _measured(before, after, filled(CheckingOptions, given), threads)
+        failures.extend(filter(None, [measured.failure]))
+        return measurement_report(measured)
+
+    if arguments.before.is_dir() or arguments.after.is_dir():
+        from planish.api.folders.reading import compare_folders
+        from planish.tools.cli.folder_report import print_folder
+
+        outcome = compare_folders(arguments.before, arguments.after, arguments.given, compare)
+        print_folder(outcome, arguments.json)
+    else:
+        compare(arguments.before, arguments.given, arguments.after).print(arguments.json)
+    if failures:
+        raise failures[0]
+    return 0
+
+
+def _measured(old: Path, new: Path, options: CheckingOptions, threads: int | None) -> Measurement:
     (engine,) = engines_for(
         OnnxRuntimeRunner.engine if options.engine == "auto" else options.engine
     )
-    before, after = (
-        LoadedModel.open(p, frontends.load) for p in (arguments.before, arguments.after)
-    )
+    before, after = (LoadedModel.open(path, frontends.load) for path in (old, new))
     if not after.has_port_names:
         after = after.named_like(before)
     elif not before.has_port_names:
         before = before.named_like(after)
-    with models.terms_for(arguments.before), workspace():
+    with models.terms_for(old), workspace():
         both = SideBySide(before, engine, threads)
         try:
             both.generate(options.data, options.dims or {}, after)
         except (Failed, Unsupported) as error:
-            measured = replace(both.blank(after), failure=error)
-        else:
-            measured = both.measure(after, times=True)
-    if arguments.json:
-        print(json.dumps(measured.as_data(), indent=2))
-    else:
-        print_measurement(measured)
-    if measured.failure:
-        raise measured.failure
-    return 0
+            return replace(both.blank(after), failure=error)
+        return both.measure(after, times=True)

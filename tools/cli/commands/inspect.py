@@ -1,9 +1,8 @@
 """`planish inspect`."""
 
-import json
 import shlex
 from argparse import ArgumentParser, Namespace
-from operator import methodcaller
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,16 @@ from rich.text import Text
 
 from planish.conversion import frontends
 from planish.formats import models
-from planish.support.errors import PlanishError, located
+from planish.formats.model_folder import ModelFolder
+from planish.support.errors import PlanishError, first_few, located
+from planish.support.options import Given
 from planish.tools.cli import flags, graphviz
 from planish.tools.cli.inspect_data import describe, multiply_adds
+from planish.tools.cli.model_report import ModelReport
 from planish.tools.cli.summary import new_console, plain, table
 from planish.tools.entry import declare_outputs
 
-_LONGEST_TOTAL, _LONGEST_CELL = 240, 100
+_LONGEST_TOTAL, _LONGEST_CELL, _LONGEST_IN_ROW = 240, 100, 40
 """The most characters of a formula that are printed. The JSON has each in full."""
 
 EXAMPLES = (
@@ -32,7 +34,7 @@ EXAMPLES = (
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, help="ONNX, textual IR or StableHLO")
+    add("model", type=Path, help="ONNX, textual IR, StableHLO or a folder")
     add("--json", action="store_true", help="print JSON, for scripts")
     flags.add_options(parser, flags.CHECKING, "dims")
     add("--target", help="list what does not fit this target, or this .toml profile")
@@ -53,21 +55,60 @@ def run(arguments: Namespace) -> int:
     if arguments.draw:
         graphviz.check_format(arguments.draw)
     declare_outputs(arguments.draw)
-    module, sizes = models.load(arguments.model), arguments.given.get("dims", {})
-    with located(arguments.model), models.terms_for(arguments.model):
+    if arguments.model.is_dir():
+        from planish.api.folders.reading import describe_folder
+        from planish.tools.cli.folder_report import print_folder
+
+        folder = ModelFolder.at(arguments.model)
+        if arguments.draw and len(folder.models) > 1:
+            listed = first_few(map(folder.name_of, folder.models), 4)
+            raise PlanishError(f"--draw takes one model, so name one of {listed}", str(folder.root))
+        outcome = describe_folder(folder, arguments.given, partial(_inspect, arguments))
+        print_folder(outcome, arguments.json)
+    else:
+        _inspect(arguments, arguments.model, arguments.given).print(arguments.json)
+    return 0
+
+
+def _inspect(arguments: Namespace, path: Path, given: Given) -> ModelReport:
+    module, sizes = models.load(path), given.get("dims", {})
+    with located(path), models.terms_for(path):
         description = describe(frontends.to_nn(module))
         if arguments.draw:
             graphviz.draw(module, arguments.draw, arguments.around, arguments.radius)
         description["multiply_adds"] = multiply_adds(module, sizes)
+        cells, lines = _cells(description), _interface(description)
         if arguments.target is not None:
-            from planish.tools.cli.inspect_fit import fit
+            from planish.tools.cli.inspect_fit import fit, fit_in_short
 
-            description["target"] = fit(arguments.model, arguments.target, sizes)
-    if arguments.json:
-        print(json.dumps(description, indent=2, default=methodcaller("as_json")))
-    else:
-        _print_tables(description)
-    return 0
+            description["target"] = found = fit(path, arguments.target, sizes)
+            lines.append(fit_in_short(found))
+    return ModelReport(description, partial(_print_tables, description), cells, lines)
+
+
+def _cells(description: dict[str, Any]) -> dict[str, str]:
+    weights, cost = description["weights"], description["multiply_adds"]
+    total = _count(cost["total"], _LONGEST_IN_ROW)
+    return {
+        "Weights": decimal(weights["bytes"]),
+        "Mostly": next(iter(weights["bytes_by_type"]), ""),
+        "Nodes": str(description["total_ops"]),
+        "Opset": str(description["opsets"].get("ai.onnx", "")),
+        "Multiply-adds": f"at least {total}" if cost["not_counted"] else total,
+    }
+
+
+def _interface(description: dict[str, Any]) -> list[str]:
+    inputs, outputs = (
+        first_few((port["name"] for port in description[side]), 3) or "nothing"
+        for side in ("inputs", "outputs")
+    )
+    return [f"Takes {inputs}; gives {outputs}.", *_size_advice(description["multiply_adds"])]
+
+
+def _size_advice(cost: dict[str, Any]) -> list[str]:
+    sizes = ",".join(f"{name}=N" for name in cost["dims"])
+    return [f"For a number, add --dim {shlex.quote(sizes)}"] if sizes else []
 
 
 def _print_tables(description: dict[str, Any]) -> None:
@@ -104,8 +145,8 @@ def _print_cost(console: Console, cost: dict[str, Any]) -> None:
     if cost["not_counted"]:
         text = f"at least {text}" if total else "not known"
     console.print(plain(f"Multiply-adds: {text}"))
-    if sizes := ",".join(f"{name}=N" for name in cost["dims"]):
-        console.print(plain(f"For a number, add --dim {shlex.quote(sizes)}"))
+    for advice in _size_advice(cost):
+        console.print(plain(advice))
     if unknown := ", ".join(f"{count} {name}" for name, count in cost["not_counted"].items()):
         console.print(plain(f"Not counted, as the op or a size is not known: {unknown}"))
     if len(cost["by_type"]) > 1:

@@ -2,16 +2,20 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from planish.api.optimize import OPTIONS, optimize_model
 from planish.support.diagnostics import Diagnostic
-from planish.support.options import Section
+from planish.support.errors import PlanishError
+from planish.support.options import Given, Section
 from planish.tools.cli import flags
+from planish.tools.cli.model_report import ModelReport, convert_and_report
 from planish.tools.cli.optimize_report import OptimizeReport
 
 EXAMPLES = (
     "model.onnx -o small.onnx --check",
     "model.onnx -o fitted.onnx --target openvino --dim batch=1",
+    "whisper-tiny/ -o optimized/",
     "exported.mlir -o model.onnx --max-opset 23",
 )
 
@@ -30,11 +34,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     output = flags.declared_output(arguments, may_replace_input=True)
-    report = OptimizeReport(arguments)
-    result = optimize_model(arguments.input, arguments.given, output, report.watching)
-    status = 0 if result.check is None else flags.STATUS[result.check.verdict]
-    if status:
-        message = f"--check failed, so {output} was not written\n  {result.check}"
-        print(Diagnostic("error", message, str(arguments.input)), file=sys.stderr)
-    report.finish(result)
+    if arguments.explain and arguments.input.is_dir():
+        raise PlanishError("--explain NAME takes one model, and not a folder", str(arguments.input))
+    status = 0
+
+    def optimize(model: Path, given: Given, path: Path) -> ModelReport:
+        nonlocal status
+        report = OptimizeReport(arguments, model)
+        result = optimize_model(model, given, path, report.watching)
+        if status := 0 if result.check is None else flags.STATUS[result.check.verdict]:
+            message = f"--check failed, so {output} was not written\n  {result.check}"
+            print(Diagnostic("error", message, str(model)), file=sys.stderr)
+        return report.finish(result)
+
+    convert_and_report(arguments, output, optimize)
     return status

@@ -1,0 +1,154 @@
+"""Turns a folder into one that stands in for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+from planish.api.folders.budget import SizeBudget
+from planish.api.folders.job import FolderJob, FolderOutcome
+from planish.api.folders.parts import ModelPart, OtherFiles
+from planish.api.optimize import optimize_model
+from planish.api.options import DATA_SUFFIX
+from planish.execution.child_process import workspace
+from planish.formats import models
+from planish.formats.model_folder import ModelFolder
+from planish.support.diagnostics import warn
+from planish.support.errors import Inapplicable, PlanishError, first_few
+from planish.support.folders import RecordedFolder
+from planish.support.option_names import option
+from planish.support.options import Given, filled
+from planish.support.overwrites import register_input
+from planish.support.paths import real_path
+from planish.transforms.rewrite.options import Options
+from planish.transforms.rewrite.target import TargetKind, target_kind
+
+_R = TypeVar("_R")
+
+Convert: TypeAlias = Callable[[Path, Given, Path], _R]
+"""Writes a model to the last path. If it writes nothing, no folder appears."""
+
+
+def lone_model(source: Path, given: Given) -> Path | None:
+    """A target that writes a folder of its own takes one model of `source`. Others get None."""
+    if _target(given).packaging is None:
+        return None
+    parts = _float_parts(source, ModelPart.all_of(ModelFolder.at(source)))
+    main = [part for part in parts if part.path.stem.lower() == "model"] or parts
+    if len(main) > 1:
+        listed = first_few((part.name for part in main), 4)
+        cause = f"{option('target', given['target'])} takes one model, so name one of {listed}"
+        raise PlanishError(cause, str(source))
+    if len(parts) > 1:
+        warn(f"{option('target', given['target'])} takes only {main[0].name}", str(source))
+    return main[0].path
+
+
+def convert_folder(
+    source: Path,
+    output: Path,
+    given: Given,
+    convert: Convert[_R],
+    *,
+    calibrates: bool = False,
+) -> FolderOutcome[_R]:
+    """Converts each float model under its own name, and copies the other files."""
+    _require_apart(source, output)
+    folder, result = ModelFolder.at(source), RecordedFolder(output)
+    for path in folder.files:
+        register_input(path)
+    result.check()
+    every = ModelPart.all_of(folder)
+    parts = _float_parts(source, every)
+    outcome = FolderOutcome[_R](
+        skipped={p.name: "quantised already" for p in every if p.is_quantized}
+    )
+    with workspace():
+        job = FolderJob(parts, given, calibrates=calibrates)
+        budget = SizeBudget(job, given.get("max_size"))
+        with result.drafting() as draft:
+            # They come first, so that no new data file takes the name of one that is still needed.
+            others = OtherFiles.copy(folder, every, draft)
+            writing = _Writing(job, budget, draft, _target(given).writes_onnx)
+            with _naming(output, draft):
+                if not writing.write_all(convert, outcome):
+                    return replace(outcome, has_failed=True)
+            outcome.notes = job.notes
+            result.commit(draft)
+    outcome.others = others
+    return outcome
+
+
+@dataclass
+class _Writing:
+    job: FolderJob
+    budget: SizeBudget
+    draft: Path
+    is_onnx: bool
+
+    def path(self, part: ModelPart) -> Path:
+        path = self.draft / part.name
+        return path if self.is_onnx else path.with_suffix(".mlir")
+
+    def write_all(self, convert: Convert[_R], outcome: FolderOutcome[_R]) -> bool:
+        for part in self.job.each("Models"):
+            self.path(part).unlink(missing_ok=True)  # the copy of an older lowering
+            try:
+                outcome.models[part.name] = self.job.attempt(part, partial(self._write, convert))
+            except Inapplicable as error:
+                if error.keyword or (part is self.job.parts[-1] and not outcome.models):
+                    raise
+                self.job.attempt(part, partial(self._write, _only_optimize))
+                outcome.skipped[part.name] = "nothing to quantise, so only optimized"
+            if not self.path(part).exists():
+                return False
+        return True
+
+    def _write(self, convert: Convert[_R], part: ModelPart, given: Given) -> _R:
+        if self.is_onnx:
+            given = {**given, DATA_SUFFIX: part.data_suffix}
+            given |= {"save_as_external_data": True} if part.data_files else {}
+        with self.budget.share(part, self.draft) as share:
+            return convert(part.path, {**given, **share}, self.path(part))
+
+
+def _only_optimize(model: Path, given: Given, path: Path) -> None:
+    given = {key: value for key, value in given.items() if key not in ("data", "convert_interface")}
+    optimize_model(model, given, path, lambda _: nullcontext([]))
+
+
+@contextmanager
+def _naming(output: Path, draft: Path) -> Iterator[None]:
+    """An error names a file as the user would find it."""
+    try:
+        yield
+    except PlanishError as error:
+        if error.place and (place := Path(error.place)).is_relative_to(draft):
+            error.place = str(output / place.relative_to(draft))
+        raise
+
+
+def _target(given: Given) -> TargetKind:
+    return target_kind(filled(Options, given).target)
+
+
+def _float_parts(source: Path, every: Sequence[ModelPart]) -> list[ModelPart]:
+    if parts := [part for part in every if not part.is_quantized]:
+        return parts
+    cause = "every model of the folder is quantised already; start from its float version"
+    raise PlanishError(cause, str(source))
+
+
+def _require_apart(source: Path, output: Path) -> None:
+    if models.is_onnx(output) or output.suffix.lower() == ".mlir":
+        cause = f"{source} is a folder, and so is the result; name that, and not a model's file"
+        raise PlanishError(cause, str(output))
+    # An output that is a link is replaced where it lies.
+    places = [output, output.parent] if output.is_symlink() else [output]
+    if any(real_path(place).is_relative_to(real_path(source)) for place in places):
+        cause = f"cannot write: the result would change {source}; choose a place outside it"
+        raise PlanishError(cause, str(output))

@@ -1,0 +1,58 @@
+"""What a command says of one model, which may be one of a folder's."""
+
+import json
+from argparse import Namespace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import methodcaller
+from pathlib import Path
+from typing import Any
+
+from planish.support.option_names import option
+from planish.support.options import Given
+from planish.transforms.targets.onnx.newer_opset import Gain, UnreadGain
+
+
+@dataclass(frozen=True)
+class ModelReport:
+    data: Mapping[str, Any]
+    show: Callable[[], None]
+    """Prints the whole report."""
+    cells: Mapping[str, str] = field(default_factory=dict)
+    """Its row in a folder's table, by the columns' headers."""
+    lines: Sequence[str] = ()
+    """What follows that table."""
+
+    def print(self, as_json: bool) -> None:
+        if as_json:
+            print_json(self.data)
+        else:
+            self.show()
+
+
+def opset_hint(gain: Gain | None, *, briefly: bool = False) -> list[str]:
+    """Without its counts, the hint is one line for all the models of a folder."""
+    if gain and briefly and not isinstance(gain, UnreadGain):
+        return [f"Hint: {option('max_opset', gain.opset)} may fuse more."]
+    return [f"Hint: {gain}."] if gain else []
+
+
+def print_json(data: Mapping[str, Any]) -> None:
+    print(json.dumps(data, indent=2, default=methodcaller("as_json")))
+
+
+def convert_and_report(
+    arguments: Namespace, output: Path, convert: Callable[[Path, Given, Path], ModelReport]
+) -> None:
+    """Converts a command's input, a model or a folder, and prints the report."""
+    model, given = arguments.input, arguments.given
+    if model.is_dir():
+        from planish.api.folders.conversion import convert_folder, lone_model
+        from planish.tools.cli.folder_report import print_folder
+
+        if (model := lone_model(model, given)) is None:
+            calibrates = arguments.command == "quantize"
+            outcome = convert_folder(arguments.input, output, given, convert, calibrates=calibrates)
+            print_folder(outcome, arguments.json)
+            return
+    convert(model, given, output).print(arguments.json)
