@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from planish.conversion.stablehlo_to_nn.base import CONVERTERS
 from planish.dialects import names
 from planish.dialects.dtypes import BY_MLIR
 from planish.dialects.inference import walk
@@ -39,14 +40,12 @@ _ARITH = {
 _NAMES = {
     **{f"arith.{own}": f"stablehlo.{name}" for own, name in _ARITH.items()},
     **{"shape.const_shape": "stablehlo.constant", "tensor.cast": "stablehlo.convert"},
-    **{name: name for name in ("tensor.dim", "tensor.extract", "tensor.from_elements")},
-    **{name: name for name in ("shape.shape_of", "shape.broadcast", "shape.num_elements")},
-    **{name: name for name in ("arith.floordivsi", "arith.ceildivsi")},
 }
-"""The name under which each op is converted."""
+"""The ops that StableHLO has too. The others keep their names."""
 
+_DIALECTS = "arith.", "math.", "shape.", "tensor."
 _SIGNED_PREDICATES = "EQ", "NE", "LT", "LE", "GT", "GE"
-_LOGIC = "andi", "ori", "xori", "select", "cmpi", "constant"
+_LOGIC = "andi", "ori", "xori", "select", "cmpi", "constant", "extui", "uitofp"
 _PROMISES = "overflowFlags", "fastmath"
 
 
@@ -58,7 +57,7 @@ def adopt(module: ModuleOp) -> None:
     for op in reversed(list(walk(module))):
         if _is_assertion(op):
             Rewriter.erase_op(op)
-        elif op.name in _NAMES and len(op.results) == 1:
+        elif op.name.startswith(_DIALECTS) and len(op.results) == 1 and not op.regions:
             _adopt(op)
 
 
@@ -81,12 +80,15 @@ def _is_assertion(op: Operation) -> bool:
 def _adopt(op: Operation) -> None:
     (result,) = op.results
     type = _as_tensor(result.type)
-    if type != result.type and not all(isinstance(u.operation, StableHloOp) for u in result.uses):
+    serves_others = not all(isinstance(use.operation, StableHloOp) for use in result.uses)
+    suits_them = type == result.type and (op.name in _NAMES or op.name in CONVERTERS)
+    if (serves_others and not suits_them) or type.element_type not in BY_MLIR:
         return
-    if type.element_type not in BY_MLIR or (attributes := _attributes(op, type)) is None:
-        return
-    new = op_class(_NAMES[op.name]).create(
-        operands=op.operands, result_types=[result.type], attributes=attributes
+    # An op that has no converter is adopted too, so that the error lists it and not its users.
+    attributes = _attributes(op, type)
+    name = op.name if attributes is None else _NAMES.get(op.name, op.name)
+    new = op_class(name).create(
+        operands=op.operands, result_types=[result.type], attributes=attributes or {}
     )
     new.location = op.location
     names.set_origin(new, names.origin(op))

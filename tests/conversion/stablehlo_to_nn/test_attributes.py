@@ -134,7 +134,8 @@ SAMPLES = {
     "shape.num_elements": ([SIZES], [INDEX]),
 }
 ON_SCALARS = {"tensor.dim", "tensor.extract", "tensor.from_elements"}
-ON_SCALARS |= {"arith.floordivsi", "arith.ceildivsi"}
+ON_SCALARS |= {"arith.floordivsi", "arith.ceildivsi", "arith.divui", "arith.remui"}
+ON_SCALARS |= {"arith.extui", "arith.index_castui", "arith.uitofp"}
 """These are converted only where they feed StableHLO, so one sample holds them all."""
 ALL_ON_SCALARS = """func.func @main(%x: tensor<?xi32>) -> tensor<2xi32> {
   %zero = arith.constant 0 : index
@@ -143,7 +144,10 @@ ALL_ON_SCALARS = """func.func @main(%x: tensor<?xi32>) -> tensor<2xi32> {
   %first = "tensor.extract"(%x, %zero) {} : (tensor<?xi32>, index) -> i32
   %down = "arith.floordivsi"(%first, %narrow) {} : (i32, i32) -> i32
   %up = "arith.ceildivsi"(%first, %narrow) {} : (i32, i32) -> i32
-  %both = "tensor.from_elements"(%down, %up) {} : (i32, i32) -> tensor<2xi32>
+  %whole = "arith.divui"(%down, %up) {} : (i32, i32) -> i32
+  %wide = "arith.extui"(%up) {} : (i32) -> i64
+  %same = arith.trunci %wide : i64 to i32
+  %both = "tensor.from_elements"(%whole, %same) {} : (i32, i32) -> tensor<2xi32>
   %y = "stablehlo.negate"(%both) {} : (tensor<2xi32>) -> tensor<2xi32>
   func.return %y : tensor<2xi32>
 }"""

@@ -1,5 +1,6 @@
 """The ops of the `shape`, `tensor` and `arith` dialects that StableHLO has no equal of."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 from xdsl.ir import Operation, SSAValue
@@ -8,8 +9,8 @@ from planish.conversion.stablehlo_to_nn.attributes import NoForm
 from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
 from planish.conversion.stablehlo_to_nn.sizes import in_shape
 from planish.dialects import nn
-from planish.dialects.dims import Dim
-from planish.dialects.dtypes import I64
+from planish.dialects.dims import Dim, at_most
+from planish.dialects.dtypes import BOOL, BY_NAME, I64
 from planish.dialects.inference import facts
 from planish.transforms.toolkit.build import Value, cast
 
@@ -82,3 +83,22 @@ def convert_rounded_quotient(op: Operation, a: SSAValue, b: SSAValue) -> Value:
         return nn.Divide(nn.Subtract(x, nn.FloorMod(x, b)), b)
 
     return floored(a) if kind(op) == "floordivsi" else nn.Negate(floored(nn.Negate(a)))
+
+
+@converts("arith.divui", "arith.remui")
+def convert_unsigned_division(op: Operation, a: SSAValue, b: SSAValue) -> Value:
+    divide = nn.Divide if kind(op) == "divui" else nn.FloorMod
+    return cast(divide(*_without_signs(a, b)), declared(op).dtype)
+
+
+@converts("arith.extui", "arith.index_castui", "arith.uitofp")
+def convert_unsigned_cast(op: Operation, x: SSAValue) -> Value:
+    return cast(_without_signs(x)[0], declared(op).dtype)
+
+
+def _without_signs(*values: SSAValue) -> Sequence[Value]:
+    """Sizes keep their type, so that their symbols are followed."""
+    dtype, contents = facts(values[0]).dtype, [facts(each).contents for each in values]
+    if dtype is BOOL or all(c is not None and all(at_most(0, n) for n in c) for c in contents):
+        return values
+    return [cast(each, BY_NAME[f"uint{dtype.bits}"]) for each in values]

@@ -65,3 +65,20 @@ func.func @rounded_quotients(%x: tensor<2x3xf32>) -> tensor<3xi64> {
   %all = "tensor.from_elements"(%down, %up, %wide) : (i64, i64, i64) -> tensor<3xi64>
   func.return %all : tensor<3xi64>
 }
+
+// -----
+
+// CHECK-LABEL: @without_signs(
+// CHECK: nn.constant dense<[127, 254, 1]>
+func.func @without_signs() -> tensor<3xi64> {
+  %high = arith.constant -2 : i8
+  %two = arith.constant 2 : i8
+  %half = arith.divui %high, %two : i8
+  %is_less = arith.cmpi slt, %high, %two : i8
+  %0 = arith.extui %half : i8 to i64
+  %1 = arith.extui %high : i8 to i64
+  %2 = arith.extui %is_less : i1 to i64
+  %all = "tensor.from_elements"(%0, %1, %2) : (i64, i64, i64) -> tensor<3xi64>
+  %y = "stablehlo.abs"(%all) : (tensor<3xi64>) -> tensor<3xi64>
+  func.return %y : tensor<3xi64>
+}
