@@ -60,7 +60,7 @@ def test_an_odd_value_works_or_raises_our_error(function, name):
         ({"input_shapes": {"x": {1, 2}}}, "input_shapes must be"),
         (
             {"model": MODEL.SerializeToString()},
-            "model must be a ModelProto, a path or a JAX export",
+            "model must be a ModelProto, a path, or an export of JAX or PyTorch",
         ),
     ],
 )

@@ -45,6 +45,11 @@ class Sizes(nn.Module):
         return x[:, -3:].reshape(x.shape[0] * 3, -1)[1:] / (x.shape[0] // 2)
 
 
+class Positions(nn.Module):
+    def forward(self, x):
+        return x.view(x.shape[0], -1, 2) + torch.arange(x.shape[0])[:, None, None]
+
+
 def converted(model, shape, path, *, is_generic):
     batch = ({0: torch.export.Dim.DYNAMIC},)
     program = torch.export.export(model, (torch.randn(4, *shape),), dynamic_shapes=batch)
@@ -60,6 +65,7 @@ def converted(model, shape, path, *, is_generic):
         (ResNet, [3, 10, 10], True, {"Conv", "Relu", "ReduceMean", "Gemm"}, {"Mul", "Sub"}),
         (block, [5, 16], True, {"Attention", "Gelu", "LayerNormalization"}, {"Sub", "Softmax"}),
         (Sizes, [5, 2], True, set(), set()),
+        (Positions, [3, 4], True, {"Range"}, {"Ceil", "Where"}),
     ],
 )
 def test_it_matches_pytorch_and_is_fused(tmp_path, make, shape, is_generic, fused, gone):

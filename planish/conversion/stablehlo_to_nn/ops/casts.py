@@ -9,8 +9,8 @@ from planish.analysis.ranges import range_of_data
 from planish.conversion.stablehlo_to_nn import views
 from planish.conversion.stablehlo_to_nn.attributes import NoForm, number
 from planish.conversion.stablehlo_to_nn.base import converts, declared, kind
-from planish.dialects import nn
-from planish.dialects.dtypes import BF16, F16, I8, DType
+from planish.dialects import dims, nn
+from planish.dialects.dtypes import BF16, F16, F64, I8, I64, DType
 from planish.dialects.inference import facts
 from planish.transforms.toolkit.build import Value, cast, in_32_bits, tensor
 from planish.transforms.toolkit.folding import evaluated
@@ -31,10 +31,25 @@ def convert_type(op: Operation, x: SSAValue) -> Value:
 def _converted(x: SSAValue, to: DType) -> Value:
     own = facts(x).dtype
     if own.is_float and to.is_integer:
-        return _saturated(x, to)
+        size = _size_in(x)
+        return _saturated(x, to) if size is None or to is not I64 else size
     if to.is_float and to.bits == 8 and own is not to:  # an overflow gives NaN or infinity
         return nn.Cast(x, to=to, saturate=False)
     return cast(x, to)
+
+
+def _size_in(x: SSAValue) -> SSAValue | None:
+    """Finds the size in `ceil(f64(size) / 1)`, which is how torch-mlir counts an `arange`."""
+    op = x.owner
+    if isinstance(op, nn.Ceil) or (isinstance(op, nn.Divide) and views.number_in(op.rhs) == 1):
+        return _size_in(op.operands[0]) if facts(op.operands[0]).shape == facts(x).shape else None
+    if not isinstance(op, nn.Cast) or op.to is not F64 or facts(op.x).dtype is not I64:
+        return None
+    sizes = facts(op.x).contents or ()
+    if len(sizes) != 1 or not dims.at_most(0, sizes[0]):
+        return None
+    largest = dims.substitute(sizes[0], dict.fromkeys(dims.symbols(sizes[0]), dims.LARGEST_SIZE))
+    return op.x if dims.at_most(largest, 2**53) else None
 
 
 def _saturated(x: SSAValue, to: DType) -> Value:
