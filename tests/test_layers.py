@@ -29,6 +29,7 @@ LAYERS = [
     "validation",
     "repair",
     "quantization",
+    "raw_data",
     "genai",
     "api",
     "tools",

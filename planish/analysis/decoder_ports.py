@@ -32,7 +32,9 @@ class DecoderPorts:
     """The other inputs that a caller must give, such as an encoder's states and their mask."""
 
     @classmethod
-    def find(cls, inputs: Sequence[Port], outputs: Sequence[Port]) -> Self | None:
+    def find(
+        cls, inputs: Sequence[Port], outputs: Sequence[Port], *, any_output: bool = False
+    ) -> Self | None:
         """Returns None unless the model takes integers as [batch, length], and gives floats."""
         outputs = [port for port in outputs if is_tensor_type(port.value.type)]
         pairs = ((port, _present(port, outputs)) for port in inputs if port.rank == 4)
@@ -47,7 +49,7 @@ class DecoderPorts:
         mask = _mask(matrices := [port for port in matrices if port is not positions])
         texts = [p for p in matrices if p is not mask and not facts(p.value).dtype.is_float]
         scores = [p for p in outputs if p.name not in cached and facts(p.value).dtype.is_float]
-        if not texts or not scores:
+        if not texts or not (scores := scores or list(outputs) * any_output):
             return None
         logits = next((port for port in scores if port.name == "logits"), scores[0])
         others = [port for port in given if port not in (texts[0], mask, positions)]

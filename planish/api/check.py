@@ -10,15 +10,16 @@ from planish.conversion import frontends
 from planish.execution.child_process import workspace
 from planish.execution.loaded_model import LoadedModel
 from planish.formats import models
+from planish.raw_data.options import ImageOptions, with_raw_data
 from planish.support.options import Given, declarations, filled
 
 __all__ = ["OPTIONS", "CheckResult", "check", "check_models"]
 
-OPTIONS = declarations(CheckingOptions, without=["check"])
+OPTIONS = declarations(CheckingOptions, ImageOptions, without=["check"])
 
 
 def check_models(before: models.Model, after: models.Model, given: Given) -> CheckResult:
-    options = filled(CheckingOptions, given).for_comparison()
+    options = filled(CheckingOptions, with_raw_data(given, before)).for_comparison()
     with workspace(), models.terms_for(before):
         comparison = Comparison(LoadedModel.open(before, frontends.load), options)
         if models.is_mlir(after):

@@ -24,6 +24,7 @@ from planish.dialects.half_precision import HalfPrecision
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.formats import models
+from planish.raw_data.options import ImageOptions, with_raw_data
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.support.options import Given, declarations, filled
@@ -39,7 +40,9 @@ if TYPE_CHECKING:
     from planish.checking.result import CheckResult
     from planish.repair.report import TrialReport
 
-OPTIONS = declarations(OutputOptions, Surgery, Options, CheckingOptions, without=["dims"])
+OPTIONS = declarations(
+    OutputOptions, Surgery, Options, CheckingOptions, ImageOptions, without=["dims"]
+)
 
 
 @dataclass
@@ -67,6 +70,7 @@ def optimize_model(
 
     `watching` gets the loaded model, and gives the listeners for the time that the passes run.
     """
+    given = with_raw_data(given, model)
     with models.terms_for(model), ExitStack() as cleanup:
         if job := PackagedJob.of(model, given, path):
             return _optimize_into_folder(job, filled(CheckingOptions, given), watching)

@@ -31,7 +31,7 @@ class CheckingOptions:
         (),
         parsers.DATA,
         Section.CHECK,
-        "real inputs: .npz or .npy files, NAME=FILE.npy, or a folder; repeat it; "
+        "real inputs: a text file, images, recordings, .npz or .npy files, or a folder of those; "
         "the rest are generated",
         "PATH",
     )

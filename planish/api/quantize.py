@@ -24,6 +24,7 @@ from planish.formats.footprint import Footprint, stored_bytes
 from planish.quantization import driver
 from planish.quantization.options import QuantizeOptions
 from planish.quantization.report import QuantizeReport
+from planish.raw_data.options import ImageOptions, with_raw_data
 from planish.support import parsers
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
@@ -44,7 +45,7 @@ class _SampleOptions:
         None,
         parsers.SAMPLES,
         Section.QUANTIZING,
-        "real inputs: .npz or .npy files, NAME=FILE.npy, or a folder",
+        "real inputs: a text file, images, recordings, .npz or .npy files, or a folder of those",
         "PATH",
     )
     check: bool | None = declare(
@@ -56,7 +57,7 @@ class _SampleOptions:
     )
 
 
-_GROUPS = OutputOptions, _SampleOptions, QuantizeOptions, Surgery, Options
+_GROUPS = OutputOptions, _SampleOptions, QuantizeOptions, Surgery, Options, ImageOptions
 _NOT_TAKEN = (
     "weights",
     "value_info",
@@ -81,6 +82,7 @@ def quantize_model(
     wants_report: bool,
 ) -> tuple[ModuleOp, QuantizeReport | None]:
     """Loads and quantises a model, and writes it to `path` if there is one."""
+    given = with_raw_data(given, model, calibrates=True)
     data, options = filled(_SampleOptions, given).data, filled(QuantizeOptions, given)
     job = PackagedJob.of(model, given, path)
     optimizer = job.optimizer if job else Optimizer.of(model, given)

@@ -5,6 +5,7 @@ Each text starts at a random token, and goes on by sampling from the model, as i
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -14,20 +15,19 @@ from planish.analysis.constants import is_constant
 from planish.analysis.decoder_ports import DecoderPorts, only_moves
 from planish.analysis.input_roles import Role, roles_of
 from planish.analysis.origins import source_of
-from planish.checking.inputs.padding import unpadded_mask
+from planish.checking.inputs.generation import RunningDecoder, drawn, generated, step_feeds
 from planish.checking.inputs.samples import Sample
 from planish.dialects import nn
 from planish.dialects.cache_ports import LENGTH_AXIS
-from planish.dialects.dtypes import Array, widened
+from planish.dialects.dtypes import Array
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.ops.activation import softmax
 from planish.dialects.tensor import is_tensor_type
+from planish.execution.engines import Builtin
 from planish.execution.errors import Failed
-from planish.execution.interpreter import Interpreter
 from planish.execution.loaded_model import LoadedModel
-from planish.execution.values import arguments_for
 from planish.quantization.calibration import LARGEST_RUN_WITHOUT_DATA
 from planish.support.errors import PlanishError
 from planish.support.progress import progress
@@ -50,10 +50,17 @@ def written_samples(module: ModuleOp) -> list[Sample]:
     with suppress(PlanishError, InvalidOp):  # it is not causal, or takes no such inputs
         if writer := own if own.ports.caches else _Writer.of(_with_cache(model)):
             return [
-                Sample(own.feeds(text), "the model's own text", is_own_text=True)
+                Sample(step_feeds(own.ports, text, {}), "the model's own text", is_own_text=True)
                 for text in writer.write()
             ]
     return []
+
+
+def causal_with_cache(model: LoadedModel) -> LoadedModel | None:
+    """The model with a cache, if it scores the next token and is proved causal."""
+    with suppress(PlanishError, InvalidOp):
+        return _with_cache(model) if _Writer.of(model) else None
+    return None
 
 
 def _with_cache(model: LoadedModel) -> LoadedModel:
@@ -86,12 +93,6 @@ class _Writer:
         head = heads.get(_vocabulary(role))
         return _Writer(model, replace(ports, logits=head)) if head else None
 
-    def feeds(self, text: Array, past: int = 0) -> dict[str, Array]:
-        """The inputs for tokens [batch, length] that follow `past` others, with an empty cache."""
-        shape = len(text), past + text.shape[1]
-        feeds, mask = self.ports.feeds(text, np.ones(shape, bool)), self.ports.mask
-        return feeds | {mask.name: unpadded_mask(mask, shape)} if mask else feeds
-
     def write(self) -> list[Array]:
         """Returns the texts, in batches of the least size that the model takes."""
         fixed, rng = self.ports.batch, np.random.default_rng(0)
@@ -101,33 +102,27 @@ class _Writer:
         return [self._write(fixed, rng) for _ in range(count)]
 
     def _write(self, batch: int, rng: np.random.Generator) -> Array:
-        model, interpreter = self.model, Interpreter()
-        vocabulary = facts(self.ports.logits.value).dims[-1]
+        logits, decoder = (
+            self.ports.logits.value,
+            RunningDecoder(self.ports, Builtin(self.model).run),
+        )
+        vocabulary = facts(logits).dims[-1]
         assert isinstance(vocabulary, int)
-        text, cache = rng.integers(0, vocabulary, (batch, 1)), dict[str, Array]()
-        with progress("Writing text", _TOKENS) as begin:
-            for past in range(_TOKENS):
-                begin(f"token {past + 1}")
-                arguments = arguments_for(model.inputs, self.feeds(text[:, -1:], past) | cache)
-                try:
-                    results = interpreter.run(model.function, arguments)
-                except Failed:  # a table of positions may end early
-                    if past < _FEWEST_TOKENS:
-                        raise
-                    break
-                outputs = {p.name: y for p, y in zip(model.outputs, results, strict=True)}
-                cache = self.ports.next_cache(outputs)
-                text = np.hstack([text, self._drawn(outputs[self.ports.logits.name], batch, rng)])
-        return text[:, :-1]
+        is_normalised = isinstance(source_of(logits, only_moves).owner, nn.Softmax)
 
-    def _drawn(self, scores: Array, batch: int, rng: np.random.Generator) -> Array:
-        """Draws the next token of each text."""
-        scores = widened(scores).reshape(-1, scores.shape[-1])
-        if len(scores) != batch or not np.isfinite(scores.max(1)).all():
-            raise Failed("the model does not score the next token of each text")
-        is_normalised = isinstance(source_of(self.ports.logits.value, only_moves).owner, nn.Softmax)
-        totals = (scores if is_normalised else softmax(scores, 1)).cumsum(1, np.float64)
-        return np.asarray((totals < rng.random((batch, 1)) * totals[:, -1:]).sum(1, keepdims=True))
+        def choose(_: Array, scores: Array) -> Array:
+            return drawn(scores if is_normalised else softmax(scores, 1), rng)
+
+        text = rng.integers(0, vocabulary, (batch, 1))
+        with progress("Writing text", _TOKENS) as begin:
+            try:
+                for step in islice(generated(decoder, decoder, text, choose, {}), _TOKENS):
+                    begin(f"token {text.shape[1]}")
+                    text = step.text
+            except Failed:  # a table of positions may end early
+                if text.shape[1] <= _FEWEST_TOKENS:
+                    raise
+        return text[:, :-1]
 
 
 def _vocabulary(role: Role) -> int:

@@ -40,6 +40,8 @@ def hold_out(
     samples: Sequence[Sample], qualities: Qualities, options: QuantizeOptions
 ) -> tuple[list[Sample], list[Sample]]:
     """Splits the samples into a calibration set, and a test set from all over the data."""
+    if marked := [sample for sample in samples if sample.is_held_out]:
+        return [sample for sample in samples if not sample.is_held_out], marked
     total = len(samples)
     one_in = 8 if qualities.has_many_positions and not options.max_error else 4
     fewest = min(_FEWEST_HELD_OUT, math.ceil(total / 3)) if total > 1 else 0

@@ -18,6 +18,7 @@ class Section(StrEnum):
     TARGET = "where it must run"
     REWRITES = "choosing rewrites"
     CHECK = "checking the result"
+    IMAGES = "images as data, for a model without a preprocessor"
     SURGERY = "model surgery"
 
 

@@ -59,3 +59,11 @@ def test_only_planish_opt_advises_its_own_flag(tmp_path, capsys):
     assert "is of the unknown dialect 'other'\n" in capsys.readouterr().err
     with pytest.raises(planish.PlanishError, match=r"unknown dialect 'other'$"):
         planish.optimize(path)
+
+
+@pytest.mark.parametrize("command", sorted(FILES.keys() - {"inspect"}))
+@pytest.mark.parametrize("files_first", [True, False])
+def test_data(command, files_first, tmp_path):
+    (tmp_path / "cat.jpg").touch()
+    words = ["x=x.npy", "texts.TXT", str(tmp_path), "a.wav"]
+    assert given(command, ["--data", *words], files_first) == {"data": words}

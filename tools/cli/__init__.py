@@ -53,12 +53,24 @@ def _with_flags_repeated(argv: Sequence[str]) -> list[str]:
     for word in argv:
         flag = words[-2] if len(words) > 1 else ""
         continues = not word.startswith("-") and flag in _LISTS and _LISTS[flag](word)
+        if flag == "--data" and _is_model(word):  # it ends the list
+            words[-2:] = ["=".join(words[-2:])]
         words += [flag, word] if continues else [word]
     return words
 
 
 def _is_data(word: str) -> bool:
-    return word.lower().endswith((".npy", ".npz")) or bool(re.search(r"input_\d+\.pb$", word))
+    from planish.raw_data.files import MEDIA
+
+    if any((path := Path(word)).glob("*")):
+        return not _is_model(word)
+    suffix = path.suffix.lower()
+    return suffix in (".npy", ".npz", *MEDIA) or bool(re.search(r"input_\d+\.pb$", word))
+
+
+def _is_model(word: str) -> bool:
+    is_folder = any(any(Path(word).glob(pattern)) for pattern in ("*.onnx", "*/*.onnx"))
+    return is_folder or word.lower().endswith((".onnx", ".onnxtxt", ".mlir"))
 
 
 def _is_size(word: str) -> bool:

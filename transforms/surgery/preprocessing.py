@@ -148,6 +148,11 @@ def _insert(interface: Interface, port: Port, steps: _Steps) -> None:
     interface.record.raw[port.name] = steps.undo
 
 
+def numbers_in(given: PerChannel | None) -> list[float]:
+    """All the numbers of a mean or a scale that has been applied."""
+    return [float(number) for listed in _grouped(given).values() for number in listed]
+
+
 def _numbers(listed: list[Any], keyword: str) -> Array:
     try:
         numbers = np.array([float(number) for number in listed])

@@ -5,16 +5,18 @@ import os
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 
 from planish.checking.inputs.array_files import StoredArray
 from planish.checking.inputs.conversion import converted, fits
 from planish.checking.inputs.generate import InputGenerator
-from planish.checking.inputs.sources import InputSet, Sources
+from planish.checking.inputs.sources import InputSet, PreparedData, Sources
 from planish.checking.inputs.trials import ORDINARY
 from planish.dialects import dims
 from planish.dialects.cache_ports import PAST_LENGTHS
@@ -28,7 +30,7 @@ from planish.support.errors import PlanishError, located
 from planish.support.files import replacing
 
 File: TypeAlias = str | os.PathLike[str]
-Data: TypeAlias = File | Mapping[str, Any] | Iterable[Any]
+Data: TypeAlias = File | Mapping[str, Any] | Iterable[Any] | PreparedData
 """Files, a folder, arrays with samples along the first axis, or any iterable of input sets."""
 
 MOST_SAMPLES = 1024
@@ -51,25 +53,34 @@ class DataReader:
 
     def runs(
         self, data: Data, most: int, *, singly: bool = False, must_split: bool = False
-    ) -> Iterator[tuple[dict[str, Any], str]]:
-        """Yields the inputs of the first `most` runs, each with its place.
+    ) -> Iterator[InputSet]:
+        """Yields the inputs of the first `most` runs.
 
         A set that the model takes as it is makes one run, unless its samples are wanted `singly`.
         With `must_split`, inputs that do not agree on the number of samples are an error.
         """
-        sets = self._sources.sets(data)
-        each = (run for given in sets for run in self._split(given, most, singly, must_split))
-        for arrays, place in islice(each, most):
-            with located(place):
-                feeds = {n: converted(self._ports[n], value) for n, value in arrays.items()}
-            yield feeds, place
+        if isinstance(data, PreparedData):
+            each = iter(data.sets(self._model(), most))
+        else:
+            sets = self._sources.sets(data)
+            each = (run for given in sets for run in self._split(given, most, singly, must_split))
+        for run in islice(each, most):
+            with located(run.place):
+                feeds = {n: converted(self._ports[n], value) for n, value in run.arrays.items()}
+            yield replace(run, arrays=feeds)
+
+    def _model(self) -> LoadedModel:
+        for port in self._ports.values():
+            if isinstance(module := port.value.owner.get_toplevel_object(), ModuleOp):
+                return LoadedModel(module)
+        raise PlanishError("the model has no inputs, so it takes no data")
 
     def _shape(self, name: str) -> Shape | None:
         return facts(self._ports[name].value).shape
 
     def _split(
         self, given: InputSet, most: int, singly: bool, must_split: bool
-    ) -> Iterator[tuple[dict[str, Any], str]]:
+    ) -> Iterator[InputSet]:
         with located(place := given.place):
             arrays = {name: self._with_batch_axis(name, given) for name in given.arrays}
         shapes = {n: x.shape for n, x in arrays.items() if isinstance(x, np.ndarray | StoredArray)}
@@ -83,7 +94,7 @@ class DataReader:
         else:  # only calibration may leave out rows that fill no batch; else the shape is refused
             splits = must_split or all(shapes[n][0] % each == 0 for n, each in rows.items() if each)
         if not counts or not splits:
-            yield {name: _loaded(value) for name, value in arrays.items()}, place
+            yield InputSet({name: _loaded(value) for name, value in arrays.items()}, place)
             return
         for name in counts:
             if not shapes[name][0]:
@@ -98,7 +109,7 @@ class DataReader:
         parts = {n: self._parts(n, x, rows.get(n), min(count, most)) for n, x in arrays.items()}
         for index, values in enumerate(zip(*parts.values(), strict=True)):
             where = f"{place}, sample {index}" if count > 1 else place
-            yield dict(zip(parts, values, strict=True)), where
+            yield InputSet(dict(zip(parts, values, strict=True)), where)
 
     def _is_batch(self, names: Iterable[str]) -> bool:
         """Whether the model calls the first axis of these inputs a batch."""
@@ -162,9 +173,9 @@ def _loaded(value: Any) -> Any:
 def given_sets(data: Data, ports: Sequence[Port], most: int) -> Iterator[Feeds]:
     """Yields the first sets as they are given, or without data one that is empty."""
     is_empty = True
-    for feeds, _ in DataReader(ports).runs(data, most):
+    for run in DataReader(ports).runs(data, most):
         is_empty = False
-        yield feeds
+        yield run.arrays
     if is_empty and data:
         raise PlanishError("the data holds no sample")
     if is_empty:
@@ -179,7 +190,7 @@ def input_sets(data: Data, model: LoadedModel, most: int = MOST_SAMPLES) -> list
 def first_samples(data: Data, model: LoadedModel, count: int) -> list[Feeds]:
     """Reads only the first samples, one for each run, and completes them as `input_sets` does."""
     runs = DataReader(model.inputs).runs(data, count, singly=True)
-    return _completed((feeds for feeds, _ in runs), model)
+    return _completed((run.arrays for run in runs), model)
 
 
 def _completed(given: Iterable[Feeds], model: LoadedModel) -> list[Feeds]:

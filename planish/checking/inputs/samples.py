@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from typing import TypeAlias
 
@@ -32,6 +32,7 @@ class Sample:
     """The single samples, if this is a batch."""
     is_own_text: bool = False
     """Whether the model wrote it, for want of data."""
+    is_held_out: bool = False
 
 
 class SampleReader(DataReader):
@@ -42,7 +43,7 @@ class SampleReader(DataReader):
 
     def read(self, data: SampleData) -> list[Sample]:
         runs = self.runs(data, MOST_SAMPLES + 1, singly=True, must_split=True)
-        samples = [Sample(feeds, place) for feeds, place in runs]
+        samples = [Sample(run.arrays, run.place, is_held_out=run.is_held_out) for run in runs]
         self.has_more = len(samples) > MOST_SAMPLES
         if not samples:
             raise PlanishError("the data holds no sample")
@@ -59,11 +60,13 @@ class SampleReader(DataReader):
                     raise PlanishError(f"the input '{name}' is missing; the data has: {given}")
             for name, value in feeds.items():
                 if isinstance(value, np.ndarray) and facts(self._ports[name].value).dtype.is_float:
+                    if np.isfinite(value).all():
+                        continue
                     if np.isnan(value).any():
                         raise PlanishError(f"the input '{name}' holds NaN")
-                    if np.isinf(value).any() and not _MAY_HIDE_SCORES.search(name):
+                    if not _MAY_HIDE_SCORES.search(name):
                         raise PlanishError(f"the input '{name}' holds infinity")
-        return Sample(feeds, sample.place)
+        return replace(sample, feeds=feeds)
 
     def _empty(self, past: Port, feeds: Feeds) -> Array:
         """Returns an empty cache, since a text without one is the first step."""
@@ -81,5 +84,8 @@ def batched(samples: Sequence[Sample], most_elements: int) -> Iterator[Sample]:
     for shapes, alike in groupby(samples, lambda s: {n: np.shape(x) for n, x in s.feeds.items()}):
         elements = max(1, *map(math.prod, shapes.values()))
         while parts := list(islice(alike, max(most_elements // elements, 1))):
+            if len(parts) == 1:  # a copy would cost much, since a decoder's steps share their cache
+                yield parts[0]
+                continue
             feeds = {name: np.concatenate([part.feeds[name] for part in parts]) for name in shapes}
-            yield Sample(feeds, parts[0].place, parts if len(parts) > 1 else ())
+            yield Sample(feeds, parts[0].place, parts)

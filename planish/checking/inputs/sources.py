@@ -2,6 +2,7 @@
 
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -17,6 +18,7 @@ from planish.dialects.cache_ports import LENGTH_AXIS, PAST_LENGTHS
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.dialects.tensor import is_tensor_type
+from planish.execution.loaded_model import LoadedModel
 from planish.support.errors import PlanishError, located, nearest
 from planish.support.files import reporting
 
@@ -34,6 +36,16 @@ class InputSet:
     place: str
     is_stack: bool = False
     """Whether it was given as a whole, with samples along the first axis, not as one of many."""
+    is_held_out: bool = False
+    """Whether calibration must leave it for the measurement."""
+
+
+class PreparedData(ABC):
+    """Data that is made to fit the model that reads it, as texts and images are."""
+
+    @abstractmethod
+    def sets(self, model: LoadedModel, most: int) -> Sequence[InputSet]:
+        """A fair choice of at most `most` sets, of which each is one run."""
 
 
 def is_past(port: Port) -> bool:
@@ -204,7 +216,11 @@ class Sources:
             for each in tests or inner:
                 yield from self._from_folder(each, is_inner=True)
         elif not files:
-            what = "holds no .npz, .npy or input_0.pb file" if shown else "is empty"
+            what = (
+                "holds no .npz, .npy or input_0.pb file, image or recording"
+                if shown
+                else "is empty"
+            )
             raise PlanishError(f"the folder {what}; it needs a file of inputs", str(folder))
         elif any(f.stem in self._known and f.suffix.lower() == ".npy" for f in files) or tensors:
             groups = self._groups([(None, file) for file in files])

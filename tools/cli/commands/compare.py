@@ -14,6 +14,7 @@ from planish.execution.errors import Failed, Unsupported
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.runtime import OnnxRuntimeRunner
 from planish.formats import models
+from planish.raw_data.options import ImageOptions, with_raw_data
 from planish.support import parsers
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
@@ -43,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("before", type=Path, help="the original: ONNX, textual IR, StableHLO or a folder")
     add("after", type=Path, help="the model or folder to compare with it")
     flags.add_options(parser, flags.CHECKING, "data", "dims", "engine")
-    flags.add_options(parser, declarations(_TimingOptions))
+    flags.add_options(parser, declarations(_TimingOptions, ImageOptions))
     add("--json", action="store_true", help="print the figures as JSON")
 
 

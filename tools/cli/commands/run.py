@@ -15,8 +15,10 @@ from planish.execution.engines import engines_for
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import describe
 from planish.formats import models
+from planish.raw_data.options import ImageOptions, with_raw_data
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError, located, printable
+from planish.support.options import declarations
 from planish.support.progress import progress
 from planish.tools.cli import flags
 from planish.tools.entry import declare_outputs
@@ -29,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("model", type=Path, help="ONNX, textual IR or StableHLO")
     add("files", nargs="*", metavar="FILE", help="the same as --data")
     flags.add_options(parser, flags.CHECKING, "data", "dims")
+    flags.add_options(parser, declarations(ImageOptions))
     usual = "builtin, or onnxruntime for a model that it cannot run"
     flags.add_options(parser, {"engine": flags.CHECKING["engine"]._replace(default=usual)})
     add("--seed", type=int, default=0, help="for generated inputs and random ops (default: 0)")
@@ -42,7 +45,8 @@ def run(arguments: Namespace) -> int:
     declare_outputs(arguments.save_inputs, arguments.output)
     model = LoadedModel.open(arguments.model, frontends.load)
     given = arguments.given
-    data = [*arguments.files, *given.get("data", ())]
+    files = [*arguments.files, *given.get("data", ())]
+    data = with_raw_data({**given, "data": files}, arguments.model)["data"]
     with models.terms_for(arguments.model):
         first, *has_more = given_sets(data, model.inputs, 2)
     options = CheckOptions(data=first, dims=given.get("dims", {}))

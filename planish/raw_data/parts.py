@@ -1,0 +1,139 @@
+"""The parts of a model, and which of them feed which, as their ports show."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from planish.analysis.decoder_ports import DecoderPorts
+from planish.conversion import frontends
+from planish.dialects import dims
+from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT
+from planish.dialects.inference import facts
+from planish.dialects.model import Port
+from planish.dialects.tensor import is_tensor_type
+from planish.execution.loaded_model import LoadedModel
+from planish.quantization.own_text import causal_with_cache
+from planish.support.errors import PlanishError
+
+
+@dataclass(eq=False)
+class Part:
+    model: LoadedModel
+
+    @cached_property
+    def required(self) -> set[str]:
+        return {port.name for port in self.model.inputs if port.default is None}
+
+    @cached_property
+    def ports(self) -> DecoderPorts | None:
+        """Those of a decoder that scores tokens, and whose cache may grow."""
+        ports = DecoderPorts.find(self.model.inputs, self.model.outputs)
+        if not ports or not all(is_tensor_type(port.value.type) for port in ports.others):
+            return None
+        lengths = (facts(past.value).dims[LENGTH_AXIS] for past, _ in ports.caches)
+        is_open = not isinstance(length := facts(ports.tokens.value).dims[1], int)
+        grows = not all(isinstance(n, int) for n in lengths)
+        return (
+            ports
+            if (is_open and not ports.caches) or (grows and (is_open or length == 1))
+            else None
+        )
+
+    @cached_property
+    def states(self) -> Port | None:
+        """The input for what an encoder gives."""
+        others = self.ports.others if self.ports else ()
+        return next((p for p in others if p.rank == 3 and facts(p.value).dtype.is_float), None)
+
+    @cached_property
+    def pasts(self) -> set[str]:
+        return {name.removeprefix(PAST) for name in self.required if name.startswith(PAST)}
+
+    @cached_property
+    def presents(self) -> set[str]:
+        names = (port.name for port in self.model.outputs)
+        return {name.removeprefix(PRESENT) for name in names if name.startswith(PRESENT)}
+
+    @property
+    def only_continues(self) -> bool:
+        """Whether it takes one token at a time, or a cache that it does not give itself."""
+        if not self.ports or not self.ports.caches:
+            return False
+        lengths = (facts(p.value).shape or () for p in (self.ports.tokens, self.ports.logits))
+        is_single = any(len(each) > 1 and str(each[1]) == "1" for each in lengths)
+        return is_single or not self.pasts <= self.presents
+
+    def starts(self, later: "Part") -> bool:
+        is_first = self.ports is not None and not self.pasts and later.only_continues
+        return is_first and bool(later.pasts) and later.pasts <= self.presents
+
+    def encodes(self, states: Port) -> bool:
+        first, wanted = self.model.outputs[0], facts(states.value).dims
+        if self.states or self.pasts or self.presents or not is_tensor_type(first.value.type):
+            return False
+        return first.rank == 3 and not dims.differ(facts(first.value).dims[2], wanted[2])
+
+
+class Route(NamedTuple):
+    """The parts that together turn a sample into text."""
+
+    encoder: Part | None
+    first: Part
+    later: Part
+    """It takes the steps after the first. It may be `first` again."""
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(dict.fromkeys(p.model.path for p in self if p and p.model.path))
+
+
+@dataclass
+class Parts:
+    paths: Sequence[Path] | None
+    """The models that may work together. By default they are all those in a model's folder."""
+    _opened: dict[Path, Part] = field(default_factory=dict)
+
+    def at(self, path: Path) -> Part:
+        if path not in self._opened:
+            self._opened[path] = Part(LoadedModel.open(path, frontends.load))
+        return self._opened[path]
+
+    def beside(self, path: Path) -> Iterator[Part]:
+        """Names only break ties, so that variants such as those in 16 bits stay together."""
+        paths = sorted(path.parent.glob("*.onnx")) if self.paths is None else self.paths
+        others = (other for other in paths if other.parent == path.parent and other != path)
+        ranked = sorted(others, key=lambda x: -SequenceMatcher(None, path.name, x.name).ratio())
+        for other in ranked:
+            with suppress(PlanishError):  # a file that happens to lie there may be damaged
+                yield self.at(other)
+
+    def route_through(self, path: Path) -> Route | None:
+        """None unless the part is a decoder, and all that it needs is there."""
+        first = later = part = self.at(path)
+        if part.ports is None:
+            return None
+        if part.only_continues:
+            first = next((x for x in self.beside(path) if x.starts(part)), part)
+        elif part.presents and not part.pasts:
+            later = next(filter(part.starts, self.beside(path)), part)
+        if states := first.states:
+            encoder = next(
+                (x for x in self.beside(first.model.path or path) if x.encodes(states)), None
+            )
+            return Route(encoder, first, later) if encoder else None
+        if not first.pasts <= first.presents:
+            return None
+        if later.ports and later.ports.caches:
+            return Route(None, first, later)
+        cached = causal_with_cache(part.model)
+        return Route(None, *[Part(cached)] * 2) if cached else None
+
+    def replaced(self, route: Route, results: Mapping[Path, Path]) -> Route:
+        def new(part: Part) -> Part:
+            return self.at(results[path]) if (path := part.model.path) in results and path else part
+
+        return Route(route.encoder and new(route.encoder), new(route.first), new(route.later))
