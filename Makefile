@@ -55,7 +55,7 @@ extras: $(VENV)/.extras
 
 # The other heavy tools, whose tests skip without them.
 $(VENV)/.extras: $(VENV)/.runtimes
-	$(BIN)/pip install --quiet 'torch==2.13.0' 'transformers==5.27.1' onnxscript
+	$(BIN)/pip install --quiet 'torch==2.13.0' 'transformers==5.27.1' pillow soundfile soxr onnxscript
 	$(BIN)/pip install --quiet --no-deps 'torch-mlir==20261001'
 	$(BIN)/pip install --quiet 'jax==0.10.*' 'flax==0.12.*' 'equinox==0.13.*' flatbuffers
 	$(BIN)/pip install --quiet matplotlib
