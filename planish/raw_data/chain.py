@@ -16,7 +16,7 @@ from planish.raw_data import library
 from planish.raw_data.choices import TokenChoices
 from planish.raw_data.files import RawFiles, raw_files, spread
 from planish.raw_data.options import ImageOptions
-from planish.raw_data.parts import Part, Parts, Route
+from planish.raw_data.parts import ChainPart, ChainParts, Route
 from planish.raw_data.preparing import RawSettings
 from planish.raw_data.results import ChainResult
 from planish.raw_data.samples import RawSamples
@@ -33,7 +33,7 @@ class Chain:
         self, files: RawFiles, given: Given, calibrates: bool, models: Sequence[Path] | None = None
     ) -> None:
         self._settings, self._calibrates = RawSettings(given), calibrates
-        self._raw, self._parts = RawSamples(files, self._settings), Parts(models)
+        self._raw, self._parts = RawSamples(files, self._settings), ChainParts(models)
         self._route_through = cache(self._parts.route_through)
         self._written: dict[Hashable, list[WrittenText]] = {}
         self._fed: list[Path] = []
@@ -73,7 +73,7 @@ class Chain:
         if route:
             self._writer(route, path)
 
-    def _route(self, path: Path | None, part: Part) -> Route | None:
+    def _route(self, path: Path | None, part: ChainPart) -> Route | None:
         """A decoder that can do without others needs no route for a check."""
         if not (part.ports and path and path.is_file()):
             return None
@@ -87,7 +87,7 @@ class Chain:
             raise library.Unsuited(cause, str(path))
         return route
 
-    def _entry_sets(self, entry: Part, path: Path | None) -> Iterator[InputSet]:
+    def _entry_sets(self, entry: ChainPart, path: Path | None) -> Iterator[InputSet]:
         return self._raw.sets(entry.model, path)
 
     def _writer(self, route: Route, path: Path, *, samples: bool = False) -> TextWriter:
@@ -95,7 +95,7 @@ class Chain:
 
     def sets(self, path: Path | None, model: LoadedModel, most: int) -> Sequence[InputSet]:
         """`model` is the one at `path`, perhaps after surgery."""
-        route = self._route(path, part := Part(model))
+        route = self._route(path, part := ChainPart(model))
         if not (route and path):
             sets = list(islice(self._raw.sets(model, path), most))
             self._warn_of_few(len(sets), most)

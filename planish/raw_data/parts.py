@@ -21,7 +21,7 @@ from planish.support.errors import PlanishError
 
 
 @dataclass(eq=False)
-class Part:
+class ChainPart:
     model: LoadedModel
 
     @cached_property
@@ -67,7 +67,7 @@ class Part:
         is_single = any(len(each) > 1 and str(each[1]) == "1" for each in lengths)
         return is_single or not self.pasts <= self.presents
 
-    def starts(self, later: "Part") -> bool:
+    def starts(self, later: "ChainPart") -> bool:
         is_first = self.ports is not None and not self.pasts and later.only_continues
         return is_first and bool(later.pasts) and later.pasts <= self.presents
 
@@ -81,9 +81,9 @@ class Part:
 class Route(NamedTuple):
     """The parts that together turn a sample into text."""
 
-    encoder: Part | None
-    first: Part
-    later: Part
+    encoder: ChainPart | None
+    first: ChainPart
+    later: ChainPart
     """It takes the steps after the first. It may be `first` again."""
 
     @property
@@ -92,17 +92,17 @@ class Route(NamedTuple):
 
 
 @dataclass
-class Parts:
+class ChainParts:
     paths: Sequence[Path] | None
     """The models that may work together. By default they are all those in a model's folder."""
-    _opened: dict[Path, Part] = field(default_factory=dict)
+    _opened: dict[Path, ChainPart] = field(default_factory=dict)
 
-    def at(self, path: Path) -> Part:
+    def at(self, path: Path) -> ChainPart:
         if path not in self._opened:
-            self._opened[path] = Part(LoadedModel.open(path, frontends.load))
+            self._opened[path] = ChainPart(LoadedModel.open(path, frontends.load))
         return self._opened[path]
 
-    def beside(self, path: Path) -> Iterator[Part]:
+    def beside(self, path: Path) -> Iterator[ChainPart]:
         """Names only break ties, so that variants such as those in 16 bits stay together."""
         paths = sorted(path.parent.glob("*.onnx")) if self.paths is None else self.paths
         others = (other for other in paths if other.parent == path.parent and other != path)
@@ -130,10 +130,10 @@ class Parts:
         if later.ports and later.ports.caches:
             return Route(None, first, later)
         cached = causal_with_cache(part.model)
-        return Route(None, *[Part(cached)] * 2) if cached else None
+        return Route(None, *[ChainPart(cached)] * 2) if cached else None
 
     def replaced(self, route: Route, results: Mapping[Path, Path]) -> Route:
-        def new(part: Part) -> Part:
+        def new(part: ChainPart) -> ChainPart:
             return self.at(results[path]) if (path := part.model.path) in results and path else part
 
         return Route(route.encoder and new(route.encoder), new(route.first), new(route.later))

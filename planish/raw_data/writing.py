@@ -9,7 +9,7 @@ import numpy as np
 
 from planish.checking.inputs.conversion import converted
 from planish.checking.inputs.generation import (
-    DecodingStep,
+    GenerationStep,
     RunningDecoder,
     drawn,
     generated,
@@ -27,7 +27,7 @@ from planish.execution.session_setup import SessionSetup
 from planish.execution.values import Feeds
 from planish.raw_data.choices import TokenChoices
 from planish.raw_data.library import GENERATION, Unsuited
-from planish.raw_data.parts import Part, Route
+from planish.raw_data.parts import ChainPart, Route
 from planish.support.errors import PlanishError, located
 from planish.support.progress import progress
 
@@ -45,7 +45,7 @@ class WrittenText:
     prompt: int
     """How many of the tokens were given."""
     tokens: Array
-    steps: list[DecodingStep]
+    steps: list[GenerationStep]
     """Some of those that were taken with a cache."""
 
     @property
@@ -53,7 +53,7 @@ class WrittenText:
         held = (x for each in (self.encoded, *(s.cache for s in self.steps)) for x in each.values())
         return sum({id(x): x.nbytes for x in held}.values())
 
-    def sets_for(self, part: Part, *, is_first: bool) -> Iterator[InputSet]:
+    def sets_for(self, part: ChainPart, *, is_first: bool) -> Iterator[InputSet]:
         """Single steps for a part that takes only those or has a branch for them, and the whole."""
         assert part.ports is not None
         context, steps = _context(part, self.encoded), self.steps
@@ -68,7 +68,7 @@ class WrittenText:
             yield replace(self.sample, arrays=step_feeds(part.ports, self.tokens[:, :-1], context))
 
 
-def _context(part: Part, encoded: Feeds) -> Feeds:
+def _context(part: ChainPart, encoded: Feeds) -> Feeds:
     assert part.ports is not None
     if not encoded:
         return {}
@@ -76,13 +76,13 @@ def _context(part: Part, encoded: Feeds) -> Feeds:
     return masks | ({part.states.name: encoded["states"]} if part.states else {})
 
 
-def runner(part: Part) -> Callable[[Feeds], Feeds]:
+def runner(part: ChainPart) -> Callable[[Feeds], Feeds]:
     if is_installed(OnnxRuntimeRunner.engine):
         return OnnxRuntimeRunner(part.model, setup=SessionSetup(optimized=True)).run
     return Builtin(part.model).run
 
 
-def in_own_types(part: Part, arrays: Feeds) -> Feeds:
+def in_own_types(part: ChainPart, arrays: Feeds) -> Feeds:
     return {p.name: converted(p, arrays[p.name]) for p in part.model.inputs if p.name in arrays}
 
 
@@ -130,7 +130,7 @@ class TextWriter:
         else:
             text, most = sample.arrays[first.ports.tokens.name], _LONGEST_CONTINUATION
             choices = replace(choices, prefix=[])
-        prompt, steps, last = text.shape[1], list[DecodingStep](), None
+        prompt, steps, last = text.shape[1], list[GenerationStep](), None
         has_ended = np.zeros(len(text), bool)
 
         def choose(text: Array, scores: Array) -> Array:
@@ -156,7 +156,7 @@ class TextWriter:
         assert last is not None
         return WrittenText(sample, encoded, prompt, last.text, steps)
 
-    def _encoded(self, encoder: Part, arrays: Feeds) -> Feeds:
+    def _encoded(self, encoder: ChainPart, arrays: Feeds) -> Feeds:
         states = self._runner(encoder)(in_own_types(encoder, arrays))[encoder.model.outputs[0].name]
         masks = (x for name, x in arrays.items() if "mask" in name and x.shape == states.shape[:2])
         return {"states": states, "mask": next(masks, np.ones(states.shape[:2], bool))}

@@ -21,7 +21,7 @@ class RunningDecoder(NamedTuple):
     run: Callable[[Feeds], Feeds]
 
 
-class DecodingStep(NamedTuple):
+class GenerationStep(NamedTuple):
     text: Array
     """All tokens so far, as [batch, length]."""
     cache: Feeds
@@ -71,7 +71,7 @@ def generated(
     text: Array,
     choose: Callable[[Array, Array], Array],
     context: Feeds,
-) -> Iterator[DecodingStep]:
+) -> Iterator[GenerationStep]:
     """Goes on for as long as it is asked. `choose` gets the text and the next token's scores."""
     decoder, cache = first, dict[str, Array]()
     while True:
@@ -83,7 +83,7 @@ def generated(
         if later.ports.caches:
             cache = cache | next_pasts(results) | decoder.ports.next_cache(results)
         decoder, text = later, np.hstack([text, choose(text, scores)[:, None]])
-        yield DecodingStep(text, cache)
+        yield GenerationStep(text, cache)
 
 
 def drawn(probabilities: Array, rng: np.random.Generator) -> Array:

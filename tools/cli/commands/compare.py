@@ -66,7 +66,8 @@ def run(arguments: Namespace) -> int:
         outcome = compare_folders(arguments.before, arguments.after, arguments.given, compare)
         print_folder(outcome, arguments.json)
     else:
-        compare(arguments.before, arguments.given, arguments.after).print(arguments.json)
+        given = with_raw_data(arguments.given, arguments.before)
+        compare(arguments.before, given, arguments.after).print(arguments.json)
     if failures:
         raise failures[0]
     return 0
