@@ -12,7 +12,7 @@ from planish.conversion import frontends
 from planish.dialects import model, nn
 from planish.dialects.inference import facts, walk
 from planish.formats.footprint import stored_bytes
-from planish.formats.model_folder import ModelFolder
+from planish.formats.model_folder import ModelFolder, side_folders
 from planish.formats.onnx.proto.source import source_of
 from planish.formats.onnx.proto.wire import THIS_FILE
 from planish.quantization.layers import quantized_layer
@@ -75,7 +75,8 @@ class OtherFiles:
     @staticmethod
     def copy(folder: ModelFolder, parts: Collection[ModelPart], draft: Path) -> "OtherFiles":
         """Copies all but the float models, and the data files that no other model needs."""
-        homes = [real_path(folder.root), *(real_path(part.path).parent for part in parts)]
+        homes = {home for part in parts for home in side_folders(real_path(part.path))}
+        homes.add(real_path(folder.root))
         copied, linked = dict[str, int](), []
         for path in _kept(folder, parts):
             name, real = folder.name_of(path), real_path(path)
