@@ -208,9 +208,14 @@ def quantized_layer(module: ModuleOp) -> Operation | None:
         is_quantizing = isinstance(op, _QUANTIZING)
         if is_quantizing or (isinstance(op, nn.Opaque) and _QUANTIZING_NAME.search(op.op_type)):
             constants = (facts(_before_layout(value)).weights for value in op.operands)
-            if any(weights and len(weights.shape) > 1 for weights in constants):
+            if any(weights and _is_layers(weights) for weights in constants):
                 return op
     return None
+
+
+def _is_layers(weights: Weights) -> bool:
+    """Unlike scales and zero points, they are a matrix, or one that is packed into bytes."""
+    return len(weights.shape) > 1 or (weights.dtype.bits == 8 and not weights.is_small)
 
 
 def _before_layout(value: SSAValue) -> SSAValue:

@@ -14,7 +14,7 @@ from planish.tools.cli.model_report import ModelReport, print_json
 from planish.tools.cli.summary import new_console, plain, table
 
 _MOST_NAMED = 6
-_WORDS = ("Worst output", "Floor", "Measured", "Checked", "Mostly")
+_WORDS = ("Worst error", "Floor", "Checked", "Mostly")
 """The columns that hold no number."""
 
 
@@ -57,6 +57,7 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def _of_the_folder(outcome: FolderOutcome[ModelReport]) -> Iterator[str]:
+    yield from (line for chain in outcome.chains for line in str(chain).split("\n"))
     yield from (f"Note: {note}" for note in outcome.notes)
     for reason, names in _grouped((why, name) for name, why in outcome.skipped.items()).items():
         yield f"Skipped {first_few(names, _MOST_NAMED)}: {reason}."
@@ -71,6 +72,7 @@ def _as_data(outcome: FolderOutcome[ModelReport]) -> dict[str, Any]:
     return {
         "models": {name: report.data for name, report in outcome.models.items()},
         "skipped": outcome.skipped,
+        "chains": [chain.as_data() for chain in outcome.chains],
         "copied": others.copied if others else [],
         "linked": others.linked if others else [],
         "notes": outcome.notes,

@@ -51,16 +51,15 @@ def measured_cells(measured: Measurement) -> dict[str, str]:
     """The sizes and the time in one row, by the columns' headers."""
     cells = summary.size_cells(measured.before, measured.after)
     if timing := measured.timing:
-        cells["Run time"] = f"{_duration(timing.before)} to {_duration(timing.after)}"
+        cells["Run time"] = summary.change(timing.before, timing.after) or "0%"
     return cells
 
 
 def measurement_report(measured: Measurement) -> ModelReport:
     cells, lines = measured_cells(measured), [f"Note: {note}" for note in measured.notes]
     if measured.outputs:
-        name, worst = max(measured.outputs.items(), key=lambda item: _badness(item[1]))
-        error = _remark(worst) or f"relative {worst.relative_error or 0:.2g}"
-        cells["Worst output"] = f"{name}: {error}"
+        worst = max(measured.outputs.values(), key=_badness)
+        cells["Worst error"] = _remark(worst) or f"relative {worst.relative_error or 0:.2g}"
     if measured.runtime:
         lines.insert(0, f"Measured on {measured.runtime}, {_basis(measured)}.")
     return ModelReport(measured.as_data(), partial(print_measurement, measured), cells, lines)

@@ -44,18 +44,18 @@ def quantize_report(report: QuantizeReport) -> ModelReport:
             print(line)
 
     cells = measured_cells(measured) | _worst_cells(report)
-    notes = [f"Note: {note}" for note in measured.notes]
+    del cells["Nodes"]
+    notes = [f"Measured {basis}."] if (basis := _basis(report)) else []
+    notes += (f"Note: {note}" for note in measured.notes)
     return ModelReport(report.as_data(), show, cells, [*notes, *last_lines(True)])
 
 
 def _worst_cells(report: QuantizeReport) -> dict[str, str]:
-    source = report.measured.source
-    for name, quality in _worst_first(report):
-        if cells := _cells(quality, source):
-            floor = cells.pop("floor", "").partition(" ")[0]
-            figures = ", ".join(f"{_HEADERS[key]} {cell}" for key, cell in cells.items())
-            basis = _basis(report) or f"on {source.value} inputs"
-            return {"Worst output": f"{name}: {figures}", "Floor": floor, "Measured": basis}
+    """The first figure is the one that the floor is for."""
+    for _, quality in _worst_first(report):
+        if cells := _cells(quality, report.measured.source):
+            key, floor = next(iter(cells)), cells.get("floor", "")
+            return {"Worst error": f"{_HEADERS[key]} {cells[key]}", "Floor": floor}
     return {}
 
 

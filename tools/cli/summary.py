@@ -56,7 +56,6 @@ def size_cells(before: Footprint, after: Footprint) -> dict[str, str]:
     return {
         "Before": decimal(before.bytes or 0),
         "After": decimal(after.bytes or 0),
-        "Change": change(before.bytes, after.bytes),
         "Nodes": f"{before.nodes} to {after.nodes}",
     }
 

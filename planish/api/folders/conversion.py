@@ -26,6 +26,7 @@ from planish.support.overwrites import register_input
 from planish.support.paths import real_path
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.target import TargetKind, target_kind
+from planish.transforms.surgery import Surgery
 
 _R = TypeVar("_R")
 
@@ -77,7 +78,7 @@ def convert_folder(
             with _naming(output, draft):
                 if not writing.write_all(convert, outcome):
                     return replace(outcome, has_failed=True)
-            outcome.notes = job.notes
+                _measure_chains(writing, outcome, given)
             result.commit(draft)
     outcome.others = others
     return outcome
@@ -114,6 +115,19 @@ class _Writing:
             given |= {"save_as_external_data": True} if part.data_files else {}
         with self.budget.share(part, self.draft) as share:
             return convert(part.path, {**given, **share}, self.path(part))
+
+
+def _measure_chains(writing: _Writing, outcome: FolderOutcome[_R], given: Given) -> None:
+    """The parts fit together as they did, unless surgery or a target has changed their ports."""
+    job, options = writing.job, filled(Options, given)
+    results = {part.path: writing.path(part) for part in job.parts if writing.is_onnx}
+    has_own_ports = filled(Surgery, given).is_asked_for or options.convert_interface
+    job.finish(outcome, results, must_run=not has_own_ports and options.target == Options.target)
+    for chain in outcome.chains:
+        if given.get("check") and options.dtype is None and not chain.is_same:
+            raise PlanishError(f"{option('check')} failed, so nothing was written\n  {chain}")
+        if chain.warning:
+            warn(chain.warning, None)
 
 
 def _only_optimize(model: Path, given: Given, path: Path) -> None:

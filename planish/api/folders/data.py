@@ -1,7 +1,6 @@
 """Gives each model of a folder its share of `--data`."""
 
-from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -9,15 +8,17 @@ from planish.api.folders.parts import ModelPart
 from planish.checking.inputs.sources import Sources, is_past
 from planish.dialects import model
 from planish.support.errors import PlanishError
+from planish.support.options import Given
 from planish.transforms.surgery.editing.interface import Record
 
 
 class SharedArrays:
     """Each file of arrays goes to the models whose inputs it names."""
 
-    def __init__(self, words: Sequence[str], *, needs_all_inputs: bool) -> None:
-        self._words, self._needs_all_inputs = words, needs_all_inputs
-        self._taken = dict[str, list[Any]]()
+    def __init__(self, given: Given, *, needs_all_inputs: bool) -> None:
+        self._given, self._words = given, given["data"]
+        self._needs_all_inputs = needs_all_inputs
+        self._taken = dict[Path, list[str]]()
         self._refusals = dict[str, PlanishError]()
 
     def offer(self, part: ModelPart, module: ModuleOp, record: Record) -> None:
@@ -39,7 +40,7 @@ class SharedArrays:
             lack = PlanishError(f"{part.name} also needs the input '{missing[0]}'")
             self._refusals |= dict.fromkeys(taken, lack)
         elif taken:
-            self._taken[part.name] = taken
+            self._taken[part.path] = taken
 
     def require_all_taken(self) -> None:
         for word in self._words:
@@ -48,5 +49,7 @@ class SharedArrays:
                 cause = f"; for one, {why.message}" if why else ""
                 raise PlanishError(f"no model of the folder takes this data{cause}", word)
 
-    def of(self, part: ModelPart) -> list[Any] | None:
-        return self._taken.get(part.name)
+    def given_for(self, model: Path) -> Given:
+        """The options, with the model's own data if there is any."""
+        others = {key: value for key, value in self._given.items() if key != "data"}
+        return others | {"data": self._taken[model]} if model in self._taken else others

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from planish.api.folders.data import SharedArrays
 from planish.api.folders.parts import ModelPart, OtherFiles
 from planish.api.folders.shared_options import SharedOptions
 from planish.api.optimizer import Optimizer
 from planish.formats import models
+from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.support.options import Given
 from planish.support.progress import progress
 from planish.transforms.rewrite.run import Run
+
+if TYPE_CHECKING:
+    from planish.raw_data.results import ChainResult
 
 _R = TypeVar("_R")
 
@@ -29,6 +34,7 @@ class FolderOutcome(Generic[_R]):
     skipped: dict[str, str] = field(default_factory=dict)
     """The reason for each."""
     others: OtherFiles | None = None
+    chains: list[ChainResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     has_failed: bool = False
     """Whether a check kept the result from being written."""
@@ -40,11 +46,15 @@ class FolderJob:
     def __init__(
         self, parts: Sequence[ModelPart], given: Given, *, calibrates: bool = False
     ) -> None:
-        self.parts, self._given = parts, given
-        self._options = SharedOptions(given, parts)
-        self._arrays = None
-        if len(parts) > 1 and given.get("data"):
-            self._arrays = SharedArrays(given["data"], needs_all_inputs=calibrates)
+        self.parts, self._options = parts, SharedOptions(given, parts)
+        self._chain = self._arrays = None
+        if given.get("data"):
+            from planish.raw_data.chain import Chain
+
+            self._chain = Chain.open([part.path for part in parts], given, calibrates=calibrates)
+            if self._chain is None and len(parts) > 1:
+                self._arrays = SharedArrays(given, needs_all_inputs=calibrates)
+        self._data = self._chain or self._arrays
         if len(parts) > 1:
             for part in parts:
                 self._options.attempt(part, partial(self._rehearse, part))
@@ -64,12 +74,9 @@ class FolderJob:
         """Calls `work` with the part's own options and data."""
 
         def with_own_data(given: Given) -> _R:
-            if self._arrays:
-                data = self._arrays.of(part)
-                given = {k: v for k, v in given.items() if k != "data"} | (
-                    {"data": data} if data else {}
-                )
-            return work(part, given)
+            fed = self._data.given_for(part.path) if self._data else given
+            own = {key: fed[key] if key == "data" else given[key] for key in given if key in fed}
+            return work(part, own)
 
         return self._options.attempt(part, with_own_data)
 
@@ -81,9 +88,21 @@ class FolderJob:
                 if len(self.parts) > 1:
                     gc.collect()  # a graph is full of cycles, and holds its runtime's sessions
 
-    @property
-    def notes(self) -> list[str]:
-        notes = self._options.notes()
-        if self._arrays and (unfed := [p.name for p in self.parts if not self._arrays.of(p)]):
-            notes.append(f"{option('data')} has no inputs for {', '.join(unfed)}")
-        return notes
+    def finish(
+        self, outcome: FolderOutcome[_R], results: Mapping[Path, Path], *, must_run: bool = False
+    ) -> None:
+        """Adds the notes, and measures the chains with `results` in the originals' places."""
+        outcome.notes = self._options.notes()
+        if data := self._data:
+            unfed = [part.name for part in self.parts if "data" not in data.given_for(part.path)]
+            outcome.notes += [f"{option('data')} has no inputs for {', '.join(unfed)}"] * bool(
+                unfed
+            )
+        if self._chain and results:
+            try:
+                with progress("Measuring the chain"):
+                    outcome.chains = self._chain.measure(results)
+            except PlanishError as error:
+                if must_run:
+                    raise
+                outcome.notes.append(f"the whole chain was not measured: {error.message}")

@@ -22,7 +22,7 @@ def describe_folder(
     job, outcome = FolderJob(ModelPart.all_of(folder), given), FolderOutcome[_R]()
     for part in job.each("Models"):
         outcome.models[part.name] = job.attempt(part, lambda one, own: describe(one.path, own))
-    outcome.notes = job.notes
+    job.finish(outcome, {})
     return outcome
 
 
@@ -52,7 +52,7 @@ def compare_folders(
             outcome.models[part.name] = job.attempt(
                 part, lambda one, own: compare(one.path, own, new[one.name])
             )
-    outcome.notes = job.notes
+        job.finish(outcome, {part.path: new[part.name] for part in parts})
     return outcome
 
 

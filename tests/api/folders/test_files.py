@@ -7,12 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 import planish as api
 from tests.api.folders.conftest import held, layer, ops, quantized
-from tests.helpers.onnx_text import saved
+from tests.helpers.onnx_text import parsed, saved
 from tests.helpers.paths import ROOT
 
 OUT = Path("out")
@@ -74,6 +75,13 @@ def test_a_quantised_table_is_skipped(planish, pair):
     constants = "uint8[2, 2] t = {1, 2, 3, 4}, float s = {0.5}"
     saved(pair / "embed.onnx", "(int64[n] i) => (float[n, 2] y)", body, constants)
     assert "Skipped embed.onnx: quantised already." in planish("optimize", "in", "out").out
+
+
+def test_weights_that_are_packed_into_bytes_are_skipped(planish, pair):
+    model = parsed("(float[n, 64] x) => (float[n, 64] y)", "y = vendor.MatMulBnb4(x, w)")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(2048, "u1"), "w"))
+    onnx.save(model, "in/packed.onnx")
+    assert "Skipped packed.onnx: quantised already." in planish("optimize", "in", "out").out
 
 
 def test_links_into_the_cache_are_followed(planish, tmp_path):
