@@ -205,6 +205,7 @@ AFTER_PLAN: Steps = (
     IfChanged("nn-fit-target", CLEANUP_PASSES),
     "quantize-fuse-for-runtime",
     "nn-avoid-runtime-faults",
+    IfChanged("quantize-branch-on-one-token", ("nn-merge-duplicates",)),
 )
 
 QUANTIZE: Steps = (

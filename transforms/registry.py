@@ -74,6 +74,7 @@ INNER_PASSES = {
     "nn-set-opset": "transforms.targets.onnx.constraints:SetOpset",
     "quantize-equalize": "quantization.equalization:Equalize",
     "quantize-fuse-for-runtime": "transforms.targets.onnxruntime.fusions:FuseQuantizedForRuntime",
+    "quantize-branch-on-one-token": "quantization.one_token:BranchOnOneToken",
     "quantize-apply-plan": "quantization.application:ApplyPlan",
     "linalg-lower-ops": "conversion.nn_to_linalg.lower_ops:LowerOpsToLinalg",
     "tosa-compute-in-integers": "conversion.nn_to_tosa.integer.stage:ComputeInIntegers",

@@ -47,7 +47,9 @@ class PackagedJob:
             raise PlanishError(f"{writes}, so only the commands take it")
         if path.suffix.lower() in (".onnx", ".onnxtxt", ".mlir"):
             raise PlanishError(f"{writes}, so name that, and not a model's file", str(path))
-        optimizer = Optimizer.of(model, given := {**given, "target": packaging.inner_target})
+        enable = *filled(Options, given).enable, *packaging.enable
+        given = {**given, "target": packaging.inner_target, "enable": enable}
+        optimizer = Optimizer.of(model, given)
         package: Package = registry.load(packaging.place)(optimizer.path, path, bits)
         with optimizer.located():
             surgery = package.surgery(optimizer.surgery)

@@ -14,7 +14,7 @@ from planish.dialects.tensor import type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.execution.engines import engines_for
 from planish.execution.loaded_model import LoadedModel
-from planish.genai.ports import GenaiPorts
+from planish.genai.ports import GenaiPorts, in_each_branch
 from planish.genai.settings import is_in_place
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
@@ -32,11 +32,12 @@ def narrow_cache(module: ModuleOp, texts: Sequence[Array]) -> None:
         raise PlanishError(f"{option('cache_bits', 8)} needs a cache that is updated in place")
     if not texts:
         raise PlanishError(f"{option('cache_bits', 8)} needs {option('data')} for this model")
-    layers = {present.value.owner: present for _, present in ports.caches[::2]}
+    layers = [x.owner for _, present in ports.caches[::2] for x in in_each_branch(present.value)]
     peaks = _peaks(module, ports, texts)
-    for past, _ in ports.caches:
-        set_type(past.value, type_of(facts(past.value).with_dtype(I8)))
-        inference.forget(past.value)
+    for port in (port for pair in ports.caches for port in pair):
+        if port.value.owner not in layers:
+            set_type(port.value, type_of(narrowed := facts(port.value).with_dtype(I8)))
+            inference.set_facts(port.value, narrowed)
     for op in layers:
         assert isinstance(op, nn.GroupQueryAttention)
         scales = (np.maximum(peaks[x], 1e-12) * np.float32(_HEADROOM / 127) for x in op.results[1:])
@@ -57,8 +58,10 @@ def _peaks(module: ModuleOp, ports: GenaiPorts, texts: Sequence[Array]) -> dict[
         results = runner.run(ports.feeds(text[None]))
         for number, (_, present) in enumerate(ports.caches):
             x = np.abs(widened(results[present.name]))
-            x = x if number % 2 else _at_any_angle(present.value.owner, x)
-            peaks[present.value] = np.maximum(x.max(2, keepdims=True), peaks.get(present.value, 0))
+            sources = in_each_branch(present.value)
+            x = x if number % 2 else _at_any_angle(sources[0].owner, x)
+            peak = np.maximum(x.max(2, keepdims=True), peaks.get(sources[0], 0))
+            peaks |= dict.fromkeys(sources, peak)
     return peaks
 
 

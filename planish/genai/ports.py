@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+from xdsl.ir import SSAValue
+
 from planish.analysis.decoder_ports import DecoderPorts
+from planish.dialects import nn
 from planish.dialects.cache_ports import is_named_as_padding
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
@@ -13,6 +16,13 @@ KINDS = ("key", "value")
 
 def refusal(cause: str) -> PlanishError:
     return PlanishError(f"onnxruntime-genai cannot run this model: {cause}")
+
+
+def in_each_branch(output: SSAValue) -> list[SSAValue]:
+    """What gives an output. A quantised model has one branch for a token, and one for the rest."""
+    if not isinstance(op := output.owner, nn.If):
+        return [output]
+    return [nn.terminator(region).values[op.results.index(output)] for region in op.regions]
 
 
 class GenaiPorts(DecoderPorts):

@@ -10,7 +10,7 @@ from planish.dialects.cache_ports import PAST, PRESENT
 from planish.dialects.inference import facts
 from planish.formats.model_folder import side_file
 from planish.formats.models import read_text
-from planish.genai.ports import KINDS, GenaiPorts
+from planish.genai.ports import KINDS, GenaiPorts, in_each_branch
 from planish.support.errors import PlanishError, located
 
 CONFIG, MODEL = "genai_config.json", "model.onnx"
@@ -86,7 +86,7 @@ class GenerationSettings:
             if max(ids) >= vocabulary:
                 cause = f"the model has {vocabulary} tokens, but the configuration beside it"
                 raise PlanishError(f"{cause} has {max(ids)} as '{kind}_token_id'")
-        attention = ports.caches[0][1].value.owner
+        attention = in_each_branch(ports.caches[0][1].value)[0].owner
         queries = getattr(attention, "num_heads", None) or getattr(attention, "q_num_heads", None)
         given = {"input_ids": ports.tokens, "attention_mask": ports.mask}
         inputs = {k: p.name for k, p in (given | {"position_ids": ports.positions}).items() if p}
@@ -123,10 +123,11 @@ class GenerationSettings:
 def is_in_place(ports: GenaiPorts) -> bool:
     """Whether each past and its present may be one buffer, with room to spare."""
     for past, present in ports.caches:
-        if not isinstance(op := present.value.owner, nn.GroupQueryAttention):
+        ops = {value.owner for value in in_each_branch(present.value)}
+        if not all(isinstance(op, nn.GroupQueryAttention) for op in ops):
             return False
         users = {use.operation for use in past.value.uses}
-        if op not in users or not all(_reads_no_length(user) for user in users - {op}):
+        if not ops <= users or not all(map(_reads_no_length, users - ops)):
             return False
     return True
 

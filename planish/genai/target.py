@@ -13,7 +13,7 @@ from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.target import Packaging, Target, open_target
 from planish.transforms.targets.profile.target import PROFILE
 
-_PACKAGING = Packaging("onnxruntime", "genai.package:GenaiPackage")
+_PACKAGING = Packaging("onnxruntime", "genai.package:GenaiPackage", ("quantize-one-token",))
 
 
 class IsDecoder(Constraint):

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from planish.dialects import model
 from planish.quantization.kernels import IntegerKernels
 from planish.quantization.norm_folding import FoldEqualization
+from planish.quantization.one_token import BranchOnOneToken
 from planish.quantization.plan import Plan
 from planish.quantization.product_rules import QuantizeInBlocks, QuantizePerToken, QuantizePerWindow
 from planish.quantization.schemes import Scheme
@@ -47,6 +48,7 @@ def apply(plan: Plan, module: ModuleOp, options: Options, run: Run) -> None:
     if model.opsets(module).get(model.STANDARD_DOMAIN, 0) >= Scheme.BLOCKS.opset:
         is_fast = plan.kernels.forms.fast_blocks
         plan.has_blocks = is_fast and not why_unavailable(module, options, Scheme.BLOCKS)
+    plan.has_token_branch = plan.has_cache and BranchOnOneToken().with_options(options).is_selected
     ApplyPlan(plan).with_options(options).run_on(module, run)
     _AfterPlan().with_options(options).run_alone(module, run)
 

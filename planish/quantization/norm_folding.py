@@ -17,6 +17,7 @@ class FoldEqualization(PlannedRule):
     """(norm(x, scale, bias) - centre) * f -> norm(x, scale * f, (bias - centre) * f)
 
     A residual sum that also reads the norm gets the centre back, by the bias of its other term.
+    The factors of a gated product go into the scales of the product that is gated.
     """
 
     roots = (nn.Subtract, nn.Multiply)
@@ -69,6 +70,12 @@ def _scaled(x: SSAValue, factors: Array) -> SSAValue | None:
         return op.with_inputs(op.operands[0], *map(times, parameters)).result
     if found := _by_feature(op, nn.Multiply):
         return nn.Multiply(found[0], times(found[1])).result
+    if isinstance(op, nn.Multiply) and not op.is_pinned:  # as a gate is, or a product's scales
+        for y, other in op.operands, op.operands[::-1]:
+            is_own = y.has_one_use() and y.owner.parent is op.parent
+            is_wide = (facts(y).shape or ())[-1:] == factors.shape
+            if is_own and is_wide and (inner := _scaled(y, factors)):
+                return op.with_inputs(*(inner if z is y else other for z in op.operands)).result
     for kind in nn.Add, nn.Subtract:
         found = _by_feature(op, kind)
         if found and sole_user(found[0]) is op and (inner := _scaled(found[0], factors)):

@@ -12,6 +12,7 @@ from planish.dialects.literals import WeightsAttr
 from planish.dialects.weights import Derived, InMemory, Stored, Weights
 from planish.quantization.application import ApplyPlan
 from planish.quantization.equalization import EqualizeChannels
+from planish.quantization.one_token import QuantizeOneToken
 from planish.quantization.options import QuantizeOptions
 from planish.transforms import pipelines
 from planish.transforms.rewrite.driver import Composite
@@ -34,7 +35,7 @@ class Quantize(QuantizeOptions, Composite):
 
     @classmethod
     def all_rules(cls) -> Iterable[type[Rule]]:
-        return EqualizeChannels, *ApplyPlan.rules
+        return EqualizeChannels, *ApplyPlan.rules, QuantizeOneToken
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         from planish.execution.child_process import workspace

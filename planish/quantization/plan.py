@@ -46,6 +46,8 @@ class Plan:
     equalizing: dict[Operation, None] = field(default_factory=dict)
     """The ops that the products' rules have made to equalise their inputs."""
     has_cache: bool = False
+    has_token_branch: bool = False
+    """Whether a single token will get ops of its own, so that the planned ones serve prompts."""
     has_blocks: bool = False
     """Whether the model's opset and its target quantise in blocks, and fast."""
     kernels: IntegerKernels = field(default_factory=IntegerKernels)

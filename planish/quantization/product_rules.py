@@ -102,6 +102,10 @@ class _SiblingRule(ProductRule):
     On few rows they become one product and a split. On many, the split costs more than it saves.
     """
 
+    @property
+    def fewest_merged(self) -> int:
+        return 2
+
     def multiplier(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> _Multiplier:
         raise NotImplementedError
 
@@ -123,7 +127,7 @@ class _SiblingRule(ProductRule):
         ]
         alone = (x for x in parts if len(siblings[x.op].layer.uses) == 1)  # or it is stored twice
         merged = [x for x in alone if x.is_plain] if self.plan.takes_few_rows(source) else []
-        if len(merged) > 1:
+        if len(merged) >= self.fewest_merged:
             results |= _merged(multiply, merged)
         for part in (part for part in parts if part.bias.last.result not in results):
             product = times(multiply(part.levels, part.scales), _alpha(part.op))
@@ -183,6 +187,11 @@ class QuantizePerToken(_SiblingRule):
     """
 
     schemes = (Scheme.PER_TOKEN,)
+
+    @property
+    def fewest_merged(self) -> int:
+        """In a token's own branch a product is one op, so a pair saves no more than its split."""
+        return 3 if self.plan.has_token_branch else 2
 
     def multiplier(self, op: NnOp, x: Value, rounded: QuantizedWeights) -> _Multiplier:
         return quantized_tokens(self.plan, op, x, rounded.smoothing).times

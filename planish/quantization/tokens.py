@@ -49,7 +49,8 @@ def quantized_tokens(plan: Plan, op: NnOp, x: Value, smoothing: Smoothing) -> To
     zero = smoothing.zero_point or likely_zero_point(op.operands[0])
     peaks = _row_peaks(x, zero, smoothing.least_peak, is_steady=op in plan.steady)
     step, (*rows, depth) = 1 / (HIGHEST_LEVEL - zero), tensor(x).shape or (None,)
-    if not plan.has_blocks or not isinstance(depth, int) or plan.takes_few_rows(op.operands[0]):
+    is_short = plan.takes_few_rows(op.operands[0]) and not plan.has_token_branch
+    if not plan.has_blocks or not isinstance(depth, int) or is_short:
         return _at(nn.Divide(x, peaks), zero, step)._replace(row_scales=peaks)
     # With each row as a block, no division need go over `x`. It takes two more small ops.
     steps = nn.Multiply(peaks, step)

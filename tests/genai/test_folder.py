@@ -1,6 +1,7 @@
 """`--target onnxruntime-genai`. Without the library, the trial takes its steps on ONNX Runtime."""
 
 import json
+from collections import Counter
 from unittest.mock import patch
 
 import numpy as np
@@ -64,8 +65,13 @@ def config(folder):
     return json.loads((folder / "out" / "genai_config.json").read_text())
 
 
+def all_nodes(path):
+    nodes = onnx.load(path).graph.node
+    return [*nodes, *(inner for node in nodes for a in node.attribute for inner in a.g.node)]
+
+
 def attentions(folder):
-    nodes = onnx.load(folder / "out" / "model.onnx").graph.node
+    nodes = all_nodes(folder / "out" / "model.onnx")
     return [node for node in nodes if node.op_type.endswith("Attention")]
 
 
@@ -179,7 +185,7 @@ def test_quantized_weights_and_a_cache_in_8_bits(write, tmp_path, library):
     assert "KL from the original" in report
     result = LoadedModel.open(tmp_path / "out" / "model.onnx")
     assert {attribute(node, "kv_cache_bit_width") for node in attentions(tmp_path)} == {8}
-    assert "SkipSimplifiedLayerNormalization" in {node.op_type for node in result.proto.graph.node}
+    assert "SkipSimplifiedLayerNormalization" in {node.op_type for node in all_nodes(result.path)}
     *_, (_, logits) = library(tmp_path / "out", TEXT[None, :-1], TEXT[None, -1:])
     wanted = alone(tmp_path, TEXT)
     assert np.linalg.norm(logits[0, 0] - wanted) < 0.1 * np.linalg.norm(wanted)
@@ -187,6 +193,31 @@ def test_quantized_weights_and_a_cache_in_8_bits(write, tmp_path, library):
     levels = Builtin(result).run(given)["present.0.key"].astype(int)
     assert np.abs(levels - session.run(["present.0.key"], given)[0]).max() <= 1
     assert 64 < np.abs(levels).max() <= 128
+
+
+def test_a_single_token_has_a_branch_on_the_same_weights(write, tmp_path):
+    write("--all-activations", "--no-check", command="quantize")
+    options = ort.SessionOptions()
+    options.optimized_model_filepath = fused = str(tmp_path / "fused.onnx")
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    session = ort.InferenceSession(tmp_path / "out" / "model.onnx", options)
+    products = [node for node in all_nodes(fused) if "MatMul" in node.op_type]
+    assert {node.op_type for node in products} == {"MatMulIntegerToFloat"}
+    assert set(Counter(node.input[1] for node in products).values()) == {2}
+    assert "DynamicQuantizeLinear" in {node.op_type for node in all_nodes(fused)}
+
+    def logits(*tokens):
+        return session.run(["logits"], feeds(session, np.array(tokens)[:, None]))[0][0, 0]
+
+    wanted = alone(tmp_path, np.array([3]))
+    assert np.linalg.norm(logits(3) - wanted) < 0.04 * np.linalg.norm(wanted)
+    assert np.array_equal(logits(3, 4), logits(3, 5, 6))
+
+
+@pytest.mark.parametrize("flags", [("--bits", "4"), ("--disable", "quantize-one-token")])
+def test_other_results_have_no_branch(write, tmp_path, flags):
+    write("--all-activations", "--no-check", *flags, command="quantize")
+    assert "If" not in {node.op_type for node in all_nodes(tmp_path / "out" / "model.onnx")}
 
 
 def test_the_interpreter_reads_a_cache_in_8_bits_as_the_runtime_does(write, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, numpy_helper
 
 import planish
 from planish.quantization import token_scales
@@ -87,6 +87,23 @@ def test_factors_go_into_the_norm(norm):
     kind = "LayerNormalization" if norm == "layer" else "RMSNormalization"
     assert not {"Mul", "Sub"} & set(readers(result, kind))
     assert error(original, result, ids(4, 9)) < 0.02
+
+
+def test_the_factors_of_a_gated_product_go_into_the_scales_before_it():
+    original = block("rms")
+    [down] = (x for x in original.graph.initializer if x.name == "down")
+    [up] = (x for x in original.graph.initializer if x.name == "up")
+    loud = np.where(np.arange(128) % 16, 1, 40).astype(np.float32)
+    for each, factors in (up, loud), (down, 1 / loud[:, None]):
+        each.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(each) * factors, each.name))
+    folded, plain = (
+        planish.quantize(original, ids(), disable=x) for x in ([], "fold-equalization")
+    )
+    [gated] = (x.output[0] for x in folded.graph.node if "r" in x.input)
+    assert "Mul" not in [node.op_type for node in folded.graph.node if gated in node.input]
+    [gated] = (x.output[0] for x in plain.graph.node if "r" in x.input)
+    assert "Mul" in [node.op_type for node in plain.graph.node if gated in node.input]
+    assert error(original, folded, ids(4, 9)) < 1.1 * error(original, plain, ids(4, 9))
 
 
 def test_the_runtime_fuses_each_product_and_computes_one_constant(tmp_path):

@@ -34,6 +34,8 @@ class Packaging(NamedTuple):
     """The target of the model in the folder."""
     place: str
     """Where its `Package` is, for `registry.load`."""
+    enable: tuple[str, ...] = ()
+    """The rules that pay for the library, beyond those of that target."""
 
 
 class TargetKind(NamedTuple):
