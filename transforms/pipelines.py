@@ -127,6 +127,7 @@ BACK: Steps = (
     # Legalization
     _with_cleanup("nn-fit-target"),
     "nn-fuse-for-runtime",
+    _with_cleanup("nn-tile-signals"),
     _with_cleanup("nn-respell-convolutions"),
     "nn-copy-outputs",
     "nn-avoid-runtime-faults",
@@ -197,7 +198,13 @@ BEFORE_SURGERY = ("nn-tie-weights", "nn-merge-duplicates")
 
 # Each of the merged layers would lose its own precision, and its name in `--exclude`.
 BEFORE_CALIBRATION = Configured(
-    "nn-pipeline", disable=("nn-merge-siblings", "nn-fuse-for-runtime", "nn-respell-convolutions")
+    "nn-pipeline",
+    disable=(
+        "nn-merge-siblings",
+        "nn-fuse-for-runtime",
+        "nn-tile-signals",
+        "nn-respell-convolutions",
+    ),
 )
 BEFORE_PLAN = "nn-fit-target"
 AFTER_PLAN: Steps = (

@@ -60,6 +60,7 @@ PASSES = {
     "nn-subtract-to-eltwises": "transforms.targets.legacy.eltwise:SubtractToEltwises",
     "nn-tie-weights": "quantization.ties:TieWeights",
     "apply-pdl": "conversion.pdl_to_rules.apply:ApplyPdl",
+    "nn-tile-signals": "transforms.targets.onnxruntime.blocked:TileSignals",
     "convert-nn-to-linalg": "conversion.nn_to_linalg.conversion:ConvertNnToLinalg",
     "convert-nn-to-tosa": "conversion.nn_to_tosa.conversion:ConvertNnToTosa",
     "convert-stablehlo-to-nn": "conversion.stablehlo_to_nn.conversion:ConvertStablehloToNn",

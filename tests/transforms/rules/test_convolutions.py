@@ -10,8 +10,8 @@ from tests.oracles import judge
 
 CONV, TRANSPOSED = "Conv", "ConvTranspose"
 LAYERS = [
-    (CONV, (16, 16, 3), "pads = [4, 1], dilations = [2]"),
-    (CONV, (32, 16, 4), 'strides = [3], auto_pad = "SAME_LOWER"'),
+    (CONV, (1024, 208, 6), "pads = [7, 4], dilations = [2]"),
+    (CONV, (1024, 96, 4), 'strides = [3], auto_pad = "SAME_LOWER"'),
     (CONV, (16, 1, 5), "group = 16, pads = [6, 0]"),
     (TRANSPOSED, (16, 8, 8), "strides = [4], pads = [2, 2]"),
     (TRANSPOSED, (16, 8, 8), "strides = [4]"),
@@ -22,14 +22,18 @@ LAYERS = [
 ]
 
 
+def channels(op_type, shape):
+    return max(shape[1], 16) if op_type == CONV else shape[0]
+
+
 def layer(op_type, shape, attributes):
     rng = np.random.default_rng(0)
     model = parsed(
-        "(float[n, 16, l] x) => (float[n, ?, ?] y)",
+        f"(float[n, {channels(op_type, shape)}, l] x) => (float[n, ?, ?] y)",
         f"c = {op_type} <{attributes}> (x, w, b)\ny = LeakyRelu (c)",
     )
     for name, sizes in ("w", shape), ("b", shape[op_type == TRANSPOSED]):
-        data = rng.standard_normal(sizes, np.float32)
+        data = rng.standard_normal(sizes, np.float32) / 4
         model.graph.initializer.append(onnx.numpy_helper.from_array(data, name))
     return model
 
@@ -47,7 +51,7 @@ def test_values_stay_at_every_length_and_around_infinities(case):
     before, after = (judge.session(each, optimized=True) for each in (model, result))
     rng = np.random.default_rng(1)
     for batch, length in (2, 37), (1, 8), (1, 1), (0, 5), (1, 0):
-        x = rng.standard_normal((batch, 16, length), np.float32)
+        x = rng.standard_normal((batch, channels(*case[:2]), length), np.float32)
         x[:, 3, 7::29] = np.inf
         try:
             (expected,) = before.run(None, {"x": x})
@@ -64,11 +68,3 @@ def test_values_stay_at_every_length_and_around_infinities(case):
 )
 def test_only_a_profile_that_names_the_rules_gets_them(options):
     assert kernel_ranks(planish.optimize(layer(*LAYERS[0]), check=False, **options)) == [3]
-
-
-def test_much_work_in_few_filters_gets_a_warning_about_threads(recwarn):
-    model = layer(CONV, (16, 16, 3), "pads = [1, 1]")
-    planish.optimize(model, target="onnxruntime", check=False, dim={"n": 1, "l": 1000})
-    assert not recwarn
-    with pytest.warns(UserWarning, match="slower on several.*conv-over-one-row"):
-        planish.optimize(model, target="onnxruntime", check=False, dim={"n": 1, "l": 100_000})

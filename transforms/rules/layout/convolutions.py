@@ -5,43 +5,38 @@ It pays where that copy would cost more than changing the layout on the way in a
 """
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from planish.analysis import cost
 from planish.analysis.constants import array, is_constant, weights
-from planish.dialects import dims, nn
+from planish.dialects import nn
 from planish.dialects.dtypes import F32, Array
-from planish.dialects.inference import facts, walk
+from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.ops.elementwise import Elementwise
-from planish.support.diagnostics import Diagnostic
-from planish.support.option_names import option
 from planish.transforms.rewrite.options import CREATING, Options
 from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Rule
-from planish.transforms.rewrite.run import Run
 from planish.transforms.rules.layout.sinking import suits_any_layout
 from planish.transforms.toolkit.build import TO_THE_END, Value, sliced
 from planish.transforms.toolkit.constants import derived, growth
-from planish.transforms.toolkit.reshape import reshaped
+from planish.transforms.toolkit.reshape import reshaped_in_one_op
 
-_BLOCK = 16
+BLOCK = 16
 """The channels of a block with AVX-512. The blocks of other processors divide it."""
 _SHORTEST = 128
 """On fewer positions the ends, which take a slower kernel, and the added ops outweigh the gain."""
 _FEWEST_INTERLEAVED = 8
 """With fewer channels in the result, interleaving the phases takes longer than it saves."""
-_WORTH_THREADS = 30_000_000
-"""The multiply-adds, at usual sizes, from which it matters how many threads share them."""
-_NO_BLOCKS = f"its channels do not fill blocks of {_BLOCK}"
+_SHARE, _FEWEST_SHARES = 64, 16
+"""A thread takes whole rows of 64 filters, so a row of few filters leaves threads idle."""
+_NO_BLOCKS = f"its channels do not fill blocks of {BLOCK}"
 
 
-def _is_along_a_line(op: nn.Conv | nn.ConvTranspose) -> bool:
+def is_along_a_line(op: nn.Conv | nn.ConvTranspose) -> bool:
     return len(facts(op.weight).shape or ()) == 3 and facts(op.x).shape is not None
 
 
-def _why_no_gain(op: nn.Conv | nn.ConvTranspose, options: Options) -> Declined | None:
+def why_no_gain(op: nn.Conv | nn.ConvTranspose, options: Options) -> Declined | None:
     is_plain = facts(op.x).dtype is F32 and all(map(is_constant, op.operands[1:]))
     # A runtime quantises the constant weights of a layer between dequantised values itself.
     if not is_plain or isinstance(op.x.owner, nn.DequantizeLinear):
@@ -49,10 +44,10 @@ def _why_no_gain(op: nn.Conv | nn.ConvTranspose, options: Options) -> Declined |
     lengths = facts(op.x).dims[2], facts(op.result).dims[2]
     if any(isinstance(length, int) and length < _SHORTEST for length in lengths):
         return Declined(f"it has fewer than {_SHORTEST} positions")
-    return _why_stored_twice(op, options)
+    return why_stored_twice(op, options)
 
 
-def _why_stored_twice(op: NnOp, options: Options) -> Declined | None:
+def why_stored_twice(op: NnOp, options: Options) -> Declined | None:
     respelled = (v for v in op.operands if is_constant(v) and facts(v).rank > 1)
     return growth(options, sum(weights(value).stored_bytes for value in respelled), [op])
 
@@ -65,7 +60,7 @@ def _row_behind(value: SSAValue) -> SSAValue | None:
     return op.x if len(facts(op.x).shape or ()) == 4 else None
 
 
-def _as_row(value: SSAValue) -> Value:
+def as_row(value: SSAValue) -> Value:
     """Puts an axis of size 1 before the last. A list or a scalar broadcasts as it is."""
     if (rank := facts(value).rank) < 2:
         return value
@@ -83,28 +78,34 @@ class ConvOverOneRow(Rule):
     roots = (nn.Conv,)
 
     def match(self, op: nn.Conv) -> Outcome:
-        if not _is_along_a_line(op):
+        if not is_along_a_line(op):
             return None
-        if declined := _why_no_gain(op, self.options):
+        if declined := why_no_gain(op, self.options):
             return declined
         (filters, depth, taps), (stride,) = weights(op.weight).shape, op.explicit_strides
         channels = depth * op.group
         if op.group != 1 and not op.group == channels == filters:
             return Declined("it has groups, but is not depthwise")
-        if channels % _BLOCK or filters % _BLOCK:
+        if channels % BLOCK or filters % BLOCK:
             return Declined(_NO_BLOCKS)
         if taps == 1 or channels * taps * stride <= channels + filters:
             return Declined("its windows take less copying than the change of layout")
-        conv = op.with_inputs(
-            _as_row(op.x),
-            _as_row(op.weight),
-            op.bias,
-            kernel_shape=(1, taps),
-            strides=(1, stride),
-            dilations=(1, *op.explicit_dilations),
-            pads=op.pads and (0, op.pads[0], 0, op.pads[1]),
-        )
-        return nn.Squeeze(conv, [2])
+        signals = batch if isinstance(batch := facts(op.x).dims[0], int) else 1
+        if op.group == 1 and signals * -(-filters // _SHARE) < _FEWEST_SHARES:
+            return Declined("several threads could not share one row of so few filters")
+        return nn.Squeeze(over_one_row(op, as_row(op.x)), [2])
+
+
+def over_one_row(op: nn.Conv, row: Value) -> nn.Conv:
+    return op.with_inputs(
+        row,
+        as_row(op.weight),
+        op.bias,
+        kernel_shape=(1, *op.kernel),
+        strides=(1, *op.explicit_strides),
+        dilations=(1, *op.explicit_dilations),
+        pads=op.pads and (0, op.pads[0], 0, op.pads[1]),
+    )
 
 
 class ConvTransposeByPhases(Rule):
@@ -115,42 +116,61 @@ class ConvTransposeByPhases(Rule):
     roots = (nn.ConvTranspose,)
 
     def match(self, op: nn.ConvTranspose) -> Outcome:
-        if not _is_along_a_line(op):
+        if not is_along_a_line(op):
             return None
-        if declined := _why_no_gain(op, self.options):
-            return declined
-        (channels, filters, size), (stride,) = weights(op.weight).shape, op.explicit_strides
-        if op.group != 1 or op.explicit_dilations != (1,):
-            return Declined("it has groups or dilations")
-        if size % stride:
-            return Declined("its phases differ in length, and a zero tap makes NaN of an infinity")
-        if (taps := size // stride) == 1:
-            return Declined("its windows do not overlap, so it is one product already")
-        if channels % _BLOCK or filters * stride % _BLOCK or filters < _FEWEST_INTERLEAVED:
-            return Declined(_NO_BLOCKS)
-        if (pads := op.explicit_pads) is None:
-            return Declined("its padding depends on the length")
-        crops = pads[0], pads[1] - sum(op.output_padding or ())
-        if not all(0 <= crop < size for crop in crops):
-            return Declined("its result ends beyond its windows, or a whole window is cropped")
-        if not np.isfinite(array(op.weight)).all():
-            return Declined("a weight is not finite, and would make NaN of the padding")
+        return why_no_phases(op, self.options) or by_phases(op, as_row(op.x))
 
-        def by_phase(data: Array) -> Array:
-            backwards = data.reshape(channels, filters, taps, stride)[:, :, ::-1]
-            return backwards.transpose(1, 3, 0, 2).reshape(-1, channels, 1, taps)
 
-        count = filters * stride
-        weight = derived(by_phase, op.weight, shape=(count, channels, 1, taps))
-        bias = op.bias and derived(lambda data: data.repeat(stride), op.bias, shape=(count,))
-        # Whole positions are cropped by padding less, and the rest by a slice.
-        before, after = (taps - 1 - crop // stride for crop in crops)
-        conv = nn.Conv(_as_row(op.x), weight, bias, pads=(0, before, 0, after))
-        batch, _, _, length = facts(conv.result).dims
-        phases = nn.Transpose(nn.Reshape(conv, [0, filters, stride, 0]), perm=(0, 1, 3, 2))
-        whole = reshaped(phases, (batch, filters, length * stride))
-        start, end = (crop % stride for crop in crops)
-        return sliced(whole, 2, start, -end or TO_THE_END) if start or end else whole
+def crops(op: nn.ConvTranspose) -> tuple[int, int]:
+    """How many positions the op drops from each end of its windows."""
+    pads = op.explicit_pads
+    assert pads is not None
+    return pads[0], pads[1] - sum(op.output_padding or ())
+
+
+def why_no_phases(op: nn.ConvTranspose, options: Options) -> Declined | None:
+    if declined := why_no_gain(op, options):
+        return declined
+    (channels, filters, size), (stride,) = weights(op.weight).shape, op.explicit_strides
+    if op.group != 1 or op.explicit_dilations != (1,):
+        return Declined("it has groups or dilations")
+    if size % stride:
+        return Declined("its phases differ in length, and a zero tap makes NaN of an infinity")
+    if size == stride:
+        return Declined("its windows do not overlap, so it is one product already")
+    if channels % BLOCK or filters * stride % BLOCK or filters < _FEWEST_INTERLEAVED:
+        return Declined(_NO_BLOCKS)
+    if op.explicit_pads is None:
+        return Declined("its padding depends on the length")
+    if not all(0 <= crop < size for crop in crops(op)):
+        return Declined("its result ends beyond its windows, or a whole window is cropped")
+    if not np.isfinite(array(op.weight)).all():
+        return Declined("a weight is not finite, and would make NaN of the padding")
+    return None
+
+
+def by_phases(op: nn.ConvTranspose, row: Value) -> Value:
+    """Returns what the op makes of `row`, as [batch, filters, length]."""
+    (channels, filters, size), (stride,) = weights(op.weight).shape, op.explicit_strides
+    taps, count = size // stride, filters * stride
+
+    def by_phase(data: Array) -> Array:
+        backwards = data.reshape(channels, filters, taps, stride)[:, :, ::-1]
+        return backwards.transpose(1, 3, 0, 2).reshape(-1, channels, 1, taps)
+
+    weight = derived(by_phase, op.weight, shape=(count, channels, 1, taps))
+    bias = op.bias and derived(lambda data: data.repeat(stride), op.bias, shape=(count,))
+    # Whole positions are cropped by padding less, and the rest by a slice.
+    before, after = (taps - 1 - crop // stride for crop in crops(op))
+    conv = nn.Conv(row, weight, bias, pads=(0, before, 0, after))
+    batch, _, _, length = facts(conv.result).dims
+    phases = nn.Transpose(nn.Reshape(conv, [0, filters, stride, 0]), perm=(0, 1, 3, 2))
+    whole: Value | None = reshaped_in_one_op(phases.result, (batch, filters, length * stride))
+    if whole is None:  # reading a size from a blocked tensor would cost a change of its layout
+        sizes = nn.Gather(nn.ShapeOf(phases), [0, 1, 2])
+        whole = nn.Reshape(phases, nn.Multiply(sizes, [1, 1, stride]))
+    start, end = (crop % stride for crop in crops(op))
+    return sliced(whole, 2, start, -end or TO_THE_END) if start or end else whole
 
 
 class SqueezeAfterElementwise(Rule):
@@ -170,9 +190,9 @@ class SqueezeAfterElementwise(Rule):
         others = (v for v in op.operands if not is_constant(v) and not _row_behind(v))
         if any(facts(value).shape not in (shape, ()) for value in others):
             return Declined("it broadcasts a computed operand")
-        if declined := _why_stored_twice(op, self.options):
+        if declined := why_stored_twice(op, self.options):
             return declined
-        return nn.Squeeze(op.with_inputs(*(v and _as_row(v) for v in op.inputs)), [2])
+        return nn.Squeeze(op.with_inputs(*(v and as_row(v) for v in op.inputs)), [2])
 
 
 class RespellConvolutions(TargetPass):
@@ -181,21 +201,3 @@ class RespellConvolutions(TargetPass):
     name = "nn-respell-convolutions"
     reads = CREATING | {"size_threshold"}
     rules = (ConvTransposeByPhases, ConvOverOneRow, SqueezeAfterElementwise)
-
-    def transform(self, module: ModuleOp, run: Run) -> bool:
-        before = _work_on_two_threads(module)
-        changed = super().transform(module, run)
-        is_on = run.fired[ConvOverOneRow.name] > 0
-        if is_on and _work_on_two_threads(module) - before >= _WORTH_THREADS:
-            trade = "narrow 1-D convolutions are now faster on one thread, but slower on several"
-            advice = f"for such a session, give {option('disable', ConvOverOneRow.name)}"
-            run.say(module, Diagnostic("warning", f"{trade}; {advice}"))
-        return changed
-
-
-def _work_on_two_threads(module: ModuleOp) -> int:
-    """The kernel gives each thread whole rows of 64 filters, so one row of few keeps few busy."""
-    convs = (op for op in walk(module) if isinstance(op, nn.Conv) and op.group == 1)
-    shapes = ((op, facts(op.result).shape or ()) for op in convs)
-    rows = (op for op, s in shapes if len(s) == 4 and s[2] == 1 and dims.at_most(s[1], 2 * 64))
-    return sum(cost.estimate(op.multiply_adds()) for op in rows if is_constant(op.weight))

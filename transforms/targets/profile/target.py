@@ -197,6 +197,7 @@ def _opset(limits: Limits, options: Options, own_opset: int) -> int:
 
 _PASSES = (
     "nn-fuse-for-runtime",
+    "nn-tile-signals",
     "nn-respell-convolutions",
     "nn-name-sizes",
     "nn-fit-ranks",

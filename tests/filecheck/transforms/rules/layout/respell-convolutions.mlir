@@ -12,16 +12,28 @@
 // CHECK-NOT: nn.squeeze
 // CHECK: nn.conv {{.*}}strides = array<i64: 1, 2>
 // CHECK: %y = nn.squeeze
-func.func @residual_block(%x: tensor<?x16x?xf32, ["n", "l"]>) -> tensor<?x16x?xf32> {
+func.func @residual_block(%x: tensor<16x16x?xf32, ["l"]>) -> tensor<16x16x?xf32> {
   %w = nn.constant dense<5.000000e-01> : tensor<16x16x3xf32>
   %b = nn.constant dense<5.000000e-01> : tensor<16xf32>
   %c = nn.constant dense<5.000000e-01> : tensor<16x1xf32>
-  %0 = nn.conv %x, %w, %b {dilations = array<i64: 2>, pads = array<i64: 2, 2>} : tensor<?x16x?xf32, ["n", "l"]>
-  %1 = nn.add %0, %x : tensor<?x16x?xf32, ["n", "l"]>
-  %2 = nn.leaky_relu %1 {negative_slope = 1.250000e-01 : f32} : tensor<?x16x?xf32, ["n", "l"]>
-  %3 = nn.multiply %2, %c : tensor<?x16x?xf32, ["n", "l"]>
+  %0 = nn.conv %x, %w, %b {dilations = array<i64: 2>, pads = array<i64: 2, 2>} : tensor<16x16x?xf32, ["l"]>
+  %1 = nn.add %0, %x : tensor<16x16x?xf32, ["l"]>
+  %2 = nn.leaky_relu %1 {negative_slope = 1.250000e-01 : f32} : tensor<16x16x?xf32, ["l"]>
+  %3 = nn.multiply %2, %c : tensor<16x16x?xf32, ["l"]>
   %v = nn.constant dense<2.500000e-01> : tensor<16x16x3xf32>
-  %y = nn.conv %3, %v {pads = array<i64: 2, 1>, strides = array<i64: 2>} : tensor<?x16x?xf32>
+  %y = nn.conv %3, %v {pads = array<i64: 2, 1>, strides = array<i64: 2>} : tensor<16x16x?xf32>
+  func.return %y : tensor<16x16x?xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @one_signal(
+// CHECK-NOT: nn.unsqueeze
+// CHECK: %y = nn.conv %x
+func.func @one_signal(%x: tensor<?x16x?xf32, ["n", "l"]>) -> tensor<?x16x?xf32> {
+  %w = nn.constant dense<5.000000e-01> : tensor<16x16x3xf32>
+  // expected-remark @+1 {{several threads could not share one row}}
+  %y = nn.conv %x, %w : tensor<?x16x?xf32>
   func.return %y : tensor<?x16x?xf32>
 }
 
@@ -126,8 +138,8 @@ func.func @quantised(%x: tensor<?x16x?xui8, ["n", "l"]>) -> tensor<?x16x?xf32> {
 // CHECK: %[[LINE:.*]] = nn.squeeze
 // CHECK: %y = nn.multiply %[[LINE]], %mask
 func.func @broadcast_mask(%x: tensor<?x16x?xf32, ["n", "l"]>, %mask: tensor<?x1x?xf32, ["n", "l"]>) -> tensor<?x16x?xf32, ["n", "l"]> {
-  %w = nn.constant dense<5.000000e-01> : tensor<16x16x3xf32>
-  %0 = nn.conv %x, %w {pads = array<i64: 1, 1>} : tensor<?x16x?xf32, ["n", "l"]>
+  %w = nn.constant dense<5.000000e-01> : tensor<16x1x3xf32>
+  %0 = nn.conv %x, %w {group = 16 : i64, pads = array<i64: 1, 1>} : tensor<?x16x?xf32, ["n", "l"]>
   // expected-remark @+1 {{it broadcasts a computed operand}}
   %y = nn.multiply %0, %mask : tensor<?x16x?xf32, ["n", "l"]>
   func.return %y : tensor<?x16x?xf32, ["n", "l"]>
