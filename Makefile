@@ -58,7 +58,7 @@ $(VENV)/.extras: $(VENV)/.runtimes
 	$(BIN)/pip install --quiet 'torch==2.13.0' 'transformers==5.27.1' pillow soundfile soxr onnxscript
 	$(BIN)/pip install --quiet --no-deps 'torch-mlir==20261001'
 	$(BIN)/pip install --quiet 'jax==0.10.*' 'flax==0.12.*' 'equinox==0.13.*' flatbuffers
-	$(BIN)/pip install --quiet matplotlib
+	$(BIN)/pip install --quiet matplotlib z3-solver
 	$(PYTHON) -m venv $(VENV)/arm # its tools need an older NumPy
 	$(VENV)/arm/bin/pip install --quiet 'tosa-tools==2026.11.*' 'ethos-u-vela==5.2.*'
 	cd $(BIN) && ln -sf ../arm/bin/tosa-translate ../arm/bin/tosa_reference_model ../arm/bin/vela .

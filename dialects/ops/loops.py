@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.ir import Attribute, SSAValue
 
 from planish.dialects import dims, inference
+from planish.dialects.arrays import as_array
 from planish.dialects.attributes import OptionalType
 from planish.dialects.dims import Dim, Expr
 from planish.dialects.dtypes import BOOL, BOOLEAN, I64, INTEGER, Array
@@ -185,7 +186,7 @@ class Scan(Repeating):
         ]
         carried, rows = list(values[:count]), []
         for slices in zip(*scanned, strict=True):
-            found = bodies[0](*carried, *map(np.asarray, slices))
+            found = bodies[0](*carried, *map(as_array, slices))
             carried = found[:count]
             rows.append(found[count:])
         stacked = self.yielded[count:]
