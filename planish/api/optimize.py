@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ from planish.api.keywords import MODEL, python_warnings, taking
 from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, CheckingOptions, OutputOptions
 from planish.api.packaging import PackagedJob
+from planish.api.rewrite_checks import RewriteChecks
 from planish.api.writers import PendingOutput, case_path, file_writer, require_onnx_result
 from planish.dialects import nn
 from planish.dialects.dtypes import F32
@@ -39,10 +40,10 @@ if TYPE_CHECKING:
 
     from planish.checking.result import CheckResult
     from planish.repair.report import TrialReport
+    from planish.validation.summary import Tally
 
-OPTIONS = declarations(
-    OutputOptions, Surgery, Options, CheckingOptions, ImageOptions, without=["dims"]
-)
+_GROUPS = OutputOptions, Surgery, Options, RewriteChecks, CheckingOptions, ImageOptions
+OPTIONS = declarations(*_GROUPS, without=["dims"])
 
 
 @dataclass
@@ -58,6 +59,7 @@ class Optimized:
     """None where the target is no profile."""
     suggested_dtype: str | None = None
     """The type in which the target would compute the result's layers much faster."""
+    verified: Tally | None = None
 
 
 def optimize_model(
@@ -71,6 +73,17 @@ def optimize_model(
     `watching` gets the loaded model, and gives the listeners for the time that the passes run.
     """
     given = with_raw_data(given, model)
+    checks = filled(RewriteChecks, given)
+    with checks.verifying():
+        return replace(_optimize(model, given, path, watching), verified=checks.tally)
+
+
+def _optimize(
+    model: models.Model,
+    given: Given,
+    path: Path | None,
+    watching: Callable[[ModuleOp], AbstractContextManager[Sequence[Listener]]],
+) -> Optimized:
     with models.terms_for(model), ExitStack() as cleanup:
         if job := PackagedJob.of(model, given, path):
             return _optimize_into_folder(job, filled(CheckingOptions, given), watching)
@@ -179,5 +192,7 @@ def optimize(model: models.Model, **options: Any) -> ModelProto:
             warnings.warn(str(result.check), stacklevel=3)
     if result.trial and result.trial.lesson:
         warnings.warn(str(result.trial), stacklevel=3)
+    if result.verified and not result.verified.is_all_proved:
+        warnings.warn(str(result.verified), stacklevel=3)
     assert result.proto is not None
     return result.proto

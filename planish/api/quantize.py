@@ -14,6 +14,7 @@ from planish.api.keywords import MODEL, python_warnings, taking
 from planish.api.optimizer import Optimizer, why_not_tried
 from planish.api.options import FOR_FILES, OutputOptions
 from planish.api.packaging import PackagedJob
+from planish.api.rewrite_checks import RewriteChecks
 from planish.api.writers import file_writer, require_onnx_result
 from planish.checking.inputs.samples import SampleData
 from planish.conversion import frontends
@@ -57,7 +58,7 @@ class _SampleOptions:
     )
 
 
-_GROUPS = OutputOptions, _SampleOptions, QuantizeOptions, Surgery, Options, ImageOptions
+_GROUPS = OutputOptions, _SampleOptions, QuantizeOptions, Surgery, Options, RewriteChecks
 _NOT_TAKEN = (
     "weights",
     "value_info",
@@ -67,7 +68,7 @@ _NOT_TAKEN = (
     "size_threshold",
     "standard_ops",
 )
-OPTIONS = declarations(*_GROUPS, without=_NOT_TAKEN)
+OPTIONS = declarations(*_GROUPS, ImageOptions, without=_NOT_TAKEN)
 OPTIONS["convert_interface"] = OPTIONS["convert_interface"]._replace(
     help="round the inputs and outputs too"
 )
@@ -105,7 +106,8 @@ def quantize_model(
         if target_kind(optimizer.options.target).writes_onnx:
             whole = replace(whole, save=write, output=path)
 
-    with models.terms_for(model), workspace() as temporary:
+    checks = filled(RewriteChecks, given)
+    with models.terms_for(model), workspace() as temporary, checks.verifying():
         run, repairing = Run(listeners), None
         trial = why_not_tried(optimizer, given.get("check"))
         if optimizer.has_profile and trial is None and not job:
@@ -129,8 +131,11 @@ def quantize_model(
             write(result, path)
         elif trial and trial.lesson:
             run.say(result, Diagnostic("warning", str(trial)))
+    if checks.tally and not (wants_report or checks.tally.is_all_proved):
+        run.say(result, Diagnostic("warning", str(checks.tally)))
     if report and before:
-        report = replace(report, measured=replace(report.measured, before=before), trial=trial)
+        measured = replace(report.measured, before=before)
+        report = replace(report, measured=measured, trial=trial, verified=checks.tally)
     return result, report
 
 

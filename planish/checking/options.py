@@ -56,12 +56,18 @@ class CheckOptions:
     """Whether to try zeros, and tiny and large values, which half precision may not hold."""
     edges_may_become_defined: bool = False
     """Whether a NaN or an infinity on edge values may become anything, as after rounding rules."""
+    compares_bits: bool = False
+    """Whether results must also have the same bits, unless a tolerance is given."""
     approximating: Sequence[str] = ()
     """Passes that change the numbers on request, and must still stay within the tolerance."""
     keeps_doc_string: bool = True
     """Whether AFTER must have the doc string of BEFORE."""
     plain_inputs: bool = False
     """Whether to generate only inputs that any runtime must take."""
+
+    @staticmethod
+    def after_one_pass(*, exact: bool) -> "CheckOptions":
+        return CheckOptions("builtin", edges_may_become_defined=not exact, compares_bits=exact)
 
     def after_surgery(self) -> "CheckOptions":
         """Returns the options for comparing two models that both have the changed interface."""

@@ -114,7 +114,7 @@ def _exact_mismatch(want: Array, got: Array) -> Mismatch | None:
         return None
     error = wrong.astype(float) if is_text(want) else np.abs(widened(want) - widened(got))
     return Mismatch(
-        _example(want, got, wrong, error + wrong), float(error.max()), float(wrong.mean())
+        example(want, got, wrong, error + wrong), float(error.max()), float(wrong.mean())
     )
 
 
@@ -127,7 +127,7 @@ def _float_mismatch(
     if finite_only:
         special &= np.isfinite(a)
     if special.any():
-        return Mismatch(_example(want, got, special, special))
+        return Mismatch(example(want, got, special, special))
     error, size = np.where(finite, np.abs(a - b), 0), np.where(finite, np.abs(a), 0)
     if not error.any():
         return None
@@ -143,10 +143,10 @@ def _float_mismatch(
         return None
     largest = float(error.max())
     summary = f"is off by up to {largest:.3g} (relative error {relative:.2g})"
-    return Mismatch(f"{summary}: it {_example(want, got, wrong, error * wrong)}", largest, relative)
+    return Mismatch(f"{summary}: it {example(want, got, wrong, error * wrong)}", largest, relative)
 
 
-def _example(want: Array, got: Array, wrong: Array, weight: Array) -> str:
+def example(want: Array, got: Array, wrong: Array, weight: Array) -> str:
     index = tuple(map(int, np.unravel_index(np.argmax(weight), want.shape)))
     where = f"at {list(index)}, " if index else ""
     count = f"differs in {np.count_nonzero(wrong)} of {want.size} elements"

@@ -67,14 +67,19 @@ class Builtin(ModelRunner):
     title = "the built-in interpreter"
     is_reference = True
 
-    def __init__(self, model: LoadedModel, fetches: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        model: LoadedModel,
+        fetches: Sequence[str] = (),
+        interpreter: Interpreter | None = None,
+    ) -> None:
         super().__init__(model, fetches)
         self._random = find_random_ops(model)
         self.random_ops = [
             RandomOp(type(op).__name__, names.op_name(op), names.display_name(op))
             for op in self._random
         ]
-        self._interpreter = Interpreter()
+        self._interpreter = interpreter or Interpreter()
 
     def run(self, feeds: Feeds, seeds: Sequence[int] = ()) -> dict[str, Any]:
         model = self.model

@@ -21,6 +21,7 @@ from planish.support.option_names import option
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.target import target_kind
 from planish.transforms.targets.onnx.newer_opset import Gain
+from planish.validation.summary import Tally
 
 MOST_SENSITIVE = 5
 
@@ -125,6 +126,7 @@ class QuantizeReport:
     could_skip_padding: bool = False
     warnings: Sequence[str] = ()
     trial: TrialReport | None = None
+    verified: Tally | None = None
 
     @property
     def forms(self) -> list[AppliedForm]:
@@ -204,6 +206,7 @@ class QuantizeReport:
             "max_opset_hint": self.hint and vars(self.hint),
             "skip_padding_hint": self.could_skip_padding,
             "trial": self.trial and self.trial.as_data(),
+            **({"verified_rewrites": self.verified.as_data()} if self.verified else {}),
             "notes": list(self.notes()),
             "warnings": list(self.warnings),
         }

@@ -1,16 +1,13 @@
 """Runs the lit cases of the passes again, and interprets every rewrite before and after.
 
-Three comments in a chunk of a lit file speak to this test:
+Two comments in a chunk of a lit file speak to this test:
 
     // INPUT: %shape = [2, 3]       fixes an argument that made-up values would not suit
     // NOT-INTERPRETED: the reason  admits that a rule fires beside a foreign or opaque op
-    // NO-EMPTY-INPUTS: the reason  is for what `--max-opset` gives up
 """
 
-import argparse
 import ast
 import re
-import shlex
 import sys
 from functools import partial
 from pathlib import Path
@@ -18,101 +15,35 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
-from xdsl.passes import PassPipeline
-from xdsl.transforms import get_all_passes
 
 from planish.conversion.nn_to_linalg.target import RULES as TO_LINALG
 from planish.conversion.nn_to_tosa.integer.stage import RULES as TO_INTEGERS
 from planish.conversion.nn_to_tosa.target import RULES as TO_TOSA
 from planish.conversion.stablehlo_to_nn import cleanup
 from planish.conversion.stablehlo_to_nn.ops.passes import RULES as FROM_STABLEHLO
-from planish.dialects import nn, plugins
+from planish.dialects import nn
 from planish.dialects.patterns import x
-from planish.formats.text.reader import new_context, parse_module, verify_module
-from planish.support.errors import PlanishError
-from planish.transforms import registry
-from planish.transforms.rewrite.passes import Pass, all_passes, find_pass
+from planish.formats.text.reader import parse_module
+from planish.transforms.rewrite.passes import Pass, all_passes
 from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
 from planish.transforms.rewrite.run import Run
+from planish.validation.failure import WrongRewrite
 from tests.helpers import paths
+from tests.helpers.lit_cases import FILES, FOLDER, given_in, run_file
 from tests.helpers.semantics import Referee
 
 pytestmark = pytest.mark.slow
 
-FOLDER = paths.FILECHECK
-FILES = sorted(
-    path
-    for room in ("transforms", "conversion", "quantization")
-    for path in (FOLDER / room).rglob("*.mlir")
-    if "Inputs" not in path.parts
-)
 
-
-def pipelines(text):
-    """The passes of each RUN line that gives the file itself to planish-opt."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("-p", "--passes", action="append")
-    found = []
-    for line in re.findall(r"RUN: *(.*)", re.sub(r"\\\n.*?RUN:", " ", text)):
-        if re.match(r"planish-opt [^|]*%s", line):
-            commands = " ".join(re.findall(r"planish-opt ([^|]*)", line))
-            words = shlex.split(re.sub(r"(?<!\S)--?((?:convert-)?nn-\S+)", r"-p \1", commands))
-            found.append(",".join(parser.parse_known_args(words)[0].passes or ()))
-    known = get_all_passes() | {name: partial(find_pass, name) for name in registry.PASSES}
-    return [PassPipeline.parse_spec(known, spec).passes for spec in dict.fromkeys(found) if spec]
-
-
-def chunks(text):
-    """Each with blank lines before it, so that messages give the line in the file."""
-    line = 0
-    for chunk in re.split(r"(?m)^// -----$", text):
-        yield "\n" * line + chunk
-        line += chunk.count("\n")
-
-
-def referee_for(chunk):
-    given = re.findall(r"// INPUT: %(\w+) = (.*)", chunk)
-    return Referee(
-        {name: ast.literal_eval(value) for name, value in given},
-        may_skip=bool(re.search(r"// NOT-INTERPRETED: \S", chunk)),
-        takes_empty=not re.search(r"// NO-EMPTY-INPUTS: \S", chunk),
-    )
-
-
-def run_file(path, *, interpret):
-    """The names of the rules that fired."""
-    text = path.read_text(encoding="utf-8")
-    files = re.findall(r"--load-plugin (\S+)", text)
-    with plugins.loading(file.replace("%S", str(path.parent)) for file in files):
-        return _run_text(text, path, interpret)
-
-
-def _run_text(text, path, interpret):
-    fired = set()
-    runs = pipelines(text.replace("%S", str(path.parent)))
-    assert runs or "// NOT-INTERPRETED: " in text, f"{path} has no `RUN: planish-opt %s -p ...`"
-    for passes in runs:
-        for chunk in chunks(text):
-            run = Run([referee_for(chunk)] if interpret else [])
-            context = new_context(allow_unregistered=True)
-            try:
-                module = parse_module(chunk, str(path), context)
-                for pass_ in passes:
-                    if isinstance(pass_, Pass):
-                        pass_.run_alone(module, run)
-                    else:
-                        pass_.apply(context, module)
-                    verify_module(module)
-            except PlanishError:
-                if "expected-error" not in chunk:
-                    raise
-            fired |= set(run.fired)
-    return fired
+def referee_for(path, chunk):
+    # What comes from StableHLO is compared with JAX's results.
+    may_skip = re.search(r"// NOT-INTERPRETED: \S", chunk) or "stablehlo_to_nn" in path.parts
+    return Referee(given=given_in(chunk), may_skip=bool(may_skip))
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(FOLDER)))
 def test_rewrites_keep_their_numerical_class(path):
-    run_file(path, interpret=True)
+    run_file(path, partial(referee_for, path))
 
 
 def run_all_cases():
@@ -126,7 +57,7 @@ def run_all_cases():
 
     original = Declined.__init__
     with patch.object(Declined, "__init__", record):
-        fired = set().union(*(run_file(path, interpret=False) for path in FILES))
+        fired = set().union(*(run_file(path) for path in FILES))
     return SimpleNamespace(fired=fired, declined_at=lines)
 
 
@@ -173,14 +104,14 @@ def referee_after(numerics, pattern, rewrite, op, constant, tensor="tensor<?x4xf
 )
 def test_the_referee_tells_the_classes_apart(op, constant, rewrite, holds, fails):
     case = (op.of(x, constant), rewrite, op, constant)
-    assert referee_after(holds, *case).checked == 1
+    assert referee_after(holds, *case).tally.total == 1
     if fails:
-        with pytest.raises(AssertionError, match="became"):
+        with pytest.raises(WrongRewrite, match="before, and"):
             referee_after(fails, *case)
 
 
 def test_the_referee_sees_a_huge_constant_absorb_a_small_one():
     path = FOLDER / "transforms" / "rules" / "algebra" / "merge-constant-chains.mlir"
     unguarded = patch("planish.transforms.rules.algebra.chains.absorbs", return_value=None)
-    with unguarded, pytest.raises(AssertionError, match=r"bias_after_a_mask.*became"):
-        run_file(path, interpret=True)
+    with unguarded, pytest.raises(WrongRewrite, match=r"before, and 0.0 after"):
+        run_file(path, partial(referee_for, path))

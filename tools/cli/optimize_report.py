@@ -76,6 +76,8 @@ class OptimizeReport:
             from planish.checking.result import as_data
 
             self._asked_for["check"] = as_data(result.check)
+        if result.verified:
+            self._asked_for["verified_rewrites"] = result.verified.as_data()
         data = {
             "before": self._before.as_data(),
             "after": after and after.as_data(),
@@ -91,8 +93,7 @@ class OptimizeReport:
         lines = [f"Hint: {padding_hint()}."] if is_padded else []
         if dtype := result.suggested_dtype:
             lines.append(f"Hint: {option('dtype', dtype)} is usually much faster on this target.")
-        if result.trial:
-            lines.append(str(result.trial))
+        lines += (str(each) for each in (result.trial, result.verified) if each)
         before, check, fired = self._before, result.check, result.fired
 
         def show() -> None:

@@ -33,7 +33,7 @@ def quantize_report(report: QuantizeReport) -> ModelReport:
     measured = replace(report.measured, notes=list(report.notes()))
 
     def last_lines(briefly: bool) -> list[str]:
-        trial = [str(report.trial)] if report.trial else []
+        trial = [str(each) for each in (report.trial, report.verified) if each]
         padding = [f"Hint: {padding_hint()}."] if report.could_skip_padding else []
         return [*trial, *opset_hint(report.hint, briefly=briefly), *padding]
 

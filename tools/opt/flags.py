@@ -45,6 +45,7 @@ def new_parser() -> ArgumentParser:
     switch("--disable-verify", help="verify neither the input nor the result of a pass")
     switch("--verify-roundtrip", help="check that the input's printed forms are read as the same")
     switch("--check-each", help="check the results after each pass, and name a rule at fault")
+    switch("--verify-rewrites", help="hold each rewrite to its rule's numerical class")
     switch("--remarks", help="say why each rule that matched declined")
 
     add = parser.add_argument_group("printing").add_argument

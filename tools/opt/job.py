@@ -16,6 +16,7 @@ from pathlib import Path
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from planish.api.rewrite_checks import RewriteChecks
 from planish.dialects import model, plugins
 from planish.formats import models
 from planish.formats.text import header
@@ -48,6 +49,7 @@ class OptRun:
             from planish.tools.opt.timing import PassProfiler
 
             self.profiler = PassProfiler()
+        self.verified = RewriteChecks(flags.verify_rewrites)
 
     def run(self) -> int:
         flags = self.flags
@@ -79,6 +81,8 @@ class OptRun:
         if self.output and not self.has_failed:
             with self._stage("Output"):
                 self._save(modules, self.output)
+        if self.verified.tally and not self.has_failed:
+            print(self.verified.tally, file=sys.stderr)
         if self.profiler and self.flags.mlir_pass_statistics:
             print(self.profiler.statistics(), file=sys.stderr)
         if self.profiler and self.flags.mlir_timing:
@@ -113,7 +117,8 @@ class OptRun:
                 if self.flags.verify_roundtrip:
                     _verify_round_trip(module, self.name, context)
                 if self.steps:
-                    self._transform(module, context)
+                    with self.verified.verifying():
+                        self._transform(module, context)
         except PlanishError as error:
             report = self.diagnostics.append if self.flags.verify_diagnostics else self._fail
             report(Diagnostic.of(error))

@@ -89,13 +89,13 @@ class PassManager(Listener):
         from planish.api.xdsl_plugin import register_canonicalization  # it loads xDSL's registries
 
         register_canonicalization()
-        for listener in self.run.listeners:
+        for listener in self.run.audience:
             listener.before_pass(pass_, module)
         before = _snapshot(module)
         pass_.apply(self.context, module)
         forget_all(module)
         changed = _snapshot(module) != before
-        for listener in self.run.listeners:
+        for listener in self.run.audience:
             listener.after_pass(pass_, module, changed)
 
 

@@ -65,6 +65,7 @@ class LeakyReluToRelu(Decomposition):
 
     numerics = ROUNDING
     roots = (nn.LeakyRelu, nn.PRelu)
+    keeps_infinities = False  # an infinite slope reaches the positive results too
 
     def decompose(self, op: nn.LeakyRelu | nn.PRelu) -> Outcome:
         if not tensor(op).dtype.is_float:

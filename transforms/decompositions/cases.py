@@ -118,6 +118,7 @@ class FollowEachBranch(Workaround):
     numerics = EXACT
     roots = (nn.If,)
     lifts = ("equal_branch_ranks",)
+    rests_on_users = True
 
     def decompose(self, op: nn.If) -> Outcome:
         if not branch_ranks_differ(op):
@@ -131,6 +132,7 @@ class ListSqueezedAxes(Workaround):
     numerics = EXACT
     roots = (nn.Squeeze,)
     lifts = ("listed_axes",)
+    rests_on_users = True
 
     def decompose(self, op: nn.Squeeze) -> Outcome:
         def without(*axes: int) -> Sequence[SSAValue]:

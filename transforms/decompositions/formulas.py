@@ -212,6 +212,7 @@ class CutToNewVolume(Workaround):
     numerics = EXACT
     roots = (nn.Reshape,)
     lifts = ("equal_volume_formulas",)
+    keeps_empty = False  # no formula can say that a 0 at run time copies another size
 
     def decompose(self, op: nn.Reshape) -> Outcome:
         flat, entries = nn.Reshape(op.x, [-1]), tensor(op.shape).entries()

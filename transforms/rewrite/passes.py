@@ -132,10 +132,10 @@ class Pass(ModulePass):
 
     def run_on(self, module: ModuleOp, run: Run) -> bool:
         """Says whether anything changed."""
-        for listener in run.listeners:
+        for listener in run.audience:
             listener.before_pass(self, module)
         changed = self.transform(module, run)
-        for listener in run.listeners:
+        for listener in run.audience:
             listener.after_pass(self, module, changed)
         return changed
 
@@ -265,6 +265,8 @@ class _Dispatcher(Sweep):
             rule.match_and_rewrite(op, rewriter)
             # A rule may also use xDSL's rewriter itself, which the run does not hear of.
             if run.rewrites > before or rewriter.has_done_action:
+                for listener in run.audience if run.rewrites == before else ():
+                    listener.rewrote_directly(rule)
                 if self.budget:
                     self.budget.charge(rule.name, op)
                 return

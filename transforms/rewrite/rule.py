@@ -113,6 +113,14 @@ class Rule(RewritePattern):
     rewrites_pinned: ClassVar[bool] = False
     """Whether it may replace an op marked `stop_value_propagation`: it only spells the op another
     way, and the mark moves to the new op."""
+    keeps_empty: ClassVar[bool] = True
+    """Whether its class also holds where an open size is 0."""
+    keeps_infinities: ClassVar[bool] = True
+    """Whether its class also holds where an operand is infinite. An exact rule's must."""
+    rests_on_users: ClassVar[bool] = False
+    """Whether a new value may differ from the old in a way that its users hide."""
+    lowers: ClassVar[bool] = False
+    """Whether it is a step of a lowering, which only the target's own tools can judge."""
     warns_when_kept: ClassVar[bool] = False
     """Whether users must hear of it when the rule declines."""
     asked_by: ClassVar[str] = "enable"

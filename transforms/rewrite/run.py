@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -40,6 +42,9 @@ class Listener:
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
         """The old ops still stand, and the new ones are built but not yet inserted."""
 
+    def rewrote_directly(self, rule: Rule) -> None:
+        """The rule has used xDSL's rewriter itself, so there was no `before_rewrite`."""
+
     def rewrite_is_illegal(self, rule: Rule, edit: Edit) -> None:
         """The rewrite passed every guard but the target's. Its new ops are about to be dropped."""
 
@@ -51,6 +56,19 @@ class Listener:
 
     def diagnostic(self, diagnostic: Diagnostic) -> None:
         pass
+
+
+_hearing_all: ContextVar[tuple[Listener, ...]] = ContextVar("hearing_all", default=())
+
+
+@contextmanager
+def hearing_all_runs(*listeners: Listener) -> Iterator[None]:
+    """In the block, just these hear of the passes and rewrites of every run, whoever starts it."""
+    token = _hearing_all.set(listeners)
+    try:
+        yield
+    finally:
+        _hearing_all.reset(token)
 
 
 class WarningCollector(Listener):
@@ -96,11 +114,16 @@ class Run:
         return any(listener.asks_why for listener in self.listeners)
 
     @property
+    def audience(self) -> Sequence[Listener]:
+        """Those who hear of passes and rewrites."""
+        return *self.listeners, *_hearing_all.get()
+
+    @property
     def is_stopped(self) -> bool:
         return self.max_rewrites is not None and self.rewrites >= self.max_rewrites
 
     def record(self, rule: Rule, edit: Edit) -> None:
-        for listener in self.listeners:
+        for listener in self.audience:
             listener.before_rewrite(rule, edit)
         self.fired[rule.name] += 1
         self.rewrites += 1

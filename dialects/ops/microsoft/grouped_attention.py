@@ -166,6 +166,10 @@ class GroupQueryAttention(VendorOp):
             parts.append(softmax_or_zeros(np.where(is_seen, scores, -np.inf)) @ seen_values)
         return join_heads(np.concatenate(parts, 2)), keys, values
 
+    def why_unspecified(self, *operands: Any) -> str | None:
+        last, total = operands[5:7]
+        return None if ((last >= 0) & (last < total)).all() else "a last key is out of range"
+
     def _heads(self, query: Array, key: Array | None, value: Array | None) -> list[Array]:
         heads, shared = self.num_heads, self.kv_num_heads
         if key is None or value is None:

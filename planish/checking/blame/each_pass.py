@@ -16,7 +16,7 @@ from planish.formats.text.verifier import verify_module
 from planish.support.diagnostics import Diagnostic
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.passes import Pass
-from planish.transforms.rewrite.run import Listener, Run
+from planish.transforms.rewrite.run import Listener, Run, hearing_all_runs
 from planish.transforms.rewrite.scheduler import Pipeline
 
 
@@ -64,8 +64,9 @@ class CheckEachPass(Listener):
             run.target = self._run.target
             pass_.run_on(module, run)
 
-        options = CheckOptions("builtin", edges_may_become_defined=not pass_.options.exact)
-        return RewriteBisector(before, transform, options).check(after)
+        options = CheckOptions.after_one_pass(exact=pass_.options.exact)
+        with hearing_all_runs():  # the rewrites that it repeats have been heard of
+            return RewriteBisector(before, transform, options).check(after)
 
 
 def _functions(module: ModuleOp) -> dict[str, FuncOp]:

@@ -34,7 +34,7 @@ Transform: TypeAlias = Callable[[ModuleOp, Run], object]
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class _MadeRewrite:
     rule: str
     pass_name: str
     op: str
@@ -46,7 +46,7 @@ class Rewrite:
 class _History(Listener):
     def __init__(self, approximating: Sequence[str]) -> None:
         self._approximating = approximating
-        self.rewrites: list[Rewrite] = []
+        self.rewrites: list[_MadeRewrite] = []
         self._pass_name = ""
 
     def before_pass(self, pass_: ModulePass, module: ModuleOp) -> None:
@@ -55,7 +55,7 @@ class _History(Listener):
     def before_rewrite(self, rule: Rule, edit: Edit) -> None:
         op, place = names.describe(edit.root), names.place(edit.root)
         is_intended = rule.numerics is BEHAVIOUR and self._pass_name not in self._approximating
-        self.rewrites.append(Rewrite(rule.name, self._pass_name, op, place, is_intended))
+        self.rewrites.append(_MadeRewrite(rule.name, self._pass_name, op, place, is_intended))
 
 
 @dataclass

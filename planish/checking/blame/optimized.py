@@ -21,7 +21,7 @@ from planish.formats.onnx.versions import standard_opset
 from planish.support.option_names import option
 from planish.transforms.precision.convert import ConvertPrecision, float_type
 from planish.transforms.rewrite.options import Options
-from planish.transforms.rewrite.run import Run
+from planish.transforms.rewrite.run import Run, hearing_all_runs
 from planish.transforms.surgery import Surgery
 from planish.transforms.surgery.editing.interface import Record
 from planish.transforms.targets.onnxruntime.installed import why_raised_too_far
@@ -40,6 +40,7 @@ class OptimizationCheck:
     """The function that runs the surgery, and then the passes."""
     passes: Transform
 
+    @hearing_all_runs()  # the rewrites that it repeats have been heard of
     def check(
         self,
         original: LoadedModel,
@@ -79,6 +80,7 @@ class OptimizationCheck:
         # Adding the mean back would absorb tiny values.
         edge_values = options.edge_values and not record.raw
         mapped = replace(options, mapping=_mapping(record), edge_values=edge_values)
+        mapped = replace(mapped, compares_bits=options.compares_bits and not record.raw)
         return RewriteBisector(original, self.whole, mapped, case_path).check(result)
 
     def _why_unread(self, original: LoadedModel, result: models.Model) -> str | None:
@@ -89,9 +91,10 @@ class OptimizationCheck:
         return why_raised_too_far(self.pipeline, *opsets)
 
     def _allowing_for_rounding(self, options: CheckOptions) -> CheckOptions:
-        options = replace(options, edges_may_become_defined=not self.pipeline.exact)
+        exact = self.pipeline.exact
+        options = replace(options, edges_may_become_defined=not exact)
         if self.pipeline.dtype is None:
-            return options
+            return replace(options, compares_bits=exact)
         tolerance = options.tolerance
         if tolerance.is_default:
             norm = _NORM_TOLERANCES[float_type(self.pipeline.dtype).name]

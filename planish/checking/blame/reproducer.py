@@ -52,7 +52,7 @@ class Reproducer(Listener):
 
     def save(self, path: Path | None, tolerance: Tolerance, fault: CheckResult) -> list[str]:
         """Saves the smallest case that shows `fault`, and says what was saved."""
-        as_command = CheckOptions("builtin", edges_may_become_defined=not self._pass.options.exact)
+        as_command = CheckOptions.after_one_pass(exact=self._pass.options.exact)
         as_check = replace(as_command, tolerance=tolerance)
         fallback = None
         for case in self._cases:

@@ -14,6 +14,7 @@ from planish.checking.compare.deployment import DefaultSession
 from planish.checking.compare.first_difference import DifferingValue, InnerValues
 from planish.checking.compare.half_precision import StrictRounding
 from planish.checking.compare.model_pair import ModelPair
+from planish.checking.compare.same_bits import BitComparison
 from planish.checking.compare.selections import Selections
 from planish.checking.compare.trial_loop import FailedTrial, run_trials
 from planish.checking.inputs.trials import USUAL_COUNT, Trial
@@ -48,6 +49,8 @@ class OutputComparison:
         self._skipped: set[Trial] = set()
         """Trials with an empty input that the engine could not judge."""
         self._strict_rounding = StrictRounding(pair)
+        compares_bits = pair.options.compares_bits and pair.options.tolerance.is_default
+        self._bits = BitComparison(pair) if compares_bits else None
         self._notes: dict[str, str] = {}
         """The notes for the report of models that are the same, by topic."""
 
@@ -114,6 +117,10 @@ class OutputComparison:
             results = self._run(trial)
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
+        if self._bits and not (trial in self._skipped or self._baseline.is_undefined(trial)):
+            if changed := self._bits.difference(trial, results):
+                return changed
+            self._notes["bits"] = self._bits.note
         if not (mismatches := self._pair.mismatches(trial, trial.results, results)):
             return None
         if trial in self._skipped and self._agree_when_interpreted(trial, results):

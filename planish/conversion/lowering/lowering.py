@@ -18,6 +18,7 @@ class BaseLowering(Rule):
     numerics = EXACT
     respects_target = False
     rewrites_pinned = True
+    lowers = True
 
     @classmethod
     def why_unsupported(cls, op: Any) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects.dtypes import Array, dtype_of
+from planish.execution.bits import ZEROS, never_same, same_bits
 from planish.execution.errors import Unsupported
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.rule import EXACT
@@ -105,12 +106,9 @@ class Replay:
                 (old, new),
                 lambda side, disturb: self._results(side, disturb=disturb)[index],
             )
-        zeros = (0.0, -0.0) if self._may_have_tied else ()
+        zeros = ZEROS if self._may_have_tied else ()
         olds, news = ([self._results(side, zero=zero)[index] for zero in zeros] for side in sides)
-        for a in (old, *olds):
-            for b in (new, *news):
-                differs = differs & ~same_bits(a, b)
-        return differs
+        return never_same([old, *olds], [new, *news])
 
 
 def _flattened(values: Sequence[Any]) -> Iterator[Array]:
@@ -121,12 +119,3 @@ def _flattened(values: Sequence[Any]) -> Iterator[Array]:
             yield from _flattened(value)
         else:
             yield np.asarray(-1 if value is None else value)
-
-
-def same_bits(a: Array, b: Array) -> Array:
-    """For each element. Any NaN equals any NaN, since no standard lays down their payloads."""
-    if not dtype_of(a).is_float:
-        return np.asarray((a == b) | ((a != a) & (b != b)))
-    bits = f"u{a.itemsize}"
-    same = np.asarray(a.view(bits) == b.view(bits))
-    return same if same.all() else np.asarray(same | (np.isnan(a) & np.isnan(b)))

@@ -51,6 +51,8 @@ class Rewrite:
     after: Side
     sizes: Mapping[Expr, int] = field(default_factory=dict)
     """The number that was chosen for each open size."""
+    is_flat: bool = False
+    """Whether it runs on flat arrays of any length, which an op that moves data leaves alone."""
 
     @property
     def ops(self) -> tuple[Operation, ...]:
@@ -60,4 +62,4 @@ class Rewrite:
     def is_elementwise(self) -> bool:
         constants = self.before.constants | self.after.constants
         computing = (op for op in self.ops if constants.keys().isdisjoint(op.results))
-        return all(getattr(op, "elementwise", False) for op in computing)
+        return self.is_flat or all(getattr(op, "elementwise", False) for op in computing)

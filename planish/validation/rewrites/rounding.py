@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from planish.dialects import nn
 from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.inference import facts, walk
 from planish.support.errors import PlanishError
@@ -24,6 +23,7 @@ _COARSEST = 0.25
 ORDINARY = 0.1, 3.0
 """On inputs of these magnitudes, and on 0, the new ops may not be less stable than the old."""
 
+_OF_LARGEST = 0.02
 _DISTURBED_ULPS = 4
 _NOISE_FACTOR = 8
 _ROUNDS = 24
@@ -54,10 +54,8 @@ def is_unexplained(
     if dtype_of(results[0]).is_float:
         allowed = tolerance(rewrite) * (1 + np.abs(old))
         left = np.isfinite(old) & ~(np.abs(new - old) <= allowed)
-    else:  # a value that was quantised may move by one level
-        is_level = any(isinstance(v.owner, nn.QuantizeLinear) for v in rewrite.before.results)
-        allowed = np.asarray(float(is_level))
-        left = np.abs(new - old) > allowed if is_level else results[0] != results[1]
+    else:
+        allowed, left = np.asarray(0.0), results[0] != results[1]
     if not left.any():
         return np.asarray(left)
 
@@ -69,9 +67,12 @@ def is_unexplained(
 
     # A product spreads an infinity to all its results, in an order that the contract leaves open.
     left &= ~anywhere(np.isnan if rewrite.is_elementwise else lambda a: ~np.isfinite(a), inputs)
-    if (is_extreme := anywhere(_is_extreme, inputs)).any():
-        left &= ~(is_extreme & anywhere(_is_out_of_range, values))
+    if (is_far := anywhere(is_extreme, inputs)).any():
+        left &= ~(is_far & anywhere(_is_out_of_range, values))
     is_odd = anywhere(_is_odd, inputs)
+    if is_odd.any() and not rewrite.is_elementwise:  # a sum is only as exact as its largest term
+        largest = np.abs(old).max(initial=0, where=np.isfinite(old))
+        left &= ~(np.abs(new - old) <= tolerance(rewrite) * _OF_LARGEST * largest)
     random = np.random.default_rng(0)
     for _ in range(_ROUNDS):
         if not left.any():
@@ -128,7 +129,7 @@ def _is_odd(array: Array) -> Array:
     return np.asarray((size > ORDINARY[1]) | ((size > 0) & (size < ORDINARY[0])))
 
 
-def _is_extreme(array: Array) -> Array:
+def is_extreme(array: Array) -> Array:
     """Whether a product of four such numbers may leave the type's range."""
     size, limits = _magnitudes(array), dtype_of(array).limits
     is_huge = (size > float(limits.max) ** 0.25) & (size < np.inf)

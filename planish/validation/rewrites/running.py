@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from planish.analysis.origins import rearranges
 from planish.dialects import dims, names, nn
 from planish.dialects.dims import Expr
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import tensor_from_type
+from planish.execution.bits import BitwiseInterpreter
 from planish.execution.errors import Failed
-from planish.execution.interpreter import Interpreter
 from planish.validation.rewrites.rewrite import Rewrite, Side
 
 _MOST_STEPS = 5000
@@ -23,38 +24,29 @@ _MOST_STEPS = 5000
 
 
 @dataclass
-class StrictInterpreter(Interpreter):
+class StrictInterpreter(BitwiseInterpreter):
     """Fails where a value does not fit its type."""
 
-    zero: float | None = None
-    """The zero that wins a tie in `maximum` and `minimum`, which is unspecified."""
     disturb: Callable[[Any], Any] | None = None
     """Applied to each value that is read or computed."""
     refuses_unspecified: bool = False
+    is_flat: bool = False
     steps: int = 0
-    may_have_tied: bool = False
 
     def evaluate(self, op: Operation, values: dict[SSAValue, Any]) -> list[Any]:
         self.steps += 1
         if self.steps > _MOST_STEPS:
             raise Failed("it does not end")
+        if self.is_flat and isinstance(op, NnOp) and rearranges(op):
+            return [values[op.operands[0]]] * len(op.results)
         if self.refuses_unspecified and isinstance(op, NnOp):
             operands = (None if value is None else values[value] for value in op.inputs)
             with np.errstate(all="ignore"):
                 if reason := op.why_unspecified(*operands):
                     raise Failed(reason)
-        # NumPy's last bit may depend on the layout in memory.
-        arrays = [
-            np.asarray(found, order="C") if isinstance(found, np.ndarray) else found
-            for found in super().evaluate(op, values)
-        ]
-        for result, array in zip(op.results, arrays, strict=True):
+        arrays = super().evaluate(op, values)
+        for result, array in () if self.is_flat else zip(op.results, arrays, strict=True):
             _require_fit(result, array, None)
-        if _may_tie(op) and not arrays[0].all():
-            self.may_have_tied = True
-            if self.zero is not None:
-                assert isinstance(op, NnOp)
-                return [_break_ties(op, [values[v] for v in op.operands], arrays[0], self.zero)]
         return list(map(self.disturb, arrays)) if self.disturb else arrays
 
     def run_side(
@@ -69,12 +61,12 @@ class StrictInterpreter(Interpreter):
         values |= side.constants if constants is None else constants
         if self.disturb:
             values = {value: self.disturb(array) for value, array in values.items()}
-        self.seeds, sizes = _seeds(rewrite), dict(rewrite.sizes)
+        self.seeds, self.is_flat, sizes = _seeds(rewrite), rewrite.is_flat, dict(rewrite.sizes)
         for op in side.ops:
             if op.results and op.results[0] not in values:
                 values.update(zip(op.results, self.evaluate(op, values), strict=True))
                 # A rule may take a declared size at its word.
-                for result in op.results if side is rewrite.before else ():
+                for result in op.results if side is rewrite.before and not self.is_flat else ():
                     _require_fit(result, values[result], sizes)
         return values
 
@@ -90,6 +82,9 @@ def _require_fit(value: SSAValue, array: Any, sizes: dict[Expr, int] | None) -> 
                 sizes.setdefault(declared, size)
             declared = dims.substitute(declared, sizes)
         fits &= isinstance(declared, Expr) or declared == size
+    if sizes:  # a size that the ops work out may also be a leaf's, for which a number was chosen
+        known = zip(facts(value).shape or (), array.shape, strict=False)
+        fits &= all(sizes.get(d, size) == size for d, size in known if isinstance(d, Expr))
     if not fits:
         assert isinstance(value.owner, Operation)
         raise Failed(f"{names.describe(value.owner)} gives the shape {list(array.shape)}")
@@ -105,18 +100,3 @@ def _seeds(rewrite: Rewrite) -> dict[Operation, int]:
     freed = [seeds[op] for op in old if op not in new]
     fresh = count(len(old))
     return seeds | {op: freed.pop(0) if freed else next(fresh) for op in new if op not in seeds}
-
-
-def _may_tie(op: Operation) -> bool:
-    is_extreme = isinstance(op, nn.Maximum | nn.Minimum | nn.Relu) or (
-        isinstance(op, nn.Eltwise | nn.EltwiseN) and op.operation in ("min", "max")
-    )
-    return is_extreme and facts(op.results[0]).dtype.is_float
-
-
-def _break_ties(op: NnOp, operands: Sequence[Array], result: Array, zero: float) -> Array:
-    if isinstance(op, nn.Relu):
-        return np.where(operands[0] == 0, np.asarray(zero, result.dtype), result)
-    marks = [((a == 0) & (np.signbit(a) == np.signbit(zero))).astype(a.dtype) for a in operands]
-    is_offered = (op.evaluate(*marks)[0] != 0) | (op.evaluate(*(-m for m in marks))[0] != 0)
-    return np.where((result == 0) & is_offered, np.asarray(zero, result.dtype), result)

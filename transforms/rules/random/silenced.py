@@ -14,6 +14,7 @@ class RemoveSilencedNoise(Rule):
 
     numerics = ROUNDING  # the sign of a zero
     roots = (nn.RandomUniform, nn.RandomNormal)
+    rests_on_users = True
 
     def match(self, op: nn.RandomOfShape) -> Outcome:
         if not op.result.first_use or not _is_silenced(op.result, _LONGEST_PRODUCT):

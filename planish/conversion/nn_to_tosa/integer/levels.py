@@ -31,6 +31,7 @@ class IntegerRule(Rule):
     numerics = ROUNDING
     respects_target = False
     rewrites_pinned = True
+    lowers = True
 
 
 def parameters(op: nn.LinearQuantization) -> tuple[Array, Array] | None:

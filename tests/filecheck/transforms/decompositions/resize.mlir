@@ -47,7 +47,6 @@ func.func @nearest_of_an_open_size(%x: tensor<1x2x?x4xf32, ["h"]>) -> (tensor<1x
 
 // -----
 
-// NO-EMPTY-INPUTS: an empty axis cannot grow
 // CHECK-LABEL: @linear_of_an_open_size(
 // CHECK: nn.floor
 // CHECK: nn.ceil

@@ -12,8 +12,8 @@ from planish.formats import models
 from planish.formats.onnx.mappings.microsoft import ROWS
 from planish.formats.text.printer import print_module
 from planish.formats.text.reader import parse_module
+from planish.validation.rewrites.running import StrictInterpreter
 from tests.helpers.conformance import assert_close
-from tests.helpers.semantics import StrictInterpreter
 from tests.transforms.targets.onnxruntime.cases import MAKERS, SEEDS, build, vendor_model
 
 

@@ -27,6 +27,7 @@ class AllowZeroAtAttention(Rule):
     # It serves only the fusion, so it is off wherever that is.
     numerics = ROUNDING
     roots = (nn.Reshape,)
+    keeps_empty = False
 
     def match(self, op: nn.Reshape) -> Outcome:
         target = facts(op.shape).contents or ()

@@ -64,7 +64,6 @@ func.func @two_axes(%x: tensor<16x16xf32>, %w: tensor<16x16xf32>) -> tensor<2x2x
 
 // -----
 
-// NO-EMPTY-INPUTS: there is no last query
 // CHECK-LABEL: @causal_attention(
 // CHECK: nn.less_equal {{.*}} : tensor<1x?xi1, ["n"]>
 // CHECK: nn.attention %{{[0-9]+}}, %k, %v, %{{[0-9]+}} : tensor<1x2x1x4xf32>

@@ -1,6 +1,5 @@
 // RUN: planish-opt %s -p 'nn-fuse-attention-layers{max_opset=23}' --split-input-file --verify-diagnostics --remarks | filecheck %s
 
-// NO-EMPTY-INPUTS: ONNX Runtime's Attention fails on them anyway
 // CHECK-LABEL: @before_attention(
 // CHECK: allowzero = true
 func.func @before_attention(%x: tensor<?x2x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32> {
@@ -15,7 +14,6 @@ func.func @before_attention(%x: tensor<?x2x?x4xf32, ["b", "s"]>) -> tensor<?x?x4
 
 // -----
 
-// NO-EMPTY-INPUTS: ONNX Runtime's Attention fails on them anyway
 // CHECK-LABEL: @after_attention(
 // CHECK: allowzero = true
 func.func @after_attention(%x: tensor<?x2x?x4xf32, ["b", "s"]>) -> tensor<?x?x4xf32> {

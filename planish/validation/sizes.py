@@ -1,0 +1,88 @@
+"""Chooses numbers for the open sizes of a cut."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from xdsl.ir import BlockArgument, SSAValue
+
+from planish.dialects import dims
+from planish.dialects.dims import Dim, Expr
+from planish.dialects.errors import InvalidOp
+from planish.dialects.inference import facts
+from planish.dialects.interfaces import Interval
+from planish.transforms.rewrite.rule import EXACT, Rule
+from planish.validation.cuts import RewriteCut, is_made_of_sizes
+from planish.validation.rewrites.rewrite import Leaf, Rewrite
+
+Choice = tuple[Sequence[int], int]
+"""Numbers for the open sizes, in the order in which those appear, and one for an open rank."""
+
+USUAL: Sequence[Choice] = (
+    *(((2, 3, 5, 4), 3), ((1,), 1), ((3,), 2), ((0,), 0)),
+    *(((4, 1), 4), ((1, 2), 2), ((8,), 4), ((2, 0), 2), ((0, 2), 2)),
+)
+LARGER: Sequence[Choice] = (((16,), 5), ((1, 32, 32, 32), 4), ((1, 224, 224), 4), ((64,), 2))
+"""For ops that run at none of the usual sizes, such as a wide window."""
+
+_MOST_ELEMENTS = 1 << 29
+
+
+def at_sizes(
+    rule: Rule, cut: RewriteCut, choices: Sequence[Choice], given: Mapping[str, Any]
+) -> Iterator[Rewrite]:
+    """Yields the rewrite at each choice that the facts allow. `given` fixes arguments by name."""
+    seen, all_bounds = set(), cut.bounds
+    if not rule.keeps_infinities and rule.numerics is not EXACT:
+        all_bounds = tuple(map(_finite, cut.leaves, all_bounds))
+    for numbers, rank in choices:
+        sizes, supply = dict[Expr, int](), cycle(numbers)
+        pairs = zip(cut.leaves, all_bounds, strict=True)
+        try:
+            leaves = tuple(_leaf(*pair, sizes, supply, rank, given) for pair in pairs)
+        except (InvalidOp, ArithmeticError):
+            continue
+        shapes = tuple(leaf.shape for leaf in leaves)
+        is_empty = 0 in sizes.values()
+        if sum(map(math.prod, shapes)) > _MOST_ELEMENTS or (is_empty and not rule.keeps_empty):
+            continue
+        if (key := (shapes, *sizes.values())) not in seen:
+            seen.add(key)
+            yield Rewrite(rule.name, rule.numerics, leaves, cut.before, cut.after, sizes)
+
+
+def _finite(value: SSAValue, bounds: Interval) -> Interval:
+    dtype = facts(value).dtype
+    largest = float(dtype.limits.max) if dtype.is_float else math.inf
+    return Interval(max(bounds.low, -largest), min(bounds.high, largest))
+
+
+def _leaf(
+    value: SSAValue,
+    bounds: Interval,
+    sizes: dict[Expr, int],
+    supply: Iterator[int],
+    rank: int,
+    given: Mapping[str, Any],
+) -> Leaf:
+    def number(dim: Dim) -> int:
+        for symbol in sorted(dims.symbols(dim) - sizes.keys(), key=dims.label):
+            sizes[symbol] = next(supply)
+        found = dim if isinstance(dim, int) else dims.substitute(dim, sizes)
+        assert isinstance(found, int)
+        return found
+
+    tensor = facts(value)
+    if isinstance(value, BlockArgument) and value.name_hint in given:
+        data = np.asarray(given[value.name_hint or ""], tensor.dtype.numpy)
+        return Leaf(value, tensor.dtype, data.shape, bounds, data)
+    known = tensor.shape if tensor.shape is not None else [dims.unknown() for _ in range(rank)]
+    shape = tuple(map(number, known))
+    if min(shape, default=0) < 0:
+        raise InvalidOp("a size is negative")
+    if not is_made_of_sizes(value):
+        return Leaf(value, tensor.dtype, shape, bounds)
+    data = np.array(list(map(number, tensor.contents or ())), tensor.dtype.numpy)
+    return Leaf(value, tensor.dtype, shape, bounds, data.reshape(shape))
