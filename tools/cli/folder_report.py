@@ -32,7 +32,7 @@ def print_folder(outcome: FolderOutcome[ModelReport], as_json: bool) -> None:
     else:
         new_console().print(_rows(outcome.models))
         said = ((line, name) for name, each in outcome.models.items() for line in each.lines)
-        for line, names in _grouped(said).items():
+        for line, names in sorted(_grouped(said).items(), key=lambda item: len(item[1])):
             whose = "" if len(names) == len(outcome.models) else f"{', '.join(names)}: "
             print("\n".join(map(printable, f"{whose}{line}".split("\n"))))
     for line in _of_the_folder(outcome):

@@ -45,8 +45,10 @@ def quantize_report(report: QuantizeReport) -> ModelReport:
 
     cells = measured_cells(measured) | _worst_cells(report)
     del cells["Nodes"]
-    notes = [f"Measured {basis}."] if (basis := _basis(report)) else []
-    notes += (f"Note: {note}" for note in measured.notes)
+    if report.held_out:
+        unit = "own texts" if measured.source is InputSource.OWN_TEXT else "samples"
+        cells["Held out"] = f"{report.held_out} of {report.held_out + report.calibrated_on} {unit}"
+    notes = [f"Note: {note}" for note in measured.notes]
     return ModelReport(report.as_data(), show, cells, [*notes, *last_lines(True)])
 
 
