@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from planish.api.options import DATA_SUFFIX
 from planish.execution.child_process import workspace
 from planish.formats import models
 from planish.formats.model_folder import ModelFolder
+from planish.quantization.options import QuantizeOptions
 from planish.support.diagnostics import warn
 from planish.support.errors import Inapplicable, PlanishError, first_few
 from planish.support.folders import RecordedFolder
@@ -70,6 +72,8 @@ def convert_folder(
     )
     with workspace():
         job = FolderJob(parts, given, calibrates=calibrates)
+        if calibrates:
+            _require_data(job, given)
         budget = SizeBudget(job, given.get("max_size"))
         with result.drafting() as draft:
             # They come first, so that no new data file takes the name of one that is still needed.
@@ -117,12 +121,27 @@ class _Writing:
             return convert(part.path, {**given, **share}, self.path(part))
 
 
+def _require_data(job: FolderJob, given: Given) -> None:
+    """Refuses at once what the last model might refuse after an hour."""
+    validate = partial(filled(QuantizeOptions, given).validate, filled(Options, given))
+    validate(has_data="data" in given)
+    for part in job.unfed:
+        try:
+            validate(has_data=False)
+        except PlanishError as error:
+            cause = f"{error.message}, but the data has no inputs for this model"
+            raise PlanishError(cause, str(part.path)) from None
+
+
 def _measure_chains(writing: _Writing, outcome: FolderOutcome[_R], given: Given) -> None:
-    """The parts fit together as they did, unless surgery or a target has changed their ports."""
-    job, options = writing.job, filled(Options, given)
-    results = {part.path: writing.path(part) for part in job.parts if writing.is_onnx}
-    has_own_ports = filled(Surgery, given).is_asked_for or options.convert_interface
-    job.finish(outcome, results, must_run=not has_own_ports and options.target == Options.target)
+    job, options, surgery = writing.job, filled(Options, given), filled(Surgery, given)
+    has_new_ports = replace(surgery, dim=()).is_asked_for or options.convert_interface
+    if has_new_ports or not writing.is_onnx:
+        job.finish(outcome, None)
+        return
+    # Fixed sizes and a target's own types may keep the parts from generating as they did.
+    must_run = not surgery.dim and options.target == Options.target
+    job.finish(outcome, {part.path: writing.path(part) for part in job.parts}, must_run=must_run)
     for chain in outcome.chains:
         if given.get("check") and options.dtype is None and not chain.is_same:
             raise PlanishError(f"{option('check')} failed, so nothing was written\n  {chain}")
@@ -153,7 +172,7 @@ def _target(given: Given) -> TargetKind:
 def _float_parts(source: Path, every: Sequence[ModelPart]) -> list[ModelPart]:
     if parts := [part for part in every if not part.is_quantized]:
         return parts
-    cause = "every model of the folder is quantised already; start from its float version"
+    cause = "every model of the folder is quantised already, so there is nothing to do"
     raise PlanishError(cause, str(source))
 
 
@@ -161,8 +180,8 @@ def _require_apart(source: Path, output: Path) -> None:
     if models.is_onnx(output) or output.suffix.lower() == ".mlir":
         cause = f"{source} is a folder, and so is the result; name that, and not a model's file"
         raise PlanishError(cause, str(output))
-    # An output that is a link is replaced where it lies.
-    places = [output, output.parent] if output.is_symlink() else [output]
+    # A link in the input may lead out of it, and the other way round.
+    places = output, *Path(os.path.normpath(output.absolute())).parents
     if any(real_path(place).is_relative_to(real_path(source)) for place in places):
         cause = f"cannot write: the result would change {source}; choose a place outside it"
         raise PlanishError(cause, str(output))

@@ -88,17 +88,27 @@ class FolderJob:
                 if len(self.parts) > 1:
                     gc.collect()  # a graph is full of cycles, and holds its runtime's sessions
 
+    @property
+    def unfed(self) -> list[ModelPart]:
+        """The models for which the given data has no inputs."""
+        data = self._data
+        return [part for part in self.parts if data and "data" not in data.given_for(part.path)]
+
     def finish(
-        self, outcome: FolderOutcome[_R], results: Mapping[Path, Path], *, must_run: bool = False
+        self,
+        outcome: FolderOutcome[_R],
+        results: Mapping[Path, Path] | None,
+        *,
+        must_run: bool = False,
     ) -> None:
-        """Adds the notes, and measures the chains with `results` in the originals' places."""
+        """Adds the notes, and measures the chains with `results` in the originals' places.
+
+        None stands for results that cannot take those places.
+        """
         outcome.notes = self._options.notes()
-        if data := self._data:
-            unfed = [part.name for part in self.parts if "data" not in data.given_for(part.path)]
-            outcome.notes += [f"{option('data')} has no inputs for {', '.join(unfed)}"] * bool(
-                unfed
-            )
-        if self._chain and results:
+        if unfed := ", ".join(part.name for part in self.unfed):
+            outcome.notes.append(f"{option('data')} has no inputs for {unfed}")
+        if self._chain and results is not None:
             try:
                 with progress("Measuring the chain"):
                     outcome.chains = self._chain.measure(results)
@@ -106,3 +116,5 @@ class FolderJob:
                 if must_run:
                     raise
                 outcome.notes.append(f"the whole chain was not measured: {error.message}")
+        elif self._chain and len(self.parts) > 1:
+            outcome.notes.append("no chain was measured, since the models' interfaces changed")

@@ -10,6 +10,7 @@ from planish.api.folders.parts import ModelPart
 from planish.execution.child_process import workspace
 from planish.formats.model_folder import ModelFolder
 from planish.support.errors import PlanishError, first_few
+from planish.support.files import reporting
 from planish.support.options import Given
 
 _R = TypeVar("_R")
@@ -22,7 +23,7 @@ def describe_folder(
     job, outcome = FolderJob(ModelPart.all_of(folder), given), FolderOutcome[_R]()
     for part in job.each("Models"):
         outcome.models[part.name] = job.attempt(part, lambda one, own: describe(one.path, own))
-    job.finish(outcome, {})
+    job.finish(outcome, None)
     return outcome
 
 
@@ -59,6 +60,8 @@ def compare_folders(
 def _models(path: Path, other: Path) -> dict[str, Path]:
     """Against a lone model, a folder has only its namesake, at any depth."""
     if not path.is_dir():
+        with reporting(path, "read"):
+            path.stat()
         return {path.name: path}
     folder = ModelFolder.at(path)
     namesakes = [model for model in folder.models if model.name == other.name]

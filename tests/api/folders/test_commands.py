@@ -106,6 +106,8 @@ def test_arrays_go_to_the_models_whose_inputs_they_name(planish, pair):
     sources = {name: each["measured_on"]["source"] for name, each in report["models"].items()}
     assert sources == {"decoder.onnx": "generated", "encoder.onnx": "given"}
     assert report["notes"] == ["--data has no inputs for decoder.onnx"]
+    said = planish("quantize", "in", "out", "--data", "x.npz", "--static", status=1).err
+    assert said.startswith("in/decoder.onnx: error: --static needs --data") and "no inputs" in said
     np.savez("q.npz", q=np.zeros(3))
     said = planish("quantize", "in", "out", "--data", "x.npz", "q.npz", status=1).err
     assert said.startswith("q.npz: error: no model of the folder takes this data")

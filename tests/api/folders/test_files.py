@@ -121,7 +121,10 @@ def test_a_bad_link_is_named(planish, pair, target, cause):
 @pytest.mark.parametrize(
     ("output", "cause"),
     [
-        *((name, "would change in") for name in ("in", "in/small", "in/../in", "link", "link/a")),
+        *(
+            (name, "would change in")
+            for name in ("in", "in/small", "in/../in", "link", "link/a", "in/far/a")
+        ),
         ("copy", "'config.json', 'decoder.onnx', 'encoder.onnx', which would be lost"),
         ("out.onnx", "so is the result"),
         ("in/..", "current folder"),
@@ -130,6 +133,8 @@ def test_a_bad_link_is_named(planish, pair, target, cause):
 def test_what_is_no_place_for_the_result(planish, pair, tmp_path, output, cause):
     shutil.copytree(pair, "copy")
     Path("link").symlink_to("in")
+    Path("far").mkdir()
+    Path("in/far").symlink_to("../far")
     before = held(tmp_path)
     assert cause in planish("optimize", "in", "-o", output, status=1).err
     assert held(tmp_path) == before
