@@ -14,6 +14,7 @@ from typing import Any, Literal
 from planish.support.diagnostics import Diagnostic, warnings_to
 from planish.support.errors import PlanishError
 from planish.support.overwrites import register_outputs, tracking_files
+from planish.support.own_process import is_own_process
 from planish.support.paths import is_open_as
 
 
@@ -22,6 +23,7 @@ def tune_process() -> None:
 
     The Python API leaves its caller's process as it is.
     """
+    is_own_process.set()
     # A graph is many long-lived objects, which the collector would scan over and over,
     # and once more as Python exits.
     gc.set_threshold(1_000_000, 50, 100)

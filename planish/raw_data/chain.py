@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from planish.checking.inputs.sources import InputSet, PreparedData
 from planish.execution.child_process import workspace
@@ -16,14 +15,16 @@ from planish.raw_data import library
 from planish.raw_data.choices import TokenChoices
 from planish.raw_data.files import RawFiles, raw_files, spread
 from planish.raw_data.options import ImageOptions
-from planish.raw_data.parts import ChainPart, ChainParts, Route
+from planish.raw_data.parts import ChainPart, ChainParts, Route, names_of
 from planish.raw_data.preparing import RawSettings
-from planish.raw_data.results import ChainResult
+from planish.raw_data.results import ChainResult, TextsResult
 from planish.raw_data.samples import RawSamples
+from planish.raw_data.stages import StagesResult, carried, feeds
 from planish.raw_data.writing import TextWriter, WrittenText
 from planish.support.options import Given
 
-_FEWEST_FOR_CALIBRATION = 8
+_MOST_STEPS = 1000
+_CHANGING_PIXELS = "mean", "scale", "reverse_channels"
 
 
 class Chain:
@@ -32,11 +33,14 @@ class Chain:
     def __init__(
         self, files: RawFiles, given: Given, calibrates: bool, models: Sequence[Path] | None = None
     ) -> None:
-        self._settings, self._calibrates = RawSettings(given), calibrates
-        self._raw, self._parts = RawSamples(files, self._settings), ChainParts(models)
+        self._settings, self._parts = RawSettings(given, calibrates), ChainParts(models)
+        self._raw = self._before_surgery = RawSamples(files, self._settings)
+        if (plain := {k: given[k] for k in given.keys() - _CHANGING_PIXELS}).keys() != given.keys():
+            self._before_surgery = RawSamples(files, RawSettings(plain, calibrates))
         self._route_through = cache(self._parts.route_through)
         self._written: dict[Hashable, list[WrittenText]] = {}
-        self._fed: list[Path] = []
+        self._fed: dict[Path, list[ChainPart]] = {}
+        """The models that get data, each with the stages before it. A decoder has a route."""
 
     @staticmethod
     def open(models: Sequence[Path], given: Given, *, calibrates: bool) -> Chain | None:
@@ -47,11 +51,16 @@ class Chain:
         for path in models:
             try:
                 chain._read_for(path)
-                chain._fed.append(path)
             except library.Unsuited as error:
                 refusals.append(error)
         if refusals and not chain._fed:
             raise refusals[0]
+        for path in (ends := list(chain._fed)):
+            line = [*chain._fed[path], chain._parts.at(path)]
+            for part in chain._parts.beside(path):
+                if (own := part.model.path) and own not in chain._fed and feeds(line, part):
+                    chain._fed[own] = line
+                    ends.append(own)
         return chain
 
     def given_for(self, model: Path) -> Given:
@@ -64,98 +73,103 @@ class Chain:
         return others | {"data": _PartData(self, model)}
 
     def _read_for(self, path: Path) -> None:
+        """Reads all samples, so that a damaged file shows before any long work."""
         route = self._route(path, part := self._parts.at(path))
-        entry = (route.encoder or route.first) if route else part
-        first, *_ = self._entry_sets(entry, path)
+        entry = route.entry if route else part
+        first, *_ = self._raw.sets(entry.model, path)
         if missing := sorted(entry.required - first.arrays.keys()):
             cause = f"the data gives nothing for the input '{missing[0]}'"
             raise library.Unsuited(cause, str(entry.model.path))
         if route:
             self._writer(route, path)
+        self._fed[path] = []
 
     def _route(self, path: Path | None, part: ChainPart) -> Route | None:
-        """A decoder that can do without others needs no route for a check."""
+        """For a check, a decoder that takes texts by itself gets them as they are."""
         if not (part.ports and path and path.is_file()):
             return None
-        is_needed = part.states is not None or part.only_continues
         is_padded = isinstance(batch := part.ports.batch, int) and batch > 1
-        if not is_needed and (is_padded or not self._calibrates):
+        continues = self._settings.calibrates and not is_padded
+        if not (continues or part.states or part.only_continues):
             return None
         route = self._route_through(path)
         if route is None and (part.states or not part.pasts <= part.presents):
             cause = "this decoder needs an encoder and a first step, which no model beside it gives"
             raise library.Unsuited(cause, str(path))
-        return route
-
-    def _entry_sets(self, entry: ChainPart, path: Path | None) -> Iterator[InputSet]:
-        return self._raw.sets(entry.model, path)
+        return route if route and (continues or route.entry is not route.later) else None
 
     def _writer(self, route: Route, path: Path, *, samples: bool = False) -> TextWriter:
         return TextWriter(route, TokenChoices.beside(path, self._settings), samples=samples)
 
     def sets(self, path: Path | None, model: LoadedModel, most: int) -> Sequence[InputSet]:
         """`model` is the one at `path`, perhaps after surgery."""
-        route = self._route(path, part := ChainPart(model))
-        if not (route and path):
-            sets = list(islice(self._raw.sets(model, path), most))
-            self._warn_of_few(len(sets), most)
-            return sets
-        texts = self._texts(route, path, most)
+        if path and (line := self._fed.get(path)):
+            names = self._parts.at(path).required
+            with workspace():
+                sets = islice(carried(line, self._before_surgery.sets(line[0].model, path)), most)
+                return [replace(x, arrays={n: x.arrays[n] for n in names}) for x in sets]
+        if path and (route := self._route(path, part := ChainPart(model))):
+            return spread(self._written_sets(route, path, part, most), min(most, _MOST_STEPS))
+        return list(islice(self._raw.sets(model, path), most))
+
+    def _written_sets(self, route: Route, path: Path, part: ChainPart, most: int) -> list[InputSet]:
         is_first = route.first is route.later or self._parts.at(path) is route.first
-        sets = [each for text in texts for each in text.sets_for(part, is_first=is_first)]
-        if is_first and not route.encoder:
-            sets += islice(self._raw.sets(model, path), len(texts), most)
-        self._warn_of_few(len(texts), most)
-        return spread(sets, most - 1 if self._calibrates else most)
-
-    def _warn_of_few(self, count: int, most: int) -> None:
-        if self._calibrates and count < min(_FEWEST_FOR_CALIBRATION, most):
-            samples = f"{count} sample{'s' * (count != 1)}"
-            self._settings.say(f"the data has only {samples}; some tens give a safer result")
-
-    def _texts(self, route: Route, path: Path, most: int) -> list[WrittenText]:
-        """The decoders of one encoder are variants, so one writes for all."""
-        key = route.encoder or route.first, frozenset(route.later.pasts), most
+        is_first &= not part.takes_one_token
+        keeps_steps = bool(route.encoder) or not is_first or part.has_branch
+        # The decoders of one encoder are variants, so one writes for all.
+        key = route.entry, frozenset(route.later.pasts), keeps_steps, most
         if key not in self._written:
             # The likeliest tokens of a model without an encoder soon repeat.
             writer = self._writer(route, path, samples=route.encoder is None)
-            sets = islice(self._entry_sets(route.encoder or route.first, path), most)
+            given = islice(self._before_surgery.sets(route.entry.model, path), most)
             with workspace():
-                self._written[key] = writer.enough(sets, keeps_steps=bool(route.later.pasts))
-        return self._written[key]
+                self._written[key] = writer.enough(given, keeps_steps=keeps_steps)
+        texts = self._written[key]
+        sets = [each for text in texts for each in text.sets_for(part, is_first=is_first)]
+        if is_first and not route.encoder:
+            sets += islice(self._raw.sets(part.model, path), len(texts), most)
+        return sets
 
     def measure(self, results: Mapping[Path, Path]) -> list[ChainResult]:
         """`results` has the new file for each part that was changed."""
         self._written.clear()
+        new = partial(self._parts.replaced, results=results)
         found = ((self._route(path, self._parts.at(path)), path) for path in self._fed)
-        routes = {route: path for route, path in found if route and route.paths}
+        measured = list[ChainResult]()
         with workspace():
-            return [
-                self._measured(route, self._parts.replaced(route, results), path)
-                for route, path in routes.items()
-                if not results.keys().isdisjoint(route.paths)
-            ]
+            for old, path in dict(found).items():
+                if (
+                    old
+                    and (route := Route(old.encoder and new(old.encoder), *map(new, old[1:])))
+                    != old
+                ):
+                    measured.append(self._texts_changed(old, route, path))
+            for path, earlier in self._fed.items():
+                line = [*earlier, self._parts.at(path)]
+                if earlier and (changed := list(map(new, line))) != line:
+                    before, after, is_held_out = self._trial_sets(line[0], changed[0], path)
+                    pairs = zip(carried(line, before), carried(changed, after), strict=False)
+                    measured.append(StagesResult.of(line, pairs, is_held_out))
+        return measured
 
-    def _measured(self, old: Route, new: Route, path: Path) -> ChainResult:
-        before, after = (list(self._entry_sets(r.encoder or r.first, path)) for r in (old, new))
-        is_held_out = self._calibrates and any(each.is_held_out for each in before)
-        sets = [[x for x in each if x.is_held_out or not is_held_out] for each in (before, after)]
+    def _trial_sets(
+        self, old: ChainPart, new: ChainPart, path: Path
+    ) -> tuple[list[InputSet], list[InputSet], bool]:
+        """The same samples for the two, and whether those were held out."""
+        both = list(self._before_surgery.sets(old.model, path)), self._raw.sets(new.model, path)
+        is_held_out = self._settings.calibrates and any(each.is_held_out for each in both[0])
+        before, after = ([x for x in each if x.is_held_out or not is_held_out] for each in both)
+        return before, after, is_held_out
+
+    def _texts_changed(self, old: Route, new: Route, path: Path) -> TextsResult:
+        before, after, is_held_out = self._trial_sets(old.entry, new.entry, path)
         file = library.found(path, library.TOKENIZER)
-        tokenizer: Any = file and self._settings.loaded("AutoTokenizer", file)
-        result = ChainResult(
-            [x.name for x in old.paths], "words" if file else "tokens", is_held_out
-        )
-        texts, writer = (
-            self._writer(old, path).enough(sets[0], keeps_steps=False),
-            self._writer(new, path),
-        )
-        for pair in zip(texts, map(writer.written, sets[1]), strict=False):
+        tokenizer = self._settings.loaded("AutoTokenizer", file) if file else None
+        result = TextsResult(names_of(old), is_held_out, 0, "words" if file else "tokens")
+        originals = self._writer(old, path).enough(before, keeps_steps=False)
+        for pair in zip(originals, map(self._writer(new, path).written, after), strict=False):
             for rows in zip(*(t.tokens[:, t.prompt :].tolist() for t in pair), strict=False):
-                decoded = [
-                    tokenizer.decode(x, skip_special_tokens=True) if file else " ".join(map(str, x))
-                    for x in rows
-                ]
-                result.add(rows[0], rows[1], decoded)
+                result.add(rows[0], rows[1], tokenizer)
         return result
 
 

@@ -55,7 +55,7 @@ def raw_files(given: Given) -> RawFiles:
             with reporting(path, "read"):
                 path.stat()
             raise PlanishError("arrays cannot be given with texts, images or recordings", str(path))
-    if Medium.IMAGES not in files:
+    if Medium.IMAGES not in files and all(map(Path.exists, paths)):  # else its reader says so
         for name in given.keys() & vars(ImageOptions()):
             raise PlanishError(f"{option(name)} needs images as {option('data')}")
     return files

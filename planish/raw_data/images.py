@@ -12,7 +12,7 @@ from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts
 from planish.dialects.model import Port
 from planish.raw_data import library
-from planish.raw_data.files import shuffled
+from planish.raw_data.files import MEDIA, shuffled
 from planish.raw_data.options import ImageOptions
 from planish.raw_data.preparing import Preparation
 from planish.support.errors import PlanishError
@@ -161,9 +161,11 @@ def _opened(path: Path, mode: str) -> Any:
     """Returns the image upright, in 8 bits. Opacity is dropped, as transformers does."""
     pillow, operations = library.imported("PIL.Image"), library.imported("PIL.ImageOps")
     failure = "the image is damaged, or in a format that Pillow does not read"
+    # Of all formats, a file with a false name could start a program such as Ghostscript.
+    formats = sorted({f for suffix, f in pillow.registered_extensions().items() if suffix in MEDIA})
     with reporting(path, "read"), path.open("rb") as file, library.calling_library(failure, path):
         try:
-            image = operations.exif_transpose(pillow.open(file))
+            image = operations.exif_transpose(pillow.open(file, formats=formats))
         except pillow.UnidentifiedImageError:
             raise PlanishError(failure, str(path)) from None
         if image.mode[0] in "IF":  # `convert` would clip these

@@ -1,11 +1,12 @@
 """Loads a model's tokenizer, preprocessor and settings with transformers, which owns them."""
 
-import os
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from planish.formats.model_folder import side_file
@@ -23,7 +24,8 @@ class Unsuited(PlanishError):
 
 def imported(package: str) -> Any:
     try:
-        return import_module(package)
+        with _quiet():
+            return import_module(package)
     except (ImportError, OSError) as error:  # soundfile loads a library of the system
         cause = f"raw data needs the extra `data`, as in pip install 'planish[data]': {error}"
         raise PlanishError(cause) from error
@@ -44,7 +46,6 @@ def required(model: Path | None, names: tuple[str, ...], what: str) -> Path:
 
 def loaded(loader: str, file: Path, **more: Any) -> Any:
     """Calls `from_pretrained` on the file's folder. It runs no code and fetches nothing."""
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # that PyTorch is absent
     with calling_library(f"{loader} cannot load it", file):
         return getattr(imported("transformers"), loader).from_pretrained(
             str(file.parent), local_files_only=True, trust_remote_code=False, **more
@@ -53,19 +54,24 @@ def loaded(loader: str, file: Path, **more: Any) -> Any:
 
 @contextmanager
 def calling_library(failure: str, place: object) -> Iterator[None]:
-    """Keeps the libraries' advice to programmers from users, and words their errors."""
-    import logging
-
-    logger = logging.getLogger("transformers")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
+    """Words the libraries' errors, which have no common class."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _quiet():
             yield
     except (PlanishError, MemoryError):
         raise
-    except Exception as error:  # they have no common class of errors
-        cause = " ".join(str(error).split())[:_LONGEST_CAUSE] or type(error).__name__
+    except Exception as error:
+        cause = shorten(str(error), _LONGEST_CAUSE) or type(error).__name__
         raise PlanishError(f"{failure}: {cause}", str(place)) from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keeps the libraries' advice to programmers from users."""
+    level = logging.root.manager.disable
+    logging.disable(max(level, logging.WARNING))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
-        logger.setLevel(level or logger.level)
+        logging.disable(level)

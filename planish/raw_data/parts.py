@@ -1,6 +1,6 @@
 """The parts of a model, and which of them feed which, as their ports show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planish.analysis.decoder_ports import DecoderPorts
+from planish.checking.inputs.generation import is_branch
 from planish.conversion import frontends
 from planish.dialects import dims
 from planish.dialects.cache_ports import LENGTH_AXIS, PAST, PRESENT
@@ -59,6 +60,14 @@ class ChainPart:
         return {name.removeprefix(PRESENT) for name in names if name.startswith(PRESENT)}
 
     @property
+    def has_branch(self) -> bool:
+        return self.ports is not None and any(map(is_branch, self.ports.others))
+
+    @property
+    def takes_one_token(self) -> bool:
+        return self.ports is not None and facts(self.ports.tokens.value).dims[1] == 1
+
+    @property
     def only_continues(self) -> bool:
         """Whether it takes one token at a time, or a cache that it does not give itself."""
         if not self.ports or not self.ports.caches:
@@ -87,8 +96,12 @@ class Route(NamedTuple):
     """It takes the steps after the first. It may be `first` again."""
 
     @property
-    def paths(self) -> list[Path]:
-        return list(dict.fromkeys(p.model.path for p in self if p and p.model.path))
+    def entry(self) -> ChainPart:
+        return self.encoder or self.first
+
+
+def names_of(parts: Iterable[ChainPart | None]) -> list[str]:
+    return list(dict.fromkeys(p.model.path.name for p in parts if p and p.model.path))
 
 
 @dataclass
@@ -132,8 +145,5 @@ class ChainParts:
         cached = causal_with_cache(part.model)
         return Route(None, *[ChainPart(cached)] * 2) if cached else None
 
-    def replaced(self, route: Route, results: Mapping[Path, Path]) -> Route:
-        def new(part: ChainPart) -> ChainPart:
-            return self.at(results[path]) if (path := part.model.path) in results and path else part
-
-        return Route(route.encoder and new(route.encoder), new(route.first), new(route.later))
+    def replaced(self, part: ChainPart, results: Mapping[Path, Path]) -> ChainPart:
+        return self.at(results[path]) if (path := part.model.path) and path in results else part

@@ -29,6 +29,7 @@ class RawSettings:
     """The options, and what the parts of a model load and say only once."""
 
     given: Given
+    calibrates: bool
     _said: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:

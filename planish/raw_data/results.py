@@ -1,7 +1,8 @@
-"""How far the texts of a changed chain are from those of the original."""
+"""How far the results of a changed chain are from those of the original."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
 from textwrap import shorten
@@ -13,21 +14,55 @@ _LONGEST_EXAMPLE = 200
 
 
 @dataclass
-class ChainResult:
+class ChainResult(ABC):
     parts: Sequence[str]
+    is_held_out: bool
+    samples: int
+
+    @property
+    @abstractmethod
+    def is_same(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def warning(self) -> str | None: ...
+
+    @abstractmethod
+    def _finding(self) -> str: ...
+
+    @abstractmethod
+    def _figures(self) -> dict[str, Any]: ...
+
+    def __str__(self) -> str:
+        samples = (
+            f"{self.samples} {'held-out ' * self.is_held_out}sample{'s' * (self.samples != 1)}"
+        )
+        return f"{' + '.join(self.parts)}, on {samples}: {self._finding()}"
+
+    def as_data(self) -> dict[str, Any]:
+        about = {"parts": list(self.parts), "samples": self.samples, "held_out": self.is_held_out}
+        return about | self._figures()
+
+
+@dataclass
+class TextsResult(ChainResult):
     unit: str
     """Words, or tokens where there is no tokenizer."""
-    is_held_out: bool
-    samples: int = 0
     changed_samples: int = 0
     count: int = 0
     changed: int = 0
     """How many words were replaced, added or lost."""
     choices: int = 0
     """The tokens that both chose after the same text. What follows a change differs anyway."""
-    example: Sequence[str] = field(default_factory=tuple)
+    example: Sequence[str] = ()
 
-    def add(self, old: Sequence[int], new: Sequence[int], texts: Sequence[str]) -> None:
+    def add(self, old: Sequence[int], new: Sequence[int], tokenizer: Any) -> None:
+        texts = [
+            " ".join(map(str, x))
+            if tokenizer is None
+            else tokenizer.decode(x, skip_special_tokens=True)
+            for x in (old, new)
+        ]
         before, after = (text.split() for text in texts)
         edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
         self.changed += sum(max(b - a, d - c) for kind, a, b, c, d in edits if kind != "equal")
@@ -54,29 +89,15 @@ class ChainResult:
         share = f"{1 - self.token_agreement:.0%}"
         return f"{' and '.join(self.parts)} choose another token in {share} of their steps"
 
-    def __str__(self) -> str:
-        samples = (
-            f"{self.samples} {'held-out ' * self.is_held_out}sample{'s' * (self.samples != 1)}"
-        )
-        chain = f"{' + '.join(self.parts)}, on {samples}"
+    def _finding(self) -> str:
         if self.is_same:
-            return f"{chain}: all {self.count} {self.unit} are the same."
+            return f"all {self.count} {self.unit} are the same."
+        changed = f"{self.changed} of {self.count} {self.unit} changed"
+        agreeing = f"until a text first differs, {self.token_agreement:.1%} of the tokens agree"
         old, new = (shorten(text, _LONGEST_EXAMPLE, placeholder=" ...") for text in self.example)
-        return (
-            f"{chain}: {self.changed} of {self.count} {self.unit} changed, in "
-            f"{self.changed_samples} of the texts. Until a text first differs, "
-            f"{self.token_agreement:.1%} of the tokens agree. {old!r} became {new!r}."
-        )
+        found = f"{changed}, in {self.changed_samples} of the texts; {agreeing}."
+        return f"{found}\n  Before: {old}\n  After:  {new}"
 
-    def as_data(self) -> dict[str, Any]:
-        return {
-            "parts": list(self.parts),
-            "samples": self.samples,
-            "held_out": self.is_held_out,
-            "changed_samples": self.changed_samples,
-            "unit": self.unit,
-            "count": self.count,
-            "changed": self.changed,
-            "token_agreement": self.token_agreement,
-            "example": list(self.example) or None,
-        }
+    def _figures(self) -> dict[str, Any]:
+        keys = "changed_samples", "unit", "count", "changed", "token_agreement"
+        return {key: getattr(self, key) for key in keys} | {"example": list(self.example) or None}

@@ -1,6 +1,7 @@
 """The input sets that raw files give to a model which takes them directly."""
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,19 @@ from planish.checking.inputs.sources import Arrays, InputSet
 from planish.execution.loaded_model import LoadedModel
 from planish.raw_data.files import Medium, RawFiles
 from planish.raw_data.images import ImagePreparation
-from planish.raw_data.library import Unsuited
+from planish.raw_data.library import Unsuited, imported
 from planish.raw_data.preparing import Preparation, RawSettings
 from planish.raw_data.recordings import RecordingPreparation
 from planish.raw_data.texts import TextPreparation
+from planish.support.errors import PlanishError
+from planish.support.own_process import without_package
 
 _PREPARATIONS: dict[Medium, type[Preparation[Any]]] = {
     Medium.TEXTS: TextPreparation,
     Medium.IMAGES: ImagePreparation,
     Medium.RECORDINGS: RecordingPreparation,
 }
+_FEW = 8
 _HELD_OUT = range(1, 256, 4)
 """All parts of a model hold out the same samples, so the whole chain can be measured on those."""
 
@@ -30,7 +34,12 @@ class RawSamples:
     _made: dict[Hashable, Arrays] = field(default_factory=dict)
     """A command reads its data many times, and the variants of a model take the same."""
 
-    def preparations(self, model: LoadedModel, path: Path | None) -> list[Preparation[Any]]:
+    def __post_init__(self) -> None:
+        if self.files.keys() == {Medium.TEXTS}:  # no tokenizer needs it, but some preprocessors do
+            with without_package("torch"), suppress(PlanishError):  # a model may take strings
+                imported("transformers")
+
+    def _preparations(self, model: LoadedModel, path: Path | None) -> list[Preparation[Any]]:
         """One for each medium that the model takes."""
         found, refusals = [], []
         for medium, files in self.files.items():
@@ -41,11 +50,14 @@ class RawSamples:
                 refusals.append(error)
         if not found:
             raise refusals[0]
+        if self.settings.calibrates and (count := max(len(x.items) for x in found)) < _FEW:
+            samples = f"{count} sample{'s' * (count != 1)}"
+            self.settings.say(f"the data has only {samples}; some tens give a safer result")
         return found
 
     def sets(self, model: LoadedModel, path: Path | None) -> Iterator[InputSet]:
         """Of two media, such as images and captions, the one with fewer samples is repeated."""
-        preparations = self.preparations(model, path)
+        preparations = self._preparations(model, path)
         interface = path and path.parent, *((p.name, p.value.type) for p in model.inputs)
         for index in range(max(map(len, preparations))):
             arrays: Arrays = {}

@@ -59,8 +59,15 @@ def _split(texts: list[tuple[str, str]]) -> list[tuple[str, list[str]]]:
     if widths == {1} or len(widths) > 1:
         return [(place, [text]) for place, text in texts]
     columns = zip(*(parts for _, parts in rows[len(rows) > 2 :]), strict=True)  # past any heading
-    has_numbers = any(not any(map(str.isalpha, "".join(column))) for column in columns)
-    if widths != {2} or has_numbers:
+    if widths != {2} or any(map(_are_labels, columns)):
         cause = "the lines look like a table; keep only the text, or two with a tab between"
         raise PlanishError(cause, rows[0][0])
     return rows
+
+
+def _are_labels(column: Sequence[str]) -> bool:
+    """Whether it holds only numbers, or a few single words again and again."""
+    are_classes = 2 * len(set(column)) <= len(column) and not any(" " in x for x in column)
+    return (are_classes and all(map(str.isascii, column))) or not any(
+        map(str.isalpha, "".join(column))
+    )

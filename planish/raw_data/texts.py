@@ -14,6 +14,7 @@ from planish.checking.inputs.sizes import Dimensions, size_at
 from planish.checking.inputs.sources import Arrays
 from planish.dialects.dtypes import STRING
 from planish.dialects.inference import facts
+from planish.dialects.model import Port
 from planish.raw_data import library
 from planish.raw_data.files import shuffled
 from planish.raw_data.preparing import Preparation
@@ -22,6 +23,7 @@ from planish.support.errors import PlanishError
 
 _MOST_TOKENS = 1024
 """The logits of a longer text take gigabytes."""
+_MOST_CHARACTERS = 64 * _MOST_TOKENS
 _SEGMENTS = re.compile("type|segment", re.IGNORECASE)
 
 
@@ -54,8 +56,7 @@ class TextPreparation(Preparation[list[str]]):
         sizes = (t.size - t.low for t in role.tables if isinstance(t.size, int))
         self._vocabulary = max(sizes, default=None)
         self._fixed = self.settings.shape_of(ports.tokens)[1]
-        self.longest = self._fixed or min(self._positions(), self._tokenizer.model_max_length)
-        """The most tokens that a text may have."""
+        self._longest = self._fixed or min(self._positions(), self._tokenizer.model_max_length)
 
     def _positions(self) -> int:
         length, dimensions = facts(self._text.tokens.value).dims[1], Dimensions(self.model)
@@ -63,25 +64,27 @@ class TextPreparation(Preparation[list[str]]):
         return size_at(length, dimensions.choose(1, [_MOST_TOKENS], pinned)) or _MOST_TOKENS
 
     def arrays(self, items: Sequence[tuple[str, list[str]]]) -> Arrays:
-        columns = list(map(list, zip(*(parts for _, parts in items), strict=True)))
+        rows = ([text[:_MOST_CHARACTERS] for text in parts] for _, parts in items)
+        columns = list(map(list, zip(*rows, strict=True)))
         if self._strings:
             pairs = zip(self._strings, columns, strict=False)
             return {p.name: np.array(x).reshape(-1, *[1] * (p.rank - 1)) for p, x in pairs}
         tokenizer, place = self._tokenizer, items[0][0]
         with library.calling_library("the tokenizer fails on this text", place):
-            if max(map(len, tokenizer(*columns)["input_ids"])) > self.longest:
-                self.settings.say(f"texts of more than {self.longest} tokens are cut to that")
+            whole = max(map(len, tokenizer(*columns)["input_ids"]))
             if tokenizer.pad_token is None:
                 tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
             made = tokenizer(
                 *columns,
                 truncation=True,
-                max_length=self.longest,
+                max_length=self._longest,
                 padding="max_length" if self._fixed else "longest",
                 return_attention_mask=True,
                 return_token_type_ids=True,
                 return_tensors="np",
             )
+        if whole > self._longest:
+            self.settings.say(f"texts of more than {self._longest} tokens are cut to that")
         tokens = made["input_ids"]
         if not tokens.size:
             raise PlanishError("the tokenizer finds no token in this text", place)
@@ -92,5 +95,5 @@ class TextPreparation(Preparation[list[str]]):
         return step_feeds(self._text, tokens, segments, mask=made["attention_mask"] > 0)
 
 
-def _is_segments(port: Any) -> bool:
+def _is_segments(port: Port) -> bool:
     return port.rank == 2 and bool(_SEGMENTS.search(port.name))

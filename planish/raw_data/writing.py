@@ -13,7 +13,6 @@ from planish.checking.inputs.generation import (
     RunningDecoder,
     drawn,
     generated,
-    is_branch,
     step_feeds,
 )
 from planish.checking.inputs.sources import InputSet
@@ -27,7 +26,7 @@ from planish.execution.session_setup import SessionSetup
 from planish.execution.values import Feeds
 from planish.raw_data.choices import TokenChoices
 from planish.raw_data.library import GENERATION, Unsuited
-from planish.raw_data.parts import ChainPart, Route
+from planish.raw_data.parts import ChainPart, Route, names_of
 from planish.support.errors import PlanishError, located
 from planish.support.progress import progress
 
@@ -58,7 +57,7 @@ class WrittenText:
         assert part.ports is not None
         context, steps = _context(part, self.encoded), self.steps
         if is_first:
-            steps = steps[::_STRIDE_WHEN_MERGED] if any(map(is_branch, part.ports.others)) else []
+            steps = steps[::_STRIDE_WHEN_MERGED] if part.has_branch else []
         for text, known in steps:
             place = f"{self.sample.place}, token {text.shape[1]}"
             yield replace(
@@ -115,7 +114,7 @@ class TextWriter:
             with located(sample.place):
                 return self._written(sample, keeps_steps)
         except (Failed, Unsupported) as error:
-            names = " and ".join(path.name for path in self._route.paths) or "the model"
+            names = " and ".join(names_of(self._route)) or "the model"
             raise PlanishError(
                 f"{names} cannot write on it: {error.message}", sample.place
             ) from error

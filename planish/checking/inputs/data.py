@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
 
 from planish.checking.inputs.array_files import StoredArray
 from planish.checking.inputs.conversion import converted, fits
@@ -60,7 +59,7 @@ class DataReader:
         With `must_split`, inputs that do not agree on the number of samples are an error.
         """
         if isinstance(data, PreparedData):
-            each = iter(data.sets(self._model(), most))
+            each = self._sources.prepared(data, most)
         else:
             sets = self._sources.sets(data)
             each = (run for given in sets for run in self._split(given, most, singly, must_split))
@@ -68,12 +67,6 @@ class DataReader:
             with located(run.place):
                 feeds = {n: converted(self._ports[n], value) for n, value in run.arrays.items()}
             yield replace(run, arrays=feeds)
-
-    def _model(self) -> LoadedModel:
-        for port in self._ports.values():
-            if isinstance(module := port.value.owner.get_toplevel_object(), ModuleOp):
-                return LoadedModel(module)
-        raise PlanishError("the model has no inputs, so it takes no data")
 
     def _shape(self, name: str) -> Shape | None:
         return facts(self._ports[name].value).shape

@@ -4,11 +4,13 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
+
+from xdsl.dialects.builtin import ModuleOp
 
 from planish.checking.inputs.array_files import StoredArray, numpy_file, onnx_file
 from planish.checking.inputs.conversion import as_array, fits
@@ -82,6 +84,13 @@ class Sources:
         else:
             for index, item in enumerate(data):
                 yield self._from_item(item, f"item {index} of the data")
+
+    def prepared(self, data: PreparedData, most: int) -> Iterator[InputSet]:
+        owners = (port.value.owner.get_toplevel_object() for port in self._ports.values())
+        if not isinstance(module := next(owners, None), ModuleOp):
+            raise PlanishError("the model has no inputs, so it takes no data")
+        for each in data.sets(LoadedModel(module), most):
+            yield replace(each, arrays=self._named(each.arrays))
 
     def _from_item(self, item: Any, place: str, *, is_stack: bool = False) -> InputSet:
         with located(place):
