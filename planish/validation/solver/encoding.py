@@ -14,7 +14,7 @@ import numpy as np
 import z3
 
 from planish.dialects.dtypes import BF16, BOOL, F16, F32, F64, DType
-from planish.validation.solver.terms import CAST, CONSTANT, VARIABLE, Scalar
+from planish.validation.solver.terms import CAST, CONSTANT, VARIABLE, ElementTerm
 
 Formula: TypeAlias = Any
 Table: TypeAlias = dict[Any, Callable[..., Formula]]
@@ -106,9 +106,9 @@ INTEGERS: dict[str, Table] = {
 class Encoding:
     """Turns terms into formulas. A subclass says what a float is."""
 
-    cut: Container[Scalar]
+    cut: Container[ElementTerm]
     """The terms that stand as variables, whatever they are made of."""
-    formulas: dict[Scalar, Formula] = field(default_factory=dict)
+    formulas: dict[ElementTerm, Formula] = field(default_factory=dict)
     axioms: list[Formula] = field(default_factory=list)
     _functions: dict[Any, Formula] = field(default_factory=dict)
 
@@ -117,20 +117,20 @@ class Encoding:
     def float_sort(self, dtype: DType) -> Any:
         raise NotImplementedError
 
-    def float_constant(self, term: Scalar) -> Formula:
+    def float_constant(self, term: ElementTerm) -> Formula:
         raise NotImplementedError
 
-    def float_value(self, model: Any, term: Scalar) -> Any:
+    def float_value(self, model: Any, term: ElementTerm) -> Any:
         raise NotImplementedError
 
     def float_bounds(self, x: Formula, dtype: DType, low: float, high: float) -> Formula:
         raise NotImplementedError
 
-    def float_cast(self, term: Scalar, x: Formula) -> Formula | None:
+    def float_cast(self, term: ElementTerm, x: Formula) -> Formula | None:
         """Returns a cast from a float, to one or both, if it is modelled."""
         raise NotImplementedError
 
-    def differs(self, terms: Sequence[Scalar], old: Scalar, new: Scalar) -> Formula:
+    def differs(self, terms: Sequence[ElementTerm], old: ElementTerm, new: ElementTerm) -> Formula:
         """Returns the condition under which `new` may not stand for `old`."""
         raise NotImplementedError
 
@@ -139,7 +139,7 @@ class Encoding:
             return self.float_sort(dtype)
         return z3.BoolSort() if dtype is BOOL else z3.BitVecSort(8 * dtype.numpy.itemsize)
 
-    def add(self, terms: Sequence[Scalar]) -> None:
+    def add(self, terms: Sequence[ElementTerm]) -> None:
         """Encodes `terms`, which come after their operands."""
         for term in terms:
             if term.op is VARIABLE or term in self.cut:
@@ -149,7 +149,7 @@ class Encoding:
             else:
                 self.formulas[term] = self.operation(term, [self.formulas[t] for t in term.args])
 
-    def variable(self, term: Scalar) -> Formula:
+    def variable(self, term: ElementTerm) -> Formula:
         dtype, x = term.dtype, z3.Const(f"x{len(self.formulas)}", self.sort(term.dtype))
         if term.op is VARIABLE and term.detail is not None:
             low, high = term.detail
@@ -162,12 +162,12 @@ class Encoding:
                 self.axioms.append(x == bool(low))
         return x
 
-    def _constant(self, term: Scalar) -> Formula:
+    def _constant(self, term: ElementTerm) -> Formula:
         if term.dtype in FLOATS:
             return self.float_constant(term)
         return z3.BoolVal(bool(term.value)) if term.dtype is BOOL else bits_of(term)
 
-    def operation(self, term: Scalar, args: list[Formula]) -> Formula:
+    def operation(self, term: ElementTerm, args: list[Formula]) -> Formula:
         if term.op is np.where:
             return z3.If(*args)
         source = term.args[0].dtype if term.args else term.dtype
@@ -184,17 +184,17 @@ class Encoding:
             found = table[term.op](*args) if term.op in table else None
         return self.uninterpreted(term, args) if found is None else found
 
-    def float_operation(self, term: Scalar, args: list[Formula]) -> Formula | None:
+    def float_operation(self, term: ElementTerm, args: list[Formula]) -> Formula | None:
         return self.floats[term.op](*args) if term.op in self.floats else None
 
-    def uninterpreted(self, term: Scalar, args: list[Formula]) -> Formula:
+    def uninterpreted(self, term: ElementTerm, args: list[Formula]) -> Formula:
         key = term.op, term.detail, term.dtype, *(arg.dtype for arg in term.args)
         if key not in self._functions:
             sorts = (*(arg.sort() for arg in args), self.sort(term.dtype))
             self._functions[key] = z3.Function(f"f{len(self._functions)}", *sorts)
         return self._functions[key](*args)
 
-    def _cast(self, term: Scalar, source: DType, x: Formula) -> Formula | None:
+    def _cast(self, term: ElementTerm, source: DType, x: Formula) -> Formula | None:
         to = term.dtype
         if not all(t is BOOL or t in FLOATS or is_whole(t) for t in (source, to)):
             return None
@@ -208,7 +208,7 @@ class Encoding:
             return z3.Extract(to.bits - 1, 0, x)
         return (z3.SignExt if source.kind == "i" else z3.ZeroExt)(to.bits - source.bits, x)
 
-    def value(self, model: Any, term: Scalar) -> Any:
+    def value(self, model: Any, term: ElementTerm) -> Any:
         """Returns the number that a model of the formulas gives to a term."""
         if term.dtype in FLOATS:
             return self.float_value(model, term)
@@ -216,7 +216,7 @@ class Encoding:
         return z3.is_true(found) if term.dtype is BOOL else from_bits(found, term.dtype)
 
 
-def bits_of(constant: Scalar) -> Formula:
+def bits_of(constant: ElementTerm) -> Formula:
     return z3.BitVecVal(int.from_bytes(constant.detail, "little"), 8 * len(constant.detail))
 
 

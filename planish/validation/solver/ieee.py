@@ -11,7 +11,7 @@ import z3
 
 from planish.dialects.dtypes import BF16, BOOL, F32, DType
 from planish.validation.solver.encoding import ORDER, Encoding, Formula, Table, bits_of, from_bits
-from planish.validation.solver.terms import CONSTANT, Scalar, cone
+from planish.validation.solver.terms import CONSTANT, ElementTerm, cone
 
 _NEAREST = z3.RNE()
 
@@ -43,7 +43,7 @@ def _sign(a: Formula) -> Formula:
 class IeeeEncoding(Encoding):
     """Which of two zeros a maximum gives is open: a boolean for each says if it is the negative."""
 
-    ties: dict[Scalar, Formula] = field(default_factory=dict)
+    ties: dict[ElementTerm, Formula] = field(default_factory=dict)
 
     floats: ClassVar[Table] = {
         **ORDER,
@@ -65,10 +65,10 @@ class IeeeEncoding(Encoding):
     def float_sort(self, dtype: DType) -> Any:
         return z3.FPSort(dtype.limits.nexp, dtype.limits.nmant + 1)
 
-    def float_constant(self, term: Scalar) -> Formula:
+    def float_constant(self, term: ElementTerm) -> Formula:
         return z3.simplify(z3.fpBVToFP(bits_of(term), self.sort(term.dtype)))
 
-    def float_value(self, model: Any, term: Scalar) -> Any:
+    def float_value(self, model: Any, term: ElementTerm) -> Any:
         found = model.eval(self.formulas[term], True)
         if found.isNaN():
             return term.dtype.numpy.type(np.nan)
@@ -81,7 +81,7 @@ class IeeeEncoding(Encoding):
         )
         return z3.Not(z3.Or(x < least, x > most))
 
-    def float_operation(self, term: Scalar, args: list[Formula]) -> Formula | None:
+    def float_operation(self, term: ElementTerm, args: list[Formula]) -> Formula | None:
         if term.op in EXTREMES:
             (a, b), (beats, spreads_nan) = args, EXTREMES[term.op]
             negative = self.ties.setdefault(term, z3.Bool(f"tie{len(self.ties)}"))
@@ -96,7 +96,7 @@ class IeeeEncoding(Encoding):
             return None  # ml_dtypes has its own
         return super().float_operation(term, args)
 
-    def float_cast(self, term: Scalar, x: Formula) -> Formula | None:
+    def float_cast(self, term: ElementTerm, x: Formula) -> Formula | None:
         source, to = term.args[0].dtype, term.dtype
         if to is BOOL:
             return z3.Not(z3.fpIsZero(x))
@@ -112,7 +112,7 @@ class IeeeEncoding(Encoding):
         convert = z3.fpToSBV if to.kind == "i" else z3.fpToUBV
         return z3.If(fits, convert(z3.RTZ(), x, self.sort(to)), self.uninterpreted(term, [x]))
 
-    def differs(self, terms: Sequence[Scalar], old: Scalar, new: Scalar) -> Formula:
+    def differs(self, terms: Sequence[ElementTerm], old: ElementTerm, new: ElementTerm) -> Formula:
         """Whichever zeros the new ops give, the old ones must be free to give that result."""
         bound = set(cone(terms, self.cut))
         free = [tie for term, tie in self.ties.items() if term not in bound]

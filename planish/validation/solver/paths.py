@@ -7,7 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from planish.dialects.dtypes import BOOL
-from planish.validation.solver.terms import CONSTANT, VARIABLE, Scalar, TermTable, Unmodelled, apply
+from planish.validation.solver.terms import (
+    CONSTANT,
+    VARIABLE,
+    ElementTerm,
+    TermTable,
+    Unmodelled,
+    apply,
+)
 
 MOST_PATHS = 64
 
@@ -20,17 +27,17 @@ class SymbolicPath:
 
     table: TermTable
     answers: tuple[bool, ...] = ()
-    decided: dict[Scalar, bool] = field(default_factory=dict)
+    decided: dict[ElementTerm, bool] = field(default_factory=dict)
 
     @property
-    def conditions(self) -> list[Scalar]:
+    def conditions(self) -> list[ElementTerm]:
         """What holds of the inputs that take this path."""
         pairs = self.decided.items()
         return [
             t if holds else self.table.elementwise(np.logical_not, BOOL, t) for t, holds in pairs
         ]
 
-    def value_of(self, term: Scalar) -> Any:
+    def value_of(self, term: ElementTerm) -> Any:
         """Returns the number that `term` is on this path, if booleans alone decide it."""
         self.table.spend(1)
         if term.op is CONSTANT:
@@ -44,7 +51,7 @@ class SymbolicPath:
             raise Unmodelled("it needs the value of an input")
         return apply(term.op, term.dtype, [self.value_of(arg) for arg in term.args])[()]
 
-    def decide(self, term: Scalar) -> bool:
+    def decide(self, term: ElementTerm) -> bool:
         if term not in self.decided:
             if (count := len(self.decided)) >= MOST_PATHS:
                 raise Unmodelled("it branches too often")

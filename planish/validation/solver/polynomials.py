@@ -16,7 +16,7 @@ import numpy as np
 
 from planish.validation.solver.encoding import FLOATS
 from planish.validation.solver.reals import ALWAYS, TOTAL, exactly
-from planish.validation.solver.terms import CAST, CONSTANT, VARIABLE, Scalar, Unmodelled, cone
+from planish.validation.solver.terms import CAST, CONSTANT, VARIABLE, ElementTerm, Unmodelled, cone
 
 ULPS = 4
 """How far a coefficient may move, in the narrowest float of the terms."""
@@ -59,13 +59,13 @@ def _times(a: Monomial, b: Monomial) -> Monomial:
     return tuple(sorted(pair for pair in exponents.items() if pair[1]))
 
 
-def _is_infinite(term: Scalar) -> bool:
+def _is_infinite(term: ElementTerm) -> bool:
     return term.op is CONSTANT and term.dtype.is_float and bool(np.isinf(term.value))
 
 
 @dataclass
 class NormalForms:
-    _forms: dict[Scalar, RealPolynomial | None] = field(default_factory=dict)
+    _forms: dict[ElementTerm, RealPolynomial | None] = field(default_factory=dict)
     _atoms: dict[Hashable, list[tuple[int, Any]]] = field(default_factory=lambda: defaultdict(list))
     _positive: set[int] = field(default_factory=set)
     _count: int = 0
@@ -74,7 +74,7 @@ class NormalForms:
     _has_steps: bool = False
     _has_rounded: bool = False
 
-    def are_equal(self, old: Scalar, new: Scalar) -> bool:
+    def are_equal(self, old: ElementTerm, new: ElementTerm) -> bool:
         """Whether `new` is defined wherever `old` is, and equal. False only means not shown."""
         terms = sorted(cone((old, new), self._forms), key=attrgetter("serial"))
         for dtype in {term.dtype for term in terms}.intersection(FLOATS):
@@ -89,7 +89,7 @@ class NormalForms:
         is_equal = b.needs <= a.needs and self._are_close([a], [b])
         return is_equal and not (self._has_steps and self._has_rounded)
 
-    def _of(self, term: Scalar) -> RealPolynomial:
+    def _of(self, term: ElementTerm) -> RealPolynomial:
         if (form := self._forms[term]) is None:
             raise Unmodelled("it is infinite")
         return form
@@ -175,7 +175,7 @@ class NormalForms:
         factor = abs(b.terms[max(b.terms)]) if b.terms else Fraction(1)
         return self._applied(np.maximum, a.scaled(1 / factor), b.scaled(1 / factor)).scaled(factor)
 
-    def _form(self, term: Scalar) -> RealPolynomial:
+    def _form(self, term: ElementTerm) -> RealPolynomial:
         op, is_real = term.op, all(t.dtype in FLOATS for t in term.args)
         if op is VARIABLE or (op is CONSTANT and term.dtype not in FLOATS):
             is_truth = op is CONSTANT and term.dtype.kind == "b"
@@ -201,7 +201,7 @@ class NormalForms:
         is_total = op in TOTAL or op is np.tanh or not (is_real and term.dtype in FLOATS)
         return found if is_total else found.needing(found.terms)
 
-    def _arithmetic(self, term: Scalar, args: list[RealPolynomial]) -> RealPolynomial | None:
+    def _arithmetic(self, term: ElementTerm, args: list[RealPolynomial]) -> RealPolynomial | None:
         half = len(args) // 2
         match term.op, args:
             case _, [x] if term.op is CAST:

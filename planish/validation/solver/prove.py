@@ -23,7 +23,7 @@ from planish.validation.solver.polynomials import NormalForms
 from planish.validation.solver.reals import RealEncoding
 from planish.validation.solver.terms import (
     VARIABLE,
-    Scalar,
+    ElementTerm,
     TermTable,
     TooLarge,
     Unmodelled,
@@ -40,7 +40,7 @@ _STEPS_PER_QUERY, _STEPS_PER_TERM = 40_000, 1000
 _proved: dict[Hashable, int] = {}
 """The steps that each shape of query took, which count again so that no verdict rests on order."""
 
-Assignment = Mapping[Scalar, Any]
+Assignment = Mapping[ElementTerm, Any]
 
 
 class OutOfSteps(Exception):
@@ -145,7 +145,11 @@ class Prover:
                 yield assignment
 
     def _solve(
-        self, old: Scalar, new: Scalar, conditions: Sequence[Scalar], cut: Container[Scalar]
+        self,
+        old: ElementTerm,
+        new: ElementTerm,
+        conditions: Sequence[ElementTerm],
+        cut: Container[ElementTerm],
     ) -> Assignment | None:
         """Returns values on which the terms differ, or None if there are none."""
         roots = [old, new, *conditions]
@@ -212,7 +216,9 @@ def _types(arrays: Sequence[SymbolicArray]) -> list[Any]:
     return [(x.dtype, x.shape) for x in arrays]
 
 
-def _shape_of(terms: Sequence[Scalar], roots: Sequence[Scalar], cut: Container[Scalar]) -> Hashable:
+def _shape_of(
+    terms: Sequence[ElementTerm], roots: Sequence[ElementTerm], cut: Container[ElementTerm]
+) -> Hashable:
     """Is the same for two queries that differ only in which variables they read."""
     places = {term: place for place, term in enumerate(terms)}
     nodes = (

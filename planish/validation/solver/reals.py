@@ -14,7 +14,7 @@ import z3
 from planish.dialects.dtypes import BOOL, DType
 from planish.dialects.ops.unary import erf
 from planish.validation.solver.encoding import RING, SIGNED, Encoding, Formula, Table
-from planish.validation.solver.terms import CONSTANT, VARIABLE, Scalar, Unmodelled
+from planish.validation.solver.terms import CONSTANT, VARIABLE, ElementTerm, Unmodelled
 
 _MOST_EXPONENTIALS = 8
 _LARGEST_EXPONENT = 16
@@ -51,7 +51,7 @@ def _dot(*args: Formula) -> Formula:
 class RealEncoding(Encoding):
     """Each term also has the condition under which it is defined, as that a divisor is not 0."""
 
-    defined: dict[Scalar, Formula] = field(default_factory=dict)
+    defined: dict[ElementTerm, Formula] = field(default_factory=dict)
     _names: Iterator[int] = field(default_factory=count)
     _needs: list[Formula] = field(default_factory=list)
     _exponentials: list[tuple[Formula, Formula]] = field(default_factory=list)
@@ -72,10 +72,10 @@ class RealEncoding(Encoding):
     def float_sort(self, dtype: DType) -> Any:
         return z3.RealSort()
 
-    def float_constant(self, term: Scalar) -> Formula:
+    def float_constant(self, term: ElementTerm) -> Formula:
         return z3.RealVal(exactly(term.value))
 
-    def float_value(self, model: Any, term: Scalar) -> Any:
+    def float_value(self, model: Any, term: ElementTerm) -> Any:
         found = model.eval(self.formulas[term], True)
         number = (found.approx() if z3.is_algebraic_value(found) else found).as_fraction()
         largest = float(term.dtype.limits.max)
@@ -85,18 +85,18 @@ class RealEncoding(Encoding):
         ends = (operator.ge, low), (operator.le, high)
         return z3.And([side(x, z3.RealVal(exactly(end))) for side, end in ends if np.isfinite(end)])
 
-    def float_cast(self, term: Scalar, x: Formula) -> Formula | None:
+    def float_cast(self, term: ElementTerm, x: Formula) -> Formula | None:
         source, to = term.args[0].dtype, term.dtype
         if not source.is_float:
             return z3.ToReal(z3.BV2Int(x, source.kind == "i"))
         return x if to.is_float else x != 0 if to is BOOL else None
 
-    def variable(self, term: Scalar) -> Formula:
+    def variable(self, term: ElementTerm) -> Formula:
         if term.op is not VARIABLE:  # it may hide a division by 0
             self.defined[term] = z3.Bool(f"d{next(self._names)}")
         return super().variable(term)
 
-    def operation(self, term: Scalar, args: list[Formula]) -> Formula:
+    def operation(self, term: ElementTerm, args: list[Formula]) -> Formula:
         self._needs = [self.defined.get(arg, True) for arg in term.args]
         if term.op is np.where:
             self._needs[1:] = [z3.If(args[0], *self._needs[1:])]
@@ -104,7 +104,7 @@ class RealEncoding(Encoding):
         self.defined[term] = z3.And(self._needs)
         return formula
 
-    def float_operation(self, term: Scalar, args: list[Formula]) -> Formula | None:
+    def float_operation(self, term: ElementTerm, args: list[Formula]) -> Formula | None:
         if term.op in self.floats:
             return self.floats[term.op](*args)
         a = args[0]
@@ -126,10 +126,10 @@ class RealEncoding(Encoding):
                 return self._log(self._exp(a) + self._exp(args[1]))
         return self._partial(term, args)
 
-    def _partial(self, term: Scalar, args: list[Formula]) -> Formula:
+    def _partial(self, term: ElementTerm, args: list[Formula]) -> Formula:
         """An unknown function is also defined on an unknown part of the reals."""
         if term.op not in TOTAL:
-            domain = Scalar((term.op, "is defined"), BOOL, term.args, term.detail, term.serial)
+            domain = ElementTerm((term.op, "is defined"), BOOL, term.args, term.detail, term.serial)
             self._needs.append(self.uninterpreted(domain, args))
         return self.uninterpreted(term, args)
 
@@ -142,7 +142,7 @@ class RealEncoding(Encoding):
         self.axioms += root >= 0, z3.Implies(a >= 0, root * root == a)
         return root
 
-    def _power(self, term: Scalar, args: list[Formula], exponent: Fraction) -> Formula:
+    def _power(self, term: ElementTerm, args: list[Formula], exponent: Fraction) -> Formula:
         if exponent.denominator > 4 or abs(exponent) > _LARGEST_EXPONENT:
             return self._partial(term, args)
         base = args[0]
@@ -166,7 +166,7 @@ class RealEncoding(Encoding):
         self.axioms.append(z3.Implies(a > 0, self._exp(logarithm) == a))
         return logarithm
 
-    def differs(self, terms: Sequence[Scalar], old: Scalar, new: Scalar) -> Formula:
+    def differs(self, terms: Sequence[ElementTerm], old: ElementTerm, new: ElementTerm) -> Formula:
         """Wherever the old term is defined, the new one must be, and equal."""
         known = [(z3.RealVal(0), z3.RealVal(1)), *self._exponentials]
         for (a, x), (b, y) in combinations(known, 2):

@@ -31,13 +31,13 @@ class TooLarge(Unmodelled):
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class Scalar:
-    """A term. Each exists once in its table, so two that are built alike are the same object."""
+class ElementTerm:
+    """Each exists once in its table, so two that are built alike are the same object."""
 
     op: Any
     """The NumPy function that gives it, or `VARIABLE`, `CONSTANT` or `CAST`."""
     dtype: DType
-    args: tuple[Scalar, ...]
+    args: tuple[ElementTerm, ...]
     detail: Any
     """A constant's bytes, a variable's bounds, or what the order of a sum may depend on."""
     serial: int
@@ -58,7 +58,7 @@ def apply(op: Any, dtype: DType, values: Iterable[Any]) -> Array:
 
 @dataclass
 class TermTable:
-    _terms: dict[Hashable, Scalar] = field(default_factory=dict)
+    _terms: dict[Hashable, ElementTerm] = field(default_factory=dict)
     _work: int = 0
 
     def spend(self, work: int) -> None:
@@ -67,20 +67,22 @@ class TermTable:
         if self._work > MOST_WORK:
             raise TooLarge
 
-    def variable(self, dtype: DType, bounds: Hashable) -> Scalar:
-        term = Scalar(VARIABLE, dtype, (), bounds, len(self._terms))
+    def variable(self, dtype: DType, bounds: Hashable) -> ElementTerm:
+        term = ElementTerm(VARIABLE, dtype, (), bounds, len(self._terms))
         self._terms[term] = term
         return term
 
-    def constant(self, dtype: DType, value: Any) -> Scalar:
+    def constant(self, dtype: DType, value: Any) -> ElementTerm:
         return self.intern(CONSTANT, dtype, (), np.asarray(value, dtype.numpy).tobytes())
 
-    def intern(self, op: Any, dtype: DType, args: tuple[Scalar, ...], detail: Any = None) -> Scalar:
+    def intern(
+        self, op: Any, dtype: DType, args: tuple[ElementTerm, ...], detail: Any = None
+    ) -> ElementTerm:
         if (term := self._terms.get(key := (op, dtype, args, detail))) is None:
-            term = self._terms[key] = Scalar(op, dtype, args, detail, len(self._terms))
+            term = self._terms[key] = ElementTerm(op, dtype, args, detail, len(self._terms))
         return term
 
-    def elementwise(self, op: Any, dtype: DType, *args: Scalar) -> Scalar:
+    def elementwise(self, op: Any, dtype: DType, *args: ElementTerm) -> ElementTerm:
         """Returns the term for `op(*args)`, folded where that keeps every bit."""
         first, last = args[0], args[-1]
         if op is np.where:
@@ -102,12 +104,12 @@ class TermTable:
         return self.intern(op, dtype, args)
 
 
-def _is_widening(cast: Scalar) -> bool:
+def _is_widening(cast: ElementTerm) -> bool:
     narrow, wide = cast.args[0].dtype, cast.dtype
     return narrow.kind == wide.kind == "f" and 16 <= narrow.bits < wide.bits
 
 
-def cone(roots: Iterable[Scalar], cut: Container[Scalar] = ()) -> list[Scalar]:
+def cone(roots: Iterable[ElementTerm], cut: Container[ElementTerm] = ()) -> list[ElementTerm]:
     """Returns the roots and what they are made of, breadth first, but nothing behind `cut`."""
     found = list(dict.fromkeys(roots))
     seen = set(found)
