@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from planish.checking.inputs.sources import InputSet, PreparedData
@@ -150,6 +150,8 @@ class Chain:
                     before, after, is_held_out = self._trial_sets(line[0], changed[0], path)
                     pairs = zip(carried(line, before), carried(changed, after), strict=False)
                     measured.append(StagesResult.of(line, pairs, is_held_out))
+        for earlier_result, result in pairwise(measured):
+            result.follows(earlier_result)
         return measured
 
     def _trial_sets(

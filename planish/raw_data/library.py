@@ -24,7 +24,7 @@ class Unsuited(PlanishError):
 
 def imported(package: str) -> Any:
     try:
-        with _quiet():
+        with quiet():
             return import_module(package)
     except (ImportError, OSError) as error:  # soundfile loads a library of the system
         cause = f"raw data needs the extra `data`, as in pip install 'planish[data]': {error}"
@@ -56,7 +56,7 @@ def loaded(loader: str, file: Path, **more: Any) -> Any:
 def calling_library(failure: str, place: object) -> Iterator[None]:
     """Words the libraries' errors, which have no common class."""
     try:
-        with _quiet():
+        with quiet():
             yield
     except (PlanishError, MemoryError):
         raise
@@ -66,7 +66,7 @@ def calling_library(failure: str, place: object) -> Iterator[None]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Keeps the libraries' advice to programmers from users."""
     level = logging.root.manager.disable
     logging.disable(max(level, logging.WARNING))

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import takewhile
 from textwrap import shorten
 from typing import Any
 
 from planish.checking.metrics import FLOORS, Metric
+from planish.raw_data.library import quiet
 
 _LONGEST_EXAMPLE = 200
 
@@ -18,6 +19,8 @@ class ChainResult(ABC):
     parts: Sequence[str]
     is_held_out: bool
     samples: int
+    repeats: bool = field(default=False, kw_only=True)
+    """Whether the result before it says the same."""
 
     @property
     @abstractmethod
@@ -33,7 +36,12 @@ class ChainResult(ABC):
     @abstractmethod
     def _figures(self) -> dict[str, Any]: ...
 
+    def follows(self, earlier: "ChainResult") -> None:
+        self.repeats = (self.samples, self._finding()) == (earlier.samples, earlier._finding())
+
     def __str__(self) -> str:
+        if self.repeats:
+            return f"{' + '.join(self.parts)}: as above."
         samples = (
             f"{self.samples} {'held-out ' * self.is_held_out}sample{'s' * (self.samples != 1)}"
         )
@@ -57,12 +65,13 @@ class TextsResult(ChainResult):
     example: Sequence[str] = ()
 
     def add(self, old: Sequence[int], new: Sequence[int], tokenizer: Any) -> None:
-        texts = [
-            " ".join(map(str, x))
-            if tokenizer is None
-            else tokenizer.decode(x, skip_special_tokens=True)
-            for x in (old, new)
-        ]
+        with quiet():
+            texts = [
+                " ".join(map(str, x))
+                if tokenizer is None
+                else tokenizer.decode(x, skip_special_tokens=True)
+                for x in (old, new)
+            ]
         before, after = (text.split() for text in texts)
         edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
         self.changed += sum(max(b - a, d - c) for kind, a, b, c, d in edits if kind != "equal")

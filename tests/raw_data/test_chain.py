@@ -120,7 +120,8 @@ def test_the_chain_is_measured_in_words(tmp_path, given):
     split, merged = Chain.open(paths, given, calibrates=True).measure(results)
     assert merged.parts == ["encoder_model.onnx", "decoder_model_merged.onnx"]
     assert len(split.parts) == 3 and split.warning and not split.is_same
-    assert "on 2 held-out samples: 2 of 6 words changed, in 2 of the texts" in str(merged)
+    assert "on 2 held-out samples: 2 of 6 words changed, in 2 of the texts" in str(split)
+    assert str(merged).endswith("decoder_model_merged.onnx: as above.")
     assert merged.token_agreement == pytest.approx(2 / 3)
 
 

@@ -13,7 +13,7 @@ from planish.tools.cli.quantize_report import quantize_report
 from planish.tools.cli.remarks import Messages, PassProgress
 
 EXAMPLES = (
-    "model.onnx -o int8.onnx --data samples.npz",
+    "model.onnx -o int8.onnx --data texts.txt",
     "model.onnx -o small.onnx --data samples.npz --max-size 60MB",
     "whisper-tiny/ -o small/ --data recordings/",
 )
