@@ -93,7 +93,7 @@ class Chain:
         if not (continues or part.states or part.only_continues):
             return None
         route = self._route_through(path)
-        if route is None and (part.states or not part.pasts <= part.presents):
+        if route is None and (part.states or part.lacks_cache):
             cause = "this decoder needs an encoder and a first step, which no model beside it gives"
             raise library.Unsuited(cause, str(path))
         return route if route and (continues or route.entry is not route.later) else None

@@ -64,7 +64,9 @@ class ImagePreparation(Preparation[Path]):
         [(self._port, axis)] = found
         shape = self.settings.shape_of(self._port)
         implied = dims.substitute(facts(self._port.value).dims[axis], implied_sizes(interface))
-        self._channels = 1 if 1 in (shape.pop(axis), implied) else 3
+        self._channels = shape.pop(axis) or (implied if isinstance(implied, int) else 3)
+        if self._channels not in (1, 3):
+            raise self.unsuited(f"the model takes {self._channels} channels, so no image")
         self._is_last, self.batch = axis == len(shape), (shape[:-2] or [1])[0] or 1
         self._size = self._options.image_size or (shape[-2], shape[-1])
 
@@ -103,10 +105,8 @@ class ImagePreparation(Preparation[Path]):
         elif not (height and width):
             size = f"{height} high" if height else f"{width} wide"
         pixels = f"pixels from 0 to {white}"
-        for word, numbers in (
-            ("less", self._options.image_mean),
-            ("over", self._options.image_scale),
-        ):
+        steps = {"less": self._options.image_mean, "over": self._options.image_scale}
+        for word, numbers in steps.items():
             pixels += f", {word} {','.join(f'{n:g}' for n in numbers)}" if numbers else ""
         advice = [option("image_size")] * (not (height or width))
         if facts(self._port.value).dtype.is_float and not (self._is_flagged or is_scaled_inside):

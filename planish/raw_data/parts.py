@@ -38,11 +38,8 @@ class ChainPart:
         lengths = (facts(past.value).dims[LENGTH_AXIS] for past, _ in ports.caches)
         is_open = not isinstance(length := facts(ports.tokens.value).dims[1], int)
         grows = not all(isinstance(n, int) for n in lengths)
-        return (
-            ports
-            if (is_open and not ports.caches) or (grows and (is_open or length == 1))
-            else None
-        )
+        is_fit = grows and (is_open or length == 1) if ports.caches else is_open
+        return ports if is_fit else None
 
     @cached_property
     def states(self) -> Port | None:
@@ -68,13 +65,17 @@ class ChainPart:
         return self.ports is not None and facts(self.ports.tokens.value).dims[1] == 1
 
     @property
+    def lacks_cache(self) -> bool:
+        """Whether it takes a cache that only another part gives."""
+        return self.ports is not None and any(p.name.startswith(PAST) for p in self.ports.others)
+
+    @property
     def only_continues(self) -> bool:
-        """Whether it takes one token at a time, or a cache that it does not give itself."""
         if not self.ports or not self.ports.caches:
             return False
         lengths = (facts(p.value).shape or () for p in (self.ports.tokens, self.ports.logits))
         is_single = any(len(each) > 1 and str(each[1]) == "1" for each in lengths)
-        return is_single or not self.pasts <= self.presents
+        return is_single or self.lacks_cache
 
     def starts(self, later: "ChainPart") -> bool:
         is_first = self.ports is not None and not self.pasts and later.only_continues
@@ -134,11 +135,9 @@ class ChainParts:
         elif part.presents and not part.pasts:
             later = next(filter(part.starts, self.beside(path)), part)
         if states := first.states:
-            encoder = next(
-                (x for x in self.beside(first.model.path or path) if x.encodes(states)), None
-            )
+            encoder = next((x for x in self.beside(path) if x.encodes(states)), None)
             return Route(encoder, first, later) if encoder else None
-        if not first.pasts <= first.presents:
+        if first.lacks_cache:
             return None
         if later.ports and later.ports.caches:
             return Route(None, first, later)

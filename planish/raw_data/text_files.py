@@ -1,5 +1,6 @@
 """Reads text files with one text, or one pair of texts, in each line."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -44,12 +45,14 @@ def _spaced_lines(path: Path, count: int) -> Iterator[tuple[str, str]]:
 
 
 def _decoded(line: bytes, place: str) -> str:
+    """Accents and spaces come in their usual forms, whichever an editor saved."""
     try:
-        if b"\0" not in line:  # UTF-16 has those, and may pass for UTF-8
-            return line.decode().strip(_INVISIBLE).strip()
+        text = line.decode()
     except UnicodeDecodeError:
-        pass
-    raise PlanishError("the text is not UTF-8; save it as UTF-8", place)
+        raise PlanishError("the text is not UTF-8; save it as UTF-8", place) from None
+    if "\0" in text:
+        raise PlanishError("the line holds a NUL byte, as in UTF-16; save it as UTF-8", place)
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip(_INVISIBLE).strip()
 
 
 def _split(texts: list[tuple[str, str]]) -> list[tuple[str, list[str]]]:

@@ -1,6 +1,5 @@
 """Gives texts to a model through its tokenizer."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,11 @@ import numpy as np
 
 from planish.analysis.decoder_ports import DecoderPorts
 from planish.analysis.input_roles import roles_of
-from planish.checking.inputs.generation import step_feeds
+from planish.checking.inputs.generation import is_segments, step_feeds
 from planish.checking.inputs.sizes import Dimensions, size_at
 from planish.checking.inputs.sources import Arrays
 from planish.dialects.dtypes import STRING
 from planish.dialects.inference import facts
-from planish.dialects.model import Port
 from planish.raw_data import library
 from planish.raw_data.files import shuffled
 from planish.raw_data.preparing import Preparation
@@ -24,7 +22,6 @@ from planish.support.errors import PlanishError
 _MOST_TOKENS = 1024
 """The logits of a longer text take gigabytes."""
 _MOST_CHARACTERS = 64 * _MOST_TOKENS
-_SEGMENTS = re.compile("type|segment", re.IGNORECASE)
 
 
 class TextPreparation(Preparation[list[str]]):
@@ -44,7 +41,7 @@ class TextPreparation(Preparation[list[str]]):
         self.batch = (self.settings.shape_of(port) or [1])[0] or 1
 
     def _open_tokenizer(self) -> None:
-        inputs = sorted(self.model.inputs, key=lambda port: bool(_SEGMENTS.search(port.name)))
+        inputs = sorted(self.model.inputs, key=is_segments)
         if (ports := DecoderPorts.find(inputs, self.model.outputs, any_output=True)) is None:
             raise self.unsuited("the model takes no tokens as [batch, length], so no texts")
         file = library.required(self.path, library.TOKENIZER, "texts need a tokenizer")
@@ -91,9 +88,5 @@ class TextPreparation(Preparation[list[str]]):
         if self._vocabulary is not None and tokens.max() >= self._vocabulary:
             cause = f"the model has {self._vocabulary} tokens, but {place} has token {tokens.max()}"
             raise library.Unsuited(f"this is not the model's tokenizer: {cause}", str(self._file))
-        segments = {p.name: made["token_type_ids"] for p in self._text.others if _is_segments(p)}
+        segments = {p.name: made["token_type_ids"] for p in self._text.others if is_segments(p)}
         return step_feeds(self._text, tokens, segments, mask=made["attention_mask"] > 0)
-
-
-def _is_segments(port: Port) -> bool:
-    return port.rank == 2 and bool(_SEGMENTS.search(port.name))

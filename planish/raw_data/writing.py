@@ -33,7 +33,10 @@ from planish.support.progress import progress
 _LONGEST_ANSWER, _LONGEST_CONTINUATION = 128, 32
 _ENOUGH_TOKENS, _ENOUGH_BYTES, _FEWEST_TEXTS = 1024, 1 << 30, 6
 _SHORTEST_TABLE = 8
-_EARLY_STEPS, _LATER_STRIDE, _STRIDE_WHEN_MERGED = 16, 4, 3
+_EARLY_STEPS, _LATER_STRIDE = 16, 4
+"""Each step holds a cache of its own, so the later ones are thinned."""
+_STRIDE_WHEN_MERGED = 3
+"""A merged decoder's branches share their weights, which the whole text also calibrates."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,8 @@ class WrittenText:
             steps = steps[::_STRIDE_WHEN_MERGED] if part.has_branch else []
         for text, known in steps:
             place = f"{self.sample.place}, token {text.shape[1]}"
-            yield replace(
-                self.sample, arrays=step_feeds(part.ports, text, context, known), place=place
-            )
+            arrays = step_feeds(part.ports, text, context, known)
+            yield replace(self.sample, arrays=arrays, place=place)
         if is_first:  # the last token was never read
             yield replace(self.sample, arrays=step_feeds(part.ports, self.tokens[:, :-1], context))
 
@@ -103,9 +105,8 @@ class TextWriter:
                 begin(sample.place)
                 texts.append(text := self.written(sample, keeps_steps=keeps_steps))
                 tokens, held = tokens + text.tokens.shape[1] - text.prompt, held + text.nbytes
-                if len(texts) >= _FEWEST_TEXTS and (
-                    tokens >= _ENOUGH_TOKENS or held > _ENOUGH_BYTES
-                ):
+                is_enough = tokens >= _ENOUGH_TOKENS or held > _ENOUGH_BYTES
+                if is_enough and len(texts) >= _FEWEST_TEXTS:
                     break
         return texts
 
@@ -115,9 +116,8 @@ class TextWriter:
                 return self._written(sample, keeps_steps)
         except (Failed, Unsupported) as error:
             names = " and ".join(names_of(self._route)) or "the model"
-            raise PlanishError(
-                f"{names} cannot write on it: {error.message}", sample.place
-            ) from error
+            cause = f"{names} cannot write on it: {error.message}"
+            raise PlanishError(cause, sample.place) from error
 
     def _written(self, sample: InputSet, keeps_steps: bool) -> WrittenText:
         encoder, first, later = self._route

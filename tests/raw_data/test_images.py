@@ -143,3 +143,12 @@ def test_scaling_inside_the_model_gives_the_same_as_scaling_the_images(tmp_path,
     scaling = "--image-mean", "100,110,120", "--image-scale", "50"
     planish("run", model, file, *scaling, "-o", tmp_path / "b.npy")
     np.testing.assert_allclose(np.load(tmp_path / "a.npy"), np.load(tmp_path / "b.npy"), atol=1e-3)
+
+
+def test_open_channels_are_those_that_the_first_layer_takes(tmp_path):
+    text = "(float[b, c, 8, 8] x) => (float[b, 2, 8, 8] y) { y = Conv(x, w) }"
+    grey, latent = (saved(tmp_path / f"{n}.onnx", text, w=normal(2, n, 1, 1)) for n in (1, 4))
+    file = photo(tmp_path / "a.png")
+    assert fed(grey, file)[0]["x"].shape == (1, 1, 8, 8)
+    with pytest.raises(api.PlanishError, match="takes 4 channels"):
+        fed(latent, file)

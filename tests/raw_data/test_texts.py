@@ -47,6 +47,7 @@ def rows(sets, name="words"):
         "\ufeffa été\r\nb\r\n",
         "\n \na été \t\n\n\n\ufeffb",
         "a été\rb\r\x1a",
+        "a\xa0e\u0301te\u0301\nb",
         "a\u2028été\nb",
     ],
 )
@@ -62,7 +63,7 @@ def test_a_file_as_people_save_it(tmp_path, text, name):
     [
         ("t.txt", "a\nété".encode("cp1252"), r"t.txt:2: the text is not UTF-8"),
         ("t.txt", "a\nb".encode("utf-16"), r"t.txt:1: the text is not UTF-8"),
-        ("t.txt", "a\nb".encode("utf-16-le"), r"t.txt:1: the text is not UTF-8"),
+        ("t.txt", "a\nb".encode("utf-16-le"), r"t.txt:1: the line holds a NUL byte"),
         ("t.txt", "\n\n", "holds no text"),
         ("t.tsv", "text\tlabel\na b\t0\nc\t1", "look like a table"),
         ("t.tsv", "a\tyes\nb\tno\nc\tyes\nd\tno\ne\tno", "look like a table"),

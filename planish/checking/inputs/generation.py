@@ -1,5 +1,6 @@
 """Lets a decoder write, one token at a time."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -33,6 +34,11 @@ def is_branch(port: Port) -> bool:
     return facts(port.value).dtype is BOOL and facts(port.value).static_shape in ((), (1,))
 
 
+def is_segments(port: Port) -> bool:
+    """Whether it tells the two texts of a pair apart."""
+    return port.rank == 2 and bool(re.search("type|segment", port.name, re.IGNORECASE))
+
+
 def step_feeds(
     ports: DecoderPorts,
     text: Array,
@@ -53,6 +59,8 @@ def step_feeds(
             sizes |= zip(facts(port.value).shape or (), known[port.name].shape, strict=False)
         elif is_branch(port):
             feeds[port.name] = np.full((1,) * port.rank, bool(cache))
+        elif is_segments(port):
+            feeds[port.name] = np.zeros_like(new)
         elif port.rank == 1 and "pos" in port.name.lower():
             feeds[port.name] = np.arange(text.shape[1])[-new.shape[1] :]
     for past, _ in ports.caches:
