@@ -17,6 +17,7 @@ from benchmarks import (
     large_model,
     node_cases,
     optimizers,
+    proofs,
     textual_ir,
 )
 from benchmarks.decoder import section as decoder
@@ -54,6 +55,7 @@ SECTIONS = {
     "large-model": large_model.run,
     "textual-ir": textual_ir.run,
     "growth": growth.run,
+    "proofs": proofs.run,
     "node-cases": node_cases.run,
     "iree": iree.run,
     "jax": jax_models.run,
