@@ -1,5 +1,6 @@
 """The numbers that are tried: ordinary ones, edge values, and every 16-bit pattern."""
 
+import math
 from collections.abc import Iterable
 from functools import cache
 from itertools import permutations
@@ -35,7 +36,7 @@ def constants_in(rewrite: Rewrite) -> list[float]:
     for op in rewrite.ops:
         fields = getattr(op, "field_values", {}).values()
         found += (value for value in fields if isinstance(value, float))
-    found = [number for number in dict.fromkeys(found) if np.isfinite(number)][:_MOST_CONSTANTS]
+    found = [number for number in dict.fromkeys(found) if math.isfinite(number)][:_MOST_CONSTANTS]
     pairs = list(permutations(found[:_MOST_COMBINED], 2))
     return [*found, *(a - b for a, b in pairs), *(a / b for a, b in pairs if b)]
 
@@ -45,7 +46,7 @@ def edges(dtype: DType, constants: Iterable[float] = ()) -> Array:
     if not dtype.is_float:
         low, high = map(int, dtype.extremes)
         widths = (2**bits for bits in (7, 8, 15, 16, 24, 31, 32, 53))
-        centres = (low, high, 0, high // 2, *widths, *(int(c) for c in constants if np.isfinite(c)))
+        centres = (low, high, 0, high // 2, *widths, *(int(c) for c in constants if math.isfinite(c)))
         near = {sign * c + step for c in centres for sign in (1, -1) for step in (-1, 0, 1)}
         whole = sorted(number for number in near if low <= number <= high)
         return np.array(whole, np.uint64 if low == 0 else np.int64).astype(dtype.numpy)

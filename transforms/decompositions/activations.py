@@ -199,6 +199,8 @@ class HardSwishToHardSigmoid(Decomposition):
     roots = (nn.HardSwish,)
 
     def decompose(self, op: nn.HardSwish) -> Outcome:
+        if tensor(op).dtype.bits > 32:  # `alpha` has only 32 bits
+            return nn.Multiply(op.x, nn.Clip(nn.Add(nn.Divide(op.x, 6), 0.5), 0, 1))
         return nn.Multiply(op.x, nn.HardSigmoid(op.x, alpha=1 / 6))
 
 

@@ -231,6 +231,17 @@ func.func @hard_swish_to_hard_sigmoid_floats(%a: tensor<8xf32>) -> tensor<8xf32>
 
 // -----
 
+// CHECK-LABEL: @hard_swish_keeps_64_bits(
+// CHECK-NOT: nn.hard_sigmoid
+// CHECK: nn.divide %a
+// CHECK: nn.clip
+func.func @hard_swish_keeps_64_bits(%a: tensor<8xf64>) -> tensor<8xf64> {
+  %y = nn.hard_swish %a : tensor<8xf64>
+  func.return %y : tensor<8xf64>
+}
+
+// -----
+
 // CHECK-LABEL: @softplus_to_log_large(
 // CHECK-NEXT: %0 = nn.relu %a
 // CHECK-NEXT: %1 = nn.abs %a
