@@ -46,7 +46,14 @@ def edges(dtype: DType, constants: Iterable[float] = ()) -> Array:
     if not dtype.is_float:
         low, high = map(int, dtype.extremes)
         widths = (2**bits for bits in (7, 8, 15, 16, 24, 31, 32, 53))
-        centres = (low, high, 0, high // 2, *widths, *(int(c) for c in constants if math.isfinite(c)))
+        centres = (
+            low,
+            high,
+            0,
+            high // 2,
+            *widths,
+            *(int(c) for c in constants if math.isfinite(c)),
+        )
         near = {sign * c + step for c in centres for sign in (1, -1) for step in (-1, 0, 1)}
         whole = sorted(number for number in near if low <= number <= high)
         return np.array(whole, np.uint64 if low == 0 else np.int64).astype(dtype.numpy)

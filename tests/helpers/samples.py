@@ -38,25 +38,6 @@ def samples(function, given, *, special):
             yield arguments
 
 
-def cancelling_samples(function, given):
-    """Masks of 0 and 1, and the function's own constants: where a huge term can cancel."""
-    random = np.random.default_rng(0)
-    items = (facts(op.result).item for op in walk(function) if isinstance(op, nn.Constant))
-    huge = [item for item in items if isinstance(item, float) and 1e3 < abs(item) < np.inf]
-    choices = [[0, 1], [*huge, *np.negative(huge)]] if huge else []
-    # A mask hides a score by being far larger, so no score may be as large.
-    for numbers in (
-        choices[:1] if any(isinstance(op, nn.Softmax) for op in walk(function)) else choices
-    ):
-        arguments = next(samples(function, given, special=False))
-        yield [
-            random.choice(numbers, array.shape).astype(array.dtype)
-            if facts(argument).dtype.is_float and argument.name_hint not in given
-            else array
-            for argument, array in zip(function.args, arguments, strict=True)
-        ]
-
-
 def _shapes(function, sizes, rank):
     chosen, supply, shapes = {}, cycle(sizes), []
     for argument in function.args:

@@ -2,7 +2,7 @@
 
 Two comments in a chunk of a lit file speak to this test:
 
-    // INPUT: %shape = [2, 3]       fixes an argument that made-up values would not suit
+    // INPUT: %shape = [2, 3]       names an argument, where no made-up one runs
     // NOT-INTERPRETED: the reason  admits that a rule fires beside a foreign or opaque op
 """
 

@@ -118,7 +118,7 @@ class OutputComparison:
         except Failed as error:
             return CheckResult("different", f"AFTER fails to run: {error.message}")
         if self._bits and not (trial in self._skipped or self._baseline.is_undefined(trial)):
-            if changed := self._bits.difference(trial, results):
+            if (changed := self._bits.difference(trial, results)) is not None:
                 return changed
             self._notes["bits"] = self._bits.note
         if not (mismatches := self._pair.mismatches(trial, trial.results, results)):

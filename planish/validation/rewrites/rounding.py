@@ -15,6 +15,7 @@ from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.inference import facts, walk
 from planish.support.errors import PlanishError
 from planish.validation.rewrites.rewrite import Rewrite, Side
+from planish.validation.rewrites.running import Disturbance
 
 TOLERANCES = {16: 3e-2, 32: 1e-4, 64: 1e-9}
 """Relative and absolute, by the bits of the narrowest float in the rewrite."""
@@ -29,9 +30,9 @@ _NOISE_FACTOR = 8
 _ROUNDS = 24
 """A comparison that ties flips in every other round, so it escapes once in millions."""
 _LARGEST_EXACT = 256
-"""Whole numbers up to this are counts, exponents or masks, which no type rounds."""
+"""Whole inputs and constants up to this are counts, exponents or masks, which no type rounds."""
 
-Rerun: TypeAlias = Callable[[Side, Callable[[Any], Any]], Array]
+Rerun: TypeAlias = Callable[[Side, Disturbance], Array]
 
 
 def tolerance(rewrite: Rewrite) -> float:
@@ -87,7 +88,7 @@ def is_unexplained(
     return np.asarray(left)
 
 
-def _rerun(rerun: Rerun, side: Side, disturb: Callable[[Any], Any], plain: Array) -> Array:
+def _rerun(rerun: Rerun, side: Side, disturb: Disturbance, plain: Array) -> Array:
     """A float that decides a size may not bear the disturbance, which then shows nothing."""
     try:
         moved = rerun(side, disturb)
@@ -101,13 +102,13 @@ def _is_near(old: Array, new: Array, noise: Any, allowed: Array) -> Array:
     return np.asarray(np.abs(new - old) <= allowed + _NOISE_FACTOR * spread)
 
 
-def _disturbed(random: np.random.Generator, array: Any) -> Any:
+def _disturbed(random: np.random.Generator, array: Any, is_rounded: bool) -> Any:
     if not _holds_floats(array) or dtype_of(array).bits < 16:
         return array
     wide = array.astype(np.float64)
     step = _DISTURBED_ULPS * float(dtype_of(array).limits.eps)
     moved = np.asarray(wide * (1 + random.uniform(-step, step, array.shape))).astype(array.dtype)
-    is_exact = (wide == np.round(wide)) & (np.abs(wide) <= _LARGEST_EXACT)
+    is_exact = (wide == np.round(wide)) & (np.abs(wide) <= _LARGEST_EXACT) & (not is_rounded)
     return np.where(is_exact | ~np.isfinite(moved), array, moved)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -22,13 +22,15 @@ from planish.validation.rewrites.rewrite import Rewrite, Side
 _MOST_STEPS = 5000
 """A loop may never end on a made-up input."""
 
+Disturbance: TypeAlias = Callable[[Any, bool], Any]
+"""Changes the last bits of a value, and is told whether an op has just rounded it."""
+
 
 @dataclass
 class StrictInterpreter(BitwiseInterpreter):
     """Fails where a value does not fit its type."""
 
-    disturb: Callable[[Any], Any] | None = None
-    """Applied to each value that is read or computed."""
+    disturb: Disturbance | None = None
     refuses_unspecified: bool = False
     is_flat: bool = False
     steps: int = 0
@@ -47,7 +49,9 @@ class StrictInterpreter(BitwiseInterpreter):
         arrays = super().evaluate(op, values)
         for result, array in () if self.is_flat else zip(op.results, arrays, strict=True):
             _require_fit(result, array, None)
-        return list(map(self.disturb, arrays)) if self.disturb else arrays
+        if self.disturb is None or getattr(op, "moves_data", False):
+            return arrays
+        return [self.disturb(array, not isinstance(op, nn.Constant)) for array in arrays]
 
     def run_side(
         self,
@@ -60,7 +64,7 @@ class StrictInterpreter(BitwiseInterpreter):
         values = {leaf.value: array for leaf, array in zip(rewrite.leaves, inputs, strict=True)}
         values |= side.constants if constants is None else constants
         if self.disturb:
-            values = {value: self.disturb(array) for value, array in values.items()}
+            values = {value: self.disturb(array, False) for value, array in values.items()}
         self.seeds, self.is_flat, sizes = _seeds(rewrite), rewrite.is_flat, dict(rewrite.sizes)
         for op in side.ops:
             if op.results and op.results[0] not in values:
