@@ -55,9 +55,10 @@ class GatherElements(Gathering):
     axis = Int(0)
 
     def infer(self, data: Tensor, index: Tensor) -> Tensor:
-        require(data.rank == index.rank, "'data' and 'index' must have one rank")
+        is_same = index.shape is None or data.rank == index.rank
+        require(is_same, "'data' and 'index' must have one rank")
         data.axis(self.axis)
-        return data.with_shape(index.dims)
+        return data.with_shape(index.dims_of_rank(data.rank))
 
     def compute(self, data: Array, index: Array) -> Array:
         return as_array(data[element_coordinates(index, self.axis)])

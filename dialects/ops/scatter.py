@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.arrays import as_array
-from planish.dialects.axis_maps import AxisMap
+from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dtypes import ANY, Array, dtype_of, widened
 from planish.dialects.errors import require
 from planish.dialects.fields import Choice, Int, Operand, indices, optional_indices
@@ -132,6 +132,7 @@ class TensorScatter(NnOp):
     axis = Int(-2)
     mode = Choice("linear", "circular", default="linear")
     element_sources = tied_operands
+    sample_map = batch_first("cache", "update", "starts")
 
     def infer(self, cache: Tensor, update: Tensor, starts: Tensor | None) -> Tensor:
         require(cache.axis(self.axis) > 0, "'axis' cannot be the batch axis")

@@ -4,7 +4,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims
-from planish.dialects.axis_maps import AxisMap, batch_first, if_size_is_kept
+from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
 from planish.dialects.fields import Bool, Operand, OptionalOperand, indices, optional_indices
@@ -116,4 +116,5 @@ class DFT(NnOp):
         return np.stack([spectrum.real, spectrum.imag], -1)
 
     def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
-        return if_size_is_kept(self, result, axis) if axis == 0 else None
+        is_apart = self.known_axis not in (None, axis) and axis < facts(result).rank - 1
+        return [axis] if is_apart else None

@@ -14,7 +14,7 @@ from planish.dialects.op import NnOp
 CLAIM_NOTHING = """
 Compress Constant DynamicQuantizeLinear DynamicQuantizeMatMul EyeLike If LogCumSumExp Loop
 NonMaxSuppression NonZero RandomNormal RandomUniform Range RoiAlign Scan ScatterND ShapeOf Size
-TensorScatter Yield
+Yield
 """
 
 

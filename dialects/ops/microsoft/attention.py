@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects import dims
 from planish.dialects.arrays import as_array
-from planish.dialects.axis_maps import batch_first
+from planish.dialects.axis_maps import AxisMap, batch_first
 from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import FLOAT, Array, widened
 from planish.dialects.errors import require
@@ -101,7 +102,12 @@ class MicrosoftAttention(PaddedAttention):
     qkv_hidden_sizes = Ints().optional()
     do_rotary = Bool(False)
     past_present_share_buffer = Bool(False)
-    sample_map = batch_first("x", "mask", "past", shared=["attention_bias"])
+
+    def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
+        if axis != (0 if result is self.result else 1):
+            return None
+        axes = list(batch_first("x", "mask", shared=["attention_bias"])(self, result, 0) or ())
+        return [*axes[:4], 1 if self.past else None, *axes[5:]]
 
     def hidden_sizes(self, columns: Any) -> Any:
         return self.qkv_hidden_sizes or (head_size(columns, 3),) * 3

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import SSAValue
 
 from planish.dialects.arrays import as_array
-from planish.dialects.axis_maps import AxisMap, batch_first
+from planish.dialects.axis_maps import AxisMap, aligned, batch_first
 from planish.dialects.dims import Dim
 from planish.dialects.dtypes import FLOAT, Array
 from planish.dialects.errors import require
@@ -141,7 +141,7 @@ class FusedGemm(Activated):
         return self.activate(product if is_ignored else product + self.beta * as_array(bias))
 
     def sample_map(self, result: SSAValue, axis: int) -> AxisMap:
-        return [int(self.trans_a)] if axis == 0 else None
+        return [int(self.trans_a), None, *aligned([self.bias], 0, 2)] if axis == 0 else None
 
 
 class FusedConv(Activated, Convolution):
