@@ -62,9 +62,11 @@ def write_port(info: pb.ValueInfoProto, port: Port) -> None:
         return
     info.type.ClearField("tensor_type")
     write_type(info.type, best_type(port.value))
+    declared = port.attributes.get(DIMS)
     if not info.type.WhichOneof("value"):
         info.type.CopyFrom(kept)
-    declared = port.attributes.get(DIMS)
+        if declared is not None:  # which surgery keeps up to date
+            info.type.tensor_type.ClearField("shape")
     if isinstance(declared, ArrayAttr):
         _apply_declared_dims(info.type.tensor_type, declared.data)
     copy_denotations(kept, info.type)
