@@ -191,6 +191,14 @@ BEFORE_CACHE = (
     ),
 )
 
+# --input-shapes
+
+BEFORE_BATCH: Steps = (
+    "nn-inline-functions",
+    Repeat((*CLEANUP_PASSES, "nn-simplify-control-flow", "nn-simplify-sequences")),
+)
+"""These show the ops in calls and sequences, and the sizes that are computed in floats."""
+
 # nn-quantize
 
 BEFORE_SURGERY = ("nn-tie-weights", "nn-merge-duplicates")

@@ -95,7 +95,7 @@ class Surgery:
             both = f"{option('kv_cache')} and {option('skip_padding')} cannot be combined"
             raise PlanishError(f"{both}: a cache holds the keys of the padding too")
         model = Interface(module, run)
-        cut = self._add_cache(model, options) if self.kv_cache else self._resize_and_cut(model)
+        cut = (self._add_cache if self.kv_cache else self._resize_and_cut)(model, options)
         if self.skip_padding:
             from planish.transforms.surgery.padding.conversion import skip_padding
 
@@ -120,14 +120,16 @@ class Surgery:
         outputs, _ = arguments.partition(self.outputs, PRESENT)
         return Surgery(inputs=inputs, outputs=outputs, freeze=self.freeze)
 
-    def _resize_and_cut(self, model: Interface) -> cutting.Cut:
+    def _resize_and_cut(self, model: Interface, options: Options) -> cutting.Cut:
         from planish.transforms.surgery import freezing
 
         sizes = shapes.Sizes(model, self.input_shapes, self.dim, self.layout)
         cut = cutting.Cut(model, self.inputs, self.outputs)
         sizes.apply(ends=cut.outputs)  # first, so that the types at the cut have them
+        sizes.before_cut(cut.inputs)
         cut.apply()
         sizes.apply(is_last=True)
+        sizes.open_batches(options)
         freezing.freeze(model, self.freeze)
         return cut
 
@@ -135,11 +137,11 @@ class Surgery:
         """Adds the cache while the length is still open, and only then sets the sizes."""
         from planish.transforms.surgery.cache.conversion import add_cache
 
-        cut = self.before_cache._resize_and_cut(model)
+        cut = self.before_cache._resize_and_cut(model, options)
         add_cache(model, options)
         _, inputs = arguments.partition(self.inputs, PAST)
         _, outputs = arguments.partition(self.outputs, PRESENT)
         cut.ask_types(inputs, outputs)
         resizing = Surgery(input_shapes=self.input_shapes, dim=self.dim, layout=self.layout)
-        resizing._resize_and_cut(model)
+        resizing._resize_and_cut(model, options)
         return cut

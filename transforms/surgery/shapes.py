@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from functools import partial
 from operator import index
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from xdsl.dialects.builtin import ArrayAttr, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr
 from xdsl.ir import Attribute
 
 from planish.dialects import dims, inference, model, nn
@@ -20,10 +20,15 @@ from planish.dialects.tensor import LARGEST_RANK, Tensor, is_tensor_type, type_o
 from planish.dialects.xdsl_internals import set_type
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
+from planish.transforms.rewrite.options import Options
 from planish.transforms.surgery import arguments, channels
 from planish.transforms.surgery.arguments import Named
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.editing.reinference import infer_again
+from planish.transforms.toolkit.sizes import sources
+
+if TYPE_CHECKING:
+    from planish.transforms.surgery.batching.ports import Opened
 
 
 class Sizes:
@@ -38,6 +43,11 @@ class Sizes:
         known = _dimension_names(interface)
         given = arguments.by_name(named, "=", known, "dim", "dimension")
         self.symbols = {dims.named(name): _parse_size(size, "dim") for name, size in given.items()}
+        self._claims = (
+            {port.name: _claim(port) for port in interface.outputs} if self.shapes else {}
+        )
+        self._opened: list[Opened] = []
+        """The sizes that replace a 1. The inputs keep their 1 until `open_batches`."""
 
     def apply(self, *, ends: Collection[str] = (), is_last: bool = False) -> None:
         """Resizes the inputs that exist. `ends` names the outputs of a cut that is to come."""
@@ -49,6 +59,8 @@ class Sizes:
             shapes = {
                 name: self._in_own_layout(ports[name], shape) for name, shape in ready.items()
             }
+            if any(_overwrites(ports[name], shape) for name, shape in shapes.items()):
+                shapes = self._for_one_sample(shapes)
             if not any(_overwrites(ports[name], shape) for name, shape in shapes.items()):
                 resize(self.interface, shapes, self.symbols)
                 return
@@ -57,6 +69,49 @@ class Sizes:
             original = Original(self.interface)
             resize(self.interface, shapes, self.symbols)
             original.require_to_take_new_shapes(ends)
+
+    def _for_one_sample(self, shapes: dict[str, Shape]) -> dict[str, Shape]:
+        """Notes each size that replaces a 1, and returns the shapes that still have the 1."""
+        from planish.transforms.surgery.batching.ports import opened_sizes  # few runs need it
+
+        old, record = self.interface.input_shapes(), self.interface.record
+        for opened in opened_sizes(old, shapes):
+            if isinstance(opened.size, Expr):
+                opened.size = self.symbols.pop(opened.size, opened.size)
+            for name, axis in opened.axes.items():
+                shape = shapes.get(name, old[name])
+                shapes[name] = (*shape[:axis], 1, *shape[axis + 1 :])
+            if not self._opened:
+                record.one_sample = {name: list(map(_as_given, s)) for name, s in shapes.items()}
+            self._opened.append(opened)
+        return shapes
+
+    def before_cut(self, starts: Collection[str]) -> None:
+        """Passes a batch on to the inputs that a cut makes of what is computed from it."""
+        values = self.interface.values() if self._opened else {}
+        for opened in self._opened:
+            batched = {values[name] for name in opened.axes}
+            for name in (values.keys() & starts) - self.interface.input_named.keys():
+                if name not in self.shapes and not batched.isdisjoint(sources([values[name]])):
+                    if 1 not in (shape := facts(values[name]).shape or ()):
+                        raise PlanishError(f"the input '{name}' would have no axis for the batch")
+                    opened.axes[name] = shape.index(1)
+
+    def open_batches(self, options: Options) -> None:
+        """Gives the inputs the sizes that replace a 1. What a cut removed need not take them."""
+        interface = self.interface
+        for opened in self._opened:
+            from planish.transforms.surgery.batching.ports import open_size
+
+            opened.axes = {n: a for n, a in opened.axes.items() if n in interface.input_named}
+            if not opened.axes:
+                continue
+            symbol = open_size(interface, opened, self._claims, options)
+            is_final = symbol == opened.size or dims.is_anonymous(opened.size)
+            resize(interface, {}, {} if is_final else {symbol: opened.size})
+            interface.record.is_complete = False
+            for name, axis in opened.axes.items():
+                interface.record.old_sizes.setdefault(name, {})[axis] = 1
 
     def _in_own_layout(self, port: Port, shape: Shape) -> Shape:
         """With `--layout`, a shape may be that of the new input, if its channels show it."""
@@ -70,6 +125,10 @@ class Sizes:
         if is_turned and channels.ChannelAxes(self.interface).of_layers(port) <= {axis}:
             return tuple(shape[index] for index in order)
         return shape
+
+
+def _as_given(size: Dim) -> int | str | None:
+    return size if isinstance(size, int) else None if dims.is_anonymous(size) else dims.label(size)
 
 
 def _overwrites(port: Port, shape: Shape) -> bool:
@@ -139,6 +198,14 @@ def _dimension_names(interface: Interface) -> list[str]:
 def _declared(port: Port) -> tuple[Attribute, ...]:
     stored = port.attributes.get(model.DIMS)
     return stored.data if isinstance(stored, ArrayAttr) else ()
+
+
+def _claim(port: Port) -> Tensor:
+    """Returns the type that the model declares for a port, with only the sizes that are numbers."""
+    if not (sizes := _declared(port)):
+        return facts(port.value)
+    numbers = (n.value.data if isinstance(n, IntegerAttr) else dims.unknown() for n in sizes)
+    return facts(port.value).with_shape(numbers)
 
 
 def resize(interface: Interface, shapes: Mapping[str, Shape], symbols: Mapping[Expr, Dim]) -> None:

@@ -1,34 +1,31 @@
 """Copies of a region: inlined, or with fewer arguments and results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
-from planish.dialects.op import add_detached
+from planish.dialects.op import add_detached, building_detached
 from planish.dialects.xdsl_internals import append_argument
 
 MOST_UNROLLED = 1024
 """The steps of a loop or a recurrent layer."""
 
 
-def _copies(region: Region, values: dict[SSAValue, SSAValue]) -> list[Operation]:
-    """Copies the region's ops but for its end. `values` maps the arguments and gets the results."""
-    copies = []
-    for op in list(region.ops)[:-1]:
-        copies.append(copy := op.clone(values))
+def copied(ops: Iterable[Operation], values: dict[SSAValue, SSAValue]) -> None:
+    """Builds copies of the ops. `values` maps what they read, and gets their results."""
+    for op in ops:
+        add_detached(copy := op.clone(values))
         for old, new in zip((op, *walk(op)), (copy, *walk(copy)), strict=True):
             names.set_origin(new, names.origin(old))
-    return copies
 
 
 def inlined(region: Region, arguments: Sequence[SSAValue] = ()) -> list[SSAValue]:
     """Builds the region's ops, and gives what it yields."""
     values = dict[SSAValue, SSAValue](zip(region.block.args, arguments, strict=True))
-    for copy in _copies(region, values):
-        add_detached(copy)
+    copied(list(region.ops)[:-1], values)
     return [values.get(value, value) for value in nn.terminator(region).values]
 
 
@@ -47,7 +44,9 @@ def narrowed(
     for argument in arguments:
         values[argument] = append_argument(block, argument.type, argument.location)
         values[argument].name_hint = argument.name_hint
-    block.add_ops(_copies(region, values))
+    with building_detached() as made:
+        copied(list(region.ops)[:-1], values)
+    block.add_ops(made)
     old = old_end.values
     end = nn.Yield(*(values.get(old[i], old[i]) for i in yielded))
     end.attributes |= old_end.attributes

@@ -75,9 +75,9 @@ def test_a_fixed_size_can_be_overwritten(tmp_path, sizes):
 
 def test_shapes_reach_loops_and_passed_through_ops_and_skip_dead_branches():
     model = parse(
-        """(float[1, 2, 2] x, int64 trips) => (float[1] y, float[] z)
+        """(float[n, 2, 2] x, int64 trips) => (float[n] y, float[] z)
         <int64 one = {1}, int64[1] zero = {0}> {
-            sum = Loop <body = b (int64 i, bool go, float[1, 2, 2] s) => (bool on, float[1, 2, 2] t)
+            sum = Loop <body = b (int64 i, bool go, float[n, 2, 2] s) => (bool on, float[n, 2, 2] t)
                 { on = Identity (go) t = Add (s, x) }> (trips, , x)
             y = Det (sum)
             shape = Shape (x) size = Gather (shape, zero) single = Equal (size, one)

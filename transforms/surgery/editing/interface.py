@@ -46,7 +46,7 @@ class Record:
     """Maps an output's old name to NumPy's index for the part of it that is kept."""
     old_sizes: dict[str, dict[int, int]] = field(default_factory=dict)
     """The fixed sizes that were overwritten, by the input's old name and its new axis."""
-    one_sample: dict[str, list[int | None]] = field(default_factory=dict)
+    one_sample: dict[str, list[int | str | None]] = field(default_factory=dict)
     """The shapes of the inputs for one sample, if a batch of 1 was overwritten."""
     sequence: SequencePorts | None = None
     """The ports that run along the text, in a model that got a cache."""

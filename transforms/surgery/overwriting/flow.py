@@ -1,7 +1,6 @@
 """Follows each overwritten axis from the inputs to the outputs.
 
-An axis that had size 1 must keep its samples apart, in order, all the way. Ops may work along any
-other, as a convolution does along a picture's height, unless they hold its old size.
+Ops may work along it, as a convolution does along a height, unless they hold its old size.
 """
 
 from collections import defaultdict
@@ -19,7 +18,6 @@ from planish.dialects.tensor import UnknownRank, is_tensor_type
 from planish.transforms.surgery.overwriting.baked import BakedSizes
 from planish.transforms.surgery.overwriting.sizes import Overwrite, Overwrites
 
-_MIXES = "would mix the samples, or drop some"
 _NOT_FOLLOWED = "has a result through which that size cannot be followed"
 
 
@@ -41,26 +39,14 @@ class Flow:
         self._sizes = sizes
         self._tracks = defaultdict[SSAValue, list[Track]](list)
         self._varying: set[SSAValue] = set()
-        self._counts: dict[SSAValue, Overwrite] = {}
-        """The values whose elements follow from the number of samples."""
         self._baked = BakedSizes(sizes, self._varying)
 
     def show(self, inputs: Sequence[SSAValue], ops: Iterable[Operation]) -> None:
-        """Raises at the first op that is not shown to take the new sizes. The last op returns."""
+        """Raises at the first op that is not shown to take the new sizes."""
         self._varying.update(inputs)
         for value in inputs:
             self._add_new_axes(value, self._sizes.by_symbol.values())
-        *body, end = ops
-        self._through(body)
-        for value in end.operands:
-            for track in self._samples(value):
-                axis = track.axis
-                if axis.is_merged and (axis.index, axis.outer) != (0, 1):
-                    assert isinstance(value.owner, Operation)
-                    raise track.source.refusal(value.owner, "gives an output of mixed samples")
-
-    def _samples(self, value: SSAValue) -> list[Track]:
-        return [track for track in self._tracks[value] if track.source.counts_samples]
+        self._through(ops)
 
     def _through(self, ops: Iterable[Operation]) -> None:
         for op in ops:
@@ -74,22 +60,13 @@ class Flow:
                 self._follow(op)
 
     def _note_contents(self, op: Operation) -> None:
-        """Records which results vary between runs, and which with the number of samples."""
+        """Records which results vary between runs."""
         operands = [value for user in (op, *walk(op)) for value in user.operands]
         for result in op.results:
             contents = facts(result).contents
             is_fixed = contents is not None and all(isinstance(n, int) for n in contents)
             if not is_fixed and not self._varying.isdisjoint(operands):
                 self._varying.add(result)
-            known = [each for each in self._sizes.of(*contents or ()) if each.counts_samples]
-            if sources := known if contents is not None else self._counted_by(op):
-                self._counts[result] = sources[0]
-
-    def _counted_by(self, op: Operation) -> list[Overwrite]:
-        if not isinstance(op, NnOp) or isinstance(op, nn.Opaque | nn.ControlFlow):
-            return []
-        data = (v for i, v in enumerate(op.inputs) if op.slot(i).tied or isinstance(op, nn.Cast))
-        return [self._counts[value] for value in data if value in self._counts]
 
     def _require_demands(self, op: NnOp) -> None:
         if op.regions:
@@ -113,15 +90,8 @@ class Flow:
         if isinstance(op, nn.ShapeOf | nn.Size):
             return
         given = self._operand_tracks(op)
-        if any(t.source.counts_samples and v not in self._counts for v, t in given):
-            # Integers may be indices, with which each sample finds its own elements.
-            counted = self._counted_by(op)
-            if counted and facts(op.result).dtype.is_float:
-                raise counted[0].refusal(op, "computes with the number of samples")
         for result in (result for result in op.results if result.first_use):
             sources = [track.source for _, track in given]
-            if not is_tensor_type(result.type) and isinstance(op, nn.Opaque) and op.works_on_rows:
-                continue  # a map for each row
             try:
                 if isinstance(op, nn.Reshaping):
                     self._follow_reshape(op)
@@ -130,9 +100,6 @@ class Flow:
             except UnknownRank:
                 raise sources[0].refusal(op, _NOT_FOLLOWED) from None
             self._add_new_axes(result, sources)
-            samples = [track.source for track in self._samples(result)]
-            if twice := [each for each in samples if samples.count(each) > 1]:
-                raise twice[0].refusal(op, "would combine each sample with every other")
 
     def _follow_result(self, op: NnOp, result: OpResult) -> None:
         kept: set[tuple[int, int]] = set()
@@ -145,17 +112,8 @@ class Flow:
             places = [i for i, operand in enumerate(op.inputs) if operand is value]
             if places and all((place, track.axis.index) in kept for place in places):
                 continue
-            if isinstance(op, nn.Gathering) and self._is_index_of_samples(op.index, track):
-                continue
-            if track.source.counts_samples and not isinstance(op, nn.Opaque):
-                raise track.source.refusal(op, _MIXES)
             if cause := self._baked.cause(op, value, track.axis.index):
                 raise track.source.refusal(op, cause)
-
-    def _is_index_of_samples(self, index: SSAValue, track: Track) -> bool:
-        """Whether the model numbers the samples, as it would only if it was written for several."""
-        is_for_each = any(own.source == track.source for own in self._samples(index))
-        return is_for_each and index in self._counts
 
     def _inherit(self, op: NnOp, result: OpResult, index: int, axes: list[tuple[int, int]]) -> None:
         """Passes tracks to a result's axis, from the operands' places and axes in `axes`."""
@@ -172,10 +130,7 @@ class Flow:
             old, new = facts(op.x).dims, facts(op.result).dims
             axis = _after_reshape(old, new, track.axis)
             target = facts(op.shape).entries() if isinstance(op, nn.Reshape) else ()
-            if track.source.counts_samples:
-                if axis is None or _holds_a_batch_of_one(target, old, new, track.axis, axis):
-                    raise track.source.refusal(op, _MIXES)
-            elif axis is None and not self._is_computed(target, old, new):
+            if axis is None and not self._is_computed(target, old, new):
                 raise track.source.refusal(op, "has a shape that was chosen for the old size")
             if axis is not None:
                 self._tracks[op.result].append(Track(axis, track.source))
@@ -191,11 +146,11 @@ class Flow:
     def _add_new_axes(self, value: SSAValue, sources: Iterable[Overwrite]) -> None:
         """Starts a track on each axis that follows from an overwritten size, and has none yet."""
         tracks = self._tracks[value]
-        along = next((source for source in sources if not source.counts_samples), None)
+        along = next(iter(sources), None)
         for index, size in enumerate(facts(value).shape or ()):
             own = [track.source for track in tracks if track.axis.index == index]
             for source in self._sizes.of(size) if self._sizes.changes(size) else ():
-                if source not in own and (size == source.stand_in or not source.counts_samples):
+                if source not in own:
                     tracks.append(Track(Axis(index), source))
             if along and not own and _is_new_unknown(value, size):
                 tracks.append(Track(Axis(index), along))
@@ -248,17 +203,12 @@ class Flow:
             index, scanned = track.axis.index, facts(value).axis(axis)
             if index != scanned:
                 self._tracks[argument].append(track.at(index - (index > scanned)))
-            elif track.source.counts_samples:
-                raise track.source.refusal(op, _MIXES)
 
     def _merge(self, op: NnOp, result: SSAValue, values: Sequence[SSAValue]) -> None:
-        """Gives `result` the tracks of the `values` it may be, which must agree on the samples."""
+        """Gives `result` the tracks of the `values` it may be."""
         tracks = list(dict.fromkeys(track for value in values for track in self._tracks[value]))
-        for track in tracks:
-            filled = (value for value in values if 0 not in (facts(value).shape or ()))
-            agrees = all(track in self._tracks[value] for value in filled)
-            if facts(result).shape is None or (track.source.counts_samples and not agrees):
-                raise track.source.refusal(op, _NOT_FOLLOWED)
+        if tracks and facts(result).shape is None:
+            raise tracks[0].source.refusal(op, _NOT_FOLLOWED)
         self._tracks[result] = tracks
 
 
@@ -284,12 +234,3 @@ def _after_reshape(old: Shape, new: Shape, axis: Axis) -> Axis | None:
         if inner := inner or dims.exact_quotient(after, dims.product(new[index + 1 :])):
             return Axis(index, outer, inner)
     return None
-
-
-def _holds_a_batch_of_one(target: Shape, old: Shape, new: Shape, source: Axis, axis: Axis) -> bool:
-    """Whether a 1 in a Reshape's target may be the old batch, whose samples a -1 then takes up."""
-    if not target or target[axis.index] != -1:
-        return False
-    if 1 in target[: axis.index] and new[: axis.index + 1] != old[: source.index + 1]:
-        return True
-    return axis.outer != 1 and 1 in target

@@ -57,20 +57,8 @@ class Original:
                     for each in zip(symbolic or (), old or (), new or symbolic or (), strict=False):
                         sizes.learn(*each)
         Flow(sizes).show(copy.block.args, copy.block.ops)
-        self._record(sizes)
-
-    def _record(self, sizes: Overwrites) -> None:
-        record = self._interface.record
-        for (name, axis), each in sizes.places.items():
-            record.old_sizes.setdefault(name, {})[axis] = each.old
-        batch = next((each for each in sizes.by_symbol.values() if each.counts_samples), None)
-        if batch is None:
-            return
-        for name, shape in sizes.shapes.items():
-            record.one_sample[name] = [
-                1 if sizes.places.get((name, axis)) == batch else n if isinstance(n, int) else None
-                for axis, n in enumerate(shape)
-            ]
+        for (name, axis), size in sizes.places.items():
+            interface.record.old_sizes.setdefault(name, {})[axis] = size.old
 
 
 def _shapes(values: Iterable[SSAValue]) -> _Shapes:

@@ -29,14 +29,9 @@ class Overwrite:
     symbol: Expr
 
     @property
-    def counts_samples(self) -> bool:
-        """Whether the old size was 1, so the graph does not say how several positions interact."""
-        return self.old == 1
-
-    @property
     def stand_in(self) -> Dim:
-        """The size for inference: not 0, nor 1 if it was 1. Many shapes follow only then."""
-        return dims.minimum(dims.maximum(self.symbol, 2 if self.counts_samples else 1), LONGEST)
+        """The size for inference: not 0. Many shapes follow only then."""
+        return dims.minimum(dims.maximum(self.symbol, 1), LONGEST)
 
     def refusal(self, op: Operation, cause: str) -> PlanishError:
         new = "any size" if dims.is_anonymous(self.new) else self.new
@@ -82,7 +77,7 @@ class Overwrites:
 
     def learn(self, size: Dim, old: Dim, new: Dim) -> None:
         """Takes note of what a size was and is, if inference found no formula for it."""
-        source = next((each for each in self.by_symbol.values() if not each.counts_samples), None)
+        source = next(iter(self.by_symbol.values()), None)
         is_unknown = dims.is_anonymous(size) and dims.symbols(size) == {size}
         if source and is_unknown and isinstance(size, Expr) and isinstance(old, int):
             self._sources[size], self._before[size] = source, old
@@ -119,12 +114,7 @@ class Overwrites:
             return True
         if demand.broadcasts and any({self.before(n), *self.after(n)} == {1} for n in (a, b)):
             return False
-        if demand.broadcasts and self._has_samples(a) != self._has_samples(b):
-            return True  # the one sample met every row, and now each would meet its own
         return all(map(dims.differ, self.after(a), self.after(b)))
-
-    def _has_samples(self, size: Dim) -> bool:
-        return any(each.counts_samples for each in self.of(size))
 
     def with_stand_ins(self, name: str) -> Iterable[Dim]:
         """Yields an input's sizes, with the stand-ins, and with no size that may be 0."""
