@@ -8,9 +8,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-from planish.support.option_names import option
 from planish.support.options import Given
-from planish.transforms.targets.onnx.newer_opset import Gain, UnreadGain
 
 
 @dataclass(frozen=True)
@@ -28,13 +26,6 @@ class ModelReport:
             print_json(self.data)
         else:
             self.show()
-
-
-def opset_hint(gain: Gain | None, *, briefly: bool = False) -> list[str]:
-    """Without its counts, the hint is one line for all the models of a folder."""
-    if gain and briefly and not isinstance(gain, UnreadGain):
-        return [f"Hint: {option('max_opset', gain.opset)} may fuse more."]
-    return [f"Hint: {gain}."] if gain else []
 
 
 def print_json(data: Mapping[str, Any]) -> None:

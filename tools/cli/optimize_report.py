@@ -16,7 +16,7 @@ from planish.support.option_names import option
 from planish.support.options import filled
 from planish.support.progress import progress
 from planish.tools.cli import summary
-from planish.tools.cli.model_report import ModelReport, opset_hint
+from planish.tools.cli.model_report import ModelReport
 from planish.tools.cli.remarks import Messages, PassProgress
 from planish.transforms.rewrite.options import Options
 from planish.transforms.rewrite.run import Listener
@@ -100,9 +100,10 @@ class OptimizeReport:
             if check:
                 print(f"Checked: {check}")
             summary.print_changes(before, after, fired)
-            for line in [*opset_hint(gain), *lines]:
+            for line in [f"Hint: {gain}.", *lines] if gain else lines:
                 print(line)
 
         cells = summary.size_cells(before, after) | ({"Checked": check.verdict} if check else {})
         caveats = [f"Checked: {check}"] if check and check.sensitivity is not None else []
-        return ModelReport(data, show, cells, [*caveats, *opset_hint(gain, briefly=True), *lines])
+        hints = [f"Hint: {gain.brief}."] if gain else []
+        return ModelReport(data, show, cells, [*caveats, *hints, *lines])

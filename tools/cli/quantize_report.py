@@ -12,7 +12,7 @@ from planish.checking.metrics import Metric, Quality
 from planish.quantization.report import MOST_SENSITIVE, QuantizeReport
 from planish.support.errors import first_few
 from planish.tools.cli.measurement import counted, first_header, measured_cells, print_measurement
-from planish.tools.cli.model_report import ModelReport, opset_hint
+from planish.tools.cli.model_report import ModelReport
 from planish.tools.cli.summary import new_console, plain, table
 from planish.transforms.surgery.padding.suggestion import padding_hint
 
@@ -34,8 +34,9 @@ def quantize_report(report: QuantizeReport) -> ModelReport:
 
     def last_lines(briefly: bool) -> list[str]:
         trial = [str(each) for each in (report.trial, report.verified) if each]
-        padding = [f"Hint: {padding_hint()}."] if report.could_skip_padding else []
-        return [*trial, *opset_hint(report.hint, briefly=briefly), *padding]
+        hints = [gain.brief if briefly else str(gain)] if (gain := report.hint) else []
+        hints += [padding_hint()] if report.could_skip_padding else []
+        return [*trial, *(f"Hint: {hint}." for hint in hints)]
 
     def show() -> None:
         new_console().print(_forms(report), *_left_alone(report), _most_sensitive(report))

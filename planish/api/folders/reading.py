@@ -24,6 +24,8 @@ def describe_folder(
     for part in job.each("Models"):
         outcome.models[part.name] = job.attempt(part, lambda one, own: describe(one.path, own))
     job.finish(outcome, None)
+    if quantized := ", ".join(part.name for part in job.parts if part.is_quantized):
+        outcome.notes.append(f"quantised already: {quantized}")
     return outcome
 
 

@@ -138,6 +138,7 @@ def test_inspect(planish, pair):
     said = planish("inspect", "in", "--dim", "n=2", "--target", "tract").out
     assert "int8" in rows(said)["int8.onnx"].split() and "8,192" in rows(said)["encoder.onnx"]
     assert "decoder.onnx: Takes h; gives z." in said and "tract" in said
+    assert "Note: quantised already: int8.onnx" in said
     lone = json.loads(planish("inspect", "in/encoder.onnx", "--json").out)
     assert json.loads(planish("inspect", "in", "--json").out)["models"]["encoder.onnx"] == lone
 

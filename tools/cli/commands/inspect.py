@@ -88,13 +88,15 @@ def _inspect(arguments: Namespace, path: Path, given: Given) -> ModelReport:
 
 def _cells(description: dict[str, Any]) -> dict[str, str]:
     weights, cost = description["weights"], description["multiply_adds"]
-    total = _count(cost["total"], _LONGEST_IN_ROW)
+    types = (
+        name for name, size in weights["bytes_by_type"].items() if 20 * size > weights["bytes"]
+    )
     return {
         "Weights": decimal(weights["bytes"]),
-        "Mostly": next(iter(weights["bytes_by_type"]), ""),
+        "Mostly": ", ".join(types),
         "Nodes": str(description["total_ops"]),
         "Opset": str(description["opsets"].get("ai.onnx", "")),
-        "Multiply-adds": f"at least {total}" if cost["not_counted"] else total,
+        "Multiply-adds": _total(cost, _LONGEST_IN_ROW),
     }
 
 
@@ -141,10 +143,7 @@ def _print_cost(console: Console, cost: dict[str, Any]) -> None:
     def row(count: int | str) -> list[Text]:
         return [plain(_count(count)), *(plain(f"{int(count) / total:.1%}") for _ in shares)]
 
-    text = _count(total, _LONGEST_TOTAL)
-    if cost["not_counted"]:
-        text = f"at least {text}" if total else "not known"
-    console.print(plain(f"Multiply-adds: {text}"))
+    console.print(plain(f"Multiply-adds: {_total(cost, _LONGEST_TOTAL)}"))
     for advice in _size_advice(cost):
         console.print(plain(advice))
     if unknown := ", ".join(f"{count} {name}" for name, count in cost["not_counted"].items()):
@@ -160,6 +159,13 @@ def _print_cost(console: Console, cost: dict[str, Any]) -> None:
         for op in cost["costliest"]:
             costliest.add_row(plain(op["name"]), plain(op["type"]), *row(op["multiply_adds"]))
         console.print(costliest)
+
+
+def _total(cost: dict[str, Any], room: int) -> str:
+    text = _count(cost["total"], room)
+    if cost["not_counted"]:
+        return f"at least {text}" if cost["total"] else "not known"
+    return text
 
 
 def _count(count: int | str, room: int = _LONGEST_CELL) -> str:

@@ -41,6 +41,11 @@ class Gain:
     def weight(self) -> int:
         return self.nodes + _FEWEST_NODES * self.perhaps.total()
 
+    @property
+    def brief(self) -> str:
+        """Without its counts, it is one line for all the models of a folder."""
+        return f"{option('max_opset', self.opset)} may fuse more"
+
     def __str__(self) -> str:
         asked = option("max_opset", self.opset)
         if not self.fused:
@@ -55,6 +60,10 @@ class UnreadGain(Gain):
     """A gain at an opset that the installed runtime does not read."""
 
     caveat: str
+
+    @property
+    def brief(self) -> str:
+        return str(self)
 
     def __str__(self) -> str:
         return f"{super().__str__()}; but the installed {self.caveat}"
