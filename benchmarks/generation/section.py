@@ -48,7 +48,7 @@ def _entrants(name: str, arguments: Namespace, scratch: Path) -> dict[str, Entra
             folder / export.TEXTS / export.CALIBRATION,
         )
         planish = Path(sys.executable).with_name("planish")
-        measure([planish, "quantize", model, "-o", output, *given, *_FLAGS[label]])
+        measure([planish, "quantize", model, "-o", output, *given, "--no-check", *_FLAGS[label]])
         return output
 
     folders = dict(zip(_FLAGS, on_all_cores(quantize, _FLAGS), strict=True))
@@ -76,6 +76,14 @@ def _best_times(
     }
 
 
+def _errors(
+    entrants: dict[str, Entrant], texts: np.ndarray, expected: np.ndarray
+) -> dict[str, float]:
+    engines = [entrant.modes[0](256, 1) for entrant in entrants.values()]
+    found = on_all_cores(partial(timing.divergence, texts=texts, expected=expected), engines)
+    return dict(zip(entrants, found, strict=True))
+
+
 def _megabytes(path: Path) -> float:
     files = path.glob("model.onnx*") if path.is_dir() else [path]
     return sum(file.stat().st_size for file in files) / MB
@@ -98,10 +106,7 @@ def run(arguments: Namespace, scratch: Path) -> Iterator[Target]:
         entrants, contexts = _entrants(name, arguments, scratch), [128, 512]
         contexts.append(export.MODELS[name].longest_context)
         held = dict(np.load(arguments.kept / "decoder" / name / export.TEXTS / export.HELD_OUT))
-        errors = {
-            label: timing.divergence(entrant.modes[0](256, 1), held["scored"], held["expected"])
-            for label, entrant in entrants.items()
-        }
+        errors = _errors(entrants, held["scored"], held["expected"])
         for threads in 1, 2:
             progress(f"Timing {name} on {threads} of the cores")
             times = _best_times(entrants, held["text"], contexts, threads)

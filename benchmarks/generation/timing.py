@@ -3,17 +3,23 @@
 import json
 import os
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
+from benchmarks.measure import on_all_cores
+
 PROMPT = 512
-_ROUNDS, _STEPS = 7, 8
+_ROUNDS, _STEPS = 8, 7
+_WARMING = 2
+"""The first tokens of a turn are not counted: they wake the threads and fill the caches."""
 SPARE = _ROUNDS * _STEPS
 """How far past a context the timed tokens may go."""
 _SCORED_FROM = 32
+_NAP = 0.01
 
 
 class Engine(Protocol):
@@ -28,8 +34,7 @@ class GenaiEngine:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
         import onnxruntime_genai as genai
 
-        # Its threads would otherwise go on spinning while the next engine is timed.
-        session = {"intra_op_num_threads": threads, "session.force_spinning_stop": "1"}
+        session = {"intra_op_num_threads": threads}
         session["enable_mem_pattern"] = False  # as in Planish's folders, where it saves a twentieth
         config = genai.Config(str(folder))
         config.overlay(json.dumps({"model": {"decoder": {"session_options": session}}}))
@@ -58,6 +63,15 @@ def divergence(engine: Engine, texts: np.ndarray, expected: np.ndarray) -> float
     return float(np.mean(found))
 
 
+def _wait_for_rest() -> None:
+    """An engine's threads spin on after its turn, on the cores that the next one needs."""
+    while True:
+        start = time.process_time()
+        time.sleep(_NAP)
+        if time.process_time() - start < _NAP / 10:
+            return
+
+
 def milliseconds(
     engines: Mapping[Hashable, Engine], text: np.ndarray, contexts: list[int], threads: int
 ) -> dict[Hashable, list[float]]:
@@ -65,33 +79,35 @@ def milliseconds(
 
     One thread is timed in CPU time, which other work disturbs least. More need the wall clock.
     """
-    clock = time.process_time if threads == 1 else time.perf_counter
+    clock, rng = time.process_time if threads == 1 else time.perf_counter, np.random.default_rng(0)
+    listed = list(engines.values())
 
-    def timed(work: Callable[[Engine], object]) -> list[float]:
-        times = []
-        for engine in engines.values():
-            start = clock()
-            work(engine)
-            times.append(1e3 * (clock() - start))
+    def turns(chunks: np.ndarray) -> np.ndarray:
+        """Returns [chunks, engines]. The order changes, so that none always follows another."""
+        times = np.zeros((len(chunks), len(listed)))
+        for number in rng.permutation(len(listed)):
+            _wait_for_rest()
+            for row, chunk in zip(times, chunks, strict=True):
+                start = clock()
+                listed[number].feed(chunk)
+                row[number] = 1e3 * (clock() - start)
         return times
 
-    def prompt() -> list[float]:
-        for engine in engines.values():
+    def prompt() -> np.ndarray:
+        times = turns(text[None, :PROMPT])[0]
+        for engine in listed:
             engine.restart()
-        return timed(lambda engine: engine.feed(text[:PROMPT]))
+        return times
 
-    def tokens(start: int) -> list[float]:
-        singles = text[start : start + _STEPS, None]
-        return timed(lambda engine: list(map(engine.feed, singles)))
+    def fill(tokens: np.ndarray, engine: Engine) -> None:
+        for chunk in np.array_split(tokens, -(-len(tokens) // PROMPT)):
+            engine.feed(chunk)
 
     columns, length = [np.median([prompt() for _ in range(3)], 0)], 0
-    for engine in engines.values():
-        engine.restart()
     for context in contexts:
         first = context - SPARE // 2  # the timed tokens lie on both sides of it
-        for engine in engines.values():
-            for chunk in np.array_split(text[length:first], -(-(first - length) // PROMPT)):
-                engine.feed(chunk)
+        list((on_all_cores if threads == 1 else map)(partial(fill, text[length:first]), listed))
         length = first + SPARE
-        columns.append(np.median(list(map(tokens, range(first, length, _STEPS))), 0) / _STEPS)
+        rounds = text[first:length].reshape(_ROUNDS, _STEPS, 1)
+        columns.append(np.median([turns(tokens)[_WARMING:] for tokens in rounds], (0, 1)))
     return dict(zip(engines, np.transpose(columns).tolist(), strict=True))
