@@ -30,28 +30,26 @@ class Entrant(NamedTuple):
     """Each opens it with room for so many tokens, on so many threads."""
 
 
-def _entrants(name: str, arguments: Namespace, scratch: Path) -> dict[str, Entrant]:
+def _export(name: str, arguments: Namespace) -> None:
     kept = arguments.kept / "decoder"
-    folder, decoder, shim = kept / name, export.MODELS[name], llama.library(kept)
-    if not all((folder / part).exists() for part in export.parts(decoder)):
+    if not all((kept / name / part).exists() for part in export.parts(export.MODELS[name])):
         needed = *preparation.EXPORTERS, *export.REQUIREMENTS
         python = preparation.environment(arguments.exporters, needed)
-        preparation.run_module(python, export.__name__, folder, name, llama.source(kept))
+        preparation.run_module(python, export.__name__, kept / name, name, llama.source(kept))
 
-    def quantize(label: str) -> Path:
-        progress(f"Quantising {name} as '{label}'")
-        output, model = scratch / f"{name}.{label}", folder / export.PLAIN / "model.onnx"
-        given = (
-            "--target",
-            "onnxruntime-genai",
-            "--data",
-            folder / export.TEXTS / export.CALIBRATION,
-        )
-        planish = Path(sys.executable).with_name("planish")
-        measure([planish, "quantize", model, "-o", output, *given, "--no-check", *_FLAGS[label]])
-        return output
 
-    folders = dict(zip(_FLAGS, on_all_cores(quantize, _FLAGS), strict=True))
+def _quantize(folder: Path, label: str, scratch: Path) -> Path:
+    progress(f"Quantising {folder.name} as '{label}'")
+    output, model = scratch / f"{folder.name}.{label}", folder / export.PLAIN / "model.onnx"
+    given = "--target", "onnxruntime-genai", "--data", folder / export.TEXTS / export.CALIBRATION
+    planish = Path(sys.executable).with_name("planish")
+    measure([planish, "quantize", model, "-o", output, *given, "--no-check", *_FLAGS[label]])
+    return output
+
+
+def _entrants(folder: Path, folders: dict[str, Path]) -> dict[str, Entrant]:
+    """Adds the peers to Planish's `folders`."""
+    decoder, shim = export.MODELS[folder.name], llama.library(folder.parent)
     folders |= {BUILDER: folder / export.GENAI} if decoder.has_genai_builder else {}
     found = {label: Entrant(p, [partial(timing.GenaiEngine, p)]) for label, p in folders.items()}
     for label, bits in (Q8, 8), (Q4, 4):
@@ -102,10 +100,15 @@ def _targets(title: str, times: dict[str, np.ndarray], contexts: list[int]) -> I
 
 
 def run(arguments: Namespace, scratch: Path) -> Iterator[Target]:
-    for name in arguments.generation_models:
-        entrants, contexts = _entrants(name, arguments, scratch), [128, 512]
-        contexts.append(export.MODELS[name].longest_context)
-        held = dict(np.load(arguments.kept / "decoder" / name / export.TEXTS / export.HELD_OUT))
+    kept, models = arguments.kept / "decoder", arguments.generation_models
+    for name in models:
+        _export(name, arguments)
+    jobs = [(kept / name, label) for name in models for label in _FLAGS]
+    ours = dict(zip(jobs, on_all_cores(lambda job: _quantize(*job, scratch), jobs), strict=True))
+    for name in models:
+        entrants = _entrants(kept / name, {label: ours[kept / name, label] for label in _FLAGS})
+        contexts = [128, 512, export.MODELS[name].longest_context]
+        held = dict(np.load(kept / name / export.TEXTS / export.HELD_OUT))
         errors = _errors(entrants, held["scored"], held["expected"])
         for threads in 1, 2:
             progress(f"Timing {name} on {threads} of the cores")

@@ -108,6 +108,7 @@ def milliseconds(
         first = context - SPARE // 2  # the timed tokens lie on both sides of it
         list((on_all_cores if threads == 1 else map)(partial(fill, text[length:first]), listed))
         length = first + SPARE
-        rounds = text[first:length].reshape(_ROUNDS, _STEPS, 1)
+        # Threads take as long to rest as twenty tokens do, so they get fewer and longer turns.
+        rounds = text[first:length].reshape(_ROUNDS if threads == 1 else _ROUNDS // 2, -1, 1)
         columns.append(np.median([turns(tokens)[_WARMING:] for tokens in rounds], (0, 1)))
     return dict(zip(engines, np.transpose(columns).tolist(), strict=True))
