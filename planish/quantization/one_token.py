@@ -35,7 +35,7 @@ class QuantizeOneToken(Rule):
 
     numerics = BEHAVIOUR
     _levels = nn.QuantizeLinear.of(x, Capture("step"), anything)
-    _sums = nn.MatMulInteger.of(_levels, constant("matrix"), anything)
+    _sums = nn.MatMulInteger.of(_levels, Capture("matrix"), anything)
     _one = nn.Abs.of(nn.DequantizeLinear.of(1, 1, 0))
     pattern = nn.Multiply.of(nn.Cast.of(_sums, to=F32), nn.Multiply.of(_one, constant("steps")))
 

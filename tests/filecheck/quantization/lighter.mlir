@@ -54,3 +54,37 @@ func.func @any_rows(%x: tensor<?x32xf32>) -> (tensor<?x8xf32>, tensor<?x16xf32>)
   %z = nn.matmul %x, %w : tensor<?x16xf32>
   func.return %y, %z : tensor<?x8xf32>, tensor<?x16xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @factors_through_a_gate(
+// CHECK-NOT: dense<[9.000000e+01
+// CHECK: nn.multiply %gate
+// CHECK-NOT: nn.multiply
+// CHECK: nn.quantize_linear
+func.func @factors_through_a_gate(%x: tensor<?x32xf32>) -> (tensor<?x8xf32>) {
+  %gain = nn.constant dense<[90.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]> : tensor<32xf32>
+  %up = nn.rms_normalization %x, %gain : tensor<?x32xf32>
+  %gate = nn.sigmoid %x : tensor<?x32xf32>
+  %gated = nn.multiply %gate, %up : tensor<?x32xf32>
+  %w = nn.constant dense<0.5> : tensor<32x8xf32>
+  %y = nn.matmul %gated, %w : tensor<?x8xf32>
+  func.return %y : tensor<?x8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @gated_value_with_another_reader(
+// CHECK: dense<[9.000000e+01
+// CHECK: %gated = nn.multiply
+// CHECK: nn.multiply
+// CHECK: nn.quantize_linear
+func.func @gated_value_with_another_reader(%x: tensor<?x32xf32>) -> (tensor<?x8xf32>, tensor<?x32xf32>) {
+  %gain = nn.constant dense<[90.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]> : tensor<32xf32>
+  %up = nn.rms_normalization %x, %gain : tensor<?x32xf32>
+  %gate = nn.sigmoid %x : tensor<?x32xf32>
+  %gated = nn.multiply %gate, %up : tensor<?x32xf32>
+  %w = nn.constant dense<0.5> : tensor<32x8xf32>
+  %y = nn.matmul %gated, %w : tensor<?x8xf32>
+  func.return %y, %up : tensor<?x8xf32>, tensor<?x32xf32>
+}

@@ -14,7 +14,7 @@
 func.func @one_token(%ids: tensor<?x?xi64>, %keys: tensor<?x1x?x32xf32>, %values: tensor<?x1x?x32xf32>) -> (tensor<?x?x8xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>) {
   %table = nn.constant dense<0.25> : tensor<4x32xf32>
   %e = nn.gather %table, %ids : tensor<?x?x32xf32>
-  %a, %k, %v = nn.attention %e, %e, %e, %keys, %values {omitted = [3], q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
+  %a, %k, %v = nn.attention %e, %e, %e, none, %keys, %values {q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
   %w = nn.constant dense<0.5> : tensor<32x8xf32>
   %y = nn.matmul %a, %w : tensor<?x?x8xf32>
   func.return %y, %k, %v : tensor<?x?x8xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
@@ -31,7 +31,7 @@ func.func @one_token(%ids: tensor<?x?xi64>, %keys: tensor<?x1x?x32xf32>, %values
 func.func @other_rows(%ids: tensor<?x?xi64>, %keys: tensor<?x1x?x32xf32>, %values: tensor<?x1x?x32xf32>) -> (tensor<?x?x8xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>) {
   %table = nn.constant dense<0.25> : tensor<4x32xf32>
   %e = nn.gather %table, %ids : tensor<?x?x32xf32>
-  %a, %k, %v = nn.attention %e, %e, %e, %keys, %values {omitted = [3], q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
+  %a, %k, %v = nn.attention %e, %e, %e, none, %keys, %values {q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
   %w = nn.constant dense<0.5> : tensor<32x8xf32>
   %own = nn.matmul %a, %w : tensor<?x?x8xf32>
   %u = nn.constant dense<0.125> : tensor<32x8xf32>
@@ -49,7 +49,7 @@ func.func @other_rows(%ids: tensor<?x?xi64>, %keys: tensor<?x1x?x32xf32>, %value
 func.func @fixed_batch(%ids: tensor<2x?xi64>, %keys: tensor<?x1x?x32xf32>, %values: tensor<?x1x?x32xf32>) -> (tensor<?x?x8xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>) {
   %table = nn.constant dense<0.25> : tensor<4x32xf32>
   %e = nn.gather %table, %ids : tensor<2x?x32xf32>
-  %a, %k, %v = nn.attention %e, %e, %e, %keys, %values {omitted = [3], q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
+  %a, %k, %v = nn.attention %e, %e, %e, none, %keys, %values {q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
   %w = nn.constant dense<0.5> : tensor<32x8xf32>
   %y = nn.matmul %a, %w : tensor<?x?x8xf32>
   func.return %y, %k, %v : tensor<?x?x8xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
@@ -62,7 +62,7 @@ func.func @fixed_batch(%ids: tensor<2x?xi64>, %keys: tensor<?x1x?x32xf32>, %valu
 func.func @input_that_may_hold_a_nan(%ids: tensor<?x?xi64>, %keys: tensor<?x1x?x32xf32>, %values: tensor<?x1x?x32xf32>, %shift: tensor<32xf32>) -> (tensor<?x?x8xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>) {
   %table = nn.constant dense<0.25> : tensor<4x32xf32>
   %e = nn.gather %table, %ids : tensor<?x?x32xf32>
-  %a, %k, %v = nn.attention %e, %e, %e, %keys, %values {omitted = [3], q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
+  %a, %k, %v = nn.attention %e, %e, %e, none, %keys, %values {q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
   %w = nn.constant dense<0.5> : tensor<32x8xf32>
   %s = nn.add %a, %shift : tensor<?x?x32xf32>
   %y = nn.matmul %s, %w : tensor<?x?x8xf32>
@@ -79,4 +79,21 @@ func.func @no_cache(%ids: tensor<?x?xi64>) -> (tensor<?x?x8xf32>) {
   %w = nn.constant dense<0.5> : tensor<32x8xf32>
   %y = nn.matmul %e, %w : tensor<?x?x8xf32>
   func.return %y : tensor<?x?x8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @tied_head(
+// CHECK: %[[LEVELS:.*]] = nn.transpose
+// CHECK: nn.if
+// CHECK: nn.dynamic_quantize_linear
+// CHECK-NEXT: nn.matmul_integer %{{.*}}, %[[LEVELS]]
+// CHECK: nn.yield
+func.func @tied_head(%ids: tensor<?x?xi64>, %keys: tensor<?x1x?x32xf32>, %values: tensor<?x1x?x32xf32>) -> (tensor<?x?x64xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>) {
+  %table = nn.constant dense<0.25> : tensor<64x32xf32>
+  %e = nn.gather %table, %ids : tensor<?x?x32xf32>
+  %a, %k, %v = nn.attention %e, %e, %e, none, %keys, %values {q_num_heads = 1, kv_num_heads = 1} : tensor<?x?x32xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
+  %w = nn.transpose %table {perm = [1, 0]} : tensor<32x64xf32>
+  %y = nn.matmul %a, %w : tensor<?x?x64xf32>
+  func.return %y, %k, %v : tensor<?x?x64xf32>, tensor<?x1x?x32xf32>, tensor<?x1x?x32xf32>
 }
