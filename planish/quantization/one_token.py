@@ -47,13 +47,15 @@ class QuantizeOneToken(Rule):
     ) -> Outcome:
         if not _is_one_row(x, self.ones):
             return Declined("its input may have several rows, which would share a scale")
-        scales, source = array(steps), x.owner
-        if (result := op.result if is_constant(step) else _times(op.result, step)) is None:
-            return None
-        if is_constant(step):
+        scales, source, result = array(steps), x.owner, op.result
+        if is_constant(step):  # it is calibrated, or each row is divided by its peak
             scales = scales / array(step)
             if isinstance(source, nn.Divide) and (whole := _times(result, source.rhs)):
                 x, result = source.lhs, whole
+        elif whole := _times(result, step):  # each row is a block
+            result = whole
+        else:
+            return None
         levels, scale, zero = nn.DynamicQuantizeLinear(x).results
         sums = nn.Cast(nn.MatMulInteger(levels, matrix, zero), to=F32)
         # In this order ONNX Runtime makes the same kernel as in the other branch, and so packs
@@ -85,7 +87,8 @@ class BranchOnOneToken(Pass):
     def transform(self, module: ModuleOp, run: Run) -> bool:
         function = model.main_function(module)
         ports = DecoderPorts.find(model.inputs(function), model.outputs(function))
-        if not ports or not ports.caches or run.target.check_kind(nn.If):
+        is_lacking = any(map(run.target.check_kind, (nn.If, nn.DynamicQuantizeLinear)))
+        if not ports or not ports.caches or is_lacking:
             return False
         if any(facts(port.value).dtype.is_float for port in ports.others):
             return False  # a dynamic range would make a number of a NaN
