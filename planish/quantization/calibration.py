@@ -80,7 +80,8 @@ class Calibration:
             return False
         floats = (x for x in (facts(port.value) for port in inputs) if x.dtype.is_float)
         are_pasts = all(self.has_cache and len(x.shape or ()) == _RANK_OF_A_PAST for x in floats)
-        return are_pasts and options.keeps_floor and not options.has_budget
+        is_wanted = options.keeps_floor and not options.has_budget
+        return are_pasts and is_wanted and not (self.observer and self.observer.has_single_steps)
 
     def static_region(self, assignment: Assignment, *, only_needed: bool = False) -> StaticRegion:
         """The activations to hold in 8 bits. With `only_needed`, just those that layers need so."""

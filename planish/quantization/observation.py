@@ -55,6 +55,12 @@ class Observer:
         feeds = (generator.make(sizes, style, number) for number in range(_RANDOM_TEXTS))
         return Observer(model, [Sample(each, "random tokens") for each in feeds])
 
+    @property
+    def has_single_steps(self) -> bool:
+        """Whether most samples are one token, on which a choice cannot be measured."""
+        texts = ([s.feeds[n] for n in self.padding.texts if n in s.feeds] for s in self.samples)
+        return 2 * sum({x.size for x in each} == {1} for each in texts) > len(self.samples)
+
     def interpreter(self) -> Interpreter:
         return Interpreter(seeds={op: i for i, op in enumerate(find_random_ops(self.model))})
 

@@ -138,6 +138,10 @@ def test_a_layer_that_would_err_far_more_keeps_its_scales_within_any_budget(monk
     assert op_types(planish.quantize(block("rms", spiky=True), ids()))["ReduceMax"] == 1
 
 
+def test_single_steps_calibrate_no_scale():
+    assert op_types(planish.quantize(block(), ids(320, 1)))["ReduceMax"] == 2
+
+
 def test_few_tokens_calibrate_no_scale():
     assert op_types(planish.quantize(block(), ids(8, 8)))["ReduceMax"] == 2
 
