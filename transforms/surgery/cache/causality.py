@@ -13,6 +13,7 @@ from planish.analysis.constants import array, is_constant
 from planish.analysis.diagonals import EARLIER, LATER, SAME, Matrix
 from planish.analysis.masks import SCORE_LIMIT
 from planish.analysis.ranges import bounds
+from planish.analysis.visibility import Pair, Token, Visibility
 from planish.dialects import names, nn
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
@@ -22,7 +23,6 @@ from planish.support.errors import PlanishError
 from planish.transforms.surgery.cache.padding import PaddingReading
 from planish.transforms.surgery.cache.refusals import cannot_follow, mixes_positions, refusal
 from planish.transforms.surgery.cache.text import TextFlow
-from planish.transforms.surgery.cache.visibility import Pair, Token, Visibility
 from planish.transforms.toolkit.reshape import reshape_sources
 
 _SIZE_SLOTS = {nn.Reshape: 1, nn.Broadcast: 1, nn.Tile: 1, nn.Range: 1, nn.Split: 1, nn.Slice: 2}
@@ -47,7 +47,8 @@ class Causality:
     """Proves that no real token depends on a later one. Padding may, where it sees no key."""
 
     def __init__(self, text: TextFlow, padding: PaddingReading) -> None:
-        self._text, self._visibility = text, Visibility(text, padding.tokens)
+        self._text = text
+        self._visibility = Visibility(text.flags, padding.tokens, text.growing_axes)
         self._real = [token for token in padding.tokens if padding.is_real(token)]
         self._padding = [token for token in padding.tokens if not padding.is_real(token)]
         self._is_named = padding.is_named

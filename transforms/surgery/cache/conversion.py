@@ -36,6 +36,7 @@ from planish.transforms.surgery.cache.text import (
     TextFlow,
     as_declared,
     assume_a_token,
+    hint_for_a_mask_of_ids,
     plain,
     refuse_cached,
 )
@@ -48,6 +49,7 @@ def add_cache(interface: Interface, options: Options) -> None:
     refuse_cached(interface)
     # An export of the first step alone has presents, for which the cache's own stand in.
     interface.outputs = [port for port in interface.outputs if not port.name.startswith(PRESENT)]
+    hint = hint_for_a_mask_of_ids(interface)
     assume_a_token(interface)
     prepare(interface, options)
     text, ops = TextFlow.of(interface), list(interface.block.ops)[:-1]
@@ -55,7 +57,7 @@ def add_cache(interface: Interface, options: Options) -> None:
     layers = attention_layers(ops, text)
     cached = {each.value: Axis(each.length_axis) for layer in layers for each in layer}
     lasting = [*((value, axis) for value, axis in outputs if axis), *cached.items()]
-    real = _show_causality(interface, text, ops, lasting)
+    real = _show_causality(interface, text, ops, lasting, hint)
     tasks = Planner(text, cached).tasks(ops, [*outputs, *((value, None) for value in cached)])
     if not layers:
         raise refusal("the model has no attention over its tokens, so there is nothing to cache")
@@ -79,7 +81,11 @@ def _text_axis(port: Port, text: TextFlow) -> Axis | None:
 
 
 def _show_causality(
-    interface: Interface, text: TextFlow, ops: list[Operation], values: list[tuple[SSAValue, Axis]]
+    interface: Interface,
+    text: TextFlow,
+    ops: list[Operation],
+    values: list[tuple[SSAValue, Axis]],
+    hint: str,
 ) -> Mapping[str, int]:
     """Proves causality, and returns what each mask that marks padding holds at a real token."""
     errors = []
@@ -90,6 +96,7 @@ def _show_causality(
             errors.append(error)
         else:
             return padding.real
+    errors[0].message += hint
     raise errors[0]
 
 

@@ -92,7 +92,8 @@ class EncoderCache:
     def use(self, pasts: Sequence[SSAValue], target: Target) -> Sequence[SSAValue]:
         """Takes a past for each value in `pairs`, and returns its present."""
         stored = [cached for pair in self.pairs for cached in pair]
-        self._read_sizes_from_inputs()
+        # A size that is read from the keys would keep them alive in every step.
+        self._interface.read_sizes_from_inputs(self._block.ops, plain)
         cone = self._in_order(reachable((each.value for each in stored), self._encoded_sources))
 
         def computed() -> list[SSAValue]:
@@ -137,19 +138,6 @@ class EncoderCache:
     def _in_order(self, values: Iterable[SSAValue]) -> list[Operation]:
         owners = {value.owner for value in values}
         return [op for op in self._block.ops if op in owners]
-
-    def _read_sizes_from_inputs(self) -> None:
-        """A size that is read from the keys would keep them alive in every step."""
-        known = self._text.known_sizes | {dims.named(PAST_LENGTH)}
-        for op in [op for op in self._block.ops if isinstance(op, nn.ShapeOf)]:
-            sizes = facts(op.result).contents
-            if op.x in self._block.args or not sizes:
-                continue
-            if all(dims.symbols(size) <= known for size in sizes):
-                with building_detached() as made:
-                    new = shape_value([plain(size) for size in sizes], *self._block.args)
-                self._block.insert_ops_before(made, op)
-                op.result.replace_all_uses_with(new)
 
     def _whole(self, x: SSAValue, cached: Cached) -> SSAValue:
         """Tells inference that `x` has the encoder's length. A step with any other length fails."""

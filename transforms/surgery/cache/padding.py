@@ -6,13 +6,13 @@ from itertools import product
 
 from xdsl.ir import SSAValue
 
+from planish.analysis.visibility import Token
 from planish.dialects.cache_ports import is_named_as_padding
 from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import ONE, UNBOUNDED, ZERO, Interval
 from planish.dialects.model import Port
 from planish.transforms.surgery.cache.refusals import refusal
-from planish.transforms.surgery.cache.visibility import Token
 
 _MOST_MASKS = 4
 """Every combination of the masks' values is tried, for a query and for a key."""

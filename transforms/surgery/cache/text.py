@@ -9,7 +9,9 @@ from typing import cast
 from xdsl.ir import Block, Operation, SSAValue
 
 from planish.analysis.axes import Axis
-from planish.dialects import dims, model, nn
+from planish.analysis.diagonals import COMPARISONS
+from planish.analysis.origins import source_of
+from planish.dialects import dims, model, names, nn
 from planish.dialects.cache_ports import PAST
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.dtypes import BOOL
@@ -18,6 +20,7 @@ from planish.dialects.model import Port
 from planish.dialects.tensor import Tensor, type_of
 from planish.dialects.xdsl_internals import set_type
 from planish.execution.subgraph import reads
+from planish.support.option_names import option
 from planish.transforms.surgery.cache.refusals import refusal
 from planish.transforms.surgery.editing.interface import Interface
 from planish.transforms.surgery.editing.reinference import infer_again
@@ -44,6 +47,20 @@ def token_input(interface: Interface) -> Port:
     if not ports or not ports[0].rank:
         raise refusal("no input of a known rank holds the tokens")
     return ports[0]
+
+
+def hint_for_a_mask_of_ids(interface: Interface) -> str:
+    """A step has no past ids to test, so such a mask must become an input. Empty without one."""
+    tokens = token_input(interface).value
+    for op in interface.block.ops:
+        if not isinstance(op, (*COMPARISONS, nn.Cast)) or facts(op.result).dtype is not BOOL:
+            continue
+        tested = [x for x in op.operands if facts(x).item is None]
+        sources = [source_of(x, through=nn.Cast | nn.Reshaping) for x in tested]
+        if sources == [tokens] and (name := names.value_name(op.result)):
+            cut = option("inputs", *(port.name for port in interface.inputs), name)
+            return f"; a step cannot compute '{name}' from past ids: if it is a mask, give {cut}"
+    return ""
 
 
 def assume_a_token(interface: Interface) -> None:

@@ -1,16 +1,16 @@
 """A model's inputs and outputs while surgery changes them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, BlockArgument, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
-from planish.dialects import model, names
+from planish.dialects import dims, model, names, nn
 from planish.dialects.cache_ports import SequencePorts
-from planish.dialects.dims import Shape
+from planish.dialects.dims import Dim, Shape
 from planish.dialects.dtypes import Array
 from planish.dialects.inference import facts, walk
 from planish.dialects.model import Port
@@ -18,6 +18,7 @@ from planish.dialects.op import building_detached
 from planish.support.diagnostics import Diagnostic
 from planish.transforms.rewrite.dce import erase_dead
 from planish.transforms.rewrite.run import Run
+from planish.transforms.toolkit.sizes import shape_value
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,22 @@ class Interface:
         place = self.block.last_op if at_end else self.block.first_op
         assert place is not None
         self.block.insert_ops_before(made, place)
+
+    def read_sizes_from_inputs(
+        self, ops: Iterable[Operation], spelled: Callable[[Dim], Dim] = lambda size: size
+    ) -> bool:
+        """Lets each ShapeOf among `ops` go whose sizes the inputs have. Says whether any did."""
+        inputs, changed = self.block.args, False
+        known = {s for x in inputs for size in facts(x).shape or () for s in dims.symbols(size)}
+        for op in [op for op in ops if isinstance(op, nn.ShapeOf) and op.x not in inputs]:
+            sizes = facts(op.result).contents
+            if sizes and all(dims.symbols(size) <= known for size in sizes):
+                with self.building():
+                    wanted = list(map(spelled, sizes))
+                    new = shape_value(wanted, *inputs, is_readable=inputs.__contains__)
+                op.result.replace_all_uses_with(new)
+                changed = True
+        return changed
 
     def commit(self) -> None:
         """Makes the function's arguments and results those of the ports."""

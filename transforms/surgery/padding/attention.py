@@ -58,13 +58,17 @@ class PerText:
     def attention(self, op: nn.Attention, inputs: Sequence[SSAValue | None]) -> SSAValue:
         """`inputs` end with the padded mask, which is left out where it only hides padding."""
         packing, (*operands, mask) = self._packing, inputs
-        if (is_causal := self._causality_without_mask(op)) is None:
-            return self._builder(op, operands, mask, op.is_causal)()
-        unmasked = self._builder(op, operands, None, is_causal)
-        if not packing.attends_to_padding:
-            return unmasked()
-        masked = self._builder(op, operands, mask, op.is_causal, is_rare=True)
-        return _either(packing.keeps_padding, masked, unmasked)
+        is_causal = self._causality_without_mask(op)
+        usual = (mask, op.is_causal) if is_causal is None else (None, is_causal)
+        one, each = self._builders(op, operands, *usual)
+        is_guarded = is_causal is not None and packing.attends_to_padding
+        if is_guarded:
+            masked = self._builders(op, operands, mask, op.is_causal)[1]
+            each = partial(_either, packing.keeps_padding, masked, each)
+        if isinstance(facts(op.query).dims[0], int):
+            return each()
+        # The loop, or a second If, would add several percent to the time of one short text.
+        return _either(packing.is_one_real_text if is_guarded else packing.is_one_text, one, each)
 
     def _causality_without_mask(self, op: nn.Attention) -> bool | None:
         """The `is_causal` that does among real tokens what the mask does, if one does."""
@@ -80,16 +84,13 @@ class PerText:
             return op.is_causal
         return True if seen.hides_later_keys(matrix) else None
 
-    def _builder(
-        self,
-        op: nn.Attention,
-        operands: list[Any],
-        mask: SSAValue | None,
-        is_causal: bool,
-        *,
-        is_rare: bool = False,
-    ) -> Callable[[], SSAValue]:
-        """Builds what later layers may share at once, since the rest may stand in a branch."""
+    def _builders(
+        self, op: nn.Attention, operands: list[Any], mask: SSAValue | None, is_causal: bool
+    ) -> tuple[Callable[[], SSAValue], Callable[[], SSAValue]]:
+        """Returns how to attend in one text, and in any number.
+
+        What later layers may share is built at once, since the rest may stand in a branch.
+        """
         packing, axis = self._packing, facts(op.query).rank - 2
         mask = mask and reshaped(mask, padded(facts(mask).dims, 4))
         places = mask and packing.kept_places
@@ -99,7 +100,7 @@ class PerText:
             return op.with_inputs(*operands, own, is_causal=is_causal).result
 
         if facts(op.query).dims[0] == 1:
-            return of_one_text
+            return of_one_text, of_one_text
         spans, texts = packing.spans, packing.texts
 
         def attend(text: SSAValue) -> Value:
@@ -119,11 +120,7 @@ class PerText:
         result = facts(op.result).with_dim(0, 1).with_dim(axis, packing.count)
         if (key := (result.dims, result.dtype)) not in self._starts:
             self._starts[key] = _without_tokens(result, axis)
-        of_each_text = partial(_joined, texts, self._starts[key], axis, result, attend)
-        if is_rare or isinstance(facts(op.query).dims[0], int):
-            return of_each_text
-        # The loop would add several percent to the time of one short text.
-        return partial(_either, packing.is_one_text, of_one_text, of_each_text)
+        return of_one_text, partial(_joined, texts, self._starts[key], axis, result, attend)
 
 
 def _either(test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> SSAValue:

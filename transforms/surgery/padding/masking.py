@@ -7,13 +7,12 @@ from xdsl.ir import SSAValue
 from planish.analysis.axes import Axis
 from planish.analysis.diagonals import EARLIER, LATER, SAME, Matrix
 from planish.analysis.masks import lowest
+from planish.analysis.visibility import Pair, Token, Visibility
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, F32
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import ONE, ZERO, ZERO_TO_ONE, Interval, hull
 from planish.dialects.op import NnOp
-from planish.transforms.surgery.cache.text import TextFlow
-from planish.transforms.surgery.cache.visibility import Pair, Token, Visibility
 from planish.transforms.surgery.padding.flow import TokenAxes, TokenFlow, batch_axes
 
 
@@ -33,19 +32,17 @@ class TextMatrix(Matrix):
         return [replace(self, **vars(each), batch=next(batches)) for each in found]
 
 
-class _OfAnyLength(TextFlow):
-    def growing_axes(self, value: SSAValue) -> list[int]:
-        return [axis for axis, size in enumerate(facts(value).shape or ()) if size == self.length]
-
-
 class PaddingVisibility(Visibility):
     """Shows what a real query makes of padding, under the assumptions of `Visibility`."""
 
     def __init__(self, flow: TokenFlow) -> None:
         self._real: Token = (ONE,) if flow.flag.real else (ZERO,)
         self._padding: Token = (ZERO,) if flow.flag.real else (ONE,)
-        text = _OfAnyLength(flow.length, flow.batch, flow.known_sizes)  # type: ignore[arg-type]
-        super().__init__(text, [self._real, self._padding])
+
+        def text_axes(x: SSAValue) -> list[int]:
+            return [axis for axis, size in enumerate(facts(x).shape or ()) if size == flow.length]
+
+        super().__init__([], [self._real, self._padding], text_axes)
         self._flag = flow.flag.value
         self._axes = flow.tokens_at(0, facts(self._flag).rank - 1)
         floats = (port for port in flow.inputs if facts(port.value).dtype.is_float)
@@ -73,14 +70,15 @@ class PaddingVisibility(Visibility):
         return self.is_hidden(scores, pair)
 
     def is_hidden(self, scores: Matrix, pair: Pair) -> bool:
-        assert isinstance(scores, TextMatrix)
         found = super().is_hidden(scores, pair)
-        self.assumes_a_real_token |= found and not scores.has_real_token
+        has_real_token = isinstance(scores, TextMatrix) and scores.has_real_token
+        self.assumes_a_real_token |= found and not has_real_token
         return found
 
     def find(self, matrix: Matrix, at: Pair) -> Interval:
         if matrix.value is self._flag:
-            assert isinstance(matrix, TextMatrix)
+            if not isinstance(matrix, TextMatrix):  # an op on the way has moved the tokens
+                return ZERO_TO_ONE
             for axis, token in (matrix.rows, at.query), (matrix.columns, at.key):
                 if axis and TokenAxes(matrix.batch, axis) == self._axes:
                     return token[0]

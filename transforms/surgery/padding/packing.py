@@ -102,6 +102,10 @@ class Packing:
         return nn.Equal(self.texts, 1)
 
     @cached_property
+    def is_one_real_text(self) -> Value:
+        return nn.LogicalAnd(self.is_one_text, nn.LogicalNot(self.keeps_padding))
+
+    @cached_property
     def _rows(self) -> Value:
         """How many tokens are kept, up to and with each one of the batch."""
         return nn.Add(nn.CumSum(self._kept, 1), self.spans[0])

@@ -160,3 +160,14 @@ def test_a_batch_of_one_is_held_by_the_cache():
     original = decoder(tokens="int64[1, length] input_ids", outputs="float[1, length, 24] logits")
     with pytest.raises(planish.PlanishError, match="not shown to take batch in place of 1"):
         planish.optimize(original, kv_cache=True, input_shapes="input_ids:batch,length")
+
+
+@pytest.mark.parametrize("test", ["GreaterOrEqual(input_ids, zero)", "Cast<to = 9>(input_ids)"])
+def test_a_mask_from_the_ids_is_refused_with_the_cut_that_works(test):
+    mask = f"""earlier = LessOrEqual(key, query)  is_token = {test}
+        by_key = Unsqueeze(is_token, one_two)  visible = And(earlier, by_key)"""
+    model = decoder(mask=mask)
+    with pytest.raises(planish.PlanishError, match=r"give inputs=\[.input_ids., .is_token.\]"):
+        planish.optimize(model, kv_cache=True)
+    cached = planish.optimize(model, kv_cache=True, inputs=["input_ids", "is_token"], check=True)
+    assert [port.name for port in cached.graph.input[1:3]] == ["is_token", "past_key_values.0.key"]

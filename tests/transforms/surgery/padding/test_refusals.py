@@ -64,3 +64,10 @@ def test_a_cache():
 def test_a_target_of_fixed_sizes():
     with pytest.raises(planish.PlanishError, match="cannot list the real tokens"):
         planish.to_module(encoder(), skip_padding=True, target="tosa", dim={"b": 2, "s": 6})
+
+
+def test_a_mask_whose_tokens_are_moved():
+    hide = """by = Constant <value = int64[4] {0, 1, 0, -1}> ()  moved = Pad(attention_mask, by)
+        numbers = Cast <to = 1> (moved)  laid = Unsqueeze(numbers, a12)  bias = Mul(laid, weak)"""
+    with pytest.raises(planish.PlanishError, match=_NOT_HIDDEN):
+        planish.optimize(encoder(hide=hide), skip_padding=True)

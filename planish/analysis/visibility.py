@@ -1,13 +1,15 @@
 """Bounds a mask, scores or attention weights, for a key before, at or after its query.
 
-It adds the cache's assumptions to the shared analysis: scores are moderate, no float is NaN, and
-no count wraps around.
+It adds to the analysis of diagonals what attention's authors assume: scores are moderate, no float
+is NaN, and no count wraps around.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
+
+from xdsl.ir import SSAValue
 
 from planish.analysis.axes import Axis
 from planish.analysis.constants import is_constant
@@ -26,7 +28,6 @@ from planish.dialects import nn
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import UNBOUNDED, ZERO, ZERO_TO_ONE, Interval, hull
 from planish.dialects.op import NnOp
-from planish.transforms.surgery.cache.text import TextFlow
 
 _LARGEST_BIAS = 1e6
 """A constant that differs from key to key may reach this, as ALiBi's does over a long text."""
@@ -37,7 +38,7 @@ _KEEP_MASKS = (*_KEEP_SCORES, nn.Multiply, nn.Divide, nn.Negate)
 """The ops whose infinite bound may come from a mask. Any other op's is taken for a score."""
 
 Token: TypeAlias = tuple[Interval, ...]
-"""What each of the text's `flags` holds at one position."""
+"""What each of the flags holds at one position."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,20 @@ class Pair(Diagonals):
 
 
 class Visibility(DiagonalRanges[Pair]):
-    """Shows which keys a query sees. `tokens` lists all that the masks may hold together."""
+    """Shows which keys a query sees.
 
-    def __init__(self, text: TextFlow, tokens: Sequence[Token]) -> None:
+    `flags` are masks with an element for each token, and `tokens` all that they may hold together.
+    `text_axes` gives the axes of a value that run along the text.
+    """
+
+    def __init__(
+        self,
+        flags: Sequence[SSAValue],
+        tokens: Sequence[Token],
+        text_axes: Callable[[SSAValue], Sequence[int]],
+    ) -> None:
         super().__init__()
-        self._text, self._tokens = text, tokens
+        self._flags, self._tokens, self._text_axes = flags, tokens, text_axes
 
     def pairs(self, ahead: Interval, query: Token) -> list[Pair]:
         return [Pair(ahead, query, key) for key in ([query] if ahead == SAME else self._tokens)]
@@ -75,7 +85,7 @@ class Visibility(DiagonalRanges[Pair]):
         return self.bounds(scores, Pair(SAME, token, token, is_score=True))
 
     def find(self, matrix: Matrix, at: Pair) -> Interval:
-        flags = self._text.flags
+        flags = self._flags
         if matrix.value in flags and (matrix.rows is None) != (matrix.columns is None):
             return (at.query if matrix.rows else at.key)[flags.index(matrix.value)]
         found = super().find(matrix, at)
@@ -128,7 +138,7 @@ class Visibility(DiagonalRanges[Pair]):
     def _of_reduction(self, op: nn.Reduction, x: Matrix, at: Pair) -> Interval | None:
         """Bounds a reduction over all keys, of which the query's own is sure to be there."""
         reduced = op.reduced_axes() or ()
-        if x.columns or len(reduced) != 1 or reduced[0] not in self._text.growing_axes(x.value):
+        if x.columns or len(reduced) != 1 or reduced[0] not in self._text_axes(x.value):
             return None
         x = replace(x, columns=Axis(reduced[0]))
         every = (p for ahead in (SAME, EARLIER, LATER) for p in self.pairs(ahead, at.query))
