@@ -218,6 +218,7 @@ BEFORE_PLAN = "nn-fit-target"
 AFTER_PLAN: Steps = (
     *CLEANUP_PASSES,
     IfChanged("nn-fit-target", CLEANUP_PASSES),
+    "quantize-attention-layers",
     "quantize-fuse-for-runtime",
     "nn-avoid-runtime-faults",
     IfChanged("quantize-branch-on-one-token", ("nn-merge-duplicates",)),

@@ -74,6 +74,7 @@ INNER_PASSES = {
     "nn-note-kept-limits": "transforms.targets.default.keep:NoteKeptLimits",
     "nn-set-opset": "transforms.targets.onnx.constraints:SetOpset",
     "quantize-equalize": "quantization.equalization:Equalize",
+    "quantize-attention-layers": "transforms.targets.onnxruntime.long_attention:AttentionIn8Bits",
     "quantize-fuse-for-runtime": "transforms.targets.onnxruntime.fusions:FuseQuantizedForRuntime",
     "quantize-branch-on-one-token": "quantization.one_token:BranchOnOneToken",
     "quantize-apply-plan": "quantization.application:ApplyPlan",

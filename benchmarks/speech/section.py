@@ -20,6 +20,7 @@ from tests.oracles.commands import script
 
 TUNED, OTHER = "whisper-tiny", "whisper-base"
 FLAGS = "--target", "onnxruntime", "--max-opset", "23"
+ENCODER_FLAGS = "--enable", "quantize-long-attention"
 DECODER_FLAGS = "--kv-cache", "--output-slice", "logits[:, -1]"
 _PAST, _PRESENT = "past_key_values.", "present."
 
@@ -80,7 +81,7 @@ def _figures(arguments: Namespace, model: str, scratch: Path) -> tuple[list[floa
     """The time over the peer's on one thread and two, and the words that each side changes."""
     folder, features = _exported(arguments, model), list(map(source.log_mel, source.recordings()))
     encoder, decoder = scratch / "encoder.onnx", scratch / "decoder.onnx"
-    for output, flags in (encoder, ()), (decoder, DECODER_FLAGS):
+    for output, flags in (encoder, ENCODER_FLAGS), (decoder, DECODER_FLAGS):
         plain = folder / f"{output.stem}_model.onnx"
         measure([script("planish"), "quantize", plain, "-o", output, *FLAGS, *flags])
 

@@ -19,6 +19,7 @@ from planish.transforms.rewrite.driver import Composite
 from planish.transforms.rewrite.options import OPTION_NAMES
 from planish.transforms.rewrite.rule import Rule
 from planish.transforms.rewrite.run import Run
+from planish.transforms.targets.onnxruntime.long_attention import QuantizeLongAttention
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Quantize(QuantizeOptions, Composite):
 
     @classmethod
     def all_rules(cls) -> Iterable[type[Rule]]:
-        return EqualizeChannels, *ApplyPlan.rules, QuantizeOneToken
+        return EqualizeChannels, *ApplyPlan.rules, QuantizeOneToken, QuantizeLongAttention
 
     def transform(self, module: ModuleOp, run: Run) -> bool:
         from planish.execution.child_process import workspace

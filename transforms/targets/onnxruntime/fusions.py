@@ -7,6 +7,7 @@ ops that it replaces.
 from collections.abc import Collection
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from planish.analysis.constants import is_constant, weights
@@ -17,10 +18,11 @@ from planish.dialects.op import NnOp
 from planish.transforms.rewrite.passes import TargetPass
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome, Replace, Rule
 from planish.transforms.rules.fusion.normalization.standardized import standardized
+from planish.transforms.toolkit.constants import derived
 from planish.transforms.toolkit.polynomials import Term, kept_alive
 from planish.transforms.toolkit.subsets import has_window
 
-_LONG_ATTENTION = 1024
+LONG_ATTENTION = 1024
 
 
 class _Normalized(NamedTuple):
@@ -130,6 +132,26 @@ class SumBeforeLayerNormalization(Rule):
         return Replace({x: nn.EltwiseN(*total.operands, operation="sum")}, before=total)
 
 
+class SubtractBeforeGelu(Rule):
+    """gelu(x * scale + bias) -> gelu(x * scale - (-bias)), which the runtime does not fuse"""
+
+    numerics = EXACT
+    is_optional = True
+    roots = (nn.Gelu,)
+
+    def match(self, op: nn.Gelu) -> Outcome:
+        """Its BiasGelu takes twice as long as its Gelu. A product could take the bias itself."""
+        if not isinstance(total := op.x.owner, nn.Add) or facts(op.x).dtype is not F32:
+            return None
+        x, bias = sorted(total.operands, key=is_constant)
+        if op.approximate != "none" or not isinstance(x.owner, nn.Multiply):
+            return None
+        if not (is_constant(bias) and facts(bias).rank == 1 and bias.has_one_use()):
+            return None
+        negated = derived(np.negative, bias, shape=weights(bias).shape)
+        return Replace({op.x: nn.Subtract(x, negated)}, before=total)
+
+
 class PackAttentionOperands(Rule):
     """group_query_attention(the three parts of a split of x) -> group_query_attention(x)"""
 
@@ -146,6 +168,16 @@ class PackAttentionOperands(Rule):
         return op.with_inputs(split.x, None, None, *op.inputs[3:])
 
 
+def is_plain_attention(op: nn.Attention) -> bool:
+    """Whether each query sees each key, and all operands are [batch, length, width] in 32 bits."""
+    shapes = {(facts(x).shape or ())[1:] for x in op.operands}  # the batches must agree anyway
+    if len(op.operands) > 3 or len(op.results) > 1 or has_window(op) or op.softcap:
+        return False
+    if op.scale == 0 or len(shapes) > 1 or len(shapes.pop()) != 2:
+        return False
+    return facts(op.query).dtype is F32 and op.softmax_precision in (None, F32)
+
+
 class FuseLongAttention(Rule):
     """attention over many positions -> multi_head_attention, which takes the scores in blocks"""
 
@@ -159,15 +191,10 @@ class FuseLongAttention(Rule):
         return super().why_not_round(values) if self.options.exact else None
 
     def match(self, op: nn.Attention) -> Outcome:
-        shapes = {(facts(x).shape or ())[1:] for x in op.operands}  # the batches must agree anyway
-        if len(op.operands) > 3 or len(op.results) > 1 or has_window(op) or op.softcap:
+        if not is_plain_attention(op):
             return None
-        if op.scale == 0 or len(shapes) > 1 or len(shape := shapes.pop()) != 2:
-            return None
-        if facts(op.query).dtype is not F32 or op.softmax_precision not in (None, F32):
-            return None
-        if not dims.at_most(_LONG_ATTENTION, shape[0]):
-            return Declined(f"it gains only from {_LONG_ATTENTION} positions on")
+        if not dims.at_most(LONG_ATTENTION, facts(op.query).dims[1]):
+            return Declined(f"it gains only from {LONG_ATTENTION} positions on")
         fused = nn.MultiHeadAttention(*op.operands, num_heads=op.q_num_heads, scale=op.scale or 0.0)
         return Declined(illegal.message) if (illegal := self.target.check(fused)) else fused
 
@@ -181,6 +208,7 @@ class FuseForRuntime(TargetPass):
         FuseSkipRMSNormalization,
         FuseSpelledSkipRMSNormalization,
         SumBeforeLayerNormalization,
+        SubtractBeforeGelu,
         PackAttentionOperands,
         FuseLongAttention,
     )

@@ -38,7 +38,7 @@ _TILES = 8
 
 
 @dataclass(frozen=True)
-class _Chain:
+class _ConvChain:
     """Layers that compute the last one's result from `source` and constants alone."""
 
     source: SSAValue
@@ -100,7 +100,7 @@ class TileConvolutions(Rule):
             for x in op.operands
         )
 
-    def _chains(self, last: NnOp) -> Iterator[_Chain]:
+    def _chains(self, last: NnOp) -> Iterator[_ConvChain]:
         """Yields the chains that end with `last`, from the shortest to the longest."""
         halos, rates = {SSAValue.get(last): 0}, {SSAValue.get(last): 1}
         ops, copied = dict[NnOp, None](), Fraction()
@@ -127,7 +127,7 @@ class TileConvolutions(Rule):
                 halos[x] = max(halo, halos.get(x, 0))
             if len(halos) == 1:
                 ((source, halo),) = halos.items()
-                yield _Chain(source, tuple(reversed(ops)), halo, rates[source], copied)
+                yield _ConvChain(source, tuple(reversed(ops)), halo, rates[source], copied)
 
 
 def _backwards(op: Operation | None) -> Iterator[Operation]:
@@ -151,7 +151,7 @@ def channels_scaled(row: Value, factor: float) -> nn.Conv:
     return nn.Conv(row, np.full((channels, 1, 1, 1), factor, np.float32), group=channels)
 
 
-def _on_tiles(chain: _Chain) -> Value:
+def _on_tiles(chain: _ConvChain) -> Value:
     """The tiles are cut and joined with the channels last, where a gather copies whole runs."""
     halo, rate, shape = chain.halo, chain.rate, nn.ShapeOf(chain.source)
     batch, channels, length = (nn.Gather(shape, axis) for axis in range(3))
@@ -176,7 +176,7 @@ def _on_tiles(chain: _Chain) -> Value:
     return nn.Transpose(_in_shape(kept, batch, nn.Multiply(length, rate), filters), perm=(0, 2, 1))
 
 
-def _as_rows(chain: _Chain, source: Value) -> Value:
+def _as_rows(chain: _ConvChain, source: Value) -> Value:
     rows = {chain.source: source}
     for op in chain.ops:
         row: Value

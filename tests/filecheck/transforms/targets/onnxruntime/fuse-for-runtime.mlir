@@ -156,3 +156,30 @@ func.func @scale_of_zero(%q: tensor<1x1024x16xf32>, %k: tensor<1x1024x16xf32>) -
   %y = nn.attention %q, %k, %k {q_num_heads = 2, kv_num_heads = 2, scale = 0.0} : tensor<1x1024x16xf32>
   func.return %y : tensor<1x1024x16xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @bias_before_gelu(
+// CHECK: %[[NEGATED:.*]] = nn.constant dense<[-1.000000e+00, 2.000000e+00]>
+// CHECK: nn.subtract %m, %[[NEGATED]]
+// CHECK-NEXT: nn.gelu
+func.func @bias_before_gelu(%x: tensor<3x2xf32>, %scale: tensor<3x1xf32>) -> tensor<3x2xf32> {
+  %b = nn.constant dense<[1.0, -2.0]> : tensor<2xf32>
+  %m = nn.multiply %x, %scale : tensor<3x2xf32>
+  %s = nn.add %b, %m : tensor<3x2xf32>
+  %y = nn.gelu %s : tensor<3x2xf32>
+  func.return %y : tensor<3x2xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @bias_of_a_product(
+// CHECK: nn.add
+// CHECK-NEXT: nn.gelu
+func.func @bias_of_a_product(%x: tensor<3x2xf32>, %w: tensor<2x2xf32>) -> tensor<3x2xf32> {
+  %b = nn.constant dense<[1.0, -2.0]> : tensor<2xf32>
+  %m = nn.matmul %x, %w : tensor<3x2xf32>
+  %s = nn.add %m, %b : tensor<3x2xf32>
+  %y = nn.gelu %s : tensor<3x2xf32>
+  func.return %y : tensor<3x2xf32>
+}

@@ -1,4 +1,7 @@
 // RUN: planish-opt %s -p 'nn-tile-signals{target=onnxruntime}' --split-input-file --verify-diagnostics --remarks | filecheck %s
+// RUN: planish-opt %s -p 'nn-tile-signals{target=onnxruntime standard-ops=true}' --split-input-file | filecheck %s --check-prefix STANDARD
+
+// STANDARD-NOT: nn.microsoft
 
 // CHECK-LABEL: @chain(
 // CHECK: nn.gather {{.*}}axis = 1
