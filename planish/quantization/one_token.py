@@ -47,7 +47,7 @@ class QuantizeOneToken(Rule):
     ) -> Outcome:
         if not _is_one_row(x, self.ones):
             return Declined("its input may have several rows, which would share a scale")
-        scales, source, result = array(steps), x.owner, op.result
+        scales, source, result = array(steps), x.owner, SSAValue.get(op)
         if is_constant(step):  # it is calibrated, or each row is divided by its peak
             scales = scales / array(step)
             if isinstance(source, nn.Divide) and (whole := _times(result, source.rhs)):
