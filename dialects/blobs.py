@@ -57,7 +57,7 @@ def _rename(attribute: DenseResourceAttr, key: str) -> None:
 def hexadecimal(weights: Weights) -> Iterator[str]:
     """The text of a blob, in pieces. Its first four bytes ask for an alignment of 64."""
     yield "0x40000000"
-    yield from (chunk.hex() for chunk in weights.chunks())
+    yield from (chunk.hex() for chunk in weights.pieces())
 
 
 def give_unique_keys(module: ModuleOp) -> None:

@@ -135,11 +135,11 @@ class _Pooling(_LinalgWindow):
         return Region(block)
 
 
-DENSE, GROUPED, DEPTHWISE, POOLED = "nc*,fc*,nf*", "ngc*,gfc*,ngf*", "n*c,*c,n*c", "n*c,*,n*c"
+DENSE, GROUPED, DEPTHWISE, POOLED = "n*c,*cf,n*f", "n*gc,g*cf,n*gf", "n*c,*c,n*c", "n*c,*,n*c"
 
 _LAYOUTS = {
-    "conv_1d_ncw_fcw": DENSE,
-    "conv_3d_ncdhw_fcdhw": DENSE,
+    "conv_1d_nwc_wcf": DENSE,
+    "conv_3d_ndhwc_dhwcf": DENSE,
     "depthwise_conv_1d_nwc_wc": DEPTHWISE,
     "depthwise_conv_2d_nhwc_hwc": DEPTHWISE,
     "depthwise_conv_3d_ndhwc_dhwc": DEPTHWISE,

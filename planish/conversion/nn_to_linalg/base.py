@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
+from planish.conversion.lowering.layouts import planned_for
 from planish.conversion.lowering.lowering import BaseLowering
 from planish.conversion.nn_to_linalg import sizes, values
 from planish.dialects.dims import Dim, Shape
@@ -15,7 +16,7 @@ from planish.transforms.rewrite.rule import Outcome
 
 class LinalgLowering(BaseLowering):
     def match(self, op: NnOp) -> Outcome:
-        with sizes.before(op):
+        with sizes.before(op), planned_for(op):
             if (lowered := self.lower(op)) is None:
                 return None
             results = [lowered] if isinstance(lowered, SSAValue) else lowered

@@ -1,4 +1,4 @@
-"""Lowers convolutions to linalg's named ones."""
+"""Lowers convolutions with the channels last, to linalg's named ones or to products."""
 
 from dataclasses import replace
 from functools import reduce
@@ -6,11 +6,13 @@ from functools import reduce
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_linalg import generics, sizes, values, views, window
+from planish.conversion.nn_to_linalg import generics, panels, physical, sizes, values, views, window
 from planish.conversion.nn_to_linalg.base import LinalgLowering
+from planish.conversion.nn_to_linalg.products import product
 from planish.conversion.nn_to_linalg.scalars import Scalar, number, summed_in, wide
-from planish.dialects import nn, upstream
+from planish.dialects import dims, nn, upstream
 from planish.dialects.dims import Shape
+from planish.dialects.dtypes import BOOL
 from planish.dialects.inference import facts
 from planish.dialects.ops.window import WindowAxis
 
@@ -38,7 +40,8 @@ class LowerConvTranspose(LinalgLowering):
         counts = tuple(op.output_sizes(axes))
         spread = [(axis.size - 1) * axis.stride + 1 for axis in axes]
         if spread != space:
-            x = _spread(x, [axis.stride for axis in axes], (batch, channels, *spread))
+            x = _spread(window.channels_last(x), axes, (batch, *spread, channels))
+            x = window.channels_first(x)
         plain = [
             replace(a, stride=1, before=a.extent - 1 - a.before, after=count - size + a.before)
             for a, size, count in zip(axes, spread, counts, strict=True)
@@ -46,28 +49,28 @@ class LowerConvTranspose(LinalgLowering):
         return _finished(op, convolve(x, _adjoint(weight, op.group), op.group, plain, counts))
 
 
-def _spread(x: SSAValue, strides: list[int], shape: Shape) -> SSAValue:
+def _spread(x: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
     """Puts zeros between the elements. IREE gets a strided `tensor.insert_slice` wrong."""
 
     def element(place: list[Scalar]) -> Scalar:
-        moves = list(zip(place[2:], strides, strict=True))
+        moves = [(at, axis.stride) for at, axis in zip(place[1:-1], axes, strict=True)]
         is_kept = reduce(Scalar.__and__, (at.remainder(step).equals(0) for at, step in moves))
-        source = [*place[:2], *(at / step for at, step in moves)]
+        source = [place[0], *(at / step for at, step in moves), place[-1]]
         return is_kept.select(values.extract(x, source), 0)
 
     return generics.generate(facts(x).dtype, shape, element)
 
 
 def _operands(op: nn.Conv | nn.ConvTranspose) -> list[SSAValue]:
-    return [generics.converted(x, wide(facts(x).dtype)) for x in (op.x, op.weight)]
+    return [physical.converted(x, wide(facts(x).dtype)) for x in (op.x, op.weight)]
 
 
 def _finished(op: nn.Conv | nn.ConvTranspose, result: SSAValue) -> SSAValue:
     dtype, shape = facts(op.result).dtype, sizes.shape(result)
     if op.bias is None:
-        return generics.converted(result, dtype)
+        return physical.converted(result, dtype)
     bias = views.reshape(op.bias, (shape[1], *(1,) * (len(shape) - 2)))
-    return generics.elementwise(dtype, lambda a, b: a + b.widened(), result, bias, shape=shape)
+    return physical.elementwise(dtype, lambda a, b: a + b.widened(), result, bias)
 
 
 def _adjoint(weight: SSAValue, group: int) -> SSAValue:
@@ -92,65 +95,78 @@ def convolve(
 ) -> SSAValue:
     """Builds a convolution whose result has the spatial sizes `counts`."""
     filters, depth = sizes.shape(weight)[:2]
-    shape = (sizes.shape(x)[0], filters, *counts)
+    x, shape = window.channels_last(x), (sizes.shape(x)[0], *counts, filters)
+    weight = views.transpose(weight, [*range(2, len(shape)), 1, 0])
     if group == 1:
-        return _dense(x, weight, axes, shape)
+        return window.channels_first(_dense(x, weight, axes, shape))
     if depth == 1 and filters == group:
-        return _depthwise(x, weight, axes, shape)
-    return _grouped(window.padded(x, axes, 0), weight, group, axes, shape)
+        return window.channels_first(_depthwise(x, weight, axes, shape))
+    return window.channels_first(_grouped(x, weight, group, axes, shape))
 
 
 def _dense(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
-    """IREE vectorises a row by a divisor of its width, so rows get a few more windows."""
-    is_product = set(sizes.shape(weight)[2:]) == {1}
-    if is_product and any(axis.stride > 1 for axis in axes):
-        x, axes = _subsampled(x, axes, shape[2:])
-    *others, last = axes
-    width, letters = shape[-1], window.spatial_letters(len(axes))
-    extra = -width % _LANES if isinstance(width, int) and width > 5 and not is_product else 0
-    x = window.padded(x, [*others, replace(last, after=last.after + extra * last.stride)], 0)
-    name = f"conv_{len(axes)}d_nc{letters}_fc{letters}"
-    result = _slide(name, upstream.DENSE, x, weight, axes, (*shape[:-1], width + extra))
-    return views.extract_slice(result, (0,) * len(shape), shape)
-
-
-def _subsampled(
-    x: SSAValue, axes: list[WindowAxis], counts: Shape
-) -> tuple[SSAValue, list[WindowAxis]]:
-    """Returns the elements that a kernel of one tap reads, and its axes over them.
-
-    IREE is ten times slower or worse on a product that reads with strides, as it is after a slice.
-    """
-    x = window.padded(x, axes, 0)
-    shape = (*sizes.shape(x)[:2], *counts)
-    read = generics.reindexed(x, shape, lambda i, at: at if i < 2 else at * axes[i - 2].stride)
-    return read, [WindowAxis(count, 1, 1, 1, 0, 0) for count in counts]
+    """Builds a product of the windows, where IREE is faster at that than at a convolution."""
+    *kernel, depth, filters = sizes.shape(weight)
+    matrix = views.reshape(weight, (sizes.count((*kernel, depth)), filters))
+    # Windows that overlap repeat the input, so together they may be no larger than the weights.
+    are_few = set(kernel) == {1} or dims.at_most(sizes.count(shape[1:-1]), filters)
+    if (are_few and panels.pay_for(matrix)) or (len(axes) == 1 and facts(x).dtype.is_float):
+        return product(_windows(x, axes, shape), matrix)
+    letters = window.spatial_letters(len(axes))
+    return _by_rows(
+        f"conv_{len(axes)}d_n{letters}c_{letters}cf", upstream.DENSE, x, weight, axes, shape
+    )
 
 
 def _depthwise(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
-    """Builds a depthwise convolution with the channels last, along which it vectorises."""
-    filters, _, *kernel = sizes.shape(weight)
     letters = window.spatial_letters(len(axes))
-    x = window.channels_last(window.padded(x, axes, 0))
-    weight = views.reshape(weight, (filters, *kernel))
-    weight = views.transpose(weight, [*range(1, 1 + len(axes)), 0])
     name = f"depthwise_conv_{len(axes)}d_n{letters}c_{letters}c"
-    result = _slide(name, upstream.DEPTHWISE, x, weight, axes, (shape[0], *shape[2:], filters))
-    return window.channels_first(result)
+    weight = views.reshape(weight, (*sizes.shape(weight)[:-2], shape[-1]))
+    return _by_rows(name, upstream.DEPTHWISE, x, weight, axes, shape)
+
+
+def _by_rows(
+    name: str, layout: str, x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape
+) -> SSAValue:
+    """IREE takes a row in steps that divide its width, so a row may get a few more windows."""
+    (*others, last), (*outer, width, filters) = axes, shape
+    is_odd = isinstance(width, int) and width > _LANES and all(width % n for n in (5, 6, 7))
+    extra = -width % _LANES if is_odd else 0
+    x = window.padded(x, [*others, replace(last, after=last.after + extra * last.stride)], 0)
+    result = _slide(name, layout, x, weight, axes, (*outer, width + extra, filters))
+    return views.extract_slice(result, (0,) * len(shape), shape)
+
+
+def _windows(x: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
+    """Gathers what each window reads into the last axis, as im2col does."""
+    if all((a.stride, a.kernel, a.before, a.after) == (1, 1, 0, 0) for a in axes):
+        return x
+    _, *space, depth = sizes.shape(x)
+    taps = (*(axis.kernel for axis in axes), depth)
+
+    def element(place: list[Scalar]) -> Scalar:
+        read, is_inside = [], number(1, BOOL)
+        for at, tap, axis, size in zip(
+            place[1:], place[1 + len(axes) :], axes, space, strict=False
+        ):
+            at = at * axis.stride + tap * axis.dilation - sizes.index(axis.before)
+            read.append(at.clamp(0, sizes.index(size - 1)))
+            is_inside &= read[-1].equals(at)
+        return is_inside.select(values.extract(x, [place[0], *read, place[-1]]), 0)
+
+    gathered = generics.generate(facts(x).dtype, (*shape[:-1], *taps), element)
+    return views.reshape(gathered, (*shape[:-1], sizes.count(taps)))
 
 
 def _grouped(
     x: SSAValue, weight: SSAValue, group: int, axes: list[WindowAxis], shape: Shape
 ) -> SSAValue:
-    """linalg names only the two-dimensional one, so a line becomes an image of one row."""
-    (batch, _, *space), (filters, depth, *kernel) = sizes.shape(x), sizes.shape(weight)
-    row = (1,) if len(axes) == 1 else ()
-    axes = [*(WindowAxis(1, 1, 1, 1, 0, 0) for _ in row), *axes]
-    x = views.reshape(x, (batch, group, depth, *row, *space))
-    weight = views.reshape(weight, (group, filters // group, depth, *row, *kernel))
-    name = f"conv_{len(axes)}d_ngchw_gfchw"
-    parted = (batch, group, filters // group, *row, *shape[2:])
-    return views.reshape(_slide(name, upstream.GROUPED, x, weight, axes, parted), shape)
+    """linalg names none whose filters are last, along which it vectorises."""
+    x, (*taps, filters) = window.padded(x, axes, 0), sizes.shape(weight)
+    x = views.reshape(x, (*sizes.shape(x)[:-1], group, taps[-1]))
+    weight = views.moved(views.reshape(weight, (*taps, group, filters // group)), -2, 0)
+    parted = (*shape[:-1], group, filters // group)
+    return views.reshape(_slide("", upstream.GROUPED, x, weight, axes, parted), shape)
 
 
 def _slide(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from xdsl.dialects import math
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_linalg import generics
+from planish.conversion.nn_to_linalg import generics, physical
 from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.scalars import Scalar
 from planish.dialects import nn
@@ -94,7 +94,7 @@ class LowerElementwise(LinalgLowering):
 
     def lower(self, op: NnOp) -> SSAValue:
         function, dtype = partial(self.element, op), facts(op.result).dtype
-        return generics.elementwise(
+        return physical.elementwise(
             dtype, lambda *elements: function(*map(Scalar.widened, elements)), *op.operands
         )
 

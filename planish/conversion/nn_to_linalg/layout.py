@@ -7,8 +7,9 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.lowering.lowering import unknown_axes
 from planish.conversion.lowering.tensors import plain_type
-from planish.conversion.nn_to_linalg import generics, sizes, values, views
+from planish.conversion.nn_to_linalg import generics, physical, sizes, values, views
 from planish.conversion.nn_to_linalg.base import LinalgLowering, result_shape, unknown_length
+from planish.conversion.nn_to_linalg.physical import LinalgLayout
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, number
 from planish.conversion.nn_to_linalg.sizes import index
 from planish.dialects import dims, nn
@@ -100,10 +101,13 @@ class LowerConcat(LinalgLowering):
         parts = [x for x in op.values if facts(x).dims[axis] != 0] or [op.values[0]]
         if len(parts) == 1:
             return parts[0]
-        shape = list(result_shape(op.result, sizes.shape(parts[0])))
-        shape[axis] = sum(sizes.shape(x)[axis] for x in parts)
-        op_type = plain_type(known.dtype, shape)
-        return values.made(tensor.ConcatOp(parts, axis, op_type), known.dtype, shape)
+        layout = LinalgLayout.of(*parts, whole=[axis])
+        parts, place = list(map(layout.store, parts)), layout.place(axis)
+        pairs = zip(layout.spread(known.dims, None), sizes.shape(parts[0]), strict=True)
+        shape = [own if size is None or not sizes.is_known(size) else size for size, own in pairs]
+        shape[place] = sum(sizes.shape(x)[place] for x in parts)
+        joined = tensor.ConcatOp(parts, place, plain_type(known.dtype, shape))
+        return layout.restore(values.made(joined, known.dtype, shape))
 
 
 class LowerSplit(LinalgLowering):
@@ -118,7 +122,9 @@ class LowerSplit(LinalgLowering):
         lengths = op.equal_parts(shape[axis]) if op.sizes is None else sizes.entries(op.sizes)
         origin: Shape = (0,) * len(shape)
         return [
-            views.extract_slice(op.x, replaced(origin, axis, start), replaced(shape, axis, length))
+            physical.extract_slice(
+                op.x, replaced(origin, axis, start), replaced(shape, axis, length)
+            )
             for start, length in zip(accumulate([0, *lengths]), lengths, strict=False)
         ]
 
@@ -145,7 +151,7 @@ class LowerSlice(LinalgLowering):
         offsets, lengths, steps = zip(*ranges, strict=True) if ranges else ((), (), ())
         lengths = result_shape(op.result, lengths)
         if all(dims.at_most(1, step) for step in steps):
-            return views.extract_slice(op.x, offsets, lengths, steps)
+            return physical.extract_slice(op.x, offsets, lengths, steps)
         return generics.reindexed(
             op.x, lengths, lambda axis, at: at * index(steps[axis]) + index(offsets[axis])
         )
@@ -205,7 +211,7 @@ class LowerPad(LinalgLowering):
         amounts = [listed.get(axis, (0, 0)) for axis in range(x.rank)]
         if op.mode == "constant":
             fill = number(0, x.dtype) if op.fill is None else values.only_element(op.fill)
-            return views.pad(op.x, amounts, fill)
+            return physical.pad(op.x, amounts, fill)
         moves = [(size, *pair) for size, pair in zip(sizes.shape(op.x), amounts, strict=True)]
         shape = tuple(map(sum, moves))
         return generics.reindexed(op.x, shape, lambda axis, at: _source(op.mode, at, *moves[axis]))

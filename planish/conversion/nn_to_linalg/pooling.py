@@ -36,8 +36,8 @@ class _Windows:
             replace(a, after=a.after + dims.maximum((count - 1) * a.stride - a.slack, 0))
             for a, count in zip(axes, counts, strict=True)
         ]
-        x = window.padded(generics.converted(op.x, dtype), reaching if op.ceil_mode else axes, fill)
-        x, start = window.channels_last(x), number(fill, dtype)
+        x = generics.converted(window.channels_last(op.x), dtype)
+        x, start = window.padded(x, reaching if op.ceil_mode else axes, fill), number(fill, dtype)
         return _Windows(x, values.empty(dtype, op.kernel), axes, (batch, *counts, channels), start)
 
     def pooled(self, kind: str, combine: generics.Body) -> SSAValue:

@@ -4,7 +4,7 @@ from functools import reduce
 
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_linalg import generics, sizes, values, views
+from planish.conversion.nn_to_linalg import generics, panels, physical, sizes, values, views
 from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.scalars import Scalar, number, summed_in, wide
 from planish.dialects import dims, nn
@@ -31,7 +31,7 @@ class LowerMatMul(LinalgLowering):
 
     def lower(self, op: nn.MatMul) -> SSAValue:
         dtype = facts(op.result).dtype
-        lhs, rhs = (generics.converted(x, wide(dtype)) for x in op.operands)
+        lhs, rhs = (physical.converted(x, wide(dtype)) for x in op.operands)
         return generics.converted(product(lhs, rhs), dtype)
 
 
@@ -39,6 +39,8 @@ def product(lhs: SSAValue, rhs: SSAValue) -> SSAValue:
     """Builds the product that NumPy's `matmul` computes."""
     left, right = sizes.shape(lhs), sizes.shape(rhs)
     depth = agreed(left[-1], right[-2:][0], "inner sizes")
+    if len(left) > 1 and panels.pay_for(rhs):
+        return panels.multiply(values.with_shape(lhs, (*left[:-1], depth)), rhs)
     columns = right[-1] if len(right) > 1 else 1
     if sizes.count(right[:-2]) == 1:
         lhs = views.reshape(lhs, (*_rows(left[:-1]), depth))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_linalg import generics, sizes, values, views
+from planish.conversion.nn_to_linalg import generics, physical, sizes, values, views
 from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.convolution import convolve
 from planish.conversion.nn_to_linalg.products import product
@@ -33,7 +33,7 @@ def _signed(x: SSAValue, zero_point: SSAValue | None) -> tuple[SSAValue, SSAValu
 def _moved_down(x: SSAValue) -> SSAValue:
     shape = facts(x).dims
     folded = values.changed_constant(x, shape, lambda a: np.asarray(a ^ 128).view(np.int8), I8)
-    return folded or generics.elementwise(I8, lambda element: (element ^ 128).to(I8), x)
+    return folded or physical.elementwise(I8, lambda element: (element ^ 128).to(I8), x)
 
 
 def _sums(x: SSAValue, axes: list[int]) -> SSAValue:
@@ -44,7 +44,7 @@ def _less_product(total: SSAValue, zero_point: SSAValue, sums: SSAValue) -> SSAV
     def element(whole: Scalar, zero: Scalar, part: Scalar) -> Scalar:
         return whole - zero.to(I32) * part
 
-    return generics.elementwise(I32, element, total, zero_point, sums, shape=sizes.shape(total))
+    return physical.elementwise(I32, element, total, zero_point, sums)
 
 
 class _OfBytes(LinalgLowering):
@@ -99,7 +99,7 @@ class LowerConvInteger(_OfBytes):
         if zero is None:
             return convolve(x, weight, op.group, axes, counts)
         amounts = [(0, 0), (0, 0), *((axis.before, axis.after) for axis in axes)]
-        x = views.pad(x, amounts, values.only_element(zero))
+        x = physical.pad(x, amounts, values.only_element(zero))
         total = convolve(x, weight, op.group, [replace(a, before=0, after=0) for a in axes], counts)
         sums = _sums(weight, list(range(1, 2 + len(kernel))))
         return _less_product(total, zero, views.reshape(sums, (filters, *(1 for _ in kernel))))
@@ -131,8 +131,7 @@ class LowerDequantize(LinalgLowering):
             return steps.to(F32) * scale.to(F32)
 
         dtype = facts(op.result).dtype
-        result = generics.elementwise(dtype, element, x, *parameters, shape=sizes.shape(x))
-        return views.reshape(result, shape)
+        return views.reshape(physical.elementwise(dtype, element, x, *parameters), shape)
 
 
 def _spread(per_block: SSAValue, x: SSAValue, axis: int, block: int) -> SSAValue:

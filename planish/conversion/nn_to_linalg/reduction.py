@@ -8,6 +8,7 @@ from planish.conversion.lowering.lowering import unknown_axes
 from planish.conversion.nn_to_linalg import generics, sizes, values, views
 from planish.conversion.nn_to_linalg.base import LinalgLowering
 from planish.conversion.nn_to_linalg.generics import over
+from planish.conversion.nn_to_linalg.physical import LinalgLayout
 from planish.conversion.nn_to_linalg.scalars import Scalar, number, wide
 from planish.dialects import nn
 from planish.dialects.dims import Dim
@@ -60,8 +61,12 @@ class LowerReduction(LinalgLowering):
     def lower(self, op: nn.Reduction) -> SSAValue:
         if not (axes := op.reduced_axes()):
             return op.x
-        result = generics.converted(_combined(op.x, axes, type(op)), facts(op.x).dtype)
-        return _with_unit_axes(result, op.x, axes) if op.keepdims else result
+        layout = LinalgLayout.of(op.x, whole=axes)
+        x, places = layout.store(op.x), [layout.place(axis) for axis in axes]
+        totals = generics.converted(_combined(x, places, type(op)), facts(op.x).dtype)
+        result = layout.restore(_with_unit_axes(totals, x, places))
+        kept = (size for axis, size in enumerate(sizes.shape(op.x)) if axis not in axes)
+        return result if op.keepdims else views.reshape(result, kept)
 
 
 class LowerArgReduction(LinalgLowering):

@@ -1,7 +1,7 @@
 """Lowers resampling, one axis at a time. Places are worked out in 32 bits, as runtimes do."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 from xdsl.dialects import math
@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 from planish.conversion.nn_to_linalg import generics, sizes, values
 from planish.conversion.nn_to_linalg.base import LinalgLowering, unknown_length
 from planish.conversion.nn_to_linalg.layout import replaced
+from planish.conversion.nn_to_linalg.physical import LinalgLayout
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar, number, wide
 from planish.conversion.nn_to_linalg.sizes import index
 from planish.dialects import nn
@@ -45,12 +46,14 @@ class LowerResize(LinalgLowering):
         return unknown_length(op.scales, op.sizes)
 
     def lower(self, op: nn.Resize) -> SSAValue:
-        dtype, result = facts(op.x).dtype, op.x
+        dtype, axes = facts(op.x).dtype, _resized_axes(op)
         inner = dtype if op.mode == "nearest" else wide(dtype) if dtype.is_float else F64
-        for axis in _resized_axes(op):
+        layout = LinalgLayout.of(op.x, whole=[axis.number for axis in axes])
+        result = layout.store(op.x)
+        for axis in (replace(axis, number=layout.place(axis.number)) for axis in axes):
             shape = replaced(sizes.shape(result), axis.number, axis.new)
             result = generics.generate(inner, shape, partial(_sample, op, result, axis))
-        return generics.converted(result, dtype)
+        return layout.restore(generics.converted(result, dtype))
 
 
 def _resized_axes(op: nn.Resize) -> list[_ResizedAxis]:

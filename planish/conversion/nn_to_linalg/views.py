@@ -1,6 +1,6 @@
 """Reshapes, transposes, slices and pads, for any lowering to use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseArrayBase, IntegerAttr, i64
@@ -9,24 +9,22 @@ from xdsl.ir import Block, Region, SSAValue
 
 from planish.analysis.axes import reshape_groups
 from planish.conversion.lowering.tensors import plain_type, static
+from planish.conversion.lowering.views import ViewBuilder
 from planish.conversion.nn_to_linalg import generics, sizes, values
 from planish.conversion.nn_to_linalg.scalars import INDEX, Scalar
 from planish.conversion.nn_to_linalg.values import made
 from planish.dialects import dims
 from planish.dialects.dims import Dim, Shape
-from planish.dialects.dtypes import BOOL
+from planish.dialects.dtypes import BOOL, Array
 from planish.dialects.inference import facts
 from planish.dialects.tensor import all_ints
 
 
-def reshape(x: SSAValue, target: Sequence[Dim]) -> SSAValue:
+def _reshaped(x: SSAValue, target: Shape) -> SSAValue:
     """Collapses and then expands, each as little as the dimensions show to be enough."""
-    source, target, known = sizes.shape(x), tuple(target), facts(x)
+    source, known = sizes.shape(x), facts(x)
     if source == target:
         return x
-    may_fold = known.dtype is not BOOL and all_ints(target) is not None
-    if may_fold and (folded := values.changed_constant(x, target, lambda data: data)):
-        return folded
     if not source or not target:  # xDSL's verifier refuses to expand rank 0
         return generics.generate(known.dtype, target, lambda _: values.only_element(x))
     merged, split = map(list, zip(*reshape_groups(source, target), strict=True))
@@ -84,18 +82,20 @@ def _expand(x: SSAValue, groups: list[range], shape: Shape) -> SSAValue:
     return made(op, dtype, shape)
 
 
-def transpose(x: SSAValue, order: Sequence[int]) -> SSAValue:
-    source, known = sizes.shape(x), facts(x)
-    shape = tuple(source[axis] for axis in order)
-    if list(order) == sorted(order):
-        return x
-    if known.dtype is not BOOL and (
-        folded := values.changed_constant(x, shape, lambda data: data.transpose(order))
-    ):
-        return folded
-    destination = values.empty(known.dtype, shape)
+def _transposed(x: SSAValue, order: Sequence[int]) -> SSAValue:
+    destination = values.empty(facts(x).dtype, tuple(sizes.shape(x)[axis] for axis in order))
     op = TransposeOp(x, destination, DenseArrayBase.from_list(i64, order))
     return values.made_like(op, destination)
+
+
+def _folded(x: SSAValue, shape: Shape, function: Callable[[Array], Array]) -> SSAValue | None:
+    may_fold = facts(x).dtype is not BOOL and all_ints(shape) is not None
+    return values.changed_constant(x, shape, function) if may_fold else None
+
+
+BUILDER = ViewBuilder(sizes.shape, _folded, _reshaped, _transposed)
+reshape, transpose = BUILDER.reshape, BUILDER.transpose
+moved, with_rank = BUILDER.moved, BUILDER.with_rank
 
 
 def extract_slice(x: SSAValue, offsets: Shape, shape: Shape, strides: Shape = ()) -> SSAValue:

@@ -6,7 +6,6 @@ from typing import Any
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i64
 from xdsl.ir import SSAValue
 
-from planish.conversion.lowering import layouts
 from planish.conversion.nn_to_linalg import generics, values, views
 from planish.conversion.nn_to_linalg.scalars import number
 from planish.dialects import upstream
@@ -17,16 +16,16 @@ _NAMED: dict[str, Any] = {op.name: op for op in upstream.LINALG.operations}
 
 
 def channels_last(x: SSAValue) -> SSAValue:
-    return views.transpose(x, layouts.channels_last(facts(x).rank))
+    return views.moved(x, 1, -1)
 
 
 def channels_first(x: SSAValue) -> SSAValue:
-    last = facts(x).rank - 1
-    return views.transpose(x, [0, last, *range(1, last)])
+    return views.moved(x, -1, 1)
 
 
 def padded(x: SSAValue, axes: Sequence[WindowAxis], fill: float) -> SSAValue:
-    amounts = [(0, 0), (0, 0), *((axis.before, axis.after) for axis in axes)]
+    """Pads a tensor whose channels are last."""
+    amounts = [(0, 0), *((axis.before, axis.after) for axis in axes), (0, 0)]
     return views.pad(x, amounts, number(fill, facts(x).dtype))
 
 

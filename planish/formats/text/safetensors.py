@@ -50,7 +50,7 @@ def chunks(tensors: Mapping[str, Weights]) -> Iterator[Chunk]:
     header += b" " * (-len(header) % 8)
     yield _LENGTH.pack(len(header)) + header
     for _, weights in order:
-        yield from weights.chunks()
+        yield from weights.pieces()
 
 
 def _packed_strings(weights: Weights) -> Weights:

@@ -175,7 +175,8 @@ def test_blobs_are_streamed(tmp_path):
     finally:
         tracemalloc.stop()
     assert peak < weights.nbytes
-    assert f'w: "0x40000000{weights.tobytes().hex()}"' in output.read_text()
+    panels = weights.reshape(2048, -1, 16).swapaxes(0, 1)
+    assert f'w: "0x40000000{panels.tobytes().hex()}"' in output.read_text()
 
 
 def test_parameters_are_a_safetensors_file(tmp_path):

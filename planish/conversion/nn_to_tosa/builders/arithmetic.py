@@ -8,7 +8,6 @@ from xdsl.dialects.builtin import AnyFloat, FloatAttr, IntegerAttr
 from xdsl.dialects.tosa import RoundingMode, RoundingModeAttr
 from xdsl.ir import Attribute, SSAValue
 
-from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import (
     constant,
     dtype_of,
@@ -17,7 +16,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
     zero_point,
 )
-from planish.conversion.nn_to_tosa.builders.views import view_of, with_rank
+from planish.conversion.nn_to_tosa.builders.views import TosaLayout, view_of, with_rank
 from planish.dialects.dtypes import BOOL, F32, I8, I32, Array, DType
 
 Operand: TypeAlias = SSAValue | float | Array
@@ -38,7 +37,7 @@ def apply(
     dtype = dtype_of([x for x in operands if isinstance(x, SSAValue)][-1])
     values = [x if isinstance(x, SSAValue) else constant(x, dtype) for x in operands]
     rank = max(len(shape_of(x)) for x in values)
-    layout = PhysicalLayout.of(*(values := [with_rank(x, rank) for x in values]))
+    layout = TosaLayout.of(*(values := [with_rank(x, rank) for x in values]))
     stored = [layout.store(x) for x in values]
     shape = np.broadcast_shapes(*map(shape_of, stored))
     to = to or (BOOL if name in _COMPARISONS else dtype)
@@ -63,7 +62,7 @@ def reciprocal(x: SSAValue) -> SSAValue:
     view = view_of(x)
     if view.base is x and getattr(x.owner, "name", "") == "tosa.reciprocal":
         return x.owner.operands[0]  # type: ignore[union-attr]
-    layout = PhysicalLayout.of_view(x)
+    layout = TosaLayout.of_view(x)
     if (stored := layout.store(x)) is view.base and stored is not x:
         return layout.restore(reciprocal(stored))
     return apply("reciprocal", x)
@@ -105,7 +104,7 @@ def in_32_bits(x: SSAValue) -> SSAValue:
 
 def reduce(name: str, x: SSAValue, axes: Iterable[int]) -> SSAValue:
     """Builds a reduction whose axes stay, with size 1."""
-    layout = PhysicalLayout.of(x)
+    layout = TosaLayout.of(x)
     x = layout.store(x)
     for place in sorted((place for axis in axes for place in layout.places(axis)), reverse=True):
         if (shape := list(shape_of(x)))[place] > 1:
@@ -122,7 +121,7 @@ def rescale(
     `factors` are positive, and vary along one axis at most, as broadcasting lines them up.
     """
     axes = [len(shape_of(x)) - factors.ndim + i for i, n in enumerate(factors.shape) if n > 1]
-    layout = PhysicalLayout.of(x, whole=axes)
+    layout = TosaLayout.of(x, whole=axes)
     layout = layout.with_last(axes[0]) if axes else layout
     shifts = np.minimum(31 - np.frexp(factors.ravel())[1], _LONGEST_SHIFT)
     multipliers = np.minimum(np.rint(np.ldexp(factors.ravel(), shifts)), 2**31 - 1)

@@ -8,7 +8,6 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_tosa.builders.arithmetic import cast
-from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import (
     MOST_AXES,
     changed_constant,
@@ -18,7 +17,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
     shape_operand,
 )
-from planish.conversion.nn_to_tosa.builders.views import reshape, with_rank
+from planish.conversion.nn_to_tosa.builders.views import TosaLayout, reshape, with_rank
 from planish.dialects.dtypes import I16, I32, U16
 
 _LONGEST_LIST = 64
@@ -35,7 +34,7 @@ def select_ranges(x: SSAValue, ranges: Mapping[int, range]) -> SSAValue:
     index = np.ix_(*(ranges.get(axis, range(n)) for axis, n in enumerate(shape)))
     if folded := changed_constant(x, sizes, lambda data: data[index]):
         return folded
-    layout = PhysicalLayout.of(x, whole=ranges)
+    layout = TosaLayout.of(x, whole=ranges)
     placed = {layout.place(axis): r for axis, r in ranges.items()}
     x = _sliced(layout.store(x), {at: r for at, r in placed.items() if r.step == 1})
     for place, indices in placed.items():
@@ -76,7 +75,7 @@ def pad(x: SSAValue, amounts: Mapping[int, tuple[int, int]], fill: float = 0) ->
     added = np.maximum([amounts.get(axis, (0, 0)) for axis in range(len(shape))], 0)
     if not added.any():
         return x
-    layout = PhysicalLayout.of(x, whole=np.flatnonzero(added.any(1)).tolist())
+    layout = TosaLayout.of(x, whole=np.flatnonzero(added.any(1)).tolist())
     before, after = (layout.spread(side, 0) for side in added.T.tolist())
     return layout.restore(_padded(layout.store(x), before, after, fill))
 
@@ -107,7 +106,7 @@ def concat(parts: Sequence[SSAValue], axis: int) -> SSAValue:
     if len(parts) > _LONGEST_LIST:
         starts = range(0, len(parts), _LONGEST_LIST)
         return concat([concat(parts[at : at + _LONGEST_LIST], axis) for at in starts], axis)
-    layout = PhysicalLayout.of(*parts, whole=[axis])
+    layout = TosaLayout.of(*parts, whole=[axis])
     stored, place = [layout.store(part) for part in parts], layout.place(axis)
     shape = list(shape_of(stored[0]))
     shape[place] = sum(shape_of(part)[place] for part in stored)
@@ -118,7 +117,7 @@ def tile(x: SSAValue, repeats: Sequence[int]) -> SSAValue:
     if not (grown := [axis for axis, count in enumerate(repeats) if count > 1]):
         return x
     assert len(repeats) <= MOST_AXES
-    layout = PhysicalLayout.of(x, whole=grown)
+    layout = TosaLayout.of(x, whole=grown)
     stored, counts = layout.store(x), layout.spread(repeats, 1)
     shape = np.multiply(shape_of(stored), counts).tolist()
     return layout.restore(make("tile", [stored, shape_operand(counts)], dtype_of(x), shape))

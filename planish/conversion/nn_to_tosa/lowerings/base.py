@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from xdsl.ir import SSAValue
 
+from planish.conversion.lowering.layouts import planned_for
 from planish.conversion.lowering.lowering import BaseLowering
-from planish.conversion.nn_to_tosa.builders.layouts import planned_for
 from planish.conversion.nn_to_tosa.builders.tensors import EVERY_TYPE
 from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts

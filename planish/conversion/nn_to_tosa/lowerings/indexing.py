@@ -8,9 +8,8 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_tosa.builders import moves
 from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import Sizes, constant, dtype_of, make, shape_of
-from planish.conversion.nn_to_tosa.builders.views import moved, reshape
+from planish.conversion.nn_to_tosa.builders.views import TosaLayout, moved, reshape
 from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I8, I32, Array
@@ -68,7 +67,7 @@ class TosaGather(TosaLowering):
         if known and (runs := _runs(known.array().ravel().tolist())):
             parts = [moves.select_ranges(op.data, {axis: run}) for run in runs]
             return reshape(moves.concat(parts, axis), shape_of(op.result))
-        layout = PhysicalLayout.of(op.data, whole=[axis])
+        layout = TosaLayout.of(op.data, whole=[axis])
         data, place = layout.store(op.data), layout.place(axis)
         shape, sizes = list(shape_of(data)), _around(shape_of(data), place, place + 1)
         index = moves.tile(reshape(index, (1, count)), (sizes[0], 1))

@@ -7,7 +7,6 @@ from xdsl.ir import SSAValue
 
 from planish.conversion.nn_to_tosa.builders import moves
 from planish.conversion.nn_to_tosa.builders.arithmetic import apply, cast, multiply, reduce
-from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
     FLOATS,
@@ -16,7 +15,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
     zero_point,
 )
-from planish.conversion.nn_to_tosa.builders.views import reshape, transpose, with_rank
+from planish.conversion.nn_to_tosa.builders.views import TosaLayout, reshape, transpose, with_rank
 from planish.conversion.nn_to_tosa.integer.ops import IntegerMatMul
 from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.conversion.nn_to_tosa.lowerings.convolution import convolve
@@ -60,13 +59,13 @@ def _layer(
 ) -> SSAValue:
     """Constant weights take the order in which `x` lies, as after a flattened convolution."""
     (rows, depth), columns = shape_of(x), shape_of(weights)[1]
-    layout, is_constant = PhysicalLayout.of_view(x), facts(weights).weights is not None
+    layout, is_constant = TosaLayout.of_view(x), facts(weights).weights is not None
     count = len(layout.factors[0])
     if not is_constant or max(layout.places(0)) >= count:
-        layout, count = PhysicalLayout.plain(2), 1
+        layout, count = TosaLayout.plain(2), 1
     summed = [index - count for index in layout.order[count:]]
-    inner = PhysicalLayout((layout.factors[1], (0,)), (*summed, len(layout.factors[1])))
-    outer = PhysicalLayout((layout.factors[0], (0,)), (*layout.order[:count], count))
+    inner = TosaLayout((layout.factors[1], (0,)), (*summed, len(layout.factors[1])))
+    outer = TosaLayout((layout.factors[0], (0,)), (*layout.order[:count], count))
     stored, weights = layout.store(x), reshape(inner.store(weights), (depth, columns))
     if is_constant and dtype_of(x) in BYTES:  # an NPU streams and compresses a filter's weights
         filters = reshape(transpose(weights, (1, 0)), (columns, 1, 1, depth))

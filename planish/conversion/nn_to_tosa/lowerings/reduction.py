@@ -13,9 +13,8 @@ from planish.conversion.nn_to_tosa.builders.arithmetic import (
     multiply,
     reduce,
 )
-from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.tensors import BYTES, FLOATS, dtype_of, make, shape_of
-from planish.conversion.nn_to_tosa.builders.views import reshape
+from planish.conversion.nn_to_tosa.builders.views import TosaLayout, reshape
 from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.dtypes import BOOL, I8, I32
@@ -78,7 +77,7 @@ class TosaArgMax(TosaLowering):
             x = cast(apply("equal", x, extreme), I8)
         if op.select_last_index:
             x = moves.select_ranges(x, {axis: range(last, -1, -1)})
-        layout = PhysicalLayout.of(x, whole=[axis])
+        layout = TosaLayout.of(x, whole=[axis])
         stored, place = layout.store(x), layout.place(axis)
         before, after = shape_of(stored)[:place], shape_of(stored)[place + 1 :]
         index = make("argmax", [stored], I32, before + after, axis=place)

@@ -2,7 +2,6 @@
 
 from xdsl.ir import SSAValue
 
-from planish.conversion.nn_to_tosa.builders.layouts import PhysicalLayout
 from planish.conversion.nn_to_tosa.builders.sampling import samplings
 from planish.conversion.nn_to_tosa.builders.tensors import (
     BYTES,
@@ -12,6 +11,7 @@ from planish.conversion.nn_to_tosa.builders.tensors import (
     shape_of,
     shape_operand,
 )
+from planish.conversion.nn_to_tosa.builders.views import TosaLayout
 from planish.conversion.nn_to_tosa.lowerings.base import TosaLowering
 from planish.dialects import nn
 from planish.dialects.tosa import ResizeModeAttr
@@ -28,7 +28,7 @@ class TosaResize(TosaLowering):
     def lower(self, op: nn.Resize) -> SSAValue:
         axes = samplings(op) or {}
         batch, channels = (axis for axis in range(4) if axis not in axes)
-        layout = PhysicalLayout.ordered((batch, *axes, channels))
+        layout = TosaLayout.ordered((batch, *axes, channels))
         parameters = (
             [n for each in axes.values() for n in (each.numerator, each.denominator)],
             [each.offset for each in axes.values()],

@@ -3,8 +3,8 @@
 // RUN: %if mlir-opt %{ %mlir-opt --split-input-file %t -o /dev/null %}
 
 // CHECK-LABEL: @conv_1d(
-// CHECK: tensor.pad
-// CHECK: linalg.conv_1d_ncw_fcw
+// CHECK: tensor.extract %
+// CHECK: linalg.batch_matmul
 func.func @conv_1d(%x: tensor<?x2x?xf32, ["n", "m"]>, %w: tensor<3x2x2xf32>, %b: tensor<3xf32>)
     -> tensor<?x3x?xf32, ["n", "((m + 1)//2) + 1"]> {
   %r = nn.conv %x, %w, %b {strides = array<i64: 2>, pads = array<i64: 2, 1>} : tensor<?x3x?xf32, ["n", "((m + 1)//2) + 1"]>
@@ -14,7 +14,7 @@ func.func @conv_1d(%x: tensor<?x2x?xf32, ["n", "m"]>, %w: tensor<3x2x2xf32>, %b:
 // -----
 
 // CHECK-LABEL: @conv_2d(
-// CHECK: linalg.conv_2d_nchw_fchw
+// CHECK: linalg.conv_2d_nhwc_hwcf
 func.func @conv_2d(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x2x3xf32>)
     -> tensor<?x3x?x2xf32, ["n", "m + 1"]> {
   %r = nn.conv %x, %w {strides = array<i64: 1, 2>, dilations = array<i64: 2, 1>, pads = array<i64: 1, 0, 2, 1>} : tensor<?x3x?x2xf32, ["n", "m + 1"]>
@@ -24,7 +24,7 @@ func.func @conv_2d(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x2x3xf32>)
 // -----
 
 // CHECK-LABEL: @conv_3d(
-// CHECK: linalg.conv_3d_ncdhw_fcdhw
+// CHECK: linalg.conv_3d_ndhwc_dhwcf
 func.func @conv_3d(%x: tensor<?x2x3x3x?xf32, ["n", "m"]>, %w: tensor<2x2x2x1x2xf32>)
     -> tensor<?x2x3x2x?xf32, ["n", "((m + 2)//3)"]> {
   %r = nn.conv %x, %w {auto_pad = "SAME_LOWER", strides = array<i64: 1, 2, 3>} : tensor<?x2x3x2x?xf32, ["n", "((m + 2)//3)"]>
@@ -34,10 +34,8 @@ func.func @conv_3d(%x: tensor<?x2x3x3x?xf32, ["n", "m"]>, %w: tensor<2x2x2x1x2xf
 // -----
 
 // CHECK-LABEL: @pointwise(
-// CHECK-NOT: tensor.extract
-// CHECK: linalg.conv_2d_nchw_fchw
-// CHECK: tensor.extract %
-// CHECK: linalg.conv_2d_nchw_fchw {{.*}}strides = dense<1>
+// CHECK: linalg.conv_2d_nhwc_hwcf {{.*}}strides = dense<1>
+// CHECK: linalg.conv_2d_nhwc_hwcf {{.*}}strides = dense<2>
 func.func @pointwise(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x1x1xf32>, %b: tensor<3xf32>)
     -> (tensor<?x3x?x5xf32, ["n", "m"]>, tensor<?x3x?x3xf32, ["n", "((m + 1)//2)"]>) {
   %p = nn.conv %x, %w, %b : tensor<?x3x?x5xf32, ["n", "m"]>
@@ -49,8 +47,7 @@ func.func @pointwise(%x: tensor<?x2x?x5xf32, ["n", "m"]>, %w: tensor<3x2x1x1xf32
 
 // CHECK-LABEL: @pointwise_padded(
 // CHECK: tensor.pad
-// CHECK: tensor.extract %
-// CHECK: linalg.conv_2d_nchw_fchw {{.*}}strides = dense<1>
+// CHECK: linalg.conv_2d_nhwc_hwcf
 func.func @pointwise_padded(%x: tensor<?x2x4x13xf32, ["n"]>, %w: tensor<3x2x1x1xf32>) -> tensor<?x3x2x8xf32, ["n"]> {
   %r = nn.conv %x, %w {strides = array<i64: 3, 2>, pads = array<i64: 1, 2, 0, 1>} : tensor<?x3x2x8xf32, ["n"]>
   func.return %r : tensor<?x3x2x8xf32, ["n"]>
@@ -59,12 +56,21 @@ func.func @pointwise_padded(%x: tensor<?x2x4x13xf32, ["n"]>, %w: tensor<3x2x1x1x
 // -----
 
 // CHECK-LABEL: @rows_fill_whole_vectors(
-// CHECK: linalg.conv_1d_ncw_fcw {{.*}} -> tensor<?x2x8xf32>
-// CHECK: tensor.extract_slice {{.*}} to tensor<?x2x7xf32>
-func.func @rows_fill_whole_vectors(%x: tensor<?x1x14xf32, ["n"]>) -> tensor<?x2x7xf32, ["n"]> {
-  %w = nn.constant dense<[[[1.0, 2.0]], [[3.0, 4.0]]]> : tensor<2x1x2xf32>
-  %r = nn.conv %x, %w {strides = array<i64: 2>} : tensor<?x2x7xf32, ["n"]>
-  func.return %r : tensor<?x2x7xf32, ["n"]>
+// CHECK: linalg.conv_2d_nhwc_hwcf {{.*}} -> tensor<?x2x16x2xf32>
+// CHECK: tensor.extract_slice {{.*}} to tensor<?x2x11x2xf32>
+func.func @rows_fill_whole_vectors(%x: tensor<?x1x2x22xf32, ["n"]>) -> tensor<?x2x2x11xf32, ["n"]> {
+  %w = nn.constant dense<[[[[1.0, 2.0]]], [[[3.0, 4.0]]]]> : tensor<2x1x1x2xf32>
+  %r = nn.conv %x, %w {strides = array<i64: 1, 2>} : tensor<?x2x2x11xf32, ["n"]>
+  func.return %r : tensor<?x2x2x11xf32, ["n"]>
+}
+
+// -----
+
+// CHECK-LABEL: @signal_of_bytes(
+// CHECK: linalg.conv_1d_nwc_wcf
+func.func @signal_of_bytes(%x: tensor<?x2x5xi8, ["n"]>, %w: tensor<3x2x2xi8>) -> tensor<?x3x4xi32, ["n"]> {
+  %r = nn.conv_integer %x, %w : tensor<?x3x4xi32, ["n"]>
+  func.return %r : tensor<?x3x4xi32, ["n"]>
 }
 
 // -----
@@ -82,9 +88,7 @@ func.func @depthwise(%x: tensor<?x3x4x?xf32, ["n", "m"]>, %w: tensor<3x1x2x2xf32
 // -----
 
 // CHECK-LABEL: @grouped(
-// CHECK: linalg.conv_2d_ngchw_gfchw
-// CHECK: linalg.conv_2d_ngchw_gfchw
-// CHECK: linalg.generic
+// CHECK-COUNT-3: linalg.generic {{.*}}"reduction"
 func.func @grouped(%x: tensor<?x4x3x3xf32, ["n"]>, %w: tensor<6x2x2x2xf32>, %y: tensor<?x2x?xf32, ["n", "m"]>, %v: tensor<4x1x2xf32>, %z: tensor<?x4x2x2x2xf32, ["n"]>, %u: tensor<2x2x1x2x1xf32>)
     -> (tensor<?x6x2x2xf32, ["n"]>, tensor<?x4x?xf32, ["n", "m + 1"]>, tensor<?x2x2x1x2xf32, ["n"]>) {
   %p = nn.conv %x, %w {group = 2} : tensor<?x6x2x2xf32, ["n"]>
@@ -97,7 +101,7 @@ func.func @grouped(%x: tensor<?x4x3x3xf32, ["n"]>, %w: tensor<6x2x2x2xf32>, %y: 
 
 // CHECK-LABEL: @transposed(
 // CHECK: arith.remsi
-// CHECK: linalg.conv_2d_ngchw_gfchw
+// CHECK: linalg.generic {{.*}}"reduction"
 func.func @transposed(%x: tensor<?x4x?x2xf32, ["n", "m"]>, %w: tensor<4x3x2x3xf32>, %b: tensor<6xf32>)
     -> tensor<?x6x?x3xf32, ["n", "2*m + 1"]> {
   %r = nn.conv_transpose %x, %w, %b {group = 2, strides = array<i64: 2, 3>, dilations = array<i64: 2, 1>, pads = array<i64: 0, 3, 1, 0>, output_padding = array<i64: 1, 0>} : tensor<?x6x?x3xf32, ["n", "2*m + 1"]>
@@ -107,7 +111,7 @@ func.func @transposed(%x: tensor<?x4x?x2xf32, ["n", "m"]>, %w: tensor<4x3x2x3xf3
 // -----
 
 // CHECK-LABEL: @transposed_constant_filters(
-// CHECK: linalg.conv_1d_ncw_fcw
+// CHECK: linalg.batch_matmul
 func.func @transposed_constant_filters(%x: tensor<?x1x?xf32, ["n", "m"]>)
     -> tensor<?x2x?xf32, ["n", "2*m"]> {
   %w = nn.constant dense<[[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]]> : tensor<1x2x3xf32>

@@ -14,7 +14,7 @@ func.func @qlinear_matmul(%a: tensor<?x3xui8>, %b: tensor<3x2xi8>, %s: tensor<f3
 
 // INPUT: %s = 0.25
 // CHECK-LABEL: @qlinear_conv(
-// CHECK: linalg.conv_2d_nchw_fchw {{.*}}xi8>, tensor<2x2x2x2xi8>)
+// CHECK: linalg.conv_2d_nhwc_hwcf {{.*}}xi8>, tensor<2x2x2x2xi8>)
 func.func @qlinear_conv(%x: tensor<1x2x4x4xui8>, %w: tensor<2x2x2x2xi8>, %s: tensor<f32>, %zx: tensor<ui8>, %b: tensor<2xi32>) -> (tensor<1x2x4x4xui8>) {
   %zw = nn.constant dense<0> : tensor<i8>
   
