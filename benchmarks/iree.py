@@ -1,9 +1,12 @@
-"""Planish's lowering beside IREE's own ONNX import, by the run time of the compiled modules."""
+"""The run time of Planish's linalg on IREE, beside IREE's own ONNX import and Planish's TOSA."""
 
 import math
+import shutil
 import statistics
 import time
 from argparse import Namespace
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,26 +16,33 @@ import onnx
 import onnxruntime
 
 from benchmarks import preparation
+from benchmarks.published import catalog as published
 from benchmarks.report import Target, print_table, progress
+from benchmarks.zoo import catalog as zoo
 from tests.oracles.commands import Failed
 from tests.oracles.iree import Model, compiled, load, through_planish, tool
 
 MODELS = ("minilm", "distilbert", "distilgpt2", "smollm2", "resnet50", "whisper-encoder")
+CONVOLUTIONAL = {"mobilenetv3": (), "resnet50": ("--dim", "batch=1")}
+"""Published models, with the flags that fix their shapes, as TOSA needs."""
+RECURRENT = "lstm_gru_ts"
 SIZES = ({"batch": 1, "length": 128, "samples": 16000}, {"batch": 2, "length": 23, "samples": 9000})
 """The first is timed."""
 TOLERANCE = 1e-3
 ROUNDS = 5
-OURS, PEER = "planish", "iree-import-onnx"
+OURS, PEER, TOSA, RUNTIME = "linalg", "iree-import-onnx", "TOSA", "ONNX Runtime"
 
 
-def through_importer(model: Path, work: Path) -> Path:
-    """A module that `work` holds from an earlier run is used again."""
-    text = work / f"{model.stem}.importer.mlir"
-    if text.with_suffix(".vmfb").exists():
-        return text.with_suffix(".vmfb")
-    opset = ("--opset-version", 17) if standard_opset(model) < 17 else ()
-    tool("iree-import-onnx", model, *opset, "-o", text)
-    return compiled(text)
+def through_importer(model: Path, scratch: Path, kept: Path) -> Path:
+    """A module that `kept` holds from an earlier run is used again."""
+    module = kept / f"iree-{version('iree-base-compiler')}" / f"{model.stem}.vmfb"
+    if not module.exists():
+        text = scratch / f"{model.stem}.importer.mlir"
+        opset = ("--opset-version", 17) if standard_opset(model) < 17 else ()
+        tool("iree-import-onnx", model, *opset, "-o", text)
+        with preparation.unfinished(module) as unfinished:
+            shutil.move(compiled(text), unfinished)
+    return module
 
 
 def standard_opset(model: Path) -> int:
@@ -57,12 +67,11 @@ def inputs_for(session: Any, sizes: dict[str, int]) -> dict[str, Any]:
     return feeds
 
 
-def references(model: Path) -> list[tuple[list[Any], list[Any]]]:
-    """The inputs and ONNX Runtime's outputs, at each size."""
+def on_one_thread(model: Path) -> Any:
     onnxruntime.disable_telemetry_events()
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    feeds = [inputs_for(session, sizes) for sizes in SIZES]
-    return [(list(feed.values()), session.run(None, feed)) for feed in feeds]
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def worst_error(run: Model, cases: list[tuple[list[Any], list[Any]]]) -> float:
@@ -77,10 +86,10 @@ def worst_error(run: Model, cases: list[tuple[list[Any], list[Any]]]) -> float:
     return worst
 
 
-def milliseconds(runs: dict[str, Model], inputs: list[Any]) -> dict[str, float]:
-    """The median CPU time. The modules take turns, so that the machine's load hits both."""
+def milliseconds(runs: dict[str, Model], inputs: list[Any], rounds: int) -> dict[str, float]:
+    """The median CPU time. The modules take turns, so that the machine's load hits all."""
     times: dict[str, list[float]] = {route: [] for route in runs}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for route, run in runs.items():
             start = time.process_time()
             run(*inputs)
@@ -88,31 +97,74 @@ def milliseconds(runs: dict[str, Model], inputs: list[Any]) -> dict[str, float]:
     return {route: statistics.median(each) for route, each in times.items()}
 
 
-def compare(model: Path, scratch: Path, kept: Path) -> tuple[dict[str, float], dict[str, float]]:
-    """The time and the error, for each route that works."""
-    cases, runs, errors = references(model), {}, {}
-    for route, build, work in ((OURS, through_planish, scratch), (PEER, through_importer, kept)):
+def compare(
+    model: Path,
+    routes: dict[str, Callable[[Path], Path]],
+    rounds: int,
+    sizes: Sequence[dict[str, int]] = SIZES,
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The time and the error, for each route that works, and ONNX Runtime's time."""
+    progress(f"{model.stem}: compiling with IREE")
+    session, runs, errors = on_one_thread(model), dict[str, Model](), {}
+    feeds = [inputs_for(session, each) for each in sizes]
+    cases = [(list(feed.values()), session.run(None, feed)) for feed in feeds]
+    for route, build in routes.items():
         try:
-            run = load(build(model, work))
+            run = load(build(model))
             errors[route], runs[route] = worst_error(run, cases), run
         except (Failed, RuntimeError, ValueError) as error:
             progress(f"  {route}: {error}")
-    return milliseconds(runs, cases[0][0]), errors
+    runs[RUNTIME] = lambda *_: session.run(None, feeds[0])
+    return milliseconds(runs, cases[0][0], rounds), errors
+
+
+def tabulate(
+    peer: str, results: dict[str, tuple[dict[str, float], dict[str, float]]]
+) -> dict[str, float]:
+    """Prints a table, and returns each model's ratio to `peer`, unless only that one failed."""
+    routes, ratios, rows = list(dict.fromkeys((OURS, peer, RUNTIME))), {}, []
+    for name, (times, errors) in results.items():
+        if OURS not in times or peer in times:
+            ratios[name] = times[OURS] / times[peer] if OURS in times else math.inf
+        cells = (f"{times[route]:.1f} ms" if route in times else "failed" for route in routes)
+        ratio = f"{ratios[name]:.2f}" if name in ratios else ""
+        rows.append([name, *cells, ratio, f"{errors[OURS]:.0e}" if OURS in errors else ""])
+    header = ["Model", *routes, f"linalg over {peer}", "linalg's error"]
+    print_table(f"Run time on IREE, beside {peer}", header, rows)
+    return ratios
+
+
+def beside_importer(arguments: Namespace, scratch: Path) -> Target:
+    names = [name for name in MODELS if name in arguments.models]
+    preparation.build_corpus(arguments.corpus, names, arguments.exporters)
+    routes: dict[str, Callable[[Path], Path]] = {
+        OURS: partial(through_planish, work=scratch),
+        PEER: partial(through_importer, scratch=scratch, kept=arguments.kept),
+    }
+    results = {name: compare(arguments.corpus / f"{name}.onnx", routes, ROUNDS) for name in names}
+    work = "Run time on IREE over that of its own import route"
+    return Target.mean(work, 0.7, tabulate(PEER, results))
+
+
+def beside_tosa(arguments: Namespace, scratch: Path) -> Target:
+    def lowered(model: Path, target: str) -> Path:
+        return through_planish(model, scratch, *CONVOLUTIONAL[model.stem], target=target)
+
+    routes: dict[str, Callable[[Path], Path]] = {
+        route: partial(lowered, target=route.lower()) for route in (OURS, TOSA)
+    }
+    names = [name for name in CONVOLUTIONAL if name in arguments.published_models]
+    results = {
+        model.name: compare(model.path, routes, arguments.runs, SIZES[:1])
+        for model in published.build(arguments, names)
+    }
+    return Target.worst("Run time on IREE from linalg over TOSA", 1.1, tabulate(TOSA, results))
 
 
 def run(arguments: Namespace, scratch: Path) -> list[Target]:
-    names = [name for name in MODELS if name in arguments.models]
-    preparation.build_corpus(arguments.corpus, names, arguments.exporters)
-    kept = arguments.scratch / f"iree-{version('iree-base-compiler')}"
-    kept.mkdir(exist_ok=True)
-    ratios, rows = {}, []
-    for name in names:
-        progress(f"{name}: compiling with IREE")
-        times, errors = compare(arguments.corpus / f"{name}.onnx", scratch, kept)
-        if OURS not in times or PEER in times:
-            ratios[name] = times[OURS] / times[PEER] if OURS in times else math.inf
-        cells = (f"{times[route]:.0f} ms" if route in times else "failed" for route in (OURS, PEER))
-        ratio = f"{ratios[name]:.2f}" if name in ratios else ""
-        rows.append([name, *cells, ratio, f"{errors[OURS]:.0e}" if OURS in errors else ""])
-    print_table("Run time on IREE", ["Model", OURS, PEER, "Ratio", "Planish's error"], rows)
-    return [Target.mean("Run time on IREE over that of its own import route", 1.0, ratios)]
+    targets = [beside_importer(arguments, scratch), beside_tosa(arguments, scratch)]
+    if not (model := arguments.zoo / f"{RECURRENT}.onnx").exists():
+        zoo.build(arguments.zoo, arguments.zoo_exporters)
+    route = partial(through_planish, work=scratch)
+    tabulate(RUNTIME, {RECURRENT: compare(model, {OURS: route}, arguments.runs)})
+    return targets

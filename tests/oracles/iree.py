@@ -36,9 +36,9 @@ def compiled(text: Path) -> Path:
     return module
 
 
-def through_planish(model: Path, work: Path) -> Path:
-    text = work / f"{model.stem}.planish.mlir"
-    tool("planish", "optimize", model, "--target", "linalg", "-o", text)
+def through_planish(model: Path, work: Path, *flags: str, target: str = "linalg") -> Path:
+    text = work / f"{model.stem}.{target}.mlir"
+    tool("planish", "optimize", model, "--target", target, "-o", text, *flags)
     return compiled(text)
 
 

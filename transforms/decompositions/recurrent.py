@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import SSAValue
 
 from planish.dialects import dims, nn
+from planish.dialects.dtypes import I64
 from planish.dialects.op import NnOp
 from planish.transforms.decompositions.base import Decomposition, Workaround
 from planish.transforms.rewrite.rule import EXACT, ROUNDING, Declined, Outcome
@@ -22,10 +23,12 @@ from planish.transforms.toolkit.build import (
 )
 from planish.transforms.toolkit.loops import loop, rows_of_zeros, with_row
 from planish.transforms.toolkit.regions import MOST_UNROLLED
+from planish.transforms.toolkit.reshape import reshaped
 from planish.transforms.toolkit.sizes import shape_value
 
 _ACTIVATIONS: dict[str, type[NnOp]] = {"Sigmoid": nn.Sigmoid, "Tanh": nn.Tanh, "Relu": nn.Relu}
 _STATES = ("hidden", "memory")
+_MOST_IN_A_TRIP, _WEIGHTS_IN_A_TRIP = 8, 1 << 19
 
 
 def _operands(op: nn.Recurrent) -> dict[str, SSAValue | None]:
@@ -113,17 +116,24 @@ class _RecurrentStep:
     def _start(self) -> list[Value]:
         return [self.own.get(name) or _zeros(self.op) for name in _STATES[: self.op.states]]
 
-    def _step(self, time: Value | int, states: Sequence[Value]) -> tuple[Value, list[Value]]:
+    def _advance(
+        self, inputs: Value, states: Sequence[Value], is_live: Value | None
+    ) -> tuple[Value, list[Value]]:
         """Returns the row of the history, and the next states."""
         steps: dict[type, Callable[..., list[Value]]]
         steps = {nn.RNN: self.rnn, nn.GRU: self.gru, nn.LSTM: self.lstm}
-        new = steps[type(self.op)](nn.Gather(self.inputs, time, axis=0), *states)
-        if self.lengths is None:
+        new = steps[type(self.op)](inputs, *states)
+        if is_live is None:
             return new[0], new
-        now = time if isinstance(time, int) else cast(time, tensor(self.lengths).dtype)
-        is_live = nn.Greater(self.lengths, now)
         kept = [nn.Where(is_live, *pair) for pair in zip(new, states, strict=True)]
         return nn.Where(is_live, new[0], 0), [*kept]
+
+    def _step(self, time: Value | int, states: Sequence[Value]) -> tuple[Value, list[Value]]:
+        inputs = nn.Gather(self.inputs, time, axis=0)
+        if self.lengths is None:
+            return self._advance(inputs, states, None)
+        now = time if isinstance(time, int) else cast(time, tensor(self.lengths).dtype)
+        return self._advance(inputs, states, nn.Greater(self.lengths, now))
 
     def _last(self, states: Sequence[Value]) -> list[Value]:
         if self.lengths is not None:
@@ -149,6 +159,33 @@ class _RecurrentStep:
 
         room = rows_of_zeros(count, nn.ShapeOf(states[0]), tensor(self.op.x).dtype)
         history, *last = loop(count, [room, *states], step)
+        return self._after_loop(history, last, count)
+
+    def in_blocks(self, is_backwards: bool, size: int) -> list[Value]:
+        """As `looped`, with `size` steps in a trip. Steps past the end change nothing."""
+        count, states = length(self.op.x, 0), self._start()
+        trips = nn.Divide(plus(count, size - 1), size)
+        lengths = count if self.lengths is None else cast(self.lengths, I64)
+
+        def block(trip: SSAValue, history: SSAValue, *carried: SSAValue) -> list[Value]:
+            states: Sequence[Value] = carried
+            index = nn.Subtract(plus(trips, -1), trip) if is_backwards else trip
+            times, rows = nn.Add(nn.Multiply(index, size), number(range(size), index)), {}
+            inputs = nn.Gather(self.inputs, nn.Minimum(times, plus(count, -1)), axis=0)
+            are_live = nn.Greater(lengths, along(times, 0, 3))
+            for i in reversed(range(size)) if is_backwards else range(size):
+                own, is_live = (nn.Squeeze(sliced(x, 0, i, i + 1), [0]) for x in (inputs, are_live))
+                rows[i], states = self._advance(own, states, is_live)
+            stack = nn.Concat(*(nn.Unsqueeze(rows[i], [0]) for i in range(size)), axis=0)
+            return [with_row(history, index, stack), *states]
+
+        shape = nn.Concat(number([size], count), nn.ShapeOf(states[0]), axis=0)
+        room = rows_of_zeros(trips, shape, tensor(self.op.x).dtype)
+        blocks, *last = loop(trips, [room, *states], block)
+        rows = reshaped(blocks, (tensor(blocks).dims[0] * size, *tensor(blocks).dims[2:]))
+        return self._after_loop(nn.Slice(rows, [0], reshaped(count, (1,)), [0]), last, count)
+
+    def _after_loop(self, history: Value, last: Sequence[Value], count: Value) -> list[Value]:
         if not dims.at_most(1, tensor(self.op.x).dims[0]):  # no steps give zeros, as a length of 0
             last = [nn.Where(nn.Greater(count, 0), state, 0).result for state in last]
         return [nn.Unsqueeze(history, [1]), *self._last(last)]
@@ -191,8 +228,17 @@ class RecurrentToLoop(Decomposition):
         is_unrolled = isinstance(steps, int) and 0 < steps <= MOST_UNROLLED
         if op.layout or (is_unrolled and not self.target.kind.compiles_loops):
             return None  # a runtime interprets each trip
-        directions = enumerate(_are_backwards(op))
-        return _joined([_RecurrentStep(op, i).looped(backwards) for i, backwards in directions])
+        layers = [(_RecurrentStep(op, i), back) for i, back in enumerate(_are_backwards(op))]
+        if self.target.kind.compiles_loops and (size := _steps_in_a_trip(op)) > 1:
+            return _joined([layer.in_blocks(backwards, size) for layer, backwards in layers])
+        return _joined([layer.looped(backwards) for layer, backwards in layers])
+
+
+def _steps_in_a_trip(op: nn.Recurrent) -> int:
+    """A compiler's host submits each trip to the device, which takes longer than a small step."""
+    steps, weights = tensor(op.x).dims[0], op.gates * static_size(op.recurrence, 2) ** 2
+    size = min(_MOST_IN_A_TRIP, _WEIGHTS_IN_A_TRIP // max(weights, 1))
+    return min(size, steps) if isinstance(steps, int) else size
 
 
 class RecurForwards(Workaround):

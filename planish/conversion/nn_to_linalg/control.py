@@ -21,11 +21,6 @@ from planish.dialects.ops.control import terminator
 class LowerIf(LinalgLowering):
     roots = (nn.If,)
 
-    @classmethod
-    def why_unsupported(cls, op: nn.If) -> str | None:
-        ranks = {tuple(len(facts(v).shape or ()) for v in terminator(r).values) for r in op.regions}
-        return None if len(ranks) == 1 else "its branches give different ranks"
-
     def lower(self, op: nn.If) -> list[SSAValue]:
         pairs = zip(*(terminator(region).values for region in op.regions), strict=True)
         tensors = [nn.either(facts(a), facts(b)) for a, b in pairs]

@@ -27,6 +27,7 @@ from planish.dialects.dtypes import DType
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import type_text
+from planish.transforms.decompositions.cases import FollowEachBranch, branch_ranks_differ
 from planish.transforms.rewrite.legality import (
     MISSING_OP,
     UNSUPPORTED,
@@ -54,6 +55,10 @@ class HasLinalgLowering(Constraint):
     def check(self, op: NnOp, target: Target) -> Illegal | None:
         if (rule := _lowering_for(type(op))) is None:
             return Illegal(MISSING_OP, f"the lowering has no {target.label(op)}")
+        if isinstance(op, nn.If) and branch_ranks_differ(op):
+            return Illegal(
+                UNSUPPORTED, "its branches give different ranks", *FollowEachBranch.lifts
+            )
         for tensor in map(facts, (*op.operands, *op.results)):
             if not _has_arithmetic(tensor.dtype):
                 return Illegal(UNSUPPORTED, f"it has {tensor.dtype} elements")

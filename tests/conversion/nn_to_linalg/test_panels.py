@@ -36,7 +36,8 @@ def test_packed_weights_give_the_same_layer(body, dims, weights, panels, shapes)
     random = np.random.default_rng(0)
     signature = f"(float[{dims}] x) => (float[{', '.join('?' * len(shapes[0]))}] y)"
     model, module = lowered(signature, body, random.standard_normal(weights, np.float32))
-    assert f"tensor<{panels}xf32>" in (text := print_module(module))
+    text = print_module(module)
+    assert f"tensor<{panels}xf32>" in text
     inputs = [random.standard_normal(shape, np.float32) for shape in shapes]
     results = mlir_runner.run(text, [(module.body.block.first_op, [x]) for x in inputs])
     for x, (got,) in zip(inputs, results, strict=True):

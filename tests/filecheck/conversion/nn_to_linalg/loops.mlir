@@ -77,6 +77,19 @@ func.func @recurrent(%x: tensor<?x2x3xf32>, %w: tensor<2x8x3xf32>, %r: tensor<2x
 
 // -----
 
+// ORDINARY-INPUTS: the order of the terms decides an overflow
+// INPUT: %lengths = [11, 9, 0]
+// CHECK-LABEL: @several_steps_in_a_trip(
+// CHECK: scf.{{for|while}}
+// CHECK-COUNT-8: linalg.matmul
+// CHECK: scf.yield
+func.func @several_steps_in_a_trip(%x: tensor<11x3x1xf32>, %w: tensor<1x2x1xf32>, %r: tensor<1x2x2xf32>, %lengths: tensor<3xi32>) -> (tensor<11x1x3x2xf32>, tensor<1x3x2xf32>) {
+  %y, %last = nn.rnn %x, %w, %r, none, %lengths {hidden_size = 2, direction = "reverse"} : tensor<11x1x3x2xf32>, tensor<1x3x2xf32>
+  func.return %y, %last : tensor<11x1x3x2xf32>, tensor<1x3x2xf32>
+}
+
+// -----
+
 // CHECK-LABEL: @swap(
 // CHECK: scf.for
 // CHECK: linalg.copy
