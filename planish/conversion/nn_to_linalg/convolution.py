@@ -110,7 +110,9 @@ def _dense(x: SSAValue, weight: SSAValue, axes: list[WindowAxis], shape: Shape) 
     matrix = views.reshape(weight, (sizes.count((*kernel, depth)), filters))
     # Windows that overlap repeat the input, so together they may be no larger than the weights.
     are_few = set(kernel) == {1} or dims.at_most(sizes.count(shape[1:-1]), filters)
-    if (are_few and panels.pay_for(matrix)) or (len(axes) == 1 and facts(x).dtype.is_float):
+    # IREE vectorises neither a signal nor an image of a dynamic width.
+    is_scalar = len(axes) == 1 or (len(axes) == 2 and not isinstance(shape[-2], int))
+    if (are_few and panels.pay_for(matrix)) or (is_scalar and facts(x).dtype.is_float):
         return product(_windows(x, axes, shape), matrix)
     letters = window.spatial_letters(len(axes))
     return _by_rows(
@@ -161,12 +163,26 @@ def _windows(x: SSAValue, axes: list[WindowAxis], shape: Shape) -> SSAValue:
 def _grouped(
     x: SSAValue, weight: SSAValue, group: int, axes: list[WindowAxis], shape: Shape
 ) -> SSAValue:
-    """linalg names none whose filters are last, along which it vectorises."""
-    x, (*taps, filters) = window.padded(x, axes, 0), sizes.shape(weight)
+    """Builds a dense convolution for each wide group, and one generic for narrow ones."""
+    *taps, filters = sizes.shape(weight)
+    if dims.at_most(2 * _LANES, each := filters // group):
+        parts = [
+            _dense(_part(x, i, group), _part(weight, i, group), axes, (*shape[:-1], each))
+            for i in range(group)
+        ]
+        return views.concat(parts, len(shape) - 1, shape)
+    x = window.padded(x, axes, 0)
     x = views.reshape(x, (*sizes.shape(x)[:-1], group, taps[-1]))
     weight = views.moved(views.reshape(weight, (*taps, group, filters // group)), -2, 0)
     parted = (*shape[:-1], group, filters // group)
     return views.reshape(_slide("", upstream.GROUPED, x, weight, axes, parted), shape)
+
+
+def _part(x: SSAValue, index: int, group: int) -> SSAValue:
+    """Returns one group's share of the last axis."""
+    *outer, size = shape = (*sizes.shape(x)[:-1], sizes.shape(x)[-1] // group)
+    folded = values.changed_constant(x, shape, lambda data: np.split(data, group, -1)[index])
+    return folded or views.extract_slice(x, (*(0 for _ in outer), index * size), shape)
 
 
 def _slide(

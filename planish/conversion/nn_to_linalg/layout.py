@@ -2,11 +2,9 @@
 
 from itertools import accumulate
 
-from xdsl.dialects import tensor
 from xdsl.ir import SSAValue
 
 from planish.conversion.lowering.lowering import unknown_axes
-from planish.conversion.lowering.tensors import plain_type
 from planish.conversion.nn_to_linalg import generics, physical, sizes, values, views
 from planish.conversion.nn_to_linalg.base import LinalgLowering, result_shape, unknown_length
 from planish.conversion.nn_to_linalg.physical import LinalgLayout
@@ -106,8 +104,7 @@ class LowerConcat(LinalgLowering):
         pairs = zip(layout.spread(known.dims, None), sizes.shape(parts[0]), strict=True)
         shape = [own if size is None or not sizes.is_known(size) else size for size, own in pairs]
         shape[place] = sum(sizes.shape(x)[place] for x in parts)
-        joined = tensor.ConcatOp(parts, place, plain_type(known.dtype, shape))
-        return layout.restore(values.made(joined, known.dtype, shape))
+        return layout.restore(views.concat(parts, place, tuple(shape)))
 
 
 class LowerSplit(LinalgLowering):

@@ -109,6 +109,11 @@ def extract_slice(x: SSAValue, offsets: Shape, shape: Shape, strides: Shape = ()
     return made(op, dtype, shape)
 
 
+def concat(parts: Sequence[SSAValue], axis: int, shape: Shape) -> SSAValue:
+    dtype = facts(parts[0]).dtype
+    return made(tensor.ConcatOp(parts, axis, plain_type(dtype, shape)), dtype, shape)
+
+
 def insert_slice(x: SSAValue, into: SSAValue, offsets: Shape) -> SSAValue:
     shape = sizes.shape(x)
     lists = {"offsets": offsets, "sizes": shape, "strides": (1,) * len(shape)}

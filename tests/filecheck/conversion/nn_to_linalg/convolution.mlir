@@ -99,6 +99,26 @@ func.func @grouped(%x: tensor<?x4x3x3xf32, ["n"]>, %w: tensor<6x2x2x2xf32>, %y: 
 
 // -----
 
+// CHECK-LABEL: @wide_groups(
+// CHECK-COUNT-2: linalg.conv_2d_nhwc_hwcf
+// CHECK: tensor.concat
+func.func @wide_groups(%x: tensor<?x4x2x2xf32, ["n"]>, %w: tensor<32x2x1x2xf32>) -> tensor<?x32x2x1xf32, ["n"]> {
+  %r = nn.conv %x, %w {group = 2} : tensor<?x32x2x1xf32, ["n"]>
+  func.return %r : tensor<?x32x2x1xf32, ["n"]>
+}
+
+// -----
+
+// CHECK-LABEL: @dynamic_width(
+// CHECK: tensor.extract %
+// CHECK: linalg.batch_matmul
+func.func @dynamic_width(%x: tensor<?x2x3x?xf32, ["n", "m"]>, %w: tensor<3x2x2x3xf32>) -> tensor<?x3x2x?xf32, ["n", "m"]> {
+  %r = nn.conv %x, %w {pads = array<i64: 0, 1, 0, 1>} : tensor<?x3x2x?xf32, ["n", "m"]>
+  func.return %r : tensor<?x3x2x?xf32, ["n", "m"]>
+}
+
+// -----
+
 // CHECK-LABEL: @transposed(
 // CHECK: arith.remsi
 // CHECK: linalg.generic {{.*}}"reduction"
