@@ -23,10 +23,10 @@ from planish.formats.text.reader import parse_module
 from planish.support.errors import PlanishError
 from planish.transforms.rewrite.run import Run
 from planish.transforms.rules.cleanup.shapes import InferShapes
+from tests.helpers.lit_cases import FOLDER, chunks, given_in
 from tests.helpers.programs import need
 from tests.helpers.samples import samples
 from tests.oracles import mlir_runner
-from tests.transforms.test_rule_semantics import FOLDER, chunks, referee_for
 
 NOT_RUN = ("interface", "unsupported")
 FILES = [
@@ -85,7 +85,7 @@ def lowered_calls(path: Path):
         special = "// ORDINARY-INPUTS: " not in chunk and not any(
             isinstance(op, SUMS) for op in function.walk()
         )
-        own = list(defined_calls(function, referee_for(chunk).given, special))
+        own = list(defined_calls(function, given_in(chunk), special))
         assert own, f"no input runs @{function.sym_name.data}; give one with INPUT:"
         largest = max(own, key=lambda call: sum(array.size for array in call.expected))
         calls += [*own, with_static_shapes(parse_module(chunk, str(path)), largest)]

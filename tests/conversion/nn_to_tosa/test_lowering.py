@@ -8,10 +8,10 @@ from planish.formats.text.printer import print_module
 from planish.formats.text.reader import parse_module
 from tests.conversion.nn_to_tosa import random_graphs
 from tests.conversion.nn_to_tosa.reference import assert_agree, both_results, need_tools
+from tests.helpers.lit_cases import FOLDER, chunks, given_in
 from tests.helpers.samples import samples
 from tests.oracles import tosa_node_cases
 from tests.oracles.node_cases import all_cases
-from tests.transforms.test_rule_semantics import FOLDER, chunks, referee_for
 
 NOT_RUN = ("byte-ports", "unsupported")
 FILES = [
@@ -31,7 +31,7 @@ def test_the_lit_cases_compute_what_numpy_does(path, tmp_path):
     for chunk in (chunk for chunk in chunks(path.read_text()) if "// TOO-LARGE: " not in chunk):
         module = parse_module(chunk, str(path))
         function = module.body.block.first_op
-        *_, arguments = samples(function, referee_for(chunk).given, special=False)
+        *_, arguments = samples(function, given_in(chunk), special=False)
         is_quantized = path.stem in ("integers", "floats-that-stay")
         arguments = [random_graphs.spread_out(x) if is_quantized else x for x in arguments]
         expected, results, _ = both_results(module, arguments, tmp_path)
