@@ -133,7 +133,7 @@ class QuantizeWithoutClip(Rule):
             return None
         dtype = facts(op.result).dtype
         is_plain = all(is_constant(v) and array(v).size == 1 for v in op.operands[1:])
-        if not is_plain or not dtype.is_integer:
+        if not is_plain or not dtype.is_integer or not facts(op.x).dtype.is_float:
             return None
         ends = np.array(_bounds(clip), facts(op.x).dtype.numpy)
         if not ends[0] < ends[1]:

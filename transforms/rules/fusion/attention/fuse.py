@@ -160,6 +160,8 @@ def _masking(
     for part in scores.masks:
         mask = _applied(part, mask, leading, part.filling)
     assert mask is not None
+    if has_nan_guard and any(masks.puts_nan(part.value) for part in scores.masks):
+        return Declined("a mask holds NaN, which the softmax's guard turns into 0")
     is_square = queries == keys and all(map(spans, padded(facts(mask).dims, 2)[-2:], lengths))
     if is_square and is_causal(mask):
         return _Masking(is_causal=True)

@@ -115,6 +115,22 @@ func.func @weights_that_are_an_input(%c: tensor<i1>, %x: tensor<1x2xf32>, %q: te
 
 // -----
 
+// CHECK-LABEL: @clip_of_integers(
+// CHECK: nn.relu
+func.func @clip_of_integers(%c: tensor<i1>, %x: tensor<4xi32>, %q: tensor<4xui8>) -> tensor<4xui8> {
+  %s = nn.constant dense<2> : tensor<i32>
+  %y = nn.if %c ({
+    %r = nn.relu %x : tensor<4xi32>
+    %a = nn.quantize_linear %r, %s : tensor<4xui8>
+    nn.yield %a
+  }, {
+    nn.yield %q
+  }) : tensor<4xui8>
+  func.return %y : tensor<4xui8>
+}
+
+// -----
+
 // A bound within the levels, or one that is not known, has to stay.
 // CHECK-LABEL: @clips_that_change_no_level(
 // CHECK: nn.if

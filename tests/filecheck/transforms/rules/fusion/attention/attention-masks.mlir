@@ -76,6 +76,26 @@ func.func @infinity_with_nan_guard(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tens
 
 // -----
 
+// CHECK-LABEL: @nan_with_nan_guard(
+// CHECK-NOT: nn.attention
+func.func @nan_with_nan_guard(%x: tensor<?x2x?x4xf32, ["b", "s"]>, %m: tensor<?x1x?x?xi1, ["b", "s", "s"]>) -> tensor<?x2x?x4xf32, ["b", "s"]> {
+  %c0 = nn.constant dense<"0x0000C07F"> : tensor<f32>
+  %c1 = nn.constant dense<"0x000080FF"> : tensor<f32>
+  %v0 = nn.where %m, %c0, %c1 : tensor<?x1x?x?xf32, ["b", "s", "s"]>
+  %v1 = nn.transpose %x {perm = array<i64: 0, 1, 3, 2>} : tensor<?x2x4x?xf32, ["b", "s"]>
+  %v2 = nn.matmul %x, %v1 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  %v3 = nn.add %v2, %v0 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  %v4 = nn.softmax %v3 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  %v5 = nn.is_nan %v4 : tensor<?x2x?x?xi1, ["b", "s", "s"]>
+  %c2 = nn.constant dense<0.000000e+00> : tensor<f32>
+  %v6 = nn.where %v5, %c2, %v4 : tensor<?x2x?x?xf32, ["b", "s", "s"]>
+  // expected-remark @+1 {{a mask holds NaN}}
+  %v7 = nn.matmul %v6, %x : tensor<?x2x?x4xf32, ["b", "s"]>
+  func.return %v7 : tensor<?x2x?x4xf32, ["b", "s"]>
+}
+
+// -----
+
 // CHECK-LABEL: @infinity_keeps_nan(
 // CHECK: nn.where %m, %{{.*}}, %{{.*}}
 // CHECK: nn.reduce_max %{{.*}}, %{{.*}}
