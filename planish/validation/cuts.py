@@ -6,7 +6,9 @@ on a value's range, its contents or its origin. So only the widest cut can show 
 
 from __future__ import annotations
 
+import math
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -104,12 +106,12 @@ class RewriteCut:
     def _telling_ops(self) -> list[Operation]:
         owners = [op for op in dict.fromkeys(v.owner for v in self.leaves) if _can_run(op)]
         ops = [op for op in owners if isinstance(op, Operation)]
-        readers = [value for op in (*self.ops, *ops) for value in set(reads(op))]
+        readers = Counter(value for op in (*self.ops, *ops) for value in set(reads(op)))
         # Two products of one operand may be equal, which the rule may have seen.
         return [
             op
             for op in ops
-            if not _gives_anything(op) or all(readers.count(v) > 1 for v in _variables(op))
+            if not _gives_anything(op) or all(readers[v] > 1 for v in _variables(op))
         ]
 
 
@@ -168,9 +170,11 @@ def _gives_anything(op: Operation) -> bool:
     is_layer = isinstance(op, nn.MatMul | nn.Gemm | nn.Convolution)
     if not is_layer or not facts(op.results[0]).dtype.is_float:
         return False
-    weights = facts(op.operands[1]).weights
+    ranges, weights = range_analysis(), facts(op.operands[1]).weights
+    if ranges.of(op.operands[0]).magnitude < math.inf == ranges.of(op.results[0]).magnitude:
+        return False  # its results are bounded, though the analysis cannot say how
     if weights is None:
-        found = range_analysis().of(op.operands[1])
+        found = ranges.of(op.operands[1])
     else:
         found = range_of_data(weights.array().reshape(-1)[:4096])
     return found.low < 0 < found.high

@@ -27,7 +27,14 @@ USUAL: Sequence[Choice] = (
 LARGER: Sequence[Choice] = (((16,), 5), ((1, 32, 32, 32), 4), ((1, 224, 224), 4), ((64,), 2))
 """For ops that run at none of the usual sizes, such as a wide window."""
 
-_MOST_ELEMENTS = 1 << 29
+_MOST_ELEMENTS = 1 << 28
+_MOST_OPEN_ELEMENTS = 1 << 22
+
+
+def is_too_large(cut: RewriteCut) -> bool:
+    """Whether one value is too large to hold beside the others."""
+    values = (*cut.leaves, *(result for op in cut.ops for result in op.results))
+    return any(math.prod(facts(value).static_shape or ()) > _MOST_ELEMENTS for value in values)
 
 
 def at_sizes(
@@ -46,7 +53,8 @@ def at_sizes(
             continue
         shapes = tuple(leaf.shape for leaf in leaves)
         is_empty = 0 in sizes.values()
-        if sum(map(math.prod, shapes)) > _MOST_ELEMENTS or (is_empty and not rule.keeps_empty):
+        chosen = (leaf.shape for leaf in leaves if facts(leaf.value).static_shape is None)
+        if sum(map(math.prod, chosen)) > _MOST_OPEN_ELEMENTS or (is_empty and not rule.keeps_empty):
             continue
         if (key := (shapes, *sizes.values())) not in seen:
             seen.add(key)

@@ -39,6 +39,7 @@ _FEWEST_VARIANTS = 4
 
 _NO_INPUT = Finding(Verdict.UNCHECKED, "no input was found on which the ops run")
 _NO_SEMANTICS = Finding(Verdict.UNCHECKED, "an op has no semantics in Planish")
+_TOO_LARGE = Finding(Verdict.UNCHECKED, "a value is too large")
 _NO_NUMBERS = Finding(Verdict.UNCHECKED, "an input is no tensor of numbers")
 
 
@@ -109,6 +110,8 @@ class Validator(Listener):
             return _NO_SEMANTICS
         if any(facts(leaf).dtype.kind not in "biuf" for leaf in cut.leaves):
             return _NO_NUMBERS
+        if sizes.is_too_large(cut):
+            return _TOO_LARGE
         key = rule.numerics, rule.keeps_empty, rule.keeps_infinities, cut.key, cut.bounds
         if cut.key is None or self.given or key not in self.known:
             try:
@@ -116,7 +119,7 @@ class Validator(Listener):
             except Unsupported:
                 finding = _NO_SEMANTICS
             except MemoryError:
-                finding = Finding(Verdict.UNCHECKED, "the values do not fit the memory")
+                finding = _TOO_LARGE
             if cut.key is None or self.given:
                 return finding
             self.known[key] = finding

@@ -197,6 +197,28 @@ def test_terms_that_cancel_are_rounding():
     assert verdicts(rule(pattern, distribute, ROUNDING), body) == {Verdict.TESTED: 1}
 
 
+def test_an_original_that_leaves_the_range_is_no_measure():
+    undo = rule(nn.Log.of(nn.Exp.of(x)), lambda _, x: x, ROUNDING)
+    assert verdicts(undo, "%e = nn.exp %x : F\n%y = nn.log %e : F") == {Verdict.TESTED: 1}
+    pattern = nn.Reciprocal.of(nn.Log.of(nn.Exp.of(x)))
+    body = "%e = nn.exp %x : F\n%l = nn.log %e : F\n%y = nn.reciprocal %l : F"
+    invert = rule(pattern, lambda _, x: nn.Reciprocal(x), ROUNDING)
+    assert verdicts(invert, body) == {Verdict.TESTED: 1}
+
+
+def test_a_layer_on_bounded_values_cannot_overflow():
+    body = """%t = nn.tanh %x : F
+      %w = nn.constant dense<[[1.0, -1.0, 2.0, 3.0], [1.0, 1.0, 1.0, 1.0],
+                              [2.0, 2.0, 2.0, 2.0], [-3.0, 3.0, 3.0, 3.0]]> : F
+      %g = nn.gemm %t, %w : F
+      %c = nn.constant dense<2.0> : tensor<f32>
+      %m = nn.multiply %g, %c : F
+      %y = nn.divide %m, %c : F"""
+    assert verdicts(EIGHT["x * 2 / 2"][0], body) == {Verdict.TESTED: 1}
+    with pytest.raises(WrongRewrite):
+        verdicts(EIGHT["x * 2 / 2"][0], body.replace("nn.tanh", "nn.relu"))
+
+
 def test_two_draws_are_not_one(monkeypatch):
     wrong_rules.register(monkeypatch, wrong_rules.MergeRandomOps)
     model = parsed(ROW, "a = RandomUniformLike(x)  b = RandomUniformLike(x)  y = Sub(a, b)")

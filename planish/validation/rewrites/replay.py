@@ -98,11 +98,10 @@ class Replay:
             return differs
         sides = self.rewrite.before, self.rewrite.after
         if self.rewrite.numerics is not EXACT:
-            values = [array for side in self._values for array in side.values()]
             return differs & rounding.is_unexplained(
                 self.rewrite,
                 self.inputs,
-                values,
+                self._values,
                 (old, new),
                 lambda side, disturb: self._results(side, disturb=disturb)[index],
             )

@@ -5,11 +5,12 @@ sides are run again with their last bits disturbed, and may differ by as much as
 """
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.inference import facts, walk
@@ -44,11 +45,11 @@ def tolerance(rewrite: Rewrite) -> float:
 def is_unexplained(
     rewrite: Rewrite,
     inputs: Sequence[Array],
-    values: Sequence[Any],
+    values: Sequence[Mapping[SSAValue, Any]],
     results: tuple[Array, Array],
     rerun: Rerun,
 ) -> Array:
-    """Marks the elements of a result that differ by more than rounding. `values` has all others."""
+    """Marks the elements that differ by more than rounding. `values` has all of each side."""
     if dtype_of(results[0]).kind not in "biuf":
         return np.asarray(results[0] != results[1])
     old, new = (result.astype(np.float64) for result in results)
@@ -69,7 +70,10 @@ def is_unexplained(
     # A product spreads an infinity to all its results, in an order that the contract leaves open.
     left &= ~anywhere(np.isnan if rewrite.is_elementwise else lambda a: ~np.isfinite(a), inputs)
     if (is_far := anywhere(is_extreme, inputs)).any():
-        left &= ~(is_far & anywhere(_is_out_of_range, values))
+        left &= ~(is_far & anywhere(_is_out_of_range, (*values[0].values(), *values[1].values())))
+    if rewrite.is_elementwise:  # an original that overflows on the way is not defined either
+        computed = (values[0][v] for op in rewrite.before.ops if op.operands for v in op.results)
+        left &= ~anywhere(np.isinf, computed) | anywhere(np.isinf, inputs)
     is_odd = anywhere(_is_odd, inputs)
     if is_odd.any() and not rewrite.is_elementwise:  # a sum is only as exact as its largest term
         largest = np.abs(old).max(initial=0, where=np.isfinite(old))
@@ -106,8 +110,11 @@ def _disturbed(random: np.random.Generator, array: Any, is_rounded: bool) -> Any
     if not _holds_floats(array) or dtype_of(array).bits < 16:
         return array
     wide = array.astype(np.float64)
-    step = _DISTURBED_ULPS * float(dtype_of(array).limits.eps)
-    moved = np.asarray(wide * (1 + random.uniform(-step, step, array.shape))).astype(array.dtype)
+    limits = dtype_of(array).limits
+    # A subnormal has fewer bits, so its last one weighs more.
+    last_bit = np.maximum(np.abs(wide), float(limits.tiny)) * float(limits.eps) * np.sign(wide)
+    steps = random.uniform(-_DISTURBED_ULPS, _DISTURBED_ULPS, array.shape)
+    moved = np.asarray(wide + last_bit * steps).astype(array.dtype)
     is_exact = (wide == np.round(wide)) & (np.abs(wide) <= _LARGEST_EXACT) & (not is_rounded)
     return np.where(is_exact | ~np.isfinite(moved), array, moved)
 
