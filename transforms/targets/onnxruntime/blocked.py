@@ -2,6 +2,9 @@
 
 The runtime changes the layout around any op that it does not run in blocks, and each change takes
 as long as the op. It runs a LeakyRelu in blocks only as the end of a convolution.
+
+A FusedConv would also save the pass of a residual sum, but ONNX Runtime 1.20 computes that one
+wrongly, and with no error.
 """
 
 from xdsl.ir import SSAValue
@@ -12,7 +15,7 @@ from planish.dialects.dtypes import F32
 from planish.dialects.inference import facts
 from planish.transforms.rewrite.options import CREATING
 from planish.transforms.rewrite.passes import TargetPass
-from planish.transforms.rewrite.rule import ROUNDING, Declined, Outcome, Rule
+from planish.transforms.rewrite.rule import ROUNDING, Outcome, Rule
 from planish.transforms.rules.layout.convolutions import BLOCK
 from planish.transforms.targets.onnxruntime.tiling import TileConvolutions, channels_scaled
 
@@ -26,30 +29,12 @@ def _is_blocked_row(value: SSAValue, depth: int = _DEEPEST_SUM) -> bool:
     if isinstance(op, nn.Add):
         terms = (facts(x).shape == shape and _is_blocked_row(x, depth - 1) for x in op.operands)
         return depth > 0 and all(terms)
-    if not isinstance(op, nn.Conv | nn.FusedConv) or facts(value).dtype is not F32:
+    if not isinstance(op, nn.Conv) or facts(value).dtype is not F32:
         return False
     if not all(is_constant(x) for x in (op.weight, op.bias) if x):
         return False
     filters, channels, *_ = weights(op.weight).shape
     return channels % BLOCK == 0 if op.group == 1 else (op.group, channels) == (filters, 1)
-
-
-class FuseResidualConv(Rule):
-    """conv(x) + residual over one row -> fused_conv(x, residual), also where sizes are open"""
-
-    numerics = ROUNDING
-    is_optional = True
-    respects_target = False  # it asks the target itself, which lets no other rule make this op
-    roots = (nn.Add,)
-
-    def match(self, op: nn.Add) -> Outcome:
-        if not _is_blocked_row(op.result, 1):
-            return None
-        for term, other in (op.lhs, op.rhs), (op.rhs, op.lhs):
-            if isinstance(conv := term.owner, nn.Conv) and term.has_one_use():
-                fused = nn.FusedConv(conv.x, conv.weight, conv.bias, other, **conv.field_values)
-                return Declined(illegal.message) if (illegal := self.target.check(fused)) else fused
-        return None
 
 
 class LeakyReluInBlocks(Rule):
@@ -68,7 +53,7 @@ class LeakyReluInBlocks(Rule):
             if divisor and facts(source.rhs).rank <= 4 and 1 <= divisor <= 2**16:
                 x, factor = source.lhs, 1 / divisor
         users = (use.operation for use in op.result.uses)
-        if not _is_blocked_row(x) or not all(isinstance(u, nn.Conv | nn.FusedConv) for u in users):
+        if not _is_blocked_row(x) or not all(isinstance(u, nn.Conv) for u in users):
             return None
         return op.with_inputs(channels_scaled(x, factor))
 
@@ -78,4 +63,4 @@ class TileSignals(TargetPass):
 
     name = "nn-tile-signals"
     reads = CREATING | {"size_threshold"}
-    rules = (TileConvolutions, FuseResidualConv, LeakyReluInBlocks)
+    rules = (TileConvolutions, LeakyReluInBlocks)

@@ -56,7 +56,6 @@ def assert_same(model, result, sizes):
 def test_values_stay_with_any_number_of_tiles(pads):
     model = vocoder(pads)
     result = planish.optimize(model, target="onnxruntime", check=False)
-    assert op_types(result).count("FusedConv") == 2
     assert "Range" in op_types(result)
     assert_same(model, result, [(0, 9), (3, 50), (1, 411), *((1, n) for n in range(1, 45))])
 
@@ -64,7 +63,7 @@ def test_values_stay_with_any_number_of_tiles(pads):
 def test_fixed_sizes_fix_the_tiles():
     model = vocoder(CENTRED, "float[2, 1, ?] y", "2, 16, 101")
     result = planish.optimize(model, target="onnxruntime", check=False)
-    assert "FusedConv" in op_types(result)
+    assert "Gather" in op_types(result)
     assert "Shape" not in op_types(result)
     assert_same(model, result, [(2, 101)])
 

@@ -1,7 +1,4 @@
 // RUN: planish-opt %s -p 'nn-tile-signals{target=onnxruntime}' --split-input-file --verify-diagnostics --remarks | filecheck %s
-// RUN: planish-opt %s -p 'nn-tile-signals{target=onnxruntime standard-ops=true}' --split-input-file | filecheck %s --check-prefix STANDARD
-
-// STANDARD-NOT: nn.microsoft
 
 // CHECK-LABEL: @chain(
 // CHECK: nn.gather {{.*}}axis = 1
@@ -58,7 +55,7 @@ func.func @unpadded(%x: tensor<1x16x1020xf32>) -> tensor<1x16x1000xf32> {
 // -----
 
 // CHECK-LABEL: @residual(
-// CHECK: %[[SUM:.*]] = nn.microsoft_fused_conv %0, %w, {{.*}}%0
+// CHECK: %[[SUM:.*]] = nn.add
 // CHECK: dense<2.500000e-01> : tensor<16x1x1x1xf32>
 // CHECK: %[[SCALED:.*]] = nn.conv %[[SUM]], {{.*}}group = 16
 // CHECK: nn.leaky_relu %[[SCALED]]
