@@ -75,10 +75,14 @@ class LlamaEngine:
         self._vocabulary = shim.shim_vocabulary(self._context)
         weakref.finalize(self, shim.shim_close, self._context)
 
-    def feed(self, tokens: np.ndarray) -> np.ndarray:
-        ids = tokens.astype(np.int32)
-        logits = self._shim.shim_feed(self._context, ids.ctypes.data_as(ctypes.c_void_p), len(ids))
-        return np.ctypeslib.as_array(logits, (self._vocabulary,)).copy()
+    def feed(self, tokens: np.ndarray) -> None:
+        ids = tokens.astype(np.int32).ctypes.data_as(ctypes.c_void_p)  # it keeps the array alive
+        self._logits = self._shim.shim_feed(self._context, ids, len(tokens))
+        if not self._logits:
+            raise Failed("llama.cpp fails on these tokens")
+
+    def logits(self) -> np.ndarray:
+        return np.ctypeslib.as_array(self._logits, (self._vocabulary,)).copy()
 
     def restart(self) -> None:
         self._shim.shim_rewind(self._context, 0)

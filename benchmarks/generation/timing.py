@@ -23,8 +23,10 @@ _NAP = 0.01
 
 
 class Engine(Protocol):
-    def feed(self, tokens: np.ndarray) -> np.ndarray:
-        """Returns the logits after the last of the tokens."""
+    def feed(self, tokens: np.ndarray) -> None:
+        """Computes the logits after the last of the tokens, and leaves them in the library."""
+
+    def logits(self) -> np.ndarray: ...
 
     def restart(self) -> None: ...
 
@@ -43,8 +45,10 @@ class GenaiEngine:
         parameters.set_search_options(max_length=room)
         self._generator = genai.Generator(self._model, parameters)
 
-    def feed(self, tokens: np.ndarray) -> np.ndarray:
+    def feed(self, tokens: np.ndarray) -> None:
         self._generator.append_tokens(tokens.astype(np.int32))
+
+    def logits(self) -> np.ndarray:
         return self._generator.get_logits().ravel()
 
     def restart(self) -> None:
@@ -57,7 +61,8 @@ def divergence(engine: Engine, texts: np.ndarray, expected: np.ndarray) -> float
     for text, wanted in zip(texts, expected, strict=True):
         engine.restart()
         for end in range(_SCORED_FROM, len(text) + 1):
-            logits = engine.feed(text[end - 1 if end > _SCORED_FROM else 0 : end]).astype(float)
+            engine.feed(text[end - 1 if end > _SCORED_FROM else 0 : end])
+            logits = engine.logits().astype(float)
             own = logits - np.logaddexp.reduce(logits)
             found.append(np.exp(wanted[end - 1]) @ (wanted[end - 1] - own))
     return float(np.mean(found))
