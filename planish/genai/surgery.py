@@ -29,7 +29,6 @@ from planish.transforms.surgery import Surgery, arguments
 from planish.transforms.surgery.cache.text import plain
 from planish.transforms.surgery.editing.interface import Interface, Record
 from planish.transforms.surgery.editing.reinference import infer_again
-from planish.transforms.toolkit.sizes import shape_value
 
 _FIRST_WITH_ATTENTION = 23
 _FUSING = Configured(
@@ -69,7 +68,7 @@ class DecoderSurgery(Surgery):
         fusing = pass_for(_FUSING, replace(options, max_opset=most))
         fusing.run_alone(module, run)
         # The casts around the cache go only at the end of a run that converts the precision.
-        if _read_sizes_from_inputs(Interface(module, run)) or options.dtype:
+        if _free_the_presents(Interface(module, run)) or options.dtype:
             fusing.run_alone(module, run)
         self._adapt(Interface(module, run), options)
         return replace(record, sequence=None, is_complete=False)
@@ -153,17 +152,10 @@ def _drop_cache_casts(interface: Interface) -> None:
     interface.commit()
 
 
-def _read_sizes_from_inputs(interface: Interface) -> bool:
+def _free_the_presents(interface: Interface) -> bool:
     """An op that reads a present's shape keeps the cache out of its attention. Says if any did."""
     users = (use.operation for _, port in _ports_of(interface).caches for use in port.value.uses)
-    shapes = [op.result for op in users if isinstance(op, nn.ShapeOf)]
-    known = [x for x in shapes if not any(map(dims.is_anonymous, facts(x).entries()))]
-    inputs = interface.block.args
-    for old in known:
-        with interface.building():
-            new = shape_value(facts(old).entries(), *inputs, is_readable=inputs.__contains__)
-        old.replace_all_uses_with(new)
-    return bool(known)
+    return interface.read_sizes_from_inputs(users)
 
 
 def _tie_sizes(interface: Interface) -> None:
