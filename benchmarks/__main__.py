@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import planish
 from benchmarks import (
     audio,
+    batches,
     corpus,
     growth,
     inference,
@@ -42,6 +43,7 @@ SECTIONS = {
     "inference": inference.run,
     "audio": audio.run,
     "zoo": zoo.run,
+    "batches": batches.run,
     "decoder": decoder.run,
     "generation": generation.run,
     "less-work": less_work.run,
