@@ -80,7 +80,7 @@ class Sizes:
                 opened.size = self.symbols.pop(opened.size, opened.size)
             for name, axis in opened.axes.items():
                 shape = shapes.get(name, old[name])
-                shapes[name] = (*shape[:axis], 1, *shape[axis + 1 :])
+                shapes[name] = shape[1:] if axis is None else (*shape[:axis], 1, *shape[axis + 1 :])
             if not self._opened:
                 record.one_sample = {name: list(map(_as_given, s)) for name, s in shapes.items()}
             self._opened.append(opened)
@@ -111,7 +111,7 @@ class Sizes:
             resize(interface, {}, {} if is_final else {symbol: opened.size})
             interface.record.is_complete = False
             for name, axis in opened.axes.items():
-                interface.record.old_sizes.setdefault(name, {})[axis] = 1
+                interface.record.old_sizes.setdefault(name, {})[axis or 0] = 1
 
     def _in_own_layout(self, port: Port, shape: Shape) -> Shape:
         """With `--layout`, a shape may be that of the new input, if its channels show it."""

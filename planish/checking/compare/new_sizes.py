@@ -72,24 +72,32 @@ class NewSizes:
             for axis, old in sizes.items()
         )
 
-    def _sample_axes(self, trial: Trial) -> dict[str, int]:
+    def _sample_axes(self, trial: Trial) -> dict[str, int | None]:
+        """The axis of the batch in each input. None is a first one that a sample lacks."""
         assert self.single is not None
-        return {
-            port.name: axis
-            for port in self.single.inputs
-            if port.name in trial.feeds
-            for axis, size in enumerate(facts(port.value).shape or ())
-            if size == 1 != trial.feeds[port.name].shape[axis]
-        }
+        axes: dict[str, int | None] = {}
+        for port in (port for port in self.single.inputs if port.name in trial.feeds):
+            if (shape := facts(port.value).shape) is None:
+                continue
+            if len(shape) < len(given := trial.feeds[port.name].shape):
+                axes[port.name] = None
+            elif grown := [axis for axis, size in enumerate(shape) if size == 1 != given[axis]]:
+                axes[port.name] = grown[-1]
+        return axes
 
     def _mismatches(
         self, runner: ModelRunner, trial: Trial, tolerance: Tolerance
     ) -> Iterator[tuple[int, str, Mismatch]]:
         """Yields each mismatch, with the number of its sample and the name of its output."""
         axes = self._sample_axes(trial)
-        count = max((trial.feeds[name].shape[axis] for name, axis in axes.items()), default=0)
+        count = max((trial.feeds[name].shape[axis or 0] for name, axis in axes.items()), default=0)
         for sample in range(count)[-_MOST_SAMPLES:]:
-            own = {name: trial.feeds[name].take([sample], axis) for name, axis in axes.items()}
+            own = {
+                name: np.asarray(
+                    trial.feeds[name].take(sample if at is None else [sample], at or 0)
+                )
+                for name, at in axes.items()
+            }
             alone: Feeds = runner.run({**trial.feeds, **own})
             for name, want in alone.items():
                 batch = trial.results[name]

@@ -13,6 +13,7 @@ WEIGHTS = {
     "wide": normal(96, 5),
     "token": normal(1, 6, 1, 4),
     "rows": normal(3, 1, 1, 1),
+    "levels": np.arange(-15, 15, dtype=np.int8).reshape(6, 5),
     "row": normal(1, 1),
     "places": normal(4, 4),
     "into": normal(1, 2, 4),
@@ -34,9 +35,9 @@ def branches(then, condition="yes"):
         else_branch = q () => (float[] v) {{ v = Neg (x) }}> ({condition})"""
 
 
-def loop(step):
+def loop(step, trips="two"):
     return f"""y = Loop <body = b (int64 i, bool go, float[] s) => (bool on, float[] t)
-        {{ on = Identity (go) {step} }}> (two, , x)"""
+        {{ on = Identity (go) {step} }}> ({trips}, , x)"""
 
 
 def model(body, shape=(1, 6, 4, 4)):

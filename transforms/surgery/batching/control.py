@@ -10,8 +10,14 @@ from planish.analysis.axes import Axis
 from planish.dialects import nn
 from planish.dialects.inference import facts, set_facts
 from planish.dialects.op import building_detached
-from planish.dialects.tensor import is_tensor_type, type_of
-from planish.transforms.surgery.batching.values import Batch, Carried, PerSample, Place
+from planish.dialects.tensor import UnknownRank, is_tensor_type, type_of
+from planish.transforms.surgery.batching.values import (
+    Batch,
+    Carried,
+    PerSample,
+    Place,
+    sample_shape,
+)
 from planish.transforms.toolkit.build import moved_axis
 
 Translate: TypeAlias = Callable[[Block, Sequence[Carried]], list[Carried]]
@@ -52,7 +58,7 @@ class Regions:
         places: _Places = {}
         for index, values in enumerate(zip(*(body.yielded for body in bodies), strict=True)):
             if own := [x for x in values if isinstance(x, PerSample)]:
-                shapes = [x.sample if isinstance(x, PerSample) else facts(x).dims for x in values]
+                shapes = list(map(sample_shape, values))
                 axes = (x.unit_axis for x in own if x.unit_axis is not None)
                 # A branch may give no rows at all for an output that it does not compute.
                 fitting = (a for a in axes if all(s[a : a + 1] in ((0,), (1,)) for s in shapes))
@@ -147,6 +153,10 @@ class _OpenRegion:
         self._ops: list[Operation] = []
         with building_detached(self._ops):
             self.yielded = regions.translate(old, arguments)
+        assert old.last_op is not None
+        for value, x in zip(old.last_op.operands, self.yielded, strict=True):
+            if isinstance(x, PerSample) and facts(value).shape is None:
+                raise UnknownRank
 
     def region(self, places: _Places) -> Region:
         with building_detached(self._ops):
@@ -163,12 +173,10 @@ def _own_places(values: Sequence[Carried], start: int = 0) -> _Places:
 
 def _placed(batch: Batch, values: Sequence[Carried], places: _Places) -> list[SSAValue]:
     def placed(index: int, x: Carried) -> SSAValue:
-        if not isinstance(x, PerSample) and index not in places:
+        place = places.get(index)
+        size = sample_shape(x)[place.index] if place else 1
+        if not isinstance(x, PerSample) and (index not in places or size == 0):
             return x
-        if (place := places[index]) is None:
-            return batch.placed(x)
-        size = (x.sample if isinstance(x, PerSample) else facts(x).dims)[place.index]
-        is_empty = size == 0 and not isinstance(x, PerSample)
-        return x if is_empty else batch.placed(x, Axis(place.index, 1, size))  # type: ignore[return-value]
+        return batch.placed(x, place and Axis(place.index, 1, size))
 
     return [placed(index, x) for index, x in enumerate(values)]

@@ -13,8 +13,15 @@ from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.op import NnOp
 from planish.dialects.tensor import UnknownRank, is_tensor_type, type_of
-from planish.transforms.surgery.batching.values import Batch, Carried, PerSample, elements_before
+from planish.transforms.surgery.batching.values import (
+    Batch,
+    Carried,
+    PerSample,
+    elements_before,
+    sample_shape,
+)
 from planish.transforms.toolkit.build import sliced
+from planish.transforms.toolkit.reshape import padded
 
 _BROADCASTING = (
     nn.BatchedProduct,
@@ -50,12 +57,22 @@ def follow(
     lead = next((result for result in op.results if result.first_use), op.result)
     if isinstance(op, nn.Opaque) and op.works_on_rows and not is_tensor_type(lead.type):
         return _map_for_each_row(batch, op, operands)
+    if op.elementwise and not isinstance(op, nn.Clip):  # whose bounds are single numbers
+        operands = [_padded(x, facts(lead).rank) for x in operands]
     ways = [way for way in _ways(op, lead, operands) if way.effort <= most]
     for way in sorted(ways, key=lambda way: (way.effort, way.result.is_merged)):
         with suppress(InvalidOp):
             if results := _built(batch, op, lead, operands, way):
                 return results
     return None
+
+
+def _padded(x: Carried | None, rank: int) -> Carried | None:
+    """Gives each sample the axes of size 1 that broadcasting would."""
+    if not isinstance(x, PerSample) or not (added := rank - len(x.sample)):
+        return x
+    sample, place = padded(x.sample, rank), x.place and x.place.at(x.place.index + added)
+    return PerSample(x.batch, x.reshaped(sample, place), sample, place)
 
 
 def _axes(op: NnOp, result: OpResult, index: int) -> dict[int, int] | None:
@@ -77,10 +94,12 @@ def _ways(op: NnOp, result: OpResult, operands: Sequence[Carried | None]) -> Ite
             continue
         # A layer lists its mask only where that has a batch, so `_built` asks the new op.
         unlisted = own.keys() - axes.keys()
-        if any(index or len(own[place].sample) < 2 for place in unlisted):
+        if op.elementwise and all(len(x.sample) == facts(result).rank for x in own.values()):
+            axes |= dict.fromkeys(own, index)
+        elif any(index or len(own[place].sample) < 2 for place in unlisted):
             continue
-        axes |= dict.fromkeys(unlisted, 0)
-        sizes = {place: facts(op.inputs[place] or result).dims[axes[place]] for place in axes}
+        axes = dict.fromkeys(unlisted, 0) | axes
+        sizes = {place: sample_shape(operands[place])[axis] for place, axis in axes.items()}
         if any(n != size and (n != 1 or place in own) for place, n in sizes.items()):
             continue
         natural = (x.place_in(x.sample, axes[place]) for place, x in own.items())
@@ -130,7 +149,8 @@ def _built(
     listed = (_axes(op, lead, index) or {}) | (_axes(new, new.results[lead.index], index) or {})
     if not way.operands.keys() <= listed.keys():
         return None
-    is_rows = way.effort == Effort.NOTHING and any(getattr(x, "is_rows", 0) for x in operands)
+    own = (x for x in operands if isinstance(x, PerSample))
+    is_rows = way.effort == Effort.NOTHING and any(x.is_rows for x in own)
     each = zip(new.results, samples, places, strict=True)
     return [PerSample(batch, value, sample, place, is_rows) for value, sample, place in each]
 

@@ -121,10 +121,7 @@ class Batcher:
 
     def _reshape(self, op: nn.Reshaping, x: PerSample, near: Sequence[SSAValue]) -> _Results:
         result = reshapes.reshape(op, x, near)
-        if self._only_follows:
-            is_same_axis = result.place == x.place or not isinstance(op, nn.Reshape | nn.Flatten)
-            return [result] if is_same_axis and result.unit_axis is not None else None
-        return [result]
+        return [result] if not self._only_follows or reshapes.keeps_apart(op, x, result) else None
 
     def _respell(self, op: Operation) -> list[Operation]:
         """Replaces the op of one sample with others, if it can, and returns those."""

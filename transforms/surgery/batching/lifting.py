@@ -260,7 +260,14 @@ def _gather_nd(op: nn.GatherND, batch: Batch, data: Carried, index: Carried) -> 
 
 @_lifted.register
 def _scatter_nd(op: nn.ScatterND, batch: Batch, *operands: Carried) -> Value:
-    """Each coordinate starts with the number of its sample."""
+    """Shared coordinates pick slices that hold the batch. Others get their sample's number."""
+    *places, depth = facts(op.index).dims
+    if not isinstance(shared := operands[1], PerSample) and isinstance(depth, int):
+        data, updates = batch.placed(operands[0]), batch.placed(operands[2])
+        new = op.with_inputs(
+            moved_axis(data, 0, depth), shared, moved_axis(updates, 0, len(places))
+        )
+        return moved_axis(new, depth, 0)
     data, index, updates = map(batch.placed, operands)
     count = nn.Squeeze(batch.vector([batch.size]), [0])
     numbers = nn.Unsqueeze(nn.Range(0, count, 1), list(range(1, facts(index).rank)))

@@ -33,18 +33,18 @@ from planish.transforms.toolkit.sizes import sources
 
 @dataclass
 class Opened:
-    """A size that replaces a 1."""
+    """A size that replaces a 1, or leads an input that had no axis for it."""
 
     size: Dim
-    axes: dict[str, int] = field(default_factory=dict)
-    """Its axis in each input that has it."""
+    axes: dict[str, int | None] = field(default_factory=dict)
+    """Its axis in each input that has it. None stands for a first axis that the input lacked."""
     is_batch: bool = False
     """False where it may as well count channels or tokens, which are not computed apart."""
 
     def refusal(self, op: Operation, cause: str, hint: str) -> PlanishError:
         name, axis = next(iter(self.axes.items()))
         new = "any size" if dims.is_anonymous(self.size) else self.size
-        change = f"{new} in place of 1 on axis {axis} of '{name}'"
+        change = f"{new} on axis {axis or 0} of '{name}'"
         heading = f"{option('input_shapes')}: the model cannot take {change}"
         return PlanishError(f"{heading}: {names.describe(op)} {cause}\n  {hint}", names.place(op))
 
@@ -64,10 +64,15 @@ def opened_sizes(old: Mapping[str, Shape], new: Mapping[str, Shape]) -> list[Ope
             given = None if dims.is_anonymous(after) else after
             repeats[name, given] += 1  # one input's axes need not be one size
             found.setdefault((given, repeats[name, given]), Opened(after)).axes[name] = axis
-    opened = sorted(found.values(), key=lambda each: 0 not in each.axes.values())
+    for name, shape in new.items():
+        if name in old and len(shape) == len(old[name]) + 1:
+            key = None if dims.is_anonymous(shape[0]) else shape[0], 1
+            if key in found or _is_called_batch(shape[0]):
+                found.setdefault(key, Opened(shape[0])).axes[name] = None
+    opened = sorted(found.values(), key=lambda each: all(each.axes.values()))
     for each in opened:
-        is_named = isinstance(each.size, Expr) and "batch" in dims.label(each.size).lower()
-        each.is_batch = is_named or (each is opened[0] and 0 in each.axes.values())
+        is_first = each is opened[0] and not all(each.axes.values())
+        each.is_batch = is_first or _is_called_batch(each.size)
         # An open size that is now the same goes along, wherever it stands.
         along = {
             before
@@ -78,6 +83,10 @@ def opened_sizes(old: Mapping[str, Shape], new: Mapping[str, Shape]) -> list[Ope
             if isinstance(before, Expr) and before in along:
                 each.axes.setdefault(name, axis)
     return opened
+
+
+def _is_called_batch(size: Dim) -> bool:
+    return isinstance(size, Expr) and "batch" in dims.label(size).lower()
 
 
 def open_size(
@@ -94,11 +103,11 @@ def open_size(
         if facts(port.value).shape is None and tensor.shape is not None:
             set_facts(port.value, tensor.with_unknown_sizes())
     opset = model.opsets(interface.module).get(model.STANDARD_DOMAIN)
-    own = {p.value: Axis(opened.axes[p.name]) for p in interface.inputs if p.name in opened.axes}
-    samples = [facts(port.value) for port in interface.inputs]
+    axes = {p.value: opened.axes[p.name] for p in interface.inputs if p.name in opened.axes}
+    own = {value: None if axis is None else Axis(axis) for value, axis in axes.items()}
     tensors = [
-        tensor.with_dim(own[port.value].index, size) if port.value in own else tensor
-        for port, tensor in zip(interface.inputs, samples, strict=True)
+        facts(x).with_shape(Batch(size, ()).shape(facts(x).dims, own[x])) if x in own else facts(x)
+        for x in interface.block.args
     ]
 
     def body(*inputs: SSAValue) -> list[SSAValue]:

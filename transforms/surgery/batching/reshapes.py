@@ -33,6 +33,16 @@ def reshape(op: nn.Reshaping, x: PerSample, near: Sequence[SSAValue]) -> PerSamp
     return PerSample(x.batch, value, sample, place, x.is_rows or _leaves_rows_open(op))
 
 
+def keeps_apart(op: nn.Reshaping, x: PerSample, result: PerSample) -> bool:
+    """Whether the op leaves the axis where it is, or leaves its length open."""
+    if result.place is None:
+        return False
+    if isinstance(op, nn.Reshape) and facts(op.shape).entries()[result.place.index] == -1:
+        return result.before == x.before
+    is_same = result.place == x.place or isinstance(op, nn.Squeeze | nn.Unsqueeze)
+    return is_same and result.unit_axis is not None
+
+
 def _axes(op: nn.Reshaping, x: PerSample) -> list[Axis]:
     """Returns the axes of the result that the batch can be on, and be taken out of again."""
     shape = facts(op.result).dims

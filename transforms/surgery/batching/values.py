@@ -128,6 +128,10 @@ Carried: TypeAlias = SSAValue | PerSample
 """What stands for a value of one sample in the new graph. A plain value is shared by all."""
 
 
+def sample_shape(x: Carried | None) -> Shape:
+    return () if x is None else x.sample if isinstance(x, PerSample) else facts(x).dims
+
+
 def elements_before(sample: Shape, place: Place) -> Dim:
     return 1 if place is None else dims.product((*sample[: place.index], place.outer))
 

@@ -50,17 +50,24 @@ WITHOUT_A_LOOP = {
     "own bound": "m = ReduceMean <keepdims = 0> (x) y = Clip (x, m)",
     "own index": "f = Reshape (x, [96]) i = ArgMax <keepdims = 0> (f) y = Gather (f, i)",
     "one range": "a, b, c = DynamicQuantizeLinear (x) y = DequantizeLinear (a, b, c)",
+    "integer product": """f = Reshape (x, [1, 16, 6]) a, b, c = DynamicQuantizeLinear (f)
+        p = MatMulInteger (a, levels, c) g = Cast <to = 1> (p) y = Mul (g, b)""",
     "count": "n = Size (x) f = Cast <to = 1> (n) y = Div (x, f)",
     "only its shape": "n = Shape (x) y = ConstantOfShape (n)",
     "pairs": "f = Flatten (x) y = Gemm <transB = 1> (f, f)",
     "state": f"{RNN}, , , state)",
     "branch": branches("Mul (x, x)", "flag"),
+    "constant branch": branches("Expand (sixteen, [1, 6, 4, 4])", "flag"),
     "scan": f"""{STEPS} y, unused = Scan <num_scan_inputs = 1, body = b (float[] a, float[] c)
         => (float[] d, float[] e) {{ m2 = ReduceMax (c) d = Add (a, m2) e = Neg (c) }}> (row, s)""",
 }
 WITH_A_LOOP = {
     "loop": loop("t = Add (s, x)"),
     "loop over all": loop("m = ReduceMax (s) t = Add (s, m)"),
+    "steps that come to differ": """last, y = Loop <body = b (int64 i, bool go, float[] s)
+        => (bool on, float[] t, float[] u) { on = Identity (go) m = ReduceMax <keepdims = 0> (x)
+        t = Add (s, m) u = Neg (t) }> (three, , sixteen)""",
+    "own number of trips": f"{SIGN} n = Cast <to = 7> (sign) {loop('t = Add (s, x)', 'n')}",
     "branch by the data": f"{SIGN} {branches('Abs (x)', 'sign')}",
     "own weights": "w = Slice (x, [0], [2], [2]) y = Conv (x, w)",
     "ragged inside": """p = Relu (x) i = NonZero (p) t = Transpose (i) g = GatherND (x, t)
@@ -114,6 +121,18 @@ def test_a_state_keeps_its_axis_and_a_rate_stays_shared():
     wider = planish.optimize(original, input_shapes=["x:n,t", "h:2,n,4"], check=True)
     assert ports(wider.graph.input) == ["x:float[n,t]", "h:float[2,n,4]", "rate:float[]"]
     assert ports(wider.graph.output) == ["y:float[n]", "hn:float[2,n,4]"]
+
+
+@pytest.mark.parametrize("shapes", [("x:batch,t", "gain:batch"), ("x:3,t", "gain:3", "h:3,4")])
+def test_an_input_without_an_axis_for_the_batch_gets_one(shapes):
+    original = parse(
+        """(float[t] x, float gain, float[1, 4] h) => (float[1, 4] y) {
+            s = Softmax <axis = 0> (x) m = ReduceMax (s) g = Mul (m, gain) y = Add (h, g) }"""
+    )
+    wider = planish.optimize(original, input_shapes=shapes, check=True)
+    x, gain, h = normal(3, 5), normal(3), normal(3 if len(shapes) == 3 else 1, 4)
+    peaks = np.exp(x).max(1) / np.exp(x).sum(1)
+    np.testing.assert_allclose(run(wider, x, gain, h)[0], h + (peaks * gain)[:, None], 1e-5)
 
 
 def test_each_sample_draws_its_own_numbers():
@@ -177,9 +196,8 @@ def test_a_later_axis_is_a_batch_only_by_its_name(body):
 
 
 def test_a_later_axis_that_every_op_keeps_apart_may_have_any_name():
-    wider = planish.optimize(
-        model("y = Softmax (x)", (4, 1, 6)), input_shapes="x:4,n,6", check=True
-    )
+    body = "f = Reshape (x, [-1, 6]) s = Softmax (f) y = Reshape (s, [4, -1, 6])"
+    wider = planish.optimize(model(body, (4, 1, 6)), input_shapes="x:4,n,6", check=True)
     assert ports(wider.graph.output) == ["y:float[4,n,6]"]
 
 
