@@ -167,7 +167,8 @@ class Chain:
         before, after, is_held_out = self._trial_sets(old.entry, new.entry, path)
         file = library.found(path, library.TOKENIZER)
         tokenizer = self._settings.loaded("AutoTokenizer", file) if file else None
-        result = TextsResult(names_of(old), is_held_out, 0, "words" if file else "tokens")
+        unit = "words" if file and old.encoder else "tokens"
+        result = TextsResult(names_of(old), is_held_out, 0, unit)
         originals = self._writer(old, path).enough(before, keeps_steps=False)
         for pair in zip(originals, map(self._writer(new, path).written, after), strict=False):
             for rows in zip(*(t.tokens[:, t.prompt :].tolist() for t in pair), strict=False):

@@ -55,7 +55,7 @@ class ChainResult(ABC):
 @dataclass
 class TextsResult(ChainResult):
     unit: str
-    """Words, or tokens where there is no tokenizer."""
+    """Words, or tokens without a tokenizer or for a continuation, which may hold no word."""
     changed_samples: int = 0
     count: int = 0
     changed: int = 0
@@ -72,7 +72,8 @@ class TextsResult(ChainResult):
                 else tokenizer.decode(x, skip_special_tokens=True)
                 for x in (old, new)
             ]
-        before, after = (text.split() for text in texts)
+        units: Sequence[Sequence[object]] = [text.split() for text in texts]
+        before, after = units if self.unit == "words" else (old, new)
         edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
         self.changed += sum(max(b - a, d - c) for kind, a, b, c, d in edits if kind != "equal")
         self.samples, self.count = self.samples + 1, self.count + len(before)
@@ -105,7 +106,7 @@ class TextsResult(ChainResult):
         agreeing = f"until a text first differs, {self.token_agreement:.1%} of the tokens agree"
         old, new = (shorten(text, _LONGEST_EXAMPLE, placeholder=" ...") for text in self.example)
         found = f"{changed}, in {self.changed_samples} of the texts; {agreeing}."
-        return f"{found}\n  Before: {old}\n  After:  {new}"
+        return f"{found}\n  Before: {old}\n  After:  {new}" if old and new != old else found
 
     def _figures(self) -> dict[str, Any]:
         keys = "changed_samples", "unit", "count", "changed", "token_agreement"

@@ -146,6 +146,15 @@ def test_a_causal_model_goes_on_with_each_text_only_for_calibration(tmp_path, gi
     assert text.tolist() == [*prompt, *(n % len(WORDS) for n in range(4, 35))]
 
 
+def test_a_causal_model_is_measured_in_tokens(tmp_path, given):
+    old, new = tmp_path / "model.onnx", tmp_path / "new.onnx"
+    for path in old, new:
+        onnx.save(api.optimize(counting(), kv_cache=True), path)
+    add_tokenizer(tmp_path)
+    [result] = Chain.open([old], given, calibrates=True).measure({old: new})
+    assert str(result) == "model.onnx, on 2 held-out samples: all 64 tokens are the same."
+
+
 def test_a_head_gets_its_backbones_features(tmp_path, given):
     def stages(folder, factor):
         text = "(int64[b, m] words) => (float[b, m, 32] deep) { deep = Gather(table, words) }"
