@@ -16,7 +16,6 @@ from xdsl.passes import ModulePass
 from planish.dialects import names, nn
 from planish.dialects.inference import facts, walk
 from planish.execution.errors import Unsupported
-from planish.support.errors import PlanishError
 from planish.support.progress import progress
 from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, Rule
@@ -216,5 +215,4 @@ def validating(tally: Tally) -> Iterator[None]:
         ):
             yield
     except _Halt as halt:
-        error: PlanishError = halt.args[0]
-        raise error from None
+        raise halt.args[0] from None

@@ -30,6 +30,7 @@ from planish.transforms.rewrite.run import Run
 from planish.validation.failure import WrongRewrite
 from tests.helpers import paths
 from tests.helpers.lit_cases import FILES, FOLDER, given_in, run_file
+from tests.helpers.proofs import ProvingReferee
 from tests.helpers.semantics import Referee
 
 pytestmark = pytest.mark.slow
@@ -38,7 +39,7 @@ pytestmark = pytest.mark.slow
 def referee_for(path, chunk):
     # What comes from StableHLO is compared with JAX's results.
     may_skip = re.search(r"// NOT-INTERPRETED: \S", chunk) or "stablehlo_to_nn" in path.parts
-    return Referee(given=given_in(chunk), may_skip=bool(may_skip))
+    return ProvingReferee(given=given_in(chunk), may_skip=bool(may_skip))
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: str(path.relative_to(FOLDER)))

@@ -20,6 +20,8 @@ from planish.validation.rewrites.verdicts import Verdict
 from tests.helpers import wrong_rules
 from tests.helpers.onnx_text import parsed, saved
 
+pytestmark = pytest.mark.slow
+
 
 def rule(pattern, rewrite, numerics=EXACT):
     members = {"numerics": numerics, "pattern": pattern, "rewrite": rewrite}
