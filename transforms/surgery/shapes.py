@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr
 from xdsl.ir import Attribute
 
 from planish.dialects import dims, inference, model, nn
+from planish.dialects.cache_ports import PAST
 from planish.dialects.dims import Dim, Expr, Shape
 from planish.dialects.errors import InvalidOp
 from planish.dialects.fields import int_attribute
@@ -78,6 +79,9 @@ class Sizes:
         for opened in opened_sizes(old, shapes):
             if isinstance(opened.size, Expr):
                 opened.size = self.symbols.pop(opened.size, opened.size)
+            if record.sequence and opened.is_batch:  # each text has its own cache
+                pasts = (name for name in old if name.startswith(PAST) and old[name][0] == 1)
+                opened.axes |= dict.fromkeys(pasts, 0)
             for name, axis in opened.axes.items():
                 shape = shapes.get(name, old[name])
                 shapes[name] = shape[1:] if axis is None else (*shape[:axis], 1, *shape[axis + 1 :])

@@ -105,12 +105,13 @@ def _along_axis(
 
 @_lifted.register
 def _quantization(op: nn.LinearQuantization, batch: Batch, x: Carried, *others: _Operand) -> Value:
-    """One scale for each sample becomes a list along the batch."""
+    """One scale for each sample becomes a list along the batch, which older opsets lack."""
     if op.block_size:
         return op.with_inputs(
             *(batch.placed(each) for each in (x, *others) if each), axis=_next(op.axis)
         )
-    if any(isinstance(each, PerSample) for each in others) and facts(op.scale).size == 1:
+    is_own = any(isinstance(each, PerSample) for each in others)
+    if is_own and facts(op.scale).size == 1 and batch.has_opset(13):
         lists = (batch.reshaped(batch.placed(each), (batch.size,)) for each in others if each)
         return op.with_inputs(batch.placed(x), *lists, axis=0)
     return op.with_inputs(batch.placed(x), *_shared(*others), axis=_next(op.axis))

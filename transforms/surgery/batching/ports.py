@@ -111,7 +111,7 @@ def open_size(
     ]
 
     def body(*inputs: SSAValue) -> list[SSAValue]:
-        batch = Batch(size, inputs, opset and max(opset, options.opset or 0))
+        batch = Batch(size, inputs, options.opset or opset)
         arguments: list[Carried] = [
             PerSample(batch, new, facts(old).dims, own[old]) if old in own else new
             for old, new in zip(interface.block.args, inputs, strict=True)

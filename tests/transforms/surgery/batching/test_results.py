@@ -7,6 +7,7 @@ import planish
 from planish.transforms.surgery.batching import following
 from tests.helpers.conformance import run_in_runtime
 from tests.helpers.fitting import command, normal, op_types, parse, ports, run
+from tests.transforms.surgery.cache.models import PADDED, assert_same_in_steps, decoder
 from tests.transforms.surgery.fixed_models import (
     CONV,
     RNN,
@@ -133,6 +134,25 @@ def test_an_input_without_an_axis_for_the_batch_gets_one(shapes):
     x, gain, h = normal(3, 5), normal(3), normal(3 if len(shapes) == 3 else 1, 4)
     peaks = np.exp(x).max(1) / np.exp(x).sum(1)
     np.testing.assert_allclose(run(wider, x, gain, h)[0], h + (peaks * gain)[:, None], 1e-5)
+
+
+def test_a_new_cache_gets_the_batch_of_its_texts():
+    single = planish.optimize(decoder(mask=PADDED), dim="batch=1")
+    shapes = {value.name: ["batch", -1] for value in single.graph.input}
+    cached = planish.optimize(single, kv_cache=True, input_shapes=shapes, check=True)
+    assert all("[batch," in port for port in ports([*cached.graph.input, *cached.graph.output]))
+    assert_same_in_steps(decoder(mask=PADDED), cached)
+
+
+@pytest.mark.parametrize(
+    ("opset", "name"), [(11, "one range"), (11, "own index"), (9, "branch by the data")]
+)
+def test_the_new_ops_exist_at_an_old_opset(opset, name):
+    original = model((WITHOUT_A_LOOP | WITH_A_LOOP)[name])
+    original.opset_import[0].version = opset
+    wider = planish.optimize(original, input_shapes="x:n,6,4,4")
+    assert wider.opset_import[0].version == opset
+    assert_batches(original, wider)
 
 
 def test_each_sample_draws_its_own_numbers():
