@@ -151,7 +151,7 @@ def test_a_pattern_with_a_stray_op_is_a_near_miss(optimize, tmp_path):
 
 
 def test_messages_use_the_terms_of_the_input(planish, optimize, tmp_path):
-    signature = "(int64[1, n] a, int64[1, m] b) => (int64[1, ?] y)"
+    signature = "(int64[k, n] a, int64[1, m] b) => (int64[k, ?] y)"
     model = saved(tmp_path / "m.onnx", signature, "y = Mul(a, b)")
     planish("optimize", model, text := tmp_path / "m.mlir")
     clash = ("--input-shapes", "a:batch,2", "b:1,3")

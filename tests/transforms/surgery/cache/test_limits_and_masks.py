@@ -156,10 +156,14 @@ def test_a_decoder_with_a_short_table_is_checked_and_quantised(planish, tmp_path
     assert (tmp_path / "small.onnx").stat().st_size < source.stat().st_size
 
 
-def test_a_batch_of_one_is_held_by_the_cache():
+def test_a_batch_of_one_opens_with_the_cache():
     original = decoder(tokens="int64[1, length] input_ids", outputs="float[1, length, 24] logits")
-    with pytest.raises(planish.PlanishError, match="not shown to take batch in place of 1"):
-        planish.optimize(original, kv_cache=True, input_shapes="input_ids:batch,length")
+    cached = planish.optimize(
+        original, kv_cache=True, input_shapes="input_ids:batch,length", check=True
+    )
+    assert {port.type.tensor_type.shape.dim[0].dim_param for port in cached.graph.input} == {
+        "batch"
+    }
 
 
 @pytest.mark.parametrize("test", ["GreaterOrEqual(input_ids, zero)", "Cast<to = 9>(input_ids)"])
