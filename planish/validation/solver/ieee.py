@@ -11,7 +11,7 @@ import z3
 
 from planish.dialects.dtypes import BF16, BOOL, F32, DType
 from planish.validation.solver.encoding import ORDER, Encoding, Formula, Table, bits_of, from_bits
-from planish.validation.solver.terms import CONSTANT, ElementTerm, cone
+from planish.validation.solver.terms import CONSTANT, FIXED_TIE, ElementTerm, cone
 
 _NEAREST = z3.RNE()
 
@@ -32,6 +32,10 @@ EXTREMES = {
     np.fmin: (operator.lt, False),
 }
 """When the first operand wins, and whether a NaN does."""
+
+
+def _is_open(tie: ElementTerm) -> bool:
+    return tie.op in (np.maximum, np.minimum) and tie.detail is not FIXED_TIE
 
 
 def _sign(a: Formula) -> Formula:
@@ -115,7 +119,7 @@ class IeeeEncoding(Encoding):
     def differs(self, terms: Sequence[ElementTerm], old: ElementTerm, new: ElementTerm) -> Formula:
         """Whichever zeros the new ops give, the old ones must be free to give that result."""
         bound = set(cone(terms, self.cut))
-        free = [tie for term, tie in self.ties.items() if term not in bound]
+        free = [tie for term, tie in self.ties.items() if term not in bound and _is_open(term)]
         same = self.formulas[old] == self.formulas[new]
         choices = ([(tie, z3.BoolVal(negative)) for tie in free] for negative in (False, True))
         return z3.Not(z3.Or([z3.substitute(same, choice) for choice in choices]) if free else same)

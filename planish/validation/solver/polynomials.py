@@ -14,18 +14,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from planish.validation.solver.encoding import FLOATS
+from planish.validation.solver.encoding import FLOATS, ORDER
 from planish.validation.solver.reals import ALWAYS, TOTAL, exactly
 from planish.validation.solver.terms import CAST, CONSTANT, VARIABLE, ElementTerm, Unmodelled, cone
 
 ULPS = 4
 """How far a coefficient may move, in the narrowest float of the terms."""
+_AFTER_CANCELLING = 1e-3
+"""The most, as a share, that a constant term may move because larger ones cancelled in it."""
 _MOST_WORK = 150_000
 _LARGEST_EXPONENT = 16
 
 Monomial: TypeAlias = tuple[tuple[int, Any], ...]
 """Atoms in order, each with its exponent."""
 
+_STEP = "a step function"
 _STEPS = frozenset({np.rint, np.trunc, np.floor, np.ceil, np.sign, np.fmod, np.remainder})
 
 
@@ -33,17 +36,20 @@ _STEPS = frozenset({np.rint, np.trunc, np.floor, np.ceil, np.sign, np.fmod, np.r
 class RealPolynomial:
     terms: dict[Monomial, Fraction]
     needs: frozenset[Hashable] = frozenset()
-    """The conditions under which it is defined, as that a divisor is not 0."""
+    """The conditions under which it is defined, as that a divisor is not 0, and any `_STEP`."""
+    bulk: Fraction | int = 0
+    """The magnitudes that were added up to the constant term, in which those may have cancelled."""
 
     def scaled(self, factor: Any) -> "RealPolynomial":
-        return RealPolynomial({m: c * factor for m, c in self.terms.items() if factor}, self.needs)
+        terms = {m: c * factor for m, c in self.terms.items() if factor}
+        return RealPolynomial(terms, self.needs, self.bulk * abs(factor))
 
     def needing(self, needs: Iterable[Hashable]) -> "RealPolynomial":
-        return RealPolynomial(self.terms, self.needs.union(needs))
+        return RealPolynomial(self.terms, self.needs.union(needs), self.bulk)
 
 
 def _number(value: Any) -> RealPolynomial:
-    return RealPolynomial({(): Fraction(1)}).scaled(value)
+    return RealPolynomial({(): Fraction(1)}, bulk=1).scaled(value)
 
 
 def _power_of(atom: int, exponent: Any = 1) -> RealPolynomial:
@@ -71,7 +77,6 @@ class NormalForms:
     _count: int = 0
     _work: int = 0
     _tolerance: float = 0
-    _has_steps: bool = False
     _has_rounded: bool = False
 
     def are_equal(self, old: ElementTerm, new: ElementTerm) -> bool:
@@ -86,8 +91,8 @@ class NormalForms:
             a, b = self._of(old), self._of(new)
         except Unmodelled:
             return False
-        is_equal = b.needs <= a.needs and self._are_close([a], [b])
-        return is_equal and not (self._has_steps and self._has_rounded)
+        is_equal = b.needs <= a.needs | {_STEP} and self._are_close([a], [b])
+        return is_equal and not (self._has_rounded and _STEP in a.needs | b.needs)
 
     def _of(self, term: ElementTerm) -> RealPolynomial:
         if (form := self._forms[term]) is None:
@@ -103,8 +108,16 @@ class NormalForms:
         pairs = list(zip(these, those, strict=True))
         if any(a.terms.keys() != b.terms.keys() for a, b in pairs):
             return False
-        moved = [(c, b.terms[m]) for a, b in pairs for m, c in a.terms.items() if c != b.terms[m]]
-        is_close = all(abs(d / c - 1) <= self._tolerance for c, d in moved)
+        moved = [
+            (abs(b.terms[m] / c - 1), 1 if m else a.bulk / abs(c))
+            for a, b in pairs
+            for m, c in a.terms.items()
+            if c != b.terms[m]
+        ]
+        is_close = all(
+            share <= max(self._tolerance, min(self._tolerance * cancelled, _AFTER_CANCELLING))
+            for share, cancelled in moved
+        )
         self._has_rounded |= is_close and bool(moved)
         return is_close
 
@@ -128,7 +141,9 @@ class NormalForms:
             for monomial, c in part.terms.items():
                 terms[monomial] = terms[monomial] + c if monomial in terms else c
         needs = frozenset().union(*(part.needs for part in parts))
-        return RealPolynomial({m: c for m, c in terms.items() if c}, needs)
+        return RealPolynomial(
+            {m: c for m, c in terms.items() if c}, needs, sum(part.bulk for part in parts)
+        )
 
     def _product(self, a: RealPolynomial, b: RealPolynomial) -> RealPolynomial:
         self._spend(len(a.terms) * len(b.terms))
@@ -136,7 +151,7 @@ class NormalForms:
             RealPolynomial({_times(m, n): c * d for n, d in b.terms.items()})
             for m, c in a.terms.items()
         )
-        return self._sum(*rows).needing(a.needs | b.needs)
+        return RealPolynomial(self._sum(*rows).terms, a.needs | b.needs, a.bulk * b.bulk)
 
     def _power(self, base: RealPolynomial, exponent: Fraction) -> RealPolynomial:
         if exponent.denominator > 1 or abs(exponent) > _LARGEST_EXPONENT:
@@ -175,6 +190,13 @@ class NormalForms:
         factor = abs(b.terms[max(b.terms)]) if b.terms else Fraction(1)
         return self._applied(np.maximum, a.scaled(1 / factor), b.scaled(1 / factor)).scaled(factor)
 
+    def _extreme(self, test: ElementTerm, *arms: ElementTerm) -> RealPolynomial | None:
+        """Reads `where(a < b, b, a)` and its like as the maximum or minimum that they are."""
+        if test.op not in ORDER or set(test.args) != set(arms) or arms[0].dtype not in FLOATS:
+            return None
+        sign = 1 if (test.op in (np.greater, np.greater_equal)) == (test.args == arms) else -1
+        return self._maximum(*(self._of(arm).scaled(sign) for arm in arms)).scaled(sign)
+
     def _form(self, term: ElementTerm) -> RealPolynomial:
         op, is_real = term.op, all(t.dtype in FLOATS for t in term.args)
         if op is VARIABLE or (op is CONSTANT and term.dtype not in FLOATS):
@@ -190,14 +212,18 @@ class NormalForms:
             condition, *arms = args
             if not condition.terms.keys() - {()}:
                 return arms[not condition.terms].needing(condition.needs)
-            bare = (RealPolynomial(arm.terms) for arm in arms)
-            chosen = self._applied((op, *(arm.needs for arm in arms)), condition, *bare)
-            return chosen.needing(chosen.terms if any(arm.needs for arm in arms) else ())
+            if found := self._extreme(*term.args):
+                return found
+            # An arm need only be defined where it is chosen.
+            domains = [arm.needs - {_STEP} for arm in arms]
+            bare = (RealPolynomial(arm.terms, arm.needs & {_STEP}, arm.bulk) for arm in arms)
+            chosen = self._applied((op, *domains), condition, *bare)
+            return chosen.needing(chosen.terms if any(domains) else ())
         if is_real and term.dtype in FLOATS and (found := self._arithmetic(term, args)):
             return found
-        self._has_steps |= is_real and (term.dtype not in FLOATS or op in _STEPS)
+        is_step = is_real and (term.dtype not in FLOATS or op in _STEPS)
         types = ("real" if t.dtype in FLOATS else t.dtype for t in (term, *term.args))
-        found = self._applied((op, *types), *args)
+        found = self._applied((op, *types), *args).needing([_STEP] * is_step)
         is_total = op in TOTAL or op is np.tanh or not (is_real and term.dtype in FLOATS)
         return found if is_total else found.needing(found.terms)
 

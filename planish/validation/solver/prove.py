@@ -1,23 +1,24 @@
 """Proves a rewrite for all values at its shapes and constants, or finds an input against it."""
 
-import math
 import time
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import z3
 
-from planish.dialects.dtypes import BOOL, Array
+from planish.dialects.dtypes import BOOL
 from planish.transforms.rewrite.rule import EXACT
 from planish.validation.rewrites.replay import Undefined, replay
-from planish.validation.rewrites.rewrite import Leaf, Rewrite
+from planish.validation.rewrites.rewrite import Rewrite
 from planish.validation.rewrites.verdicts import Finding, Verdict
-from planish.validation.solver.array import SymbolicArray, element_type
+from planish.validation.solver.array import SymbolicArray
 from planish.validation.solver.execution import SymbolicInterpreter
 from planish.validation.solver.ieee import IeeeEncoding
+from planish.validation.solver.leaves import SymbolicLeaves
 from planish.validation.solver.paths import SymbolicPath, explore
 from planish.validation.solver.polynomials import NormalForms
 from planish.validation.solver.reals import RealEncoding
@@ -67,22 +68,17 @@ class Prover:
     steps_left: int
     deadline: float
     table: TermTable = field(default_factory=TermTable)
-    variables: list[Array | None] = field(default_factory=list)
-    """The terms of each leaf that is not fixed."""
     _asked: set[Hashable] = field(default_factory=set)
 
     def finding(self) -> Finding:
-        self.table.spend(
-            sum(math.prod(leaf.shape) for leaf in self.rewrite.leaves if leaf.data is None)
-        )
-        self.variables = [self._variables(leaf) for leaf in self.rewrite.leaves]
-        paths = list(explore(self.table, self._run))
+        leaves = SymbolicLeaves(self.rewrite, self.table)
+        paths = list(explore(self.table, partial(self._run, leaves)))
         if all(old is None for _, (old, _) in paths):
             raise Unmodelled("the ops before it do not run on symbols")
         for path, (old, new) in paths:
             for assignment in self._counterexamples(path, old, new):
                 try:
-                    difference = replay(self.rewrite, self._inputs(assignment))
+                    difference = replay(self.rewrite, leaves.inputs(assignment))
                 except Undefined:
                     if old is None:  # so the ops do fail here, and not only on symbols
                         continue
@@ -94,21 +90,8 @@ class Prover:
                 return Finding(Verdict.UNDECIDED, "the solver's counterexample does not replay")
         return Finding(Verdict.PROVED)
 
-    def _variables(self, leaf: Leaf) -> Array | None:
-        if leaf.data is not None:
-            return None
-        dtype, (least, most) = element_type(leaf.dtype.numpy), leaf.dtype.extremes
-        low, high = max(leaf.bounds.low, least), min(leaf.bounds.high, most)
-        bounds = (low, high) if dtype.is_float else (math.floor(low), math.ceil(high))
-        detail = None if bounds == (least, most) else bounds
-        terms = [self.table.variable(dtype, detail) for _ in range(math.prod(leaf.shape))]
-        return np.array(terms, object).reshape(leaf.shape)
-
-    def _run(self, path: SymbolicPath) -> tuple[Any, Any]:
-        leaves = {
-            leaf.value: leaf.data if terms is None else SymbolicArray(path, terms, leaf.dtype.numpy)
-            for leaf, terms in zip(self.rewrite.leaves, self.variables, strict=True)
-        }
+    def _run(self, inputs: SymbolicLeaves, path: SymbolicPath) -> tuple[Any, Any]:
+        leaves = inputs.arrays(path)
         interpreter = SymbolicInterpreter(path=path)
         old = interpreter.run_side(self.rewrite.before, leaves)
         return old, None if old is None else interpreter.run_side(self.rewrite.after, leaves)
@@ -189,19 +172,6 @@ class Prover:
         self.steps_left -= steps
         if self.steps_left <= 0 or time.monotonic() > self.deadline:
             raise OutOfSteps
-
-    def _inputs(self, assignment: Assignment) -> list[Array]:
-        """The elements that the solver had no need of are 1 in a float, and else 0, if they may."""
-        inputs = []
-        for leaf, terms in zip(self.rewrite.leaves, self.variables, strict=True):
-            if terms is None:
-                assert leaf.data is not None
-                inputs.append(leaf.data)
-            else:
-                other = min(max(int(leaf.dtype.is_float), leaf.bounds.low), leaf.bounds.high)
-                values = [assignment.get(term, other) for term in terms.flat]
-                inputs.append(np.array(values, leaf.dtype.numpy).reshape(leaf.shape))
-        return inputs
 
 
 def _by_cases(formula: Any, unknowns: Sequence[Any]) -> Any:

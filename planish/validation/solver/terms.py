@@ -11,6 +11,8 @@ import numpy as np
 from planish.dialects.dtypes import Array, DType
 
 VARIABLE, CONSTANT, CAST = "variable", "constant", "cast"
+FIXED_TIE = "fixed tie"
+"""Marks a maximum that gives one certain zero, which is not known here."""
 
 MOST_WORK = 400_000
 """How many terms and operands one proof may make."""
@@ -60,6 +62,8 @@ def apply(op: Any, dtype: DType, values: Iterable[Any]) -> Array:
 class TermTable:
     _terms: dict[Hashable, ElementTerm] = field(default_factory=dict)
     _work: int = 0
+    ties_are_open: bool = True
+    """Whether the op that is running may give either zero for a maximum or a minimum."""
 
     def spend(self, work: int) -> None:
         """Is called before the work is done, so that a large tensor is refused at once."""
@@ -100,6 +104,8 @@ class TermTable:
                 for bound, other in (args, args[::-1]):
                     if bound.op is CONSTANT and bound.value == dtype.extremes[op is np.minimum]:
                         return other
+                if dtype.is_float and not self.ties_are_open:
+                    return self.intern(op, dtype, args, FIXED_TIE)
             args = args if first.serial <= last.serial else (last, first)
         return self.intern(op, dtype, args)
 

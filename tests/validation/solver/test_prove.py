@@ -105,6 +105,16 @@ REFUTED = {
     "negative index": (lambda i: nn.Gather(nn.constant([5, 6], I64), i), lambda i: add(i, 5), I64),
     "one branch": (lambda x: branch(nn.Equal(first(x), 77), lambda: nn.Abs(x), lambda: x), same),
     "branch in NumPy": (lambda x: plugin(lambda x: -x if (x == 77).any() else x)(x), same),
+    "one channel of a large tensor": (
+        lambda x: mul(x, [[1], [1], [-1]]),
+        same,
+        *(F32, (64, 64, 3, 64)),
+    ),
+    "minimum for maximum": (
+        lambda a, b: where(nn.Less(a, b), a, b),
+        nn.Maximum,
+        *(F32, (2,), ROUNDING),
+    ),
     "another slope": (lambda x: mul(x, 1.01), same, F32, (2,), ROUNDING),
     "root over the reals": (lambda x: nn.Sqrt(mul(x, x)), same, F32, (2,), ROUNDING),
     "a new pole": (lambda x, y: x, lambda x, y: div(mul(x, y), y), F32, (2,), ROUNDING),
@@ -137,6 +147,11 @@ NOT_PROVED = {
         lambda x: where(nn.Less(x, 0), 0, x),
         lambda x: nn.Relu(x),
     ),
+    "the zero of a reduction": (
+        lambda x: nn.ReduceMax(x),
+        lambda x: nn.ReduceMax(nn.Gather(x, [1, 0])),
+    ),
+    "another epsilon": (lambda x: add(x, 1e-10), lambda x: add(x, 2e-10), F32, (2,), ROUNDING),
     "last bit of a library": (lambda x: nn.Expm1(x), lambda x: sub(nn.Exp(x), 1)),
     "two draws": (
         lambda x: sub(*[nn.Bernoulli(x)] * 2),
@@ -180,6 +195,16 @@ PROVED = {
         lambda x: div(nn.Exp(x), nn.ReduceSum(nn.Exp(x))),
         nn.Softmax,
         *(F32, (5,), ROUNDING),
+    ),
+    "hard sigmoid of a large tensor": (
+        lambda x: div(nn.Clip(add(x, 3), 0, 6), 6),
+        lambda x: nn.HardSigmoid(x, alpha=1 / 6),
+        *(F32, (64, 224, 224), ROUNDING),
+    ),
+    "a bias that cancels": (
+        lambda x: sub(mul(add(x, 7), 0.1), 0.69),
+        lambda x: add(mul(x, 0.1), np.float32(7) * np.float32(0.1) - np.float32(0.69)),
+        *(F32, (2,), ROUNDING),
     ),
     "sigmoid": (
         lambda x: nn.Reciprocal(add(nn.Exp(nn.Negate(x)), 1)),
