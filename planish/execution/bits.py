@@ -30,7 +30,7 @@ class BitwiseInterpreter(Interpreter):
             np.asarray(found, order="C") if isinstance(found, np.ndarray) else found
             for found in super().evaluate(op, values)
         ]
-        if _may_tie(op) and not arrays[0].all():
+        if may_tie(op) and not arrays[0].all():
             self.may_have_tied = True
             if self.zero is not None:
                 assert isinstance(op, NnOp)
@@ -38,7 +38,7 @@ class BitwiseInterpreter(Interpreter):
         return arrays
 
 
-def _may_tie(op: Operation) -> bool:
+def may_tie(op: Operation) -> bool:
     is_extreme = isinstance(op, nn.Maximum | nn.Minimum | nn.Relu) or (
         isinstance(op, nn.Eltwise | nn.EltwiseN) and op.operation in ("min", "max")
     )

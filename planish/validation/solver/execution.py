@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.dialects import nn
 from planish.dialects.op import NnOp
 from planish.dialects.ops.plugin import PluginOp
-from planish.execution.bits import _may_tie
+from planish.execution.bits import may_tie
 from planish.execution.errors import Failed
 from planish.execution.interpreter import Interpreter
 from planish.validation.rewrites.rewrite import Side
@@ -52,7 +52,7 @@ class SymbolicInterpreter(Interpreter):
             values = {
                 v: lift(self.path, values[v]) if v in tied else values[v] for v in op.operands
             }
-        self.path.table.ties_are_open = isinstance(op, PluginOp) or _may_tie(op)
+        self.path.table.ties_are_open = isinstance(op, PluginOp) or may_tie(op)
         try:
             results = super().evaluate(op, values)
         except (Failed, TooLarge):
