@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from planish.analysis.masks import MASK_LEVEL
 from planish.analysis.origins import source_of
 from planish.dialects import names, nn
-from planish.dialects.dtypes import F32, Array
+from planish.dialects.dtypes import F32, I8, I16, Array
 from planish.dialects.inference import facts, walk
 from planish.dialects.op import NnOp
 from planish.dialects.weights import Weights
@@ -210,7 +210,18 @@ def quantized_layer(module: ModuleOp) -> Operation | None:
             constants = (facts(_before_layout(value)).weights for value in op.operands)
             if any(weights and _is_layers(weights) for weights in constants):
                 return op
+        elif isinstance(op, nn.Multiply) and any(map(_is_widened, op.operands)):
+            return op
     return None
+
+
+def _is_widened(value: SSAValue) -> bool:
+    """Whether it is rounded weights as floats, which is how weights alone are stored."""
+    if not isinstance(cast := value.owner, nn.Cast) or not facts(value).dtype.is_float:
+        return False
+    weights = facts(source_of(cast.x, through=nn.Gather)).weights
+    is_matrix = weights is not None and len(weights.shape) > 1 and not weights.is_small
+    return is_matrix and facts(cast.x).dtype in (I8, I16)
 
 
 def _is_layers(weights: Weights) -> bool:
