@@ -25,9 +25,7 @@ class SizeBudget:
     def __init__(self, job: FolderJob, total: int | None) -> None:
         self._total = self._left = total or 0
         is_shared = total is not None and len(job.parts) > 1
-        self._least = (
-            {p: job.attempt(p, _least_size) for p in job.each("Weighing")} if is_shared else {}
-        )
+        self._least = job.each("Weighing", _least_size) if is_shared else {}
         self._waiting = sum(self._least.values())
 
     @contextmanager

@@ -88,6 +88,10 @@ def convert_folder(
     return outcome
 
 
+class _CheckFailed(Exception):
+    """The command has said why."""
+
+
 @dataclass
 class _Writing:
     job: FolderJob
@@ -100,17 +104,28 @@ class _Writing:
         return path if self.is_onnx else path.with_suffix(".mlir")
 
     def write_all(self, convert: Convert[_R], outcome: FolderOutcome[_R]) -> bool:
-        for part in self.job.each("Models"):
+        plain = list[ModelPart]()
+
+        def write(part: ModelPart, given: Given) -> None:
             self.path(part).unlink(missing_ok=True)  # the copy of an older lowering
             try:
-                outcome.models[part.name] = self.job.attempt(part, partial(self._write, convert))
+                outcome.models[part.name] = self._write(convert, part, given)
             except Inapplicable as error:
-                if error.keyword or (part is self.job.parts[-1] and not outcome.models):
+                if error.keyword or len(plain) == len(self.job.parts) - 1:
                     raise
-                self.job.attempt(part, partial(self._write, _only_optimize))
+                self._write(_only_optimize, part, given)
+                plain.append(part)
                 outcome.skipped[part.name] = "nothing to quantise, so only optimized"
             if not self.path(part).exists():
-                return False
+                raise _CheckFailed
+
+        try:
+            done = self.job.each("Models", write)
+        except _CheckFailed:
+            return False
+        outcome.models = {
+            part.name: outcome.models[part.name] for part in done if part not in plain
+        }
         return True
 
     def _write(self, convert: Convert[_R], part: ModelPart, given: Given) -> _R:
@@ -135,12 +150,12 @@ def _require_data(job: FolderJob, given: Given) -> None:
 
 def _measure_chains(writing: _Writing, outcome: FolderOutcome[_R], given: Given) -> None:
     job, options, surgery = writing.job, filled(Options, given), filled(Surgery, given)
-    has_new_ports = replace(surgery, dim=()).is_asked_for or options.convert_interface
-    if has_new_ports or not writing.is_onnx:
+    of_ports = replace(surgery, dim=(), skip_padding=False, kv_cache=False)
+    if of_ports.is_asked_for or options.convert_interface or not writing.is_onnx:
         job.finish(outcome, None)
         return
-    # Fixed sizes and a target's own types may keep the parts from generating as they did.
-    must_run = not surgery.dim and options.target == Options.target
+    # Surgery and a target's own types may keep the parts from generating as they did.
+    must_run = not surgery.is_asked_for and options.target == Options.target
     job.finish(outcome, {part.path: writing.path(part) for part in job.parts}, must_run=must_run)
     for chain in outcome.chains:
         if given.get("check") and options.dtype is None and not chain.is_same:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -14,7 +13,8 @@ from planish.api.folders.parts import ModelPart, OtherFiles
 from planish.api.folders.shared_options import SharedOptions
 from planish.api.optimizer import Optimizer
 from planish.formats import models
-from planish.support.errors import PlanishError
+from planish.formats.onnx.emission import onnx_terms
+from planish.support.errors import Inapplicable, PlanishError, located
 from planish.support.option_names import option
 from planish.support.options import Given
 from planish.support.progress import progress
@@ -51,13 +51,14 @@ class FolderJob:
         if given.get("data"):
             from planish.raw_data.chain import Chain
 
-            self._chain = Chain.open([part.path for part in parts], given, calibrates=calibrates)
+            paths = [part.path for part in parts]
+            with onnx_terms():
+                self._chain = Chain.open(paths, given, calibrates=calibrates)
             if self._chain is None and len(parts) > 1:
                 self._arrays = SharedArrays(given, needs_all_inputs=calibrates)
         self._data = self._chain or self._arrays
         if len(parts) > 1:
-            for part in parts:
-                self._options.attempt(part, partial(self._rehearse, part))
+            self._each("Reading", self._rehearse)
         if self._arrays:
             self._arrays.require_all_taken()
 
@@ -70,23 +71,32 @@ class FolderJob:
             if self._arrays:
                 self._arrays.offer(part, module, record)
 
-    def attempt(self, part: ModelPart, work: Callable[[ModelPart, Given], _R]) -> _R:
-        """Calls `work` with the part's own options and data."""
+    def each(self, title: str, work: Callable[[ModelPart, Given], _R]) -> dict[ModelPart, _R]:
+        """Calls `work` with each part's own options and data."""
 
-        def with_own_data(given: Given) -> _R:
+        def with_own_data(part: ModelPart, given: Given) -> _R:
             fed = self._data.given_for(part.path) if self._data else given
             own = {key: fed[key] if key == "data" else given[key] for key in given if key in fed}
-            return work(part, own)
+            result = work(part, own)
+            if len(self.parts) > 1:
+                gc.collect()  # a graph is full of cycles, and holds its runtime's sessions
+            return result
 
-        return self._options.attempt(part, with_own_data)
+        return self._each(title, with_own_data)
 
-    def each(self, title: str) -> Iterator[ModelPart]:
-        with progress(title, len(self.parts)) as begin:
-            for part in self.parts:
-                begin(part.name)
-                yield part
-                if len(self.parts) > 1:
-                    gc.collect()  # a graph is full of cycles, and holds its runtime's sessions
+    def _each(self, title: str, work: Callable[[ModelPart, Given], _R]) -> dict[ModelPart, _R]:
+        """A part that lacks a name waits for the others, so a mistyped one costs no long work."""
+        results = dict[ModelPart, _R]()
+        while waiting := [part for part in self.parts if part not in results]:
+            with progress(title, len(waiting)) as begin:
+                for part in waiting:
+                    begin(part.name)
+                    try:
+                        with located(part.path):
+                            results[part] = work(part, self._options.of(part))
+                    except Inapplicable as error:
+                        self._options.leave_out(part, error)
+        return {part: results[part] for part in self.parts}
 
     @property
     def unfed(self) -> list[ModelPart]:
@@ -110,7 +120,7 @@ class FolderJob:
             outcome.notes.append(f"{option('data')} has no inputs for {unfed}")
         if self._chain and results is not None:
             try:
-                with progress("Measuring the chain"):
+                with progress("Measuring the chain"), onnx_terms():
                     outcome.chains = self._chain.measure(results)
             except PlanishError as error:
                 if must_run:

@@ -82,7 +82,7 @@ class OtherFiles:
             name, real = folder.name_of(path), real_path(path)
             if path.is_dir():
                 (draft / name).mkdir()
-            elif "blobs" in real.parts or any(map(real.is_relative_to, homes)):
+            elif _is_in_hub_cache(real) or any(map(real.is_relative_to, homes)):
                 with reporting(path, "read"):
                     path.open("rb").close()  # a later error is the output's
                 shutil.copy(path, draft / name)
@@ -91,6 +91,10 @@ class OtherFiles:
                 (draft / name).symlink_to(real)
                 linked.append(name)
         return OtherFiles(list(copied), sum(copied.values()), linked)
+
+
+def _is_in_hub_cache(file: Path) -> bool:
+    return file.parent.name == "blobs" and file.parent.with_name("snapshots").is_dir()
 
 
 def _kept(folder: ModelFolder, parts: Collection[ModelPart]) -> Iterator[Path]:

@@ -21,8 +21,8 @@ def describe_folder(
 ) -> FolderOutcome[_R]:
     """It describes the quantised models too, since it changes nothing."""
     job, outcome = FolderJob(ModelPart.all_of(folder), given), FolderOutcome[_R]()
-    for part in job.each("Models"):
-        outcome.models[part.name] = job.attempt(part, lambda one, own: describe(one.path, own))
+    found = job.each("Models", lambda part, own: describe(part.path, own))
+    outcome.models = {part.name: each for part, each in found.items()}
     job.finish(outcome, None)
     if quantized := ", ".join(part.name for part in job.parts if part.is_quantized):
         outcome.notes.append(f"quantised already: {quantized}")
@@ -51,10 +51,8 @@ def compare_folders(
         raise PlanishError(f"no model has the same name in both: {', and '.join(sides)}")
     with workspace():
         job = FolderJob(parts, given)
-        for part in job.each("Models"):
-            outcome.models[part.name] = job.attempt(
-                part, lambda one, own: compare(one.path, own, new[one.name])
-            )
+        found = job.each("Models", lambda part, own: compare(part.path, own, new[part.name]))
+        outcome.models = {part.name: each for part, each in found.items()}
         job.finish(outcome, {part.path: new[part.name] for part in parts})
     return outcome
 

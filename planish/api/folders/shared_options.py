@@ -1,15 +1,13 @@
 """Gives each model of a folder the options that apply to it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from planish.api.folders.parts import ModelPart
-from planish.support.errors import Inapplicable, PlanishError, located
+from planish.support.errors import Inapplicable, PlanishError
 from planish.support.option_names import option
 from planish.support.options import Given
-
-_R = TypeVar("_R")
 
 _NAMED_BEFORE_A_COLON = ("input_shapes", "mean", "scale", "layout")
 
@@ -26,20 +24,15 @@ class SharedOptions:
     def of(self, part: ModelPart) -> Given:
         return self._given[part.name]
 
-    def attempt(self, part: ModelPart, work: Callable[[Given], _R]) -> _R:
-        """Calls `work`, and again without each option that it finds not to apply."""
-        while True:
-            try:
-                with located(part.path):
-                    return work(self.of(part))
-            except Inapplicable as error:
-                if (fewer := _without(self.of(part), error)) is None:
-                    raise
-                self._given[part.name] = fewer
-                words = option(error.keyword or "", *filter(None, [error.name]))
-                (errors := self._left_out[words])[part.name] = error
-                if len(errors) == len(self._given):
-                    raise _for_none(words, list(errors.values())) from None
+    def leave_out(self, part: ModelPart, error: Inapplicable) -> None:
+        """Drops the option that does not apply. It raises if no model is left to take it."""
+        if (fewer := _without(self.of(part), error)) is None:
+            raise error
+        self._given[part.name] = fewer
+        words = option(error.keyword or "", *filter(None, [error.name]))
+        (errors := self._left_out[words])[part.name] = error
+        if len(errors) == len(self._given):
+            raise _for_none(words, list(errors.values())) from None
 
     def notes(self) -> list[str]:
         notes = []

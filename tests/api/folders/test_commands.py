@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pytest
 
+from planish.checking.measuring.side_by_side import SideBySide
 from planish.genai.trial import GenerationTrial
 from tests.api.folders.conftest import WIDTH, held, layer, ops, quantized
 from tests.genai import decoders
@@ -76,6 +77,14 @@ def test_what_is_refused(planish, pair, tmp_path, words, cause):
     assert list(tmp_path.iterdir()) == [pair]
 
 
+def test_a_mistyped_name_costs_no_long_work(planish, pair):
+    with patch("planish.quantization.driver.calibrate") as calibrate:
+        planish("quantize", "in", "out", "--exclude", "nothing", status=1)
+    with patch.object(SideBySide, "measure") as measure:
+        planish("compare", "in", "in", "--dim", "k=1", status=1)
+    assert not calibrate.called and not measure.called
+
+
 def test_only_the_decoder_gets_a_cache(planish, tmp_path):
     layer(tmp_path / "in/other.onnx")
     onnx.save(decoder(), "in/model.onnx")
@@ -97,7 +106,7 @@ def test_the_genai_target_takes_the_main_model(planish, tmp_path):
 def test_a_lowered_model_is_named_as_mlir(planish, pair):
     planish("optimize", "in", "out", "--target", "linalg")
     assert held(OUT).keys() == {"config.json", "decoder.mlir", "encoder.mlir"}
-    assert b"linalg.matmul" in held(OUT)["encoder.mlir"]
+    assert b"linalg.generic" in held(OUT)["encoder.mlir"]
 
 
 def test_arrays_go_to_the_models_whose_inputs_they_name(planish, pair):

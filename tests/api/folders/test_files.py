@@ -77,6 +77,13 @@ def test_a_quantised_table_is_skipped(planish, pair):
     assert "Skipped embed.onnx: quantised already." in planish("optimize", "in", "out").out
 
 
+def test_weights_that_are_cast_and_scaled_are_skipped(planish, pair):
+    planish("quantize", "in/encoder.onnx", "in/small.onnx", "--target", "tract", "--no-check")
+    assert ops("in/small.onnx") == ["Cast", "Mul", "MatMul"]
+    assert "Skipped small.onnx: quantised already." in planish("quantize", "in", "out").out
+    assert "already quantised" in planish("quantize", "in/small.onnx", "o.onnx", status=1).err
+
+
 def test_weights_that_are_packed_into_bytes_are_skipped(planish, pair):
     model = parsed("(float[n, 64] x) => (float[n, 64] y)", "y = vendor.MatMulBnb4(x, w)")
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(2048, "u1"), "w"))
@@ -101,12 +108,13 @@ def test_links_into_the_cache_are_followed(planish, tmp_path):
     assert ops(OUT / "onnx/model.onnx") == ["MatMul"]
 
 
-def test_a_link_to_another_place_stays_a_link(planish, pair, tmp_path):
-    write(tmp_path, "private/key")
-    (pair / "notes.txt").symlink_to("../private/key")
+@pytest.mark.parametrize("key", ["private/key", "private/blobs/key"])
+def test_a_link_to_another_place_stays_a_link(planish, pair, tmp_path, key):
+    write(tmp_path, key)
+    (pair / "notes.txt").symlink_to(f"../{key}")
     for _ in range(2):
         assert "lead elsewhere: notes.txt" in planish("optimize", "in", "out").out
-    assert (OUT / "notes.txt").readlink() == (tmp_path / "private/key").resolve()
+    assert (OUT / "notes.txt").readlink() == (tmp_path / key).resolve()
 
 
 @pytest.mark.parametrize(
