@@ -27,7 +27,7 @@ from planish.quantization.options import QuantizeOptions
 from planish.quantization.report import QuantizeReport
 from planish.raw_data.options import ImageOptions, with_raw_data
 from planish.support import parsers
-from planish.support.diagnostics import Diagnostic
+from planish.support.diagnostics import Diagnostic, noting_warnings
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.support.options import Given, Section, declarations, declare, filled
@@ -177,11 +177,11 @@ def quantize(
     """
     given = {**options, "data": data}
     with workspace():  # the rounded weights wait in it
-        with python_warnings() as listener:
+        with python_warnings() as listener, noting_warnings() as of_the_data:
             result, report = quantize_model(model, given, None, [listener], return_report)
         with models.terms_for(model):
             proto = models.to_proto(result)
     if report is None:
         return proto
-    messages = [warning.message for warning in listener.warnings]
+    messages = [*of_the_data, *(warning.message for warning in listener.warnings)]
     return proto, replace(report, warnings=messages).as_data()

@@ -21,6 +21,7 @@ from planish.raw_data.results import ChainResult, TextsResult
 from planish.raw_data.samples import RawSamples
 from planish.raw_data.stages import StagesResult, carried, feeds
 from planish.raw_data.writing import TextWriter, WrittenText
+from planish.support.errors import first_few
 from planish.support.options import Given
 
 _MOST_STEPS = 1000
@@ -34,9 +35,10 @@ class Chain:
         self, files: RawFiles, given: Given, calibrates: bool, models: Sequence[Path] | None = None
     ) -> None:
         self._settings, self._parts = RawSettings(given, calibrates), ChainParts(models)
-        self._raw = self._before_surgery = RawSamples(files, self._settings)
-        if (plain := {k: given[k] for k in given.keys() - _CHANGING_PIXELS}).keys() != given.keys():
-            self._before_surgery = RawSamples(files, RawSettings(plain, calibrates))
+        self._raw = RawSamples(files, self._settings)
+        self._unchanged: dict[Hashable, RawSamples] = {}
+        if given.keys().isdisjoint(_CHANGING_PIXELS):
+            self._unchanged[frozenset()] = self._raw
         self._route_through = cache(self._parts.route_through)
         self._written: dict[Hashable, list[WrittenText]] = {}
         self._fed: dict[Path, list[ChainPart]] = {}
@@ -78,7 +80,9 @@ class Chain:
         entry = route.entry if route else part
         first, *_ = self._raw.sets(entry.model, path)
         if missing := sorted(entry.required - first.arrays.keys()):
-            cause = f"the data gives nothing for the input '{missing[0]}'"
+            listed = first_few((f"'{name}'" for name in missing), 3)
+            cause = f"the data gives nothing for {listed}; a model of images and texts needs both, "
+            cause += "and any other input needs arrays"
             raise library.Unsuited(cause, str(entry.model.path))
         if route:
             self._writer(route, path)
@@ -88,8 +92,7 @@ class Chain:
         """For a check, a decoder that takes texts by itself gets them as they are."""
         if not (part.ports and path and path.is_file()):
             return None
-        is_padded = isinstance(batch := part.ports.batch, int) and batch > 1
-        continues = self._settings.calibrates and not is_padded
+        continues = self._settings.calibrates and not part.is_padded
         if not (continues or part.states or part.only_continues):
             return None
         route = self._route_through(path)
@@ -101,14 +104,25 @@ class Chain:
     def _writer(self, route: Route, path: Path, *, samples: bool = False) -> TextWriter:
         return TextWriter(route, TokenChoices.beside(path, self._settings), samples=samples)
 
+    def _before_surgery(self, old: ChainPart, new: ChainPart) -> RawSamples:
+        """The samples for the original parts, in the sizes that are fixed in `new`."""
+        sizes = old.sizes_fixed_in(new)
+        if (key := frozenset(sizes.items())) not in self._unchanged:
+            given = {k: x for k, x in self._settings.given.items() if k not in _CHANGING_PIXELS}
+            given["dims"] = {**(given.get("dims") or {}), **sizes}
+            self._unchanged[key] = RawSamples(self._raw.files, replace(self._settings, given=given))
+        return self._unchanged[key]
+
     def sets(self, path: Path | None, model: LoadedModel, most: int) -> Sequence[InputSet]:
         """`model` is the one at `path`, perhaps after surgery."""
+        part = ChainPart(model)
         if path and (line := self._fed.get(path)):
-            names = self._parts.at(path).required
+            own = self._parts.at(path)
+            samples = self._before_surgery(own, part).sets(line[0].model, path)
             with workspace():
-                sets = islice(carried(line, self._before_surgery.sets(line[0].model, path)), most)
-                return [replace(x, arrays={n: x.arrays[n] for n in names}) for x in sets]
-        if path and (route := self._route(path, part := ChainPart(model))):
+                sets = islice(carried(line, samples), most)
+                return [replace(x, arrays={n: x.arrays[n] for n in own.required}) for x in sets]
+        if path and (route := self._route(path, self._parts.at(path) if part.length else part)):
             return spread(self._written_sets(route, path, part, most), min(most, _MOST_STEPS))
         return list(islice(self._raw.sets(model, path), most))
 
@@ -117,14 +131,17 @@ class Chain:
         is_first &= not part.takes_one_token
         keeps_steps = bool(route.encoder) or not is_first or part.has_branch
         # The decoders of one encoder are variants, so one writes for all.
-        key = route.entry, frozenset(route.later.pasts), keeps_steps, most
+        samples = self._before_surgery(own := self._parts.at(path), part)
+        key = route.entry, frozenset(route.later.pasts), keeps_steps, most, id(samples)
         if key not in self._written:
             # The likeliest tokens of a model without an encoder soon repeat.
             writer = self._writer(route, path, samples=route.encoder is None)
-            given = islice(self._before_surgery.sets(route.entry.model, path), most)
+            given = islice(samples.sets(route.entry.model, path), most)
             with workspace():
                 self._written[key] = writer.enough(given, keeps_steps=keeps_steps)
         texts = self._written[key]
+        if part.length:
+            texts, part = [text.repeated_to(part.length) for text in texts], own
         sets = [each for text in texts for each in text.sets_for(part, is_first=is_first)]
         if is_first and not route.encoder:
             sets += islice(self._raw.sets(part.model, path), len(texts), most)
@@ -138,11 +155,8 @@ class Chain:
         measured = list[ChainResult]()
         with workspace():
             for old, path in dict(found).items():
-                if (
-                    old
-                    and (route := Route(old.encoder and new(old.encoder), *map(new, old[1:])))
-                    != old
-                ):
+                route = old and Route(old.encoder and new(old.encoder), *map(new, old[1:]))
+                if old and route and route != old and (old.encoder or not route.first.is_padded):
                     measured.append(self._texts_changed(old, route, path))
             for path, earlier in self._fed.items():
                 line = [*earlier, self._parts.at(path)]
@@ -158,7 +172,8 @@ class Chain:
         self, old: ChainPart, new: ChainPart, path: Path
     ) -> tuple[list[InputSet], list[InputSet], bool]:
         """The same samples for the two, and whether those were held out."""
-        both = list(self._before_surgery.sets(old.model, path)), self._raw.sets(new.model, path)
+        originals = self._before_surgery(old, new).sets(old.model, path)
+        both = list(originals), self._raw.sets(new.model, path)
         is_held_out = self._settings.calibrates and any(each.is_held_out for each in both[0])
         before, after = ([x for x in each if x.is_held_out or not is_held_out] for each in both)
         return before, after, is_held_out

@@ -1,6 +1,8 @@
 """Gives images to a model through its preprocessor or, without one, as the options say."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,7 @@ from planish.transforms.surgery.preprocessing import numbers_in
 
 _ASSUMED_SIZE = 224
 _WHITE = 255
+_ENDS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 
 
 class ImagePreparation(Preparation[Path]):
@@ -49,7 +52,7 @@ class ImagePreparation(Preparation[Path]):
         self._scaling = self._own_scaling(inside)
         if not self._processor:
             self._say_assumptions(is_scaled_inside=bool(inside))
-        self.items = shuffled([(str(path), path) for path in self.chosen(files, "images")])
+        self.items = shuffled([(str(path), path) for path in self.chosen(files, "images", _check)])
 
     def _find_port(self) -> None:
         interface = Interface(self.model.module, Run())
@@ -118,7 +121,7 @@ class ImagePreparation(Preparation[Path]):
         self.settings.say(message + (f"; say otherwise with {', '.join(advice)}" if advice else ""))
 
     def arrays(self, items: Sequence[tuple[str, Path]]) -> Arrays:
-        images = [_opened(path, "RGB" if self._channels == 3 else "L") for _, path in items]
+        images = [_upright(path, "RGB" if self._channels == 3 else "L") for _, path in items]
         with library.calling_library("the preprocessor fails on this image", items[0][0]):
             made = self._processed(images) if self._processor else {}
             x = made.pop("pixel_values", None)
@@ -157,17 +160,35 @@ class ImagePreparation(Preparation[Path]):
         return [image.resize(size, bilinear) for image in images]
 
 
-def _opened(path: Path, mode: str) -> Any:
-    """Returns the image upright, in 8 bits. Opacity is dropped, as transformers does."""
-    pillow, operations = library.imported("PIL.Image"), library.imported("PIL.ImageOps")
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    pillow = library.imported("PIL.Image")
     failure = "the image is damaged, or in a format that Pillow does not read"
     # Of all formats, a file with a false name could start a program such as Ghostscript.
     formats = sorted({f for suffix, f in pillow.registered_extensions().items() if suffix in MEDIA})
     with reporting(path, "read"), path.open("rb") as file, library.calling_library(failure, path):
         try:
-            image = operations.exif_transpose(pillow.open(file, formats=formats))
+            yield pillow.open(file, formats=formats)
         except pillow.UnidentifiedImageError:
             raise PlanishError(failure, str(path)) from None
+
+
+def _check(path: Path) -> None:
+    """Decoding is slow, so an image that ends as its format does is spared that."""
+    with _opened(path) as image:
+        if end := _ENDS.get(image.format):
+            image.fp.seek(-len(end), os.SEEK_END)
+        if not end or image.fp.read() != end:
+            image.load()
+        else:
+            image.verify()
+
+
+def _upright(path: Path, mode: str) -> Any:
+    """Returns the image in 8 bits. Opacity is dropped, as transformers does."""
+    pillow, operations = library.imported("PIL.Image"), library.imported("PIL.ImageOps")
+    with _opened(path) as stored:
+        image = operations.exif_transpose(stored)
         if image.mode[0] in "IF":  # `convert` would clip these
             levels = np.asarray(image, np.float32)
             white = 65535 if image.mode != "F" else 1 if levels.max() <= 1 else _WHITE

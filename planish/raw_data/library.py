@@ -47,9 +47,15 @@ def required(model: Path | None, names: tuple[str, ...], what: str) -> Path:
 def loaded(loader: str, file: Path, **more: Any) -> Any:
     """Calls `from_pretrained` on the file's folder. It runs no code and fetches nothing."""
     with calling_library(f"{loader} cannot load it", file):
-        return getattr(imported("transformers"), loader).from_pretrained(
-            str(file.parent), local_files_only=True, trust_remote_code=False, **more
-        )
+        try:
+            return getattr(imported("transformers"), loader).from_pretrained(
+                str(file.parent), local_files_only=True, trust_remote_code=False, **more
+            )
+        except ValueError as error:
+            if "trust_remote_code" not in str(error):  # the library advises that argument
+                raise
+            cause = "it needs the model's own Python code, which is never run; give arrays instead"
+            raise PlanishError(cause, str(file)) from error
 
 
 @contextmanager

@@ -30,10 +30,14 @@ class ChainPart:
         return {port.name for port in self.model.inputs if port.default is None}
 
     @cached_property
+    def _any_ports(self) -> DecoderPorts | None:
+        ports = DecoderPorts.find(self.model.inputs, self.model.outputs)
+        return ports if ports and all(is_tensor_type(p.value.type) for p in ports.others) else None
+
+    @cached_property
     def ports(self) -> DecoderPorts | None:
         """Those of a decoder that scores tokens, and whose cache may grow."""
-        ports = DecoderPorts.find(self.model.inputs, self.model.outputs)
-        if not ports or not all(is_tensor_type(port.value.type) for port in ports.others):
+        if not (ports := self._any_ports):
             return None
         lengths = (facts(past.value).dims[LENGTH_AXIS] for past, _ in ports.caches)
         is_open = not isinstance(length := facts(ports.tokens.value).dims[1], int)
@@ -44,8 +48,33 @@ class ChainPart:
     @cached_property
     def states(self) -> Port | None:
         """The input for what an encoder gives."""
-        others = self.ports.others if self.ports else ()
-        return next((p for p in others if p.rank == 3 and facts(p.value).dtype.is_float), None)
+        return _states(self.ports) if self.ports else None
+
+    @cached_property
+    def length(self) -> int | None:
+        """That of the text, if a decoder after an encoder fixes it and has no cache."""
+        if not (ports := self._any_ports) or ports.caches or not _states(ports):
+            return None
+        return length if isinstance(length := facts(ports.tokens.value).dims[1], int) else None
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether it fixes a batch, whose shorter texts it cannot go on with."""
+        return self.ports is not None and isinstance(n := self.ports.batch, int) and n > 1
+
+    def sizes_fixed_in(self, new: "ChainPart") -> dict[str, int]:
+        """The open sizes of the inputs that are numbers in `new`, by their names."""
+        old, later = (
+            {p.name: facts(p.value).dims for p in x.model.inputs if p.rank} for x in (self, new)
+        )
+        sizes = dict[str, int]()
+        for name in old.keys() & later.keys():
+            pairs = [x for x in zip(old[name], later[name], strict=False) if x[0] != x[1]]
+            fixed = {
+                dims.label(a): b for a, b in pairs if isinstance(b, int) and not isinstance(a, int)
+            }
+            sizes |= fixed if len(fixed) == len(pairs) else {}  # else its axes were moved
+        return sizes
 
     @cached_property
     def pasts(self) -> set[str]:
@@ -86,6 +115,10 @@ class ChainPart:
         if self.states or self.pasts or self.presents or not is_tensor_type(first.value.type):
             return False
         return first.rank == 3 and not dims.differ(facts(first.value).dims[2], wanted[2])
+
+
+def _states(ports: DecoderPorts) -> Port | None:
+    return next((p for p in ports.others if p.rank == 3 and facts(p.value).dtype.is_float), None)
 
 
 class Route(NamedTuple):

@@ -1,7 +1,7 @@
 """What the media share: the settings, and the base of those that prepare samples for one model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -20,8 +20,10 @@ from planish.raw_data import library
 from planish.raw_data.files import spread
 from planish.support.diagnostics import warn
 from planish.support.options import Given
+from planish.support.progress import progress
 
 _Item = TypeVar("_Item")
+_MOST_CHECKED = 10_000
 
 
 @dataclass
@@ -30,6 +32,7 @@ class RawSettings:
 
     given: Given
     calibrates: bool
+    checked: set[str] = field(default_factory=set)
     _said: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -79,9 +82,16 @@ class Preparation(ABC, Generic[_Item]):
 
     def unsuited(self, cause: str) -> library.Unsuited:
         listed = ", ".join(f"'{name}' is {facts(p.value)}" for name, p in self.ports.items())
-        return library.Unsuited(f"{cause}: {listed[:300]}", str(self.path) if self.path else None)
+        place = self.model.path or self.path
+        return library.Unsuited(f"{cause}: {listed[:300]}", str(place) if place else None)
 
-    def chosen(self, files: Sequence[Path], noun: str) -> list[Path]:
+    def chosen(self, files: Sequence[Path], noun: str, check: Callable[[Path], Any]) -> list[Path]:
+        """All files get the quick `check`, so that no luck decides whether a damaged one shows."""
+        if noun not in self.settings.checked:
+            with progress(f"Checking the {noun}"):
+                for path in spread(files, _MOST_CHECKED):
+                    check(path)
+            self.settings.checked.add(noun)
         if len(files) > self.most:
             self.settings.say(
                 f"of {len(files)} {noun}, at most {self.most} are used, evenly spread"

@@ -24,6 +24,8 @@ _CUT_SHORT = re.compile(r"(?m)^ *(?:data|SSND) *: (\d+) \(should be \d+\)|lacks 
 """libsndfile reads what is left of such a file, and only its log tells."""
 _UNKNOWN_LENGTH = 0x7FF00000
 """A program that writes to a pipe gives about the largest length that the header holds."""
+_SURE_SHARE = 0.9
+"""The length of an MP3 file is an estimate."""
 _FAILURE = "the recording is damaged, or in a format that libsndfile does not read"
 
 
@@ -50,19 +52,15 @@ class RecordingPreparation(Preparation[_Span]):
         self._fixed = shape[1] if len(shape) == 2 else None
         """The length of a waveform, if the model fixes it."""
         window = self._fixed or getattr(extractor, "n_samples", _OPEN_WINDOW * self._rate)
-        spans = [x for path in self.chosen(files, "recordings") for x in self._spans(path, window)]
+        chosen = self.chosen(files, "recordings", _check)
+        spans = [span for path in chosen for span in self._spans(path, window)]
         if len(spans) > len(files) or len(spans) > self.most:
             seconds = f"{window / self._rate:g} s, of which at most {self.most} are used"
             self.settings.say(f"long recordings are cut into windows of {seconds}")
         self.items = shuffled(spread(spans, self.most))
 
     def _spans(self, path: Path, window: int) -> Iterator[tuple[str, _Span]]:
-        with _opened(path) as sound:
-            frames, rate, cut = sound.frames, sound.samplerate, _CUT_SHORT.search(sound.extra_info)
-        if cut and int(cut[1] or 0) < _UNKNOWN_LENGTH:
-            raise PlanishError("the recording is damaged: it ends early", str(path))
-        if not frames:
-            raise PlanishError("the recording is empty", str(path))
+        frames, rate = _check(path)
         step = max(window * rate // self._rate, 1)
         starts = range(0, max(frames - min(_SHORTEST_REST * rate, step - 1), 1), step)
         for start in spread(starts, self.most):
@@ -86,10 +84,24 @@ class RecordingPreparation(Preparation[_Span]):
             if span.start:
                 sound.seek(span.start)
             wave, rate = sound.read(span.frames, "float32", always_2d=True), sound.samplerate
-        # The length of an MP3 file is an estimate.
-        if len(wave) < 0.9 * span.frames or not np.isfinite(wave).all():
+        if len(wave) < _SURE_SHARE * span.frames or not np.isfinite(wave).all():
             raise PlanishError("the recording is damaged: a part is missing", str(span.path))
         return np.asarray(library.imported("soxr").resample(wave.mean(1), rate, self._rate))
+
+
+def _check(path: Path) -> tuple[int, int]:
+    """Reads only the header and the end. Returns the number of frames, and their rate."""
+    with _opened(path) as sound:
+        cut = _CUT_SHORT.search(sound.extra_info)
+        ends_early = bool(cut and int(cut[1] or 0) < _UNKNOWN_LENGTH)
+        if sound.frames and sound.format in ("FLAC", "MP3"):
+            sound.seek(int((sound.frames - 1) * (_SURE_SHARE if sound.format == "MP3" else 1)))
+            ends_early = not len(sound.read(1))
+        if ends_early:
+            raise PlanishError("the recording is damaged: it ends early", str(path))
+        if not sound.frames:
+            raise PlanishError("the recording is empty", str(path))
+        return sound.frames, sound.samplerate
 
 
 @contextmanager

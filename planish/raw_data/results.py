@@ -97,7 +97,7 @@ class TextsResult(ChainResult):
         if self.changed_samples < 2 or 1 - self.token_agreement <= FLOORS[Metric.MISMATCH]:
             return None
         share = f"{1 - self.token_agreement:.0%}"
-        return f"{' and '.join(self.parts)} choose another token in {share} of their steps"
+        return f"another token is chosen in {share} of the steps of {' + '.join(self.parts)}"
 
     def _finding(self) -> str:
         if self.is_same:

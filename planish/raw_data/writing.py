@@ -55,6 +55,10 @@ class WrittenText:
         held = (x for each in (self.encoded, *(s.cache for s in self.steps)) for x in each.values())
         return sum({id(x): x.nbytes for x in held}.values())
 
+    def repeated_to(self, length: int) -> "WrittenText":
+        """For a decoder that reads so many tokens. Padding would calibrate it on what none uses."""
+        return replace(self, tokens=self.tokens.take(range(length + 1), 1, mode="wrap"))
+
     def sets_for(self, part: ChainPart, *, is_first: bool) -> Iterator[InputSet]:
         """Single steps for a part that takes only those or has a branch for them, and the whole."""
         assert part.ports is not None

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +34,19 @@ def warn(message: str, place: str | None) -> None:
         handler(Diagnostic("warning", message, place))
     else:
         warnings.warn(f"{place}: {message}" if place else message, stacklevel=4)
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """Lists the block's warnings for a report, each once. They are still issued."""
+    noted, outer = list[str](), copy_context()
+
+    def note(warning: Diagnostic) -> None:
+        noted.extend({warning.message} - set(noted))
+        outer.run(warn, warning.message, warning.place)
+
+    with warnings_to(note):
+        yield noted
 
 
 @contextmanager

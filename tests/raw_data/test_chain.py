@@ -155,6 +155,15 @@ def test_a_causal_model_is_measured_in_tokens(tmp_path, given):
     assert str(result) == "model.onnx, on 2 held-out samples: all 64 tokens are the same."
 
 
+def test_a_fixed_batch_of_padded_texts_is_not_continued(tmp_path, given):
+    old, new = tmp_path / "model.onnx", tmp_path / "new.onnx"
+    onnx.save(cached := api.optimize(counting(), kv_cache=True), old)
+    batch = cached.graph.input[0].type.tensor_type.shape.dim[0].dim_param
+    onnx.save(api.optimize(cached, dim=f"{batch}=2"), new)
+    add_tokenizer(tmp_path)
+    assert Chain.open([old], given, calibrates=True).measure({old: new}) == []
+
+
 def test_a_head_gets_its_backbones_features(tmp_path, given):
     def stages(folder, factor):
         text = "(int64[b, m] words) => (float[b, m, 32] deep) { deep = Gather(table, words) }"

@@ -1,5 +1,7 @@
 """Images, through a model's preprocessor or by the options."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -152,3 +154,31 @@ def test_open_channels_are_those_that_the_first_layer_takes(tmp_path):
     assert fed(grey, file)[0]["x"].shape == (1, 1, 8, 8)
     with pytest.raises(api.PlanishError, match="takes 4 channels"):
         fed(latent, file)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp"])
+def test_a_damaged_photo_is_named_though_it_would_not_be_used(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(ImagePreparation, "most", 1)
+    files = [photo(tmp_path / f"photos/{n}.{suffix}", size=(256, 256)) for n in range(2)]
+    whole = files[1].read_bytes()
+    written(files[1], whole + b"a camera's trailer")
+    model = looking(tmp_path)
+    assert len(fed(model, files[0].parent)) == 1
+    written(files[1], whole[: int(0.9 * len(whole))])
+    with pytest.raises(api.PlanishError, match=rf"1\.{suffix}: the image is damaged"):
+        fed(model, files[0].parent)
+
+
+def test_each_report_lists_what_was_assumed(tmp_path, planish):
+    model, out = convolving(tmp_path / "in"), tmp_path / "out"
+    data = "--data", photo(tmp_path / "a.png")
+    for words in (
+        ("quantize", model, tmp_path / "out.onnx"),
+        ("optimize", model.parent, out, "--check"),
+        ("compare", model.parent, out),
+    ):
+        shown = planish(*words, *data, "--json")
+        assert "assumed pixels" in json.loads(shown.out)["warnings"][0] in shown.err
+    with pytest.warns(UserWarning) as caught:
+        _, report = api.quantize(model, data[1], return_report=True)
+    assert report["warnings"] == [str(each.message) for each in caught]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import planish as api
+from planish.raw_data.recordings import RecordingPreparation
 from tests.raw_data.models import fed, saved, settings, written
 
 
@@ -67,3 +68,15 @@ def test_a_model_needs_its_preprocessor(tmp_path):
     (tmp_path / "preprocessor_config.json").unlink()
     with pytest.raises(api.PlanishError, match=r"no preprocessor_config\.json lies beside"):
         fed(model, file)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3"])
+def test_a_damaged_recording_is_named_though_it_would_not_be_used(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(RecordingPreparation, "most", 1)
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, 40000)
+    files = [recorded(tmp_path / f"{name}.{suffix}", noise) for name in "ab"]
+    model = listening(tmp_path)
+    assert len(fed(model, *files)) == 1
+    written(files[1], files[1].read_bytes()[: int(0.7 * files[1].stat().st_size)])
+    with pytest.raises(api.PlanishError, match=rf"b\.{suffix}: the recording is damaged"):
+        fed(model, *files)

@@ -140,7 +140,7 @@ def test_no_code_of_the_folder_runs(tmp_path):
     written(tmp_path / "own.py", f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Own: ...")
     own = {"AutoTokenizer": ["own.Own", None]}
     settings(tmp_path, "tokenizer_config", tokenizer_class="Own", auto_map=own)
-    with pytest.raises(api.PlanishError, match="AutoTokenizer cannot load it"):
+    with pytest.raises(api.PlanishError, match="own Python code, which is never run"):
         fed(model, written(tmp_path / "t.txt", "a"))
     assert not (tmp_path / "ran").exists()
 

@@ -1,7 +1,7 @@
 """One report for all the models of a folder."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.filesize import decimal
@@ -18,10 +18,12 @@ _WORDS = ("Worst error", "Floor", "Checked", "Mostly")
 """The columns that hold no number."""
 
 
-def print_folder(outcome: FolderOutcome[ModelReport], as_json: bool) -> None:
+def print_folder(
+    outcome: FolderOutcome[ModelReport], as_json: bool, warnings: Sequence[str] = ()
+) -> None:
     """A single model gets its whole report, and each of several gets a row."""
     if as_json:
-        print_json(_as_data(outcome))
+        print_json(_as_data(outcome) | {"warnings": warnings})
         return
     if outcome.has_failed:
         return

@@ -8,6 +8,7 @@ from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
+from planish.support.diagnostics import noting_warnings
 from planish.support.options import Given
 
 
@@ -21,9 +22,11 @@ class ModelReport:
     lines: Sequence[str] = ()
     """What follows that table."""
 
-    def print(self, as_json: bool) -> None:
+    def print(self, as_json: bool, warnings: Sequence[str] = ()) -> None:
+        """`warnings` are those about the files and the data, which no pass gave."""
         if as_json:
-            print_json(self.data)
+            every = [*warnings, *self.data.get("warnings", ())]
+            print_json({**self.data, "warnings": every} if warnings else self.data)
         else:
             self.show()
 
@@ -37,13 +40,14 @@ def convert_and_report(
 ) -> None:
     """Converts a command's input, a model or a folder, and prints the report."""
     model, given = arguments.input, arguments.given
-    if model.is_dir():
-        from planish.api.folders.conversion import convert_folder, lone_model
-        from planish.tools.cli.folder_report import print_folder
+    with noting_warnings() as warnings:
+        if model.is_dir():
+            from planish.api.folders.conversion import convert_folder, lone_model
+            from planish.tools.cli.folder_report import print_folder
 
-        if (model := lone_model(model, given)) is None:
-            calibrates = arguments.command == "quantize"
-            outcome = convert_folder(arguments.input, output, given, convert, calibrates=calibrates)
-            print_folder(outcome, arguments.json)
-            return
-    convert(model, given, output).print(arguments.json)
+            if (model := lone_model(model, given)) is None:
+                source, calibrates = arguments.input, arguments.command == "quantize"
+                outcome = convert_folder(source, output, given, convert, calibrates=calibrates)
+                print_folder(outcome, arguments.json, warnings)
+                return
+        convert(model, given, output).print(arguments.json, warnings)

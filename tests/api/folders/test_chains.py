@@ -3,11 +3,15 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import planish as api
+from planish.execution.loaded_model import LoadedModel
 from planish.raw_data.chain import Chain
+from planish.raw_data.options import with_raw_data
 from tests.helpers.programs import need_packages
-from tests.raw_data.models import EYE, ids
+from tests.raw_data.models import EYE, ids, saved
 from tests.raw_data.test_chain import TEXTS, copier
 
 DATA = "--data", "texts.txt"
@@ -43,3 +47,27 @@ def test_parts_with_new_ports_make_no_chain(planish):
     surgery = "--output-slice", "logits[:, -1, 0]"
     assert "no chain was measured" in planish("quantize", "in", "out", *DATA, *surgery).out
     assert "chain was not measured" in planish("compare", "in", "out", *DATA).out
+
+
+@pytest.mark.parametrize("sizes", ["b=2", "m=7"])
+def test_the_earlier_parts_run_in_the_sizes_that_are_fixed(planish, sizes):
+    said = planish("optimize", "in", "out", "--check", "--dim", sizes, *DATA).out
+    assert "on 2 samples: all 6 words are the same" in said
+
+
+def test_a_decoder_of_a_fixed_length_gets_its_text_repeated(tmp_path):
+    _, merged, later, _ = copier(tmp_path / "plain")
+    merged.unlink()
+    later.unlink()
+    text = """(int64[b, n] input_ids, float[b, m, 32] states) => (float[b, n, 32] logits) {
+      x = Gather(table, input_ids)  first = ReduceSum(states, axes)  logits = Mul(x, first) }"""
+    saved(decoder := tmp_path / "plain/decoder_model.onnx", text, table=EYE, axes=np.array([1]))
+    fixed = LoadedModel.open(api.optimize(decoder, dim="n=200"))
+    data = with_raw_data({"data": ["texts.txt"]}, decoder)["data"]
+    assert [x.arrays["input_ids"].shape for x in data.sets(fixed, 9)] == [(1, 200)] * 2
+
+
+def test_a_folder_that_takes_no_such_data_names_the_encoders_inputs(planish, tmp_path):
+    (tmp_path / "a.wav").touch()
+    said = planish("quantize", "in", "out", "--data", "a.wav", status=1).err
+    assert said.startswith("in/encoder_model.onnx: error") and "is int64[b, m]" in said

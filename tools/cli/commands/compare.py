@@ -16,6 +16,7 @@ from planish.execution.runtime import OnnxRuntimeRunner
 from planish.formats import models
 from planish.raw_data.options import ImageOptions, with_raw_data
 from planish.support import parsers
+from planish.support.diagnostics import noting_warnings
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 from planish.support.options import Given, Section, declarations, declare, filled
@@ -59,15 +60,16 @@ def run(arguments: Namespace) -> int:
         failures.extend(filter(None, [measured.failure]))
         return measurement_report(measured)
 
-    if arguments.before.is_dir() or arguments.after.is_dir():
-        from planish.api.folders.reading import compare_folders
-        from planish.tools.cli.folder_report import print_folder
+    with noting_warnings() as warnings:
+        if arguments.before.is_dir() or arguments.after.is_dir():
+            from planish.api.folders.reading import compare_folders
+            from planish.tools.cli.folder_report import print_folder
 
-        outcome = compare_folders(arguments.before, arguments.after, arguments.given, compare)
-        print_folder(outcome, arguments.json)
-    else:
-        given = with_raw_data(arguments.given, arguments.before)
-        compare(arguments.before, given, arguments.after).print(arguments.json)
+            outcome = compare_folders(arguments.before, arguments.after, arguments.given, compare)
+            print_folder(outcome, arguments.json, warnings)
+        else:
+            given = with_raw_data(arguments.given, arguments.before)
+            compare(arguments.before, given, arguments.after).print(arguments.json, warnings)
     if failures:
         raise failures[0]
     return 0

@@ -32,7 +32,10 @@ def run(arguments: Namespace) -> int:
         with progress("Quantising") as begin:
             _, report = quantize_model(model, given, path, [PassProgress(begin), messages], True)
         assert report is not None
-        return quantize_report(replace(report, warnings=messages.warnings))
+        hints = report.could_skip_padding and not given.get("skip_padding")
+        return quantize_report(
+            replace(report, warnings=messages.warnings, could_skip_padding=hints)
+        )
 
     convert_and_report(arguments, output, quantize)
     return 0
