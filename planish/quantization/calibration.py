@@ -135,6 +135,8 @@ def calibrate(selection: LayerSelection, samples: Sequence[Sample], run: Run) ->
             selection.keep_float_input(layer, "no sample of the data reaches it")
         elif choices.usual.is_static and not observer.unbounded.isdisjoint(layer.inputs):
             selection.keep_float_input(layer, "its input holds NaN, infinity or a huge number")
+        if layer not in selection.choices:
+            calibration.statistics.pop(layer, None)
     region = calibration.static_region(selection.at(8))
     _smooth(calibration, calibration.statistics, region)
     _find_ranges(calibration, observer, region)

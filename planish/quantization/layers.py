@@ -22,6 +22,8 @@ from planish.quantization.streaming import slabs
 from planish.support.errors import PlanishError
 from planish.support.option_names import option
 
+HUGE = 1e15
+"""Sums of the squares of smaller numbers stay finite."""
 _NARROWEST_TABLE = 16
 
 _QUANTIZING = (
@@ -192,6 +194,8 @@ def _why_left_alone(
         return "its weights hold NaN or infinity"
     if LayerKind.TABLE in layer.kinds and layer.largest >= MASK_LEVEL:  # no level for the rest
         return "its table holds huge numbers, as a mask does"
+    if layer.largest >= HUGE:
+        return "its weights hold huge numbers"
     return None
 
 

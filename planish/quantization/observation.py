@@ -21,7 +21,7 @@ from planish.execution.errors import Failed, Unsupported
 from planish.execution.interpreter import Interpreter
 from planish.execution.loaded_model import LoadedModel
 from planish.execution.values import arguments_for
-from planish.quantization.layers import Layer, LayerKind
+from planish.quantization.layers import HUGE, Layer, LayerKind
 from planish.quantization.statistics import InputStatistics
 from planish.support.errors import PlanishError
 from planish.support.progress import progress
@@ -32,8 +32,6 @@ _MOST_WINDOWS = 1024
 """So many windows of one convolution on one sample count for its statistics."""
 _RANDOM_TEXTS, _RANDOM_TOKENS = 4, 32
 _TOKENS_IN_A_BATCH, _SHORT_TEXT = 1024, 128
-_LARGEST_ACTIVATION = 1e15
-"""Sums of the squares of smaller numbers stay finite."""
 _DEEPEST = 1 << 14
 """The Hessian of a deeper layer would take more than a gigabyte."""
 
@@ -99,7 +97,7 @@ class Observer:
             if value in by_value and content.size:
                 is_image = any(isinstance(use.operation, nn.Window) for use in value.uses)
                 x = content if is_image else real.of(content)
-                if not max(content.max(), -content.min()) < _LARGEST_ACTIVATION:
+                if not max(content.max(), -content.min()) < HUGE:
                     self.unbounded.add(value)
                     x = _bounded_part(x, is_image=is_image)
                 for watch in by_value[value]:
@@ -149,7 +147,7 @@ class Observer:
 
 def _bounded_part(x: Array, *, is_image: bool) -> Array:
     """The rows of `x` that hold only ordinary numbers. An image has zeros for the others."""
-    is_bounded = np.abs(x) < _LARGEST_ACTIVATION
+    is_bounded = np.abs(x) < HUGE
     if is_image or x.ndim < 2:
         return np.where(is_bounded, x, np.zeros_like(x))
     return np.asarray(x[is_bounded.all(-1)])

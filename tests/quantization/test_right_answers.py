@@ -7,7 +7,7 @@ import pytest
 
 from planish import PlanishError
 from tests.helpers.fitting import normal, op_types, parse
-from tests.quantization.models import quantize_all, weights
+from tests.quantization.models import quantize_all, stored, weights
 
 FORMS = {
     "per token": {},
@@ -271,3 +271,27 @@ def test_quantised_weights_never_replace_their_source(planish, tmp_path):
         said = planish("quantize", path, "-o", output, status=1).err
         assert "it is an input of this command" in said
     assert onnx.load(path) == two_layers()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:the answers change")
+@pytest.mark.parametrize("options", [{}, {"static": True}, {"bits": 4}])
+@pytest.mark.parametrize("huge", [np.finfo(np.float32).max, 1e20, np.inf, np.nan])
+def test_huge_weights_stay_in_floats_with_what_they_feed(huge, options):
+    """The second layer is too small for weights alone, so it leaves the selection."""
+    first = weights(4, 16, 3, 3)
+    first[0, 0, 1, 1] = huge
+    model = parse(
+        """(float[n, 16, 6, 6] x) => (float[n, 4, 4, 4] y, float[n, 16, 4, 4] z) {
+          a = Conv(x, first)  b = Conv(a, second)  nan = IsNaN(b)  y = Where(nan, a, b)
+          z = Conv(x, other)
+        }""",
+        first=first,
+        second=weights(4, 4, 1, 1),
+        other=weights(16, 16, 3, 3),
+    )
+    data = {"x": normal(8, 16, 6, 6)}
+    result = quantize_all(model, data, **options)
+    assert result.ByteSize() < 0.6 * model.ByteSize()
+    kept = stored(result, onnx.TensorProto.FLOAT)
+    assert any(np.array_equal(first, each, equal_nan=True) for each in kept)
+    assert error(model, result, data, output=1) < 0.15
