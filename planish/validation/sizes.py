@@ -13,7 +13,7 @@ from planish.dialects.dims import Dim, Expr
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
 from planish.dialects.interfaces import Interval
-from planish.transforms.rewrite.rule import EXACT, Rule
+from planish.transforms.rewrite.rule import Rule
 from planish.validation.cuts import RewriteCut, is_made_of_sizes
 from planish.validation.rewrites.rewrite import Leaf, Rewrite
 
@@ -41,12 +41,10 @@ def at_sizes(
     rule: Rule, cut: RewriteCut, choices: Sequence[Choice], given: Mapping[str, Any]
 ) -> Iterator[Rewrite]:
     """Yields the rewrite at each choice that the facts allow. `given` fixes arguments by name."""
-    seen, all_bounds = set(), cut.bounds
-    if not rule.keeps_infinities and rule.numerics is not EXACT:
-        all_bounds = tuple(map(_finite, cut.leaves, all_bounds))
+    seen = set()
     for numbers, rank in choices:
         sizes, supply = dict[Expr, int](), cycle(numbers)
-        pairs = zip(cut.leaves, all_bounds, strict=True)
+        pairs = zip(cut.leaves, cut.bounds, strict=True)
         try:
             leaves = tuple(_leaf(*pair, sizes, supply, rank, given) for pair in pairs)
         except (InvalidOp, ArithmeticError):
@@ -59,12 +57,6 @@ def at_sizes(
         if (key := (shapes, *sizes.values())) not in seen:
             seen.add(key)
             yield Rewrite(rule.name, rule.numerics, leaves, cut.before, cut.after, sizes)
-
-
-def _finite(value: SSAValue, bounds: Interval) -> Interval:
-    dtype = facts(value).dtype
-    largest = float(dtype.limits.max) if dtype.is_float else math.inf
-    return Interval(max(bounds.low, -largest), min(bounds.high, largest))
 
 
 def _leaf(

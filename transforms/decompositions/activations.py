@@ -2,6 +2,9 @@
 
 import math
 
+from xdsl.ir import SSAValue
+
+from planish.analysis.ranges import bounds
 from planish.dialects import nn
 from planish.transforms.decompositions.base import Decomposition
 from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Outcome
@@ -65,12 +68,13 @@ class LeakyReluToRelu(Decomposition):
 
     numerics = ROUNDING
     roots = (nn.LeakyRelu, nn.PRelu)
-    keeps_infinities = False  # an infinite slope reaches the positive results too
 
     def decompose(self, op: nn.LeakyRelu | nn.PRelu) -> Outcome:
         if not tensor(op).dtype.is_float:
             return None
-        return nn.Add(nn.Relu(op.x), nn.Multiply(nn.Relu(nn.Negate(op.x)), nn.Negate(_slope(op))))
+        if not bounds(SSAValue.get(slope := _slope(op))).magnitude < math.inf:
+            return Declined("the slope may be infinite, which would make NaN of positive results")
+        return nn.Add(nn.Relu(op.x), nn.Multiply(nn.Relu(nn.Negate(op.x)), nn.Negate(slope)))
 
 
 class LeakyReluToPrelu(Decomposition):

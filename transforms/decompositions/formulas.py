@@ -212,16 +212,11 @@ class CutToNewVolume(Workaround):
     numerics = EXACT
     roots = (nn.Reshape,)
     lifts = ("equal_volume_formulas",)
-    keeps_empty = False  # no formula can say that a 0 at run time copies another size
 
     def decompose(self, op: nn.Reshape) -> Outcome:
         flat, entries = nn.Reshape(op.x, [-1]), tensor(op.shape).entries()
         sizes: dict[int, Value] = {
-            axis: _size_of(op.x, axis)
-            if entry == 0 and not op.allowzero
-            else nn.Gather(op.shape, [axis])
-            for axis, entry in enumerate(entries)
-            if entry != -1
+            axis: _new_size(op, axis) for axis, entry in enumerate(entries) if entry != -1
         }
         volume = reduce(nn.Multiply, list(sizes.values()) or [shape_value([1])])
         if -1 in entries:
@@ -230,6 +225,18 @@ class CutToNewVolume(Workaround):
             cut = _cut_to(op, flat, 0, volume)
         shape = nn.Concat(*(sizes[axis] for axis in sorted(sizes)), axis=0) if sizes else op.shape
         return nn.Reshape(cut, shape, allowzero=(self.target.opset or 14) >= 14)
+
+
+def _new_size(op: nn.Reshape, axis: int) -> Value:
+    """The size that an entry of the shape stands for. A 0 copies one, even a 0 at run time."""
+    entry = tensor(op.shape).entries()[axis]
+    if entry == 0 and not op.allowzero:
+        return _size_of(op.x, axis)
+    size = nn.Gather(op.shape, [axis])
+    if op.allowzero or tensor(op).dims[axis] == entry or axis >= tensor(op.x).rank:
+        return size
+    is_zero = nn.Subtract(1, nn.Minimum(size, 1))
+    return nn.Add(size, nn.Multiply(is_zero, _size_of(op.x, axis)))
 
 
 def _with_rest(op: nn.Reshape, flat: Value, others: Value) -> tuple[Value, Value]:

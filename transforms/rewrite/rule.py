@@ -115,8 +115,6 @@ class Rule(RewritePattern):
     way, and the mark moves to the new op."""
     keeps_empty: ClassVar[bool] = True
     """Whether its class also holds where an open size is 0."""
-    keeps_infinities: ClassVar[bool] = True
-    """Whether its class also holds where an operand is infinite. An exact rule's must."""
     rests_on_users: ClassVar[bool] = False
     """Whether a new value may differ from the old in a way that its users hide."""
     lowers: ClassVar[bool] = False

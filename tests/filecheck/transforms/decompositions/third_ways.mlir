@@ -47,6 +47,7 @@ func.func @extreme_to_clip_not_tensor(%a: tensor<8xf32>, %b: tensor<8xf32>) -> t
 // -----
 
 // CHECK-LABEL: @leaky_relu_to_relu_prelu(
+// CHECK-NEXT: %b = nn.tanh %c
 // CHECK-NEXT: %0 = nn.relu %a
 // CHECK-NEXT: %1 = nn.negate %a
 // CHECK-NEXT: %2 = nn.relu %1
@@ -54,7 +55,19 @@ func.func @extreme_to_clip_not_tensor(%a: tensor<8xf32>, %b: tensor<8xf32>) -> t
 // CHECK-NEXT: %4 = nn.multiply %2, %3
 // CHECK-NEXT: %y = nn.add %0, %4
 // CHECK-NEXT: func.return %y
-func.func @leaky_relu_to_relu_prelu(%a: tensor<2x8xf32>, %b: tensor<8xf32>) -> tensor<2x8xf32> {
+func.func @leaky_relu_to_relu_prelu(%a: tensor<2x8xf32>, %c: tensor<8xf32>) -> tensor<2x8xf32> {
+  %b = nn.tanh %c : tensor<8xf32>
+  %y = nn.prelu %a, %b : tensor<2x8xf32>
+  func.return %y : tensor<2x8xf32>
+}
+
+// -----
+
+// CHECK-LABEL: @leaky_relu_to_relu_not_any_slope(
+// CHECK-NEXT: %y = nn.prelu %a, %b
+// CHECK-NEXT: func.return %y
+func.func @leaky_relu_to_relu_not_any_slope(%a: tensor<2x8xf32>, %b: tensor<8xf32>) -> tensor<2x8xf32> {
+  // expected-remark @below {{the slope may be infinite}}
   %y = nn.prelu %a, %b : tensor<2x8xf32>
   func.return %y : tensor<2x8xf32>
 }

@@ -52,7 +52,10 @@ func.func @volume_that_may_not_divide(%x: tensor<?x?xf32, ["n", "m"]>) -> tensor
 
 // INPUT: %x = [1, 2, 3, 4, 5, 6]
 // INPUT: %like = [1, 2]
+// Where m is 0, it copies n.
 // CHECK-LABEL: @rest_of_another_size(
+// CHECK: nn.minimum
+// CHECK: nn.divide
 // CHECK: nn.range
 // CHECK: nn.slice
 func.func @rest_of_another_size(%x: tensor<?xf32, ["n"]>, %like: tensor<?xf32, ["m"]>) -> tensor<?x?xf32> {
