@@ -73,14 +73,14 @@ def _deciding_sizes(rewrite: Rewrite) -> set[SSAValue]:
             continue
         if not found.isdisjoint(op.results):
             found.update(reads(op))
-        elif _has_sizes_from_data(op):
+        elif has_sizes_from_data(op):
             is_whole = bool(op.regions) or isinstance(op, nn.Range)
             small = (v for v in reads(op) if is_whole or len(facts(v).shape or ()) <= 1)
             found.update(small)
     return found
 
 
-def _has_sizes_from_data(op: Operation) -> bool:
+def has_sizes_from_data(op: Operation) -> bool:
     if op.regions or not isinstance(op, NnOp):
         return bool(op.operands)
     if op.elementwise or all(facts(v).weights is not None for v in op.operands[1:] or op.operands):

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from itertools import islice
@@ -27,7 +27,7 @@ from planish.validation.failure import WrongRewrite
 from planish.validation.rewrites.replay import Undefined, replay
 from planish.validation.rewrites.rewrite import Rewrite
 from planish.validation.rewrites.verdicts import Difference, Finding, Verdict
-from planish.validation.sampling import InputSampler
+from planish.validation.sampling import InputSampler, has_sizes_from_data
 from planish.validation.summary import AT_SAMPLE_SIZES, NO_SOLVER, Tally
 from planish.validation.sweep import sweep
 
@@ -35,7 +35,9 @@ _ELEMENTS_TRIED = 1 << 23
 """A rewrite gets inputs until they and its constants add up to this, and at least a few."""
 _FEWEST_INPUTS = 3
 _FEWEST_VARIANTS = 4
+_SIZES_FOR_SHAPES = 3
 
+_ON_PURPOSE = Finding(Verdict.UNCHECKED, "the rule changes behaviour on purpose")
 _NO_INPUT = Finding(Verdict.UNCHECKED, "no input was found on which the ops run")
 _NO_SEMANTICS = Finding(Verdict.UNCHECKED, "an op has no semantics in Planish")
 _TOO_LARGE = Finding(Verdict.UNCHECKED, "a value is too large")
@@ -79,12 +81,14 @@ class Validator(Listener):
         self.tally.add(rule.name, self.judge(rule, edit))
 
     def judge(self, rule: Rule, edit: Edit) -> Finding:
-        if rule.numerics is BEHAVIOUR:
-            return Finding(Verdict.UNCHECKED, "the rule changes behaviour on purpose")
         if rule.lowers:
             return Finding(Verdict.UNCHECKED, "the rule lowers to another dialect")
+        is_fixed = all(facts(value).static_shape is not None for value in edit.replacements)
+        if rule.numerics is BEHAVIOUR and is_fixed:  # no rule can commit another fixed shape
+            return _ON_PURPOSE
         with compared(rule, edit) as kept:
-            return self._decide(rule, kept)
+            finding = self._decide(rule, kept)
+        return _ON_PURPOSE if rule.numerics is BEHAVIOUR else finding
 
     def _decide(self, rule: Rule, edit: Edit) -> Finding:
         """Widens the cut for as long as its leaves take values that the model may not give."""
@@ -111,7 +115,7 @@ class Validator(Listener):
             return _NO_NUMBERS
         if sizes.is_too_large(cut):
             return _TOO_LARGE
-        key = rule.numerics, rule.keeps_empty, rule.keeps_infinities, cut.key, cut.bounds
+        key = rule.numerics, rule.keeps_empty, cut.key, cut.bounds
         if cut.key is None or self.given or key not in self.known:
             try:
                 finding = self._examine(rule, cut)
@@ -137,6 +141,8 @@ class Validator(Listener):
         self, rule: Rule, cut: RewriteCut, choices: Sequence[sizes.Choice], given: Mapping[str, Any]
     ) -> Finding:
         rewrites = list(sizes.at_sizes(rule, cut, choices, given))
+        if rule.numerics is BEHAVIOUR:
+            return _test_shapes(rewrites[:_SIZES_FOR_SHAPES])
         rewrite, difference = _test(rewrites) if rewrites else (None, None)
         if difference and _draws_anew(cut):
             return Finding(Verdict.UNCHECKED, "the new ops draw other random numbers")
@@ -165,6 +171,17 @@ class Validator(Listener):
 
 def _draws_anew(cut: RewriteCut) -> bool:
     return any(isinstance(op, nn.Random) and op.is_random for op in cut.edit.new_ops)
+
+
+def _test_shapes(rewrites: list[Rewrite]) -> Finding:
+    """A rule that changes values must keep types and shapes, unless the values decide those."""
+    for rewrite in rewrites:
+        if any(map(has_sizes_from_data, rewrite.ops)):
+            break
+        with suppress(Undefined):
+            if difference := replay(rewrite, next(InputSampler(rewrite).inputs(rewrite, 0))):
+                return Finding(Verdict.WRONG, difference=difference)
+    return _ON_PURPOSE
 
 
 def _test(rewrites: list[Rewrite]) -> tuple[Rewrite | None, Difference | None]:

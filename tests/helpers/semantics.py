@@ -1,10 +1,13 @@
-"""The product's check of each rewrite, with the demand that it passes over none."""
+"""The product's check of each rewrite, which may pass over none, and a check of each pass."""
 
 from dataclasses import dataclass, field
+
+from xdsl.dialects.func import FuncOp
 
 from planish.transforms.rewrite.rule import BEHAVIOUR
 from planish.validation.rewrites.verdicts import Verdict
 from planish.validation.validator import Validator
+from tests.helpers.whole_functions import FunctionResults, can_run
 
 _KNOWN = {}
 """Many cases make like rewrites."""
@@ -16,6 +19,28 @@ class Referee(Validator):
     known: dict = field(default_factory=lambda: _KNOWN)
     may_skip: bool = False
     """Whether ops that cannot be interpreted are expected."""
+    _changed: dict = field(default_factory=dict)
+    """The functions that the pass has changed, with their results before. None if they have none."""
+
+    def before_rewrite(self, rule, edit):
+        super().before_rewrite(rule, edit)
+        function = edit.root
+        while function is not None and not isinstance(function, FuncOp):
+            function = function.parent_op()
+        if function is None:
+            return
+        if rule.lowers or function not in self._changed:
+            runs = not rule.lowers and can_run(function)
+            self._changed[function] = FunctionResults(function, self.given) if runs else None
+        if results := self._changed[function]:
+            results.rules.append(rule)
+
+    def after_pass(self, pass_, module, changed):
+        super().after_pass(pass_, module, changed)
+        functions, self._changed = self._changed, {}
+        for function, results in functions.items():
+            if results and can_run(function):
+                results.check()
 
     def judge(self, rule, edit):
         finding = super().judge(rule, edit)

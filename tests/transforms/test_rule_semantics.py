@@ -24,6 +24,7 @@ from planish.conversion.stablehlo_to_nn.ops.passes import RULES as FROM_STABLEHL
 from planish.dialects import nn
 from planish.dialects.patterns import x
 from planish.formats.text.reader import parse_module
+from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.passes import Pass, all_passes
 from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, ROUNDING, Declined, Rule
 from planish.transforms.rewrite.run import Run
@@ -109,6 +110,24 @@ def test_the_referee_tells_the_classes_apart(op, constant, rewrite, holds, fails
     if fails:
         with pytest.raises(WrongRewrite, match="before, and"):
             referee_after(fails, *case)
+
+
+def test_the_referee_sees_an_edit_that_is_committed_wrongly():
+    def apply(edit, rewriter, cast):
+        edit.replacements = dict.fromkeys(edit.replacements, edit.root.operands[0])
+        original(edit, rewriter, cast)
+
+    original, case = Edit.apply, (nn.Multiply.of(x, 2), lambda x: nn.Add(x, x), nn.Multiply, 2.0)
+    with patch.object(Edit, "apply", apply), pytest.raises(AssertionError, match="@main after"):
+        referee_after(EXACT, *case)
+
+
+def test_the_referee_holds_a_change_of_behaviour_to_the_shape():
+    def first_rows(x):
+        return nn.Slice(x, [0], [2], [0])
+
+    with pytest.raises(WrongRewrite, match=r"f32\[3, 4\] before, and f32\[2, 4\] after"):
+        referee_after(BEHAVIOUR, nn.Add.of(x, 0.5), first_rows, nn.Add, 0.5)
 
 
 def test_the_referee_sees_a_huge_constant_absorb_a_small_one():

@@ -12,7 +12,7 @@ from planish.dialects.dtypes import Array, dtype_of
 from planish.execution.bits import ZEROS, never_same, same_bits
 from planish.execution.errors import Unsupported
 from planish.support.errors import PlanishError
-from planish.transforms.rewrite.rule import EXACT
+from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT
 from planish.validation.rewrites import rounding
 from planish.validation.rewrites.rewrite import Rewrite, Side
 from planish.validation.rewrites.running import StrictInterpreter
@@ -81,7 +81,7 @@ class Replay:
             if (old.dtype, old.shape) != (new.dtype, new.shape):
                 was, now = (f"{dtype_of(a)}{list(a.shape)}" for a in (old, new))
                 return Difference(self.inputs, f"a result is {was} before, and {now} after")
-        for index, (old, new) in enumerate(pairs):
+        for index, (old, new) in enumerate(() if self.rewrite.numerics is BEHAVIOUR else pairs):
             if (differs := self.differs(index)).any():
                 at = tuple(map(int, np.unravel_index(differs.argmax(), differs.shape)))
                 what = "the result" if len(pairs) == 1 else f"result {index}"
