@@ -15,7 +15,7 @@ from functools import cached_property
 from hashlib import blake2b
 from itertools import islice
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from planish.analysis.ranges import range_analysis, range_of_data
 from planish.dialects import dims, nn
@@ -31,6 +31,7 @@ _MOST_MATCHED = 200
 """How far up a match is looked for. A wider cut finds what lies beyond."""
 _MOST_OPS = 2000
 _LARGEST_DIGESTED = 1 << 20
+_TRIPS = Interval(0, math.inf)
 
 
 @dataclass(eq=False)
@@ -66,7 +67,9 @@ class RewriteCut:
     def bounds(self) -> tuple[Interval, ...]:
         """The range of each leaf. The tightest cut assumes none, which spares the analysis."""
         ranges = range_analysis()
-        return tuple(UNBOUNDED if self.is_tight else ranges.of(value) for value in self.leaves)
+        found = (UNBOUNDED if self.is_tight else ranges.of(value) for value in self.leaves)
+        pairs = zip(self.leaves, found, strict=True)
+        return tuple(_TRIPS if _counts_trips(value) else each for value, each in pairs)
 
     @cached_property
     def key(self) -> Hashable | None:
@@ -138,6 +141,11 @@ def tightest_cut(edit: Edit) -> RewriteCut:
     return RewriteCut(
         edit, inside | (constants if is_folded else constants - weights), is_tight=True
     )
+
+
+def _counts_trips(value: SSAValue) -> bool:
+    is_first = isinstance(value, BlockArgument) and value.index == 0
+    return is_first and isinstance(value.owner.parent_op(), nn.Loop)
 
 
 def is_made_of_sizes(value: SSAValue) -> bool:

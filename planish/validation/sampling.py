@@ -36,7 +36,10 @@ class InputSampler:
         }
 
     def inputs(self, rewrite: Rewrite, variant: int) -> Iterator[list[Array]]:
-        """Yields ordinary numbers, then some edge values, only those, masks, and both zeros."""
+        """Yields ordinary numbers, then some edge values, only those, masks, and both zeros.
+
+        In place of the zeros, an integer gets the ends of its type.
+        """
         for kind in ("ordinary", 0.3, 1.0, "mask", "zeros")[: 3 if variant else 5]:
             yield [self._array(leaf, variant, kind) for leaf in rewrite.leaves]
 
@@ -51,6 +54,8 @@ class InputSampler:
             elif leaf.dtype.is_float:
                 pair = (0.0, 1.0 if kind == "mask" else -0.0)
                 found = random.choice(pair, count).astype(found.dtype)
+            elif kind == "zeros":
+                found = random.choice(edges[[0, -1, len(edges) // 2]], count)
         return np.resize(numbers.within(leaf, found), leaf.shape)
 
 
@@ -59,8 +64,10 @@ def _fair(rewrite: Rewrite, edges: Array, is_float: bool) -> Array:
     if rewrite.numerics is EXACT or rewrite.is_elementwise or not is_float:
         return edges
     sizes = np.abs(edges.astype(np.float64))
-    # A mask hides a score by being far larger, so no score may be as large.
-    has_scores = any(isinstance(op, nn.Softmax | nn.Attention) for op in rewrite.ops)
+    # A mask hides a score by being far larger, so no score may be as large. A rule that takes a
+    # softmax apart, or makes one, has no such excuse.
+    sides = rewrite.before.ops, rewrite.after.ops
+    has_scores = all(any(isinstance(op, nn.Softmax | nn.Attention) for op in s) for s in sides)
     is_small = sizes <= rounding.ORDINARY[1] if has_scores else np.isfinite(sizes)
     return np.asarray(edges[is_small & ~rounding.is_extreme(edges)])
 

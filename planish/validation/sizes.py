@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import BlockArgument, SSAValue
 
-from planish.dialects import dims
+from planish.dialects import dims, nn
 from planish.dialects.dims import Dim, Expr
 from planish.dialects.errors import InvalidOp
 from planish.dialects.inference import facts
@@ -27,8 +27,18 @@ USUAL: Sequence[Choice] = (
 LARGER: Sequence[Choice] = (((16,), 5), ((1, 32, 32, 32), 4), ((1, 224, 224), 4), ((64,), 2))
 """For ops that run at none of the usual sizes, such as a wide window."""
 
+_LARGEST_USUAL, _LONGEST_BOUND = 8, 1 << 17
 _MOST_ELEMENTS = 1 << 28
 _MOST_OPEN_ELEMENTS = 1 << 22
+
+
+def past_bounds(cut: RewriteCut) -> list[Choice]:
+    """Returns sizes just beyond the longest slice, which keeps a shorter axis whole."""
+    slices = (op for op in cut.ops if isinstance(op, nn.Slice))
+    bounds = (n for op in slices for value in op.operands[1:3] for n in facts(value).ints or ())
+    size = 1 + max((abs(n) for n in bounds if abs(n) < _LONGEST_BOUND), default=0)
+    places = range(4) if size > _LARGEST_USUAL else ()
+    return [([size if axis == place else 2 for axis in range(4)], 4) for place in places]
 
 
 def is_too_large(cut: RewriteCut) -> bool:

@@ -21,6 +21,7 @@ from planish.transforms.rewrite.edit import Edit
 from planish.transforms.rewrite.rule import BEHAVIOUR, EXACT, Rule
 from planish.transforms.rewrite.run import Listener, hearing_all_runs
 from planish.validation import sizes
+from planish.validation.branches import is_reached
 from planish.validation.compared import compared
 from planish.validation.cuts import RewriteCut, is_foreign, tightest_cut
 from planish.validation.failure import WrongRewrite
@@ -101,7 +102,7 @@ class Validator(Listener):
             if not is_open or cut.is_too_wide or (wider := cut.widened(steps)) is None:
                 break
             cut, steps = wider, 2 * steps
-        if finding.difference and not cut.is_too_wide:
+        if finding.difference and not cut.is_too_wide and is_reached(cut, finding.difference):
             raise WrongRewrite(rule, tightest, cut, finding.difference)
         if was_wrong and finding.verdict in (Verdict.WRONG, Verdict.UNCHECKED):
             return Finding(Verdict.UNDECIDED, "it differs on an input that may never occur")
@@ -130,7 +131,7 @@ class Validator(Listener):
 
     def _examine(self, rule: Rule, cut: RewriteCut) -> Finding:
         finding = _NO_INPUT
-        for choices in sizes.USUAL, sizes.LARGER:
+        for choices in (*sizes.USUAL, *sizes.past_bounds(cut)), sizes.LARGER:
             if finding is _NO_INPUT:
                 finding = self._at_sizes(rule, cut, choices, {})
         if self.given and finding.verdict is Verdict.UNCHECKED:

@@ -20,7 +20,7 @@ class Referee(Validator):
     may_skip: bool = False
     """Whether ops that cannot be interpreted are expected."""
     _changed: dict = field(default_factory=dict)
-    """The functions that the pass has changed, with their results before. None if they have none."""
+    """The functions that the pass has changed, with their earlier results, or None."""
 
     def before_rewrite(self, rule, edit):
         super().before_rewrite(rule, edit)

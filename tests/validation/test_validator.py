@@ -8,6 +8,7 @@ import pytest
 
 import planish as api
 from planish.dialects import nn
+from planish.dialects.dtypes import F16, F32
 from planish.dialects.patterns import x, y
 from planish.formats.text.reader import parse_module
 from planish.support.errors import PlanishError
@@ -110,6 +111,73 @@ SQUARES = "%s = nn.multiply %x, %x : F\n"
 )
 def test_inputs_that_cannot_occur_do_not_count(upstream):
     assert verdicts(DROP_ABS, f"{upstream}\n%y = nn.abs %v : F") == {Verdict.TESTED: 1}
+
+
+def branches(then, otherwise):
+    return f"""%zero = nn.constant dense<0.0> : tensor<f32>
+    %c = nn.greater %x, %zero : tensor<i1>
+    %y = nn.if %c ({{
+      %a = nn.{then} %x : tensor<f32>
+      nn.yield %a
+    }}, {{
+      %b = nn.{otherwise} %x : tensor<f32>
+      nn.yield %b
+    }}) : tensor<f32>"""
+
+
+def test_a_rule_may_rest_on_the_condition_of_its_branch():
+    scalar = "%x: tensor<f32>", "tensor<f32>"
+    assert verdicts(DROP_ABS, branches("abs", "sin"), *scalar) == {Verdict.UNDECIDED: 1}
+    with pytest.raises(WrongRewrite, match=r"%x = -1\.0"):
+        verdicts(DROP_ABS, branches("sin", "abs"), *scalar)
+
+
+def test_a_loop_counts_from_zero(monkeypatch, without_z3):
+    wrong_rules.register(monkeypatch, DROP_ABS)
+    body = """y = Loop(n, , x) <body = b (int64 i, bool c, int64 v) => (bool d, int64 w) {{
+      d = Identity(c)  a = Abs({})  w = Sub(x, a)
+    }}>"""
+    models = [parsed("(int64 x, int64 n) => (int64 y)", body.format(name)) for name in "iv"]
+    with pytest.warns(UserWarning, match=r"only tested.*made-up"):
+        api.optimize(models[0], verify_rewrites=True)
+    with pytest.raises(PlanishError, match="made-up breaks its class"):
+        api.optimize(models[1], verify_rewrites=True)
+
+
+def test_an_open_size_may_be_beyond_the_end_of_a_slice():
+    first_rows = rule(nn.Negate.of(x), lambda _, x: nn.Multiply(nn.Slice(x, [0], [512], [1]), -1))
+    open_ = "tensor<?x?xf32>"
+    with pytest.raises(WrongRewrite, match=r"f32\[2, 513\] before"):
+        verdicts(first_rows, f"%y = nn.negate %x : {open_}", f"%x: {open_}", open_)
+
+
+def test_a_reduction_meets_the_least_integer():
+    negated = rule(nn.Negate.of(nn.ReduceMax.of(nn.Negate.of(x))), lambda _, x: nn.ReduceMin(x))
+    whole, one = "tensor<3x4xi32>", "tensor<1x1xi32>"
+    body = f"%n = nn.negate %x : {whole}\n%m = nn.reduce_max %n : {one}\n%y = nn.negate %m : {one}"
+    with pytest.raises(WrongRewrite, match="and -2147483648 after"):
+        verdicts(negated, body, f"%x: {whole}", one)
+
+
+@pytest.mark.parametrize(
+    ("op", "rewrite"),
+    [
+        (nn.Softmax, lambda _, x: nn.Divide(nn.Exp(x), nn.ReduceSum(nn.Exp(x), [1]))),
+        (nn.LogSoftmax, lambda _, x: nn.Log(nn.Softmax(x))),
+    ],
+)
+def test_a_softmax_must_stay_stable(op, rewrite):
+    with pytest.raises(WrongRewrite, match=r"and (nan|-inf|0.0) after"):
+        verdicts(rule(op.of(x), rewrite, ROUNDING), f"%y = {op.name} %x : F")
+
+
+def test_fewer_bits_are_more_than_rounding():
+    def in_half(_, x):
+        return nn.Cast(nn.Cast(nn.Divide(nn.Sinh(x), nn.Cosh(x)), to=F16), to=F32)
+
+    body = "%s = nn.sin %x : F\n%y = nn.tanh %s : F"
+    with pytest.raises(WrongRewrite, match=r"is -?0\.\d+ before, and -?0\.\d+ after"):
+        verdicts(rule(nn.Tanh.of(x), in_half, ROUNDING), body)
 
 
 def test_two_values_may_be_known_to_be_equal():

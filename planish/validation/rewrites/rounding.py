@@ -19,7 +19,7 @@ from planish.validation.rewrites.rewrite import Rewrite, Side
 from planish.validation.rewrites.running import Disturbance
 
 TOLERANCES = {16: 3e-2, 32: 1e-4, 64: 1e-9}
-"""Relative and absolute, by the bits of the narrowest float in the rewrite."""
+"""Relative and absolute, by the bits of the narrowest float before the rewrite."""
 _COARSEST = 0.25
 
 ORDINARY = 0.1, 3.0
@@ -37,7 +37,7 @@ Rerun: TypeAlias = Callable[[Side, Disturbance], Array]
 
 
 def tolerance(rewrite: Rewrite) -> float:
-    ops = (op for outer in rewrite.ops for op in (outer, *walk(outer)))
+    ops = (op for outer in rewrite.before.ops for op in (outer, *walk(outer)))
     dtypes = (facts(value).dtype for op in ops for value in (*op.operands, *op.results))
     return TOLERANCES.get(min((t.bits for t in dtypes if t.is_float), default=64), _COARSEST)
 
