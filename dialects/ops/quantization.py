@@ -292,6 +292,7 @@ class QLinearConv(Convolution):
         filters = centred(weight, _per_filter(weight_zero, weight))
         total = self.convolve(centred(x, x_zero), filters)
         if bias is not None:
-            total = total + per_channel(bias, x.ndim)
+            # The sum wraps around in 32 bits, as it does on ONNX Runtime.
+            total = (total.astype(np.int64) + per_channel(bias, x.ndim)).astype(np.int32)
         factor = per_channel(x_scale * weight_scale / scale, x.ndim)
         return _rounded(total.astype(np.float32) * factor, zero_point, dtype_of(zero_point))
