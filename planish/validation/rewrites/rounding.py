@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from xdsl.ir import SSAValue
 
+from planish.dialects import nn
 from planish.dialects.dtypes import Array, dtype_of
 from planish.dialects.inference import facts, walk
 from planish.support.errors import PlanishError
@@ -72,7 +73,7 @@ def is_unexplained(
     if (is_far := anywhere(is_extreme, inputs)).any():
         left &= ~(is_far & anywhere(_is_out_of_range, (*values[0].values(), *values[1].values())))
     if rewrite.is_elementwise:  # an original that overflows on the way is not defined either
-        computed = (values[0][v] for op in rewrite.before.ops if op.operands for v in op.results)
+        computed = (values[0][value] for value in _on_the_way(rewrite.before))
         left &= ~anywhere(np.isinf, computed) | anywhere(np.isinf, inputs)
     is_odd = anywhere(_is_odd, inputs)
     if is_odd.any() and not rewrite.is_elementwise:  # a sum is only as exact as its largest term
@@ -90,6 +91,13 @@ def is_unexplained(
             is_near = _is_near(old, new, moved - new, allowed) | _is_near(old, moved, 0, allowed)
             left &= ~(is_odd & is_near)
     return np.asarray(left)
+
+
+def _on_the_way(side: Side) -> list[SSAValue]:
+    """The computed values, but for those that a `where` only chooses from: it may guard a pole."""
+    read = {v for op in side.ops if not isinstance(op, nn.Where) for v in op.operands}
+    read.update(side.results)
+    return [v for op in side.ops if op.operands for v in op.results if v in read]
 
 
 def _rerun(rerun: Rerun, side: Side, disturb: Disturbance, plain: Array) -> Array:
