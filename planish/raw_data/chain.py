@@ -21,7 +21,7 @@ from planish.raw_data.results import ChainResult, TextsResult
 from planish.raw_data.samples import RawSamples
 from planish.raw_data.stages import StagesResult, carried, feeds
 from planish.raw_data.writing import TextWriter, WrittenText
-from planish.support.errors import first_few
+from planish.support.errors import PlanishError, first_few
 from planish.support.options import Given
 
 _MOST_STEPS = 1000
@@ -90,6 +90,9 @@ class Chain:
 
     def _route(self, path: Path | None, part: ChainPart) -> Route | None:
         """For a check, a decoder that takes texts by itself gets them as they are."""
+        if not part.ports and part.names_an_encoder:
+            cause = "this decoder fixes its lengths, so it cannot write its own data; give arrays"
+            raise library.Unsuited(cause, str(path) if path else None)
         if not (part.ports and path and path.is_file()):
             return None
         continues = self._settings.calibrates and not part.is_padded
@@ -122,7 +125,8 @@ class Chain:
             with workspace():
                 sets = islice(carried(line, samples), most)
                 return [replace(x, arrays={n: x.arrays[n] for n in own.required}) for x in sets]
-        if path and (route := self._route(path, self._parts.at(path) if part.length else part)):
+        writing = self._parts.at(path) if path and path.is_file() and part.length else part
+        if path and (route := self._route(path, writing)):
             return spread(self._written_sets(route, path, part, most), min(most, _MOST_STEPS))
         return list(islice(self._raw.sets(model, path), most))
 
@@ -151,7 +155,8 @@ class Chain:
         """`results` has the new file for each part that was changed."""
         self._written.clear()
         new = partial(self._parts.replaced, results=results)
-        found = ((self._route(path, self._parts.at(path)), path) for path in self._fed)
+        starts = (path for path, earlier in self._fed.items() if not earlier)
+        found = ((self._route(path, self._parts.at(path)), path) for path in starts)
         measured = list[ChainResult]()
         with workspace():
             for old, path in dict(found).items():
@@ -173,7 +178,9 @@ class Chain:
     ) -> tuple[list[InputSet], list[InputSet], bool]:
         """The same samples for the two, and whether those were held out."""
         originals = self._before_surgery(old, new).sets(old.model, path)
-        both = list(originals), self._raw.sets(new.model, path)
+        both = list(originals), list(self._raw.sets(new.model, path))
+        if [x.place for x in both[0]] != [x.place for x in both[1]]:
+            raise PlanishError("the two take batches or windows of different sizes")
         is_held_out = self._settings.calibrates and any(each.is_held_out for each in both[0])
         before, after = ([x for x in each if x.is_held_out or not is_held_out] for each in both)
         return before, after, is_held_out
@@ -184,9 +191,9 @@ class Chain:
         tokenizer = self._settings.loaded("AutoTokenizer", file) if file else None
         unit = "words" if file and old.encoder else "tokens"
         result = TextsResult(names_of(old), is_held_out, 0, unit)
-        originals = self._writer(old, path).enough(before, keeps_steps=False)
+        originals = (writer := self._writer(old, path)).enough(before, keeps_steps=False)
         for pair in zip(originals, map(self._writer(new, path).written, after), strict=False):
-            for rows in zip(*(t.tokens[:, t.prompt :].tolist() for t in pair), strict=False):
+            for rows in zip(*map(writer.answers, pair), strict=False):
                 result.add(rows[0], rows[1], tokenizer)
         return result
 

@@ -40,6 +40,7 @@ class ImagePreparation(Preparation[Path]):
         self._options = options = filled(ImageOptions, self.settings.given)
         surgery = filled(Surgery, self.settings.given)
         self._find_port()
+        self.items = shuffled([(str(path), path) for path in self.chosen(files, "images", _check)])
         self._is_flagged = bool(options.image_mean or options.image_scale)
         file = None if self._is_flagged else library.found(self.path, library.PREPROCESSOR)
         load = self.settings.loaded
@@ -52,7 +53,6 @@ class ImagePreparation(Preparation[Path]):
         self._scaling = self._own_scaling(inside)
         if not self._processor:
             self._say_assumptions(is_scaled_inside=bool(inside))
-        self.items = shuffled([(str(path), path) for path in self.chosen(files, "images", _check)])
 
     def _find_port(self) -> None:
         interface = Interface(self.model.module, Run())

@@ -58,6 +58,12 @@ class ChainPart:
         return length if isinstance(length := facts(ports.tokens.value).dims[1], int) else None
 
     @property
+    def names_an_encoder(self) -> bool:
+        return (ports := self._any_ports) is not None and any(
+            "encoder" in p.name for p in ports.others
+        )
+
+    @property
     def is_padded(self) -> bool:
         """Whether it fixes a batch, whose shorter texts it cannot go on with."""
         return self.ports is not None and isinstance(n := self.ports.batch, int) and n > 1

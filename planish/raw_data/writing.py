@@ -123,6 +123,13 @@ class TextWriter:
             cause = f"{names} cannot write on it: {error.message}"
             raise PlanishError(cause, sample.place) from error
 
+    def answers(self, text: WrittenText) -> Iterator[list[int]]:
+        """Each row's own tokens. One that ended before the others went on repeating its end."""
+        for row in text.tokens[:, text.prompt :].tolist():
+            while len(row) > 1 and row[-1] == row[-2] and row[-1] in self._choices.ends:
+                row.pop()
+            yield row
+
     def _written(self, sample: InputSet, keeps_steps: bool) -> WrittenText:
         encoder, first, later = self._route
         if not (first.ports and later.ports):

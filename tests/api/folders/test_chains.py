@@ -67,6 +67,26 @@ def test_a_decoder_of_a_fixed_length_gets_its_text_repeated(tmp_path):
     assert [x.arrays["input_ids"].shape for x in data.sets(fixed, 9)] == [(1, 200)] * 2
 
 
+def test_a_decoder_with_a_cache_and_a_fixed_length_is_refused(planish):
+    said = planish("optimize", "in", "out", "--check", "--dim", "n=4", *DATA, status=1).err
+    assert "decoder_model_merged.onnx: error: this decoder fixes its lengths" in said
+
+
+def test_batches_of_different_sizes_are_not_compared(planish):
+    planish("optimize", "in", "fixed", "--dim", "b=2")
+    Path("texts.txt").write_text("\n".join(TEXTS[:4]))
+    assert "batches or windows of different sizes" in planish("compare", "fixed", "in", *DATA).out
+
+
+def test_a_text_that_ends_early_in_a_batch_counts_as_it_would_alone(planish):
+    Path("texts.txt").write_text("d c\ne b c c c")
+    alone, batched = (
+        json.loads(planish("compare", "in", "wrong", *DATA, "--json", "--dim", size).out)["chains"]
+        for size in ("b=1", "b=2")
+    )
+    assert alone == batched
+
+
 def test_a_folder_that_takes_no_such_data_names_the_encoders_inputs(planish, tmp_path):
     (tmp_path / "a.wav").touch()
     said = planish("quantize", "in", "out", "--data", "a.wav", status=1).err
