@@ -13,7 +13,10 @@ class Echo:
 
     def feed(self, tokens):
         self.held += len(tokens)
-        return np.where(np.arange(2) == tokens[-1], np.log(0.75), np.log(0.25))
+        self.last = tokens[-1]
+
+    def logits(self):
+        return np.where(np.arange(2) == self.last, np.log(0.75), np.log(0.25))
 
     def restart(self):
         self.held = 0

@@ -21,6 +21,9 @@ from planish.dialects.dtypes import Array, DType, dtype_of
 from planish.validation.solver.paths import SymbolicPath
 from planish.validation.solver.terms import CAST, CONSTANT, Unmodelled
 
+MOVING = set[Any]()
+"""The models of functions that only move elements, which may give a view or write to one."""
+
 
 def element_type(dtype: Any) -> DType:
     found = dtype_of(np.empty(0, dtype))
@@ -114,7 +117,7 @@ class SymbolicArray(DuckArray, NDArrayOperatorsMixin):
     def _call(self, model: Any, function: Any, args: Any, keywords: Any) -> Any:
         """A call on constants is left to NumPy, unless it may give a view or write to one."""
         is_constant = all(x.is_constant for x in arrays_in((*args, *keywords.values())))
-        if model is not None and (not is_constant or getattr(model, "moves_data", False)):
+        if model is not None and (not is_constant or model in MOVING):
             return model(*args, **keywords)
         keywords = {name: replaced(value, np.asarray) for name, value in keywords.items()}
         result = function(*replaced(args, np.asarray), **keywords)

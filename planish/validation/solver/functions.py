@@ -18,6 +18,7 @@ from planish.dialects.dtypes import widened
 from planish.dialects.ops.products import blas_ready
 from planish.dialects.ops.unary import erf
 from planish.validation.solver.array import (
+    MOVING,
     SymbolicArray,
     arrays_in,
     element_type,
@@ -39,7 +40,7 @@ def _dummy(x: Any) -> Any:
 
 
 def _moving(model: Callable[..., Any]) -> Callable[..., Any]:
-    vars(model)["moves_data"] = True
+    MOVING.add(model)
     return model
 
 

@@ -191,7 +191,7 @@ def test_every_converter_succeeds_in_a_lit_case(monkeypatch):
     for name, converter in CONVERTERS.items():
         monkeypatch.setitem(CONVERTERS, name, partial(noting, converter))
     for path in (FOLDER / "conversion" / "stablehlo_to_nn").glob("*.mlir"):
-        run_file(path, interpret=False)
+        run_file(path)
     assert unused == set()
 
 
