@@ -159,10 +159,12 @@ class Prover:
 
     def _search(self, formula: Any) -> tuple[Any, int]:
         """Returns a model or None, and the steps taken. Earlier searches leave no trace."""
-        solver = z3.Solver(ctx=(context := z3.Context()))
+        solver = z3.Solver(ctx=z3.Context())
         left = self.deadline - time.monotonic()
         solver.set(rlimit=min(self.steps_left, 2**31), timeout=min(max(int(left * 1000), 1), 2**31))
-        solver.add(formula.translate(context))
+        # A translated formula would keep its terms' numbers, which steer the search.
+        (source := z3.Solver()).add(formula)
+        solver.from_string(source.sexpr())
         if (answer := solver.check()) == z3.unknown:
             raise OutOfSteps
         self.steps_left -= (steps := solver.statistics().get_key_value("rlimit count"))

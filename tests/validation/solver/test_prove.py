@@ -18,7 +18,7 @@ from planish.dialects.tensor import Tensor, type_of
 from planish.transforms.rewrite.rule import EXACT, ROUNDING
 from planish.validation.rewrites.rewrite import Leaf, Rewrite, Side
 from planish.validation.rewrites.verdicts import Verdict
-from planish.validation.solver.prove import prove
+from planish.validation.solver.prove import Prover, prove
 
 
 def finding(before, after, dtype=F32, shape=(2,), numerics=EXACT, bounds=UNBOUNDED, seconds=2):
@@ -243,3 +243,21 @@ def test_a_limit_makes_it_undecided_whatever_was_proved_before():
 def test_a_large_tensor_is_only_tested():
     found = finding(lambda x: nn.ReduceSum(x), nn.ReduceSum, shape=(1 << 14, 1 << 14))
     assert found.verdict is Verdict.TESTED
+
+
+def test_a_search_takes_the_same_steps_whatever_came_before(monkeypatch):
+    import z3
+
+    steps, others, search = set(), [], Prover._search
+
+    def counting(self, formula):
+        model, taken = search(self, formula)
+        steps.add(taken)
+        return model, taken
+
+    monkeypatch.setattr(Prover, "_search", counting)
+    for count in 0, 50, 300:
+        others += (z3.Real(f"other{count}_{index}") + index for index in range(count))
+        del others[::3]
+        finding(*REFUTED["root of a square"])
+    assert len(steps) == 1
