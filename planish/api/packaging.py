@@ -45,7 +45,7 @@ class PackagedJob:
         writes = f"{option('target', name)} writes a folder"
         if path is None:
             raise PlanishError(f"{writes}, so only the commands take it")
-        if path.suffix.lower() in (".onnx", ".onnxtxt", ".mlir"):
+        if models.is_model_file(path):
             raise PlanishError(f"{writes}, so name that, and not a model's file", str(path))
         enable = *filled(Options, given).enable, *packaging.enable
         given = {**given, "target": packaging.inner_target, "enable": enable}

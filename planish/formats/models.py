@@ -27,6 +27,11 @@ def is_onnx(path: Path) -> bool:
     return path.suffix.lower() in (".onnx", ".onnxtxt")
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether the name is that of a model's file, and so of no folder."""
+    return is_onnx(path) or path.suffix.lower() == ".mlir"
+
+
 def is_mlir(model: Model) -> bool:
     """Whether the model is textual IR by its name, or StableHLO by its type or first bytes."""
     if not isinstance(model, str | os.PathLike):

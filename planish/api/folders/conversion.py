@@ -192,7 +192,7 @@ def _float_parts(source: Path, every: Sequence[ModelPart]) -> list[ModelPart]:
 
 
 def _require_apart(source: Path, output: Path) -> None:
-    if models.is_onnx(output) or output.suffix.lower() == ".mlir":
+    if models.is_model_file(output):
         cause = f"{source} is a folder, and so is the result; name that, and not a model's file"
         raise PlanishError(cause, str(output))
     # A link in the input may lead out of it, and the other way round.

@@ -31,8 +31,8 @@ def convert_type(op: Operation, x: SSAValue) -> Value:
 def _converted(x: SSAValue, to: DType) -> Value:
     own = facts(x).dtype
     if own.is_float and to.is_integer:
-        size = _size_in(x)
-        return _saturated(x, to) if size is None or to is not I64 else size
+        size = _size_in(x) if to is I64 else None
+        return _saturated(x, to) if size is None else size
     if to.is_float and to.bits == 8 and own is not to:  # an overflow gives NaN or infinity
         return nn.Cast(x, to=to, saturate=False)
     return cast(x, to)
